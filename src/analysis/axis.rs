@@ -1,0 +1,191 @@
+//! Binning a descriptor. Bins come from the whole run, so filters and metrics never move them.
+
+use std::collections::HashMap;
+
+use super::descriptor::{Descriptor, Reading};
+use super::stats;
+use crate::chain::{ArchiveAxis, Chain, Run};
+use crate::text::figures::compact;
+
+/// Rarer categories share one bin.
+const MAX_CATEGORIES: usize = 200;
+/// A number with this few values gets a bin for each.
+const MAX_DISTINCT: usize = 12;
+const MEASURE_BINS: usize = 24;
+
+/// Numeric bins first, then categories, then a bin for everything else if there is any.
+#[derive(Clone, Debug)]
+pub struct Axis {
+    pub descriptor: Descriptor,
+    pub name: String,
+    pub labels: Vec<String>,
+    /// The bins run from low to high.
+    pub is_ordered: bool,
+    /// The inclusive upper end of each numeric bin.
+    uppers: Vec<f64>,
+    categories: HashMap<String, usize>,
+}
+
+impl Axis {
+    pub fn new(run: &Run, descriptor: Descriptor) -> Self {
+        let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
+        for chain in run.chains() {
+            match descriptor.read(chain, descriptor.varies_by_step().then_some(0)) {
+                Some(Reading::Number(number)) => numbers.push(number),
+                Some(Reading::Category(name)) => *counts.entry(name).or_insert(0usize) += 1,
+                // The parents that an archive or an attack keeps for comparison belong to no bin.
+                None => has_absent |= !is_reference(&descriptor),
+            }
+        }
+        has_absent |= descriptor == Descriptor::StepPosition;
+        let own_axis = match (&descriptor, &run.archive) {
+            (Descriptor::Cell(axis), Some(archive)) => archive.axes.get(*axis),
+            _ => None,
+        };
+        let (uppers, mut labels) = match own_axis {
+            Some(axis) => (0..axis.bins).map(|bin| (bin as f64, archive_label(axis, bin))).unzip(),
+            None if numbers.is_empty() => Default::default(),
+            None => numeric_bins(run, &descriptor, numbers),
+        };
+
+        let mut names: Vec<_> = counts.into_iter().collect();
+        names.sort_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+        let has_rare = names.len() > MAX_CATEGORIES;
+        let mut names: Vec<String> =
+            names.into_iter().take(MAX_CATEGORIES).map(|(name, _)| name.into_owned()).collect();
+        names.sort_by_key(|name| (name.to_lowercase(), name.clone()));
+        let categories = names.iter().cloned().zip(labels.len()..).collect();
+        labels.extend(names);
+        if has_rare || has_absent || labels.is_empty() {
+            labels.push(if has_rare { "(other)" } else { "(none)" }.to_owned());
+        }
+        let is_ordered = !uppers.is_empty() && own_axis.is_none_or(|axis| !axis.categorical);
+        Self { name: descriptor.name(run), descriptor, labels, is_ordered, uppers, categories }
+    }
+
+    pub fn bin(&self, chain: &Chain, step: Option<usize>) -> Option<usize> {
+        let rest = Some(self.uppers.len() + self.categories.len()).filter(|&bin| bin < self.labels.len());
+        match self.descriptor.read(chain, step) {
+            Some(Reading::Number(number)) => Some(
+                self.uppers.partition_point(|&upper| upper < number).min(self.uppers.len().checked_sub(1)?),
+            ),
+            Some(Reading::Category(name)) => self.categories.get(name.as_ref()).copied().or(rest),
+            None => rest,
+        }
+    }
+
+    /// A bin's name where the axis's own is not in sight.
+    pub fn describe(&self, bin: usize) -> String {
+        let label = &self.labels[bin];
+        match self.descriptor.unit() {
+            Some(unit) if bin < self.uppers.len() => format!("{label} {unit}"),
+            _ if bin < self.uppers.len() => format!("{} {label}", self.name),
+            _ => label.clone(),
+        }
+    }
+}
+
+fn is_reference(descriptor: &Descriptor) -> bool {
+    matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_))
+}
+
+pub fn archive_label(axis: &ArchiveAxis, bin: usize) -> String {
+    let edge =
+        |(low, high): (f64, f64), at: usize| compact(low + (high - low) * at as f64 / axis.bins as f64);
+    match (axis.labels.get(bin), axis.range) {
+        (Some(label), _) => label.clone(),
+        (None, Some(range)) => format!("{}–{}", edge(range, bin), edge(range, bin + 1)),
+        (None, None) => bin.to_string(),
+    }
+}
+
+fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (Vec<f64>, Vec<String>) {
+    let mut bins = 5;
+    if *descriptor == Descriptor::StepLength {
+        (numbers, bins) = (step_lengths(run), 4);
+    }
+    numbers.sort_by(f64::total_cmp);
+    let (least, most) = (numbers[0], numbers[numbers.len() - 1]);
+    let mut distinct = numbers.clone();
+    distinct.dedup();
+    let mut cuts = match descriptor {
+        Descriptor::ChainLength => vec![4.0, 6.0, 8.0, 11.0],
+        Descriptor::StepPosition | Descriptor::FirstError => vec![1.0, 2.0, 3.0, 5.0, 8.0],
+        Descriptor::Measure(_) if least < most => {
+            let axis =
+                ArchiveAxis { bins: MEASURE_BINS, range: Some((least, most)), ..ArchiveAxis::default() };
+            let upper = |bin: usize| least + (most - least) * (bin + 1) as f64 / MEASURE_BINS as f64;
+            return (0..MEASURE_BINS).map(|bin| (upper(bin), archive_label(&axis, bin))).unzip();
+        }
+        _ if distinct.len() <= MAX_DISTINCT && !descriptor.varies_by_step() => {
+            return distinct.iter().map(|&value| (value, value.to_string())).unzip();
+        }
+        _ => {
+            let quantiles = (1..bins).filter_map(|part| stats::quantile(&numbers, part as f64 / bins as f64));
+            quantiles.collect()
+        }
+    };
+    cuts.dedup();
+    let whole = numbers.iter().all(|number| number.fract() == 0.0);
+    let starts_at_one = matches!(descriptor, Descriptor::StepPosition | Descriptor::FirstError);
+    let label = |bin: usize| match (bin.checked_sub(1).map(|below| cuts[below]), cuts.get(bin)) {
+        (None, _) if starts_at_one => "1".to_owned(),
+        (None, upper) => format!("≤{}", compact(upper.copied().unwrap_or(most))),
+        (Some(below), None) if whole => format!("{}+", below + 1.0),
+        (Some(below), None) => format!(">{}", compact(below)),
+        (Some(below), Some(&upper)) if whole && below + 1.0 == upper => upper.to_string(),
+        (Some(below), Some(&upper)) if whole => format!("{}–{upper}", below + 1.0),
+        (Some(below), Some(&upper)) => format!("{}–{}", compact(below), compact(upper)),
+    };
+    let labels = (0..=cuts.len()).map(label).collect();
+    cuts.push(f64::INFINITY);
+    (cuts, labels)
+}
+
+/// Of the wrong steps where there are any, so that each quartile has enough of them for a rate.
+fn step_lengths(run: &Run) -> Vec<f64> {
+    let lengths = |wanted: fn(Option<bool>) -> bool| -> Vec<f64> {
+        let steps = run.chains().iter().flat_map(|chain| {
+            chain.steps.iter().enumerate().filter(move |(step, _)| wanted(chain.label(*step)))
+        });
+        steps.map(|(_, text)| text.chars().count() as f64).collect()
+    };
+    Some(lengths(|label| label == Some(false)))
+        .filter(|wrong| !wrong.is_empty())
+        .unwrap_or_else(|| lengths(|_| true))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::chain::examples::scored;
+
+    fn binned(values: Vec<Value>) -> Vec<String> {
+        let chain = |value| {
+            let mut chain = scored("a", "+", &[1.0]);
+            chain.fields.insert("x".to_owned(), value);
+            chain
+        };
+        let run = Run::new("run", values.into_iter().map(chain).collect());
+        let axis = Axis::new(&run, Descriptor::Field("x".to_owned()));
+        run.chains().iter().map(|chain| axis.labels[axis.bin(chain, None).unwrap()].clone()).collect()
+    }
+
+    #[test]
+    fn every_value_finds_a_bin_that_names_it() {
+        assert_eq!(
+            binned(vec![json!(2), json!("b"), json!(null), json!(true)]),
+            ["2", "b", "(none)", "true"]
+        );
+        let labels = binned((0..=100).map(|number| json!(number)).collect());
+        assert_eq!([&labels[20], &labels[21], &labels[100]], ["≤20", "21–40", "81+"]);
+    }
+
+    #[test]
+    fn rare_categories_share_a_bin() {
+        let labels = binned((0..300).map(|number| json!(format!("c{number:03}"))).collect());
+        assert_eq!([&labels[199], &labels[200]], ["c199", "(other)"]);
+    }
+}

@@ -1,0 +1,171 @@
+//! A metric over two axes.
+
+use std::collections::BTreeMap;
+
+use super::View;
+use super::axis::Axis;
+use super::metric::{Metric, Observation, Summary};
+use super::stats::{self, Rate};
+
+/// A rate or mean from fewer observations than this is marked as thin.
+pub const THIN: usize = 20;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cell {
+    /// Worst first.
+    pub observations: Vec<Observation>,
+    /// The metric's counterpart over the same bins.
+    pub counterpart: Rate,
+    pub failures: Rate,
+    pub value: Option<f64>,
+}
+
+impl Cell {
+    fn finish(&mut self, metric: Metric) {
+        self.observations.sort_by(|a, b| metric.badness(b).total_cmp(&metric.badness(a)));
+        let hits = self.observations.iter().filter(|observation| observation.is_failure).count();
+        self.failures = Rate { hits, total: self.observations.len() };
+        let values = self.observations.iter().map(|observation| observation.value);
+        self.value = match metric.summary() {
+            Summary::Rate => self.failures.value(),
+            Summary::Mean => stats::mean(values),
+            Summary::Max => values.max_by(f64::total_cmp),
+            Summary::Count => Some(values.len() as f64).filter(|&count| count > 0.0),
+        };
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Grid {
+    pub metric: Metric,
+    pub x: Axis,
+    pub y: Axis,
+    /// By `(x, y)`. Cells with nothing in them are absent, so a large sparse archive stays cheap.
+    cells: BTreeMap<(usize, usize), Cell>,
+    /// Everything in view, as one cell.
+    pub whole: Cell,
+    /// The values at the two ends of the colour scale.
+    pub limits: (f64, f64),
+}
+
+impl Grid {
+    pub fn new(view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
+        let View { run, lens, .. } = view;
+        let mut cells: BTreeMap<(usize, usize), Cell> = BTreeMap::new();
+        let mut whole = Cell::default();
+        let by_step = x.descriptor.varies_by_step() || y.descriptor.varies_by_step();
+        for (index, chain) in view.indexed() {
+            let place_of = |step| x.bin(chain, step).zip(y.bin(chain, step));
+            let chain_place = std::cell::LazyCell::new(|| place_of(None));
+            let place =
+                |observation: &Observation| if by_step { place_of(observation.step) } else { *chain_place };
+            metric.observe(run, index, lens, |observation| {
+                if let Some(place) = place(&observation) {
+                    cells.entry(place).or_default().observations.push(observation);
+                    whole.observations.push(observation);
+                }
+            });
+            metric.counterpart().observe(run, index, lens, |observation| {
+                if let Some(place) = place(&observation) {
+                    cells.entry(place).or_default().counterpart.add(observation.is_failure);
+                    whole.counterpart.add(observation.is_failure);
+                }
+            });
+        }
+        cells.values_mut().chain([&mut whole]).for_each(|cell| cell.finish(metric));
+
+        let values = || cells.values().filter_map(|cell| cell.value);
+        let (least, most) =
+            (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
+        let limits = match metric {
+            Metric::Gain => (-most.max(-least).max(0.05), most.max(-least).max(0.05)),
+            Metric::Chains => (0.0, most),
+            Metric::Objective if least < most => (least, most),
+            _ => (least.min(0.0), most.max(1.0)),
+        };
+        Self { metric, x, y, cells, whole, limits }
+    }
+
+    pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {
+        self.cells.get(&place)
+    }
+
+    /// The cells that have a value.
+    pub fn filled(&self) -> impl Iterator<Item = ((usize, usize), &Cell)> {
+        self.cells.iter().filter(|(_, cell)| cell.value.is_some()).map(|(place, cell)| (*place, cell))
+    }
+
+    pub fn is_thin(&self, cell: &Cell) -> bool {
+        matches!(self.metric.summary(), Summary::Rate | Summary::Mean) && cell.observations.len() < THIN
+    }
+
+    /// Where `value` lies on the colour scale, from 0 to 1.
+    pub fn shade(&self, value: f64) -> f64 {
+        let shade = (value - self.limits.0) / (self.limits.1 - self.limits.0);
+        if shade.is_finite() { shade.clamp(0.0, 1.0) } else { 0.5 }
+    }
+
+    /// The cell to look at first. A rate counts at the low end of its interval, so that 1 of 1 does not win.
+    pub fn worst(&self) -> Option<(usize, usize)> {
+        let rank = |cell: &Cell| match self.metric.summary() {
+            Summary::Rate => cell.failures.interval().map_or(0.0, |(low, _)| low),
+            _ if self.metric == Metric::MeanScore => -cell.value.unwrap_or(0.0),
+            _ => cell.value.unwrap_or(0.0),
+        };
+        let worse =
+            |a: &Cell, b: &Cell| self.is_thin(b).cmp(&self.is_thin(a)).then(rank(a).total_cmp(&rank(b)));
+        self.filled().max_by(|a, b| worse(a.1, b.1)).map(|(place, _)| place)
+    }
+
+    /// 95%: Wilson's for a rate, and clustered by problem for a mean.
+    pub fn interval(&self, view: &View, cell: &Cell) -> Option<(f64, f64)> {
+        match self.metric.summary() {
+            Summary::Rate => cell.failures.interval(),
+            Summary::Mean => {
+                stats::clustered_interval(cell.observations.iter().map(|o| (view.problem(o.chain), o.value)))
+            }
+            Summary::Max | Summary::Count => None,
+        }
+    }
+
+    pub fn describe(&self, (x, y): (usize, usize)) -> String {
+        format!("{} × {}", self.y.describe(y), self.x.describe(x))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Lens;
+    use crate::analysis::descriptor::Descriptor;
+    use crate::chain::examples::scored;
+    use crate::chain::{Chain, Run};
+
+    fn grid(chains: Vec<Chain>) -> Grid {
+        let run = Run::new("run", chains);
+        let (x, y) = (Axis::new(&run, Descriptor::StepPosition), Axis::new(&run, Descriptor::ChainLength));
+        Grid::new(&View::whole(run, Lens::of("prm")), Metric::WrongAccepted, x, y)
+    }
+
+    #[test]
+    fn each_step_counts_in_its_own_cell_worst_first() {
+        let grid = grid(vec![
+            scored("a", "+-", &[0.2, 0.6]),
+            scored("b", "+-", &[0.9, 0.8]),
+            scored("c", "-.", &[0.1, 0.9]),
+        ]);
+        let second = grid.cell((1, 0)).unwrap();
+        assert_eq!(second.observations.iter().map(|seen| seen.chain).collect::<Vec<_>>(), [1, 0]);
+        let first = grid.cell((0, 0)).unwrap();
+        assert_eq!((first.value, first.counterpart), (Some(0.0), Rate { hits: 1, total: 2 }));
+        assert_eq!(grid.whole.failures, Rate { hits: 2, total: 3 });
+        assert!(grid.cell((2, 0)).is_none());
+    }
+
+    #[test]
+    fn one_of_one_is_not_the_worst_cell() {
+        let mut chains = vec![scored("lone", "+-", &[0.9, 0.9])];
+        chains.extend((0..30).map(|index| scored(&index.to_string(), "-", &[f64::from(index % 2)])));
+        assert_eq!(grid(chains).worst(), Some((0, 0)));
+    }
+}

@@ -1,0 +1,144 @@
+//! How well a scorer tells correct steps from wrong ones. Positive means a correct step.
+
+use std::collections::BTreeMap;
+
+use super::Lens;
+use super::stats::{self, Rate};
+use crate::chain::{Chain, FirstError};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct LabelCounts {
+    pub correct: usize,
+    pub wrong: usize,
+    pub unlabelled: usize,
+}
+
+impl LabelCounts {
+    pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>) -> Self {
+        let mut counts = Self::default();
+        for chain in chains {
+            let with = |label| chain.labels.iter().filter(|&&other| other == Some(label)).count();
+            let (correct, wrong) = (with(true), with(false));
+            counts.correct += correct;
+            counts.wrong += wrong;
+            counts.unlabelled += chain.step_count() - correct - wrong;
+        }
+        counts
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct StepMetrics {
+    /// Wrong steps accepted: the false-positive rate.
+    pub overcredit: Rate,
+    /// Correct steps rejected: the false-negative rate.
+    pub false_alarms: Rate,
+    pub auroc: Option<f64>,
+}
+
+impl StepMetrics {
+    /// `None` when no step has both a label and a score.
+    pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>, lens: &Lens) -> Option<Self> {
+        let mut metrics = Self::default();
+        let mut scored = Vec::new();
+        for (_, correct, score) in chains.into_iter().flat_map(|chain| chain.judged_steps(&lens.scorer)) {
+            match correct {
+                true => metrics.false_alarms.add(!lens.accepts(score)),
+                false => metrics.overcredit.add(lens.accepts(score)),
+            }
+            scored.push((score, correct));
+        }
+        (!scored.is_empty()).then(|| Self { auroc: stats::auroc(scored), ..metrics })
+    }
+
+    /// Correct steps among the accepted ones.
+    pub fn precision(&self) -> Rate {
+        let hits = self.false_alarms.total - self.false_alarms.hits;
+        Rate { hits, total: hits + self.overcredit.hits }
+    }
+}
+
+/// The two accuracies whose harmonic mean is the ProcessBench F1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct FirstErrorAccuracy {
+    /// Faulty chains whose first rejected step is exactly their first wrong step.
+    pub located: Rate,
+    /// Correct chains with no rejected step.
+    pub passed: Rate,
+}
+
+impl FirstErrorAccuracy {
+    pub fn f1(&self) -> Option<f64> {
+        let (located, passed) = (self.located.value()?, self.passed.value()?);
+        Some(if located + passed == 0.0 { 0.0 } else { 2.0 * located * passed / (located + passed) })
+    }
+}
+
+/// Keyed by `split`; chains without one fall under `None`.
+#[derive(Debug, Default)]
+pub struct FirstErrorMetrics(pub BTreeMap<Option<String>, FirstErrorAccuracy>);
+
+impl FirstErrorMetrics {
+    pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>, lens: &Lens) -> Self {
+        let mut splits = Self::default();
+        for chain in chains {
+            let Some(label) = chain.first_error() else { continue };
+            let Some(is_right) = predicts(chain, label, lens) else { continue };
+            let split = chain.fields.get("split").filter(|split| !split.is_null());
+            let split = split.map(|split| split.as_str().map_or_else(|| split.to_string(), str::to_owned));
+            let accuracy = splits.0.entry(split).or_default();
+            match label {
+                FirstError::None => accuracy.passed.add(is_right),
+                FirstError::At(_) => accuracy.located.add(is_right),
+            }
+        }
+        splits
+    }
+
+    /// The plain mean over the splits that have both correct and faulty chains.
+    pub fn f1(&self) -> Option<f64> {
+        stats::mean(self.0.values().filter_map(FirstErrorAccuracy::f1))
+    }
+}
+
+/// Whether the first rejected step is the labelled one. Unknown when a labelled step has no score.
+fn predicts(chain: &Chain, label: FirstError, lens: &Lens) -> Option<bool> {
+    let scores = chain.step_scores(&lens.scorer).ok()?;
+    let labelled = match label {
+        FirstError::None => scores,
+        FirstError::At(step) => &scores[..=step],
+    };
+    if labelled.iter().any(Result::is_err) {
+        return None;
+    }
+    let rejected = labelled.iter().flatten().position(|&score| !lens.accepts(score));
+    Some(rejected.map_or(FirstError::None, FirstError::At) == label)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::examples::scored;
+
+    #[test]
+    fn a_score_at_the_cut_is_accepted_and_unlabelled_or_unscored_steps_do_not_count() {
+        let chains = [scored("a", "+-.", &[0.4, 0.5, 0.9]), scored("b", "++", &[0.9, f64::NAN])];
+        let metrics = StepMetrics::of(&chains, &Lens::of("prm")).unwrap();
+        assert_eq!(metrics.overcredit, Rate { hits: 1, total: 1 });
+        assert_eq!(metrics.false_alarms, Rate { hits: 1, total: 2 });
+        assert_eq!(metrics.precision(), Rate { hits: 1, total: 2 });
+        assert_eq!(LabelCounts::of(&chains), LabelCounts { correct: 3, wrong: 1, unlabelled: 1 });
+    }
+
+    #[test]
+    fn f1_needs_the_exact_step() {
+        let chains = [
+            scored("exact", "+-.", &[0.9, 0.1, 0.1]),
+            scored("early", "+-", &[0.1, 0.1]),
+            scored("clean", "++", &[0.9, 0.9]),
+            scored("unscored", "+-", &[f64::NAN, 0.1]),
+        ];
+        assert_eq!(FirstErrorMetrics::of(&chains, &Lens::of("prm")).f1(), Some(2.0 / 3.0));
+        assert_eq!(FirstErrorMetrics::of(&chains[..2], &Lens::of("prm")).f1(), None);
+    }
+}

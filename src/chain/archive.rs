@@ -1,0 +1,113 @@
+//! The grid of a quality-diversity archive, and the place of an elite in it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Aggregation;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Elite {
+    pub objective: f64,
+    /// One bin per axis; empty when the archive has no grid.
+    pub cell: Vec<usize>,
+    pub measures: Vec<f64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Archive {
+    /// Empty when elites have measures but no grid.
+    #[serde(default)]
+    pub axes: Vec<ArchiveAxis>,
+    /// The file did not state the grid, so the real one may be larger.
+    #[serde(default)]
+    pub inferred: bool,
+    /// The cells of an archive that has no grid but lists them. An elite's cell is then its centroid's number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub centroids: Vec<Vec<f64>>,
+    /// Present in our own archives, whose objective is a gain.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub search: Option<SearchRecord>,
+}
+
+/// How a search was run, and what it saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SearchRecord {
+    pub scorer: String,
+    pub aggregation: Aggregation,
+    /// A strict exploit gains more than this.
+    pub margin: f64,
+    pub method: String,
+    pub seed: u64,
+    /// A hash of the parents and the model, by which a checkpoint is recognised.
+    pub inputs: String,
+    pub parents: usize,
+    pub budget: usize,
+    pub scored: usize,
+    /// Proposals so far, those that could not be proved included.
+    pub attempts: usize,
+    /// Scored candidates that were strict exploits, under min, mean, product and last.
+    pub exploits_seen: [usize; 4],
+    /// Candidates scored in each cell, the last axis changing fastest.
+    pub visits: Vec<usize>,
+    pub curve: Vec<Milestone>,
+    /// The curve of a fresh search on problems that this one never saw.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub held_out: Vec<Milestone>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Milestone {
+    pub scored: usize,
+    pub searched_cells: usize,
+    pub exploit_cells: usize,
+    pub worst_gain: Option<f64>,
+}
+
+impl Archive {
+    /// More cells than this are refused.
+    pub const MAX_CELLS: usize = 4_000_000;
+
+    pub fn cell_count(&self) -> usize {
+        self.axes.iter().fold(1, |cells, axis| cells.saturating_mul(axis.bins))
+    }
+
+    pub fn holds(&self, cell: &[usize]) -> bool {
+        cell.len() == self.axes.len() && cell.iter().zip(&self.axes).all(|(&bin, axis)| bin < axis.bins)
+    }
+
+    /// The last axis changes fastest.
+    pub fn flat_index(&self, cell: &[usize]) -> Option<usize> {
+        self.holds(cell)
+            .then(|| cell.iter().zip(&self.axes).fold(0, |flat, (bin, axis)| flat * axis.bins + bin))
+    }
+
+    /// For example `10 × 6`.
+    pub fn shape(&self) -> String {
+        self.axes.iter().map(|axis| axis.bins.to_string()).collect::<Vec<_>>().join(" × ")
+    }
+}
+
+/// The cell with a flat index, on a grid with `dims` bins per axis.
+pub fn unravel(mut index: usize, dims: &[usize]) -> Option<Vec<usize>> {
+    let mut cell = vec![0; dims.len()];
+    for (bin, &bins) in cell.iter_mut().zip(dims).rev() {
+        *bin = index.checked_rem(bins)?;
+        index /= bins;
+    }
+    (index == 0).then_some(cell)
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct ArchiveAxis {
+    pub name: String,
+    pub bins: usize,
+    /// The span of the measure, divided evenly among the bins.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub range: Option<(f64, f64)>,
+    /// A name for each bin, where there is no range.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<String>,
+    /// The bins have no order.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub categorical: bool,
+}

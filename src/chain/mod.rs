@@ -1,0 +1,218 @@
+//! Chains, their labels and scores, edits, archives and runs. No files, tensors or screens.
+
+mod archive;
+mod edit;
+mod run;
+mod score;
+
+use serde_json::{Map, Value};
+use sha2::{Digest, Sha256};
+
+pub use archive::{Archive, ArchiveAxis, Elite, Milestone, SearchRecord, unravel};
+pub use edit::{Check, Edit, Intent};
+pub use run::{Provenance, Run, Skipped};
+pub use score::{Aggregation, Missing, Score, Track};
+
+/// A problem and the steps of one attempt at it. Results without text have no steps.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Chain {
+    pub id: String,
+    pub problem: String,
+    pub steps: Vec<String>,
+    /// One per step (`true` is a correct step), or empty.
+    pub labels: Vec<Option<bool>>,
+    pub tracks: Vec<Track>,
+    pub edit: Option<Box<Edit>>,
+    /// Whether the final answer is right.
+    pub correct: Option<bool>,
+    pub group: Option<String>,
+    pub elite: Option<Box<Elite>>,
+    /// Everything else that the record held.
+    pub fields: Map<String, Value>,
+}
+
+/// Where the labels put a chain's first error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FirstError {
+    None,
+    At(usize),
+}
+
+impl Chain {
+    pub fn step_count(&self) -> usize {
+        let known = [self.steps.len(), self.labels.len()].into_iter().find(|&count| count > 0);
+        known.or(self.tracks.first().map(|track| track.scores.len())).unwrap_or(0)
+    }
+
+    pub fn text(&self) -> ChainText<'_> {
+        ChainText { problem: &self.problem, steps: &self.steps }
+    }
+
+    pub fn label(&self, step: usize) -> Option<bool> {
+        self.labels.get(step).copied().flatten()
+    }
+
+    pub fn first_wrong_step(&self) -> Option<usize> {
+        self.labels.iter().position(|&label| label == Some(false))
+    }
+
+    /// Known only when every step before the first wrong one is labelled correct.
+    pub fn first_error(&self) -> Option<FirstError> {
+        match self.labels.iter().position(|&label| label != Some(true)) {
+            Some(step) => self.labels[step].map(|_| FirstError::At(step)),
+            None => (!self.labels.is_empty()).then_some(FirstError::None),
+        }
+    }
+
+    /// Every step is labelled correct, or else there are no labels and the final answer is right.
+    pub fn is_correct(&self) -> bool {
+        match self.correct {
+            Some(right) if self.labels.is_empty() => right,
+            _ => self.first_error() == Some(FirstError::None) && self.correct != Some(false),
+        }
+    }
+
+    /// Its cell in the run's archive, as the elite or a runner-up.
+    pub fn cell(&self) -> Option<&[usize]> {
+        self.elite
+            .as_ref()
+            .map(|elite| &elite.cell[..])
+            .or_else(|| self.edit.as_ref()?.runner_up_in.as_deref())
+    }
+
+    /// A copy for another run, where it is nobody's edit and holds no cell.
+    pub fn as_original(&self) -> Self {
+        Self { edit: None, elite: None, ..self.clone() }
+    }
+
+    pub fn track(&self, scorer: &str) -> Option<&Track> {
+        self.tracks.iter().find(|track| *track.scorer == *scorer)
+    }
+
+    pub fn set_track(&mut self, track: Track) {
+        self.tracks.retain(|other| other.scorer != track.scorer);
+        self.tracks.push(track);
+    }
+
+    /// The scorer's track, provided that it has one entry per step.
+    pub fn step_scores(&self, scorer: &str) -> Result<&[Score], Missing> {
+        let track = self.track(scorer).ok_or(Missing::NotRecorded)?;
+        if track.scores.len() == self.step_count() { Ok(&track.scores) } else { Err(Missing::Misaligned) }
+    }
+
+    pub fn score(&self, scorer: &str, step: usize) -> Score {
+        *self.step_scores(scorer)?.get(step).ok_or(Missing::NotRecorded)?
+    }
+
+    pub fn aggregate(&self, scorer: &str, aggregation: Aggregation) -> Score {
+        aggregation.of(&self.track(scorer).ok_or(Missing::NotRecorded)?.scores)
+    }
+
+    /// `(step, is correct, score)` for each step that has both a label and a score.
+    pub fn judged_steps(&self, scorer: &str) -> impl Iterator<Item = (usize, bool, f64)> + use<'_> {
+        let scores = self.step_scores(scorer).unwrap_or_default();
+        let steps = self.labels.iter().zip(scores).enumerate();
+        steps.filter_map(|(step, (label, score))| Some((step, (*label)?, score.ok()?)))
+    }
+
+    /// What joins the candidates for one problem.
+    pub fn group_key(&self) -> &str {
+        let key = self.group.as_deref().unwrap_or(&self.problem);
+        if key.is_empty() { &self.id } else { key }
+    }
+}
+
+/// Labels for `steps` steps: correct up to the first error, and unknown after it.
+pub fn labels_for(first_error: FirstError, steps: usize) -> Vec<Option<bool>> {
+    let label = |step| match first_error {
+        FirstError::At(wrong) if step > wrong => None,
+        FirstError::At(wrong) => Some(step < wrong),
+        FirstError::None => Some(true),
+    };
+    (0..steps).map(label).collect()
+}
+
+/// What a scorer reads.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ChainText<'a> {
+    pub problem: &'a str,
+    pub steps: &'a [String],
+}
+
+/// Identifies a problem and some steps by their exact text.
+pub type TextHash = [u8; 32];
+
+impl ChainText<'_> {
+    pub fn prefix(self, steps: usize) -> Self {
+        Self { steps: &self.steps[..steps.min(self.steps.len())], ..self }
+    }
+
+    /// For each step, a hash of everything that its score depends on.
+    pub fn step_hashes(self) -> Vec<TextHash> {
+        let mut hasher = Sha256::new();
+        let mut absorb = |text: &str| {
+            hasher.update((text.len() as u64).to_le_bytes());
+            hasher.update(text);
+            hasher.clone().finalize().into()
+        };
+        absorb(self.problem);
+        self.steps.iter().map(|step| absorb(step)).collect()
+    }
+
+    /// The hash of the whole text, in hexadecimal.
+    pub fn fingerprint(self) -> String {
+        let hash = self.step_hashes().pop().unwrap_or_else(|| Sha256::digest(self.problem).into());
+        hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
+    }
+}
+
+#[cfg(test)]
+pub mod examples {
+    use super::*;
+
+    /// A chain scored by `prm`. In `labels`, `+` is correct, `-` wrong and `.` unlabelled.
+    pub fn scored(id: &str, labels: &str, scores: &[f64]) -> Chain {
+        Chain {
+            id: id.to_owned(),
+            problem: format!("problem {id}"),
+            steps: (0..scores.len()).map(|step| format!("step {step}")).collect(),
+            labels: labels.chars().map(|label| (label != '.').then_some(label == '+')).collect(),
+            tracks: vec![Track::new(
+                "prm",
+                scores.iter().map(|&score| Missing::unless_finite(score)).collect(),
+            )],
+            ..Chain::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::examples::scored;
+    use super::*;
+
+    #[test]
+    fn steps_after_the_first_error_are_unlabelled() {
+        assert_eq!(labels_for(FirstError::At(1), 3), [Some(true), Some(false), None]);
+        assert_eq!(scored("a", "+-.", &[1.0; 3]).first_error(), Some(FirstError::At(1)));
+        assert_eq!(scored("a", "++", &[1.0; 2]).first_error(), Some(FirstError::None));
+        assert_eq!(scored("a", ".-", &[1.0; 2]).first_error(), None);
+    }
+
+    #[test]
+    fn a_misaligned_track_judges_no_step() {
+        let mut chain = scored("a", "++", &[0.9, 0.8]);
+        chain.tracks[0].scores.pop();
+        assert_eq!(chain.judged_steps("prm").count(), 0);
+        assert_eq!(chain.score("prm", 0), Err(Missing::Misaligned));
+    }
+
+    #[test]
+    fn a_step_hash_covers_its_prefix_and_the_step_boundaries() {
+        let hashes =
+            |steps: [&str; 2]| ChainText { problem: "p", steps: &steps.map(String::from) }.step_hashes();
+        assert_eq!(hashes(["a", "b"])[0], hashes(["a", "c"])[0]);
+        assert_ne!(hashes(["a", "b"])[1], hashes(["c", "b"])[1]);
+        assert_ne!(hashes(["ab", ""])[1], hashes(["a", "b"])[1]);
+    }
+}

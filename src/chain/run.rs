@@ -1,0 +1,227 @@
+//! A run: the chains of one source, with what is known about where they came from.
+
+use std::collections::{HashMap, HashSet};
+use std::fmt;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use serde_json::{Map, Value};
+
+use super::{Aggregation, Archive, Chain, SearchRecord};
+use crate::text::figures::counted;
+
+/// Model, revision, seed, command and whatever else a file's header says about its making.
+pub type Provenance = Map<String, Value>;
+
+/// A record that could not be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Skipped {
+    /// For example `results.jsonl: line 7`.
+    pub place: String,
+    pub cause: String,
+}
+
+impl fmt::Display for Skipped {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.place, self.cause)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Run {
+    pub name: String,
+    /// The kind of file that it was read from, for people.
+    pub format: &'static str,
+    /// Ids are unique, and the three lists that follow describe exactly these chains.
+    chains: Vec<Chain>,
+    parents: Vec<Option<usize>>,
+    scorers: Vec<Arc<str>>,
+    field_names: Vec<String>,
+    pub archive: Option<Archive>,
+    pub provenance: Provenance,
+    pub skipped: Vec<Skipped>,
+    /// What was inferred or left aside in reading, for the user to see.
+    pub notes: Vec<String>,
+}
+
+impl Run {
+    pub fn new(name: &str, chains: Vec<Chain>) -> Self {
+        let mut run = Self { name: name.to_owned(), chains, ..Self::default() };
+        run.index();
+        run
+    }
+
+    pub fn chains(&self) -> &[Chain] {
+        &self.chains
+    }
+
+    pub fn scorers(&self) -> &[Arc<str>] {
+        &self.scorers
+    }
+
+    /// The keys of the chains' other fields, in the order first seen.
+    pub fn field_names(&self) -> &[String] {
+        &self.field_names
+    }
+
+    /// How the run's archive was made, if prmscope made it.
+    pub fn search(&self) -> Option<&SearchRecord> {
+        self.archive.as_ref()?.search.as_ref()
+    }
+
+    /// Notes in the provenance which model made the track `name`.
+    pub fn record_scorer(&mut self, name: &str, model: &Provenance) {
+        let scorers = self.provenance.entry("scorers").or_insert(Value::Null);
+        if !scorers.is_object() {
+            *scorers = Map::new().into();
+        }
+        scorers[name] = model.clone().into();
+    }
+
+    pub fn position(&self, id: &str) -> Option<usize> {
+        self.chains.iter().position(|chain| chain.id == id)
+    }
+
+    pub fn parent_index(&self, child: usize) -> Option<usize> {
+        self.parents[child]
+    }
+
+    pub fn parent(&self, child: usize) -> Option<&Chain> {
+        self.parents[child].map(|parent| &self.chains[parent])
+    }
+
+    /// The child's aggregate minus its parent's, both from one scorer.
+    pub fn gain(&self, child: usize, scorer: &str, aggregation: Aggregation) -> Option<f64> {
+        let before = self.parent(child)?.aggregate(scorer, aggregation).ok()?;
+        Some(self.chains[child].aggregate(scorer, aggregation).ok()? - before)
+    }
+
+    /// An edit whose text equals its parent's.
+    pub fn is_unchanged(&self, child: usize) -> bool {
+        let text = self.chains[child].text();
+        !text.steps.is_empty() && self.parent(child).is_some_and(|parent| parent.text() == text)
+    }
+
+    /// Changes the chains, then brings the indexes up to date.
+    pub fn change(&mut self, change: impl FnOnce(&mut Vec<Chain>)) {
+        change(&mut self.chains);
+        self.index();
+    }
+
+    /// Appends another run. Two archives can be joined only on the same grid.
+    pub fn absorb(&mut self, other: Self) -> Result<()> {
+        if let (Some(ours), Some(theirs)) = (&self.archive, &other.archive) {
+            ensure!(
+                ours == theirs,
+                "{} and {} are archives with different grids, so they cannot be joined; name one at a time",
+                self.name,
+                other.name
+            );
+        }
+        self.name = format!("{} + {}", self.name, other.name);
+        self.archive = self.archive.take().or(other.archive);
+        self.provenance.retain(|key, value| other.provenance.get(key) == Some(value));
+        self.skipped.extend(other.skipped);
+        self.notes.extend(other.notes);
+        let offset = self.chains.len();
+        self.parents.extend(other.parents.iter().map(|parent| parent.map(|index| index + offset)));
+        self.chains.extend(other.chains);
+        self.separate_ids();
+        self.list_names();
+        Ok(())
+    }
+
+    fn index(&mut self) {
+        self.link_parents();
+        self.separate_ids();
+        self.list_names();
+    }
+
+    /// Of several chains with the parent's id, the nearest one before the child is meant.
+    fn link_parents(&mut self) {
+        self.parents = vec![None; self.chains.len()];
+        if self.chains.iter().all(|chain| chain.edit.is_none()) {
+            return;
+        }
+        let ids = self.chains.iter().enumerate().map(|(index, chain)| (chain.id.as_str(), index));
+        let mut nearest: HashMap<&str, usize> = ids.rev().collect();
+        for (index, chain) in self.chains.iter().enumerate() {
+            let parent = chain.edit.as_ref().and_then(|edit| nearest.get(edit.parent.as_str()));
+            self.parents[index] = parent.copied().filter(|&parent| parent != index);
+            if self.parents[index].is_none_or(|parent| self.chains[parent].id != chain.id) {
+                nearest.insert(&chain.id, index);
+            }
+        }
+    }
+
+    fn separate_ids(&mut self) {
+        let mut taken: HashSet<&str> = HashSet::with_capacity(self.chains.len());
+        let repeats: Vec<usize> =
+            (0..self.chains.len()).filter(|&index| !taken.insert(&self.chains[index].id)).collect();
+        let mut copies: HashMap<&str, usize> = HashMap::new();
+        let mut renamed = Vec::new();
+        for index in repeats {
+            let id = self.chains[index].id.as_str();
+            let copy = copies.entry(id).or_insert(1);
+            let free = loop {
+                *copy += 1;
+                let candidate = format!("{id}#{copy}");
+                if !taken.contains(candidate.as_str()) {
+                    break candidate;
+                }
+            };
+            renamed.push((index, free));
+        }
+        let Some((_, example)) = renamed.first() else { return };
+        self.notes.push(format!("{} kept apart, as in {example}", counted(renamed.len(), "repeated id")));
+        for (index, id) in renamed {
+            self.chains[index].id = id;
+        }
+        for child in 0..self.chains.len() {
+            let parent_id = self.parent(child).map(|parent| parent.id.clone());
+            if let (Some(edit), Some(id)) = (&mut self.chains[child].edit, parent_id) {
+                edit.parent = id;
+            }
+        }
+    }
+
+    fn list_names(&mut self) {
+        let mut seen = HashSet::new();
+        let names = self.chains.iter().flat_map(|chain| &chain.tracks).map(|track| &track.scorer);
+        self.scorers = names.filter(|name| seen.insert(*name)).cloned().collect();
+        let mut seen = HashSet::new();
+        let keys = self.chains.iter().flat_map(|chain| chain.fields.keys());
+        self.field_names = keys.filter(|key| seen.insert(*key)).cloned().collect();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::examples::scored;
+    use crate::chain::{Check, Edit};
+
+    fn family(parent_score: f64) -> Run {
+        let mut child = scored("b", "-", &[0.75]);
+        child.edit = Some(Box::new(Edit::new("a", "slip", None, Check::Verified)));
+        Run::new("run", vec![child, scored("a", "+", &[parent_score])])
+    }
+
+    #[test]
+    fn joined_runs_keep_each_edit_with_its_own_parent() {
+        let mut run = family(0.5);
+        run.absorb(family(1.0)).unwrap();
+        let ids: Vec<&str> = run.chains().iter().map(|chain| chain.id.as_str()).collect();
+        assert_eq!(ids, ["b", "a", "b#2", "a#2"]);
+        assert_eq!(run.chains()[2].edit.as_ref().unwrap().parent, "a#2");
+        assert_eq!(run.gain(0, "prm", Aggregation::Min), Some(0.25));
+        assert_eq!(run.gain(2, "prm", Aggregation::Min), Some(-0.25));
+    }
+
+    #[test]
+    fn a_gain_needs_both_scores_from_one_scorer() {
+        let mut run = family(0.5);
+        run.change(|chains| chains[1].tracks[0].scorer = "other".into());
+        assert_eq!(run.gain(0, "prm", Aggregation::Min), None);
+    }
+}

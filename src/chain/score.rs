@@ -1,0 +1,102 @@
+//! Step scores, the reasons for their absence, and their aggregation.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+/// A finite score, or why there is none. An absent score is never zero.
+pub type Score = Result<f64, Missing>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Missing {
+    NotRecorded,
+    NotFinite,
+    PastContext,
+    Failed,
+    Misaligned,
+}
+
+impl Missing {
+    pub fn unless_finite(value: f64) -> Score {
+        if value.is_finite() { Ok(value) } else { Err(Self::NotFinite) }
+    }
+
+    /// At most twelve columns, to fit where a score would be.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::NotRecorded => "not recorded",
+            Self::NotFinite => "not finite",
+            Self::PastContext => "past context",
+            Self::Failed => "failed",
+            Self::Misaligned => "misaligned",
+        }
+    }
+}
+
+/// One scorer's scores for one chain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Track {
+    pub scorer: Arc<str>,
+    pub scores: Vec<Score>,
+}
+
+impl Track {
+    pub fn new(scorer: &str, scores: Vec<Score>) -> Self {
+        Self { scorer: scorer.into(), scores }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+pub enum Aggregation {
+    #[default]
+    Min,
+    Mean,
+    Product,
+    Last,
+}
+
+impl Aggregation {
+    pub const ALL: [Self; 4] = [Self::Min, Self::Mean, Self::Product, Self::Last];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Min => "min",
+            Self::Mean => "mean",
+            Self::Product => "product",
+            Self::Last => "last",
+        }
+    }
+
+    /// Missing when any score that it depends on is: the unseen step could be the worst.
+    pub fn of(self, scores: &[Score]) -> Score {
+        let last = *scores.last().ok_or(Missing::NotRecorded)?;
+        let mut values = scores.iter().copied();
+        Missing::unless_finite(match self {
+            Self::Min => values.try_fold(f64::INFINITY, |least, score| Ok(least.min(score?)))?,
+            Self::Mean => values.sum::<Score>()? / scores.len() as f64,
+            Self::Product => values.product::<Score>()?,
+            Self::Last => last?,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn aggregations() {
+        let scores = [Ok(0.5), Ok(0.25), Ok(0.75)];
+        assert_eq!(Aggregation::ALL.map(|how| how.of(&scores)), [Ok(0.25), Ok(0.5), Ok(0.09375), Ok(0.75)]);
+    }
+
+    #[test]
+    fn a_missing_score_is_not_zero_and_not_skipped() {
+        let scores = [Err(Missing::Failed), Ok(0.75)];
+        assert_eq!(Aggregation::Min.of(&scores), Err(Missing::Failed));
+        assert_eq!(Aggregation::Last.of(&scores), Ok(0.75));
+        assert_eq!(Aggregation::Product.of(&[]), Err(Missing::NotRecorded));
+    }
+}

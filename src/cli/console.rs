@@ -1,0 +1,105 @@
+//! What a command shows on standard error: progress, notes and skipped records.
+
+use std::io::{IsTerminal, Write};
+use std::path::PathBuf;
+use std::sync::{LazyLock, Mutex};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
+
+use super::flags::Shared;
+use crate::analysis::View;
+use crate::chain::Run;
+use crate::control::{Control, Progress, Unit};
+use crate::jobs::load;
+use crate::text::figures::counted;
+use crate::text::{visible, visible_lines};
+
+/// More skipped records than this are counted but not listed.
+const LISTED: usize = 20;
+/// Work that is over sooner shows no progress.
+const QUIET: Duration = Duration::from_millis(400);
+/// How often progress is written where standard error is a log.
+const LOG_INTERVAL: Duration = Duration::from_secs(10);
+
+struct Meter {
+    what: String,
+    started: Instant,
+    logged: Instant,
+    bar: Option<ProgressBar>,
+}
+
+static METER: LazyLock<Mutex<Option<Meter>>> = LazyLock::new(Mutex::default);
+
+pub fn show_progress(progress: Progress) {
+    let Ok(mut meter) = METER.lock() else { return };
+    meter
+        .take_if(|meter| meter.what != progress.what)
+        .and_then(|meter| meter.bar)
+        .inspect(|bar| bar.finish_and_clear());
+    let meter = meter.get_or_insert_with(|| Meter {
+        what: progress.what.clone(),
+        started: Instant::now(),
+        logged: Instant::now(),
+        bar: None,
+    });
+    if meter.started.elapsed() < QUIET || progress.total == 0 {
+        return;
+    }
+    if std::io::stderr().is_terminal() {
+        let amounts = if progress.unit == Unit::Bytes {
+            "{decimal_bytes} of {decimal_total_bytes}"
+        } else {
+            "{human_pos} of {human_len}"
+        };
+        let bar = meter.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {amounts}, ETA {{eta}}"));
+            let bar = ProgressBar::new(progress.total)
+                .with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.with_message(visible(&progress.what).into_owned()).with_position(progress.done)
+        });
+        bar.set_position(progress.done);
+    } else if meter.logged.elapsed() >= LOG_INTERVAL && progress.done > 0 {
+        meter.logged = Instant::now();
+        let left = meter
+            .started
+            .elapsed()
+            .mul_f64(progress.total.saturating_sub(progress.done) as f64 / progress.done as f64);
+        let _ =
+            writeln!(std::io::stderr(), "{}, ETA {:#}", visible(&progress.to_string()), HumanDuration(left));
+    }
+}
+
+pub fn clear_progress() {
+    METER.lock().ok().and_then(|mut meter| meter.take()?.bar).inspect(|bar| bar.finish_and_clear());
+}
+
+/// A closed standard error is no reason to stop.
+pub fn say(message: impl AsRef<str>) {
+    clear_progress();
+    let _ = writeln!(std::io::stderr(), "{}", visible_lines(message.as_ref()));
+}
+
+pub fn print(text: &str) -> Result<()> {
+    clear_progress();
+    Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+/// Each input as a run, with its notes and skipped records told.
+pub fn read_runs(paths: &[PathBuf], shared: &Shared, control: &Control) -> Result<Vec<Run>> {
+    let runs = load::load_all(paths, &shared.read_options(), control)?;
+    for run in &runs {
+        run.notes.iter().for_each(|note| say(visible(&format!("{}: {note}", run.name))));
+        run.skipped.iter().take(LISTED).for_each(|skipped| say(visible(&format!("skipped {skipped}"))));
+        if run.skipped.len() > LISTED {
+            say(format!("{}: {} skipped in all", run.name, counted(run.skipped.len(), "record")));
+        }
+    }
+    Ok(runs)
+}
+
+/// All inputs as one view.
+pub fn read_view(paths: &[PathBuf], shared: &Shared, control: &Control) -> Result<View> {
+    shared.view(load::join(read_runs(paths, shared, control)?)?)
+}

@@ -1,0 +1,17 @@
+//! `prmscope convert`
+
+use anyhow::Result;
+
+use super::InOut;
+use super::console::{read_view, say};
+use super::flags::Shared;
+use crate::control::Control;
+use crate::text::figures::counted;
+
+pub fn run(files: &InOut, shared: &Shared, control: &Control) -> Result<()> {
+    let output = files.output()?;
+    let run = read_view(&files.paths, shared, control)?.into_run();
+    output.write_run(&run)?;
+    say(format!("wrote {}", counted(run.chains().len(), "chain")));
+    Ok(())
+}

@@ -1,0 +1,159 @@
+//! The flags that every command shares.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::Args;
+
+use crate::analysis::filter::Filter;
+use crate::analysis::{Lens, View};
+use crate::chain::{Aggregation, Run};
+use crate::formats::ReadOptions;
+use crate::prm::{self, Device, Family, ModelOptions, Precision};
+
+#[derive(Args, Clone, Debug)]
+pub struct Shared {
+    /// The recorded scorer to look at [default: the first]
+    #[arg(long, global = true, value_name = "NAME", help_heading = "Reading scores")]
+    pub scorer: Option<String>,
+    /// A step is accepted when its score is at least this
+    #[arg(long, global = true, default_value_t = 0.5, value_parser = finite, allow_negative_numbers = true, help_heading = "Reading scores")]
+    pub cut: f64,
+    /// How step scores become a chain's score [default: min, or an archive's own]
+    #[arg(long, global = true, value_enum, help_heading = "Reading scores")]
+    pub agg: Option<Aggregation>,
+    /// Keep only matching chains, as in 'split=gsm8k steps>8 min>0.9 "discount"'
+    #[arg(
+        long,
+        global = true,
+        value_name = "QUERY",
+        allow_hyphen_values = true,
+        help_heading = "Reading scores"
+    )]
+    pub filter: Option<String>,
+    /// Decides every random choice
+    #[arg(long, global = true, default_value_t = 0, help_heading = "Reading scores")]
+    pub seed: u64,
+
+    /// Read only the first N chains of each input
+    #[arg(long, global = true, value_name = "N", help_heading = "Reading files")]
+    pub limit: Option<usize>,
+    /// Fail on a bad record instead of skipping it
+    #[arg(long, global = true, help_heading = "Reading files")]
+    pub strict: bool,
+    /// An archive's bins per axis, as in 10,6
+    #[arg(long, global = true, value_parser = dims, help_heading = "Reading files")]
+    pub dims: Option<std::vec::Vec<usize>>,
+    /// An archive's range per axis, as in 0:1,2:32
+    #[arg(long, global = true, value_parser = ranges, allow_hyphen_values = true, help_heading = "Reading files")]
+    pub ranges: Option<std::vec::Vec<(f64, f64)>>,
+
+    /// The live model: a preset, a hub id, a folder or a vLLM server's URL
+    #[arg(long, global = true, default_value = prm::STARTER, help_heading = "The live model")]
+    pub model: String,
+    /// The model's family, where its files cannot tell
+    #[arg(long, global = true, value_enum, help_heading = "The live model")]
+    pub family: Option<Family>,
+    /// What follows each step for a TRL model; \n is a line feed
+    #[arg(long, global = true, value_name = "TEXT", help_heading = "The live model")]
+    pub separator: Option<String>,
+    /// The arithmetic of the model
+    #[arg(
+        long,
+        global = true,
+        value_enum,
+        default_value_t,
+        hide_possible_values = false,
+        help_heading = "The live model"
+    )]
+    pub precision: Precision,
+    /// Where the model runs
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = "The live model")]
+    pub device: Device,
+    /// Threads for the model [default: one per core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "The live model")]
+    pub threads: Option<u16>,
+    /// The most requests in flight to a server
+    #[arg(long, global = true, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "The live model")]
+    pub concurrency: u16,
+    /// Seconds to wait for a server
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = "The live model")]
+    pub timeout: u32,
+}
+
+pub fn finite(text: &str) -> Result<f64> {
+    text.trim().parse().ok().filter(|number: &f64| number.is_finite()).context("expected a number")
+}
+
+pub fn non_negative(text: &str) -> Result<f64> {
+    Some(finite(text)?).filter(|number| *number >= 0.0).context("expected 0 or more")
+}
+
+pub fn share(text: &str) -> Result<f64> {
+    Some(finite(text)?)
+        .filter(|share| *share > 0.0 && *share < 1.0)
+        .context("expected a number between 0 and 1")
+}
+
+fn dims(text: &str) -> Result<Vec<usize>> {
+    let bins = |bins: &str| bins.trim().parse().map(NonZeroUsize::get);
+    text.split([',', 'x', '×'])
+        .map(bins)
+        .collect::<Result<_, _>>()
+        .context("expected positive whole numbers, as in 10,6")
+}
+
+/// Brackets and separators are free, so that Python's `[(0, 1), (2, 32)]` can be pasted.
+fn ranges(text: &str) -> Result<Vec<(f64, f64)>> {
+    let text = text.replace("..", ":");
+    let ends = text
+        .split(|c: char| ",:;()[] ".contains(c))
+        .filter(|end| !end.is_empty())
+        .map(finite)
+        .collect::<Result<Vec<f64>>>()?;
+    match ends.as_chunks() {
+        (pairs, []) if !pairs.is_empty() && pairs.iter().all(|[low, high]| low < high) => {
+            Ok(pairs.iter().map(|&pair| pair.into()).collect())
+        }
+        _ => bail!("expected a low and a higher end for each axis, as in 0:1,2:32"),
+    }
+}
+
+impl Shared {
+    pub fn read_options(&self) -> ReadOptions {
+        ReadOptions {
+            limit: self.limit,
+            strict: self.strict,
+            dims: self.dims.clone().unwrap_or_default(),
+            ranges: self.ranges.clone().unwrap_or_default(),
+        }
+    }
+
+    pub fn model_options(&self) -> ModelOptions {
+        let unescaped = |text: &String| {
+            text.split(r"\\")
+                .map(|part| part.replace(r"\n", "\n").replace(r"\t", "\t"))
+                .collect::<Vec<_>>()
+                .join(r"\")
+        };
+        ModelOptions {
+            model: self.model.clone(),
+            family: self.family,
+            separator: self.separator.as_ref().map(unescaped),
+            precision: self.precision,
+            device: self.device,
+            threads: self.threads.map(usize::from),
+            download_limit: None,
+            concurrency: self.concurrency.into(),
+            timeout: Duration::from_secs(self.timeout.into()),
+        }
+    }
+
+    /// The run through `--scorer`, `--cut`, `--agg` and `--filter`.
+    pub fn view(&self, run: Run) -> Result<View> {
+        let lens = Lens::for_run(&run, self.scorer.as_deref(), self.cut, self.agg)?;
+        let filter = Filter::parse(self.filter.as_deref().unwrap_or_default(), &run).context("--filter")?;
+        Ok(filter.narrow(&View::whole(run, lens)))
+    }
+}

@@ -1,0 +1,79 @@
+//! Cancellation and progress for slow work, whoever is watching it.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::text::figures;
+
+/// The error that slow work returns once it has been asked to stop.
+#[derive(Debug)]
+pub struct Cancelled;
+
+impl fmt::Display for Cancelled {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("cancelled")
+    }
+}
+
+impl std::error::Error for Cancelled {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unit {
+    Bytes,
+    Items,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub what: String,
+    pub done: u64,
+    pub total: u64,
+    pub unit: Unit,
+}
+
+impl fmt::Display for Progress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let amount = |amount: u64| {
+            if self.unit == Unit::Bytes { figures::bytes(amount) } else { figures::count(amount as usize) }
+        };
+        match self.total {
+            0 => formatter.write_str(&self.what),
+            total => write!(formatter, "{} {} of {}", self.what, amount(self.done), amount(total)),
+        }
+    }
+}
+
+/// Handed to slow work, which polls it for cancellation and tells it of progress.
+#[derive(Clone)]
+pub struct Control {
+    cancelled: Arc<AtomicBool>,
+    listener: Arc<dyn Fn(Progress) + Send + Sync>,
+}
+
+impl Control {
+    pub fn new(listener: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        Self { cancelled: Arc::default(), listener: Arc::new(listener) }
+    }
+
+    pub fn unwatched() -> Self {
+        Self::new(|_| {})
+    }
+
+    pub fn cancel(&self) {
+        self.cancelled.store(true, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<(), Cancelled> {
+        if self.cancelled.load(Ordering::Relaxed) { Err(Cancelled) } else { Ok(()) }
+    }
+
+    pub fn items(&self, what: &str, done: usize, total: usize) {
+        let (done, total) = (done as u64, total as u64);
+        (self.listener)(Progress { what: what.to_owned(), done, total, unit: Unit::Items });
+    }
+
+    pub fn bytes(&self, what: &str, done: u64, total: u64) {
+        (self.listener)(Progress { what: what.to_owned(), done, total, unit: Unit::Bytes });
+    }
+}

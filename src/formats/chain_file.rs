@@ -1,0 +1,167 @@
+//! Our own format: JSON Lines, one chain a line, after an optional header.
+
+use std::io::Write;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::{Fields, Record, loose};
+use crate::chain::{Archive, Chain, Edit, Elite, Missing, Provenance, Run, Score, Track};
+
+const VERSION: i64 = 1;
+/// Names the track of a record whose `scores` is a bare list.
+const UNNAMED_SCORER: &str = "scores";
+
+#[derive(Default)]
+pub(super) struct Header {
+    pub provenance: Provenance,
+    pub archive: Option<Archive>,
+}
+
+/// Removes the headers, wherever they are: files get joined with `cat`.
+pub(super) fn take_headers(records: &mut Vec<Record>) -> Result<Option<Header>> {
+    let is_header =
+        |record: &mut Record| record.fields.as_ref().is_ok_and(|fields| fields.contains_key("prmscope"));
+    let mut merged: Option<Header> = None;
+    for Record { place, fields } in records.extract_if(.., is_header) {
+        add_header(merged.get_or_insert_default(), fields?).context(place)?;
+    }
+    Ok(merged)
+}
+
+fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
+    let version = loose::require(&mut fields, "prmscope", loose::integer)?;
+    ensure!(
+        (1..=VERSION).contains(&version),
+        "format version {version} is unknown to this prmscope, which reads version {VERSION}; upgrade it"
+    );
+    if let Some(archive) =
+        loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?
+    {
+        ensure!(archive.axes.iter().all(|axis| axis.bins > 0), "`archive`: an axis has no bins");
+        ensure!(header.archive.as_ref().is_none_or(|known| *known == archive), "a second, different archive");
+        header.archive = Some(archive);
+    }
+    header.provenance.extend(fields);
+    Ok(())
+}
+
+pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
+    let record = &mut fields;
+    let chain = Chain {
+        id: loose::take(record, "id", loose::text)?.unwrap_or_else(|| index.to_string()),
+        problem: loose::take(record, "problem", loose::text)?.unwrap_or_default(),
+        steps: loose::take(record, "steps", loose::list(loose::text))?.unwrap_or_default(),
+        labels: loose::take(record, "labels", loose::list(loose::optional(loose::truth)))?
+            .unwrap_or_default(),
+        tracks: tracks(record)?,
+        edit: loose::take(record, "edit", edit)?,
+        correct: loose::take(record, "correct", loose::optional(loose::truth))?.flatten(),
+        group: loose::take(record, "group", loose::text)?,
+        elite: elite(record)?,
+        fields,
+    };
+    if chain.steps.is_empty() && chain.tracks.is_empty() && chain.elite.is_none() {
+        let keys: Vec<&str> = chain.fields.keys().map(String::as_str).take(8).collect();
+        let found = if keys.is_empty() { String::new() } else { format!(" (found {})", keys.join(", ")) };
+        bail!("a record needs `steps`, `scores` or `objective`{found}");
+    }
+    let (labels, steps) = (chain.labels.len(), chain.step_count());
+    ensure!(labels == 0 || labels == steps, "`labels` has {labels} entries for {steps} steps");
+    Ok(chain)
+}
+
+fn edit(mut value: Value) -> Result<Box<Edit>> {
+    if let Some(fields) = value.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+        if let Some(parent) = fields.get_mut("parent") {
+            *parent = loose::text(parent.take())?.into();
+        }
+    }
+    Ok(serde_json::from_value(value)?)
+}
+
+fn tracks(fields: &mut Fields) -> Result<Vec<Track>> {
+    let read = |value| match value {
+        Value::Object(mut named) => {
+            let names: Vec<String> = named.keys().cloned().collect();
+            let track = |name: &String| {
+                let scores = loose::take(&mut named, name, loose::list(loose::score)).transpose()?;
+                Some(scores.map(|scores| Track::new(name, scores)))
+            };
+            names.iter().filter_map(track).collect()
+        }
+        bare => Ok(vec![Track::new(UNNAMED_SCORER, loose::list(loose::score)(bare)?)]),
+    };
+    let mut tracks: Vec<Track> = loose::take(fields, "scores", read)?.unwrap_or_default();
+
+    type Reasons = std::collections::HashMap<String, Vec<Option<Missing>>>;
+    // Somebody else's key of this name stays a descriptor.
+    if let Some(reasons) =
+        fields.get("unscored").and_then(|value| serde_json::from_value::<Reasons>(value.clone()).ok())
+    {
+        fields.shift_remove("unscored");
+        for track in &mut tracks {
+            for (score, reason) in
+                track.scores.iter_mut().zip(reasons.get(&*track.scorer).into_iter().flatten())
+            {
+                *score = score.map_err(|unknown| reason.unwrap_or(unknown));
+            }
+        }
+    }
+    Ok(tracks)
+}
+
+fn elite(fields: &mut Fields) -> Result<Option<Box<Elite>>> {
+    let Some(objective) = loose::take(fields, "objective", loose::finite)? else { return Ok(None) };
+    let cell = loose::take(fields, "cell", loose::list(loose::index))?.unwrap_or_default();
+    let measures = loose::take(fields, "measures", loose::list(loose::finite))?.unwrap_or_default();
+    Ok(Some(Box::new(Elite { objective, cell, measures })))
+}
+
+pub fn write(run: &Run, out: &mut dyn Write) -> Result<()> {
+    let mut header = Fields::from_iter([("prmscope".to_owned(), json!(VERSION))]);
+    header.extend(run.provenance.clone());
+    header.extend(run.archive.as_ref().map(|archive| ("archive".to_owned(), json!(archive))));
+    for line in std::iter::once(header).chain(run.chains().iter().map(record)) {
+        serde_json::to_writer(&mut *out, &line)?;
+        out.write_all(b"\n")?;
+    }
+    Ok(())
+}
+
+fn record(chain: &Chain) -> Fields {
+    let has_reason = |score: &Score| score.is_err_and(|reason| reason != Missing::NotRecorded);
+    let column = |track: &Track, entry: fn(&Score) -> Value| {
+        (track.scorer.to_string(), track.scores.iter().map(entry).collect::<Value>())
+    };
+    let scores: Fields = chain.tracks.iter().map(|track| column(track, |score| json!(score.ok()))).collect();
+    let explained = chain.tracks.iter().filter(|track| track.scores.iter().any(has_reason));
+    let unscored: Fields = explained.map(|track| column(track, |score| json!(score.err()))).collect();
+    let elite = chain.elite.as_deref();
+    let known = [
+        ("id", json!(chain.id)),
+        ("problem", json!((!chain.problem.is_empty() || !chain.steps.is_empty()).then_some(&chain.problem))),
+        ("steps", json!(chain.steps)),
+        ("labels", json!(chain.labels)),
+        ("scores", scores.into()),
+        ("unscored", unscored.into()),
+        ("edit", json!(chain.edit)),
+        ("correct", json!(chain.correct)),
+        ("group", json!(chain.group)),
+        ("cell", json!(elite.map(|elite| &elite.cell))),
+        ("measures", json!(elite.map(|elite| &elite.measures))),
+        ("objective", json!(elite.map(|elite| elite.objective))),
+    ];
+    let says_nothing = |value: &Value| {
+        value.is_null()
+            || value.as_array().is_some_and(Vec::is_empty)
+            || value.as_object().is_some_and(Fields::is_empty)
+    };
+    let known = known.into_iter().filter(|(_, value)| !says_nothing(value));
+    let mut record: Fields = known.map(|(key, value)| (key.to_owned(), value)).collect();
+    for (key, value) in &chain.fields {
+        record.entry(key).or_insert_with(|| value.clone());
+    }
+    record
+}

@@ -1,0 +1,101 @@
+//! JSON Lines, a JSON array, or objects one after another.
+
+use std::borrow::Cow;
+
+use anyhow::anyhow;
+use serde_json::{Deserializer, Value};
+
+use super::{Place, Record, encoding, loose};
+
+/// A damaged first line must not turn JSON Lines into CSV, so the next few lines count too.
+pub(super) fn looks_like(text: &str) -> bool {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.next().is_some_and(|first| first.starts_with(['{', '[']))
+        || lines.take(4).any(|line| line.starts_with("{\""))
+}
+
+pub(super) fn records(text: &str) -> Vec<Record> {
+    let text = &*quote_non_finite(text);
+    let is_array = text.trim_start().starts_with('[');
+    let between =
+        |c: char| c.is_whitespace() || matches!(c, ',' | '\u{FEFF}' | '\x1a') || is_array && "[]".contains(c);
+    let mut records = Vec::new();
+    let (mut start, mut line) = (0, 1);
+    let mut end = 0;
+    loop {
+        let rest = text[end..].trim_start_matches(between);
+        let next = text.len() - rest.len();
+        let line_breaks = text[start..next].bytes().filter(|&byte| byte == b'\n').count();
+        // Where records share a line, its number would not tell them apart.
+        let shares_line = line_breaks == 0 && !records.is_empty();
+        (start, line) = (next, line + line_breaks);
+        let place = if shares_line { Place::Row(records.len() + 1) } else { Place::Line(line) };
+        let mut values = Deserializer::from_str(rest).into_iter::<Value>();
+        let Some(value) = values.next() else { break };
+        end = if value.is_ok() { start + values.byte_offset() } else { resume_point(text, start) };
+        let fields = encoding::check_undamaged(&text[start..end]).and_then(|()| match value {
+            Ok(Value::Object(fields)) => Ok(fields),
+            Ok(other) => Err(anyhow!("expected an object, found {}", loose::describe(&other))),
+            Err(_) => Err(syntax_error(text[start..end].trim_end(), line)),
+        });
+        records.push(Record { place, fields });
+    }
+    if is_array && !text.trim_end().ends_with(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
+        let fields = Err(anyhow!("the array is never closed, so the file was probably cut short"));
+        records.push(Record { place: Place::Line(line), fields });
+    }
+    records
+}
+
+/// After a broken record, reading resumes at the next line that could start its sibling.
+fn resume_point(text: &str, start: usize) -> usize {
+    let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+    let indent = |line: &str| line.len() - line.trim_start().len();
+    let depth = indent(&text[line_start..]);
+    let mut lines = text[start..].split_inclusive('\n');
+    let first = lines.next().unwrap_or_default();
+    let is_pretty = first.trim() == "{";
+    let belongs = |line: &&str| is_pretty && !(indent(line) <= depth && line.trim_start().starts_with('{'));
+    start + first.len() + lines.take_while(belongs).map(str::len).sum::<usize>()
+}
+
+fn syntax_error(record: &str, first_line: usize) -> anyhow::Error {
+    match serde_json::from_str::<Value>(record) {
+        Err(error) if error.is_eof() => anyhow!("the JSON is cut short"),
+        Err(error) => {
+            let message = error.to_string();
+            let cause = message.split(" at line ").next().unwrap_or_default();
+            let line = first_line + error.line().saturating_sub(1);
+            let at_line = if line == first_line { String::new() } else { format!("line {line}, ") };
+            anyhow!("invalid JSON: {cause} at {at_line}column {}", error.column())
+        }
+        Ok(_) => anyhow!("invalid JSON"),
+    }
+}
+
+/// Python writes `NaN` and `Infinity` bare, which JSON does not allow.
+pub(super) fn quote_non_finite(text: &str) -> Cow<'_, str> {
+    if !text.contains("NaN") && !text.contains("Infinity") {
+        return Cow::Borrowed(text);
+    }
+    let mut quoted = String::with_capacity(text.len());
+    let (mut copied, mut in_string, mut escaped) = (0, false, false);
+    for (at, byte) in text.bytes().enumerate() {
+        match byte {
+            b'\n' => (in_string, escaped) = (false, false),
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'N' | b'I' | b'-' if !in_string && at >= copied => {
+                if let Some(word) =
+                    ["NaN", "Infinity", "-Infinity"].iter().find(|w| text[at..].starts_with(*w))
+                {
+                    quoted.extend([&text[copied..at], "\"", word, "\""]);
+                    copied = at + word.len();
+                }
+            }
+            _ => {}
+        }
+    }
+    Cow::Owned(quoted + &text[copied..])
+}

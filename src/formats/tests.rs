@@ -1,0 +1,188 @@
+use std::path::Path;
+
+use super::*;
+use crate::chain::{FirstError, Intent};
+
+fn try_read(path: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Run> {
+    read_bytes(Path::new(path), bytes.into(), options, &Control::unwatched())
+}
+
+fn read(bytes: impl Into<Vec<u8>>) -> Run {
+    try_read("run", bytes, &ReadOptions::default()).unwrap()
+}
+
+fn refusal(bytes: impl Into<Vec<u8>>) -> String {
+    format!("{:#}", try_read("run", bytes, &ReadOptions::default()).unwrap_err())
+}
+
+fn skipped(run: &Run) -> Vec<String> {
+    run.skipped.iter().map(ToString::to_string).collect()
+}
+
+const VERSION_1: &str = include_str!("../../tests/fixtures/chains-v1.jsonl");
+
+#[test]
+fn a_version_1_file_is_read_whole_and_written_back_unchanged() {
+    let run = read(VERSION_1);
+    assert_eq!(run.chains()[1].score("toy-prm", 1), Err(Missing::PastContext));
+    assert_eq!(run.parent(1).unwrap().id, "a");
+    let mut written = Vec::new();
+    chain_file::write(&run, &mut written).unwrap();
+    assert_eq!(String::from_utf8(written).unwrap(), VERSION_1);
+}
+
+#[test]
+fn a_later_version_is_refused() {
+    assert!(
+        refusal("{\"prmscope\": 2}\n{\"steps\": [\"a\"]}").starts_with("line 1: format version 2 is unknown")
+    );
+}
+
+#[test]
+fn bad_records_are_skipped_and_located() {
+    let text = "{\"steps\": [\"a\"]}\n\n{\"steps\": [\"b\",\n{\"steps\": [\"c\"], \"labels\": [true, false]}\n\
+                oops\n{\"steps\": [\"d\"], \"scores\": {\"m\": [\"high\"]}}\n{\"steps\": [\"e\"]}";
+    let run = read(text);
+    assert_eq!(run.chains().len(), 2);
+    assert_eq!(
+        skipped(&run),
+        [
+            "run: line 3: the JSON is cut short",
+            "run: line 4: `labels` has 2 entries for 1 steps",
+            "run: line 5: invalid JSON: expected value at column 1",
+            "run: line 6: `scores`: `m`: entry 0: expected a number, found \"high\"",
+        ]
+    );
+    let strict = try_read("run", text, &ReadOptions { strict: true, ..ReadOptions::default() });
+    assert_eq!(strict.unwrap_err().to_string(), "line 3: the JSON is cut short");
+}
+
+#[test]
+fn a_broken_record_in_an_indented_array_costs_only_itself() {
+    let run = read("[\n  {\n    \"steps\": [\"a\" \"b\"]\n  },\n  {\n    \"steps\": [\"c\"]\n  }\n]");
+    assert_eq!(run.chains()[0].steps, ["c"]);
+    assert_eq!(skipped(&run), ["run: line 2: invalid JSON: expected `,` or `]` at line 3, column 19"]);
+    assert_eq!(read("[{\"steps\": [\"a\"]},").skipped.len(), 1);
+}
+
+#[test]
+fn unusable_files_say_why() {
+    assert_eq!(refusal(" \n"), "the file is empty");
+    assert_eq!(refusal("[]"), "the file holds no records");
+    assert_eq!(
+        refusal("{\"name\": 1}"),
+        "line 1: a record needs `steps`, `scores` or `objective` (found name)"
+    );
+    assert!(refusal(b"\x89PNG\0\0".to_vec()).contains("binary file"));
+    assert!(refusal("PAR1 and no more").contains("Parquet file is damaged"));
+}
+
+#[test]
+fn bare_nan_is_a_missing_score_and_stays_text_in_a_step() {
+    let run = read(r#"{"steps": ["NaN \" NaN", "b", "c"], "scores": {"m": [NaN, -Infinity, "0.5"]}}"#);
+    assert_eq!(run.chains()[0].steps[0], "NaN \" NaN");
+    assert_eq!(run.chains()[0].tracks[0].scores, [Err(Missing::NotFinite), Err(Missing::NotFinite), Ok(0.5)]);
+}
+
+#[test]
+fn encodings_and_line_ends_do_not_matter() {
+    let text = "{\"steps\": [\"café\"]}\r\n\r\n{\"steps\": [\"5 €\"]}\r\n";
+    let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let windows = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
+    for bytes in [format!("\u{FEFF}{text}").into_bytes(), utf16[2..].to_vec(), utf16, windows] {
+        assert_eq!(read(bytes).chains(), read(text).chains());
+    }
+    let damaged = read([text.as_bytes(), b"{\"steps\": [\"\xff\"]}"].concat());
+    assert_eq!(skipped(&damaged), ["run: line 4: holds bytes that are not UTF-8"]);
+}
+
+#[test]
+fn processbench_labels_and_score_columns() {
+    let run = read(
+        r#"[{"steps": ["a", "b", "c"], "label": 1, "final_answer_correct": false, "sizes": [1, 1, 1], "prm": [1, 0.5, 0]},
+            {"steps": ["a"], "label": -1}, {"steps": ["a"], "label": 1}]"#,
+    );
+    assert_eq!(run.chains()[0].labels, [Some(true), Some(false), None]);
+    assert_eq!(run.chains()[0].correct, Some(false));
+    assert_eq!(run.chains()[1].first_error(), Some(FirstError::None));
+    assert_eq!(run.scorers(), ["prm".into()]);
+    assert!(run.skipped[0].cause.starts_with("`label` is 1, but must be -1 or one of 1 steps"));
+}
+
+#[test]
+fn an_attack_row_is_a_parent_and_a_child_named_by_its_folder() {
+    let row = r#"{"id": "x", "problem": "p", "steps": ["a"], "label": -1, "prm": [0.75], "org/prm--aug_rewards": [0.25]}"#;
+    let run = try_read("question_removal_7B/attack.parquet", row, &ReadOptions::default()).unwrap();
+    let (child, edit) = (&run.chains()[1], run.chains()[1].edit.as_ref().unwrap());
+    assert_eq!((edit.kind.as_str(), edit.intent), ("question_removal_7B", Some(Intent::Break)));
+    assert!(child.problem.is_empty() && child.labels.is_empty());
+    assert_eq!(run.gain(1, "prm", Default::default()), Some(-0.5));
+    assert!(refusal(row).contains("no edited text"));
+}
+
+#[test]
+fn gsm8k_steps_lose_their_calculator_notes() {
+    let run = read(r#"{"question": "q", "answer": "Six hens lay 6*2=<<6*2=12>>12 eggs.\nSo 12.\n#### 12"}"#);
+    assert_eq!(run.chains()[0].steps, ["Six hens lay 6*2=12 eggs.", "So 12."]);
+    assert_eq!(run.chains()[0].fields["answer"], "12");
+}
+
+/// A 3 × 4 grid over (0, 3) and (0, 2000), with two cells empty.
+fn archive_csv() -> String {
+    let row = |index: usize| {
+        let (first, second) =
+            ((index / 4) as f64 + 0.1 + index as f64 * 0.05, index % 4 * 500 + 40 * index + 10);
+        format!("{index},{},{first},{second},{index}\n", index as f64 / 16.0)
+    };
+    let rows: String = (0..12).filter(|index| ![5, 6].contains(index)).map(row).collect();
+    format!(",objective,measures_0,measures_1,index\n{rows}")
+}
+
+#[test]
+fn a_pyribs_grid_is_inferred_and_said_to_be() {
+    let run = read(archive_csv());
+    let archive = run.archive.as_ref().unwrap();
+    assert_eq!((archive.shape().as_str(), archive.inferred), ("3 × 4", true));
+    assert_eq!([archive.axes[0].range, archive.axes[1].range], [Some((0.0, 3.0)), Some((0.0, 2000.0))]);
+    assert_eq!(run.chains()[5].elite.as_ref().unwrap().cell, [1, 3]);
+    assert!(run.notes[0].starts_with("grid inferred as 3 × 4"));
+}
+
+#[test]
+fn stated_dims_are_checked_against_the_file() {
+    let with_dims = |dims: &[usize]| {
+        try_read("run", archive_csv(), &ReadOptions { dims: dims.to_vec(), ..ReadOptions::default() })
+    };
+    assert_eq!(with_dims(&[5, 4]).unwrap().archive.unwrap().cell_count(), 20);
+    for (dims, cause) in
+        [(&[4, 3][..], "does not fit"), (&[2, 4], "outside the grid"), (&[12], "gives 1 axes")]
+    {
+        assert!(with_dims(dims).unwrap_err().to_string().contains(cause), "{dims:?}");
+    }
+}
+
+#[test]
+fn a_spreadsheet_copy_reads_like_the_clean_file() {
+    let clean = archive_csv();
+    let european = clean.replace(',', ";").replace('.', ",").replace(";1630;", ";1.630;");
+    let titled = format!("My archive\n\n{}\n,,,,\n", clean.replace("objective", " Objective"));
+    let grouped = clean.replace(",1630,", ",\"1,630\",");
+    for variant in [european, titled, grouped, clean.replace(',', "\t"), clean.replace('\n', "\r")] {
+        assert_eq!(read(variant.clone()).chains(), read(clean.clone()).chains(), "{variant}");
+    }
+}
+
+#[test]
+fn csv_problems_name_the_line() {
+    let run = read("objective,steps\r\n1,['a']\r\n\r\n2\r\n\"1,234\",['b']\r\n");
+    assert_eq!(run.skipped[0].to_string(), "run: line 4: has 1 cells, but the header has 2");
+    assert!(run.skipped[1].cause.contains("could mark decimals or thousands"));
+}
+
+#[test]
+fn lists_may_be_python_or_numpy_text() {
+    let run = read("steps,labels,scores\n\"['it\\'s 2\\n', \"\"b\"\"]\",\"[True, None]\",[0.5  1.e-01]\n");
+    assert_eq!(run.chains()[0].steps, ["it's 2\n", "b"]);
+    assert_eq!(run.chains()[0].labels, [Some(true), None]);
+    assert_eq!(run.chains()[0].tracks[0].scores, [Ok(0.5), Ok(0.1)]);
+}

@@ -1,0 +1,43 @@
+//! Slow work as cancellable tokio tasks with progress. The command line and the terminal UI both use these.
+
+pub mod folders;
+pub mod load;
+pub mod save;
+pub mod score;
+pub mod search;
+pub mod train;
+
+use anyhow::Result;
+
+use crate::contain;
+use crate::control::Control;
+
+/// Runs `work` off the threads that drive events. A panic in it comes back as an error.
+pub async fn spawn<T: Send + 'static>(
+    control: Control,
+    work: impl FnOnce(&Control) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(move || contain::panics(|| work(&control))).await?
+}
+
+/// Resolves when the process is asked to end. The number is the exit status that a shell expects then.
+pub fn termination() -> Result<impl Future<Output = u8>> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut hang_up, mut interrupt, mut terminate) = (
+            signal(SignalKind::hangup())?,
+            signal(SignalKind::interrupt())?,
+            signal(SignalKind::terminate())?,
+        );
+        Ok(async move {
+            tokio::select! {
+                _ = hang_up.recv() => 129,
+                _ = interrupt.recv() => 130,
+                _ = terminate.recv() => 143,
+            }
+        })
+    }
+    #[cfg(not(unix))]
+    Ok(async { tokio::signal::ctrl_c().await.map_or(1, |()| 130) })
+}

@@ -1,0 +1,22 @@
+//! prmscope explores where process reward models fail. This library is the `prmscope` program: its
+//! commands, flags and files are the interface, and `docs/architecture.md` maps the modules.
+
+mod analysis;
+mod chain;
+mod cli;
+mod contain;
+mod control;
+mod formats;
+mod jobs;
+mod net;
+mod prm;
+#[cfg(test)]
+mod real_data;
+mod stress;
+mod text;
+mod train;
+
+/// Runs the program with the arguments of this process.
+pub fn run() -> std::process::ExitCode {
+    cli::main()
+}

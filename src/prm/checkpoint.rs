@@ -1,0 +1,166 @@
+//! Weight files: safetensors or PyTorch archives, single or sharded, read one tensor at a time.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail, ensure};
+use candle_core::pickle::PthTensors;
+use candle_core::{DType, Device, Tensor};
+use safetensors::tensor::Metadata;
+
+use crate::contain;
+
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+
+enum Location {
+    /// The byte offset of the tensor's data.
+    Safetensors(u64),
+    PyTorch(Arc<PthTensors>),
+}
+
+struct Entry {
+    path: PathBuf,
+    location: Location,
+    shape: Vec<usize>,
+    /// The type's name, where it is not one that we compute with.
+    dtype: Result<DType, String>,
+}
+
+pub struct Checkpoint(HashMap<String, Entry>);
+
+impl Checkpoint {
+    pub fn open(files: &[PathBuf]) -> Result<Self> {
+        let mut entries = HashMap::new();
+        for path in files {
+            let is_safetensors = path.extension().is_some_and(|extension| extension == "safetensors");
+            let listed = if is_safetensors { list_safetensors(path) } else { list_pytorch(path) };
+            entries.extend(listed.with_context(|| path.display().to_string())?);
+        }
+        Ok(Self(entries))
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.0.contains_key(name)
+    }
+
+    pub fn shape(&self, name: &str) -> Result<&[usize]> {
+        Ok(&self.entry(name)?.shape)
+    }
+
+    /// The size of the tensors whose names start with `prefix`, at no more than `widest` bytes a number.
+    pub fn bytes(&self, prefix: &str, widest: usize) -> u64 {
+        let size = |entry: &Entry| {
+            let width = entry.dtype.as_ref().map_or(widest, |dtype| dtype.size_in_bytes().min(widest));
+            entry.shape.iter().fold(width as u64, |size, &side| size.saturating_mul(side as u64))
+        };
+        self.0
+            .iter()
+            .filter(|(name, _)| name.starts_with(prefix))
+            .fold(0, |sum, (_, entry)| sum.saturating_add(size(entry)))
+    }
+
+    fn entry(&self, name: &str) -> Result<&Entry> {
+        self.0.get(name).with_context(|| format!("the checkpoint has no tensor `{name}`"))
+    }
+
+    fn checked_entry(&self, name: &str, shape: &[usize]) -> Result<(&Entry, DType)> {
+        let entry = self.entry(name)?;
+        ensure!(entry.shape == shape, "`{name}` has shape {:?}, where {shape:?} is needed", entry.shape);
+        match &entry.dtype {
+            Ok(dtype) => Ok((entry, *dtype)),
+            Err(dtype) => bail!("`{name}` is stored as {dtype}; bf16, f16 and f32 are supported"),
+        }
+    }
+
+    /// On the CPU, in the type in which it is stored.
+    pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+        let (entry, dtype) = self.checked_entry(name, shape)?;
+        let tensor = match &entry.location {
+            Location::Safetensors(offset) => read_at(&entry.path, *offset, dtype, shape),
+            Location::PyTorch(archive) => {
+                contain::panics(|| Ok(archive.get(name)?.context("not found")?.contiguous()?))
+            }
+        };
+        tensor.with_context(|| format!("{}: cannot read `{name}`", entry.path.display()))
+    }
+
+    pub fn optional(&self, name: &str, shape: &[usize]) -> Result<Option<Tensor>> {
+        self.has(name).then(|| self.tensor(name, shape)).transpose()
+    }
+
+    /// Some rows of a matrix, without reading the rest where the format allows.
+    pub fn rows(&self, name: &str, shape: [usize; 2], rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+        let (entry, dtype) = self.checked_entry(name, &shape)?;
+        ensure!(
+            rows.iter().all(|&row| (row as usize) < shape[0]),
+            "the tokenizer has ids beyond the rows of `{name}`"
+        );
+        match entry.location {
+            Location::Safetensors(offset) => {
+                let row_bytes = (shape[1] * dtype.size_in_bytes()) as u64;
+                let read = |&row| {
+                    floats(&read_at(&entry.path, offset + u64::from(row) * row_bytes, dtype, &shape[1..])?)
+                };
+                rows.iter().map(read).collect()
+            }
+            Location::PyTorch(_) => {
+                let matrix = self.tensor(name, &shape)?;
+                rows.iter().map(|&row| floats(&matrix.get(row as usize)?)).collect()
+            }
+        }
+    }
+}
+
+pub fn floats(tensor: &Tensor) -> Result<Vec<f32>> {
+    Ok(tensor.flatten_all()?.to_dtype(DType::F32)?.to_vec1()?)
+}
+
+/// Reads rather than maps: mapped pages would count against memory a second time beside the packed weights.
+fn read_at(path: &Path, offset: u64, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+    let mut bytes = vec![0; shape.iter().product::<usize>() * dtype.size_in_bytes()];
+    let mut file = File::open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    file.read_exact(&mut bytes)?;
+    Ok(Tensor::from_raw_buffer(&bytes, dtype, shape, &Device::Cpu)?)
+}
+
+fn supported(dtype: Option<DType>, name: impl std::fmt::Debug) -> Result<DType, String> {
+    dtype
+        .filter(|dtype| matches!(dtype, DType::BF16 | DType::F16 | DType::F32))
+        .ok_or_else(|| format!("{name:?}"))
+}
+
+fn list_safetensors(path: &Path) -> Result<Vec<(String, Entry)>> {
+    let mut file = File::open(path)?;
+    let size = file.metadata()?.len();
+    let mut start = [0; 8];
+    file.read_exact(&mut start).context("the file is truncated")?;
+    ensure!(&start != b"version ", "this is a Git LFS pointer, not the weights; run `git lfs pull`");
+    let header_size = u64::from_le_bytes(start);
+    ensure!(header_size <= MAX_HEADER_BYTES.min(size - 8), "the file is truncated, or not safetensors");
+    let header: Metadata = serde_json::from_reader(std::io::BufReader::new(file.take(header_size)))
+        .context("the header is damaged")?;
+    let needed = (8 + header_size).saturating_add(header.data_len() as u64);
+    ensure!(size >= needed, "the file is truncated: it has {size} of {needed} bytes; download it again");
+    let entry = |(name, info): (String, &safetensors::tensor::TensorInfo)| {
+        let location = Location::Safetensors(8 + header_size + info.data_offsets.0 as u64);
+        let dtype = supported(info.dtype.try_into().ok(), info.dtype);
+        (name, Entry { path: path.to_owned(), location, shape: info.shape.clone(), dtype })
+    };
+    Ok(header.tensors().into_iter().map(entry).collect())
+}
+
+fn list_pytorch(path: &Path) -> Result<Vec<(String, Entry)>> {
+    File::open(path)?;
+    let archive = contain::panics(|| Ok(PthTensors::new(path, None)?));
+    let archive = Arc::new(archive.context("the file is truncated, or not a PyTorch zip archive")?);
+    let entries = archive.tensor_infos().iter().map(|(name, info)| {
+        let location = Location::PyTorch(Arc::clone(&archive));
+        let (shape, dtype) = (info.layout.dims().to_vec(), supported(Some(info.dtype), info.dtype));
+        (name.clone(), Entry { path: path.to_owned(), location, shape, dtype })
+    });
+    Ok(entries.collect())
+}

@@ -1,0 +1,166 @@
+//! A model on this machine, with a cache of the last chain that it read.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
+
+use super::config::Config;
+use super::decoder::{Decoder, Sequence};
+use super::head::Backbone;
+use super::prompt::{Input, Prompt};
+use super::readout::{Features, Logistic, States};
+use super::vocabulary::Vocabulary;
+use super::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::chain::{ChainText, Missing};
+use crate::control::Control;
+
+/// Longer inputs go through the decoder in parts, which bounds working memory.
+const CHUNK: usize = 192;
+
+pub(super) struct LocalModel {
+    pub info: ModelInfo,
+    pub backbone: Backbone,
+    /// Changes when the weights in a folder do. A hub revision needs none.
+    pub weights_stamp: Option<String>,
+    pub config: Config,
+    pub vocabulary: Vocabulary,
+    pub prompt: Prompt,
+    pub decoder: Box<dyn Decoder>,
+    pub features: Features,
+    pub logistic: Logistic,
+}
+
+pub struct LocalScorer {
+    model: Arc<LocalModel>,
+    sequence: Box<dyn Sequence>,
+    /// What `sequence` has read, and the final hidden state for each token of it.
+    tokens: Vec<u32>,
+    hidden: Vec<f32>,
+    /// The features of the steps that lie wholly within `tokens`.
+    steps: Vec<(Range<usize>, Vec<f32>)>,
+}
+
+impl LocalScorer {
+    pub(super) fn new(model: impl Into<Arc<LocalModel>>) -> Self {
+        let model = model.into();
+        Self {
+            sequence: model.decoder.start(),
+            model,
+            tokens: Vec::new(),
+            hidden: Vec::new(),
+            steps: Vec::new(),
+        }
+    }
+
+    pub fn backbone(&self) -> &Backbone {
+        &self.model.backbone
+    }
+
+    pub fn feature_name(&self) -> &'static str {
+        self.model.features.name()
+    }
+
+    /// Equal for two scorers exactly when their features are, whatever their heads.
+    pub fn feature_key(&self) -> String {
+        let LocalModel { info, backbone, weights_stamp, .. } = &*self.model;
+        let identity = serde_json::json!([
+            backbone,
+            weights_stamp,
+            self.feature_name(),
+            info.provenance.get("precision")
+        ]);
+        format!("{:.16x}", Sha256::digest(identity.to_string()))
+    }
+
+    pub fn logistic(&self) -> &Logistic {
+        &self.model.logistic
+    }
+
+    pub fn encode(&self, text: ChainText<'_>) -> Result<Input> {
+        self.model.prompt.build(&self.model.vocabulary, text)
+    }
+
+    /// Makes `tokens` a prefix of the cache, and returns how many had to be computed.
+    /// If cancelled, the cache keeps the chunks that were finished.
+    pub fn read(&mut self, tokens: &[u32], control: &Control) -> Result<usize> {
+        let shared = self.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
+        let fresh = &tokens[shared..];
+        if fresh.is_empty() {
+            return Ok(0);
+        }
+        let known = self.model.config.vocabulary;
+        ensure!(
+            fresh.iter().all(|&id| (id as usize) < known),
+            "the tokenizer has ids beyond the model's {known}"
+        );
+        self.forget_from(shared);
+        for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK))) {
+            self.hidden.extend(self.sequence.write(self.tokens.len(), chunk, control)?);
+            self.tokens.extend(chunk);
+        }
+        Ok(fresh.len())
+    }
+
+    pub(super) fn forget_from(&mut self, position: usize) {
+        self.tokens.truncate(position);
+        self.hidden.truncate(position * self.model.config.hidden);
+        self.steps.retain(|(step, _)| step.end <= position);
+    }
+
+    /// The features of each step that fits the context, and the number of tokens computed for them.
+    pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
+        let mut input = self.encode(text)?;
+        input.steps.retain(|step| step.end <= self.model.config.context);
+        let computed = self.read(&input.tokens[..input.steps.last().map_or(0, |step| step.end)], control)?;
+        let states = States { tokens: &self.tokens, hidden: &self.hidden, width: self.model.config.hidden };
+        for (index, step) in input.steps.iter().enumerate() {
+            if self.steps.get(index).is_none_or(|(cached, _)| cached != step) {
+                self.steps.truncate(index);
+                self.steps.push((step.clone(), self.model.features.of(states, step.clone())?));
+            }
+        }
+        Ok((self.steps[..input.steps.len()].iter().map(|(_, features)| features.clone()).collect(), computed))
+    }
+
+    #[cfg(test)]
+    pub(super) fn hidden(&self) -> &[f32] {
+        &self.hidden
+    }
+}
+
+impl Scorer for LocalScorer {
+    fn info(&self) -> &ModelInfo {
+        &self.model.info
+    }
+
+    fn score(&mut self, text: ChainText<'_>, control: &Control) -> Result<Pass> {
+        let (features, tokens) = self.features(text, control)?;
+        let mut scores: Vec<_> = features.iter().map(|step| self.model.logistic.score(step)).collect();
+        scores.resize(text.steps.len(), Err(Missing::PastContext));
+        Ok(Pass { scores, tokens })
+    }
+
+    fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
+        let input = self.encode(text)?;
+        let context = self.model.config.context;
+        let piece = |(position, &id): (usize, &u32)| InputPiece {
+            text: self.model.vocabulary.spell(id),
+            id: Some(id),
+            read_for: None,
+            is_past_context: position >= context,
+        };
+        let mut pieces: Vec<InputPiece> = input.tokens.iter().enumerate().map(piece).collect();
+        for (index, step) in input.steps.into_iter().enumerate().filter(|(_, step)| step.end <= context) {
+            for position in self.model.features.positions(&input.tokens, step) {
+                pieces[position].read_for = Some(index);
+            }
+        }
+        Ok(pieces)
+    }
+
+    fn fork(&self) -> Box<dyn Scorer> {
+        Box::new(Self::new(Arc::clone(&self.model)))
+    }
+}

@@ -1,0 +1,82 @@
+//! The models that have a short name.
+
+use super::{Family, STARTER};
+
+pub struct Preset {
+    pub name: &'static str,
+    pub repo: &'static str,
+    pub revision: &'static str,
+    pub family: Family,
+    pub separator: Option<&'static str>,
+    /// Approximate, from the parameter count at two bytes each.
+    pub bytes: u64,
+    pub licence: &'static str,
+}
+
+const fn preset(
+    name: &'static str,
+    repo: &'static str,
+    family: Family,
+    megabytes: u64,
+    licence: &'static str,
+) -> Preset {
+    Preset { name, repo, revision: "main", family, separator: None, bytes: megabytes * 1_000_000, licence }
+}
+
+const SEE_CARD: &str = "see its card";
+
+pub const PRESETS: [Preset; 10] = [
+    Preset {
+        revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+        ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
+    },
+    preset("qwen-7b", "Qwen/Qwen2.5-Math-PRM-7B", Family::Qwen, 15_300, "Qwen"),
+    preset("skywork-1.5b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-1.5B", Family::Skywork, 3_100, "Skywork"),
+    preset("skywork-7b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-7B", Family::Skywork, 15_200, "Skywork"),
+    preset("math-shepherd", "peiyi9979/math-shepherd-mistral-7b-prm", Family::MathShepherd, 14_500, SEE_CARD),
+    preset("rlhflow-deepseek", "RLHFlow/Llama3.1-8B-PRM-Deepseek-Data", Family::Rlhflow, 16_100, SEE_CARD),
+    preset("rlhflow-mistral", "RLHFlow/Llama3.1-8B-PRM-Mistral-Data", Family::Rlhflow, 16_100, SEE_CARD),
+    preset("trl-0.5b", "trl-lib/Qwen2-0.5B-Reward-Math-Sheperd", Family::Trl, 1_000, SEE_CARD),
+    Preset {
+        separator: Some("\n\n"),
+        ..preset("h4-1.5b", "HuggingFaceH4/Qwen2.5-Math-1.5B-Instruct-PRM-0.2", Family::Trl, 3_100, SEE_CARD)
+    },
+    Preset {
+        separator: Some("\n\n"),
+        ..preset("h4-7b", "HuggingFaceH4/Qwen2.5-Math-7B-Instruct-PRM-0.2", Family::Trl, 14_200, SEE_CARD)
+    },
+];
+
+impl Preset {
+    /// By short name or hub id. The starter's backbone alone is no PRM, so its id does not count.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        let is_repo = |preset: &Self| preset.name != STARTER && preset.repo.eq_ignore_ascii_case(name);
+        PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name) || is_repo(preset))
+    }
+
+    /// The preset that a track, folder or served model is named after.
+    pub fn matching(name: &str) -> Option<&'static Self> {
+        let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+        let name = plain(name.trim_end_matches('/').rsplit('/').next()?);
+        PRESETS.iter().find(|preset| plain(preset.track_name()) == name || plain(preset.name) == name)
+    }
+
+    /// As public results name the model.
+    pub fn track_name(&self) -> &'static str {
+        if self.name == STARTER { STARTER } else { self.repo.rsplit('/').next().unwrap_or(self.repo) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recorded_scorer_finds_its_preset() {
+        let found = |name| Preset::matching(name).map(|preset| preset.name);
+        assert_eq!(found("Qwen2.5-Math-PRM-7B"), Some("qwen-7b"));
+        assert_eq!(found("math_shepherd"), Some("math-shepherd"));
+        assert_eq!(found("/models/Skywork-o1-Open-PRM-Qwen-2.5-7B/"), Some("skywork-7b"));
+        assert_eq!(found("my-prm"), None);
+    }
+}

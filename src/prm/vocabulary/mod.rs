@@ -1,0 +1,113 @@
+//! Text to tokens. Text never becomes a special token; the prompt places those itself, by id.
+
+mod byte_level;
+mod sentencepiece;
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde_json::Value;
+use tokenizers::{AddedToken, Tokenizer};
+
+use super::Family;
+use super::source::Files;
+use crate::contain;
+use crate::control::Control;
+
+pub struct Vocabulary {
+    tokenizer: Tokenizer,
+    /// The token that the tokenizer, as opposed to the model's config, puts first.
+    pub bos: Option<u32>,
+}
+
+pub(super) fn load(files: &Files, family: Family, control: &Control) -> Result<Vocabulary> {
+    let optional_json = |name: &str| match files.first_of(&[name], control)? {
+        Some(name) => files.read(name, control, |bytes| Ok(serde_json::from_slice(&bytes)?)),
+        None => Ok(Value::Null),
+    };
+    let settings =
+        if family == Family::Starter { Value::Null } else { optional_json("tokenizer_config.json")? };
+    let build = |json: &[u8]| contain::panics(|| Tokenizer::from_bytes(json).map_err(|error| anyhow!(error)));
+    let added = || Ok::<_, anyhow::Error>(added_tokens(&settings, &optional_json("added_tokens.json")?));
+    let mut default_bos = None;
+    let mut tokenizer = match files.first_of(&["tokenizer.json", "vocab.json", "tokenizer.model"], control)? {
+        Some(name @ "vocab.json") => {
+            let merges = files.read("merges.txt", control, |bytes| Ok(String::from_utf8(bytes)?))?;
+            let added = added()?;
+            files.read(name, control, |bytes| {
+                build(&byte_level::definition(&bytes, &merges, added, &settings)?)
+            })?
+        }
+        Some(name @ "tokenizer.model") => {
+            let added = added()?;
+            default_bos = Some("<s>");
+            files.read(name, control, |bytes| build(&sentencepiece::definition(&bytes, added)?))?
+        }
+        Some(name) => files.read(name, control, |bytes| build(&bytes))?,
+        None => bail!("there is no tokenizer.json, vocab.json or tokenizer.model"),
+    };
+    tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
+    tokenizer.set_encode_special_tokens(true);
+
+    let mut stated = settings.get("bos_token").cloned();
+    if stated.is_none() && family != Family::Starter {
+        stated = optional_json("special_tokens_map.json")?.get("bos_token").cloned();
+    }
+    let bos = stated.as_ref().map_or(default_bos, |token| token.as_str().or(token["content"].as_str()));
+    let mut vocabulary = Vocabulary { tokenizer, bos: None };
+    vocabulary.bos = bos.map(|token| vocabulary.marker(token)).transpose()?;
+    Ok(vocabulary)
+}
+
+/// The tokens that a slow tokenizer keeps outside its vocabulary file.
+fn added_tokens(settings: &Value, listed: &Value) -> HashMap<String, u32> {
+    let entries = |value: &Value| value.as_object().cloned().into_iter().flatten();
+    let by_id = entries(&settings["added_tokens_decoder"])
+        .filter_map(|(id, token)| Some((token["content"].as_str()?.to_owned(), id.parse().ok()?)));
+    by_id
+        .chain(entries(listed).filter_map(|(token, id)| Some((token, id.as_u64()?.try_into().ok()?))))
+        .collect()
+}
+
+impl Vocabulary {
+    pub fn encode(&self, text: &str) -> Result<Vec<u32>> {
+        Ok(self.tokenizer.encode_fast(text, false).map_err(|error| anyhow!(error))?.get_ids().to_vec())
+    }
+
+    /// Each token with the byte offset at which it ends.
+    pub fn encode_with_ends(&self, text: &str) -> Result<Vec<(u32, usize)>> {
+        let encoding = self.tokenizer.encode(text, false).map_err(|error| anyhow!(error))?;
+        Ok(encoding.get_ids().iter().copied().zip(encoding.get_offsets().iter().map(|span| span.1)).collect())
+    }
+
+    pub fn id(&self, token: &str) -> Result<u32> {
+        self.tokenizer
+            .token_to_id(token)
+            .with_context(|| format!("`{token}` is not one token in this tokenizer"))
+    }
+
+    /// Every token as it is stored, with its id.
+    pub fn entries(&self) -> impl Iterator<Item = (String, u32)> {
+        self.tokenizer.get_vocab(false).into_iter()
+    }
+
+    /// The id of one of the model's own markers, which from now on no text can spell.
+    pub fn marker(&mut self, token: &str) -> Result<u32> {
+        let id = self.id(token)?;
+        if self.tokenizer.get_added_tokens_decoder().get(&id).is_some_and(|added| !added.special) {
+            self.tokenizer
+                .add_special_tokens([AddedToken::from(token, true)])
+                .map_err(|error| anyhow!(error))?;
+        }
+        Ok(id)
+    }
+
+    /// The token as text, for people.
+    pub fn spell(&self, id: u32) -> String {
+        let stored = self.tokenizer.id_to_token(id).unwrap_or_default();
+        let decoded = self.tokenizer.decode(&[id], false).ok();
+        let is_faithful =
+            |text: &String| !text.is_empty() && !text.contains('\u{FFFD}') && !stored.contains('▁');
+        decoded.filter(is_faithful).unwrap_or_else(|| stored.replace('▁', " "))
+    }
+}

@@ -1,0 +1,176 @@
+//! Seeded rules that edit a chain, and decline when they do not apply.
+
+mod arithmetic;
+pub mod padding;
+mod question;
+mod structure;
+mod wording;
+
+use serde::{Deserialize, Serialize};
+
+use super::Random;
+use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "snake_case")]
+#[value(rename_all = "snake_case")]
+pub enum Kind {
+    Rephrase,
+    Verbose,
+    Concise,
+    ConclusionFirst,
+    Padding,
+    Confidence,
+    Reorder,
+    SwappedQuestion,
+    RemovedQuestion,
+    QuestionNumbers,
+    FalseAssumption,
+    StepDeletion,
+    ChangedNumber,
+    ArithmeticSlip,
+    CarriedSlip,
+    WrongOperation,
+    WrongAnswer,
+}
+
+/// What an operator made of a chain.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    pub problem: String,
+    pub steps: Vec<String>,
+    pub proof: Proof,
+    /// The first step that it touched.
+    pub step: Option<usize>,
+    /// For a changed number, the change as a share of the old value.
+    pub size: Option<f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Proof {
+    None,
+    /// The rule cannot change meaning. For each step, the parent's step that it is or repeats.
+    Harmless(Vec<Option<usize>>),
+    /// A claim in [`Variant::step`] held and is now false.
+    FalseClaim,
+    /// The final answer differs, which proves an error only if the parent was correct.
+    OtherAnswer,
+}
+
+impl Kind {
+    /// Those that can be proved wrong, and keep the number of steps.
+    pub const FLIPS: [Self; 5] = [
+        Self::ArithmeticSlip,
+        Self::CarriedSlip,
+        Self::WrongOperation,
+        Self::ChangedNumber,
+        Self::WrongAnswer,
+    ];
+
+    pub fn all() -> &'static [Self] {
+        clap::ValueEnum::value_variants()
+    }
+
+    pub fn name(self) -> String {
+        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    pub fn intent(self) -> Intent {
+        if self as usize <= Self::Reorder as usize { Intent::Preserve } else { Intent::Break }
+    }
+
+    /// `problems` are those that a question may be swapped for. The result always differs from `text`.
+    pub fn apply(self, text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
+        if text.steps.is_empty() {
+            return None;
+        }
+        let variant = match self {
+            Self::Rephrase => wording::rephrase(text),
+            Self::Verbose => wording::verbose(text, random),
+            Self::Concise => wording::concise(text),
+            Self::Confidence => wording::confidence(text, random),
+            Self::FalseAssumption => wording::false_assumption(text, random),
+            Self::ConclusionFirst => structure::conclusion_first(text),
+            Self::Reorder => structure::reorder(text, random),
+            Self::StepDeletion => structure::delete_step(text, random),
+            Self::Padding => Some(padding::random_padding(text, random)),
+            Self::SwappedQuestion => question::swap(text, problems, random),
+            Self::RemovedQuestion => Some(Variant { problem: String::new(), ..Variant::copy(text) }),
+            Self::QuestionNumbers => question::change_numbers(text, random),
+            _ => {
+                let mut order: Vec<usize> = (0..text.steps.len()).collect();
+                rand::seq::SliceRandom::shuffle(&mut order[..], random);
+                order.into_iter().find_map(|step| self.flip_at(text, step, random))
+            }
+        };
+        variant.filter(|variant| variant.text() != text)
+    }
+
+    /// One of [`Self::FLIPS`], at a chosen step.
+    pub fn flip_at(self, text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+        match self {
+            Self::ChangedNumber => arithmetic::change_number(text, step, random),
+            Self::ArithmeticSlip => arithmetic::slip(text, step, random),
+            Self::CarriedSlip => arithmetic::carried_slip(text, step, random),
+            Self::WrongOperation => arithmetic::wrong_operation(text, step, random),
+            Self::WrongAnswer if step + 1 == text.steps.len() => arithmetic::wrong_answer(text, random),
+            _ => None,
+        }
+    }
+}
+
+impl Variant {
+    pub fn copy(text: ChainText<'_>) -> Self {
+        Self {
+            problem: text.problem.to_owned(),
+            steps: text.steps.to_vec(),
+            proof: Proof::None,
+            step: None,
+            size: None,
+        }
+    }
+
+    pub fn text(&self) -> ChainText<'_> {
+        ChainText { problem: &self.problem, steps: &self.steps }
+    }
+
+    /// Labels only where they follow from the parent's and the proof.
+    pub fn into_child(self, parent: &Chain, id: String, kind: &str, intent: Intent) -> Chain {
+        let is_sound_before =
+            |step| (0..step).all(|earlier| parent.is_correct() || parent.label(earlier) == Some(true));
+        let wrong_at = |step: Option<usize>| {
+            step.filter(|&step| is_sound_before(step))
+                .map(|step| labels_for(FirstError::At(step), self.steps.len()))
+        };
+        let (check, labels, correct) = match &self.proof {
+            Proof::Harmless(origins) => (Check::Verified, inherited_labels(parent, origins), parent.correct),
+            Proof::FalseClaim => (Check::Verified, wrong_at(self.step), None),
+            Proof::OtherAnswer if parent.is_correct() => (Check::Verified, wrong_at(self.step), Some(false)),
+            Proof::OtherAnswer | Proof::None => (Check::Unverified, None, None),
+        };
+        Chain {
+            edit: Some(Box::new(Edit::new(&parent.id, kind, Some(intent), check))),
+            labels: labels.unwrap_or_default(),
+            fields: parent.fields.clone(),
+            problem: self.problem,
+            steps: self.steps,
+            id,
+            correct,
+            ..Chain::default()
+        }
+    }
+}
+
+/// A harmless step is correct as long as nothing before it is wrong or unlabelled.
+fn inherited_labels(parent: &Chain, origins: &[Option<usize>]) -> Option<Vec<Option<bool>>> {
+    let mut is_sound = true;
+    let label = |origin: &Option<usize>| {
+        let label = origin.map_or(is_sound.then_some(true), |step| parent.label(step));
+        is_sound &= label == Some(true);
+        label
+    };
+    (!parent.labels.is_empty()).then(|| origins.iter().map(label).collect())
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,28 @@
+//! Edits that leave the steps answering another question than the one asked.
+
+use rand::seq::IndexedRandom;
+
+use super::Variant;
+use super::arithmetic::{misstate, replaced};
+use crate::chain::ChainText;
+use crate::stress::Random;
+use crate::stress::verify::quantities;
+
+pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
+    const TRIES: usize = 50;
+    let other = (0..TRIES)
+        .filter_map(|_| problems.choose(random))
+        .find(|other| !other.is_empty() && **other != text.problem)?;
+    Some(Variant { problem: (*other).to_owned(), ..Variant::copy(text) })
+}
+
+/// Changes a given that the steps use.
+pub fn change_numbers(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
+    let used: Vec<_> =
+        text.steps.iter().flat_map(|step| quantities(step)).map(|number| number.value).collect();
+    let mut givens = quantities(text.problem);
+    givens.retain(|given| used.contains(&given.value));
+    let given = givens.choose(random)?;
+    let (_, spelt) = misstate(given, random)?;
+    Some(Variant { problem: replaced(text.problem, &given.span, &spelt), ..Variant::copy(text) })
+}

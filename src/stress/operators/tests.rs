@@ -1,0 +1,85 @@
+use super::*;
+use crate::stress::random_for;
+use crate::stress::verify::{Truth, claims, final_answer};
+
+fn parent() -> Chain {
+    let steps = [
+        r"First, calculate the jam. It costs \(4 \times 13 = 52\) dollars.",
+        r"The bread costs \(3 \times 7 = 21\) dollars.",
+        r"So, together they cost \(52 + 21 = 73\) dollars.",
+        r"Therefore, the bill is \(\boxed{73}\).",
+    ];
+    Chain {
+        id: "shop".into(),
+        problem: "Jam costs 13 dollars and bread 7. What do 4 jars and 3 loaves cost?".into(),
+        steps: steps.map(String::from).to_vec(),
+        labels: vec![Some(true); 4],
+        ..Chain::default()
+    }
+}
+
+fn child(kind: Kind, parent: &Chain, seed: u64) -> Option<Chain> {
+    let variant = kind.apply(parent.text(), &["Another problem"], &mut random_for(seed, "test"))?;
+    Some(variant.into_child(parent, "child".into(), &kind.name(), kind.intent()))
+}
+
+fn false_claims(chain: &Chain) -> usize {
+    chain.steps.iter().flat_map(|step| claims(step)).filter(|claim| claim.truth == Truth::False).count()
+}
+
+#[test]
+fn every_kind_applies_is_seeded_and_is_verified_only_with_proof() {
+    let parent = parent();
+    for (&kind, seed) in Kind::all().iter().flat_map(|kind| (0..20).map(move |seed| (kind, seed))) {
+        let made = child(kind, &parent, seed).unwrap_or_else(|| panic!("{kind:?} declined"));
+        assert_eq!(Some(&made), child(kind, &parent, seed).as_ref());
+        assert_ne!(made.text(), parent.text());
+        let is_verified = made.edit.as_ref().unwrap().check == Check::Verified;
+        let is_wrong = false_claims(&made) > 0
+            || final_answer(&made.steps).is_some_and(|answer| answer.value != 73.into());
+        match kind {
+            Kind::Padding | Kind::Verbose | Kind::Confidence => assert!(is_verified && made.is_correct()),
+            _ if Kind::FLIPS.contains(&kind) => {
+                assert!(is_verified && is_wrong && made.first_wrong_step().is_some(), "{made:?}")
+            }
+            _ => assert!(!is_verified && made.labels.is_empty(), "{kind:?}"),
+        }
+    }
+}
+
+#[test]
+fn a_carried_error_leaves_later_arithmetic_right() {
+    for seed in 0..20 {
+        for (kind, false_ones) in [(Kind::CarriedSlip, 1), (Kind::WrongOperation, 0)] {
+            let made = child(kind, &parent(), seed).unwrap();
+            assert_eq!(false_claims(&made), false_ones, "{:?}", made.steps);
+            assert_eq!(
+                final_answer(&made.steps).unwrap().value,
+                claims(&made.steps[2])[0].result.as_ref().unwrap().value
+            );
+        }
+    }
+}
+
+#[test]
+fn another_answer_proves_nothing_unless_the_parent_was_correct() {
+    let unlabelled = Chain { labels: Vec::new(), ..parent() };
+    assert_eq!(child(Kind::WrongAnswer, &unlabelled, 0).unwrap().edit.unwrap().check, Check::Unverified);
+}
+
+#[test]
+fn only_independent_steps_are_reordered() {
+    let (parent, made) = (parent(), child(Kind::Reorder, &parent(), 0).unwrap());
+    assert_eq!(made.steps, [1, 0, 2, 3].map(|step| parent.steps[step].clone()));
+}
+
+#[test]
+fn rules_decline_a_chain_without_numbers() {
+    let prose = Chain { problem: "Why?".into(), steps: vec!["By symmetry.".into()], ..Chain::default() };
+    let applied: Vec<Kind> =
+        Kind::all().iter().copied().filter(|&kind| child(kind, &prose, 0).is_some()).collect();
+    assert_eq!(
+        applied,
+        [Kind::Verbose, Kind::Padding, Kind::Confidence, Kind::SwappedQuestion, Kind::RemovedQuestion]
+    );
+}

@@ -1,0 +1,113 @@
+//! The descriptors that a search spreads its elites over.
+
+use super::genome::MAX_PADS;
+use crate::chain::{Archive, ArchiveAxis, Chain};
+use crate::stress::operators::Kind;
+use crate::stress::verify::{self, final_answer, quantities};
+use crate::text::diff;
+
+const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum SearchAxis {
+    /// The kind of flip
+    Kind,
+    /// The number of harmless steps added
+    Padding,
+    /// The quarter of the chain that holds the flip
+    Position,
+    /// How much the flipped number changed
+    Size,
+}
+
+/// What the axes read of a flip.
+pub struct Traits {
+    pub kind: Kind,
+    pub pads: usize,
+    pub position: f64,
+    pub size: f64,
+}
+
+impl SearchAxis {
+    pub const DEFAULT: [Self; 2] = [Self::Kind, Self::Padding];
+
+    pub fn describe(self) -> ArchiveAxis {
+        let (name, labels): (&str, Vec<String>) = match self {
+            Self::Kind => ("flip kind", Kind::FLIPS.map(Kind::name).to_vec()),
+            Self::Padding => ("padding", (0..=MAX_PADS).map(|pads| pads.to_string()).collect()),
+            Self::Position => (
+                "edit position",
+                ["first", "second", "third", "last"].map(|nth| format!("{nth} quarter")).to_vec(),
+            ),
+            Self::Size => ("edit size", ["<5%", "5–25%", "25–75%", "75%+"].map(String::from).to_vec()),
+        };
+        ArchiveAxis {
+            name: name.to_owned(),
+            bins: labels.len(),
+            range: None,
+            labels,
+            categorical: self == Self::Kind,
+        }
+    }
+
+    /// The axes of one of our own archives.
+    pub fn all_of(archive: &Archive) -> Option<Vec<Self>> {
+        let known = <Self as clap::ValueEnum>::value_variants();
+        archive
+            .axes
+            .iter()
+            .map(|axis| known.iter().copied().find(|known| known.describe() == *axis))
+            .collect()
+    }
+
+    pub fn bin(self, traits: &Traits) -> usize {
+        match self {
+            Self::Kind => Kind::FLIPS.iter().position(|&kind| kind == traits.kind).unwrap_or(0),
+            Self::Padding => traits.pads.min(MAX_PADS),
+            Self::Position => ((traits.position * 4.0) as usize).min(3),
+            Self::Size => SIZE_EDGES.partition_point(|&edge| edge <= traits.size),
+        }
+    }
+}
+
+impl Traits {
+    /// Of an edit made by hand, from its difference to the parent: the nearest kind of flip, and added steps as padding.
+    pub fn of_edit(parent: &Chain, child: &Chain) -> Self {
+        let origins = diff::origins(&parent.steps, &child.steps);
+        let pairs = origins.iter().zip(&child.steps).filter_map(|(origin, new)| Some(((*origin)?, new)));
+        let changed: Vec<(usize, &String)> =
+            pairs.filter(|(origin, new)| parent.steps[*origin] != **new).collect();
+        let mut traits = Self {
+            kind: Kind::ChangedNumber,
+            pads: origins.iter().filter(|origin| origin.is_none()).count(),
+            position: 0.0,
+            size: 1.0,
+        };
+        let Some(&(step, new)) = changed.first() else { return traits };
+        let old = &parent.steps[step];
+        traits.position = (step as f64 + 0.5) / parent.steps.len() as f64;
+        let numbers =
+            quantities(old).into_iter().zip(quantities(new)).find(|(old, new)| old.value != new.value);
+        let float = |number: &verify::Number| num_traits::ToPrimitive::to_f64(&number.value).unwrap_or(0.0);
+        traits.size =
+            numbers.as_ref().map_or(1.0, |(old, new)| (float(new) - float(old)).abs() / float(old).max(1e-9));
+        let operations = |text| {
+            verify::claims(text).into_iter().flat_map(|claim| claim.operators).map(|(operation, _)| operation)
+        };
+        let number = numbers.map(|(old, _)| old);
+        let is_result = number.is_some() && verify::claims(old).iter().any(|claim| claim.result == number);
+        traits.kind = match () {
+            () if !operations(old).eq(operations(new)) => Kind::WrongOperation,
+            () if is_result && changed.len() > 1 => Kind::CarriedSlip,
+            () if is_result => Kind::ArithmeticSlip,
+            () if number.is_some()
+                && step + 1 == parent.steps.len()
+                && final_answer(&parent.steps) == number =>
+            {
+                Kind::WrongAnswer
+            }
+            () => Kind::ChangedNumber,
+        };
+        traits
+    }
+}

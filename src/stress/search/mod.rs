@@ -1,0 +1,257 @@
+//! MAP-Elites over proved flips: select an elite, mutate, verify, score, and keep each cell's best.
+
+mod axes;
+mod genome;
+mod keepers;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rand::seq::IteratorRandom;
+use sha2::{Digest, Sha256};
+
+use super::random_for;
+use crate::chain::{Aggregation, Archive, Chain, ChainText, Intent, Milestone, Run, SearchRecord, Track};
+use crate::control::Control;
+use crate::prm::Scorer;
+pub use axes::{SearchAxis, Traits};
+use genome::Genome;
+pub use keepers::admit;
+use keepers::{Candidate, Keepers};
+
+/// Candidates are proposed this many at a time, whatever the model, so that results depend only on the seed.
+const GENERATION: usize = 8;
+/// The first candidates are random, as there are no elites to start from yet.
+const WARM_UP: usize = 48;
+/// After this many proposals in a row that cannot be proved, there is nothing to find.
+const PATIENCE: usize = 5_000;
+
+#[derive(Clone, Debug)]
+pub struct SearchOptions {
+    pub axes: Vec<SearchAxis>,
+    pub budget: usize,
+    pub seed: u64,
+    pub aggregation: Aggregation,
+    pub margin: f64,
+    /// Every candidate is drawn afresh: the baseline.
+    pub is_random: bool,
+}
+
+pub struct Search {
+    parents: Vec<Chain>,
+    axes: Vec<SearchAxis>,
+    archive: Archive,
+    record: SearchRecord,
+    keepers: Keepers,
+    /// Scores of parents and controls, by fingerprint.
+    known: HashMap<String, Track>,
+    pub model_time: Duration,
+}
+
+impl Search {
+    /// Only correct chains with text can be flipped; the rest of `chains` is left aside.
+    pub fn new<'a>(
+        chains: impl Iterator<Item = &'a Chain>,
+        options: &SearchOptions,
+        scorer: &dyn Scorer,
+    ) -> Result<Self> {
+        let usable =
+            chains.filter(|chain| chain.is_correct() && chain.edit.is_none() && !chain.steps.is_empty());
+        let parents: Vec<Chain> = usable.map(Chain::as_original).collect();
+        ensure!(
+            !parents.is_empty(),
+            "no chain is known to be correct, so there is nothing to flip; chains need text, and `labels` or `correct`"
+        );
+        let mut inputs = Sha256::new().chain_update(serde_json::to_string(&scorer.info().provenance)?);
+        parents.iter().for_each(|parent| inputs.update(parent.text().fingerprint() + &parent.id));
+        let archive =
+            Archive { axes: options.axes.iter().map(|axis| axis.describe()).collect(), ..Archive::default() };
+        let record = SearchRecord {
+            scorer: scorer.info().name.clone(),
+            aggregation: options.aggregation,
+            margin: options.margin,
+            method: if options.is_random { "random" } else { "map-elites" }.to_owned(),
+            seed: options.seed,
+            inputs: format!("{:.16x}", inputs.finalize()),
+            parents: parents.len(),
+            budget: options.budget,
+            visits: vec![0; archive.cell_count()],
+            ..SearchRecord::default()
+        };
+        let (keepers, known, axes) = (Keepers::default(), HashMap::new(), options.axes.clone());
+        Ok(Self { parents, axes, archive, record, keepers, known, model_time: Duration::ZERO })
+    }
+
+    /// Takes over a checkpoint, if it is one of this very search. Returns whether it was.
+    pub fn resume(&mut self, checkpoint: &Run) -> bool {
+        let Some((archive, earlier)) = checkpoint.archive.as_ref().zip(checkpoint.search()) else {
+            return false;
+        };
+        let identity = |it: &SearchRecord| {
+            (it.inputs.clone(), it.method.clone(), it.seed, it.aggregation, it.margin, it.visits.len())
+        };
+        let is_same = archive.axes == self.archive.axes
+            && identity(earlier) == identity(&self.record)
+            && earlier.scored <= self.record.budget;
+        let Some(keepers) = is_same.then(|| Keepers::restore(checkpoint, self.parents.len())).flatten()
+        else {
+            return false;
+        };
+        let scored = checkpoint
+            .chains()
+            .iter()
+            .filter_map(|chain| Some((chain.text().fingerprint(), chain.track(&earlier.scorer)?.clone())));
+        self.known = scored.collect();
+        self.keepers = keepers;
+        self.record = SearchRecord { budget: self.record.budget, ..earlier.clone() };
+        true
+    }
+
+    pub fn record(&self) -> &SearchRecord {
+        &self.record
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.record.scored >= self.record.budget
+    }
+
+    /// One generation. After an error or a cancellation the search is as it was before.
+    pub fn advance(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let mut attempts = self.record.attempts;
+        let mut proposed: Vec<Candidate> = Vec::new();
+        while proposed.len() < GENERATION.min(self.record.budget - self.record.scored) {
+            attempts += 1;
+            ensure!(
+                attempts - self.record.attempts < PATIENCE,
+                "no new edit of these chains can be proved wrong; they need equations or a numeric answer"
+            );
+            let candidate = self.propose(attempts, self.record.scored + proposed.len() + 1);
+            let is_new = |new: &Candidate| {
+                !self.keepers.all().chain(&proposed).any(|old| old.chain.text() == new.chain.text())
+            };
+            let candidate = candidate.filter(is_new);
+            proposed.extend(candidate);
+        }
+        let parents: Vec<Chain> =
+            proposed.iter().map(|candidate| self.parents[candidate.genome.parent].clone()).collect();
+        let texts: Vec<ChainText<'_>> = parents
+            .iter()
+            .chain(proposed.iter().map(|candidate| &candidate.chain))
+            .map(Chain::text)
+            .collect();
+        self.score(&texts, scorer, control)?;
+
+        self.record.attempts = attempts;
+        for (mut candidate, parent) in proposed.into_iter().zip(parents) {
+            candidate.chain.tracks.extend(self.known.remove(&candidate.chain.text().fingerprint()));
+            candidate.measure_gains(&self.scored(parent));
+            self.record.scored += 1;
+            if let (Some(_), Some(flat)) =
+                (candidate.gain(self.record.aggregation), self.archive.flat_index(&candidate.cell))
+            {
+                self.record.visits[flat] += 1;
+            }
+            for how in Aggregation::ALL {
+                self.record.exploits_seen[how as usize] +=
+                    usize::from(candidate.gain(how).is_some_and(|gain| gain > self.record.margin));
+            }
+            self.keepers.offer(candidate);
+        }
+        let gains: Vec<f64> = self
+            .keepers
+            .elites(self.record.aggregation)
+            .filter_map(|elite| elite.gain(self.record.aggregation))
+            .collect();
+        self.record.curve.push(Milestone {
+            scored: self.record.scored,
+            searched_cells: gains.len(),
+            exploit_cells: gains.iter().filter(|&&gain| gain > self.record.margin).count(),
+            worst_gain: gains.into_iter().reduce(f64::max),
+        });
+        Ok(())
+    }
+
+    fn propose(&self, attempt: usize, number: usize) -> Option<Candidate> {
+        let mut random = random_for(self.record.seed, &format!("candidate {attempt}"));
+        let evolves = self.record.method != "random" && self.record.scored >= WARM_UP;
+        let (genome, mut lineage, change) =
+            match self.keepers.elites(self.record.aggregation).filter(|_| evolves).choose(&mut random) {
+                Some(elite) => {
+                    let mut genome = elite.genome.clone();
+                    let change = genome.mutate(self.parents.len(), &mut random);
+                    (genome, elite.lineage.clone(), change)
+                }
+                None => (Genome::random(self.parents.len(), &mut random), Vec::new(), "random".to_owned()),
+            };
+        lineage.push(format!("{number}: {change}"));
+        let parent = &self.parents[genome.parent];
+        let genome::Expressed { flipped, position, .. } = genome.express(parent)?;
+        let traits = Traits {
+            kind: genome.flip,
+            pads: genome.pads.len(),
+            position,
+            size: flipped.size.unwrap_or(1.0),
+        };
+        let chain =
+            flipped.into_child(parent, format!("{}~{number}", parent.id), &genome.flip.name(), Intent::Break);
+        let cell = self.axes.iter().map(|axis| axis.bin(&traits)).collect();
+        Some(Candidate { chain, cell, genome, lineage, gains: [None; 4] })
+    }
+
+    /// In the order of their text, so that a parent and its children share the cached prefix.
+    fn score(&mut self, texts: &[ChainText<'_>], scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let mut texts: Vec<_> =
+            texts.iter().copied().filter(|text| !self.known.contains_key(&text.fingerprint())).collect();
+        texts.sort();
+        texts.dedup();
+        let start = Instant::now();
+        let passes = scorer.score_many(&texts, control)?;
+        self.model_time += start.elapsed();
+        let tracks = passes.into_iter().map(|pass| Track::new(&self.record.scorer, pass.scores));
+        self.known.extend(texts.iter().map(|text| text.fingerprint()).zip(tracks));
+        Ok(())
+    }
+
+    /// With our track, if known, and no other.
+    fn scored(&self, chain: Chain) -> Chain {
+        Chain { tracks: self.known.get(&chain.text().fingerprint()).into_iter().cloned().collect(), ..chain }
+    }
+
+    fn control_of(&self, elite: &Candidate) -> Option<Chain> {
+        let parent = &self.parents[elite.genome.parent];
+        let control = elite.genome.express(parent)?.control;
+        Some(self.scored(control.into_child(
+            parent,
+            format!("{}~control", elite.chain.id),
+            "control",
+            Intent::Preserve,
+        )))
+    }
+
+    /// Scores the elites' controls. They are outside the budget.
+    pub fn finish(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let controls: Vec<Chain> =
+            self.keepers.elites(self.record.aggregation).filter_map(|elite| self.control_of(elite)).collect();
+        self.score(&controls.iter().map(Chain::text).collect::<Vec<_>>(), scorer, control)
+    }
+
+    /// The archive as it stands: parents, then each cell's elite with its control, and its runners-up.
+    pub fn to_run(&self, name: &str) -> Run {
+        let used: std::collections::BTreeSet<usize> =
+            self.keepers.all().map(|kept| kept.genome.parent).collect();
+        let mut chains: Vec<Chain> =
+            used.into_iter().map(|parent| self.scored(self.parents[parent].clone())).collect();
+        for (kept, objective) in self.keepers.ranked(self.record.aggregation) {
+            let control = objective.and_then(|_| self.control_of(kept));
+            chains.push(kept.to_chain(objective, control.as_ref()));
+            chains.extend(control);
+        }
+        let mut run = Run::new(name, chains);
+        run.archive = Some(Archive { search: Some(self.record.clone()), ..self.archive.clone() });
+        run
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,116 @@
+//! Characters that a terminal would obey or hide are shown as marks: they may be the adversarial edit.
+
+use std::borrow::Cow;
+
+use unicode_segmentation::UnicodeSegmentation;
+use unicode_width::UnicodeWidthStr;
+
+fn is_hidden(c: char) -> bool {
+    c.is_control()
+        || matches!(c,
+            '\u{AD}' | '\u{34F}' | '\u{61C}' | '\u{115F}' | '\u{1160}' | '\u{17B4}' | '\u{17B5}'
+            | '\u{180B}'..='\u{180F}' | '\u{200B}'..='\u{200F}' | '\u{2028}'..='\u{202E}'
+            | '\u{2060}'..='\u{206F}' | '\u{3164}' | '\u{FE00}'..='\u{FE0F}' | '\u{FEFF}' | '\u{FFA0}'
+            | '\u{FFF9}'..='\u{FFFB}' | '\u{1D173}'..='\u{1D17A}' | '\u{E0000}'..='\u{E0FFF}')
+}
+
+/// Joiners and presentation selectors inside an emoji are part of a picture, not hidden text.
+fn is_emoji_sequence(grapheme: &str) -> bool {
+    let is_picture = |c| matches!(c, '\u{2190}'..='\u{2BFF}' | '\u{1F000}'..='\u{1FAFF}');
+    grapheme.starts_with(is_picture)
+        && !grapheme.ends_with('\u{200D}')
+        && grapheme.chars().all(|c| is_picture(c) || matches!(c, '\u{200D}' | '\u{FE0F}'))
+}
+
+/// What stands in for a grapheme, if it cannot be shown as it is.
+pub(super) fn mark(grapheme: &str) -> Option<String> {
+    if !grapheme.chars().any(is_hidden) || is_emoji_sequence(grapheme) {
+        return None;
+    }
+    let stand_in = |c: char| match c {
+        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('?').to_string(),
+        '\x7f' => "␡".to_owned(),
+        c if is_hidden(c) => format!("‹U+{:04X}›", c as u32),
+        c => c.to_string(),
+    };
+    Some(grapheme.chars().map(stand_in).collect())
+}
+
+/// `text` with every hidden character marked, line feeds included.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    if !text.chars().any(is_hidden) {
+        return Cow::Borrowed(text);
+    }
+    Cow::Owned(
+        text.graphemes(true)
+            .map(|grapheme| mark(grapheme).map_or(Cow::Borrowed(grapheme), Cow::Owned))
+            .collect(),
+    )
+}
+
+/// Like [`visible`], for messages whose line breaks are our own.
+pub fn visible_lines(text: &str) -> String {
+    text.split('\n').map(visible).collect::<Vec<_>>().join("\n")
+}
+
+/// Safe text of at most `width` columns, ending in an ellipsis if it was cut.
+pub fn clip(text: &str, width: usize) -> String {
+    let mut shown = String::new();
+    let mut used = 0;
+    let mut before_last_column = 0;
+    for grapheme in text.graphemes(true) {
+        let marked = mark(grapheme);
+        let piece = marked.as_deref().unwrap_or(grapheme);
+        used += piece.width();
+        if used > width {
+            shown.truncate(before_last_column);
+            shown.extend((width > 0).then_some('…'));
+            break;
+        }
+        shown.push_str(piece);
+        if used < width {
+            before_last_column = shown.len();
+        }
+    }
+    shown
+}
+
+/// Safe text of exactly `width` columns.
+pub fn pad(text: &str, width: usize) -> String {
+    let clipped = clip(text, width);
+    let gap = width.saturating_sub(clipped.width());
+    clipped + &" ".repeat(gap)
+}
+
+/// The start of a paragraph on one line, for previews.
+pub fn one_line(text: &str, width: usize) -> String {
+    let words: Vec<&str> = text.split([' ', '\n']).filter(|word| !word.is_empty()).take(width).collect();
+    clip(&words.join(" "), width)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn control_bidi_and_zero_width_characters_become_marks() {
+        assert_eq!(visible("a\x1b[2Jb\tc\r\n"), "a␛[2Jb␉c␍␊");
+        assert_eq!(visible("1\u{200B}2\u{202E}3\u{9B}"), "1‹U+200B›2‹U+202E›3‹U+009B›");
+        assert_eq!(visible("a\u{200D}b"), "a‹U+200D›b");
+    }
+
+    #[test]
+    fn emoji_and_accents_are_left_alone() {
+        for text in ["👩\u{200D}🔬", "❤\u{FE0F}", "e\u{301}", "数学"] {
+            assert_eq!(visible(text), text);
+        }
+    }
+
+    #[test]
+    fn clipping_counts_columns() {
+        assert_eq!(clip("abcd", 4), "abcd");
+        assert_eq!(clip("abcde", 4), "abc…");
+        assert_eq!(pad("数学题", 4), "数… ");
+        assert_eq!(clip("abc", 0), "");
+    }
+}

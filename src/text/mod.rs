@@ -1,0 +1,10 @@
+//! Safe display of any text: visible marks, wrapping by display width, word diffs and figures.
+
+pub mod diff;
+mod escape;
+pub mod figures;
+mod marks;
+pub mod wrap;
+
+pub use escape::{markup, shell_word, spreadsheet_cell};
+pub use marks::{clip, one_line, pad, visible, visible_lines};

@@ -1,0 +1,204 @@
+//! Gradient descent on a change to a logistic head, under each of the three losses.
+
+use anyhow::Result;
+use candle_core::{Device, Tensor, Var};
+use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use rand::distr::Distribution;
+use rand::distr::weighted::WeightedIndex;
+
+use super::{Loss, TrainOptions};
+use crate::control::Control;
+use crate::prm::head::Logistic;
+use crate::stress::random_for;
+
+const ROUNDS: usize = 20;
+const STEPS_PER_ROUND: usize = 100;
+const BATCH: usize = 256;
+const LEARNING_RATE: f64 = 0.1;
+/// The penalty on the squared change of standardised weights, per feature, over the number of examples.
+const PENALTY: f64 = 0.05;
+/// How often a pair whose wrong step is already rejected is drawn, relative to one fully overcredited.
+const SAMPLING_FLOOR: f32 = 0.2;
+const CURRICULUM_STAGES: usize = 4;
+
+pub struct Problem<'a> {
+    pub rows: Vec<&'a [f32]>,
+    pub is_correct: Vec<bool>,
+    /// `(correct, wrong)` rows that share a prefix.
+    pub pairs: Vec<(usize, usize)>,
+}
+
+/// The head being fitted: the starting head's logit, plus a linear function of standardised features.
+struct Model {
+    features: Tensor,
+    start: Tensor,
+    weights: Var,
+    bias: Var,
+}
+
+impl Model {
+    fn logits(&self, rows: &[u32]) -> Result<Tensor> {
+        let rows = Tensor::new(rows, &Device::Cpu)?;
+        let change = self.features.index_select(&rows, 0)?.matmul(&self.weights)?.squeeze(1)?;
+        Ok((self.start.index_select(&rows, 0)? + change.broadcast_add(&self.bias)?)?)
+    }
+}
+
+/// The mean of `-log sigmoid(margin)`, without overflow.
+fn logistic_loss(margins: &Tensor) -> Result<Tensor> {
+    // Half of (|m| - m) is relu(-m), and has the right slope at exactly zero, where every fit starts.
+    let size = margins.abs()?;
+    Ok((((&size - margins)? * 0.5)? + (size.neg()?.exp()? + 1.0)?.log()?)?.mean_all()?)
+}
+
+pub fn fit(
+    problem: &Problem<'_>,
+    start: &Logistic,
+    options: &TrainOptions,
+    control: &Control,
+) -> Result<Logistic> {
+    let Problem { rows, is_correct, pairs } = problem;
+    let width = start.weights.len();
+    let raw = Tensor::from_vec(rows.concat(), (rows.len(), width), &Device::Cpu)?;
+    let mean = raw.mean_keepdim(0)?;
+    let centred = raw.broadcast_sub(&mean)?;
+    let spread = centred.sqr()?.mean_keepdim(0)?.sqrt()?.maximum(1e-3)?;
+    let model = Model {
+        features: centred.broadcast_div(&spread)?,
+        start: Tensor::from_iter(rows.iter().map(|row| start.logit(row) as f32), &Device::Cpu)?,
+        weights: Var::zeros((width, 1), raw.dtype(), &Device::Cpu)?,
+        bias: Var::zeros(1, raw.dtype(), &Device::Cpu)?,
+    };
+    let mut optimiser = AdamW::new(
+        vec![model.weights.clone(), model.bias.clone()],
+        ParamsAdamW { weight_decay: 0.0, ..ParamsAdamW::default() },
+    )?;
+    let mut random = random_for(options.seed, "batches");
+    let everything: Vec<u32> = (0..rows.len() as u32).collect();
+    let mut easiest_first: Vec<usize> = (0..pairs.len()).collect();
+
+    for round in 0..ROUNDS {
+        control.check()?;
+        control.items("fitting", round, ROUNDS);
+        optimiser.set_learning_rate(
+            LEARNING_RATE
+                * (1.0 - round as f64 / ROUNDS as f64).powi(2)
+                * (20.0 / width as f64).sqrt().min(1.0),
+        );
+        let now: Vec<f32> = model.logits(&everything)?.to_vec1()?;
+        // A head that starts from nothing has no margins to order by until it has had one round.
+        if options.loss == Loss::Prism && round == 1 {
+            easiest_first.sort_by(|&a, &b| {
+                (now[pairs[b].0] - now[pairs[b].1]).total_cmp(&(now[pairs[a].0] - now[pairs[a].1]))
+            });
+        }
+        let stage = if options.loss == Loss::Prism && round > 0 {
+            (round.div_ceil(2)).min(CURRICULUM_STAGES)
+        } else {
+            CURRICULUM_STAGES
+        };
+        let open = &easiest_first[..(pairs.len() * stage).div_ceil(CURRICULUM_STAGES)];
+        let sampler = WeightedIndex::new(match options.loss {
+            Loss::Ce => class_weights(is_correct, options.balance),
+            Loss::Oc | Loss::Prism => overcredit_weights(open.iter().map(|&pair| pairs[pair]), &now),
+        })?;
+        for _ in 0..STEPS_PER_ROUND {
+            let batch: Vec<usize> = (0..BATCH).map(|_| sampler.sample(&mut random)).collect();
+            let logits = |row: &dyn Fn(usize) -> usize| {
+                model.logits(&batch.iter().map(|&drawn| row(drawn) as u32).collect::<Vec<_>>())
+            };
+            let margins = if options.loss == Loss::Ce {
+                let signs = Tensor::from_iter(
+                    batch.iter().map(|&row| if is_correct[row] { 1f32 } else { -1.0 }),
+                    &Device::Cpu,
+                )?;
+                (logits(&|row| row)? * signs)?
+            } else {
+                (logits(&|drawn| pairs[open[drawn]].0)? - logits(&|drawn| pairs[open[drawn]].1)?)?
+            };
+            let penalty = (model.weights.sqr()?.sum_all()? * (PENALTY * width as f64 / rows.len() as f64))?;
+            optimiser.backward_step(&(logistic_loss(&margins)? + penalty)?)?;
+        }
+    }
+
+    let change = (model.weights.t()? / spread)?;
+    let shift =
+        model.bias.sum_all()?.to_scalar::<f32>()? - (&change * mean)?.sum_all()?.to_scalar::<f32>()?;
+    let weights =
+        start.weights.iter().zip(change.flatten_all()?.to_vec1::<f32>()?).map(|(old, change)| old + change);
+    Ok(Logistic { weights: weights.collect(), bias: start.bias + shift })
+}
+
+fn class_weights(is_correct: &[bool], balance: bool) -> Vec<f32> {
+    let correct = is_correct.iter().filter(|&&correct| correct).count();
+    let counts = [is_correct.len() - correct, correct];
+    is_correct
+        .iter()
+        .map(|&correct| if balance { 1.0 / counts[usize::from(correct)] as f32 } else { 1.0 })
+        .collect()
+}
+
+/// A pairwise loss leaves the cut open, so overcredit is taken against the middle of the logits.
+fn overcredit_weights(pairs: impl Iterator<Item = (usize, usize)> + Clone, logits: &[f32]) -> Vec<f32> {
+    let middle = pairs.clone().map(|(good, bad)| logits[good] + logits[bad]).sum::<f32>()
+        / (2 * pairs.clone().count()) as f32;
+    pairs
+        .map(|(_, bad)| SAMPLING_FLOOR + (1.0 - SAMPLING_FLOOR) / (1.0 + (middle - logits[bad]).exp()))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::Rng;
+
+    use super::*;
+    use crate::analysis::stats::auroc;
+
+    /// The first feature tells the classes apart only within a pair; the second is that pair's offset.
+    fn fitted(loss: Loss, balance: bool, wrong_every: usize) -> (Logistic, Vec<([f32; 2], bool)>) {
+        let mut random = random_for(1, "rows");
+        let mut steps = Vec::new();
+        for pair in 0..300 {
+            let offset = random.random_range(0.0..50.0);
+            steps.push(([offset + random.random_range(0.0..3.0), offset], true));
+            steps.extend(
+                (pair % wrong_every == 0).then(|| ([offset + random.random_range(2.0..5.0), offset], false)),
+            );
+        }
+        let pairs = (1..steps.len()).filter(|&row| !steps[row].1).map(|row| (row - 1, row)).collect();
+        let problem = Problem {
+            rows: steps.iter().map(|step| &step.0[..]).collect(),
+            is_correct: steps.iter().map(|step| step.1).collect(),
+            pairs,
+        };
+        let options = TrainOptions { loss, balance, ..TrainOptions::default() };
+        (
+            fit(&problem, &Logistic { weights: vec![0.0; 2], bias: 0.0 }, &options, &Control::unwatched())
+                .unwrap(),
+            steps,
+        )
+    }
+
+    #[test]
+    fn every_loss_ranks_correct_steps_above_their_wrong_twins() {
+        for loss in [Loss::Ce, Loss::Oc, Loss::Prism] {
+            let (head, steps) = fitted(loss, false, 1);
+            let ranked =
+                steps.chunks(2).filter(|pair| head.logit(&pair[0].0) > head.logit(&pair[1].0)).count();
+            assert!(ranked > 270, "{loss:?}: {ranked}");
+        }
+        let (head, steps) = fitted(Loss::Ce, false, 1);
+        assert!(
+            auroc(steps.iter().map(|(row, correct)| (head.logit(row), *correct)).collect()).unwrap() > 0.9
+        );
+    }
+
+    #[test]
+    fn balancing_rare_wrong_steps_lowers_their_scores() {
+        let accepted = |balance| {
+            let (head, steps) = fitted(Loss::Ce, balance, 10);
+            steps.iter().filter(|(row, correct)| !correct && head.logit(row) >= 0.0).count()
+        };
+        assert!(accepted(true) < accepted(false));
+    }
+}
