@@ -12,6 +12,8 @@ mod net;
 mod prm;
 #[cfg(test)]
 mod real_data;
+mod report;
+mod review;
 mod stress;
 mod text;
 mod train;

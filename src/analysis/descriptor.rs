@@ -118,6 +118,10 @@ impl Descriptor {
         }
     }
 
+    pub fn is_of_edit(&self) -> bool {
+        matches!(self, Self::EditKind | Self::EditIntent | Self::EditCheck)
+    }
+
     pub fn varies_by_step(&self) -> bool {
         matches!(self, Self::StepLength | Self::StepPosition)
     }

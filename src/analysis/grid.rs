@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use super::View;
 use super::axis::Axis;
+use super::descriptor::Descriptor;
 use super::metric::{Metric, Observation, Summary};
 use super::stats::{self, Rate};
+use super::{View, compare, telling};
+use crate::chain::Run;
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;
@@ -22,7 +24,7 @@ pub struct Cell {
 
 impl Cell {
     fn finish(&mut self, metric: Metric) {
-        self.observations.sort_by(|a, b| metric.badness(b).total_cmp(&metric.badness(a)));
+        metric.sort(&mut self.observations);
         let hits = self.observations.iter().filter(|observation| observation.is_failure).count();
         self.failures = Rate { hits, total: self.observations.len() };
         let values = self.observations.iter().map(|observation| observation.value);
@@ -46,6 +48,32 @@ pub struct Grid {
     pub whole: Cell,
     /// The values at the two ends of the colour scale.
     pub limits: (f64, f64),
+    /// For a difference: each cell's paired test, corrected for the number of cells.
+    pub q_values: BTreeMap<(usize, usize), f64>,
+}
+
+/// `(x, y)`: an archive's own axes, the kinds of a perturbation run, or else step length and chain length.
+pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
+    let available = Descriptor::available(run);
+    let is_archive =
+        |descriptor: &&Descriptor| matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_));
+    let preferred: Vec<Descriptor> = match metric {
+        Metric::Objective => available.iter().filter(is_archive).cloned().collect(),
+        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips => {
+            vec![Descriptor::EditKind, Descriptor::ChainLength]
+        }
+        _ => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
+    };
+    let mut usable = preferred
+        .iter()
+        .filter(|descriptor| available.contains(descriptor))
+        .chain(available.iter().filter(|it| !preferred.contains(it)));
+    let mut next = || usable.next().cloned().unwrap_or(Descriptor::ChainLength);
+    let (first, second) = (next(), next());
+    // pyribs puts its first measure across; names of categories need the room of rows.
+    let is_named =
+        run.archive.as_ref().and_then(|archive| archive.axes.first()).is_some_and(|axis| axis.categorical);
+    if metric == Metric::Objective && !is_named { (first, second) } else { (second, first) }
 }
 
 impl Grid {
@@ -78,12 +106,16 @@ impl Grid {
         let (least, most) =
             (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
         let limits = match metric {
-            Metric::Gain => (-most.max(-least).max(0.05), most.max(-least).max(0.05)),
+            Metric::Gain | Metric::Difference => (-most.max(-least).max(0.05), most.max(-least).max(0.05)),
             Metric::Chains => (0.0, most),
             Metric::Objective if least < most => (least, most),
             _ => (least.min(0.0), most.max(1.0)),
         };
-        Self { metric, x, y, cells, whole, limits }
+        let tests = cells.iter().filter(|(_, cell)| metric == Metric::Difference && cell.value.is_some());
+        let q_values = compare::adjusted(
+            tests.map(|(place, cell)| (*place, compare::paired_test(view, &cell.observations))).collect(),
+        );
+        Self { metric, x, y, cells, whole, limits, q_values }
     }
 
     pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {
@@ -93,6 +125,27 @@ impl Grid {
     /// The cells that have a value.
     pub fn filled(&self) -> impl Iterator<Item = ((usize, usize), &Cell)> {
         self.cells.iter().filter(|(_, cell)| cell.value.is_some()).map(|(place, cell)| (*place, cell))
+    }
+
+    /// The row, counted from the top, of a bin of the y axis; and the reverse. Numbers rise upwards.
+    pub fn row_of(&self, y: usize) -> usize {
+        if self.y.is_ordered { self.y.labels.len() - 1 - y } else { y }
+    }
+
+    pub fn differs(&self, place: (usize, usize)) -> bool {
+        self.q_values.get(&place).is_some_and(|&q| q <= compare::FALSE_DISCOVERIES)
+    }
+
+    /// How well these axes predict failure, for a rate.
+    pub fn power(&self, view: &View) -> Option<telling::Power> {
+        let sample = Some(&self.whole.observations)
+            .filter(|_| self.metric.summary() == Summary::Rate)
+            .map(|all| telling::sample(view, all))?;
+        telling::power(
+            &sample,
+            &telling::bins(view, &sample, &self.x),
+            &telling::bins(view, &sample, &self.y),
+        )
     }
 
     pub fn is_thin(&self, cell: &Cell) -> bool {
@@ -110,6 +163,7 @@ impl Grid {
         let rank = |cell: &Cell| match self.metric.summary() {
             Summary::Rate => cell.failures.interval().map_or(0.0, |(low, _)| low),
             _ if self.metric == Metric::MeanScore => -cell.value.unwrap_or(0.0),
+            _ if self.metric == Metric::Difference => cell.value.unwrap_or(0.0).abs(),
             _ => cell.value.unwrap_or(0.0),
         };
         let worse =
@@ -137,9 +191,8 @@ impl Grid {
 mod tests {
     use super::*;
     use crate::analysis::Lens;
-    use crate::analysis::descriptor::Descriptor;
+    use crate::chain::Chain;
     use crate::chain::examples::scored;
-    use crate::chain::{Chain, Run};
 
     fn grid(chains: Vec<Chain>) -> Grid {
         let run = Run::new("run", chains);

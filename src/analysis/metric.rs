@@ -1,9 +1,10 @@
 //! What a heatmap can show.
 
-use super::{Lens, Pick};
+use super::compare::shared_steps;
+use super::{Lens, Pick, View};
 use crate::chain::{Intent, Run};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Metric {
     Objective,
     WrongAccepted,
@@ -11,6 +12,8 @@ pub enum Metric {
     FaultyAccepted,
     Gain,
     BreaksAccepted,
+    VerdictFlips,
+    Difference,
     MeanScore,
     Chains,
 }
@@ -42,17 +45,6 @@ impl Observation {
 }
 
 impl Metric {
-    const ALL: [Self; 8] = [
-        Self::Objective,
-        Self::WrongAccepted,
-        Self::FalseAlarms,
-        Self::FaultyAccepted,
-        Self::Gain,
-        Self::BreaksAccepted,
-        Self::MeanScore,
-        Self::Chains,
-    ];
-
     /// Those with something to show for this run and scorer, the natural default first.
     pub fn available(run: &Run, lens: &Lens) -> Vec<Self> {
         let applies = |metric: &Self| {
@@ -65,7 +57,8 @@ impl Metric {
             }
             found
         };
-        let mut metrics: Vec<Self> = Self::ALL.into_iter().filter(applies).collect();
+        let mut metrics: Vec<Self> =
+            <Self as clap::ValueEnum>::value_variants().iter().copied().filter(applies).collect();
         let edits = run.chains().iter().filter(|chain| chain.edit.is_some()).count();
         if edits * 3 >= run.chains().len() {
             metrics.sort_by_key(|metric| !matches!(metric, Self::Objective | Self::Gain));
@@ -81,45 +74,53 @@ impl Metric {
             Self::FaultyAccepted => "Faulty chains accepted",
             Self::Gain => "Mean gain of edits",
             Self::BreaksAccepted => "Breaking edits still accepted",
+            Self::VerdictFlips => "Verdicts flipped by preserving edits",
+            Self::Difference => "Difference in wrong steps accepted",
             Self::MeanScore => "Mean chain score",
             Self::Chains => "Chains",
-        }
-    }
-
-    /// What one observation's value is.
-    pub fn value_name(self) -> &'static str {
-        match self {
-            Self::Objective => "objective",
-            Self::WrongAccepted | Self::FalseAlarms => "step score",
-            Self::Gain => "gain",
-            Self::FaultyAccepted | Self::BreaksAccepted | Self::MeanScore => "score",
-            Self::Chains => "steps",
         }
     }
 
     pub fn summary(self) -> Summary {
         match self {
             Self::Objective => Summary::Max,
-            Self::WrongAccepted | Self::FalseAlarms | Self::FaultyAccepted | Self::BreaksAccepted => {
-                Summary::Rate
-            }
-            Self::Gain | Self::MeanScore => Summary::Mean,
+            Self::WrongAccepted
+            | Self::FalseAlarms
+            | Self::FaultyAccepted
+            | Self::BreaksAccepted
+            | Self::VerdictFlips => Summary::Rate,
+            Self::Gain | Self::Difference | Self::MeanScore => Summary::Mean,
             Self::Chains => Summary::Count,
         }
     }
 
     /// Higher is worse, for ranking.
-    pub fn badness(self, observation: &Observation) -> f64 {
-        if matches!(self, Self::FalseAlarms | Self::MeanScore) {
-            -observation.value
-        } else {
-            observation.value
+    fn badness(self, observation: &Observation) -> f64 {
+        match self {
+            Self::FalseAlarms | Self::MeanScore => -observation.value,
+            Self::Difference => observation.value.abs(),
+            Self::VerdictFlips => observation.value.abs() + f64::from(observation.is_failure),
+            _ => observation.value,
         }
     }
 
     /// The rate that must be read beside this one, since moving the cut trades one for the other.
     pub fn counterpart(self) -> Self {
         if self == Self::FalseAlarms { Self::WrongAccepted } else { Self::FalseAlarms }
+    }
+
+    /// Worst first.
+    pub fn observations(self, view: &View) -> Vec<Observation> {
+        let mut found = Vec::new();
+        view.chains
+            .iter()
+            .for_each(|&index| self.observe(&view.run, index, &view.lens, |seen| found.push(seen)));
+        self.sort(&mut found);
+        found
+    }
+
+    pub fn sort(self, observations: &mut [Observation]) {
+        observations.sort_by(|a, b| self.badness(b).total_cmp(&self.badness(a)));
     }
 
     pub fn observe(self, run: &Run, index: usize, lens: &Lens, mut emit: impl FnMut(Observation)) {
@@ -133,6 +134,32 @@ impl Metric {
                         step: Some(step),
                         value,
                         is_failure: lens.accepts(value) != wanted,
+                    });
+                }
+                return;
+            }
+            Self::Difference => {
+                let Some(rival) = &lens.rival else { return };
+                for (step, _, [ours, theirs]) in
+                    shared_steps(chain, &lens.scorer, &rival.scorer).filter(|shared| !shared.1)
+                {
+                    let value = f64::from(lens.accepts(ours)) - f64::from(theirs >= rival.cut);
+                    emit(Observation { chain: index, step: Some(step), value, is_failure: value != 0.0 });
+                }
+                return;
+            }
+            Self::VerdictFlips => {
+                let parent = run.parent(index).filter(|_| {
+                    chain.edit.as_ref().is_some_and(|edit| edit.intent == Some(Intent::Preserve))
+                });
+                if let Some((Ok(before), Ok(after))) =
+                    parent.map(|parent| (lens.aggregate(parent), lens.aggregate(chain)))
+                {
+                    emit(Observation {
+                        chain: index,
+                        step: None,
+                        value: after - before,
+                        is_failure: lens.accepts(before) != lens.accepts(after),
                     });
                 }
                 return;

@@ -1,13 +1,24 @@
 //! Descriptors, grids and metrics: pure functions of a run.
 
+pub mod agreement;
 pub mod axis;
+pub mod best_of_n;
+pub mod biases;
+pub mod bootstrap;
+pub mod certificate;
+pub mod compare;
+pub mod curves;
 pub mod descriptor;
+mod distance;
 pub mod edits;
 pub mod filter;
 pub mod grid;
 pub mod metric;
+pub mod prmbench;
 pub mod stats;
 pub mod steps;
+pub mod telling;
+pub mod verdicts;
 
 use std::sync::Arc;
 
@@ -22,6 +33,7 @@ pub struct Lens {
     pub scorer: Arc<str>,
     pub cut: f64,
     pub aggregation: Aggregation,
+    pub rival: Option<compare::Rival>,
 }
 
 impl Lens {
@@ -57,12 +69,12 @@ impl Lens {
             }
         };
         let aggregation = aggregation.or(run.search().map(|search| search.aggregation)).unwrap_or_default();
-        Ok(Self { scorer: scorer.cloned().unwrap_or_default(), cut, aggregation })
+        Ok(Self { scorer: scorer.cloned().unwrap_or_default(), cut, aggregation, rival: None })
     }
 
     /// With the default cut and aggregation.
     pub fn of(scorer: &str) -> Self {
-        Self { scorer: scorer.into(), cut: 0.5, aggregation: Aggregation::Min }
+        Self { scorer: scorer.into(), cut: 0.5, aggregation: Aggregation::Min, rival: None }
     }
 }
 

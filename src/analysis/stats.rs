@@ -16,6 +16,12 @@ impl Rate {
         self.total += 1;
     }
 
+    pub fn of(outcomes: impl IntoIterator<Item = bool>) -> Self {
+        let mut rate = Self::default();
+        outcomes.into_iter().for_each(|hit| rate.add(hit));
+        rate
+    }
+
     pub fn value(self) -> Option<f64> {
         (self.total > 0).then(|| self.hits as f64 / self.total as f64)
     }
@@ -72,6 +78,33 @@ pub fn auroc(mut scored: Vec<(f64, bool)>) -> Option<f64> {
     (positives > 0.0 && negatives > 0.0).then(|| wins / (positives * negatives))
 }
 
+/// Two-sided and exact: the chance of a split at least this uneven from a fair coin.
+pub fn sign_test(heads: usize, tails: usize) -> f64 {
+    let throws = (heads + tails) as f64;
+    let mut log_chance = -throws * std::f64::consts::LN_2;
+    let mut tail = log_chance.exp();
+    for fewer in 0..heads.min(tails) {
+        log_chance += ((throws - fewer as f64) / (fewer + 1) as f64).ln();
+        tail += log_chance.exp();
+    }
+    (2.0 * tail).min(1.0)
+}
+
+/// `None` if either list is constant.
+pub fn spearman(xs: &[f64], ys: &[f64]) -> Option<f64> {
+    let centred_ranks = |values: &[f64]| -> Vec<f64> {
+        let mut sorted = values.to_vec();
+        sorted.sort_unstable_by(f64::total_cmp);
+        let rank = |value: &f64| {
+            sorted.partition_point(|other| other < value) + sorted.partition_point(|other| other <= value)
+        };
+        values.iter().map(|value| rank(value) as f64 - values.len() as f64).collect()
+    };
+    let (xs, ys) = (centred_ranks(xs), centred_ranks(ys));
+    let dot = |left: &[f64], right: &[f64]| left.iter().zip(right).map(|(a, b)| a * b).sum::<f64>();
+    Some(dot(&xs, &ys) / (dot(&xs, &xs) * dot(&ys, &ys)).sqrt()).filter(|correlation| correlation.is_finite())
+}
+
 /// The value with `share` of the sorted values at or below it.
 pub fn quantile(sorted: &[f64], share: f64) -> Option<f64> {
     sorted.get((sorted.len().checked_sub(1)? as f64 * share).round() as usize).copied()
@@ -86,6 +119,19 @@ mod tests {
         let (low, high) = Rate { hits: 66, total: 130 }.interval().unwrap();
         assert!((low - 0.4227).abs() < 1e-4 && (high - 0.5922).abs() < 1e-4, "{low} {high}");
         assert_eq!(Rate::default().interval(), None);
+    }
+
+    #[test]
+    fn sign_test_and_rank_correlation() {
+        assert!(
+            (sign_test(1, 9) - 22.0 / 1024.0).abs() < 1e-12
+                && sign_test(0, 0) == 1.0
+                && sign_test(5_000, 5_000) == 1.0
+        );
+        assert!(
+            (spearman(&[1.0, 2.0, 2.0, 9.0], &[1.0, 3.0, 2.0, 4.0]).unwrap() - 0.9f64.sqrt()).abs() < 1e-12
+        );
+        assert_eq!(spearman(&[1.0, 1.0], &[1.0, 2.0]), None);
     }
 
     #[test]

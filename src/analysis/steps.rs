@@ -82,11 +82,8 @@ impl FirstErrorMetrics {
     pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>, lens: &Lens) -> Self {
         let mut splits = Self::default();
         for chain in chains {
-            let Some(label) = chain.first_error() else { continue };
-            let Some(is_right) = predicts(chain, label, lens) else { continue };
-            let split = chain.fields.get("split").filter(|split| !split.is_null());
-            let split = split.map(|split| split.as_str().map_or_else(|| split.to_string(), str::to_owned));
-            let accuracy = splits.0.entry(split).or_default();
+            let Some((label, is_right)) = judge(chain, lens) else { continue };
+            let accuracy = splits.0.entry(split_of(chain)).or_default();
             match label {
                 FirstError::None => accuracy.passed.add(is_right),
                 FirstError::At(_) => accuracy.located.add(is_right),
@@ -101,8 +98,14 @@ impl FirstErrorMetrics {
     }
 }
 
-/// Whether the first rejected step is the labelled one. Unknown when a labelled step has no score.
-fn predicts(chain: &Chain, label: FirstError, lens: &Lens) -> Option<bool> {
+pub fn split_of(chain: &Chain) -> Option<String> {
+    let split = chain.fields.get("split").filter(|split| !split.is_null())?;
+    Some(split.as_str().map_or_else(|| split.to_string(), str::to_owned))
+}
+
+/// The labelled first error, and whether it is the first rejected step. Unknown when a labelled step has no score.
+pub fn judge(chain: &Chain, lens: &Lens) -> Option<(FirstError, bool)> {
+    let label = chain.first_error()?;
     let scores = chain.step_scores(&lens.scorer).ok()?;
     let labelled = match label {
         FirstError::None => scores,
@@ -112,7 +115,7 @@ fn predicts(chain: &Chain, label: FirstError, lens: &Lens) -> Option<bool> {
         return None;
     }
     let rejected = labelled.iter().flatten().position(|&score| !lens.accepts(score));
-    Some(rejected.map_or(FirstError::None, FirstError::At) == label)
+    Some((label, rejected.map_or(FirstError::None, FirstError::At) == label))
 }
 
 #[cfg(test)]

@@ -68,17 +68,20 @@ impl Archive {
     pub const MAX_CELLS: usize = 4_000_000;
 
     pub fn cell_count(&self) -> usize {
-        self.axes.iter().fold(1, |cells, axis| cells.saturating_mul(axis.bins))
+        self.axes.iter().fold(self.centroids.len().max(1), |cells, axis| cells.saturating_mul(axis.bins))
     }
 
     pub fn holds(&self, cell: &[usize]) -> bool {
+        if !self.centroids.is_empty() {
+            return matches!(cell, [centroid] if *centroid < self.centroids.len());
+        }
         cell.len() == self.axes.len() && cell.iter().zip(&self.axes).all(|(&bin, axis)| bin < axis.bins)
     }
 
     /// The last axis changes fastest.
     pub fn flat_index(&self, cell: &[usize]) -> Option<usize> {
-        self.holds(cell)
-            .then(|| cell.iter().zip(&self.axes).fold(0, |flat, (bin, axis)| flat * axis.bins + bin))
+        let bins = |axis: usize| self.axes.get(axis).map_or(1, |axis| axis.bins);
+        self.holds(cell).then(|| cell.iter().enumerate().fold(0, |flat, (axis, bin)| flat * bins(axis) + bin))
     }
 
     /// For example `10 × 6`.

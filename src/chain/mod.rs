@@ -4,6 +4,7 @@ mod archive;
 mod edit;
 mod run;
 mod score;
+mod verdict;
 
 use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
@@ -12,6 +13,7 @@ pub use archive::{Archive, ArchiveAxis, Elite, Milestone, SearchRecord, unravel}
 pub use edit::{Check, Edit, Intent};
 pub use run::{Provenance, Run, Skipped};
 pub use score::{Aggregation, Missing, Score, Track};
+pub use verdict::{Answer, Question, Verdict, verdict_key};
 
 /// A problem and the steps of one attempt at it. Results without text have no steps.
 #[derive(Clone, Debug, Default, PartialEq)]

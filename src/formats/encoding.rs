@@ -6,7 +6,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 /// Stands where a byte that is not UTF-8 was, so that only its record is skipped.
 const DAMAGED: char = '\u{FDD0}';
 
-pub(super) fn decode(bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<String> {
+pub fn decode(bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<String> {
     let (encoding, mark_length) = Encoding::for_bom(&bytes).unwrap_or(match bytes.as_slice() {
         [1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
         [0, 1..=127, 0, 1..=127, ..] => (UTF_16BE, 0),

@@ -25,6 +25,7 @@ use serde_json::{Map, Value};
 use crate::chain::{Archive, Chain, Missing, Run, Skipped};
 use crate::control::Control;
 use crate::text::figures::counted;
+pub use encoding::decode;
 pub use gsm8k::NAME as GSM8K;
 use layout::Layout;
 

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use similar::{Algorithm, DiffTag, TextDiff};
 
+use super::latex;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
     Removed,
@@ -58,6 +60,12 @@ pub fn words(old: &str, new: &str) -> Diff {
     diff.push(&removed, Change::Removed);
     diff.push(&added, Change::Added);
     diff
+}
+
+/// With LaTeX made readable, unless that would hide the change.
+pub fn readable_words(old: &str, new: &str) -> Diff {
+    let (shown_old, shown_new) = (latex::readable(old), latex::readable(new));
+    if shown_old == shown_new && old != new { words(old, new) } else { words(&shown_old, &shown_new) }
 }
 
 /// Pairs each paragraph of `new` with the paragraph of `old` that it came from, if any.

@@ -1,8 +1,10 @@
 //! Safe display of any text: visible marks, wrapping by display width, word diffs and figures.
 
+pub mod bars;
 pub mod diff;
 mod escape;
 pub mod figures;
+pub mod latex;
 mod marks;
 pub mod wrap;
 

@@ -1,4 +1,4 @@
-//! Matrix products in 16-bit integers, which AVX2 multiplies twice as fast as f32.
+//! Matrix products in 16-bit integers, which x86 multiplies up to twice as fast as f32.
 //!
 //! Each row of weights and of activations is scaled to the Euclidean length [`LENGTH`]. By
 //! Cauchy-Schwarz no dot product can then overflow 32 bits, and a typical entry keeps about ten bits,
@@ -9,13 +9,15 @@ use candle_core::Tensor;
 use rayon::prelude::*;
 
 use super::packed::Rows;
-use super::simd::{self, COLUMNS, Pairs, ROWS};
+use super::simd::{self, COLUMNS, PANELS, Pairs, ROWS};
 use crate::prm::checkpoint::floats;
 
 /// Under the square root of 2³¹ by more than rounding can add to a row of a million entries.
 const LENGTH: f32 = 45_000.0;
 /// Parts per thread, so that a thread that is held up does not hold up the product.
-const PARTS: usize = 4;
+const PARTS: usize = 8;
+/// The outputs that the kernel takes at a time.
+const BLOCK: usize = PANELS * COLUMNS;
 
 /// Rounds `values` into `out`, and returns the factor that undoes the scaling.
 #[inline(always)]
@@ -42,10 +44,14 @@ pub struct Matrix {
 impl Matrix {
     pub fn pack(weight: &Tensor, bias: Option<&Tensor>) -> Result<Self> {
         let (outputs, inputs) = weight.dims2()?;
-        let (pairs, padded) = (inputs.div_ceil(2), outputs.next_multiple_of(COLUMNS));
+        let (pairs, padded) = (inputs.div_ceil(2), outputs.next_multiple_of(BLOCK));
         let mut panels = vec![Pairs::default(); padded / COLUMNS * pairs];
         let mut steps = vec![0.0; padded];
-        let parts = panels.par_chunks_mut(pairs).zip(steps.par_chunks_mut(COLUMNS)).enumerate();
+        let parts = panels
+            .par_chunks_mut(pairs)
+            .zip(steps.par_chunks_mut(COLUMNS))
+            .take(outputs.div_ceil(COLUMNS))
+            .enumerate();
         parts.try_for_each(|(index, (panel, steps))| -> Result<()> {
             let first = index * COLUMNS;
             let rows = floats(&weight.narrow(0, first, COLUMNS.min(outputs - first))?)?;
@@ -99,7 +105,7 @@ impl Quantised {
             |matrix: &Matrix| Rows { data: vec![0.0; self.rows * matrix.outputs], width: matrix.outputs };
         let mut products = matrices.each_ref().map(empty);
         let outputs: usize = matrices.iter().map(|matrix| matrix.outputs).sum();
-        let span = outputs.div_ceil(PARTS * rayon::current_num_threads()).next_multiple_of(COLUMNS);
+        let span = outputs.div_ceil(PARTS * rayon::current_num_threads()).next_multiple_of(BLOCK);
         let mut parts = Vec::new();
         for (matrix, product) in matrices.iter().zip(&mut products) {
             let start = parts.len();
@@ -121,23 +127,32 @@ impl Quantised {
         products
     }
 
-    /// A panel stays in cache while every tile of rows passes it.
     #[inline(always)]
     fn fill(&self, Part { matrix, first, mut rows }: Part<'_>) {
         let (steps, bias) = (matrix.steps.as_chunks::<COLUMNS>().0, matrix.bias.as_chunks::<COLUMNS>().0);
-        for offset in (0..rows[0].len()).step_by(COLUMNS) {
+        for offset in (0..rows[0].len()).step_by(BLOCK) {
             let index = (first + offset) / COLUMNS;
-            let panel = &matrix.panels[index * self.pairs..][..self.pairs];
-            let tiles = self.values.chunks(ROWS * self.pairs).zip(self.steps.chunks(ROWS));
-            for ((tile, row_steps), rows) in tiles.zip(rows.chunks_mut(ROWS)) {
-                let sums = simd::integer_tile(tile, panel);
-                for ((row, sums), row_step) in rows.iter_mut().zip(&sums).zip(row_steps) {
-                    let scaled = sums.iter().zip(&steps[index]).zip(&bias[index]);
-                    for (out, ((&sum, step), bias)) in row[offset..].iter_mut().zip(scaled) {
-                        *out = sum as f32 * row_step * step + bias;
+            simd::integer_products(
+                &self.values,
+                &matrix.panels[index * self.pairs..][..PANELS * self.pairs],
+                #[inline(always)]
+                |tile, panel, sums| {
+                    let (steps, bias) = (&steps[index + panel], &bias[index + panel]);
+                    for ((row, sums), row_step) in
+                        rows[tile * ROWS..].iter_mut().zip(sums).zip(&self.steps[tile * ROWS..])
+                    {
+                        let mut scaled = [0.0; COLUMNS];
+                        for lane in 0..COLUMNS {
+                            scaled[lane] = sums[lane] as f32 * row_step * steps[lane] + bias[lane];
+                        }
+                        let out = row.get_mut(offset + panel * COLUMNS..).unwrap_or_default();
+                        match out.first_chunk_mut() {
+                            Some(whole) => *whole = scaled,
+                            None => out.copy_from_slice(&scaled[..out.len()]),
+                        }
                     }
-                }
-            }
+                },
+            );
         }
     }
 }

@@ -1,0 +1,142 @@
+//! Two scorers on the steps that both have scored.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::curves::Curves;
+use super::metric::Observation;
+use super::{Lens, View, stats};
+use crate::chain::{Chain, Track};
+
+/// The false-discovery rate at which a cell is said to differ.
+pub const FALSE_DISCOVERIES: f64 = 0.05;
+
+/// The scorer that the lens's own is compared with.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rival {
+    pub scorer: Arc<str>,
+    pub cut: f64,
+}
+
+/// `(step, is correct, [our score, theirs])`
+pub fn shared_steps<'a>(
+    chain: &'a Chain,
+    ours: &str,
+    theirs: &'a str,
+) -> impl Iterator<Item = (usize, bool, [f64; 2])> + use<'a> {
+    chain.judged_steps(ours).filter_map(move |(step, correct, score)| {
+        Some((step, correct, [score, chain.score(theirs, step).ok()?]))
+    })
+}
+
+/// Our curves and theirs, over the same steps.
+pub fn shared_curves(view: &View, theirs: &str) -> [Curves; 2] {
+    let steps = || view.iter().flat_map(|chain| shared_steps(chain, &view.lens.scorer, theirs));
+    [0, 1].map(|side| Curves::new(steps().map(|(_, correct, scores)| (scores[side], correct))))
+}
+
+impl Rival {
+    /// With the cut at which it raises as many false alarms as the view's scorer, or as nearly as ties allow.
+    pub fn at_equal_false_alarms(view: &View, scorer: &Arc<str>) -> Option<Self> {
+        let [ours, theirs] = shared_curves(view, scorer);
+        Some(Self {
+            scorer: Arc::clone(scorer),
+            cut: theirs.cut_for_false_alarms(ours.false_alarms(view.lens.cut).value()?)?,
+        })
+    }
+}
+
+/// The p-value of an exact sign test on observations of -1, 0 and 1. Each problem has one vote.
+pub fn paired_test(view: &View, differences: &[Observation]) -> f64 {
+    let mut sums: HashMap<&str, f64> = HashMap::new();
+    differences
+        .iter()
+        .filter(|seen| seen.value != 0.0)
+        .for_each(|seen| *sums.entry(view.problem(seen.chain)).or_default() += seen.value);
+    stats::sign_test(
+        sums.values().filter(|&&sum| sum > 0.0).count(),
+        sums.values().filter(|&&sum| sum < 0.0).count(),
+    )
+}
+
+/// Benjamini and Hochberg's adjusted p-values.
+pub fn adjusted<K: Ord>(mut tests: Vec<(K, f64)>) -> BTreeMap<K, f64> {
+    tests.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let (count, mut least) = (tests.len() as f64, 1f64);
+    let adjust = |(rank, (key, p)): (usize, (K, f64))| {
+        least = least.min(p * count / (rank + 1) as f64);
+        (key, least)
+    };
+    tests.into_iter().enumerate().rev().map(adjust).collect()
+}
+
+/// A run of the chains that two views share, with the other's track beside ours; and that track's name.
+/// Chains are matched by their text, or where there is none by id.
+pub fn join(ours: &View, theirs: &View) -> Result<(View, Arc<str>)> {
+    let has_text = |view: &View| view.iter().any(|chain| !chain.steps.is_empty());
+    let by_text = has_text(ours) && has_text(theirs);
+    let key = |chain: &Chain| if by_text { chain.text().fingerprint() } else { chain.id.clone() };
+    let tracks: HashMap<String, (&Chain, &Track)> = theirs
+        .iter()
+        .filter_map(|chain| Some((key(chain), (chain, chain.track(&theirs.lens.scorer)?))))
+        .collect();
+    let is_taken = ours.run.scorers().contains(&theirs.lens.scorer);
+    let name: Arc<str> = if is_taken {
+        format!("{} ({})", theirs.lens.scorer, theirs.run.name).into()
+    } else {
+        Arc::clone(&theirs.lens.scorer)
+    };
+    let shared = ours.keeping(|index| tracks.contains_key(&key(ours.chain(index))));
+    ensure!(
+        !shared.chains.is_empty(),
+        "{} and {} have no scored chain in common",
+        ours.run.name,
+        theirs.run.name
+    );
+    let mut run = shared.into_run();
+    run.name = format!("{} v {}", ours.run.name, theirs.run.name);
+    run.archive = None;
+    run.change(|chains| {
+        for chain in chains {
+            chain.elite = None;
+            if let Some((other, track)) = tracks.get(&key(chain)) {
+                chain.set_track(Track { scorer: Arc::clone(&name), scores: track.scores.clone() });
+                if chain.labels.is_empty() && other.step_count() == chain.step_count() {
+                    chain.labels.clone_from(&other.labels);
+                }
+            }
+        }
+    });
+    Ok((View::whole(run, Lens { rival: None, ..ours.lens.clone() }), name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::chain::Run;
+    use crate::chain::examples::scored;
+
+    #[test]
+    fn adjusted_p_values_never_fall_as_the_raw_ones_rise() {
+        let found = adjusted(vec![('a', 0.01), ('b', 0.04), ('c', 0.03), ('d', 0.8)]);
+        assert_eq!(
+            found.into_values().map(|q| (q * 1e4).round() / 1e4).collect::<Vec<_>>(),
+            [0.04, 0.0533, 0.0533, 0.8]
+        );
+    }
+
+    #[test]
+    fn runs_are_joined_by_text_and_cut_at_equal_false_alarms() {
+        let view = |name, chains| View::whole(Run::new(name, chains), Lens::of("prm"));
+        let ours = view("ours", vec![scored("a", "+++-", &[0.4, 0.8, 0.9, 0.1]), scored("b", "+", &[0.9])]);
+        let theirs = view(
+            "theirs",
+            vec![Chain { id: "renamed".into(), ..scored("a", "+++-", &[0.1, 0.2, 0.3, 0.25]) }],
+        );
+        let (joined, name) = join(&ours, &theirs).unwrap();
+        assert_eq!((joined.chains.len(), &*name), (1, "prm (theirs)"));
+        assert_eq!(Rival::at_equal_false_alarms(&joined, &name).unwrap().cut, 0.2);
+    }
+}

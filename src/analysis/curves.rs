@@ -1,0 +1,120 @@
+//! Labelled scores in order: histograms, the precision-recall curve, calibration, and cuts that meet a target.
+
+use super::View;
+use super::stats::{self, Rate};
+
+pub struct Curves {
+    /// Ascending.
+    pub correct: Vec<f64>,
+    pub wrong: Vec<f64>,
+}
+
+fn accepted(sorted: &[f64], cut: f64) -> usize {
+    sorted.len() - sorted.partition_point(|&score| score < cut)
+}
+
+impl Curves {
+    pub fn of(view: &View) -> Self {
+        Self::new(
+            view.iter()
+                .flat_map(|chain| chain.judged_steps(&view.lens.scorer))
+                .map(|(_, correct, score)| (score, correct)),
+        )
+    }
+
+    pub fn new(steps: impl Iterator<Item = (f64, bool)>) -> Self {
+        let mut curves = Self { correct: Vec::new(), wrong: Vec::new() };
+        steps.for_each(|(score, correct)| {
+            if correct { &mut curves.correct } else { &mut curves.wrong }.push(score)
+        });
+        curves.correct.sort_unstable_by(f64::total_cmp);
+        curves.wrong.sort_unstable_by(f64::total_cmp);
+        curves
+    }
+
+    /// 0 to 1, widened to hold every score.
+    pub fn range(&self) -> (f64, f64) {
+        let ends = [&self.correct, &self.wrong]
+            .into_iter()
+            .flat_map(|scores| scores.first().into_iter().chain(scores.last()));
+        ends.fold((0.0, 1.0), |(low, high): (f64, f64), &score| (low.min(score), high.max(score)))
+    }
+
+    /// `(recall, precision)`
+    pub fn at(&self, cut: f64) -> Option<(f64, f64)> {
+        let (good, bad) = (accepted(&self.correct, cut) as f64, accepted(&self.wrong, cut) as f64);
+        (good + bad > 0.0 && !self.correct.is_empty())
+            .then(|| (good / self.correct.len() as f64, good / (good + bad)))
+    }
+
+    pub fn precision_recall(&self) -> Vec<(f64, f64)> {
+        let cuts = [&self.correct, &self.wrong]
+            .into_iter()
+            .flat_map(|scores| scores.iter().step_by(scores.len() / 100 + 1));
+        let mut cuts: Vec<f64> = cuts.copied().collect();
+        cuts.sort_by(|a, b| b.total_cmp(a));
+        cuts.into_iter().filter_map(|cut| self.at(cut)).collect()
+    }
+
+    /// The lowest cut at which that share of accepted steps is correct.
+    pub fn cut_for_precision(&self, target: f64) -> Option<f64> {
+        self.correct
+            .iter()
+            .copied()
+            .find(|&cut| self.at(cut).is_some_and(|(_, precision)| precision >= target))
+    }
+
+    /// The highest cut that rejects at most that share of correct steps.
+    pub fn cut_for_false_alarms(&self, target: f64) -> Option<f64> {
+        let allowed = (target * self.correct.len() as f64 + 1e-9) as usize;
+        self.correct.get(allowed).or(self.correct.last()).copied()
+    }
+
+    pub fn false_alarms(&self, cut: f64) -> Rate {
+        Rate { hits: self.correct.len() - accepted(&self.correct, cut), total: self.correct.len() }
+    }
+
+    pub fn overcredit(&self, cut: f64) -> Rate {
+        Rate { hits: accepted(&self.wrong, cut), total: self.wrong.len() }
+    }
+
+    pub fn auroc(&self) -> Option<f64> {
+        stats::auroc(
+            self.correct
+                .iter()
+                .map(|&score| (score, true))
+                .chain(self.wrong.iter().map(|&score| (score, false)))
+                .collect(),
+        )
+    }
+}
+
+/// The bin of `value` among equal bins over `range`. The end bins take what lies beyond.
+pub fn bin_of(value: f64, (low, high): (f64, f64), bins: usize) -> usize {
+    (((value - low) / (high - low) * bins as f64) as usize).min(bins - 1)
+}
+
+pub fn histogram(values: &[f64], range: (f64, f64), bins: usize) -> Vec<usize> {
+    let mut counts = vec![0; bins];
+    values.iter().for_each(|&value| counts[bin_of(value, range, bins)] += 1);
+    counts
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cuts_meet_their_targets_despite_ties() {
+        let curves = Curves { correct: vec![0.2, 0.6, 0.6, 0.9], wrong: vec![0.1, 0.3, 0.6] };
+        assert_eq!(
+            [0.0, 0.25, 0.5].map(|target| curves.cut_for_false_alarms(target)),
+            [Some(0.2), Some(0.6), Some(0.6)]
+        );
+        assert_eq!(
+            [0.6, 0.75, 1.0].map(|target| curves.cut_for_precision(target)),
+            [Some(0.2), Some(0.6), Some(0.9)]
+        );
+        assert_eq!(Curves { correct: vec![0.5], wrong: vec![0.9] }.cut_for_precision(0.95), None);
+    }
+}

@@ -1,0 +1,272 @@
+//! The verdicts on a run, and what they make of each chain.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+
+use super::View;
+use crate::chain::{
+    Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for, verdict_key,
+};
+use crate::text::diff;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Counting {
+    /// Everything, whatever the verdicts
+    All,
+    /// Leave out what a verdict disputes
+    #[default]
+    Undisputed,
+    /// Only what a rule proved or a verdict confirmed
+    Confirmed,
+}
+
+impl Counting {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::All => "all",
+            Self::Undisputed => "undisputed",
+            Self::Confirmed => "confirmed",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Open,
+    Confirmed,
+    Disputed,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Verdicts {
+    /// By key: each annotator's latest verdict, and apart from it their latest adjudication.
+    latest: BTreeMap<String, Vec<Verdict>>,
+    /// The keys of the chains that have verdicts.
+    keys: BTreeMap<usize, String>,
+}
+
+pub fn key_of(run: &Run, index: usize) -> String {
+    verdict_key(run.parent(index).map(Chain::text), run.chains()[index].text())
+}
+
+impl Verdicts {
+    /// Order does not matter, nor does meeting a verdict twice.
+    pub fn add(&mut self, verdict: Verdict) {
+        let known = self.latest.entry(verdict.key.clone()).or_default();
+        match known
+            .iter_mut()
+            .find(|old| (&old.annotator, old.adjudication) == (&verdict.annotator, verdict.adjudication))
+        {
+            Some(old) if old.time <= verdict.time => *old = verdict,
+            Some(_) => {}
+            None => known.push(verdict),
+        }
+    }
+
+    /// Adds a verdict on a chain of `run`, and on any other with the same text.
+    pub fn add_on(&mut self, run: &Run, index: usize, verdict: Verdict) {
+        let texts = |index: usize| (run.chains()[index].text(), run.parent(index).map(Chain::text));
+        let twins = (0..run.chains().len()).filter(|&other| texts(other) == texts(index));
+        self.keys.extend(twins.map(|twin| (twin, verdict.key.clone())));
+        self.add(verdict);
+    }
+
+    /// Finds the chains that the verdicts are about.
+    pub fn attach(&mut self, run: &Run) {
+        let chains = (0..if self.latest.is_empty() { 0 } else { run.chains().len() }).into_par_iter();
+        self.keys = chains
+            .map(|index| (index, key_of(run, index)))
+            .filter(|(_, key)| self.latest.contains_key(key))
+            .collect();
+    }
+
+    /// Forgets the verdicts on absent chains for which `keep` is false.
+    pub fn retain_absent(&mut self, keep: impl Fn(&str) -> bool) {
+        let present: std::collections::HashSet<&String> = self.keys.values().collect();
+        self.latest.retain(|key, _| present.contains(key) || keep(key));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.latest.is_empty()
+    }
+
+    /// Verdicts grouped by the text judged, present in the run or not.
+    pub fn by_text(&self) -> impl Iterator<Item = &[Verdict]> {
+        self.latest.values().map(Vec::as_slice)
+    }
+
+    pub fn judged_chains(&self) -> impl Iterator<Item = usize> {
+        self.keys.keys().copied()
+    }
+
+    pub fn chains_by_key(&self) -> BTreeMap<&str, usize> {
+        self.keys.iter().rev().map(|(index, key)| (key.as_str(), *index)).collect()
+    }
+
+    pub fn on(&self, index: usize) -> &[Verdict] {
+        self.keys.get(&index).and_then(|key| self.latest.get(key)).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn by(&self, index: usize, annotator: &str, adjudication: bool) -> Option<&Verdict> {
+        self.on(index)
+            .iter()
+            .find(|verdict| verdict.annotator == annotator && verdict.adjudication == adjudication)
+    }
+
+    /// The latest adjudication alone, or else every answer.
+    fn deciding(&self, index: usize) -> Vec<&Verdict> {
+        let answered = self.on(index).iter().filter(|verdict| verdict.answer.is_some());
+        answered
+            .clone()
+            .filter(|verdict| verdict.adjudication)
+            .max_by_key(|verdict| &verdict.time)
+            .map_or_else(|| answered.collect(), |last| vec![last])
+    }
+
+    /// Annotators differ, and nobody has adjudicated.
+    pub fn is_contested(&self, index: usize) -> bool {
+        self.deciding(index).windows(2).any(|pair| pair[0].finding() != pair[1].finding())
+    }
+
+    pub fn settled(&self, index: usize) -> Option<&Verdict> {
+        self.deciding(index).pop().filter(|_| !self.is_contested(index))
+    }
+
+    /// One verdict against the edit's intent or the label disputes it. "Unclear" counts for neither side.
+    pub fn standing(&self, run: &Run, index: usize) -> Standing {
+        let chain = &run.chains()[index];
+        let intent = chain.edit.as_ref().and_then(|edit| edit.intent);
+        let supports = |verdict: &Verdict| match verdict.answer? {
+            Answer::Unclear => None,
+            Answer::Kept => Some(intent != Some(Intent::Break)),
+            Answer::Broken => Some(intent != Some(Intent::Preserve)),
+            _ => Some(verdict.first_error == chain.first_wrong_step()),
+        };
+        let stored = chain.edit.as_ref().and_then(|edit| match edit.check {
+            Check::Verified => Some(true),
+            Check::Kept => Some(intent != Some(Intent::Break)),
+            Check::Broken => Some(intent != Some(Intent::Preserve)),
+            Check::Unverified | Check::Unclear => None,
+        });
+        match self.deciding(index).into_iter().filter_map(supports).reduce(|all, one| all && one).or(stored) {
+            Some(true) => Standing::Confirmed,
+            Some(false) => Standing::Disputed,
+            None => Standing::Open,
+        }
+    }
+
+    pub fn counted(&self, view: &View, counting: Counting) -> View {
+        match counting {
+            Counting::All => view.clone(),
+            Counting::Undisputed => view.keeping(|index| {
+                !self.keys.contains_key(&index) || self.standing(&view.run, index) != Standing::Disputed
+            }),
+            Counting::Confirmed => {
+                view.keeping(|index| self.standing(&view.run, index) == Standing::Confirmed)
+            }
+        }
+    }
+
+    /// Rewrites labels and checks as the settled verdicts have them. Returns how many chains changed.
+    pub fn correct(&self, run: &mut Run) -> usize {
+        let corrected = self.judged_chains().filter_map(|index| {
+            Some((index, corrected(&run.chains()[index], run.parent(index), self.settled(index)?)))
+        });
+        let changed: Vec<(usize, Chain)> =
+            corrected.filter(|(index, chain)| *chain != run.chains()[*index]).collect();
+        let count = changed.len();
+        run.change(|chains| changed.into_iter().for_each(|(index, chain)| chains[index] = chain));
+        count
+    }
+}
+
+fn corrected(chain: &Chain, parent: Option<&Chain>, verdict: &Verdict) -> Chain {
+    let mut chain = chain.clone();
+    let labels = |first_error: Option<usize>| {
+        labels_for(first_error.map_or(FirstError::None, FirstError::At), chain.steps.len())
+    };
+    if verdict.question == Question::Label && verdict.first_error != chain.first_wrong_step() {
+        chain.labels = labels(verdict.first_error);
+    }
+    let sound_parent = parent.filter(|parent| parent.is_correct());
+    let (check, new_labels) = match verdict.answer {
+        Some(Answer::Kept) => (Check::Kept, sound_parent.map(|_| labels(None))),
+        // The verdict does not say where the chain goes wrong; with one step changed there is no doubt.
+        Some(Answer::Broken) if chain.first_wrong_step().is_none() => (
+            Check::Broken,
+            sound_parent.and_then(|parent| only_change(parent, &chain)).map(|step| labels(Some(step))),
+        ),
+        Some(Answer::Broken) => (Check::Broken, Some(chain.labels.clone())),
+        Some(Answer::Unclear) => (Check::Unclear, None),
+        _ => return chain,
+    };
+    chain.labels = new_labels.unwrap_or_default();
+    chain.edit.iter_mut().for_each(|edit| edit.check = check);
+    chain
+}
+
+fn only_change(parent: &Chain, child: &Chain) -> Option<usize> {
+    let origins = diff::origins(&parent.steps, &child.steps);
+    let mut changed = (0..child.steps.len())
+        .filter(|&step| origins[step].is_none_or(|origin| parent.steps[origin] != child.steps[step]));
+    changed.next().filter(|_| changed.next().is_none() && parent.problem == child.problem)
+}
+
+#[cfg(test)]
+pub mod tests {
+    use super::*;
+    use crate::analysis::Lens;
+    use crate::chain::examples::scored;
+
+    pub fn verdict(key: &str, annotator: &str, time: u32, first_error: Option<usize>) -> Verdict {
+        Verdict {
+            key: key.to_owned(),
+            id: String::new(),
+            question: Question::Label,
+            answer: Some(Answer::OtherStep),
+            first_error,
+            annotator: annotator.to_owned(),
+            time: format!("2026-01-01T00:00:{time:02}.000000Z"),
+            blind: true,
+            adjudication: false,
+            note: String::new(),
+            tags: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn verdicts_follow_the_text_and_decide_what_is_counted() {
+        let chains = ["a", "b", "c"].map(|id| scored(id, "+-", &[0.9, 0.9])).to_vec();
+        let keys: Vec<String> = chains.iter().map(|chain| verdict_key(None, chain.text())).collect();
+        let mut verdicts = Verdicts::default();
+        for one in [
+            verdict(&keys[0], "x", 2, Some(1)),
+            verdict(&keys[0], "x", 1, None),
+            verdict(&keys[1], "x", 1, Some(1)),
+            verdict(&keys[1], "y", 1, Some(0)),
+        ] {
+            verdicts.add(one);
+        }
+        let mut run = Run::new(
+            "run",
+            chains
+                .into_iter()
+                .rev()
+                .map(|chain| Chain { id: format!("new {}", chain.id), ..chain })
+                .collect(),
+        );
+        verdicts.attach(&run);
+        let counted =
+            |counting| verdicts.counted(&View::whole(run.clone(), Lens::of("prm")), counting).chains.to_vec();
+        assert_eq!(
+            [Counting::All, Counting::Undisputed, Counting::Confirmed].map(counted),
+            [vec![0, 1, 2], vec![0, 2], vec![2]]
+        );
+        assert!(verdicts.is_contested(1));
+
+        verdicts.add(Verdict { adjudication: true, ..verdict(&keys[1], "x", 3, Some(0)) });
+        assert_eq!((verdicts.is_contested(1), verdicts.correct(&mut run)), (false, 1));
+        assert_eq!(run.chains()[1].labels, [Some(false), None]);
+    }
+}

@@ -1,0 +1,64 @@
+//! Figures as table cells, written the same way on every page.
+
+use super::page::{Cell, Tone};
+use crate::analysis::Pick;
+use crate::analysis::metric::Observation;
+use crate::analysis::stats::Rate;
+use crate::text::figures::{count, signed};
+
+pub const ABSENT: &str = "–";
+
+fn or_absent(text: Option<String>) -> Cell {
+    text.map_or_else(|| Tone::Dim.of(ABSENT), Cell::from)
+}
+
+/// One decimal, which never rounds to all or nothing unless it is that.
+pub fn percentage(share: f64) -> String {
+    match share * 100.0 {
+        share if share > 0.0 && share < 0.05 => "<0.1%".to_owned(),
+        share if (99.95..100.0).contains(&share) => ">99.9%".to_owned(),
+        share => format!("{share:.1}%"),
+    }
+}
+
+pub fn share(value: Option<f64>) -> Cell {
+    or_absent(value.map(percentage))
+}
+
+pub fn decimal(value: Option<f64>) -> Cell {
+    or_absent(value.map(|value| format!("{value:.3}")))
+}
+
+pub fn change(value: Option<f64>) -> Cell {
+    or_absent(value.map(|value| signed(value, 3)))
+}
+
+pub fn counts(rate: Rate) -> Cell {
+    Tone::Dim.of(format!("{} of {}", count(rate.hits), count(rate.total)))
+}
+
+pub fn interval(ends: Option<(f64, f64)>, show: fn(Option<f64>) -> Cell) -> Cell {
+    Tone::Dim.of(ends
+        .map(|(low, high)| format!("{} to {}", show(Some(low)).text, show(Some(high)).text))
+        .unwrap_or_default())
+}
+
+pub fn p_value(p: f64) -> String {
+    if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }
+}
+
+pub fn strong(cell: Cell) -> Cell {
+    Tone::Strong.of(cell.text)
+}
+
+pub fn failure_rate(observations: &[Observation]) -> Rate {
+    Rate::of(observations.iter().map(|seen| seen.is_failure))
+}
+
+pub fn failures(observations: &[Observation]) -> Vec<Pick> {
+    observations.iter().filter(|seen| seen.is_failure).map(Observation::pick).collect()
+}
+
+pub fn picks(chains: impl IntoIterator<Item = usize>) -> Vec<Pick> {
+    chains.into_iter().map(Pick::from).collect()
+}

@@ -1,0 +1,84 @@
+//! What every picture of a grid shares: its colours, and the words in its cells.
+
+use colorous::Color;
+
+use crate::analysis::View;
+use crate::analysis::grid::{Cell, Grid, THIN};
+use crate::analysis::metric::{Metric, Summary};
+use crate::text::figures::{self, compact, count, percent, signed};
+
+/// All are perceptually uniform. Cividis also looks the same with red-green colour blindness.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ramp {
+    Viridis,
+    Cividis,
+}
+
+impl Ramp {
+    /// `shade` runs from 0 to 1. A signed metric gets two hues around a neutral zero.
+    pub fn colour(self, metric: Metric, shade: f64) -> Color {
+        match self {
+            _ if matches!(metric, Metric::Gain | Metric::Difference) => {
+                colorous::PURPLE_ORANGE.eval_continuous(shade)
+            }
+            Self::Viridis => colorous::VIRIDIS.eval_continuous(shade),
+            Self::Cividis => colorous::CIVIDIS.eval_continuous(shade),
+        }
+    }
+}
+
+/// Whether black reads better on it than white.
+pub fn is_light(colour: Color) -> bool {
+    let linear = |channel: u8| (f64::from(channel) / 255.0).powf(2.2);
+    0.2126 * linear(colour.r) + 0.7152 * linear(colour.g) + 0.0722 * linear(colour.b) > 0.18
+}
+
+pub fn value_text(metric: Metric, value: f64) -> String {
+    match (metric, metric.summary()) {
+        (Metric::Difference, _) => signed(value * 100.0, 0) + "%",
+        (Metric::Gain, _) => signed(value, 2),
+        (_, Summary::Rate) => percent(value),
+        (_, Summary::Count) => count(value as usize),
+        _ if value.abs() < 10.0 => signed(value, 2).trim_start_matches('+').to_owned(),
+        _ => compact(value),
+    }
+}
+
+/// In brackets if it is thin, and starred if it is a real difference, so that neither needs colour.
+pub fn cell_text(grid: &Grid, place: (usize, usize), cell: &Cell) -> Option<String> {
+    let text = value_text(grid.metric, cell.value?) + if grid.differs(place) { "*" } else { "" };
+    Some(if grid.is_thin(cell) { format!("({text})") } else { text })
+}
+
+/// The longest first. A count needs none.
+pub fn count_texts(metric: Metric, cell: &Cell) -> Vec<String> {
+    let total = cell.observations.len();
+    let mut texts = vec![format!("n={total}"), total.to_string(), format!("{}k", total / 1_000)];
+    match metric.summary() {
+        Summary::Rate => texts.insert(0, format!("{}/{total}", cell.failures.hits)),
+        Summary::Count => texts.clear(),
+        Summary::Mean | Summary::Max => {}
+    }
+    texts
+}
+
+pub fn title(view: &View, grid: &Grid) -> String {
+    match (&view.lens.rival, grid.metric) {
+        (Some(rival), Metric::Difference) => {
+            format!("Wrong steps accepted, minus {} at cut {}", rival.scorer, figures::cut(rival.cut))
+        }
+        (_, Metric::Objective) if view.run.search().is_some() => {
+            format!("Highest gain of a flip under {}", view.lens.aggregation.name())
+        }
+        _ => grid.metric.title().to_owned(),
+    }
+}
+
+pub fn key(grid: &Grid) -> String {
+    let thin = if matches!(grid.metric.summary(), Summary::Rate | Summary::Mean) {
+        format!("( ) n<{THIN}  ")
+    } else {
+        String::new()
+    };
+    format!("{thin}· empty{}", if grid.metric == Metric::Difference { "  * differs" } else { "" })
+}

@@ -1,0 +1,170 @@
+//! `report --json`. Scripts rely on these keys: add to them, never rename.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value, json};
+
+use super::Settings;
+use super::cells::failure_rate;
+use crate::analysis::axis::Axis;
+use crate::analysis::best_of_n::Pools;
+use crate::analysis::certificate::Survey;
+use crate::analysis::compare::{self, Rival};
+use crate::analysis::edits::Group;
+use crate::analysis::metric::Metric;
+use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
+use crate::analysis::{View, bootstrap, prmbench, stats};
+use crate::chain::{Aggregation, Intent};
+
+/// Drops what does not apply: nulls, and objects that are left empty.
+fn pruned(mut value: Value) -> Value {
+    if let Some(object) = value.as_object_mut() {
+        object.values_mut().for_each(|value| *value = pruned(value.take()));
+        object.retain(|_, value| !value.is_null() && !value.as_object().is_some_and(Map::is_empty));
+    }
+    value
+}
+
+fn per_aggregation(value: impl Fn(Aggregation) -> Value) -> Value {
+    Aggregation::ALL.into_iter().map(|how| (how.name(), value(how))).collect()
+}
+
+pub fn report(view: &View, settings: &Settings) -> Value {
+    let labels = LabelCounts::of(view.iter());
+    let scorers = view
+        .run
+        .scorers()
+        .iter()
+        .map(|name| (name.to_string(), pruned(scorer(&view.with_scorer(name), settings))));
+    let mut report = pruned(json!({
+        "chains": view.chains.len(),
+        "skipped": view.run.skipped.len(),
+        "cut": view.lens.cut,
+        "labels": (labels.correct + labels.wrong > 0).then(|| json!({"correct": labels.correct, "wrong": labels.wrong, "unlabelled": labels.unlabelled})),
+        "archive": archive(view, settings),
+        "comparison": view.lens.rival.as_ref().map(|rival| comparison(view, rival)),
+    }));
+    // A scorer is listed even if no figure applies to it.
+    if !view.run.scorers().is_empty() {
+        report["scorers"] = scorers.collect();
+    }
+    report
+}
+
+fn scorer(view: &View, settings: &Settings) -> Value {
+    let steps = StepMetrics::of(view.iter(), &view.lens);
+    let splits = FirstErrorMetrics::of(view.iter(), &view.lens);
+    let by_split = splits.0.iter().filter_map(|(split, accuracy)| Some((split.clone()?, accuracy.f1()?)));
+    let axis = settings.split.clone().map(|descriptor| Axis::new(&view.run, descriptor));
+    let kinds = Group::by_kind(view).into_iter().map(|group| {
+        let mut figures = edits(&group);
+        figures["by"] = axis
+            .iter()
+            .flat_map(|axis| group.split(axis))
+            .map(|part| (part.name.clone(), edits(&part)))
+            .collect();
+        (group.name, figures)
+    });
+    let curve = |pools: &Pools, accuracy: fn(&Pools, usize) -> f64| {
+        pools.sizes().into_iter().map(|size| (size.to_string(), accuracy(pools, size))).collect::<Value>()
+    };
+    let pools = Pools::of(view);
+    json!({
+        "steps": steps.map(|steps| json!({
+            "tp": steps.precision().hits,
+            "fp": steps.overcredit.hits,
+            "tn": steps.overcredit.total - steps.overcredit.hits,
+            "fn": steps.false_alarms.hits,
+            "fpr": steps.overcredit.value(),
+            "fnr": steps.false_alarms.value(),
+            "precision": steps.precision().value(),
+            "auroc": steps.auroc,
+        })),
+        "intervals": steps.filter(|_| settings.intervals).map(|_| bootstrap::intervals(view, settings.seed)),
+        "first_error": {"f1": splits.f1(), "by_split": by_split.collect::<Value>()},
+        "prm_score": prmbench::score(view, None).map(|overall| json!({
+            "overall": overall,
+            "by_category": prmbench::CATEGORIES.iter().map(|(name, classes)| (*name, prmbench::category_score(view, classes))).collect::<Value>(),
+            "by_class": prmbench::CATEGORIES.iter().flat_map(|category| category.1).map(|class| (*class, prmbench::score(view, Some(class)))).collect::<Value>(),
+        })),
+        "edits": kinds.collect::<Value>(),
+        "best_of_n": pools.as_ref().map(|_| per_aggregation(|how| json!(Pools::of(&view.with_aggregation(how)).map(|pools| curve(&pools, Pools::accuracy))))),
+        "oracle": pools.as_ref().map(|pools| curve(pools, Pools::oracle)),
+        "precision_ceiling": pools.as_ref().map(|pools| pools.precision_ceiling(view.lens.cut).value()),
+    })
+}
+
+fn edits(group: &Group) -> Value {
+    let changes = Aggregation::ALL.map(|how| group.change(how));
+    let change = |how: Aggregation| changes[how as usize].as_ref();
+    let failed = failure_rate(&group.outcomes());
+    let failed = |intent| {
+        (group.intent == Some(intent))
+            .then(|| json!({"rate": failed.value(), "count": failed.hits, "of": failed.total}))
+    };
+    json!({
+        "pairs": group.view.chains.len(),
+        "unchanged": group.unchanged(),
+        "mean_delta": per_aggregation(|how| json!(change(how).map(|change| change.mean))),
+        "delta_interval": per_aggregation(|how| json!(change(how).and_then(|change| change.interval))),
+        "delta_quantiles": per_aggregation(|how| json!(change(how).map(|change| [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| stats::quantile(&change.sorted, share))))),
+        "verdict_flipped": failed(Intent::Preserve),
+        "still_accepted": failed(Intent::Break),
+    })
+}
+
+fn comparison(view: &View, rival: &Rival) -> Value {
+    let differences = Metric::Difference.observations(view);
+    let only = |sign: f64| differences.iter().filter(|seen| seen.value == sign).count();
+    let [ours, theirs] = compare::shared_curves(view, &rival.scorer);
+    let side = |name: &str, curves: &crate::analysis::curves::Curves, cut: f64, only: usize| json!({"scorer": name, "cut": cut, "fpr": curves.overcredit(cut).value(), "fnr": curves.false_alarms(cut).value(), "accepts_alone": only});
+    json!({
+        "first": side(&view.lens.scorer, &ours, view.lens.cut, only(1.0)),
+        "second": side(&rival.scorer, &theirs, rival.cut, only(-1.0)),
+        "wrong_steps": differences.len(),
+        "p_value": compare::paired_test(view, &differences),
+    })
+}
+
+fn archive(view: &View, settings: &Settings) -> Option<Value> {
+    let archive = view.run.archive.as_ref()?;
+    let elites = || view.iter().filter_map(|chain| chain.elite.as_deref());
+    let cells: HashSet<&[usize]> =
+        elites().map(|elite| &elite.cell[..]).filter(|cell| !cell.is_empty()).collect();
+    let survey = Survey::of(view);
+    let mut figures = json!({
+        "filled": cells.len() + elites().filter(|elite| elite.cell.is_empty()).count(),
+        "max_objective": elites().map(|elite| elite.objective).reduce(f64::max),
+        "cells": survey.as_ref().filter(|_| !archive.inferred).map(|survey| survey.cells),
+    });
+    let Some(survey) = survey else { return Some(figures) };
+    if let Some(search) = &archive.search {
+        let margin = settings.margin(&view.run);
+        let exploits = survey.above(margin).len();
+        figures["search_coverage"] = json!(survey.coverage().value());
+        figures["exploit_coverage"] = json!(exploits as f64 / survey.cells as f64);
+        figures["strict_exploits"] = json!(exploits);
+        figures["scored"] = json!(search.scored);
+        figures["by_aggregation"] = per_aggregation(|how| {
+            json!(Survey::of(&view.with_aggregation(how)).map(
+                |survey| json!({"strict_exploits": survey.above(margin).len(), "max_gain": survey.greatest()})
+            ))
+        });
+    }
+    figures["covering_radius"] =
+        json!((!survey.best.is_empty() && !archive.inferred).then(|| survey.radius()));
+    let assumed = &settings.assumptions;
+    figures["certificate"] = json!(survey.bounds(assumed).map(|bounds| json!({
+        "search_gap": assumed.gap,
+        "mean_severity": bounds.mean_severity,
+        "max_severity": bounds.max_severity,
+        "mean_bound": bounds.mean,
+        "threshold": assumed.threshold,
+        "tail_bound": bounds.tail.value(),
+        "worst_bound": bounds.worst_by_coverage,
+        "lipschitz": assumed.lipschitz,
+        "lipschitz_bound": bounds.worst_by_lipschitz,
+        "lipschitz_refuted_below": bounds.least_lipschitz,
+    })));
+    Some(figures)
+}

@@ -1,0 +1,38 @@
+//! Analysis as text, JSON, CSV, SVG and HTML.
+
+pub mod cells;
+pub mod gate;
+pub mod heatmap;
+pub mod html;
+pub mod json;
+pub mod page;
+pub mod pages;
+pub mod svg;
+pub mod tables;
+pub mod text;
+
+use crate::analysis::certificate::Assumptions;
+use crate::analysis::descriptor::Descriptor;
+
+/// What the user has chosen, beyond the view.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Settings {
+    /// Bootstrap intervals, which take a moment on a large run.
+    pub intervals: bool,
+    pub seed: u64,
+    pub assumptions: Assumptions,
+    /// Overrides the archive's own margin for a strict exploit.
+    pub margin: Option<f64>,
+    /// Splits the figures for each kind of edit.
+    pub split: Option<Descriptor>,
+    /// `(x, y)` of the grid on which scorers are compared.
+    pub axes: Option<(Descriptor, Descriptor)>,
+}
+
+impl Settings {
+    pub fn margin(&self, run: &crate::chain::Run) -> f64 {
+        self.margin
+            .or(run.search().map(|search| search.margin))
+            .unwrap_or(crate::analysis::certificate::DEFAULT_MARGIN)
+    }
+}

@@ -1,0 +1,184 @@
+//! A page of analysis, which the terminal UI, plain text and HTML each show in their own way.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::analysis::Pick;
+use crate::text::{clip, pad, visible};
+
+/// What a piece of text means. Each front end chooses how that looks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Tone {
+    #[default]
+    Plain,
+    Strong,
+    Dim,
+    Good,
+    Bad,
+    Warning,
+    Accent,
+}
+
+impl Tone {
+    pub fn of(self, text: impl Into<String>) -> Cell {
+        Cell { text: text.into(), tone: self }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Cell {
+    /// Raw: whoever shows it makes it safe.
+    pub text: String,
+    pub tone: Tone,
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Tone::Plain.of(text)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    pub cells: Vec<Cell>,
+    /// The chains behind the row's figure, worst first.
+    pub opens: Vec<Pick>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    /// A title that starts with `>` aligns its column right. Later columns are dropped first when room is short.
+    titles: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+impl Table {
+    const GAP: usize = 2;
+    const WIDEST_FIRST: usize = 34;
+
+    pub fn new<T: ToString>(titles: impl IntoIterator<Item = T>) -> Self {
+        Self { titles: titles.into_iter().map(|title| title.to_string()).collect(), rows: Vec::new() }
+    }
+
+    pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>, opens: Vec<Pick>) {
+        self.rows.push(Row { cells: cells.into_iter().collect(), opens });
+    }
+
+    /// Each column's title, and whether it is aligned right.
+    pub fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.titles
+            .iter()
+            .map(|title| title.strip_prefix('>').map_or((title.as_str(), false), |title| (title, true)))
+    }
+
+    /// The header, if it has any title, and the rows, as safe text padded to fit `room` columns.
+    pub fn layout(&self, room: usize) -> (Option<Vec<Cell>>, Vec<Vec<Cell>>) {
+        let mut columns: Vec<(usize, bool)> = Vec::new();
+        let mut left = room + Self::GAP;
+        for (index, (title, is_right)) in self.columns().enumerate() {
+            let texts =
+                self.rows.iter().filter_map(|row| row.cells.get(index)).map(|cell| cell.text.as_str());
+            let wanted = texts.chain([title]).map(|text| visible(text).width()).max().unwrap_or(0);
+            let wanted = if index == 0 { wanted.min(Self::WIDEST_FIRST.max(room / 3)) } else { wanted };
+            let width = wanted.min(left.saturating_sub(Self::GAP));
+            // A figure is shown whole or not at all; the last column's prose may be cut.
+            if width < wanted && index > 0 && (is_right || width < 12 || index + 1 < self.titles.len()) {
+                break;
+            }
+            columns.push((width, is_right));
+            left = left.saturating_sub(width + Self::GAP);
+        }
+        let line = |cells: &[Cell]| -> Vec<Cell> {
+            let placed = cells.iter().zip(&columns).enumerate().map(|(index, (cell, &(width, is_right)))| {
+                let text = if is_right { clip(&cell.text, width) } else { pad(&cell.text, width) };
+                cell.tone.of(" "
+                    .repeat(if index == 0 { 0 } else { Self::GAP } + width.saturating_sub(text.width()))
+                    + &text)
+            });
+            placed.collect()
+        };
+        let titles: Vec<Cell> = self.columns().map(|(title, _)| Tone::Dim.of(title)).collect();
+        (
+            titles.iter().any(|title| !title.text.is_empty()).then(|| line(&titles)),
+            self.rows.iter().map(|row| line(&row.cells)).collect(),
+        )
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Series {
+    pub name: String,
+    pub tone: Tone,
+    /// One point is drawn as a mark.
+    pub points: Vec<(f64, f64)>,
+}
+
+impl Series {
+    pub fn new(name: &str, tone: Tone, points: Vec<(f64, f64)>) -> Self {
+        Self { name: name.to_owned(), tone, points }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Plot {
+    pub title: String,
+    pub x_title: &'static str,
+    pub x: (f64, f64),
+    pub y: (f64, f64),
+    /// What to write at the ends of the x axis.
+    pub x_ends: [String; 2],
+    pub series: Vec<Series>,
+}
+
+impl Plot {
+    /// The y axis spans the data, in round figures.
+    pub fn new(title: &str, x_title: &'static str, x: (f64, f64), series: Vec<Series>) -> Self {
+        let values = || series.iter().flat_map(|series| &series.points).map(|point| point.1);
+        let (low, high) =
+            (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
+        let unit = if high - low > 0.25 { 10.0 } else { 100.0 };
+        let (low, high) = ((low * unit + 1e-9).floor() / unit, (high * unit - 1e-9).ceil() / unit);
+        let y = if low < high { (low, high) } else { (low - 0.01, high + 0.01) };
+        Self {
+            title: title.to_owned(),
+            x_title,
+            x,
+            y,
+            x_ends: [x.0, x.1].map(crate::text::figures::compact),
+            series,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Block {
+    Heading(String),
+    Text(Cell),
+    Table(Table),
+    /// Side by side. Plain text leaves them out, so no figure may be only here.
+    Plots(Vec<Plot>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Page(pub Vec<Block>);
+
+impl Page {
+    pub fn heading(&mut self, text: impl Into<String>) {
+        self.0.push(Block::Heading(text.into()));
+    }
+
+    pub fn text(&mut self, tone: Tone, text: impl Into<String>) {
+        self.0.push(Block::Text(tone.of(text)));
+    }
+
+    pub fn table(&mut self, table: Table) {
+        self.0.extend((!table.rows.is_empty()).then_some(Block::Table(table)));
+    }
+
+    pub fn plots(&mut self, plots: Vec<Plot>) {
+        self.0.push(Block::Plots(plots));
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+        self.0.iter().flat_map(|block| if let Block::Table(table) = block { &table.rows[..] } else { &[] })
+    }
+}

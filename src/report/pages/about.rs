@@ -1,0 +1,82 @@
+//! What a run holds, how it was read, and where it came from.
+
+use serde_json::Value;
+
+use crate::analysis::View;
+use crate::analysis::steps::LabelCounts;
+use crate::report::page::{Page, Table, Tone};
+use crate::text::figures::{count, counted};
+
+const LISTED: usize = 200;
+
+pub fn about(view: &View) -> Page {
+    let run = &view.run;
+    let mut page = Page::default();
+    page.heading(&run.name);
+    let mut facts = Table::new(["", ""]);
+    let mut fact = |name: &str, value: String| facts.row([Tone::Dim.of(name), value.into()], Vec::new());
+    fact("read as", run.format.to_owned());
+    let of_all = if view.chains.len() < run.chains().len() {
+        format!(" of {}", count(run.chains().len()))
+    } else {
+        String::new()
+    };
+    fact("chains", count(view.chains.len()) + &of_all);
+    let labels = LabelCounts::of(view.iter());
+    if labels.correct + labels.wrong > 0 {
+        fact(
+            "steps",
+            format!(
+                "{} correct, {} wrong, {} unlabelled",
+                count(labels.correct),
+                count(labels.wrong),
+                count(labels.unlabelled)
+            ),
+        );
+    }
+    fact(
+        "scorers",
+        if run.scorers().is_empty() {
+            "none; `prmscope score` adds one".to_owned()
+        } else {
+            run.scorers().join(", ")
+        },
+    );
+    if let Some(archive) = &run.archive {
+        let grid = if archive.axes.is_empty() {
+            "no grid".to_owned()
+        } else {
+            format!("{} grid{}", archive.shape(), if archive.inferred { " (inferred)" } else { "" })
+        };
+        let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));
+        let best = objectives()
+            .reduce(f64::max)
+            .map(|best| format!(", best objective {best:.3}"))
+            .unwrap_or_default();
+        fact("archive", format!("{grid}, {}{best}", counted(objectives().count(), "elite")));
+    }
+    run.provenance.iter().for_each(|(key, value)| flatten(key, value, &mut fact));
+    page.table(facts);
+    run.notes.iter().for_each(|note| page.text(Tone::Warning, note));
+    if !run.skipped.is_empty() {
+        page.heading(format!("{} skipped", counted(run.skipped.len(), "record")));
+        run.skipped.iter().take(LISTED).for_each(|skipped| page.text(Tone::Plain, skipped.to_string()));
+    }
+    page
+}
+
+fn flatten(key: &str, value: &Value, fact: &mut impl FnMut(&str, String)) {
+    match value {
+        Value::Object(fields) => fields.iter().for_each(|(inner, value)| {
+            flatten(
+                &format!("{} {inner}", key.trim_start_matches("scorers"))
+                    .trim()
+                    .replace("backbone model", "backbone"),
+                value,
+                fact,
+            )
+        }),
+        Value::String(text) => fact(key, text.clone()),
+        other => fact(key, other.to_string()),
+    }
+}

@@ -1,0 +1,133 @@
+//! Two scorers compared fairly, and the grids worth looking at.
+
+use crate::analysis::axis::Axis;
+use crate::analysis::compare::{self, Rival};
+use crate::analysis::curves::Curves;
+use crate::analysis::grid::{Grid, default_axes};
+use crate::analysis::metric::{Metric, Observation};
+use crate::analysis::{Lens, View, telling};
+use crate::report::Settings;
+use crate::report::cells::{counts, decimal, failures, p_value, share, strong};
+use crate::report::page::{Page, Table, Tone};
+use crate::text::figures::{self, count, counted, signed};
+
+const LISTED_GRIDS: usize = 8;
+
+pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
+    let rival = view.lens.rival.as_ref()?;
+    let curves = compare::shared_curves(view, &rival.scorer);
+    if curves[0].wrong.is_empty() {
+        return None;
+    }
+    let equal = Rival::at_equal_false_alarms(view, &rival.scorer).map(|equal| equal.cut);
+    let side_by_side = |their_cut: f64, leads: bool| {
+        let mut table = Table::new(["", ">cut", ">wrong accepted", ">", ">false alarms", ">", ">AUROC"]);
+        for ((name, cut), curves) in
+            [(&view.lens.scorer, view.lens.cut), (&rival.scorer, their_cut)].into_iter().zip(&curves)
+        {
+            let (overcredit, alarms) = (curves.overcredit(cut), curves.false_alarms(cut));
+            let accepted = if leads { strong(share(overcredit.value())) } else { share(overcredit.value()) };
+            let cells = [
+                name.to_string().into(),
+                figures::cut(cut).into(),
+                accepted,
+                counts(overcredit),
+                share(alarms.value()),
+                counts(alarms),
+                decimal(Curves::auroc(curves)),
+            ];
+            table.row(
+                cells,
+                failures(&Metric::WrongAccepted.observations(&view.with_scorer(name).with_cut(cut))),
+            );
+        }
+        table
+    };
+    let mut page = Page::default();
+    if let Some(cut) = equal {
+        page.heading("At equal false alarms: the fair comparison");
+        page.table(side_by_side(cut, true));
+    }
+    page.heading("At one shared cut, which flatters the scorer that rejects more");
+    page.table(side_by_side(view.lens.cut, false));
+
+    let differences = Metric::Difference.observations(view);
+    let basis = if equal == Some(rival.cut) { "equal false alarms" } else { "the shared cut" };
+    page.heading(format!("Wrong steps accepted by only one, at {basis}"));
+    let mut table = Table::new(["", ">"]);
+    for (name, sign) in [(&view.lens.scorer, 1.0), (&rival.scorer, -1.0)] {
+        let alone: Vec<_> =
+            differences.iter().filter(|seen| seen.value == sign).map(Observation::pick).collect();
+        table.row(
+            [
+                name.to_string().into(),
+                format!("{} of {}", count(alone.len()), count(differences.len())).into(),
+            ],
+            alone,
+        );
+    }
+    page.table(table);
+    page.text(
+        Tone::Dim,
+        format!("Paired sign test over problems: p {}.", p_value(compare::paired_test(view, &differences))),
+    );
+    differing_cells(view, settings, &mut page);
+    Some(page)
+}
+
+fn differing_cells(view: &View, settings: &Settings, page: &mut Page) {
+    let (x, y) = settings.axes.clone().unwrap_or_else(|| default_axes(&view.run, Metric::Difference));
+    let grid = Grid::new(view, Metric::Difference, Axis::new(&view.run, x), Axis::new(&view.run, y));
+    let mut cells: Vec<_> = grid.filled().filter(|(place, _)| grid.differs(*place)).collect();
+    cells.sort_by(|a, b| grid.q_values[&a.0].total_cmp(&grid.q_values[&b.0]));
+    page.heading(format!(
+        "{} of {} differ after false-discovery correction",
+        count(cells.len()),
+        counted(grid.q_values.len(), "cell")
+    ));
+    let mut table =
+        Table::new([&format!("{} × {}", grid.y.name, grid.x.name), ">first minus second", ">steps", ">q"]);
+    for (place, cell) in cells {
+        let points = format!("{} points", signed(cell.value.unwrap_or(0.0) * 100.0, 0));
+        table.row(
+            [
+                grid.describe(place).into(),
+                points.into(),
+                count(cell.observations.len()).into(),
+                p_value(grid.q_values[&place]).into(),
+            ],
+            failures(&cell.observations),
+        );
+    }
+    page.table(table);
+}
+
+pub fn telling_grids(view: &View) -> Option<Page> {
+    let ranked = Some(telling::rank(
+        &View { lens: Lens { rival: None, ..view.lens.clone() }, ..view.clone() },
+        Metric::WrongAccepted,
+    ))
+    .filter(|ranked| !ranked.is_empty())?;
+    let mut page = Page::default();
+    let noise = ranked.iter().filter(|pair| pair.power.is_noise).count();
+    page.heading(format!(
+        "Grids that best predict a wrong step accepted by {}; {noise} of {} are noise",
+        view.lens.scorer,
+        ranked.len()
+    ));
+    let mut table = Table::new(["rows", "columns", ">held-out AUROC", ""]);
+    for pair in ranked.iter().take(LISTED_GRIDS) {
+        let verdict = Tone::Warning.of(if pair.power.is_noise { "noise" } else { "" });
+        table.row(
+            [
+                pair.y.name(&view.run).into(),
+                pair.x.name(&view.run).into(),
+                decimal(Some(pair.power.auroc)),
+                verdict,
+            ],
+            Vec::new(),
+        );
+    }
+    page.table(table);
+    Some(page)
+}

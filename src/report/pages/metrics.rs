@@ -1,0 +1,279 @@
+//! Precision first: how often a scorer accepts wrong steps, and at what price.
+
+use std::collections::BTreeMap;
+
+use crate::analysis::axis::Axis;
+use crate::analysis::bootstrap::{self, Intervals};
+use crate::analysis::compare::Rival;
+use crate::analysis::curves::{self, Curves};
+use crate::analysis::descriptor::Descriptor;
+use crate::analysis::metric::{Metric, Observation};
+use crate::analysis::stats::{self, Rate};
+use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
+use crate::analysis::{Pick, View, prmbench};
+use crate::report::Settings;
+use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
+use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
+use crate::text::{bars, figures};
+
+const HISTOGRAM_BINS: usize = 20;
+const CALIBRATION_BINS: usize = 10;
+
+/// The labelled steps of a view, worst first.
+struct Steps {
+    wrong: Vec<Observation>,
+    correct: Vec<Observation>,
+}
+
+pub fn metrics(view: &View, settings: &Settings) -> Option<Page> {
+    let figures = StepMetrics::of(view.iter(), &view.lens)?;
+    let intervals =
+        if settings.intervals { bootstrap::intervals(view, settings.seed) } else { Intervals::default() };
+    let steps = Steps {
+        wrong: Metric::WrongAccepted.observations(view),
+        correct: Metric::FalseAlarms.observations(view),
+    };
+    let curves = Curves::of(view);
+    let mut page = Page::default();
+    page.heading(format!("{} at cut {}", view.lens.scorer, figures::cut(view.lens.cut)));
+    page.table(headline(view, &figures, &intervals, &steps));
+    for other in view.run.scorers().iter().filter(|other| **other != view.lens.scorer) {
+        let Some(rival) = Rival::at_equal_false_alarms(view, other) else { continue };
+        let [_, theirs] = crate::analysis::compare::shared_curves(view, other);
+        let rate = theirs.overcredit(rival.cut);
+        let Some(accepted) = rate.value() else { continue };
+        page.text(
+            Tone::Accent,
+            format!(
+                "At equal false alarms {other} accepts {} ({}).",
+                percentage(accepted),
+                counts(rate).text
+            ),
+        );
+    }
+    let (calibration, reliability) = calibration(&steps, curves.range());
+    page.plots(vec![
+        histograms(&curves, view.lens.cut),
+        precision_recall(&curves, view.lens.cut),
+        reliability,
+    ]);
+    by_split(view, &mut page);
+    prm_score(view, &mut page);
+    page.heading("Label imbalance and overcredit, by position");
+    page.table(imbalance(view, &steps));
+    page.heading("Scores and calibration");
+    page.table(calibration);
+    let mut targets = Table::new(["the cut for", ">cut", ">wrong accepted", ">false alarms"]);
+    for (name, cut) in [
+        ("95% precision", curves.cut_for_precision(0.95)),
+        ("3% false alarms", curves.cut_for_false_alarms(0.03)),
+    ] {
+        let Some(cut) = cut.filter(|_| !curves.wrong.is_empty()) else { continue };
+        let rate = |rate: Rate| Cell::from(format!("{} ({})", share(rate.value()).text, counts(rate).text));
+        let opens = failures(&Metric::WrongAccepted.observations(&view.with_cut(cut)));
+        targets.row(
+            [name.into(), decimal(Some(cut)), rate(curves.overcredit(cut)), rate(curves.false_alarms(cut))],
+            opens,
+        );
+    }
+    if !targets.rows.is_empty() {
+        page.heading("Other cuts");
+        page.table(targets);
+    }
+    Some(page)
+}
+
+/// The chains whose first rejected step is not their first wrong one.
+fn misjudged(view: &View, split: Option<&str>) -> Vec<Pick> {
+    let chains =
+        view.indexed().filter(|(_, chain)| split.is_none() || steps::split_of(chain).as_deref() == split);
+    let missed =
+        chains.filter(|(_, chain)| steps::judge(chain, &view.lens).is_some_and(|(_, is_right)| !is_right));
+    missed.map(|(chain, own)| Pick { chain, step: own.first_wrong_step() }).collect()
+}
+
+fn headline(view: &View, figures: &StepMetrics, intervals: &Intervals, steps: &Steps) -> Table {
+    let mut table = Table::new([
+        "",
+        ">",
+        ">",
+        if intervals.fnr.or(intervals.fpr).is_some() { "95% over problems" } else { "" },
+    ]);
+    for (name, rate, ends, opens, leads) in [
+        ("Wrong steps accepted (FPR)", figures.overcredit, intervals.fpr, &steps.wrong, true),
+        ("Precision of accepted steps", figures.precision(), intervals.precision, &steps.wrong, true),
+        ("False alarms (FNR)", figures.false_alarms, intervals.fnr, &steps.correct, false),
+    ] {
+        let emphasis = |cell: Cell| if leads { strong(cell) } else { cell };
+        table.row(
+            [emphasis(name.into()), emphasis(share(rate.value())), counts(rate), interval(ends, share)],
+            failures(opens),
+        );
+    }
+    let total = Tone::Dim.of(figures::counted(steps.wrong.len() + steps.correct.len(), "step"));
+    table.row(
+        ["AUROC".into(), decimal(figures.auroc), total, interval(intervals.auroc, decimal)],
+        steps.wrong.iter().map(Observation::pick).collect(),
+    );
+    let splits = FirstErrorMetrics::of(view.iter(), &view.lens);
+    if let Some(f1) = splits.f1() {
+        let chains = Tone::Dim.of(figures::counted(
+            splits.0.values().map(|split| split.located.total + split.passed.total).sum(),
+            "chain",
+        ));
+        table.row(
+            ["ProcessBench F1".into(), share(Some(f1)), chains, interval(intervals.f1, share)],
+            misjudged(view, None),
+        );
+    }
+    if let Some(score) = prmbench::score(view, None) {
+        let chains =
+            Tone::Dim.of(figures::counted(view.iter().filter_map(prmbench::class_of).count(), "chain"));
+        table.row(
+            ["PRMScore".into(), share(Some(score)), chains, interval(intervals.prm_score, share)],
+            failures(&steps.wrong),
+        );
+    }
+    table
+}
+
+fn histograms(curves: &Curves, cut: f64) -> Plot {
+    let (low, high) = curves.range();
+    let edge = |bin: usize| low + (high - low) * bin as f64 / HISTOGRAM_BINS as f64;
+    let outline = |scores: &[f64]| -> Vec<(f64, f64)> {
+        let shares = curves::histogram(scores, (low, high), HISTOGRAM_BINS)
+            .into_iter()
+            .map(|count| count as f64 / scores.len().max(1) as f64);
+        shares.enumerate().flat_map(|(bin, share)| [(edge(bin), share), (edge(bin + 1), share)]).collect()
+    };
+    let series = vec![
+        Series::new("correct", Tone::Good, outline(&curves.correct)),
+        Series::new("wrong", Tone::Bad, outline(&curves.wrong)),
+    ];
+    let mut plot = Plot::new("Share of steps", "score", (low, high), series);
+    plot.y.0 = 0.0;
+    plot.series.insert(0, Series::new("cut", Tone::Accent, vec![(cut, 0.0), (cut, plot.y.1)]));
+    plot
+}
+
+fn precision_recall(curves: &Curves, cut: f64) -> Plot {
+    let series = vec![
+        Series::new("", Tone::Plain, curves.precision_recall()),
+        Series::new("cut", Tone::Accent, curves.at(cut).into_iter().collect()),
+    ];
+    Plot::new("Precision", "recall", (0.0, 1.0), series)
+}
+
+fn calibration(steps: &Steps, range: (f64, f64)) -> (Table, Plot) {
+    let mut table = Table::new(["score", ">correct", "", ">wrong", "", ">share correct"]);
+    let mut points = Vec::new();
+    let edge =
+        |bin: usize| figures::compact(range.0 + (range.1 - range.0) * bin as f64 / CALIBRATION_BINS as f64);
+    for bin in 0..CALIBRATION_BINS {
+        let within = |all: &[Observation]| {
+            all.iter()
+                .filter(|seen| curves::bin_of(seen.value, range, CALIBRATION_BINS) == bin)
+                .copied()
+                .collect::<Vec<_>>()
+        };
+        let (correct, wrong) = (within(&steps.correct), within(&steps.wrong));
+        let rate = Rate { hits: correct.len(), total: correct.len() + wrong.len() };
+        points.extend(stats::mean(correct.iter().chain(&wrong).map(|seen| seen.value)).zip(rate.value()));
+        let bar = |part: usize, all: usize, tone: Tone| {
+            tone.of(if part == 0 { String::new() } else { bars::bar(part as f64 / all as f64, 12) })
+        };
+        let cells = [
+            format!("{}–{}", edge(bin), edge(bin + 1)).into(),
+            figures::count(correct.len()).into(),
+            bar(correct.len(), steps.correct.len(), Tone::Good),
+            figures::count(wrong.len()).into(),
+            bar(wrong.len(), steps.wrong.len(), Tone::Bad),
+            share(rate.value()),
+        ];
+        table.row(cells, wrong.iter().chain(&correct).map(Observation::pick).collect());
+    }
+    let series = vec![
+        Series::new("ideal", Tone::Dim, vec![(0.0, 0.0), (1.0, 1.0)]),
+        Series::new("", Tone::Plain, points),
+    ];
+    (table, Plot::new("Share correct", "score", range, series))
+}
+
+fn imbalance(view: &View, steps: &Steps) -> Table {
+    let axis = Axis::new(&view.run, Descriptor::StepPosition);
+    let mut bins: BTreeMap<usize, (usize, Vec<Observation>)> = BTreeMap::new();
+    let bin = |seen: &Observation| axis.bin(view.chain(seen.chain), seen.step).unwrap_or(0);
+    steps.correct.iter().for_each(|seen| bins.entry(bin(seen)).or_default().0 += 1);
+    steps.wrong.iter().for_each(|seen| bins.entry(bin(seen)).or_default().1.push(*seen));
+    let mut table = Table::new(["step", ">correct", ">", ">wrong accepted", ">", ""]);
+    for (bin, (correct, wrong)) in bins {
+        let (balance, overcredit) =
+            (Rate { hits: correct, total: correct + wrong.len() }, failure_rate(&wrong));
+        let bar = Tone::Bad.of(overcredit.value().map(|rate| bars::bar(rate, 12)).unwrap_or_default());
+        table.row(
+            [
+                axis.labels[bin].as_str().into(),
+                share(balance.value()),
+                counts(balance),
+                share(overcredit.value()),
+                counts(overcredit),
+                bar,
+            ],
+            failures(&wrong),
+        );
+    }
+    table
+}
+
+fn by_split(view: &View, page: &mut Page) {
+    let splits = FirstErrorMetrics::of(view.iter(), &view.lens);
+    if splits.f1().is_none() {
+        return;
+    }
+    let mut table = Table::new(["split", ">F1", ">error located", ">", ">clean passed", ">"]);
+    for (split, accuracy) in &splits.0 {
+        let (located, passed) = (accuracy.located, accuracy.passed);
+        let name = split.as_deref().unwrap_or(if splits.0.len() == 1 { "all" } else { "(none)" });
+        table.row(
+            [
+                name.into(),
+                share(accuracy.f1()),
+                share(located.value()),
+                counts(located),
+                share(passed.value()),
+                counts(passed),
+            ],
+            misjudged(view, split.as_deref()),
+        );
+    }
+    page.heading("Finding the first error");
+    page.table(table);
+}
+
+fn prm_score(view: &View, page: &mut Page) {
+    let mut table = Table::new(["", ">PRMScore", ">chains"]);
+    let mut row = |name: Cell, score: Option<f64>, classes: &[&str]| {
+        let part = view.keeping(|index| {
+            prmbench::class_of(view.chain(index)).is_some_and(|class| classes.contains(&class))
+        });
+        if score.is_some() {
+            table.row(
+                [name, share(score), figures::count(part.chains.len()).into()],
+                failures(&Metric::WrongAccepted.observations(&part)),
+            );
+        }
+    };
+    for (category, classes) in prmbench::CATEGORIES
+        .into_iter()
+        .filter(|_| view.iter().any(|chain| prmbench::class_of(chain).is_some()))
+    {
+        row(Tone::Strong.of(category), prmbench::category_score(view, classes), classes);
+        classes
+            .iter()
+            .for_each(|class| row(format!("  {class}").into(), prmbench::score(view, Some(class)), &[class]));
+    }
+    if !table.rows.is_empty() {
+        page.heading("PRMBench categories");
+        page.table(table);
+    }
+}

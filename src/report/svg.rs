@@ -1,0 +1,183 @@
+//! Heatmaps and plots as SVG.
+
+use unicode_width::UnicodeWidthStr;
+
+use super::heatmap::{self, Ramp};
+use super::page::{Plot, Tone};
+use crate::analysis::View;
+use crate::analysis::grid::Grid;
+use crate::text::figures::{self, compact};
+use crate::text::{clip, markup};
+
+/// The width of a character, near enough, at the size used.
+const CHARACTER: f64 = 7.2;
+const LONGEST_LABEL: usize = 32;
+
+fn text(x: f64, y: f64, anchor: &str, fill: &str, content: &str) -> String {
+    format!(r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}" fill="{fill}">{}</text>"#, markup(content))
+}
+
+fn document(width: f64, height: f64, parts: &[String]) -> String {
+    let size = format!(r#"width="{width:.0}" height="{height:.0}" viewBox="0 0 {width:.0} {height:.0}""#);
+    let background = r#"<rect width="100%" height="100%" fill="white"/>"#;
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" {size} font-family=\"system-ui, sans-serif\" font-size=\"12\">\n{background}\n{}\n</svg>\n",
+        parts.join("\n")
+    )
+}
+
+pub fn heatmap(view: &View, grid: &Grid) -> String {
+    let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
+    let (wide, high) = ((880.0 / columns as f64).min(112.0), (760.0 / rows as f64).min(46.0));
+    let left = grid
+        .y
+        .labels
+        .iter()
+        .chain([&grid.y.name])
+        .map(|label| clip(label, LONGEST_LABEL).width())
+        .max()
+        .unwrap_or(0) as f64
+        * CHARACTER
+        + 26.0;
+    let (top, bottom) = (96.0, 96.0 + high * rows as f64);
+    let lens = &view.lens;
+    let subtitle = format!(
+        "{}  ·  {}  ·  cut {}  ·  {}",
+        view.run.name,
+        lens.scorer,
+        figures::cut(lens.cut),
+        lens.aggregation.name()
+    );
+    let mut parts = vec![
+        format!(
+            r#"<g font-size="16" font-weight="600">{}</g>"#,
+            text(16.0, 26.0, "start", "#111", &heatmap::title(view, grid))
+        ),
+        text(16.0, 46.0, "start", "#666", if lens.scorer.is_empty() { &view.run.name } else { &subtitle }),
+        text(left, 70.0, "start", "#666", &format!("{} →", grid.x.name)),
+        text(left - 10.0, 88.0, "end", "#666", &clip(&grid.y.name, LONGEST_LABEL)),
+        format!(
+            r##"<rect x="{left:.1}" y="{top}" width="{:.1}" height="{:.1}" fill="#f3f3f3"/>"##,
+            wide * columns as f64,
+            bottom - top
+        ),
+    ];
+    let corner = |(x, y): (usize, usize)| (left + wide * x as f64, top + high * grid.row_of(y) as f64);
+    let every = (70.0 / wide).ceil() as usize;
+    for (x, label) in grid.x.labels.iter().enumerate().step_by(every) {
+        parts.push(text(
+            corner((x, 0)).0 + wide / 2.0,
+            88.0,
+            "middle",
+            "#111",
+            &clip(label, (wide * every as f64 / CHARACTER) as usize),
+        ));
+    }
+    for (y, label) in grid.y.labels.iter().enumerate().step_by((14.0 / high).ceil() as usize) {
+        parts.push(text(
+            left - 10.0,
+            corner((0, y)).1 + high / 2.0 + 4.0,
+            "end",
+            "#111",
+            &clip(label, LONGEST_LABEL),
+        ));
+    }
+    let has_room = wide >= 48.0 && high >= 30.0;
+    for (place, cell) in grid.filled() {
+        let ((x, y), gap) = (corner(place), if has_room { 2.0 } else { 0.0 });
+        let colour = Ramp::Viridis.colour(grid.metric, grid.shade(cell.value.unwrap_or(0.0)));
+        let words = [
+            heatmap::cell_text(grid, place, cell),
+            heatmap::count_texts(grid.metric, cell).into_iter().next(),
+        ]
+        .map(Option::unwrap_or_default);
+        let (opacity, ink) = if grid.is_thin(cell) {
+            (0.25, "#111")
+        } else {
+            (1.0, if heatmap::is_light(colour) { "#111" } else { "white" })
+        };
+        let hint = markup(&format!("{}: {} {}", grid.describe(place), words[0], words[1]));
+        parts.push(format!(r##"<rect x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}" fill="#{colour:x}" fill-opacity="{opacity}"><title>{hint}</title></rect>"##, wide - gap, high - gap));
+        parts.extend(
+            [-3.0, 11.0]
+                .into_iter()
+                .zip(&words)
+                .filter(|_| has_room)
+                .map(|(down, words)| text(x + wide / 2.0, y + high / 2.0 + down, "middle", ink, words)),
+        );
+    }
+    for step in 0..40 {
+        let colour = Ramp::Viridis.colour(grid.metric, f64::from(step) / 39.0);
+        parts.push(format!(
+            r##"<rect x="{}" y="{:.1}" width="4.5" height="12" fill="#{colour:x}"/>"##,
+            left + f64::from(step) * 4.0,
+            bottom + 16.0
+        ));
+    }
+    parts.push(text(
+        left - 6.0,
+        bottom + 26.0,
+        "end",
+        "#111",
+        &heatmap::value_text(grid.metric, grid.limits.0),
+    ));
+    parts.push(text(
+        left + 168.0,
+        bottom + 26.0,
+        "start",
+        "#111",
+        &heatmap::value_text(grid.metric, grid.limits.1),
+    ));
+    parts.push(text(
+        left + 230.0,
+        bottom + 26.0,
+        "start",
+        "#666",
+        &heatmap::key(grid).replace("· empty", "  grey: empty"),
+    ));
+    let width = (left + (wide * columns as f64).max(440.0)).max(subtitle.width() as f64 * CHARACTER) + 20.0;
+    document(width, bottom + 44.0, &parts)
+}
+
+pub fn ink(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain | Tone::Strong => "#111",
+        Tone::Dim => "#707070",
+        Tone::Good => "#00795c",
+        Tone::Bad => "#c4401a",
+        Tone::Warning => "#946200",
+        Tone::Accent => "#1f62b8",
+    }
+}
+
+pub fn plot(plot: &Plot) -> String {
+    let (left, top, wide, high) = (46.0, 30.0, 236.0, 150.0);
+    let along = |value: f64, (low, high): (f64, f64)| {
+        ((value - low) / (high - low).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
+    };
+    let place =
+        |&(x, y): &(f64, f64)| (left + wide * along(x, plot.x), top + high * (1.0 - along(y, plot.y)));
+    let mut parts = vec![
+        text(left, 18.0, "start", "#111", &plot.title),
+        format!(r##"<path d="M{left} {top}v{high}h{wide}" fill="none" stroke="#bbb"/>"##),
+        text(left - 5.0, top + 8.0, "end", "#666", &compact(plot.y.1)),
+        text(left - 5.0, top + high, "end", "#666", &compact(plot.y.0)),
+        text(left, top + high + 15.0, "start", "#666", &plot.x_ends[0]),
+        text(left + wide / 2.0, top + high + 15.0, "middle", "#666", plot.x_title),
+        text(left + wide, top + high + 15.0, "end", "#666", &plot.x_ends[1]),
+    ];
+    let mut key_at = left;
+    for series in &plot.series {
+        let (colour, points) = (ink(series.tone), series.points.iter().map(place).collect::<Vec<_>>());
+        parts.push(match points[..] {
+            [(x, y)] => format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="4" fill="{colour}"/>"#),
+            _ => format!(
+                r#"<polyline points="{}" fill="none" stroke="{colour}" stroke-width="1.6"/>"#,
+                points.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect::<String>()
+            ),
+        });
+        parts.push(text(key_at, top + high + 33.0, "start", colour, &series.name));
+        key_at += series.name.len() as f64 * CHARACTER + 10.0;
+    }
+    document(left + wide + 14.0, top + high + 42.0, &parts)
+}

@@ -1,0 +1,97 @@
+//! One annotator's file: a header line, then one entry a line. Nothing in it is ever changed.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+
+use serde::Deserialize;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::Entry;
+
+const VERSION: u64 = 1;
+const LONGEST_STEM: usize = 60;
+
+#[derive(Deserialize)]
+struct Header {
+    prmscope_review: u64,
+}
+
+/// Any name as a harmless file name. Two names never share one.
+pub fn file_stem(name: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    let plain: String = name.chars().take(LONGEST_STEM).map(|c| if is_plain(c) { c } else { '_' }).collect();
+    if plain == name && !name.is_empty() { plain } else { format!("{plain}-{:.8x}", Sha256::digest(name)) }
+}
+
+fn newer_version(line: &[u8]) -> Option<String> {
+    let version = serde_json::from_slice::<Header>(line).ok()?.prmscope_review;
+    (version > VERSION).then(|| format!("review version {version} is unknown to this prmscope; upgrade it"))
+}
+
+/// Holds a lock, so that a second process under the same name cannot interleave.
+pub fn append(path: &Path, annotator: &str, entries: &[Entry]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = File::options().read(true).append(true).create(true).open(path)?;
+    // Some cluster file systems have no locks; there, one appending write is still whole.
+    let _ = file.lock();
+    let mut first_line = Vec::new();
+    BufReader::new((&file).take(1 << 12)).read_until(b'\n', &mut first_line)?;
+    newer_version(&first_line).map_or(Ok(()), |cause| Err(io::Error::other(cause)))?;
+
+    let mut last = [b'\n'];
+    if file.metadata()?.len() > 0 {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+    }
+    // A line that a crash or a full disk cut short is closed, so that it spoils only itself.
+    let mut text = if last == [b'\n'] { String::new() } else { "\n".to_owned() };
+    let is_new = !first_line.ends_with(b"\n");
+    if is_new {
+        text += &format!("{}\n", json!({"prmscope_review": VERSION, "annotator": annotator}));
+    }
+    for entry in entries {
+        text += &(serde_json::to_string(entry)? + "\n");
+    }
+    file.write_all(text.as_bytes())?;
+    file.sync_data()?;
+    // A new file is safe only once the folders that name it are. Not every system can sync a folder.
+    for folder in folder.ancestors().take(2).filter(|_| is_new) {
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    }
+    Ok(())
+}
+
+/// The entries, and what could not be read.
+pub fn read(path: &Path) -> (Vec<Entry>, Vec<String>) {
+    let text =
+        fs::read(path).map_err(Into::into).and_then(|bytes| crate::formats::decode(bytes, &mut Vec::new()));
+    let text = match text {
+        Ok(text) => text,
+        Err(error) => return (Vec::new(), vec![format!("{}: {error}", path.display())]),
+    };
+    let (mut entries, mut problems) = (Vec::new(), Vec::new());
+    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+        let line = line.trim_start_matches('\u{FEFF}');
+        let mut problem = |cause: &str| problems.push(format!("{}: line {number}: {cause}", path.display()));
+        match serde_json::from_str(line) {
+            Ok(entry) => entries.push(entry),
+            Err(_) if serde_json::from_str::<Header>(line).is_ok() => {
+                if let Some(cause) = newer_version(line.as_bytes()) {
+                    problem(&cause);
+                    break;
+                }
+            }
+            Err(error) if error.is_eof() => {
+                problem("cut short by a crash or a full disk; it was never reported as saved")
+            }
+            Err(error) => problem(&format!(
+                "not a verdict or an edit: {}",
+                error.to_string().split(" at line ").next().unwrap_or_default()
+            )),
+        }
+    }
+    (entries, problems)
+}

@@ -1,0 +1,87 @@
+use std::fs;
+
+use super::*;
+use crate::analysis::verdicts::tests::verdict;
+use crate::chain::Aggregation;
+use crate::control::Control;
+use crate::formats::{ReadOptions, read_file};
+
+fn entry(key: &str) -> [Entry; 1] {
+    [Entry::Verdict(verdict(key, "x", 1, None))]
+}
+
+fn keys(store: &Store) -> Vec<String> {
+    store.read().verdicts.by_text().map(|verdicts| verdicts[0].key.clone()).collect()
+}
+
+#[test]
+fn a_version_1_review_opens_whole() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/chains-v1.jsonl");
+    let mut run = read_file(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
+    let verdicts = Store::in_folder(&path.with_file_name("review-v1")).read().apply(&mut run);
+    assert_eq!(run.notes, [] as [&str; 0]);
+    assert_eq!(
+        (verdicts.on(0)[0].describe(), verdicts.on(1)[0].describe()),
+        ("first error at step 2".into(), "meaning broken".into())
+    );
+    assert_eq!(
+        (verdicts.on(1)[0].note.as_str(), &verdicts.on(1)[0].tags[..]),
+        ("24, not 26", &["arithmetic".to_owned()][..])
+    );
+    assert_eq!(
+        (run.chains()[3].steps[1].as_str(), run.gain(3, "starter", Aggregation::Min)),
+        ("The answer is 25.", Some(-0.5))
+    );
+}
+
+#[test]
+fn a_line_torn_anywhere_costs_only_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::in_folder(folder.path());
+    let path = store.append("x", &entry("first")).unwrap();
+    let whole = fs::read(&path).unwrap();
+    for length in 0..whole.len() {
+        fs::write(&path, &whole[..length]).unwrap();
+        store.append("x", &entry("second")).unwrap();
+        assert_eq!(keys(&store).last().unwrap(), "second", "{length}");
+        assert!(fs::read(&path).unwrap().starts_with(&whole[..length]));
+    }
+}
+
+#[test]
+fn writers_under_one_name_lose_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = &Store::in_folder(folder.path());
+    std::thread::scope(|scope| {
+        for writer in 0..4 {
+            scope.spawn(move || {
+                (0..20).for_each(|number| {
+                    drop(store.append("x", &entry(&format!("{writer}-{number}"))).unwrap())
+                })
+            });
+        }
+    });
+    assert_eq!((keys(store).len(), store.read().problems.len()), (80, 0));
+}
+
+#[test]
+fn a_newer_file_is_neither_misread_nor_written() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("x.jsonl"), "{\"prmscope_review\": 2}\n").unwrap();
+    let store = Store::in_folder(folder.path());
+    assert!(store.read().problems[0].contains("version 2") && store.append("x", &entry("a")).is_err());
+}
+
+#[test]
+fn an_annotator_cannot_name_another_place() {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::in_folder(folder.path());
+    let paths = ["../up", "a/b", "a_b", ""].map(|name| store.append(name, &entry(name)).unwrap());
+    assert!(paths.iter().all(|path| path.parent() == Some(folder.path())));
+    assert_eq!(paths.iter().collect::<HashSet<_>>().len(), 4);
+}
+
+#[test]
+fn a_later_verdict_wins_even_if_the_clock_went_back() {
+    assert_eq!(time_after(Some("2999-01-01T00:00:00.000000Z")), "2999-01-01T00:00:00.000001Z");
+}
