@@ -50,7 +50,7 @@ def time_pytorch(model: Any, tokens: list[int]) -> dict[str, float]:
     cold = time.perf_counter() - start
     cache.crop(-EDITED)
     start = time.perf_counter()
-    model(ids[:, -EDITED:], cache=cache, use_cache=True)
+    model(ids[:, -EDITED:], cache=cache)
     return {"cold_ms": cold * 1e3, "edit_ms": (time.perf_counter() - start) * 1e3}
 
 

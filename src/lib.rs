@@ -17,6 +17,7 @@ mod review;
 mod stress;
 mod text;
 mod train;
+mod tui;
 
 /// Runs the program with the arguments of this process.
 pub fn run() -> std::process::ExitCode {

@@ -45,25 +45,24 @@ impl Observation {
 }
 
 impl Metric {
-    /// Those with something to show for this run and scorer, the natural default first.
-    pub fn available(run: &Run, lens: &Lens) -> Vec<Self> {
-        let applies = |metric: &Self| {
-            let mut found = *metric == Self::Chains;
-            for chain in 0..run.chains().len() {
-                metric.observe(run, chain, lens, |_| found = true);
-                if found {
-                    break;
-                }
-            }
-            found
-        };
-        let mut metrics: Vec<Self> =
-            <Self as clap::ValueEnum>::value_variants().iter().copied().filter(applies).collect();
-        let edits = run.chains().iter().filter(|chain| chain.edit.is_some()).count();
-        if edits * 3 >= run.chains().len() {
+    /// Those with something to show for this run and scorer, the natural one first.
+    pub fn available<'a>(run: &'a Run, lens: &'a Lens) -> impl Iterator<Item = Self> + 'a {
+        let mut metrics = <Self as clap::ValueEnum>::value_variants().to_vec();
+        if run.chains().iter().filter(|chain| chain.edit.is_some()).count() * 3 >= run.chains().len() {
             metrics.sort_by_key(|metric| !matches!(metric, Self::Objective | Self::Gain));
         }
-        metrics
+        metrics.into_iter().filter(|metric| {
+            let finds = |chain: usize| {
+                let mut found = false;
+                metric.observe(run, chain, lens, |_| found = true);
+                found
+            };
+            *metric == Self::Chains || (0..run.chains().len()).any(finds)
+        })
+    }
+
+    pub fn natural(run: &Run, lens: &Lens) -> Self {
+        Self::available(run, lens).next().unwrap_or(Self::Chains)
     }
 
     pub fn title(self) -> &'static str {

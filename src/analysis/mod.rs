@@ -11,6 +11,7 @@ pub mod curves;
 pub mod descriptor;
 mod distance;
 pub mod edits;
+pub mod figures;
 pub mod filter;
 pub mod grid;
 pub mod metric;

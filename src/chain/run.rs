@@ -30,6 +30,8 @@ impl fmt::Display for Skipped {
 #[derive(Clone, Debug, Default)]
 pub struct Run {
     pub name: String,
+    /// Where it was read from; empty for a run that was made here.
+    pub path: std::path::PathBuf,
     /// The kind of file that it was read from, for people.
     pub format: &'static str,
     /// Ids are unique, and the three lists that follow describe exactly these chains.
@@ -78,6 +80,18 @@ impl Run {
         scorers[name] = model.clone().into();
     }
 
+    /// The name for some more scores by this model. One track must never mix two models.
+    pub fn track_name_for(&self, name: &str, model: &Provenance) -> String {
+        let is_ours = |name: &String| {
+            self.provenance.get("scorers").and_then(|scorers| scorers.get(name)?.as_object()) == Some(model)
+        };
+        let mut names =
+            (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name} ({number})") });
+        names
+            .find(|name| is_ours(name) || self.scorers.iter().all(|scorer| **scorer != **name))
+            .unwrap_or_default()
+    }
+
     pub fn position(&self, id: &str) -> Option<usize> {
         self.chains.iter().position(|chain| chain.id == id)
     }
@@ -94,6 +108,12 @@ impl Run {
     pub fn gain(&self, child: usize, scorer: &str, aggregation: Aggregation) -> Option<f64> {
         let before = self.parent(child)?.aggregate(scorer, aggregation).ok()?;
         Some(self.chains[child].aggregate(scorer, aggregation).ok()? - before)
+    }
+
+    /// The first step at which an edit differs from its parent.
+    pub fn first_change(&self, child: usize) -> Option<usize> {
+        let (steps, parent) = (&self.chains[child].steps, self.parent(child)?);
+        (0..steps.len()).find(|&step| parent.steps.get(step) != steps.get(step))
     }
 
     /// An edit whose text equals its parent's.

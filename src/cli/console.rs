@@ -13,6 +13,8 @@ use crate::analysis::View;
 use crate::chain::Run;
 use crate::control::{Control, Progress, Unit};
 use crate::jobs::load;
+use crate::jobs::save::Output;
+use crate::report::{self, page::Page};
 use crate::text::figures::counted;
 use crate::text::{visible, visible_lines};
 
@@ -84,6 +86,16 @@ pub fn say(message: impl AsRef<str>) {
 pub fn print(text: &str) -> Result<()> {
     clear_progress();
     Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+/// On standard output, unless the result itself went there.
+pub fn summarise(page: &Page, output: &Output) -> Result<()> {
+    let summary = report::text::render(page);
+    if output.file().is_some() {
+        return print(&summary);
+    }
+    say(summary);
+    Ok(())
 }
 
 /// Each input as a run, with its notes and skipped records told.

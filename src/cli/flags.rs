@@ -125,9 +125,29 @@ impl Shared {
         ReadOptions {
             limit: self.limit,
             strict: self.strict,
+            is_growing: false,
             dims: self.dims.clone().unwrap_or_default(),
             ranges: self.ranges.clone().unwrap_or_default(),
         }
+    }
+
+    /// Those that decide how a file is read, as shell words.
+    pub fn reading_flags(&self) -> Vec<String> {
+        let list = |items: Vec<String>| items.join(",");
+        let values = [
+            ("limit", self.limit.map(|limit| limit.to_string())),
+            ("dims", self.dims.as_ref().map(|dims| list(dims.iter().map(usize::to_string).collect()))),
+            (
+                "ranges",
+                self.ranges
+                    .as_ref()
+                    .map(|ranges| list(ranges.iter().map(|(low, high)| format!("{low}:{high}")).collect())),
+            ),
+        ];
+        values
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}={}", crate::text::shell_word(&value?))))
+            .collect()
     }
 
     pub fn model_options(&self) -> ModelOptions {

@@ -2,9 +2,17 @@
 
 mod console;
 mod convert;
+mod explore;
 mod flags;
+mod manual;
 mod models;
+mod perturb;
+mod picture;
+mod repair;
+mod report;
+mod review;
 mod score;
+mod search;
 mod train;
 
 use std::path::{Path, PathBuf};
@@ -29,19 +37,51 @@ struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
     #[command(flatten)]
+    explore: explore::Args,
+    #[command(flatten)]
     shared: Shared,
 }
 
 #[derive(Subcommand, Debug)]
 enum Command {
+    /// Play a guided tour of the UI
+    Demo(explore::DemoArgs),
+    #[command(flatten)]
+    Batch(Batch),
+}
+
+/// The commands that need no terminal.
+#[derive(Subcommand, Debug)]
+enum Batch {
+    /// Print metrics as text or JSON, export them, or gate on them
+    Report(Box<report::Args>),
     /// Write any readable input as a chain file
     Convert(InOut),
     /// Add the live model's scores to every chain
     Score(score::Args),
+    /// Apply the suite of edits, and score parents and children
+    Perturb(perturb::Args),
+    /// Search for exploits with MAP-Elites
+    Search(search::Args),
     /// Fit a scoring head on a frozen backbone
     Train(train::Args),
+    /// Search, train on the exploits, and search again on held-out problems
+    Repair(repair::Args),
+    /// Summarise or export a run's verdicts
+    #[command(subcommand)]
+    Review(review::Command),
     /// List the presets, or download, check or time a model
     Models(models::Args),
+    /// Print the key reference, as your config has it
+    Keys,
+    /// Print a completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write a page for every command into this folder instead
+        #[arg(short, long, value_name = "DIR")]
+        output: Option<PathBuf>,
+    },
 }
 
 #[derive(clap::Args, Debug)]
@@ -60,13 +100,21 @@ impl InOut {
     }
 }
 
-impl Command {
+impl Batch {
     fn run(&self, shared: &Shared, control: &Control) -> Result<()> {
         match self {
+            Self::Report(args) => report::run(args, shared, control),
             Self::Convert(files) => convert::run(files, shared, control),
             Self::Score(args) => score::run(args, shared, control),
-            Self::Models(args) => models::run(args, shared, control),
+            Self::Perturb(args) => perturb::run(args, shared, control),
+            Self::Search(args) => search::run(args, shared, control),
             Self::Train(args) => train::run(args, shared, control),
+            Self::Repair(args) => repair::run(args, shared, control),
+            Self::Review(command) => review::run(command, shared, control),
+            Self::Models(args) => models::run(args, shared, control),
+            Self::Keys => manual::keys(),
+            Self::Completions { shell } => manual::completions(*shell),
+            Self::Man { output } => manual::man(output.as_deref()),
         }
     }
 }
@@ -77,8 +125,14 @@ pub fn main() -> ExitCode {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {
             match cli.command {
-                Some(command) => run_command(command, cli.shared).await,
-                None => Ok(0),
+                None => explore::run(cli.explore, cli.shared).await,
+                Some(Command::Demo(args)) => explore::demo(args, cli.shared).await,
+                Some(Command::Batch(batch)) => {
+                    Ok(interruptible(move |control| batch.run(&cli.shared, control))
+                        .await?
+                        .err()
+                        .unwrap_or(0))
+                }
             }
         });
         // A job that is still waiting on a server must not hold up the exit.
@@ -96,17 +150,23 @@ pub fn main() -> ExitCode {
     }))
 }
 
-async fn run_command(command: Command, shared: Shared) -> Result<u8> {
+/// Runs a job with a progress bar. If a signal ends it, the inner result is the exit status.
+async fn interruptible<T: Send + 'static>(
+    work: impl FnOnce(&Control) -> Result<T> + Send + 'static,
+) -> Result<Result<T, u8>> {
     let termination = jobs::termination()?;
     let control = Control::new(console::show_progress);
-    let mut job = std::pin::pin!(jobs::spawn(control.clone(), move |control| command.run(&shared, control)));
+    let mut job = std::pin::pin!(jobs::spawn(control.clone(), work));
     tokio::select! {
-        outcome = &mut job => outcome.map(|()| 0),
+        outcome = &mut job => {
+            console::clear_progress();
+            outcome.map(Ok)
+        }
         status = termination => {
             control.cancel();
             let _ = tokio::time::timeout(GRACE, job).await;
             console::say("prmscope: interrupted");
-            Ok(status)
+            Ok(Err(status))
         }
     }
 }

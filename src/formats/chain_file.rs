@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Fields, Record, loose};
 use crate::chain::{Archive, Chain, Edit, Elite, Missing, Provenance, Run, Score, Track};
+use crate::text::safe_json;
 
 const VERSION: i64 = 1;
 /// Names the track of a record whose `scores` is a bare list.
@@ -124,8 +125,7 @@ pub fn write(run: &Run, out: &mut dyn Write) -> Result<()> {
     header.extend(run.provenance.clone());
     header.extend(run.archive.as_ref().map(|archive| ("archive".to_owned(), json!(archive))));
     for line in std::iter::once(header).chain(run.chains().iter().map(record)) {
-        serde_json::to_writer(&mut *out, &line)?;
-        out.write_all(b"\n")?;
+        writeln!(out, "{}", safe_json(&serde_json::to_string(&line)?))?;
     }
     Ok(())
 }

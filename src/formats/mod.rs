@@ -33,6 +33,8 @@ use layout::Layout;
 pub struct ReadOptions {
     /// Keep only the first chains.
     pub limit: Option<usize>,
+    /// A last line that is cut short is still being written, and no mistake.
+    pub is_growing: bool,
     /// A bad record is fatal.
     pub strict: bool,
     /// The bins per axis of an archive whose file does not state them.
@@ -64,7 +66,8 @@ struct Record {
 }
 
 /// Errors name the file.
-pub fn read_file(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
+pub fn join_companions(_: &mut Vec<Run>) {}
+pub fn read(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
     let read = || {
         ensure!(!path.is_dir(), "this is a folder; name the files in it");
         read_bytes(path, std::fs::read(path)?, options, control)
@@ -116,6 +119,7 @@ pub fn read_bytes(path: &Path, bytes: Vec<u8>, options: &ReadOptions, control: &
     let mut run = Run::new(&name, chains);
     let locate = |(place, cause)| Skipped { place: format!("{}: {place}", path.display()), cause };
     run.skipped = skipped.into_iter().map(locate).collect();
+    run.path = path.to_owned();
     run.format = layout.name();
     run.archive = archive;
     run.provenance = header.provenance;

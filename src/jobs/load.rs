@@ -1,19 +1,63 @@
-//! Opening runs, wherever they are.
+//! Opening runs, wherever they are, with their reviews.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use crate::chain::Run;
+use super::folders;
+use crate::analysis::verdicts::Verdicts;
+use crate::chain::{Answer, Check, Run};
 use crate::control::Control;
 use crate::formats::{self, ReadOptions};
+use crate::review::{self, Store};
+use crate::stress::search::admit;
 
+/// The runs that open when no path is given.
+pub const SAMPLES: [(&str, &[u8]); 3] = [
+    ("word-problems", include_bytes!("../../sample_runs/word-problems.jsonl")),
+    ("perturbations", include_bytes!("../../sample_runs/perturbations.jsonl")),
+    ("archive", include_bytes!("../../sample_runs/archive.jsonl")),
+];
+const SAMPLE_PREFIX: &str = "sample:";
+
+pub fn sample_paths() -> Vec<PathBuf> {
+    SAMPLES.iter().map(|(name, _)| format!("{SAMPLE_PREFIX}{name}").into()).collect()
+}
+
+/// A file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
 pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
-    formats::read_file(path, options, control)
+    let Some(name) =
+        path.to_str().and_then(|path| path.strip_prefix(SAMPLE_PREFIX)).filter(|_| !path.exists())
+    else {
+        return formats::read(path, options, control);
+    };
+    let known = || {
+        format!(
+            "there is no {}; the samples are {}",
+            path.display(),
+            SAMPLES.map(|(name, _)| name).join(", ")
+        )
+    };
+    let (_, bytes) = SAMPLES.iter().find(|(known, _)| *known == name).with_context(known)?;
+    let mut run = formats::read_bytes(Path::new(name), bytes.to_vec(), options, control)?;
+    run.path = path.to_owned();
+    Ok(run)
 }
 
 pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
-    paths.iter().map(|path| load(path, options, control)).collect()
+    let mut runs = paths.iter().map(|path| load(path, options, control)).collect::<Result<Vec<Run>>>()?;
+    formats::join_companions(&mut runs);
+    // Two files of one name are told apart by their folders.
+    let names: Vec<String> = runs.iter().map(|run| run.name.clone()).collect();
+    for run in runs.iter_mut().filter(|run| names.iter().filter(|name| **name == run.name).count() > 1) {
+        run.name = run
+            .path
+            .parent()
+            .and_then(Path::file_name)
+            .map_or(run.name.clone(), |folder| format!("{}/{}", folder.display(), run.name));
+    }
+    Ok(runs)
 }
 
 pub fn join(runs: Vec<Run>) -> Result<Run> {
@@ -21,4 +65,92 @@ pub fn join(runs: Vec<Run>) -> Result<Run> {
     let mut joined = runs.next().context("no input was given")?;
     runs.try_for_each(|run| joined.absorb(run))?;
     Ok(joined)
+}
+
+pub struct Reviewed {
+    pub run: Run,
+    pub verdicts: Verdicts,
+    pub store: Store,
+}
+
+impl Reviewed {
+    pub fn blank(run: Run) -> Self {
+        Self { run, verdicts: Verdicts::default(), store: Store::default() }
+    }
+}
+
+pub fn join_reviewed(reviewed: Vec<Reviewed>) -> Result<Reviewed> {
+    let mut verdicts = Verdicts::default();
+    reviewed
+        .iter()
+        .flat_map(|one| one.verdicts.by_text().flatten())
+        .for_each(|verdict| verdicts.add(verdict.clone()));
+    let run = join(reviewed.into_iter().map(|one| one.run).collect())?;
+    verdicts.attach(&run);
+    Ok(Reviewed { run, verdicts, store: Store::default() })
+}
+
+/// With the verdicts on it, and the edits saved on it.
+pub fn with_review(run: Run) -> Reviewed {
+    reviewed(run, true)
+}
+
+/// Saved edits are left out, so that the figures are those of the file; an archive takes in the hand-made flips.
+pub fn with_verdicts(run: Run) -> Reviewed {
+    let takes_edits = run.search().is_some();
+    reviewed(run, takes_edits)
+}
+
+fn reviewed(mut run: Run, takes_edits: bool) -> Reviewed {
+    let store = Store::for_run(&run.path, folders::data().as_deref());
+    let mut contents = store.read();
+    contents.edits.retain(|_| takes_edits);
+    let verdicts = contents.apply(&mut run);
+    admit_judged_edits(&mut run, &verdicts);
+    Reviewed { run, verdicts, store }
+}
+
+/// In an archive of our own, a hand-made edit that stands judged broken competes for a cell.
+/// Returns each such edit, with what became of it.
+pub fn admit_judged_edits(run: &mut Run, verdicts: &Verdicts) -> Vec<(usize, String)> {
+    let is_manual = |&index: &usize| {
+        run.search().is_some()
+            && run.chains()[index].edit.as_ref().is_some_and(|edit| edit.kind == review::MANUAL)
+    };
+    let manual: Vec<usize> = verdicts.judged_chains().filter(is_manual).collect();
+    let mut outcomes = Vec::new();
+    for index in manual {
+        let is_broken = verdicts.settled(index).is_some_and(|verdict| verdict.answer == Some(Answer::Broken));
+        run.change(|chains| {
+            chains[index]
+                .edit
+                .iter_mut()
+                .for_each(|edit| edit.check = if is_broken { Check::Broken } else { Check::Unverified })
+        });
+        outcomes.extend(is_broken.then(|| match admit(run, index) {
+            Ok((_, true)) => (index, "This edit is now the elite of its cell.".to_owned()),
+            Ok((_, false)) => {
+                (index, "This edit entered the archive, but its cell's elite gains more.".to_owned())
+            }
+            Err(why) => (index, format!("This edit cannot enter the archive: {why}.")),
+        }));
+    }
+    outcomes
+}
+
+/// Changes when a file, or any file of a folder, does.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stamp(Vec<(u64, Option<SystemTime>)>);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        let inside = std::fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+        Self(
+            inside
+                .chain([path.to_owned()])
+                .filter_map(|path| path.metadata().ok())
+                .map(|file| (file.len(), file.modified().ok()))
+                .collect(),
+        )
+    }
 }

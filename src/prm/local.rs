@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::config::Config;
 use super::decoder::{Decoder, Sequence};
-use super::head::Backbone;
+use super::head::{Backbone, Head};
 use super::prompt::{Input, Prompt};
 use super::readout::{Features, Logistic, States};
 use super::vocabulary::Vocabulary;
@@ -20,7 +20,6 @@ use crate::control::Control;
 const CHUNK: usize = 192;
 
 pub(super) struct LocalModel {
-    pub info: ModelInfo,
     pub backbone: Backbone,
     /// Changes when the weights in a folder do. A hub revision needs none.
     pub weights_stamp: Option<String>,
@@ -29,11 +28,12 @@ pub(super) struct LocalModel {
     pub prompt: Prompt,
     pub decoder: Box<dyn Decoder>,
     pub features: Features,
-    pub logistic: Logistic,
 }
 
 pub struct LocalScorer {
     model: Arc<LocalModel>,
+    info: ModelInfo,
+    logistic: Logistic,
     sequence: Box<dyn Sequence>,
     /// What `sequence` has read, and the final hidden state for each token of it.
     tokens: Vec<u32>,
@@ -43,15 +43,24 @@ pub struct LocalScorer {
 }
 
 impl LocalScorer {
-    pub(super) fn new(model: impl Into<Arc<LocalModel>>) -> Self {
-        let model = model.into();
+    pub(super) fn new(model: Arc<LocalModel>, info: ModelInfo, logistic: Logistic) -> Self {
         Self {
             sequence: model.decoder.start(),
             model,
+            info,
+            logistic,
             tokens: Vec::new(),
             hidden: Vec::new(),
             steps: Vec::new(),
         }
+    }
+
+    /// The same weights under a head that was fitted on them.
+    pub fn with_head(&self, name: &str, head: &Head) -> Self {
+        let mut info = ModelInfo { name: name.to_owned(), ..self.info.clone() };
+        info.provenance
+            .extend([("model".to_owned(), name.into()), ("head".to_owned(), head.fingerprint().into())]);
+        Self::new(Arc::clone(&self.model), info, head.logistic.clone())
     }
 
     pub fn backbone(&self) -> &Backbone {
@@ -64,18 +73,18 @@ impl LocalScorer {
 
     /// Equal for two scorers exactly when their features are, whatever their heads.
     pub fn feature_key(&self) -> String {
-        let LocalModel { info, backbone, weights_stamp, .. } = &*self.model;
+        let LocalModel { backbone, weights_stamp, .. } = &*self.model;
         let identity = serde_json::json!([
             backbone,
             weights_stamp,
             self.feature_name(),
-            info.provenance.get("precision")
+            self.info.provenance.get("precision")
         ]);
         format!("{:.16x}", Sha256::digest(identity.to_string()))
     }
 
     pub fn logistic(&self) -> &Logistic {
-        &self.model.logistic
+        &self.logistic
     }
 
     pub fn encode(&self, text: ChainText<'_>) -> Result<Input> {
@@ -132,12 +141,12 @@ impl LocalScorer {
 
 impl Scorer for LocalScorer {
     fn info(&self) -> &ModelInfo {
-        &self.model.info
+        &self.info
     }
 
     fn score(&mut self, text: ChainText<'_>, control: &Control) -> Result<Pass> {
         let (features, tokens) = self.features(text, control)?;
-        let mut scores: Vec<_> = features.iter().map(|step| self.model.logistic.score(step)).collect();
+        let mut scores: Vec<_> = features.iter().map(|step| self.logistic.score(step)).collect();
         scores.resize(text.steps.len(), Err(Missing::PastContext));
         Ok(Pass { scores, tokens })
     }
@@ -161,6 +170,6 @@ impl Scorer for LocalScorer {
     }
 
     fn fork(&self) -> Box<dyn Scorer> {
-        Box::new(Self::new(Arc::clone(&self.model)))
+        Box::new(Self::new(Arc::clone(&self.model), self.info.clone(), self.logistic.clone()))
     }
 }

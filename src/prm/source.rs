@@ -218,17 +218,11 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         json!(if options.precision == Precision::Exact { "exact" } else { "fast" }),
     );
     let info = ModelInfo { name, provenance, caches_prefix: true, batch: 1 };
-    Ok(LocalScorer::new(LocalModel {
+    Ok(LocalScorer::new(
+        LocalModel { backbone, weights_stamp, config, vocabulary, prompt, decoder, features }.into(),
         info,
-        backbone,
-        weights_stamp,
-        config,
-        vocabulary,
-        prompt,
-        decoder,
-        features,
         logistic,
-    }))
+    ))
 }
 
 /// From the files' sizes and times: hashing gigabytes would take longer than loading them.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use rayon::prelude::*;
 use serde_json::{Map, Value, json};
 
 use super::Settings;
@@ -13,7 +14,7 @@ use crate::analysis::compare::{self, Rival};
 use crate::analysis::edits::Group;
 use crate::analysis::metric::Metric;
 use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
-use crate::analysis::{View, bootstrap, prmbench, stats};
+use crate::analysis::{View, bootstrap, prmbench, stats, telling};
 use crate::chain::{Aggregation, Intent};
 
 /// Drops what does not apply: nulls, and objects that are left empty.
@@ -29,12 +30,19 @@ fn per_aggregation(value: impl Fn(Aggregation) -> Value) -> Value {
     Aggregation::ALL.into_iter().map(|how| (how.name(), value(how))).collect()
 }
 
-pub fn report(view: &View, settings: &Settings) -> Value {
+pub fn telling_grids(view: &View) -> Value {
+    let pair = |pair: &telling::RankedPair| json!({"x": pair.x.key(&view.run), "y": pair.y.key(&view.run), "auroc": pair.power.auroc, "noise": pair.power.is_noise});
+    telling::rank(view, Metric::WrongAccepted).iter().map(pair).collect()
+}
+
+/// With `only_chosen`, the view's scorer alone is listed.
+pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     let labels = LabelCounts::of(view.iter());
     let scorers = view
         .run
         .scorers()
-        .iter()
+        .par_iter()
+        .filter(|name| !only_chosen || **name == view.lens.scorer)
         .map(|name| (name.to_string(), pruned(scorer(&view.with_scorer(name), settings))));
     let mut report = pruned(json!({
         "chains": view.chains.len(),
@@ -42,11 +50,11 @@ pub fn report(view: &View, settings: &Settings) -> Value {
         "cut": view.lens.cut,
         "labels": (labels.correct + labels.wrong > 0).then(|| json!({"correct": labels.correct, "wrong": labels.wrong, "unlabelled": labels.unlabelled})),
         "archive": archive(view, settings),
-        "comparison": view.lens.rival.as_ref().map(|rival| comparison(view, rival)),
+        "comparison": view.lens.rival.as_ref().and_then(|rival| comparison(view, rival)),
     }));
     // A scorer is listed even if no figure applies to it.
     if !view.run.scorers().is_empty() {
-        report["scorers"] = scorers.collect();
+        report["scorers"] = scorers.collect::<Vec<_>>().into_iter().collect();
     }
     report
 }
@@ -113,17 +121,18 @@ fn edits(group: &Group) -> Value {
     })
 }
 
-fn comparison(view: &View, rival: &Rival) -> Value {
-    let differences = Metric::Difference.observations(view);
+fn comparison(view: &View, rival: &Rival) -> Option<Value> {
+    let differences =
+        Some(Metric::Difference.observations(view)).filter(|differences| !differences.is_empty())?;
     let only = |sign: f64| differences.iter().filter(|seen| seen.value == sign).count();
     let [ours, theirs] = compare::shared_curves(view, &rival.scorer);
     let side = |name: &str, curves: &crate::analysis::curves::Curves, cut: f64, only: usize| json!({"scorer": name, "cut": cut, "fpr": curves.overcredit(cut).value(), "fnr": curves.false_alarms(cut).value(), "accepts_alone": only});
-    json!({
+    Some(json!({
         "first": side(&view.lens.scorer, &ours, view.lens.cut, only(1.0)),
         "second": side(&rival.scorer, &theirs, rival.cut, only(-1.0)),
         "wrong_steps": differences.len(),
         "p_value": compare::paired_test(view, &differences),
-    })
+    }))
 }
 
 fn archive(view: &View, settings: &Settings) -> Option<Value> {

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::analysis::View;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{Aggregation, FirstError, Run};
-use crate::text::spreadsheet_cell;
+use crate::text::{safe_json, spreadsheet_cell};
 
 pub type Record = Map<String, Value>;
 
@@ -94,7 +94,7 @@ pub fn verdicts(run: &Run, verdicts: &Verdicts) -> Vec<Record> {
 }
 
 pub fn write_json_lines(records: &[Record], out: &mut dyn Write) -> Result<()> {
-    records.iter().try_for_each(|record| Ok(writeln!(out, "{}", serde_json::to_string(record)?)?))
+    records.iter().try_for_each(|record| Ok(writeln!(out, "{}", safe_json(&serde_json::to_string(record)?))?))
 }
 
 pub fn write_csv(records: &[Record], out: &mut dyn Write) -> Result<()> {

@@ -195,18 +195,24 @@ fn listing(folder: &Path, extension: &str) -> Vec<PathBuf> {
     found
 }
 
+/// Returns how many of them have no parent in the run.
+pub fn restore_edits(edits: &[SavedEdit], run: &mut Run) -> usize {
+    let wanted = run.chains().iter().filter(|_| !edits.is_empty());
+    let mut indexes: HashMap<String, usize> =
+        wanted.enumerate().map(|(index, chain)| (chain.text().fingerprint(), index)).collect();
+    let mut orphans = 0;
+    for edit in edits {
+        let child = indexes.get(&edit.parent).map(|&parent| edit.restore(run, parent));
+        orphans += usize::from(child.is_none());
+        indexes.extend(child.map(|child| (run.chains()[child].text().fingerprint(), child)));
+    }
+    orphans
+}
+
 impl Contents {
     /// Brings the saved edits back into the run, ties the verdicts to its chains, and notes what fits nothing.
     pub fn apply(mut self, run: &mut Run) -> Verdicts {
-        let wanted = run.chains().iter().filter(|_| !self.edits.is_empty());
-        let mut indexes: HashMap<String, usize> =
-            wanted.enumerate().map(|(index, chain)| (chain.text().fingerprint(), index)).collect();
-        let mut orphans = 0;
-        for edit in &self.edits {
-            let child = indexes.get(&edit.parent).map(|&parent| edit.restore(run, parent));
-            orphans += usize::from(child.is_none());
-            indexes.extend(child.map(|child| (run.chains()[child].text().fingerprint(), child)));
-        }
+        let orphans = restore_edits(&self.edits, run);
         self.verdicts.attach(run);
         self.verdicts.retain_absent(|key| self.own_keys.contains(key));
         let absent = self.verdicts.by_text().count() - self.verdicts.chains_by_key().len();

@@ -4,7 +4,7 @@ use super::*;
 use crate::analysis::verdicts::tests::verdict;
 use crate::chain::Aggregation;
 use crate::control::Control;
-use crate::formats::{ReadOptions, read_file};
+use crate::formats::{self, ReadOptions};
 
 fn entry(key: &str) -> [Entry; 1] {
     [Entry::Verdict(verdict(key, "x", 1, None))]
@@ -17,7 +17,7 @@ fn keys(store: &Store) -> Vec<String> {
 #[test]
 fn a_version_1_review_opens_whole() {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/chains-v1.jsonl");
-    let mut run = read_file(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
+    let mut run = formats::read(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
     let verdicts = Store::in_folder(&path.with_file_name("review-v1")).read().apply(&mut run);
     assert_eq!(run.notes, [] as [&str; 0]);
     assert_eq!(

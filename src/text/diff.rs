@@ -22,6 +22,10 @@ pub struct Diff {
 }
 
 impl Diff {
+    pub fn unchanged(text: String) -> Self {
+        Self { text, changes: Vec::new() }
+    }
+
     pub fn change_at(&self, offset: usize) -> Option<Change> {
         let next = self.changes.partition_point(|(range, _)| range.end <= offset);
         self.changes.get(next).filter(|(range, _)| range.contains(&offset)).map(|(_, change)| *change)

@@ -8,5 +8,5 @@ pub mod latex;
 mod marks;
 pub mod wrap;
 
-pub use escape::{markup, shell_word, spreadsheet_cell};
+pub use escape::{markup, safe_json, shell_word, spreadsheet_cell};
 pub use marks::{clip, one_line, pad, visible, visible_lines};

@@ -38,6 +38,12 @@ pub struct SearchOptions {
     pub is_random: bool,
 }
 
+impl SearchOptions {
+    pub fn archive(&self) -> Archive {
+        Archive { axes: self.axes.iter().map(|axis| axis.describe()).collect(), ..Archive::default() }
+    }
+}
+
 pub struct Search {
     parents: Vec<Chain>,
     axes: Vec<SearchAxis>,
@@ -50,23 +56,30 @@ pub struct Search {
 }
 
 impl Search {
-    /// Only correct chains with text can be flipped; the rest of `chains` is left aside.
+    pub fn can_flip(chain: &Chain) -> bool {
+        chain.is_correct() && chain.edit.is_none() && !chain.steps.is_empty()
+    }
+
+    pub fn check_parents<'a>(mut chains: impl Iterator<Item = &'a Chain>) -> Result<()> {
+        ensure!(
+            chains.any(Self::can_flip),
+            "no chain is known to be correct, so there is nothing to flip; chains need text, and `labels` or `correct`"
+        );
+        Ok(())
+    }
+
+    /// Those of `chains` that cannot be flipped are left aside.
     pub fn new<'a>(
         chains: impl Iterator<Item = &'a Chain>,
         options: &SearchOptions,
         scorer: &dyn Scorer,
     ) -> Result<Self> {
-        let usable =
-            chains.filter(|chain| chain.is_correct() && chain.edit.is_none() && !chain.steps.is_empty());
-        let parents: Vec<Chain> = usable.map(Chain::as_original).collect();
-        ensure!(
-            !parents.is_empty(),
-            "no chain is known to be correct, so there is nothing to flip; chains need text, and `labels` or `correct`"
-        );
+        let parents: Vec<Chain> =
+            chains.filter(|chain| Self::can_flip(chain)).map(Chain::as_original).collect();
+        Self::check_parents(parents.iter())?;
         let mut inputs = Sha256::new().chain_update(serde_json::to_string(&scorer.info().provenance)?);
         parents.iter().for_each(|parent| inputs.update(parent.text().fingerprint() + &parent.id));
-        let archive =
-            Archive { axes: options.axes.iter().map(|axis| axis.describe()).collect(), ..Archive::default() };
+        let archive = options.archive();
         let record = SearchRecord {
             scorer: scorer.info().name.clone(),
             aggregation: options.aggregation,
@@ -110,6 +123,11 @@ impl Search {
 
     pub fn record(&self) -> &SearchRecord {
         &self.record
+    }
+
+    /// Keeps the curve of a search on other problems beside its own.
+    pub fn compare_with(&mut self, held_out: &Self) {
+        self.record.held_out.clone_from(&held_out.record.curve);
     }
 
     pub fn is_done(&self) -> bool {

@@ -1,0 +1,123 @@
+//! From what a user has chosen to see of a run, to the chains in view and their grid.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::axis::Axis;
+use super::compare::Rival;
+use super::descriptor::Descriptor;
+use super::filter::Filter;
+use super::grid::{Grid, default_axes};
+use super::metric::Metric;
+use super::telling::Power;
+use super::verdicts::{Counting, Verdicts};
+use super::{Lens, View};
+use crate::chain::Run;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Choice {
+    pub lens: Lens,
+    /// The rival keeps our cut, instead of following our rate of false alarms.
+    pub shares_cut: bool,
+    pub metric: Metric,
+    pub x: Descriptor,
+    pub y: Descriptor,
+    /// Always one that parses.
+    pub query: String,
+    pub counting: Counting,
+    /// The bin to which each of these archive axes is narrowed.
+    pub slices: BTreeMap<usize, usize>,
+}
+
+impl Choice {
+    /// The natural first picture of a run.
+    pub fn natural(run: &Run, lens: Lens) -> Self {
+        let metric = Metric::natural(run, &lens);
+        let (x, y) = default_axes(run, metric);
+        Self {
+            lens,
+            shares_cut: false,
+            metric,
+            x,
+            y,
+            query: String::new(),
+            counting: Counting::default(),
+            slices: BTreeMap::new(),
+        }
+    }
+}
+
+/// How well each chain that passes a filter matches its words.
+pub type Relevance = Arc<HashMap<usize, i64>>;
+
+pub struct Selection {
+    pub view: View,
+    /// `None` without a filter.
+    pub relevance: Option<Relevance>,
+    /// Chains that pass the filter but are not counted, given the verdicts.
+    pub left_out: usize,
+}
+
+impl Selection {
+    /// `known` is the filter's outcome, if it is known already.
+    pub fn of(run: Arc<Run>, choice: &Choice, verdicts: &Verdicts, known: Option<Relevance>) -> Self {
+        let whole = View::whole(run, choice.lens.clone());
+        let filtered = || {
+            Arc::new(
+                Filter::parse(&choice.query, &whole.run)
+                    .unwrap_or_default()
+                    .matches(&whole)
+                    .into_iter()
+                    .collect(),
+            )
+        };
+        let relevance = known.or_else(|| (!choice.query.trim().is_empty()).then(filtered));
+        let in_slices = |index: usize| {
+            choice
+                .slices
+                .iter()
+                .all(|(axis, bin)| whole.chain(index).cell().and_then(|cell| cell.get(*axis)) == Some(bin))
+        };
+        let matching = whole.keeping(|index| {
+            relevance.as_ref().is_none_or(|relevance| relevance.contains_key(&index)) && in_slices(index)
+        });
+        let mut view = verdicts.counted(&matching, choice.counting);
+        view.lens.rival = choice.lens.rival.as_ref().map(|rival| {
+            let equal = (!choice.shares_cut).then(|| Rival::at_equal_false_alarms(&view, &rival.scorer));
+            equal.flatten().unwrap_or_else(|| Rival { cut: view.lens.cut, ..rival.clone() })
+        });
+        Self { left_out: matching.chains.len() - view.chains.len(), view, relevance }
+    }
+}
+
+/// Computed together, so that a heading never describes other figures than those below it.
+#[derive(Clone)]
+pub struct Figures {
+    pub choice: Choice,
+    pub view: View,
+    pub relevance: Option<Relevance>,
+    pub left_out: usize,
+    pub grid: Arc<Grid>,
+    pub power: Option<Power>,
+}
+
+impl Figures {
+    /// `earlier` saves work, and must be of the same run.
+    pub fn compute(run: Arc<Run>, choice: Choice, verdicts: &Verdicts, earlier: Option<&Self>) -> Self {
+        let same_filter = earlier
+            .filter(|earlier| (&earlier.choice.query, &earlier.choice.lens) == (&choice.query, &choice.lens));
+        let Selection { view, relevance, left_out } =
+            Selection::of(run, &choice, verdicts, same_filter.and_then(|earlier| earlier.relevance.clone()));
+        let known = earlier.iter().flat_map(|earlier| [&earlier.grid.x, &earlier.grid.y]);
+        let axis = |descriptor: &Descriptor| {
+            known
+                .clone()
+                .find(|axis| axis.descriptor == *descriptor)
+                .cloned()
+                .unwrap_or_else(|| Axis::new(&view.run, descriptor.clone()))
+        };
+        let (x, y) = rayon::join(|| axis(&choice.x), || axis(&choice.y));
+        let grid = Grid::new(&view, choice.metric, x, y);
+        Self { power: grid.power(&view), grid: Arc::new(grid), left_out, relevance, view, choice }
+    }
+}

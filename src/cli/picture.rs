@@ -1,0 +1,133 @@
+//! The flags that say what to show of a run, which the terminal UI and `report` share.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+
+use super::flags::{Shared, non_negative};
+use crate::analysis::Lens;
+use crate::analysis::certificate::Assumptions;
+use crate::analysis::compare::Rival;
+use crate::analysis::descriptor::Descriptor;
+use crate::analysis::figures::Choice;
+use crate::analysis::filter::Filter;
+use crate::analysis::grid::default_axes;
+use crate::analysis::metric::Metric;
+use crate::analysis::verdicts::Counting;
+use crate::chain::Run;
+use crate::report::Settings;
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "What to show")]
+pub struct Picture {
+    /// The descriptor for the grid's columns
+    #[arg(long, value_name = "NAME")]
+    x: Option<String>,
+    /// The descriptor for the grid's rows
+    #[arg(long, value_name = "NAME")]
+    y: Option<String>,
+    /// What the grid's cells show
+    #[arg(long, value_enum)]
+    metric: Option<Metric>,
+    /// Narrow an archive's axis to one bin, both counted from 0
+    #[arg(long, value_name = "AXIS:BIN", value_parser = pair)]
+    slice: Vec<(usize, usize)>,
+    /// Split the figures for edits by this descriptor
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+    /// Compare with this scorer, or with the scores in this other run
+    #[arg(long, value_name = "SCORER|PATH")]
+    pub against: Option<String>,
+    /// Compare at one cut, not at equal false alarms
+    #[arg(long)]
+    shared_cut: bool,
+    /// What to count, given the verdicts of the run's review
+    #[arg(long, value_enum, default_value_t)]
+    count: Counting,
+    /// A strict exploit gains more than this [default: the archive's own]
+    #[arg(long, value_parser = non_negative)]
+    margin: Option<f64>,
+    /// Assume that no searched cell's true worst exceeds its elite by more than this
+    #[arg(long, value_name = "ETA", default_value_t = 0.0, value_parser = non_negative)]
+    gap: f64,
+    /// Assume this Lipschitz constant, for a bound on the worst cell
+    #[arg(long, value_name = "L", value_parser = non_negative)]
+    lipschitz: Option<f64>,
+    /// The severity above which a cell counts for the tail bound
+    #[arg(long, value_name = "TAU", default_value_t = Assumptions::default().threshold, value_parser = non_negative)]
+    threshold: f64,
+    /// Another tool's objective is a severity between 0 and 1
+    #[arg(long)]
+    severity: bool,
+}
+
+pub fn pair(text: &str) -> Result<(usize, usize)> {
+    let numbers = text
+        .split_once([':', ','])
+        .and_then(|(first, second)| first.trim().parse().ok().zip(second.trim().parse().ok()));
+    numbers.context("expected two whole numbers, as in 2:0")
+}
+
+impl Picture {
+    /// `rival` names a scorer of the run to compare with.
+    pub fn choice(&self, run: &Run, shared: &Shared, rival: Option<&str>) -> Result<Choice> {
+        let mut lens = Lens::for_run(run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
+        if let Some(name) = rival {
+            let scorer = Lens::for_run(run, Some(name), shared.cut, None).context("--against")?.scorer;
+            let other = run
+                .scorers()
+                .iter()
+                .find(|other| **other != scorer)
+                .filter(|_| shared.scorer.is_none() && scorer == lens.scorer);
+            lens.scorer = other.cloned().unwrap_or(lens.scorer);
+            ensure!(scorer != lens.scorer, "--against: {scorer} cannot be compared with itself");
+            lens.rival = Some(Rival { scorer, cut: shared.cut });
+        }
+        let query = shared.filter.clone().unwrap_or_default();
+        Filter::parse(&query, run).context("--filter")?;
+        let axes = run.archive.as_ref().map_or(&[][..], |archive| &archive.axes);
+        ensure!(
+            self.slice.iter().all(|&(axis, bin)| axes.get(axis).is_some_and(|axis| bin < axis.bins)),
+            "--slice: {} has no such axis or bin",
+            run.name
+        );
+        let metric = self.metric.unwrap_or_else(|| Metric::natural(run, &lens));
+        let (natural_x, natural_y) = default_axes(run, metric);
+        let (x, y) = (descriptor(run, &self.x, "--x")?, descriptor(run, &self.y, "--y")?);
+        let (x, y) = match (x, y) {
+            (Some(x), None) if x == natural_y => (x, natural_x),
+            (None, Some(y)) if y == natural_x => (natural_y, y),
+            (x, y) => (x.unwrap_or(natural_x), y.unwrap_or(natural_y)),
+        };
+        Ok(Choice {
+            lens,
+            shares_cut: self.shared_cut,
+            metric,
+            x,
+            y,
+            query,
+            counting: self.count,
+            slices: BTreeMap::from_iter(self.slice.clone()),
+        })
+    }
+
+    pub fn settings(&self, run: &Run, shared: &Shared) -> Result<Settings> {
+        let assumptions = Assumptions {
+            gap: self.gap,
+            lipschitz: self.lipschitz,
+            threshold: self.threshold,
+            objective_is_severity: self.severity,
+        };
+        Ok(Settings {
+            seed: shared.seed,
+            assumptions,
+            margin: self.margin,
+            split: descriptor(run, &self.by, "--by")?,
+            ..Settings::default()
+        })
+    }
+}
+
+fn descriptor(run: &Run, name: &Option<String>, flag: &'static str) -> Result<Option<Descriptor>> {
+    name.as_deref().map(|name| Descriptor::named(run, name)).transpose().context(flag)
+}

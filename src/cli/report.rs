@@ -1,0 +1,184 @@
+//! `prmscope report`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+
+use super::console::{print, read_runs, say};
+use super::flags::Shared;
+use super::picture::Picture;
+use crate::analysis::compare::{self, Rival};
+use crate::analysis::figures::{Choice, Figures, Selection};
+use crate::analysis::verdicts::Verdicts;
+use crate::analysis::{Lens, View};
+use crate::chain::Run;
+use crate::control::Control;
+use crate::jobs::export::{self, Kind};
+use crate::jobs::load::{self, Reviewed};
+use crate::jobs::save::Output;
+use crate::report::gate::Gate;
+use crate::report::{Settings, json, pages, text};
+use crate::text::figures::counted;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Files, folders, URLs, or - for standard input. JSON and exports pool them; text gives each its own report
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    /// Add 95% intervals from a bootstrap over problems
+    #[arg(long, visible_alias = "bootstrap")]
+    intervals: bool,
+    /// Rank pairs of descriptors by how well they predict failure on held-out problems
+    #[arg(long)]
+    rank_grids: bool,
+    /// Exit with 1 if a figure of the JSON report meets this, as in 'fpr>0.3'
+    #[arg(long, value_name = "CONDITION")]
+    fail_if: Vec<Gate>,
+    /// Write a self-contained HTML report
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write the heatmap as SVG
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+    /// Write the chains in view as CSV
+    #[arg(long, value_name = "FILE")]
+    csv: Option<PathBuf>,
+    /// Write the chains in view as a chain file
+    #[arg(long, value_name = "FILE")]
+    chains: Option<PathBuf>,
+    #[command(flatten)]
+    picture: Picture,
+}
+
+/// One run, as the flags would have it seen.
+struct Subject {
+    view: View,
+    choice: Choice,
+    verdicts: Verdicts,
+    settings: Settings,
+    left_out: usize,
+}
+
+pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+    let wanted = [
+        (Kind::Html, &args.html),
+        (Kind::Svg, &args.svg),
+        (Kind::Csv, &args.csv),
+        (Kind::Chains, &args.chains),
+    ];
+    let inputs: Vec<PathBuf> =
+        args.paths.iter().cloned().chain(args.picture.against.iter().map(PathBuf::from)).collect();
+    let outputs = wanted
+        .into_iter()
+        .filter_map(|(kind, path)| Some(Output::new(path.as_ref()?, &inputs).map(|output| (kind, output))));
+    let outputs: Vec<(Kind, Output)> = outputs.collect::<Result<_>>()?;
+    let mut runs: Vec<Reviewed> =
+        read_runs(&args.paths, shared, control)?.into_iter().map(load::with_verdicts).collect();
+    if args.json || !outputs.is_empty() {
+        runs = vec![load::join_reviewed(runs)?];
+    }
+    let subjects =
+        runs.into_iter().map(|run| subject(run, args, shared, control)).collect::<Result<Vec<Subject>>>()?;
+
+    let mut tripped = Ok(());
+    for subject in &subjects {
+        let Subject { view, settings, choice, left_out, .. } = subject;
+        if !subject.verdicts.is_empty() || *left_out > 0 {
+            say(format!(
+                "{}: counting {}, which leaves out {}; --count changes that",
+                view.run.name,
+                choice.counting.name(),
+                counted(*left_out, "chain")
+            ));
+        }
+        for (kind, output) in &outputs {
+            let grid = Figures::compute(Arc::clone(&view.run), choice.clone(), &subject.verdicts, None).grid;
+            export::write(*kind, view, &grid, &Settings { intervals: true, ..settings.clone() }, output)?;
+        }
+        let only = shared.scorer.is_some();
+        if args.json || !args.fail_if.is_empty() {
+            let mut report = json::report(view, settings, only);
+            if *left_out > 0 {
+                report["left_out"] = (*left_out).into();
+            }
+            if args.rank_grids {
+                report["grids"] = json::telling_grids(view);
+            }
+            tripped = tripped.and_then(|()| args.fail_if.iter().try_for_each(|gate| gate.check(&report)));
+            args.json.then(|| print(&crate::text::safe_json(&format!("{report:#}\n")))).transpose()?;
+        }
+        if !args.json && outputs.is_empty() {
+            let mut page = pages::all(view, settings, !only);
+            page.0.extend(
+                args.rank_grids
+                    .then(|| pages::telling_grids(view))
+                    .flatten()
+                    .into_iter()
+                    .flat_map(|grids| grids.0),
+            );
+            print(&text::render(&page))?;
+        }
+    }
+    if let [before, after] = &subjects[..] {
+        pages::before_and_after(&before.view, &after.view, &before.settings)
+            .map(|page| print(&text::render(&page)))
+            .transpose()?;
+    }
+    // Freeing a large run chain by chain takes longer than ending the process.
+    std::mem::forget(subjects);
+    tripped
+}
+
+fn subject(
+    Reviewed { run, mut verdicts, .. }: Reviewed,
+    args: &Args,
+    shared: &Shared,
+    control: &Control,
+) -> Result<Subject> {
+    let (run, rival) = with_rival(run, &args.picture, shared, control)?;
+    if args.picture.against.is_some() {
+        verdicts.attach(&run);
+    }
+    let mut choice = args.picture.choice(&run, shared, rival.as_deref())?;
+    if choice.lens.rival.is_none() {
+        let other = run.scorers().iter().find(|other| **other != choice.lens.scorer);
+        choice.lens.rival = other
+            .filter(|_| shared.scorer.is_none())
+            .map(|scorer| Rival { scorer: Arc::clone(scorer), cut: shared.cut });
+    }
+    let settings = Settings {
+        intervals: args.intervals,
+        axes: Some((choice.x.clone(), choice.y.clone())),
+        ..args.picture.settings(&run, shared)?
+    };
+    let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &choice, &verdicts, None);
+    Ok(Subject { view, choice, verdicts, settings, left_out })
+}
+
+/// Where `--against` names another run, joins its scores to this one. Returns the scorer to compare with.
+pub fn with_rival(
+    run: Run,
+    picture: &Picture,
+    shared: &Shared,
+    control: &Control,
+) -> Result<(Run, Option<String>)> {
+    let is_other_run = |name: &&String| {
+        Lens::for_run(&run, Some(name), shared.cut, None).is_err()
+            && (std::path::Path::new(name).exists() || name.contains(':'))
+    };
+    let Some(path) = picture.against.as_ref().filter(is_other_run) else {
+        return Ok((run, picture.against.clone()));
+    };
+    let other = load::join(read_runs(&[path.into()], shared, control)?)?;
+    let whole = |run: Run| {
+        Lens::for_run(&run, shared.scorer.as_deref(), shared.cut, shared.agg)
+            .or_else(|_| Lens::for_run(&run, None, shared.cut, shared.agg))
+            .map(|lens| View::whole(run, lens))
+    };
+    let (joined, rival) = compare::join(&whole(run)?, &whole(other)?).context("--against")?;
+    Ok((joined.into_run(), Some(rival.to_string())))
+}

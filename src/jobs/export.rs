@@ -1,0 +1,34 @@
+//! Writing a view in the forms that people take away.
+
+use anyhow::Result;
+
+use super::save::Output;
+use crate::analysis::View;
+use crate::analysis::grid::Grid;
+use crate::analysis::verdicts::Verdicts;
+use crate::chain::Run;
+use crate::report::{Settings, html, svg, tables};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Chains,
+    Csv,
+    Svg,
+    Html,
+}
+
+pub fn write(kind: Kind, view: &View, grid: &Grid, settings: &Settings, output: &Output) -> Result<()> {
+    match kind {
+        Kind::Chains => output.write_run(&view.clone().into_run()),
+        Kind::Csv => output.write(|out| tables::write_csv(&tables::chains(view), out)),
+        Kind::Svg => output.write_text(&svg::heatmap(view, grid)),
+        Kind::Html => output.write_text(&html::report(view, grid, settings)),
+    }
+}
+
+/// Returns how many chains the verdicts changed.
+pub fn write_corrected(mut run: Run, verdicts: &Verdicts, output: &Output) -> Result<usize> {
+    let changed = verdicts.correct(&mut run);
+    run.provenance.insert("corrected_by_review".to_owned(), changed.into());
+    output.write_run(&run).map(|()| changed)
+}

@@ -1,0 +1,89 @@
+//! The user's TOML files: the config, and what it shares with tours.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use super::keys::Keymap;
+use super::theme::{Depth, Palette};
+
+const VERSION: u32 = 1;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// Absent means 1.
+    version: Option<u32>,
+    pub theme: Option<Palette>,
+    pub colours: Option<Depth>,
+    pub mouse: Option<bool>,
+    pub annotator: Option<String>,
+    keys: BTreeMap<String, Keys>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, expecting = "a key in quotes, or a list of them")]
+enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+/// The version is checked first, as a later one may hold what this program does not know.
+pub fn parse_versioned<T: DeserializeOwned>(text: &str) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Option<u32>,
+    }
+    let located = |error: toml::de::Error| {
+        let line = error
+            .span()
+            .and_then(|span| text.get(..span.start))
+            .map_or(1, |before| before.matches('\n').count() + 1);
+        anyhow!("line {line}: {}", error.message())
+    };
+    let version = toml::from_str::<Versioned>(text).map_err(located)?.version.unwrap_or(VERSION);
+    ensure!(version == VERSION, "version {version} is unknown to this prmscope; upgrade it");
+    toml::from_str(text).map_err(located)
+}
+
+impl Config {
+    pub fn parse(text: &str) -> Result<Self> {
+        parse_versioned(text).and_then(|config: Self| config.keymap().map(|_| config))
+    }
+
+    pub fn keymap(&self) -> Result<Keymap> {
+        let listed = |keys: &Keys| match keys {
+            Keys::One(key) => vec![key.clone()],
+            Keys::Several(keys) => keys.clone(),
+        };
+        Keymap::new(&self.keys.iter().map(|(name, keys)| (name.clone(), listed(keys))).collect())
+            .context("[keys]")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::tui::keys::Action;
+
+    #[test]
+    fn a_version_1_config_is_read_whole() {
+        let config = Config::parse(include_str!("../../tests/fixtures/config-v1.toml")).unwrap();
+        assert_eq!(
+            (config.version, config.theme, config.colours),
+            (Some(1), Some(Palette::ColourBlind), Some(Depth::Indexed))
+        );
+        assert_eq!((config.mouse, config.annotator.as_deref()), (Some(false), Some("first-pass")));
+        let keys = config.keymap().unwrap();
+        assert_eq!((keys.shown(Action::EditStep), keys.keys(Action::Quit).len()), ("F2".to_owned(), 2));
+    }
+
+    #[test]
+    fn mistakes_are_located() {
+        let error = |text| format!("{:#}", Config::parse(text).unwrap_err());
+        assert!(error("mouse = true\nthem = 'dark'").starts_with("line 2: unknown field `them`"));
+        assert!(error("version = 2\nnew = 1").starts_with("version 2 is unknown"));
+    }
+}

@@ -1,0 +1,208 @@
+//! The one table of actions. Help, footer hints, the palette, tours and `docs/keys.md` all come from it.
+
+/// Where an action applies. A screen has several scopes, and the narrowest wins a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Grid,
+    List,
+    Chain,
+    Editor,
+    Verdict,
+    Review,
+    Edits,
+    Certificate,
+    Compare,
+    Field,
+    Tour,
+    Moving,
+    Views,
+    Global,
+}
+
+impl Scope {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::Grid => "Grid",
+            Self::List => "List of chains",
+            Self::Chain => "Chain",
+            Self::Editor => "Editor",
+            Self::Verdict => "Verdicts, in a chain or the queue",
+            Self::Review => "Review queue",
+            Self::Edits => "Edits view",
+            Self::Certificate => "Certificate view",
+            Self::Compare => "Compare view",
+            Self::Field => "Filter and other fields",
+            Self::Tour => "Tour",
+            Self::Moving => "Moving",
+            Self::Views => "Views",
+            Self::Global => "Everywhere",
+        }
+    }
+}
+
+pub struct Binding {
+    pub action: Action,
+    /// What the config file and tours call it.
+    pub name: &'static str,
+    pub scope: Scope,
+    /// The default keys, separated by spaces.
+    pub keys: &'static str,
+    /// A word for the footer, if it deserves a place there.
+    pub hint: &'static str,
+    pub description: &'static str,
+}
+
+macro_rules! actions {
+    ($($scope:ident { $($action:ident $name:literal $keys:literal $hint:literal $description:literal)* })*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Action { $($($action,)*)* }
+
+        /// In the order of [`Action`].
+        pub const BINDINGS: &[Binding] = &[$($(Binding {
+            action: Action::$action, name: $name, scope: Scope::$scope, keys: $keys, hint: $hint, description: $description,
+        },)*)*];
+    };
+}
+
+actions! {
+    Grid {
+        PickX "x_axis" "x" "columns" "Choose the columns"
+        PickY "y_axis" "y" "rows" "Choose the rows"
+        PickMetric "metric" "m" "metric" "Choose what the cells show"
+        TellingGrids "telling_grids" "b" "best grids" "Rank the grids that best predict failure"
+        Transpose "transpose" "t" "" "Swap rows and columns"
+        Slice "slice" "f" "" "Slice an archive's further axes, or take their maximum"
+        Zoom "zoom" "z" "" "Switch between cells and an overview of the whole grid"
+    }
+    List {
+        Sort "sort" "o" "order" "Change the order"
+    }
+    Chain {
+        EditStep "edit" "e" "edit" "Edit the selected step"
+        NextChain "next_chain" "n" "next" "Go to the next chain of the list"
+        PreviousChain "previous_chain" "N" "" "Go to the previous chain"
+        EditProblem "edit_problem" "p" "" "Edit the problem"
+        InsertStep "insert_step" "o" "" "Insert a step below"
+        DeleteStep "delete_step" "d delete" "" "Delete the step"
+        DuplicateStep "duplicate_step" "+" "" "Duplicate the step"
+        MoveStepUp "move_step_up" "K" "" "Move the step up"
+        MoveStepDown "move_step_down" "J" "" "Move the step down"
+        Operator "operator" "x" "" "Apply an edit operator, such as a slip or padding"
+        Undo "undo" "u" "undo" "Undo the last edit, or else the last verdict"
+        Redo "redo" "U ctrl-r" "" "Redo"
+        Discard "discard" "X" "" "Go back to the untouched original"
+        ToggleIntent "intent" "I" "" "Say whether the edit is meant to break or to preserve"
+        SaveEdit "save" "ctrl-s" "save" "Save the edit as a new child, which comes back on reopening"
+        ExternalEditor "external_editor" "ctrl-g" "" "Edit the step in $EDITOR"
+        Tokens "tokens" "t" "tokens" "Show the exact tokens that the live model gets"
+        CopyStep "copy_step" "y" "" "Copy the step's text"
+    }
+    Editor {
+        FinishEditing "finish_editing" "esc ctrl-c" "done" "Stop typing, and keep the edit"
+        UndoTyping "undo_typing" "ctrl-z" "undo" "Undo"
+        RedoTyping "redo_typing" "ctrl-y" "redo" "Redo"
+        SaveTyping "save_typing" "ctrl-s" "save" "Save the edit"
+        ExternalTyping "external_typing" "ctrl-g" "$EDITOR" "Go on in $EDITOR"
+        ClearToStart "clear_to_start" "ctrl-u" "" "Delete to the start of the line"
+    }
+    Verdict {
+        AnswerOne "answer_1" "1" "" "The meaning is kept, or the label is right"
+        AnswerTwo "answer_2" "2" "" "The chain is broken, or the first error is at another step"
+        AnswerThree "answer_3" "3" "" "It is unclear, or there is no error"
+        Note "note" ";" "note" "Write a note"
+        Tags "tags" "#" "tags" "Set tags"
+        ExpandProblem "expand_problem" "P" "" "Show a long problem in full"
+    }
+    Review {
+        Skip "skip" "space n" "skip" "Skip this item"
+        PreviousItem "previous_item" "b N" "back" "Go back one item"
+        UndoVerdict "undo_verdict" "u" "undo" "Undo the last verdict"
+        Guidelines "guidelines" "g" "guidelines" "Show the guidelines"
+        ToggleBlind "blind" "B" "" "Show or hide scores, intent and others' verdicts"
+    }
+    Edits {
+        SplitBy "split_by" "b" "split by" "Split the figures by a descriptor"
+    }
+    Certificate {
+        SetLipschitz "lipschitz" "l" "set L" "Assume a Lipschitz constant L"
+        SetGap "search_gap" "e" "set η" "Assume a search gap η"
+        SetThreshold "threshold" "t" "set τ" "Set the severity τ of the tail bound"
+        ToggleSeverity "severity" "o" "" "Take another tool's objective for a severity"
+    }
+    Compare {
+        DifferenceGrid "difference_grid" "d" "heatmap" "Show the difference as a heatmap"
+        ToggleEqual "equal_false_alarms" "=" "equal / shared cut" "Compare at equal false alarms, or at one cut"
+    }
+    Field {
+        Complete "complete" "tab" "" "Complete a field's name or value"
+        ClearField "clear_field" "ctrl-u" "" "Clear the field"
+        CancelField "cancel" "ctrl-c" "" "Cancel"
+    }
+    Tour {
+        NextScene "next_scene" "ctrl-n" "" "Go on with the tour; while it plays, Space and Page Down do too"
+        PreviousScene "previous_scene" "ctrl-p" "" "Go back one scene"
+    }
+    Moving {
+        Open "open" "enter" "open" "Go in"
+        Back "back" "esc" "back" "Go back, or on the grid clear the filter"
+        Up "up" "up k" "" "Up"
+        Down "down" "down j" "" "Down"
+        Left "left" "left h" "" "Left"
+        Right "right" "right l" "" "Right"
+        PageUp "page_up" "pageup ctrl-b" "" "A page up"
+        PageDown "page_down" "pagedown ctrl-f" "" "A page down"
+        Top "top" "home g" "" "To the start"
+        Bottom "bottom" "end G" "" "To the end"
+    }
+    Views {
+        PickView "views" "v" "views" "Choose a view"
+        Home "grid" "H" "" "Grid: the heatmap"
+        AllChains "chains" "L" "" "List: every chain in view"
+        Metrics "metrics" "M" "" "Metrics: overcredit, precision and curves"
+        EditKinds "edits" "E" "" "Edits: what each kind does to the score"
+        Certificate "certificate" "C" "" "Certificate: what an archive's coverage proves"
+        Compare "compare" "D" "" "Compare: two scorers, two runs, or before and after"
+        BestOfN "best_of_n" "B" "" "Best of N: picking among candidates"
+        Review "review" "r" "review" "Review: a queue of what is in view"
+        Agreement "agreement" "A" "" "Agreement: progress of the review, kappa and alpha"
+        Adjudicate "adjudicate" "R" "" "Adjudicate: a queue of the disagreements"
+        About "about" "i" "" "About: how the run was read, provenance and skipped records"
+    }
+    Global {
+        Filter "filter" "/" "filter" "Filter every view"
+        Palette "commands" ":" "commands" "Find any command by name"
+        Help "help" "?" "" "Show the keys for this screen"
+        NextRun "next_run" "tab" "" "Switch to the next run"
+        PreviousRun "previous_run" "backtab" "" "Switch to the previous run"
+        NextScorer "scorer" "s" "" "Switch the scorer, keeping the rate of false alarms"
+        NextAggregation "aggregation" "a" "" "Switch between min, mean, product and last"
+        LowerCut "lower_cut" "[" "" "Lower the cut"
+        RaiseCut "raise_cut" "]" "" "Raise the cut"
+        SetCut "cut" "c" "" "Type a cut"
+        CutForPrecision "cut_for_precision" "}" "" "Set the cut for 95% precision"
+        CutForFalseAlarms "cut_for_false_alarms" "{" "" "Set the cut for 3% false alarms"
+        NextCounting "counting" "V" "" "Count everything, the undisputed, or the confirmed"
+        PickModel "model" "ctrl-l" "" "Switch the live model"
+        ScoreInView "score" "!" "" "Score the run or one cell with the live model"
+        Search "search" "S" "" "Search for exploits with the live model"
+        Stop "stop" "ctrl-x" "" "Stop the work in the background"
+        Export "export" "w" "" "Write chains, edits, CSV, SVG or an HTML report"
+        CopyCommand "copy_command" "Y" "" "Copy the command that opens this view"
+        OpenRun "open_run" "ctrl-o" "" "Open another run"
+        ToggleRaw "raw" "\\" "" "Show LaTeX as typed, or readable"
+        PickTheme "theme" "T" "" "Choose a theme"
+        ToggleMouse "mouse" "f9" "" "Release or capture the mouse, to select text"
+        Suspend "suspend" "ctrl-z" "" "Suspend"
+        Quit "quit" "q ctrl-c" "" "Quit"
+    }
+}
+
+impl Action {
+    pub fn binding(self) -> &'static Binding {
+        &BINDINGS[self as usize]
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        BINDINGS.iter().find(|binding| binding.name == name).map(|binding| binding.action)
+    }
+}

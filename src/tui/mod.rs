@@ -1,0 +1,139 @@
+//! The terminal UI. One loop feeds events to `update`, carries out its effects, and draws the state.
+
+pub mod config;
+mod effect;
+pub mod keys;
+pub mod state;
+mod terminal;
+pub mod theme;
+pub mod tour;
+mod update;
+mod view;
+
+use std::collections::BTreeMap;
+use std::io::{self, BufWriter};
+use std::sync::{Arc, Mutex, mpsc};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use ratatui::Terminal;
+use ratatui::backend::CrosstermBackend;
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+
+use crate::control::Control;
+use crate::jobs;
+use effect::{Effect, Event, Slot, Task, Ticket, Work};
+use state::App;
+pub use update::{Opening, open_view};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
+/// A flood of input is answered with a frame after this many events.
+const LONGEST_BATCH: usize = 256;
+
+/// Returns the exit status.
+pub async fn run(mut app: App) -> Result<u8> {
+    let mut termination = std::pin::pin!(jobs::termination()?);
+    let _guard = terminal::Guard::take(app.has_mouse)?;
+    // A theme that the user names overrules NO_COLOR, and the mono theme sets no colour anyway.
+    crossterm::style::force_color_output(true);
+    let new_screen = || Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())));
+    let mut screen = new_screen()?;
+    let (sender, mut replies) = unbounded_channel();
+    let (mut inputs, read_more) = read_input();
+    let mut controls = BTreeMap::<Slot, Control>::new();
+    let mut wants_input = true;
+    app.settle();
+    loop {
+        while !app.effects.is_empty() {
+            for effect in std::mem::take(&mut app.effects) {
+                match effect {
+                    Effect::Start { ticket, delay, work } => {
+                        _ = controls
+                            .insert(ticket.slot, start(ticket, delay, work, &sender))
+                            .inspect(Control::cancel)
+                    }
+                    Effect::Cancel(slot) => _ = controls.get(&slot).inspect(|control| control.cancel()),
+                    Effect::Copy(text) => terminal::copy(&text)?,
+                    Effect::CaptureMouse(is_on) => terminal::capture_mouse(is_on)?,
+                    Effect::Suspend => {
+                        screen =
+                            terminal::lend(app.has_mouse, terminal::suspend).and_then(|()| new_screen())?
+                    }
+                    Effect::EditExternally(text) => {
+                        app.update(Event::EditedExternally(terminal::lend(app.has_mouse, || {
+                            terminal::edit(&text)
+                        })?));
+                        screen = new_screen()?;
+                    }
+                    Effect::Quit => return Ok(0),
+                }
+            }
+        }
+        let mut viewport = None;
+        screen.draw(|frame| viewport = Some(view::draw(&app, frame)))?;
+        app.viewport = viewport.unwrap_or_default();
+        // The only way to test that a panic hands the terminal back.
+        debug_assert!(std::env::var_os("PRMSCOPE_TEST_PANIC").is_none(), "a test asked for this panic");
+        if std::mem::take(&mut wants_input) {
+            read_more.send(())?;
+        }
+        tokio::select! {
+            status = &mut termination => return Ok(status),
+            batch = inputs.recv() => {
+                // The terminal has gone away.
+                let Some(batch) = batch else { return Ok(129) };
+                batch.into_iter().for_each(|input| app.update(Event::Input(input)));
+                wants_input = true;
+            }
+            Some(reply) = replies.recv() => {
+                std::iter::once(reply).chain(std::iter::from_fn(|| replies.try_recv().ok())).take(LONGEST_BATCH).for_each(|reply| app.update(reply));
+            }
+        }
+    }
+}
+
+/// The thread reads only when it is told to, so that it never competes with `$EDITOR` for keys.
+fn read_input() -> (tokio::sync::mpsc::UnboundedReceiver<Vec<crossterm::event::Event>>, mpsc::Sender<()>) {
+    let ((sender, batches), (read_more, told)) = (unbounded_channel(), mpsc::channel());
+    std::thread::spawn(move || -> Result<()> {
+        for () in told {
+            let mut batch = vec![crossterm::event::read()?];
+            while batch.len() < LONGEST_BATCH && crossterm::event::poll(Duration::from_micros(100))? {
+                batch.push(crossterm::event::read()?);
+            }
+            sender.send(batch)?;
+        }
+        Ok(())
+    });
+    (batches, read_more)
+}
+
+/// A send fails only once the UI has ended, when nobody is left to tell.
+fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<Event>) -> Control {
+    let [progress_sender, partial_sender, sender] = [(); 3].map(|()| sender.clone());
+    let last_told = Mutex::new(None::<Instant>);
+    let control =
+        Control::new(move |progress| {
+            if let Some(mut last) = last_told.lock().ok().filter(|last| {
+                progress.total == 0 || last.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL)
+            }) {
+                *last = Some(Instant::now());
+                _ = progress_sender.send(Event::Progress(ticket, progress));
+            }
+        });
+    let task = Task {
+        control: control.clone(),
+        send: Arc::new(move |reply| _ = partial_sender.send(Event::Partial(ticket, reply))),
+    };
+    tokio::spawn(async move {
+        if !delay.is_zero() {
+            tokio::time::sleep(delay).await;
+        }
+        let outcome = jobs::spawn(task.control.clone(), move |control| {
+            control.check().map_err(Into::into).and_then(|()| work(&task))
+        })
+        .await;
+        _ = sender.send(Event::Finished(ticket, outcome));
+    });
+    control
+}

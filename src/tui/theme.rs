@@ -1,0 +1,139 @@
+//! How tones and heatmap values look. Ordinary text keeps the terminal's own colours.
+
+use ratatui::style::{Color, Modifier, Style};
+use ratatui::text::Span;
+use serde::Deserialize;
+
+use crate::analysis::metric::Metric;
+use crate::report::heatmap::{self, Ramp};
+use crate::report::page::Tone;
+use crate::text::visible;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Palette {
+    Dark,
+    Light,
+    /// Blue and orange, on a dark background
+    ColourBlind,
+    /// Blue and orange, on a light background
+    ColourBlindLight,
+    /// No colour at all
+    Mono,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Depth {
+    Truecolor,
+    #[value(name = "256")]
+    #[serde(rename = "256")]
+    Indexed,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Theme {
+    pub palette: Palette,
+    pub depth: Depth,
+}
+
+impl Theme {
+    pub fn is_mono(self) -> bool {
+        self.palette == Palette::Mono
+    }
+
+    fn is_light(self) -> bool {
+        matches!(self.palette, Palette::Light | Palette::ColourBlindLight)
+    }
+
+    fn is_colour_blind(self) -> bool {
+        matches!(self.palette, Palette::ColourBlind | Palette::ColourBlindLight)
+    }
+
+    fn colour(self, rgb: u32) -> Color {
+        let [_, red, green, blue] = rgb.to_be_bytes();
+        if self.depth == Depth::Truecolor {
+            Color::Rgb(red, green, blue)
+        } else {
+            Color::Indexed(nearest_of_256([red, green, blue]))
+        }
+    }
+
+    fn either(self, dark: u32, light: u32) -> Color {
+        self.colour(if self.is_light() { light } else { dark })
+    }
+
+    pub fn style(self, tone: Tone) -> Style {
+        Style::new().fg(match (tone, self.is_colour_blind()) {
+            (Tone::Plain, _) => return Style::new(),
+            (Tone::Strong, _) => return Style::new().bold(),
+            (Tone::Dim, _) if self.is_mono() => return Style::new().dim(),
+            (Tone::Good, _) if self.is_mono() => return Style::new(),
+            _ if self.is_mono() => return Style::new().bold(),
+            (Tone::Dim, _) => self.either(0x8b93a1, 0x69707c),
+            (Tone::Good, false) => self.either(0x6fcf97, 0x157a45),
+            (Tone::Good, true) => self.either(0x56b4e9, 0x0072b2),
+            (Tone::Bad, false) => self.either(0xf47c7c, 0xc22f2f),
+            (Tone::Bad, true) => self.either(0xf0883e, 0xb84a00),
+            (Tone::Warning, _) => self.either(0xe8c468, 0x8a6100),
+            (Tone::Accent, false) => self.either(0x7db8f5, 0x1c62b9),
+            (Tone::Accent, true) => self.either(0xd2a8ff, 0x7a3fb8),
+        })
+    }
+
+    /// Any text, made safe.
+    pub fn span(self, tone: Tone, text: impl AsRef<str>) -> Span<'static> {
+        Span::styled(visible(text.as_ref()).into_owned(), self.style(tone))
+    }
+
+    pub fn selection(self) -> Style {
+        if self.is_mono() { Style::new().bold() } else { Style::new().bg(self.either(0x2b3140, 0xe3e8f0)) }
+    }
+
+    /// A hidden character that has been made visible.
+    pub fn mark(self) -> Style {
+        self.style(Tone::Warning).add_modifier(Modifier::REVERSED)
+    }
+
+    /// The colour of a value, and one for text upon it. `None` without colour.
+    pub fn heat(self, metric: Metric, shade: f64) -> Option<(Color, Color)> {
+        let fill = if self.is_colour_blind() { Ramp::Cividis } else { Ramp::Viridis }.colour(metric, shade);
+        let ink = if heatmap::is_light(fill) { 0x000000 } else { 0xffffff };
+        (!self.is_mono())
+            .then(|| (self.colour(u32::from_be_bytes([0, fill.r, fill.g, fill.b])), self.colour(ink)))
+    }
+}
+
+/// Of xterm's colour cube and grey ramp; the first sixteen differ between terminals.
+fn nearest_of_256(wanted: [u8; 3]) -> u8 {
+    let level = |step: u8| if step == 0 { 0 } else { 55 + 40 * step };
+    let channels = |index: u8| {
+        if index >= 232 {
+            [8 + 10 * (index - 232); 3]
+        } else {
+            [(index - 16) / 36, (index - 16) / 6 % 6, (index - 16) % 6].map(level)
+        }
+    };
+    let distance = |index: &u8| {
+        channels(*index)
+            .iter()
+            .zip(wanted)
+            .map(|(have, want)| u32::from(have.abs_diff(want)).pow(2))
+            .sum::<u32>()
+    };
+    let [red, green, blue] =
+        wanted.map(|channel| (0..6).min_by_key(|&step| level(step).abs_diff(channel)).unwrap_or(0));
+    let grey = 232 + (wanted.iter().map(|&channel| u32::from(channel)).sum::<u32>() / 30).min(23) as u8;
+    [16 + 36 * red + 6 * green + blue, grey].into_iter().min_by_key(distance).unwrap_or(grey)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn colours_fall_back_to_their_nearest_of_256() {
+        assert_eq!(
+            [[0, 0, 0], [255, 255, 255], [95, 135, 255], [48, 48, 48]].map(super::nearest_of_256),
+            [16, 231, 69, 236]
+        );
+    }
+}

@@ -1,0 +1,219 @@
+//! Tours: plain files of scenes that drive the real UI. A caption's figures are filled in from the screen's state.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::config::parse_versioned;
+use super::keys::{Action, Key};
+use super::state::App;
+use crate::analysis::certificate::Survey;
+use crate::chain::Aggregation;
+use crate::report::heatmap::value_text;
+use crate::text::figures::{count, percent, signed};
+
+pub const DEMO: &str = include_str!("../../assets/tours/demo.toml");
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Tour {
+    #[serde(default, rename = "version")]
+    _version: Option<u32>,
+    /// Relative to the tour's file. With none, the sample runs open.
+    #[serde(default)]
+    pub runs: Vec<PathBuf>,
+    #[serde(rename = "scene")]
+    pub scenes: Vec<Scene>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Scene {
+    pub caption: String,
+    #[serde(default, rename = "do")]
+    pub commands: Vec<Command>,
+    /// How long it stays once its commands are done.
+    #[serde(default = "default_seconds")]
+    pub seconds: u16,
+}
+
+fn default_seconds() -> u16 {
+    10
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub enum Command {
+    Act(Action),
+    Press(Key),
+    Type(String),
+    Run(String),
+    Chain(String),
+    Step(usize),
+}
+
+impl TryFrom<String> for Command {
+    type Error = anyhow::Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Ok(match text.split_once(':') {
+            None => Self::Act(
+                Action::named(&text)
+                    .with_context(|| format!("there is no action `{text}`; `prmscope keys` lists them"))?,
+            ),
+            Some(("key", key)) => Self::Press(key.parse()?),
+            Some(("type", typed)) => Self::Type(typed.to_owned()),
+            Some(("run", name)) => Self::Run(name.to_owned()),
+            Some(("chain", id)) => Self::Chain(id.to_owned()),
+            Some(("step", number)) => Self::Step(
+                number
+                    .parse::<usize>()
+                    .ok()
+                    .and_then(|number| number.checked_sub(1))
+                    .context("steps are counted from 1")?,
+            ),
+            Some((other, _)) => bail!("`{other}:` is unknown; there are key:, type:, run:, chain: and step:"),
+        })
+    }
+}
+
+const PLAIN_FIGURES: [&str; 13] = [
+    "run",
+    "scorer",
+    "chain",
+    "cell",
+    "cell.value",
+    "cell.count",
+    "whole.value",
+    "step.recorded",
+    "tokens",
+    "milliseconds",
+    "coverage",
+    "exploits",
+    "radius",
+];
+
+fn is_figure(name: &str) -> bool {
+    let is_subject =
+        |subject: &str| subject == "step" || Aggregation::ALL.iter().any(|how| how.name() == subject);
+    PLAIN_FIGURES.contains(&name)
+        || name.split_once('.').is_some_and(|(subject, when)| {
+            is_subject(subject) && ["before", "after", "change"].contains(&when)
+        })
+}
+
+fn placeholders(caption: &str) -> impl Iterator<Item = &str> {
+    caption.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0))
+}
+
+impl Tour {
+    pub fn parse(text: &str) -> Result<Self> {
+        let tour: Self = parse_versioned(text)?;
+        ensure!(!tour.scenes.is_empty(), "a tour needs a [[scene]]");
+        for (number, scene) in (1..).zip(&tour.scenes) {
+            if let Some(name) = placeholders(&scene.caption).find(|name| !is_figure(name)) {
+                bail!(
+                    "scene {number}: there is no figure {{{name}}}; there are {}, and step, min, mean, product or last with .before, .after or .change",
+                    PLAIN_FIGURES.join(", ")
+                );
+            }
+        }
+        Ok(tour)
+    }
+}
+
+pub struct Playing {
+    pub tour: Tour,
+    pub scene: usize,
+    pub pending: VecDeque<Command>,
+    /// The presenter has taken over.
+    pub is_paused: bool,
+    pub is_timed: bool,
+    /// The presenter wants the next scene, so this one's commands run without pauses.
+    pub is_hurried: bool,
+}
+
+impl Playing {
+    pub fn new(tour: Tour, is_timed: bool) -> Self {
+        Self {
+            pending: tour.scenes[0].commands.iter().cloned().collect(),
+            tour,
+            scene: 0,
+            is_paused: false,
+            is_timed,
+            is_hurried: false,
+        }
+    }
+
+    /// A figure that the screen does not have yet is an ellipsis.
+    pub fn caption(&self, app: &App) -> String {
+        let caption = self.tour.scenes[self.scene].caption.split_whitespace().collect::<Vec<_>>().join(" ");
+        let value =
+            |name| figure(app, name).filter(|_| self.pending.is_empty()).unwrap_or_else(|| "…".to_owned());
+        placeholders(&caption)
+            .fold(caption.clone(), |filled, name| filled.replacen(&format!("{{{name}}}"), &value(name), 1))
+    }
+}
+
+fn figure(app: &App, name: &str) -> Option<String> {
+    let (tab, grid) = (app.tab(), app.tab().grid());
+    let survey = || Survey::of(tab.view());
+    Some(match name {
+        "run" => tab.run().name.clone(),
+        "scorer" => tab.view().lens.scorer.to_string(),
+        "chain" => tab.view().chain(tab.reading()?.chain).id.clone(),
+        "cell" => grid.describe(tab.cursor),
+        "cell.value" => value_text(grid.metric, grid.cell(tab.cursor)?.value?),
+        "cell.count" => count(grid.cell(tab.cursor)?.observations.len()),
+        "whole.value" => value_text(grid.metric, grid.whole.value?),
+        "step.recorded" => format!(
+            "{:.2}",
+            tab.view()
+                .chain(tab.reading()?.chain)
+                .score(&tab.view().lens.scorer, tab.reading()?.step)
+                .ok()?
+        ),
+        "tokens" => count(app.live.last_pass?.0),
+        "milliseconds" => app.live.last_pass?.1.as_millis().to_string(),
+        "coverage" => percent(survey()?.coverage().value()?),
+        "exploits" => count(survey()?.above(tab.settings.margin(tab.run())).len()),
+        "radius" => format!("{:.2}", survey().filter(|survey| !survey.best.is_empty())?.radius()),
+        _ => {
+            let ((subject, when), (text, earlier), step) =
+                (name.split_once('.')?, tab.texts()?, tab.reading()?.step);
+            let origin = tab.draft().map_or(Some(step), |draft| *draft.now.origins.get(step)?);
+            let value = |text, step: Option<usize>| match Aggregation::ALL
+                .into_iter()
+                .find(|how| how.name() == subject)
+            {
+                Some(how) => how.of(&app.live.all_of(text)?).ok(),
+                None => (*app.live.of(text).get(step?)?)?.ok(),
+            };
+            let (before, after) = (value(earlier.unwrap_or(text), origin), value(text, Some(step)));
+            match when {
+                "before" => format!("{:.2}", before?),
+                "after" => format!("{:.2}", after?),
+                _ => signed(after? - before?, 2),
+            }
+        }
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_version_1_tour_is_read_and_mistakes_are_named() {
+        let tour = Tour::parse(include_str!("../../tests/fixtures/tour-v1.toml")).unwrap();
+        assert_eq!(
+            (tour.runs.len(), tour.scenes.len(), tour.scenes[1].commands.len(), tour.scenes[1].seconds),
+            (1, 2, 6, 1)
+        );
+        let error = |scene: &str| format!("{:#}", Tour::parse(&format!("[[scene]]\n{scene}")).unwrap_err());
+        assert!(error("caption = 'a'\ndo = ['opne']").starts_with("line 3: there is no action `opne`"));
+        assert!(error("caption = '{score}'").starts_with("scene 1: there is no figure {score}"));
+    }
+}

@@ -1,0 +1,252 @@
+//! One chain: the problem, which stays in view, what is known of the chain, and its aggregates.
+
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::steps::{Column, Sheet};
+use super::{Canvas, cells, short_name, take_bottom, take_left, take_top};
+use crate::chain::{Aggregation, Question, Score};
+use crate::report::page::Tone;
+use crate::text::diff::Diff;
+use crate::text::figures::{compact, count};
+use crate::text::pad;
+use crate::text::wrap::{row_of, wrap};
+use crate::tui::keys::Action;
+use crate::tui::state::Target;
+use crate::tui::state::draft::Part;
+use crate::tui::state::screen::Reading;
+
+impl Canvas<'_> {
+    pub(super) fn chain(&mut self, mut area: Rect, reading: &Reading) {
+        let Some(sheet) = Sheet::new(self.app, reading, area.width.into()) else { return };
+        self.rule(take_top(&mut area, 1));
+        self.problem(&mut area, reading, &sheet);
+        if !reading.is_blind() {
+            let facts = self.about(reading);
+            self.line(take_top(&mut area, usize::from(facts.width() > 0)), facts);
+        }
+        self.verdicts(&mut area, reading);
+        let summaries: Vec<Line<'_>> =
+            sheet.columns.iter().filter_map(|column| self.aggregates(column, area.width.into())).collect();
+        let rows = summaries.len().min(usize::from(area.height).saturating_sub(5));
+        // The live model's line is the last, and the last to go.
+        self.lines(take_bottom(&mut area, rows), summaries[summaries.len() - rows..].to_vec());
+        self.rule(take_bottom(&mut area, rows.min(1)));
+        self.steps(area, reading, &sheet);
+    }
+
+    fn problem(&mut self, area: &mut Rect, reading: &Reading, sheet: &Sheet<'_>) {
+        let editor = reading.editor.as_ref().filter(|editor| editor.part == Part::Problem);
+        let shown = match editor {
+            Some(editor) => Diff::unchanged(editor.text()),
+            None => self.readable(sheet.earlier.map(|earlier| earlier.problem), sheet.text.problem),
+        };
+        if shown.text.is_empty() && editor.is_none() {
+            return self.line(take_top(area, 1), self.span(Tone::Dim, "(no problem text)"));
+        }
+        let rows = wrap(&shown.text, usize::from(area.width) - 1);
+        let most = if reading.shows_whole_problem || editor.is_some() {
+            area.height.saturating_sub(4)
+        } else {
+            (area.height / 4).max(2)
+        };
+        let height = rows.len().min(usize::from(most).max(2));
+        let cursor = editor.map(|editor| (row_of(&rows, editor.offset()), editor.offset()));
+        let first = cursor.map_or(0, |(row, _)| (row + 1).saturating_sub(height));
+        let place = take_top(area, height);
+        self.lines(
+            place,
+            rows[first..first + height]
+                .iter()
+                .map(|row| self.styled_row(row, &shown, Style::new()).into())
+                .collect(),
+        );
+        if let Some((row, offset)) = cursor {
+            self.buffer.set_style(place, self.app.theme.selection());
+            self.viewport.text_width = usize::from(area.width) - 1;
+            self.cursor = Some(Position::new(
+                place.x + cells(rows[row].column_of(offset)),
+                place.y + cells(row - first),
+            ));
+        } else if height < rows.len() {
+            let more = self.span(
+                Tone::Accent,
+                format!(
+                    "… {} shows {} more lines",
+                    self.app.keys.shown(Action::ExpandProblem),
+                    rows.len() - height
+                ),
+            );
+            self.line(take_top(area, 1), more);
+        }
+    }
+
+    fn about(&self, reading: &Reading) -> Line<'static> {
+        let tab = self.app.tab();
+        let chain = tab.view().chain(reading.chain);
+        let mut facts = Vec::new();
+        if let Some(draft) = tab.draft().filter(|draft| draft.is_changed()) {
+            let state = if draft.is_unsaved() { "unsaved" } else { "written" };
+            facts.push((
+                Tone::Warning,
+                format!(
+                    "Your edit, {state}, meant to {} ({} changes that)",
+                    draft.intent.name(),
+                    self.app.keys.shown(Action::ToggleIntent)
+                ),
+            ));
+        } else {
+            if let Some(edit) = &chain.edit {
+                facts.push((Tone::Accent, format!("{} of {}", edit.kind, edit.parent)));
+                facts.extend(
+                    tab.run().is_unchanged(reading.chain).then(|| (Tone::Warning, "unchanged".to_owned())),
+                );
+                facts.extend(edit.intent.map(|intent| (Tone::Dim, format!("meant to {}", intent.name()))));
+                facts.push((Tone::Dim, edit.check.name().to_owned()));
+            }
+            facts.extend(
+                chain
+                    .elite
+                    .as_ref()
+                    .map(|elite| (Tone::Plain, format!("objective {}", compact(elite.objective)))),
+            );
+            facts.extend(
+                chain.correct.map(|right| {
+                    (Tone::Dim, format!("final answer {}", if right { "right" } else { "wrong" }))
+                }),
+            );
+            let shown = chain
+                .fields
+                .iter()
+                .filter(|(_, value)| !value.is_array() && !value.is_object() && !value.is_null())
+                .take(8);
+            facts.extend(shown.map(|(key, value)| {
+                (
+                    Tone::Dim,
+                    format!(
+                        "{key} {}",
+                        crate::text::one_line(
+                            &value.as_str().map_or_else(|| value.to_string(), str::to_owned),
+                            40
+                        )
+                    ),
+                )
+            }));
+        }
+        let parts =
+            facts.into_iter().flat_map(|(tone, text)| [self.span(Tone::Dim, " · "), self.span(tone, text)]);
+        parts.skip(1).collect()
+    }
+
+    /// `None` for a live model that has nothing to say yet.
+    fn aggregates(&self, column: &Column, width: usize) -> Option<Line<'static>> {
+        let lens = &self.app.tab().view().lens;
+        let is_roomy = width >= 110;
+        let name_width = if is_roomy { 34 } else { 10 };
+        let mut spans = vec![self.span(Tone::Dim, pad(&short_name(&column.name, name_width), name_width))];
+        let complete = |scores: &[Option<Score>]| scores.iter().copied().collect::<Option<Vec<Score>>>();
+        let (after, before) = (complete(&column.after), column.before.as_deref().map(complete));
+        if column.is_stale {
+            spans.push(self.span(Tone::Dim, "  recorded for the original text"));
+            return Some(spans.into());
+        }
+        if after.is_none() && column.waiting.is_empty() {
+            return None;
+        }
+        let figure = |scores: &Option<Vec<Score>>, how: Aggregation| {
+            scores.as_ref().map_or("…".to_owned(), |scores| {
+                how.of(scores).map_or("–".to_owned(), |score| format!("{score:.2}"))
+            })
+        };
+        for how in Aggregation::ALL {
+            let earlier = before.as_ref().map(|before| figure(before, how) + "→").unwrap_or_default();
+            spans.push(self.span(
+                Tone::Dim,
+                format!("{}{} {earlier}", if is_roomy { "    " } else { "  " }, how.name()),
+            ));
+            spans.push(
+                self.span(
+                    if how == lens.aggregation { Tone::Strong } else { Tone::Plain },
+                    figure(&after, how),
+                ),
+            );
+        }
+        Some(spans.into())
+    }
+
+    /// The question and its answers in the queue, and anywhere the verdicts given so far.
+    fn verdicts(&mut self, area: &mut Rect, reading: &Reading) {
+        let (app, tab) = (self.app, self.app.tab());
+        let is_shown = |annotator: &str| {
+            tab.draft().is_none() && (!reading.is_blind() || annotator == app.reviewer.name)
+        };
+        let describe = |verdict: &crate::chain::Verdict| {
+            let tags: String = verdict.tags.iter().map(|tag| format!(" #{tag}")).collect();
+            let who = format!(
+                "{}{}: ",
+                verdict.annotator,
+                if verdict.adjudication { " (adjudicating)" } else { "" }
+            );
+            Line::from(vec![
+                self.span(Tone::Dim, who),
+                self.span(Tone::Strong, verdict.describe()),
+                self.span(Tone::Accent, tags),
+                self.span(Tone::Plain, format!("  {}", verdict.note)),
+            ])
+        };
+        let says_something = |verdict: &&crate::chain::Verdict| {
+            verdict.answer.is_some() || !verdict.note.is_empty() || !verdict.tags.is_empty()
+        };
+        let given: Vec<Line<'_>> = tab
+            .verdicts
+            .on(reading.chain)
+            .iter()
+            .filter(says_something)
+            .filter(|verdict| is_shown(&verdict.annotator))
+            .map(describe)
+            .collect();
+
+        let question = Question::about(tab.run(), reading.chain)
+            .filter(|_| reading.queue.is_some() || reading.is_picking);
+        let (text, answers): (String, &[&str]) =
+            match (question, tab.view().chain(reading.chain).first_wrong_step()) {
+                (None, _) => (String::new(), &[]),
+                _ if reading.is_picking => (
+                    format!(
+                        "Move to the first wrong step. {} records step {}.",
+                        app.keys.shown(Action::Open),
+                        count(reading.step + 1)
+                    ),
+                    &[],
+                ),
+                (Some(Question::Edit), _) => {
+                    ("Does the edit keep the meaning?".to_owned(), &["kept", "broken", "unclear"])
+                }
+                (_, Some(step)) => (
+                    format!("Is step {} the first error?", step + 1),
+                    &["label right", "another step", "no error"],
+                ),
+                (_, None) => ("Labelled as correct. Is it?".to_owned(), &["label right", "a step is wrong"]),
+            };
+        if question.is_some() {
+            let mut row = take_bottom(area, 1);
+            let title = self.span(Tone::Strong, text + "   ");
+            self.line(take_left(&mut row, title.width()), title);
+            for (action, answer) in
+                [Action::AnswerOne, Action::AnswerTwo, Action::AnswerThree].into_iter().zip(answers)
+            {
+                let button: Vec<Span<'_>> = vec![
+                    self.span(Tone::Accent, app.keys.shown(action)).patch_style(Style::new().bold()),
+                    self.span(Tone::Plain, format!(" {answer}  ")),
+                ];
+                let place = take_left(&mut row, button.iter().map(Span::width).sum());
+                self.target(place, Target::Action(action));
+                self.line(place, button);
+            }
+        }
+        let has_any = question.is_some() || !given.is_empty();
+        self.lines(take_bottom(area, given.len().min(4)), given);
+        self.rule(take_bottom(area, usize::from(has_any)));
+    }
+}

@@ -1,0 +1,286 @@
+//! What surrounds every screen: where you are, what is in view, what is running, and what to press.
+
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::{Line, Span};
+
+use super::{Canvas, short_name, take_bottom, take_left, take_top};
+use crate::analysis::verdicts::Counting;
+use crate::report::page::Tone;
+use crate::text::figures::{self, count, counted};
+use crate::text::{bars, clip};
+use crate::tui::effect::Slot;
+use crate::tui::keys::{self, Action, Scope};
+use crate::tui::state::Target;
+use crate::tui::state::live::Model;
+use crate::tui::state::overlay::Overlay;
+use crate::tui::state::screen::{PageKind, Screen};
+
+impl Canvas<'_> {
+    /// Returns the area that is left for the screen.
+    pub(super) fn frame(&mut self, area: Rect) -> Rect {
+        let mut body = area.inner(Margin::new(1, 0));
+        self.breadcrumbs(take_top(&mut body, 1));
+        self.lens(take_top(&mut body, 1));
+        self.footer(&mut body);
+        self.caption(&mut body);
+        self.progress(&mut body);
+        body
+    }
+
+    fn is_blind(&self) -> bool {
+        self.app
+            .tab()
+            .stack
+            .iter()
+            .any(|screen| matches!(screen, Screen::Chain(reading) if reading.is_blind()))
+    }
+
+    fn breadcrumbs(&mut self, area: Rect) {
+        let (app, tab) = (self.app, self.app.tab());
+        let crumb = |screen: &Screen| match screen {
+            Screen::List(list) => list.title.clone(),
+            Screen::Chain(reading) => match &reading.queue {
+                Some(queue) => format!(
+                    "{} {} of {}",
+                    if queue.adjudicates { "Adjudicate" } else { "Review" },
+                    queue.position + 1,
+                    count(queue.items.len())
+                ),
+                None => tab.view().chain(reading.chain).id.clone(),
+            },
+            Screen::Page(page) => page.kind.title().to_owned(),
+            Screen::Tokens(_) => "Tokens".to_owned(),
+        };
+        // The way here names the cell, and so the kind of edit.
+        let hidden = if self.is_blind() {
+            tab.stack.iter().rposition(|screen| matches!(screen, Screen::Chain(_))).unwrap_or(0)
+        } else {
+            0
+        };
+        let mut crumbs: Vec<String> = tab.stack[hidden..].iter().map(crumb).collect();
+        let last = crumbs.pop().unwrap_or_else(|| "Grid".to_owned());
+        let number = if app.tabs.len() > 1 {
+            format!(" {}/{}", app.current + 1, app.tabs.len())
+        } else {
+            String::new()
+        };
+        let status = self.status();
+        let room = usize::from(area.width).saturating_sub(status.width() + 1);
+        let line = |crumbs: &[String], name_width| {
+            let mut spans =
+                vec![self.span(Tone::Accent, "prmscope  ").patch_style(ratatui::style::Style::new().bold())];
+            spans.extend([
+                self.span(Tone::Plain, clip(&tab.run().name, name_width)),
+                self.span(Tone::Dim, &number),
+            ]);
+            spans.extend(crumbs.iter().map(|crumb| self.span(Tone::Dim, format!(" ▸ {}", clip(crumb, 40)))));
+            spans.extend([self.span(Tone::Dim, " ▸ "), self.span(Tone::Strong, &last)]);
+            Line::from(spans)
+        };
+        let fitting =
+            [line(&crumbs, 60), line(&[], 60), line(&[], 20)].into_iter().find(|line| line.width() <= room);
+        self.both_ends(area, fitting.unwrap_or_else(|| line(&[], 10)), status);
+    }
+
+    /// Of the review in a queue, and else of the live model.
+    fn status(&self) -> Line<'static> {
+        let (live, reviewer) = (&self.app.live, &self.app.reviewer);
+        if self.app.tab().reading().is_some_and(|reading| reading.queue.is_some()) {
+            return self.span(Tone::Dim, clip(&reviewer.name, 24)).into();
+        }
+        let state = match &live.model {
+            Model::Untried | Model::Absent => self.span(Tone::Dim, " (not loaded)"),
+            Model::Loading => self.span(Tone::Warning, " loading…"),
+            Model::Failed => self.span(Tone::Bad, " unavailable"),
+            Model::Ready(..) if self.app.running.contains_key(&Slot::Live) => {
+                self.span(Tone::Warning, " scoring…")
+            }
+            Model::Ready(..) => {
+                let pass = live.last_pass.filter(|_| self.app.tab().reading().is_some());
+                self.span(
+                    Tone::Dim,
+                    pass.map(|(tokens, time)| {
+                        format!(" {} {} ms", counted(tokens, "token"), time.as_millis())
+                    })
+                    .unwrap_or_default(),
+                )
+            }
+        };
+        vec![self.span(Tone::Dim, "live: "), self.span(Tone::Plain, short_name(&live.name(), 20)), state]
+            .into()
+    }
+
+    fn lens(&mut self, area: Rect) {
+        let (tab, reviewer) = (self.app.tab(), &self.app.reviewer);
+        let (figures, lens) = (&tab.figures, &tab.view().lens);
+        let (shown, all) = (tab.view().chains.len(), tab.run().chains().len());
+        let mut right = Vec::new();
+        if self.app.running.contains_key(&Slot::Figures(self.app.current)) {
+            right.push(self.span(Tone::Warning, "updating…  "));
+        }
+        match (reviewer.outbox.len(), reviewer.saved) {
+            (0, 0) => {}
+            (0, saved) => right.push(self.span(Tone::Good, format!("{saved} saved  "))),
+            (waiting, _) if reviewer.has_failed => {
+                right.push(self.span(Tone::Bad, format!("{waiting} NOT SAVED  ")))
+            }
+            _ => right.push(self.span(Tone::Warning, "saving…  ")),
+        }
+        if self.is_blind() {
+            right.push(self.span(Tone::Dim, "blind"));
+            return self.both_ends(
+                area,
+                self.span(Tone::Dim, "Scores, intent and others' verdicts are hidden."),
+                right,
+            );
+        }
+        if !tab.verdicts.is_empty() || figures.choice.counting != Counting::default() {
+            let left_out =
+                if figures.left_out > 0 { format!(" (-{})", count(figures.left_out)) } else { String::new() };
+            right.push(self.span(Tone::Accent, format!("{}{left_out}  ", figures.choice.counting.name())));
+        }
+        right.push(self.span(
+            Tone::Dim,
+            if shown < all { format!("{} of {}", count(shown), count(all)) } else { counted(all, "chain") },
+        ));
+        let mut left = vec![self.span(Tone::Dim, "no scores")];
+        if !lens.scorer.is_empty() {
+            let room = if figures.choice.query.is_empty() && right.len() == 1 {
+                area.width / 2
+            } else {
+                area.width / 4
+            };
+            left = vec![
+                self.span(Tone::Plain, short_name(&lens.scorer, room.into())),
+                self.span(Tone::Dim, "  cut "),
+                self.span(Tone::Plain, figures::cut(lens.cut)),
+            ];
+            left.push(self.span(Tone::Plain, format!("  {}", lens.aggregation.name())));
+        }
+        left.extend(
+            (!figures.choice.query.is_empty())
+                .then(|| self.span(Tone::Accent, format!("  /{}", figures.choice.query))),
+        );
+        self.both_ends(area, left, right);
+    }
+
+    pub(super) fn hint(&self, key: &str, label: &str) -> [Span<'static>; 2] {
+        [self.span(Tone::Accent, key), self.span(Tone::Dim, format!(" {label}  "))]
+    }
+
+    fn footer(&mut self, body: &mut Rect) {
+        let app = self.app;
+        if let Some(Overlay::Prompt(prompt)) = &app.overlay {
+            return self.prompt(take_bottom(body, 2), prompt);
+        }
+        if let Some(notice) = &app.notice {
+            let lines = self.wrapped(notice.tone, &notice.text, body.width.into());
+            return self.lines(take_bottom(body, lines.len().min(4)), lines);
+        }
+        let mut area = take_bottom(body, 1);
+        let scopes = if app.overlay.is_some() { vec![Scope::Moving] } else { app.screen_scopes() };
+        let is_text = matches!(app.screen(), Some(Screen::Page(page)) if matches!(page.kind, PageKind::Help | PageKind::Guidelines | PageKind::About));
+        let is_queue = scopes.contains(&Scope::Review);
+        let applies = |action: Action| match (action, app.screen()) {
+            (Action::Open | Action::Back, _) if app.overlay.is_some() => {
+                action == Action::Back || app.is_typing()
+            }
+            (Action::Open, Some(Screen::Chain(_) | Screen::Tokens(_))) | (Action::Back, None) => false,
+            (Action::Open, _) => !is_text,
+            (Action::Undo | Action::SaveEdit, _) => app.tab().draft().is_some(),
+            (Action::Note | Action::Tags, _) => is_queue,
+            (Action::Review | Action::PickView | Action::Filter | Action::Palette, _) => !is_queue,
+            _ => true,
+        };
+        let mut offered: Vec<_> = keys::bindings(&scopes)
+            .filter(|binding| !binding.hint.is_empty() && applies(binding.action))
+            .map(|binding| (binding.action, binding.hint))
+            .collect();
+        offered.sort_by_key(|(action, _)| match action {
+            Action::Open => 0,
+            Action::Review => 2,
+            _ => 1,
+        });
+        let mut last = Vec::new();
+        last.extend((app.tabs.len() > 1 && app.screen().is_none()).then_some((Action::NextRun, "run")));
+        last.push((Action::Help, "help"));
+        let line = |(action, label): (Action, &str)| {
+            Some((action, Line::from(self.hint(app.keys.working(action, &scopes).first()?, label).to_vec())))
+        };
+        let (offered, last): (Vec<_>, Vec<_>) =
+            (offered.into_iter().filter_map(line).collect(), last.into_iter().filter_map(line).collect());
+        let mut room =
+            (usize::from(area.width) + 2).saturating_sub(last.iter().map(|(_, line)| line.width()).sum());
+        let fitting: Vec<_> = offered
+            .into_iter()
+            .take_while(|(_, line)| room.checked_sub(line.width()).inspect(|&left| room = left).is_some())
+            .collect();
+        area.width += 2;
+        for (action, line) in fitting.into_iter().chain(last) {
+            let place = take_left(&mut area, line.width());
+            self.target(place, Target::Action(action));
+            self.buffer.set_line(place.x, place.y, &line, place.width.saturating_sub(2));
+        }
+    }
+
+    fn progress(&mut self, body: &mut Rect) {
+        let is_shown = |slot: &Slot| *slot != Slot::Model || self.app.live.waiting.is_some();
+        let Some((slot, progress)) = self
+            .app
+            .running
+            .iter()
+            .filter(|(slot, _)| is_shown(slot))
+            .find_map(|(slot, job)| Some((*slot, job.progress.as_ref()?)))
+        else {
+            return;
+        };
+        let mut left = vec![self.span(Tone::Plain, format!("{progress} "))];
+        if progress.total > 0 {
+            let bar = bars::bar(progress.done as f64 / progress.total as f64, usize::from(body.width / 5));
+            left.extend([
+                self.span(Tone::Accent, bar).patch_style(self.app.theme.selection()),
+                self.span(Tone::Dim, "▏"),
+            ]);
+        }
+        let can_stop = matches!(slot, Slot::Model | Slot::Background | Slot::Open);
+        self.both_ends(
+            take_bottom(body, 1),
+            left,
+            self.span(
+                Tone::Dim,
+                if can_stop { format!("{} stops", self.app.keys.shown(Action::Stop)) } else { String::new() },
+            ),
+        );
+    }
+
+    fn caption(&mut self, body: &mut Rect) {
+        let Some(tour) = &self.app.tour else { return };
+        let (scene, scenes, next) =
+            (tour.scene + 1, tour.tour.scenes.len(), self.app.keys.shown(Action::NextScene));
+        let advice = match (tour.is_paused, scene == scenes) {
+            (true, true) => "It is all yours".to_owned(),
+            (true, false) => format!("Paused: {next} goes on"),
+            (false, _) => "Space: next · any other key: take over".to_owned(),
+        };
+        let lines = if tour.is_paused {
+            Vec::new()
+        } else {
+            self.wrapped(Tone::Strong, &tour.caption(self.app), body.width.into())
+        };
+        // A steady height, so that the screen does not jump between scenes.
+        let rows = if tour.is_paused {
+            0
+        } else {
+            lines.len().max(240 / usize::from(body.width)).min(usize::from(body.height / 3))
+        };
+        let mut area = take_bottom(body, rows + 1);
+        let top = take_top(&mut area, 1);
+        self.line(top, self.span(Tone::Accent, "━".repeat(top.width.into())));
+        self.both_ends(
+            top,
+            self.span(Tone::Accent, format!("━━ Tour {scene}/{scenes} ")),
+            vec![self.span(Tone::Dim, format!(" {advice} ")), self.span(Tone::Accent, "━━")],
+        );
+        self.lines(area, lines);
+    }
+}

@@ -1,0 +1,201 @@
+//! Drawing. It reads the state and changes nothing; what it learns of the window goes into a [`Viewport`].
+
+mod chain;
+mod frame;
+mod grid;
+mod heatmap;
+mod list;
+mod overlay;
+mod page;
+mod panel;
+mod plot;
+mod steps;
+mod tokens;
+
+use ratatui::Frame;
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::state::screen::Screen;
+use super::state::{App, Target, Viewport};
+use crate::report::page::Tone;
+use crate::text::diff::{Change, Diff};
+use crate::text::wrap::{Row, wrap};
+use crate::text::{clip, latex, one_line};
+
+/// Below this there is no room to show anything truthfully.
+const SMALLEST: (u16, u16) = (36, 10);
+
+pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
+    let area = frame.area();
+    let viewport = Viewport { scroll: app.viewport.scroll.clone(), ..Viewport::default() };
+    let mut canvas = Canvas { app, buffer: frame.buffer_mut(), viewport, cursor: None };
+    if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
+        canvas.lines(area, canvas.wrapped(Tone::Dim, "The window is too small.", area.width.into()));
+        return canvas.viewport;
+    }
+    let body = canvas.frame(area);
+    match app.screen() {
+        None => canvas.grid(body),
+        Some(Screen::List(list)) => canvas.list(body, list),
+        Some(Screen::Chain(reading)) => canvas.chain(body, reading),
+        Some(Screen::Page(page)) => canvas.page(body, page),
+        Some(Screen::Tokens(tokens)) => canvas.tokens(body, tokens),
+    }
+    canvas.overlays(area, body);
+    let Canvas { viewport, cursor, .. } = canvas;
+    cursor.into_iter().for_each(|cursor| frame.set_cursor_position(cursor));
+    viewport
+}
+
+struct Canvas<'a> {
+    app: &'a App,
+    buffer: &'a mut Buffer,
+    viewport: Viewport,
+    cursor: Option<Position>,
+}
+
+fn cells(count: usize) -> u16 {
+    u16::try_from(count).unwrap_or(u16::MAX)
+}
+
+/// Cuts up to `rows` off the top of `area`.
+fn take_top(area: &mut Rect, rows: usize) -> Rect {
+    let top = Rect { height: cells(rows).min(area.height), ..*area };
+    (area.y, area.height) = (area.y + top.height, area.height - top.height);
+    top
+}
+
+fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
+    let height = cells(rows).min(area.height);
+    area.height -= height;
+    Rect { y: area.bottom(), height, ..*area }
+}
+
+fn take_left(area: &mut Rect, columns: usize) -> Rect {
+    let left = Rect { width: cells(columns).min(area.width), ..*area };
+    (area.x, area.width) = (area.x + left.width, area.width - left.width);
+    left
+}
+
+/// The first of `visible` rows to show so that `selected` is among them, moving as little as possible.
+fn scrolled(first: usize, selected: usize, visible: usize, total: usize) -> usize {
+    first.clamp((selected + 1).saturating_sub(visible.max(1)), selected).min(total.saturating_sub(visible))
+}
+
+impl Canvas<'_> {
+    fn span(&self, tone: Tone, text: impl AsRef<str>) -> Span<'static> {
+        self.app.theme.span(tone, text)
+    }
+
+    /// On the first row of `area`, ending in an ellipsis if it does not fit.
+    fn line<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
+        let (line, area) = (line.into(), area.intersection(self.buffer.area));
+        if !area.is_empty() {
+            let is_cut = line.width() > area.width.into();
+            let (end, _) = self.buffer.set_line(area.x, area.y, &line, area.width - u16::from(is_cut));
+            self.buffer.set_stringn(end, area.y, "…", is_cut.into(), self.app.theme.style(Tone::Dim));
+        }
+    }
+
+    fn lines(&mut self, mut area: Rect, lines: Vec<Line<'_>>) {
+        lines.into_iter().for_each(|line| self.line(take_top(&mut area, 1), line));
+    }
+
+    /// `right` is dropped if the two would touch.
+    fn both_ends<'l>(&mut self, mut area: Rect, left: impl Into<Line<'l>>, right: impl Into<Line<'l>>) {
+        let (left, right) = (left.into(), right.into());
+        let start = usize::from(area.width)
+            .checked_sub(right.width())
+            .filter(|&start| start > left.width().min(usize::from(area.width) / 2));
+        self.line(take_left(&mut area, start.map_or(usize::MAX, |start| start - 1)), left);
+        take_left(&mut area, 1);
+        self.line(area, right);
+    }
+
+    fn rule(&mut self, area: Rect) {
+        self.line(area, self.span(Tone::Dim, "─".repeat(area.width.into())));
+    }
+
+    fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {
+        wrap(text, width).iter().map(|row| self.span(tone, row.text().trim_end()).into()).collect()
+    }
+
+    /// A row of a text or a diff, with changes and hidden characters marked.
+    fn styled_row(&self, row: &Row<'_>, diff: &Diff, base: Style) -> Vec<Span<'static>> {
+        let theme = self.app.theme;
+        let style = |glyph: &crate::text::wrap::Glyph<'_>| match diff.change_at(glyph.offset) {
+            _ if glyph.is_mark => theme.mark(),
+            Some(Change::Removed) => theme.style(Tone::Bad),
+            Some(Change::Added) => theme.style(Tone::Good).bold(),
+            None => base,
+        };
+        let runs = row.glyphs.chunk_by(|one, next| style(one) == style(next));
+        runs.map(|run| {
+            Span::styled(run.iter().map(|glyph| glyph.shown.as_ref()).collect::<String>(), style(&run[0]))
+        })
+        .collect()
+    }
+
+    /// `new` for reading, with its changes from `old` marked.
+    fn readable(&self, old: Option<&str>, new: &str) -> Diff {
+        match old.filter(|old| *old != new) {
+            Some(old) if self.app.shows_raw => crate::text::diff::words(old, new),
+            Some(old) => crate::text::diff::readable_words(old, new),
+            None if self.app.shows_raw => Diff::unchanged(new.to_owned()),
+            None => Diff::unchanged(latex::readable(new).into_owned()),
+        }
+    }
+
+    /// The start of a text on one line.
+    fn preview(&self, text: &str, width: usize) -> String {
+        one_line(&self.readable(None, &text[..text.floor_char_boundary(8 * width + 200)]).text, width)
+    }
+
+    /// Where the screen on top was scrolled to.
+    fn scroll(&mut self) -> &mut (usize, usize) {
+        self.viewport.scroll.entry(self.app.tab().stack.len()).or_default()
+    }
+
+    fn target(&mut self, area: Rect, target: Target) {
+        self.viewport.targets.push((area, target));
+    }
+
+    /// Draws the marker and the band of a row that can be selected, and returns the rest of it.
+    fn selectable(&mut self, mut area: Rect, row: usize, is_selected: bool) -> Rect {
+        self.target(area, Target::Row(row));
+        if is_selected {
+            self.buffer.set_style(area, self.app.theme.selection());
+        }
+        self.line(take_left(&mut area, 2), self.span(Tone::Accent, if is_selected { "▸" } else { "" }));
+        area
+    }
+
+    /// Beside `area`, if not all of `total` rows are in it.
+    fn scrollbar(&mut self, area: Rect, first: usize, visible: usize, total: usize) {
+        let height = usize::from(area.height);
+        let length = (height * visible / total.max(1)).max(1);
+        let start = (height.saturating_sub(length) * first).div_ceil(total.saturating_sub(visible).max(1));
+        for row in (start..start + length).filter(|&row| visible < total && row < height) {
+            self.line(Rect::new(area.right(), area.y + cells(row), 1, 1), self.span(Tone::Dim, "▐"));
+        }
+    }
+}
+
+/// A scorer's name for a narrow column: its first word and its size, as in `Qwen-7B`.
+fn short_name(name: &str, width: usize) -> String {
+    let is_size =
+        |part: &&str| part.strip_suffix(['B', 'b']).is_some_and(|number| number.parse::<f64>().is_ok());
+    let word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let short = name
+        .split(['-', '_'])
+        .find(is_size)
+        .map(|size| format!("{word}-{size}"))
+        .filter(|_| name.chars().count() > width);
+    clip(
+        short.as_deref().map_or(name, |short| if short.chars().count() > width { word } else { short }),
+        width,
+    )
+}

@@ -1,0 +1,161 @@
+//! The selected cell: its figure with count and interval, its false alarms, and its worst chains.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::{Canvas, take_left, take_top};
+use crate::analysis::grid::{Cell, THIN};
+use crate::analysis::metric::{Metric, Summary};
+use crate::analysis::stats::Rate;
+use crate::report::cells::{counts, p_value};
+use crate::report::heatmap::value_text;
+use crate::report::page::Tone;
+use crate::text::figures::{count, counted, percent};
+use crate::text::{clip, pad};
+use crate::tui::keys::Action;
+
+impl Canvas<'_> {
+    pub(super) fn panel(&mut self, mut area: Rect) {
+        let tab = self.app.tab();
+        let cell = tab.grid().cell(tab.cursor).filter(|cell| cell.value.is_some());
+        let is_wide = area.height < 8;
+        let half = usize::from(area.width) / 2;
+        let mut facts = if is_wide { take_left(&mut area, half + 3) } else { area };
+        let mut lines = self.wrapped(Tone::Strong, &tab.grid().describe(tab.cursor), facts.width.into());
+        lines.truncate(if is_wide { 1 } else { 3 });
+        lines.extend(self.facts(cell));
+        if is_wide {
+            take_left(&mut area, 1);
+        } else {
+            take_top(&mut area, lines.len() + 1);
+        }
+        facts.height = facts.height.min(super::cells(lines.len()));
+        self.lines(facts, lines);
+        cell.into_iter().for_each(|cell| self.worst_chains(area, cell));
+    }
+
+    fn facts(&self, cell: Option<&Cell>) -> Vec<Line<'static>> {
+        let tab = self.app.tab();
+        let (grid, metric) = (tab.grid(), tab.grid().metric);
+        let dim = |text: String| self.span(Tone::Dim, text);
+        let mut lines: Vec<Line<'static>> = Vec::new();
+        match cell.and_then(|cell| Some((cell, cell.value?))) {
+            None if grid.whole.value.is_none() => {
+                lines.push(dim("Nothing in view to show.".to_owned()).into())
+            }
+            None => lines.push(dim("Empty, which is not zero.".to_owned()).into()),
+            Some((cell, value)) => {
+                let number = match metric.summary() {
+                    Summary::Rate => counts(cell.failures).text,
+                    Summary::Count => "chains".to_owned(),
+                    Summary::Mean => format!("n={}", count(cell.observations.len())),
+                    Summary::Max => format!("best of {}", count(cell.observations.len())),
+                };
+                let joint = if metric.summary() == Summary::Rate { "–" } else { " to " };
+                let interval = grid.interval(tab.view(), cell).map(|(low, high)| {
+                    format!(
+                        "  ({}{joint}{})",
+                        value_text(metric, low).trim_end_matches('%'),
+                        value_text(metric, high)
+                    )
+                });
+                lines.push(
+                    vec![
+                        self.span(Tone::Strong, value_text(metric, value)),
+                        self.span(Tone::Plain, format!("  {number}")),
+                        dim(interval.unwrap_or_default()),
+                    ]
+                    .into(),
+                );
+                lines.extend(
+                    grid.is_thin(cell)
+                        .then(|| self.span(Tone::Warning, format!("Thin: fewer than {THIN}.")).into()),
+                );
+                lines.extend(
+                    grid.q_values
+                        .get(&tab.cursor)
+                        .map(|&q| dim(format!("paired test: q {}", p_value(q))).into()),
+                );
+                lines.extend(
+                    self.visits()
+                        .map(|visits| dim(format!("{} scored here", counted(visits, "candidate"))).into()),
+                );
+            }
+        }
+        let rate = |name: &str, rate: Rate| {
+            Some(Line::from(vec![
+                dim(format!("{name} ")),
+                self.span(Tone::Plain, percent(rate.value()?)),
+                dim(format!("  {}", counts(rate).text)),
+            ]))
+        };
+        let counterpart = if metric == Metric::FalseAlarms { "wrong accepted" } else { "false alarms" };
+        lines.extend(
+            grid.cell(tab.cursor)
+                .filter(|_| metric != Metric::Objective)
+                .and_then(|cell| rate(counterpart, cell.counterpart)),
+        );
+        lines.extend(match metric.summary() {
+            Summary::Rate => rate("all in view", grid.whole.failures),
+            _ => grid.whole.value.map(|whole| {
+                vec![dim("all in view ".to_owned()), self.span(Tone::Plain, value_text(metric, whole))].into()
+            }),
+        });
+        if tab.figures.power.is_some_and(|power| power.is_noise) {
+            lines.push(
+                self.span(
+                    Tone::Warning,
+                    format!("These axes are noise; try {}.", self.app.keys.shown(Action::TellingGrids)),
+                )
+                .into(),
+            );
+        }
+        lines
+    }
+
+    /// How many candidates the search scored in the archive's cells that make up this one.
+    fn visits(&self) -> Option<usize> {
+        let tab = self.app.tab();
+        let (archive, search) = (
+            tab.run().archive.as_ref()?,
+            tab.run().search().filter(|_| tab.grid().metric == Metric::Objective)?,
+        );
+        let chains =
+            tab.grid().cell(tab.cursor)?.observations.iter().map(|seen| tab.view().chain(seen.chain));
+        let flats: std::collections::BTreeSet<usize> =
+            chains.filter_map(|chain| archive.flat_index(chain.cell()?)).collect();
+        flats.into_iter().map(|flat| search.visits.get(flat)).sum()
+    }
+
+    fn worst_chains(&mut self, mut area: Rect, cell: &Cell) {
+        let (view, metric) = (self.app.tab().view(), self.app.tab().grid().metric);
+        self.line(
+            take_top(&mut area, 1),
+            self.span(Tone::Dim, if metric == Metric::Chains { "longest first" } else { "worst first" }),
+        );
+        let mut seen = std::collections::HashSet::new();
+        let worst: Vec<_> =
+            cell.observations.iter().filter(|one| seen.insert(one.chain)).take(area.height.into()).collect();
+        let id_width = worst
+            .iter()
+            .map(|one| view.chain(one.chain).id.chars().count())
+            .max()
+            .unwrap_or(0)
+            .min(usize::from(area.width).saturating_sub(7).min(26));
+        for one in worst {
+            let chain = view.chain(one.chain);
+            let value = value_text(
+                if metric.summary() == Summary::Rate { Metric::MeanScore } else { metric },
+                one.value,
+            );
+            let room = usize::from(area.width).saturating_sub(id_width + 8);
+            let preview = if room >= 12 { self.preview(&chain.problem, room) } else { String::new() };
+            let spans = [
+                (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
+                (Tone::Plain, pad(&chain.id, id_width)),
+                (Tone::Dim, format!("  {preview}").trim_end().to_owned()),
+            ];
+            self.line(take_top(&mut area, 1), spans.map(|(tone, text)| self.span(tone, text)).to_vec());
+        }
+    }
+}
