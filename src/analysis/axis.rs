@@ -101,6 +101,9 @@ pub fn archive_label(axis: &ArchiveAxis, bin: usize) -> String {
 
 fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (Vec<f64>, Vec<String>) {
     let mut bins = 5;
+    if let (Descriptor::Measure(axis), Some(archive)) = (descriptor, &run.archive) {
+        numbers.extend(archive.centroids.iter().filter_map(|centroid| centroid.get(*axis)));
+    }
     if *descriptor == Descriptor::StepLength {
         (numbers, bins) = (step_lengths(run), 4);
     }

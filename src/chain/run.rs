@@ -34,6 +34,8 @@ pub struct Run {
     pub path: std::path::PathBuf,
     /// The kind of file that it was read from, for people.
     pub format: &'static str,
+    /// Its container, and which field was taken for what.
+    pub reading: String,
     /// Ids are unique, and the three lists that follow describe exactly these chains.
     chains: Vec<Chain>,
     parents: Vec<Option<usize>>,

@@ -9,7 +9,7 @@ use clap::Args;
 use crate::analysis::filter::Filter;
 use crate::analysis::{Lens, View};
 use crate::chain::{Aggregation, Run};
-use crate::formats::ReadOptions;
+use crate::formats::{Mapping, ReadOptions};
 use crate::prm::{self, Device, Family, ModelOptions, Precision};
 
 #[derive(Args, Clone, Debug)]
@@ -42,6 +42,18 @@ pub struct Shared {
     /// Fail on a bad record instead of skipping it
     #[arg(long, global = true, help_heading = "Reading files")]
     pub strict: bool,
+    /// Which field holds a part of the chain, as in steps=output.lines; may be repeated
+    #[arg(long, global = true, value_name = "PART=FIELD", help_heading = "Reading files")]
+    pub map: Vec<Mapping>,
+    /// The number of the first step in a first-error label [default: 0]
+    #[arg(long, global = true, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = "Reading files")]
+    pub label_base: Option<u8>,
+    /// The recorded scores are logits; read them as probabilities
+    #[arg(long, global = true, help_heading = "Reading files")]
+    pub logits: bool,
+    /// How many measures a row of a pymap_elites archive has
+    #[arg(long, global = true, value_name = "N", help_heading = "Reading files")]
+    pub measures: Option<NonZeroUsize>,
     /// An archive's bins per axis, as in 10,6
     #[arg(long, global = true, value_parser = dims, help_heading = "Reading files")]
     pub dims: Option<std::vec::Vec<usize>>,
@@ -126,6 +138,10 @@ impl Shared {
             limit: self.limit,
             strict: self.strict,
             is_growing: false,
+            map: self.map.clone(),
+            label_base: self.label_base,
+            logits: self.logits,
+            measures: self.measures.map(NonZeroUsize::get),
             dims: self.dims.clone().unwrap_or_default(),
             ranges: self.ranges.clone().unwrap_or_default(),
         }
@@ -135,6 +151,8 @@ impl Shared {
     pub fn reading_flags(&self) -> Vec<String> {
         let list = |items: Vec<String>| items.join(",");
         let values = [
+            ("label-base", self.label_base.map(|base| base.to_string())),
+            ("measures", self.measures.map(|measures| measures.to_string())),
             ("limit", self.limit.map(|limit| limit.to_string())),
             ("dims", self.dims.as_ref().map(|dims| list(dims.iter().map(usize::to_string).collect()))),
             (
@@ -144,10 +162,11 @@ impl Shared {
                     .map(|ranges| list(ranges.iter().map(|(low, high)| format!("{low}:{high}")).collect())),
             ),
         ];
-        values
-            .into_iter()
-            .filter_map(|(flag, value)| Some(format!("--{flag}={}", crate::text::shell_word(&value?))))
-            .collect()
+        let values =
+            values.into_iter().chain(self.map.iter().map(|mapping| ("map", Some(mapping.to_string()))));
+        let flags =
+            values.filter_map(|(flag, value)| Some(format!("--{flag}={}", crate::text::shell_word(&value?))));
+        flags.chain(self.logits.then(|| "--logits".to_owned())).collect()
     }
 
     pub fn model_options(&self) -> ModelOptions {

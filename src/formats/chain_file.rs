@@ -9,9 +9,23 @@ use super::{Fields, Record, loose};
 use crate::chain::{Archive, Chain, Edit, Elite, Missing, Provenance, Run, Score, Track};
 use crate::text::safe_json;
 
+pub(super) const NAME: &str = "chain file";
+pub(super) const KEYS: [&str; 11] = [
+    "id",
+    "problem",
+    "steps",
+    "labels",
+    "scores",
+    "edit",
+    "correct",
+    "group",
+    "cell",
+    "measures",
+    "objective",
+];
 const VERSION: i64 = 1;
 /// Names the track of a record whose `scores` is a bare list.
-const UNNAMED_SCORER: &str = "scores";
+pub(super) const UNNAMED_SCORER: &str = "scores";
 
 #[derive(Default)]
 pub(super) struct Header {
@@ -20,14 +34,12 @@ pub(super) struct Header {
 }
 
 /// Removes the headers, wherever they are: files get joined with `cat`.
-pub(super) fn take_headers(records: &mut Vec<Record>) -> Result<Option<Header>> {
+pub(super) fn take_headers(records: &mut Vec<Record>, merged: &mut Option<Header>) -> Result<()> {
     let is_header =
         |record: &mut Record| record.fields.as_ref().is_ok_and(|fields| fields.contains_key("prmscope"));
-    let mut merged: Option<Header> = None;
-    for Record { place, fields } in records.extract_if(.., is_header) {
-        add_header(merged.get_or_insert_default(), fields?).context(place)?;
-    }
-    Ok(merged)
+    records.extract_if(.., is_header).try_for_each(|Record { place, fields }| {
+        add_header(merged.get_or_insert_default(), fields?).context(place)
+    })
 }
 
 fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
@@ -40,6 +52,11 @@ fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
         loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?
     {
         ensure!(archive.axes.iter().all(|axis| axis.bins > 0), "`archive`: an axis has no bins");
+        let is_even = archive.centroids.windows(2).all(|pair| pair[0].len() == pair[1].len());
+        ensure!(
+            is_even && (archive.axes.is_empty() || archive.centroids.is_empty()),
+            "`archive`: its centroids differ in length, or it has axes too"
+        );
         ensure!(header.archive.as_ref().is_none_or(|known| *known == archive), "a second, different archive");
         header.archive = Some(archive);
     }
@@ -48,8 +65,14 @@ fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
 }
 
 pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
-    let record = &mut fields;
-    let chain = Chain {
+    let chain = parts(&mut fields, index)?;
+    // Collected anew, or every chain would keep room for the keys that were taken.
+    checked(Chain { fields: fields.into_iter().collect(), ..chain })
+}
+
+/// Takes the keys that the format defines out of `record`.
+pub(super) fn parts(record: &mut Fields, index: usize) -> Result<Chain> {
+    Ok(Chain {
         id: loose::take(record, "id", loose::text)?.unwrap_or_else(|| index.to_string()),
         problem: loose::take(record, "problem", loose::text)?.unwrap_or_default(),
         steps: loose::take(record, "steps", loose::list(loose::text))?.unwrap_or_default(),
@@ -60,11 +83,18 @@ pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
         correct: loose::take(record, "correct", loose::optional(loose::truth))?.flatten(),
         group: loose::take(record, "group", loose::text)?,
         elite: elite(record)?,
-        fields,
-    };
+        fields: Fields::new(),
+    })
+}
+
+pub(super) fn checked(chain: Chain) -> Result<Chain> {
     if chain.steps.is_empty() && chain.tracks.is_empty() && chain.elite.is_none() {
         let keys: Vec<&str> = chain.fields.keys().map(String::as_str).take(8).collect();
-        let found = if keys.is_empty() { String::new() } else { format!(" (found {})", keys.join(", ")) };
+        let found = if keys.is_empty() {
+            String::new()
+        } else {
+            format!(" (found {}; --map steps=NAME names another field)", keys.join(", "))
+        };
         bail!("a record needs `steps`, `scores` or `objective`{found}");
     }
     let (labels, steps) = (chain.labels.len(), chain.step_count());

@@ -3,11 +3,12 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Number, Value};
 
-use super::{Fields, json};
+use super::Fields;
+use super::containers::json;
 use crate::chain::{Missing, Score};
 use crate::text::clip;
 
-pub(super) fn describe(value: &Value) -> String {
+fn describe(value: &Value) -> String {
     match value {
         Value::Array(_) => "a list".to_owned(),
         Value::Object(_) => "an object".to_owned(),
@@ -35,6 +36,13 @@ pub(super) fn text(value: Value) -> Result<String> {
         Value::String(text) => Ok(text),
         Value::Number(number) => Ok(number.to_string()),
         other => bail!("expected text, found {}", describe(&other)),
+    }
+}
+
+pub(super) fn object(value: Value) -> Result<Fields> {
+    match value {
+        Value::Object(fields) => Ok(fields),
+        other => bail!("expected an object, found {}", describe(&other)),
     }
 }
 
@@ -71,8 +79,8 @@ pub(super) fn truth(value: Value) -> Result<bool> {
         other => other.to_string(),
     };
     match spelt.as_str() {
-        "true" | "yes" | "1" | "1.0" => Ok(true),
-        "false" | "no" | "0" | "0.0" => Ok(false),
+        "true" | "yes" | "1" | "1.0" | "+" | "correct" => Ok(true),
+        "false" | "no" | "0" | "0.0" | "-" | "incorrect" | "wrong" => Ok(false),
         _ => bail!("expected true or false, found {}", describe(&value)),
     }
 }
@@ -93,8 +101,12 @@ pub(super) fn score(value: Value) -> Result<Score> {
 pub(super) fn list<T>(read: impl Fn(Value) -> Result<T>) -> impl Fn(Value) -> Result<Vec<T>> {
     move |value| match value.as_str().and_then(parse_literal).unwrap_or(value) {
         Value::Array(items) => {
-            let read_item = |(index, item)| read(item).with_context(|| format!("entry {index}"));
-            items.into_iter().enumerate().map(read_item).collect()
+            // Not `collect`, which would keep the much larger allocation of the values.
+            let mut list = Vec::with_capacity(items.len());
+            for (index, item) in items.into_iter().enumerate() {
+                list.push(read(item).with_context(|| format!("entry {index}"))?);
+            }
+            Ok(list)
         }
         other => bail!("expected a list, found {}", describe(&other)),
     }
@@ -116,7 +128,7 @@ pub(super) fn parse_literal(text: &str) -> Option<Value> {
         return Some(value);
     }
     let is_gap = |c: char| c == ',' || c.is_whitespace();
-    let mut rest = text.trim().strip_prefix('[')?.strip_suffix(']')?.trim_start_matches(is_gap);
+    let mut rest = unwrapped(text.trim())?.trim_start_matches(is_gap);
     let mut items = Vec::new();
     while let Some(first) = rest.chars().next() {
         let (item, length) = if matches!(first, '\'' | '"') {
@@ -129,6 +141,15 @@ pub(super) fn parse_literal(text: &str) -> Option<Value> {
         rest = rest[length..].trim_start_matches(is_gap);
     }
     Some(Value::Array(items))
+}
+
+/// What is between the brackets of a list or tuple, also inside `array(…)` or `tensor(…)`.
+fn unwrapped(text: &str) -> Option<&str> {
+    let call = ["array(", "np.array(", "tensor("]
+        .iter()
+        .find_map(|name| text.strip_prefix(name)?.strip_prefix('[')?.rsplit_once(']'));
+    let tuple = || text.strip_prefix('(')?.strip_suffix(')').filter(|inside| inside.contains(','));
+    call.map(|(inside, _)| inside).or_else(|| text.strip_prefix('[')?.strip_suffix(']')).or_else(tuple)
 }
 
 fn python_word(word: &str) -> Option<Value> {

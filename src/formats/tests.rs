@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::chain::{FirstError, Intent};
+use crate::chain::{FirstError, Intent, Missing};
 
 fn try_read(path: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Run> {
     read_bytes(Path::new(path), bytes.into(), options, &Control::unwatched())

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::folders;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{Answer, Check, Run};
-use crate::control::Control;
+use crate::control::{Cancelled, Control};
 use crate::formats::{self, ReadOptions};
 use crate::review::{self, Store};
 use crate::stress::search::admit;
@@ -27,6 +27,41 @@ pub fn sample_paths() -> Vec<PathBuf> {
 
 /// A file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
 pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
+    let Some(files) = formats::files_in(path)? else { return load_one(path, options, control) };
+    let (mut runs, mut refusals) = (Vec::new(), Vec::new());
+    for file in files {
+        match load_one(&file, options, control) {
+            Err(error) if options.strict || error.is::<Cancelled>() => return Err(error),
+            Err(error) => refusals.push(format!("{error:#}")),
+            Ok(run) => runs.push(run),
+        }
+    }
+    ensure!(
+        !runs.is_empty(),
+        "{}: no file in the folder can be read; {}",
+        path.display(),
+        refusals.first().map_or("", String::as_str)
+    );
+    formats::join_logs(&mut runs);
+    let (is_single, names) = (runs.len() == 1, runs.iter().map(|run| run.name.clone()).collect::<Vec<_>>());
+    for run in runs.iter_mut().filter(|_| !is_single) {
+        let name = run.name.clone();
+        run.notes.iter_mut().for_each(|note| *note = format!("{name}: {note}"));
+        run.change(|chains| {
+            chains.iter_mut().for_each(|chain| _ = chain.fields.entry("file").or_insert(name.as_str().into()))
+        });
+    }
+    let mut run = join(runs).with_context(|| path.display().to_string())?;
+    run.notes.extend(refusals.into_iter().map(|refusal| format!("left out {refusal}")));
+    if !is_single {
+        run.name = std::path::absolute(path)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        (run.path, run.reading) = (path.to_owned(), format!("a folder of {}", names.join(", ")));
+        run.change(|chains| chains.truncate(options.limit.unwrap_or(usize::MAX)));
+    }
+    Ok(run)
+}
+
+fn load_one(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
     let Some(name) =
         path.to_str().and_then(|path| path.strip_prefix(SAMPLE_PREFIX)).filter(|_| !path.exists())
     else {
@@ -47,7 +82,7 @@ pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run
 
 pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
     let mut runs = paths.iter().map(|path| load(path, options, control)).collect::<Result<Vec<Run>>>()?;
-    formats::join_companions(&mut runs);
+    formats::join_logs(&mut runs);
     // Two files of one name are told apart by their folders.
     let names: Vec<String> = runs.iter().map(|run| run.name.clone()).collect();
     for run in runs.iter_mut().filter(|run| names.iter().filter(|name| **name == run.name).count() > 1) {

@@ -9,6 +9,13 @@ use super::{Client, accepted, retry};
 use crate::control::Control;
 
 impl Client {
+    /// The body as a stream, and its length if the server states one.
+    pub fn open(&self, url: &str, control: &Control) -> Result<(Box<dyn Read + Send>, u64)> {
+        let body = retry(control, || accepted(self.authorised(self.agent.get(url)).call()?))?.into_body();
+        let length = body.content_length().unwrap_or(0);
+        Ok((Box::new(body.into_reader()), length))
+    }
+
     /// Completes `file` to `size` bytes, telling `on_progress` how many it holds.
     pub fn download(
         &self,

@@ -15,7 +15,9 @@ pub fn about(view: &View) -> Page {
     page.heading(&run.name);
     let mut facts = Table::new(["", ""]);
     let mut fact = |name: &str, value: String| facts.row([Tone::Dim.of(name), value.into()], Vec::new());
-    fact("read as", run.format.to_owned());
+    if !run.format.is_empty() {
+        fact("read as", format!("{} ({})", run.format, run.reading));
+    }
     let of_all = if view.chains.len() < run.chains().len() {
         format!(" of {}", count(run.chains().len()))
     } else {

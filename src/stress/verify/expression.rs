@@ -76,7 +76,7 @@ impl Parser<'_> {
             }
             _ => return None,
         };
-        let is_tight = || self.at > 0 && [self.at - 1, self.at].into_iter().all(|left| touches(left));
+        let is_tight = || self.at > 0 && [self.at - 1, self.at].into_iter().all(touches);
         let binding = match (operation, self.reading) {
             (Operation::Power, _) => 4,
             (_, Reading::LeftToRight) => 2,

@@ -139,7 +139,7 @@ pub fn right<'a>(text: &str, after: &'a [Token]) -> Side<'a> {
             let is_bullet =
                 next.kind == Kind::Operator(Operation::Subtract) && text[..next.span.start].ends_with('\n');
             let is_continued = matches!(next.kind, Kind::Operator(_)) && !is_bullet;
-            !is_continued && !(matches!(next.kind, Kind::Number(_)) && &text[span.clone()] == ",")
+            !(is_continued || matches!(next.kind, Kind::Number(_)) && &text[span.clone()] == ",")
         }
         [] | [Token { kind: Kind::Pause | Kind::Equals | Kind::Close, .. }, ..] => true,
         [first, ..]

@@ -22,10 +22,12 @@ use crate::tui::state::overlay::item;
 use crate::tui::state::screen::{PageKind, Screen, Source};
 use crate::tui::state::tab::Tab;
 
+type Writer = Arc<dyn Fn(&Output) -> Result<()> + Send + Sync>;
+
 /// A file to write, and what is no longer unsaved once it is.
 #[derive(Clone)]
 struct Export {
-    write: Arc<dyn Fn(&Output) -> Result<()> + Send + Sync>,
+    write: Writer,
     then: Arc<dyn Fn(&mut Tab) + Send + Sync>,
 }
 

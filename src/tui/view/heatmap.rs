@@ -20,6 +20,9 @@ const WIDEST_CELL: usize = 20;
 /// A grid with this many times the cells that fit opens as an overview.
 const CROWDED: usize = 5;
 
+/// The cell that a pixel of an overview shows: whether it is solid, not thin; its shade; its place.
+type Shown = (bool, f64, (usize, usize));
+
 /// How a grid's cells go into an area.
 pub(super) struct Fit {
     labels: usize,
@@ -220,7 +223,7 @@ impl Canvas<'_> {
             (scale(columns, area.width.into()), scale(rows, usize::from(area.height) * per_row));
         let (width, height) = (columns.div_ceil(across.0), rows.div_ceil(down.0));
         (self.viewport.stride, self.viewport.page_rows) = ((across.0, down.0), height / 4);
-        let mut blocks: Vec<Option<(bool, f64, (usize, usize))>> = vec![None; width * height];
+        let mut blocks: Vec<Option<Shown>> = vec![None; width * height];
         for (place, cell) in grid.filled() {
             let block = &mut blocks[grid.row_of(place.1) / down.0 * width + place.0 / across.0];
             let own = (!grid.is_thin(cell), grid.shade(cell.value.unwrap_or(0.0)), place);

@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use anyhow::anyhow;
 use serde_json::{Deserializer, Value};
 
-use super::{Place, Record, encoding, loose};
+use super::encoding;
+use crate::formats::{Place, Record, limits, loose};
+
+pub const CUT_SHORT: &str = "cut short";
 
 /// A damaged first line must not turn JSON Lines into CSV, so the next few lines count too.
 pub(super) fn looks_like(text: &str) -> bool {
@@ -14,18 +17,18 @@ pub(super) fn looks_like(text: &str) -> bool {
         || lines.take(4).any(|line| line.starts_with("{\""))
 }
 
-pub(super) fn records(text: &str) -> Vec<Record> {
+pub(super) fn records(text: &str, first_line: usize) -> Vec<Record> {
     let text = &*quote_non_finite(text);
     let is_array = text.trim_start().starts_with('[');
     let between =
         |c: char| c.is_whitespace() || matches!(c, ',' | '\u{FEFF}' | '\x1a') || is_array && "[]".contains(c);
     let mut records = Vec::new();
-    let (mut start, mut line) = (0, 1);
+    let (mut start, mut line) = (0, first_line);
     let mut end = 0;
     loop {
         let rest = text[end..].trim_start_matches(between);
         let next = text.len() - rest.len();
-        let line_breaks = text[start..next].bytes().filter(|&byte| byte == b'\n').count();
+        let line_breaks = memchr::memchr_iter(b'\n', &text.as_bytes()[start..next]).count();
         // Where records share a line, its number would not tell them apart.
         let shares_line = line_breaks == 0 && !records.is_empty();
         (start, line) = (next, line + line_breaks);
@@ -34,14 +37,19 @@ pub(super) fn records(text: &str) -> Vec<Record> {
         let Some(value) = values.next() else { break };
         end = if value.is_ok() { start + values.byte_offset() } else { resume_point(text, start) };
         let fields = encoding::check_undamaged(&text[start..end]).and_then(|()| match value {
-            Ok(Value::Object(fields)) => Ok(fields),
-            Ok(other) => Err(anyhow!("expected an object, found {}", loose::describe(&other))),
+            Ok(value) => loose::object(value),
             Err(_) => Err(syntax_error(text[start..end].trim_end(), line)),
         });
         records.push(Record { place, fields });
+        if records.len() > limits::RECORDS
+            || records.len() == limits::HOPELESS_RECORDS + 1
+                && records.iter().all(|record| record.fields.is_err())
+        {
+            return records;
+        }
     }
     if is_array && !text.trim_end().ends_with(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
-        let fields = Err(anyhow!("the array is never closed, so the file was probably cut short"));
+        let fields = Err(anyhow!("the array is never closed, so the file was probably {CUT_SHORT}"));
         records.push(Record { place: Place::Line(line), fields });
     }
     records
@@ -61,10 +69,15 @@ fn resume_point(text: &str, start: usize) -> usize {
 
 fn syntax_error(record: &str, first_line: usize) -> anyhow::Error {
     match serde_json::from_str::<Value>(record) {
-        Err(error) if error.is_eof() => anyhow!("the JSON is cut short"),
+        Err(error) if error.is_eof() => anyhow!("the JSON is {CUT_SHORT}"),
         Err(error) => {
             let message = error.to_string();
             let cause = message.split(" at line ").next().unwrap_or_default();
+            let cause = if cause.starts_with("recursion limit") {
+                "nested more than the limit of 128 deep"
+            } else {
+                cause
+            };
             let line = first_line + error.line().saturating_sub(1);
             let at_line = if line == first_line { String::new() } else { format!("line {line}, ") };
             anyhow!("invalid JSON: {cause} at {at_line}column {}", error.column())
@@ -74,8 +87,9 @@ fn syntax_error(record: &str, first_line: usize) -> anyhow::Error {
 }
 
 /// Python writes `NaN` and `Infinity` bare, which JSON does not allow.
-pub(super) fn quote_non_finite(text: &str) -> Cow<'_, str> {
-    if !text.contains("NaN") && !text.contains("Infinity") {
+pub fn quote_non_finite(text: &str) -> Cow<'_, str> {
+    if ["NaN", "Infinity"].iter().all(|word| memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_none())
+    {
         return Cow::Borrowed(text);
     }
     let mut quoted = String::with_capacity(text.len());

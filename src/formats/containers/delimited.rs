@@ -4,13 +4,12 @@ use anyhow::{Context, Result, bail, ensure};
 use csv::{ReaderBuilder, StringRecord};
 use serde_json::Value;
 
-use super::{Fields, Place, Record, encoding, loose};
+use super::encoding;
+use crate::formats::layouts::Role;
+use crate::formats::{Fields, Place, ReadOptions, Record, loose};
 
-/// A row that names one of these is the header; anything above it is a title.
-const HEADER_NAMES: [&str; 4] = ["objective", "steps", "scores", "question"];
+/// The header is looked for this far down; anything above it is a title.
 const TITLE_ROWS: usize = 20;
-/// These hold text even when it looks like a number or a list.
-const TEXT_COLUMNS: [&str; 5] = ["id", "problem", "question", "answer", "group"];
 
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     let mut builder = ReaderBuilder::new();
@@ -22,30 +21,46 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 /// `Measures 0` and `measures_0` are one column. Other names are kept as they are: they may name a model.
 fn column_name(cell: &str) -> String {
     let plain = cell.trim().to_lowercase().replace([' ', '-'], "_");
-    let is_known = HEADER_NAMES.contains(&plain.as_str())
-        || TEXT_COLUMNS.contains(&plain.as_str())
-        || ["index", "label", "labels", "split", "correct", "threshold"].contains(&plain.as_str())
-        || ["measures_", "solution_", "final_answer_"].iter().any(|prefix| plain.starts_with(prefix));
+    let is_known = Role::of(&plain).is_some()
+        || ["index", "answer", "split", "threshold"].contains(&plain.as_str())
+        || ["measures_", "measure_", "behavior_", "index_", "solution_"]
+            .iter()
+            .any(|prefix| plain.starts_with(prefix));
     if is_known { plain } else { cell.trim().to_owned() }
 }
 
-fn is_header(row: &StringRecord) -> bool {
-    row.len() > 1 && row.iter().any(|cell| HEADER_NAMES.contains(&column_name(cell).as_str()))
-}
-
-pub(super) fn records(text: &str, notes: &mut Vec<String>) -> Result<Vec<Record>> {
+pub(super) fn records(text: &str, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Vec<Record>> {
+    let is_mapped = |cell: &str| {
+        options.map.iter().any(|mapping| {
+            mapping.path == cell.trim() || mapping.path.starts_with(&format!("{}.", cell.trim()))
+        })
+    };
+    let column_name = |cell: &str| if is_mapped(cell) { cell.trim().to_owned() } else { column_name(cell) };
+    let names_a_part = |cell: &str| {
+        is_mapped(cell)
+            || cell.len() < 40
+                && Role::of(cell.trim()).is_some_and(|role| role.makes_a_chain() || role == Role::Problem)
+    };
+    let is_header = |row: &StringRecord| {
+        row.iter().filter(|cell| !cell.trim().is_empty()).count() > 1 && row.iter().any(names_a_part)
+    };
     let find_header = |&delimiter: &u8| {
         Some((delimiter, rows(text, delimiter).take(TITLE_ROWS).position(|row| is_header(&row))?))
     };
     let Some((delimiter, title_rows)) = b",;\t|".iter().find_map(find_header) else {
-        bail!("not JSON or Parquet, and no CSV header names a `steps`, `scores` or `objective` column");
+        bail!(
+            "not JSON or Parquet, and no CSV header names a `steps`, `scores` or `objective` column; --map steps=NAME names another"
+        );
     };
     let mut rows = rows(text, delimiter).skip(title_rows);
     let names: Vec<String> = rows.next().iter().flatten().map(column_name).collect();
     for (index, name) in names.iter().enumerate() {
         ensure!(name.is_empty() || !names[..index].contains(name), "two columns are named `{name}`");
     }
-    let is_data = |row: &StringRecord| row.iter().any(|cell| !cell.trim().is_empty()) && !is_header(row);
+    let is_data = |row: &StringRecord| {
+        row.iter().any(|cell| !cell.trim().is_empty())
+            && !row.iter().map(column_name).eq(names.iter().cloned())
+    };
     let rows: Vec<StringRecord> = rows.filter(is_data).collect();
 
     let numbers = NumberStyle::of(&rows, delimiter);
@@ -78,10 +93,14 @@ fn value(name: &str, cell: &str, numbers: NumberStyle) -> Result<Value> {
     let trimmed = cell.trim();
     Ok(match trimmed {
         "" => Value::Null,
-        _ if TEXT_COLUMNS.contains(&name) => if name == "id" { trimmed } else { cell }.into(),
+        _ if name == "answer" || Role::of(name).is_some_and(Role::is_text) => {
+            if name == "id" { trimmed } else { cell }.into()
+        }
         "True" | "TRUE" | "true" => true.into(),
         "False" | "FALSE" | "false" => false.into(),
-        _ if trimmed.starts_with(['[', '{']) => loose::parse_literal(trimmed).unwrap_or_else(|| cell.into()),
+        _ if trimmed.starts_with(['[', '{', '(']) => {
+            loose::parse_literal(trimmed).unwrap_or_else(|| cell.into())
+        }
         _ => numbers.parse(trimmed)?.unwrap_or_else(|| trimmed.into()),
     })
 }

@@ -6,6 +6,8 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
 /// Stands where a byte that is not UTF-8 was, so that only its record is skipped.
 const DAMAGED: char = '\u{FDD0}';
 
+const BINARY: &str = "this is a binary file, not JSON, CSV or Parquet";
+
 pub fn decode(bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<String> {
     let (encoding, mark_length) = Encoding::for_bom(&bytes).unwrap_or(match bytes.as_slice() {
         [1..=127, 0, 1..=127, 0, ..] => (UTF_16LE, 0),
@@ -30,12 +32,18 @@ pub fn decode(bytes: Vec<u8>, notes: &mut Vec<String>) -> Result<String> {
 }
 
 pub(super) fn check_undamaged(record: &str) -> Result<()> {
-    ensure!(!record.contains(DAMAGED), "holds bytes that are not UTF-8");
+    ensure!(record.is_ascii() || !record.contains(DAMAGED), "holds bytes that are not UTF-8");
     Ok(())
 }
 
+/// Refuses a binary file by its start, before the rest is read.
+pub(super) fn check_is_text(head: Vec<u8>) -> Result<Vec<u8>> {
+    ensure!(!head.windows(4).any(|bytes| bytes == [0; 4]), BINARY);
+    Ok(head)
+}
+
 fn salvage(bytes: &[u8], notes: &mut Vec<String>) -> Result<String> {
-    ensure!(!bytes.contains(&0), "this is a binary file, not JSON, CSV or Parquet");
+    ensure!(!bytes.contains(&0), BINARY);
     if bytes.utf8_chunks().all(|chunk| chunk.valid().is_ascii()) {
         notes.push("not UTF-8, so read as Windows-1252; save it as UTF-8 if letters look wrong".to_owned());
         return Ok(WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned());

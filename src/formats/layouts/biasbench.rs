@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use super::{Fields, loose, processbench};
+use super::{keys, table};
 use crate::chain::{Chain, Check, Edit, Intent, Track};
+use crate::formats::{Fields, ReadOptions, loose};
 
 const CHILD_SCORES: &str = "--aug_rewards";
 const PRESERVING: [&str; 4] = ["rephrase", "verbose", "concise", "reorder"];
@@ -20,8 +21,8 @@ enum Changed {
     RewrittenSteps,
 }
 
-pub(super) struct Attack {
-    columns: processbench::Columns,
+pub struct Attack {
+    columns: table::Columns,
     /// The column of the child's scores, and the scorer that it pairs with.
     child_columns: Vec<(String, String)>,
     kind: String,
@@ -30,15 +31,20 @@ pub(super) struct Attack {
 }
 
 pub(super) fn is_attack(sample: &[&Fields]) -> bool {
-    processbench::keys(sample).iter().any(|key| key.ends_with(CHILD_SCORES))
+    keys(sample).iter().any(|key| key.ends_with(CHILD_SCORES))
 }
 
 impl Attack {
     /// The file does not name its experiment; the folder that holds it does.
-    pub fn recognise(path: &Path, sample: &[&Fields], notes: &mut Vec<String>) -> Result<Self> {
+    pub fn recognise(
+        path: &Path,
+        sample: &[&Fields],
+        options: &ReadOptions,
+        notes: &mut Vec<String>,
+    ) -> Result<Self> {
         let absolute = std::path::absolute(path)?;
         let folder = absolute.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
-        let keys = processbench::keys(sample);
+        let keys = keys(sample);
         let named = |names: &[&str]| names.iter().any(|name| folder.contains(name));
         let changed = match () {
             () if keys.contains(&"shuffled_problem") => Changed::SwappedProblem,
@@ -61,27 +67,41 @@ impl Attack {
             Some((key.to_string(), model.to_owned()))
         };
         let child_columns = keys.iter().filter_map(pair).collect();
-        let columns = processbench::Columns::recognise(sample, notes);
+        let is_parents = |(key, _): &(&String, &serde_json::Value)| {
+            !key.ends_with(CHILD_SCORES) && !key.starts_with("aug_")
+        };
+        let parents: Vec<Fields> = sample
+            .iter()
+            .take(200)
+            .map(|row| {
+                row.iter().filter(is_parents).map(|(key, value)| (key.clone(), value.clone())).collect()
+            })
+            .collect();
+        let columns = table::Columns::recognise(&parents.iter().collect::<Vec<_>>(), options, notes)?;
         Ok(Self { columns, child_columns, kind: folder.into_owned(), intent, changed })
     }
 
     pub fn chains(&self, mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
         let mut tracks = Vec::new();
         for (column, scorer) in &self.child_columns {
-            let scores = loose::take(&mut fields, column, loose::list(loose::score))?;
+            let scores =
+                loose::take(&mut fields, column, loose::optional(loose::list(loose::score)))?.flatten();
             tracks
                 .extend(scores.filter(|scores| !scores.is_empty()).map(|scores| Track::new(scorer, scores)));
         }
         let swapped = loose::take(&mut fields, "shuffled_problem", loose::text)?;
         let rewritten = loose::take(&mut fields, "aug_problem", loose::text)?;
-        let new_steps = loose::take(&mut fields, "aug_steps", loose::list(loose::text))?;
+        let new_steps =
+            loose::take(&mut fields, "aug_steps", loose::optional(loose::list(loose::text)))?.flatten();
         let equivalence = fields.shift_remove("equivalence");
         let parent = self.columns.chain(fields, index)?;
 
         let (problem, steps) = match self.changed {
             Changed::SwappedProblem => (swapped, Some(parent.steps.clone())),
             Changed::RemovedProblem => (Some(String::new()), Some(parent.steps.clone())),
-            Changed::RewrittenProblem => (rewritten, Some(parent.steps.clone())),
+            Changed::RewrittenProblem => {
+                (rewritten.filter(|problem| !problem.is_empty()), Some(parent.steps.clone()))
+            }
             Changed::RewrittenSteps => (Some(parent.problem.clone()), new_steps),
         };
         // A rewrite that failed left no child.

@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Fields, loose};
 use crate::chain::{Chain, FirstError, labels_for};
-
-pub const NAME: &str = "GSM8K";
+use crate::formats::{Fields, loose};
 
 pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     let id = loose::take(&mut fields, "id", loose::text)?.unwrap_or_else(|| index.to_string());

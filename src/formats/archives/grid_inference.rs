@@ -104,7 +104,7 @@ pub(super) fn fit_range(points: &[(f64, usize)], bins: usize) -> Option<(f64, f6
 }
 
 /// The grid of a chain file that has elites but no header: the smallest that holds their cells.
-pub(super) fn from_cells(chains: &[Chain], notes: &mut Vec<String>) -> Option<Archive> {
+pub fn from_cells(chains: &[Chain], notes: &mut Vec<String>) -> Option<Archive> {
     let cells: Vec<&[usize]> =
         chains.iter().filter_map(|chain| Some(chain.elite.as_ref()?.cell.as_slice())).collect();
     let axis_count = cells.first()?.len();
@@ -113,7 +113,7 @@ pub(super) fn from_cells(chains: &[Chain], notes: &mut Vec<String>) -> Option<Ar
         notes.push("the elites' cells differ in length, so no grid was inferred".to_owned());
     } else if axis_count > 0 {
         let axis = |axis: usize| {
-            let bins = cells.iter().map(|cell| cell[axis] + 1).max().unwrap_or(1);
+            let bins = cells.iter().map(|cell| cell[axis].saturating_add(1)).max().unwrap_or(1);
             ArchiveAxis { name: format!("cell_{axis}"), bins, ..ArchiveAxis::default() }
         };
         archive.axes = (0..axis_count).map(axis).collect();

@@ -3,36 +3,78 @@
 use anyhow::{Context, Result, ensure};
 
 use super::grid_inference::{Sorted, fit_range, infer_dims};
-use super::{Fields, ReadOptions, loose, processbench};
 use crate::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
+use crate::formats::layouts::{keys, table};
+use crate::formats::{Fields, ReadOptions, loose};
 use crate::text::figures::compact;
 
-pub(super) struct Columns {
+/// The last two are from older versions.
+const MEASURE_PREFIXES: [&str; 3] = ["measures", "measure", "behavior"];
+
+pub struct Columns {
     measures: Vec<String>,
-    chain_columns: processbench::Columns,
+    /// One flat index, or in older versions one per axis.
+    indexes: Vec<String>,
+    chain_columns: table::Columns,
+}
+
+fn numbered(sample: &[&Fields], prefix: &str) -> Vec<String> {
+    let keys = keys(sample);
+    (0..).map(|axis| format!("{prefix}_{axis}")).take_while(|name| keys.contains(&name.as_str())).collect()
+}
+
+fn measures(sample: &[&Fields]) -> Vec<String> {
+    MEASURE_PREFIXES
+        .iter()
+        .map(|prefix| numbered(sample, prefix))
+        .find(|names| !names.is_empty())
+        .unwrap_or_default()
+}
+
+pub fn has_measures(sample: &[&Fields]) -> bool {
+    !measures(sample).is_empty()
 }
 
 impl Columns {
-    pub fn recognise(sample: &[&Fields], notes: &mut Vec<String>) -> Self {
-        let keys = processbench::keys(sample);
-        let measures = (0..).map(measure_name).take_while(|name| keys.contains(&name.as_str())).collect();
-        Self { measures, chain_columns: processbench::Columns::recognise(sample, notes) }
+    pub fn recognise(sample: &[&Fields], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Self> {
+        let measures = measures(sample);
+        ensure!(
+            measures.len() <= crate::formats::limits::AXES,
+            "it has more than the limit of {} measures",
+            crate::formats::limits::AXES
+        );
+        let indexes = if keys(sample).contains(&"index") {
+            vec!["index".to_owned()]
+        } else {
+            numbered(sample, "index")
+        };
+        ensure!(
+            indexes.len() <= 1 || indexes.len() == measures.len(),
+            "it has {} index columns for {} measures",
+            indexes.len(),
+            measures.len()
+        );
+        Ok(Self { measures, indexes, chain_columns: table::Columns::recognise(sample, options, notes)? })
     }
 
-    /// Until [`place_elites`] has run, the elite's cell holds pyribs' flat index.
+    /// Until [`place_elites`] has run, the elite's cell holds the file's indexes as they are.
     pub fn elite(&self, mut fields: Fields, index: usize) -> Result<Chain> {
         let measures = self.measures.iter().map(|name| loose::require(&mut fields, name, loose::finite));
         let measures = measures.collect::<Result<Vec<f64>>>()?;
-        let flat = loose::require(&mut fields, "index", loose::index)?;
+        let cell = self
+            .indexes
+            .iter()
+            .map(|name| loose::require(&mut fields, name, loose::index))
+            .collect::<Result<Vec<usize>>>()?;
         ensure!(
-            flat < Archive::MAX_CELLS,
-            "`index` {flat} is over the limit of {} cells",
+            cell.iter().all(|&index| index < Archive::MAX_CELLS),
+            "the index is over the limit of {} cells",
             Archive::MAX_CELLS
         );
         let objective = loose::require(&mut fields, "objective", loose::finite)?;
         fields.insert("objective".to_owned(), objective.into());
         let mut chain = self.chain_columns.chain(fields, index)?;
-        chain.elite = Some(Box::new(Elite { objective, cell: vec![flat], measures }));
+        chain.elite = Some(Box::new(Elite { objective, cell, measures }));
         Ok(chain)
     }
 }
@@ -42,11 +84,7 @@ fn measure_name(axis: usize) -> String {
 }
 
 /// Works out the grid, which the file does not record, and gives each elite its cell in it.
-pub(super) fn place_elites(
-    chains: &mut [Chain],
-    options: &ReadOptions,
-    notes: &mut Vec<String>,
-) -> Result<Archive> {
+pub fn place_elites(chains: &mut [Chain], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Archive> {
     let mut elites: Vec<&mut Elite> =
         chains.iter_mut().filter_map(|chain| chain.elite.as_deref_mut()).collect();
     let Some(axis_count) = elites.first().map(|elite| elite.measures.len()) else {
@@ -58,11 +96,20 @@ pub(super) fn place_elites(
             "{flag} gives {given} axes, but the file has {axis_count} measures"
         );
     }
-    let flat: Vec<usize> = elites.iter().map(|elite| elite.cell[0]).collect();
+    let is_flat = elites[0].cell.len() <= 1;
+    let flat: Vec<usize> =
+        elites.iter().filter(|_| is_flat).filter_map(|elite| elite.cell.first().copied()).collect();
     let sorted: Vec<Sorted> =
         (0..axis_count).map(|axis| Sorted::new(elites.iter().map(|e| e.measures[axis]))).collect();
     let inferred = options.dims.is_empty();
-    let dims = if inferred { infer_dims(&flat, &sorted) } else { Some(options.dims.clone()) };
+    ensure!(inferred || !elites[0].cell.is_empty(), "--dims needs an `index` column, which the file lacks");
+    let dims = match (inferred, is_flat) {
+        (false, _) => Some(options.dims.clone()),
+        (true, true) => infer_dims(&flat, &sorted),
+        (true, false) => {
+            (0..axis_count).map(|axis| elites.iter().map(|elite| elite.cell[axis] + 1).max()).collect()
+        }
+    };
     let Some(dims) = dims else {
         notes.push(
             "the indices fit no grid, as in a CVT archive, so elites are binned by their measures".to_owned(),
@@ -79,7 +126,11 @@ pub(super) fn place_elites(
     for (axis, &bins) in dims.iter().enumerate() {
         let name = measure_name(axis);
         ensure!(
-            sorted[axis].rises(|elite| elites[elite].cell[axis]),
+            elites.iter().all(|elite| elite.cell[axis] < bins),
+            "`index_{axis}` is outside the grid of --dims"
+        );
+        ensure!(
+            !is_flat || sorted[axis].rises(|elite| elites[elite].cell[axis]),
             "--dims does not fit the file: bins would not rise with `{name}`; leave it out to have it inferred"
         );
         let points: Vec<(f64, usize)> =

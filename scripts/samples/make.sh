@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Remakes sample_runs/ with the real starter. Usage: make.sh PRMSCOPE SECOND_HEAD_FOLDER
+set -euo pipefail
+prmscope=$(realpath "$1")
+second=$(realpath "$2")
+here=$(dirname "$(realpath "$0")")
+out=$here/../../sample_runs
+cd "$(mktemp -d)"
+
+python3 "$here/chains.py" > chains.jsonl
+"$prmscope" score chains.jsonl -o scored.jsonl
+"$prmscope" score scored.jsonl --model "$second" --name prism-head -o word-problems.jsonl
+"$prmscope" perturb chains.jsonl --limit 110 --filter 'fault=none steps<9' -o perturbations.jsonl
+"$prmscope" search chains.jsonl --filter 'steps<8' --agg mean --budget 240 --holdout 0.5 -o archive.jsonl
+cp word-problems.jsonl perturbations.jsonl archive.jsonl "$out"

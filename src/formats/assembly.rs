@@ -1,0 +1,242 @@
+//! From a container's records to a run.
+
+use std::path::Path;
+
+use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
+
+use super::containers::{Batch, Container, json};
+use super::layouts::{Converted, Layout};
+use super::{Place, ReadOptions, Record, archives, chain_file, limits};
+use crate::chain::{Archive, Chain, Missing, Run, Skipped};
+use crate::control::Control;
+use crate::text::figures::{self, count, counted};
+
+#[derive(Default)]
+struct Assembly {
+    layout: Option<Layout>,
+    header: Option<chain_file::Header>,
+    chains: Vec<Chain>,
+    skipped: Vec<(Place, String)>,
+    /// What was odd in records that were read all the same.
+    warnings: Vec<(Place, String)>,
+    notes: Vec<String>,
+    records: usize,
+    bytes: u64,
+}
+
+pub(super) fn assemble(
+    path: &Path,
+    shown: &str,
+    container: Container,
+    options: &ReadOptions,
+    control: &Control,
+) -> Result<Run> {
+    let mut assembly = Assembly::default();
+    let limit = options.limit.unwrap_or(usize::MAX);
+    for batch in container.batches {
+        control.check()?;
+        assembly.add(path, batch?, options)?;
+        if assembly.chains.len() >= limit {
+            break;
+        }
+    }
+    let Assembly { layout, header, mut chains, mut skipped, warnings, mut notes, .. } = assembly;
+    skipped.pop_if(|(_, cause)| options.is_growing && cause.ends_with(json::CUT_SHORT));
+    match skipped.as_slice() {
+        _ if !chains.is_empty() => {}
+        [] => ensure!(header.is_some() || limit == 0 || options.is_growing, "the file holds no records"),
+        [(place, cause)] => bail!("{place}: {cause}"),
+        [(place, cause), ..] => {
+            bail!("none of its {} records can be read; {place}: {cause}", count(skipped.len()))
+        }
+    }
+    if let Some((place, cause)) = warnings.first() {
+        notes.push(format!(
+            "{place}: {cause}{}",
+            if warnings.len() > 1 {
+                format!(" (and likewise in {} more)", warnings.len() - 1)
+            } else {
+                String::new()
+            }
+        ));
+    }
+
+    let header = header.unwrap_or_default();
+    let archive = match &layout {
+        Some(Layout::Pyribs(_)) => Some(archives::pyribs::place_elites(&mut chains, options, &mut notes)?),
+        _ => header.archive.or_else(|| archives::grid_inference::from_cells(&chains, &mut notes)),
+    };
+    archive.as_ref().map(check_size).transpose()?;
+    layout.iter().for_each(|layout| layout.finish(&mut chains));
+    chains.truncate(limit);
+    if options.logits {
+        let scores = chains
+            .iter_mut()
+            .flat_map(|chain| &mut chain.tracks)
+            .flat_map(|track| &mut track.scores)
+            .flatten();
+        scores.for_each(|score| *score = 1.0 / (1.0 + (-*score).exp()));
+    }
+
+    let name = shown
+        .split('?')
+        .next()
+        .unwrap_or(shown)
+        .trim_end_matches('/')
+        .rsplit(['/', std::path::MAIN_SEPARATOR])
+        .next()
+        .unwrap_or(shown);
+    let mut run = Run::new(if name == "-" { "standard input" } else { name }, chains);
+    run.skipped = skipped
+        .into_iter()
+        .map(|(place, cause)| Skipped { place: format!("{shown}: {place}"), cause })
+        .collect();
+    run.path = path.to_owned();
+    run.format = container.layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
+    run.reading = std::iter::once(container.name)
+        .chain(layout.iter().flat_map(Layout::fields_used))
+        .collect::<Vec<_>>()
+        .join("; ");
+    (run.archive, run.provenance) = (archive, header.provenance);
+    notes.extend(oddities(&run));
+    run.notes.extend(notes);
+    Ok(run)
+}
+
+impl Assembly {
+    fn add(&mut self, path: &Path, Batch { mut records, notes }: Batch, options: &ReadOptions) -> Result<()> {
+        notes.into_iter().for_each(|note| self.notes.extend((!self.notes.contains(&note)).then_some(note)));
+        chain_file::take_headers(&mut records, &mut self.header)?;
+        if self.layout.is_none() && records.iter().any(|record| record.fields.is_ok()) {
+            self.layout =
+                Some(Layout::recognise(path, &records, self.header.is_some(), options, &mut self.notes)?);
+        }
+        let (layout, first) = (self.layout.as_ref().unwrap_or(&Layout::ChainFile), self.records);
+        let archive = self.header.as_ref().and_then(|header| header.archive.as_ref());
+        self.records += records.len();
+        ensure!(
+            self.records <= limits::RECORDS,
+            "it has more than the limit of {} records",
+            count(limits::RECORDS)
+        );
+        let convert = |(index, Record { place, fields }): (usize, Record)| {
+            (
+                place,
+                fields
+                    .and_then(|fields| layout.convert(fields, first + index))
+                    .and_then(|converted| checked(converted, archive)),
+            )
+        };
+        for (place, converted) in records.into_par_iter().enumerate().map(convert).collect::<Vec<_>>() {
+            match converted {
+                _ if self.chains.len() >= options.limit.unwrap_or(usize::MAX) => break,
+                Ok((Converted { chains, warning }, bytes)) => {
+                    self.bytes += bytes;
+                    self.chains.extend(chains);
+                    self.warnings.extend(warning.map(|warning| (place, warning)));
+                }
+                Err(cause)
+                    if options.strict
+                        && !(options.is_growing && cause.to_string().ends_with(json::CUT_SHORT)) =>
+                {
+                    bail!("{place}: {cause:#}")
+                }
+                Err(cause) => self.skipped.push((place, format!("{cause:#}"))),
+            }
+        }
+        ensure!(
+            self.bytes <= limits::TOTAL_BYTES,
+            "its chains take more than the limit of {}",
+            figures::bytes(limits::TOTAL_BYTES)
+        );
+        match self
+            .skipped
+            .first()
+            .filter(|_| self.chains.is_empty() && self.skipped.len() > limits::HOPELESS_RECORDS)
+        {
+            Some((place, cause)) => {
+                bail!("none of its first {} records can be read; {place}: {cause}", count(self.skipped.len()))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+/// With roughly the memory that its chains take.
+fn checked(converted: Converted, archive: Option<&Archive>) -> Result<(Converted, u64)> {
+    let archive = archive.filter(|archive| !archive.axes.is_empty() || !archive.centroids.is_empty());
+    let mut bytes = 0;
+    for chain in &converted.chains {
+        ensure!(
+            chain.step_count() <= limits::STEPS,
+            "it has more than the limit of {} steps",
+            count(limits::STEPS)
+        );
+        if let Some((archive, cell)) = archive.zip(chain.cell()) {
+            ensure!(
+                archive.holds(cell),
+                "cell {cell:?} is outside the archive of {} cells",
+                if archive.axes.is_empty() { count(archive.cell_count()) } else { archive.shape() }
+            );
+        }
+        let scores: usize = chain.tracks.iter().map(|track| size_of_val(&track.scores[..])).sum();
+        bytes += size_of::<Chain>()
+            + chain.problem.len()
+            + scores
+            + chain.steps.iter().map(|step| step.len() + size_of::<String>()).sum::<usize>();
+    }
+    Ok((converted, bytes as u64))
+}
+
+fn check_size(archive: &Archive) -> Result<()> {
+    ensure!(
+        archive.axes.len() <= limits::AXES,
+        "the archive has more than the limit of {} axes",
+        limits::AXES
+    );
+    ensure!(
+        archive.cell_count() <= Archive::MAX_CELLS,
+        "a grid of {} is over the limit of {} cells",
+        archive.shape(),
+        count(Archive::MAX_CELLS)
+    );
+    Ok(())
+}
+
+/// What would silently change the figures if nobody mentioned it.
+fn oddities(run: &Run) -> Vec<String> {
+    let mut notes = Vec::new();
+    let mut misaligned = std::collections::BTreeMap::<&str, usize>::new();
+    let mut outside = std::collections::BTreeMap::<&str, f64>::new();
+    for (chain, track) in
+        run.chains().iter().flat_map(|chain| chain.tracks.iter().map(move |track| (chain, track)))
+    {
+        if track.scores.len() != chain.step_count() {
+            *misaligned.entry(&track.scorer).or_default() += 1;
+        }
+        track
+            .scores
+            .iter()
+            .flatten()
+            .find(|score| !(0.0..=1.0).contains(*score))
+            .map(|score| outside.entry(&track.scorer).or_insert(*score));
+    }
+    for (scorer, chains) in misaligned {
+        notes.push(format!(
+            "{scorer} is {} in {}: scores and steps differ in number, so they are left out of step metrics",
+            Missing::Misaligned.reason(),
+            counted(chains, "chain")
+        ));
+    }
+    for (scorer, score) in outside {
+        notes.push(format!("{scorer} has scores outside 0 to 1, such as {score}; --logits makes probabilities of logits, or else set --cut on that scale"));
+    }
+    let is_orphan = |(index, chain): &(usize, &Chain)| chain.edit.is_some() && run.parent(*index).is_none();
+    let orphans = run.chains().iter().enumerate().filter(is_orphan).count();
+    notes
+        .extend((orphans > 0).then(|| {
+            format!("no gain can be taken for {} whose parent is absent", counted(orphans, "edit"))
+        }));
+    notes
+}

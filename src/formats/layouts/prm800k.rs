@@ -1,0 +1,81 @@
+//! PRM800K: the chain along the chosen completions, and every other completion as a sibling that ends there.
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::Value;
+
+use crate::chain::Chain;
+use crate::formats::{Fields, limits, loose};
+
+/// Its text, and its label if it is rated +1 or -1.
+fn completion(value: Value) -> Result<(String, Option<bool>)> {
+    if let Value::String(text) = value {
+        return Ok((text, None));
+    }
+    let mut fields = loose::object(value)?;
+    let label = match loose::take(&mut fields, "rating", loose::optional(loose::integer))?.flatten() {
+        None | Some(0) => None,
+        Some(rating @ (1 | -1)) => Some(rating == 1),
+        Some(other) => bail!("`rating` is {other}, but must be 1, 0, -1 or null"),
+    };
+    Ok((loose::require(&mut fields, "text", loose::text)?, label))
+}
+
+pub(super) fn chains(mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
+    let id = loose::take(&mut fields, "id", loose::text)?.unwrap_or_else(|| index.to_string());
+    let (mut question, mut label) = (
+        loose::require(&mut fields, "question", loose::object)?,
+        loose::require(&mut fields, "label", loose::object)?,
+    );
+    let problem = loose::require(&mut question, "problem", loose::text).context("`question`")?;
+    let rated_steps = loose::require(&mut label, "steps", loose::list(loose::object)).context("`label`")?;
+    fields.extend(question.into_iter().chain(label));
+    let brief = fields
+        .iter()
+        .filter(|(_, value)| !value.is_array() && value.as_str().is_none_or(|text| text.len() < 80));
+    let shared: Fields = brief.map(|(key, value)| (key.clone(), value.clone())).collect();
+
+    let (mut main, mut siblings, mut bytes) =
+        (Chain { id, problem, fields, ..Chain::default() }, Vec::new(), 0);
+    for (step, mut rated) in rated_steps.into_iter().enumerate() {
+        let mut read = || -> Result<_> {
+            let completions =
+                loose::take(&mut rated, "completions", loose::list(completion))?.unwrap_or_default();
+            let chosen =
+                loose::take(&mut rated, "chosen_completion", loose::optional(loose::index))?.flatten();
+            ensure!(
+                chosen.is_none_or(|chosen| chosen < completions.len()),
+                "`chosen_completion` is not one of its {} completions",
+                completions.len()
+            );
+            Ok((completions, chosen, loose::take(&mut rated, "human_completion", completion)?))
+        };
+        let (completions, chosen, mut next) = read().with_context(|| format!("step {}", step + 1))?;
+        for (number, (text, label)) in completions.into_iter().enumerate() {
+            if chosen == Some(number) {
+                next = Some((text, label));
+                continue;
+            }
+            bytes += main.problem.len()
+                + main.steps.iter().map(|step| step.len() + size_of::<String>()).sum::<usize>();
+            ensure!(
+                bytes <= limits::RECORD_BYTES,
+                "its siblings would take more than the limit for one record"
+            );
+            let (steps, labels) =
+                ([&main.steps[..], &[text]].concat(), [vec![None; step], vec![label]].concat());
+            siblings.push(Chain {
+                id: format!("{}.{}.{}", main.id, step + 1, number + 1),
+                problem: main.problem.clone(),
+                steps,
+                labels,
+                fields: shared.clone(),
+                ..Chain::default()
+            });
+        }
+        let Some((text, label)) = next else { break };
+        main.steps.push(text);
+        main.labels.push(label);
+    }
+    ensure!(!main.steps.is_empty() || !siblings.is_empty(), "it has no completion");
+    Ok(Some(main).filter(|main| !main.steps.is_empty()).into_iter().chain(siblings).collect())
+}

@@ -1,0 +1,14 @@
+//! What is refused, so that no input can exhaust memory. Each is far above real use; `docs/formats.md` states them.
+
+pub const RECORD_BYTES: usize = 128 << 20;
+/// Of a file that has to be held whole: a JSON array, CSV or Parquet.
+pub const WHOLE_FILE_BYTES: u64 = 2 << 30;
+/// Of any input once decompressed, and of the chains made of it.
+pub const TOTAL_BYTES: u64 = 8 << 30;
+/// Beyond its first [`RECORD_BYTES`], compressed data may grow this many times.
+pub const EXPANSION: u64 = 1_000;
+pub const RECORDS: usize = 10_000_000;
+/// A file whose first records are this many bad ones is not what it seemed.
+pub const HOPELESS_RECORDS: usize = 10_000;
+pub const STEPS: usize = 100_000;
+pub const AXES: usize = 64;

@@ -1,0 +1,155 @@
+//! Where bytes come from: a file, standard input or a URL, compressed or not.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+
+use super::limits;
+use crate::control::Control;
+use crate::net::{self, Client};
+use crate::text::figures;
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+const DATA_EXTENSIONS: [&str; 12] =
+    ["json", "jsonl", "ndjson", "csv", "tsv", "parquet", "pq", "gz", "zst", "zstd", "dat", "txt"];
+
+type Bytes = Box<dyn Read + Send>;
+
+/// Decompressed bytes. Reading reports progress, and fails once cancelled or over a limit.
+pub(super) struct Source {
+    bytes: Bytes,
+    pub compression: Option<&'static str>,
+    stored: Arc<AtomicU64>,
+    stored_size: u64,
+    given: u64,
+    control: Control,
+}
+
+struct Counted(Bytes, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).inspect(|&read| _ = self.1.fetch_add(read as u64, Ordering::Relaxed))
+    }
+}
+
+impl Source {
+    pub fn open(path: &Path, control: &Control) -> Result<Self> {
+        let (bytes, size): (Bytes, u64) = match path.to_str() {
+            Some("-") => (Box::new(io::stdin()), 0),
+            Some(url) if net::is_url(url) => Client::new(None, TIMEOUT).open(url, control)?,
+            _ => File::open(path)
+                .and_then(|file| file.metadata().map(|facts| (Box::new(file) as Bytes, facts.len())))?,
+        };
+        Self::new(bytes, size, control)
+    }
+
+    pub fn of_bytes(bytes: Vec<u8>, control: &Control) -> Result<Self> {
+        Self::new(Box::new(Cursor::new(bytes)), 0, control)
+    }
+
+    fn new(bytes: Bytes, stored_size: u64, control: &Control) -> Result<Self> {
+        let stored = Arc::<AtomicU64>::default();
+        let (mut rest, mut magic) = (Counted(bytes, Arc::clone(&stored)), Vec::new());
+        (&mut rest).take(4).read_to_end(&mut magic)?;
+        let whole = Cursor::new(magic.clone()).chain(rest);
+        let (bytes, compression): (Bytes, _) = match magic[..] {
+            [0x1f, 0x8b, ..] => (Box::new(flate2::read::MultiGzDecoder::new(whole)), Some("gzip")),
+            [0x28, 0xb5, 0x2f, 0xfd] | [0x50..=0x5f, 0x2a, 0x4d, 0x18] => {
+                (Box::new(zstd::Decoder::new(whole)?), Some("zstd"))
+            }
+            _ => (Box::new(whole), None),
+        };
+        Ok(Self { bytes, compression, stored, stored_size, given: 0, control: control.clone() })
+    }
+
+    /// Appends up to `wanted` bytes, and returns whether the source has ended.
+    pub fn fill(&mut self, buffer: &mut Vec<u8>, wanted: usize) -> Result<bool> {
+        self.control.check()?;
+        buffer.reserve(wanted);
+        let read = (&mut self.bytes).take(wanted as u64).read_to_end(buffer);
+        let read = match self.compression {
+            Some(compression) => {
+                read.with_context(|| format!("the {compression} data is damaged or cut short"))?
+            }
+            None => read?,
+        };
+        self.given += read as u64;
+        let stored = self.stored.load(Ordering::Relaxed);
+        ensure!(
+            self.given <= limits::TOTAL_BYTES,
+            "it is over the limit of {}",
+            figures::bytes(limits::TOTAL_BYTES)
+        );
+        ensure!(
+            self.given <= limits::RECORD_BYTES as u64 + stored * limits::EXPANSION,
+            "it expands more than the limit of {} times; decompress it first if that is right",
+            limits::EXPANSION
+        );
+        self.control.bytes("reading", stored, self.stored_size);
+        Ok(read < wanted)
+    }
+
+    /// `start`, and all that follows it.
+    pub fn whole(&mut self, mut start: Vec<u8>) -> Result<Vec<u8>> {
+        while !self.fill(&mut start, 4 << 20)? {
+            let most = limits::WHOLE_FILE_BYTES;
+            ensure!(
+                (start.len() as u64).max(self.stored_size) <= most,
+                "it is over the limit of {} for this kind of file; JSON Lines may be larger",
+                figures::bytes(most)
+            );
+        }
+        Ok(start)
+    }
+}
+
+/// The runs in a folder, or in its subfolders if it has none itself. `None` if `path` is one run.
+pub fn files_in(path: &Path) -> Result<Option<Vec<PathBuf>>> {
+    if !path.is_dir() || super::archives::qdax::is_repertoire(path) {
+        return Ok(None);
+    }
+    let found = listed(path, 3).with_context(|| path.display().to_string())?;
+    ensure!(!found.is_empty(), "{}: the folder holds no JSON, CSV, Parquet or archive file", path.display());
+    Ok(Some(found))
+}
+
+fn listed(folder: &Path, depth: usize) -> io::Result<Vec<PathBuf>> {
+    if super::archives::qdax::is_repertoire(folder) {
+        return Ok(vec![folder.to_owned()]);
+    }
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let mut paths =
+        std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<PathBuf>>>()?;
+    paths.retain(|path| {
+        ![".", "license", "licence", "readme", "centroids_"].iter().any(|start| name(path).starts_with(start))
+            && !name(path).ends_with(".review")
+    });
+    // Numbers in order, so that part-9 comes before part-10.
+    paths.sort_by_key(|path| {
+        (name(path).replace(|c: char| c.is_ascii_digit(), ""), name(path).len(), name(path))
+    });
+    let is_data = |path: &&PathBuf| {
+        path.is_file()
+            && DATA_EXTENSIONS.iter().any(|extension| name(path).ends_with(&format!(".{extension}")))
+    };
+    let mut files: Vec<PathBuf> = paths.iter().filter(is_data).cloned().collect();
+    // pymap_elites leaves a snapshot every so many evaluations, of which the last is the archive.
+    let is_snapshot = |path: &PathBuf| name(path).starts_with("archive_") && name(path).ends_with(".dat");
+    if let Some(last) = files.iter().rfind(|path| is_snapshot(path)) {
+        return Ok(vec![last.clone()]);
+    }
+    for inner in paths.iter().filter(|path| path.is_dir() && depth > 0).take(if files.is_empty() {
+        usize::MAX
+    } else {
+        0
+    }) {
+        files.extend(listed(inner, depth - 1)?);
+    }
+    Ok(files)
+}
