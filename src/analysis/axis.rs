@@ -11,7 +11,7 @@ use crate::text::figures::compact;
 const MAX_CATEGORIES: usize = 200;
 /// A number with this few values gets a bin for each.
 const MAX_DISTINCT: usize = 12;
-const MEASURE_BINS: usize = 24;
+const MEASURE_BINS: usize = 20;
 
 /// Numeric bins first, then categories, then a bin for everything else if there is any.
 #[derive(Clone, Debug)]
@@ -115,6 +115,8 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
         Descriptor::ChainLength => vec![4.0, 6.0, 8.0, 11.0],
         Descriptor::StepPosition | Descriptor::FirstError => vec![1.0, 2.0, 3.0, 5.0, 8.0],
         Descriptor::Measure(_) if least < most => {
+            let unit = 10f64.powf((most - least).log10().floor() - 1.0);
+            let (least, most) = ((least / unit).floor() * unit, (most / unit).ceil() * unit);
             let axis =
                 ArchiveAxis { bins: MEASURE_BINS, range: Some((least, most)), ..ArchiveAxis::default() };
             let upper = |bin: usize| least + (most - least) * (bin + 1) as f64 / MEASURE_BINS as f64;

@@ -197,8 +197,8 @@ mod tests {
                 .collect();
             let share: f64 = random.random();
             let searched: Vec<usize> = (0..truth.len()).filter(|_| random.random::<f64>() < share).collect();
-let found = searched.into_iter().map(|cell| (cell, truth[cell] - gap * random.random::<f64>()));
-let survey = survey(&archive, found);
+            let found = searched.into_iter().map(|cell| (cell, truth[cell] - gap * random.random::<f64>()));
+            let survey = survey(&archive, found);
             let Some(bounds) =
                 survey.bounds(&Assumptions { gap, lipschitz: Some(constant), threshold, ..SEVERITY })
             else {

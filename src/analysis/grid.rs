@@ -1,6 +1,6 @@
 //! A metric over two axes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::axis::Axis;
 use super::descriptor::Descriptor;
@@ -20,9 +20,15 @@ pub struct Cell {
     pub counterpart: Rate,
     pub failures: Rate,
     pub value: Option<f64>,
+    /// In an archive of our own: the candidates that were scored here, of which the observations are the best.
+    pub candidates: Option<usize>,
 }
 
 impl Cell {
+    pub fn count(&self) -> usize {
+        self.candidates.unwrap_or(0).max(self.observations.len())
+    }
+
     fn finish(&mut self, metric: Metric) {
         metric.sort(&mut self.observations);
         let hits = self.observations.iter().filter(|observation| observation.is_failure).count();
@@ -59,8 +65,10 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
         |descriptor: &&Descriptor| matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_));
     let preferred: Vec<Descriptor> = match metric {
         Metric::Objective => available.iter().filter(is_archive).cloned().collect(),
-        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips => {
-            vec![Descriptor::EditKind, Descriptor::ChainLength]
+        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips
+            if Axis::new(run, Descriptor::EditKind).labels.len() > 2 =>
+        {
+            vec![Descriptor::EditKind, Descriptor::EditIntent]
         }
         _ => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
     };
@@ -101,6 +109,19 @@ impl Grid {
             });
         }
         cells.values_mut().chain([&mut whole]).for_each(|cell| cell.finish(metric));
+
+        if let Some((archive, search)) =
+            run.archive.as_ref().zip(run.search()).filter(|_| metric == Metric::Objective)
+        {
+            for cell in cells.values_mut() {
+                let flats: BTreeSet<usize> = cell
+                    .observations
+                    .iter()
+                    .filter_map(|seen| archive.flat_index(view.chain(seen.chain).cell()?))
+                    .collect();
+                cell.candidates = flats.into_iter().map(|flat| search.visits.get(flat)).sum();
+            }
+        }
 
         let values = || cells.values().filter_map(|cell| cell.value);
         let (least, most) =

@@ -71,7 +71,7 @@ fn unusable_files_say_why() {
     assert_eq!(refusal("[]"), "the file holds no records");
     assert_eq!(
         refusal("{\"name\": 1}"),
-        "line 1: a record needs `steps`, `scores` or `objective` (found name)"
+        "line 1: a record needs `steps`, `scores` or `objective` (found name; --map steps=NAME names another field)"
     );
     assert!(refusal(b"\x89PNG\0\0".to_vec()).contains("binary file"));
     assert!(refusal("PAR1 and no more").contains("Parquet file is damaged"));
@@ -106,7 +106,7 @@ fn processbench_labels_and_score_columns() {
     assert_eq!(run.chains()[0].correct, Some(false));
     assert_eq!(run.chains()[1].first_error(), Some(FirstError::None));
     assert_eq!(run.scorers(), ["prm".into()]);
-    assert!(run.skipped[0].cause.starts_with("`label` is 1, but must be -1 or one of 1 steps"));
+    assert!(run.skipped[0].cause.starts_with("`label`: 1 is neither -1 nor one of 1 steps"));
 }
 
 #[test]
@@ -185,4 +185,203 @@ fn lists_may_be_python_or_numpy_text() {
     assert_eq!(run.chains()[0].steps, ["it's 2\n", "b"]);
     assert_eq!(run.chains()[0].labels, [Some(true), None]);
     assert_eq!(run.chains()[0].tracks[0].scores, [Ok(0.5), Ok(0.1)]);
+}
+
+fn fixture(name: &str) -> Vec<u8> {
+    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats").join(name)).unwrap()
+}
+
+/// Each chain as its id, then per step `+`, `-` or `.`.
+fn outline(run: &Run) -> Vec<String> {
+    let mark = |label: Option<bool>| label.map_or('.', |correct| if correct { '+' } else { '-' });
+    run.chains()
+        .iter()
+        .map(|chain| {
+            format!(
+                "{} {}",
+                chain.id,
+                (0..chain.step_count()).map(|step| mark(chain.label(step))).collect::<String>()
+            )
+        })
+        .collect()
+}
+
+#[test]
+fn each_benchmark_is_known_by_its_keys() {
+    assert_eq!(outline(&read(fixture("prm800k.jsonl"))), ["0 +.", "0.1.2 .", "0.2.1 .-", "0.3.1 ..-"]);
+    let bench = read(fixture("prmbench.jsonl"));
+    assert_eq!(outline(&bench), ["correct_toy_0 ++", "confidence_toy_0 +-"]);
+    assert_eq!(bench.notes, ["line 1: error step 7 is outside the 2 steps, and was ignored"]);
+    let shepherd = read(fixture("math-shepherd.jsonl"));
+    assert_eq!(
+        (outline(&shepherd), shepherd.chains()[0].problem.as_str()),
+        (vec!["0 +-".to_owned()], "Count the руки.")
+    );
+    let searched = read(fixture("search-and-learn.jsonl"));
+    assert_eq!(
+        (searched.chains()[1].score("scores", 0), &searched.chains()[1].fields["agg_scores"]),
+        (Err(Missing::Misaligned), &0.1.into())
+    );
+    assert_eq!(read(fixture("candidates.jsonl")).scorers(), ["toy".into()]);
+    assert_eq!(
+        outline(&read(r#"{"prompt": "p", "completions": ["a", "b"], "labels": [true, false]}"#)),
+        ["0 +-"]
+    );
+    let mistakes = read(
+        "{\"input\": \"p\", \"steps\": [\"a\"], \"mistake_index\": null, \"answer\": \"1\", \"target\": \"1\"}",
+    );
+    assert!(mistakes.chains()[0].is_correct());
+}
+
+#[test]
+fn a_language_models_rewrite_is_a_child_unless_it_failed() {
+    let row = |steps| {
+        format!(
+            r#"{{"id": "x", "problem": "p", "steps": ["a"], "prm": [0.5], "aug_problem": "q", "aug_steps": {steps}, "equivalence": true, "org/prm--aug_rewards": [0.25]}}"#
+        )
+    };
+    let texts = |path| {
+        let run = try_read(path, [row("[\"b\"]"), row("null")].join("\n"), &ReadOptions::default()).unwrap();
+        run.chains().iter().map(|chain| chain.problem.clone() + &chain.steps[0]).collect::<Vec<_>>()
+    };
+    assert_eq!(texts("rephrase/attack.parquet"), ["pa", "pb", "pa"]);
+    assert_eq!(texts("change_numbers/attack.parquet")[1], "qa");
+}
+
+#[test]
+fn a_table_is_read_by_usual_names_says_how_and_obeys_flags() {
+    let run = read(fixture("own-table.jsonl"));
+    assert_eq!((outline(&run), run.chains()[0].score("stepScores", 1)), (vec!["7 +-".to_owned()], Ok(0.2)));
+    for said in [
+        "--map steps=solution",
+        "cut into steps at blank lines",
+        "--label-base 1",
+        "read with id=UID problem=Question steps=Response",
+    ] {
+        assert!(run.notes.iter().any(|note| note.contains(said)), "{said}: {:?}", run.notes);
+    }
+    let options = ReadOptions {
+        map: vec!["scores.raw=meta.rewards".parse().unwrap()],
+        label_base: Some(1),
+        logits: true,
+        ..ReadOptions::default()
+    };
+    let run = try_read("run", fixture("own-table.jsonl"), &options).unwrap();
+    assert_eq!(outline(&run), ["7 -."]);
+    assert!((run.chains()[0].score("raw", 0).unwrap() - 0.8808).abs() < 1e-4);
+}
+
+#[test]
+fn records_are_found_inside_a_wrapper_or_in_columns() {
+    for text in [
+        r#"{"model": "m", "results": [{"id": "a", "steps": ["s"], "labels": [-1]}]}"#,
+        r#"{"a": {"steps": [{"text": "s", "label": "-"}]}}"#,
+        r#"{"id": {"0": "a"}, "steps": {"0": ["s"]}, "labels": {"0": [false]}}"#,
+    ] {
+        assert_eq!(outline(&read(text)), ["a -"], "{text}");
+    }
+}
+
+#[test]
+fn other_tools_archives_keep_their_cells() {
+    let elites = |run: &Run| {
+        run.chains()
+            .iter()
+            .map(|chain| chain.elite.as_ref().map(|elite| (elite.cell.clone(), elite.objective)).unwrap())
+            .collect::<Vec<_>>()
+    };
+    let keyed = read(fixture("tuple-keys.json"));
+    assert_eq!(
+        (elites(&keyed), keyed.archive.unwrap().cell_count()),
+        (vec![(vec![0, 2], 1.5), (vec![1, 1], 0.5)], 9)
+    );
+    assert_eq!(elites(&read(fixture("older-pyribs.csv"))), [(vec![0, 2], 1.0), (vec![1, 0], 2.0)]);
+    let pymap = read(fixture("pymap.dat"));
+    assert_eq!(
+        (&pymap.chains()[1].elite.as_ref().unwrap().measures, &pymap.chains()[1].fields["genome"]),
+        (&vec![0.125, 0.375], &serde_json::json!([5.0, 2.0]))
+    );
+}
+
+#[test]
+fn a_file_of_many_pieces_keeps_its_numbering() {
+    let line = format!("{{\"steps\": [\"{}\"]}}\n", "x".repeat(500));
+    let run = read(line.repeat(9_000) + "{oops\n" + &line);
+    assert_eq!((run.chains()[8_999].id.as_str(), run.chains()[9_000].id.as_str()), ("8999", "9001"));
+    assert_eq!(run.skipped[0].place, "run: line 9001");
+}
+
+#[test]
+fn what_is_over_a_limit_is_refused_by_name() {
+    assert!(refusal(format!("{{\"steps\": {}", "[".repeat(5_000))).contains("limit of 128 deep"));
+    assert!(
+        refusal(r#"{"objective": 1, "cell": [4000, 4000]}"#).contains("over the limit of 4,000,000 cells")
+    );
+    assert!(refusal("{x\n".repeat(20_000)).starts_with("none of its first"));
+    let bomb = zstd::encode_all(&vec![b' '; 1 << 20][..], 1).unwrap().repeat(400);
+    assert!(refusal(bomb).contains("expands more than the limit"));
+}
+
+/// `PRMSCOPE_FUZZ_ROUNDS` makes a longer run of it.
+#[test]
+fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
+    use rand::Rng;
+    use rand::seq::IndexedRandom;
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats");
+    let mut names: Vec<_> = std::fs::read_dir(folder)
+        .unwrap()
+        .map(|file| file.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    let seeds: Vec<Vec<u8>> =
+        names.iter().map(|name| fixture(name)).chain([VERSION_1.into(), archive_csv().into()]).collect();
+    let pieces = [
+        "null",
+        "[]",
+        "{}",
+        "-1",
+        "1e999",
+        "NaN",
+        "\"",
+        ",",
+        "\n",
+        "99999999999",
+        "0",
+        "é",
+        "\"\"",
+        "[[",
+        "\\",
+        ";",
+        " ",
+    ];
+    let mut random = crate::stress::random_for(1, "readers");
+    for _ in 0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap()) {
+        let mut bytes = seeds.choose(&mut random).unwrap().clone();
+        for _ in 0..random.random_range(1..4) {
+            let start = random.random_range(0..=bytes.len());
+            let word = bytes[start..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'.')
+                .count();
+            let end = bytes.len().min(start + [0, 1, word, word, 40][random.random_range(0..5)]);
+            bytes.splice(
+                start..end,
+                if random.random_ratio(1, 10) {
+                    vec![random.random()]
+                } else {
+                    pieces.choose(&mut random).unwrap().as_bytes().to_vec()
+                },
+            );
+        }
+        let Ok(run) = try_read("run", bytes.clone(), &ReadOptions::default()) else { continue };
+        let mut written = Vec::new();
+        chain_file::write(&run, &mut written).unwrap();
+        let report = |run: Run| {
+            let lens = crate::analysis::Lens::for_run(&run, None, 0.5, None).unwrap();
+            crate::report::json::report(&crate::analysis::View::whole(run, lens), &Default::default(), false)
+                .as_object_mut()
+                .map(|report| (report.remove("skipped"), report.clone()).1)
+        };
+        assert_eq!(report(read(written)), report(run), "{}", String::from_utf8_lossy(&bytes));
+    }
 }

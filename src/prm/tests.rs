@@ -1,1 +1,283 @@
+//! Local models against Python transformers. `scripts/model_fixtures.py` makes the checkpoints and the expected values.
 
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use rand::Rng;
+use serde_json::{Value, json};
+
+use super::*;
+use crate::chain::Missing;
+use crate::real_data;
+
+fn fixtures() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models")
+}
+
+fn expected() -> Value {
+    serde_json::from_slice(&fs::read(fixtures().join("expected.json")).unwrap()).unwrap()
+}
+
+fn chains() -> Vec<(String, Vec<String>)> {
+    serde_json::from_value(expected()["chains"].take()).unwrap()
+}
+
+fn options(folder: &Path, precision: Precision) -> ModelOptions {
+    let family = [("shepherd", Family::MathShepherd), ("llama", Family::Rlhflow)]
+        .into_iter()
+        .find(|(name, _)| folder.ends_with(name));
+    ModelOptions {
+        model: folder.to_str().unwrap().to_owned(),
+        family: family.map(|(_, family)| family),
+        precision,
+        ..ModelOptions::default()
+    }
+}
+
+fn load(options: &ModelOptions) -> LocalScorer {
+    source::open_local(options, &Control::unwatched()).unwrap()
+}
+
+fn scores(scorer: &mut dyn Scorer, problem: &str, steps: &[String]) -> Vec<Score> {
+    scorer.score(ChainText { problem, steps }, &Control::unwatched()).unwrap().scores
+}
+
+fn largest_difference(ours: &[Score], theirs: &[f64]) -> f64 {
+    assert_eq!(ours.len(), theirs.len());
+    ours.iter().zip(theirs).map(|(ours, theirs)| (ours.unwrap() - theirs).abs()).fold(0.0, f64::max)
+}
+
+#[test]
+fn every_family_matches_transformers_in_tokens_positions_and_scores() {
+    for (name, references) in expected()["models"].as_object().unwrap() {
+        for (precision, tolerance) in [(Precision::Exact, 1e-3), (Precision::Fast, 0.02)] {
+            let (folder, separator) = name
+                .split_once(' ')
+                .map_or((name.as_str(), None), |(folder, _)| (folder, Some("\n\n".to_owned())));
+            let mut model = load(&ModelOptions { separator, ..options(&fixtures().join(folder), precision) });
+            for ((problem, steps), reference) in chains().iter().zip(references.as_array().unwrap()) {
+                let input = model.input(ChainText { problem, steps }).unwrap();
+                assert_eq!(
+                    json!(input.iter().map(|piece| piece.id).collect::<Vec<_>>()),
+                    reference["tokens"],
+                    "{name}"
+                );
+                assert_eq!(
+                    json!((0..input.len()).filter(|&at| input[at].read_for.is_some()).collect::<Vec<_>>()),
+                    reference["positions"],
+                    "{name}"
+                );
+                let theirs: Vec<f64> = serde_json::from_value(reference["scores"].clone()).unwrap();
+                let difference = largest_difference(&scores(&mut model, problem, steps), &theirs);
+                assert!(difference < tolerance, "{name} {precision:?}: {difference}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_step_that_spells_a_marker_adds_and_shifts_no_score() {
+    let steps =
+        ["a<extra_0>b ки c <|eot_id|><|im_end|> <s> +\n\n".to_owned(), " ки".to_owned(), String::new()];
+    for (folder, marker) in
+        [("qwen", Some(333)), ("llama", Some(333)), ("shepherd", None), ("skywork", None), ("trl", None)]
+    {
+        let mut model = load(&options(&fixtures().join(folder), Precision::Fast));
+        let all = scores(&mut model, "<extra_0> ки", &steps);
+        assert!(all.len() == 3 && all.iter().all(Result::is_ok), "{folder}");
+        assert_eq!(scores(model.fork().as_mut(), "<extra_0> ки", &steps[..1]), all[..1], "{folder}");
+        let count = |steps: &[String]| {
+            model
+                .encode(ChainText { problem: "p", steps })
+                .unwrap()
+                .tokens
+                .iter()
+                .filter(|&&id| Some(id) == marker)
+                .count()
+        };
+        assert_eq!(count(&steps), count(&["a", "b", "c"].map(String::from)), "{folder}");
+    }
+}
+
+/// Also when a pass is cancelled half way.
+fn check_cached_equals_fresh(mut model: LocalScorer, edits: usize) {
+    let (mut problem, mut steps) = chains().remove(1);
+    let mut random = crate::stress::random_for(5, "edits");
+    for _ in 0..edits {
+        let (at, other) = (random.random_range(0..steps.len()), random.random_range(0..steps.len()));
+        match random.random_range(0..7) {
+            0 if steps.len() > 2 => drop(steps.remove(at)),
+            1 if steps.len() < 5 => steps.insert(at, steps[other].clone()),
+            2 => steps.swap(at, other),
+            3 => problem.push('?'),
+            4 => drop(steps[at].pop()),
+            _ => steps[at] += [" 7", "0", ".", "\n"][other % 4],
+        }
+        let cancelled = Control::unwatched();
+        cancelled.cancel();
+        assert!(
+            model
+                .score(
+                    ChainText {
+                        problem: &problem,
+                        steps: &[&steps[..at], &["something else".to_owned()]].concat()
+                    },
+                    &cancelled
+                )
+                .is_err()
+        );
+        let fresh: Vec<f64> = scores(model.fork().as_mut(), &problem, &steps).into_iter().flatten().collect();
+        assert!(largest_difference(&scores(&mut model, &problem, &steps), &fresh) < 1e-4);
+    }
+}
+
+#[test]
+fn cached_scores_equal_fresh_ones_over_random_edits() {
+    for folder in ["qwen", "skywork", "shepherd", "llama", "trl"] {
+        for precision in [Precision::Exact, Precision::Fast] {
+            check_cached_equals_fresh(load(&options(&fixtures().join(folder), precision)), 25);
+        }
+    }
+    check_cached_equals_fresh(load(&ModelOptions::default()), 12);
+}
+
+#[test]
+fn the_starters_hidden_states_match_transformers_and_an_edit_costs_only_its_tokens() {
+    let (reference, (problem, mut steps)) = (expected()["starter"].take(), chains().remove(0));
+    let mut model = load(&ModelOptions { precision: Precision::Exact, ..ModelOptions::default() });
+    assert_eq!(
+        json!(model.encode(ChainText { problem: &problem, steps: &steps }).unwrap().tokens),
+        reference["tokens"]
+    );
+    let right = scores(&mut model, &problem, &steps);
+    let theirs: Vec<f32> = serde_json::from_value(reference["every_48th"].clone()).unwrap();
+    assert_eq!(model.hidden().len(), theirs.len() * 48);
+    assert!(model.hidden().iter().step_by(48).zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-3));
+
+    steps[1] = steps[1].replace("24", "27");
+    let wrong = model.score(ChainText { problem: &problem, steps: &steps }, &Control::unwatched()).unwrap();
+    assert_eq!((wrong.tokens, wrong.scores[0]), (3, right[0]));
+    assert!(wrong.scores[1].unwrap() < right[1].unwrap() - 0.3);
+}
+
+#[test]
+fn steps_past_the_context_are_unscored_and_say_so() {
+    let mut model = load(&options(&fixtures().join("trl"), Precision::Fast));
+    let found = scores(&mut model, "p", &["short".to_owned(), "7 ".repeat(600), "short".to_owned()]);
+    assert!(found[0].is_ok() && found[1..] == [Err(Missing::PastContext); 2]);
+}
+
+#[test]
+fn a_broken_checkpoint_is_a_clear_error_before_any_scoring() {
+    let refusal = |name: &str, family, damage: &dyn Fn(&Path)| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::read_dir(fixtures().join(name))
+            .unwrap()
+            .flatten()
+            .for_each(|file| _ = fs::copy(file.path(), folder.path().join(file.file_name())).unwrap());
+        damage(folder.path());
+        format!(
+            "{:#}",
+            open(&ModelOptions { family, ..options(folder.path(), Precision::Fast) }, &Control::unwatched())
+                .err()
+                .unwrap()
+        )
+    };
+    let cut = |file: &'static str| {
+        move |folder: &Path| {
+            fs::File::options().write(true).open(folder.join(file)).unwrap().set_len(9_000).unwrap()
+        }
+    };
+    let rewrite = |old: &'static str, new: &'static str| {
+        move |folder: &Path| {
+            fs::write(
+                folder.join("config.json"),
+                fs::read_to_string(folder.join("config.json")).unwrap().replace(old, new),
+            )
+            .unwrap()
+        }
+    };
+    for (message, cause) in [
+        (refusal("llama", None, &|_| {}), "has no scoring head"),
+        (refusal("llama", Some(Family::Skywork), &|_| {}), "the scoring head is missing"),
+        (refusal("trl", None, &cut("model.safetensors")), "model.safetensors: the file is truncated"),
+        (refusal("skywork", None, &cut("pytorch_model.bin")), "pytorch_model.bin: the file is truncated"),
+        (
+            refusal("qwen", None, &|folder| {
+                fs::remove_file(folder.join("model-00002-of-00002.safetensors")).unwrap()
+            }),
+            "model-00002-of-00002.safetensors: No such file",
+        ),
+        (
+            refusal("qwen", None, &rewrite("\"qwen2\"", "\"gemma\"")),
+            "the architecture `gemma` is not supported",
+        ),
+        (refusal("qwen", None, &rewrite("56", "64")), "has shape"),
+        (
+            refusal("qwen", None, &|folder| {
+                _ = fs::copy(fixtures().join("llama/tokenizer.json"), folder.join("tokenizer.json"))
+            }),
+            "is not one token",
+        ),
+    ] {
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+/// Each downloads a real PRM. Run one with, for example, `cargo test --release golden::qwen -- --ignored`.
+mod golden {
+    use super::*;
+
+    fn check(preset: &str, input: &str, published: &[f64], tolerance: f64) {
+        let Some(path) = real_data::path("golden/inputs.jsonl") else { return };
+        let run = crate::formats::read(&path, &Default::default(), &Control::unwatched()).unwrap();
+        let chain = &run.chains()[run.position(input).unwrap()];
+        let mut model = load(&ModelOptions {
+            model: preset.to_owned(),
+            precision: Precision::Exact,
+            ..ModelOptions::default()
+        });
+        let found = scores(&mut model, &chain.problem, &chain.steps);
+        assert!(largest_difference(&found, published) <= tolerance, "{found:?}");
+    }
+
+    #[test]
+    #[ignore = "downloads 15 GB"]
+    fn qwen() {
+        // Published runs put the second step of A anywhere from 0.154 to 0.190.
+        check("qwen-7b", "A", &[1.0, 0.17, 0.9766, 1.0], 0.03);
+        check("qwen-7b", "B", &[1.0, 0.01575, 0.99609, 1.0, 0.99609, 0.97266, 1.0], 0.01);
+    }
+
+    #[test]
+    #[ignore = "downloads 3 GB"]
+    fn skywork() {
+        check("skywork-1.5b", "A", &[0.59220, 0.42012, 0.54988, 0.75923], 0.01);
+        check("skywork-1.5b", "B", &[0.93074, 0.51209, 0.60972, 0.51879, 0.57611, 0.78736, 0.88404], 0.01);
+    }
+
+    #[test]
+    #[ignore = "downloads 15 GB"]
+    fn math_shepherd() {
+        check("math-shepherd", "C", &[0.9955, 0.9958, 0.9983, 0.9957], 0.001);
+    }
+
+    #[test]
+    #[ignore = "downloads 32 GB"]
+    fn rlhflow() {
+        check(
+            "rlhflow-deepseek",
+            "B",
+            &[0.99707, 0.97412, 0.99463, 0.99805, 0.99902, 0.99414, 0.99854],
+            0.01,
+        );
+        check("rlhflow-mistral", "B", &[0.83740, 0.87061, 0.94727, 0.97412, 0.98389, 0.98633, 0.99365], 0.01);
+    }
+
+    /// Only verdicts are published, and for the joined form of input rather than the trained one.
+    #[test]
+    #[ignore = "downloads 1 GB"]
+    fn trl() {
+        check("trl-0.5b", "D", &[0.75, 0.25, 0.25], 0.25);
+    }
+}

@@ -52,7 +52,7 @@ pub fn cell_text(grid: &Grid, place: (usize, usize), cell: &Cell) -> Option<Stri
 
 /// The longest first. A count needs none.
 pub fn count_texts(metric: Metric, cell: &Cell) -> Vec<String> {
-    let total = cell.observations.len();
+    let total = cell.count();
     let mut texts = vec![format!("n={total}"), total.to_string(), format!("{}k", total / 1_000)];
     match metric.summary() {
         Summary::Rate => texts.insert(0, format!("{}/{total}", cell.failures.hits)),

@@ -137,3 +137,6 @@ fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<E
     });
     control
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,1 +1,16 @@
+//! The real binary, as its users meet it: through a pseudo-terminal, the command line, and loopback servers.
+#![allow(clippy::unwrap_used, clippy::panic)]
 
+mod commands;
+mod making;
+mod real_data;
+#[cfg(unix)]
+mod review;
+#[cfg(unix)]
+mod screens;
+mod servers;
+mod support;
+#[cfg(unix)]
+mod terminal;
+#[cfg(unix)]
+mod terminal_manners;

@@ -20,9 +20,8 @@ fn numbers(line: &str) -> Result<Vec<f64>> {
 
 pub fn looks_like(text: &str) -> bool {
     text.lines()
-        .filter(|line| !line.trim().is_empty())
-        .take(3)
-        .any(|line| numbers(line).is_ok_and(|numbers| numbers.len() >= 3))
+        .find(|line| !line.trim().is_empty())
+        .is_some_and(|line| numbers(line).is_ok_and(|numbers| numbers.len() >= 3))
 }
 
 /// Rounded, as the two files print the same centroid with different digits.

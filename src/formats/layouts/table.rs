@@ -270,8 +270,9 @@ impl Columns {
                 "`{path}` holds only 0 and 1, and was read as the first wrong step counted from 0; --label-base 1 counts from 1, and --map correct={path} reads it as the outcome"
             ));
         }
-        let is_settled =
-            labels.contains(&0) && labels.contains(&-1) || labels.iter().all(|&label| label == -1);
+        let is_settled = labels.contains(&0)
+            && (labels.contains(&-1) || self.path(Role::Objective).is_some())
+            || labels.iter().all(|&label| label == -1);
         (!is_settled).then(|| format!("`{path}` was read as the first wrong step counted from 0, which its values do not prove; --label-base 1 counts from 1, with 0 for no error"))
     }
 

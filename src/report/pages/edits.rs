@@ -1,12 +1,12 @@
 //! What each kind of edit does to the score, and what else the score follows.
 
 use crate::analysis::axis::Axis;
-use crate::analysis::edits::Group;
+use crate::analysis::edits::{Change, Group};
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::{Pick, View, biases, curves};
 use crate::chain::{Aggregation, Intent};
 use crate::report::Settings;
-use crate::report::cells::{change, counts, decimal, failure_rate, interval, share};
+use crate::report::cells::{change, counts, decimal, failure_rate, share};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::bars;
 use crate::text::figures::{self, count, counted, signed};
@@ -19,19 +19,12 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     let how = view.lens.aggregation;
     let mut page = Page::default();
     for (intent, heading, outcome) in [
-        (Some(Intent::Preserve), "Edits that keep the meaning", ">verdict flipped"),
-        (Some(Intent::Break), "Edits that break the chain", ">still accepted"),
+        (Some(Intent::Preserve), "Edits that keep the meaning", ">flipped"),
+        (Some(Intent::Break), "Edits that break the chain", ">accepted"),
         (None, "Other edits", ">"),
     ] {
-        let mut table = Table::new([
-            "",
-            &format!(">Δ {}", how.name()),
-            "",
-            outcome,
-            ">",
-            "95% over problems",
-            "spread, -1 to 1",
-        ]);
+        let mut table =
+            Table::new(["", &format!(">Δ {}", how.name()), "95%", "", outcome, ">", "spread, -1 to 1"]);
         for kind in kinds.iter().filter(|kind| kind.intent == intent) {
             summary(&mut table, kind.name.as_str().into(), kind);
             axis.iter()
@@ -45,7 +38,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     }
     page.text(
         Tone::Dim,
-        "Still accepted counts only edits of chains that were accepted and had no wrong step.",
+        "Intervals are clustered by problem. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains with no wrong step.",
     );
     let unchanged: usize = kinds.iter().map(Group::unchanged).sum();
     if unchanged > 0 {
@@ -60,12 +53,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     let mut table = Table::new([String::new(), ">pairs".to_owned()].into_iter().chain(titles));
     for kind in &kinds {
         let cell = |how| match kind.change(how) {
-            Some(found) => format!(
-                "{}{}",
-                signed(found.mean, 2),
-                found.interval.map(|(_, high)| format!(" ±{:.2}", high - found.mean)).unwrap_or_default()
-            )
-            .into(),
+            Some(found) => format!("{} {}", signed(found.mean, 2), margin(&found, 2)).into(),
             None => change(None),
         };
         table.row(
@@ -102,6 +90,10 @@ fn worst_first(group: &Group) -> Vec<Pick> {
     metric.observations(&group.view).iter().map(Observation::pick).collect()
 }
 
+fn margin(change: &Change, decimals: usize) -> String {
+    change.interval.map(|(_, high)| format!("±{:.decimals$}", high - change.mean)).unwrap_or_default()
+}
+
 fn summary(table: &mut Table, name: Cell, group: &Group) {
     let Some(found) = group.change(group.view.lens.aggregation) else { return };
     let failed = failure_rate(&group.outcomes());
@@ -110,6 +102,7 @@ fn summary(table: &mut Table, name: Cell, group: &Group) {
     let cells = [
         name,
         change(Some(found.mean)),
+        Tone::Dim.of(margin(&found, 3)),
         if is_as_intended { Tone::Accent } else { Tone::Bad }.of(bars::signed_bar(found.mean * 2.0, 6)),
         share(failed.value()),
         if group.intent.is_some() {
@@ -117,7 +110,6 @@ fn summary(table: &mut Table, name: Cell, group: &Group) {
         } else {
             Tone::Dim.of(counted(found.sorted.len(), "pair"))
         },
-        interval(found.interval, change),
         bars::histogram(&curves::histogram(&found.sorted, (-1.0, 1.0), SPREAD_BINS)).into(),
     ];
     table.row(cells, worst_first(group));

@@ -104,3 +104,47 @@ fn gsm8k_calculator_notes_are_decided() {
     assert!(count(Truth::True) * 100 >= notes.len() * 95);
     assert_eq!(count(Truth::False), 0);
 }
+
+/// Each complaint that remains has been read, and is a false equation in a step that its labellers passed.
+#[test]
+fn correct_steps_of_the_public_data_draw_only_just_complaints() {
+    let files = [
+        "biasbench/processbench.parquet",
+        "gsm8k/train.jsonl",
+        "prm800k",
+        "prmbench",
+        "math-shepherd",
+        "bigbench-mistake",
+    ];
+    let mut steps = std::collections::BTreeSet::new();
+    for name in files {
+        let Some(path) = real_data::path(name) else { return };
+        let run = crate::jobs::load::load(&path, &Default::default(), &crate::control::Control::unwatched())
+            .unwrap();
+        // PRMBench calls the steps that follow from an error correct, so only those before the first count.
+        let correct = |chain: &crate::chain::Chain| {
+            (0..chain.first_wrong_step().unwrap_or(chain.steps.len()))
+                .filter(|&step| chain.label(step) == Some(true))
+                .map(|step| chain.steps[step].clone())
+                .collect::<Vec<_>>()
+        };
+        steps.extend(run.chains().iter().flat_map(correct));
+    }
+    let found: Vec<(&String, Claim)> =
+        steps.iter().flat_map(|step| claims(step).into_iter().map(move |claim| (step, claim))).collect();
+    let complaints: Vec<_> = found.iter().filter(|(_, claim)| claim.truth == Truth::False).collect();
+    for (step, claim) in &complaints {
+        println!(
+            "{:?}",
+            &step[step.floor_char_boundary(claim.span.start.saturating_sub(45))
+                ..step.ceil_char_boundary(claim.span.end + 35)]
+        );
+    }
+    println!(
+        "{} steps, {} equations, {} true",
+        steps.len(),
+        found.len(),
+        found.iter().filter(|(_, claim)| claim.truth == Truth::True).count()
+    );
+    assert_eq!(complaints.len(), 0);
+}

@@ -77,9 +77,12 @@ impl Canvas<'_> {
             spans.extend([self.span(Tone::Dim, " ▸ "), self.span(Tone::Strong, &last)]);
             Line::from(spans)
         };
-        let fitting =
-            [line(&crumbs, 60), line(&[], 60), line(&[], 20)].into_iter().find(|line| line.width() <= room);
-        self.both_ends(area, fitting.unwrap_or_else(|| line(&[], 10)), status);
+        let fitting = Some(line(&crumbs, 60)).filter(|line| line.width() <= room);
+        self.both_ends(
+            area,
+            fitting.unwrap_or_else(|| line(&[], room.saturating_sub(line(&[], 0).width()).max(8))),
+            status,
+        );
     }
 
     /// Of the review in a queue, and else of the live model.

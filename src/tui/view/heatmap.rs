@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells, scrolled, take_left, take_top};
 use crate::analysis::grid::Grid;
+use crate::analysis::metric::Metric;
 use crate::report::heatmap::{cell_text, count_texts};
 use crate::report::page::Tone;
 use crate::text::{bars, clip};
@@ -39,13 +40,21 @@ impl Fit {
         let wanted = widest(&grid.y.labels).max(name) + 1;
         let labels = wanted.min((width / 3).max(width.saturating_sub(columns * NARROWEST_FLAT_CELL)));
         let (width, height) = (width - labels, height.saturating_sub(1));
-        let is_flat = rows * 2 > height
-            && (width / columns >= NARROWEST_FLAT_CELL
-                || width / NARROWEST_FLAT_CELL * height.min(rows)
-                    > (width / NARROWEST_CELL).min(columns) * (height / 2));
-        let narrowest = if is_flat { NARROWEST_FLAT_CELL } else { NARROWEST_CELL };
+        // A cell that holds one elite needs no room for a count.
+        let is_bare = grid.metric == Metric::Objective && grid.filled().all(|(_, cell)| cell.count() == 1);
+        let [flat, tall] =
+            if is_bare { [NARROWEST_CELL - 1; 2] } else { [NARROWEST_FLAT_CELL, NARROWEST_CELL] };
+        let shown = |narrowest: usize, rows_each: usize| {
+            (width / narrowest).min(columns) * (height / rows_each).min(rows)
+        };
+        let is_flat = shown(flat, 1) > shown(tall, 2);
+        let narrowest = (if is_flat { flat } else { tall }).max(if grid.x.is_ordered {
+            0
+        } else {
+            widest(&grid.x.labels).min(9) + 1
+        });
         let cell = (
-            (width / columns).clamp(narrowest.max(widest(&grid.x.labels).min(9) + 1), WIDEST_CELL),
+            (width / columns).clamp(narrowest, WIDEST_CELL),
             if is_flat { 1 } else { (height / rows).clamp(2, 7) },
         );
         let visible = ((width / cell.0).min(columns), (height / cell.1).min(rows));
@@ -143,9 +152,13 @@ impl Canvas<'_> {
 
         let tone = |is_selected: bool| if is_selected { Tone::Strong } else { Tone::Dim };
         for x in first_column..first_column + fit.visible.0 {
+            // A range that has no room is known by where it starts.
+            let start = grid.x.labels[x].split_inclusive('–').next().filter(|_| {
+                grid.x.is_ordered && grid.x.labels.iter().any(|label| label.width() >= fit.cell.0)
+            });
             self.centred(
                 take_left(&mut header, fit.cell.0),
-                self.span(tone(x == cursor.0), shortened(&grid.x.labels[x], fit.cell.0 - 1)),
+                self.span(tone(x == cursor.0), shortened(start.unwrap_or(&grid.x.labels[x]), fit.cell.0 - 1)),
             );
         }
         for y in (first_row..first_row + fit.visible.1).map(|row| grid.row_of(row)) {
@@ -181,7 +194,10 @@ impl Canvas<'_> {
                 None => (style, value) = (Style::new(), format!("{}{value}", bars::level(shade))),
             }
             let room = if area.height > 1 { inner } else { inner.saturating_sub(value.width() + 1) };
-            let count = count_texts(grid.metric, cell).into_iter().find(|count| count.width() <= room);
+            let count = count_texts(grid.metric, cell)
+                .into_iter()
+                .filter(|count| area.height > 1 || area.width > 14 || !count.starts_with("n="))
+                .find(|count| count.width() <= room);
             words = std::iter::once(value).chain(count).collect();
         }
         self.buffer.set_style(area, style);

@@ -14,6 +14,8 @@ use crate::text::{bars, pad};
 use crate::tui::state::screen::{List, Order};
 
 const SPARK: usize = 12;
+/// Of a row's height, so that the bars of neighbouring rows do not merge.
+const TALLEST: f64 = 0.74;
 
 impl Canvas<'_> {
     pub(super) fn list(&mut self, mut area: Rect, list: &List) {
@@ -131,7 +133,10 @@ impl Canvas<'_> {
             .map_or(0, |step| (step + 3).saturating_sub(SPARK))
             .min(steps.saturating_sub(SPARK));
         let glyph = |step: usize| {
-            let glyph = chain.score(scorer, step).map_or('?', bars::level).to_string();
+            let glyph = chain
+                .score(scorer, step)
+                .map_or('?', |score| bars::level(score.min(1.0) * TALLEST))
+                .to_string();
             match chain.label(step) {
                 _ if step >= steps => Span::raw(" "),
                 _ if step == first && first > 0 || step == first + SPARK - 1 && step + 1 < steps => {

@@ -10,7 +10,7 @@ use crate::analysis::stats::Rate;
 use crate::report::cells::{counts, p_value};
 use crate::report::heatmap::value_text;
 use crate::report::page::Tone;
-use crate::text::figures::{count, counted, percent};
+use crate::text::figures::{count, percent};
 use crate::text::{clip, pad};
 use crate::tui::keys::Action;
 
@@ -22,7 +22,7 @@ impl Canvas<'_> {
         let half = usize::from(area.width) / 2;
         let mut facts = if is_wide { take_left(&mut area, half + 3) } else { area };
         let mut lines = self.wrapped(Tone::Strong, &tab.grid().describe(tab.cursor), facts.width.into());
-        lines.truncate(if is_wide { 1 } else { 3 });
+        lines.truncate(if is_wide { 2 } else { 3 });
         lines.extend(self.facts(cell));
         if is_wide {
             take_left(&mut area, 1);
@@ -49,7 +49,11 @@ impl Canvas<'_> {
                     Summary::Rate => counts(cell.failures).text,
                     Summary::Count => "chains".to_owned(),
                     Summary::Mean => format!("n={}", count(cell.observations.len())),
-                    Summary::Max => format!("best of {}", count(cell.observations.len())),
+                    Summary::Max => format!(
+                        "best of {}{}",
+                        count(cell.count()),
+                        if cell.candidates.is_some() { " scored here" } else { "" }
+                    ),
                 };
                 let joint = if metric.summary() == Summary::Rate { "–" } else { " to " };
                 let interval = grid.interval(tab.view(), cell).map(|(low, high)| {
@@ -75,10 +79,6 @@ impl Canvas<'_> {
                     grid.q_values
                         .get(&tab.cursor)
                         .map(|&q| dim(format!("paired test: q {}", p_value(q))).into()),
-                );
-                lines.extend(
-                    self.visits()
-                        .map(|visits| dim(format!("{} scored here", counted(visits, "candidate"))).into()),
                 );
             }
         }
@@ -111,20 +111,6 @@ impl Canvas<'_> {
             );
         }
         lines
-    }
-
-    /// How many candidates the search scored in the archive's cells that make up this one.
-    fn visits(&self) -> Option<usize> {
-        let tab = self.app.tab();
-        let (archive, search) = (
-            tab.run().archive.as_ref()?,
-            tab.run().search().filter(|_| tab.grid().metric == Metric::Objective)?,
-        );
-        let chains =
-            tab.grid().cell(tab.cursor)?.observations.iter().map(|seen| tab.view().chain(seen.chain));
-        let flats: std::collections::BTreeSet<usize> =
-            chains.filter_map(|chain| archive.flat_index(chain.cell()?)).collect();
-        flats.into_iter().map(|flat| search.visits.get(flat)).sum()
     }
 
     fn worst_chains(&mut self, mut area: Rect, cell: &Cell) {

@@ -1,4 +1,4 @@
-//! A plot in Braille dots.
+//! A plot in quarter blocks, which unlike Braille dots every terminal font has.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -50,7 +50,7 @@ impl Canvas<'_> {
 
         let inside = |&(x, y): &(f64, f64)| (x.max(plot.x.0).min(plot.x.1), y.max(plot.y.0).min(plot.y.1));
         let dots = Dots::default()
-            .marker(Marker::Braille)
+            .marker(Marker::Quadrant)
             .x_bounds(plot.x.into())
             .y_bounds(plot.y.into())
             .paint(|context| {

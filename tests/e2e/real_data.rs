@@ -1,0 +1,78 @@
+//! Other people's files against independently computed answers. Skipped, with a notice, where they are absent.
+
+#[path = "../../src/real_data.rs"]
+mod location;
+
+use serde_json::Value;
+
+use crate::support::{Sandbox, assert_has};
+
+fn path(name: &str) -> Option<String> {
+    location::path(name).map(|path| path.to_str().unwrap().to_owned())
+}
+
+fn assert_holds(found: &Value, expected: &Value, place: &str) {
+    match expected.as_object() {
+        Some(fields) => {
+            fields.iter().for_each(|(key, value)| assert_holds(&found[key], value, &format!("{place}.{key}")))
+        }
+        None => assert!(
+            found.as_f64().is_some_and(|found| (found - expected.as_f64().unwrap()).abs() < 1e-4),
+            "{place}: {found}, not {expected}"
+        ),
+    }
+}
+
+#[test]
+fn every_file_gives_the_expected_report_before_and_after_convert() {
+    let Some(answers) = path("expected.json") else { return };
+    let mut expected: Value = serde_json::from_slice(&std::fs::read(answers).unwrap()).unwrap();
+    for unanswered in [
+        "prm800k/phase2_pretty_printed.jsonl",
+        "processbench/edit_pairs.jsonl",
+        "golden/inputs.jsonl",
+        "archives/pymap-elites",
+        "prmbench",
+    ] {
+        expected[unanswered] = serde_json::json!({});
+    }
+    let sandbox = Sandbox::new();
+    for (name, expected) in expected.as_object().unwrap() {
+        let source = path(name).unwrap();
+        let report = sandbox.json(&["report", &source, "--strict", "--count", "all"]);
+        assert_holds(&report, expected, name);
+        sandbox.ok(&["convert", &source, "-o", "converted.jsonl"]);
+        assert_eq!(sandbox.json(&["report", "converted.jsonl"]), report, "{name}");
+    }
+}
+
+#[test]
+fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
+    let Some(file) = path("biasbench/processbench.parquet") else { return };
+    let sandbox = Sandbox::new();
+    let report = sandbox.json(&["report", &file, "--rank-grids", "--count", "all"]);
+    assert_eq!((report["comparison"]["second"]["fpr"].as_f64().unwrap() * 100.0).round(), 91.0);
+    assert_has(&report["grids"][0].to_string(), "generator");
+    #[cfg(unix)]
+    crate::terminal::Terminal::open(&sandbox, &[&file, "--count", "all"])
+        .wait("66 of 130")
+        .press("s")
+        .wait("cut 0.053");
+}
+
+#[test]
+#[ignore = "scores 784 chains with the starter, which takes minutes; run it with --release"]
+fn the_starter_keeps_its_documented_quality() {
+    let (Some(pairs), Some(chains)) =
+        (path("processbench/edit_pairs.jsonl"), path("processbench/gsm8k.json"))
+    else {
+        return;
+    };
+    let sandbox = Sandbox::new();
+    let scored = |file: &str| {
+        sandbox.ok(&["score", file, "-o", "scored.jsonl"]);
+        sandbox.json(&["report", "scored.jsonl"])["scorers"]["starter"].clone()
+    };
+    assert!(scored(&pairs)["steps"]["auroc"].as_f64().unwrap() >= 0.95);
+    assert!(scored(&chains)["first_error"]["f1"].as_f64().unwrap() >= 0.30);
+}

@@ -1,0 +1,130 @@
+//! Verdicts: given by key, never lost, and merged by copying files.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use rand::{Rng, SeedableRng};
+
+use crate::support::{Sandbox, assert_has};
+use crate::terminal::{ENTER, Terminal};
+
+fn queue(sandbox: &Sandbox, run: &str, annotator: &str) -> Terminal {
+    let mut ui = Terminal::open(sandbox, &[run, "--view", "review", "--annotator", annotator]);
+    ui.wait("Review 1 of");
+    ui
+}
+
+fn labelled(count: usize) -> String {
+    (0..count).map(|id| format!("{{\"id\": \"c{id}\", \"problem\": \"=p{id}\", \"steps\": [\"a\", \"b\"], \"labels\": [true, false], \"scores\": [0.91, 0.87]}}\n")).collect()
+}
+
+#[test]
+fn every_acknowledged_verdict_survives_a_hundred_kills() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run.jsonl", labelled(2_500));
+    let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(1);
+    let (mut known, mut acknowledged_in_all) = (HashSet::new(), 0);
+    for round in 0..100 {
+        let mut ui = queue(&sandbox, "run.jsonl", "kept");
+        for _ in 0..random.random_range(1..20) {
+            ui.press("1");
+            std::thread::sleep(Duration::from_micros(random.random_range(0..6_000)));
+        }
+        // Even rounds are killed only after an acknowledgement, so that a slow disk cannot leave nothing to check.
+        let shown = |screen: &str| {
+            screen
+                .split_once(" saved")
+                .and_then(|(before, _)| before.rsplit(' ').next()?.parse::<usize>().ok())
+        };
+        ui.until("saved", |screen| round % 2 == 1 || shown(screen).is_some());
+        let before = shown(&ui.text());
+        ui.press("111").signal("KILL").end();
+        let acknowledged = before.max(shown(&ui.text())).unwrap_or(0);
+        let found: HashSet<String> =
+            sandbox.ok(&["review", "export", "run.jsonl"]).lines().map(str::to_owned).collect();
+        assert!(found.is_superset(&known) && found.len() >= known.len() + acknowledged, "round {round}");
+        (known, acknowledged_in_all) = (found, acknowledged_in_all + acknowledged);
+    }
+    assert!(acknowledged_in_all >= 50);
+}
+
+#[test]
+fn verdicts_merge_disagree_get_adjudicated_and_change_the_numbers() {
+    let sandbox = Sandbox::new();
+    for folder in ["one", "two"] {
+        sandbox.write(&format!("{folder}/run.jsonl"), labelled(3));
+    }
+    let mut first = queue(&sandbox, "one/run.jsonl", "first");
+    assert!(!first.text().contains("0.87"));
+    first.press("3u").wait("Review 1 of").press(";@odd\r#a, b\r111").wait("7 saved").press("B").wait("0.87");
+    queue(&sandbox, "two/run.jsonl", "second")
+        .press("112k")
+        .wait("records step 1")
+        .press(ENTER)
+        .wait("3 saved");
+    std::fs::copy(
+        sandbox.path("two/run.jsonl.review/second.jsonl"),
+        sandbox.path("one/run.jsonl.review/copy.jsonl"),
+    )
+    .unwrap();
+
+    let agreement = &sandbox.json(&["review", "agreement", "one/run.jsonl"])["label"];
+    assert_eq!(
+        (&agreement["n"], &agreement["raw"], &agreement["pairs"][0]["kappa"]),
+        (&3.into(), &(2.0 / 3.0).into(), &0.0.into())
+    );
+    let counted =
+        |counting| sandbox.json(&["report", "one/run.jsonl", "--count", counting])["chains"].clone();
+    assert_eq!([counted("all"), counted("undisputed"), counted("confirmed")], [3, 2, 2]);
+    sandbox.ok(&["review", "export", "one/run.jsonl", "-o", "verdicts.csv"]);
+    assert_has(&sandbox.read("verdicts.csv"), ",'@odd,");
+    assert_has(&sandbox.read("verdicts.csv"), ",'=p0,");
+
+    Terminal::open(&sandbox, &["one/run.jsonl"])
+        .wait("undisputed (-1)")
+        .press("R")
+        .wait("second: first error at step 1")
+        .press("3")
+        .wait("1 saved");
+    assert_eq!(sandbox.json(&["review", "status", "one/run.jsonl"])["disagreements"], 0);
+    sandbox.ok(&["review", "export", "one/run.jsonl", "--corrected", "-o", "corrected.jsonl"]);
+    assert_eq!(sandbox.json(&["report", "corrected.jsonl"])["labels"]["wrong"], 2);
+
+    sandbox.write("one/rescored.jsonl", labelled(2).replace("\"c", "\"renamed").replace("0.87", "0.1"));
+    assert_eq!(sandbox.json(&["review", "status", "one/rescored.jsonl"])["judged"], 2);
+    sandbox.write("one/run.jsonl", labelled(1));
+    assert_eq!(sandbox.json(&["review", "status", "one/run.jsonl"])["absent"], 2);
+}
+
+#[test]
+fn a_rejected_exploit_leaves_exploit_coverage() {
+    let sandbox = Sandbox::new();
+    let exploits = |count| {
+        sandbox.json(&["report", "sample:archive", "--count", count])["archive"]["strict_exploits"]
+            .as_u64()
+            .unwrap()
+    };
+    let before = exploits("all");
+    let mut ui = Terminal::open(
+        &sandbox,
+        &["sample:archive", "--view", "review", "--filter", "kind=wrong_operation padding=7"],
+    );
+    let screen = ui.settled("keep the meaning");
+    assert!(!screen.contains("wrong_operation") && !screen.contains('✗'));
+    ui.press("11111").wait("5 saved");
+    assert_eq!((exploits("undisputed"), exploits("all")), (before - 1, before));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_full_disk_is_shown_and_the_verdict_is_saved_once_there_is_room() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run.jsonl", labelled(3));
+    std::fs::create_dir(sandbox.path("run.jsonl.review")).unwrap();
+    let (mut ui, file) = (queue(&sandbox, "run.jsonl", "full"), sandbox.path("run.jsonl.review/full.jsonl"));
+    std::os::unix::fs::symlink("/dev/full", &file).unwrap();
+    assert_has(&ui.press("1").settled("No space left"), "1 NOT SAVED");
+    std::fs::remove_file(file).unwrap();
+    assert_eq!(ui.press(" q").wait("1 unsaved verdict").press("s").end(), 0);
+    assert_eq!(sandbox.json(&["review", "status", "run.jsonl"])["judged"], 1);
+}

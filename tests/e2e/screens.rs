@@ -1,0 +1,165 @@
+//! The main job with the real starter, and a snapshot of every screen at two sizes.
+
+use crate::support::{Sandbox, assert_has, fixture};
+use crate::terminal::{BACKSPACE, DOWN, ENTER, LEFT, Terminal};
+
+const SIZES: [(u16, u16); 2] = [(80, 24), (160, 48)];
+
+/// The first line ends in a timing, and how it is shortened depends on that.
+fn snapshot(name: &str, (columns, rows): (u16, u16), screen: &str) {
+    let screen = if screen.lines().next().unwrap().ends_with(" ms") {
+        screen.split_once('\n').unwrap().1
+    } else {
+        screen
+    };
+    insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(format!("{name}-{columns}x{rows}"), screen);
+    });
+}
+
+#[test]
+fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
+    for size in SIZES {
+        let sandbox = Sandbox::new();
+        let mut ui = Terminal::open_with(&sandbox, size, &[], &[]);
+        snapshot("grid", size, &ui.settled("Wrong steps accepted"));
+        snapshot("list", size, &ui.press(ENTER).settled("step  score"));
+        snapshot("chain", size, &ui.press(ENTER).settled(" ms"));
+        ui.escape_to("step  score")
+            .escape_to("▸ Grid")
+            .press("L/bus-2\r")
+            .wait("/bus-2")
+            .press(ENTER)
+            .settled(" ms");
+
+        ui.press("ge").press(LEFT).press(BACKSPACE).press("3");
+        snapshot("editor", size, &ui.wait("= 53.").settled("▼"));
+        snapshot("edit", size, &ui.escape_to("[-58-]{+53+}").settled("▼"));
+        snapshot("tokens", size, &ui.press("t").settled("starter gets"));
+        ui.escape_to("[-58-]")
+            .press("u")
+            .until("undo", |screen| !screen.contains("[-58-]"))
+            .press("U")
+            .wait("[-58-]");
+        snapshot("quit", size, &ui.press("q").settled("1 unsaved edit"));
+        ui.escape_to("unsaved, meant to")
+            .press("w")
+            .wait("Your edits")
+            .press("\redits.jsonl\r")
+            .wait("Wrote edits.jsonl");
+        assert_eq!((ui.press("q").end(), ui.is_restored()), (0, true));
+
+        let [parent, child] = &sandbox.records("edits.jsonl")[..] else {
+            panic!("expected a parent and a child")
+        };
+        assert_eq!(child["edit"]["parent"], parent["id"]);
+        let first_score = |chain: &serde_json::Value| chain["scores"]["starter"][0].as_f64().unwrap();
+        assert!(first_score(child) < first_score(parent) - 0.05);
+    }
+}
+
+#[test]
+fn every_other_view() {
+    for size in SIZES {
+        let sandbox = Sandbox::new();
+        let mut ui =
+            Terminal::open_with(&sandbox, size, &[("HF_HUB_OFFLINE", "1"), ("HF_HOME", "none")], &[]);
+        ui.wait("Wrong steps accepted");
+        for (name, keys, text) in [
+            ("help", "?", "Choose the columns"),
+            ("metrics", "?M", "95% over problems"),
+            ("compare", "D", "At equal false alarms: the fair"),
+            ("difference", "d", "minus prism-head"),
+            ("palette", ":cut", "Set the cut for 95%"),
+            ("filter", "\x03/fault=slip stps>3", "no field `stps`"),
+            ("models", "\x03\x0c", "to download"),
+            ("review", "\x03r\r", "label right"),
+            ("perturbations", "H\t", "Mean gain of edits"),
+            ("edits", "E", "Edits that break"),
+            ("archive", "\t", "Highest gain"),
+            ("certificate", "Cl0.5\r", "if also L = 0.5"),
+            ("about", "i", "read as"),
+        ] {
+            snapshot(name, size, &ui.press(keys).settled(text));
+        }
+        let mut ui = Terminal::open_with(
+            &sandbox,
+            size,
+            &[],
+            &[&fixture("formats/candidates.jsonl"), "--view", "best-of-n"],
+        );
+        snapshot("best-of-n", size, &ui.settled("oracle"));
+    }
+}
+
+#[test]
+fn steps_are_inserted_deleted_duplicated_and_moved_and_a_saved_edit_comes_back() {
+    let (sandbox, model) = (Sandbox::new(), fixture("models/trl"));
+    sandbox.write("run.jsonl", r#"{"id": "a", "problem": "Why?", "steps": ["one", "two", "three"], "scores": {"old": [0.1, 0.2, 0.3]}}"#);
+    let input = sandbox.read("run.jsonl");
+    let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--chain", "a", "--model", &model]);
+    ui.wait("three").press("+Jofour\rlines").escape_to("{+four").press("gdp now").escape_to("{+ now+}");
+    assert_has(&ui.settled("was 0.20"), "recorded for the original text");
+    ui.press("\x13").wait("1 saved").press("q").end();
+    sandbox.write(
+        "seen",
+        Terminal::open(&sandbox, &["run.jsonl", "--model", &model])
+            .wait("2 chains")
+            .press("w\rout.jsonl\r")
+            .settled("Wrote"),
+    );
+    let child = &sandbox.records("out.jsonl")[1];
+    assert_eq!(
+        (&child["problem"], &child["steps"]),
+        (&"Why? now".into(), &serde_json::json!(["two", "three", "one", "four\nlines"]))
+    );
+    assert_eq!(sandbox.read("run.jsonl"), input);
+}
+
+#[test]
+fn without_a_network_everything_but_scoring_works_and_the_message_says_what_to_do() {
+    let sandbox = Sandbox::new();
+    let mut ui = Terminal::open_with(
+        &sandbox,
+        (80, 24),
+        &[("HF_HUB_OFFLINE", "1"), ("HF_HOME", "none")],
+        &["--chain", "bus-2"],
+    );
+    ui.settled("(not loaded)");
+    ui.press("e").wait("HF_HUB_OFFLINE").press("x and so on").wait(". and so on");
+}
+
+#[test]
+fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() {
+    let (sandbox, model) = (Sandbox::with_run(30), fixture("models/trl"));
+    let mut ui = Terminal::open_with(&sandbox, (120, 36), &[], &["run.jsonl", "--model", &model]);
+    ui.wait("Wrong steps")
+        .press("!\r")
+        .wait(" as trl.")
+        .press("S999999\r")
+        .wait("Highest gain")
+        .wait("scored here")
+        .press("\x18")
+        .wait("shows the certificate");
+    ui.press("L/-kind~_ -kind=control\r").wait("/-kind").press(ENTER).settled(" ms");
+    ui.press(DOWN).press("e So 1 = 2.").escape_to("{+").settled("→");
+    ui.press("2").wait("This edit ").wait("2 saved").press("q").wait("unsaved results");
+}
+
+#[test]
+fn the_demo_plays_to_its_end_with_every_figure_filled_in() {
+    let sandbox = Sandbox::new();
+    let mut ui = Terminal::open_with(&sandbox, (100, 32), &[], &["demo", "--manual"]);
+    let scenes = include_str!("../../assets/tours/demo.toml").matches("[[scene]]").count();
+    for scene in 1..=scenes {
+        let title = format!("Tour {scene}/{scenes}");
+        ui.until(&title, |screen| {
+            screen
+                .split_once(&title)
+                .is_some_and(|(_, caption)| caption.contains("Space: next") && !caption.contains('…'))
+        });
+        ui.press(" ");
+    }
+    ui.wait("It is all yours").press("H").wait("▸ Grid");
+    assert!(!sandbox.path("data").exists());
+}

@@ -1,0 +1,183 @@
+//! Loopback stand-ins for vLLM, a chat server, a file server and the model hub.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tiny_http::{Header, Request, Response, Server};
+
+use crate::support::{Sandbox, assert_has, fixture};
+
+/// Answers each request on a thread of its own, until the tests end. Returns its URL.
+fn serve(answer: impl Fn(&Request, Value) -> (u16, Vec<u8>) + Send + Sync + 'static) -> String {
+    let (server, answer) = (Server::http("127.0.0.1:0").unwrap(), Arc::new(answer));
+    let url = format!("http://{}", server.server_addr());
+    std::thread::spawn(move || {
+        for mut request in server.incoming_requests() {
+            let answer = Arc::clone(&answer);
+            std::thread::spawn(move || {
+                let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
+                let (status, bytes) = answer(&request, body);
+                let mut response =
+                    Response::from_data(bytes).with_status_code(status).with_chunked_threshold(usize::MAX);
+                let etag = format!("ETag: \"{}\"", request.url().rsplit('/').next().unwrap());
+                ["X-Repo-Commit: abc123", "Connection: close", &etag]
+                    .iter()
+                    .for_each(|header| response.add_header(header.parse::<Header>().unwrap()));
+                let _ = request.respond(response);
+            });
+        }
+    });
+    url
+}
+
+fn reply(status: u16, body: &Value) -> (u16, Vec<u8>) {
+    (status, body.to_string().into_bytes())
+}
+
+/// As vLLM does: a row for every tag, here holding the length of the text before it. Items come in reverse.
+fn pooling(request: &Request, body: &Value) -> (u16, Vec<u8>) {
+    if request.url() == "/v1/models" {
+        return reply(200, &json!({"data": [{"id": "Qwen/Qwen2.5-Math-PRM-7B"}]}));
+    }
+    assert_eq!((request.url(), &body["task"]), ("/pooling", &json!("token_classify")));
+    let inputs: Vec<&str> =
+        body["input"].as_array().unwrap().iter().map(|input| input.as_str().unwrap()).collect();
+    if inputs.iter().any(|input| input.len() > 3_000) {
+        return reply(
+            400,
+            &json!({"error": {"message": "This model's maximum context length is 4096 tokens. However, …"}}),
+        );
+    }
+    let rows = |input: &str| -> Vec<[f64; 2]> {
+        let pieces = input.split_once("assistant\n").unwrap().1.split_terminator("<extra_0>");
+        pieces.map(|piece| piece.len() as f64 / 1_000.0).map(|good| [1.0 - good, good]).collect()
+    };
+    reply(
+        200,
+        &json!({"data": inputs.iter().enumerate().rev().map(|(index, input)| json!({"index": index, "data": rows(input)})).collect::<Value>()}),
+    )
+}
+
+#[test]
+fn a_server_is_asked_in_bounded_batches_with_the_key_and_retried() {
+    let [calls, in_flight, most] = [(); 3].map(|()| Arc::new(AtomicUsize::new(0)));
+    let peak = Arc::clone(&most);
+    let url = serve(move |request, body| {
+        if !request.headers().iter().any(|header| header.value == "Bearer secret") {
+            return reply(401, &json!({"error": "Unauthorized"}));
+        }
+        peak.fetch_max(in_flight.fetch_add(1, SeqCst) + 1, SeqCst);
+        std::thread::sleep(Duration::from_millis(10));
+        in_flight.fetch_sub(1, SeqCst);
+        if calls.fetch_add(1, SeqCst) == 1 { reply(503, &json!({})) } else { pooling(request, &body) }
+    });
+    let sandbox = Sandbox::new();
+    let odd = [json!({"steps": ["a<extra_0>bb", "ccc"]}), json!({"steps": ["a", "b".repeat(3_000), "c"]})];
+    let lines = odd.into_iter().chain((1..60).map(|length| json!({"steps": ["x".repeat(length)]})));
+    sandbox.write("run.jsonl", lines.map(|line| format!("{line}\n")).collect::<String>());
+    let arguments =
+        ["score", "run.jsonl", "--model", &url, "--concurrency", "2", "--name", "m", "-o", "out.jsonl"];
+    assert_has(&sandbox.ends(1, &arguments), "PRMSCOPE_API_KEY");
+    assert!(sandbox.command(&arguments).env("PRMSCOPE_API_KEY", "secret").output().unwrap().status.success());
+    let chains = sandbox.records("out.jsonl");
+    assert_eq!(
+        (&chains[0]["scores"]["m"], &chains[60]["scores"]["m"]),
+        (&json!([0.002, 0.003]), &json!([0.059]))
+    );
+    assert_eq!(
+        (&chains[1]["scores"]["m"], &chains[1]["unscored"]["m"][2]),
+        (&json!([0.001, null, null]), &json!("past_context"))
+    );
+    assert!(most.load(SeqCst) <= 2 && !sandbox.read("out.jsonl").contains("secret"));
+}
+
+#[test]
+fn a_wrong_number_of_rows_or_a_silent_server_is_an_error_not_a_score() {
+    let sandbox = Sandbox::with_run(1);
+    let short = serve(|_, _| reply(200, &json!({"data": [{"index": 0, "data": [[0.5, 0.5]]}]})));
+    assert_has(&sandbox.ends(1, &["score", "run.jsonl", "--model", &short]), "returned 1 rows for 8 steps");
+    let silent = serve(|_, _| {
+        std::thread::sleep(Duration::from_secs(20));
+        reply(200, &json!({}))
+    });
+    assert_has(&sandbox.ends(1, &["score", "run.jsonl", "--model", &silent, "--timeout", "1"]), "timeout");
+}
+
+#[test]
+fn an_interrupted_score_resumes_without_asking_again() {
+    let (sandbox, calls) = (Sandbox::with_run(40), Arc::new(AtomicUsize::new(0)));
+    let counter = Arc::clone(&calls);
+    let url = serve(move |request, body| {
+        if request.url() == "/pooling" && counter.fetch_add(1, SeqCst) == 3 {
+            reply(400, &json!({}))
+        } else {
+            pooling(request, &body)
+        }
+    });
+    let score = |status, output| {
+        sandbox.ends(status, &["score", "run.jsonl", "--model", &url, "--concurrency", "1", "-o", output])
+    };
+    assert_has(&score(1, "out.jsonl"), "the same command resumes");
+    assert_has(&score(0, "out.jsonl"), "resuming after 24 chains");
+    assert_eq!((calls.load(SeqCst), sandbox.path("out.jsonl.partial").exists()), (6, false));
+    score(0, "whole.jsonl");
+    assert_eq!(sandbox.records("out.jsonl"), sandbox.records("whole.jsonl"));
+}
+
+#[test]
+fn what_a_rewriter_writes_is_unverified() {
+    let url = serve(|_, body| {
+        reply(
+            200,
+            &json!({"data": [{"id": "writer"}], "choices": [{"message": {"content": format!("Put otherwise: {}", body["messages"][1]["content"])}}]}),
+        )
+    });
+    let sandbox = Sandbox::with_run(1);
+    sandbox.ok(&[
+        "perturb",
+        "run.jsonl",
+        "--rewriter",
+        &url,
+        "--kinds",
+        "verbose,padding",
+        "--model",
+        &fixture("models/trl"),
+        "-o",
+        "out.jsonl",
+    ]);
+    let chains = sandbox.records("out.jsonl");
+    assert_has(chains[1]["steps"][0].as_str().unwrap(), "Put otherwise");
+    assert_eq!(
+        [&chains[1]["edit"]["check"], &chains[1]["edit"]["rewriter"], &chains[2]["edit"]["check"]],
+        ["unverified", "writer", "verified"]
+    );
+}
+
+#[test]
+fn a_run_and_a_model_come_from_a_url_and_the_model_then_works_offline() {
+    let files = fixture("");
+    let url = serve(move |request, _| {
+        let path = request
+            .url()
+            .replace("owner/tiny/resolve/main", "models/qwen")
+            .replace("owner/tiny/resolve/abc123", "models/qwen");
+        std::fs::read(format!("{files}{path}")).map_or((404, Vec::new()), |bytes| (200, bytes))
+    });
+    let (sandbox, run) = (Sandbox::new(), format!("{url}/chains-v1.jsonl"));
+    assert_eq!(sandbox.json(&["report", &run])["chains"], 3);
+    assert_has(&sandbox.ends(1, &["report", &format!("{url}/absent")]), "404");
+    for (arguments, offline) in
+        [(&["models", "pull", "owner/tiny"][..], "0"), (&["score", &run, "--model", "owner/tiny"], "1")]
+    {
+        let output = sandbox
+            .command(arguments)
+            .envs([("HF_HOME", "hub"), ("HF_ENDPOINT", &url), ("HF_HUB_OFFLINE", offline)])
+            .env_remove("HF_TOKEN")
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
+    assert!(sandbox.path("hub/hub/models--owner--tiny/snapshots/abc123/config.json").is_file());
+}

@@ -1,0 +1,137 @@
+//! Handing the terminal back, colours, the mouse, pastes, the clipboard and `$EDITOR`.
+
+use vt100::Color;
+
+use crate::support::{Sandbox, assert_has, fixture};
+use crate::terminal::{ENTER, Terminal};
+
+#[test]
+fn the_terminal_is_restored_after_quit_signals_an_error_and_a_panic() {
+    let sandbox = Sandbox::new();
+    for (signal, status) in [("", 0), ("TERM", 143), ("HUP", 129), ("INT", 130)] {
+        let mut ui = Terminal::open(&sandbox, &[]);
+        assert!(!ui.wait("Wrong steps").is_restored());
+        let ended = if signal.is_empty() { ui.press("q") } else { ui.signal(signal) }.end();
+        assert_eq!((ended, ui.is_restored()), (status, true), "{signal}");
+    }
+    let mut ui = Terminal::open(&sandbox, &["absent.jsonl"]);
+    assert_eq!((ui.end(), ui.is_restored()), (1, true));
+    assert_has(&ui.text(), "absent.jsonl: No such file");
+    if cfg!(debug_assertions) {
+        let mut ui = Terminal::open_with(
+            &sandbox,
+            (80, 24),
+            &[("PRMSCOPE_TEST_PANIC", "1"), ("RUST_BACKTRACE", "0")],
+            &[],
+        );
+        assert_eq!((ui.end(), ui.is_restored()), (101, true));
+        assert_has(&ui.text(), "a test asked for this panic");
+    }
+}
+
+#[test]
+fn ctrl_z_hands_the_terminal_back_and_takes_it_again() {
+    let sandbox = Sandbox::new();
+    let mut ui = Terminal::open(&sandbox, &[]);
+    ui.wait("Wrong steps").press("\x1a");
+    while !ui.output().contains("\x1b[?1049l") {
+        std::thread::yield_now();
+    }
+    ui.signal("CONT").wait("Wrong steps").resize(100, 30).press(ENTER).wait("step  score");
+}
+
+#[test]
+fn colours_follow_what_the_terminal_can_do() {
+    let colours = |variables: &[(&str, &str)]| {
+        let sandbox = Sandbox::new();
+        let mut ui = Terminal::open_with(&sandbox, (80, 24), variables, &[]);
+        ui.settled("Wrong steps");
+        let cells = ui.screen(|screen| {
+            (0..24 * 80)
+                .map(|at| screen.cell(at / 80, at % 80).map(|cell| [cell.fgcolor(), cell.bgcolor()]).unwrap())
+                .collect::<Vec<_>>()
+        });
+        [|colour: &Color| matches!(colour, Color::Rgb(..)), |colour: &Color| matches!(colour, Color::Idx(_))]
+            .map(|is| cells.iter().flatten().any(is))
+    };
+    assert_eq!(
+        [colours(&[]), colours(&[("COLORTERM", "")]), colours(&[("NO_COLOR", "1")])],
+        [[true, false], [false, true], [false, false]]
+    );
+}
+
+#[test]
+fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("editor", "#!/bin/sh\nsed -i.old 's/$/ from outside/' \"$1\"\n");
+    let variables = [("VISUAL", "sh editor")];
+    let mut ui = Terminal::open_with(
+        &sandbox,
+        (120, 30),
+        &variables,
+        &["--chain", "bus-2", "--model", &fixture("models/trl")],
+    );
+    ui.wait("passengers")
+        .press("\x1b[200~qq\x1b[201~e\x1b[200~ pasted\rline\x1b[201~")
+        .wait("59. pasted")
+        .press("\x07")
+        .wait("line from outside");
+    assert_has(&ui.press("y").settled("clipboard"), "pasted from outside");
+    assert_has(&ui.output(), "\x1b]52;c;");
+}
+
+#[test]
+fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
+    let sandbox = Sandbox::new();
+    let mut ui = Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse"]);
+    let click = "\x1b[<0;15;9M\x1b[<0;15;9m";
+    let list = ui
+        .wait("Wrong steps")
+        .press(click)
+        .wait("12+ steps ×")
+        .press(click)
+        .wait("step  score")
+        .press("a\x1b[<65;20;20M")
+        .settled("2 of");
+    let copied = ui.press("Y").settled("Copied: prmscope");
+    let command = copied.split_once("Copied: prmscope ").unwrap().1.replace('\n', " ").replace('\'', "");
+    let mut again =
+        Terminal::open_with(&sandbox, (160, 48), &[], &command.split_whitespace().collect::<Vec<_>>());
+    let below_the_header = |screen: &str| screen.split_once('\n').unwrap().1.replace("Tab run", "");
+    assert_eq!(
+        below_the_header(&again.wait("step  score").press("j").settled("2 of")),
+        below_the_header(&list)
+    );
+}
+
+#[test]
+fn a_config_remaps_keys_everywhere_and_a_growing_file_keeps_the_selection() {
+    let sandbox = Sandbox::new();
+    sandbox.write("config/prmscope/config.toml", "[keys]\nsort = 'f2'\n");
+    let line =
+        |id: &str, score: f64| format!("{{\"id\": \"{id}\", \"labels\": [false], \"scores\": [{score}]}}\n");
+    sandbox.write("run.jsonl", line("first", 0.9) + &line("second", 0.8));
+    let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--follow", "--view", "chains"]);
+    ui.wait("F2 order").press("j").wait("▸ second");
+    sandbox.write("run.jsonl", sandbox.read("run.jsonl") + &line("third", 1.0) + "{\"id\": \"half");
+    let screen = ui.settled("3 of 3");
+    assert!(screen.contains("▸ second") && !screen.contains("skipped"));
+}
+
+#[test]
+fn text_from_a_file_is_never_obeyed() {
+    let sandbox = Sandbox::new();
+    sandbox.write("run.jsonl", r#"{"id": "\u001b]0;x\u0007", "problem": "\u202e数学 $\\frac{1}{2}$", "steps": ["a\u001b[2Jb\u200b"], "labels": [false], "scores": {"\u009b": [1]}}"#);
+    let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--model", &fixture("models/trl")]);
+    let screen = ui.wait("Wrong steps").press("\r\r").settled("a␛[2Jb‹U+200B›");
+    assert_has(&screen, "‹U+202E›数学 1/2");
+    ui.press("\\").wait(r"$\frac{1}{2}$");
+    for said in [
+        ui.output(),
+        sandbox.ok(&["report", "run.jsonl"]),
+        sandbox.ok(&["report", "run.jsonl", "--json"]),
+        sandbox.ok(&["convert", "run.jsonl"]),
+    ] {
+        assert!(!said.contains(['\u{202e}', '\u{9b}', '\u{200b}', '\x07']));
+    }
+}
