@@ -22,7 +22,10 @@ STARTER = ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050
 HIDDEN = 32
 CHAINS: list[tuple[str, list[str]]] = [
     ("A crate holds 6 jars. How many do 4 crates hold?", ["Four crates hold 4 * 6 = 24 jars.", "So the answer is 24."]),
-    ("Café au lait costs €3 − how much for two?", ["Each is €3:\n- first, 3\n- second, 3", r"3 + 3 = \boxed{6}", "Done 🙂"]),
+    (
+        "Café au lait costs €3 − how much for two?",
+        ["Each is €3:\n- first, 3\n- second, 3", r"3 + 3 = \boxed{6}", "Done 🙂"],
+    ),
 ]
 CORPUS = [f"{problem} Step 1: {' ки '.join(steps)} ки + - user assistant system" for problem, steps in CHAINS] * 20
 QWEN_MARKERS = ["<|endoftext|>", "<|im_start|>", "<|im_end|>", "<extra_0>"]
@@ -39,12 +42,16 @@ def byte_level_tokenizer(folder: Path, markers: list[str], bos: str | None, keep
     model = tokenizers.Tokenizer(tokenizers.models.BPE())
     model.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
     alphabet = tokenizers.pre_tokenizers.ByteLevel.alphabet()
-    model.train_from_iterator([*CORPUS, *["\n\n"] * 99], tokenizers.trainers.BpeTrainer(vocab_size=330, initial_alphabet=alphabet))
+    model.train_from_iterator(
+        [*CORPUS, *["\n\n"] * 99], tokenizers.trainers.BpeTrainer(vocab_size=330, initial_alphabet=alphabet)
+    )
     model.model.save(str(folder))
     # `<extra_0>` is an added token that is not marked special, so that a step could spell it.
     added = {str(330 + i): {"content": marker, "special": marker != "<extra_0>"} for i, marker in enumerate(markers)}
     settings = {"tokenizer_class": "Qwen2Tokenizer", "added_tokens_decoder": added, "bos_token": bos}
-    write_json(folder / "tokenizer_config.json", settings | dict.fromkeys(["eos_token", "unk_token", "pad_token"], markers[0]))
+    write_json(
+        folder / "tokenizer_config.json", settings | dict.fromkeys(["eos_token", "unk_token", "pad_token"], markers[0])
+    )
     tokenizer = transformers.Qwen2Tokenizer.from_pretrained(folder)
     if keep_json:
         tokenizer.backend_tokenizer.save(str(folder / "tokenizer.json"), pretty=False)
@@ -86,7 +93,10 @@ def with_head(model: Any, prefix: str, head: torch.nn.Module) -> Weights:
 
 def result(inputs: list[Input], good: Any) -> list[dict[str, object]]:
     """`good` gives the probability at every position."""
-    return [{"tokens": ids[: at[-1] + 1], "positions": at, "scores": good(torch.tensor([ids]))[0, at].tolist()} for ids, at in inputs]
+    return [
+        {"tokens": ids[: at[-1] + 1], "positions": at, "scores": good(torch.tensor([ids]))[0, at].tolist()}
+        for ids, at in inputs
+    ]
 
 
 def tagged(ids: list[int], tag: int) -> Input:
@@ -103,8 +113,13 @@ def piece_by_piece(tokenizer: Any, opening: str, steps: list[str], separator: st
 
 def qwen(folder: Path) -> list[dict[str, object]]:
     tokenizer = byte_level_tokenizer(folder, QWEN_MARKERS, None, keep_json=True)
-    model = language_model(folder, "qwen2", "Qwen2ForProcessRewardModel", torch.bfloat16, sliding_window=8, use_sliding_window=False)
-    head = randomise(torch.nn.Sequential(torch.nn.Linear(HIDDEN, HIDDEN), torch.nn.ReLU(), torch.nn.Linear(HIDDEN, 2)), torch.bfloat16)
+    model = language_model(
+        folder, "qwen2", "Qwen2ForProcessRewardModel", torch.bfloat16, sliding_window=8, use_sliding_window=False
+    )
+    head = randomise(
+        torch.nn.Sequential(torch.nn.Linear(HIDDEN, HIDDEN), torch.nn.ReLU(), torch.nn.Linear(HIDDEN, 2)),
+        torch.bfloat16,
+    )
     save(folder, with_head(model, "score", head), torch.bfloat16, "model.safetensors", 2)
     system = r"Please reason step by step, and put your final answer within \boxed{}."
     inputs = []
@@ -141,14 +156,23 @@ def math_shepherd(folder: Path) -> list[dict[str, object]]:
     pieces = sentencepiece.SentencePieceProcessor(model_proto=trained.getvalue())
     model = language_model(folder, "mistral", "MistralForCausalLM", torch.bfloat16, sliding_window=24)
     save(folder, model.state_dict(), torch.bfloat16, "pytorch_model.bin", 2)
-    texts = [problem + " " + "\n".join(f"Step {i}: {step} ки" for i, step in enumerate(steps, 1)) for problem, steps in CHAINS]
+    texts = [
+        problem + " " + "\n".join(f"Step {i}: {step} ки" for i, step in enumerate(steps, 1))
+        for problem, steps in CHAINS
+    ]
     inputs = [tagged([1, *pieces.encode(text)], pieces.piece_to_id("▁ки")) for text in texts]
     return result(inputs, lambda ids: model(ids).logits[..., pieces.piece_to_id(["▁+", "▁-"])].softmax(-1)[..., 0])
 
 
 def rlhflow(folder: Path) -> list[dict[str, object]]:
     tokenizer = byte_level_tokenizer(folder, LLAMA_MARKERS, "<|begin_of_text|>", keep_json=True)
-    scaling = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 128}
+    scaling = {
+        "rope_type": "llama3",
+        "factor": 8.0,
+        "low_freq_factor": 1.0,
+        "high_freq_factor": 4.0,
+        "original_max_position_embeddings": 128,
+    }
     model = language_model(folder, "llama", "LlamaForCausalLM", torch.bfloat16, rope_theta=500.0, rope_scaling=scaling)
     save(folder, model.state_dict(), torch.bfloat16, "model.safetensors", 1)
     inputs = []
@@ -159,7 +183,9 @@ def rlhflow(folder: Path) -> list[dict[str, object]]:
                 text += f"<|start_header_id|>{role}<|end_header_id|>\n\n{content}<|eot_id|>"
             positions.append(len(tokenizer.encode(text, add_special_tokens=False)) - 3)
         inputs.append((tokenizer.encode(text, add_special_tokens=False), positions))
-    return result(inputs, lambda ids: model(ids).logits[..., tokenizer.convert_tokens_to_ids(["+", "-"])].softmax(-1)[..., 0])
+    return result(
+        inputs, lambda ids: model(ids).logits[..., tokenizer.convert_tokens_to_ids(["+", "-"])].softmax(-1)[..., 0]
+    )
 
 
 def trl(folder: Path) -> dict[str, list[dict[str, object]]]:
@@ -195,7 +221,9 @@ def main() -> None:
     families = {"qwen": qwen, "skywork": skywork, "shepherd": math_shepherd, "llama": rlhflow}
     scored = {name: family(folders[name]) for name, family in families.items()} | trl(folders["trl"])
     versions = {"transformers": transformers.__version__, "torch": torch.__version__}
-    write_json(OUT / "expected.json", {"made_with": versions, "chains": CHAINS, "models": scored, "starter": starter_states()})
+    write_json(
+        OUT / "expected.json", {"made_with": versions, "chains": CHAINS, "models": scored, "starter": starter_states()}
+    )
 
 
 if __name__ == "__main__":

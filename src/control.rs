@@ -56,6 +56,7 @@ impl Control {
         Self { cancelled: Arc::default(), listener: Arc::new(listener) }
     }
 
+    #[cfg(test)]
     pub fn unwatched() -> Self {
         Self::new(|_| {})
     }

@@ -14,15 +14,28 @@ PEOPLE = ["a teacher", "a nurse", "a student", "a neighbour", "a cook", "a coach
 FAULTS = ["none"] * 6 + ["slip"] * 4 + ["misreading"] * 5 + ["wrong answer"]
 STYLES = {
     "terse": ["{What}: {sum}", "{What} is {sum}."],
-    "plain": ["{What} is {sum}.", "Next, find {what}: {sum}.", "Working out {what} gives {sum}.", "For {what}, we get {sum}."],
-    "latex": [r"Calculate {what}: \( {sum} \).", "Now we find {what}:\n" r"\[ {sum} \]", r"We have \( {sum} \), which is {what}."],
+    "plain": [
+        "{What} is {sum}.",
+        "Next, find {what}: {sum}.",
+        "Working out {what} gives {sum}.",
+        "For {what}, we get {sum}.",
+    ],
+    "latex": [
+        r"Calculate {what}: \( {sum} \).",
+        "Now we find {what}:\n" r"\[ {sum} \]",
+        r"We have \( {sum} \), which is {what}.",
+    ],
     "chatty": [
         "Before going any further we need {what}, so let us work it out: {sum}.",
         "The next thing to find is {what}. Putting in the numbers that we have, {sum}.",
         "It helps to know {what} at this point. That comes to {sum}, which we keep in mind for what follows.",
     ],
 }
-OPENINGS = ["Let us take this one step at a time.", "We go through the quantities in order.", "First, note what the problem asks for."]
+OPENINGS = [
+    "Let us take this one step at a time.",
+    "We go through the quantities in order.",
+    "First, note what the problem asks for.",
+]
 
 
 def fill(expression: str, values: dict[str, int]) -> str:
@@ -70,9 +83,13 @@ def write(problem: Problem, lines: list[tuple[str, int]], fault: str, at: int, r
     first_error = len(steps) + (len(lines) if fault == "wrong answer" else at)
     for calculation, (written, result) in zip(problem.calculations, lines, strict=True):
         if style == "latex":
-            written = re.sub(r"^(\d+) / (\d+)$", r"\\frac{\1}{\2}", written).replace("*", r"\times").replace("/", r"\div")
+            written = (
+                re.sub(r"^(\d+) / (\d+)$", r"\\frac{\1}{\2}", written).replace("*", r"\times").replace("/", r"\div")
+            )
         what = calculation.what
-        steps.append(rng.choice(STYLES[style]).format(what=what, What=what[0].upper() + what[1:], sum=f"{written} = {result}"))
+        steps.append(
+            rng.choice(STYLES[style]).format(what=what, What=what[0].upper() + what[1:], sum=f"{written} = {result}")
+        )
     answer = lines[-1][1] + (rng.choice([1, 2, 10]) if fault == "wrong answer" else 0)
     conclusion = problem.answer.format(rf"\( \boxed{{{answer}}} \)" if style == "latex" else answer)
     steps.append(f"{'Therefore,' if style in ('latex', 'chatty') else 'So'} {conclusion}.")
@@ -80,8 +97,19 @@ def write(problem: Problem, lines: list[tuple[str, int]], fault: str, at: int, r
     person = rng.choice(PEOPLE)
     text = problem.text.replace("{who}", person, 1).replace("{who}", "the " + person[2:]).format(**problem.givens)
     text = re.sub(r"(^|[.?] )(a|the) ", lambda start: start[1] + start[2].capitalize() + " ", text)
-    labels = [True if fault == "none" or step < first_error else False if step == first_error else None for step in range(len(steps))]
-    return {"problem": text, "steps": steps, "labels": labels, "correct": fault == "none", "topic": problem.topic, "style": style, "fault": fault}
+    labels = [
+        True if fault == "none" or step < first_error else False if step == first_error else None
+        for step in range(len(steps))
+    ]
+    return {
+        "problem": text,
+        "steps": steps,
+        "labels": labels,
+        "correct": fault == "none",
+        "topic": problem.topic,
+        "style": style,
+        "fault": fault,
+    }
 
 
 def main() -> None:

@@ -43,13 +43,17 @@ def template(topic: str, text: str, ranges: str, answer: str, *calculations: str
 def shopping(rng: random.Random) -> Problem:
     shop, goods = rng.choice(
         [
-            ("garden centre", ["ferns", "clay pots", "trowels", "seed trays", "rose bushes", "watering cans", "bags of bark"]),
+            (
+                "garden centre",
+                ["ferns", "clay pots", "trowels", "seed trays", "rose bushes", "watering cans", "bags of bark"],
+            ),
             ("art shop", ["brushes", "canvases", "sketchbooks", "ink bottles", "palettes", "frames", "tubes of paint"]),
             ("camping shop", ["torches", "mugs", "ropes", "gas cans", "ground sheets", "maps", "water bottles"]),
         ]
     )
     goods = rng.sample(goods, rng.randint(2, 7))
-    givens, steps, bought = {}, [], []
+    givens: dict[str, int] = {}
+    steps, bought = [], []
     for i, name in enumerate(goods):
         givens |= {f"n{i}": rng.randint(2, 9), f"p{i}": rng.randint(3, 19)}
         bought.append(f"{{n{i}}} {name} at {{p{i}}} dollars each")
@@ -65,9 +69,33 @@ def shopping(rng: random.Random) -> Problem:
 def ledger(rng: random.Random) -> Problem:
     topic, start, unit, place, gain, loss, things = rng.choice(
         [
-            ("bus", "A bus leaves the depot with {s} passengers.", "passengers on board", "At stop", "get on", "get off", "passengers"),
-            ("tank", "A rain tank holds {s} litres.", "litres in the tank", "On day", "litres flow in", "litres are used", "litres"),
-            ("library", "A library shelf holds {s} books.", "books on the shelf", "In week", "are returned", "are borrowed", "books"),
+            (
+                "bus",
+                "A bus leaves the depot with {s} passengers.",
+                "passengers on board",
+                "At stop",
+                "get on",
+                "get off",
+                "passengers",
+            ),
+            (
+                "tank",
+                "A rain tank holds {s} litres.",
+                "litres in the tank",
+                "On day",
+                "litres flow in",
+                "litres are used",
+                "litres",
+            ),
+            (
+                "library",
+                "A library shelf holds {s} books.",
+                "books on the shelf",
+                "In week",
+                "are returned",
+                "are borrowed",
+                "books",
+            ),
         ]
     )
     givens, steps, events, last = {"s": rng.randint(40, 70)}, [], [], "s"
@@ -75,9 +103,17 @@ def ledger(rng: random.Random) -> Problem:
         givens |= {f"a{i}": rng.randint(3, 16), f"b{i}": rng.randint(3, 16)}
         events.append(f"{place} {i}, {{a{i}}} {gain} and {{b{i}}} {loss}.")
         what = f"the number of {unit} after {place.split()[1]} {i}"
-        steps.append(Calculation(f"r{i}", what, f"{last} + a{i} - b{i}", rng.choice([f"{last} - a{i} + b{i}", f"{last} + a{i}"])))
+        steps.append(
+            Calculation(f"r{i}", what, f"{last} + a{i} - b{i}", rng.choice([f"{last} - a{i} + b{i}", f"{last} + a{i}"]))
+        )
         last = f"r{i}"
-    return Problem(topic, f"{start} {' '.join(events)} How many {things} are there at the end?", givens, steps, f"there are {{}} {things}")
+    return Problem(
+        topic,
+        f"{start} {' '.join(events)} How many {things} are there at the end?",
+        givens,
+        steps,
+        f"there are {{}} {things}",
+    )
 
 
 FIXED = [

@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use crate::support::{BINARY, Sandbox};
 
 /// Long enough for the first test to download the starter.
-const PATIENCE: Duration = Duration::from_secs(240);
+const PATIENCE: Duration = Duration::from_secs(if option_env!("QUICK").is_some() { 25 } else { 240 });
 pub const ENTER: &str = "\r";
 pub const ESC: &str = "\x1b";
 pub const DOWN: &str = "\x1b[B";
@@ -60,7 +60,7 @@ impl Terminal {
         let settings = format!("{:?}", pair.master.get_termios());
         let child = pair.slave.spawn_command(command).unwrap();
         let seen = Arc::new(Mutex::new(Seen {
-            parser: vt100::Parser::new(rows, cols, 0),
+            parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
             bytes: Vec::new(),
             last: Instant::now(),
             is_closed: false,
@@ -94,7 +94,7 @@ impl Terminal {
     pub fn text(&self) -> String {
         let seen = self.seen.lock().unwrap();
         let screen = seen.parser.screen();
-        screen.rows(0, screen.size().1).map(|row| row.trim_end().to_owned() + "\n").collect()
+        screen.rows(0, screen.size().1.get()).map(|row| row.trim_end().to_owned() + "\n").collect()
     }
 
     pub fn screen<T>(&self, look: impl FnOnce(&vt100::Screen) -> T) -> T {
@@ -139,7 +139,12 @@ impl Terminal {
     }
 
     pub fn resize(&mut self, cols: u16, rows: u16) -> &mut Self {
-        self.seen.lock().unwrap().parser.screen_mut().set_size(rows, cols);
+        self.seen
+            .lock()
+            .unwrap()
+            .parser
+            .screen_mut()
+            .set_size(rows.try_into().unwrap(), cols.try_into().unwrap());
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();
         self
     }

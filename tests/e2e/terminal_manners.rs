@@ -84,11 +84,11 @@ fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
 fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
     let sandbox = Sandbox::new();
     let mut ui = Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse"]);
-    let click = "\x1b[<0;15;9M\x1b[<0;15;9m";
+    let click = "\x1b[<0;55;16M\x1b[<0;55;16m";
     let list = ui
         .wait("Wrong steps")
         .press(click)
-        .wait("12+ steps ×")
+        .wait("9–11 steps × 59")
         .press(click)
         .wait("step  score")
         .press("a\x1b[<65;20;20M")

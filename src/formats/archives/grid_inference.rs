@@ -92,7 +92,7 @@ pub(super) fn fit_range(points: &[(f64, usize)], bins: usize) -> Option<(f64, f6
     let low = f64::midpoint(low_ends(wide).0, low_ends(wide).1);
     let high = low + wide * bins as f64;
 
-    let scale = (high - low).log10().floor() as i32;
+    let scale = Some((high - low).log10().floor()).filter(|scale| scale.is_finite())? as i32;
     let rounded = |end: f64, digits: i32| {
         let factor = 10f64.powi(digits - scale);
         [(end * factor).round(), (end * factor).floor(), (end * factor).ceil()].map(|end| end / factor + 0.0)

@@ -94,7 +94,7 @@ impl Parser<'_> {
         }
         let mut value = match () {
             () if self.eat(&Kind::Operator(Operation::Subtract)) => -self.binary(3)?,
-            () if self.eat(&Kind::Operator(Operation::Add)) => self.binary(3)?,
+            () if self.at == 0 && self.eat(&Kind::Operator(Operation::Add)) => self.binary(3)?,
             () => self.atom()?,
         };
         while let Some((operation, binding, length)) =

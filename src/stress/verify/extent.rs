@@ -11,6 +11,9 @@ const ARITHMETIC_WORDS: &str = "of times plus minus by over than to and or from 
     percent dozen dozens hundred thousand million billion less more remainder negative multiplied divided add subtract \
     multiply divide adding subtracting dividing multiplying factorial power sum difference product average";
 
+/// These go on with the sentence, so they are no unit of the number before them.
+const CONJUNCTIONS: &str = "because since so is are was were gives then but as";
+
 /// One side of an equation.
 pub struct Side<'a> {
     pub tokens: &'a [Token],
@@ -46,7 +49,9 @@ fn is_unit(text: &str, number: &Token, unit: &[Token]) -> bool {
         |first: &Token| first.span.start == number.span.end && !text[first.span.clone()].starts_with('\\');
     ends_value(number)
         && unit.len() <= UNIT_WORDS
-        && unit.iter().all(|word| is_plain_word(text, word))
+        && unit.iter().all(|word| {
+            is_plain_word(text, word) && !words(text, word).any(|word| is_listed(CONJUNCTIONS, &word))
+        })
         && !unit.first().is_some_and(touches)
 }
 
@@ -81,7 +86,9 @@ pub fn left<'a>(text: &str, before: &'a [Token]) -> Side<'a> {
         // A list's bullet, or a sum continued from the line before.
         return Side { tokens: &before[start + 1..], is_closed: false };
     }
-    let is_sign = first.is_some_and(|token| token.kind == Kind::Operator(Operation::Subtract));
+    let is_sign = first.is_some_and(|token| {
+        token.kind == Kind::Operator(Operation::Subtract) && !text[token.span.end..].starts_with(' ')
+    });
     let is_closed = match outside {
         [] => true,
         [.., Token { kind: Kind::Equals, .. }] => true,
@@ -90,6 +97,7 @@ pub fn left<'a>(text: &str, before: &'a [Token]) -> Side<'a> {
             !matches!(earlier.kind, Kind::Operator(_))
                 && (earlier.kind == Kind::Word || &text[span.clone()] != ",")
         }
+        [.., Token { kind: Kind::Operator(_), .. }, Token { kind: Kind::Pause, .. }] => false,
         [.., Token { kind: Kind::Pause, .. }] => true,
         [.., earlier, Token { kind: Kind::Open, .. }] => earlier.kind == Kind::Word,
         [.., word] => {

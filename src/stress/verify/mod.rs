@@ -115,6 +115,13 @@ fn has_excuse(text: &str, left: &Side<'_>, right: &Side<'_>, value: Exact, state
     let readings = [Reading::Standard, Reading::TightFractions, Reading::LeftToRight];
     let values = |side: &Side<'_>| readings.map(|reading| evaluate(side.tokens, reading));
     let holds_otherwise = values(left).iter().flatten().any(|value| values(right).contains(&Some(*value)));
+    // In "6 / 1 / 2" either slash could be a fraction's, and 0930 is a time of day.
+    let divides = |token: &Token| token.kind == Kind::Operator(Operation::Divide);
+    let is_time = |number: &Number| {
+        number.decimals == 0 && number.span.len() > 1 && text[number.span.clone()].starts_with('0')
+    };
+    let is_ambiguous = left.tokens.windows(3).any(|three| divides(&three[0]) && divides(&three[2]))
+        || numbers(left).chain(numbers(right)).any(is_time);
     // "1 box = 12" and "100% = 80" define something; they calculate nothing.
     let calculates = numbers(left).count() > 1
         || numbers(right).count() > 1 && !both().any(|token| token.kind == Kind::Word);
@@ -148,6 +155,7 @@ fn has_excuse(text: &str, left: &Side<'_>, right: &Side<'_>, value: Exact, state
         || left.tokens.len() == 1 && right.tokens.len() > 1 && is_chained(text, right);
     let rescales = differs_by(&[100, 1_000, 1_000_000]) || has_percent && (adds || numbers(left).count() < 2);
     is_unfinished
+        || is_ambiguous
         || holds_otherwise
         || !calculates
         || converts

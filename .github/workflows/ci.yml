@@ -1,0 +1,64 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { os: ubuntu-latest, name: linux-x86_64, binary: prmscope }
+          - { os: macos-latest, name: macos-arm64, binary: prmscope }
+          - { os: windows-latest, name: windows-x86_64, binary: prmscope.exe }
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: "1.95"
+          components: rustfmt, clippy
+      - uses: Swatinem/rust-cache@v2
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/huggingface
+          key: starter-backbone-${{ matrix.name }}
+      - if: runner.os == 'Linux'
+        run: cargo fmt --check && cargo clippy --locked --all-targets -- -D warnings
+      - run: cargo test --locked
+      - name: Build the release, with its man pages and completions
+        run: |
+          cargo build --locked --release
+          mkdir -p dist/completions
+          cp target/release/${{ matrix.binary }} README.md LICENSE-* dist/
+          dist/${{ matrix.binary }} man -o dist/man
+          for shell in bash zsh fish powershell; do dist/${{ matrix.binary }} completions $shell > dist/completions/prmscope.$shell; done
+          tar -czf prmscope-${{ matrix.name }}.tar.gz -C dist .
+      - uses: actions/upload-artifact@v4
+        with:
+          name: prmscope-${{ matrix.name }}
+          path: prmscope-${{ matrix.name }}.tar.gz
+
+  release:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes prmscope-*.tar.gz
+        env:
+          GH_TOKEN: ${{ github.token }}

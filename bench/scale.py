@@ -1,0 +1,122 @@
+"""Time `report` beside DuckDB, and the UI, on a large run made by repeating a real one.
+
+    PYTHONPATH=scripts python bench/scale.py target/release/prmscope processbench.parquet FOLDER [--million]
+
+FOLDER receives the files: 240 MB, and with --million 2.4 GB more.
+"""
+
+from __future__ import annotations
+
+import itertools
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import duckdb
+from terminal import Terminal
+
+QUERY = """
+    SELECT split, avg((scores."Qwen2.5-Math-PRM-7B"[list_position(labels, false)] >= 0.5)::int)
+    FROM read_json(?, format = 'newline_delimited') GROUP BY split
+"""
+
+
+def write_files(binary: str, source: str, folder: Path, sizes: list[int]) -> None:
+    converted = subprocess.run([binary, "convert", source], capture_output=True, check=True).stdout
+    chains = [json.loads(line) for line in converted.splitlines()[1:]]
+    for size in sizes:
+        with (folder / f"{size}.jsonl").open("w") as file:
+            file.write('{"prmscope": 1}\n')
+            for number, chain in zip(range(size), itertools.cycle(chains)):
+                file.write(json.dumps(chain | {"id": f"c{number}"}, separators=(",", ":")) + "\n")
+    cells = ({"cell": [x, y], "objective": (x * y % 97) / 97} for x in range(200) for y in range(200))
+    (folder / "archive.jsonl").write_text("".join(json.dumps(cell) + "\n" for cell in cells))
+    steps = list(itertools.islice((step for chain in chains for step in chain["steps"]), 1000))
+    (folder / "long.jsonl").write_text(json.dumps({"id": "long", "steps": steps, "scores": [0.5] * 1000}))
+
+
+def report(binary: str, path: Path) -> tuple[float, float]:
+    """Seconds, and peak memory over the size of the file."""
+    start = time.perf_counter()
+    process = subprocess.Popen([binary, "report", str(path), "--json"], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / path.stat().st_size
+
+
+def grouped_rate(path: Path) -> float:
+    start = time.perf_counter()
+    duckdb.execute(QUERY, [str(path)]).fetchall()
+    return time.perf_counter() - start
+
+
+def keys(terminal: Terminal, name: str, sequence: str) -> None:
+    """The time to the first answer on screen, and to the last."""
+    first, last = [], []
+    for key in sequence:
+        sent = terminal.press(key)
+        times = terminal.frames(0.4)
+        first.append((times[0] - sent) * 1e3)
+        last.append((times[-1] - sent) * 1e3)
+    print(
+        f"{name}: answered in {statistics.median(first):.1f} ms, at worst {max(first):.1f}; done in {statistics.median(last):.0f} ms"
+    )
+
+
+def ticks(pid: int) -> int:
+    return sum(int(field) for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
+
+
+def first_screen(command: list[str]) -> float:
+    terminal = Terminal(command, 160, 48)
+    shown = terminal.wait("Wrong steps accepted")
+    terminal.close()
+    return (shown - terminal.started) * 1e3
+
+
+def time_ui(binary: str, source: str, folder: Path) -> None:
+    print(f"Parquet file on screen in {statistics.median(first_screen([binary, source]) for _ in range(7)):.0f} ms")
+    terminal = Terminal([binary, str(folder / "100000.jsonl")], 160, 48)
+    terminal.wait("Wrong steps accepted")
+    keys(terminal, "moving on the grid", "jkljkh")
+    keys(terminal, "moving the cut", "]][[")
+    keys(terminal, "swapping the axes", "tt")
+    for name in ("generator", "split", "step pos", "step len"):
+        terminal.press("x" + name)
+        terminal.frames(0.4)
+        keys(terminal, f"columns by {name}", "\r")
+    keys(terminal, "opening and scrolling a cell", "\rjjGg\x1b")
+    keys(terminal, "typing a filter", "/tax\x1b")
+    before = ticks(terminal.pid)
+    time.sleep(3)
+    print(f"idle for 3 s: {ticks(terminal.pid) - before} clock ticks")
+    terminal.close()
+    for name, flags, text in [("archive", [], "Best objective"), ("long", ["--chain", "long"], "product")]:
+        terminal = Terminal([binary, str(folder / f"{name}.jsonl"), *flags, "--model", "none"], 160, 48)
+        terminal.wait(text)
+        keys(terminal, f"moving in {name}.jsonl", "GkkgjjG")
+        terminal.close()
+
+
+def main() -> None:
+    binary, source, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
+    sizes = [100_000, 1_000_000] if "--million" in sys.argv else [100_000]
+    if not (folder / f"{sizes[-1]}.jsonl").exists():
+        write_files(binary, source, folder, sizes)
+        os.sync()
+    for size in sizes:
+        path = folder / f"{size}.jsonl"
+        rounds = [(*report(binary, path), grouped_rate(path)) for _ in range(7 if size == sizes[0] else 2)]
+        ours, memory, theirs = (statistics.median(column) for column in zip(*rounds, strict=True))
+        print(
+            f"{size} chains, {path.stat().st_size / 1e6:.0f} MB: report {ours:.2f} s, DuckDB {theirs:.2f} s, memory {memory:.2f}x"
+        )
+    time_ui(binary, source, folder)
+
+
+if __name__ == "__main__":
+    main()
