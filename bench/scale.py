@@ -28,11 +28,12 @@ QUERY = """
 def write_files(binary: str, source: str, folder: Path, sizes: list[int]) -> None:
     converted = subprocess.run([binary, "convert", source], capture_output=True, check=True).stdout
     chains = [json.loads(line) for line in converted.splitlines()[1:]]
+    lines = [json.dumps(chain, separators=(",", ":")) + "\n" for chain in chains]
     for size in sizes:
         with (folder / f"{size}.jsonl").open("w") as file:
             file.write('{"prmscope": 1}\n')
-            for number, chain in zip(range(size), itertools.cycle(chains)):
-                file.write(json.dumps(chain | {"id": f"c{number}"}, separators=(",", ":")) + "\n")
+            for number, line in zip(range(size), itertools.cycle(lines)):
+                file.write(line.replace('"id":"', f'"id":"{number}-', 1))
     cells = ({"cell": [x, y], "objective": (x * y % 97) / 97} for x in range(200) for y in range(200))
     (folder / "archive.jsonl").write_text("".join(json.dumps(cell) + "\n" for cell in cells))
     steps = list(itertools.islice((step for chain in chains for step in chain["steps"]), 1000))

@@ -1,3 +1,7 @@
+/// Reading a large run is mostly small allocations, which this makes several times cheaper.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     prmscope::run()
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use rayon::prelude::*;
+
 use super::descriptor::{Descriptor, Reading};
 use super::stats;
 use crate::chain::{ArchiveAxis, Chain, Run};
@@ -29,8 +31,13 @@ pub struct Axis {
 impl Axis {
     pub fn new(run: &Run, descriptor: Descriptor) -> Self {
         let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
-        for chain in run.chains() {
-            match descriptor.read(chain, descriptor.varies_by_step().then_some(0)) {
+        let read = |chain| match descriptor {
+            // Its bins are made later; here it matters only whether there is text.
+            Descriptor::StepLength => Chain::text(chain).steps.first().map(|_| Reading::Number(0.0)),
+            _ => descriptor.read(chain, descriptor.varies_by_step().then_some(0)),
+        };
+        for reading in run.chains().par_iter().map(read).collect::<Vec<_>>() {
+            match reading {
                 Some(Reading::Number(number)) => numbers.push(number),
                 Some(Reading::Category(name)) => *counts.entry(name).or_insert(0usize) += 1,
                 // The parents that an archive or an attack keeps for comparison belong to no bin.
@@ -107,7 +114,7 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
     if *descriptor == Descriptor::StepLength {
         (numbers, bins) = (step_lengths(run), 4);
     }
-    numbers.sort_by(f64::total_cmp);
+    numbers.sort_unstable_by(f64::total_cmp);
     let (least, most) = (numbers[0], numbers[numbers.len() - 1]);
     let mut distinct = numbers.clone();
     distinct.dedup();
@@ -131,6 +138,8 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
         }
     };
     cuts.dedup();
+    // A bin above every value would only ever be empty.
+    cuts.retain(|&cut| cut < most || *descriptor == Descriptor::StepPosition);
     let whole = numbers.iter().all(|number| number.fract() == 0.0);
     let starts_at_one = matches!(descriptor, Descriptor::StepPosition | Descriptor::FirstError);
     let label = |bin: usize| match (bin.checked_sub(1).map(|below| cuts[below]), cuts.get(bin)) {
@@ -150,7 +159,7 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
 /// Of the wrong steps where there are any, so that each quartile has enough of them for a rate.
 fn step_lengths(run: &Run) -> Vec<f64> {
     let lengths = |wanted: fn(Option<bool>) -> bool| -> Vec<f64> {
-        let steps = run.chains().iter().flat_map(|chain| {
+        let steps = run.chains().par_iter().flat_map_iter(|chain| {
             chain.steps.iter().enumerate().filter(move |(step, _)| wanted(chain.label(*step)))
         });
         steps.map(|(_, text)| text.chars().count() as f64).collect()

@@ -1,7 +1,5 @@
 //! Picking the best-scored of N candidates: the exact expectation over all subsets, with ties broken at random.
 
-use std::collections::HashMap;
-
 use super::View;
 use super::stats::{self, Rate};
 
@@ -18,13 +16,14 @@ pub struct Pools(pub Vec<Vec<Candidate>>);
 impl Pools {
     /// `None` unless most problems have several candidates with a known outcome and a score.
     pub fn of(view: &View) -> Option<Self> {
-        let (mut pools, mut numbers): (Vec<Vec<Candidate>>, _) = (Vec::new(), HashMap::new());
+        let mut pools: Vec<Vec<Candidate>> = Vec::new();
         for (chain, own) in view.indexed().filter(|(_, chain)| chain.edit.is_none()) {
             let Some((is_correct, score)) = own.correct.zip(view.lens.aggregate(own).ok()) else { continue };
-            let number = *numbers.entry(own.group_key()).or_insert(pools.len());
-            pools.resize_with(numbers.len(), Vec::new);
+            let number = view.run.problem_number(chain) as usize;
+            pools.resize_with(pools.len().max(number + 1), Vec::new);
             pools[number].push(Candidate { chain, score, is_correct });
         }
+        pools.retain(|pool| !pool.is_empty());
         pools.iter_mut().for_each(|pool| pool.sort_by(|a, b| b.score.total_cmp(&a.score)));
         (pools.iter().filter(|pool| pool.len() > 1).count() * 2 > pools.len()).then_some(Self(pools))
     }

@@ -46,7 +46,7 @@ pub fn intervals(view: &View, seed: u64) -> Intervals {
         view.indexed().filter(|(_, chain)| chain.judged_steps(&view.lens.scorer).next().is_some())
     {
         let (next_problem, next_split) = (problems.len() as u32, splits.len());
-        let problem = *problems.entry(view.problem(index)).or_insert(next_problem);
+        let problem = *problems.entry(view.run.problem_number(index)).or_insert(next_problem);
         let is_prmbench = prmbench::class_of(chain).is_some();
         steps.extend(chain.judged_steps(&view.lens.scorer).map(|(_, is_correct, score)| Step {
             score,

@@ -26,15 +26,17 @@ pub fn shared_steps<'a>(
     ours: &str,
     theirs: &'a str,
 ) -> impl Iterator<Item = (usize, bool, [f64; 2])> + use<'a> {
-    chain.judged_steps(ours).filter_map(move |(step, correct, score)| {
-        Some((step, correct, [score, chain.score(theirs, step).ok()?]))
-    })
+    let theirs = chain.step_scores(theirs).unwrap_or_default();
+    chain
+        .judged_steps(ours)
+        .filter_map(move |(step, correct, score)| Some((step, correct, [score, theirs.get(step)?.ok()?])))
 }
 
 /// Our curves and theirs, over the same steps.
 pub fn shared_curves(view: &View, theirs: &str) -> [Curves; 2] {
     let steps = || view.iter().flat_map(|chain| shared_steps(chain, &view.lens.scorer, theirs));
-    [0, 1].map(|side| Curves::new(steps().map(|(_, correct, scores)| (scores[side], correct))))
+    let side = |side: usize| Curves::new(steps().map(|(_, correct, scores)| (scores[side], correct)));
+    rayon::join(|| side(0), || side(1)).into()
 }
 
 impl Rival {
@@ -50,11 +52,11 @@ impl Rival {
 
 /// The p-value of an exact sign test on observations of -1, 0 and 1. Each problem has one vote.
 pub fn paired_test(view: &View, differences: &[Observation]) -> f64 {
-    let mut sums: HashMap<&str, f64> = HashMap::new();
+    let mut sums: HashMap<u32, f64> = HashMap::new();
     differences
         .iter()
         .filter(|seen| seen.value != 0.0)
-        .for_each(|seen| *sums.entry(view.problem(seen.chain)).or_default() += seen.value);
+        .for_each(|seen| *sums.entry(view.run.problem_number(seen.chain)).or_default() += seen.value);
     stats::sign_test(
         sums.values().filter(|&&sum| sum > 0.0).count(),
         sums.values().filter(|&&sum| sum < 0.0).count(),

@@ -1,6 +1,9 @@
 //! A metric over two axes.
 
+use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::descriptor::Descriptor;
@@ -11,6 +14,7 @@ use crate::chain::Run;
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;
+const CHAINS_PER_PART: usize = 2_048;
 
 #[derive(Clone, Debug, Default)]
 pub struct Cell {
@@ -24,7 +28,38 @@ pub struct Cell {
     pub candidates: Option<usize>,
 }
 
+type Cells = BTreeMap<(usize, usize), Cell>;
+
+fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Cells {
+    let mut cells = Cells::new();
+    for &index in chains {
+        let chain = view.chain(index);
+        let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(chain, None)));
+        let bin = |which: usize, axis: &Axis, step| {
+            if axis.descriptor.varies_by_step() { axis.bin(chain, step) } else { *of_chain[which] }
+        };
+        let place = |seen: &Observation| bin(0, x, seen.step).zip(bin(1, y, seen.step));
+        metric.observe(&view.run, index, &view.lens, |seen| {
+            place(&seen).into_iter().for_each(|place| cells.entry(place).or_default().observations.push(seen))
+        });
+        metric.counterpart().observe(&view.run, index, &view.lens, |seen| {
+            place(&seen)
+                .into_iter()
+                .for_each(|place| cells.entry(place).or_default().counterpart.add(seen.is_failure))
+        });
+    }
+    cells
+}
+
 impl Cell {
+    fn absorb(&mut self, part: &Self) {
+        self.observations.extend(&part.observations);
+        self.counterpart = Rate {
+            hits: self.counterpart.hits + part.counterpart.hits,
+            total: self.counterpart.total + part.counterpart.total,
+        };
+    }
+
     pub fn count(&self) -> usize {
         self.candidates.unwrap_or(0).max(self.observations.len())
     }
@@ -49,7 +84,7 @@ pub struct Grid {
     pub x: Axis,
     pub y: Axis,
     /// By `(x, y)`. Cells with nothing in them are absent, so a large sparse archive stays cheap.
-    cells: BTreeMap<(usize, usize), Cell>,
+    cells: Cells,
     /// Everything in view, as one cell.
     pub whole: Cell,
     /// The values at the two ends of the colour scale.
@@ -86,29 +121,18 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
 
 impl Grid {
     pub fn new(view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
-        let View { run, lens, .. } = view;
-        let mut cells: BTreeMap<(usize, usize), Cell> = BTreeMap::new();
-        let mut whole = Cell::default();
-        let by_step = x.descriptor.varies_by_step() || y.descriptor.varies_by_step();
-        for (index, chain) in view.indexed() {
-            let place_of = |step| x.bin(chain, step).zip(y.bin(chain, step));
-            let chain_place = std::cell::LazyCell::new(|| place_of(None));
-            let place =
-                |observation: &Observation| if by_step { place_of(observation.step) } else { *chain_place };
-            metric.observe(run, index, lens, |observation| {
-                if let Some(place) = place(&observation) {
-                    cells.entry(place).or_default().observations.push(observation);
-                    whole.observations.push(observation);
-                }
-            });
-            metric.counterpart().observe(run, index, lens, |observation| {
-                if let Some(place) = place(&observation) {
-                    cells.entry(place).or_default().counterpart.add(observation.is_failure);
-                    whole.counterpart.add(observation.is_failure);
-                }
-            });
+        let run = &view.run;
+        let parts: Vec<Cells> = view
+            .chains
+            .par_chunks(CHAINS_PER_PART)
+            .map(|chains| tally(view, chains, metric, &x, &y))
+            .collect();
+        let (mut cells, mut whole) = (Cells::new(), Cell::default());
+        for (place, part) in parts.into_iter().flatten() {
+            whole.absorb(&part);
+            cells.entry(place).or_default().absorb(&part);
         }
-        cells.values_mut().chain([&mut whole]).for_each(|cell| cell.finish(metric));
+        rayon::join(|| cells.values_mut().for_each(|cell| cell.finish(metric)), || whole.finish(metric));
 
         if let Some((archive, search)) =
             run.archive.as_ref().zip(run.search()).filter(|_| metric == Metric::Objective)
@@ -196,9 +220,9 @@ impl Grid {
     pub fn interval(&self, view: &View, cell: &Cell) -> Option<(f64, f64)> {
         match self.metric.summary() {
             Summary::Rate => cell.failures.interval(),
-            Summary::Mean => {
-                stats::clustered_interval(cell.observations.iter().map(|o| (view.problem(o.chain), o.value)))
-            }
+            Summary::Mean => stats::clustered_interval(
+                cell.observations.iter().map(|o| (view.run.problem_number(o.chain), o.value)),
+            ),
             Summary::Max | Summary::Count => None,
         }
     }

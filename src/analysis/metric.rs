@@ -119,7 +119,9 @@ impl Metric {
     }
 
     pub fn sort(self, observations: &mut [Observation]) {
-        observations.sort_by(|a, b| self.badness(b).total_cmp(&self.badness(a)));
+        observations.sort_unstable_by(|a, b| {
+            self.badness(b).total_cmp(&self.badness(a)).then((a.chain, a.step).cmp(&(b.chain, b.step)))
+        });
     }
 
     pub fn observe(self, run: &Run, index: usize, lens: &Lens, mut emit: impl FnMut(Observation)) {

@@ -142,7 +142,7 @@ impl View {
         self.run.gain(child, &self.lens.scorer, self.lens.aggregation)
     }
 
-    /// Chains of one problem are not independent. An edit belongs to its parent's problem.
+    /// What names the problem of a chain, or of an edit's parent.
     pub fn problem(&self, index: usize) -> &str {
         self.run.parent(index).unwrap_or(self.chain(index)).group_key()
     }

@@ -65,17 +65,25 @@ fn student_quantile(freedom: f64) -> f64 {
 }
 
 /// The chance that a positive outscores a negative, with ties counting half.
-pub fn auroc(mut scored: Vec<(f64, bool)>) -> Option<f64> {
-    scored.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut wins, mut positives, mut negatives) = (0.0, 0.0, 0.0);
-    for tie in scored.chunk_by(|a, b| a.0 == b.0) {
-        let tied_positives = tie.iter().filter(|(_, positive)| *positive).count() as f64;
-        let tied_negatives = tie.len() as f64 - tied_positives;
-        wins += tied_positives * (negatives + tied_negatives / 2.0);
-        positives += tied_positives;
-        negatives += tied_negatives;
-    }
-    (positives > 0.0 && negatives > 0.0).then(|| wins / (positives * negatives))
+pub fn auroc(scored: Vec<(f64, bool)>) -> Option<f64> {
+    let of_class =
+        |class: bool| scored.iter().filter(move |(_, positive)| *positive == class).map(|(score, _)| *score);
+    let mut negatives: Vec<f64> = of_class(false).collect();
+    negatives.sort_unstable_by(f64::total_cmp);
+    // Scores are often coarse, and then there are few distinct ones to search among.
+    let mut below = 0;
+    let ties = negatives.chunk_by(|a, b| a == b).map(|tie| {
+        below += tie.len();
+        (tie[0], below)
+    });
+    let (levels, up_to): (Vec<f64>, Vec<usize>) = ties.unzip();
+    let before = |level: usize| level.checked_sub(1).map_or(0, |level| up_to[level]);
+    let doubled_wins = |score: f64| {
+        let level = levels.partition_point(|&negative| negative < score);
+        before(level) + before(level + usize::from(levels.get(level) == Some(&score)))
+    };
+    let pairs = (scored.len() - negatives.len()) as f64 * negatives.len() as f64;
+    (pairs > 0.0).then(|| of_class(true).map(doubled_wins).sum::<usize>() as f64 / (2.0 * pairs))
 }
 
 /// Two-sided and exact: the chance of a split at least this uneven from a fair coin.

@@ -1,5 +1,6 @@
 //! How well a scorer tells correct steps from wrong ones. Positive means a correct step.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use super::Lens;
@@ -80,16 +81,16 @@ pub struct FirstErrorMetrics(pub BTreeMap<Option<String>, FirstErrorAccuracy>);
 
 impl FirstErrorMetrics {
     pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>, lens: &Lens) -> Self {
-        let mut splits = Self::default();
+        let mut splits: BTreeMap<_, FirstErrorAccuracy> = BTreeMap::new();
         for chain in chains {
             let Some((label, is_right)) = judge(chain, lens) else { continue };
-            let accuracy = splits.0.entry(split_of(chain)).or_default();
+            let accuracy = splits.entry(split_of(chain)).or_default();
             match label {
                 FirstError::None => accuracy.passed.add(is_right),
                 FirstError::At(_) => accuracy.located.add(is_right),
             }
         }
-        splits
+        Self(splits.into_iter().map(|(split, accuracy)| (split.map(Cow::into_owned), accuracy)).collect())
     }
 
     /// The plain mean over the splits that have both correct and faulty chains.
@@ -98,9 +99,9 @@ impl FirstErrorMetrics {
     }
 }
 
-pub fn split_of(chain: &Chain) -> Option<String> {
+pub fn split_of(chain: &Chain) -> Option<Cow<'_, str>> {
     let split = chain.fields.get("split").filter(|split| !split.is_null())?;
-    Some(split.as_str().map_or_else(|| split.to_string(), str::to_owned))
+    Some(split.as_str().map_or_else(|| split.to_string().into(), Cow::Borrowed))
 }
 
 /// The labelled first error, and whether it is the first rejected step. Unknown when a labelled step has no score.

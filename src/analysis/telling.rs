@@ -1,7 +1,5 @@
 //! Which grids tell something: how well a cell's rate predicts failure on problems that it has not seen.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use rayon::prelude::*;
 
 use super::View;
@@ -32,11 +30,7 @@ pub struct RankedPair {
 
 /// An evenly spread part of the observations, each with the fold of its problem.
 pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, usize)> {
-    let fold = |seen: &Observation| {
-        let mut hasher = DefaultHasher::new();
-        view.problem(seen.chain).hash(&mut hasher);
-        hasher.finish() as usize % FOLDS
-    };
+    let fold = |seen: &Observation| view.run.problem_number(seen.chain) as usize % FOLDS;
     observations
         .iter()
         .step_by(observations.len() / MAX_OBSERVATIONS + 1)
@@ -45,7 +39,10 @@ pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, us
 }
 
 pub fn bins(view: &View, sample: &[(Observation, usize)], axis: &Axis) -> Vec<usize> {
-    sample.iter().map(|(seen, _)| axis.bin(view.chain(seen.chain), seen.step).unwrap_or(usize::MAX)).collect()
+    sample
+        .par_iter()
+        .map(|(seen, _)| axis.bin(view.chain(seen.chain), seen.step).unwrap_or(usize::MAX))
+        .collect()
 }
 
 /// `xs` and `ys` hold the bin of each observation.

@@ -31,6 +31,8 @@ pub struct Chain {
     pub elite: Option<Box<Elite>>,
     /// Everything else that the record held.
     pub fields: Map<String, Value>,
+    /// Those of its fields that are lists or objects, once [`Self::compact`] has made JSON text of them.
+    pub nested: Option<Box<str>>,
 }
 
 /// Where the labels put a chain's first error.
@@ -44,6 +46,29 @@ impl Chain {
     pub fn step_count(&self) -> usize {
         let known = [self.steps.len(), self.labels.len()].into_iter().find(|&count| count > 0);
         known.or(self.tracks.first().map(|track| track.scores.len())).unwrap_or(0)
+    }
+
+    /// Lists and objects describe no chain, and as values would take more memory than all its text.
+    pub fn compact(&mut self) {
+        let is_nested = |value: &Value| value.is_array() || value.is_object();
+        let mut nested = Vec::new();
+        let mut flat = Map::with_capacity(self.fields.values().filter(|value| !is_nested(value)).count());
+        for (key, value) in std::mem::take(&mut self.fields) {
+            if is_nested(&value) { nested.push((key, value)) } else { _ = flat.insert(key, value) }
+        }
+        self.fields = flat;
+        if !nested.is_empty() {
+            self.nested = serde_json::to_string(&nested).ok().map(|json| json.as_str().into());
+        }
+        self.tracks.shrink_to_fit();
+    }
+
+    pub fn all_fields(&self) -> impl Iterator<Item = (String, Value)> {
+        let nested = self
+            .nested
+            .iter()
+            .flat_map(|json| serde_json::from_str::<Vec<(String, Value)>>(json).unwrap_or_default());
+        self.fields.clone().into_iter().chain(nested)
     }
 
     pub fn text(&self) -> ChainText<'_> {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use serde_json::{Map, Value};
@@ -36,11 +36,13 @@ pub struct Run {
     pub format: &'static str,
     /// Its container, and which field was taken for what.
     pub reading: String,
-    /// Ids are unique, and the three lists that follow describe exactly these chains.
+    /// Ids are unique, and the four lists that follow describe exactly these chains.
     chains: Vec<Chain>,
     parents: Vec<Option<usize>>,
     scorers: Vec<Arc<str>>,
     field_names: Vec<String>,
+    /// For each chain the number of its problem, worked out when first needed.
+    problems: OnceLock<Vec<u32>>,
     pub archive: Option<Archive>,
     pub provenance: Provenance,
     pub skipped: Vec<Skipped>,
@@ -96,6 +98,19 @@ impl Run {
 
     pub fn position(&self, id: &str) -> Option<usize> {
         self.chains.iter().position(|chain| chain.id == id)
+    }
+
+    /// Equal for the chains of one problem, which are not independent. An edit belongs to its parent's problem.
+    pub fn problem_number(&self, index: usize) -> u32 {
+        let number_all = || {
+            let mut numbers = HashMap::new();
+            let number = |index: usize| {
+                let next = numbers.len() as u32;
+                *numbers.entry(self.parent(index).unwrap_or(&self.chains[index]).group_key()).or_insert(next)
+            };
+            (0..self.chains.len()).map(number).collect()
+        };
+        self.problems.get_or_init(number_all)[index]
     }
 
     pub fn parent_index(&self, child: usize) -> Option<usize> {
@@ -208,13 +223,25 @@ impl Run {
     }
 
     fn list_names(&mut self) {
-        let mut seen = HashSet::new();
-        let names = self.chains.iter().flat_map(|chain| &chain.tracks).map(|track| &track.scorer);
-        self.scorers = names.filter(|name| seen.insert(*name)).cloned().collect();
-        let mut seen = HashSet::new();
-        let keys = self.chains.iter().flat_map(|chain| chain.fields.keys());
-        self.field_names = keys.filter(|key| seen.insert(*key)).cloned().collect();
+        let (scorers, field_names) = rayon::join(
+            || distinct(self.chains.iter().map(|chain| chain.tracks.iter().map(|track| &track.scorer))),
+            || distinct(self.chains.iter().map(|chain| chain.fields.keys())),
+        );
+        (self.scorers, self.field_names, self.problems) = (scorers, field_names, OnceLock::new());
     }
+}
+
+/// In the order first seen. Most lists repeat the first, which a comparison shows faster than a hash.
+fn distinct<'a, T: Clone + Eq + std::hash::Hash + 'a>(
+    lists: impl Iterator<Item = impl Iterator<Item = &'a T>>,
+) -> Vec<T> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for (position, name) in lists.flat_map(Iterator::enumerate) {
+        if found.get(position) != Some(name) && seen.insert(name) {
+            found.push(name.clone());
+        }
+    }
+    found
 }
 
 #[cfg(test)]

@@ -112,7 +112,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             args.json.then(|| print(&crate::text::safe_json(&format!("{report:#}\n")))).transpose()?;
         }
         if !args.json && outputs.is_empty() {
-            let mut page = pages::all(view, settings, !only);
+            let mut page = pages::about(view);
+            page.0.extend(pages::all(view, settings, !only).0);
             page.0.extend(
                 args.rank_grids
                     .then(|| pages::telling_grids(view))
@@ -147,7 +148,7 @@ fn subject(
     if choice.lens.rival.is_none() {
         let other = run.scorers().iter().find(|other| **other != choice.lens.scorer);
         choice.lens.rival = other
-            .filter(|_| shared.scorer.is_none())
+            .filter(|_| shared.scorer.is_none() && !args.json)
             .map(|scorer| Rival { scorer: Arc::clone(scorer), cut: shared.cut });
     }
     let settings = Settings {

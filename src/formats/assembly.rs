@@ -163,11 +163,12 @@ impl Assembly {
     }
 }
 
-/// With roughly the memory that its chains take.
-fn checked(converted: Converted, archive: Option<&Archive>) -> Result<(Converted, u64)> {
+/// Made compact, and with roughly the memory that its chains take.
+fn checked(mut converted: Converted, archive: Option<&Archive>) -> Result<(Converted, u64)> {
     let archive = archive.filter(|archive| !archive.axes.is_empty() || !archive.centroids.is_empty());
     let mut bytes = 0;
-    for chain in &converted.chains {
+    for chain in &mut converted.chains {
+        chain.compact();
         ensure!(
             chain.step_count() <= limits::STEPS,
             "it has more than the limit of {} steps",

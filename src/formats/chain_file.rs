@@ -66,8 +66,7 @@ fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
 
 pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     let chain = parts(&mut fields, index)?;
-    // Collected anew, or every chain would keep room for the keys that were taken.
-    checked(Chain { fields: fields.into_iter().collect(), ..chain })
+    checked(Chain { fields, ..chain })
 }
 
 /// Takes the keys that the format defines out of `record`.
@@ -83,7 +82,7 @@ pub(super) fn parts(record: &mut Fields, index: usize) -> Result<Chain> {
         correct: loose::take(record, "correct", loose::optional(loose::truth))?.flatten(),
         group: loose::take(record, "group", loose::text)?,
         elite: elite(record)?,
-        fields: Fields::new(),
+        ..Chain::default()
     })
 }
 
@@ -114,13 +113,11 @@ fn edit(mut value: Value) -> Result<Box<Edit>> {
 
 fn tracks(fields: &mut Fields) -> Result<Vec<Track>> {
     let read = |value| match value {
-        Value::Object(mut named) => {
-            let names: Vec<String> = named.keys().cloned().collect();
-            let track = |name: &String| {
-                let scores = loose::take(&mut named, name, loose::list(loose::score)).transpose()?;
-                Some(scores.map(|scores| Track::new(name, scores)))
+        Value::Object(named) => {
+            let track = |(name, scores): (String, Value)| {
+                Ok(Track::new(&name, loose::list(loose::score)(scores).with_context(|| format!("`{name}`"))?))
             };
-            names.iter().filter_map(track).collect()
+            named.into_iter().filter(|(_, scores)| !scores.is_null()).map(track).collect()
         }
         bare => Ok(vec![Track::new(UNNAMED_SCORER, loose::list(loose::score)(bare)?)]),
     };
@@ -190,8 +187,8 @@ fn record(chain: &Chain) -> Fields {
     };
     let known = known.into_iter().filter(|(_, value)| !says_nothing(value));
     let mut record: Fields = known.map(|(key, value)| (key.to_owned(), value)).collect();
-    for (key, value) in &chain.fields {
-        record.entry(key).or_insert_with(|| value.clone());
+    for (key, value) in chain.all_fields() {
+        record.entry(key).or_insert(value);
     }
     record
 }

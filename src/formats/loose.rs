@@ -95,7 +95,13 @@ pub(super) fn optional<T>(read: impl Fn(Value) -> Result<T>) -> impl Fn(Value) -
 }
 
 pub(super) fn score(value: Value) -> Result<Score> {
-    if value.is_null() { Ok(Err(Missing::NotRecorded)) } else { number(value).map(Missing::unless_finite) }
+    let says_none =
+        |text: &str| ["", "n/a", "na", "none", "null"].contains(&text.trim().to_lowercase().as_str());
+    if value.is_null() || value.as_str().is_some_and(says_none) {
+        Ok(Err(Missing::NotRecorded))
+    } else {
+        number(value).map(Missing::unless_finite)
+    }
 }
 
 pub(super) fn list<T>(read: impl Fn(Value) -> Result<T>) -> impl Fn(Value) -> Result<Vec<T>> {

@@ -85,6 +85,17 @@ fn bare_nan_is_a_missing_score_and_stays_text_in_a_step() {
 }
 
 #[test]
+fn comments_and_fences_are_no_records_and_na_is_no_score() {
+    for text in [
+        "```json\n[\n  {\n    \"scores\": [\"n/a\"]\n  }\n]\n```\n",
+        "# by hand\n{\"scores\": [null]}\n// the end",
+    ] {
+        let run = read(text);
+        assert_eq!((run.skipped.len(), run.chains()[0].score("scores", 0)), (0, Err(Missing::NotRecorded)));
+    }
+}
+
+#[test]
 fn encodings_and_line_ends_do_not_matter() {
     let text = "{\"steps\": [\"café\"]}\r\n\r\n{\"steps\": [\"5 €\"]}\r\n";
     let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
@@ -298,7 +309,10 @@ fn other_tools_archives_keep_their_cells() {
     assert_eq!(elites(&read(fixture("older-pyribs.csv"))), [(vec![0, 2], 1.0), (vec![1, 0], 2.0)]);
     let pymap = read(fixture("pymap.dat"));
     assert_eq!(
-        (&pymap.chains()[1].elite.as_ref().unwrap().measures, &pymap.chains()[1].fields["genome"]),
+        (
+            &pymap.chains()[1].elite.as_ref().unwrap().measures,
+            &pymap.chains()[1].all_fields().collect::<Value>()["genome"]
+        ),
         (&vec![0.125, 0.375], &serde_json::json!([5.0, 2.0]))
     );
 }

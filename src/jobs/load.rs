@@ -9,7 +9,8 @@ use super::folders;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{Answer, Check, Run};
 use crate::control::{Cancelled, Control};
-use crate::formats::{self, ReadOptions};
+use crate::formats;
+pub use crate::formats::ReadOptions;
 use crate::review::{self, Store};
 use crate::stress::search::admit;
 
@@ -114,7 +115,10 @@ impl Reviewed {
     }
 }
 
-pub fn join_reviewed(reviewed: Vec<Reviewed>) -> Result<Reviewed> {
+pub fn join_reviewed(mut reviewed: Vec<Reviewed>) -> Result<Reviewed> {
+    if reviewed.len() == 1 {
+        return Ok(reviewed.remove(0));
+    }
     let mut verdicts = Verdicts::default();
     reviewed
         .iter()

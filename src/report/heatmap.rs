@@ -6,6 +6,7 @@ use crate::analysis::View;
 use crate::analysis::grid::{Cell, Grid, THIN};
 use crate::analysis::metric::{Metric, Summary};
 use crate::text::figures::{self, compact, count, percent, signed};
+use crate::text::short_name;
 
 /// All are perceptually uniform. Cividis also looks the same with red-green colour blindness.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +66,7 @@ pub fn count_texts(metric: Metric, cell: &Cell) -> Vec<String> {
 pub fn title(view: &View, grid: &Grid) -> String {
     match (&view.lens.rival, grid.metric) {
         (Some(rival), Metric::Difference) => {
-            format!("Wrong steps accepted, minus {} at cut {}", rival.scorer, figures::cut(rival.cut))
+            format!("Wrong accepted, minus {} at {}", short_name(&rival.scorer, 14), figures::cut(rival.cut))
         }
         (_, Metric::Objective) if view.run.search().is_some() => {
             format!("Highest gain of a flip under {}", view.lens.aggregation.name())
@@ -80,5 +81,5 @@ pub fn key(grid: &Grid) -> String {
     } else {
         String::new()
     };
-    format!("{thin}· empty{}", if grid.metric == Metric::Difference { "  * differs" } else { "" })
+    if grid.metric == Metric::Difference { format!("* differs  {thin}") } else { format!("{thin}· empty") }
 }

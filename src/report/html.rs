@@ -17,9 +17,13 @@ const STYLE: &str = "body{font:15px/1.5 system-ui,sans-serif;color:#111;backgrou
 
 pub fn report(view: &View, grid: &Grid, settings: &Settings) -> String {
     let name = markup(&view.run.name);
-    let body =
-        [svg::heatmap(view, grid), blocks(&pages::all(view, settings, true)), worst_chains(view, grid)]
-            .concat();
+    let body = [
+        svg::heatmap(view, grid),
+        blocks(&pages::all(view, settings, true)),
+        worst_chains(view, grid),
+        blocks(&pages::about(view)),
+    ]
+    .concat();
     format!(
         "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\

@@ -37,24 +37,31 @@ pub fn telling_grids(view: &View) -> Value {
 
 /// With `only_chosen`, the view's scorer alone is listed.
 pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
-    let labels = LabelCounts::of(view.iter());
     let scorers = view
         .run
         .scorers()
         .par_iter()
         .filter(|name| !only_chosen || **name == view.lens.scorer)
         .map(|name| (name.to_string(), pruned(scorer(&view.with_scorer(name), settings))));
+    let others = || {
+        (
+            LabelCounts::of(view.iter()),
+            archive(view, settings),
+            view.lens.rival.as_ref().and_then(|rival| comparison(view, rival)),
+        )
+    };
+    let (scorers, (labels, archive, comparison)) = rayon::join(|| scorers.collect::<Vec<_>>(), others);
     let mut report = pruned(json!({
         "chains": view.chains.len(),
         "skipped": view.run.skipped.len(),
         "cut": view.lens.cut,
         "labels": (labels.correct + labels.wrong > 0).then(|| json!({"correct": labels.correct, "wrong": labels.wrong, "unlabelled": labels.unlabelled})),
-        "archive": archive(view, settings),
-        "comparison": view.lens.rival.as_ref().and_then(|rival| comparison(view, rival)),
+        "archive": archive,
+        "comparison": comparison,
     }));
     // A scorer is listed even if no figure applies to it.
     if !view.run.scorers().is_empty() {
-        report["scorers"] = scorers.collect::<Vec<_>>().into_iter().collect();
+        report["scorers"] = scorers.into_iter().collect();
     }
     report
 }

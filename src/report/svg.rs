@@ -133,7 +133,7 @@ pub fn heatmap(view: &View, grid: &Grid) -> String {
         bottom + 26.0,
         "start",
         "#666",
-        &heatmap::key(grid).replace("· empty", "  grey: empty"),
+        &heatmap::key(grid).replace("empty", "grey: empty"),
     ));
     let width = (left + (wide * columns as f64).max(440.0)).max(subtitle.width() as f64 * CHARACTER) + 20.0;
     document(width, bottom + 44.0, &parts)

@@ -52,8 +52,8 @@ pub fn chains(view: &View) -> Vec<Record> {
             Aggregation::ALL
                 .map(|how| (how.name().to_owned(), json!(chain.aggregate(&view.lens.scorer, how).ok()))),
         );
-        for (key, value) in &chain.fields {
-            fields.entry(key).or_insert_with(|| value.clone());
+        for (key, value) in chain.all_fields() {
+            fields.entry(key).or_insert(value);
         }
         fields.retain(|_, value| !value.is_null());
         fields

@@ -51,6 +51,6 @@ mod tests {
         assert_eq!(["a-1.jsonl", "", "it's $(x)"].map(shell_word), ["a-1.jsonl", "''", r"'it'\''s $(x)'"]);
         assert_eq!(["=1+1", " -2", "@x", "a=b"].map(spreadsheet_cell), ["'=1+1", "' -2", "'@x", "a=b"]);
         assert_eq!(safe_json("\"é\u{9b}\u{202e}\"\n"), "\"é\\u009b\\u202e\"\n");
-        assert_eq!(markup("<b a='\x1b'>&"), "&lt;b a=&#39;␛&#39;&gt;&amp;");
+        assert_eq!(markup("<b a='\x1b'>&"), "&lt;b a=&#39;‹ESC›&#39;&gt;&amp;");
     }
 }

@@ -28,8 +28,11 @@ pub(super) fn mark(grapheme: &str) -> Option<String> {
         return None;
     }
     let stand_in = |c: char| match c {
-        '\0'..='\x1f' => char::from_u32(0x2400 + c as u32).unwrap_or('?').to_string(),
-        '\x7f' => "␡".to_owned(),
+        // Spelt out, as many fonts lack Unicode's pictures of control characters.
+        '\t' => "‹TAB›".to_owned(),
+        '\n' => "‹LF›".to_owned(),
+        '\r' => "‹CR›".to_owned(),
+        '\x1b' => "‹ESC›".to_owned(),
         c if is_hidden(c) => format!("‹U+{:04X}›", c as u32),
         c => c.to_string(),
     };
@@ -88,13 +91,29 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&words.join(" "), width)
 }
 
+/// A model's name for a narrow column: its first word and its size, as in `Qwen-7B`.
+pub fn short_name(name: &str, width: usize) -> String {
+    let is_size =
+        |part: &&str| part.strip_suffix(['B', 'b']).is_some_and(|number| number.parse::<f64>().is_ok());
+    let word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
+    let short = name
+        .split(['-', '_'])
+        .find(is_size)
+        .map(|size| format!("{word}-{size}"))
+        .filter(|_| name.chars().count() > width);
+    clip(
+        short.as_deref().map_or(name, |short| if short.chars().count() > width { word } else { short }),
+        width,
+    )
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn control_bidi_and_zero_width_characters_become_marks() {
-        assert_eq!(visible("a\x1b[2Jb\tc\r\n"), "a␛[2Jb␉c␍␊");
+        assert_eq!(visible("a\x1b[2Jb\tc\r\n"), "a‹ESC›[2Jb‹TAB›c‹CR›‹LF›");
         assert_eq!(visible("1\u{200B}2\u{202E}3\u{9B}"), "1‹U+200B›2‹U+202E›3‹U+009B›");
         assert_eq!(visible("a\u{200D}b"), "a‹U+200D›b");
     }
@@ -112,5 +131,9 @@ mod tests {
         assert_eq!(clip("abcde", 4), "abc…");
         assert_eq!(pad("数学题", 4), "数… ");
         assert_eq!(clip("abc", 0), "");
+        assert_eq!(
+            [30, 8, 5].map(|width| short_name("Qwen2.5-Math-PRM-7B", width)),
+            ["Qwen2.5-Math-PRM-7B", "Qwen-7B", "Qwen"]
+        );
     }
 }

@@ -50,8 +50,10 @@ fn perturb_and_search_depend_only_on_the_seed_and_a_search_resumes() {
     let perturb = ["perturb", "--filter", "steps<5"];
     assert_eq!(make(&perturb, "1", "a.jsonl").0, make(&perturb, "1", "b.jsonl").0);
     assert_ne!(sandbox.records("a.jsonl"), make(&perturb, "2", "b.jsonl").0);
-    let padding = &sandbox.json(&["report", "a.jsonl", "--by", "style"])["scorers"]["trl"]["edits"]["padding"];
-    let by_style: u64 = padding["by"].as_object().unwrap().values().map(|part| part["pairs"].as_u64().unwrap()).sum();
+    let padding =
+        &sandbox.json(&["report", "a.jsonl", "--by", "style"])["scorers"]["trl"]["edits"]["padding"];
+    let by_style: u64 =
+        padding["by"].as_object().unwrap().values().map(|part| part["pairs"].as_u64().unwrap()).sum();
     assert!(by_style > 3 && padding["pairs"] == by_style);
 
     let search = |budget| ["search", "--agg", "mean", "--axes", "kind,position,size", "--budget", budget];

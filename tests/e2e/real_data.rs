@@ -50,7 +50,7 @@ fn every_file_gives_the_expected_report_before_and_after_convert() {
 fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
     let Some(file) = path("biasbench/processbench.parquet") else { return };
     let sandbox = Sandbox::new();
-    let report = sandbox.json(&["report", &file, "--rank-grids", "--count", "all"]);
+    let report = sandbox.json(&["report", &file, "--against", "skywork", "--rank-grids", "--count", "all"]);
     assert_eq!((report["comparison"]["second"]["fpr"].as_f64().unwrap() * 100.0).round(), 91.0);
     assert_has(&report["grids"][0].to_string(), "generator");
     #[cfg(unix)]

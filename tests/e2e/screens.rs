@@ -69,7 +69,7 @@ fn every_other_view() {
             ("help", "?", "Choose the columns"),
             ("metrics", "?M", "95% over problems"),
             ("compare", "D\r", "At equal false alarms: the fair"),
-            ("difference", "d", "minus prism-head"),
+            ("difference", "d", "minus prism-head at"),
             ("palette", ":cut", "Set the cut for 95%"),
             ("filter", "\x03/fault=slip stps>3", "no field `stps`"),
             ("models", "\x03\x0c", "to download"),
@@ -101,7 +101,10 @@ fn steps_are_inserted_deleted_duplicated_and_moved_and_a_saved_edit_comes_back()
     ui.wait("three").press("+Jofour\rlines").escape_to("{+four").press("gdp now").escape_to("{+ now+}");
     assert_has(&ui.settled("was 0.20"), "recorded for the original text");
     ui.press("\x13").wait("1 saved").press("q").end();
-    Terminal::open(&sandbox, &["run.jsonl", "--model", &model]).wait("2 chains").press("w\rout.jsonl\r").wait("Wrote");
+    Terminal::open(&sandbox, &["run.jsonl", "--model", &model])
+        .wait("2 chains")
+        .press("w\rout.jsonl\r")
+        .wait("Wrote");
     let child = &sandbox.records("out.jsonl")[1];
     assert_eq!(
         (&child["problem"], &child["steps"]),

@@ -123,7 +123,7 @@ fn text_from_a_file_is_never_obeyed() {
     let sandbox = Sandbox::new();
     sandbox.write("run.jsonl", r#"{"id": "\u001b]0;x\u0007", "problem": "\u202e数学 $\\frac{1}{2}$", "steps": ["a\u001b[2Jb\u200b"], "labels": [false], "scores": {"\u009b": [1]}}"#);
     let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--model", &fixture("models/trl")]);
-    let screen = ui.wait("Wrong steps").press("\r\r").settled("a␛[2Jb‹U+200B›");
+    let screen = ui.wait("Wrong steps").press("\r\r").settled("a‹ESC›[2Jb‹U+200B›");
     assert_has(&screen, "‹U+202E›数学 1/2");
     ui.press("\\").wait(r"$\frac{1}{2}$");
     for said in [

@@ -6,13 +6,12 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::analysis::stats;
 use crate::chain::Archive;
 use crate::formats::containers::{Container, encoding};
 use crate::formats::{Place, ReadOptions, Record, limits, loose};
 
-/// A descriptor follows its centroid at least this closely, and a gene does not.
-const FOLLOWS: f64 = 0.5;
+/// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
+const FOLLOWS: f64 = 0.7;
 
 fn numbers(line: &str) -> Result<Vec<f64>> {
     line.split_whitespace().map(|word| loose::number(word.into())).collect()
@@ -49,12 +48,14 @@ fn centroids_beside(path: &Path, first: &[f64]) -> Option<Vec<Vec<f64>>> {
 
 /// The number of measures at which each centroid column is best followed by a descriptor column.
 fn infer_measures(rows: &[&Vec<f64>], width: usize) -> Option<usize> {
-    let column = |at: usize| rows.iter().take(2_000).map(|row| row[at]).collect::<Vec<f64>>();
-    let fit = |measures: usize| {
-        (1..=measures)
-            .map(|axis| stats::spearman(&column(axis), &column(axis + measures)).unwrap_or(0.0))
-            .fold(1.0, f64::min)
+    let moves = || rows.windows(2).take(2_000);
+    let agreement = |one: usize, other: usize| {
+        let together =
+            moves().filter(|pair| (pair[1][one] - pair[0][one]) * (pair[1][other] - pair[0][other]) >= 0.0);
+        together.count() as f64 / moves().count().max(1) as f64
     };
+    let fit =
+        |measures: usize| (1..=measures).map(|axis| agreement(axis, axis + measures)).fold(1.0, f64::min);
     (1..=((width - 1) / 2).min(12))
         .map(|measures| (fit(measures), measures))
         .filter(|(fit, _)| *fit > FOLLOWS)

@@ -12,21 +12,24 @@ pub const CUT_SHORT: &str = "cut short";
 
 /// A damaged first line must not turn JSON Lines into CSV, so the next few lines count too.
 pub(super) fn looks_like(text: &str) -> bool {
-    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let mut lines = after_remarks(text).lines().map(str::trim).filter(|line| !line.is_empty());
     lines.next().is_some_and(|first| first.starts_with(['{', '[']))
         || lines.take(4).any(|line| line.starts_with("{\""))
 }
 
 pub(super) fn records(text: &str, first_line: usize) -> Vec<Record> {
     let text = &*quote_non_finite(text);
-    let is_array = text.trim_start().starts_with('[');
+    let is_array = after_remarks(text).starts_with('[');
     let between =
         |c: char| c.is_whitespace() || matches!(c, ',' | '\u{FEFF}' | '\x1a') || is_array && "[]".contains(c);
     let mut records = Vec::new();
     let (mut start, mut line) = (0, first_line);
     let mut end = 0;
     loop {
-        let rest = text[end..].trim_start_matches(between);
+        let mut rest = text[end..].trim_start_matches(between);
+        while after_remarks(rest).len() < rest.len() {
+            rest = after_remarks(rest).trim_start_matches(between);
+        }
         let next = text.len() - rest.len();
         let line_breaks = memchr::memchr_iter(b'\n', &text.as_bytes()[start..next]).count();
         // Where records share a line, its number would not tell them apart.
@@ -48,11 +51,19 @@ pub(super) fn records(text: &str, first_line: usize) -> Vec<Record> {
             return records;
         }
     }
-    if is_array && !text.trim_end().ends_with(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
+    if is_array && !text[end..].contains(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
         let fields = Err(anyhow!("the array is never closed, so the file was probably {CUT_SHORT}"));
         records.push(Record { place: Place::Line(line), fields });
     }
     records
+}
+
+/// Without the comment lines and Markdown fences at its start.
+fn after_remarks(mut text: &str) -> &str {
+    while ["#", "//", "```"].iter().any(|mark| text.trim_start().starts_with(mark)) {
+        text = text.trim_start().split_once('\n').map_or("", |(_, rest)| rest);
+    }
+    text.trim_start()
 }
 
 /// After a broken record, reading resumes at the next line that could start its sibling.

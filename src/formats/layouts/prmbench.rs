@@ -23,7 +23,7 @@ fn labels(errors: &[i64], steps: usize) -> (Vec<Option<bool>>, Option<String>) {
 
 pub(super) fn pair(mut fields: Fields, index: usize) -> Result<Converted> {
     let idx = loose::take(&mut fields, "idx", loose::text)?.unwrap_or_else(|| index.to_string());
-    let class = loose::require(&mut fields, "classification", loose::text)?;
+    let class = loose::require(&mut fields, "classification", loose::text)?.trim().to_lowercase();
     let mut text = |question: &str, process: &str| -> Result<Chain> {
         let (problem, steps) = (
             loose::require(&mut fields, question, loose::text)?,
@@ -67,7 +67,7 @@ pub(super) fn logged(mut fields: Fields) -> Result<Converted> {
             .or(item.shift_remove("scores"));
         let Some(scores) = scores
             .and_then(|mut scores| scores.get_mut("step_level_validity_scores").map(Value::take))
-            .filter(|scores| scores[0] != Value::Null)
+            .filter(|scores| scores.as_array().is_some_and(|scores| !scores.is_empty()))
         else {
             failed += 1;
             continue;
@@ -77,7 +77,12 @@ pub(super) fn logged(mut fields: Fields) -> Result<Converted> {
             loose::take(&mut item, "error_steps", loose::list(loose::integer)).with_context(|| id.clone())?;
         let class = item.shift_remove("classifcation").or(item.shift_remove("classification"));
         let labels = errors.map(|errors| labels(&errors, scores.len()).0).unwrap_or_default();
-        let fields = class.map(|class| ("classification".to_owned(), class)).into_iter().collect();
+        let fields = class
+            .as_ref()
+            .and_then(Value::as_str)
+            .map(|class| ("classification".to_owned(), class.trim().to_lowercase().into()))
+            .into_iter()
+            .collect();
         chains.push(Chain {
             id,
             labels,

@@ -21,6 +21,9 @@ const SINGLE_ROLES: [Role; 10] = [
     Role::Measures,
 ];
 
+/// A column is judged by this many of its values.
+const VALUES: usize = 300;
+
 pub struct Columns {
     mappings: Vec<Mapping>,
     /// Where steps come as one text.
@@ -32,7 +35,12 @@ pub struct Columns {
 
 /// The values of one column, as far as the sample has them.
 fn column(sample: &[&Fields], path: &str) -> Vec<Value> {
-    sample.iter().filter_map(|fields| lookup(fields, path)).filter(|value| !loose::is_absent(value)).collect()
+    sample
+        .iter()
+        .filter_map(|fields| lookup(fields, path))
+        .filter(|value| !loose::is_absent(value))
+        .take(VALUES)
+        .collect()
 }
 
 fn entries(values: &[Value]) -> Vec<Value> {
@@ -235,7 +243,9 @@ impl Columns {
             )
         };
         let text = |fields: &Fields| {
-            lookup(fields, path)
+            Some(fields)
+                .filter(|fields| !fields.get(path).is_some_and(Value::is_array))
+                .and_then(|fields| lookup(fields, path))
                 .filter(|steps| loose::list(Ok)(steps.clone()).is_err())
                 .and_then(|steps| loose::text(steps).ok())
         };
@@ -281,10 +291,9 @@ impl Columns {
             |mapping: &Mapping| fields.shift_remove(&mapping.path).or_else(|| lookup(&fields, &mapping.path));
         let values: Vec<(&Mapping, Value)> =
             self.mappings.iter().filter_map(|mapping| Some((mapping, take(mapping)?))).collect();
-        let scorer = values
-            .iter()
-            .find(|(mapping, _)| mapping.role == Role::Scorer)
-            .and_then(|(_, name)| name.as_str().map(str::to_owned));
+        let scorer = values.iter().find(|(mapping, _)| mapping.role == Role::Scorer).and_then(|(_, name)| {
+            name.as_str().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned)
+        });
         let (mut known, mut tracks, mut first_error) = (Fields::new(), Vec::new(), None);
         known.extend(
             fields.shift_remove_entry("edit").into_iter().chain(fields.shift_remove_entry("unscored")),

@@ -22,9 +22,9 @@ use super::Settings;
 use super::page::Page;
 use crate::analysis::View;
 
-/// Every page that applies. With `every_scorer`, those about one scorer come once for each.
+/// Every page of figures that applies. With `every_scorer`, those about one scorer come once for each.
 pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {
-    let mut pages = vec![Some(about(view)), compare(view, settings)];
+    let mut pages = vec![compare(view, settings)];
     for scorer in view.run.scorers().iter().filter(|scorer| every_scorer || **scorer == view.lens.scorer) {
         let view = view.with_scorer(scorer);
         pages.extend([metrics(&view, settings), edits(&view, settings), best_of_n(&view)]);

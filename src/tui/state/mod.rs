@@ -18,7 +18,7 @@ use super::keys::{Action, Keymap, Scope};
 use super::theme::Theme;
 use super::tour::Playing;
 use crate::control::Progress;
-use crate::formats::ReadOptions;
+use crate::jobs::load::ReadOptions;
 use crate::report::page::{Cell, Tone};
 use crate::review::{Entry, Store};
 use live::Live;

@@ -7,7 +7,7 @@ use super::Outcome;
 use crate::analysis::Lens;
 use crate::analysis::figures::Choice;
 use crate::chain::Run;
-use crate::formats::ReadOptions;
+use crate::jobs::load::ReadOptions;
 use crate::jobs::load::{self, Stamp};
 use crate::report::page::Tone;
 use crate::text::figures::counted;

@@ -91,7 +91,7 @@ impl Canvas<'_> {
             facts.push((
                 Tone::Warning,
                 format!(
-                    "Your edit, {state}, meant to {} ({} changes that)",
+                    "Your edit, {state}, meant to {} (press {} to change that)",
                     draft.intent.name(),
                     self.app.keys.shown(Action::ToggleIntent)
                 ),

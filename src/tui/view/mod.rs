@@ -23,7 +23,7 @@ use super::state::{App, Target, Viewport};
 use crate::report::page::Tone;
 use crate::text::diff::{Change, Diff};
 use crate::text::wrap::{Row, wrap};
-use crate::text::{clip, latex, one_line};
+use crate::text::{latex, one_line, short_name};
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);
@@ -182,20 +182,4 @@ impl Canvas<'_> {
             self.line(Rect::new(area.right(), area.y + cells(row), 1, 1), self.span(Tone::Dim, "▐"));
         }
     }
-}
-
-/// A scorer's name for a narrow column: its first word and its size, as in `Qwen-7B`.
-fn short_name(name: &str, width: usize) -> String {
-    let is_size =
-        |part: &&str| part.strip_suffix(['B', 'b']).is_some_and(|number| number.parse::<f64>().is_ok());
-    let word = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
-    let short = name
-        .split(['-', '_'])
-        .find(is_size)
-        .map(|size| format!("{word}-{size}"))
-        .filter(|_| name.chars().count() > width);
-    clip(
-        short.as_deref().map_or(name, |short| if short.chars().count() > width { word } else { short }),
-        width,
-    )
 }

@@ -117,7 +117,14 @@ impl Canvas<'_> {
         let (view, metric) = (self.app.tab().view(), self.app.tab().grid().metric);
         self.line(
             take_top(&mut area, 1),
-            self.span(Tone::Dim, if metric == Metric::Chains { "longest first" } else { "worst first" }),
+            self.span(
+                Tone::Dim,
+                match metric {
+                    Metric::Chains => "longest first",
+                    Metric::Difference => "accepted only by",
+                    _ => "worst first",
+                },
+            ),
         );
         let mut seen = std::collections::HashSet::new();
         let worst: Vec<_> =
@@ -130,10 +137,13 @@ impl Canvas<'_> {
             .min(usize::from(area.width).saturating_sub(7).min(26));
         for one in worst {
             let chain = view.chain(one.chain);
-            let value = value_text(
-                if metric.summary() == Summary::Rate { Metric::MeanScore } else { metric },
-                one.value,
-            );
+            let value = match metric {
+                Metric::Difference => ["other", "same", "this"][(one.value + 1.0) as usize].to_owned(),
+                _ => value_text(
+                    if metric.summary() == Summary::Rate { Metric::MeanScore } else { metric },
+                    one.value,
+                ),
+            };
             let room = usize::from(area.width).saturating_sub(id_width + 8);
             let preview = if room >= 12 { self.preview(&chain.problem, room) } else { String::new() };
             let spans = [

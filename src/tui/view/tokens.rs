@@ -34,7 +34,7 @@ impl Canvas<'_> {
         let read = theme.style(Tone::Accent).reversed();
         let mut key = vec![
             Span::styled("read", read),
-            self.span(Tone::Dim, " for the step in ‹›   · space   ␊ line feed   "),
+            self.span(Tone::Dim, " for the step in ‹›   · space   ↵ line feed   "),
         ];
         key.extend(
             tokens
@@ -59,10 +59,10 @@ impl Canvas<'_> {
             tokens.pieces.iter().enumerate().filter_map(|(index, piece)| Some((piece.read_for?, index))),
         );
         for (index, piece) in tokens.pieces.iter().enumerate() {
-            let text = piece
-                .id
-                .filter(|_| tokens.shows_ids)
-                .map_or_else(|| visible(&piece.text).replace(' ', "·"), |id| id.to_string());
+            let text = piece.id.filter(|_| tokens.shows_ids).map_or_else(
+                || visible(&piece.text.replace('\n', "↵")).replace(' ', "·"),
+                |id| id.to_string(),
+            );
             let style = match piece.read_for {
                 Some(_) => read,
                 None => theme.style(if piece.is_past_context { Tone::Bad } else { Tone::Plain }),
