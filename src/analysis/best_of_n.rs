@@ -2,6 +2,7 @@
 
 use super::View;
 use super::stats::{self, Rate};
+use crate::chain::Aggregation;
 
 #[derive(Clone, Copy)]
 pub struct Candidate {
@@ -14,18 +15,26 @@ pub struct Candidate {
 pub struct Pools(pub Vec<Vec<Candidate>>);
 
 impl Pools {
-    /// `None` unless most problems have several candidates with a known outcome and a score.
-    pub fn of(view: &View) -> Option<Self> {
-        let mut pools: Vec<Vec<Candidate>> = Vec::new();
+    /// Each is `None` unless most problems have several candidates with a known outcome and a score.
+    pub fn under_each_aggregation(view: &View) -> [Option<Self>; 4] {
+        let mut all: [Vec<Vec<Candidate>>; 4] = Default::default();
         for (chain, own) in view.indexed().filter(|(_, chain)| chain.edit.is_none()) {
-            let Some((is_correct, score)) = own.correct.zip(view.lens.aggregate(own).ok()) else { continue };
+            let Some((is_correct, track)) = own.correct.zip(own.track(&view.lens.scorer)) else { continue };
             let number = view.run.problem_number(chain) as usize;
-            pools.resize_with(pools.len().max(number + 1), Vec::new);
-            pools[number].push(Candidate { chain, score, is_correct });
+            for (pools, how) in all.iter_mut().zip(Aggregation::ALL) {
+                pools.resize_with(pools.len().max(number + 1), Vec::new);
+                pools[number].extend(how.of(&track.scores).map(|score| Candidate {
+                    chain,
+                    score,
+                    is_correct,
+                }));
+            }
         }
-        pools.retain(|pool| !pool.is_empty());
-        pools.iter_mut().for_each(|pool| pool.sort_by(|a, b| b.score.total_cmp(&a.score)));
-        (pools.iter().filter(|pool| pool.len() > 1).count() * 2 > pools.len()).then_some(Self(pools))
+        all.map(|mut pools| {
+            pools.retain(|pool| !pool.is_empty());
+            pools.iter_mut().for_each(|pool| pool.sort_by(|a, b| b.score.total_cmp(&a.score)));
+            (pools.iter().filter(|pool| pool.len() > 1).count() * 2 > pools.len()).then_some(Self(pools))
+        })
     }
 
     /// 1, 2, 4 and so on, up to the largest pool.

@@ -100,15 +100,15 @@ pub fn summarise(page: &Page, output: &Output) -> Result<()> {
 
 /// Each input as a run, with its notes and skipped records told.
 pub fn read_runs(paths: &[PathBuf], shared: &Shared, control: &Control) -> Result<Vec<Run>> {
-    let runs = load::load_all(paths, &shared.read_options(), control)?;
-    for run in &runs {
-        run.notes.iter().for_each(|note| say(visible(&format!("{}: {note}", run.name))));
-        run.skipped.iter().take(LISTED).for_each(|skipped| say(visible(&format!("skipped {skipped}"))));
-        if run.skipped.len() > LISTED {
-            say(format!("{}: {} skipped in all", run.name, counted(run.skipped.len(), "record")));
-        }
+    load::load_all(paths, &shared.read_options(), control).inspect(|runs| runs.iter().for_each(tell_of))
+}
+
+pub fn tell_of(run: &Run) {
+    run.notes.iter().for_each(|note| say(visible(&format!("{}: {note}", run.name))));
+    run.skipped.iter().take(LISTED).for_each(|skipped| say(visible(&format!("skipped {skipped}"))));
+    if run.skipped.len() > LISTED {
+        say(format!("{}: {} skipped in all", run.name, counted(run.skipped.len(), "record")));
     }
-    Ok(runs)
 }
 
 /// All inputs as one view.

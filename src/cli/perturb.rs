@@ -65,6 +65,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         suite::perturb(&parents, &kinds, shared.seed, rewriter.as_ref(), control)?,
     );
     run.provenance.clone_from(&source.run.provenance);
+    run.provenance.shift_remove("scorers");
     run.provenance.insert("seed".to_owned(), shared.seed.into());
     let name = score_and_write(&mut run, args.name.as_deref(), &output, shared, control)?;
     let lens = Lens::for_run(&run, Some(&name), shared.cut, shared.agg)?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
-use super::console::{print, read_runs, say};
+use super::console::{print, read_runs, say, tell_of};
 use super::flags::Shared;
 use super::picture::Picture;
 use crate::analysis::compare::{self, Rival};
@@ -15,7 +15,7 @@ use crate::analysis::{Lens, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::export::{self, Kind};
-use crate::jobs::load::{self, Reviewed};
+use crate::jobs::load::{self, ReadOptions, Reviewed};
 use crate::jobs::save::Output;
 use crate::report::gate::Gate;
 use crate::report::{Settings, json, pages, text};
@@ -76,8 +76,12 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         .into_iter()
         .filter_map(|(kind, path)| Some(Output::new(path.as_ref()?, &inputs).map(|output| (kind, output))));
     let outputs: Vec<(Kind, Output)> = outputs.collect::<Result<_>>()?;
-    let mut runs: Vec<Reviewed> =
-        read_runs(&args.paths, shared, control)?.into_iter().map(load::with_verdicts).collect();
+    let needs_text = !args.json
+        || !outputs.is_empty()
+        || args.rank_grids
+        || shared.filter.is_some()
+        || args.picture.against.is_some();
+    let mut runs = read(&args.paths, needs_text, shared, control)?;
     if args.json || !outputs.is_empty() {
         runs = vec![load::join_reviewed(runs)?];
     }
@@ -132,6 +136,25 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     // Freeing a large run chain by chain takes longer than ending the process.
     std::mem::forget(subjects);
     tripped
+}
+
+/// Most of a large file is the text of its steps, which the JSON figures need only for edits and verdicts.
+/// Whether it has any shows only once it is read, so it may have to be read again.
+fn read(paths: &[PathBuf], needs_text: bool, shared: &Shared, control: &Control) -> Result<Vec<Reviewed>> {
+    const LARGE: u64 = 16 << 20;
+    let is_large_file =
+        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE);
+    let blanks_steps = !needs_text && paths.iter().all(is_large_file);
+    let runs = load::load_all(paths, &ReadOptions { blanks_steps, ..shared.read_options() }, control)?;
+    if blanks_steps
+        && runs
+            .iter()
+            .any(|run| load::has_verdicts(run) || run.chains().iter().any(|chain| chain.edit.is_some()))
+    {
+        drop(runs);
+        return read(paths, true, shared, control);
+    }
+    Ok(runs.into_iter().inspect(tell_of).map(load::with_verdicts).collect())
 }
 
 fn subject(

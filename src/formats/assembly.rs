@@ -125,7 +125,7 @@ impl Assembly {
                 place,
                 fields
                     .and_then(|fields| layout.convert(fields, first + index))
-                    .and_then(|converted| checked(converted, archive)),
+                    .and_then(|converted| checked(converted, archive, options)),
             )
         };
         for (place, converted) in records.into_par_iter().enumerate().map(convert).collect::<Vec<_>>() {
@@ -164,11 +164,16 @@ impl Assembly {
 }
 
 /// Made compact, and with roughly the memory that its chains take.
-fn checked(mut converted: Converted, archive: Option<&Archive>) -> Result<(Converted, u64)> {
+fn checked(
+    mut converted: Converted,
+    archive: Option<&Archive>,
+    options: &ReadOptions,
+) -> Result<(Converted, u64)> {
     let archive = archive.filter(|archive| !archive.axes.is_empty() || !archive.centroids.is_empty());
     let mut bytes = 0;
     for chain in &mut converted.chains {
         chain.compact();
+        chain.steps.iter_mut().filter(|_| options.blanks_steps).for_each(|step| *step = String::new());
         ensure!(
             chain.step_count() <= limits::STEPS,
             "it has more than the limit of {} steps",

@@ -140,8 +140,17 @@ pub fn with_verdicts(run: Run) -> Reviewed {
     reviewed(run, takes_edits)
 }
 
+fn store_of(run: &Run) -> Store {
+    Store::for_run(&run.path, folders::data().as_deref())
+}
+
+/// Whether any stored verdict could be about this run.
+pub fn has_verdicts(run: &Run) -> bool {
+    !store_of(run).read().verdicts.is_empty()
+}
+
 fn reviewed(mut run: Run, takes_edits: bool) -> Reviewed {
-    let store = Store::for_run(&run.path, folders::data().as_deref());
+    let store = store_of(&run);
     let mut contents = store.read();
     contents.edits.retain(|_| takes_edits);
     let verdicts = contents.apply(&mut run);

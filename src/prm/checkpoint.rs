@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::pickle::PthTensors;
@@ -91,26 +91,51 @@ impl Checkpoint {
         self.has(name).then(|| self.tensor(name, shape)).transpose()
     }
 
-    /// Some rows of a matrix, without reading the rest where the format allows.
-    pub fn rows(&self, name: &str, shape: [usize; 2], rows: &[u32]) -> Result<Vec<Vec<f32>>> {
+    pub fn table(&self, name: &str, shape: [usize; 2]) -> Result<Table> {
         let (entry, dtype) = self.checked_entry(name, &shape)?;
-        ensure!(
-            rows.iter().all(|&row| (row as usize) < shape[0]),
-            "the tokenizer has ids beyond the rows of `{name}`"
-        );
-        match entry.location {
+        let storage = match entry.location {
             Location::Safetensors(offset) => {
-                let row_bytes = (shape[1] * dtype.size_in_bytes()) as u64;
-                let read = |&row| {
-                    floats(&read_at(&entry.path, offset + u64::from(row) * row_bytes, dtype, &shape[1..])?)
-                };
-                rows.iter().map(read).collect()
+                Storage::OnDisk(Mutex::new(File::open(&entry.path)?), offset, dtype)
             }
-            Location::PyTorch(_) => {
-                let matrix = self.tensor(name, &shape)?;
-                rows.iter().map(|&row| floats(&matrix.get(row as usize)?)).collect()
+            Location::PyTorch(_) => Storage::Held(self.tensor(name, &shape)?),
+        };
+        Ok(Table { storage, shape })
+    }
+}
+
+/// An embedding, of which only a few rows are ever needed at once. It stays on the disk where the format allows.
+pub struct Table {
+    storage: Storage,
+    shape: [usize; 2],
+}
+
+enum Storage {
+    OnDisk(Mutex<File>, u64, DType),
+    Held(Tensor),
+}
+
+impl Table {
+    /// In f32.
+    pub fn rows(&self, ids: &[u32]) -> Result<Tensor> {
+        let [count, width] = self.shape;
+        ensure!(
+            ids.iter().all(|&id| (id as usize) < count),
+            "the tokenizer has ids beyond the model's {count}"
+        );
+        let rows = match &self.storage {
+            Storage::Held(matrix) => matrix.index_select(&Tensor::new(ids, &Device::Cpu)?, 0)?,
+            Storage::OnDisk(file, offset, dtype) => {
+                let (mut file, size) =
+                    (file.lock().unwrap_or_else(PoisonError::into_inner), width * dtype.size_in_bytes());
+                let mut bytes = vec![0; ids.len() * size];
+                for (&id, row) in ids.iter().zip(bytes.chunks_mut(size)) {
+                    file.seek(SeekFrom::Start(offset + u64::from(id) * size as u64))?;
+                    file.read_exact(row).context("the checkpoint can no longer be read")?;
+                }
+                Tensor::from_raw_buffer(&bytes, *dtype, &[ids.len(), width], &Device::Cpu)?
             }
-        }
+        };
+        Ok(rows.to_dtype(DType::F32)?)
     }
 }
 

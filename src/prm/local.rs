@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::config::Config;
@@ -99,11 +99,6 @@ impl LocalScorer {
         if fresh.is_empty() {
             return Ok(0);
         }
-        let known = self.model.config.vocabulary;
-        ensure!(
-            fresh.iter().all(|&id| (id as usize) < known),
-            "the tokenizer has ids beyond the model's {known}"
-        );
         self.forget_from(shared);
         for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK))) {
             self.hidden.extend(self.sequence.write(self.tokens.len(), chunk, control)?);

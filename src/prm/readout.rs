@@ -183,5 +183,5 @@ pub fn dot(left: &[f32], right: &[f32]) -> f64 {
 fn output_rows(checkpoint: &Checkpoint, config: &Config, ids: &[u32]) -> Result<Vec<Vec<f32>>> {
     let is_tied = config.ties_embeddings && !checkpoint.has("lm_head.weight");
     let name = if is_tied { super::decoder::EMBEDDING } else { "lm_head.weight" };
-    checkpoint.rows(name, [config.vocabulary, config.hidden], ids).context(NO_HEAD)
+    Ok(checkpoint.table(name, [config.vocabulary, config.hidden]).context(NO_HEAD)?.rows(ids)?.to_vec2()?)
 }

@@ -83,7 +83,8 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     let curve = |pools: &Pools, accuracy: fn(&Pools, usize) -> f64| {
         pools.sizes().into_iter().map(|size| (size.to_string(), accuracy(pools, size))).collect::<Value>()
     };
-    let pools = Pools::of(view);
+    let all_pools = Pools::under_each_aggregation(view);
+    let pools = &all_pools[view.lens.aggregation as usize];
     json!({
         "steps": steps.map(|steps| json!({
             "tp": steps.precision().hits,
@@ -103,7 +104,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
             "by_class": prmbench::CATEGORIES.iter().flat_map(|category| category.1).map(|class| (*class, prmbench::score(view, Some(class)))).collect::<Value>(),
         })),
         "edits": kinds.collect::<Value>(),
-        "best_of_n": pools.as_ref().map(|_| per_aggregation(|how| json!(Pools::of(&view.with_aggregation(how)).map(|pools| curve(&pools, Pools::accuracy))))),
+        "best_of_n": pools.as_ref().map(|_| per_aggregation(|how| json!(all_pools[how as usize].as_ref().map(|pools| curve(pools, Pools::accuracy))))),
         "oracle": pools.as_ref().map(|pools| curve(pools, Pools::oracle)),
         "precision_ceiling": pools.as_ref().map(|pools| pools.precision_ceiling(view.lens.cut).value()),
     })

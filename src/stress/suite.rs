@@ -21,7 +21,8 @@ pub fn perturb(
     for (done, &parent) in parents.iter().enumerate() {
         control.check()?;
         control.items("editing", done, parents.len());
-        chains.push(parent.as_original());
+        // Its recorded scores have no counterpart among its children, so they would only get in the way.
+        chains.push(Chain { tracks: Vec::new(), ..parent.as_original() });
         for &kind in kinds {
             let name = kind.name();
             let mut random = random_for(seed, &format!("{name} {}", parent.text().fingerprint()));

@@ -55,6 +55,25 @@ fn compressed_piped_and_foldered_input_reads_like_the_plain_file() {
 }
 
 #[test]
+fn a_large_file_gives_the_same_figures_with_and_without_its_text() {
+    let sandbox = Sandbox::new();
+    let line = |id: usize, edit: &str| {
+        format!(
+            "{{\"id\": {id}, \"steps\": [\"{id}{}\"], \"labels\": [false], \"scores\": [0.{id}]{edit}}}\n",
+            "x".repeat(200_000)
+        )
+    };
+    let plain: String = (0..100).map(|id| line(id, "")).collect();
+    for text in [plain.clone(), plain + &line(100, ", \"edit\": {\"parent\": 1}")] {
+        sandbox.write("run.jsonl", text);
+        assert_eq!(
+            sandbox.json(&["report", "run.jsonl"]),
+            sandbox.json(&["report", "run.jsonl", "--filter", "steps>0"])
+        );
+    }
+}
+
+#[test]
 fn a_result_log_is_joined_to_prmbench_by_idx() {
     let report = Sandbox::new().json(&[
         "report",

@@ -9,7 +9,7 @@ use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system}
 use crate::support::{BINARY, Sandbox};
 
 /// Long enough for the first test to download the starter.
-const PATIENCE: Duration = Duration::from_secs(if option_env!("QUICK").is_some() { 25 } else { 240 });
+const PATIENCE: Duration = Duration::from_secs(240);
 pub const ENTER: &str = "\r";
 pub const ESC: &str = "\x1b";
 pub const DOWN: &str = "\x1b[B";

@@ -10,7 +10,7 @@ use crate::formats::source::Source;
 use crate::text::figures;
 
 const PIECE: usize = 128 << 10;
-const PIECES_PER_BATCH: usize = 16;
+const PIECES_PER_BATCH: usize = 8;
 
 /// Whole records, and the number of their first line.
 type Piece = (Vec<u8>, usize);

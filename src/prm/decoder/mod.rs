@@ -13,11 +13,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
-use candle_core::{DType, Tensor};
+use candle_core::Tensor;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::checkpoint::Checkpoint;
+use super::checkpoint::{Checkpoint, Table};
 use super::config::{Config, Heads};
 use super::{Device, ModelOptions, Precision};
 use crate::control::Control;
@@ -149,7 +149,7 @@ struct Weights<E: Engine> {
     config: Config,
     /// Its own threads, so that nothing else ever queues behind the model.
     pool: ThreadPool,
-    embedding: Tensor,
+    embedding: Table,
     layers: Vec<Layer<E>>,
     norm: E::Scale,
 }
@@ -172,8 +172,7 @@ impl<E: Engine> Sequence for Cached<E> {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>> {
         let Weights { engine, config, pool, embedding, layers, norm } = &*self.weights;
         let at = Positions::new(start, tokens.len(), &config.frequencies);
-        let embedded = embedding.index_select(&Tensor::new(tokens, embedding.device())?, 0)?;
-        let mut rows = engine.rows(embedded.to_dtype(DType::F32)?)?;
+        let mut rows = engine.rows(embedding.rows(tokens)?)?;
         // One layer at a time, so that a cancelled pass stops soon and two passes take turns.
         for (layer, cache) in layers.iter().zip(&mut self.caches) {
             control.check()?;
@@ -231,7 +230,7 @@ fn load_with<E: Engine>(
     control: &Control,
 ) -> Result<Box<dyn Decoder>> {
     // The largest tensor first, while its temporary copy still has room.
-    let embedding = checkpoint.tensor(EMBEDDING, &[config.vocabulary, config.hidden])?;
+    let embedding = checkpoint.table(EMBEDDING, [config.vocabulary, config.hidden])?;
     let norm = engine.scale(checkpoint.tensor("model.norm.weight", &[config.hidden])?)?;
     let (count, done) = (config.windows.len(), AtomicUsize::new(0));
     let load = |index| {
@@ -260,4 +259,13 @@ fn check_memory(weights: u64) -> Result<()> {
         figures::bytes(available)
     );
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_model_larger_than_memory_is_refused() {
+        assert!(super::check_memory(1 << 20).is_ok());
+        assert!(super::check_memory(1 << 50).unwrap_err().to_string().starts_with("too little memory"));
+    }
 }

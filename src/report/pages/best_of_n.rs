@@ -11,7 +11,8 @@ use crate::text::one_line;
 const LISTED_LOSSES: usize = 15;
 
 pub fn best_of_n(view: &View) -> Option<Page> {
-    let pools = Pools::of(view)?;
+    let all_pools = Pools::under_each_aggregation(view);
+    let pools = all_pools[view.lens.aggregation as usize].as_ref()?;
     let sizes = pools.sizes();
     let winners = |pools: &Pools| picks(pools.losses().iter().map(|(pool, _)| pool[0].chain));
     let mut page = Page::default();
@@ -34,8 +35,8 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     };
     for (how, tone) in Aggregation::ALL.into_iter().zip([Tone::Accent, Tone::Good, Tone::Warning, Tone::Bad])
     {
-        if let Some(pools) = Pools::of(&view.with_aggregation(how)) {
-            add(how.name(), tone, &|size| pools.accuracy(size), winners(&pools));
+        if let Some(pools) = &all_pools[how as usize] {
+            add(how.name(), tone, &|size| pools.accuracy(size), winners(pools));
         }
     }
     add("oracle", Tone::Dim, &|size| pools.oracle(size), Vec::new());

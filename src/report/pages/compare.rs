@@ -69,7 +69,10 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
     page.table(table);
     page.text(
         Tone::Dim,
-        format!("Paired sign test over problems: p {}.", p_value(compare::paired_test(view, &differences))),
+        format!(
+            "The p-value of a paired sign test over problems is {}.",
+            p_value(compare::paired_test(view, &differences))
+        ),
     );
     differing_cells(view, settings, &mut page);
     Some(page)

@@ -1,8 +1,8 @@
 //! Kernels for AVX2 with FMA. Six rows by two vectors is the largest tile that fits its sixteen registers.
 
 use std::arch::x86_64::{
-    __m256, __m256i, _mm256_add_epi32, _mm256_fmadd_ps, _mm256_madd_epi16, _mm256_set1_epi32, _mm256_set1_ps,
-    _mm256_setzero_ps, _mm256_setzero_si256,
+    __m256, __m256i, _MM_HINT_T1, _mm_prefetch, _mm256_add_epi32, _mm256_fmadd_ps, _mm256_madd_epi16,
+    _mm256_set1_epi32, _mm256_set1_ps, _mm256_setzero_ps, _mm256_setzero_si256,
 };
 
 use bytemuck::cast;
@@ -25,6 +25,8 @@ pub fn integer_tile(tile: &[[i16; 2]], panel: &[Pairs]) -> [[i32; COLUMNS]; ROWS
     let rows: [_; ROWS] = each_row!(slice).into();
     let mut sums = [[_mm256_setzero_si256(); 2]; ROWS];
     for (index, weights) in panel.iter().enumerate() {
+        // The next panel is on its way from memory while this one is multiplied.
+        _mm_prefetch::<_MM_HINT_T1>(panel.as_ptr().wrapping_add(panel.len() + index).cast());
         let [left, right]: [__m256i; 2] = cast(weights.0);
         macro_rules! accumulate {
             ($row:literal) => {{
