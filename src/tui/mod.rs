@@ -10,8 +10,8 @@ pub mod tour;
 mod update;
 mod view;
 
-use std::collections::BTreeMap;
-use std::io::{self, BufWriter};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufWriter, Write};
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
@@ -22,6 +22,8 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::control::Control;
 use crate::jobs;
+use crate::review::Store;
+use crate::text::visible;
 use effect::{Effect, Event, Slot, Task, Ticket, Work};
 use state::App;
 pub use update::{Opening, open_view};
@@ -32,6 +34,21 @@ const LONGEST_BATCH: usize = 256;
 
 /// Returns the exit status.
 pub async fn run(mut app: App) -> Result<u8> {
+    let status = until_ended(&mut app).await;
+    // A signal or a lost terminal leaves nobody to ask about unsaved work, so it is kept.
+    if !matches!(status, Ok(0)) && app.reviewer.scratch.is_none() {
+        let keep = |(store, entry): (Store, _)| match store.append(&app.reviewer.name, &[entry]) {
+            Ok(path) => format!("Unsaved work was kept in {}", path.display()),
+            Err(error) => format!("Unsaved work is lost: {error:#}"),
+        };
+        for outcome in app.unsaved().into_iter().map(keep).collect::<BTreeSet<_>>() {
+            _ = writeln!(io::stderr(), "{}", visible(&outcome));
+        }
+    }
+    status
+}
+
+async fn until_ended(app: &mut App) -> Result<u8> {
     let mut termination = std::pin::pin!(jobs::termination()?);
     let _guard = terminal::Guard::take(app.has_mouse)?;
     // A theme that the user names overrules NO_COLOR, and the mono theme sets no colour anyway.
@@ -70,7 +87,7 @@ pub async fn run(mut app: App) -> Result<u8> {
             }
         }
         let mut viewport = None;
-        screen.draw(|frame| viewport = Some(view::draw(&app, frame)))?;
+        screen.draw(|frame| viewport = Some(view::draw(app, frame)))?;
         app.viewport = viewport.unwrap_or_default();
         // The only way to test that a panic hands the terminal back.
         debug_assert!(std::env::var_os("PRMSCOPE_TEST_PANIC").is_none(), "a test asked for this panic");

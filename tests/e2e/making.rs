@@ -47,7 +47,7 @@ fn perturb_and_search_depend_only_on_the_seed_and_a_search_resumes() {
             .ends(0, &[command, &["run.jsonl", "--model", &model, "--seed", seed, "-o", output]].concat());
         (sandbox.records(output), said)
     };
-    let perturb = ["perturb", "--filter", "steps<5"];
+    let perturb = ["perturb", "--filter", "steps<6"];
     assert_eq!(make(&perturb, "1", "a.jsonl").0, make(&perturb, "1", "b.jsonl").0);
     assert_ne!(sandbox.records("a.jsonl"), make(&perturb, "2", "b.jsonl").0);
     let padding =

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, fixture};
 use crate::terminal::{ENTER, Terminal};
 
 fn queue(sandbox: &Sandbox, run: &str, annotator: &str) -> Terminal {
@@ -127,4 +127,21 @@ fn a_full_disk_is_shown_and_the_verdict_is_saved_once_there_is_room() {
     std::fs::remove_file(file).unwrap();
     assert_eq!(ui.press(" q").wait("1 unsaved verdict").press("s").end(), 0);
     assert_eq!(sandbox.json(&["review", "status", "run.jsonl"])["judged"], 1);
+}
+
+#[test]
+fn an_edit_in_progress_outlives_a_hang_up_but_not_a_decision_to_drop_it() {
+    let (sandbox, model) = (Sandbox::new(), fixture("models/trl"));
+    sandbox.write("run.jsonl", r#"{"id": "a", "problem": "p", "steps": ["first"], "labels": [true]}"#);
+    let typing = |text: &str| {
+        let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--chain", "a", "--model", &model]);
+        ui.wait("first").press("e").press(text).wait(text);
+        ui
+    };
+    assert_eq!(typing(" dropped").escape_to("{+").press("q").wait("1 unsaved edit").press("q").end(), 0);
+    let mut ui = typing(" kept");
+    assert_eq!(ui.signal("HUP").end(), 129);
+    assert_has(&ui.text(), "Unsaved work was kept in");
+    let list = Terminal::open(&sandbox, &["run.jsonl", "--view", "chains"]).settled("a~");
+    assert_has(&list, "of 2");
 }

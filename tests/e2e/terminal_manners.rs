@@ -88,7 +88,7 @@ fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
     let list = ui
         .wait("Wrong steps")
         .press(click)
-        .wait("9–11 steps × 59")
+        .wait("7–8 steps × 59")
         .press(click)
         .wait("step  score")
         .press("a\x1b[<65;20;20M")

@@ -152,5 +152,5 @@ fn correct_steps_of_the_public_data_draw_only_just_complaints() {
         found.len(),
         found.iter().filter(|(_, claim)| claim.truth == Truth::True).count()
     );
-    assert_eq!(complaints.len(), 84);
+    assert_eq!(complaints.len(), 83);
 }

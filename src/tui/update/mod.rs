@@ -14,6 +14,7 @@ mod overlay;
 mod pages;
 mod review;
 mod runs;
+mod saving;
 mod tour;
 
 use clap::ValueEnum;

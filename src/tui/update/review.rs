@@ -1,4 +1,4 @@
-//! Verdicts, the queue, and saving to the review store.
+//! Verdicts and the queue.
 
 use std::sync::Arc;
 
@@ -10,13 +10,11 @@ use crate::analysis::verdicts::key_of;
 use crate::chain::{Answer, Question, Verdict};
 use crate::jobs::load::admit_judged_edits;
 use crate::report::page::{Page, Tone};
-use crate::review::{self, Entry, SavedEdit, Store};
+use crate::review::{self, Entry};
 use crate::stress::random_for;
 use crate::text::figures::counted;
-use crate::tui::effect::{Slot, reply};
 use crate::tui::keys::Action;
 use crate::tui::state::App;
-use crate::tui::state::draft::Draft;
 use crate::tui::state::overlay::item;
 use crate::tui::state::screen::{PageKind, Queue, Reading, Screen, Source};
 
@@ -304,85 +302,7 @@ impl App {
         } else {
             self.refresh(self.current);
         }
-        self.store(self.current, Entry::Verdict(verdict));
-    }
-
-    pub(super) fn as_saved(&self, draft: &Draft) -> SavedEdit {
-        let scores = |text| Some(self.live.all_of(text)?.into_iter().map(Result::ok).collect());
-        let live = scores(draft.original.text())
-            .zip(scores(draft.now.text()))
-            .map(|both| (self.live.name(), both.into()));
-        SavedEdit {
-            parent: draft.original.text().fingerprint(),
-            problem: draft.now.problem.clone(),
-            steps: draft.now.steps.clone(),
-            intent: draft.intent,
-            live,
-        }
-    }
-
-    /// The edit becomes a chain of the run, and is shown as one.
-    pub(super) fn save_edit(&mut self) -> Outcome {
-        let tab = self.tab();
-        let (reading, draft) = tab
-            .reading()
-            .zip(tab.draft().filter(|draft| draft.is_changed()))
-            .ok_or("There is no change to save.")?;
-        let (saved, parent, step) = (self.as_saved(draft), reading.chain, reading.step);
-        let child = self.change_run(self.current, |run| saved.restore(run, parent));
-        let tab = self.tab_mut();
-        tab.drafts.remove(&saved.parent);
-        tab.saved_edits.push(saved.clone());
-        tab.stack.pop();
-        self.open_chain(Pick { chain: child, step: Some(step) });
-        self.store(self.current, Entry::Edit(saved));
-        Ok(())
-    }
-
-    pub(super) fn save_all_edits(&mut self) {
-        for index in 0..self.tabs.len() {
-            let unsaved: Vec<SavedEdit> = self.tabs[index]
-                .drafts
-                .values()
-                .filter(|draft| draft.is_unsaved())
-                .map(|draft| self.as_saved(draft))
-                .collect();
-            self.tabs[index].mark_drafts_kept();
-            unsaved.into_iter().for_each(|saved| self.store(index, Entry::Edit(saved)));
-        }
-        self.flush();
-    }
-
-    fn store(&mut self, tab: usize, entry: Entry) {
-        let store =
-            self.reviewer.scratch.as_deref().map_or_else(|| self.tabs[tab].store.clone(), Store::in_folder);
-        self.reviewer.outbox.push_back((store, entry));
-        self.flush();
-    }
-
-    /// One job at a time, so that entries reach the disk in order. They leave the outbox only once they have.
-    fn flush(&mut self) {
-        let Some((store, _)) =
-            self.reviewer.outbox.front().filter(|_| !self.running.contains_key(&Slot::Store))
-        else {
-            return;
-        };
-        let same_store =
-            self.reviewer.outbox.iter().take_while(|(other, _)| other.folders() == store.folders());
-        let (entries, store, name): (Vec<Entry>, _, _) =
-            (same_store.map(|(_, entry)| entry.clone()).collect(), store.clone(), self.reviewer.name.clone());
-        self.reviewer.has_failed = false;
-        self.start(Slot::Store, move |_| {
-            let path = store.append(&name, &entries)?;
-            reply(move |app| {
-                app.reviewer.outbox.drain(..entries.len());
-                app.reviewer.saved += entries.len();
-                if matches!(entries.last(), Some(Entry::Edit(_))) && app.notice.is_none() {
-                    app.say(Tone::Good, format!("Saved in {}", path.display()));
-                }
-                app.flush();
-            })
-        });
+        self.store(Entry::Verdict(verdict));
     }
 }
 
