@@ -10,8 +10,10 @@ use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failures, p_value, share, strong};
 use crate::report::page::{Page, Table, Tone};
 use crate::text::figures::{self, count, counted, signed};
+use crate::text::short_name;
 
 const LISTED_GRIDS: usize = 8;
+const SHORT_NAME: usize = 14;
 
 pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
     let rival = view.lens.rival.as_ref()?;
@@ -20,15 +22,19 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
         return None;
     }
     let equal = Rival::at_equal_false_alarms(view, &rival.scorer).map(|equal| equal.cut);
+    // Short names leave room for the false alarms in 80 columns; the last table has the names in full.
+    let names = [&view.lens.scorer, &rival.scorer];
+    let short = names.map(|name| short_name(name, SHORT_NAME));
+    let shown = if short[0] == short[1] { names.map(ToString::to_string) } else { short };
     let side_by_side = |their_cut: f64, leads: bool| {
-        let mut table = Table::new(["", ">cut", ">wrong accepted", ">", ">false alarms", ">", ">AUROC"]);
-        for ((name, cut), curves) in
-            [(&view.lens.scorer, view.lens.cut), (&rival.scorer, their_cut)].into_iter().zip(&curves)
-        {
+        let mut table =
+            Table::new(["", ">cut", ">FPR", ">wrong accepted", ">FNR", ">false alarms", ">AUROC"]);
+        for (side, cut) in [view.lens.cut, their_cut].into_iter().enumerate() {
+            let (name, curves) = (names[side], &curves[side]);
             let (overcredit, alarms) = (curves.overcredit(cut), curves.false_alarms(cut));
             let accepted = if leads { strong(share(overcredit.value())) } else { share(overcredit.value()) };
             let cells = [
-                name.to_string().into(),
+                shown[side].as_str().into(),
                 figures::cut(cut).into(),
                 accepted,
                 counts(overcredit),

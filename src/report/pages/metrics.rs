@@ -150,7 +150,7 @@ fn histograms(curves: &Curves, cut: f64) -> Plot {
         Series::new("correct", Tone::Good, outline(&curves.correct)),
         Series::new("wrong", Tone::Bad, outline(&curves.wrong)),
     ];
-    let mut plot = Plot::new("Share of steps", "score", (low, high), series);
+    let mut plot = Plot::new("Score histograms", "score", (low, high), series);
     plot.y.0 = 0.0;
     plot.series.insert(0, Series::new("cut", Tone::Accent, vec![(cut, 0.0), (cut, plot.y.1)]));
     plot
@@ -161,7 +161,7 @@ fn precision_recall(curves: &Curves, cut: f64) -> Plot {
         Series::new("", Tone::Plain, curves.precision_recall()),
         Series::new("cut", Tone::Accent, curves.at(cut).into_iter().collect()),
     ];
-    Plot::new("Precision", "recall", (0.0, 1.0), series)
+    Plot::new("Precision–recall", "recall", (0.0, 1.0), series)
 }
 
 fn calibration(steps: &Steps, range: (f64, f64)) -> (Table, Plot) {
@@ -194,9 +194,9 @@ fn calibration(steps: &Steps, range: (f64, f64)) -> (Table, Plot) {
     }
     let series = vec![
         Series::new("ideal", Tone::Dim, vec![(0.0, 0.0), (1.0, 1.0)]),
-        Series::new("", Tone::Plain, points),
+        Series::new("share correct", Tone::Plain, points),
     ];
-    (table, Plot::new("Share correct", "score", range, series))
+    (table, Plot::new("Calibration", "score", range, series))
 }
 
 fn imbalance(view: &View, steps: &Steps) -> Table {

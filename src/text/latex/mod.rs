@@ -11,10 +11,11 @@ const MAX_DEPTH: usize = 24;
 /// The search for the end of a formula or group gives up after this many bytes, which keeps the work linear.
 const LONGEST_SPAN: usize = 4_000;
 
-const PLAIN_ARGUMENT: [&str; 6] = ["mathrm", "mathbf", "mathit", "mathcal", "operatorname", "boldsymbol"];
-const TEXT_ARGUMENT: [&str; 5] = ["text", "textbf", "textit", "textrm", "mbox"];
-const INVISIBLE: [&str; 9] =
-    ["left", "right", "displaystyle", "limits", "big", "Big", "bigg", "bigl", "bigr"];
+const PLAIN_ARGUMENT: [&str; 8] =
+    ["mathop", "underline", "mathrm", "mathbf", "mathit", "mathcal", "operatorname", "boldsymbol"];
+const TEXT_ARGUMENT: [&str; 7] = ["text", "emph", "textnormal", "textbf", "textit", "textrm", "mbox"];
+const INVISIBLE: [&str; 10] =
+    ["hline", "left", "right", "displaystyle", "limits", "big", "Big", "bigg", "bigl", "bigr"];
 
 pub fn readable(text: &str) -> Cow<'_, str> {
     if text.contains(['\\', '$']) { Cow::Owned(convert(text, false, 0)) } else { Cow::Borrowed(text) }
@@ -129,7 +130,7 @@ fn command(text: &str, depth: usize) -> Option<(String, &str)> {
             )),
             _ => None,
         },
-        "frac" | "dfrac" | "tfrac" => two().map(|(top, bottom, after)| {
+        "frac" | "cfrac" | "dfrac" | "tfrac" => two().map(|(top, bottom, after)| {
             let fraction = format!("{}/{}", enclosed(&top), enclosed(&bottom));
             // Beside a digit or a letter, a bare 1/2 would read as another number.
             (
@@ -149,6 +150,7 @@ fn command(text: &str, depth: usize) -> Option<(String, &str)> {
             Some((format!("{}√{}", translated(index, RAISED)?, enclosed(&inside)), after))
         }
         "boxed" => wrapped("⟦", "⟧"),
+        "tag" => wrapped(" (", ")"),
         "pmod" => wrapped("(mod ", ")"),
         "mathbb" => argument(after, depth)
             .and_then(|(inside, after)| Some((translated(&inside, DOUBLE_STRUCK)?, after))),
@@ -193,6 +195,7 @@ mod tests {
             (r"So \( x^2 + a_{10} \leq \frac{x+1}{2} \).", "So x² + a₁₀ ≤ (x+1)/2."),
             (r"$\sqrt[3]{8} \times 90^\circ = \boxed{\$5}$", "³√8 × 90° = ⟦$5⟧"),
             (r"\[ 2^{n/q} \text{ cm}, \left(\pi\right) \in \mathbb{R} \]", "2^(n/q)  cm, (π) ∈ ℝ"),
+            (r"$\mathop{\text{lcm}}[2, t] \equal 4\tag{1}$", "lcm[2, t] = 4 (1)"),
             (r"$2\frac{1}{2}$ and $\frac12x$", "2 1/2 and (1/2)x"),
         ] {
             assert_eq!(readable(typed), shown);

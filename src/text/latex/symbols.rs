@@ -7,7 +7,8 @@ const SYMBOLS: &str = "alpha α beta β gamma γ delta δ epsilon ε varepsilon 
     forall ∀ exists ∃ neg ¬ land ∧ wedge ∧ lor ∨ vee ∨ oplus ⊕ otimes ⊗ to → rightarrow → leftarrow ← Rightarrow ⇒ Leftarrow ⇐ implies ⇒ \
     Longrightarrow ⇒ longrightarrow → iff ⇔ Leftrightarrow ⇔ leftrightarrow ↔ mapsto ↦ therefore ∴ because ∵ angle ∠ triangle △ perp ⊥ \
     parallel ∥ circ ∘ degree ° ldots … dots … cdots ⋯ vdots ⋮ mid | nmid ∤ vert | lvert | rvert | lfloor ⌊ rfloor ⌋ lceil ⌈ rceil ⌉ \
-    langle ⟨ rangle ⟩ prime ′ ell ℓ star ⋆ ast * odot ⊙ square □ bmod mod";
+    langle ⟨ rangle ⟩ prime ′ ell ℓ star ⋆ ast * odot ⊙ square □ bmod mod \
+    plus + minus - equal = colon : bullet • dotsb ⋯ dotsm ⋯ ddots ⋱ bot ⊥";
 const FUNCTIONS: &str = "sin cos tan cot sec csc arcsin arccos arctan sinh cosh tanh log ln lg exp lim max min gcd det deg arg sup inf mod";
 
 pub const RAISED: (&str, &str) =

@@ -184,10 +184,10 @@ impl App {
         }
         self.start_after(Slot::Live, delay, move |task| {
             let mut scorer = scorer.lock();
-            requests
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, request)| request.score(scorer.as_mut(), index == 0, task))?;
+            let plan = in_order(&requests, scorer.info().caches_prefix);
+            for (index, (request, steps)) in plan.into_iter().enumerate() {
+                request.score(steps, scorer.as_mut(), index == 0, task)?;
+            }
             reply(|_| {})
         });
     }
@@ -221,23 +221,53 @@ struct Request {
     first: usize,
 }
 
+/// Each pass as a request and how many of its steps to score. With a prefix cache a further step costs only its own
+/// tokens, so the step that matters comes first, in the edit and in its original, and the others follow one by one.
+fn in_order(requests: &[Request], caches_prefix: bool) -> Vec<(&Request, usize)> {
+    let soonest = |request: &Request| if caches_prefix { request.first + 1 } else { request.steps.len() };
+    let later = requests.iter().flat_map(|request| {
+        let (done, all) = (soonest(request), request.steps.len());
+        let ends = (done + 1..all).step_by(all / 50 + 1).chain((done < all).then_some(all));
+        ends.map(move |end| (request, end))
+    });
+    requests.iter().map(|request| (request, soonest(request))).chain(later).collect()
+}
+
 impl Request {
-    /// With a prefix cache each further step costs only its own tokens, so scores are sent as they come.
-    fn score(&self, scorer: &mut dyn Scorer, is_timed: bool, task: &Task) -> Result<()> {
-        let text = ChainText { problem: &self.problem, steps: &self.steps };
-        let first = if scorer.info().caches_prefix { self.first + 1 } else { self.steps.len() };
-        let stride = self.steps.len() / 50 + 1;
-        for end in (first..self.steps.len()).step_by(stride).chain([self.steps.len()]) {
-            task.control.check()?;
-            let start = Instant::now();
-            let pass = scorer.score(text.prefix(end), &task.control)?;
-            let timing = (is_timed && end == first).then(|| (pass.tokens, start.elapsed()));
-            let scores: Vec<_> = self.hashes.iter().copied().zip(pass.scores).collect();
-            task.tell(move |app| {
-                app.live.scores.extend(scores);
-                app.live.last_pass = timing.or(app.live.last_pass);
-            });
-        }
+    fn score(&self, steps: usize, scorer: &mut dyn Scorer, is_timed: bool, task: &Task) -> Result<()> {
+        task.control.check()?;
+        let (text, start) = (ChainText { problem: &self.problem, steps: &self.steps }, Instant::now());
+        let pass = scorer.score(text.prefix(steps), &task.control)?;
+        let timing = is_timed.then(|| (pass.tokens, start.elapsed()));
+        let scores: Vec<_> = self.hashes.iter().copied().zip(pass.scores).collect();
+        task.tell(move |app| {
+            app.live.scores.extend(scores);
+            app.live.last_pass = timing.or(app.live.last_pass);
+        });
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_edited_step_is_scored_after_and_before_the_edit_ahead_of_any_later_step() {
+        let request = |problem: &str, steps| Request {
+            problem: problem.to_owned(),
+            steps: vec![String::new(); steps],
+            hashes: Vec::new(),
+            first: 1,
+        };
+        let requests = [request("edit", 4), request("original", 3)];
+        let plan = |caches_prefix| -> Vec<(&str, usize)> {
+            in_order(&requests, caches_prefix)
+                .iter()
+                .map(|(request, end)| (&*request.problem, *end))
+                .collect()
+        };
+        assert_eq!(plan(true), [("edit", 2), ("original", 2), ("edit", 3), ("edit", 4), ("original", 3)]);
+        assert_eq!(plan(false), [("edit", 4), ("original", 3)]);
     }
 }

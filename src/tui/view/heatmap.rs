@@ -55,7 +55,7 @@ impl Fit {
         });
         let cell = (
             (width / columns).clamp(narrowest, WIDEST_CELL),
-            if is_flat { 1 } else { (height / rows).clamp(2, 7) },
+            if is_flat { 1 } else { (height / rows).clamp(2, WIDEST_CELL / 2) },
         );
         let visible = ((width / cell.0).min(columns), (height / cell.1).min(rows));
         Self { labels, cell, visible, cuts_labels: labels < wanted || widest(&grid.x.labels) > cell.0 }
