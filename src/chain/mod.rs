@@ -31,7 +31,7 @@ pub struct Chain {
     pub elite: Option<Box<Elite>>,
     /// Everything else that the record held.
     pub fields: Map<String, Value>,
-    /// Those of its fields that are lists or objects, once [`Self::compact`] has made JSON text of them.
+    /// Those of its fields that are lists or objects, once [`Self::set_fields`] has made JSON text of them.
     pub nested: Option<Box<str>>,
 }
 
@@ -48,19 +48,20 @@ impl Chain {
         known.or(self.tracks.first().map(|track| track.scores.len())).unwrap_or(0)
     }
 
-    /// Lists and objects describe no chain, and as values would take more memory than all its text.
     pub fn compact(&mut self) {
-        let is_nested = |value: &Value| value.is_array() || value.is_object();
-        let mut nested = Vec::new();
-        let mut flat = Map::with_capacity(self.fields.values().filter(|value| !is_nested(value)).count());
-        for (key, value) in std::mem::take(&mut self.fields) {
-            if is_nested(&value) { nested.push((key, value)) } else { _ = flat.insert(key, value) }
-        }
-        self.fields = flat;
+        let fields = std::mem::take(&mut self.fields);
+        self.set_fields(fields.into_iter().collect());
+        self.tracks.shrink_to_fit();
+    }
+
+    /// Lists and objects describe no chain, and as values would take more memory than all its text.
+    pub fn set_fields(&mut self, mut fields: Vec<(String, Value)>) {
+        let nested: Vec<_> =
+            fields.extract_if(.., |(_, value)| value.is_array() || value.is_object()).collect();
+        self.fields = fields.into_iter().collect();
         if !nested.is_empty() {
             self.nested = serde_json::to_string(&nested).ok().map(|json| json.as_str().into());
         }
-        self.tracks.shrink_to_fit();
     }
 
     pub fn all_fields(&self) -> impl Iterator<Item = (String, Value)> {

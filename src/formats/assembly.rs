@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
 
 use super::containers::{Batch, Container, json};
-use super::layouts::{Converted, Layout};
+use super::layouts::{Converted, Layout, direct};
 use super::{Place, ReadOptions, Record, archives, chain_file, limits};
 use crate::chain::{Archive, Chain, Missing, Run, Skipped};
 use crate::control::Control;
@@ -28,15 +28,18 @@ struct Assembly {
 pub(super) fn assemble(
     path: &Path,
     shown: &str,
-    container: Container,
+    mut container: Container,
     options: &ReadOptions,
     control: &Control,
 ) -> Result<Run> {
     let mut assembly = Assembly::default();
     let limit = options.limit.unwrap_or(usize::MAX);
-    for batch in container.batches {
+    let mut next = container.batches.next();
+    while let Some(batch) = next.transpose()? {
         control.check()?;
-        assembly.add(path, batch?, options)?;
+        let added;
+        (next, added) = rayon::join(|| container.batches.next(), || assembly.add(path, batch, options));
+        added?;
         if assembly.chains.len() >= limit {
             break;
         }
@@ -105,7 +108,61 @@ pub(super) fn assemble(
 }
 
 impl Assembly {
-    fn add(&mut self, path: &Path, Batch { mut records, notes }: Batch, options: &ReadOptions) -> Result<()> {
+    fn add(&mut self, path: &Path, batch: Batch, options: &ReadOptions) -> Result<()> {
+        if self.add_directly(&batch, options).is_none() {
+            self.add_records(path, batch.parsed()?, options)?;
+        }
+        ensure!(
+            self.records <= limits::RECORDS,
+            "it has more than the limit of {} records",
+            count(limits::RECORDS)
+        );
+        ensure!(
+            self.bytes <= limits::TOTAL_BYTES,
+            "its chains take more than the limit of {}",
+            figures::bytes(limits::TOTAL_BYTES)
+        );
+        match self
+            .skipped
+            .first()
+            .filter(|_| self.chains.is_empty() && self.skipped.len() > limits::HOPELESS_RECORDS)
+        {
+            Some((place, cause)) => {
+                bail!("none of its first {} records can be read; {place}: {cause}", count(self.skipped.len()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Adds all of the batch or, if any of it is not plain, nothing.
+    fn add_directly(&mut self, batch: &Batch, options: &ReadOptions) -> Option<()> {
+        let columns = self.layout.as_ref().filter(|_| !batch.pieces.is_empty())?.columns()?;
+        let read = |(lines, _): &(Vec<u8>, usize)| {
+            let chains = direct::chains(&columns, lines, options.blanks_steps)?;
+            let bytes = chains.iter().map(|chain| checked(chain, None).ok()).sum::<Option<u64>>()?;
+            Some((chains, bytes))
+        };
+        for (chains, bytes) in
+            batch.pieces.par_iter().with_max_len(1).map(read).collect::<Option<Vec<_>>>()?
+        {
+            self.bytes += bytes;
+            for mut chain in chains {
+                if chain.id.is_empty() {
+                    chain.id = self.records.to_string();
+                }
+                self.records += 1;
+                self.chains.push(chain);
+            }
+        }
+        Some(())
+    }
+
+    fn add_records(
+        &mut self,
+        path: &Path,
+        Batch { mut records, notes, .. }: Batch,
+        options: &ReadOptions,
+    ) -> Result<()> {
         notes.into_iter().for_each(|note| self.notes.extend((!self.notes.contains(&note)).then_some(note)));
         chain_file::take_headers(&mut records, &mut self.header)?;
         if self.layout.is_none() && records.iter().any(|record| record.fields.is_ok()) {
@@ -115,18 +172,21 @@ impl Assembly {
         let (layout, first) = (self.layout.as_ref().unwrap_or(&Layout::ChainFile), self.records);
         let archive = self.header.as_ref().and_then(|header| header.archive.as_ref());
         self.records += records.len();
-        ensure!(
-            self.records <= limits::RECORDS,
-            "it has more than the limit of {} records",
-            count(limits::RECORDS)
-        );
+        let convert = |fields, index| {
+            let mut converted = layout.convert(fields, index)?;
+            for chain in &mut converted.chains {
+                chain.compact();
+                chain
+                    .steps
+                    .iter_mut()
+                    .filter(|_| options.blanks_steps)
+                    .for_each(|step| *step = String::new());
+            }
+            let bytes = converted.chains.iter().map(|chain| checked(chain, archive)).sum::<Result<u64>>()?;
+            Ok((converted, bytes))
+        };
         let convert = |(index, Record { place, fields }): (usize, Record)| {
-            (
-                place,
-                fields
-                    .and_then(|fields| layout.convert(fields, first + index))
-                    .and_then(|converted| checked(converted, archive, options)),
-            )
+            (place, fields.and_then(|fields| convert(fields, first + index)))
         };
         for (place, converted) in records.into_par_iter().enumerate().map(convert).collect::<Vec<_>>() {
             match converted {
@@ -145,54 +205,28 @@ impl Assembly {
                 Err(cause) => self.skipped.push((place, format!("{cause:#}"))),
             }
         }
-        ensure!(
-            self.bytes <= limits::TOTAL_BYTES,
-            "its chains take more than the limit of {}",
-            figures::bytes(limits::TOTAL_BYTES)
-        );
-        match self
-            .skipped
-            .first()
-            .filter(|_| self.chains.is_empty() && self.skipped.len() > limits::HOPELESS_RECORDS)
-        {
-            Some((place, cause)) => {
-                bail!("none of its first {} records can be read; {place}: {cause}", count(self.skipped.len()))
-            }
-            None => Ok(()),
-        }
+        Ok(())
     }
 }
 
-/// Made compact, and with roughly the memory that its chains take.
-fn checked(
-    mut converted: Converted,
-    archive: Option<&Archive>,
-    options: &ReadOptions,
-) -> Result<(Converted, u64)> {
+/// Returns roughly the memory that it takes.
+fn checked(chain: &Chain, archive: Option<&Archive>) -> Result<u64> {
+    ensure!(
+        chain.step_count() <= limits::STEPS,
+        "it has more than the limit of {} steps",
+        count(limits::STEPS)
+    );
     let archive = archive.filter(|archive| !archive.axes.is_empty() || !archive.centroids.is_empty());
-    let mut bytes = 0;
-    for chain in &mut converted.chains {
-        chain.compact();
-        chain.steps.iter_mut().filter(|_| options.blanks_steps).for_each(|step| *step = String::new());
+    if let Some((archive, cell)) = archive.zip(chain.cell()) {
         ensure!(
-            chain.step_count() <= limits::STEPS,
-            "it has more than the limit of {} steps",
-            count(limits::STEPS)
+            archive.holds(cell),
+            "cell {cell:?} is outside the archive of {} cells",
+            if archive.axes.is_empty() { count(archive.cell_count()) } else { archive.shape() }
         );
-        if let Some((archive, cell)) = archive.zip(chain.cell()) {
-            ensure!(
-                archive.holds(cell),
-                "cell {cell:?} is outside the archive of {} cells",
-                if archive.axes.is_empty() { count(archive.cell_count()) } else { archive.shape() }
-            );
-        }
-        let scores: usize = chain.tracks.iter().map(|track| size_of_val(&track.scores[..])).sum();
-        bytes += size_of::<Chain>()
-            + chain.problem.len()
-            + scores
-            + chain.steps.iter().map(|step| step.len() + size_of::<String>()).sum::<usize>();
     }
-    Ok((converted, bytes as u64))
+    let scores: usize = chain.tracks.iter().map(|track| size_of_val(&track.scores[..])).sum();
+    let steps: usize = chain.steps.iter().map(|step| step.len() + size_of::<String>()).sum();
+    Ok((size_of::<Chain>() + chain.problem.len() + scores + steps) as u64)
 }
 
 fn check_size(archive: &Archive) -> Result<()> {

@@ -27,6 +27,11 @@ const VERSION: i64 = 1;
 /// Names the track of a record whose `scores` is a bare list.
 pub(super) const UNNAMED_SCORER: &str = "scores";
 
+/// Whether the format gives this key a meaning.
+pub(super) fn is_reserved(key: &str) -> bool {
+    KEYS.contains(&key) || ["prmscope", "unscored"].contains(&key)
+}
+
 #[derive(Default)]
 pub(super) struct Header {
     pub provenance: Provenance,

@@ -21,9 +21,5 @@ fn restated(
 ) -> Container {
     let header =
         Record { place: Place::Line(1), fields: loose::object(json!({"prmscope": 1, "archive": archive})) };
-    Container::of(
-        container,
-        Some(layout),
-        Batch { records: std::iter::once(header).chain(elites).collect(), notes },
-    )
+    Container::of(container, Some(layout), Batch::new(std::iter::once(header).chain(elites).collect(), notes))
 }

@@ -10,6 +10,7 @@ mod wrapped;
 use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
+use rayon::prelude::*;
 
 use super::source::Source;
 use super::{ReadOptions, Record, archives};
@@ -21,13 +22,33 @@ const HEAD: usize = 1 << 16;
 pub(super) struct Batch {
     pub records: Vec<Record>,
     pub notes: Vec<String>,
+    /// JSON that is still to be made into records.
+    pub pieces: Vec<stream::Piece>,
+}
+
+impl Batch {
+    pub fn new(records: Vec<Record>, notes: Vec<String>) -> Self {
+        Self { records, notes, pieces: Vec::new() }
+    }
+
+    pub fn parsed(mut self) -> Result<Self> {
+        let parse = |(bytes, line): stream::Piece| {
+            let mut notes = Vec::new();
+            Ok((json::records(&encoding::decode(bytes, &mut notes)?, line), notes))
+        };
+        for (records, notes) in self.pieces.par_drain(..).map(parse).collect::<Result<Vec<_>>>()? {
+            self.records.extend(records);
+            self.notes.extend(notes);
+        }
+        Ok(self)
+    }
 }
 
 pub(super) struct Container {
     pub name: String,
     /// Where the container has already said what its records are.
     pub layout_name: Option<&'static str>,
-    pub batches: Box<dyn Iterator<Item = Result<Batch>>>,
+    pub batches: Box<dyn Iterator<Item = Result<Batch>> + Send>,
 }
 
 impl Container {
@@ -71,10 +92,10 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
     let text = encoding::decode(bytes, &mut notes)?;
     ensure!(!text.trim().is_empty() || options.is_growing, "the file is empty");
     if json::looks_like(&text) || text.trim().is_empty() {
-        return Ok(Container::of("JSON", None, Batch { records: json::records(&text, 1), notes }));
+        return Ok(Container::of("JSON", None, Batch::new(json::records(&text, 1), notes)));
     }
     if archives::pymap::looks_like(&text) {
         return archives::pymap::read(path, &text, options);
     }
-    Ok(Container::of("CSV", None, Batch { records: delimited::records(&text, options, &mut notes)?, notes }))
+    Ok(Container::of("CSV", None, Batch::new(delimited::records(&text, options, &mut notes)?, notes)))
 }

@@ -37,7 +37,7 @@ pub(super) fn open(bytes: Vec<u8>) -> Result<Container> {
             .by_ref()
             .take(BATCH_ROWS)
             .map(|(place, row)| Ok(Record { place, fields: Ok(fields(row.context(place)?)) }));
-        Ok(Batch { records: records.collect::<Result<_>>()?, notes: Vec::new() })
+        Ok(Batch::new(records.collect::<Result<_>>()?, Vec::new()))
     };
     let batches = std::iter::repeat_with(move || contain::panics(&mut batch).context(UNREADABLE));
     Ok(Container {

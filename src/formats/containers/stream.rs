@@ -1,31 +1,29 @@
-//! JSON objects one after another, read in pieces and parsed on every core, so that the file is never held whole.
+//! JSON objects one after another, read in pieces that every core can parse, so that the file is never held whole.
 
 use anyhow::{Result, ensure};
 use memchr::memmem;
-use rayon::prelude::*;
 
-use super::{Batch, encoding, json};
+use super::Batch;
 use crate::formats::limits;
 use crate::formats::source::Source;
 use crate::text::figures;
 
 const PIECE: usize = 128 << 10;
-const PIECES_PER_BATCH: usize = 8;
+const PIECES_PER_BATCH: usize = 16;
 
 /// Whole records, and the number of their first line.
-type Piece = (Vec<u8>, usize);
+pub type Piece = (Vec<u8>, usize);
 
 pub(super) struct Lines {
     source: Source,
     rest: Vec<u8>,
     line: usize,
     has_ended: bool,
-    ahead: Option<Result<Vec<Piece>>>,
 }
 
 impl Lines {
     pub fn new(source: Source, head: Vec<u8>) -> Self {
-        Self { source, rest: head, line: 1, has_ended: false, ahead: None }
+        Self { source, rest: head, line: 1, has_ended: false }
     }
 
     /// A piece ends where a line starts with a brace: that begins a record, on one line or pretty-printed.
@@ -49,36 +47,15 @@ impl Lines {
         self.line += memchr::memchr_iter(b'\n', &piece).count();
         Ok((piece, line))
     }
-
-    fn pieces(&mut self) -> Result<Vec<Piece>> {
-        std::iter::from_fn(|| (!self.has_ended).then(|| self.piece())).take(PIECES_PER_BATCH).collect()
-    }
-}
-
-fn parse((bytes, line): Piece) -> Result<Batch> {
-    let mut notes = Vec::new();
-    Ok(Batch { records: json::records(&encoding::decode(bytes, &mut notes)?, line), notes })
 }
 
 impl Iterator for Lines {
     type Item = Result<Batch>;
 
-    /// The next batch is read while this one is parsed.
     fn next(&mut self) -> Option<Self::Item> {
-        let pieces = match self.ahead.take().unwrap_or_else(|| self.pieces()) {
-            Ok(pieces) => Some(pieces).filter(|pieces| !pieces.is_empty())?,
-            Err(error) => return Some(Err(error)),
-        };
-        let (ahead, parsed) = rayon::join(
-            || self.pieces(),
-            || pieces.into_par_iter().map(parse).collect::<Result<Vec<Batch>>>(),
-        );
-        self.ahead = Some(ahead);
-        let merge = |mut all: Batch, mut next: Batch| {
-            all.records.append(&mut next.records);
-            all.notes.append(&mut next.notes);
-            all
-        };
-        Some(parsed.map(|batches| batches.into_iter().fold(Batch::default(), merge)))
+        (!self.has_ended).then(|| {
+            let pieces = std::iter::from_fn(|| (!self.has_ended).then(|| self.piece()));
+            Ok(Batch { pieces: pieces.take(PIECES_PER_BATCH).collect::<Result<_>>()?, ..Batch::default() })
+        })
     }
 }

@@ -8,7 +8,7 @@ use crate::formats::layouts::{Role, lookup};
 use crate::formats::{Fields, Place, ReadOptions, Record, archives, loose};
 
 pub(super) fn unwrap(mut container: Container, options: &ReadOptions) -> Result<Container> {
-    let mut first = container.batches.next().transpose()?.unwrap_or_default();
+    let mut first = container.batches.next().transpose()?.unwrap_or_default().parsed()?;
     let mut rest = container.batches.peekable();
     if let ([Record { fields: Ok(object), .. }], None) = (&mut first.records[..], rest.peek()) {
         if let Some(archive) = archives::tuple_keys::read(object) {

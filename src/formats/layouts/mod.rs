@@ -1,6 +1,7 @@
 //! What a file's records are, recognised from their keys. One file per layout.
 
 mod biasbench;
+pub(super) mod direct;
 mod gsm8k;
 mod math_shepherd;
 mod prm800k;
@@ -117,6 +118,15 @@ impl Layout {
     /// Which field served for what, where that was for us to find out.
     pub fn fields_used(&self) -> Option<String> {
         if let Self::Table(columns) = self { Some(columns.describe()) } else { None }
+    }
+
+    /// For [`direct`] reading, where a record is simply one chain.
+    pub fn columns(&self) -> Option<table::Columns> {
+        match self {
+            Self::ChainFile => Some(table::Columns::of_chain_file()),
+            Self::Table(columns) => Some(columns.clone()),
+            _ => None,
+        }
     }
 
     /// `index` counts the file's records from 0, and names a chain that has no id.

@@ -24,8 +24,9 @@ const SINGLE_ROLES: [Role; 10] = [
 /// A column is judged by this many of its values.
 const VALUES: usize = 300;
 
+#[derive(Clone, Default)]
 pub struct Columns {
-    mappings: Vec<Mapping>,
+    pub(super) mappings: Vec<Mapping>,
     /// Where steps come as one text.
     separator: &'static str,
     label_base: i64,
@@ -71,6 +72,17 @@ fn fits(role: Role, values: &[Value]) -> bool {
 }
 
 impl Columns {
+    /// The plain parts of a chain file, as a table.
+    pub fn of_chain_file() -> Self {
+        let mut columns = Self::default();
+        for role in
+            [Role::Id, Role::Problem, Role::Steps, Role::Labels, Role::Scores, Role::Correct, Role::Group]
+        {
+            columns.add(role, role.name());
+        }
+        columns
+    }
+
     pub fn recognise(sample: &[&Fields], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Self> {
         let keys = keys(sample);
         let mappings: Vec<Mapping> =
@@ -302,7 +314,7 @@ impl Columns {
         for (mapping @ Mapping { role, path, .. }, value) in values {
             let value = match role {
                 Role::FirstError => {
-                    first_error = Some((path, value));
+                    first_error = Some(value);
                     continue;
                 }
                 Role::Scorer if lists == 1 => continue,
@@ -317,7 +329,9 @@ impl Columns {
                     continue;
                 }
                 Role::Steps => self.steps(value),
-                Role::Labels => self.labels(value).with_context(|| format!("`{path}`"))?,
+                Role::Labels => {
+                    loose::list(|label| self.label(label))(value).with_context(|| format!("`{path}`"))?.into()
+                }
                 _ => value,
             };
             known.insert(role.name().to_owned(), value);
@@ -338,7 +352,14 @@ impl Columns {
             )
         };
         chain.fields = known.into_iter().chain(fields.into_iter().map(renamed)).collect();
-        if let Some((path, value)) = first_error.filter(|_| chain.step_count() > 0) {
+        self.finish(chain, first_error)
+    }
+
+    /// What can be told only once the chain's other parts are known.
+    pub(super) fn finish(&self, mut chain: Chain, first_error: Option<Value>) -> Result<Chain> {
+        if let Some((path, value)) =
+            self.path(Role::FirstError).zip(first_error).filter(|_| chain.step_count() > 0)
+        {
             chain.labels =
                 self.first_error(path, value, chain.step_count()).with_context(|| format!("`{path}`"))?;
         }
@@ -363,12 +384,11 @@ impl Columns {
         }
     }
 
-    fn labels(&self, value: Value) -> Result<Value> {
-        let label = |label: Value| match loose::integer(label.clone()) {
-            Ok(rating @ -1..=1) if self.has_ratings => Ok((rating != 0).then_some(rating == 1)),
+    pub(super) fn label(&self, label: Value) -> Result<Option<bool>> {
+        match self.has_ratings.then(|| loose::integer(label.clone())) {
+            Some(Ok(rating @ -1..=1)) => Ok((rating != 0).then_some(rating == 1)),
             _ => loose::optional(loose::truth)(label),
-        };
-        Ok(loose::list(label)(value)?.into())
+        }
     }
 
     fn first_error(&self, path: &str, value: Value, steps: usize) -> Result<Vec<Option<bool>>> {
