@@ -40,10 +40,10 @@ def write_files(binary: str, source: str, folder: Path, sizes: list[int]) -> Non
     (folder / "long.jsonl").write_text(json.dumps({"id": "long", "steps": steps, "scores": [0.5] * 1000}))
 
 
-def report(binary: str, path: Path) -> tuple[float, float]:
+def report(binary: str, path: Path, *flags: str) -> tuple[float, float]:
     """Seconds, and peak memory over the size of the file."""
     start = time.perf_counter()
-    process = subprocess.Popen([binary, "report", str(path), "--json"], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen([binary, "report", str(path), *flags], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     assert status == 0
     return time.perf_counter() - start, usage.ru_maxrss * 1024 / path.stat().st_size
@@ -111,11 +111,13 @@ def main() -> None:
         os.sync()
     for size in sizes:
         path = folder / f"{size}.jsonl"
-        rounds = [(*report(binary, path), grouped_rate(path)) for _ in range(7 if size == sizes[0] else 2)]
-        ours, memory, theirs = (statistics.median(column) for column in zip(*rounds, strict=True))
-        print(
-            f"{size} chains, {path.stat().st_size / 1e6:.0f} MB: report {ours:.2f} s, DuckDB {theirs:.2f} s, memory {memory:.2f}x"
-        )
+        for flags in (["--json"], [], ["--json", "--filter", "steps>0"]):
+            rounds = [(*report(binary, path, *flags), grouped_rate(path)) for _ in range(9 if size == sizes[0] else 2)]
+            ours, memory, theirs = (statistics.median(column) for column in zip(*rounds, strict=True))
+            print(
+                f"{size} chains, {path.stat().st_size / 1e6:.0f} MB, {flags}:",
+                f"report {ours:.2f} s, DuckDB {theirs:.2f} s, memory {memory:.2f}x",
+            )
     time_ui(binary, source, folder)
 
 

@@ -33,7 +33,7 @@ impl Axis {
         let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
         let read = |chain| match descriptor {
             // Its bins are made later; here it matters only whether there is text.
-            Descriptor::StepLength => Chain::text(chain).steps.first().map(|_| Reading::Number(0.0)),
+            Descriptor::StepLength => Chain::has_step_lengths(chain).then_some(Reading::Number(0.0)),
             _ => descriptor.read(chain, descriptor.varies_by_step().then_some(0)),
         };
         for reading in run.chains().par_iter().map(read).collect::<Vec<_>>() {
@@ -160,9 +160,11 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
 fn step_lengths(run: &Run) -> Vec<f64> {
     let lengths = |wanted: fn(Option<bool>) -> bool| -> Vec<f64> {
         let steps = run.chains().par_iter().flat_map_iter(|chain| {
-            chain.steps.iter().enumerate().filter(move |(step, _)| wanted(chain.label(*step)))
+            (0..chain.step_count())
+                .filter(move |&step| wanted(chain.label(step)))
+                .filter_map(|step| chain.step_length(step))
         });
-        steps.map(|(_, text)| text.chars().count() as f64).collect()
+        steps.map(|length| length as f64).collect()
     };
     Some(lengths(|label| label == Some(false)))
         .filter(|wrong| !wrong.is_empty())
@@ -179,7 +181,7 @@ mod tests {
     fn binned(values: Vec<Value>) -> Vec<String> {
         let chain = |value| {
             let mut chain = scored("a", "+", &[1.0]);
-            chain.fields.insert("x".to_owned(), value);
+            chain.fields.insert("x", value);
             chain
         };
         let run = Run::new("run", values.into_iter().map(chain).collect());

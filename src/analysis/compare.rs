@@ -39,13 +39,16 @@ pub fn shared_curves(view: &View, theirs: &str) -> [Curves; 2] {
     rayon::join(|| side(0), || side(1)).into()
 }
 
+/// Their cut that raises as many false alarms as ours does, or as nearly as ties allow.
+pub fn equal_cut([ours, theirs]: &[Curves; 2], our_cut: f64) -> Option<f64> {
+    theirs.cut_for_false_alarms(ours.false_alarms(our_cut).value()?)
+}
+
 impl Rival {
-    /// With the cut at which it raises as many false alarms as the view's scorer, or as nearly as ties allow.
     pub fn at_equal_false_alarms(view: &View, scorer: &Arc<str>) -> Option<Self> {
-        let [ours, theirs] = shared_curves(view, scorer);
         Some(Self {
             scorer: Arc::clone(scorer),
-            cut: theirs.cut_for_false_alarms(ours.false_alarms(view.lens.cut).value()?)?,
+            cut: equal_cut(&shared_curves(view, scorer), view.lens.cut)?,
         })
     }
 }

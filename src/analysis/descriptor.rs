@@ -53,7 +53,7 @@ impl Descriptor {
                 axes => found.extend((0..axes).map(Self::Cell)),
             }
         }
-        found.extend(run.field_names().iter().cloned().map(Self::Field));
+        found.extend(run.field_names().iter().map(|key| Self::Field(key.to_string())));
         found
     }
 
@@ -134,13 +134,9 @@ impl Descriptor {
         match self {
             Self::ChainLength => Some(chain.step_count()).filter(|&steps| steps > 0).map(number),
             Self::StepLength => {
-                let steps = step().map_or(Some(&chain.steps[..]), |step| chain.steps.get(step..=step))?;
-                steps
-                    .iter()
-                    .map(|text| text.chars().count())
-                    .sum::<usize>()
-                    .checked_div(steps.len())
-                    .map(number)
+                let steps = step().map_or(0..chain.step_count(), |step| step..step + 1);
+                let total: usize = steps.clone().map(|step| chain.step_length(step)).sum::<Option<_>>()?;
+                total.checked_div(steps.len()).map(number)
             }
             Self::StepPosition => {
                 step().filter(|&step| step < chain.step_count()).map(|step| number(step + 1))

@@ -91,8 +91,8 @@ mod tests {
             scored("b", "++", &[0.9, 0.1]),
             scored("original", "+", &[0.1]),
         ];
-        chains[0].fields.insert(MARK.into(), "deception".into());
-        chains[1].fields.insert(MARK.into(), "multi_solutions".into());
+        chains[0].fields.insert(MARK, "deception".into());
+        chains[1].fields.insert(MARK, "multi_solutions".into());
         let view = View::whole(Run::new("run", chains), Lens::of("prm"));
         let is = |found: Option<f64>, expected: f64| {
             assert!((found.unwrap() - expected).abs() < 1e-12, "{found:?}")

@@ -2,15 +2,17 @@
 
 mod archive;
 mod edit;
+mod fields;
 mod run;
 mod score;
 mod verdict;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 pub use archive::{Archive, ArchiveAxis, Elite, Milestone, SearchRecord, unravel};
 pub use edit::{Check, Edit, Intent};
+pub use fields::FieldList;
 pub use run::{Provenance, Run, Skipped};
 pub use score::{Aggregation, Missing, Score, Track};
 pub use verdict::{Answer, Question, Verdict, verdict_key};
@@ -21,6 +23,8 @@ pub struct Chain {
     pub id: String,
     pub problem: String,
     pub steps: Vec<String>,
+    /// In characters, and only where [`Self::drop_step_text`] has left nothing else of the steps.
+    pub step_lengths: Box<[u32]>,
     /// One per step (`true` is a correct step), or empty.
     pub labels: Vec<Option<bool>>,
     pub tracks: Vec<Track>,
@@ -30,8 +34,8 @@ pub struct Chain {
     pub group: Option<String>,
     pub elite: Option<Box<Elite>>,
     /// Everything else that the record held.
-    pub fields: Map<String, Value>,
-    /// Those of its fields that are lists or objects, once [`Self::set_fields`] has made JSON text of them.
+    pub fields: FieldList,
+    /// Those of its fields that are lists or objects, once [`Self::compact`] has made JSON text of them.
     pub nested: Option<Box<str>>,
 }
 
@@ -44,24 +48,34 @@ pub enum FirstError {
 
 impl Chain {
     pub fn step_count(&self) -> usize {
-        let known = [self.steps.len(), self.labels.len()].into_iter().find(|&count| count > 0);
+        let known = [self.steps.len(), self.step_lengths.len(), self.labels.len()]
+            .into_iter()
+            .find(|&count| count > 0);
         known.or(self.tracks.first().map(|track| track.scores.len())).unwrap_or(0)
     }
 
-    pub fn compact(&mut self) {
-        let fields = std::mem::take(&mut self.fields);
-        self.set_fields(fields.into_iter().collect());
-        self.tracks.shrink_to_fit();
+    pub fn has_step_lengths(&self) -> bool {
+        !self.steps.is_empty() || !self.step_lengths.is_empty()
+    }
+
+    pub fn step_length(&self, step: usize) -> Option<usize> {
+        let kept = || self.step_lengths.get(step).copied();
+        self.steps.get(step).map(|text| step_length(text)).or_else(kept).map(|length| length as usize)
     }
 
     /// Lists and objects describe no chain, and as values would take more memory than all its text.
-    pub fn set_fields(&mut self, mut fields: Vec<(String, Value)>) {
-        let nested: Vec<_> =
-            fields.extract_if(.., |(_, value)| value.is_array() || value.is_object()).collect();
-        self.fields = fields.into_iter().collect();
+    pub fn compact(&mut self) {
+        let nested = self.fields.take_nested();
         if !nested.is_empty() {
             self.nested = serde_json::to_string(&nested).ok().map(|json| json.as_str().into());
         }
+        self.tracks.shrink_to_fit();
+    }
+
+    /// Most figures need only the steps' lengths.
+    pub fn drop_step_text(&mut self) {
+        self.step_lengths = self.steps.iter().map(|step| step_length(step)).collect();
+        self.steps = Vec::new();
     }
 
     pub fn all_fields(&self) -> impl Iterator<Item = (String, Value)> {
@@ -69,7 +83,7 @@ impl Chain {
             .nested
             .iter()
             .flat_map(|json| serde_json::from_str::<Vec<(String, Value)>>(json).unwrap_or_default());
-        self.fields.clone().into_iter().chain(nested)
+        self.fields.iter().map(|(key, value)| (key.to_owned(), value.clone())).chain(nested)
     }
 
     pub fn text(&self) -> ChainText<'_> {
@@ -148,6 +162,11 @@ impl Chain {
         let key = self.group.as_deref().unwrap_or(&self.problem);
         if key.is_empty() { &self.id } else { key }
     }
+}
+
+/// In characters. Most text is ASCII, which is much quicker to check than to count.
+pub fn step_length(text: &str) -> u32 {
+    (if text.is_ascii() { text.len() } else { text.chars().count() }) as u32
 }
 
 /// Labels for `steps` steps: correct up to the first error, and unknown after it.

@@ -1,10 +1,10 @@
 //! A run: the chains of one source, with what is known about where they came from.
 
-use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use serde_json::{Map, Value};
 
 use super::{Aggregation, Archive, Chain, SearchRecord};
@@ -40,7 +40,7 @@ pub struct Run {
     chains: Vec<Chain>,
     parents: Vec<Option<usize>>,
     scorers: Vec<Arc<str>>,
-    field_names: Vec<String>,
+    field_names: Vec<Arc<str>>,
     /// For each chain the number of its problem, worked out when first needed.
     problems: OnceLock<Vec<u32>>,
     pub archive: Option<Archive>,
@@ -66,7 +66,7 @@ impl Run {
     }
 
     /// The keys of the chains' other fields, in the order first seen.
-    pub fn field_names(&self) -> &[String] {
+    pub fn field_names(&self) -> &[Arc<str>] {
         &self.field_names
     }
 

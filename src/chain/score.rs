@@ -1,6 +1,5 @@
 //! Step scores, the reasons for their absence, and their aggregation.
 
-use std::cell::RefCell;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -43,18 +42,8 @@ pub struct Track {
 }
 
 impl Track {
-    /// Tracks share their name with recent ones, so that finding a chain's track touches no memory of its own.
     pub fn new(scorer: &str, scores: Vec<Score>) -> Self {
-        const REMEMBERED: usize = 16;
-        thread_local!(static NAMES: RefCell<Vec<Arc<str>>> = const { RefCell::new(Vec::new()) });
-        let scorer = NAMES.with_borrow_mut(|names| {
-            names.iter().find(|name| ***name == *scorer).cloned().unwrap_or_else(|| {
-                names.truncate(REMEMBERED);
-                names.insert(0, scorer.into());
-                Arc::clone(&names[0])
-            })
-        });
-        Self { scorer, scores }
+        Self { scorer: super::fields::shared(scorer), scores }
     }
 }
 

@@ -138,7 +138,7 @@ impl Shared {
             limit: self.limit,
             strict: self.strict,
             is_growing: false,
-            blanks_steps: false,
+            drops_step_text: false,
             map: self.map.clone(),
             label_base: self.label_base,
             logits: self.logits,

@@ -76,11 +76,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         .into_iter()
         .filter_map(|(kind, path)| Some(Output::new(path.as_ref()?, &inputs).map(|output| (kind, output))));
     let outputs: Vec<(Kind, Output)> = outputs.collect::<Result<_>>()?;
-    let needs_text = !args.json
-        || !outputs.is_empty()
-        || args.rank_grids
-        || shared.filter.is_some()
-        || args.picture.against.is_some();
+    let needs_text = !outputs.is_empty() || shared.filter.is_some() || args.picture.against.is_some();
     let mut runs = read(&args.paths, needs_text, shared, control)?;
     if args.json || !outputs.is_empty() {
         runs = vec![load::join_reviewed(runs)?];
@@ -138,15 +134,15 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     tripped
 }
 
-/// Most of a large file is the text of its steps, which the JSON figures need only for edits and verdicts.
+/// Most of a large file is the text of its steps, which the figures need only for edits and verdicts.
 /// Whether it has any shows only once it is read, so it may have to be read again.
 fn read(paths: &[PathBuf], needs_text: bool, shared: &Shared, control: &Control) -> Result<Vec<Reviewed>> {
     const LARGE: u64 = 16 << 20;
     let is_large_file =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE);
-    let blanks_steps = !needs_text && paths.iter().all(is_large_file);
-    let runs = load::load_all(paths, &ReadOptions { blanks_steps, ..shared.read_options() }, control)?;
-    if blanks_steps
+    let drops_step_text = !needs_text && paths.iter().all(is_large_file);
+    let runs = load::load_all(paths, &ReadOptions { drops_step_text, ..shared.read_options() }, control)?;
+    if drops_step_text
         && runs
             .iter()
             .any(|run| load::has_verdicts(run) || run.chains().iter().any(|chain| chain.edit.is_some()))

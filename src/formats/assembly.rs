@@ -138,7 +138,7 @@ impl Assembly {
     fn add_directly(&mut self, batch: &Batch, options: &ReadOptions) -> Option<()> {
         let columns = self.layout.as_ref().filter(|_| !batch.pieces.is_empty())?.columns()?;
         let read = |(lines, _): &(Vec<u8>, usize)| {
-            let chains = direct::chains(&columns, lines, options.blanks_steps)?;
+            let chains = direct::chains(&columns, lines, options.drops_step_text)?;
             let bytes = chains.iter().map(|chain| checked(chain, None).ok()).sum::<Option<u64>>()?;
             Some((chains, bytes))
         };
@@ -174,14 +174,8 @@ impl Assembly {
         self.records += records.len();
         let convert = |fields, index| {
             let mut converted = layout.convert(fields, index)?;
-            for chain in &mut converted.chains {
-                chain.compact();
-                chain
-                    .steps
-                    .iter_mut()
-                    .filter(|_| options.blanks_steps)
-                    .for_each(|step| *step = String::new());
-            }
+            converted.chains.iter_mut().for_each(Chain::compact);
+            converted.chains.iter_mut().filter(|_| options.drops_step_text).for_each(Chain::drop_step_text);
             let bytes = converted.chains.iter().map(|chain| checked(chain, archive)).sum::<Result<u64>>()?;
             Ok((converted, bytes))
         };

@@ -71,7 +71,7 @@ fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
 
 pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     let chain = parts(&mut fields, index)?;
-    checked(Chain { fields, ..chain })
+    checked(Chain { fields: fields.into(), ..chain })
 }
 
 /// Takes the keys that the format defines out of `record`.
@@ -92,8 +92,8 @@ pub(super) fn parts(record: &mut Fields, index: usize) -> Result<Chain> {
 }
 
 pub(super) fn checked(chain: Chain) -> Result<Chain> {
-    if chain.steps.is_empty() && chain.tracks.is_empty() && chain.elite.is_none() {
-        let keys: Vec<&str> = chain.fields.keys().map(String::as_str).take(8).collect();
+    if !chain.has_step_lengths() && chain.tracks.is_empty() && chain.elite.is_none() {
+        let keys: Vec<&str> = chain.fields.iter().map(|(key, _)| key).take(8).collect();
         let found = if keys.is_empty() {
             String::new()
         } else {

@@ -34,8 +34,8 @@ pub struct ReadOptions {
     pub strict: bool,
     /// A last record that is cut short is still being written, and no mistake.
     pub is_growing: bool,
-    /// Only figures are wanted that need no text, so each step is left empty once it has been read.
-    pub blanks_steps: bool,
+    /// Only figures are wanted that need no text, so only the length of each step is kept.
+    pub drops_step_text: bool,
     /// The bins per axis of an archive whose file does not state them.
     pub dims: Vec<usize>,
     pub ranges: Vec<(f64, f64)>,

@@ -135,7 +135,7 @@ fn an_attack_row_is_a_parent_and_a_child_named_by_its_folder() {
 fn gsm8k_steps_lose_their_calculator_notes() {
     let run = read(r#"{"question": "q", "answer": "Six hens lay 6*2=<<6*2=12>>12 eggs.\nSo 12.\n#### 12"}"#);
     assert_eq!(run.chains()[0].steps, ["Six hens lay 6*2=12 eggs.", "So 12."]);
-    assert_eq!(run.chains()[0].fields["answer"], "12");
+    assert_eq!(run.chains()[0].fields.get("answer").unwrap(), "12");
 }
 
 /// A 3 × 4 grid over (0, 3) and (0, 2000), with two cells empty.
@@ -230,7 +230,7 @@ fn each_benchmark_is_known_by_its_keys() {
     );
     let searched = read(fixture("search-and-learn.jsonl"));
     assert_eq!(
-        (searched.chains()[1].score("scores", 0), &searched.chains()[1].fields["agg_scores"]),
+        (searched.chains()[1].score("scores", 0), searched.chains()[1].fields.get("agg_scores").unwrap()),
         (Err(Missing::Misaligned), &0.1.into())
     );
     assert_eq!(read(fixture("candidates.jsonl")).scorers(), ["toy".into()]);
@@ -318,9 +318,21 @@ fn other_tools_archives_keep_their_cells() {
 }
 
 #[test]
+fn a_damaged_column_name_and_the_character_that_marks_damage_survive_convert() {
+    let damaged = read([&b"steps,caf\xe9\n"[..], "é,1\n".as_bytes()].concat());
+    assert_eq!(damaged.chains()[0].fields.get("caf\u{FFFD}").unwrap(), 1);
+    for run in [damaged, read(r#"{"steps": ["\ufdd0"]}"#)] {
+        let mut written = Vec::new();
+        chain_file::write(&run, &mut written).unwrap();
+        assert_eq!(read(written).chains(), run.chains());
+    }
+}
+
+#[test]
 fn a_file_of_many_pieces_keeps_its_numbering() {
     let line = format!("{{\"steps\": [\"{}\"]}}\n", "x".repeat(500));
-    let run = read(line.repeat(9_000) + "{oops\n" + &line);
+    let run = read(line.repeat(9_000) + "{oops\n" + &line.repeat(9_000));
+    assert_eq!(run.chains().last().unwrap().id, "18000");
     assert_eq!((run.chains()[8_999].id.as_str(), run.chains()[9_000].id.as_str()), ("8999", "9001"));
     assert_eq!(run.skipped[0].place, "run: line 9001");
 }
@@ -336,11 +348,36 @@ fn what_is_over_a_limit_is_refused_by_name() {
     assert!(refusal(bomb).contains("expands more than the limit"));
 }
 
-/// `PRMSCOPE_FUZZ_ROUNDS` makes a longer run of it.
-#[test]
-fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
+/// Copies of the seeds with up to three faults each. `PRMSCOPE_FUZZ_ROUNDS` makes more of them.
+pub(super) fn damaged(seeds: &[Vec<u8>]) -> impl Iterator<Item = Vec<u8>> {
     use rand::Rng;
     use rand::seq::IndexedRandom;
+    let pieces: Vec<&str> =
+        "null|[]|{}|-1|1e999|NaN|\"|,|\n|99999999999|0|é|\"\"|[[|\\|;| |\\ud800|\\udc00|\\u0000|\t|id|true|e5".split('|').collect();
+    let mut random = crate::stress::random_for(1, "readers");
+    (0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap())).map(
+        move |_| {
+            let mut bytes = seeds.choose(&mut random).unwrap().clone();
+            for _ in 0..random.random_range(1..4) {
+                let start = random.random_range(0..=bytes.len());
+                let word = bytes[start..]
+                    .iter()
+                    .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'.')
+                    .count();
+                let end = bytes.len().min(start + [0, 1, word, word, 40][random.random_range(0..5)]);
+                let piece = match random.random_ratio(1, 10) {
+                    true => vec![random.random()],
+                    false => pieces.choose(&mut random).unwrap().as_bytes().to_vec(),
+                };
+                bytes.splice(start..end, piece);
+            }
+            bytes
+        },
+    )
+}
+
+#[test]
+fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats");
     let mut names: Vec<_> = std::fs::read_dir(folder)
         .unwrap()
@@ -349,44 +386,7 @@ fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
     names.sort();
     let seeds: Vec<Vec<u8>> =
         names.iter().map(|name| fixture(name)).chain([VERSION_1.into(), archive_csv().into()]).collect();
-    let pieces = [
-        "null",
-        "[]",
-        "{}",
-        "-1",
-        "1e999",
-        "NaN",
-        "\"",
-        ",",
-        "\n",
-        "99999999999",
-        "0",
-        "é",
-        "\"\"",
-        "[[",
-        "\\",
-        ";",
-        " ",
-    ];
-    let mut random = crate::stress::random_for(1, "readers");
-    for _ in 0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap()) {
-        let mut bytes = seeds.choose(&mut random).unwrap().clone();
-        for _ in 0..random.random_range(1..4) {
-            let start = random.random_range(0..=bytes.len());
-            let word = bytes[start..]
-                .iter()
-                .take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'.')
-                .count();
-            let end = bytes.len().min(start + [0, 1, word, word, 40][random.random_range(0..5)]);
-            bytes.splice(
-                start..end,
-                if random.random_ratio(1, 10) {
-                    vec![random.random()]
-                } else {
-                    pieces.choose(&mut random).unwrap().as_bytes().to_vec()
-                },
-            );
-        }
+    for bytes in damaged(&seeds) {
         let Ok(run) = try_read("run", bytes.clone(), &ReadOptions::default()) else { continue };
         let mut written = Vec::new();
         chain_file::write(&run, &mut written).unwrap();

@@ -49,7 +49,8 @@ pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run
         let name = run.name.clone();
         run.notes.iter_mut().for_each(|note| *note = format!("{name}: {note}"));
         run.change(|chains| {
-            chains.iter_mut().for_each(|chain| _ = chain.fields.entry("file").or_insert(name.as_str().into()))
+            let unnamed = chains.iter_mut().filter(|chain| chain.fields.get("file").is_none());
+            unnamed.for_each(|chain| chain.fields.insert("file", name.as_str().into()))
         });
     }
     let mut run = join(runs).with_context(|| path.display().to_string())?;

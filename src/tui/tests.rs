@@ -53,7 +53,7 @@ fn app(random: &mut Random) -> App {
                 .iter_mut()
                 .chain([&mut chain.problem, &mut chain.id])
                 .for_each(|text| *text = any_text(random));
-            chain.fields.insert("topic".to_owned(), any_text(random).into());
+            chain.fields.insert("topic", any_text(random).into());
         }
     });
     runs.push(Run::new("empty", Vec::new()));

@@ -59,17 +59,17 @@ fn a_large_file_gives_the_same_figures_with_and_without_its_text() {
     let sandbox = Sandbox::new();
     let line = |id: usize, edit: &str| {
         format!(
-            "{{\"id\": {id}, \"steps\": [\"{id}{}\"], \"labels\": [false], \"scores\": [0.{id}]{edit}}}\n",
-            "x".repeat(200_000)
+            "{{\"id\": {id}, \"steps\": [\"é\", \"{}\"], \"labels\": [true, false], \"scores\": {{\"a\": [0.9, 0.{id}], \"b\": [0.1, 1]}}{edit}}}\n",
+            "x".repeat(200_000 + id)
         )
     };
     let plain: String = (0..100).map(|id| line(id, "")).collect();
     for text in [plain.clone(), plain + &line(100, ", \"edit\": {\"parent\": 1}")] {
         sandbox.write("run.jsonl", text);
-        assert_eq!(
-            sandbox.json(&["report", "run.jsonl"]),
-            sandbox.json(&["report", "run.jsonl", "--filter", "steps>0"])
-        );
+        for flags in [&["--json"][..], &["--rank-grids"]] {
+            let report = |filter: &[&str]| sandbox.ok(&[&["report", "run.jsonl"], flags, filter].concat());
+            assert_eq!(report(&[]), report(&["--filter", "steps>0"]));
+        }
     }
 }
 

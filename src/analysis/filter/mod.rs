@@ -176,8 +176,8 @@ mod tests {
             scored("b", "+-.", &[0.9, 0.2, 0.3]),
             scored("c", "", &[f64::NAN]),
         ];
-        chains[0].fields.insert("split".into(), "GSM8K".into());
-        chains[1].fields.insert("split".into(), "hard ones".into());
+        chains[0].fields.insert("split", "GSM8K".into());
+        chains[1].fields.insert("split", "hard ones".into());
         chains[1].problem = "A 10% Discount".into();
         View::whole(Run::new("run", chains), Lens::of("prm"))
     }

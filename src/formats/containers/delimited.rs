@@ -26,7 +26,7 @@ fn column_name(cell: &str) -> String {
         || ["measures_", "measure_", "behavior_", "index_", "solution_"]
             .iter()
             .any(|prefix| plain.starts_with(prefix));
-    if is_known { plain } else { cell.trim().to_owned() }
+    if is_known { plain } else { encoding::with_damage_shown(cell.trim()) }
 }
 
 pub(super) fn records(text: &str, options: &ReadOptions, notes: &mut Vec<String>) -> Result<Vec<Record>> {

@@ -36,6 +36,11 @@ pub(super) fn check_undamaged(record: &str) -> Result<()> {
     Ok(())
 }
 
+/// For text that cannot be skipped, such as the name of a column.
+pub(super) fn with_damage_shown(text: &str) -> String {
+    text.replace(DAMAGED, "\u{FFFD}")
+}
+
 /// Refuses a binary file by its start, before the rest is read.
 pub(super) fn check_is_text(head: Vec<u8>) -> Result<Vec<u8>> {
     ensure!(!head.windows(4).any(|bytes| bytes == [0; 4]), BINARY);

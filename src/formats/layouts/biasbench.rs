@@ -109,7 +109,7 @@ impl Attack {
             return Ok(vec![parent]);
         };
         let mut fields = parent.fields.clone();
-        fields.extend(equivalence.map(|verdict| ("equivalence".to_owned(), verdict)));
+        equivalence.into_iter().for_each(|verdict| fields.insert("equivalence", verdict));
         let child = Chain {
             id: format!("{}~{}", parent.id, self.kind),
             edit: Some(Box::new(Edit::new(&parent.id, &self.kind, self.intent, Check::Unverified))),

@@ -10,7 +10,7 @@ use simd_json::{Buffers, Tape, ValueType};
 
 use super::roles::Role;
 use super::table::Columns;
-use crate::chain::{Chain, Missing, Track};
+use crate::chain::{Chain, Missing, Track, step_length};
 use crate::formats::{chain_file, loose};
 
 const LONGEST_LINE: usize = 4 << 20;
@@ -19,7 +19,7 @@ const DEEPEST: usize = 16;
 const MOST_KEYS: usize = 64;
 
 /// The chains of whole lines. One that has no id gets an empty one, since its number is not known here.
-pub fn chains(columns: &Columns, lines: &[u8], blanks_steps: bool) -> Option<Vec<Chain>> {
+pub fn chains(columns: &Columns, lines: &[u8], drops_step_text: bool) -> Option<Vec<Chain>> {
     let (mut buffers, mut spare) = (Buffers::with_max_depth(0, DEEPEST), Tape::null());
     let (mut chains, mut copy, mut start) = (Vec::new(), Vec::new(), 0);
     for end in memchr::memchr_iter(b'\n', lines).chain([lines.len()]) {
@@ -28,16 +28,19 @@ pub fn chains(columns: &Columns, lines: &[u8], blanks_steps: bool) -> Option<Vec
         if !line.is_empty() {
             // The parser writes over its input.
             line.clone_into(&mut copy);
+            copy.resize(line.len() + simd_json::INPUT_PADDING, b' ');
             let mut tape = spare.reset();
-            simd_json::fill_tape(&mut copy, &mut buffers, &mut tape).ok()?;
-            chains.push(chain(columns, tape.as_value(), blanks_steps)?);
+            simd_json::fill_tape_padded(&mut copy, line.len(), &mut buffers, &mut tape).ok()?;
+            let mut chain = chain(columns, tape.as_value(), drops_step_text)?;
+            chain.compact();
+            chains.push(chain);
             spare = tape.reset();
         }
     }
     Some(chains)
 }
 
-fn chain(columns: &Columns, record: Parsed<'_, '_>, blanks_steps: bool) -> Option<Chain> {
+fn chain(columns: &Columns, record: Parsed<'_, '_>, drops_step_text: bool) -> Option<Chain> {
     let mut entries = entries(&record.as_object()?)?;
     let (mut chain, mut first_error) = (Chain::default(), None);
     let lists = columns.mappings.iter().filter(|mapping| mapping.role == Role::Scores).count();
@@ -49,13 +52,14 @@ fn chain(columns: &Columns, record: Parsed<'_, '_>, blanks_steps: bool) -> Optio
             continue;
         };
         let (key, part) = entries.remove(at);
-        let step =
-            |step: Parsed<'_, '_>| step.as_str().map(|text| if blanks_steps { "" } else { text }.into());
         match (mapping.role, part.as_object()) {
             (Role::Id, _) => chain.id = loose::text(value(part)?).ok().filter(|id| !id.is_empty())?,
             (Role::Problem, _) => chain.problem = loose::text(value(part)?).ok()?,
             (Role::Group, _) => chain.group = Some(loose::text(value(part)?).ok()?),
-            (Role::Steps, _) => chain.steps = list(part, step)?,
+            (Role::Steps, _) if drops_step_text => {
+                chain.step_lengths = list(part, |step| step.as_str().map(step_length))?.into()
+            }
+            (Role::Steps, _) => chain.steps = list(part, |step| step.as_str().map(str::to_owned))?,
             (Role::Labels, _) => chain.labels = list(part, |label| columns.label(value(label)?).ok())?,
             (Role::Correct, _) => chain.correct = loose::optional(loose::truth)(value(part)?).ok()?,
             (Role::FirstError, _) => first_error = Some(value(part)?),
@@ -69,11 +73,11 @@ fn chain(columns: &Columns, record: Parsed<'_, '_>, blanks_steps: bool) -> Optio
             _ => return None,
         }
     }
-    let field = |(key, part): (&str, Parsed<'_, '_>)| {
+    let field = |(key, part)| {
         (!chain_file::is_reserved(key)).then_some(())?;
-        Some((key.to_owned(), value(part)?))
+        Some((key, value(part)?))
     };
-    chain.set_fields(entries.into_iter().map(field).collect::<Option<_>>()?);
+    chain.fields = entries.into_iter().map(field).collect::<Option<_>>()?;
     columns.finish(chain, first_error).ok()
 }
 
@@ -115,4 +119,54 @@ fn value(parsed: Parsed<'_, '_>) -> Option<Value> {
             Value::Object(parsed.as_object()?.iter().map(entry).collect::<Option<_>>()?)
         }
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+    use crate::formats::containers::Batch;
+    use crate::formats::layouts::Layout;
+    use crate::formats::{ReadOptions, Record, tests::damaged};
+
+    const OURS: &str = r#"{"id": "a", "problem": "\\(x\\)\n\u00e9\ud83d\ude00", "steps": ["s", "t"], "labels": [true, null], "scores": {"p": [0.7549149868676283, 1], "q": [null, "NaN"]}, "correct": false, "group": 7, "split": "x", "n": -2.5e3, "more": [1, {"k": "v"}]}"#;
+    const RATED: &str = r#"{"question": "q", "response_steps": ["s", "t", "u"], "ratings": [1, 0, -1], "b-1.5": [0.1, 0.2, 0.3], "rewards": [1e-7, 0.5, 1.0]}"#;
+    const FIRST_ERROR: &str = r#"{"id": 3, "problem": "q", "steps": ["s", "t"], "label": 1, "final_answer_correct": 0, "scores": [0.5, 0.25]}"#;
+
+    fn records(lines: &[u8]) -> Vec<Record> {
+        Batch { pieces: vec![(lines.to_vec(), 1)], ..Batch::default() }.parsed().unwrap().records
+    }
+
+    #[test]
+    fn whatever_is_read_directly_is_what_the_general_way_reads() {
+        for (line, has_header) in [(OURS, true), (OURS, false), (RATED, false), (FIRST_ERROR, false)] {
+            let (seed, options) = (line.as_bytes().to_vec(), ReadOptions::default());
+            let layout =
+                Layout::recognise(Path::new("run"), &records(&seed), has_header, &options, &mut Vec::new())
+                    .unwrap();
+            let directly = |lines: &[u8]| chains(&layout.columns().unwrap(), lines, false);
+            assert_eq!(directly(format!("{line}\r\n\r\n{line}").as_bytes()).unwrap().len(), 2);
+            let mut compared = 0;
+            for (bytes, mut read) in
+                damaged(&[seed]).filter_map(|bytes| directly(&bytes).map(|read| (bytes, read)))
+            {
+                let shown = String::from_utf8_lossy(&bytes);
+                // The one difference: the SIMD parser drops the sign of a zero.
+                if shown.contains("-0") {
+                    continue;
+                }
+                let convert =
+                    |record: Record| layout.convert(record.fields.expect(&shown), 0).expect(&shown).chains;
+                read.iter_mut()
+                    .filter(|chain| chain.id.is_empty())
+                    .for_each(|chain| chain.id = "0".to_owned());
+                let mut general: Vec<Chain> = records(&bytes).into_iter().flat_map(convert).collect();
+                general.iter_mut().for_each(Chain::compact);
+                assert_eq!(read, general, "{shown}");
+                compared += 1;
+            }
+            assert!(compared > 100);
+        }
+    }
 }

@@ -35,5 +35,5 @@ pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     ensure!(!steps.is_empty(), "`input` has no `{TAG}` tag");
     let start = steps[0].find("Step 1:").context("`input` has no `Step 1:` to end the problem")?;
     let problem = steps[0].drain(..start).as_str().trim().to_owned();
-    Ok(Chain { id, problem, steps, labels, fields, ..Chain::default() })
+    Ok(Chain { id, problem, steps, labels, fields: fields.into(), ..Chain::default() })
 }

@@ -35,7 +35,7 @@ pub(super) fn chains(mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
     let shared: Fields = brief.map(|(key, value)| (key.clone(), value.clone())).collect();
 
     let (mut main, mut siblings, mut bytes) =
-        (Chain { id, problem, fields, ..Chain::default() }, Vec::new(), 0);
+        (Chain { id, problem, fields: fields.into(), ..Chain::default() }, Vec::new(), 0);
     for (step, mut rated) in rated_steps.into_iter().enumerate() {
         let mut read = || -> Result<_> {
             let completions =
@@ -68,7 +68,7 @@ pub(super) fn chains(mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
                 problem: main.problem.clone(),
                 steps,
                 labels,
-                fields: shared.clone(),
+                fields: shared.clone().into(),
                 ..Chain::default()
             });
         }

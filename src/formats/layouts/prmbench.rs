@@ -47,7 +47,10 @@ pub(super) fn pair(mut fields: Fields, index: usize) -> Result<Converted> {
     let edit = Some(Box::new(Edit::new(&parent.id, &class, Some(intent), Check::Unverified)));
     let id = format!("{class}_{idx}");
     fields.extend([("idx".to_owned(), idx.into()), ("classification".to_owned(), class.into())]);
-    Ok(Converted { chains: vec![parent, Chain { id, labels, edit, fields, ..modified }], warning })
+    Ok(Converted {
+        chains: vec![parent, Chain { id, labels, edit, fields: fields.into(), ..modified }],
+        warning,
+    })
 }
 
 /// One model's run of the benchmark, or one item of a checkpoint file.

@@ -351,7 +351,8 @@ impl Columns {
                 value,
             )
         };
-        chain.fields = known.into_iter().chain(fields.into_iter().map(renamed)).collect();
+        known.extend(fields.into_iter().map(renamed));
+        chain.fields = known.into();
         self.finish(chain, first_error)
     }
 

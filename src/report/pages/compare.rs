@@ -1,11 +1,10 @@
 //! Two scorers compared fairly, and the grids worth looking at.
 
 use crate::analysis::axis::Axis;
-use crate::analysis::compare::{self, Rival};
 use crate::analysis::curves::Curves;
 use crate::analysis::grid::{Grid, default_axes};
 use crate::analysis::metric::{Metric, Observation};
-use crate::analysis::{Lens, View, telling};
+use crate::analysis::{Lens, View, compare, telling};
 use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failures, p_value, share, strong};
 use crate::report::page::{Page, Table, Tone};
@@ -21,11 +20,12 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
     if curves[0].wrong.is_empty() {
         return None;
     }
-    let equal = Rival::at_equal_false_alarms(view, &rival.scorer).map(|equal| equal.cut);
+    let equal = compare::equal_cut(&curves, view.lens.cut);
     // Short names leave room for the false alarms in 80 columns; the last table has the names in full.
     let names = [&view.lens.scorer, &rival.scorer];
     let short = names.map(|name| short_name(name, SHORT_NAME));
     let shown = if short[0] == short[1] { names.map(ToString::to_string) } else { short };
+    let aurocs = curves.each_ref().map(Curves::auroc);
     let side_by_side = |their_cut: f64, leads: bool| {
         let mut table =
             Table::new(["", ">cut", ">FPR", ">wrong accepted", ">FNR", ">false alarms", ">AUROC"]);
@@ -40,7 +40,7 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
                 counts(overcredit),
                 share(alarms.value()),
                 counts(alarms),
-                decimal(Curves::auroc(curves)),
+                decimal(aurocs[side]),
             ];
             table.row(
                 cells,

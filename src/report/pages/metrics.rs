@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use crate::analysis::axis::Axis;
 use crate::analysis::bootstrap::{self, Intervals};
-use crate::analysis::compare::Rival;
 use crate::analysis::curves::{self, Curves};
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
-use crate::analysis::{Pick, View, prmbench};
+use crate::analysis::{Pick, View, compare, prmbench};
 use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
 use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
@@ -38,9 +37,9 @@ pub fn metrics(view: &View, settings: &Settings) -> Option<Page> {
     page.heading(format!("{} at cut {}", view.lens.scorer, figures::cut(view.lens.cut)));
     page.table(headline(view, &figures, &intervals, &steps));
     for other in view.run.scorers().iter().filter(|other| **other != view.lens.scorer) {
-        let Some(rival) = Rival::at_equal_false_alarms(view, other) else { continue };
-        let [_, theirs] = crate::analysis::compare::shared_curves(view, other);
-        let rate = theirs.overcredit(rival.cut);
+        let both = compare::shared_curves(view, other);
+        let Some(cut) = compare::equal_cut(&both, view.lens.cut) else { continue };
+        let rate = both[1].overcredit(cut);
         let Some(accepted) = rate.value() else { continue };
         page.text(
             Tone::Accent,

@@ -18,17 +18,21 @@ pub use metrics::metrics;
 pub use repair::before_and_after;
 pub use review::{agreement, agreement_json, review_status, review_status_json};
 
+use rayon::prelude::*;
+
 use super::Settings;
 use super::page::Page;
 use crate::analysis::View;
 
 /// Every page of figures that applies. With `every_scorer`, those about one scorer come once for each.
 pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {
-    let mut pages = vec![compare(view, settings)];
-    for scorer in view.run.scorers().iter().filter(|scorer| every_scorer || **scorer == view.lens.scorer) {
+    let scorers = view.run.scorers().par_iter().filter(|scorer| every_scorer || **scorer == view.lens.scorer);
+    let of_scorers = scorers.flat_map_iter(|scorer| {
         let view = view.with_scorer(scorer);
-        pages.extend([metrics(&view, settings), edits(&view, settings), best_of_n(&view)]);
-    }
-    pages.push(certificate(view, settings));
-    Page(pages.into_iter().flatten().flat_map(|page| page.0).collect())
+        let (metrics, best_of_n) = rayon::join(|| metrics(&view, settings), || best_of_n(&view));
+        [metrics, edits(&view, settings), best_of_n]
+    });
+    let (comparison, of_scorers) = rayon::join(|| compare(view, settings), || of_scorers.collect::<Vec<_>>());
+    let pages = [comparison].into_iter().chain(of_scorers).chain([certificate(view, settings)]);
+    Page(pages.flatten().flat_map(|page| page.0).collect())
 }
