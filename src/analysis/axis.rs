@@ -33,7 +33,7 @@ impl Axis {
         let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
         let read = |chain| match descriptor {
             // Its bins are made later; here it matters only whether there is text.
-            Descriptor::StepLength => Chain::has_step_lengths(chain).then_some(Reading::Number(0.0)),
+            Descriptor::StepLength => Chain::had_text(chain).then_some(Reading::Number(0.0)),
             _ => descriptor.read(chain, descriptor.varies_by_step().then_some(0)),
         };
         for reading in run.chains().par_iter().map(read).collect::<Vec<_>>() {
@@ -70,9 +70,15 @@ impl Axis {
         Self { name: descriptor.name(run), descriptor, labels, is_ordered, uppers, categories }
     }
 
-    pub fn bin(&self, chain: &Chain, step: Option<usize>) -> Option<usize> {
+    pub fn bin(&self, run: &Run, chain: usize, step: Option<usize>) -> Option<usize> {
         let rest = Some(self.uppers.len() + self.categories.len()).filter(|&bin| bin < self.labels.len());
-        match self.descriptor.read(chain, step) {
+        let reading = match (&self.descriptor, step) {
+            (Descriptor::StepLength, Some(step)) => {
+                run.step_lengths()[chain].get(step).map(|&length| Reading::Number(length.into()))
+            }
+            _ => self.descriptor.read(&run.chains()[chain], step),
+        };
+        match reading {
             Some(Reading::Number(number)) => Some(
                 self.uppers.partition_point(|&upper| upper < number).min(self.uppers.len().checked_sub(1)?),
             ),
@@ -159,12 +165,10 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
 /// Of the wrong steps where there are any, so that each quartile has enough of them for a rate.
 fn step_lengths(run: &Run) -> Vec<f64> {
     let lengths = |wanted: fn(Option<bool>) -> bool| -> Vec<f64> {
-        let steps = run.chains().par_iter().flat_map_iter(|chain| {
-            (0..chain.step_count())
-                .filter(move |&step| wanted(chain.label(step)))
-                .filter_map(|step| chain.step_length(step))
+        let steps = run.chains().par_iter().zip(run.step_lengths()).flat_map_iter(|(chain, lengths)| {
+            lengths.iter().enumerate().filter(move |(step, _)| wanted(chain.label(*step)))
         });
-        steps.map(|length| length as f64).collect()
+        steps.map(|(_, &length)| length.into()).collect()
     };
     Some(lengths(|label| label == Some(false)))
         .filter(|wrong| !wrong.is_empty())
@@ -186,7 +190,9 @@ mod tests {
         };
         let run = Run::new("run", values.into_iter().map(chain).collect());
         let axis = Axis::new(&run, Descriptor::Field("x".to_owned()));
-        run.chains().iter().map(|chain| axis.labels[axis.bin(chain, None).unwrap()].clone()).collect()
+        (0..run.chains().len())
+            .map(|chain| axis.labels[axis.bin(&run, chain, None).unwrap()].clone())
+            .collect()
     }
 
     #[test]

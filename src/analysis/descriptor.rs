@@ -133,11 +133,13 @@ impl Descriptor {
         let step = || step.or_else(|| chain.first_wrong_step());
         match self {
             Self::ChainLength => Some(chain.step_count()).filter(|&steps| steps > 0).map(number),
-            Self::StepLength => {
-                let steps = step().map_or(0..chain.step_count(), |step| step..step + 1);
-                let total: usize = steps.clone().map(|step| chain.step_length(step)).sum::<Option<_>>()?;
-                total.checked_div(steps.len()).map(number)
-            }
+            Self::StepLength => match step() {
+                Some(step) => chain.length_of_step(step).map(|length| number(length as usize)),
+                None => {
+                    let total: usize = chain.step_lengths().map(|length| length as usize).sum();
+                    total.checked_div(chain.step_count()).filter(|_| chain.had_text()).map(number)
+                }
+            },
             Self::StepPosition => {
                 step().filter(|&step| step < chain.step_count()).map(|step| number(step + 1))
             }

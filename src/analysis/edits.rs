@@ -42,14 +42,14 @@ impl Group {
     /// By the parent's value, unless the axis describes the edit itself.
     pub fn split(&self, axis: &Axis) -> Vec<Self> {
         let mut bins: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (index, child) in self.view.indexed() {
-            let is_of_edit = axis.descriptor.is_of_edit();
-            let parent = self
-                .view
-                .run
-                .parent(index)
-                .filter(|parent| !is_of_edit && axis.descriptor.read(parent, None).is_some());
-            if let Some(bin) = axis.bin(parent.unwrap_or(child), None) {
+        let run = &self.view.run;
+        for &index in self.view.chains.iter() {
+            let describes_it = |&parent: &usize| {
+                !axis.descriptor.is_of_edit() && axis.descriptor.read(&run.chains()[parent], None).is_some()
+            };
+            if let Some(bin) =
+                axis.bin(run, run.parent_index(index).filter(describes_it).unwrap_or(index), None)
+            {
                 bins.entry(bin).or_default().push(index);
             }
         }

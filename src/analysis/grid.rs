@@ -33,10 +33,9 @@ type Cells = BTreeMap<(usize, usize), Cell>;
 fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Cells {
     let mut cells = Cells::new();
     for &index in chains {
-        let chain = view.chain(index);
-        let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(chain, None)));
+        let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(&view.run, index, None)));
         let bin = |which: usize, axis: &Axis, step| {
-            if axis.descriptor.varies_by_step() { axis.bin(chain, step) } else { *of_chain[which] }
+            if axis.descriptor.varies_by_step() { axis.bin(&view.run, index, step) } else { *of_chain[which] }
         };
         let place = |seen: &Observation| bin(0, x, seen.step).zip(bin(1, y, seen.step));
         metric.observe(&view.run, index, &view.lens, |seen| {

@@ -41,7 +41,7 @@ pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, us
 pub fn bins(view: &View, sample: &[(Observation, usize)], axis: &Axis) -> Vec<usize> {
     sample
         .par_iter()
-        .map(|(seen, _)| axis.bin(view.chain(seen.chain), seen.step).unwrap_or(usize::MAX))
+        .map(|(seen, _)| axis.bin(&view.run, seen.chain, seen.step).unwrap_or(usize::MAX))
         .collect()
 }
 

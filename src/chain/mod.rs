@@ -24,7 +24,7 @@ pub struct Chain {
     pub problem: String,
     pub steps: Vec<String>,
     /// In characters, and only where [`Self::drop_step_text`] has left nothing else of the steps.
-    pub step_lengths: Box<[u32]>,
+    pub dropped_lengths: Box<[u32]>,
     /// One per step (`true` is a correct step), or empty.
     pub labels: Vec<Option<bool>>,
     pub tracks: Vec<Track>,
@@ -48,19 +48,23 @@ pub enum FirstError {
 
 impl Chain {
     pub fn step_count(&self) -> usize {
-        let known = [self.steps.len(), self.step_lengths.len(), self.labels.len()]
+        let known = [self.steps.len(), self.dropped_lengths.len(), self.labels.len()]
             .into_iter()
             .find(|&count| count > 0);
         known.or(self.tracks.first().map(|track| track.scores.len())).unwrap_or(0)
     }
 
-    pub fn has_step_lengths(&self) -> bool {
-        !self.steps.is_empty() || !self.step_lengths.is_empty()
+    /// Empty for a result that never had text.
+    pub fn step_lengths(&self) -> impl Iterator<Item = u32> {
+        (0..).map_while(|step| self.length_of_step(step))
     }
 
-    pub fn step_length(&self, step: usize) -> Option<usize> {
-        let kept = || self.step_lengths.get(step).copied();
-        self.steps.get(step).map(|text| step_length(text)).or_else(kept).map(|length| length as usize)
+    pub fn length_of_step(&self, step: usize) -> Option<u32> {
+        self.steps.get(step).map(|text| step_length(text)).or_else(|| self.dropped_lengths.get(step).copied())
+    }
+
+    pub fn had_text(&self) -> bool {
+        !self.steps.is_empty() || !self.dropped_lengths.is_empty()
     }
 
     /// Lists and objects describe no chain, and as values would take more memory than all its text.
@@ -74,7 +78,7 @@ impl Chain {
 
     /// Most figures need only the steps' lengths.
     pub fn drop_step_text(&mut self) {
-        self.step_lengths = self.steps.iter().map(|step| step_length(step)).collect();
+        self.dropped_lengths = self.step_lengths().collect();
         self.steps = Vec::new();
     }
 

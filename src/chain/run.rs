@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
 use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
+use rayon::prelude::*;
 use serde_json::{Map, Value};
 
 use super::{Aggregation, Archive, Chain, SearchRecord};
@@ -43,6 +44,8 @@ pub struct Run {
     field_names: Vec<Arc<str>>,
     /// For each chain the number of its problem, worked out when first needed.
     problems: OnceLock<Vec<u32>>,
+    /// Likewise, so that a grid need not read all the text again.
+    step_lengths: OnceLock<Vec<Box<[u32]>>>,
     pub archive: Option<Archive>,
     pub provenance: Provenance,
     pub skipped: Vec<Skipped>,
@@ -111,6 +114,15 @@ impl Run {
             (0..self.chains.len()).map(number).collect()
         };
         self.problems.get_or_init(number_all)[index]
+    }
+
+    /// For each chain the characters in each step, where those are known.
+    pub fn step_lengths(&self) -> &[Box<[u32]>] {
+        self.step_lengths.get().unwrap_or_else(|| {
+            // Counted outside the lock, which a thread that takes up other work meanwhile would wait for itself.
+            let counted = self.chains.par_iter().map(|chain| chain.step_lengths().collect()).collect();
+            self.step_lengths.get_or_init(|| counted)
+        })
     }
 
     pub fn parent_index(&self, child: usize) -> Option<usize> {
@@ -227,7 +239,8 @@ impl Run {
             || distinct(self.chains.iter().map(|chain| chain.tracks.iter().map(|track| &track.scorer))),
             || distinct(self.chains.iter().map(|chain| chain.fields.keys())),
         );
-        (self.scorers, self.field_names, self.problems) = (scorers, field_names, OnceLock::new());
+        (self.scorers, self.field_names) = (scorers, field_names);
+        (self.problems, self.step_lengths) = Default::default();
     }
 }
 

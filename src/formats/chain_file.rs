@@ -92,7 +92,7 @@ pub(super) fn parts(record: &mut Fields, index: usize) -> Result<Chain> {
 }
 
 pub(super) fn checked(chain: Chain) -> Result<Chain> {
-    if !chain.has_step_lengths() && chain.tracks.is_empty() && chain.elite.is_none() {
+    if !chain.had_text() && chain.tracks.is_empty() && chain.elite.is_none() {
         let keys: Vec<&str> = chain.fields.iter().map(|(key, _)| key).take(8).collect();
         let found = if keys.is_empty() {
             String::new()

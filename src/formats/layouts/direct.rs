@@ -57,7 +57,7 @@ fn chain(columns: &Columns, record: Parsed<'_, '_>, drops_step_text: bool) -> Op
             (Role::Problem, _) => chain.problem = loose::text(value(part)?).ok()?,
             (Role::Group, _) => chain.group = Some(loose::text(value(part)?).ok()?),
             (Role::Steps, _) if drops_step_text => {
-                chain.step_lengths = list(part, |step| step.as_str().map(step_length))?.into()
+                chain.dropped_lengths = list(part, |step| step.as_str().map(step_length))?.into()
             }
             (Role::Steps, _) => chain.steps = list(part, |step| step.as_str().map(str::to_owned))?,
             (Role::Labels, _) => chain.labels = list(part, |label| columns.label(value(label)?).ok())?,

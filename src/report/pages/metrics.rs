@@ -201,7 +201,7 @@ fn calibration(steps: &Steps, range: (f64, f64)) -> (Table, Plot) {
 fn imbalance(view: &View, steps: &Steps) -> Table {
     let axis = Axis::new(&view.run, Descriptor::StepPosition);
     let mut bins: BTreeMap<usize, (usize, Vec<Observation>)> = BTreeMap::new();
-    let bin = |seen: &Observation| axis.bin(view.chain(seen.chain), seen.step).unwrap_or(0);
+    let bin = |seen: &Observation| axis.bin(&view.run, seen.chain, seen.step).unwrap_or(0);
     steps.correct.iter().for_each(|seen| bins.entry(bin(seen)).or_default().0 += 1);
     steps.wrong.iter().for_each(|seen| bins.entry(bin(seen)).or_default().1.push(*seen));
     let mut table = Table::new(["step", ">correct", ">", ">wrong accepted", ">", ""]);
