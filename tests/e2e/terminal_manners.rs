@@ -84,7 +84,7 @@ fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
 fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
     let sandbox = Sandbox::new();
     let mut ui = Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse"]);
-    let click = "\x1b[<0;55;16M\x1b[<0;55;16m";
+    let click = "\x1b[<0;55;20M\x1b[<0;55;20m";
     let list = ui
         .wait("Wrong steps")
         .press(click)
