@@ -109,14 +109,12 @@ pub(super) fn assemble(
 
 impl Assembly {
     fn add(&mut self, path: &Path, batch: Batch, options: &ReadOptions) -> Result<()> {
-        if self.add_directly(&batch, options).is_none() {
-            self.add_records(path, batch.parsed()?, options)?;
+        match self.read_directly(&batch, options) {
+            Some(pieces) => {
+                pieces.into_iter().try_for_each(|(chains, bytes)| self.add_chains(chains, bytes))?
+            }
+            None => self.add_records(path, batch.parsed()?, options)?,
         }
-        ensure!(
-            self.records <= limits::RECORDS,
-            "it has more than the limit of {} records",
-            count(limits::RECORDS)
-        );
         ensure!(
             self.bytes <= limits::TOTAL_BYTES,
             "its chains take more than the limit of {}",
@@ -134,27 +132,37 @@ impl Assembly {
         }
     }
 
-    /// Adds all of the batch or, if any of it is not plain, nothing.
-    fn add_directly(&mut self, batch: &Batch, options: &ReadOptions) -> Option<()> {
+    /// Returns the number of the first of them.
+    fn count_records(&mut self, records: usize) -> Result<usize> {
+        self.records += records;
+        ensure!(
+            self.records <= limits::RECORDS,
+            "it has more than the limit of {} records",
+            count(limits::RECORDS)
+        );
+        Ok(self.records - records)
+    }
+
+    /// Each piece's chains and the memory that they take, unless any record of the batch is not plain.
+    fn read_directly(&self, batch: &Batch, options: &ReadOptions) -> Option<Vec<(Vec<Chain>, u64)>> {
         let columns = self.layout.as_ref().filter(|_| !batch.pieces.is_empty())?.columns()?;
         let read = |(lines, _): &(Vec<u8>, usize)| {
             let chains = direct::chains(&columns, lines, options.drops_step_text)?;
             let bytes = chains.iter().map(|chain| checked(chain, None).ok()).sum::<Option<u64>>()?;
             Some((chains, bytes))
         };
-        for (chains, bytes) in
-            batch.pieces.par_iter().with_max_len(1).map(read).collect::<Option<Vec<_>>>()?
-        {
-            self.bytes += bytes;
-            for mut chain in chains {
-                if chain.id.is_empty() {
-                    chain.id = self.records.to_string();
-                }
-                self.records += 1;
-                self.chains.push(chain);
+        batch.pieces.par_iter().with_max_len(1).map(read).collect()
+    }
+
+    fn add_chains(&mut self, chains: Vec<Chain>, bytes: u64) -> Result<()> {
+        self.bytes += bytes;
+        for (number, mut chain) in (self.count_records(chains.len())?..).zip(chains) {
+            if chain.id.is_empty() {
+                chain.id = number.to_string();
             }
+            self.chains.push(chain);
         }
-        Some(())
+        Ok(())
     }
 
     fn add_records(
@@ -169,10 +177,10 @@ impl Assembly {
             self.layout =
                 Some(Layout::recognise(path, &records, self.header.is_some(), options, &mut self.notes)?);
         }
-        let (layout, first) = (self.layout.as_ref().unwrap_or(&Layout::ChainFile), self.records);
+        let first = self.count_records(records.len())?;
+        let layout = self.layout.as_ref().unwrap_or(&Layout::ChainFile);
         let archive = self.header.as_ref().and_then(|header| header.archive.as_ref());
-        self.records += records.len();
-        let convert = |fields, index| {
+        let to_chains = |fields, index| {
             let mut converted = layout.convert(fields, index)?;
             converted.chains.iter_mut().for_each(Chain::compact);
             converted.chains.iter_mut().filter(|_| options.drops_step_text).for_each(Chain::drop_step_text);
@@ -180,7 +188,7 @@ impl Assembly {
             Ok((converted, bytes))
         };
         let convert = |(index, Record { place, fields }): (usize, Record)| {
-            (place, fields.and_then(|fields| convert(fields, first + index)))
+            (place, fields.and_then(|fields| to_chains(fields, first + index)))
         };
         for (place, converted) in records.into_par_iter().enumerate().map(convert).collect::<Vec<_>>() {
             match converted {
