@@ -18,6 +18,7 @@ mod stress;
 mod text;
 mod train;
 mod tui;
+mod verify;
 mod workflow;
 mod workspace;
 

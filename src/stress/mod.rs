@@ -1,10 +1,9 @@
-//! Making failures: edit operators, the arithmetic verifier, the perturbation suite and MAP-Elites.
+//! Making failures: edit operators, the perturbation suite and MAP-Elites.
 
 pub mod operators;
 pub mod rewriter;
 pub mod search;
 pub mod suite;
-pub mod verify;
 
 use rand::SeedableRng;
 use sha2::{Digest, Sha256};

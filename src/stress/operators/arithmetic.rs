@@ -10,7 +10,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::stress::verify::{
+use crate::verify::{
     self, Claim, EqualsSign, Exact, Number, Operation, Truth, Working, claims, final_answer, quantities,
 };
 

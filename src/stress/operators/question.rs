@@ -6,7 +6,7 @@ use super::Variant;
 use super::arithmetic::{misstate, replaced};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::stress::verify::quantities;
+use crate::verify::quantities;
 
 pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
     const TRIES: usize = 50;

@@ -7,7 +7,7 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use super::Variant;
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::stress::verify::{Exact, claims, quantities};
+use crate::verify::{Exact, claims, quantities};
 
 /// Words with which a step leans on the one before it.
 const BACK_REFERENCES: [&str; 12] = [

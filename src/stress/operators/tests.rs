@@ -1,6 +1,6 @@
 use super::*;
 use crate::stress::random_for;
-use crate::stress::verify::{Truth, claims, final_answer};
+use crate::verify::{Truth, claims, final_answer};
 
 fn parent() -> Chain {
     let steps = [
@@ -100,6 +100,6 @@ fn a_slip_is_carried_through_every_equation_of_a_long_step() {
     let made = child(EditKind::CarriedSlip, &long, 0).unwrap();
     assert_eq!(claims(&made.steps[0]).iter().filter(|claim| claim.truth == Truth::True).count(), 299);
     // Each sum still starts from the result before it.
-    let numbers = crate::stress::verify::quantities(&made.steps[0]);
+    let numbers = crate::verify::quantities(&made.steps[0]);
     assert!(numbers[2..].chunks_exact(3).all(|three| three[0].value == three[1].value));
 }

@@ -6,7 +6,7 @@ use super::arithmetic::misstate;
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::stress::verify::quantities;
+use crate::verify::quantities;
 
 /// Each may stand for the other.
 const SYNONYMS: [(&str, &str); 14] = [

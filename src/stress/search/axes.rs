@@ -3,8 +3,8 @@
 use super::genome::MAX_PADS;
 use crate::chain::{Archive, ArchiveAxis, Chain};
 use crate::stress::operators::EditKind;
-use crate::stress::verify::{self, final_answer, quantities};
 use crate::text::diff;
+use crate::verify::{self, final_answer, quantities};
 
 const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
 
