@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Download, Live, ModelState};
-use crate::chain::{ChainText, TextHash};
-use crate::prm::Scorer;
+use crate::chain::{ChainText, ModelOrigin, TextHash};
+use crate::prm::{ModelInfo, Scorer};
 use crate::tui::event::{LiveReply, Reply};
 use crate::tui::jobs::{Jobs, Slot, Task};
 use crate::tui::screens::chain::draft::Version;
 use crate::tui::screens::tokens::TokensScreen;
 
-/// How long typing must pause before a pass starts.
-const DEBOUNCE: Duration = Duration::from_millis(60);
+/// Longer than the gap between two keys of a word. Work that cannot be taken back waits for such a pause.
+const TYPING_PAUSE: Duration = Duration::from_millis(250);
 /// Each request to a judge costs time or money, so the text must rest for longer, typed or only passed by.
 const JUDGE_DEBOUNCE: Duration = Duration::from_secs(1);
 
@@ -40,11 +40,7 @@ impl Live {
         if typing_at.is_some() && info.identity.reads_ahead() {
             return;
         }
-        let delay = match (info.identity.served_judge(), typing_at) {
-            (Some(_), _) => JUDGE_DEBOUNCE,
-            (None, Some(_)) => DEBOUNCE,
-            (None, None) => Duration::ZERO,
-        };
+        let (delay, pace) = pacing(info, typing_at.is_some());
         let (scorer, mut signature, mut requests) = (scorer.clone(), Vec::new(), Vec::new());
         for text in [Some(text), earlier].into_iter().flatten() {
             let hashes = self.hashes(text);
@@ -67,10 +63,11 @@ impl Live {
             return jobs.abandon(Slot::Live);
         }
         jobs.start_after(Slot::Live, delay, move |task| {
-            let mut scorer = scorer.lock();
-            let plan = in_order(&requests, scorer.info().caches_prefix);
-            for (index, (request, steps)) in plan.into_iter().enumerate() {
-                request.score(steps, scorer.as_mut(), index == 0, task)?;
+            for (index, (request, steps)) in in_order(&requests, pace).into_iter().enumerate() {
+                if pace == Pace::RestAfterPause && index == requests.len() {
+                    task.control.sleep(TYPING_PAUSE)?;
+                }
+                request.score(steps, scorer.lock().as_mut(), index == 0, task)?;
             }
             Ok(Reply::Live(LiveReply::PassDone))
         });
@@ -100,13 +97,37 @@ struct Request {
     first: usize,
 }
 
-/// Each pass as a request and how many of its steps to score. With a prefix cache a further step costs only its own
-/// tokens, so the step that matters comes first, in the edit and in its original, and the others follow one by one.
-fn in_order(requests: &[Request], caches_prefix: bool) -> Vec<(&Request, usize)> {
-    let soonest = |request: &Request| if caches_prefix { request.first + 1 } else { request.steps.len() };
+/// How the steps after the one that matters are scored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Pace {
+    /// With a prefix cache a further step costs only its own tokens.
+    StepByStep,
+    /// A plug-in's request cannot be taken back, so the next key must not find it busy with the whole chain.
+    RestAfterPause,
+    AllAtOnce,
+}
+
+/// How long to wait before a pass, and how to go through the chain. A pass on this machine starts at once,
+/// as the next key cancels it between two layers.
+fn pacing(info: &ModelInfo, is_typing: bool) -> (Duration, Pace) {
+    let pause = if is_typing { TYPING_PAUSE } else { Duration::ZERO };
+    match info.identity.origin {
+        _ if info.identity.served_judge().is_some() => (JUDGE_DEBOUNCE, Pace::AllAtOnce),
+        _ if info.caches_prefix => (Duration::ZERO, Pace::StepByStep),
+        ModelOrigin::Plugin { .. } if is_typing => (Duration::ZERO, Pace::RestAfterPause),
+        _ => (pause, Pace::AllAtOnce),
+    }
+}
+
+/// Each pass as a request and how many of its steps to score. The step that matters comes first, in the edit and
+/// in its original, and the others follow.
+fn in_order(requests: &[Request], pace: Pace) -> Vec<(&Request, usize)> {
+    let soonest =
+        |request: &Request| if pace == Pace::AllAtOnce { request.steps.len() } else { request.first + 1 };
     let later = requests.iter().flat_map(|request| {
         let (done, all) = (soonest(request), request.steps.len());
-        let ends = (done + 1..all).step_by(all / 50 + 1).chain((done < all).then_some(all));
+        let between = if pace == Pace::StepByStep { done + 1..all } else { 0..0 };
+        let ends = between.step_by(all / 50 + 1).chain((done < all).then_some(all));
         ends.map(move |end| (request, end))
     });
     requests.iter().map(|request| (request, soonest(request))).chain(later).collect()
@@ -130,6 +151,8 @@ impl Request {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::chain::{JudgeMode, Judging};
+    use crate::prm::examples::HashScorer;
 
     #[test]
     fn the_edited_step_is_scored_after_and_before_the_edit_ahead_of_any_later_step() {
@@ -140,13 +163,31 @@ mod tests {
             first: 1,
         };
         let requests = [request("edit", 4), request("original", 3)];
-        let plan = |caches_prefix| -> Vec<(&str, usize)> {
-            in_order(&requests, caches_prefix)
+        let plan = |pace| -> Vec<(&str, usize)> {
+            in_order(&requests, pace)
                 .iter()
                 .map(|(request, end)| (&*request.problem, *end))
                 .collect()
         };
-        assert_eq!(plan(true), [("edit", 2), ("original", 2), ("edit", 3), ("edit", 4), ("original", 3)]);
-        assert_eq!(plan(false), [("edit", 4), ("original", 3)]);
+        assert_eq!(plan(Pace::StepByStep), [("edit", 2), ("original", 2), ("edit", 3), ("edit", 4), ("original", 3)]);
+        assert_eq!(plan(Pace::RestAfterPause), [("edit", 2), ("original", 2), ("edit", 4), ("original", 3)]);
+        assert_eq!(plan(Pace::AllAtOnce), [("edit", 4), ("original", 3)]);
+    }
+
+    #[test]
+    fn only_a_model_on_this_machine_or_a_plug_in_hears_of_every_key() {
+        let local = HashScorer::new().info().clone();
+        let delay = |origin, mode: Option<JudgeMode>| {
+            let mut info = ModelInfo { caches_prefix: false, ..local.clone() };
+            let judging = |mode| Judging { mode, prompt: String::new(), votes: 1, max_tokens: 1, seed: 0 }.into();
+            (info.identity.origin, info.identity.judge) = (origin, mode.map(judging));
+            pacing(&info, true).0
+        };
+        let server = || ModelOrigin::Server { url: "http://localhost".to_owned() };
+        assert_eq!(pacing(&local, true).0, Duration::ZERO);
+        assert_eq!(delay(ModelOrigin::Plugin { command: String::new() }, None), Duration::ZERO);
+        assert_eq!(delay(server(), None), TYPING_PAUSE);
+        assert_eq!(delay(ModelOrigin::folder("chat"), Some(JudgeMode::YesNo)), TYPING_PAUSE);
+        assert_eq!(delay(server(), Some(JudgeMode::YesNo)), JUDGE_DEBOUNCE);
     }
 }
