@@ -25,6 +25,8 @@ use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 pub enum Event {
     Input(crossterm::event::Event),
     Progress(Ticket, Progress),
+    /// It has no ticket: many are said only once, so one from a job that was overtaken counts too.
+    Note(String),
     /// From a job that goes on.
     Partial(Ticket, Reply),
     Finished(Ticket, Result<Reply>),

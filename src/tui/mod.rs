@@ -9,6 +9,7 @@ mod event;
 mod jobs;
 pub mod keys;
 pub mod live;
+mod notes;
 pub mod reviewer;
 mod screens;
 pub mod shell;
@@ -149,7 +150,7 @@ fn read_input() -> (tokio::sync::mpsc::UnboundedReceiver<Vec<crossterm::event::E
 
 /// A send fails only once the UI has ended, when nobody is left to tell.
 fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<Event>) -> Control {
-    let [progress_sender, partial_sender, sender] = [(); 3].map(|()| sender.clone());
+    let [progress_sender, note_sender, partial_sender, sender] = [(); 4].map(|()| sender.clone());
     let last_told = Mutex::new(None::<Instant>);
     let control =
         Control::new(move |progress| {
@@ -159,7 +160,8 @@ fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<E
                 *last = Some(Instant::now());
                 _ = progress_sender.send(Event::Progress(ticket, progress));
             }
-        });
+        })
+        .with_notes(move |note| _ = note_sender.send(Event::Note(note.to_owned())));
     let task = Task {
         control: control.clone(),
         send: Arc::new(move |reply| _ = partial_sender.send(Event::Partial(ticket, reply))),

@@ -9,6 +9,7 @@ use super::dialog::Dialog;
 use super::jobs::Jobs;
 use super::keys::{Action, Keymap, Move};
 use super::live::Live;
+use super::notes::Notes;
 use super::reviewer::Reviewer;
 use super::theme::Theme;
 use crate::report::page::{Cell, Tone};
@@ -60,6 +61,7 @@ pub struct Shell {
     pub notice: Option<Cell>,
     /// Shown until dismissed, over whatever else is open.
     pub error: Option<String>,
+    pub notes: Notes,
     pub live: Live,
     pub reviewer: Reviewer,
     pub keys: Keymap,
@@ -80,6 +82,7 @@ impl Shell {
             dialog: None,
             notice: None,
             error: None,
+            notes: Notes::default(),
             live: Live::default(),
             reviewer: Reviewer::default(),
             shows_raw: false,

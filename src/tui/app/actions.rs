@@ -11,7 +11,7 @@ use crate::tui::jobs::{Effect, Slot};
 use crate::tui::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
 use crate::tui::screens::list::Source;
 use crate::tui::screens::page::{self, PageKind};
-use crate::tui::screens::reference;
+use crate::tui::screens::{Screen, reference};
 use crate::tui::tab::TabId;
 use crate::tui::tab::command_line::{Opening, flag_value};
 use crate::tui::tab::grading::Aim;
@@ -105,6 +105,12 @@ impl App {
                 let help = reference::help(&self.shell.keys, &self.screen_scopes());
                 let (tab, shell) = self.front();
                 tab.toggle_help(help, shell);
+            }
+            GlobalAction::Notes => {
+                let notes = shell.notes.read().ok_or("There are no notes.")?;
+                tab.stack
+                    .pop_if(|screen| matches!(screen, Screen::Page(page) if page.kind == PageKind::Notes));
+                shell.then(TabCommand::ShowText(PageKind::Notes, notes));
             }
             GlobalAction::NextRun => self.move_among_tabs(1)?,
             GlobalAction::PreviousRun => self.move_among_tabs(tabs - 1)?,

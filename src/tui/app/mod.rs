@@ -126,6 +126,7 @@ impl App {
             }
             Event::EditedExternally(Err(error)) => self.shell.error = Some(format!("{error:#}")),
             Event::Progress(ticket, progress) => self.shell.jobs.note_progress(ticket, progress),
+            Event::Note(note) => self.shell.notes.add(note),
             Event::Partial(ticket, reply) => {
                 if self.shell.jobs.is_current(ticket) {
                     self.receive(reply);

@@ -209,6 +209,7 @@ actions! {
         Filter "filter" "/" "filter" "Filter every view"
         Palette "commands" ":" "commands" "Find any command by name"
         Help "help" "?" "" "Show the keys for this screen"
+        Notes "notes" "'" "" "Read the notes of the model and of other work"
         NextRun "next_run" "tab" "" "Switch to the next run"
         PreviousRun "previous_run" "backtab" "" "Switch to the previous run"
         NextScorer "scorer" "s" "" "Switch the scorer, keeping the rate of false alarms"

@@ -164,12 +164,12 @@ mod tests {
         };
         let requests = [request("edit", 4), request("original", 3)];
         let plan = |pace| -> Vec<(&str, usize)> {
-            in_order(&requests, pace)
-                .iter()
-                .map(|(request, end)| (&*request.problem, *end))
-                .collect()
+            in_order(&requests, pace).iter().map(|(request, end)| (&*request.problem, *end)).collect()
         };
-        assert_eq!(plan(Pace::StepByStep), [("edit", 2), ("original", 2), ("edit", 3), ("edit", 4), ("original", 3)]);
+        assert_eq!(
+            plan(Pace::StepByStep),
+            [("edit", 2), ("original", 2), ("edit", 3), ("edit", 4), ("original", 3)]
+        );
         assert_eq!(plan(Pace::RestAfterPause), [("edit", 2), ("original", 2), ("edit", 4), ("original", 3)]);
         assert_eq!(plan(Pace::AllAtOnce), [("edit", 4), ("original", 3)]);
     }
@@ -179,7 +179,8 @@ mod tests {
         let local = HashScorer::new().info().clone();
         let delay = |origin, mode: Option<JudgeMode>| {
             let mut info = ModelInfo { caches_prefix: false, ..local.clone() };
-            let judging = |mode| Judging { mode, prompt: String::new(), votes: 1, max_tokens: 1, seed: 0 }.into();
+            let judging =
+                |mode| Judging { mode, prompt: String::new(), votes: 1, max_tokens: 1, seed: 0 }.into();
             (info.identity.origin, info.identity.judge) = (origin, mode.map(judging));
             pacing(&info, true).0
         };

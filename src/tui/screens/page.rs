@@ -29,6 +29,7 @@ pub enum PageKind {
     Help,
     Guidelines,
     Critique,
+    Notes,
 }
 
 impl PageKind {
@@ -45,6 +46,7 @@ impl PageKind {
             Self::Help => "Help",
             Self::Guidelines => "Guidelines",
             Self::Critique => "Critique",
+            Self::Notes => "Notes",
         }
     }
 
@@ -59,13 +61,14 @@ impl PageKind {
             | Self::Agreement
             | Self::Help
             | Self::Guidelines
-            | Self::Critique => None,
+            | Self::Critique
+            | Self::Notes => None,
         }
     }
 
     /// It is made once, from no run.
     pub fn is_reference(self) -> bool {
-        matches!(self, Self::Help | Self::Guidelines | Self::Critique)
+        matches!(self, Self::Help | Self::Guidelines | Self::Critique | Self::Notes)
     }
 }
 
@@ -103,7 +106,9 @@ impl PageInputs {
                 Ok(Page([pages::review_status(&whole, verdicts).0, pages::agreement(verdicts).0].concat()))
             }
             PageKind::About => Ok(pages::reading(view)),
-            PageKind::Help | PageKind::Guidelines | PageKind::Critique => Ok(Page::default()),
+            PageKind::Help | PageKind::Guidelines | PageKind::Critique | PageKind::Notes => {
+                Ok(Page::default())
+            }
         };
         page.unwrap_or_else(|why| Page(vec![Block::Text(Tone::Dim.of(why))]))
     }

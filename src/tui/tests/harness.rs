@@ -38,6 +38,8 @@ pub fn chains(numbers: std::ops::Range<usize>) -> Vec<Chain> {
 pub struct Harness {
     pub app: App,
     pub has_quit: bool,
+    /// How often it has used the clipboard, or lent the terminal to an editor or the shell.
+    pub outings: usize,
     pub folder: tempfile::TempDir,
     /// The newest of each slot, not yet run.
     jobs: BTreeMap<Slot, (Ticket, Work, Control)>,
@@ -57,7 +59,7 @@ impl Harness {
         let theme = Theme { palette: Palette::Dark, depth: Depth::Indexed };
         let mut shell = Shell::new(Keymap::new(&BTreeMap::new()).unwrap(), theme);
         shell.live.receive(LiveReply::Loaded(Box::new(HashScorer::new())), &mut shell.jobs);
-        Self { app: App::new(tabs, shell), has_quit: false, folder, jobs: BTreeMap::new() }
+        Self { app: App::new(tabs, shell), has_quit: false, outings: 0, folder, jobs: BTreeMap::new() }
     }
 
     /// Keys as the config names them, separated by spaces. No job runs.
@@ -86,7 +88,8 @@ impl Harness {
                     }
                 }
                 Effect::Quit => self.has_quit = true,
-                Effect::Copy(_) | Effect::CaptureMouse(_) | Effect::EditExternally(_) | Effect::Suspend => {}
+                Effect::Copy(_) | Effect::EditExternally(_) | Effect::Suspend => self.outings += 1,
+                Effect::CaptureMouse(_) => {}
             }
         }
     }
@@ -102,8 +105,11 @@ impl Harness {
         self.take_effects();
         let (ticket, work, control) = self.jobs.remove(&slot).unwrap();
         let (sender, partial) = mpsc::channel();
-        let outcome = work(&Task { control, send: Arc::new(move |reply| sender.send(reply).unwrap()) });
-        let mut events: Vec<Event> = partial.try_iter().map(|reply| Event::Partial(ticket, reply)).collect();
+        let notes = sender.clone();
+        let control = control.with_notes(move |note| notes.send(Event::Note(note.to_owned())).unwrap());
+        let send = Arc::new(move |reply| sender.send(Event::Partial(ticket, reply)).unwrap());
+        let outcome = work(&Task { control, send });
+        let mut events: Vec<Event> = partial.try_iter().collect();
         events.push(Event::Finished(ticket, outcome));
         events
     }

@@ -3,4 +3,5 @@ mod harness;
 mod judge;
 mod large_runs;
 mod no_work_lost;
+mod notes;
 mod reading;

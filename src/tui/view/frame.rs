@@ -35,6 +35,7 @@ impl Canvas<'_> {
         self.footer(&mut body);
         self.caption(&mut body);
         self.progress(&mut body);
+        self.note(&mut body);
         body
     }
 
@@ -52,6 +53,20 @@ impl Canvas<'_> {
         let key =
             vec![self.span(Tone::Accent, keys.shown(ViewAction::About)), self.span(Tone::Dim, " tells more")];
         self.both_ends(row, self.span(Tone::Warning, text), key);
+    }
+
+    /// The latest has a row of its own until the user has read them.
+    fn note(&mut self, body: &mut Rect) {
+        let [earlier @ .., latest] = self.app.shell.notes.unseen() else { return };
+        let row = take_bottom(body, 1);
+        self.target(row, Target::Action(GlobalAction::Notes.into()));
+        let more = if earlier.is_empty() {
+            " reads it".to_owned()
+        } else {
+            format!(" reads all {}", earlier.len() + 1)
+        };
+        let key = self.span(Tone::Accent, self.app.shell.keys.shown(GlobalAction::Notes));
+        self.both_ends(row, self.span(Tone::Warning, latest), vec![key, self.span(Tone::Dim, more)]);
     }
 
     fn is_blind(&self) -> bool {

@@ -1,0 +1,42 @@
+//! What jobs say along the way: a doubt about the model, a plug-in's complaint, a wait that a server asks for.
+
+use crate::report::page::{Page, Tone};
+
+/// Enough for any session that is not stuck in a loop.
+const KEPT: usize = 50;
+
+#[derive(Default)]
+pub struct Notes {
+    /// The latest is last.
+    all: Vec<String>,
+    unseen: usize,
+}
+
+impl Notes {
+    pub fn add(&mut self, note: String) {
+        let first_unseen = self.all.len() - self.unseen;
+        if self.all[first_unseen..].contains(&note) {
+            return;
+        }
+        self.all.retain(|earlier| *earlier != note);
+        self.all.push(note);
+        if self.all.len() > KEPT {
+            self.all.remove(0);
+        }
+        self.unseen = (self.unseen + 1).min(KEPT);
+    }
+
+    pub fn unseen(&self) -> &[String] {
+        &self.all[self.all.len() - self.unseen..]
+    }
+
+    /// All of them, latest first, after which none is unseen.
+    pub fn read(&mut self) -> Option<Page> {
+        let mut page = Page::default();
+        for (age, note) in self.all.iter().rev().enumerate() {
+            page.text(if age < self.unseen { Tone::Warning } else { Tone::Dim }, format!("• {note}"));
+        }
+        self.unseen = 0;
+        (!self.all.is_empty()).then_some(page)
+    }
+}
