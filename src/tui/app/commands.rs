@@ -36,7 +36,7 @@ impl App {
     }
 
     fn carry_out(&mut self, command: Command) -> Outcome {
-        let has_tour = self.tour.is_some();
+        let (has_tour, is_tour_playing) = (self.tour.is_some(), self.is_tour_playing());
         let (tab, shell) = self.front();
         match command {
             Command::Act(action) => self.act(action)?,
@@ -58,6 +58,10 @@ impl App {
                 shell.live.load_for(Some(usage), &mut shell.jobs)
             }
             Command::WithModel(usage) => self.use_model(*usage)?,
+            // It chooses both the place and the text, so the file could be one that a shell runs.
+            Command::Write { .. } if is_tour_playing => {
+                return Err("A tour cannot write files. Take over to do so.".into());
+            }
             Command::Write { tab, path, export, may_replace } => {
                 let inputs =
                     self.tabs.iter().filter_map(|tab| Some(tab.workspace.source()?.to_owned())).collect();

@@ -154,6 +154,7 @@ impl App {
     /// Starts whatever the new state calls for.
     pub fn settle(&mut self) {
         self.carry_out_commands();
+        self.keep_tour_inside();
         self.keep_quitting();
         for tab in &mut self.tabs {
             tab.take_new_version(&mut self.shell);

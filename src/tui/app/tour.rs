@@ -5,9 +5,10 @@ use std::time::Duration;
 use crossterm::event::KeyCode;
 
 use super::App;
+use crate::report::page::Tone;
 use crate::tui::command::{Command, Outcome, TabCommand};
 use crate::tui::event::Reply;
-use crate::tui::jobs::Slot;
+use crate::tui::jobs::{Effect, Slot};
 use crate::tui::keys::{Key, Scope, TourAction};
 use crate::tui::screens::Screen;
 use crate::tui::tour::Cue;
@@ -21,6 +22,28 @@ impl App {
             tour.is_paused = true;
         }
         self.shell.jobs.abandon(Slot::Tour);
+    }
+
+    /// Any key of the presenter's pauses it, so what happens meanwhile is the doing of a file that may be a stranger's.
+    pub(super) fn is_tour_playing(&self) -> bool {
+        self.tour.as_ref().is_some_and(|tour| !tour.is_paused)
+    }
+
+    /// Drops whatever would reach beyond the screen, by whichever action or key a cue came to ask for it.
+    pub(super) fn keep_tour_inside(&mut self) {
+        if !self.is_tour_playing() {
+            return;
+        }
+        let effects = &mut self.shell.jobs.effects;
+        let asked = effects.len();
+        effects.retain(|effect| match effect {
+            Effect::EditExternally(_) | Effect::Copy(_) | Effect::Suspend => false,
+            Effect::Start { .. } | Effect::Cancel(_) | Effect::CaptureMouse(_) | Effect::Quit => true,
+        });
+        if effects.len() < asked {
+            self.shell
+                .say(Tone::Warning, "A tour cannot open an editor, suspend or copy. Take over to do so.");
+        }
     }
 
     /// While it plays, a clicker's keys advance it, and any other key hands the UI to the presenter.

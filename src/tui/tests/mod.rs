@@ -5,3 +5,4 @@ mod large_runs;
 mod no_work_lost;
 mod notes;
 mod reading;
+mod tours;

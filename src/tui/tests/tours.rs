@@ -1,0 +1,45 @@
+//! A tour is data: it starts no program, and leaves nothing behind that would.
+
+use serde_json::json;
+
+use super::harness::{Harness, chains};
+use crate::chain::Run;
+use crate::tui::tour::{Playing, Tour};
+
+fn after(cues: &[&str]) -> Harness {
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..2))]);
+    let tour = Tour::parse(&format!("[[scene]]\ncaption = 'a'\ndo = {}", json!(cues))).unwrap();
+    ui.app.tour = Some(Playing::new(tour, false));
+    ui.app.settle();
+    ui.finish_all();
+    ui
+}
+
+#[test]
+fn no_cue_reaches_the_editor_the_shell_or_the_clipboard_but_the_presenter_does() {
+    for cues in [
+        &["external_editor"][..],
+        &["key:ctrl-g"],
+        &["edit", "external_typing"],
+        &["edit", "key:ctrl-g"],
+        &["commands", "type:Edit the step in $EDITOR", "open"],
+        &["suspend"],
+        &["copy_step"],
+    ] {
+        let mut ui = after(&[&["chain:c0"], cues].concat());
+        ui.assert_shows("A tour cannot");
+        assert_eq!(ui.outings, 0, "{cues:?}");
+        ui.press("ctrl-g");
+        ui.finish_all();
+        assert_eq!(ui.outings, 1, "{cues:?}");
+    }
+}
+
+#[test]
+fn no_cue_writes_a_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("profile");
+    after(&["export", "open", &format!("type:{}", path.display()), "open"])
+        .assert_shows("cannot write files");
+    assert!(!path.exists());
+}
