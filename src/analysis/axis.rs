@@ -1,12 +1,12 @@
 //! Binning a descriptor. Bins come from the whole run, so filters and metrics never move them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
 use super::descriptor::{Descriptor, DescriptorValue};
-use super::stats;
-use crate::chain::{ArchiveAxis, Chain, Run};
+use super::{View, filter, stats};
+use crate::chain::{ArchiveAxis, Run};
 use crate::text::numbers::compact;
 
 /// Rarer categories share one bin.
@@ -29,14 +29,18 @@ pub struct Axis {
 }
 
 impl Axis {
-    pub fn new(run: &Run, descriptor: Descriptor) -> Self {
+    pub fn new(view: &View, descriptor: Descriptor) -> Self {
+        let run = &*view.run;
+        if !descriptor.vocabulary().is_empty() {
+            return Self::of_vocabulary(view, descriptor);
+        }
         let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
-        let read = |chain| match descriptor {
+        let read = |index: usize| match descriptor {
             // Its bins are made later; here it matters only whether there is text.
-            Descriptor::StepLength => Chain::had_text(chain).then_some(DescriptorValue::Number(0.0)),
-            _ => descriptor.read(chain, descriptor.varies_by_step().then_some(0)),
+            Descriptor::StepLength => view.chain(index).had_text().then_some(DescriptorValue::Number(0.0)),
+            _ => descriptor.read(view, index, descriptor.varies_by_step().then_some(0)),
         };
-        for reading in run.chains().par_iter().map(read).collect::<Vec<_>>() {
+        for reading in (0..run.chains().len()).into_par_iter().map(read).collect::<Vec<_>>() {
             match reading {
                 Some(DescriptorValue::Number(number)) => numbers.push(number),
                 Some(DescriptorValue::Category(name)) => *counts.entry(name).or_insert(0usize) += 1,
@@ -44,7 +48,12 @@ impl Axis {
                 None => has_absent |= !is_reference(&descriptor),
             }
         }
-        has_absent |= descriptor == Descriptor::StepPosition;
+        has_absent |= matches!(descriptor, Descriptor::StepPosition | Descriptor::StepScore(_));
+        if let Descriptor::StepScore(scorer) = &descriptor {
+            let scorer = scorer.as_deref().unwrap_or(&view.grading.scorer);
+            let scores = run.chains().iter().flat_map(|chain| chain.step_scores(scorer).unwrap_or_default());
+            numbers = scores.filter_map(|score| score.ok()).collect();
+        }
         let own_axis = match (&descriptor, &run.archive) {
             (Descriptor::Cell(axis), Some(archive)) => archive.axes.get(*axis),
             _ => None,
@@ -70,13 +79,74 @@ impl Axis {
         Self { name: descriptor.name(run), descriptor, labels, is_ordered, uppers, categories }
     }
 
-    pub fn bin(&self, run: &Run, chain: usize, step: Option<usize>) -> Option<usize> {
-        let rest = Some(self.uppers.len() + self.categories.len()).filter(|&bin| bin < self.labels.len());
+    /// Every word has a bin, so the run need not be read, which for the verifier or a filter is slow.
+    fn of_vocabulary(view: &View, descriptor: Descriptor) -> Self {
+        let mut labels: Vec<String> = descriptor.vocabulary().iter().map(ToString::to_string).collect();
+        if descriptor == Descriptor::Verdict {
+            let given: HashSet<&str> =
+                view.verdicts.judged_chains().map(|index| view.verdicts.outcome(index)).collect();
+            labels.retain(|label| label == "none" || given.contains(label.as_str()));
+        }
+        let categories = labels.iter().cloned().zip(0..).collect();
+        let may_be_absent = match descriptor {
+            Descriptor::Verdict | Descriptor::Filter(_) => false,
+            Descriptor::Equation => view.run.chains().iter().any(|chain| chain.steps.is_empty()),
+            _ => true,
+        };
+        if may_be_absent {
+            labels.push("(none)".to_owned());
+        }
+        Self {
+            name: descriptor.name(&view.run),
+            descriptor,
+            labels,
+            is_ordered: false,
+            uppers: Vec::new(),
+            categories,
+        }
+    }
+
+    /// A filter for exactly what is in this bin, unless it is the bin for everything else.
+    pub fn filter(&self, run: &Run, bin: usize) -> Option<String> {
+        let key = self.descriptor.term_key(run);
+        if bin < self.uppers.len() {
+            let key = filter::quoted(&key);
+            let (above, up_to) = (bin.checked_sub(1).map(|below| self.uppers[below]), self.uppers[bin]);
+            if self.labels[bin].parse() == Ok(up_to) && !matches!(self.descriptor, Descriptor::Measure(_)) {
+                return Some(format!("{key}={up_to}"));
+            }
+            return Some(match (above, bin + 1 == self.uppers.len()) {
+                (Some(above), false) => format!("{key}>{above} {key}<={up_to}"),
+                (Some(above), true) => format!("{key}>{above}"),
+                (None, _) => format!("{key}<={up_to}"),
+            });
+        }
+        let label = self.labels.get(bin).filter(|_| bin < self.named_bins())?;
+        match self.descriptor {
+            Descriptor::Filter(_) => Some(if bin == 0 { key } else { format!("-({key})") }),
+            Descriptor::FinalAnswer => Some(format!("{key}={}", label == "right")),
+            Descriptor::Tags => None,
+            _ => Some(filter::term(&key, label)),
+        }
+    }
+
+    /// The bins that stand for something, before the one for everything else.
+    pub fn named_bins(&self) -> usize {
+        self.uppers.len() + self.categories.len()
+    }
+
+    /// With its unit, as in `step length (chars)`.
+    pub fn title(&self) -> String {
+        self.descriptor.unit().map_or_else(|| self.name.clone(), |unit| format!("{} ({unit})", self.name))
+    }
+
+    pub fn bin(&self, view: &View, chain: usize, step: Option<usize>) -> Option<usize> {
+        let rest = Some(self.named_bins()).filter(|&bin| bin < self.labels.len());
         let reading = match (&self.descriptor, step) {
             (Descriptor::StepLength, Some(step)) => {
-                run.step_lengths()[chain].get(step).map(|&length| DescriptorValue::Number(length.into()))
+                view.run.step_lengths()[chain].get(step).map(|&length| DescriptorValue::Number(length.into()))
             }
-            _ => self.descriptor.read(&run.chains()[chain], step),
+            _ => self.descriptor.read(view, chain, step),
         };
         match reading {
             Some(DescriptorValue::Number(number)) => Some(
@@ -93,6 +163,7 @@ impl Axis {
         match self.descriptor.unit() {
             Some(unit) if bin < self.uppers.len() => format!("{label} {unit}"),
             _ if bin < self.uppers.len() => format!("{} {label}", self.name),
+            _ if !self.descriptor.vocabulary().is_empty() => format!("{}: {label}", self.name),
             _ => label.clone(),
         }
     }
@@ -127,6 +198,11 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
     let mut cuts = match descriptor {
         Descriptor::ChainLength => vec![4.0, 6.0, 8.0, 11.0],
         Descriptor::StepPosition | Descriptor::FirstError => vec![1.0, 2.0, 3.0, 5.0, 8.0],
+        Descriptor::StepScore(_) | Descriptor::ChainScore(_)
+            if least >= 0.0 && most <= 1.0 && distinct.len() > 2 =>
+        {
+            vec![0.1, 0.3, 0.5, 0.7, 0.9]
+        }
         Descriptor::Measure(_) if least < most => {
             let unit = 10f64.powf((most - least).log10().floor() - 1.0);
             let (least, most) = ((least / unit).floor() * unit, (most / unit).ceil() * unit);
@@ -181,6 +257,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::analysis::{Grading, Pick};
     use crate::chain::examples::scored;
 
     fn binned(values: Vec<Value>) -> Vec<String> {
@@ -190,10 +267,35 @@ mod tests {
             chain
         };
         let run = Run::new("run", values.into_iter().map(chain).collect());
-        let axis = Axis::new(&run, Descriptor::Field("x".to_owned()));
-        (0..run.chains().len())
-            .map(|chain| axis.labels[axis.bin(&run, chain, None).unwrap()].clone())
-            .collect()
+        let view = View::whole(run, Grading::of("prm"));
+        let axis = Axis::new(&view, Descriptor::Field("x".to_owned()));
+        view.chains.iter().map(|&chain| axis.labels[axis.bin(&view, chain, None).unwrap()].clone()).collect()
+    }
+
+    #[test]
+    fn every_axis_is_found_by_its_key_and_each_bin_is_what_its_filter_keeps() {
+        let control = crate::control::Control::unwatched();
+        let run =
+            crate::jobs::load::load("sample:perturbations".as_ref(), &Default::default(), &control).unwrap();
+        let grading = Grading::for_run(&run, None, 0.5, None).unwrap();
+        let view = View::whole(run, grading).keeping(|index| index % 5 == 0);
+        let filters = ["total", "step.text=so OR steps>5"]
+            .map(|query| Descriptor::of_filter(&view.run, query).unwrap());
+        for descriptor in Descriptor::offered(&view).into_iter().chain(filters) {
+            let key = descriptor.key(&view.run);
+            assert_eq!(Descriptor::named(&view.run, &key).unwrap().key(&view.run), key);
+            let axis = Axis::new(&view, descriptor);
+            for bin in 0..axis.named_bins().min(8) {
+                let query = axis.filter(&view.run, bin).unwrap();
+                let kept = filter::Filter::parse(&query, &view.run).unwrap().narrow(&view);
+                for &chain in view.chains.iter() {
+                    for step in view.steps_of(chain) {
+                        let is_kept = kept.has_pick(Pick { chain, step: Some(step) });
+                        assert_eq!(is_kept, axis.bin(&view, chain, Some(step)) == Some(bin), "{query}");
+                    }
+                }
+            }
+        }
     }
 
     #[test]

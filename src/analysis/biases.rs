@@ -21,12 +21,11 @@ pub const TRAITS: [&str; 3] = ["length", "position", "confidence words"];
 pub fn correlations(view: &View, label: bool) -> ([Option<f64>; 3], usize) {
     let mut seen = std::collections::HashSet::new();
     let (mut scores, mut traits) = (Vec::new(), [const { Vec::new() }; 3]);
-    for chain in view.iter().filter(|chain| !chain.steps.is_empty()) {
+    for (index, chain) in view.indexed().filter(|(_, chain)| !chain.steps.is_empty()) {
         let hashes = chain.text().step_hashes();
         // An edit repeats its parent's opening steps, which must not count again.
-        for (step, _, score) in chain
-            .judged_steps(&view.grading.scorer)
-            .filter(|(step, own, _)| *own == label && seen.insert(hashes[*step]))
+        for (step, _, score) in
+            view.judged_steps(index).filter(|(step, own, _)| *own == label && seen.insert(hashes[*step]))
         {
             let text = chain.steps[step].to_lowercase();
             let values = [

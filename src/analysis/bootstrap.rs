@@ -42,13 +42,11 @@ struct Verdict {
 pub fn intervals(view: &View, seed: u64) -> Intervals {
     let (mut problems, mut splits) = (HashMap::new(), HashMap::new());
     let (mut steps, mut verdicts) = (Vec::new(), Vec::new());
-    for (index, chain) in
-        view.indexed().filter(|(_, chain)| chain.judged_steps(&view.grading.scorer).next().is_some())
-    {
+    for (index, chain) in view.indexed().filter(|(index, _)| view.judged_steps(*index).next().is_some()) {
         let (next_problem, next_split) = (problems.len() as u32, splits.len());
         let problem = *problems.entry(view.run.problem_number(index)).or_insert(next_problem);
         let is_prmbench = prmbench::class_of(chain).is_some();
-        steps.extend(chain.judged_steps(&view.grading.scorer).map(|(_, is_correct, score)| Step {
+        steps.extend(view.judged_steps(index).map(|(_, is_correct, score)| Step {
             score,
             problem,
             is_correct,

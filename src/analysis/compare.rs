@@ -34,7 +34,11 @@ pub fn shared_steps<'a>(
 
 /// Our curves and theirs, over the same steps.
 pub fn shared_curves(view: &View, theirs: &str) -> [Curves; 2] {
-    let steps = || view.iter().flat_map(|chain| shared_steps(chain, &view.grading.scorer, theirs));
+    let of_chain = |&index: &usize| {
+        shared_steps(view.chain(index), &view.grading.scorer, theirs)
+            .filter(move |(step, ..)| view.has_step(index, *step))
+    };
+    let steps = || view.chains.iter().flat_map(of_chain);
     let side = |side: usize| Curves::new(steps().map(|(_, correct, scores)| (scores[side], correct)));
     rayon::join(|| side(0), || side(1)).into()
 }

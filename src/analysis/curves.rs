@@ -36,8 +36,9 @@ fn accepted(sorted: &[f64], cut: f64) -> usize {
 impl Curves {
     pub fn of(view: &View) -> Self {
         Self::new(
-            view.iter()
-                .flat_map(|chain| chain.judged_steps(&view.grading.scorer))
+            view.chains
+                .iter()
+                .flat_map(|&index| view.judged_steps(index))
                 .map(|(_, correct, score)| (score, correct)),
         )
     }

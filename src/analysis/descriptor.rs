@@ -1,10 +1,15 @@
-//! What chains and steps can be grouped by: fields of the file, and properties computed from the text.
+//! What chains and steps can be grouped by: fields of the file, what is computed from text and scores, and filters.
 
 use std::borrow::Cow;
+use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::chain::{Chain, FirstError, Run};
+use super::filter::{self, Filter, FilterError};
+use super::{View, derived, verdicts};
+use crate::chain::{FirstError, Run};
+use crate::text::short_name;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Descriptor {
@@ -22,6 +27,39 @@ pub enum Descriptor {
     /// A measure of an archive that has no grid.
     Measure(usize),
     Field(String),
+    Detection,
+    /// What the verifier says of a step's arithmetic.
+    Equation,
+    StepLabel,
+    StepAccepted,
+    /// By this scorer, or else by the view's.
+    StepScore(Option<Arc<str>>),
+    /// Under the view's aggregation.
+    ChainScore(Arc<str>),
+    Verdict,
+    Tags,
+    /// In or out.
+    Filter(Arc<FilterAxis>),
+}
+
+pub struct FilterAxis {
+    name: String,
+    query: String,
+    filter: Filter,
+}
+
+impl PartialEq for FilterAxis {
+    fn eq(&self, other: &Self) -> bool {
+        self.query == other.query
+    }
+}
+
+impl Eq for FilterAxis {}
+
+impl fmt::Debug for FilterAxis {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.query)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,25 +95,95 @@ impl Descriptor {
         found
     }
 
-    /// Those that say something about this run, the archive's own axes first.
+    /// Those that come from scores, labels, the verifier and the review.
+    pub fn derived(run: &Run) -> Vec<Self> {
+        let mut found =
+            vec![Self::Detection, Self::Equation, Self::StepLabel, Self::StepAccepted, Self::StepScore(None)];
+        for scorer in run.scorers() {
+            found.extend([Self::StepScore(Some(Arc::clone(scorer))), Self::ChainScore(Arc::clone(scorer))]);
+        }
+        found.extend([Self::Verdict, Self::Tags]);
+        found
+    }
+
+    /// Any filter as an axis. `saved=NAME` goes by that name.
+    pub fn of_filter(run: &Run, query: &str) -> Result<Self, FilterError> {
+        let (filter, query) = (Filter::parse(query, run)?, query.trim());
+        let saved = query.strip_prefix("saved=").filter(|name| run.saved_filters.contains_key(*name));
+        Ok(Self::Filter(Arc::new(FilterAxis {
+            name: saved.unwrap_or(query).to_owned(),
+            query: query.to_owned(),
+            filter,
+        })))
+    }
+
+    /// The saved filters that fit this run.
+    fn saved(run: &Run) -> impl Iterator<Item = Self> {
+        run.saved_filters.keys().filter_map(|name| Self::of_filter(run, &filter::term("saved", name)).ok())
+    }
+
+    /// All that can be an axis of this view.
+    pub fn offered(view: &View) -> Vec<Self> {
+        let applies = |descriptor: &Self| match descriptor {
+            Self::StepScore(Some(scorer)) if *scorer == view.grading.scorer => false,
+            Self::StepLabel => view.run.chains().iter().any(|chain| !chain.labels.is_empty()),
+            Self::Verdict => view.verdicts.judged_chains().next().is_some(),
+            Self::Tags => view.verdicts.judged_chains().any(|index| !view.verdicts.tags(index).is_empty()),
+            _ => (0..view.run.chains().len()).any(|index| descriptor.read(view, index, Some(0)).is_some()),
+        };
+        let derived = Self::derived(&view.run).into_iter().filter(applies);
+        Self::available(&view.run).into_iter().chain(derived).chain(Self::saved(&view.run)).collect()
+    }
+
+    /// Those of the file and its text that say something about this run, the archive's own axes first.
+    /// None reads a score, so none gives a failure away.
     pub fn available(run: &Run) -> Vec<Self> {
         let (fields, mut found): (Vec<Self>, Vec<Self>) =
             Self::stated(run).into_iter().partition(|it| matches!(it, Self::Field(_)));
-        let applies =
-            |descriptor: &Self| run.chains().iter().any(|chain| descriptor.read(chain, Some(0)).is_some());
+        let applies = |descriptor: &Self| {
+            (0..run.chains().len()).any(|index| descriptor.of_text(run, index, Some(0)).is_some())
+        };
         found.extend(Self::COMPUTED.into_iter().chain(fields).filter(applies));
         found
     }
 
-    /// By its name or its key, in any letter case.
+    /// By its name or its key, in any letter case; or a filter, saved or written out.
     pub fn named(run: &Run, name: &str) -> anyhow::Result<Self> {
-        let available = Self::available(run);
-        let is_it =
-            |it: &&Self| it.key(run).eq_ignore_ascii_case(name) || it.name(run).eq_ignore_ascii_case(name);
-        available.iter().find(is_it).cloned().ok_or_else(|| {
-            let keys: Vec<String> = available.iter().map(|it| it.key(run)).collect();
-            anyhow::anyhow!("{} has no descriptor `{name}`; it has {}", run.name, keys.join(", "))
+        let known: Vec<Self> =
+            Self::available(run).into_iter().chain(Self::derived(run)).chain(Self::saved(run)).collect();
+        let is_called = |own: String| own.eq_ignore_ascii_case(name);
+        let is_it = |it: &&Self| is_called(it.key(run)) || is_called(it.name(run));
+        let has_alias = |it: &&Self| {
+            is_called(it.term_key(run)) || **it == Self::Equation && is_called("equation".into())
+        };
+        let mut by_scorer = known.iter().filter(|it| Self::abbreviates(name, &it.key(run)));
+        let by_scorer = by_scorer.next().filter(|_| by_scorer.next().is_none());
+        if let Some(found) = known.iter().find(is_it).or_else(|| known.iter().find(has_alias)).or(by_scorer) {
+            return Ok(found.clone());
+        }
+        if Filter::is_unmistakable(name) {
+            return Ok(Self::of_filter(run, name)?);
+        }
+        let keys: Vec<String> = known.iter().map(|it| it.key(run)).collect();
+        anyhow::bail!("{} has no descriptor `{name}`; it has {}", run.name, keys.join(", "))
+    }
+
+    /// Whether `typed` is the key of a scorer's scores with only a part of the scorer's name.
+    pub fn abbreviates(typed: &str, key: &str) -> bool {
+        ["score.", "step.score."].iter().any(|prefix| {
+            let parts = typed.strip_prefix(prefix).zip(key.strip_prefix(prefix));
+            parts.is_some_and(|(part, scorer)| {
+                !part.is_empty() && scorer.to_lowercase().contains(&part.to_lowercase())
+            })
         })
+    }
+
+    /// What a filter calls it, to choose what its axis would put in a bin.
+    pub fn term_key(&self, run: &Run) -> String {
+        match self {
+            Self::StepLength | Self::StepPosition => self.name(run).replace(' ', "."),
+            _ => self.key(run),
+        }
     }
 
     /// What filters and flags call it.
@@ -84,6 +192,15 @@ impl Descriptor {
             Self::ChainLength => "steps".to_owned(),
             Self::FinalAnswer => "correct".to_owned(),
             Self::Field(key) => key.clone(),
+            Self::Equation | Self::StepLabel | Self::StepAccepted | Self::StepScore(None) => {
+                self.name(run).replace(' ', ".")
+            }
+            Self::StepScore(Some(scorer)) => format!("step.score.{scorer}"),
+            Self::ChainScore(scorer) => format!("score.{scorer}"),
+            Self::Tags => "tag".to_owned(),
+            // A word alone would be taken for the name of a descriptor.
+            Self::Filter(axis) if !Filter::is_unmistakable(&axis.query) => format!("{0} OR {0}", axis.query),
+            Self::Filter(axis) => axis.query.clone(),
             Self::EditKind | Self::EditIntent | Self::EditCheck => self.name(run).replace("edit ", ""),
             _ => self.name(run).replace(' ', "_"),
         }
@@ -105,8 +222,55 @@ impl Descriptor {
             }
             Self::Measure(axis) => return format!("measures_{axis}"),
             Self::Field(key) => key,
+            Self::Detection => "detection",
+            Self::Equation => "step equation",
+            Self::StepLabel => "step label",
+            Self::StepAccepted => "step accepted",
+            Self::StepScore(None) => "step score",
+            Self::StepScore(Some(scorer)) => return format!("step score by {}", short_name(scorer, 24)),
+            Self::ChainScore(scorer) => return format!("chain score by {}", short_name(scorer, 24)),
+            Self::Verdict => "verdict",
+            Self::Tags => "tags",
+            Self::Filter(axis) => &axis.name,
         }
         .to_owned()
+    }
+
+    /// Where it comes from, in a few words.
+    pub fn origin(&self) -> &'static str {
+        match self {
+            Self::Cell(_) | Self::Measure(_) | Self::Field(_) => "in the file",
+            Self::Detection | Self::StepAccepted | Self::StepScore(_) | Self::ChainScore(_) => "from scores",
+            Self::Equation => "by the verifier",
+            Self::Verdict | Self::Tags => "from the review",
+            Self::Filter(_) => "a filter",
+            _ => "computed",
+        }
+    }
+
+    /// All that it can be, in the order to show, where that is a few words.
+    pub fn vocabulary(&self) -> &'static [&'static str] {
+        match self {
+            Self::Detection => &derived::DETECTIONS,
+            Self::Equation => &derived::EQUATIONS,
+            Self::StepLabel => &["correct", "wrong", "unlabelled"],
+            Self::StepAccepted => &["true", "false"],
+            Self::Verdict => &verdicts::OUTCOMES,
+            Self::Filter(_) => &["in", "out"],
+            _ => &[],
+        }
+    }
+
+    /// Whether its bins can change with the scorer, the cut or the aggregation.
+    pub fn follows_grading(&self) -> bool {
+        matches!(
+            self,
+            Self::Detection
+                | Self::StepAccepted
+                | Self::StepScore(None)
+                | Self::ChainScore(_)
+                | Self::Filter(_)
+        )
     }
 
     /// What a number is a count of.
@@ -123,11 +287,51 @@ impl Descriptor {
     }
 
     pub fn varies_by_step(&self) -> bool {
-        matches!(self, Self::StepLength | Self::StepPosition)
+        match self {
+            Self::Filter(axis) => axis.filter.chooses_steps(),
+            Self::StepLength | Self::StepPosition | Self::Equation => true,
+            Self::StepLabel | Self::StepAccepted | Self::StepScore(_) => true,
+            _ => false,
+        }
     }
 
-    /// Of `step` if one is given. A whole chain is described by its first wrong step, or else its mean step.
-    pub fn read<'a>(&self, chain: &'a Chain, step: Option<usize>) -> Option<DescriptorValue<'a>> {
+    /// Of `step` if one is given. A whole chain is described by its first wrong step, or else its mean step;
+    /// for an equation or a filter, by any of its steps.
+    pub fn read<'a>(&self, view: &'a View, index: usize, step: Option<usize>) -> Option<DescriptorValue<'a>> {
+        let (chain, grading) = (view.chain(index), &view.grading);
+        let own_step = || step.or_else(|| chain.first_wrong_step()).filter(|&step| step < chain.step_count());
+        let score = |scorer: Option<&str>| chain.score(scorer.unwrap_or(&grading.scorer), own_step()?).ok();
+        let word = match self {
+            Self::StepScore(scorer) => return score(scorer.as_deref()).map(DescriptorValue::Number),
+            Self::ChainScore(scorer) => {
+                return chain.aggregate(scorer, grading.aggregation).ok().map(DescriptorValue::Number);
+            }
+            Self::Tags => {
+                let tags = Vec::from_iter(view.verdicts.tags(index));
+                return (!tags.is_empty()).then(|| DescriptorValue::Category(tags.join(", ").into()));
+            }
+            Self::Detection => derived::detection(chain, grading)?,
+            Self::Equation => {
+                derived::equation(step.map_or(Some(&chain.steps[..]), |step| chain.steps.get(step..=step))?)?
+            }
+            Self::StepLabel => match chain.label(own_step()?) {
+                Some(true) => "correct",
+                Some(false) => "wrong",
+                None => "unlabelled",
+            },
+            Self::StepAccepted if grading.accepts(score(None)?) => "true",
+            Self::StepAccepted => "false",
+            Self::Verdict => view.verdicts.outcome(index),
+            Self::Filter(axis) if axis.filter.keeps(view, index, step) => "in",
+            Self::Filter(_) => "out",
+            _ => return self.of_text(&view.run, index, step),
+        };
+        Some(DescriptorValue::Category(word.into()))
+    }
+
+    /// Those that need nothing but the run.
+    fn of_text<'a>(&self, run: &'a Run, index: usize, step: Option<usize>) -> Option<DescriptorValue<'a>> {
+        let chain = &run.chains()[index];
         let number = |count: usize| DescriptorValue::Number(count as f64);
         let category = |name: &'a str| DescriptorValue::Category(name.into());
         let step = || step.or_else(|| chain.first_wrong_step());
@@ -159,6 +363,7 @@ impl Descriptor {
                 chain.elite.as_ref()?.measures.get(*axis).copied().map(DescriptorValue::Number)
             }
             Self::Field(key) => field(chain.fields.get(key)?),
+            _ => None,
         }
     }
 }

@@ -45,10 +45,10 @@ impl Group {
         let run = &self.view.run;
         for &index in self.view.chains.iter() {
             let describes_it = |&parent: &usize| {
-                !axis.descriptor.is_of_edit() && axis.descriptor.read(&run.chains()[parent], None).is_some()
+                !axis.descriptor.is_of_edit() && axis.descriptor.read(&self.view, parent, None).is_some()
             };
             if let Some(bin) =
-                axis.bin(run, run.parent_index(index).filter(describes_it).unwrap_or(index), None)
+                axis.bin(&self.view, run.parent_index(index).filter(describes_it).unwrap_or(index), None)
             {
                 bins.entry(bin).or_default().push(index);
             }

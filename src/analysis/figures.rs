@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use foldhash::HashMap;
-
 use super::axis::Axis;
 use super::compare::Rival;
 use super::descriptor::Descriptor;
-use super::filter::Filter;
+use super::filter::{Filter, Matches, Relevance};
 use super::grid::{Grid, default_axes};
 use super::grid_ranking::Predictiveness;
 use super::metric::Metric;
@@ -49,9 +47,6 @@ impl ViewSpec {
     }
 }
 
-/// How well each chain that passes a filter matches its words.
-pub type Relevance = Arc<HashMap<usize, i64>>;
-
 pub struct Selection {
     pub view: View,
     /// `None` without a filter.
@@ -62,26 +57,22 @@ pub struct Selection {
 
 impl Selection {
     /// `known` is the filter's outcome, if it is known already.
-    pub fn of(run: Arc<Run>, spec: &ViewSpec, verdicts: &Verdicts, known: Option<Relevance>) -> Self {
-        let whole = View::whole(run, spec.grading.clone());
-        let filtered = || {
-            Arc::new(
-                Filter::parse(&spec.query, &whole.run)
-                    .unwrap_or_default()
-                    .matches(&whole)
-                    .into_iter()
-                    .collect(),
-            )
+    pub fn of(run: Arc<Run>, spec: &ViewSpec, verdicts: &Arc<Verdicts>, known: Option<Matches>) -> Self {
+        let whole = View {
+            verdicts: Arc::clone(verdicts),
+            counting: spec.counting,
+            ..View::whole(run, spec.grading.clone())
         };
-        let relevance = known.or_else(|| (!spec.query.trim().is_empty()).then(filtered));
+        let filtered = || Filter::parse(&spec.query, &whole.run).unwrap_or_default().matches(&whole);
+        let matches = known.or_else(|| (!spec.query.trim().is_empty()).then(filtered));
         let in_slices = |index: usize| {
             spec.slices
                 .iter()
                 .all(|(axis, bin)| whole.chain(index).cell().and_then(|cell| cell.get(*axis)) == Some(bin))
         };
-        let matching = whole.keeping(|index| {
-            relevance.as_ref().is_none_or(|relevance| relevance.contains_key(&index)) && in_slices(index)
-        });
+        let matching = matches.as_ref().map_or_else(|| whole.clone(), |matches| matches.narrow(&whole));
+        let matching = if spec.slices.is_empty() { matching } else { matching.keeping(in_slices) };
+        let relevance = matches.map(|matches| matches.relevance);
         let mut view = verdicts.counted(&matching, spec.counting);
         view.grading.rival = spec.grading.rival.as_ref().map(|rival| {
             let equal = (!spec.shares_cut).then(|| Rival::at_equal_false_alarms(&view, &rival.scorer));
@@ -104,18 +95,24 @@ pub struct Figures {
 
 impl Figures {
     /// `earlier` saves work, and must be of the same run.
-    pub fn compute(run: Arc<Run>, spec: ViewSpec, verdicts: &Verdicts, earlier: Option<&Self>) -> Self {
-        let same_filter = earlier
-            .filter(|earlier| (&earlier.spec.query, &earlier.spec.grading) == (&spec.query, &spec.grading));
-        let Selection { view, relevance, left_out } =
-            Selection::of(run, &spec, verdicts, same_filter.and_then(|earlier| earlier.relevance.clone()));
+    pub fn compute(run: Arc<Run>, spec: ViewSpec, verdicts: &Arc<Verdicts>, earlier: Option<&Self>) -> Self {
+        let earlier = earlier.filter(|earlier| Arc::ptr_eq(&earlier.view.verdicts, verdicts));
+        let is_same_grading = earlier.is_some_and(|earlier| earlier.spec.grading == spec.grading);
+        let matches = earlier.filter(|earlier| is_same_grading && earlier.spec.query == spec.query).and_then(
+            |earlier| {
+                Some(Matches { relevance: earlier.relevance.clone()?, steps: earlier.view.steps.clone() })
+            },
+        );
+        let Selection { view, relevance, left_out } = Selection::of(run, &spec, verdicts, matches);
         let known = earlier.iter().flat_map(|earlier| [&earlier.grid.x, &earlier.grid.y]);
         let axis = |descriptor: &Descriptor| {
             known
                 .clone()
-                .find(|axis| axis.descriptor == *descriptor)
+                .find(|axis| {
+                    axis.descriptor == *descriptor && (is_same_grading || !descriptor.follows_grading())
+                })
                 .cloned()
-                .unwrap_or_else(|| Axis::new(&view.run, descriptor.clone()))
+                .unwrap_or_else(|| Axis::new(&view, descriptor.clone()))
         };
         let (x, y) = rayon::join(|| axis(&spec.x), || axis(&spec.y));
         let grid = Grid::new(&view, spec.metric, x, y);

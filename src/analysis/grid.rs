@@ -33,17 +33,17 @@ type Cells = BTreeMap<(usize, usize), Cell>;
 fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Cells {
     let mut cells = Cells::new();
     for &index in chains {
-        let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(&view.run, index, None)));
+        let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(view, index, None)));
         let bin = |which: usize, axis: &Axis, step| {
-            if axis.descriptor.varies_by_step() { axis.bin(&view.run, index, step) } else { *of_chain[which] }
+            if axis.descriptor.varies_by_step() { axis.bin(view, index, step) } else { *of_chain[which] }
         };
         let place = |seen: &Observation| bin(0, x, seen.step).zip(bin(1, y, seen.step));
-        metric.observe(&view.run, index, &view.grading, |seen| {
+        metric.observe(view, index, |seen| {
             if let Some(place) = place(&seen) {
                 cells.entry(place).or_default().observations.push(seen);
             }
         });
-        metric.counterpart().observe(&view.run, index, &view.grading, |seen| {
+        metric.counterpart().observe(view, index, |seen| {
             if let Some(place) = place(&seen) {
                 cells.entry(place).or_default().counterpart.add(seen.is_failure);
             }
@@ -101,9 +101,7 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
         |descriptor: &&Descriptor| matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_));
     let preferred: Vec<Descriptor> = match metric {
         Metric::Objective => available.iter().filter(is_archive).cloned().collect(),
-        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips
-            if Axis::new(run, Descriptor::EditKind).labels.len() > 2 =>
-        {
+        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips if has_several_kinds(run) => {
             vec![Descriptor::EditKind, Descriptor::EditIntent]
         }
         _ => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
@@ -118,6 +116,14 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     let is_named =
         run.archive.as_ref().and_then(|archive| archive.axes.first()).is_some_and(|axis| axis.categorical);
     if metric == Metric::Objective && !is_named { (first, second) } else { (second, first) }
+}
+
+/// Three at least, of which having no edit is one.
+fn has_several_kinds(run: &Run) -> bool {
+    let mut kinds = BTreeSet::new();
+    run.chains()
+        .iter()
+        .any(|chain| kinds.insert(chain.edit.as_ref().map(|edit| &edit.kind)) && kinds.len() > 2)
 }
 
 impl Grid {
@@ -246,9 +252,9 @@ mod tests {
     use crate::chain::examples::scored;
 
     fn grid(chains: Vec<Chain>) -> Grid {
-        let run = Run::new("run", chains);
-        let (x, y) = (Axis::new(&run, Descriptor::StepPosition), Axis::new(&run, Descriptor::ChainLength));
-        Grid::new(&View::whole(run, Grading::of("prm")), Metric::WrongAccepted, x, y)
+        let view = View::whole(Run::new("run", chains), Grading::of("prm"));
+        let (x, y) = (Axis::new(&view, Descriptor::StepPosition), Axis::new(&view, Descriptor::ChainLength));
+        Grid::new(&view, Metric::WrongAccepted, x, y)
     }
 
     #[test]

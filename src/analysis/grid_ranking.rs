@@ -39,10 +39,7 @@ pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, us
 }
 
 pub fn bins(view: &View, sample: &[(Observation, usize)], axis: &Axis) -> Vec<usize> {
-    sample
-        .par_iter()
-        .map(|(seen, _)| axis.bin(&view.run, seen.chain, seen.step).unwrap_or(usize::MAX))
-        .collect()
+    sample.par_iter().map(|(seen, _)| axis.bin(view, seen.chain, seen.step).unwrap_or(usize::MAX)).collect()
 }
 
 /// `xs` and `ys` hold the bin of each observation.
@@ -82,7 +79,7 @@ pub fn rank(view: &View, metric: Metric) -> Vec<RankedPair> {
         Descriptor::available(&view.run).into_iter().take(MAX_DESCRIPTORS).collect();
     let binned = descriptors
         .into_par_iter()
-        .map(|descriptor| (bins(view, &sample, &Axis::new(&view.run, descriptor.clone())), descriptor));
+        .map(|descriptor| (bins(view, &sample, &Axis::new(view, descriptor.clone())), descriptor));
     let mut binned: Vec<(Vec<usize>, Descriptor)> =
         binned.filter(|(bins, _)| bins.iter().any(|&bin| bin != bins[0])).collect();
     // Of two descriptors that bin these observations alike, the first is enough.

@@ -54,7 +54,7 @@ impl Metric {
         metrics.into_iter().filter(|metric| {
             let finds = |chain: usize| {
                 let mut found = false;
-                metric.observe(run, chain, grading, |_| found = true);
+                metric.observe_chain(run, chain, grading, |_| found = true);
                 found
             };
             *metric == Self::Chains || (0..run.chains().len()).any(finds)
@@ -112,7 +112,7 @@ impl Metric {
     pub fn observations(self, view: &View) -> Vec<Observation> {
         let mut found = Vec::new();
         for &index in view.chains.iter() {
-            self.observe(&view.run, index, &view.grading, |seen| found.push(seen));
+            self.observe(view, index, |seen| found.push(seen));
         }
         self.sort(&mut found);
         found
@@ -124,7 +124,16 @@ impl Metric {
         });
     }
 
-    pub fn observe(self, run: &Run, index: usize, grading: &Grading, mut emit: impl FnMut(Observation)) {
+    /// What it sees of one chain, leaving out the steps that are not in view.
+    pub fn observe(self, view: &View, index: usize, mut emit: impl FnMut(Observation)) {
+        self.observe_chain(&view.run, index, &view.grading, |seen| {
+            if seen.step.is_none_or(|step| view.has_step(index, step)) {
+                emit(seen);
+            }
+        });
+    }
+
+    fn observe_chain(self, run: &Run, index: usize, grading: &Grading, mut emit: impl FnMut(Observation)) {
         let chain = &run.chains()[index];
         let intent = || chain.edit.as_ref()?.intent;
         let value = match self {

@@ -8,6 +8,7 @@ pub mod bootstrap;
 pub mod certificate;
 pub mod compare;
 pub mod curves;
+mod derived;
 pub mod descriptor;
 mod distance;
 pub mod edits;
@@ -28,6 +29,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 
 use crate::chain::{Aggregation, Chain, Run, Score};
+use verdicts::{Counting, Verdicts};
 
 /// Whose scores are read, and how they become verdicts.
 #[derive(Clone, Debug, PartialEq)]
@@ -81,19 +83,72 @@ impl Grading {
     }
 }
 
+/// For each chain of a run, which of its steps a filter chose.
+pub type ChosenSteps = Arc<[Box<[bool]>]>;
+
 /// Some chains of a run, with the grading that they are judged by. Every figure is computed from one of these.
 #[derive(Clone, Debug)]
 pub struct View {
     pub run: Arc<Run>,
     /// Indexes into the run, ascending.
     pub chains: Arc<[usize]>,
+    /// `None` where every step of those chains counts.
+    pub steps: Option<ChosenSteps>,
     pub grading: Grading,
+    pub verdicts: Arc<Verdicts>,
+    /// What the verdicts have left of the run.
+    pub counting: Counting,
 }
 
 impl View {
     pub fn whole(run: impl Into<Arc<Run>>, grading: Grading) -> Self {
         let run = run.into();
-        Self { chains: (0..run.chains().len()).collect(), run, grading }
+        let chains = (0..run.chains().len()).collect();
+        Self { run, chains, steps: None, grading, verdicts: Arc::default(), counting: Counting::All }
+    }
+
+    /// All that is counted of the run, whatever the filter.
+    pub fn unfiltered(&self) -> Self {
+        let all = Self { chains: (0..self.run.chains().len()).collect(), steps: None, ..self.clone() };
+        self.verdicts.counted(&all, self.counting)
+    }
+
+    /// Whether the filter leaves this step of a chain in view.
+    pub fn has_step(&self, index: usize, step: usize) -> bool {
+        self.steps.as_ref().is_none_or(|all| all.get(index).and_then(|own| own.get(step)) == Some(&true))
+    }
+
+    pub fn has_pick(&self, pick: Pick) -> bool {
+        self.chains.binary_search(&pick.chain).is_ok()
+            && pick.step.is_none_or(|step| self.has_step(pick.chain, step))
+    }
+
+    pub fn steps_of(&self, index: usize) -> impl Iterator<Item = usize> {
+        (0..self.chain(index).step_count()).filter(move |&step| self.has_step(index, step))
+    }
+
+    /// `(step, is correct, score)` for each step in view that has both a label and a score.
+    pub fn judged_steps(&self, index: usize) -> impl Iterator<Item = (usize, bool, f64)> {
+        self.chain(index)
+            .judged_steps(&self.grading.scorer)
+            .filter(move |(step, ..)| self.has_step(index, *step))
+    }
+
+    /// How many steps are in view, if the filter chooses steps. It passes over the view.
+    pub fn chosen_steps(&self) -> Option<usize> {
+        self.steps.as_ref().map(|_| self.chains.iter().map(|&index| self.steps_of(index).count()).sum())
+    }
+
+    /// The step that stands for a chain in a list: the pick's own, or else the most telling of those in view.
+    pub fn step_to_show(&self, Pick { chain, step }: Pick) -> Option<usize> {
+        let misjudged = |label: bool| {
+            let mut steps = self.judged_steps(chain);
+            steps.find(|&(_, is_correct, score)| is_correct == label && self.grading.accepts(score) != label)
+        };
+        step.or_else(|| misjudged(false).or_else(|| misjudged(true)).map(|(step, ..)| step))
+            .or_else(|| self.steps_of(chain).find(|&step| self.chain(chain).label(step) == Some(false)))
+            .or_else(|| self.run.first_change(chain).filter(|&step| self.has_step(chain, step)))
+            .or_else(|| self.steps.as_ref().and_then(|_| self.steps_of(chain).next()))
     }
 
     pub fn chain(&self, index: usize) -> &Chain {

@@ -67,8 +67,8 @@ pub struct PrmScores<'a>(BTreeMap<&'a str, Confusion>);
 impl<'a> PrmScores<'a> {
     pub fn at_cut(view: &'a View) -> Self {
         let mut scores = Self::default();
-        for (class, chain) in classified(view) {
-            for (_, correct, score) in chain.judged_steps(&view.grading.scorer) {
+        for (class, index, _) in classified(view) {
+            for (_, correct, score) in view.judged_steps(index) {
                 scores.0.entry(class).or_default().add(correct, view.grading.accepts(score), 1);
             }
         }
@@ -78,11 +78,15 @@ impl<'a> PrmScores<'a> {
     /// By the verdicts in the scorer's log. As in PRMBench's evaluator, each counts, however many steps there are.
     pub fn of_logged_verdicts(view: &'a View) -> Self {
         let (mut scores, scorer) = (Self::default(), &*view.grading.scorer);
-        for (class, chain) in classified(view).filter(|(_, chain)| chain.track(scorer).is_some()) {
+        for (class, index, chain) in classified(view).filter(|(.., chain)| chain.track(scorer).is_some()) {
             let fields: Value = chain.all_fields().collect();
             let Some(verdicts) = fields[LOGGED_VERDICTS][scorer].as_str() else { continue };
             let errors = fields["error_steps"].as_array().map_or(&[][..], Vec::as_slice);
-            for (step, verdict) in verdicts.chars().enumerate().filter(|(_, verdict)| *verdict != '.') {
+            for (step, verdict) in verdicts
+                .chars()
+                .enumerate()
+                .filter(|(step, verdict)| *verdict != '.' && view.has_step(index, *step))
+            {
                 let surplus = || (!chain.labels.is_empty()).then(|| !errors.contains(&(step + 1).into()));
                 if let Some(correct) = chain.labels.get(step).copied().unwrap_or_else(surplus) {
                     scores.0.entry(class).or_default().add(correct, verdict == '+', 1);
@@ -118,10 +122,12 @@ impl<'a> PrmScores<'a> {
     }
 }
 
-fn classified(view: &View) -> impl Iterator<Item = (&str, &Chain)> {
+fn classified(view: &View) -> impl Iterator<Item = (&str, usize, &Chain)> {
     // Most runs are not PRMBench's, which the names of their fields show without a look at each chain.
     let is_marked = view.run.field_names().iter().any(|name| **name == *MARK);
-    view.iter().take_while(move |_| is_marked).filter_map(|chain| Some((class_of(chain)?, chain)))
+    view.indexed()
+        .take_while(move |_| is_marked)
+        .filter_map(|(index, chain)| Some((class_of(chain)?, index, chain)))
 }
 
 #[cfg(test)]

@@ -3,9 +3,9 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use super::Grading;
 use super::curves::Curves;
 use super::stats::{self, Rate};
+use super::{Grading, View};
 use crate::chain::{Chain, FirstError, Missing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -16,14 +16,16 @@ pub struct LabelCounts {
 }
 
 impl LabelCounts {
-    pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>) -> Self {
+    pub fn of(view: &View) -> Self {
         let mut counts = Self::default();
-        for chain in chains {
-            let with = |label| chain.labels.iter().filter(|&&other| other == Some(label)).count();
-            let (correct, wrong) = (with(true), with(false));
-            counts.correct += correct;
-            counts.wrong += wrong;
-            counts.unlabelled += chain.step_count() - correct - wrong;
+        for (index, chain) in view.indexed() {
+            for step in view.steps_of(index) {
+                match chain.label(step) {
+                    Some(true) => counts.correct += 1,
+                    Some(false) => counts.wrong += 1,
+                    None => counts.unlabelled += 1,
+                }
+            }
         }
         counts
     }
@@ -40,9 +42,8 @@ pub struct StepMetrics {
 
 impl StepMetrics {
     /// `None` when no step has both a label and a score.
-    pub fn of<'a>(chains: impl IntoIterator<Item = &'a Chain>, grading: &Grading) -> Option<Self> {
-        let steps = chains.into_iter().flat_map(|chain| chain.judged_steps(&grading.scorer));
-        Self::at(&Curves::new(steps.map(|(_, correct, score)| (score, correct))), grading.cut)
+    pub fn of(view: &View) -> Option<Self> {
+        Self::at(&Curves::of(view), view.grading.cut)
     }
 
     pub fn at(curves: &Curves, cut: f64) -> Option<Self> {
@@ -146,16 +147,18 @@ pub fn right_cuts(chain: &Chain, scorer: &str) -> Option<(FirstError, (f64, f64)
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::chain::Run;
     use crate::chain::examples::scored;
 
     #[test]
     fn a_score_at_the_cut_is_accepted_and_unlabelled_or_unscored_steps_do_not_count() {
         let chains = [scored("a", "+-.", &[0.4, 0.5, 0.9]), scored("b", "++", &[0.9, f64::NAN])];
-        let metrics = StepMetrics::of(&chains, &Grading::of("prm")).unwrap();
+        let view = View::whole(Run::new("run", chains.to_vec()), Grading::of("prm"));
+        let metrics = StepMetrics::of(&view).unwrap();
         assert_eq!(metrics.overcredit, Rate { hits: 1, total: 1 });
         assert_eq!(metrics.false_alarms, Rate { hits: 1, total: 2 });
         assert_eq!(metrics.precision(), Rate { hits: 1, total: 2 });
-        assert_eq!(LabelCounts::of(&chains), LabelCounts { correct: 3, wrong: 1, unlabelled: 1 });
+        assert_eq!(LabelCounts::of(&view), LabelCounts { correct: 3, wrong: 1, unlabelled: 1 });
     }
 
     #[test]

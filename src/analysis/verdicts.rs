@@ -1,6 +1,6 @@
 //! The verdicts on a run, and what they make of each chain.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
@@ -37,6 +37,10 @@ pub enum Standing {
     Confirmed,
     Disputed,
 }
+
+/// All that [`Verdicts::outcome`] can be.
+pub const OUTCOMES: [&str; 8] =
+    ["label_right", "other_step", "no_error", "kept", "broken", "unclear", "contested", "none"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Verdicts {
@@ -132,6 +136,20 @@ impl Verdicts {
         self.on(index)
             .iter()
             .find(|verdict| verdict.annotator == annotator && verdict.adjudication == adjudication)
+    }
+
+    /// Every annotator's, in order and each once.
+    pub fn tags(&self, index: usize) -> BTreeSet<&str> {
+        self.on(index).iter().flat_map(|verdict| &verdict.tags).map(String::as_str).collect()
+    }
+
+    /// The answer that stands, in one word.
+    pub fn outcome(&self, index: usize) -> &'static str {
+        match self.settled(index).and_then(|verdict| verdict.answer) {
+            Some(answer) => answer.name(),
+            None if self.is_contested(index) => "contested",
+            None => "none",
+        }
     }
 
     /// The latest adjudication alone, or else every answer.

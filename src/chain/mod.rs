@@ -21,7 +21,7 @@ pub use fields::{FieldList, LOGGED_VERDICTS};
 pub use how_read::{FieldSummary, HowRead};
 pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, Precision};
 pub use paged::Paged;
-pub use run::{Provenance, Run, Skipped};
+pub use run::{Provenance, Run, SavedFilters, Skipped};
 pub use score::{Aggregation, Missing, Score, Track};
 pub use verdict::{Answer, Question, Verdict, verdict_key};
 

@@ -1,5 +1,6 @@
 //! A run: the chains of one source, with what is known about where they came from.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -15,6 +16,9 @@ use crate::text::numbers::counted;
 
 /// Model, revision, seed, command and whatever else a file's header says about its making.
 pub type Provenance = Map<String, Value>;
+
+/// The text of each filter that the user has saved, by its name.
+pub type SavedFilters = Arc<BTreeMap<String, String>>;
 
 /// A record that could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,6 +47,7 @@ pub struct Run {
     pub choice: FieldChoice,
     /// That was said in the UI, now or earlier.
     pub is_choice_kept: bool,
+    pub saved_filters: SavedFilters,
     /// Ids are unique, and the four lists that follow describe exactly these chains.
     chains: Paged<Chain>,
     parents: Vec<Option<usize>>,

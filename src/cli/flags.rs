@@ -14,6 +14,7 @@ use crate::formats::{Mapping, ReadOptions};
 use crate::jobs::{choices, folders};
 use crate::prm::{self, Device, Family, JudgeOptions, ModelOptions, Precision};
 use crate::workflow::Invocation;
+use crate::workspace::Workspace;
 
 #[derive(Args, Clone, Debug)]
 pub struct Shared {
@@ -255,6 +256,10 @@ impl Shared {
     pub fn view(&self, run: Run) -> Result<View> {
         let grading = Grading::for_run(&run, self.scorer.as_deref(), self.cut, self.agg)?;
         let filter = Filter::parse(self.filter.as_deref().unwrap_or_default(), &run).context("--filter")?;
+        if filter.reads_verdicts() {
+            let (run, verdicts) = Workspace::open_for_figures(run).into_parts();
+            return Ok(filter.narrow(&View { verdicts: verdicts.into(), ..View::whole(run, grading) }));
+        }
         Ok(filter.narrow(&View::whole(run, grading)))
     }
 }

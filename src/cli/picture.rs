@@ -21,7 +21,7 @@ use crate::report::Settings;
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "What to show")]
 pub struct Picture {
-    /// The descriptor for the grid's columns
+    /// The descriptor for the grid's columns, or a filter, which gives `in` and `out`
     #[arg(long, value_name = "NAME")]
     x: Option<String>,
     /// The descriptor for the grid's rows
@@ -73,6 +73,10 @@ pub fn pair(text: &str) -> Result<(usize, usize)> {
 }
 
 impl Picture {
+    pub fn names_axis(&self) -> bool {
+        self.x.is_some() || self.y.is_some() || self.by.is_some()
+    }
+
     /// `rival` names a scorer of the run to compare with.
     pub fn spec(&self, run: &Run, shared: &Shared, rival: Option<&str>) -> Result<ViewSpec> {
         let mut grading = Grading::for_run(run, shared.scorer.as_deref(), shared.cut, shared.agg)?;

@@ -61,7 +61,7 @@ pub struct Args {
 struct Subject {
     view: View,
     spec: ViewSpec,
-    verdicts: Verdicts,
+    verdicts: Arc<Verdicts>,
     settings: Settings,
     left_out: usize,
 }
@@ -81,7 +81,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             outputs.push((kind, Output::new(path, &inputs)?));
         }
     }
-    let searches_text = shared.filter.as_deref().is_some_and(Filter::reads_step_text);
+    let searches_text =
+        shared.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_axis();
     let needs_text = !outputs.is_empty() || searches_text || args.picture.against.is_some();
     let mut runs = read(&args.paths, needs_text, shared, control)?;
     if args.json || !outputs.is_empty() {
@@ -187,6 +188,7 @@ fn subject(workspace: Workspace, args: &Args, shared: &Shared, control: &Control
         axes: Some((spec.x.clone(), spec.y.clone())),
         ..args.picture.settings(&run, shared)?
     };
+    let verdicts = Arc::new(verdicts);
     let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &verdicts, None);
     Ok(Subject { view, spec, verdicts, settings, left_out })
 }

@@ -50,7 +50,7 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     let scorers = || if only_chosen { vec![figures(view)] } else { scorers::map(view, figures) };
     let others = || {
         (
-            LabelCounts::of(view.iter()),
+            LabelCounts::of(view),
             archive(view, settings),
             view.grading.rival.as_ref().and_then(|rival| comparison(view, rival)),
         )
@@ -76,7 +76,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     let (mut scores, mut splits, mut entrants) =
         (Unsorted::default(), FirstErrorMetrics::default(), Entrants::with_room_for(view));
     for (index, chain) in view.indexed() {
-        for (_, is_correct, score) in chain.judged_steps(&view.grading.scorer) {
+        for (_, is_correct, score) in view.judged_steps(index) {
             scores.add(score, is_correct);
         }
         splits.add(chain, &view.grading);
@@ -84,7 +84,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     }
     let steps = StepMetrics::at(&scores.into(), view.grading.cut);
     let by_split = splits.0.iter().filter_map(|(split, accuracy)| Some((split.clone()?, accuracy.f1()?)));
-    let axis = settings.split.clone().map(|descriptor| Axis::new(&view.run, descriptor));
+    let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
     let kinds = Group::by_kind(view).into_iter().map(|group| {
         let mut figures = edits(&group);
         if let Some(axis) = &axis {

@@ -32,7 +32,7 @@ pub(super) fn facts(view: &View) -> Page {
         String::new()
     };
     fact("chains", count(view.chains.len()) + &of_all);
-    let labels = LabelCounts::of(view.iter());
+    let labels = LabelCounts::of(view);
     if labels.correct + labels.wrong > 0 {
         fact(
             "steps",

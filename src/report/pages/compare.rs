@@ -85,7 +85,7 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
 
 fn differing_cells(view: &View, settings: &Settings, page: &mut Page) {
     let (x, y) = settings.axes.clone().unwrap_or_else(|| default_axes(&view.run, Metric::Difference));
-    let grid = Grid::new(view, Metric::Difference, Axis::new(&view.run, x), Axis::new(&view.run, y));
+    let grid = Grid::new(view, Metric::Difference, Axis::new(view, x), Axis::new(view, y));
     let mut cells: Vec<_> = grid.filled().filter(|(place, _)| grid.differs(*place)).collect();
     cells.sort_by(|a, b| grid.q_values[&a.0].total_cmp(&grid.q_values[&b.0]));
     page.heading(format!(

@@ -18,7 +18,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     if kinds.is_empty() {
         return None;
     }
-    let axis = settings.split.clone().map(|descriptor| Axis::new(&view.run, descriptor));
+    let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
     let how = view.grading.aggregation;
     let mut page = Page::default();
     for (intent, heading, outcome) in [

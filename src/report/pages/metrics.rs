@@ -52,6 +52,9 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     let mut page = Page::default();
     page.heading(format!("{} at cut {}", view.grading.scorer, numbers::cut(view.grading.cut)));
     page.table(headline(view, &figures, &intervals, &steps, &splits, &misjudged));
+    if view.steps.is_some() && splits.f1().is_some() {
+        page.text(Tone::Dim, "F1 judges whole chains: those with a step that the filter chose.");
+    }
     if let Some(split) = settings.tuned_on(view) {
         let mut said =
             format!("The cut was chosen for the best F1 on {split}, so that split is no longer held out.");
@@ -231,12 +234,11 @@ fn calibration(curves: &Curves, steps: &Steps) -> (Table, Plot) {
 }
 
 fn imbalance(view: &View, steps: &Steps) -> Table {
-    let axis = Axis::new(&view.run, Descriptor::StepPosition);
+    let axis = Axis::new(view, Descriptor::StepPosition);
     let mut bins: BTreeMap<usize, (usize, Vec<Observation>)> = BTreeMap::new();
-    let bin = |seen: &Observation| axis.bin(&view.run, seen.chain, seen.step).unwrap_or(0);
+    let bin = |seen: &Observation| axis.bin(view, seen.chain, seen.step).unwrap_or(0);
     for &chain in view.chains.iter() {
-        Metric::FalseAlarms
-            .observe(&view.run, chain, &view.grading, |seen| bins.entry(bin(&seen)).or_default().0 += 1);
+        Metric::FalseAlarms.observe(view, chain, |seen| bins.entry(bin(&seen)).or_default().0 += 1);
     }
     for seen in &steps.wrong {
         bins.entry(bin(seen)).or_default().1.push(*seen);

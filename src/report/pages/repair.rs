@@ -21,7 +21,7 @@ fn figures(view: &View, settings: &Settings) -> Option<Vec<Figure>> {
     let (search, searched) = (view.run.search()?, SearchedCells::of(view)?);
     let bounds = searched.bounds(&settings.assumptions);
     let clean = view.keeping(|index| view.chain(index).edit.is_none());
-    let steps = StepMetrics::of(clean.iter(), &view.grading).unwrap_or_default();
+    let steps = StepMetrics::of(&clean).unwrap_or_default();
     let rate = |name, rate: Rate| Figure {
         name,
         value: rate.value(),

@@ -107,8 +107,7 @@ impl Tab {
             let (run, view, mut chains) = (workspace.run(), &figures.view, on_screen.indexes());
             chains.sort_unstable();
             let selected = counted(chains.len(), "chain");
-            let selection =
-                View { run: Arc::clone(run), chains: chains.into(), grading: view.grading.clone() };
+            let selection = View { run: Arc::clone(run), chains: chains.into(), ..view.clone() };
 
             let edits = workspace.own_edit_count() + drafts.len();
             if edits > 0 {

@@ -1,0 +1,66 @@
+//! Whole words and phrases of a step.
+
+/// Runs of letters and digits, LaTeX commands such as `\implies`, and each other symbol alone.
+pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        rest = rest.trim_start();
+        let first = rest.chars().next()?;
+        let after = &rest[first.len_utf8()..];
+        let after = match first {
+            '\\' => after.trim_start_matches(|c: char| c.is_ascii_alphabetic()),
+            _ if first.is_alphanumeric() => after.trim_start_matches(char::is_alphanumeric),
+            _ => after,
+        };
+        let token = &rest[..rest.len() - after.len()];
+        rest = after;
+        Some(token)
+    })
+}
+
+/// Some tokens in a row, in any letter case and with any spacing.
+#[derive(Debug)]
+pub struct Phrase(Vec<String>);
+
+impl Phrase {
+    /// `None` for nothing but spaces.
+    pub fn new(text: &str) -> Option<Self> {
+        let wanted: Vec<String> = tokens(text).map(str::to_lowercase).collect();
+        (!wanted.is_empty()).then_some(Self(wanted))
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        let is_same = |token: &str, wanted: &String| {
+            if token.is_ascii() {
+                token.eq_ignore_ascii_case(wanted)
+            } else {
+                token.to_lowercase() == *wanted
+            }
+        };
+        let mut ahead = tokens(text);
+        while let Some(token) = ahead.next() {
+            if is_same(token, &self.0[0]) {
+                let mut next = ahead.clone();
+                if self.0[1..].iter().all(|wanted| next.next().is_some_and(|token| is_same(token, wanted))) {
+                    return true;
+                }
+            }
+        }
+        false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_phrase_is_whole_tokens_in_a_row() {
+        let text = "However, we\nget x=12 \\implies Été";
+        let expected = ["However", ",", "we", "get", "x", "=", "12", "\\implies", "Été"];
+        assert_eq!(tokens(text).collect::<Vec<_>>(), expected);
+        let has = |phrase| Phrase::new(phrase).unwrap().is_in(text);
+        assert_eq!(["however", "we get", "x = 12", "\\implies", "été"].map(has), [true; 5]);
+        assert_eq!(["how", "however we", "x = 1", "implies", "été x"].map(has), [false; 5]);
+    }
+}

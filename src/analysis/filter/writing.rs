@@ -1,0 +1,107 @@
+//! Writing filters: completing what is being typed, and making terms that mean exactly what they are given.
+
+use std::collections::BTreeSet;
+
+use super::field::Field;
+use super::syntax::{self, Tree};
+use crate::analysis::View;
+use crate::analysis::descriptor::DescriptorValue;
+
+/// `(example, what it keeps)`, for the help.
+pub const TERMS: &[(&str, &str)] = &[
+    ("discount", "chains with that word, or nearly that word"),
+    ("\"ten percent\"", "chains with exactly that text"),
+    ("split=gsm8k,math", "a field equal to one of these; also != and ~"),
+    ("steps>8  min>=0.9", "a number compared by <, <=, >, >= or ="),
+    ("step.text=however", "steps with that whole word or quoted phrase"),
+    ("step.text~/\\d+%/", "steps that match a regular expression"),
+    ("step.length>458", "steps; also step.position and step.score"),
+    ("step.label=wrong", "steps; also step.accepted and step.equation"),
+    ("detection=late", "chains caught early, exact, late or never"),
+    ("tag=units  verdict=no_error", "chains by their review"),
+    ("saved=NAME", "what a saved filter keeps"),
+    ("a OR b", "either; terms side by side must all hold"),
+    ("-(a OR b)", "the opposite of a term or a group"),
+];
+
+/// A name or a value, in quotes if it would otherwise be read as more than itself.
+pub fn quoted(text: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || "_.-+/\\".contains(c);
+    if !text.is_empty() && text.chars().all(is_plain) && !text.starts_with(['-', '/']) {
+        return text.to_owned();
+    }
+    let quote = if text.contains('"') { '\'' } else { '"' };
+    format!("{quote}{text}{quote}")
+}
+
+/// `key=value`, whatever they hold.
+pub fn term(key: &str, value: &str) -> String {
+    if value.contains('"') && value.contains('\'') {
+        // No quotes can hold both kinds.
+        let escaped: String = value.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect();
+        let (start, end) = if key == "step.text" { ("", "") } else { ("^", "$") };
+        return format!("{}~/{start}{escaped}{end}/", quoted(key));
+    }
+    format!("{}={}", quoted(key), quoted(value))
+}
+
+/// A filter that keeps what both of these keep.
+pub fn both(first: &str, second: &str) -> String {
+    let operand = |query: &str| match syntax::parse(query) {
+        Ok(Tree::Any(_)) => format!("({})", query.trim()),
+        _ => query.trim().to_owned(),
+    };
+    format!("{} {}", operand(first), operand(second)).trim().to_owned()
+}
+
+/// What the last word of `query` could become: a field's name, or after `name=` one of its values.
+/// Returns the byte offset from which a candidate replaces the query.
+pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
+    /// Values are gathered from this many chains, so that a key stays quick on a large run.
+    const SAMPLE: usize = 5_000;
+    let word = query.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches(['-', '(']);
+    let fields = Field::all(&view.run);
+    let sample = || {
+        let spread = (0..view.run.chains().len()).step_by(view.run.chains().len() / SAMPLE + 1);
+        view.verdicts.judged_chains().take(SAMPLE).chain(spread)
+    };
+    let (typed, candidates): (&str, BTreeSet<String>) = match word.split_once('=') {
+        None => {
+            let is_in_use = |field: &Field| match field {
+                Field::Saved => !view.run.saved_filters.is_empty(),
+                _ => sample().any(|index| field.any_value(view, index, Some(0), |_| true) == Some(true)),
+            };
+            let in_use = fields.iter().filter(|(name, field)| starts_like(name, word) && is_in_use(field));
+            (word, in_use.map(|(name, _)| name.clone()).collect())
+        }
+        Some((name, typed)) => {
+            let mut values = BTreeSet::new();
+            match Field::named(&fields, name.trim_end_matches('!')).filter(|field| !field.is_running_text()) {
+                None => {}
+                Some(Field::Saved) => values.extend(view.run.saved_filters.keys().cloned()),
+                Some(field) if !field.vocabulary().is_empty() => {
+                    values.extend(field.vocabulary().iter().map(ToString::to_string));
+                }
+                Some(field) => {
+                    for index in sample() {
+                        field.any_value(view, index, None, |value| {
+                            if let DescriptorValue::Category(value) = value
+                                && value.len() <= 60
+                            {
+                                values.insert(value.into_owned());
+                            }
+                            false
+                        });
+                    }
+                }
+            }
+            (typed, values)
+        }
+    };
+    let fitting = candidates.iter().filter(|candidate| starts_like(candidate, typed));
+    (query.len() - typed.len(), fitting.map(|candidate| quoted(candidate)).collect())
+}
+
+fn starts_like(candidate: &str, typed: &str) -> bool {
+    candidate.to_lowercase().starts_with(&typed.to_lowercase())
+}
