@@ -189,7 +189,7 @@ fn change(file: &Path, change: impl FnOnce(&mut Vec<Kept>)) -> Result<()> {
     if let Some(folder) = file.parent() {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
     }
-    let output = Output::new(file, &[])?;
+    let output = Output::in_turn(file, &[])?;
     let mut all = read_all(file)?;
     change(&mut all);
     output.write_text(&format!("{:#}\n", json!({ "version": VERSION, "choices": all })))

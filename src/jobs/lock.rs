@@ -2,9 +2,12 @@
 
 use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use sha2::{Digest, Sha256};
+
+const POLL: Duration = Duration::from_millis(3);
 
 /// A hidden, empty file beside the output. The output itself cannot carry the lock, as it gets replaced.
 /// The system frees the lock of a process that dies, so a file that is left behind blocks nobody.
@@ -15,7 +18,9 @@ pub struct Lock {
 }
 
 impl Lock {
-    pub fn take(output: &Path) -> Result<Self> {
+    /// Waits for another holder for at most `patience`.
+    pub fn take(output: &Path, patience: Duration) -> Result<Self> {
+        let start = Instant::now();
         let name = Sha256::digest(output.file_name().unwrap_or_default().as_encoded_bytes());
         let path = output.with_file_name(format!(".prmscope-{name:.16x}.lock"));
         loop {
@@ -25,6 +30,7 @@ impl Lock {
                 Err(error) => File::open(&path).map_err(|_| error)?,
             };
             match file.try_lock() {
+                Err(TryLockError::WouldBlock) if start.elapsed() < patience => std::thread::sleep(POLL),
                 Err(TryLockError::WouldBlock) => {
                     bail!(
                         "another prmscope is writing it, or it is named twice; wait, or choose another name"

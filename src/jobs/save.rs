@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use tempfile::NamedTempFile;
@@ -23,12 +24,22 @@ pub struct Output {
 impl Output {
     /// Checks now what could otherwise fail after hours of work.
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        Self::locked(path, inputs, Duration::ZERO)
+    }
+
+    /// For a file that is read, changed and written back in a moment, so that another writer is worth waiting for.
+    pub fn in_turn(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        Self::locked(path, inputs, Duration::from_secs(20))
+    }
+
+    fn locked(path: &Path, inputs: &[PathBuf], patience: Duration) -> Result<Self> {
         let mut output = Self::checked(path, inputs)?;
         if let Some(file) = output.file() {
             // A file that an input folder holds is the user's, even if it is not read.
             let is_its_folder = |input: &PathBuf| fs::canonicalize(input).ok().as_deref() == file.parent();
             ensure!(!file.exists() || !inputs.iter().any(is_its_folder), is_an_input(path));
-            let lock = Lock::take(file).with_context(|| format!("cannot write {}", path.display()))?;
+            let lock =
+                Lock::take(file, patience).with_context(|| format!("cannot write {}", path.display()))?;
             output._lock = Some(Arc::new(lock));
         }
         Ok(output)
@@ -63,11 +74,13 @@ impl Output {
         self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
     }
 
+    fn folder(&self) -> &Path {
+        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+    }
+
     fn temporary(&self) -> io::Result<NamedTempFile> {
-        let folder =
-            self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
         // Created as any file is, so that the umask decides who may read a new one.
-        tempfile::Builder::new().prefix(".prmscope-").make_in(folder, |path| File::create_new(path))
+        tempfile::Builder::new().prefix(".prmscope-").make_in(self.folder(), |path| File::create_new(path))
     }
 
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
@@ -87,6 +100,8 @@ impl Output {
                 buffered(temporary.as_file_mut())?;
                 temporary.as_file().sync_all()?;
                 temporary.persist(path)?;
+                // The new name is safe only once its folder is. Not every system can sync one.
+                let _ = File::open(self.folder()).and_then(|folder| folder.sync_all());
                 Ok(())
             }
         };
