@@ -37,6 +37,9 @@ pub struct SavedEdit {
     /// Which model that was. Edits from before identities were saved have only its name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<ModelIdentity>,
+    /// One per step. Where there are none, those of an earlier entry for the same text stand.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<Option<bool>>,
 }
 
 impl SavedEdit {

@@ -23,6 +23,27 @@ impl Workspace {
         child
     }
 
+    /// Sets or clears one label of a saved edit, and returns the entry that is still to be stored.
+    /// `None` if the chain is no saved edit: the labels of a file are changed by verdicts alone.
+    pub fn label_edit(&mut self, chain: usize, step: usize, label: Option<bool>) -> Option<SavedEdit> {
+        let (parent, child) = (self.run.parent_index(chain)?, &self.run.chains()[chain]);
+        let intent = child.edit.as_ref().filter(|_| is_manual(child))?.intent?;
+        let mut labels = child.labels.clone();
+        labels.resize(child.steps.len(), None);
+        *labels.get_mut(step)? = label;
+        let edit = SavedEdit {
+            parent: self.run.chains()[parent].text().fingerprint(),
+            problem: child.problem.clone(),
+            steps: child.steps.clone(),
+            intent,
+            live: None,
+            model: None,
+            labels,
+        };
+        self.add_edit(parent, edit.clone());
+        Some(edit)
+    }
+
     /// The hand-made edits with their parents as a run of their own. `drafts` adds unsaved ones, each with its original.
     pub fn own_edits(&self, drafts: &[(Chain, SavedEdit)]) -> Run {
         let whole = View::whole(Arc::clone(&self.run), Grading::of(""));
@@ -112,13 +133,17 @@ fn new_child(run: &Run, parent: usize, edit: &SavedEdit, is_free: impl Fn(&str) 
     }
 }
 
-/// Gives the child the edit's intent, and both chains the scores that were saved with it.
+/// Gives the child the edit's intent and labels, and both chains the scores that were saved with it.
 fn describe(run: &mut Run, parent: usize, child: usize, edit: &SavedEdit) {
     run.annotate(child, |chain| {
         if let Some(own) = &mut chain.edit
             && own.kind == MANUAL
         {
             own.intent = Some(edit.intent);
+            if edit.labels.len() == chain.steps.len() {
+                let has_any = edit.labels.iter().any(Option::is_some);
+                chain.labels = if has_any { edit.labels.clone() } else { Vec::new() };
+            }
         }
     });
     let Some((model_name, saved)) = &edit.live else { return };

@@ -171,10 +171,12 @@ impl Workspace {
     fn rebuild(&mut self, mut run: Run, mut texts: TextIndex, review: Contents) {
         let key = |edit: &SavedEdit| (edit.parent.clone(), edit.text().fingerprint());
         // Edits saved here are in the store too. They keep their turn, so that tracks keep their names.
+        // An earlier entry for the same text may hold scores or labels that they do not.
+        let entry_key = |edit: &SavedEdit| (key(edit), edit.live.is_some(), edit.labels.clone());
         let mut saved_here = HashSet::new();
         for overlay in &self.overlays {
             if let Overlay::Edit(edit) = overlay {
-                saved_here.insert(key(edit));
+                saved_here.insert(entry_key(edit));
             }
         }
         let mut orphans = HashSet::new();
@@ -184,7 +186,7 @@ impl Workspace {
                 orphans.insert(key(edit));
             }
         };
-        for edit in review.edits.iter().filter(|edit| !saved_here.contains(&key(edit))) {
+        for edit in review.edits.iter().filter(|edit| !saved_here.contains(&entry_key(edit))) {
             restore(edit, &mut run, &mut texts);
         }
         for overlay in &self.overlays {

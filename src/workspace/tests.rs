@@ -36,6 +36,7 @@ fn edit(
         intent: Intent::Break,
         live: Some(("prm".into(), [vec![Some(before); 2], vec![Some(after); 2]])),
         model,
+        labels: Vec::new(),
     }
 }
 
@@ -63,6 +64,41 @@ fn a_version_1_review_opens_whole() {
         (run.chains()[3].steps[1].as_str(), run.gain(3, "starter", Aggregation::Min)),
         ("The answer is 25.", Some(-0.5))
     );
+}
+
+#[test]
+fn labels_on_an_edit_and_its_scores_outlive_each_other_a_reload_and_a_restart() {
+    let folder = tempfile::tempdir().unwrap();
+    let open = || Workspace::with_store(run_of(&["a"]), Store::in_folder(folder.path()));
+    let store = |edit: SavedEdit| open().store().append("x", &[review::Entry::Edit(edit.into())]).unwrap();
+    let reloaded =
+        |workspace: &Workspace| workspace.reload(NewVersion::OfFile(run_of(&["a"]))).workspace().clone();
+    let known = |workspace: &Workspace| {
+        let child = &workspace.run().chains()[1];
+        (child.labels.clone(), child.score("prm (2)", 1))
+    };
+    let scored = edit(&run_of(&["a"]).chains()[0], "x", Some(model("1")), [0.5, 0.75]);
+    store(scored.clone());
+
+    let mut first = open();
+    assert_eq!(first.label_edit(0, 0, Some(false)), None);
+    store(first.label_edit(1, 1, Some(false)).unwrap());
+    let mut second = open();
+    second.add_edit(0, scored.clone());
+    store(scored);
+    for workspace in [&first, &reloaded(&first), &second, &reloaded(&second), &open()] {
+        assert_eq!(known(workspace), (vec![None, Some(false)], Ok(0.75)));
+    }
+    store(second.label_edit(1, 1, None).unwrap());
+    assert_eq!(known(&open()), (Vec::new(), Ok(0.75)));
+}
+
+#[test]
+fn a_stored_label_on_an_edit_is_read() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/chains-v1.jsonl");
+    let run = formats::read(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
+    let workspace = Workspace::with_store(run, Store::in_folder(&path.with_file_name("review-v1-labels")));
+    assert_eq!(workspace.run().chains()[3].labels, [Some(true), Some(false)]);
 }
 
 #[test]

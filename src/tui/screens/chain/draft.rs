@@ -99,6 +99,7 @@ impl Draft {
             intent: self.intent,
             live: None,
             model: None,
+            labels: Vec::new(),
         };
         if let Some((info, _)) = live.ready()
             && let Some(before) = live.all_of(self.original.text())
