@@ -1,10 +1,12 @@
-//! Whole pieces of work, from a run to a result, for either front end. Each keeps what it has finished,
-//! and goes on from there. None prints: they tell through `Control` and their results.
+//! Whole pieces of work, from a run to a result, for either front end. Each long one keeps what it has
+//! finished, and goes on from there. None prints: they tell through `Control` and their results.
 
 pub mod against;
 pub mod check;
+pub mod explain;
 pub mod journal;
 pub mod perturb;
+mod probe;
 pub mod repair;
 pub mod score;
 pub mod search;

@@ -1,0 +1,153 @@
+//! Asking a scorer about one step in many variants of its chain.
+
+pub mod pieces;
+
+use std::ops::Range;
+
+use anyhow::{Context, Result, anyhow, ensure};
+
+use crate::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
+use crate::control::Control;
+use crate::prm::Scorer;
+use crate::text::numbers::counted;
+
+/// After so many errors in a row it is the scorer that is broken, and not the texts that it was given.
+const MOST_ERRORS: usize = 3;
+
+/// Some bytes of the problem, which is part 0, or of the step with this number.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Piece {
+    pub part: usize,
+    pub range: Range<usize>,
+}
+
+/// A chain's text, and the step in it that is asked about.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Variant {
+    pub problem: String,
+    pub steps: Vec<String>,
+    pub step: usize,
+    /// For each step, the original's step that it is, or is left of.
+    pub origins: Vec<usize>,
+}
+
+impl Variant {
+    /// All of `text` that the step's score depends on.
+    pub fn read_by(model: &ModelIdentity, text: ChainText<'_>, step: usize) -> Result<Self> {
+        ensure!(!text.steps.is_empty(), "this chain has no step text");
+        ensure!(step < text.steps.len(), "this chain has only {}", counted(text.steps.len(), "step"));
+        let steps = if model.reads_ahead() { text.steps } else { &text.steps[..=step] }.to_vec();
+        Ok(Self { problem: text.problem.to_owned(), origins: (0..steps.len()).collect(), steps, step })
+    }
+
+    pub fn text(&self) -> ChainText<'_> {
+        ChainText { problem: &self.problem, steps: &self.steps }
+    }
+
+    /// Every part, cut by `split`, in the order of reading.
+    pub fn pieces(&self, split: fn(&str) -> Vec<Range<usize>>) -> Vec<Piece> {
+        let of_part =
+            |part| split(part_of(self.text(), part)).into_iter().map(move |range| Piece { part, range });
+        (0..=self.steps.len()).flat_map(of_part).collect()
+    }
+
+    /// `cuts` are in the order of reading. Another step of which they leave nothing is dropped.
+    pub fn without(&self, cuts: &[Piece]) -> Self {
+        let mut variant = self.clone();
+        for cuts in cuts.chunk_by(|one, other| one.part == other.part).rev() {
+            let ranges: Vec<_> = cuts.iter().map(|cut| cut.range.clone()).collect();
+            let left = pieces::without(part_of(self.text(), cuts[0].part), &ranges);
+            match cuts[0].part.checked_sub(1) {
+                None => variant.problem = left,
+                Some(step) if step == self.step || !left.is_empty() => variant.steps[step] = left,
+                Some(step) => {
+                    variant.steps.remove(step);
+                    variant.origins.remove(step);
+                    variant.step -= usize::from(step < self.step);
+                }
+            }
+        }
+        variant
+    }
+}
+
+pub fn part_of(text: ChainText<'_>, part: usize) -> &str {
+    part.checked_sub(1).map_or(text.problem, |step| &text.steps[step])
+}
+
+/// The most requests to a judge for a variant of a chain of `steps` that differs from `part` on.
+pub fn requests_from(model: &ModelIdentity, steps: usize, part: usize) -> usize {
+    match model.served_judge() {
+        // The questions about earlier steps have been asked.
+        Some(judge) if judge.mode == JudgeMode::YesNo => judge.requests(steps - part.saturating_sub(1)),
+        Some(judge) => judge.requests(steps),
+        None => 0,
+    }
+}
+
+/// A scorer that may fail on some variants without ending the work.
+pub struct Probe<'a> {
+    scorer: &'a mut dyn Scorer,
+    control: &'a Control,
+    errors_in_a_row: usize,
+}
+
+impl<'a> Probe<'a> {
+    pub fn new(scorer: &'a mut dyn Scorer, control: &'a Control) -> Self {
+        Self { scorer, control, errors_in_a_row: 0 }
+    }
+
+    /// How many variants [`Self::scores`] should get at a time.
+    pub fn batch(&self) -> usize {
+        self.scorer.info().batch.max(1)
+    }
+
+    /// The score that all others are compared with, and without which nothing can be done.
+    pub fn original_score(&mut self, original: &Variant) -> Result<f64> {
+        let scores = self.scorer.score(original.text(), self.control)?.scores;
+        let (name, number) = (&self.scorer.info().name, original.step + 1);
+        let rejected = scores.iter().position(|&score| score == Ok(0.0));
+        match (*scores.get(original.step).context("the scorer left a step out")?, rejected) {
+            (Ok(score), _) => Ok(score),
+            (Err(Missing::NotJudged), Some(earlier)) if self.scorer.info().identity.reads_ahead() => {
+                Err(anyhow!("{name} rejects step {}, and so says nothing of step {number}", earlier + 1))
+            }
+            (Err(missing), _) => Err(anyhow!("{name} gives step {number} no score: {}", missing.reason())),
+        }
+    }
+
+    pub fn scores(&mut self, variants: &[Variant]) -> Result<Vec<Score>> {
+        self.control.check()?;
+        let texts: Vec<_> = variants.iter().map(Variant::text).collect();
+        let error = match self.scorer.score_many(&texts, self.control) {
+            Ok(passes) => {
+                self.errors_in_a_row = 0;
+                let score = |place: usize| {
+                    *passes
+                        .get(place)
+                        .and_then(|pass| pass.scores.get(variants[place].step))
+                        .unwrap_or(&Err(Missing::Misaligned))
+                };
+                return Ok((0..variants.len()).map(score).collect());
+            }
+            Err(error) => error,
+        };
+        self.control.check()?;
+        if variants.len() > 1 {
+            return variants.iter().map(|variant| self.score(variant)).collect();
+        }
+        self.errors_in_a_row += 1;
+        if self.errors_in_a_row >= MOST_ERRORS {
+            return Err(error);
+        }
+        self.control.note(format!("one variant has no score: {error:#}"));
+        Ok(vec![Err(Missing::Failed)])
+    }
+
+    pub fn score(&mut self, variant: &Variant) -> Result<Score> {
+        Ok(self.scores(std::slice::from_ref(variant))?[0])
+    }
+}
+
+#[cfg(test)]
+pub mod examples;
