@@ -10,6 +10,7 @@ mod probe;
 pub mod repair;
 pub mod score;
 pub mod search;
+pub mod shrink;
 pub mod train;
 
 use std::path::Path;

@@ -1,0 +1,124 @@
+//! A shrunk chain, with its labels, in words and as a run.
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::chain::{Chain, ChainText, Check, Edit, Run};
+use crate::control::Control;
+use crate::prm::Scorer;
+use crate::report::page::{Page, Tone};
+use crate::text::numbers::{count, counted};
+use crate::workflow::probe::pieces;
+use crate::workflow::score::add_track;
+
+const KIND: &str = "shrink";
+
+/// No step, sentence or word can be taken from it, outside the step itself, without changing the verdict.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Shrunk {
+    pub problem: String,
+    pub steps: Vec<String>,
+    /// For each step, the original's step that it is, or is left of.
+    pub origins: Vec<usize>,
+    /// Where the step now is.
+    pub step: usize,
+    pub score: f64,
+    pub original_score: f64,
+    pub is_accepted: bool,
+    pub tries: usize,
+    /// Tries in which the step had no score. Their text was kept.
+    pub unscored: usize,
+}
+
+pub(super) fn word_count(text: ChainText<'_>) -> usize {
+    pieces::words(text.problem).len() + text.steps.iter().map(|step| pieces::words(step).len()).sum::<usize>()
+}
+
+impl Shrunk {
+    pub fn text(&self) -> ChainText<'_> {
+        ChainText { problem: &self.problem, steps: &self.steps }
+    }
+
+    /// A step that is whole keeps its label. Nobody has judged what is left of another.
+    pub fn labels(&self, original: ChainText<'_>, labels: &[Option<bool>]) -> Vec<Option<bool>> {
+        let label = |(step, &origin): (&String, &usize)| match labels.get(origin) {
+            Some(&label) if original.steps[origin] == *step => label,
+            Some(_) | None => None,
+        };
+        let labels: Vec<_> = self.steps.iter().zip(&self.origins).map(label).collect();
+        if labels.iter().any(Option::is_some) { labels } else { Vec::new() }
+    }
+
+    pub fn summary(&self, original: ChainText<'_>) -> String {
+        let (before, after) = (word_count(original), word_count(self.text()));
+        let verdict = if self.is_accepted { "accepted" } else { "rejected" };
+        let mut summary = if before == after {
+            format!("Nothing can be left out with the step still {verdict} ({:.3}).", self.score)
+        } else {
+            format!(
+                "From {} to {}, and from {} to {}: the step is still {verdict} ({:.3}, was {:.3}).",
+                count(before),
+                counted(after, "word"),
+                count(original.steps.len()),
+                counted(self.steps.len(), "step"),
+                self.score,
+                self.original_score
+            )
+        };
+        if self.unscored > 0 {
+            summary +=
+                &format!(" In {} of {} tries it had no score, so less may do.", self.unscored, self.tries);
+        }
+        summary
+    }
+
+    pub fn page(&self, original: ChainText<'_>) -> Page {
+        let mut page = Page::default();
+        page.heading(format!("The least text around step {}", self.origins[self.step] + 1));
+        page.text(Tone::Strong, self.summary(original));
+        if !self.problem.is_empty() {
+            page.text(Tone::Plain, format!("problem: {}", self.problem));
+        }
+        for (step, origin) in self.steps.iter().zip(&self.origins) {
+            page.text(Tone::Plain, format!("step {}: {step}", origin + 1));
+        }
+        page
+    }
+
+    pub fn json(&self, original: ChainText<'_>) -> Value {
+        json!({
+            "step": self.step + 1,
+            "score": self.score,
+            "original_score": self.original_score,
+            "words": word_count(self.text()),
+            "original_words": word_count(original),
+            "tries": self.tries,
+            "unscored": self.unscored,
+        })
+    }
+
+    /// The chain of `source` that was shrunk, then this one as its edit, both with the scorer's track.
+    pub fn to_run(
+        &self,
+        source: &Run,
+        chain: usize,
+        scorer: &mut dyn Scorer,
+        control: &Control,
+    ) -> Result<Run> {
+        let original = source.chains()[chain].as_original();
+        let smaller = Chain {
+            id: format!("{}~{KIND}", original.id),
+            problem: self.problem.clone(),
+            steps: self.steps.clone(),
+            labels: self.labels(original.text(), &original.labels),
+            edit: Some(Box::new(Edit::new(&original.id, KIND, None, Check::Unverified))),
+            fields: original.fields_for_edit(),
+            ..Chain::default()
+        };
+        let mut run = Run::new(&source.name, vec![original, smaller]);
+        run.provenance.clone_from(&source.provenance);
+        let name = scorer.info().name.clone();
+        add_track(&mut run, &name, scorer, None, control)?;
+        Ok(run)
+    }
+}
