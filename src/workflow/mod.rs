@@ -11,6 +11,7 @@ pub mod repair;
 pub mod score;
 pub mod search;
 pub mod shrink;
+pub mod similar;
 pub mod train;
 
 use std::path::Path;

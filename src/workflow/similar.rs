@@ -1,0 +1,237 @@
+//! The steps of a run that are worded most like one step. It takes no model.
+//!
+//! Likeness is the cosine between two steps' sets of words, numbers and symbols, in which a rare one weighs more.
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use anyhow::{Context, Result};
+use rayon::prelude::*;
+use serde_json::{Value, json};
+
+use crate::analysis::stats::Rate;
+use crate::analysis::{Pick, View};
+use crate::chain::ChainText;
+use crate::control::Control;
+use crate::report::page::{Page, Table, Tone};
+use crate::text::numbers::{count, counted, percent};
+use crate::text::one_line;
+
+/// Tokens are known by a hash of so many bits, which makes every look-up an index.
+const BITS: u32 = 20;
+/// How rare a token is, is judged on so many chains.
+const SAMPLE: usize = 2_000;
+const CHAINS_PER_TASK: usize = 4_096;
+const LEAST_LIKENESS: f32 = 0.05;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Similar {
+    pub chain: usize,
+    pub step: usize,
+    /// From 0 to 1, which the same tokens give.
+    pub likeness: f64,
+}
+
+/// The likest first. A step that follows the same text as another, as in a chain and its edits, is listed once,
+/// and the step asked about not at all.
+pub fn steps(
+    view: &View,
+    text: ChainText<'_>,
+    step: usize,
+    most: usize,
+    control: &Control,
+) -> Result<Vec<Similar>> {
+    let own = text.steps.get(step).context("this step has no text to compare")?;
+    let (weights, mut reader) = (squared_weights(view), TokenReader::new());
+    let (mut is_own, mut own_weight) = (vec![false; 1 << BITS], 0.0);
+    reader.distinct(own, |token| {
+        is_own[token] = true;
+        own_weight += weights[token];
+    });
+
+    let done = AtomicUsize::new(0);
+    let compare = |chains: &[usize]| {
+        control.check()?;
+        let (mut reader, mut found) = (TokenReader::new(), Vec::new());
+        for &chain in chains {
+            for (step, other) in view.chain(chain).steps.iter().enumerate() {
+                let (mut shared, mut weight) = (0.0, 0.0);
+                reader.distinct(other, |token| {
+                    weight += weights[token];
+                    shared += if is_own[token] { weights[token] } else { 0.0 };
+                });
+                let likeness = shared / (weight * own_weight).sqrt();
+                if likeness >= LEAST_LIKENESS && view.has_step(chain, step) {
+                    found.push(Similar { chain, step, likeness: f64::from(likeness.min(1.0)) });
+                }
+            }
+        }
+        let done = done.fetch_add(chains.len(), Ordering::Relaxed) + chains.len();
+        control.items("comparing chains", done, view.chains.len());
+        Ok(found)
+    };
+    let mut found =
+        view.chains.par_chunks(CHAINS_PER_TASK).map(compare).collect::<Result<Vec<_>>>()?.concat();
+    found.par_sort_by(|one, other| other.likeness.total_cmp(&one.likeness));
+
+    let mut seen = BTreeSet::from([text.prefix(step + 1)]);
+    let is_new = |similar: &Similar| seen.insert(view.chain(similar.chain).text().prefix(similar.step + 1));
+    Ok(found.into_iter().filter(is_new).take(most).collect())
+}
+
+/// Of each token, by its inverse document frequency.
+fn squared_weights(view: &View) -> Vec<f32> {
+    let (mut uses, mut steps, mut reader) = (vec![0.0f32; 1 << BITS], 0.0, TokenReader::new());
+    for step in view.iter().step_by(view.chains.len() / SAMPLE + 1).flat_map(|chain| &chain.steps) {
+        steps += 1.0;
+        reader.distinct(step, |token| uses[token] += 1.0);
+    }
+    let weight = |uses: f32| (1.0 + (steps + 1.0) / (uses + 1.0)).ln().powi(2);
+    let of_unseen = weight(0.0);
+    uses.into_iter().map(|uses| if uses == 0.0 { of_unseen } else { weight(uses) }).collect()
+}
+
+struct TokenReader {
+    /// For each token, the number of the last text that had it.
+    last_seen: Vec<u32>,
+    texts: u32,
+}
+
+impl TokenReader {
+    fn new() -> Self {
+        Self { last_seen: vec![0; 1 << BITS], texts: 0 }
+    }
+
+    /// A token is a run of letters in any case, a run of digits, or one other character that is no space.
+    fn distinct(&mut self, text: &str, mut each: impl FnMut(usize)) {
+        // Chinese and Japanese have no spaces, so each of their characters stands alone.
+        let is_letter = |character: &char| character.is_alphabetic() && *character < '\u{3040}';
+        let mix = |hash: u64, character: char| {
+            (hash.rotate_left(23) ^ u64::from(character.to_ascii_lowercase()))
+                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+        };
+        self.texts += 1;
+        let mut characters = text.chars().peekable();
+        while let Some(first) = characters.next() {
+            let mut hash = mix(0, first);
+            if is_letter(&first) {
+                while let Some(letter) = characters.next_if(is_letter) {
+                    hash = mix(hash, letter);
+                }
+            } else if first.is_ascii_digit() {
+                while let Some(digit) = characters.next_if(char::is_ascii_digit) {
+                    hash = mix(hash, digit);
+                }
+            } else if first.is_whitespace() {
+                continue;
+            }
+            let token = (hash >> (u64::BITS - BITS)) as usize;
+            if std::mem::replace(&mut self.last_seen[token], self.texts) != self.texts {
+                each(token);
+            }
+        }
+    }
+}
+
+/// With the scores of the view's scorer.
+pub fn page(view: &View, found: &[Similar]) -> Page {
+    let mut page = Page::default();
+    page.heading("Similar steps");
+    if found.is_empty() {
+        page.text(Tone::Dim, "No other step is worded anything like it.");
+        return page;
+    }
+    let mut table = Table::new(["chain", ">step", ">likeness", ">score", "label", "text"]);
+    let (mut wrong_accepted, mut correct_rejected) = (Rate::default(), Rate::default());
+    for &Similar { chain: index, step, likeness } in found {
+        let chain = view.chain(index);
+        let (score, label) = (chain.score(&view.grading.scorer, step), chain.label(step));
+        let mut tone = Tone::Plain;
+        if let (Ok(score), Some(is_correct)) = (score, label) {
+            let fails = view.grading.accepts(score) != is_correct;
+            if is_correct { &mut correct_rejected } else { &mut wrong_accepted }.add(fails);
+            tone = if fails { Tone::Bad } else { Tone::Good };
+        }
+        let cells = [
+            chain.id.as_str().into(),
+            (step + 1).to_string().into(),
+            percent(likeness).into(),
+            score.map_or_else(
+                |missing| Tone::Dim.of(missing.reason()),
+                |score| tone.of(format!("{score:.3}")),
+            ),
+            label.map_or("", |is_correct| if is_correct { "correct" } else { "wrong" }).into(),
+            one_line(&chain.steps[step], 160).into(),
+        ];
+        table.row(cells, vec![Pick { chain: index, step: Some(step) }]);
+    }
+    let mut failures = Vec::new();
+    for (rate, verb, noun) in
+        [(wrong_accepted, "accepts", "wrong step"), (correct_rejected, "rejects", "correct step")]
+    {
+        if rate.total > 0 {
+            failures.push(format!("{verb} {} of {}", count(rate.hits), counted(rate.total, noun)));
+        }
+    }
+    if !failures.is_empty() {
+        page.text(Tone::Plain, format!("Among these, {} {}.", view.grading.scorer, failures.join(" and ")));
+    }
+    page.table(table);
+    page
+}
+
+pub fn json(view: &View, found: &[Similar]) -> Value {
+    let record = |&Similar { chain, step, likeness }: &Similar| {
+        let chain = view.chain(chain);
+        json!({
+            "chain": chain.id,
+            "step": step + 1,
+            "likeness": likeness,
+            "score": chain.score(&view.grading.scorer, step).ok(),
+            "label": chain.label(step),
+            "text": chain.steps[step],
+        })
+    };
+    json!({"scorer": view.grading.scorer, "similar": found.iter().map(record).collect::<Vec<_>>()})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Grading;
+    use crate::chain::{Chain, Run};
+
+    fn chains_like(first: &str, others: &[(&str, &str)]) -> Vec<usize> {
+        let chain = |&(problem, step): &(&str, &str)| Chain {
+            problem: problem.to_owned(),
+            steps: vec![step.to_owned()],
+            ..Chain::default()
+        };
+        let chains = [("p", first)].iter().chain(others).map(chain).collect();
+        let view = View::whole(Run::new("run", chains), Grading::of(""));
+        let found = steps(&view, view.chain(0).text(), 0, 9, &Control::unwatched()).unwrap();
+        found.iter().map(|similar| similar.chain).collect()
+    }
+
+    #[test]
+    fn a_rare_word_counts_for_more_than_common_ones() {
+        let others = [
+            ("a", "so the sum"),
+            ("b", "DIVISIBLE by"),
+            ("c", "so the rest"),
+            ("d", "nothing"),
+            ("e", "so the end"),
+        ];
+        assert_eq!(chains_like("so the divisible", &others), [2, 1, 3, 5]);
+        assert_eq!(chains_like("共有三个", &[("a", "没了"), ("b", "还有三个")]), [2]);
+    }
+
+    #[test]
+    fn the_same_step_after_the_same_text_is_no_other_step() {
+        assert_eq!(
+            chains_like("2 + 2 = 5", &[("p", "2 + 2 = 5"), ("q", "2 + 2 = 5"), ("q", "2 + 2 = 5")]),
+            [2]
+        );
+        assert_eq!(chains_like("", &[("q", ""), ("q", "words")]), [0; 0]);
+    }
+}
