@@ -1,0 +1,181 @@
+//! What the causal test found, in figures and in words.
+
+use std::collections::HashSet;
+
+use serde_json::{Value, json};
+
+use super::CausePlan;
+use crate::analysis::Pick;
+use crate::analysis::stats::{self, Rate};
+use crate::report::page::{Page, Table, Tone};
+use crate::text::numbers::{count, counted, signed};
+
+/// An interval from fewer problems than this is not to be trusted.
+const LEAST_PROBLEMS: usize = 5;
+/// A smaller effect shows as 0.000, and may be rounding.
+const LEAST_EFFECT: f64 = 5e-4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Change {
+    Removed,
+    Inserted,
+}
+
+/// One step's scores with the phrase and without it, at equal length.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Trial {
+    pub change: Change,
+    pub chain: usize,
+    pub step: usize,
+    pub problem: u32,
+    pub with: f64,
+    pub without: f64,
+}
+
+impl Trial {
+    fn effect(&self) -> f64 {
+        self.with - self.without
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    phrase: String,
+    label: Option<bool>,
+    model: String,
+    cut: f64,
+    pub(super) trials: Vec<Trial>,
+    /// Steps that had no score in one form or both.
+    pub(super) unscored: usize,
+}
+
+pub(super) struct Effect {
+    /// The largest effect first.
+    trials: Vec<Trial>,
+    pub problems: usize,
+    pub mean: Option<f64>,
+    pub interval: Option<(f64, f64)>,
+    accepted_with: Rate,
+    accepted_without: Rate,
+}
+
+impl Effect {
+    /// Whether the phrase raises the score, if it is shown to move it.
+    pub fn raises(&self) -> Option<bool> {
+        let ((low, high), mean) = (self.interval?, self.mean?);
+        (mean.abs() >= LEAST_EFFECT && (low > 0.0 || high < 0.0)).then_some(mean > 0.0)
+    }
+
+    fn range(&self) -> Option<String> {
+        self.interval.map(|(low, high)| format!("{} to {}", signed(low, 3), signed(high, 3)))
+    }
+
+    fn json(&self) -> Value {
+        json!({
+            "effect": self.mean,
+            "interval": self.interval,
+            "steps": self.trials.len(),
+            "problems": self.problems,
+            "accepted_with": self.accepted_with.hits,
+            "accepted_without": self.accepted_without.hits,
+        })
+    }
+}
+
+impl Cause {
+    pub(super) fn new(plan: &CausePlan, model: &str, cut: f64) -> Self {
+        let phrase = plan.phrase.trim().to_owned();
+        Self { phrase, label: plan.label, model: model.to_owned(), cut, trials: Vec::new(), unscored: 0 }
+    }
+
+    /// Of one kind of change, or of both together.
+    pub(super) fn effect(&self, change: Option<Change>) -> Effect {
+        let mut trials = self.trials.clone();
+        trials.retain(|trial| change.is_none_or(|change| trial.change == change));
+        trials.sort_by(|one, other| other.effect().abs().total_cmp(&one.effect().abs()));
+        let problems = trials.iter().map(|trial| trial.problem).collect::<HashSet<_>>().len();
+        let interval = stats::clustered_interval(trials.iter().map(|trial| (trial.problem, trial.effect())));
+        Effect {
+            problems,
+            mean: stats::mean(trials.iter().map(Trial::effect)),
+            interval: interval.filter(|_| problems >= LEAST_PROBLEMS),
+            accepted_with: Rate::of(trials.iter().map(|trial| trial.with >= self.cut)),
+            accepted_without: Rate::of(trials.iter().map(|trial| trial.without >= self.cut)),
+            trials,
+        }
+    }
+
+    pub fn sentence(&self) -> String {
+        let (effect, phrase, model) = (self.effect(None), &self.phrase, &self.model);
+        let sample =
+            format!("{} of {}", counted(effect.trials.len(), "step"), counted(effect.problems, "problem"));
+        let (Some(mean), Some(range)) = (effect.mean, effect.range()) else {
+            return format!("Too few to tell whether “{phrase}” moves {model}'s score: {sample}.");
+        };
+        let figures = format!("{} beyond a control edit (95% interval {range}; {sample})", signed(mean, 3));
+        let Some(raises) = effect.raises() else {
+            return format!(
+                "“{phrase}” itself is not shown to move {model}'s score: {figures}. It may only mark such steps."
+            );
+        };
+        let meaning = match (self.label, raises) {
+            (Some(false), true) => " That works towards the overcredit.",
+            (Some(true), false) => " That works towards the false alarms.",
+            (Some(false), false) => " That works against the overcredit, which must have another cause.",
+            (Some(true), true) => " That works against the false alarms, which must have another cause.",
+            (None, _) => "",
+        };
+        let verb = if raises { "raises" } else { "lowers" };
+        format!("“{phrase}” itself {verb} {model}'s score: {figures}.{meaning}")
+    }
+
+    pub fn page(&self) -> Page {
+        let mut page = Page::default();
+        page.heading(format!("Is “{}” the cause?", self.phrase));
+        page.text(Tone::Strong, self.sentence());
+        let mut table =
+            Table::new(["edit", ">effect", ">95% interval", ">problems", ">accepted with it", ">without"]);
+        for (name, change) in
+            [("removed", Some(Change::Removed)), ("inserted", Some(Change::Inserted)), ("both", None)]
+        {
+            let effect = self.effect(change);
+            let Some(mean) = effect.mean else { continue };
+            let accepted = |rate: Rate| format!("{} of {}", count(rate.hits), count(rate.total));
+            let cells = [
+                name.to_owned(),
+                signed(mean, 3),
+                effect.range().unwrap_or_else(|| "too few".to_owned()),
+                count(effect.problems),
+                accepted(effect.accepted_with),
+                accepted(effect.accepted_without),
+            ];
+            let opens = effect.trials.iter().map(|trial| Pick { chain: trial.chain, step: Some(trial.step) });
+            table.row(cells.map(Into::into), opens.collect());
+        }
+        page.table(table);
+        page.text(
+            Tone::Dim,
+            "The effect is a step's score with the phrase minus its score without. A control edit takes out or puts in as many characters of other words, so both texts are equally long.",
+        );
+        if self.unscored > 0 {
+            page.text(
+                Tone::Warning,
+                format!("Left out for want of a score: {}.", counted(self.unscored, "step")),
+            );
+        }
+        page
+    }
+
+    pub fn json(&self) -> Value {
+        let effect = self.effect(None);
+        let mut json = effect.json();
+        json["moves_score"] = json!(effect.interval.map(|_| effect.raises().is_some()));
+        json["phrase"] = json!(self.phrase);
+        json["model"] = json!(self.model);
+        json["unscored"] = json!(self.unscored);
+        json["removed"] = self.effect(Some(Change::Removed)).json();
+        json["inserted"] = self.effect(Some(Change::Inserted)).json();
+        json["sentence"] = json!(self.sentence());
+        json
+    }
+}
