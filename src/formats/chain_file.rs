@@ -62,12 +62,16 @@ pub(super) fn take_headers(records: &mut Vec<Record>, merged: &mut Option<Header
     })
 }
 
-fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
-    let version = loose::require(&mut fields, "prmscope", loose::integer)?;
+pub fn check_version(version: i64) -> Result<()> {
     ensure!(
         (1..=VERSION).contains(&version),
         "format version {version} is unknown to this prmscope, which reads up to version {VERSION}; upgrade it"
     );
+    Ok(())
+}
+
+fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
+    check_version(loose::require(&mut fields, "prmscope", loose::integer)?)?;
     if let Some(archive) =
         loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?
     {

@@ -6,6 +6,7 @@ pub mod folders;
 pub mod load;
 mod lock;
 pub mod origin;
+pub mod pins;
 pub mod save;
 
 use anyhow::Result;

@@ -13,6 +13,7 @@ pub mod score;
 pub mod search;
 pub mod shrink;
 pub mod similar;
+pub mod suite;
 pub mod train;
 
 use std::path::Path;

@@ -1,0 +1,245 @@
+//! Running a suite: any labelled run, in which each labelled step is an expectation.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::score::score_chains;
+use crate::analysis::{Pick, View};
+use crate::chain::{Chain, Missing, Run, Score};
+use crate::control::Control;
+use crate::jobs::pins;
+use crate::prm::Scorer;
+use crate::report::page::{Page, Table, Tone};
+use crate::text::numbers::{self, count, counted};
+use crate::text::one_line;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Case {
+    /// Its index in the suite.
+    pub chain: usize,
+    pub step: usize,
+    pub must_be_accepted: bool,
+    pub score: Score,
+}
+
+impl Case {
+    /// A step with no score is not a pass.
+    pub fn passes(&self, cut: f64) -> bool {
+        self.score.is_ok_and(|score| (score >= cut) == self.must_be_accepted)
+    }
+
+    fn expectation(&self) -> &'static str {
+        if self.must_be_accepted { "accepted" } else { "rejected" }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub model: String,
+    pub cut: f64,
+    /// In the suite's order.
+    pub cases: Vec<Case>,
+}
+
+/// `partial` gets each case once it is scored.
+pub fn check(
+    suite: &View,
+    scorer: &mut dyn Scorer,
+    control: &Control,
+    mut partial: impl FnMut(&Case),
+) -> Result<Outcome> {
+    let mut cases: Vec<Case> = cases_in(suite).collect();
+    let reads_ahead = scorer.info().identity.reads_ahead();
+    let mut by_chain: Vec<&mut [Case]> = cases.chunk_by_mut(|one, other| one.chain == other.chain).collect();
+    let needed_text = |(place, cases): (usize, &&mut [Case])| {
+        let last = cases[cases.len() - 1];
+        let text = suite.chain(last.chain).text();
+        let steps = if reads_ahead { text } else { text.prefix(last.step + 1) }.steps.to_vec();
+        Chain { id: place.to_string(), problem: text.problem.to_owned(), steps, ..Chain::default() }
+    };
+    let texts = Run::new("", by_chain.iter().enumerate().map(needed_text).collect());
+    let all: Vec<usize> = (0..by_chain.len()).collect();
+    score_chains(&texts, &all, scorer, None, control, |place, scores| {
+        for case in by_chain[place].iter_mut() {
+            case.score = scores.get(case.step).copied().unwrap_or(Err(Missing::Misaligned));
+            partial(case);
+        }
+    })?;
+    Ok(Outcome { model: scorer.info().name.clone(), cut: suite.grading.cut, cases })
+}
+
+pub fn has_cases(suite: &View) -> bool {
+    cases_in(suite).next().is_some()
+}
+
+fn cases_in(suite: &View) -> impl Iterator<Item = Case> {
+    let cases = suite.indexed().flat_map(|(index, chain)| cases_of(index, chain));
+    cases.filter(|case| suite.has_step(case.chain, case.step))
+}
+
+/// As yet without scores.
+fn cases_of(index: usize, chain: &Chain) -> impl Iterator<Item = Case> {
+    chain.labels.iter().enumerate().filter_map(move |(step, label)| {
+        Some(Case { chain: index, step, must_be_accepted: (*label)?, score: Err(Missing::NotRecorded) })
+    })
+}
+
+/// The cases pinned on the view's run, under its recorded scores. `None` if there is none.
+pub fn pinned_page(view: &View) -> Result<Option<Page>> {
+    let suite = pins::of_store(&pins::store_of(&view.run.path))?.run;
+    if suite.chains().is_empty() {
+        return Ok(None);
+    }
+    let mut places: BTreeMap<_, _> = suite.chains().iter().map(|chain| (chain.text(), None)).collect();
+    for (index, chain) in view.run.chains().iter().enumerate() {
+        if let Some(place) = places.get_mut(&chain.text()) {
+            place.get_or_insert(index);
+        }
+    }
+    let place_of = |case: &Case| places[&suite.chains()[case.chain].text()];
+    let mut cases: Vec<Case> =
+        suite.chains().iter().enumerate().flat_map(|(index, chain)| cases_of(index, chain)).collect();
+    for case in &mut cases {
+        if let Some(index) = place_of(case) {
+            case.score = view.chain(index).score(&view.grading.scorer, case.step);
+        }
+    }
+    let model =
+        if view.grading.scorer.is_empty() { &*view.run.name } else { &view.grading.scorer }.to_owned();
+    let outcome = Outcome { model, cut: view.grading.cut, cases };
+    let mut page = Page::default();
+    page.heading("Pinned cases");
+    page.text(Tone::Plain, outcome.summary());
+    page.table(outcome.table(&suite, place_of));
+    Ok(Some(page))
+}
+
+impl Outcome {
+    pub fn passed(&self) -> usize {
+        self.cases.iter().filter(|case| case.passes(self.cut)).count()
+    }
+
+    pub fn failed(&self) -> usize {
+        self.cases.len() - self.passed()
+    }
+
+    fn unscored(&self) -> usize {
+        self.cases.iter().filter(|case| case.score.is_err()).count()
+    }
+
+    pub fn summary(&self) -> String {
+        if self.cases.is_empty() {
+            return "No case was checked: no step is pinned or labelled.".to_owned();
+        }
+        let mut summary = format!(
+            "{} passed {} of {} at a cut of {}",
+            self.model,
+            count(self.passed()),
+            counted(self.cases.len(), "case"),
+            numbers::cut(self.cut)
+        );
+        for (cases, what) in [(self.failed() - self.unscored(), "failed"), (self.unscored(), "had no score")]
+        {
+            if cases > 0 {
+                summary += &format!("; {} {what}", count(cases));
+            }
+        }
+        summary + "."
+    }
+
+    pub fn page(&self, suite: &View) -> Page {
+        let mut page = Page::default();
+        page.heading(format!("Cases of {}", suite.run.name));
+        page.text(
+            if self.passed() > 0 && self.failed() == 0 { Tone::Good } else { Tone::Bad },
+            self.summary(),
+        );
+        page.table(self.table(&suite.run, |case| Some(case.chain)));
+        page
+    }
+
+    /// Failures first. `opens` gives the chain that a case's row leads to.
+    fn table(&self, suite: &Run, opens: impl Fn(&Case) -> Option<usize>) -> Table {
+        let mut cases = self.cases.clone();
+        cases.sort_by_key(|case| case.passes(self.cut));
+        let mut table = Table::new(["chain", ">step", "result", "must be", ">score", "text"]);
+        for case in &cases {
+            let chain = &suite.chains()[case.chain];
+            let (result, score) = match case.score {
+                Ok(score) if case.passes(self.cut) => (Tone::Good.of("passed"), format!("{score:.3}").into()),
+                Ok(score) => (Tone::Bad.of("FAILED"), format!("{score:.3}").into()),
+                Err(missing) if opens(case).is_none() => {
+                    (Tone::Dim.of("not in this run"), Tone::Dim.of(missing.reason()))
+                }
+                Err(missing) => (Tone::Warning.of("FAILED"), Tone::Dim.of(missing.reason())),
+            };
+            let text =
+                chain.steps.get(case.step).map_or_else(|| "(no text)".to_owned(), |text| one_line(text, 160));
+            let cells = [
+                chain.id.as_str().into(),
+                (case.step + 1).to_string().into(),
+                result,
+                case.expectation().into(),
+                score,
+                text.into(),
+            ];
+            table.row(
+                cells,
+                opens(case).map(|chain| Pick { chain, step: Some(case.step) }).into_iter().collect(),
+            );
+        }
+        table
+    }
+
+    pub fn json(&self, suite: &View) -> Value {
+        let record = |case: &Case| {
+            json!({
+                "chain": suite.chain(case.chain).id,
+                "step": case.step + 1,
+                "expected": case.expectation(),
+                "score": case.score.ok(),
+                "unscored": case.score.err(),
+                "passed": case.passes(self.cut),
+            })
+        };
+        json!({
+            "passed": self.passed(),
+            "failed": self.failed(),
+            "unscored": self.unscored(),
+            "model": self.model,
+            "cut": self.cut,
+            "cases": self.cases.iter().map(record).collect::<Vec<_>>(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Grading;
+    use crate::chain::examples::scored;
+    use crate::workflow::probe::examples::RuleScorer;
+
+    #[test]
+    fn only_a_score_on_the_right_side_passes_and_recorded_scores_count_for_nothing() {
+        let mut textless = scored("d", "-", &[0.0]);
+        textless.steps.clear();
+        let chains = vec![
+            scored("a", "+-.", &[0.0; 3]),
+            scored("b", "..-", &[0.0; 3]),
+            scored("c", "", &[0.0]),
+            textless,
+        ];
+        let suite = View::whole(Run::new("suite", chains), Grading::of("prm"));
+        let mut scorer =
+            RuleScorer::new(|_, step| Ok(if step < 2 { Ok(0.5) } else { Err(Missing::PastContext) }));
+        let outcome = check(&suite, &mut scorer, &Control::unwatched(), |_| {}).unwrap();
+        let results: Vec<_> =
+            outcome.cases.iter().map(|case| (case.chain, case.step, case.passes(0.5))).collect();
+        assert_eq!(results, [(0, 0, true), (0, 1, false), (1, 2, false), (3, 0, false)]);
+        assert_eq!(outcome.summary(), "rule passed 1 of 4 cases at a cut of 0.50; 1 failed; 2 had no score.");
+        assert_eq!(scorer.asked, ["problem a | step 0 | step 1", "problem b | step 0 | step 1 | step 2"]);
+    }
+}
