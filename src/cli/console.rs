@@ -16,7 +16,7 @@ use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::report::{self, page::Page};
 use crate::text::numbers::counted;
-use crate::text::{visible, visible_lines};
+use crate::text::{safe_json, visible, visible_lines};
 
 /// More skipped records than this are counted but not listed.
 const LISTED: usize = 20;
@@ -89,6 +89,10 @@ pub fn say(message: impl AsRef<str>) {
 pub fn print(text: &str) -> Result<()> {
     clear_progress();
     Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
+}
+
+pub fn print_json(value: &serde_json::Value) -> Result<()> {
+    print(&safe_json(&format!("{value:#}\n")))
 }
 
 /// On standard output, unless the result itself went there.

@@ -2,11 +2,13 @@
 
 mod console;
 mod convert;
+mod explain;
 mod explore;
 mod flags;
 mod inspect;
 mod manual;
 mod models;
+mod one_step;
 mod perturb;
 mod picture;
 mod provenance;
@@ -16,6 +18,7 @@ mod report;
 mod review;
 mod score;
 mod search;
+mod suite;
 mod train;
 
 use std::path::PathBuf;
@@ -64,6 +67,16 @@ enum Batch {
     Convert(InOut),
     /// Add the live model's scores to every chain
     Score(score::Args),
+    /// Show which sentences and words moved one step's live score
+    Explain(explain::ExplainArgs),
+    /// Cut a chain down to the least text for which the live model still fails on a step
+    Shrink(explain::ShrinkArgs),
+    /// List the steps that are worded most like one step, with their scores
+    Similar(explain::SimilarArgs),
+    /// Add to a suite that a step must be rejected, or accepted
+    Pin(suite::PinArgs),
+    /// Check the live model against every labelled step; exit 1 unless all pass
+    Test(suite::TestArgs),
     /// Apply the suite of edits, and score parents and children
     Perturb(perturb::Args),
     /// Search for exploits with MAP-Elites
@@ -112,6 +125,11 @@ impl Batch {
             Self::Inspect(args) => inspect::run(args, shared, control),
             Self::Convert(files) => convert::run(files, shared, control),
             Self::Score(args) => score::run(args, shared, control),
+            Self::Explain(args) => explain::explain(args, shared, control),
+            Self::Shrink(args) => explain::shrink(args, shared, control),
+            Self::Similar(args) => explain::similar(args, shared, control),
+            Self::Pin(args) => suite::pin(args, shared, control),
+            Self::Test(args) => suite::test(args, shared, control),
             Self::Perturb(args) => perturb::run(args, shared, control),
             Self::Search(args) => search::run(args, shared, control),
             Self::Train(args) => train::run(args, shared, control),

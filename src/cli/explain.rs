@@ -1,0 +1,90 @@
+//! `prmscope explain`, `shrink` and `similar`, which each look into one step.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::console::{print, print_json, say, summarise};
+use super::flags::Shared;
+use super::one_step::OneStep;
+use crate::control::Control;
+use crate::jobs::save::Output;
+use crate::prm;
+use crate::report::text;
+use crate::workflow::{explain, shrink, similar};
+
+#[derive(clap::Args, Debug)]
+pub struct ExplainArgs {
+    #[command(flatten)]
+    step: OneStep,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn explain(args: &ExplainArgs, shared: &Shared, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(shared, control)?;
+    let chain = &run.chains()[chain];
+    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let explanation = explain::run(chain.text(), step, scorer.as_mut(), control, |_| {})?;
+    if !args.json {
+        return print(&text::render(&explanation.page(chain.text(), step, shared.cut)));
+    }
+    let mut json = explanation.json(chain.text());
+    (json["chain"], json["step"], json["model"]) =
+        (json!(chain.id), json!(step + 1), json!(scorer.info().name));
+    print_json(&json)
+}
+
+#[derive(clap::Args, Debug)]
+pub struct ShrinkArgs {
+    #[command(flatten)]
+    step: OneStep,
+    /// The chain file to write, with the original and then the smaller chain; - for standard output
+    #[arg(short, long, value_name = "OUT.jsonl", default_value = "-")]
+    output: PathBuf,
+    /// Print the summary as one JSON object
+    #[arg(long, requires = "output")]
+    json: bool,
+}
+
+pub fn shrink(args: &ShrinkArgs, shared: &Shared, control: &Control) -> Result<()> {
+    let output = Output::new(&args.output, std::slice::from_ref(&args.step.path))?;
+    ensure!(!args.json || output.file().is_some(), "--json takes standard output, so -o must name a file");
+    let (run, index, step) = args.step.read(shared, control)?;
+    let (text, label) = (run.chains()[index].text(), run.chains()[index].label(step));
+    if label.is_none() {
+        say(format!("step {} has no label, so its verdict is kept, whether that is right or not", step + 1));
+    }
+    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let shrunk = shrink::run(text, step, label, shared.cut, scorer.as_mut(), control, |_| {})?;
+    let mut pair = shrunk.to_run(&run, index, scorer.as_mut(), control)?;
+    pair.provenance.insert("command".to_owned(), super::provenance::command_line().into());
+    output.write_run(&pair)?;
+    if args.json { print_json(&shrunk.json(text)) } else { summarise(&shrunk.page(text), &output) }
+}
+
+#[derive(clap::Args, Debug)]
+pub struct SimilarArgs {
+    #[command(flatten)]
+    step: OneStep,
+    /// How many steps to list
+    #[arg(long, value_name = "N", default_value = "20")]
+    top: NonZeroUsize,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn similar(args: &SimilarArgs, shared: &Shared, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(shared, control)?;
+    let view = shared.view(run)?;
+    let found = similar::steps(&view, view.chain(chain).text(), step, args.top.get(), control)?;
+    if args.json {
+        print_json(&similar::json(&view, &found))
+    } else {
+        print(&text::render(&similar::page(&view, &found)))
+    }
+}

@@ -1,0 +1,101 @@
+//! `prmscope pin` and `prmscope test`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+
+use super::console::{print, print_json, read_view, say};
+use super::flags::Shared;
+use super::one_step::OneStep;
+use crate::control::Control;
+use crate::jobs::pins::{self, Pin};
+use crate::prm;
+use crate::report::text;
+use crate::text::numbers::counted;
+use crate::workflow::suite;
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Expectation {
+    Rejected,
+    Accepted,
+    /// Take the step's pin away
+    Nothing,
+}
+
+#[derive(clap::Args, Debug)]
+pub struct PinArgs {
+    #[command(flatten)]
+    step: OneStep,
+    /// What the step must be [default: as its label says]
+    #[arg(long, value_enum, value_name = "VERDICT")]
+    expect: Option<Expectation>,
+    /// The chain file to pin to [default: PATH.review/suites/pinned.jsonl]
+    #[arg(long, value_name = "SUITE.jsonl")]
+    suite: Option<PathBuf>,
+}
+
+pub fn pin(args: &PinArgs, shared: &Shared, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(shared, control)?;
+    let chain = &run.chains()[chain];
+    let expected = match args.expect {
+        Some(Expectation::Rejected) => Some(false),
+        Some(Expectation::Accepted) => Some(true),
+        Some(Expectation::Nothing) => None,
+        None => Some(
+            chain.label(step).context("the step has no label; add --expect rejected or --expect accepted")?,
+        ),
+    };
+    let file = args.suite.clone().map_or_else(|| pins::file_for(&pins::store_of(&run.path)), Ok)?;
+    let pin = Pin {
+        id: chain.id.clone(),
+        problem: chain.problem.clone(),
+        steps: chain.steps.clone(),
+        step,
+        expected,
+    };
+    let cases = counted(pins::pin(&file, &pin, std::slice::from_ref(&args.step.path))?.count(), "case");
+    let state =
+        expected.map_or(
+            "is not pinned",
+            |is_accepted| if is_accepted { "must be accepted" } else { "must be rejected" },
+        );
+    say(format!("step {} of {} {state}; {} has {cases}", step + 1, chain.id, file.display()));
+    Ok(())
+}
+
+#[derive(clap::Args, Debug)]
+pub struct TestArgs {
+    /// Any labelled runs: a correct step must be accepted, and a wrong one rejected
+    #[arg(required = true, value_name = "SUITE")]
+    paths: Vec<PathBuf>,
+    /// Test the cases that were pinned on these runs, instead of their labels
+    #[arg(long)]
+    pinned: bool,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
+    let mut paths = args.paths.clone();
+    if args.pinned {
+        for path in &mut paths {
+            let file = pins::existing_file(&pins::store_of(path));
+            *path = file.with_context(|| format!("nothing is pinned on {}", path.display()))?;
+        }
+    }
+    let view = read_view(&paths, shared, control)?;
+    let outcome = if suite::has_cases(&view) {
+        suite::check(&view, prm::open(&shared.model_options(), control)?.as_mut(), control, |_| {})?
+    } else {
+        suite::Outcome { model: String::new(), cut: shared.cut, cases: Vec::new() }
+    };
+    let printed =
+        if args.json { print_json(&outcome.json(&view)) } else { print(&text::render(&outcome.page(&view))) };
+    // A reader that stops early, as `head` does, must not turn a failure into a pass.
+    ensure!(!outcome.cases.is_empty(), "no case was checked");
+    ensure!(outcome.failed() == 0, "{} of {} failed", outcome.failed(), counted(outcome.cases.len(), "case"));
+    let skipped = view.run.skipped.len();
+    ensure!(skipped == 0, "{} could not be read, so not every case was checked", counted(skipped, "record"));
+    printed
+}
