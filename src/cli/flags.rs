@@ -198,6 +198,7 @@ impl Shared {
             dims: self.dims.clone().unwrap_or_default(),
             ranges: self.ranges.clone().unwrap_or_default(),
             choices_file: choices::usual_file(),
+            filters_file: crate::jobs::saved_filters::usual_file(),
             chosen: None,
         }
     }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::console::{print, read_runs, say, tell_of};
 use super::flags::Shared;
@@ -18,6 +18,7 @@ use crate::control::Control;
 use crate::jobs::export::{self, ExportFormat};
 use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
+use crate::jobs::saved_filters;
 use crate::report::gate::Gate;
 use crate::report::{Settings, json, pages, text};
 use crate::text::numbers::counted;
@@ -53,6 +54,12 @@ pub struct Args {
     /// Write the chains in view as a chain file
     #[arg(long, value_name = "FILE")]
     chains: Option<PathBuf>,
+    /// Keep --filter under this name, for use as `saved=NAME` or as an axis in any run
+    #[arg(long, value_name = "NAME")]
+    save_filter: Option<String>,
+    /// Forget the filter of this name
+    #[arg(long, value_name = "NAME")]
+    forget_filter: Option<String>,
     #[command(flatten)]
     picture: Picture,
 }
@@ -90,6 +97,10 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     }
     let subjects =
         runs.into_iter().map(|run| subject(run, args, shared, control)).collect::<Result<Vec<Subject>>>()?;
+
+    if let Some(subject) = subjects.first() {
+        keep_filters(args, &subject.spec.query, &subject.view.run)?;
+    }
 
     let mut tripped = Ok(());
     for subject in &subjects {
@@ -147,6 +158,18 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     // Freeing a large run chain by chain takes longer than ending the process.
     std::mem::forget(subjects);
     tripped
+}
+
+fn keep_filters(args: &Args, query: &str, run: &Run) -> Result<()> {
+    if let Some(name) = &args.save_filter {
+        ensure!(!query.trim().is_empty(), "--save-filter needs a --filter to save");
+        saved_filters::save(name, query, run).context("--save-filter")?;
+        say(format!("saved; use it as --filter saved={name}, or as --x saved={name}"));
+    }
+    if let Some(name) = &args.forget_filter {
+        saved_filters::save(name, "", run).context("--forget-filter")?;
+    }
+    Ok(())
 }
 
 /// Most of a large file is the text of its steps, which the figures need only for edits and verdicts.

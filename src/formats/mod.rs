@@ -79,6 +79,8 @@ pub struct ReadOptions {
     pub logits: bool,
     /// Where earlier choices of fields are remembered, if they are to be used.
     pub choices_file: Option<PathBuf>,
+    /// Likewise for the filters that the user has saved.
+    pub filters_file: Option<PathBuf>,
     /// Just made in the UI. It wins over flags and over what is remembered.
     pub chosen: Option<FieldChoice>,
 }

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
+use super::saved_filters;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::formats::{self, Input};
@@ -24,7 +25,9 @@ pub fn sample_paths() -> Vec<PathBuf> {
 
 /// A file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
 pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
-    load_input(path, options, control)?.into_run()
+    let mut run = load_input(path, options, control)?.into_run()?;
+    saved_filters::attach(options.filters_file.as_deref(), &mut run);
+    Ok(run)
 }
 
 fn load_input(path: &Path, options: &ReadOptions, control: &Control) -> Result<Input> {
@@ -65,6 +68,7 @@ pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> 
         *uses.entry(run.name.clone()).or_default() += 1;
     }
     for run in &mut runs {
+        saved_filters::attach(options.filters_file.as_deref(), run);
         if uses[&run.name] > 1
             && let Some(folder) = run.path.parent().and_then(Path::file_name)
         {

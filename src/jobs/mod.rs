@@ -8,6 +8,7 @@ mod lock;
 pub mod origin;
 pub mod pins;
 pub mod save;
+pub mod saved_filters;
 
 use anyhow::Result;
 

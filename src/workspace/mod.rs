@@ -18,7 +18,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use crate::analysis::verdicts::Verdicts;
-use crate::chain::{Run, Verdict};
+use crate::chain::{Run, SavedFilters, Verdict};
 use crate::jobs::save::Output;
 use crate::jobs::{folders, load};
 use crate::review::{self, Contents, SavedEdit, Store};
@@ -88,7 +88,8 @@ impl Workspace {
     }
 
     /// A run that was made from this one, and shares its review. No file holds it yet.
-    pub fn derive(&self, run: Run) -> Self {
+    pub fn derive(&self, mut run: Run) -> Self {
+        run.saved_filters = Arc::clone(&self.run.saved_filters);
         let mut verdicts = (*self.verdicts).clone();
         verdicts.attach(&run);
         Self { run: run.into(), verdicts: verdicts.into(), store: self.store.clone(), ..Self::default() }
@@ -132,6 +133,11 @@ impl Workspace {
 
     pub fn into_parts(self) -> (Run, Verdicts) {
         (Arc::unwrap_or_clone(self.run), Arc::unwrap_or_clone(self.verdicts))
+    }
+
+    pub fn set_saved_filters(&mut self, filters: SavedFilters) {
+        Arc::make_mut(&mut self.run).saved_filters = filters;
+        self.revision += 1;
     }
 
     /// Grows with every change.

@@ -100,6 +100,9 @@ impl Workspace {
                 }
             }
         }
+        if next.run.saved_filters != self.run.saved_filters {
+            Arc::make_mut(&mut next.run).saved_filters = Arc::clone(&self.run.saved_filters);
+        }
         std::mem::swap(&mut self.run, &mut next.run);
         std::mem::swap(&mut self.verdicts, &mut next.verdicts);
         std::mem::swap(&mut self.texts, &mut next.texts);

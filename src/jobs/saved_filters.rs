@@ -1,0 +1,111 @@
+//! Filters that the user has named. They are kept for the user, not for a run, so one name serves every checkpoint.
+
+use std::collections::BTreeMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::folders;
+use super::save::Output;
+use crate::analysis::filter::{self, Filter};
+use crate::chain::{Run, SavedFilters};
+
+const VERSION: u64 = 1;
+
+pub fn usual_file() -> Option<PathBuf> {
+    Some(folders::data()?.join("filters.json"))
+}
+
+/// A file that cannot be read is no reason not to open the run.
+pub(super) fn attach(file: Option<&Path>, run: &mut Run) {
+    match file.map(read) {
+        Some(Ok(filters)) => run.saved_filters = filters.into(),
+        Some(Err(error)) => run.notes.push(format!("your saved filters are not used: {error:#}")),
+        None => {}
+    }
+}
+
+/// Saves a filter that fits `run`, or with an empty `query` forgets the name. Returns all that are saved then.
+pub fn save(name: &str, query: &str, run: &Run) -> Result<SavedFilters> {
+    let file = usual_file().context("there is no folder to keep filters in; set XDG_DATA_HOME")?;
+    save_in(&file, name.trim(), query.trim(), run)
+}
+
+fn save_in(file: &Path, name: &str, query: &str, run: &Run) -> Result<SavedFilters> {
+    let is_allowed = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
+    ensure!(
+        name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed),
+        "a filter's name is letters and digits, with - or _ between them"
+    );
+    if let Some(folder) = file.parent() {
+        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    }
+    let output = Output::in_turn(file, &[])?;
+    let mut all = read(file)?;
+    let known = all.len();
+    all.retain(|other, _| !other.eq_ignore_ascii_case(name));
+    if query.is_empty() {
+        ensure!(all.len() < known, "no filter is saved as `{name}`");
+    } else {
+        all.insert(name.to_owned(), query.to_owned());
+        let mut run = run.clone();
+        run.saved_filters = all.clone().into();
+        if let Err(error) = Filter::parse(&filter::term("saved", name), &run) {
+            bail!("the filter is not saved: {}", error.cause);
+        }
+    }
+    output.write_text(&format!("{:#}\n", json!({ "version": VERSION, "filters": all })))?;
+    Ok(all.into())
+}
+
+fn read(file: &Path) -> Result<BTreeMap<String, String>> {
+    let read = || {
+        let contents: Value = match std::fs::read(file) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(BTreeMap::new());
+            }
+            bytes => serde_json::from_slice(&bytes?)?,
+        };
+        let Some(version) = contents["version"].as_u64() else { bail!("it has no version") };
+        ensure!(version <= VERSION, "it is of version {version}, which needs a newer prmscope");
+        Ok(BTreeMap::deserialize(&contents["filters"])?)
+    };
+    read().with_context(|| file.display().to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FIRST_VERSION: &str = include_str!("../../tests/fixtures/filters-v1.json");
+
+    #[test]
+    fn a_refused_filter_changes_nothing() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, run) = (folder.path().join("filters.json"), Run::default());
+        std::fs::write(&file, FIRST_VERSION).unwrap();
+        for (name, query) in
+            [("a b", "x"), ("new", "(x OR"), ("hedged", "saved=long-and-hedged"), ("absent", "")]
+        {
+            assert!(save_in(&file, name, query, &run).is_err(), "{name}");
+        }
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), FIRST_VERSION);
+        save_in(&file, "Hedged", "step.text=maybe", &run).unwrap();
+        let left = save_in(&file, "long-and-hedged", "", &run).unwrap();
+        assert_eq!(Vec::from_iter(left.keys()), ["Hedged"]);
+        assert_eq!(read(&file).unwrap(), *left);
+    }
+
+    #[test]
+    fn a_later_version_is_refused_by_name_and_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, mut run) = (folder.path().join("filters.json"), Run::default());
+        std::fs::write(&file, r#"{"version": 2}"#).unwrap();
+        assert!(save_in(&file, "a", "b", &run).is_err());
+        attach(Some(&file), &mut run);
+        assert!(run.notes[0].contains("version 2"), "{:?}", run.notes);
+    }
+}
