@@ -261,6 +261,11 @@ impl Descriptor {
         }
     }
 
+    /// Whether its bins are made from the scorer's own scores or from the labels, and so predict failure for nothing.
+    pub fn gives_verdicts_away(&self) -> bool {
+        matches!(self, Self::Detection | Self::StepLabel | Self::StepAccepted | Self::StepScore(None))
+    }
+
     /// Whether its bins can change with the scorer, the cut or the aggregation.
     pub fn follows_grading(&self) -> bool {
         matches!(

@@ -7,8 +7,9 @@ use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::descriptor::Descriptor;
+use super::discrimination::{JudgedStep, Reversal, StepFigures};
 use super::metric::{Metric, Observation, Summary};
-use super::stats::{self, Rate};
+use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
 use crate::chain::Run;
 
@@ -20,63 +21,122 @@ const CHAINS_PER_PART: usize = 2_048;
 pub struct Cell {
     /// Worst first.
     pub observations: Vec<Observation>,
-    /// The metric's counterpart over the same bins.
+    /// The rate that must be read beside the metric, since moving the cut trades one for the other.
     pub counterpart: Rate,
     pub failures: Rate,
     pub value: Option<f64>,
+    /// 95%, by problem.
+    pub interval: Option<Interval>,
+    /// Its labelled steps, whatever the metric.
+    pub steps: StepFigures,
     /// In an archive of our own: the candidates that were scored here, of which the observations are the best.
     pub candidates: Option<usize>,
 }
 
 type Cells = BTreeMap<(usize, usize), Cell>;
 
-fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Cells {
-    let mut cells = Cells::new();
+/// What falls in a cell, before any figure is worked out.
+#[derive(Default)]
+struct Tally {
+    observations: Vec<Observation>,
+    steps: Vec<JudgedStep>,
+}
+
+type Tallies = BTreeMap<(usize, usize), Tally>;
+
+fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Tallies {
+    let mut tallies = Tallies::new();
     for &index in chains {
         let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(view, index, None)));
+        let varies = [x, y].map(|axis| axis.descriptor.varies_by_step());
         let bin = |which: usize, axis: &Axis, step| {
-            if axis.descriptor.varies_by_step() { axis.bin(view, index, step) } else { *of_chain[which] }
+            if varies[which] { axis.bin(view, index, step) } else { *of_chain[which] }
         };
-        let place = |seen: &Observation| bin(0, x, seen.step).zip(bin(1, y, seen.step));
+        let place = |step| bin(0, x, step).zip(bin(1, y, step));
+        // Under a filter on steps, a whole chain stands where a step that the filter chose does.
+        let chosen = || view.steps.as_ref().and_then(|_| view.step_to_show(index.into()));
         metric.observe(view, index, |seen| {
-            if let Some(place) = place(&seen) {
-                cells.entry(place).or_default().observations.push(seen);
+            if let Some(place) = place(seen.step.or_else(chosen)) {
+                tallies.entry(place).or_default().observations.push(seen);
             }
         });
-        metric.counterpart().observe(view, index, |seen| {
-            if let Some(place) = place(&seen) {
-                cells.entry(place).or_default().counterpart.add(seen.is_failure);
+        for (step, is_correct, score) in view.judged_steps(index) {
+            if let Some(place) = place(Some(step)) {
+                let problem = view.run.problem_number(index);
+                tallies.entry(place).or_default().steps.push(JudgedStep { score, problem, is_correct });
             }
-        });
+        }
     }
-    cells
+    tallies
+}
+
+impl Tally {
+    fn absorb(&mut self, part: &Self) {
+        self.observations.extend(&part.observations);
+        self.steps.extend(&part.steps);
+    }
 }
 
 impl Cell {
-    fn absorb(&mut self, part: &Self) {
-        self.observations.extend(&part.observations);
-        self.counterpart = Rate {
-            hits: self.counterpart.hits + part.counterpart.hits,
-            total: self.counterpart.total + part.counterpart.total,
+    fn of(tally: Tally, view: &View, metric: Metric, run_false_alarms: Option<f64>) -> Self {
+        let Tally { mut observations, steps } = tally;
+        let steps = StepFigures::of(steps, view.grading.cut, run_false_alarms);
+        metric.sort(&mut observations);
+        if metric == Metric::FprAtEqualFnr {
+            for seen in &mut observations {
+                seen.is_failure = steps.equal_cut.is_some_and(|cut| seen.value >= cut);
+            }
+        }
+        let failures = Rate::of(observations.iter().map(|seen| seen.is_failure));
+        let values = observations.iter().map(|seen| seen.value);
+        let problems = observations.iter().map(|seen| view.run.problem_number(seen.chain));
+        let (value, interval) = match (metric, metric.summary()) {
+            (Metric::FprAtEqualFnr, _) => {
+                (steps.at_equal_false_alarms.and_then(Rate::value), steps.equal_interval())
+            }
+            (Metric::Auroc, _) => (steps.auroc, steps.auroc_interval()),
+            (_, Summary::Rate) => {
+                let outcomes = observations.iter().map(|seen| seen.is_failure);
+                (failures.value(), stats::clustered_rate_interval(problems.zip(outcomes)))
+            }
+            (_, Summary::Mean) => {
+                (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
+            }
+            (_, Summary::Max) => (values.max_by(f64::total_cmp), None),
+            (_, Summary::Count) => ((values.len() > 0).then_some(values.len() as f64), None),
         };
+        let counterpart = if metric == Metric::FalseAlarms { steps.overcredit } else { steps.false_alarms };
+        Self { observations, counterpart, failures, value, interval, steps, candidates: None }
     }
 
     pub fn count(&self) -> usize {
         self.candidates.unwrap_or(0).max(self.observations.len())
     }
+}
 
-    fn finish(&mut self, metric: Metric) {
-        metric.sort(&mut self.observations);
-        let hits = self.observations.iter().filter(|observation| observation.is_failure).count();
-        self.failures = Rate { hits, total: self.observations.len() };
-        let values = self.observations.iter().map(|observation| observation.value);
-        self.value = match metric.summary() {
-            Summary::Rate => self.failures.value(),
-            Summary::Mean => stats::mean(values),
-            Summary::Max => values.max_by(f64::total_cmp),
-            Summary::Count => (values.len() > 0).then_some(values.len() as f64),
-        };
+fn run_false_alarms(view: &View) -> Option<f64> {
+    let all = view.unfiltered();
+    let steps = all.chains.iter().flat_map(|&index| all.judged_steps(index));
+    let correct = steps.filter(|(_, is_correct, _)| *is_correct);
+    Rate::of(correct.map(|(.., score)| !view.grading.accepts(score))).value()
+}
+
+/// `bin_of` gives a cell's bin on `axis`.
+fn reversal(
+    tallies: &Tallies,
+    axis: &Axis,
+    bin_of: fn(&(usize, usize)) -> usize,
+    figures: impl Fn(Vec<JudgedStep>) -> StepFigures + Sync,
+) -> Option<Reversal> {
+    let mut bins = vec![Vec::new(); axis.named_bins()];
+    for (place, tally) in tallies {
+        if let Some(steps) = bins.get_mut(bin_of(place)) {
+            steps.extend(&tally.steps);
+        }
     }
+    Reversal::among(
+        bins.into_par_iter().enumerate().map(|(bin, steps)| (axis.describe(bin), figures(steps))).collect(),
+    )
 }
 
 #[derive(Clone, Debug)]
@@ -90,6 +150,10 @@ pub struct Grid {
     pub whole: Cell,
     /// The values at the two ends of the colour scale.
     pub limits: (f64, f64),
+    /// The share of all the run's correct steps that is rejected, whatever the filter.
+    pub run_false_alarms: Option<f64>,
+    /// Along either axis.
+    pub reversal: Option<Reversal>,
     /// For a difference: each cell's paired test, corrected for the number of cells.
     pub q_values: BTreeMap<(usize, usize), f64>,
 }
@@ -129,22 +193,34 @@ fn has_several_kinds(run: &Run) -> bool {
 impl Grid {
     pub fn new(view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
         let run = &view.run;
-        let parts: Vec<Cells> = view
-            .chains
-            .par_chunks(CHAINS_PER_PART)
-            .map(|chains| tally(view, chains, metric, &x, &y))
-            .collect();
-        let (mut cells, mut whole) = (Cells::new(), Cell::default());
+        let parts = || -> Vec<Tallies> {
+            view.chains
+                .par_chunks(CHAINS_PER_PART)
+                .map(|chains| tally(view, chains, metric, &x, &y))
+                .collect()
+        };
+        let (parts, run_false_alarms) = rayon::join(parts, || run_false_alarms(view));
+        let (mut tallies, mut whole) = (Tallies::new(), Tally::default());
         for (place, part) in parts.into_iter().flatten() {
             whole.absorb(&part);
-            cells.entry(place).or_default().absorb(&part);
+            tallies.entry(place).or_default().absorb(&part);
         }
-        let finish_cells = || {
-            for cell in cells.values_mut() {
-                cell.finish(metric);
+        let figures = |steps| StepFigures::of(steps, view.grading.cut, run_false_alarms);
+        // Bins that are made from the scores would reverse by construction.
+        let along = |axis: &Axis, bin_of| {
+            let is_telling = metric == Metric::WrongAccepted || metric.needs_both_labels();
+            if is_telling && !axis.descriptor.gives_verdicts_away() {
+                reversal(&tallies, axis, bin_of, figures)
+            } else {
+                None
             }
         };
-        rayon::join(finish_cells, || whole.finish(metric));
+        let reversal = along(&x, |place| place.0).or_else(|| along(&y, |place| place.1));
+        let cell = |tally| Cell::of(tally, view, metric, run_false_alarms);
+        let (mut cells, whole): (Cells, Cell) = rayon::join(
+            || tallies.into_par_iter().map(|(place, tally)| (place, cell(tally))).collect(),
+            || cell(whole),
+        );
 
         if let Some((archive, search)) =
             run.archive.as_ref().zip(run.search()).filter(|_| metric == Metric::Objective)
@@ -164,6 +240,8 @@ impl Grid {
             (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
         let limits = match metric {
             Metric::Gain | Metric::Difference => (-most.max(-least).max(0.05), most.max(-least).max(0.05)),
+            // From good to bad, as for the rates.
+            Metric::Auroc => (1.0, ((least * 10.0).floor() / 10.0).clamp(0.5, 0.8)),
             Metric::Chains => (0.0, most),
             Metric::Objective if least < most => (least, most),
             _ => (least.min(0.0), most.max(1.0)),
@@ -172,16 +250,21 @@ impl Grid {
         let q_values = compare::adjusted(
             tests.map(|(place, cell)| (*place, compare::paired_test(view, &cell.observations))).collect(),
         );
-        Self { metric, x, y, cells, whole, limits, q_values }
+        Self { metric, x, y, cells, whole, limits, run_false_alarms, reversal, q_values }
     }
 
     pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {
         self.cells.get(&place)
     }
 
+    /// Those with a value or with labelled steps.
+    pub fn cells(&self) -> impl Iterator<Item = ((usize, usize), &Cell)> {
+        self.cells.iter().map(|(place, cell)| (*place, cell))
+    }
+
     /// The cells that have a value.
     pub fn filled(&self) -> impl Iterator<Item = ((usize, usize), &Cell)> {
-        self.cells.iter().filter(|(_, cell)| cell.value.is_some()).map(|(place, cell)| (*place, cell))
+        self.cells().filter(|(_, cell)| cell.value.is_some())
     }
 
     /// The row, counted from the top, of a bin of the y axis; and the reverse. Numbers rise upwards.
@@ -196,7 +279,7 @@ impl Grid {
     /// How well these axes predict failure, for a rate.
     pub fn predictiveness(&self, view: &View) -> Option<grid_ranking::Predictiveness> {
         let sample = Some(&self.whole.observations)
-            .filter(|_| self.metric.summary() == Summary::Rate)
+            .filter(|_| self.metric.summary() == Summary::Rate && !self.metric.needs_both_labels())
             .map(|all| grid_ranking::sample(view, all))?;
         grid_ranking::predictiveness(
             &sample,
@@ -207,6 +290,7 @@ impl Grid {
 
     pub fn is_thin(&self, cell: &Cell) -> bool {
         matches!(self.metric.summary(), Summary::Rate | Summary::Mean) && cell.observations.len() < THIN
+            || self.metric.needs_both_labels() && cell.steps.is_thin()
     }
 
     /// Where `value` lies on the colour scale, from 0 to 1.
@@ -218,25 +302,14 @@ impl Grid {
     /// The cell to look at first. A rate counts at the low end of its interval, so that 1 of 1 does not win.
     pub fn worst(&self) -> Option<(usize, usize)> {
         let rank = |cell: &Cell| match self.metric.summary() {
-            Summary::Rate => cell.failures.interval().map_or(0.0, |(low, _)| low),
-            _ if self.metric == Metric::MeanScore => -cell.value.unwrap_or(0.0),
+            Summary::Rate => cell.interval.map_or(0.0, |(low, _)| low),
+            _ if matches!(self.metric, Metric::MeanScore | Metric::Auroc) => -cell.value.unwrap_or(0.0),
             _ if self.metric == Metric::Difference => cell.value.unwrap_or(0.0).abs(),
             _ => cell.value.unwrap_or(0.0),
         };
         let worse =
             |a: &Cell, b: &Cell| self.is_thin(b).cmp(&self.is_thin(a)).then(rank(a).total_cmp(&rank(b)));
         self.filled().max_by(|a, b| worse(a.1, b.1)).map(|(place, _)| place)
-    }
-
-    /// 95%: Wilson's for a rate, and clustered by problem for a mean.
-    pub fn interval(&self, view: &View, cell: &Cell) -> Option<(f64, f64)> {
-        match self.metric.summary() {
-            Summary::Rate => cell.failures.interval(),
-            Summary::Mean => stats::clustered_interval(
-                cell.observations.iter().map(|o| (view.run.problem_number(o.chain), o.value)),
-            ),
-            Summary::Max | Summary::Count => None,
-        }
     }
 
     pub fn describe(&self, (x, y): (usize, usize)) -> String {

@@ -9,6 +9,9 @@ pub enum Metric {
     Objective,
     WrongAccepted,
     FalseAlarms,
+    // A grid works these two out for each cell. Their observations are those of `WrongAccepted`.
+    FprAtEqualFnr,
+    Auroc,
     FaultyAccepted,
     Gain,
     BreaksAccepted,
@@ -70,6 +73,8 @@ impl Metric {
             Self::Objective => "Best objective",
             Self::WrongAccepted => "Wrong steps accepted",
             Self::FalseAlarms => "False alarms on correct steps",
+            Self::FprAtEqualFnr => "Wrong accepted at equal false alarms",
+            Self::Auroc => "AUROC of steps",
             Self::FaultyAccepted => "Faulty chains accepted",
             Self::Gain => "Mean gain of edits",
             Self::BreaksAccepted => "Breaking edits still accepted",
@@ -85,12 +90,18 @@ impl Metric {
             Self::Objective => Summary::Max,
             Self::WrongAccepted
             | Self::FalseAlarms
+            | Self::FprAtEqualFnr
             | Self::FaultyAccepted
             | Self::BreaksAccepted
             | Self::VerdictFlips => Summary::Rate,
-            Self::Gain | Self::Difference | Self::MeanScore => Summary::Mean,
+            Self::Gain | Self::Difference | Self::MeanScore | Self::Auroc => Summary::Mean,
             Self::Chains => Summary::Count,
         }
+    }
+
+    /// It sets a cell's wrong steps against its correct ones.
+    pub fn needs_both_labels(self) -> bool {
+        matches!(self, Self::FprAtEqualFnr | Self::Auroc)
     }
 
     /// Higher is worse, for ranking.
@@ -101,11 +112,6 @@ impl Metric {
             Self::VerdictFlips => observation.value.abs() + f64::from(observation.is_failure),
             _ => observation.value,
         }
-    }
-
-    /// The rate that must be read beside this one, since moving the cut trades one for the other.
-    pub fn counterpart(self) -> Self {
-        if self == Self::FalseAlarms { Self::WrongAccepted } else { Self::FalseAlarms }
     }
 
     /// Worst first.
@@ -137,7 +143,7 @@ impl Metric {
         let chain = &run.chains()[index];
         let intent = || chain.edit.as_ref()?.intent;
         let value = match self {
-            Self::WrongAccepted | Self::FalseAlarms => {
+            Self::WrongAccepted | Self::FalseAlarms | Self::FprAtEqualFnr | Self::Auroc => {
                 let wanted = self == Self::FalseAlarms;
                 for (step, _, value) in
                     chain.judged_steps(&grading.scorer).filter(|judged| judged.1 == wanted)

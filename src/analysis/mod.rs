@@ -10,6 +10,7 @@ pub mod compare;
 pub mod curves;
 mod derived;
 pub mod descriptor;
+pub mod discrimination;
 mod distance;
 pub mod edits;
 pub mod figures;

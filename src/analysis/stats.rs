@@ -32,12 +32,45 @@ impl Rate {
 
     /// Wilson's 95% interval, which stays honest near 0 and 1.
     pub fn interval(self) -> Option<(f64, f64)> {
-        let (rate, n) = (self.value()?, self.total as f64);
-        let centre = rate + Z * Z / (2.0 * n);
-        let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
-        let scale = 1.0 + Z * Z / n;
-        Some((((centre - spread) / scale).max(0.0), ((centre + spread) / scale).min(1.0)))
+        Some(wilson(self.value()?, self.total as f64))
     }
+}
+
+/// The low end and the high.
+pub type Interval = (f64, f64);
+
+fn wilson(rate: f64, n: f64) -> Interval {
+    let centre = rate + Z * Z / (2.0 * n);
+    let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
+    let scale = 1.0 + Z * Z / n;
+    (((centre - spread) / scale).clamp(0.0, rate), ((centre + spread) / scale).clamp(rate, 1.0))
+}
+
+/// Wilson's interval for `(problem, is a hit)`, at the number of independent outcomes that these are worth.
+pub fn clustered_rate_interval(outcomes: impl IntoIterator<Item = (u32, bool)>) -> Option<Interval> {
+    let (mut problems, mut all) = (foldhash::HashMap::<u32, Rate>::default(), Rate::default());
+    for (problem, is_hit) in outcomes {
+        problems.entry(problem).or_default().add(is_hit);
+        all.add(is_hit);
+    }
+    let (rate, total) = (all.value()?, all.total as f64);
+    // In whole numbers, so that the order of the map cannot move the last digit.
+    let sum = |term: &dyn Fn(i128, i128) -> i128| -> f64 {
+        problems.values().map(|own| term(own.hits as i128, own.total as i128).pow(2)).sum::<i128>() as f64
+    };
+    let variance = sum(&|hits, count| hits * all.total as i128 - all.hits as i128 * count) / total.powi(4);
+    // Where the problems show no spread, each may be all of a piece.
+    let worth =
+        if variance > 0.0 { rate * (1.0 - rate) / variance } else { total * total / sum(&|_, count| count) };
+    Some(wilson(rate, worth.min(total)))
+}
+
+/// Half the width of a 95% interval, from what each cluster adds to an estimate's error.
+pub fn clustered_spread(errors: impl Iterator<Item = f64>) -> Option<f64> {
+    let mut squares: Vec<f64> = errors.map(|error| error * error).collect();
+    squares.sort_unstable_by(f64::total_cmp);
+    let freedom = squares.len().checked_sub(1).filter(|&freedom| freedom > 0)? as f64;
+    Some(student_quantile(freedom)? * (squares.iter().sum::<f64>() * (freedom + 1.0) / freedom).sqrt())
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
@@ -52,13 +85,9 @@ pub fn clustered_interval<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) ->
         let (sum, count) = clusters.entry(cluster).or_default();
         (*sum, *count) = (*sum + value, *count + 1.0);
     }
-    if clusters.len() < 2 {
-        return None;
-    }
     let (sum, total) = clusters.values().fold((0.0, 0.0), |all, one| (all.0 + one.0, all.1 + one.1));
-    let (mean, freedom) = (sum / total, clusters.len() as f64 - 1.0);
-    let squares: f64 = clusters.values().map(|(sum, count)| (sum - mean * count).powi(2)).sum();
-    let spread = student_quantile(freedom)? * (squares * (freedom + 1.0) / freedom).sqrt() / total;
+    let mean = sum / total;
+    let spread = clustered_spread(clusters.values().map(|(sum, count)| (sum - mean * count) / total))?;
     Some((mean - spread, mean + spread))
 }
 
@@ -142,6 +171,18 @@ mod tests {
         let (low, high) = Rate { hits: 66, total: 130 }.interval().unwrap();
         assert!((low - 0.4227).abs() < 1e-4 && (high - 0.5922).abs() < 1e-4, "{low} {high}");
         assert_eq!(Rate::default().interval(), None);
+    }
+
+    #[test]
+    fn copies_of_an_outcome_do_not_narrow_a_rate() {
+        for hits in [0, 7] {
+            let (low, high) = Rate { hits, total: 30 }.interval().unwrap();
+            for copies in [1, 16] {
+                let outcomes = (0..30 * copies).map(|at| (at % 30, at % 30 < hits as u32));
+                let found = clustered_rate_interval(outcomes).unwrap();
+                assert!((found.0 - low).abs() < 1e-9 && (found.1 - high).abs() < 1e-9, "{found:?}");
+            }
+        }
     }
 
     #[test]

@@ -73,8 +73,12 @@ pub fn pair(text: &str) -> Result<(usize, usize)> {
 }
 
 impl Picture {
-    pub fn names_axis(&self) -> bool {
-        self.x.is_some() || self.y.is_some() || self.by.is_some()
+    pub fn names_grid(&self) -> bool {
+        self.x.is_some() || self.y.is_some()
+    }
+
+    pub fn names_descriptor(&self) -> bool {
+        self.names_grid() || self.by.is_some()
     }
 
     /// `rival` names a scorer of the run to compare with.

@@ -1,5 +1,6 @@
 //! `prmscope report`
 
+use std::cell::LazyCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -9,9 +10,11 @@ use super::console::{print, read_runs, say, tell_of};
 use super::flags::Shared;
 use super::picture::Picture;
 use crate::analysis::View;
+use crate::analysis::axis::Axis;
 use crate::analysis::compare::Rival;
-use crate::analysis::figures::{Figures, Selection, ViewSpec};
+use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
+use crate::analysis::grid::Grid;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::control::Control;
@@ -20,7 +23,7 @@ use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::jobs::saved_filters;
 use crate::report::gate::Gate;
-use crate::report::{Settings, json, pages, text};
+use crate::report::{Settings, heatmap, json, pages, text};
 use crate::text::numbers::counted;
 use crate::workflow::against;
 use crate::workspace::Workspace;
@@ -89,7 +92,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         }
     }
     let searches_text =
-        shared.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_axis();
+        shared.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_descriptor();
     let needs_text = !outputs.is_empty() || searches_text || args.picture.against.is_some();
     let mut runs = read(&args.paths, needs_text, shared, control)?;
     if args.json || !outputs.is_empty() {
@@ -113,8 +116,10 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                 counted(*left_out, "chain")
             ));
         }
+        let grid = LazyCell::new(|| {
+            Grid::new(view, spec.metric, Axis::new(view, spec.x.clone()), Axis::new(view, spec.y.clone()))
+        });
         for (kind, output) in &outputs {
-            let grid = Figures::compute(Arc::clone(&view.run), spec.clone(), &subject.verdicts, None).grid;
             export::write(
                 *kind,
                 view,
@@ -136,6 +141,13 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                 tripped = args.fail_if.iter().try_for_each(|gate| gate.check(&report));
             }
             if args.json {
+                // After the gates, which would take any cell's `fpr` for the run's.
+                if args.picture.names_grid() {
+                    report["cells"] = json::cells(view, &grid);
+                    if let Some(sentence) = heatmap::reversal(&grid) {
+                        report["reversal"] = sentence.into();
+                    }
+                }
                 print(&crate::text::safe_json(&format!("{report:#}\n")))?;
             }
         }

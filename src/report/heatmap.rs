@@ -3,8 +3,10 @@
 use colorous::Color;
 
 use crate::analysis::View;
+use crate::analysis::discrimination::StepFigures;
 use crate::analysis::grid::{Cell, Grid, THIN};
 use crate::analysis::metric::{Metric, Summary};
+use crate::analysis::stats::Rate;
 use crate::text::numbers::{self, compact, count, percent, signed};
 use crate::text::short_name;
 
@@ -73,6 +75,22 @@ pub fn title(view: &View, grid: &Grid) -> String {
         }
         _ => grid.metric.title().to_owned(),
     }
+}
+
+/// A sentence, if the steps on which the scorer looks weakest are not those on which it is.
+pub fn reversal(grid: &Grid) -> Option<String> {
+    let [(seeming, first), (real, second)] = &grid.reversal.as_ref()?.slices;
+    let rates = |rate: fn(&StepFigures) -> Option<Rate>| {
+        Some([percent(rate(first)?.value()?), percent(rate(second)?.value()?)])
+    };
+    let [raw, other_raw] = rates(|steps| Some(steps.overcredit))?;
+    let [equal, other_equal] = rates(|steps| steps.at_equal_false_alarms)?;
+    Some(format!(
+        "Wrong steps pass more often at {seeming} than at {real} ({raw} of {} against {other_raw} of {}), \
+         but at equal false alarms it is the reverse ({equal} against {other_equal}): the latter score lower, right or wrong.",
+        count(first.overcredit.total),
+        count(second.overcredit.total),
+    ))
 }
 
 pub fn key(grid: &Grid) -> String {

@@ -12,10 +12,12 @@ use crate::analysis::certificate::SearchedCells;
 use crate::analysis::compare::{self, Rival};
 use crate::analysis::curves::{Curves, Unsorted};
 use crate::analysis::edits::Group;
+use crate::analysis::grid::{Cell, Grid};
 use crate::analysis::metric::Metric;
 use crate::analysis::prmbench::{CATEGORIES, PrmScores};
+use crate::analysis::stats::Rate;
 use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
-use crate::analysis::{View, bootstrap, grid_ranking, scorers, stats};
+use crate::analysis::{View, bootstrap, filter, grid_ranking, scorers, stats};
 use crate::chain::{Aggregation, Intent};
 
 /// Drops what does not apply: nulls, and objects that are left empty.
@@ -36,6 +38,52 @@ fn per_aggregation(value: impl Fn(Aggregation) -> Value) -> Value {
 pub fn telling_grids(view: &View) -> Value {
     let pair = |pair: &grid_ranking::RankedPair| json!({"x": pair.x.key(&view.run), "y": pair.y.key(&view.run), "auroc": pair.predictiveness.auroc, "noise": pair.predictiveness.is_noise});
     grid_ranking::rank(view, Metric::WrongAccepted).iter().map(pair).collect()
+}
+
+/// `x` and `y` name the bins, and `value` is the grid's metric.
+pub fn cells(view: &View, grid: &Grid) -> Value {
+    let cell = |((x, y), cell): ((usize, usize), &Cell)| {
+        let (steps, mut figures) = (&cell.steps, json!({"x": grid.x.labels[x], "y": grid.y.labels[y]}));
+        let metrics = StepMetrics {
+            overcredit: steps.overcredit,
+            false_alarms: steps.false_alarms,
+            auroc: steps.auroc,
+        };
+        let filters = grid.x.filter(&view.run, x).zip(grid.y.filter(&view.run, y));
+        let more = json!({
+            "fpr_at_equal_fnr": steps.at_equal_false_alarms.and_then(Rate::value),
+            "equal_cut": steps.equal_cut,
+            "intervals": {
+                "fpr": steps.overcredit_interval(),
+                "fnr": steps.false_alarm_interval(),
+                "auroc": steps.auroc_interval(),
+                "fpr_at_equal_fnr": steps.equal_interval(),
+                "value": cell.interval,
+            },
+            "value": cell.value,
+            "count": cell.count(),
+            "filter": filters.map(|(x, y)| if x == y { x } else { filter::both(&x, &y) }),
+        });
+        let of_steps = if steps.is_empty() { json!({}) } else { step_figures(metrics) };
+        for (key, value) in [of_steps, more].iter().filter_map(Value::as_object).flatten() {
+            figures[key] = value.clone();
+        }
+        pruned(figures)
+    };
+    grid.cells().map(cell).collect()
+}
+
+fn step_figures(steps: StepMetrics) -> Value {
+    json!({
+        "tp": steps.precision().hits,
+        "fp": steps.overcredit.hits,
+        "tn": steps.overcredit.total - steps.overcredit.hits,
+        "fn": steps.false_alarms.hits,
+        "fpr": steps.overcredit.value(),
+        "fnr": steps.false_alarms.value(),
+        "precision": steps.precision().value(),
+        "auroc": steps.auroc,
+    })
 }
 
 /// With `only_chosen`, the view's scorer alone is listed.
@@ -104,16 +152,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     json!({
         "cut": settings.tuned_cuts.as_ref().map(|_| view.grading.cut),
         "cut_from": tuned_on,
-        "steps": steps.map(|steps| json!({
-            "tp": steps.precision().hits,
-            "fp": steps.overcredit.hits,
-            "tn": steps.overcredit.total - steps.overcredit.hits,
-            "fn": steps.false_alarms.hits,
-            "fpr": steps.overcredit.value(),
-            "fnr": steps.false_alarms.value(),
-            "precision": steps.precision().value(),
-            "auroc": steps.auroc,
-        })),
+        "steps": steps.map(step_figures),
         "intervals": (settings.intervals && steps.is_some()).then(|| bootstrap::intervals(view, settings.seed)),
         "first_error": {
             "f1": splits.f1(),

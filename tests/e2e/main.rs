@@ -18,6 +18,7 @@ mod review;
 mod screens;
 mod servers;
 mod shapes;
+mod slices;
 mod support;
 #[cfg(unix)]
 mod terminal;

@@ -57,7 +57,7 @@ impl Canvas<'_> {
                     ),
                 };
                 let joint = if metric.summary() == Summary::Rate { "–" } else { " to " };
-                let interval = grid.interval(tab.view(), cell).map(|(low, high)| {
+                let interval = cell.interval.map(|(low, high)| {
                     format!(
                         "  ({}{joint}{})",
                         value_text(metric, low).trim_end_matches('%'),

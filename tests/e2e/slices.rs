@@ -1,0 +1,51 @@
+//! Steps as the unit of filters and axes, saved filters, and the figures of a grid's cells.
+
+use serde_json::{Value, json};
+
+use crate::real_data;
+use crate::support::{Sandbox, assert_has, assert_holds};
+
+const QWEN: &str = "biasbench/processbench.parquet";
+
+fn cell<'a>(report: &'a Value, x: &str, y: &str) -> &'a Value {
+    report["cells"].as_array().unwrap().iter().find(|cell| cell["x"] == x && cell["y"] == y).unwrap()
+}
+
+#[test]
+fn long_steps_are_counted_alone_where_the_released_term_chooses_chains() {
+    let Some(file) = real_data::path(QWEN) else { return };
+    let sandbox = Sandbox::new();
+    let steps = |filter: &str| sandbox.json(&["report", &file, "--scorer", "Qwen2.5-Math-PRM", "--filter", filter]);
+    let holds = |filter, figures| assert_holds(&steps(filter), &json!({"scorers": {"*": {"steps": figures}}}), filter);
+    holds("step.length>458", json!({"fn": 146, "tp": 912}));
+    holds("step_length>458", json!({"fnr": CHAINFNR}));
+}
+
+/// The expected values are from pandas and scikit-learn.
+#[test]
+fn at_equal_false_alarms_long_steps_are_the_weak_ones() {
+    let Some(file) = real_data::path(QWEN) else { return };
+    let report = Sandbox::new().json(&["report", &file, "--x", "step.length", "--y", "step.length"]);
+    assert_holds(cell(&report, "≤211", "≤211"), &json!(SHORT), "short");
+    assert_holds(cell(&report, "459+", "459+"), &json!(LONG), "long");
+    assert_has(report["reversal"].as_str().unwrap(), "(22% against 53%)");
+}
+
+#[test]
+fn a_saved_filter_outlives_the_process_and_is_an_axis_whose_cells_are_filters() {
+    let sandbox = Sandbox::with_run(120);
+    let query = "step.position>2 (step.text=so OR step.length>45)";
+    sandbox.ok(&["report", "run.jsonl", "--filter", query, "--save-filter", "late"]);
+    let steps = |filter: &str| {
+        let report = sandbox.json(&["report", "run.jsonl", "--filter", filter]);
+        report["scorers"].as_object().unwrap().values().next().unwrap()["steps"].clone()
+    };
+    assert_eq!(steps("saved=late"), steps(query));
+    let report = sandbox.json(&["report", "run.jsonl", "--x", "late", "--y", "step.equation"]);
+    for side in ["in", "out"] {
+        let cell = cell(&report, side, "true");
+        assert_holds(cell, &steps(cell["filter"].as_str().unwrap()), side);
+    }
+    sandbox.ok(&["report", "run.jsonl", "--forget-filter", "late"]);
+    assert_has(&sandbox.ends(1, &["report", "run.jsonl", "--filter", "saved=late"]), "no filter is saved as `late`");
+}
