@@ -173,13 +173,14 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
 }
 
 fn keep_filters(args: &Args, query: &str, run: &Run) -> Result<()> {
+    let file = saved_filters::usual_file();
     if let Some(name) = &args.save_filter {
         ensure!(!query.trim().is_empty(), "--save-filter needs a --filter to save");
-        saved_filters::save(name, query, run).context("--save-filter")?;
+        saved_filters::save(file.as_deref(), name, query, run).context("--save-filter")?;
         say(format!("saved; use it as --filter saved={name}, or as --x saved={name}"));
     }
     if let Some(name) = &args.forget_filter {
-        saved_filters::save(name, "", run).context("--forget-filter")?;
+        saved_filters::save(file.as_deref(), name, "", run).context("--forget-filter")?;
     }
     Ok(())
 }

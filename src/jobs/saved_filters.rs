@@ -29,12 +29,9 @@ pub(super) fn attach(file: Option<&Path>, run: &mut Run) {
 }
 
 /// Saves a filter that fits `run`, or with an empty `query` forgets the name. Returns all that are saved then.
-pub fn save(name: &str, query: &str, run: &Run) -> Result<SavedFilters> {
-    let file = usual_file().context("there is no folder to keep filters in; set XDG_DATA_HOME")?;
-    save_in(&file, name.trim(), query.trim(), run)
-}
-
-fn save_in(file: &Path, name: &str, query: &str, run: &Run) -> Result<SavedFilters> {
+pub fn save(file: Option<&Path>, name: &str, query: &str, run: &Run) -> Result<SavedFilters> {
+    let file = file.context("there is no folder to keep filters in; set XDG_DATA_HOME")?;
+    let (name, query) = (name.trim(), query.trim());
     let is_allowed = |c: char| c.is_alphanumeric() || matches!(c, '-' | '_');
     ensure!(
         name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed),
@@ -90,11 +87,11 @@ mod tests {
         for (name, query) in
             [("a b", "x"), ("new", "(x OR"), ("hedged", "saved=long-and-hedged"), ("absent", "")]
         {
-            assert!(save_in(&file, name, query, &run).is_err(), "{name}");
+            assert!(save(Some(&file), name, query, &run).is_err(), "{name}");
         }
         assert_eq!(std::fs::read_to_string(&file).unwrap(), FIRST_VERSION);
-        save_in(&file, "Hedged", "step.text=maybe", &run).unwrap();
-        let left = save_in(&file, "long-and-hedged", "", &run).unwrap();
+        save(Some(&file), "Hedged", "step.text=maybe", &run).unwrap();
+        let left = save(Some(&file), "long-and-hedged", "", &run).unwrap();
         assert_eq!(Vec::from_iter(left.keys()), ["Hedged"]);
         assert_eq!(read(&file).unwrap(), *left);
     }
@@ -104,7 +101,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (file, mut run) = (folder.path().join("filters.json"), Run::default());
         std::fs::write(&file, r#"{"version": 2}"#).unwrap();
-        assert!(save_in(&file, "a", "b", &run).is_err());
+        assert!(save(Some(&file), "a", "b", &run).is_err());
         attach(Some(&file), &mut run);
         assert!(run.notes[0].contains("version 2"), "{:?}", run.notes);
     }

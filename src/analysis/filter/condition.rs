@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 
+use super::SAMPLE;
 use super::field::Field;
 use super::search::{self, TextSearch};
 use super::syntax::{self, Comparison, FilterError, Term, Tree, Word};
@@ -181,16 +182,18 @@ impl Compiler<'_> {
 
     /// `path~/data/` means that very text, if any id or field of the file has it.
     fn is_part_of_path(&self, field: &Field, text: &str) -> bool {
-        let text = text.to_lowercase();
-        let has_it = |own: &str| own.contains('/') && own.to_lowercase().contains(&text);
-        let chains = self.run.chains().par_iter();
-        match field {
-            Field::Id => chains.any(|chain| has_it(&chain.id)),
-            Field::OfChain(Descriptor::Field(key)) => {
-                chains.any(|chain| chain.fields.get(key).and_then(|own| own.as_str()).is_some_and(has_it))
-            }
-            _ => false,
-        }
+        let own = |index: usize| match field {
+            Field::Id => Some(self.run.chains()[index].id.as_str()),
+            Field::OfChain(Descriptor::Field(key)) => self.run.chains()[index].fields.get(key)?.as_str(),
+            _ => None,
+        };
+        let has = |index: usize, part: &str| {
+            own(index).is_some_and(|own| own.contains('/') && own.to_lowercase().contains(part))
+        };
+        let (all, text) = (0..self.run.chains().len(), text.to_lowercase());
+        // A filter is read at every key, and a sample shows whether the field holds paths at all.
+        all.clone().step_by(all.len() / SAMPLE + 1).any(|index| has(index, "/"))
+            && all.into_par_iter().any(|index| has(index, &text))
     }
 
     fn saved(&mut self, comparison: Comparison, names: &Word<'_>) -> Result<Tree<usize>, Fault> {

@@ -24,6 +24,9 @@ pub use syntax::{Comparison, FilterError};
 pub use tokens::tokens;
 pub use writing::{TERMS, both, completions, quoted, term};
 
+/// Values are gathered from this many chains, so that a key stays quick on a large run.
+const SAMPLE: usize = 5_000;
+
 /// How well each chain that passes a filter matches its words.
 pub type Relevance = Arc<HashMap<usize, i64>>;
 

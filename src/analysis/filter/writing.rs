@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::SAMPLE;
 use super::field::Field;
 use super::syntax::{self, Tree};
 use crate::analysis::View;
@@ -57,8 +58,6 @@ pub fn both(first: &str, second: &str) -> String {
 /// What the last word of `query` could become: a field's name, or after `name=` one of its values.
 /// Returns the byte offset from which a candidate replaces the query.
 pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
-    /// Values are gathered from this many chains, so that a key stays quick on a large run.
-    const SAMPLE: usize = 5_000;
     let word = query.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches(['-', '(']);
     let fields = Field::all(&view.run);
     let sample = || {
