@@ -89,6 +89,8 @@ pub struct Figures {
     pub view: View,
     pub relevance: Option<Relevance>,
     pub left_out: usize,
+    /// How many steps are in view, if the filter chooses steps.
+    pub chosen_steps: Option<usize>,
     pub grid: Arc<Grid>,
     pub predictiveness: Option<Predictiveness>,
 }
@@ -120,6 +122,7 @@ impl Figures {
             predictiveness: grid.predictiveness(&view),
             grid: Arc::new(grid),
             left_out,
+            chosen_steps: view.chosen_steps(),
             relevance,
             view,
             spec,

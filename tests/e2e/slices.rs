@@ -15,10 +15,13 @@ fn cell<'a>(report: &'a Value, x: &str, y: &str) -> &'a Value {
 fn long_steps_are_counted_alone_where_the_released_term_chooses_chains() {
     let Some(file) = real_data::path(QWEN) else { return };
     let sandbox = Sandbox::new();
-    let steps = |filter: &str| sandbox.json(&["report", &file, "--scorer", "Qwen2.5-Math-PRM", "--filter", filter]);
-    let holds = |filter, figures| assert_holds(&steps(filter), &json!({"scorers": {"*": {"steps": figures}}}), filter);
+    let steps =
+        |filter: &str| sandbox.json(&["report", &file, "--scorer", "Qwen2.5-Math-PRM", "--filter", filter]);
+    let holds = |filter, figures| {
+        assert_holds(&steps(filter), &json!({"scorers": {"*": {"steps": figures}}}), filter)
+    };
     holds("step.length>458", json!({"fn": 146, "tp": 912}));
-    holds("step_length>458", json!({"fnr": CHAINFNR}));
+    holds("step_length>458", json!({"fnr": 0.06884}));
 }
 
 /// The expected values are from pandas and scikit-learn.
@@ -26,8 +29,16 @@ fn long_steps_are_counted_alone_where_the_released_term_chooses_chains() {
 fn at_equal_false_alarms_long_steps_are_the_weak_ones() {
     let Some(file) = real_data::path(QWEN) else { return };
     let report = Sandbox::new().json(&["report", &file, "--x", "step.length", "--y", "step.length"]);
-    assert_holds(cell(&report, "≤211", "≤211"), &json!(SHORT), "short");
-    assert_holds(cell(&report, "459+", "459+"), &json!(LONG), "long");
+    assert_holds(
+        cell(&report, "≤211", "≤211"),
+        &json!({"tp": 7958, "fn": 71, "fp": 208, "tn": 352, "auroc": 0.96262, "fpr_at_equal_fnr": 0.22321}),
+        "short",
+    );
+    assert_holds(
+        cell(&report, "459+", "459+"),
+        &json!({"tp": 912, "fn": 146, "fp": 122, "tn": 430, "auroc": 0.9122, "fpr_at_equal_fnr": 0.53261}),
+        "long",
+    );
     assert_has(report["reversal"].as_str().unwrap(), "(22% against 53%)");
 }
 
@@ -47,5 +58,8 @@ fn a_saved_filter_outlives_the_process_and_is_an_axis_whose_cells_are_filters() 
         assert_holds(cell, &steps(cell["filter"].as_str().unwrap()), side);
     }
     sandbox.ok(&["report", "run.jsonl", "--forget-filter", "late"]);
-    assert_has(&sandbox.ends(1, &["report", "run.jsonl", "--filter", "saved=late"]), "no filter is saved as `late`");
+    assert_has(
+        &sandbox.ends(1, &["report", "run.jsonl", "--filter", "saved=late"]),
+        "no filter is saved as `late`",
+    );
 }
