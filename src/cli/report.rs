@@ -18,7 +18,6 @@ use crate::analysis::grid::Grid;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::control::Control;
-use crate::jobs::export::{self, ExportFormat};
 use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::jobs::saved_filters;
@@ -26,6 +25,7 @@ use crate::report::gate::Gate;
 use crate::report::{Settings, heatmap, json, pages, text};
 use crate::text::numbers::counted;
 use crate::workflow::against;
+use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]

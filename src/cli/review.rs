@@ -8,10 +8,11 @@ use super::console::{print, read_runs, say};
 use super::flags::Shared;
 use crate::control::Control;
 use crate::jobs::load;
-use crate::jobs::{export, save::Output};
+use crate::jobs::save::Output;
 use crate::report::{pages, tables, text};
 use crate::text::numbers::counted;
 use crate::text::{safe_json, visible};
+use crate::workflow::export;
 use crate::workspace::Workspace;
 
 #[derive(clap::Subcommand, Debug)]

@@ -1,7 +1,6 @@
 //! Slow work as cancellable tokio tasks with progress. The command line and the terminal UI both use these.
 
 pub mod choices;
-pub mod export;
 pub mod folders;
 pub mod load;
 mod lock;

@@ -5,6 +5,7 @@ pub mod against;
 pub mod cause;
 pub mod check;
 pub mod explain;
+pub mod export;
 pub mod journal;
 pub mod perturb;
 mod probe;

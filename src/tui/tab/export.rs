@@ -9,7 +9,6 @@ use super::{Tab, TabId};
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
 use crate::chain::Chain;
-use crate::jobs::export::{self, ExportFormat};
 use crate::jobs::save::Output;
 use crate::report::{Settings, heatmap};
 use crate::review::SavedEdit;
@@ -19,6 +18,7 @@ use crate::tui::dialog::{Dialog, Purpose, item};
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
 use crate::tui::shell::Shell;
+use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
 
 /// What to write, as it was when the user chose it.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::save::Output;
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
+use crate::jobs::save::Output;
 use crate::report::{Settings, html, svg, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
