@@ -161,7 +161,7 @@ impl Assembly {
                 let draft = plan.draft(record, options.drops_step_text).ok()?;
                 quick.ranges.add(&draft.chain);
                 quick.bytes += memory_of(&draft.chain);
-                quick.drafts.push(Draft { place: Place::Line(first_line + line), ..draft });
+                quick.drafts.push(draft.at(Place::Line(first_line + line)));
                 if !self.is_known {
                     let print = Print::of(record);
                     if self.sample.wants(&print) {
@@ -181,7 +181,7 @@ impl Assembly {
             self.sample.offer(&print, || record);
         }
         for (number, draft) in (self.count_records(drafts.len())?..).zip(&mut drafts) {
-            if !draft.has_id {
+            if !draft.pending.has_id {
                 draft.chain.id = number.to_string();
             }
         }
@@ -241,8 +241,7 @@ impl Assembly {
                     Ok(draft) => {
                         self.ranges.add(&draft.chain);
                         self.bytes += memory_of(&draft.chain);
-                        self.drafts
-                            .push(Draft { place: if is_list { Place::Row(number) } else { place }, ..draft });
+                        self.drafts.push(draft.at(if is_list { Place::Row(number) } else { place }));
                     }
                     Err(cause) => self.skipped.push((place, cause)),
                 }

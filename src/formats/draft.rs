@@ -5,40 +5,31 @@ use std::sync::Arc;
 use super::Place;
 use crate::chain::Chain;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Draft {
     pub chain: Chain,
+    pub pending: Pending,
+    /// The record's name for its only track, until the record is read to its end.
+    pub scorer: Option<String>,
+}
+
+/// What is kept of a record beside its chain, until the whole file is read.
+#[derive(Debug, Default)]
+pub struct Pending {
     pub place: Place,
     /// The file gave the id, so that another file can refer to it.
     pub has_id: bool,
     pub marks: Vec<(Arc<MarkField>, Mark)>,
     /// Where the row is one step.
     pub step_index: Option<i64>,
-    /// The record's name for its only track.
-    pub scorer: Option<String>,
     /// The tracks in which a step that is left out was not judged.
     pub verdict_tracks: Vec<usize>,
     pub labels_may_stop: bool,
 }
 
-impl Default for Draft {
-    fn default() -> Self {
-        Self {
-            chain: Chain::default(),
-            place: Place::Row(0),
-            has_id: false,
-            marks: Vec::new(),
-            step_index: None,
-            scorer: None,
-            verdict_tracks: Vec::new(),
-            labels_may_stop: false,
-        }
-    }
-}
-
 impl From<Chain> for Draft {
     fn from(chain: Chain) -> Self {
-        Self { chain, has_id: true, ..Self::default() }
+        Pending { has_id: true, ..Pending::default() }.with(chain)
     }
 }
 
@@ -47,25 +38,18 @@ pub type Marked<'d> = (&'d Chain, &'d [(Arc<MarkField>, Mark)]);
 
 impl Draft {
     pub fn marked(&self) -> Marked<'_> {
-        (&self.chain, &self.marks)
+        (&self.chain, &self.pending.marks)
+    }
+
+    pub fn at(mut self, place: Place) -> Self {
+        self.pending.place = place;
+        self
     }
 }
 
-/// A draft without its chain.
-struct Pending {
-    place: Place,
-    has_id: bool,
-    marks: Box<[(Arc<MarkField>, Mark)]>,
-    step_index: Option<i64>,
-    verdict_tracks: Box<[usize]>,
-    labels_may_stop: bool,
-}
-
 impl Pending {
-    fn with(self, chain: Chain) -> Draft {
-        let Self { place, has_id, marks, step_index, verdict_tracks, labels_may_stop } = self;
-        let (marks, verdict_tracks) = (marks.into(), verdict_tracks.into());
-        Draft { chain, place, has_id, marks, step_index, scorer: None, verdict_tracks, labels_may_stop }
+    pub fn with(self, chain: Chain) -> Draft {
+        Draft { chain, pending: self, scorer: None }
     }
 }
 
@@ -85,11 +69,11 @@ impl Drafts {
         self.pending.iter().any(|pending| pending.has_id)
     }
 
-    pub fn push(&mut self, draft: Draft) {
-        let Draft { chain, place, has_id, marks, step_index, verdict_tracks, labels_may_stop, .. } = draft;
-        let (marks, verdict_tracks) = (marks.into(), verdict_tracks.into());
+    pub fn push(&mut self, Draft { chain, mut pending, .. }: Draft) {
+        pending.marks.shrink_to_fit();
+        pending.verdict_tracks.shrink_to_fit();
         self.chains.push(chain);
-        self.pending.push(Pending { place, has_id, marks, step_index, verdict_tracks, labels_may_stop });
+        self.pending.push(pending);
     }
 
     pub fn append(&mut self, drafts: Vec<Draft>) {

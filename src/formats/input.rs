@@ -113,7 +113,7 @@ impl Parsed {
             }
             let outcome = bases.place_marks(&mut draft).and_then(|()| check_limits(&draft.chain, archive));
             let checked = outcome.and_then(|()| chain_file::checked(draft.chain));
-            checked.map_err(|cause| skipped.push((draft.place, cause))).ok()
+            checked.map_err(|cause| skipped.push((draft.pending.place, cause))).ok()
         })
     }
 
@@ -144,7 +144,7 @@ impl Parsed {
         let has_ids = self.assembly.drafts.has_ids();
         let refusal = findings.refusal.take();
         let (marks, mut chains): (_, Vec<Chain>) = match &refusal {
-            Some(_) => self.assembly.drafts.take().map(|draft| (draft.marks, draft.chain)).unzip(),
+            Some(_) => self.assembly.drafts.take().map(|draft| (draft.pending.marks, draft.chain)).unzip(),
             None => (Vec::new(), self.sound_chains(bases, &mut findings)),
         };
         self.check_any_is_read(&chains, options)?;

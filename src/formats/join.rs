@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::draft::Draft;
+use super::draft::Pending;
 use super::input::{Input, shown};
 use super::marks::Bases;
 use super::{Findings, ReadOptions, chain_file, oddities};
@@ -162,7 +162,7 @@ impl Addition {
             for &(index, theirs) in pairs {
                 let chain = merged(run.chains()[theirs].clone(), &ours.chains()[index], &names);
                 let marks = marks.get(index).cloned().unwrap_or_default();
-                drafts.push((base, theirs, Draft { marks, ..chain.into() }));
+                drafts.push((base, theirs, Pending { marks, ..Pending::default() }.with(chain)));
             }
             for (old, new) in &names {
                 if let Some(model) = ours.model_of(old) {

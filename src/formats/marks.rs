@@ -153,15 +153,18 @@ impl Bases {
     pub fn place_marks(&self, draft: &mut Draft) -> Result<()> {
         let chain = &mut draft.chain;
         let steps = chain.step_count();
-        if draft.labels_may_stop && chain.labels.len() < steps && chain.labels.last() == Some(&Some(false)) {
+        if draft.pending.labels_may_stop
+            && chain.labels.len() < steps
+            && chain.labels.last() == Some(&Some(false))
+        {
             chain.labels.resize(steps, None);
         }
-        for &track in &draft.verdict_tracks {
+        for &track in &draft.pending.verdict_tracks {
             if let Some(track) = chain.tracks.get_mut(track).filter(|track| track.scores.len() < steps) {
                 track.scores.resize(steps, Err(Missing::NotJudged));
             }
         }
-        for (field, mark) in std::mem::take(&mut draft.marks) {
+        for (field, mark) in std::mem::take(&mut draft.pending.marks) {
             let Some(base) = self.0.get(&field.path).filter(|_| steps > 0) else { continue };
             let labels = labels(&field, mark, base, steps);
             if field.is_prediction {

@@ -107,6 +107,12 @@ enum Place {
     Row(usize),
 }
 
+impl Default for Place {
+    fn default() -> Self {
+        Self::Row(0)
+    }
+}
+
 impl fmt::Display for Place {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use serde_json::Value;
 
 use super::Findings;
-use super::draft::{Draft, Drafts};
+use super::draft::{Draft, Drafts, Pending};
 use super::shape::names_an_attempt;
 use crate::chain::{Chain, Missing, Track};
 use crate::text::numbers::{count, counted};
@@ -17,7 +17,7 @@ pub fn gather_steps(rows: Vec<Draft>, findings: &mut Findings) -> Vec<Draft> {
         let values: Vec<String> = rows.iter().filter_map(value).collect();
         values.iter().collect::<HashSet<_>>().len() < values.len()
     };
-    let shares_ids = is_shared(&|row| row.has_id.then(|| row.chain.id.clone()));
+    let shares_ids = is_shared(&|row| row.pending.has_id.then(|| row.chain.id.clone()));
     let names: HashSet<&str> =
         rows.iter().flat_map(|row| row.chain.fields.iter().map(|(name, _)| name)).collect();
     let mut names: Vec<String> =
@@ -38,15 +38,15 @@ pub fn gather_steps(rows: Vec<Draft>, findings: &mut Findings) -> Vec<Draft> {
     }
     let (mut drafts, mut irregular) = (Vec::new(), 0);
     for (number, mut rows) in chains.into_iter().enumerate() {
-        rows.sort_by_key(|row| row.step_index);
-        let indexes: Vec<i64> = rows.iter().filter_map(|row| row.step_index).collect();
+        rows.sort_by_key(|row| row.pending.step_index);
+        let indexes: Vec<i64> = rows.iter().filter_map(|row| row.pending.step_index).collect();
         irregular += usize::from(
             indexes.first() > Some(&1)
                 || indexes.windows(2).any(|pair| pair[0].checked_add(1) != Some(pair[1])),
         );
         let mut draft = one_chain(rows);
         if !shares_ids {
-            (draft.chain.id, draft.has_id) = (number.to_string(), false);
+            (draft.chain.id, draft.pending.has_id) = (number.to_string(), false);
         }
         drafts.push(draft);
     }
@@ -98,7 +98,7 @@ fn one_chain(mut rows: Vec<Draft>) -> Draft {
     chain.compact();
     let first = rows.into_iter().next().unwrap_or_default();
     let Chain { id, problem, group, .. } = first.chain;
-    Draft { chain: Chain { id, problem, group, ..chain }, verdict_tracks: Vec::new(), ..first }
+    Pending { verdict_tracks: Vec::new(), ..first.pending }.with(Chain { id, problem, group, ..chain })
 }
 
 /// An evaluation harness logs each sample once for every `filter` by which it extracts an answer.

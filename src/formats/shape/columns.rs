@@ -159,9 +159,9 @@ impl Columns {
             Form::Plain => return self.fill_plain(draft, field.role, value, drops_step_text),
             Form::Labels(style) => {
                 chain.labels = self.per_step(value, |label| style.label(label))?;
-                draft.labels_may_stop = style.stops_at_error;
+                draft.pending.labels_may_stop = style.stops_at_error;
             }
-            Form::Marks(marked) => draft.marks.push((Arc::clone(marked), mark(value)?)),
+            Form::Marks(marked) => draft.pending.marks.push((Arc::clone(marked), mark(value)?)),
             Form::Scores(_) if value.is_object() && !self.rows_are_steps => {
                 for (name, scores) in value.entries().filter(|(_, scores)| !scores.is_null()) {
                     chain.set_track(match scores.number() {
@@ -184,7 +184,7 @@ impl Columns {
                     Ok(style.label(label).ok().flatten().map(f64::from).ok_or(Missing::NotJudged))
                 };
                 chain.set_track(Track::new(name, self.per_step(value, verdict)?));
-                draft.verdict_tracks.push(chain.tracks.len() - 1);
+                draft.pending.verdict_tracks.push(chain.tracks.len() - 1);
             }
         }
         Ok(())
@@ -203,13 +203,13 @@ impl Columns {
     ) -> Result<()> {
         let chain = &mut draft.chain;
         match role {
-            Role::Id => (chain.id, draft.has_id) = (text(value)?, true),
+            Role::Id => (chain.id, draft.pending.has_id) = (text(value)?, true),
             Role::Problem => chain.problem = text(value)?,
             Role::Group => chain.group = Some(text(value)?),
             Role::Scorer => {
                 draft.scorer = value.text().map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned)
             }
-            Role::StepIndex => draft.step_index = Some(loose::integer(value.value())?),
+            Role::StepIndex => draft.pending.step_index = Some(loose::integer(value.value())?),
             Role::Correct => {
                 let value = value.items().next().filter(|_| value.length() == Some(1)).unwrap_or(value);
                 // Inspect's grades.

@@ -288,12 +288,13 @@ fn give_ids(drafts: &mut [Result<Draft>], name: Option<usize>, separates: bool) 
             continue;
         }
         let Some((count, next, problem)) = uses.get_mut(&chain.id) else { continue };
-        let stem = if draft.has_id { Some(chain.id.clone()) } else { name.map(|name| name.to_string()) };
+        let stem =
+            if draft.pending.has_id { Some(chain.id.clone()) } else { name.map(|name| name.to_string()) };
         match stem {
-            Some(stem) if *count == 1 || draft.has_id && !separates => chain.id = stem,
+            Some(stem) if *count == 1 || draft.pending.has_id && !separates => chain.id = stem,
             Some(stem) => {
                 if chain.group.is_none()
-                    && problem.as_ref().is_some_and(|problem| draft.has_id || problem.is_empty())
+                    && problem.as_ref().is_some_and(|problem| draft.pending.has_id || problem.is_empty())
                 {
                     chain.group = Some(stem.clone());
                 }
@@ -352,7 +353,7 @@ impl Flat {
 
     pub fn chain(&self, fields: Fields, index: usize) -> Result<Chain> {
         let mut draft = self.columns.draft(Part::of(&fields).json(), false)?;
-        if !draft.has_id {
+        if !draft.pending.has_id {
             draft.chain.id = index.to_string();
         }
         self.bases.place_marks(&mut draft)?;
