@@ -59,8 +59,29 @@ fn load_file(path: &Path, options: &ReadOptions, control: &Control) -> Result<In
 
 /// Inputs that hold different parts of the same chains become one run.
 pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
-    let inputs = paths.iter().map(|path| load_input(path, options, control)).collect::<Result<_>>()?;
-    let mut runs = formats::join(inputs, options).into_iter().map(Input::into_run).collect::<Result<_>>()?;
+    load_each(paths, options, control, Err)
+}
+
+/// The same, but `failed` gets the error of each input that makes no run, and may let the others go on.
+pub(super) fn load_each(
+    paths: &[PathBuf],
+    options: &ReadOptions,
+    control: &Control,
+    mut failed: impl FnMut(anyhow::Error) -> Result<()>,
+) -> Result<Vec<Run>> {
+    let (mut inputs, mut runs) = (Vec::new(), Vec::new());
+    for path in paths {
+        match load_input(path, options, control) {
+            Ok(input) => inputs.push(input),
+            Err(error) => failed(error)?,
+        }
+    }
+    for input in formats::join(inputs, options) {
+        match input.into_run() {
+            Ok(run) => runs.push(run),
+            Err(error) => failed(error)?,
+        }
+    }
     formats::join_logs(&mut runs);
     // Two files of one name are told apart by their folders.
     let mut uses = std::collections::HashMap::<String, usize>::new();

@@ -97,35 +97,49 @@ pub fn error_of(refusal: Refusal) -> anyhow::Error {
 
 /// Like [`load::load_all`], but an input that a choice of fields may open is no error. Those come first.
 pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Opened>> {
-    let (mut paths, mut opened) = (paths.to_vec(), Vec::new());
-    let runs = loop {
-        if paths.is_empty() {
-            return Ok(opened);
+    let (mut accepted, mut opened) = (paths.to_vec(), Vec::new());
+    let runs = load::load_each(paths, options, control, |error| {
+        if let Some(refusal) = error.downcast_ref::<Refusal>().filter(|it| !it.fields.is_empty())
+            && let Some(place) = accepted.iter().position(|path| refusal.path.starts_with(path))
+            && let Some(origin) = Origin::new(&accepted.remove(place), &[], options)
+        {
+            opened.push(Opened::Refused(refusal.clone(), origin));
+            return Ok(());
         }
-        let error = match load::load_all(&paths, options, control) {
-            Ok(runs) => break runs,
-            Err(error) => error,
-        };
-        let Some(refusal) = error.downcast_ref::<Refusal>().filter(|it| !it.fields.is_empty()) else {
-            return Err(error);
-        };
-        let place = paths.iter().position(|path| refusal.path.starts_with(path));
-        // The others are read once more, which a pipe cannot be.
-        let has_pipe = paths.iter().any(|path| path == "-" || path.exists() && !can_read_again(path));
-        match place.and_then(|place| Origin::new(&paths.remove(place), &[], options)) {
-            Some(origin) if !has_pipe => opened.push(Opened::Refused(refusal.clone(), origin)),
-            Some(_) | None => return Err(error),
-        }
-    };
+        Err(error)
+    })?;
     let input_of = |run: &Run| {
-        let exact = paths.iter().find(|path| **path == run.path);
-        exact.or_else(|| paths.iter().find(|path| run.path.starts_with(path)))
+        let exact = accepted.iter().find(|path| **path == run.path);
+        exact.or_else(|| accepted.iter().find(|path| run.path.starts_with(path)))
     };
-    let mut beside = paths.clone();
+    let mut beside = accepted.clone();
     beside.retain(|path| runs.iter().all(|run| input_of(run) != Some(path)));
     for run in runs {
         let origin = input_of(&run).and_then(|path| Origin::new(path, &beside, options));
         opened.push(Opened::Run(run.into(), origin));
     }
     Ok(opened)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refused_inputs_come_first_and_are_no_part_of_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let [good, odd, odder] =
+            ["good", "odd", "odder"].map(|name| folder.path().join(format!("{name}.jsonl")));
+        std::fs::write(&good, r#"{"steps": ["a", "b"], "scores": [0.5, 0.25]}"#).unwrap();
+        for path in [&odd, &odder] {
+            std::fs::write(path, r#"{"colour": "red", "size": "small"}"#).unwrap();
+        }
+        let opened = open_all(&[odd, good, odder], &ReadOptions::default(), &Control::unwatched()).unwrap();
+        let describe = |opened: &Opened| match opened {
+            Opened::Refused(_, origin) => (origin.name(), None),
+            Opened::Run(run, origin) => (run.name.clone(), origin.as_ref().map(|origin| origin.beside.len())),
+        };
+        let expected = [("odd.jsonl", None), ("odder.jsonl", None), ("good.jsonl", Some(0))];
+        assert!(opened.iter().map(describe).eq(expected.map(|(name, beside)| (name.to_owned(), beside))));
+    }
 }
