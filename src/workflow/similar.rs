@@ -86,7 +86,7 @@ fn squared_weights(view: &View) -> Vec<f32> {
         steps += 1.0;
         reader.distinct(step, |token| uses[token] += 1.0);
     }
-    let weight = |uses: f32| (1.0 + (steps + 1.0) / (uses + 1.0)).ln().powi(2);
+    let weight = |uses: f32| ((steps + 2.0) / (uses + 1.0)).ln().powi(2);
     let of_unseen = weight(0.0);
     uses.into_iter().map(|uses| if uses == 0.0 { of_unseen } else { weight(uses) }).collect()
 }
@@ -142,42 +142,45 @@ pub fn page(view: &View, found: &[Similar]) -> Page {
         return page;
     }
     let mut table = Table::new(["chain", ">step", ">likeness", ">score", "label", "text"]);
-    let (mut wrong_accepted, mut correct_rejected) = (Rate::default(), Rate::default());
     for &Similar { chain: index, step, likeness } in found {
         let chain = view.chain(index);
-        let (score, label) = (chain.score(&view.grading.scorer, step), chain.label(step));
-        let mut tone = Tone::Plain;
-        if let (Ok(score), Some(is_correct)) = (score, label) {
-            let fails = view.grading.accepts(score) != is_correct;
-            if is_correct { &mut correct_rejected } else { &mut wrong_accepted }.add(fails);
-            tone = if fails { Tone::Bad } else { Tone::Good };
-        }
+        let score = match (chain.score(&view.grading.scorer, step), chain.label(step)) {
+            (Err(missing), _) => Tone::Dim.of(missing.reason()),
+            (Ok(score), label) if label == Some(!view.grading.accepts(score)) => {
+                Tone::Bad.of(format!("{score:.3}"))
+            }
+            (Ok(score), _) => format!("{score:.3}").into(),
+        };
         let cells = [
             chain.id.as_str().into(),
             (step + 1).to_string().into(),
             percent(likeness).into(),
-            score.map_or_else(
-                |missing| Tone::Dim.of(missing.reason()),
-                |score| tone.of(format!("{score:.3}")),
-            ),
-            label.map_or("", |is_correct| if is_correct { "correct" } else { "wrong" }).into(),
+            score,
+            chain.label(step).map_or("", |is_correct| if is_correct { "correct" } else { "wrong" }).into(),
             one_line(&chain.steps[step], 160).into(),
         ];
         table.row(cells, vec![Pick { chain: index, step: Some(step) }]);
     }
+    if let Some(summary) = summary(view, found) {
+        page.text(Tone::Plain, summary);
+    }
+    page.table(table);
+    page
+}
+
+/// How often the view's scorer fails on them. `None` if none has both a label and a score.
+pub fn summary(view: &View, found: &[Similar]) -> Option<String> {
     let mut failures = Vec::new();
-    for (rate, verb, noun) in
-        [(wrong_accepted, "accepts", "wrong step"), (correct_rejected, "rejects", "correct step")]
-    {
+    for (is_correct, verb, noun) in [(false, "accepts", "wrong step"), (true, "rejects", "correct step")] {
+        let labelled = found.iter().filter(|it| view.chain(it.chain).label(it.step) == Some(is_correct));
+        let scores = labelled.flat_map(|it| view.chain(it.chain).score(&view.grading.scorer, it.step));
+        let rate = Rate::of(scores.map(|score| view.grading.accepts(score) != is_correct));
         if rate.total > 0 {
             failures.push(format!("{verb} {} of {}", count(rate.hits), counted(rate.total, noun)));
         }
     }
-    if !failures.is_empty() {
-        page.text(Tone::Plain, format!("Among these, {} {}.", view.grading.scorer, failures.join(" and ")));
-    }
-    page.table(table);
-    page
+    (!failures.is_empty())
+        .then(|| format!("Among these, {} {}.", view.grading.scorer, failures.join(" and ")))
 }
 
 pub fn json(view: &View, found: &[Similar]) -> Value {
