@@ -85,7 +85,7 @@ pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
         }
     }
     let view = read_view(&paths, shared, control)?;
-    let outcome = if suite::has_cases(&view) {
+    let outcome = if suite::size(&view) > 0 {
         suite::check(&view, prm::open(&shared.model_options(), control)?.as_mut(), control, |_| {})?
     } else {
         suite::Outcome { model: String::new(), cut: shared.cut, cases: Vec::new() }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::score::score_chains;
 use crate::analysis::{Pick, View};
-use crate::chain::{Chain, Missing, Run, Score};
+use crate::chain::{Chain, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::pins;
 use crate::prm::Scorer;
@@ -70,8 +70,16 @@ pub fn check(
     Ok(Outcome { model: scorer.info().name.clone(), cut: suite.grading.cut, cases })
 }
 
-pub fn has_cases(suite: &View) -> bool {
-    cases_in(suite).next().is_some()
+/// The number of cases.
+pub fn size(suite: &View) -> usize {
+    cases_in(suite).count()
+}
+
+/// To a judge on a server, if no reply is cached. 0 for any other model.
+pub fn most_requests(suite: &View, model: &ModelIdentity) -> usize {
+    let Some(judge) = model.served_judge() else { return 0 };
+    let last_steps: BTreeMap<usize, usize> = cases_in(suite).map(|case| (case.chain, case.step)).collect();
+    last_steps.values().map(|step| judge.requests(step + 1)).sum()
 }
 
 fn cases_in(suite: &View) -> impl Iterator<Item = Case> {
@@ -92,13 +100,8 @@ pub fn pinned_page(view: &View) -> Result<Option<Page>> {
     if suite.chains().is_empty() {
         return Ok(None);
     }
-    let mut places: BTreeMap<_, _> = suite.chains().iter().map(|chain| (chain.text(), None)).collect();
-    for (index, chain) in view.run.chains().iter().enumerate() {
-        if let Some(place) = places.get_mut(&chain.text()) {
-            place.get_or_insert(index);
-        }
-    }
-    let place_of = |case: &Case| places[&suite.chains()[case.chain].text()];
+    let places = places_in(&view.run, &suite);
+    let place_of = |case: &Case| places[case.chain];
     let mut cases: Vec<Case> =
         suite.chains().iter().enumerate().flat_map(|(index, chain)| cases_of(index, chain)).collect();
     for case in &mut cases {
@@ -112,8 +115,19 @@ pub fn pinned_page(view: &View) -> Result<Option<Page>> {
     let mut page = Page::default();
     page.heading("Pinned cases");
     page.text(Tone::Plain, outcome.summary());
-    page.table(outcome.table(&suite, place_of));
+    page.table(outcome.table(&suite, "not scored", place_of));
     Ok(Some(page))
+}
+
+/// For each chain of the suite, the first chain of `run` with its text.
+fn places_in(run: &Run, suite: &Run) -> Vec<Option<usize>> {
+    let mut places: BTreeMap<_, _> = suite.chains().iter().map(|chain| (chain.text(), None)).collect();
+    for (index, chain) in run.chains().iter().enumerate().filter(|(_, chain)| !chain.steps.is_empty()) {
+        if let Some(place) = places.get_mut(&chain.text()) {
+            place.get_or_insert(index);
+        }
+    }
+    suite.chains().iter().map(|chain| places[&chain.text()]).collect()
 }
 
 impl Outcome {
@@ -150,18 +164,24 @@ impl Outcome {
     }
 
     pub fn page(&self, suite: &View) -> Page {
+        self.page_in(suite, &suite.run)
+    }
+
+    /// Its rows open the chains of `run` that have their text.
+    pub fn page_in(&self, suite: &View, run: &Run) -> Page {
+        let places = places_in(run, &suite.run);
         let mut page = Page::default();
         page.heading(format!("Cases of {}", suite.run.name));
         page.text(
             if self.passed() > 0 && self.failed() == 0 { Tone::Good } else { Tone::Bad },
             self.summary(),
         );
-        page.table(self.table(&suite.run, |case| Some(case.chain)));
+        page.table(self.table(&suite.run, "FAILED", |case| places[case.chain]));
         page
     }
 
-    /// Failures first. `opens` gives the chain that a case's row leads to.
-    fn table(&self, suite: &Run, opens: impl Fn(&Case) -> Option<usize>) -> Table {
+    /// Failures first. `unscored` is the result of a case with no score, and `opens` gives the chain that a case's row leads to.
+    fn table(&self, suite: &Run, unscored: &str, opens: impl Fn(&Case) -> Option<usize>) -> Table {
         let mut cases = self.cases.clone();
         cases.sort_by_key(|case| case.passes(self.cut));
         let mut table = Table::new(["chain", ">step", "result", "must be", ">score", "text"]);
@@ -170,10 +190,7 @@ impl Outcome {
             let (result, score) = match case.score {
                 Ok(score) if case.passes(self.cut) => (Tone::Good.of("passed"), format!("{score:.3}").into()),
                 Ok(score) => (Tone::Bad.of("FAILED"), format!("{score:.3}").into()),
-                Err(missing) if opens(case).is_none() => {
-                    (Tone::Dim.of("not in this run"), Tone::Dim.of(missing.reason()))
-                }
-                Err(missing) => (Tone::Warning.of("FAILED"), Tone::Dim.of(missing.reason())),
+                Err(missing) => (Tone::Warning.of(unscored), Tone::Dim.of(missing.reason())),
             };
             let text =
                 chain.steps.get(case.step).map_or_else(|| "(no text)".to_owned(), |text| one_line(text, 160));
@@ -235,7 +252,9 @@ mod tests {
         let suite = View::whole(Run::new("suite", chains), Grading::of("prm"));
         let mut scorer =
             RuleScorer::new(|_, step| Ok(if step < 2 { Ok(0.5) } else { Err(Missing::PastContext) }));
-        let outcome = check(&suite, &mut scorer, &Control::unwatched(), |_| {}).unwrap();
+        let mut arrived = Vec::new();
+        let outcome = check(&suite, &mut scorer, &Control::unwatched(), |case| arrived.push(*case)).unwrap();
+        assert_eq!(arrived, outcome.cases[..3]);
         let results: Vec<_> =
             outcome.cases.iter().map(|case| (case.chain, case.step, case.passes(0.5))).collect();
         assert_eq!(results, [(0, 0, true), (0, 1, false), (1, 2, false), (3, 0, false)]);

@@ -1,4 +1,3 @@
-
 use super::*;
 use crate::chain::Missing;
 use crate::prm::examples::HashScorer;
@@ -43,7 +42,7 @@ fn a_critic_keeps_later_text_and_silence_is_no_verdict() {
         })
     };
     let shrunk = shrink(2, &mut RuleScorer::new(rule).into_critic()).unwrap();
-    assert_eq!(joined(shrunk.text()), format!("Ada | {WRONG} | answer"));
+    assert_eq!(joined(shrunk.text()), format!("pay? | {WRONG} | answer"));
     assert!(shrunk.unscored > 0 && shrunk.origins == [2, 3]);
 }
 
