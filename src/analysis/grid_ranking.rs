@@ -1,20 +1,25 @@
 //! Which grids tell something: how well a cell's rate predicts failure on problems that it has not seen.
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
+use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::View;
 use super::axis::Axis;
 use super::descriptor::Descriptor;
 use super::metric::{Metric, Observation, Summary};
-use super::stats::{self, Rate};
+use super::stats::Rate;
 
 const FOLDS: usize = 5;
 /// Each cell starts with this many observations at the overall rate, so that 1 of 1 predicts little.
 const PRIOR: f64 = 10.0;
-/// A grid must beat chance by this many standard errors. It is above 2 because many grids get tried.
-const EVIDENCE: f64 = 2.6;
+/// The chance that any of the grids tried is called real where none is.
+const FALSE_REPORTS: f64 = 0.025;
+/// Each fold is predicted from the others, so their errors go together, which can double the variance.
+const FOLD_INFLATION: f64 = 2.0;
 const MAX_OBSERVATIONS: usize = 20_000;
-const MAX_DESCRIPTORS: usize = 24;
+/// Of more descriptors than this, those that predict best alone are paired.
+const MAX_PAIRED: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Predictiveness {
@@ -28,63 +33,128 @@ pub struct RankedPair {
     pub predictiveness: Predictiveness,
 }
 
-/// An evenly spread part of the observations, each with the fold of its problem.
+/// An evenly spread part of the observations, each with the number of its problem, and in that order.
 pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, usize)> {
-    let fold = |seen: &Observation| view.run.problem_number(seen.chain) as usize % FOLDS;
-    observations
-        .iter()
-        .step_by(observations.len() / MAX_OBSERVATIONS + 1)
-        .map(|seen| (*seen, fold(seen)))
-        .collect()
+    let spread = observations.iter().step_by(observations.len() / MAX_OBSERVATIONS + 1);
+    let mut sample: Vec<_> =
+        spread.map(|seen| (*seen, view.run.problem_number(seen.chain) as usize)).collect();
+    sample.sort_by_key(|&(_, problem)| problem);
+    // Counted anew, so that no pattern in the order of the file can empty a fold.
+    for (number, of_problem) in sample.chunk_by_mut(|a, b| a.1 == b.1).enumerate() {
+        for (_, problem) in of_problem {
+            *problem = number;
+        }
+    }
+    sample
 }
 
 pub fn bins(view: &View, sample: &[(Observation, usize)], axis: &Axis) -> Vec<usize> {
     sample.par_iter().map(|(seen, _)| axis.bin(view, seen.chain, seen.step).unwrap_or(usize::MAX)).collect()
 }
 
-/// `xs` and `ys` hold the bin of each observation.
+/// Of one grid that was not picked from among others. `xs` and `ys` hold the bin of each observation.
 pub fn predictiveness(sample: &[(Observation, usize)], xs: &[usize], ys: &[usize]) -> Option<Predictiveness> {
-    let mut cells: std::collections::HashMap<(usize, usize), [Rate; FOLDS]> =
-        std::collections::HashMap::new();
-    let mut all = Rate::default();
-    for ((seen, fold), (&x, &y)) in sample.iter().zip(xs.iter().zip(ys)) {
-        cells.entry((x, y)).or_default()[*fold].add(seen.is_failure);
-        all.add(seen.is_failure);
-    }
-    let overall = all.value()?;
-    let held_out = |fold: usize| {
-        let predictions = cells.values().flat_map(|folds| {
-            let (hits, total) =
-                folds.iter().fold((0, 0), |sum, rate| (sum.0 + rate.hits, sum.1 + rate.total));
-            let held = folds[fold];
-            let predicted =
-                ((hits - held.hits) as f64 + PRIOR * overall) / ((total - held.total) as f64 + PRIOR);
-            (0..held.total).map(move |index| (predicted, index < held.hits))
-        });
-        stats::auroc(predictions.collect())
-    };
-    let auroc = stats::mean((0..FOLDS).filter_map(held_out))?;
-    let error = ((all.total + 1) as f64 / (12.0 * all.hits as f64 * (all.total - all.hits) as f64)).sqrt();
-    Some(Predictiveness { auroc, is_noise: auroc < 0.5 + EVIDENCE * error })
+    among(1, sample, xs, ys)
 }
 
-/// Every pair of descriptors, the most telling first. Empty unless the metric is a rate.
+/// Of a grid that is one of `tried`.
+fn among(
+    tried: usize,
+    sample: &[(Observation, usize)],
+    xs: &[usize],
+    ys: &[usize],
+) -> Option<Predictiveness> {
+    let (mut numbers, mut cells) = (HashMap::default(), Vec::<[Rate; FOLDS]>::new());
+    let mut cell_of = Vec::with_capacity(sample.len());
+    for ((seen, problem), place) in sample.iter().zip(xs.iter().zip(ys)) {
+        let cell = *numbers.entry(place).or_insert(cells.len());
+        cells.resize(numbers.len(), Default::default());
+        cells[cell][problem % FOLDS].add(seen.is_failure);
+        cell_of.push(cell);
+    }
+    let all = Rate::of(sample.iter().map(|(seen, _)| seen.is_failure));
+    let overall = all.value()?;
+    let folds: [Option<Fold>; FOLDS] = std::array::from_fn(|fold| Fold::new(&cells, fold, overall));
+    let used = folds.iter().flatten().count() as f64;
+    let auroc =
+        Some(folds.iter().flatten().map(|fold| fold.auroc).sum::<f64>() / used).filter(|_| used > 0.0)?;
+
+    let mut by_problem = vec![0.0; sample.last()?.1 + 1];
+    for ((seen, problem), &cell) in sample.iter().zip(&cell_of) {
+        if let Some(fold) = &folds[problem % FOLDS] {
+            by_problem[*problem] += fold.pull(cell, seen.is_failure) / used;
+        }
+    }
+    let independent = (all.total + 1) as f64 / (12.0 * all.hits as f64 * (all.total - all.hits) as f64);
+    let variance = (FOLD_INFLATION * by_problem.iter().map(|pull| pull * pull).sum::<f64>()).max(independent);
+    let needed = Normal::standard().inverse_cdf(1.0 - FALSE_REPORTS / tried as f64);
+    Some(Predictiveness { auroc, is_noise: auroc < 0.5 + needed * variance.sqrt() })
+}
+
+/// The problems of one fold, as the others predict them.
+struct Fold {
+    auroc: f64,
+    failures: f64,
+    passes: f64,
+    /// For each cell, the share of the fold's observations that are predicted to fail less, with ties as half.
+    ranks: Vec<f64>,
+}
+
+impl Fold {
+    /// `None` unless it has both outcomes.
+    fn new(cells: &[[Rate; FOLDS]], fold: usize, overall: f64) -> Option<Self> {
+        let predict = |(cell, folds): (usize, &[Rate; FOLDS])| {
+            let hits: usize = folds.iter().map(|rate| rate.hits).sum::<usize>() - folds[fold].hits;
+            let total: usize = folds.iter().map(|rate| rate.total).sum::<usize>() - folds[fold].total;
+            ((hits as f64 + PRIOR * overall) / (total as f64 + PRIOR), cell)
+        };
+        let mut predictions: Vec<(f64, usize)> = cells.iter().enumerate().map(predict).collect();
+        predictions.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let all = cells.iter().map(|folds| folds[fold].total).sum::<usize>() as f64;
+        let (mut ranks, mut below, mut failures, mut rank_sum) = (vec![0.0; cells.len()], 0.0, 0.0, 0.0);
+        for tied in predictions.chunk_by(|a, b| a.0 == b.0) {
+            let size = tied.iter().map(|&(_, cell)| cells[cell][fold].total).sum::<usize>() as f64;
+            for &(_, cell) in tied {
+                ranks[cell] = (below + size / 2.0) / all;
+                failures += cells[cell][fold].hits as f64;
+                rank_sum += cells[cell][fold].hits as f64 * ranks[cell];
+            }
+            below += size;
+        }
+        let passes = all - failures;
+        let auroc = 0.5 + (rank_sum - failures / 2.0) * all / (failures * passes);
+        (failures > 0.0 && passes > 0.0).then_some(Self { auroc, failures, passes, ranks })
+    }
+
+    /// One observation's part of the AUROC's distance from 0.5.
+    fn pull(&self, cell: usize, is_failure: bool) -> f64 {
+        (self.ranks[cell] - 0.5) / if is_failure { self.failures } else { -self.passes }
+    }
+}
+
+/// Pairs of descriptors, the most telling first. Empty unless the metric is a rate.
 pub fn rank(view: &View, metric: Metric) -> Vec<RankedPair> {
     let observations = if metric.summary() == Summary::Rate { metric.observations(view) } else { Vec::new() };
     let sample = sample(view, &observations);
     if sample.is_empty() {
         return Vec::new();
     }
-    let descriptors: Vec<Descriptor> =
-        Descriptor::available(&view.run).into_iter().take(MAX_DESCRIPTORS).collect();
-    let binned = descriptors
+    let binned = Descriptor::available(&view.run)
         .into_par_iter()
         .map(|descriptor| (bins(view, &sample, &Axis::new(view, descriptor.clone())), descriptor));
     let mut binned: Vec<(Vec<usize>, Descriptor)> =
         binned.filter(|(bins, _)| bins.iter().any(|&bin| bin != bins[0])).collect();
     // Of two descriptors that bin these observations alike, the first is enough.
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::default();
     binned.retain(|(bins, _)| seen.insert(bins.clone()));
+    let tried = binned.len() * binned.len().saturating_sub(1) / 2;
+    if binned.len() > MAX_PAIRED {
+        let alone =
+            |(bins, _): &(Vec<usize>, _)| predictiveness(&sample, bins, bins).map_or(0.0, |it| it.auroc);
+        let mut scored: Vec<_> = binned.into_par_iter().map(|binned| (alone(&binned), binned)).collect();
+        scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+        binned = scored.into_iter().take(MAX_PAIRED).map(|(_, binned)| binned).collect();
+    }
     let pairs: Vec<_> = (0..binned.len())
         .flat_map(|first| (first + 1..binned.len()).map(move |second| (first, second)))
         .collect();
@@ -93,7 +163,7 @@ pub fn rank(view: &View, metric: Metric) -> Vec<RankedPair> {
         let most = |index: usize| binned[index].0.iter().filter(|&&bin| bin != usize::MAX).max();
         let (x, y) = if most(first) < most(second) { (first, second) } else { (second, first) };
         Some(RankedPair {
-            predictiveness: predictiveness(&sample, &binned[x].0, &binned[y].0)?,
+            predictiveness: among(tried, &sample, &binned[x].0, &binned[y].0)?,
             x: binned[x].1.clone(),
             y: binned[y].1.clone(),
         })
@@ -140,5 +210,47 @@ mod tests {
             ranked.iter().map(|pair| (has_cause(pair), pair.predictiveness.is_noise)).collect::<Vec<_>>(),
             [(true, false), (true, false), (false, true)]
         );
+    }
+
+    /// 16 chains for each problem, which has a rate of failure and field values of its own.
+    fn clustered(seed: u64, fields: usize, last_field_adds: f64) -> View {
+        let mut random = crate::stress::random_for(seed, "clustered");
+        let mut chains = Vec::new();
+        for problem in 0..100 {
+            let values: Vec<u32> = (0..fields).map(|_| random.random_range(0..4)).collect();
+            let rate =
+                [0.02, 0.6][random.random_range(0..2)] + last_field_adds * f64::from(values[fields - 1] % 2);
+            for sample in 0..16 {
+                let score = f64::from(random.random::<f64>() < rate);
+                let mut chain = scored(&format!("{problem}-{sample}"), "-", &[score]);
+                chain.problem = format!("{problem:03}");
+                chain.fields =
+                    (0..).zip(&values).map(|(key, &value)| (format!("f{key}"), value.into())).collect();
+                chains.push(chain);
+            }
+        }
+        View::whole(Run::new("run", chains), Grading::of("prm"))
+    }
+
+    #[test]
+    fn noise_stays_noise_with_many_chains_to_a_problem() {
+        let (mut runs_with_a_report, mut lone_grids) = (0, 0);
+        for seed in 0..100 {
+            let view = clustered(seed, 4, 0.0);
+            let ranked = rank(&view, Metric::WrongAccepted);
+            runs_with_a_report += usize::from(ranked.iter().any(|pair| !pair.predictiveness.is_noise));
+            let sample = sample(&view, &Metric::WrongAccepted.observations(&view));
+            let [xs, ys] = ["f0", "f1"]
+                .map(|key| bins(&view, &sample, &Axis::new(&view, Descriptor::Field(key.into()))));
+            lone_grids += usize::from(!predictiveness(&sample, &xs, &ys).unwrap().is_noise);
+        }
+        println!("{runs_with_a_report} runs and {lone_grids} lone grids of 100");
+        assert!(runs_with_a_report <= 5 && lone_grids <= 5);
+    }
+
+    #[test]
+    fn a_cause_in_the_last_of_many_fields_is_found() {
+        let best = rank(&clustered(1, 60, 0.7), Metric::WrongAccepted).remove(0);
+        assert!([best.x, best.y].contains(&Descriptor::Field("f59".into())) && !best.predictiveness.is_noise);
     }
 }
