@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 
 use super::curves::Curves;
 use super::metric::Observation;
-use super::{Grading, View, stats};
+use super::{Grading, Pick, View, stats};
 use crate::chain::{Chain, Track};
 
 /// The false-discovery rate at which a cell is said to differ.
 pub const FALSE_DISCOVERIES: f64 = 0.05;
 
-/// The scorer that the grading's own is compared with.
+/// The scorer that the grading's own is compared with. It is the old one, and a difference is new minus old.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rival {
     pub scorer: Arc<str>,
@@ -55,6 +55,84 @@ impl Rival {
             cut: equal_cut(&shared_curves(view, scorer), view.grading.cut)?,
         })
     }
+}
+
+/// For each scorer, a cut with the false alarms that the first has at `cut`, or as nearly as ties allow.
+/// Either all keep `cut` or all get their highest such cut, so that a copy of a scorer never differs from it.
+pub fn equal_cuts(scorers: &[Curves], cut: f64) -> Vec<f64> {
+    let target = scorers.first().map(|first| first.false_alarms(cut)).unwrap_or_default();
+    let is_shared = scorers.iter().all(|curves| curves.false_alarms(cut) == target);
+    let own_cut = |curves: &Curves| {
+        let highest = curves.cut_for_false_alarms(target.value()?).filter(|_| !is_shared)?;
+        let verdicts = |cut: f64| (curves.overcredit(cut), curves.false_alarms(cut));
+        (verdicts(highest) != verdicts(cut)).then_some(highest)
+    };
+    scorers.iter().map(|curves| own_cut(curves).unwrap_or(cut)).collect()
+}
+
+/// The view with its scorer and its rival at their [`equal_cuts`].
+pub fn at_equal_false_alarms(view: &View) -> Option<View> {
+    let scorer = Arc::clone(&view.grading.rival.as_ref()?.scorer);
+    let cuts = equal_cuts(&shared_curves(view, &scorer), view.grading.cut);
+    let grading =
+        Grading { cut: cuts[0], rival: Some(Rival { scorer, cut: cuts[1] }), ..view.grading.clone() };
+    Some(View { grading, ..view.clone() })
+}
+
+/// A labelled step as the rival judged it, and as the view's scorer does.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PairedStep {
+    pub pick: Pick,
+    pub is_correct: bool,
+    pub old: f64,
+    pub new: f64,
+    pub old_fails: bool,
+    pub new_fails: bool,
+}
+
+/// One that [`PairedStep::got_worse`].
+pub type Regression = PairedStep;
+
+impl PairedStep {
+    pub fn got_worse(&self) -> bool {
+        self.new_fails && !self.old_fails
+    }
+}
+
+/// `None` without a rival, a label or either score.
+pub fn paired_step(view: &View, pick: Pick) -> Option<PairedStep> {
+    let (chain, step, rival) = (view.chain(pick.chain), pick.step?, view.grading.rival.as_ref()?);
+    let (old, new) = (chain.score(&rival.scorer, step).ok()?, chain.score(&view.grading.scorer, step).ok()?);
+    let is_correct = chain.label(step)?;
+    let (old_fails, new_fails) = ((old >= rival.cut) != is_correct, view.grading.accepts(new) != is_correct);
+    Some(PairedStep { pick, is_correct, old, new, old_fails, new_fails })
+}
+
+pub fn paired_steps(view: &View) -> impl Iterator<Item = PairedStep> {
+    view.chains.iter().flat_map(move |&chain| {
+        view.steps_of(chain).filter_map(move |step| paired_step(view, Pick { chain, step: Some(step) }))
+    })
+}
+
+/// The steps that the rival judged rightly and the view's scorer does not, largest change of score first.
+/// A scorer whose scores go beyond 0 to 1 has its range mapped to that for the order.
+pub fn regressions(view: &View) -> Vec<Regression> {
+    let (mut found, mut ranges) = (Vec::new(), [(0f64, 1f64); 2]);
+    for step in paired_steps(view) {
+        for ((low, high), score) in ranges.iter_mut().zip([step.old, step.new]) {
+            (*low, *high) = (low.min(score), high.max(score));
+        }
+        if step.got_worse() {
+            found.push(step);
+        }
+    }
+    let scaled = |score: f64, (low, high): (f64, f64)| (score - low) / (high - low);
+    let size = |step: &Regression| {
+        let rise = scaled(step.new, ranges[1]) - scaled(step.old, ranges[0]);
+        if step.is_correct { -rise } else { rise }
+    };
+    found.sort_by(|a, b| size(b).total_cmp(&size(a)));
+    found
 }
 
 /// The p-value of an exact sign test on observations of -1, 0 and 1. Each problem has one vote.
@@ -133,6 +211,16 @@ mod tests {
             found.into_values().map(|q| (q * 1e4).round() / 1e4).collect::<Vec<_>>(),
             [0.04, 0.0533, 0.0533, 0.8]
         );
+    }
+
+    #[test]
+    fn a_copy_of_a_scorer_accepts_the_same_steps_on_any_scale() {
+        let curves = |scale: f64| Curves {
+            correct: [0.2, 0.9, 0.9].map(|score| score * scale).to_vec(),
+            wrong: [0.1, 0.7, 0.95].map(|score| score * scale).to_vec(),
+        };
+        assert_eq!(equal_cuts(&[curves(1.0), curves(1.0)], 0.5), [0.5, 0.5]);
+        assert_eq!(equal_cuts(&[curves(1.0), curves(10.0)], 0.5), [0.9, 9.0]);
     }
 
     #[test]

@@ -1,10 +1,13 @@
 //! Two scorers compared fairly, and the grids worth looking at.
 
+use std::sync::Arc;
+
 use crate::analysis::axis::Axis;
+use crate::analysis::compare::Rival;
 use crate::analysis::curves::Curves;
 use crate::analysis::grid::{Grid, default_axes};
-use crate::analysis::metric::{Metric, Observation};
-use crate::analysis::{Grading, View, compare, grid_ranking};
+use crate::analysis::metric::Metric;
+use crate::analysis::{Grading, View, compare, grid_ranking, stats};
 use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failures, p_value, share, strong};
 use crate::report::page::{Page, Table, Tone};
@@ -59,13 +62,21 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
     let differences = Metric::Difference.observations(view);
     let basis = if equal == Some(rival.cut) { "equal false alarms" } else { "the shared cut" };
     page.heading(format!("Wrong steps accepted by only one, at {basis}"));
-    let mut table = Table::new(["", ">"]);
-    for (name, sign) in [(&view.grading.scorer, 1.0), (&rival.scorer, -1.0)] {
-        let alone: Vec<_> =
-            differences.iter().filter(|seen| seen.value == sign).map(Observation::pick).collect();
+    let mut table = Table::new(["", "", ">"]);
+    let swapped = Grading {
+        scorer: Arc::clone(&rival.scorer),
+        cut: rival.cut,
+        rival: Some(Rival { scorer: Arc::clone(&view.grading.scorer), cut: view.grading.cut }),
+        ..view.grading.clone()
+    };
+    for (age, grading) in [("new", view.grading.clone()), ("old", swapped)] {
+        let name = grading.scorer.to_string();
+        let worse = compare::regressions(&View { grading, ..view.clone() });
+        let alone: Vec<_> = worse.iter().filter(|step| !step.is_correct).map(|step| step.pick).collect();
         table.row(
             [
-                name.to_string().into(),
+                name.into(),
+                Tone::Dim.of(age),
                 format!("{} of {}", count(alone.len()), count(differences.len())).into(),
             ],
             alone,
@@ -75,7 +86,8 @@ pub fn compare(view: &View, settings: &Settings) -> Option<Page> {
     page.text(
         Tone::Dim,
         format!(
-            "The p-value of a paired sign test over problems is {}.",
+            "New minus old is {} points; p is {} by a paired sign test over problems.",
+            signed(stats::mean(differences.iter().map(|seen| seen.value)).unwrap_or(0.0) * 100.0, 1),
             p_value(compare::paired_test(view, &differences))
         ),
     );
@@ -94,7 +106,7 @@ fn differing_cells(view: &View, settings: &Settings, page: &mut Page) {
         counted(grid.q_values.len(), "cell")
     ));
     let mut table =
-        Table::new([&format!("{} × {}", grid.y.name, grid.x.name), ">first minus second", ">steps", ">q"]);
+        Table::new([&format!("{} × {}", grid.y.name, grid.x.name), ">new minus old", ">steps", ">q"]);
     for (place, cell) in cells {
         let points = format!("{} points", signed(cell.value.unwrap_or(0.0) * 100.0, 0));
         table.row(
@@ -108,6 +120,7 @@ fn differing_cells(view: &View, settings: &Settings, page: &mut Page) {
         );
     }
     page.table(table);
+    page.text(Tone::Dim, "A slice can get worse across all these cells: the findings search for that.");
 }
 
 pub fn telling_grids(view: &View) -> Option<Page> {
