@@ -17,6 +17,7 @@ pub mod figures;
 pub mod filter;
 pub mod grid;
 pub mod grid_ranking;
+pub mod join;
 pub mod metric;
 pub mod prmbench;
 pub mod scorers;
