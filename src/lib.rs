@@ -6,6 +6,7 @@ mod chain;
 mod cli;
 mod contain;
 mod control;
+mod discovery;
 mod formats;
 mod jobs;
 mod net;

@@ -1,0 +1,286 @@
+//! A confirmed slice, counted through its filter on the whole view.
+
+use std::ops::Range;
+
+use super::phrases;
+use crate::analysis::compare::{self, Regression};
+use crate::analysis::curves::{Curves, Unsorted};
+use crate::analysis::metric::Metric;
+use crate::analysis::stats::{self, Rate};
+use crate::analysis::{Pick, View};
+use crate::text::numbers::{count, percent, signed};
+
+/// With fewer steps of the other label, a slice's cut cannot be told.
+const LEAST_OF_OTHER_LABEL: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Overcredit,
+    FalseAlarm,
+    /// The old scorer was right about a step, and the new one is not.
+    Regression,
+}
+
+impl Outcome {
+    /// As in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Overcredit => "overcredit",
+            Self::FalseAlarm => "false_alarm",
+            Self::Regression => "regression",
+        }
+    }
+
+    pub fn title(self) -> &'static str {
+        if self == Self::FalseAlarm { "false alarm" } else { self.name() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Most of the gap closes at a cut of the slice's own.
+    ShiftedCut,
+    /// Half of it or more stays.
+    LostDiscrimination,
+    Unclear,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::ShiftedCut => "shifted cut",
+            Self::LostDiscrimination => "lost discrimination",
+            Self::Unclear => "cause unclear",
+        }
+    }
+}
+
+/// The slice, or what it is set against: the rest, or for a regression the old scorer on the same steps.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Side {
+    pub failures: Rate,
+    /// The failures on steps of the other label.
+    pub other_failures: Rate,
+    /// `failures` once both sides have the reference's rate of `other_failures`.
+    pub levelled: Option<Rate>,
+    pub auroc: Option<f64>,
+}
+
+/// The rates of failure in a slice that got worse.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Change {
+    pub old: Rate,
+    pub new: Rate,
+    /// Of new minus old: 95%, by problem.
+    pub interval: Option<(f64, f64)>,
+}
+
+impl Change {
+    /// New minus old.
+    pub fn difference(&self) -> f64 {
+        self.new.value().unwrap_or(0.0) - self.old.value().unwrap_or(0.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// Chooses the slice's steps, of both labels, from the view that was searched.
+    pub filter: String,
+    pub outcome: Outcome,
+    /// The label of the steps that `rate`, `rest` and `held_out` count.
+    pub is_correct: bool,
+    pub rate: Rate,
+    /// Of `rate`: 95%, by problem.
+    pub interval: Option<(f64, f64)>,
+    pub rest: Rate,
+    /// `rate` on the problems that did not suggest the slice.
+    pub held_out: Rate,
+    /// The p-value there, corrected for every slice that was tested.
+    pub q: f64,
+    pub cause: Cause,
+    pub own: Side,
+    pub reference: Side,
+    pub change: Option<Change>,
+    pub phrase: Option<String>,
+    /// The steps that fail, worst first.
+    pub picks: Vec<Pick>,
+}
+
+/// What the search knows of a finding.
+pub(super) struct Claim {
+    pub filter: String,
+    pub phrase: Option<String>,
+    pub outcome: Outcome,
+    pub is_correct: bool,
+    pub held_out: Rate,
+    pub q: f64,
+}
+
+struct Counted {
+    rest: Rate,
+    /// For each step of the label in the slice: its chain, and whether it fails.
+    steps: Vec<(usize, bool)>,
+    sides: [Side; 2],
+    change: Option<Change>,
+    picks: Vec<Pick>,
+}
+
+impl Finding {
+    /// `slice` is `view` through the claim's filter.
+    pub(super) fn count(claim: Claim, view: &View, slice: &View) -> Self {
+        let Claim { filter, phrase, outcome, is_correct, held_out, q } = claim;
+        let Counted { rest, steps, sides: [own, reference], change, picks } = match outcome {
+            Outcome::Regression => count_regression(view, slice, is_correct),
+            Outcome::Overcredit | Outcome::FalseAlarm => count_failures(view, slice, is_correct),
+        };
+        let by_problem = steps.iter().map(|&(chain, fails)| (view.run.problem_number(chain), fails.into()));
+        let interval = stats::clustered_interval(by_problem).map(|(low, high)| (low.max(0.0), high.min(1.0)));
+        let rate = Rate::of(steps.iter().map(|&(_, fails)| fails));
+        let cause = cause(&own, &reference);
+        Self {
+            filter,
+            outcome,
+            is_correct,
+            rate,
+            interval,
+            rest,
+            held_out,
+            q,
+            cause,
+            own,
+            reference,
+            change,
+            phrase,
+            picks,
+        }
+    }
+
+    /// Where the finding's phrase stands in the text of a step.
+    pub fn phrase_ranges(&self, step_text: &str) -> Vec<Range<usize>> {
+        self.phrase.as_deref().map(|phrase| phrases::places(phrase, step_text)).unwrap_or_default()
+    }
+
+    /// What fails, whether that held on other problems, and why.
+    pub fn sentences(&self) -> Vec<String> {
+        let counted = |rate: Rate| format!("{} ({} of {})", share(rate), count(rate.hits), count(rate.total));
+        let (failure, other_failure) = if self.is_correct {
+            ("Correct steps rejected", "overcredit")
+        } else {
+            ("Wrong steps accepted", "false alarms")
+        };
+        let (what, own_name, reference_name) = match self.change {
+            Some(change @ Change { old, new, interval }) => {
+                let points = |change: f64| signed(change * 100.0, 0);
+                let ends = interval.map(|(low, high)| format!(" ({} to {})", points(low), points(high)));
+                let change = points(change.difference());
+                let (old, new, ends) = (counted(old), counted(new), ends.unwrap_or_default());
+                let (rate, rest) = (counted(self.rate), counted(self.rest));
+                let what = format!(
+                    "{failure}: {old} → {new}, {change} points{ends}. {rate} got worse, against {rest} elsewhere."
+                );
+                (what, "new", "old")
+            }
+            None => {
+                let (rate, rest) = (counted(self.rate), counted(self.rest));
+                (format!("{failure}: {rate} here, against {rest} elsewhere."), "here", "elsewhere")
+            }
+        };
+        let confirmation = format!("On the problems that did not suggest it: {}.", counted(self.held_out));
+        let why = match (self.own.levelled, self.reference.levelled, self.cause) {
+            (Some(own), Some(reference), Cause::ShiftedCut | Cause::LostDiscrimination) => format!(
+                "{}: at equal {other_failure} it is {} {own_name} and {} {reference_name}; AUROC {:.2} and {:.2}.",
+                if self.cause == Cause::ShiftedCut { "A shifted cut" } else { "Lost discrimination" },
+                counted(own),
+                counted(reference),
+                self.own.auroc.unwrap_or(0.5),
+                self.reference.auroc.unwrap_or(0.5),
+            ),
+            _ => format!(
+                "There are too few {} steps to tell a shifted cut from lost discrimination.",
+                if self.is_correct { "wrong" } else { "correct" }
+            ),
+        };
+        vec![what, confirmation, why]
+    }
+}
+
+fn share(rate: Rate) -> String {
+    percent(rate.value().unwrap_or(0.0))
+}
+
+fn count_failures(view: &View, slice: &View, is_correct: bool) -> Counted {
+    let mut outside = Unsorted::default();
+    for &chain in view.chains.iter() {
+        let is_in_slice = slice.chains.binary_search(&chain).is_ok();
+        for (step, is_correct, score) in view.judged_steps(chain) {
+            if !(is_in_slice && slice.has_step(chain, step)) {
+                outside.add(score, is_correct);
+            }
+        }
+    }
+    let cut = view.grading.cut;
+    let sides = sides([(&Curves::of(slice), cut), (&outside.into(), cut)], is_correct);
+    let seen = if is_correct { Metric::FalseAlarms } else { Metric::WrongAccepted }.observations(slice);
+    Counted {
+        rest: sides[1].failures,
+        steps: seen.iter().map(|seen| (seen.chain, seen.is_failure)).collect(),
+        sides,
+        change: None,
+        picks: seen.iter().filter(|seen| seen.is_failure).map(|seen| seen.pick()).collect(),
+    }
+}
+
+fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
+    let of_label = |view| compare::paired_steps(view).filter(|step| step.is_correct == is_correct);
+    let steps: Vec<_> = of_label(slice).collect();
+    let everywhere = Rate::of(of_label(view).map(|step| step.got_worse()));
+    let (old_scorer, old_cut) = view.grading.rival.as_ref().map_or(("", 0.0), |old| (&old.scorer, old.cut));
+    let [new, old] = compare::shared_curves(slice, old_scorer);
+    let sides = sides([(&new, view.grading.cut), (&old, old_cut)], is_correct);
+    let changes = steps.iter().map(|step| {
+        (view.run.problem_number(step.pick.chain), f64::from(step.new_fails) - f64::from(step.old_fails))
+    });
+    let interval = stats::clustered_interval(changes);
+    let worse = compare::regressions(slice).into_iter().filter(|step| step.is_correct == is_correct);
+    let picks: Vec<Pick> = worse.map(|Regression { pick, .. }| pick).collect();
+    Counted {
+        rest: Rate { hits: everywhere.hits - picks.len(), total: everywhere.total - steps.len() },
+        steps: steps.iter().map(|step| (step.pick.chain, step.got_worse())).collect(),
+        sides,
+        change: Some(Change { old: sides[1].failures, new: sides[0].failures, interval }),
+        picks,
+    }
+}
+
+/// From the curves and cut of the slice, and of its reference.
+fn sides(both: [(&Curves, f64); 2], is_correct: bool) -> [Side; 2] {
+    let rates = |(curves, cut): (&Curves, f64)| {
+        let (overcredit, alarms) = (curves.overcredit(cut), curves.false_alarms(cut));
+        if is_correct { (alarms, overcredit) } else { (overcredit, alarms) }
+    };
+    let target = rates(both[1]).1.value();
+    both.map(|(curves, cut)| {
+        let (failures, other_failures) = rates((curves, cut));
+        let levelled = target.filter(|_| other_failures.total >= LEAST_OF_OTHER_LABEL).and_then(|target| {
+            let mirrored = is_correct.then(|| mirror(curves));
+            let curves = mirrored.as_ref().unwrap_or(curves);
+            Some(curves.overcredit(curves.cut_for_false_alarms(target)?))
+        });
+        Side { failures, other_failures, levelled, auroc: curves.auroc() }
+    })
+}
+
+/// With the labels swapped and the scores negated, false alarms become overcredit.
+fn mirror(curves: &Curves) -> Curves {
+    let negated = |scores: &[f64]| scores.iter().rev().map(|score| -score).collect();
+    Curves { correct: negated(&curves.wrong), wrong: negated(&curves.correct) }
+}
+
+fn cause(own: &Side, reference: &Side) -> Cause {
+    let gap = |own: Option<Rate>, reference: Option<Rate>| Some(own?.value()? - reference?.value()?);
+    match (gap(Some(own.failures), Some(reference.failures)), gap(own.levelled, reference.levelled)) {
+        (Some(gap), Some(left)) if left < gap / 2.0 => Cause::ShiftedCut,
+        (Some(_), Some(_)) => Cause::LostDiscrimination,
+        _ => Cause::Unclear,
+    }
+}
