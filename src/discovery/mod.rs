@@ -3,11 +3,16 @@
 mod confirm;
 mod descriptors;
 mod evidence;
+#[cfg(test)]
+mod examples;
 mod finding;
 mod phrases;
 mod question;
+pub mod ranking;
 mod search;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use anyhow::Result;
 use rayon::prelude::*;
