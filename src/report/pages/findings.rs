@@ -1,0 +1,104 @@
+//! The slices in which a scorer fails, as a page and as JSON.
+
+use serde_json::{Value, json};
+
+use crate::analysis::View;
+use crate::analysis::filter;
+use crate::analysis::stats::Rate;
+use crate::control::Control;
+use crate::discovery::{self, Cause, Finding, Findings, METHOD};
+use crate::report::Settings;
+use crate::report::cells::{counts, interval, p_value, share, strong};
+use crate::report::page::{Page, Table, Tone};
+
+/// Searches the view. `None` where no step has both a label and a score.
+pub fn findings(view: &View, settings: &Settings) -> Option<Page> {
+    view.chains.iter().find(|&&chain| view.judged_steps(chain).next().is_some())?;
+    let found = discovery::find(view, settings.seed, &Control::new(|_| {})).ok()?;
+    Some(findings_page(view, &found))
+}
+
+/// The table alone, with what could not be searched.
+pub fn findings_page(view: &View, findings: &Findings) -> Page {
+    let mut page = Page::default();
+    page.heading(match &*view.grading.scorer {
+        "" => "Findings".to_owned(),
+        scorer => format!("Findings: where {scorer} fails more than elsewhere"),
+    });
+    let mut table = Table::new([
+        "slice",
+        "outcome",
+        ">rate",
+        ">steps",
+        ">rest",
+        "cause",
+        ">held out",
+        ">q",
+        ">95% interval",
+    ]);
+    for (number, finding) in (1..).zip(&findings.list) {
+        let cells = [
+            format!("{number}. {}", finding.filter).into(),
+            finding.outcome.title().into(),
+            strong(share(finding.rate.value())),
+            counts(finding.rate),
+            share(finding.rest.value()),
+            finding.cause.name().into(),
+            share(finding.held_out.value()),
+            p_value(finding.q).into(),
+            interval(finding.interval, share),
+        ];
+        table.row(cells, finding.picks.clone());
+    }
+    page.table(table);
+    if !findings.list.is_empty() {
+        page.text(Tone::Dim, METHOD);
+    }
+    for note in &findings.notes {
+        page.text(if findings.list.is_empty() { Tone::Plain } else { Tone::Dim }, note);
+    }
+    page
+}
+
+/// The finding at `index` of a list, in words. `query` is the filter of the view that was searched.
+pub fn finding_in_words(index: usize, finding: &Finding, query: &str) -> Page {
+    let mut page = Page::default();
+    page.heading(format!("{}. {}", index + 1, filter::both(query, &finding.filter)));
+    for sentence in finding.sentences() {
+        page.text(Tone::Plain, sentence);
+    }
+    page
+}
+
+/// Scripts rely on these keys. `query` is the filter of the view that was searched.
+pub fn finding_json(finding: &Finding, query: &str) -> Value {
+    let rate = |rate: Rate| json!({"steps": rate.total, "failures": rate.hits, "rate": rate.value()});
+    let cause = (finding.cause != Cause::Unclear).then(|| finding.cause.name().replace(' ', "_"));
+    let mut json = json!({
+        "filter": filter::both(query, &finding.filter),
+        "outcome": finding.outcome.name(),
+        "label": if finding.is_correct { "correct" } else { "wrong" },
+        "steps": finding.rate.total,
+        "failures": finding.rate.hits,
+        "rate": finding.rate.value(),
+        "interval": finding.interval,
+        "rest": finding.rest.value(),
+        "rest_steps": finding.rest.total,
+        "q": finding.q,
+        "held_out": rate(finding.held_out),
+        "cause": cause,
+        "auroc": finding.own.auroc,
+        "phrase": finding.phrase,
+    });
+    match finding.change {
+        Some(change) => {
+            json["old"] = json!(change.old.value());
+            json["new"] = json!(change.new.value());
+            json["difference"] = json!(change.difference());
+            json["difference_interval"] = json!(change.interval);
+            json["old_auroc"] = json!(finding.reference.auroc);
+        }
+        None => json["rest_auroc"] = json!(finding.reference.auroc),
+    }
+    json
+}

@@ -1,0 +1,250 @@
+//! Which scorer ships: the ranking, the slices that got worse, and the steps that did.
+
+use serde_json::{Value, json};
+
+use super::findings::finding_json;
+use crate::analysis::View;
+use crate::analysis::compare::Regression;
+use crate::analysis::metric::Metric;
+use crate::discovery::ranking::{Changes, Difference, Ranking};
+use crate::report::cells::{counts, decimal, failures, interval, p_value, share, strong};
+use crate::report::page::{Cell, Page, Table, Tone};
+use crate::text::numbers::{self, count, counted, percent, signed};
+use crate::text::one_line;
+
+/// How many regressions of each scorer a page lists, unless it is told otherwise.
+pub const LISTED_REGRESSIONS: usize = 10;
+const PREVIEW_WIDTH: usize = 120;
+
+/// A page, and for each of its rows the view in which that row's steps are to be seen.
+#[derive(Default)]
+struct Builder<'a> {
+    page: Page,
+    views: Vec<Option<&'a View>>,
+}
+
+impl<'a> Builder<'a> {
+    fn table(&mut self, table: Table, view: Option<&'a View>) {
+        self.views.extend(table.rows.iter().map(|_| view));
+        self.page.table(table);
+    }
+}
+
+pub fn ranking(ranking: &Ranking) -> Page {
+    ranking_listing(ranking, LISTED_REGRESSIONS)
+}
+
+pub fn ranking_listing(ranking: &Ranking, regressions: usize) -> Page {
+    build(ranking, regressions).page
+}
+
+/// One for each row of [`ranking`].
+pub fn ranking_views(ranking: &Ranking) -> Vec<Option<&View>> {
+    build(ranking, LISTED_REGRESSIONS).views
+}
+
+fn build(ranking: &Ranking, regressions: usize) -> Builder<'_> {
+    let mut builder = Builder::default();
+    standings(ranking, &mut builder);
+    if ranking.entries.len() > 2 {
+        neighbours(ranking, &mut builder);
+    }
+    // The best come first, as they are the ones that might ship.
+    let changes = || ranking.order.iter().filter_map(|entry| ranking.changes.get(entry.checked_sub(1)?));
+    for changes in changes() {
+        worse_slices(ranking, changes, &mut builder);
+    }
+    for changes in changes() {
+        worse_steps(ranking, changes, regressions, &mut builder);
+    }
+    builder
+}
+
+fn points(change: Option<f64>) -> Cell {
+    change.map(|change| signed(change * 100.0, 1)).unwrap_or_default().into()
+}
+
+fn difference_cells(difference: &Difference) -> [Cell; 2] {
+    let tone = match difference.is_clear() {
+        true if difference.value < 0.0 => Tone::Good,
+        true => Tone::Bad,
+        false => Tone::Plain,
+    };
+    [tone.of(points(Some(difference.value)).text), interval(difference.interval, points)]
+}
+
+fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
+    let baseline = &ranking.entries[0];
+    builder.page.heading("Wrong steps accepted at equal false alarms, best first");
+    let titles =
+        ["", ">FPR", ">steps", ">new minus old", ">95% interval", ">AUROC", ">cut", ">FNR", ">steps"];
+    let mut table = Table::new(titles);
+    for &index in &ranking.order {
+        let entry = &ranking.entries[index];
+        let [difference, ends] =
+            ranking.difference(0, index).map_or([Tone::Dim.of("(old)"), Cell::default()], difference_cells);
+        let cells = [
+            entry.name().into(),
+            strong(share(entry.overcredit.value())),
+            counts(entry.overcredit),
+            difference,
+            ends,
+            decimal(entry.auroc),
+            numbers::cut(entry.view.grading.cut).into(),
+            share(entry.false_alarms.value()),
+            counts(entry.false_alarms),
+        ];
+        table.row(cells, failures(&Metric::WrongAccepted.observations(&entry.view)));
+        builder.views.push(Some(&entry.view));
+    }
+    builder.page.table(table);
+    builder.page.text(Tone::Strong, verdict(ranking));
+    let alarms = baseline.false_alarms;
+    builder.page.text(
+        Tone::Dim,
+        format!(
+            "Each cut rejects as many correct steps as that of {}, the old one: {} of {}. \
+             Differences are in points, with intervals by problem.",
+            baseline.name(),
+            count(alarms.hits),
+            count(alarms.total)
+        ),
+    );
+    for note in &ranking.notes {
+        builder.page.text(Tone::Warning, note);
+    }
+}
+
+/// Whether the best is clearly so, and whether it has a catch.
+fn verdict(ranking: &Ranking) -> String {
+    let (best, second) = (ranking.order[0], ranking.order[1]);
+    let name = |index: usize| ranking.entries[index].name();
+    let lead = match ranking.difference(best, second) {
+        Some(difference) if difference.is_clear() => {
+            format!("{} is clearly ahead of {}", name(best), name(second))
+        }
+        _ => format!("These steps do not tell {} from {}", name(best), name(second)),
+    };
+    match best.checked_sub(1).map_or(0, |later| ranking.changes[later].slices.list.len()) {
+        0 => format!("{lead}."),
+        slices => {
+            format!("{lead}, but {} is worse than {} in {}.", name(best), name(0), counted(slices, "slice"))
+        }
+    }
+}
+
+fn neighbours(ranking: &Ranking, builder: &mut Builder<'_>) {
+    builder.page.heading("Between neighbours in the ranking");
+    let mut table = Table::new(["old", "new", ">new minus old", ">95% interval"]);
+    for difference in ranking.order.windows(2).filter_map(|pair| ranking.difference(pair[0], pair[1])) {
+        let names = [difference.old, difference.new].map(|index| ranking.entries[index].name().into());
+        table.row(names.into_iter().chain(difference_cells(difference)), Vec::new());
+    }
+    builder.table(table, None);
+}
+
+fn old_to_new(ranking: &Ranking, changes: &Changes) -> String {
+    format!("{} → {}", ranking.entries[0].name(), changes.view.grading.scorer)
+}
+
+fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Builder<'a>) {
+    builder.page.heading(format!("Slices that got worse: {}", old_to_new(ranking, changes)));
+    let mut table = Table::new(["slice", ">old → new", "of", ">points", ">95% interval", "cause", ">q"]);
+    for finding in &changes.slices.list {
+        let Some(change) = finding.change else { continue };
+        let [old, new] = [change.old, change.new].map(|rate| percent(rate.value().unwrap_or(0.0)));
+        let steps = if finding.is_correct { "correct rejected" } else { "wrong accepted" };
+        let cells = [
+            finding.filter.as_str().into(),
+            Tone::Bad.of(format!("{old} → {new}")),
+            format!("{} {steps}", count(change.new.total)).into(),
+            points(Some(change.difference())),
+            interval(change.interval, points),
+            finding.cause.name().into(),
+            p_value(finding.q).into(),
+        ];
+        table.row(cells, finding.picks.clone());
+    }
+    builder.table(table, Some(&changes.view));
+    for note in &changes.slices.notes {
+        builder.page.text(Tone::Dim, note);
+    }
+}
+
+fn worse_steps<'a>(ranking: &Ranking, changes: &'a Changes, listed: usize, builder: &mut Builder<'a>) {
+    let Changes { view, regressions, mended, .. } = changes;
+    builder.page.heading(format!("Regressions, largest first: {}", old_to_new(ranking, changes)));
+    let (worse, better) = (counted(regressions.len(), "step"), count(*mended));
+    builder.page.text(Tone::Plain, format!("{worse} got worse, and {better} better."));
+    let mut table = Table::new(["chain", ">step", "label", ">old → new", "text"]);
+    for step in regressions.iter().take(listed) {
+        let (chain, number) = (view.chain(step.pick.chain), step.pick.step.unwrap_or(0));
+        let cells = [
+            chain.id.as_str().into(),
+            (number + 1).to_string().into(),
+            label(step).into(),
+            format!("{:.2} → {:.2}", step.old, step.new).into(),
+            Tone::Dim.of(chain
+                .steps
+                .get(number)
+                .map(|text| one_line(text, PREVIEW_WIDTH))
+                .unwrap_or_default()),
+        ];
+        table.row(cells, vec![step.pick]);
+    }
+    if regressions.len() > listed {
+        let all = regressions.iter().map(|step| step.pick).collect();
+        table.row([Tone::Dim.of(format!("… {} in all", count(regressions.len())))], all);
+    }
+    builder.table(table, Some(view));
+}
+
+fn label(step: &Regression) -> &'static str {
+    if step.is_correct { "correct" } else { "wrong" }
+}
+
+/// Scripts rely on these keys. `query` is the filter of the view that was ranked.
+pub fn ranking_json(ranking: &Ranking, query: &str) -> Value {
+    let name = |index: usize| ranking.entries[index].name();
+    let entry = |&index: &usize| {
+        let (entry, difference) = (&ranking.entries[index], ranking.difference(0, index));
+        json!({
+            "name": entry.name(),
+            "cut": entry.view.grading.cut,
+            "fpr": entry.overcredit.value(),
+            "fpr_interval": entry.interval,
+            "fnr": entry.false_alarms.value(),
+            "auroc": entry.auroc,
+            "fp": entry.overcredit.hits,
+            "fn": entry.false_alarms.hits,
+            "difference": difference.map(|difference| difference.value),
+            "interval": difference.and_then(|difference| difference.interval),
+        })
+    };
+    let difference = |it: &Difference| json!({"old": name(it.old), "new": name(it.new), "difference": it.value, "interval": it.interval});
+    let changes = |Changes { view, slices, regressions, mended }: &Changes| {
+        let regression = |step: &Regression| {
+            let (chain, number) = (&view.chain(step.pick.chain).id, step.pick.step);
+            json!({"chain": chain, "step": number, "label": label(step), "old": step.old, "new": step.new})
+        };
+        json!({
+            "old": name(0),
+            "new": view.grading.scorer,
+            "findings": slices.list.iter().map(|finding| finding_json(finding, query)).collect::<Value>(),
+            "notes": slices.notes,
+            "mended": mended,
+            "regressions": regressions.iter().map(regression).collect::<Value>(),
+        })
+    };
+    let baseline = &ranking.entries[0];
+    json!({
+        "ranking": ranking.order.iter().map(entry).collect::<Value>(),
+        "baseline": baseline.name(),
+        "chains": baseline.view.chains.len(),
+        "wrong_steps": baseline.overcredit.total,
+        "correct_steps": baseline.false_alarms.total,
+        "notes": ranking.notes,
+        "differences": ranking.differences.iter().map(difference).collect::<Value>(),
+        "changes": ranking.changes.iter().map(changes).collect::<Value>(),
+    })
+}
