@@ -1,9 +1,11 @@
 //! The command line: one file per subcommand.
 
+mod compare;
 mod console;
 mod convert;
 mod explain;
 mod explore;
+mod find;
 mod flags;
 mod inspect;
 mod manual;
@@ -61,6 +63,10 @@ enum Command {
 enum Batch {
     /// Print metrics as text or JSON, export them, or gate on them
     Report(Box<report::Args>),
+    /// Find the slices in which the scorer fails, confirmed on problems that the search did not see
+    Find(find::Args),
+    /// Rank runs or scorers at equal false alarms, and show what got worse
+    Compare(compare::Args),
     /// Show how files are read: each part's field, a first chain, and any doubt
     Inspect(inspect::Args),
     /// Write any readable input as a chain file
@@ -122,6 +128,8 @@ impl Batch {
     fn run(&self, shared: &Shared, control: &Control) -> Result<()> {
         match self {
             Self::Report(args) => report::run(args, shared, control),
+            Self::Find(args) => find::run(args, shared, control),
+            Self::Compare(args) => compare::run(args, shared, control),
             Self::Inspect(args) => inspect::run(args, shared, control),
             Self::Convert(files) => convert::run(files, shared, control),
             Self::Score(args) => score::run(args, shared, control),

@@ -4,6 +4,7 @@
 mod benchmarks;
 mod commands;
 mod figures;
+mod finding;
 mod hub;
 mod inspecting;
 mod judges;

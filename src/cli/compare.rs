@@ -1,0 +1,90 @@
+//! `prmscope compare`
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+
+use super::console::{print, print_json, read_runs};
+use super::find::select;
+use super::flags::Shared;
+use crate::analysis::join::{self, Joined};
+use crate::analysis::verdicts::{Counting, Verdicts};
+use crate::analysis::{Grading, View};
+use crate::chain::Run;
+use crate::control::Control;
+use crate::discovery::ranking::Ranking;
+use crate::report::{pages, text};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Runs, oldest first. Names of scorers after them choose and order the scorers [default: all]
+    #[arg(required = true, value_name = "PATH|SCORER")]
+    inputs: Vec<PathBuf>,
+    /// List this many regressions of each scorer; JSON has them all
+    #[arg(long, value_name = "N", default_value_t = pages::LISTED_REGRESSIONS)]
+    top: usize,
+    /// What to count, given the verdicts of the runs' reviews
+    #[arg(long, value_enum, default_value_t)]
+    count: Counting,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+    let is_run = |input: &Path| input.exists() || input == "-" || input.to_string_lossy().contains(':');
+    let paths = 1 + args.inputs[1..].iter().rposition(|input| is_run(input)).map_or(0, |last| last + 1);
+    let (paths, wanted) = args.inputs.split_at(paths);
+    let wanted: Vec<String> =
+        wanted.iter().map(|name| name.display().to_string()).chain(shared.scorer.clone()).collect();
+
+    let (mut runs, mut verdicts) = (Vec::new(), Verdicts::default());
+    for run in read_runs(paths, shared, control)? {
+        let (run, own_verdicts) = Workspace::open_for_figures(run).into_parts();
+        verdicts.merge(&own_verdicts);
+        runs.push(Arc::new(run));
+    }
+    let entrants = if wanted.is_empty() { join::every_scorer(&runs) } else { chosen(&runs, &wanted)? };
+    ensure!(
+        entrants.len() >= 2,
+        "there is only one set of scores to rank; name two runs, or a run with several scorers"
+    );
+    let view = |(run, scorer): &(usize, Arc<str>)| {
+        let aggregation = shared.agg.unwrap_or_default();
+        View::whole(Arc::clone(&runs[*run]), Grading { cut: shared.cut, aggregation, ..Grading::of(scorer) })
+    };
+    let views: Vec<View> = entrants.iter().map(view).collect();
+    let Joined { view, scorers, mut notes } = join::join(&views, &join::names_of_scorers(&views))?;
+    verdicts.attach(&view.run);
+    let view = select(view.run, view.grading, verdicts, args.count, shared)?;
+
+    let mut ranking = Ranking::of(&view, &scorers, shared.seed, control)?;
+    notes.append(&mut ranking.notes);
+    ranking.notes = notes;
+    if args.json {
+        return print_json(&pages::ranking_json(&ranking, shared.filter.as_deref().unwrap_or_default()));
+    }
+    print(&text::render(&pages::ranking_listing(&ranking, args.top)))
+}
+
+/// `(run, scorer)` for the scorers that `wanted` names. A run that has none of them brings its only one.
+fn chosen(runs: &[Arc<Run>], wanted: &[String]) -> Result<Vec<(usize, Arc<str>)>> {
+    let named = |run: &Run, name: &str| Grading::for_run(run, Some(name), 0.0, None).map(|it| it.scorer);
+    for name in wanted.iter().filter(|name| runs.iter().all(|run| named(run, name).is_err())) {
+        named(&runs[0], name).with_context(|| format!("there is no file or scorer `{name}`"))?;
+    }
+    let mut entrants = Vec::new();
+    for (index, run) in runs.iter().enumerate() {
+        let mut scorers: Vec<Arc<str>> = wanted.iter().filter_map(|name| named(run, name).ok()).collect();
+        match run.scorers() {
+            _ if !scorers.is_empty() => {}
+            [] => scorers.push(Arc::default()),
+            [only] => scorers.push(Arc::clone(only)),
+            _ => scorers.push(named(run, &wanted[0])?),
+        }
+        entrants.extend(scorers.into_iter().map(|scorer| (index, scorer)));
+    }
+    Ok(entrants)
+}

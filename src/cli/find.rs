@@ -1,0 +1,160 @@
+//! `prmscope find`
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+use super::console::{print, print_json, read_runs, say};
+use super::flags::Shared;
+use crate::analysis::compare::Rival;
+use crate::analysis::figures::{Selection, ViewSpec};
+use crate::analysis::filter::Filter;
+use crate::analysis::verdicts::{Counting, Verdicts};
+use crate::analysis::{Grading, View};
+use crate::chain::Run;
+use crate::control::Control;
+use crate::discovery::{self, Finding};
+use crate::jobs::load;
+use crate::prm;
+use crate::report::page::Tone;
+use crate::report::{pages, text};
+use crate::text::numbers::{count, counted};
+use crate::workflow::against;
+use crate::workflow::cause::{self, Cause, CausePlan};
+use crate::workspace::Workspace;
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    /// Files, folders, URLs, or - for standard input; several are pooled
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// Also find what got worse since this older scorer, or the scores in this older run
+    #[arg(long, value_name = "SCORER|PATH")]
+    against: Option<String>,
+    /// Remove and insert the phrases of the first N findings that have one, and score that with the live model
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
+    test_cause: Option<usize>,
+    /// What to count, given the verdicts of the run's review
+    #[arg(long, value_enum, default_value_t)]
+    count: Counting,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+    let runs = read_runs(&args.paths, shared, control)?;
+    let (run, mut verdicts) =
+        Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
+    let (run, grading) = match &args.against {
+        Some(old) => with_old(run, old, shared, control).context("--against")?,
+        None => {
+            let grading = Grading::for_run(&run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
+            (run, grading)
+        }
+    };
+    if args.against.is_some() {
+        verdicts.attach(&run);
+    }
+    let view = select(run.into(), grading, verdicts, args.count, shared)?;
+    let findings = discovery::find(&view, shared.seed, control)?;
+    let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
+    let query = shared.filter.as_deref().unwrap_or_default();
+
+    if args.json {
+        let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
+        for (index, cause) in &causes {
+            list[*index]["test"] = cause.json();
+        }
+        let Grading { scorer, cut, rival, .. } = &view.grading;
+        let against = rival.as_ref().map(|old| &old.scorer);
+        let notes = &findings.notes;
+        return print_json(
+            &json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes}),
+        );
+    }
+    let mut page = pages::findings_page(&view, &findings);
+    for (index, finding) in findings.list.iter().enumerate() {
+        page.0.extend(pages::finding_in_words(index, finding, query).0);
+        if let Some((_, cause)) = causes.iter().find(|(tested, _)| *tested == index) {
+            page.text(Tone::Strong, cause.sentence());
+        }
+    }
+    print(&text::render(&page))
+}
+
+/// The run with the old scores beside its own, and the grading that sets its own against them.
+fn with_old(run: Run, old: &str, shared: &Shared, control: &Control) -> Result<(Run, Grading)> {
+    let scorer = shared.scorer.as_deref();
+    let (run, old) = if against::names_other_run(&run, old) {
+        let (other, all) = (load::join(read_runs(&[old.into()], shared, control)?)?, run.chains().len());
+        let (joined, old) = against::join(run, other, scorer, shared.cut, shared.agg)?;
+        if joined.chains().len() < all {
+            say(format!(
+                "both have scored only {} of the {}",
+                count(joined.chains().len()),
+                counted(all, "chain")
+            ));
+        }
+        (joined, old)
+    } else {
+        (run, old.to_owned())
+    };
+    let old = Grading::for_run(&run, Some(&old), shared.cut, None)?.scorer;
+    let newer = run.scorers().iter().find(|other| **other != old).map(|other| &**other);
+    let grading = Grading::for_run(&run, scorer.or(newer), shared.cut, shared.agg)?;
+    ensure!(grading.scorer != old, "{old} cannot be compared with itself");
+    Ok((run, Grading { rival: Some(Rival { scorer: old, cut: shared.cut }), ..grading }))
+}
+
+/// The steps that `report` would count under the same flags.
+pub fn select(
+    run: Arc<Run>,
+    grading: Grading,
+    verdicts: Verdicts,
+    counting: Counting,
+    shared: &Shared,
+) -> Result<View> {
+    let query = shared.filter.clone().unwrap_or_default();
+    Filter::parse(&query, &run).context("--filter")?;
+    let spec = ViewSpec { query, counting, ..ViewSpec::natural(&run, grading) };
+    let Selection { view, left_out, .. } = Selection::of(run, &spec, &Arc::new(verdicts), None);
+    if left_out > 0 {
+        let (counting, left_out) = (counting.name(), counted(left_out, "chain"));
+        say(format!(
+            "{}: counting {counting}, which leaves out {left_out}; --count changes that",
+            view.run.name
+        ));
+    }
+    Ok(view)
+}
+
+/// For the first `most` findings that have a phrase, each with its index.
+fn test_causes(
+    view: &View,
+    findings: &[Finding],
+    most: usize,
+    shared: &Shared,
+    control: &Control,
+) -> Result<Vec<(usize, Cause)>> {
+    let plan = |(index, finding): (usize, &Finding)| {
+        let (phrase, label) = (finding.phrase.clone()?, Some(finding.is_correct));
+        Some((index, CausePlan { phrase, label, steps: cause::USUAL_STEPS, seed: shared.seed }))
+    };
+    let plans: Vec<(usize, CausePlan)> = findings.iter().enumerate().filter_map(plan).take(most).collect();
+    if plans.is_empty() {
+        if most > 0 {
+            say("--test-cause: no finding has a phrase to test");
+        }
+        return Ok(Vec::new());
+    }
+    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let mut causes = Vec::new();
+    for (index, plan) in plans {
+        let cause = cause::test(view, &plan, scorer.as_mut(), control, |_| {});
+        causes.push((index, cause.with_context(|| format!("testing `{}`", plan.phrase))?));
+    }
+    Ok(causes)
+}
