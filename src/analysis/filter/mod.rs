@@ -21,7 +21,7 @@ use condition::Condition;
 use field::Field;
 use syntax::Tree;
 pub use syntax::{Comparison, FilterError};
-pub use tokens::tokens;
+pub use tokens::{Phrase, tokens};
 pub use writing::{TERMS, both, completions, quoted, term};
 
 /// Values are gathered from this many chains, so that a key stays quick on a large run.

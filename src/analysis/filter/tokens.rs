@@ -1,5 +1,7 @@
 //! Whole words and phrases of a step.
 
+use std::ops::Range;
+
 /// Runs of letters and digits, LaTeX commands such as `\implies`, and each other symbol alone.
 pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
     let mut rest = text;
@@ -19,7 +21,7 @@ pub fn tokens(text: &str) -> impl Iterator<Item = &str> + Clone {
 }
 
 /// Some tokens in a row, in any letter case and with any spacing.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Phrase(Vec<String>);
 
 impl Phrase {
@@ -29,7 +31,8 @@ impl Phrase {
         (!wanted.is_empty()).then_some(Self(wanted))
     }
 
-    pub fn is_in(&self, text: &str) -> bool {
+    /// Where it stands in `text`, in bytes and without overlaps.
+    pub fn places(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
         let is_same = |token: &str, wanted: &String| {
             if token.is_ascii() {
                 token.eq_ignore_ascii_case(wanted)
@@ -37,16 +40,25 @@ impl Phrase {
                 token.to_lowercase() == *wanted
             }
         };
+        let start = move |token: &str| token.as_ptr().addr() - text.as_ptr().addr();
         let mut ahead = tokens(text);
-        while let Some(token) = ahead.next() {
-            if is_same(token, &self.0[0]) {
+        std::iter::from_fn(move || {
+            loop {
+                let first = ahead.find(|token| is_same(token, &self.0[0]))?;
                 let mut next = ahead.clone();
-                if self.0[1..].iter().all(|wanted| next.next().is_some_and(|token| is_same(token, wanted))) {
-                    return true;
+                let last = self.0[1..]
+                    .iter()
+                    .try_fold(first, |_, wanted| next.next().filter(|token| is_same(token, wanted)));
+                if let Some(last) = last {
+                    ahead = next;
+                    return Some(start(first)..start(last) + last.len());
                 }
             }
-        }
-        false
+        })
+    }
+
+    pub fn is_in(&self, text: &str) -> bool {
+        self.places(text).next().is_some()
     }
 }
 
@@ -62,5 +74,6 @@ mod tests {
         let has = |phrase| Phrase::new(phrase).unwrap().is_in(text);
         assert_eq!(["however", "we get", "x = 12", "\\implies", "été"].map(has), [true; 5]);
         assert_eq!(["how", "however we", "x = 1", "implies", "été x"].map(has), [false; 5]);
+        assert_eq!(Phrase::new("a a").unwrap().places("é a A a b a  a").collect::<Vec<_>>(), [3..6, 11..15]);
     }
 }
