@@ -74,6 +74,7 @@ impl Selection {
         let matching = if spec.slices.is_empty() { matching } else { matching.keeping(in_slices) };
         let relevance = matches.map(|matches| matches.relevance);
         let mut view = verdicts.counted(&matching, spec.counting);
+        view.query = spec.query.trim().into();
         view.grading.rival = spec.grading.rival.as_ref().map(|rival| {
             let equal = (!spec.shares_cut).then(|| Rival::at_equal_false_alarms(&view, &rival.scorer));
             equal.flatten().unwrap_or_else(|| Rival { cut: view.grading.cut, ..rival.clone() })

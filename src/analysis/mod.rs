@@ -96,6 +96,8 @@ pub struct View {
     pub chains: Arc<[usize]>,
     /// `None` where every step of those chains counts.
     pub steps: Option<ChosenSteps>,
+    /// The filter that chose them, as it was written.
+    pub query: Arc<str>,
     pub grading: Grading,
     pub verdicts: Arc<Verdicts>,
     /// What the verdicts have left of the run.
@@ -106,12 +108,25 @@ impl View {
     pub fn whole(run: impl Into<Arc<Run>>, grading: Grading) -> Self {
         let run = run.into();
         let chains = (0..run.chains().len()).collect();
-        Self { run, chains, steps: None, grading, verdicts: Arc::default(), counting: Counting::All }
+        Self {
+            run,
+            chains,
+            steps: None,
+            query: Arc::default(),
+            grading,
+            verdicts: Arc::default(),
+            counting: Counting::All,
+        }
     }
 
     /// All that is counted of the run, whatever the filter.
     pub fn unfiltered(&self) -> Self {
-        let all = Self { chains: (0..self.run.chains().len()).collect(), steps: None, ..self.clone() };
+        let all = Self {
+            chains: (0..self.run.chains().len()).collect(),
+            steps: None,
+            query: Arc::default(),
+            ..self.clone()
+        };
         self.verdicts.counted(&all, self.counting)
     }
 

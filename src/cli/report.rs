@@ -48,12 +48,21 @@ pub struct Args {
     /// Write a self-contained HTML report
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write the heatmap as SVG
+    /// Write the heatmap as SVG, or as PNG if FILE ends in .png
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
-    /// Write the chains in view as CSV
+    /// Write the chains in view as CSV, or in brief to a .md or .tex file
     #[arg(long, value_name = "FILE")]
     csv: Option<PathBuf>,
+    /// Write the grid's cells with their intervals: as Markdown if FILE ends in .md, LaTeX if in .tex, or else CSV
+    #[arg(long, value_name = "FILE")]
+    cells: Option<PathBuf>,
+    /// Write a row for each step in view, in the same three ways
+    #[arg(long, value_name = "FILE")]
+    steps: Option<PathBuf>,
+    /// Write all the tables of the report, in the same three ways
+    #[arg(long, value_name = "FILE")]
+    tables: Option<PathBuf>,
     /// Write the chains in view as a chain file
     #[arg(long, value_name = "FILE")]
     chains: Option<PathBuf>,
@@ -81,6 +90,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         (ExportFormat::Html, &args.html),
         (ExportFormat::Svg, &args.svg),
         (ExportFormat::Csv, &args.csv),
+        (ExportFormat::Cells, &args.cells),
+        (ExportFormat::Steps, &args.steps),
+        (ExportFormat::Tables, &args.tables),
         (ExportFormat::Chains, &args.chains),
     ];
     let inputs: Vec<PathBuf> =

@@ -1,6 +1,6 @@
 //! Figures as table cells, written the same way on every page.
 
-use super::page::{Cell, Tone};
+use super::page::{Cell, Datum, Tone};
 use crate::analysis::Pick;
 use crate::analysis::metric::Observation;
 use crate::analysis::stats::Rate;
@@ -8,8 +8,15 @@ use crate::text::numbers::{count, signed};
 
 pub const ABSENT: &str = "–";
 
-fn or_absent(text: Option<String>) -> Cell {
-    text.map_or_else(|| Tone::Dim.of(ABSENT), Cell::from)
+fn figure(value: Option<f64>, show: impl Fn(f64) -> String) -> Cell {
+    match value {
+        Some(value) => Cell::from(show(value)).exactly(value),
+        None => Cell { datum: Datum::Absent, ..Tone::Dim.of(ABSENT) },
+    }
+}
+
+pub fn whole(number: usize) -> Cell {
+    Cell::from(count(number)).exactly(number as f64)
 }
 
 /// One decimal, which never rounds to all or nothing unless it is that.
@@ -22,25 +29,28 @@ pub fn percentage(share: f64) -> String {
 }
 
 pub fn share(value: Option<f64>) -> Cell {
-    or_absent(value.map(percentage))
+    figure(value, percentage)
 }
 
 pub fn decimal(value: Option<f64>) -> Cell {
-    or_absent(value.map(|value| format!("{value:.3}")))
+    figure(value, |value| format!("{value:.3}"))
 }
 
 pub fn change(value: Option<f64>) -> Cell {
-    or_absent(value.map(|value| signed(value, 3)))
+    figure(value, |value| signed(value, 3))
 }
 
 pub fn counts(rate: Rate) -> Cell {
-    Tone::Dim.of(format!("{} of {}", count(rate.hits), count(rate.total)))
+    Cell {
+        datum: Datum::Counts(rate),
+        ..Tone::Dim.of(format!("{} of {}", count(rate.hits), count(rate.total)))
+    }
 }
 
 pub fn interval(ends: Option<(f64, f64)>, show: fn(Option<f64>) -> Cell) -> Cell {
-    Tone::Dim.of(ends
-        .map(|(low, high)| format!("{} to {}", show(Some(low)).text, show(Some(high)).text))
-        .unwrap_or_default())
+    let Some((low, high)) = ends else { return Tone::Dim.of("") };
+    let text = format!("{} to {}", show(Some(low)).text, show(Some(high)).text);
+    Cell { datum: Datum::Interval(low, high), ..Tone::Dim.of(text) }
 }
 
 pub fn p_value(p: f64) -> String {
@@ -48,7 +58,7 @@ pub fn p_value(p: f64) -> String {
 }
 
 pub fn strong(cell: Cell) -> Cell {
-    Tone::Strong.of(cell.text)
+    Cell { tone: Tone::Strong, ..cell }
 }
 
 pub fn failure_rate(observations: &[Observation]) -> Rate {

@@ -93,6 +93,35 @@ pub fn reversal(grid: &Grid) -> Option<String> {
     ))
 }
 
+/// What the figures are of, for a picture or a table that travels alone.
+pub fn caption(view: &View) -> String {
+    let (grading, mut parts) = (&view.grading, vec![view.run.name.clone()]);
+    if !grading.scorer.is_empty() {
+        let cut = format!("cut {}", numbers::cut(grading.cut));
+        parts.extend([grading.scorer.to_string(), cut, grading.aggregation.name().to_owned()]);
+    }
+    if !view.query.is_empty() {
+        parts.push(format!("filter {}", view.query));
+    }
+    parts.join("  ·  ")
+}
+
+/// What a cell's value is in.
+pub fn unit(metric: Metric) -> &'static str {
+    match metric {
+        Metric::Objective => "objective",
+        Metric::WrongAccepted | Metric::FprAtEqualFnr => "% of wrong steps",
+        Metric::FalseAlarms => "% of correct steps",
+        Metric::Auroc => "AUROC (0.5 is chance)",
+        Metric::FaultyAccepted => "% of faulty chains",
+        Metric::Gain => "change in chain score",
+        Metric::BreaksAccepted | Metric::VerdictFlips => "% of edits",
+        Metric::Difference => "percentage points",
+        Metric::MeanScore => "chain score",
+        Metric::Chains => "chains",
+    }
+}
+
 pub fn key(grid: &Grid) -> String {
     let thin = if matches!(grid.metric.summary(), Summary::Rate | Summary::Mean) {
         format!("( ) n<{THIN}  ")

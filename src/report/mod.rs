@@ -5,11 +5,15 @@ pub mod gate;
 pub mod heatmap;
 pub mod html;
 pub mod json;
+pub mod listings;
 pub mod page;
 pub mod pages;
+pub mod png;
+pub mod sheet;
 pub mod svg;
 pub mod tables;
 pub mod text;
+mod typeset;
 
 use crate::analysis::View;
 use crate::analysis::certificate::Assumptions;

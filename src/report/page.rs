@@ -3,6 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use crate::analysis::Pick;
+use crate::analysis::stats::Rate;
 use crate::text::{clip, pad, visible};
 
 /// What a piece of text means. Each front end chooses how that looks.
@@ -20,15 +21,33 @@ pub enum Tone {
 
 impl Tone {
     pub fn of(self, text: impl Into<String>) -> Cell {
-        Cell { text: text.into(), tone: self }
+        Cell { text: text.into(), tone: self, datum: Datum::Text }
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+/// What a cell's text stands for, before it was rounded and worded.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Datum {
+    #[default]
+    Text,
+    Absent,
+    Number(f64),
+    Counts(Rate),
+    Interval(f64, f64),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cell {
     /// Raw: whoever shows it makes it safe.
     pub text: String,
     pub tone: Tone,
+    pub datum: Datum,
+}
+
+impl Cell {
+    pub fn exactly(self, number: f64) -> Self {
+        Self { datum: Datum::Number(number), ..self }
+    }
 }
 
 impl<T: Into<String>> From<T> for Cell {

@@ -6,12 +6,13 @@ use super::heatmap::{self, Ramp};
 use super::page::{Plot, Tone};
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
-use crate::text::numbers::{self, compact};
+use crate::text::numbers::compact;
 use crate::text::{clip, markup};
 
 /// The width of a character, near enough, at the size used.
 const CHARACTER: f64 = 7.2;
 const LONGEST_LABEL: usize = 32;
+const LONGEST_CAPTION: usize = 160;
 
 fn text(x: f64, y: f64, anchor: &str, fill: &str, content: &str) -> String {
     format!(r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}" fill="{fill}">{}</text>"#, markup(content))
@@ -33,29 +34,24 @@ pub fn heatmap(view: &View, grid: &Grid) -> String {
         .y
         .labels
         .iter()
-        .chain([&grid.y.name])
+        .chain([&grid.y.title()])
         .map(|label| clip(label, LONGEST_LABEL).width())
         .max()
         .unwrap_or(0) as f64
         * CHARACTER
         + 26.0;
+    // The colour scale's low end is written to its left.
+    let left = left.max(64.0);
     let (top, bottom) = (96.0, 96.0 + high * rows as f64);
-    let grading = &view.grading;
-    let subtitle = format!(
-        "{}  ·  {}  ·  cut {}  ·  {}",
-        view.run.name,
-        grading.scorer,
-        numbers::cut(grading.cut),
-        grading.aggregation.name()
-    );
+    let subtitle = clip(&heatmap::caption(view), LONGEST_CAPTION);
     let mut parts = vec![
         format!(
             r#"<g font-size="16" font-weight="600">{}</g>"#,
             text(16.0, 26.0, "start", "#111", &heatmap::title(view, grid))
         ),
-        text(16.0, 46.0, "start", "#666", if grading.scorer.is_empty() { &view.run.name } else { &subtitle }),
-        text(left, 70.0, "start", "#666", &format!("{} →", grid.x.name)),
-        text(left - 10.0, 88.0, "end", "#666", &clip(&grid.y.name, LONGEST_LABEL)),
+        text(16.0, 46.0, "start", "#666", &subtitle),
+        text(left, 70.0, "start", "#666", &format!("{} →", clip(&grid.x.title(), 2 * LONGEST_LABEL))),
+        text(left - 10.0, 88.0, "end", "#666", &clip(&grid.y.title(), LONGEST_LABEL)),
         format!(
             r##"<rect x="{left:.1}" y="{top}" width="{:.1}" height="{:.1}" fill="#f3f3f3"/>"##,
             wide * columns as f64,
@@ -135,8 +131,9 @@ pub fn heatmap(view: &View, grid: &Grid) -> String {
         "#666",
         &heatmap::key(grid).replace("empty", "grey: empty"),
     ));
+    parts.push(text(left, bottom + 44.0, "start", "#666", heatmap::unit(grid.metric)));
     let width = (left + (wide * columns as f64).max(440.0)).max(subtitle.width() as f64 * CHARACTER) + 20.0;
-    document(width, bottom + 44.0, &parts)
+    document(width, bottom + 58.0, &parts)
 }
 
 pub fn ink(tone: Tone) -> &'static str {

@@ -7,12 +7,20 @@ use crate::analysis::grid::Grid;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::jobs::save::Output;
-use crate::report::{Settings, html, svg, tables};
+use crate::report::page::Page;
+use crate::report::sheet::{self, Format};
+use crate::report::{Settings, html, listings, pages, png, svg, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {
     Chains,
+    /// The chains as a table. It and the next three are Markdown or LaTeX if the file's name says so.
     Csv,
+    Cells,
+    Steps,
+    /// All those of the report.
+    Tables,
+    /// PNG if the file's name says so.
     Svg,
     Html,
 }
@@ -26,16 +34,45 @@ pub fn write(
 ) -> Result<()> {
     match kind {
         ExportFormat::Chains => output.write_run(&view.clone().into_run()),
-        ExportFormat::Csv => write_csv(&tables::chains(view), output),
+        ExportFormat::Csv => match sheet_format(output) {
+            Format::Csv(_) => write_csv(&tables::chains(view), output),
+            format => output.write(|out| listings::write_chains(view, format, out)),
+        },
+        ExportFormat::Cells => write_page(&listings::cells(view, grid), output),
+        ExportFormat::Steps => {
+            output.write(|out| listings::write_steps(view, grid, sheet_format(output), out))
+        }
+        ExportFormat::Tables => write_page(&pages::all(view, settings, true), output),
+        ExportFormat::Svg if output.has_extension("png") => {
+            let picture = png::render(&svg::heatmap(view, grid))?;
+            output.write(|out| Ok(out.write_all(&picture)?))
+        }
         ExportFormat::Svg => output.write_text(&svg::heatmap(view, grid)),
         ExportFormat::Html => output.write_text(&html::report(view, grid, settings)),
     }
 }
 
+/// Its tables as CSV, or with their headings and notes as Markdown or LaTeX, by the file's name.
+pub fn write_page(page: &Page, output: &Output) -> Result<()> {
+    output.write(|out| sheet::write_page(sheet_format(output), page, out))
+}
+
+fn sheet_format(output: &Output) -> Format {
+    if output.has_extension("md") || output.has_extension("markdown") {
+        Format::Markdown
+    } else if output.has_extension("tex") {
+        Format::Latex
+    } else {
+        Format::Csv(destination(output))
+    }
+}
+
+fn destination(output: &Output) -> tables::Destination {
+    if output.file().is_some() { tables::Destination::File } else { tables::Destination::Stream }
+}
+
 pub fn write_csv(records: &[tables::Record], output: &Output) -> Result<()> {
-    let destination =
-        if output.file().is_some() { tables::Destination::File } else { tables::Destination::Stream };
-    output.write(|out| tables::write_csv(records, destination, out))
+    output.write(|out| tables::write_csv(records, destination(output), out))
 }
 
 /// Returns how many chains the verdicts changed.

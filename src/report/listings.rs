@@ -1,0 +1,145 @@
+//! A grid's cells, a view's steps and its chains, each as the rows of one table.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
+use super::heatmap;
+use super::page::{Cell, Page, Table, Tone};
+use super::sheet::{self, Format, PROSE};
+use crate::analysis::View;
+use crate::analysis::descriptor::{Descriptor, DescriptorValue};
+use crate::analysis::grid::Grid;
+use crate::analysis::metric::{Metric, Summary};
+use crate::analysis::stats::Rate;
+use crate::text::numbers;
+
+/// Every cell with its step figures, and the grid's metric if that is another.
+pub fn cells(view: &View, grid: &Grid) -> Page {
+    let has_steps = !grid.whole.steps.is_empty();
+    let has_own = !has_steps
+        || !matches!(
+            grid.metric,
+            Metric::WrongAccepted | Metric::FalseAlarms | Metric::FprAtEqualFnr | Metric::Auroc
+        );
+    let mut titles = vec![grid.y.title(), grid.x.title()];
+    let mut add = |names: &[&str]| titles.extend(names.iter().map(ToString::to_string));
+    if has_own {
+        add(&[&format!(">{}", grid.metric.title().to_lowercase()), ">95%", ">n"]);
+    }
+    if has_steps {
+        add(&[">FPR", ">", ">95%", ">FNR", ">", ">95%", ">AUROC", ">95%", ">FPR at equal FNR", ">", ">95%"]);
+    }
+    let mut table = Table::new(titles);
+    let mut cells: Vec<_> = grid.cells().collect();
+    cells.sort_by_key(|((x, y), _)| (*y, *x));
+    for ((x, y), cell) in cells {
+        let mut row: Vec<Cell> = vec![grid.y.labels[y].as_str().into(), grid.x.labels[x].as_str().into()];
+        if has_own {
+            let show = match grid.metric.summary() {
+                Summary::Rate => share,
+                Summary::Count => |value: Option<f64>| whole(value.unwrap_or(0.0) as usize),
+                Summary::Mean | Summary::Max => decimal,
+            };
+            row.extend([show(cell.value), interval(cell.interval, show), whole(cell.count())]);
+        }
+        if has_steps {
+            let (steps, rate) =
+                (&cell.steps, |rate: Rate, ends| [share(rate.value()), counts(rate), interval(ends, share)]);
+            row.extend(rate(steps.overcredit, steps.overcredit_interval()));
+            row.extend(rate(steps.false_alarms, steps.false_alarm_interval()));
+            row.extend([decimal(steps.auroc), interval(steps.auroc_interval(), decimal)]);
+            row.extend(rate(steps.at_equal_false_alarms.unwrap_or_default(), steps.equal_interval()));
+        }
+        table.row(row, cell.observations.iter().take(1).map(|seen| seen.pick()).collect());
+    }
+    let mut page = Page::default();
+    page.heading(format!("{} by {}", grid.y.name, grid.x.name));
+    page.text(Tone::Dim, heatmap::caption(view));
+    page.table(table);
+    if let Some(false_alarms) = grid.run_false_alarms.filter(|_| has_steps) {
+        let false_alarms = share(Some(false_alarms)).text;
+        page.text(Tone::Dim, format!(
+            "FPR: wrong steps accepted. FNR: correct steps rejected. At equal FNR each cell has the cut at which \
+             it rejects at most the run's {false_alarms} of its correct steps. Intervals go by problem."
+        ));
+    }
+    if let Some(sentence) = heatmap::reversal(grid) {
+        page.text(Tone::Accent, sentence);
+    }
+    page
+}
+
+/// One row for each step in view. For a data frame, CSV also has the other scorers and the file's fields.
+pub fn write_steps(view: &View, grid: &Grid, format: Format, out: &mut dyn Write) -> Result<()> {
+    let run = &view.run;
+    let mut described = vec![
+        Descriptor::StepLabel,
+        Descriptor::StepScore(None),
+        Descriptor::StepAccepted,
+        Descriptor::StepLength,
+    ];
+    let is_for_analysis = matches!(format, Format::Csv(_));
+    if is_for_analysis {
+        let others = run.scorers().iter().filter(|scorer| **scorer != view.grading.scorer);
+        described.extend(others.map(|scorer| Descriptor::StepScore(Some(scorer.clone()))));
+        described.extend([Descriptor::Detection, Descriptor::ChainLength]);
+        described.extend(
+            Descriptor::available(run)
+                .into_iter()
+                .filter(|it| it.is_of_edit() || matches!(it, Descriptor::Field(_))),
+        );
+    }
+    let mut titles = vec!["chain".to_owned(), ">step".to_owned()];
+    let mut add = |name: String| {
+        // A field of the file may be called what one of ours is.
+        let is_taken =
+            ["chain", "step", "problem_number", "x", "y", PROSE].contains(&&*name) || titles.contains(&name);
+        titles.push(if is_taken || name.starts_with('>') { format!("field.{name}") } else { name });
+    };
+    for descriptor in &described {
+        add(descriptor.term_key(run));
+    }
+    if is_for_analysis {
+        titles.extend(["problem_number", "x", "y"].map(String::from));
+    }
+    titles.push(PROSE.to_owned());
+    let row = |index: usize, step: usize| {
+        let chain = view.chain(index);
+        let mut row = vec![chain.id.as_str().into(), whole(step + 1)];
+        row.extend(described.iter().map(|descriptor| match descriptor.read(view, index, Some(step)) {
+            Some(DescriptorValue::Number(number)) => Cell::from(numbers::compact(number)).exactly(number),
+            Some(DescriptorValue::Category(name)) => name.into(),
+            None => decimal(None),
+        }));
+        if is_for_analysis {
+            row.push(whole(run.problem_number(index) as usize));
+            row.extend(
+                [&grid.x, &grid.y]
+                    .map(|axis| axis.bin(view, index, Some(step)).map_or("", |bin| &axis.labels[bin]).into()),
+            );
+        }
+        row.push(chain.steps.get(step).map_or("", String::as_str).into());
+        row
+    };
+    let rows = view.chains.iter().flat_map(|&index| view.steps_of(index).map(move |step| row(index, step)));
+    sheet::write_rows(format, &Table::new(titles), rows, out)
+}
+
+/// The chains for a reader. Their CSV has everything, and is made by [`super::tables::chains`].
+pub fn write_chains(view: &View, format: Format, out: &mut dyn Write) -> Result<()> {
+    let aggregate = format!(">{}", view.grading.aggregation.name());
+    let table = Table::new(["chain", ">steps", ">first wrong step", &aggregate, ">gain", PROSE]);
+    let rows = view.indexed().map(|(index, chain)| {
+        vec![
+            chain.id.as_str().into(),
+            whole(chain.step_count()),
+            chain.first_wrong_step().map_or(ABSENT.into(), |step| whole(step + 1)),
+            decimal(view.grading.aggregate(chain).ok()),
+            change(view.gain(index)),
+            chain.problem.as_str().into(),
+        ]
+    });
+    sheet::write_rows(format, &table, rows, out)
+}

@@ -1,0 +1,268 @@
+//! Tables as CSV, Markdown and LaTeX. CSV has the exact numbers, and the other two what a reader would see.
+
+use std::io::Write;
+
+use anyhow::Result;
+
+use super::page::{Block, Cell, Datum, Page, Table};
+use super::tables::Destination;
+use super::typeset::{latex, markdown};
+use crate::text::{inert, spreadsheet_cell};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Csv(Destination),
+    Markdown,
+    Latex,
+}
+
+/// A LaTeX column with this title holds paragraphs.
+pub const PROSE: &str = "text";
+/// Above this a LaTeX table must be able to run over pages.
+const ROWS_ON_A_PAGE: usize = 45;
+
+/// The rows of `table` and then `more`, which need never be in memory at once.
+pub fn write_rows(
+    format: Format,
+    table: &Table,
+    more: impl Iterator<Item = Vec<Cell>>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let columns: Vec<(&str, bool)> = table.columns().collect();
+    let rows = table.rows.iter().map(|row| row.cells.clone()).chain(more).map(|mut cells| {
+        cells.resize(columns.len(), Cell::default());
+        cells
+    });
+    match format {
+        Format::Csv(destination) => write_csv(&columns, rows, destination, out),
+        Format::Markdown => write_markdown(&columns, rows, out),
+        Format::Latex => write_latex(&columns, rows, out),
+    }
+}
+
+/// One CSV file is one table, so there the page's are stacked, with a column that says which each row is from.
+pub fn write_page(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> {
+    if let Format::Csv(_) = format {
+        return write_rows(format, &stacked(page), std::iter::empty(), out);
+    }
+    for block in &page.0 {
+        match (block, format) {
+            (Block::Heading(heading), Format::Latex) => writeln!(out, "\\subsection*{{{}}}", latex(heading))?,
+            (Block::Heading(heading), _) => writeln!(out, "## {}", markdown(heading))?,
+            (Block::Text(text), Format::Latex) => writeln!(out, "{}", latex(&text.text))?,
+            (Block::Text(text), _) => writeln!(out, "{}", markdown(&text.text))?,
+            (Block::Table(table), _) => write_rows(format, &without_bars(table), std::iter::empty(), out)?,
+            (Block::Plots(_), _) => continue,
+        }
+        writeln!(out)?;
+    }
+    Ok(())
+}
+
+fn write_csv(
+    columns: &[(&str, bool)],
+    rows: impl Iterator<Item = Vec<Cell>>,
+    destination: Destination,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let text = |text: &str| match destination {
+        Destination::File => spreadsheet_cell(text),
+        Destination::Stream => inert(&spreadsheet_cell(text)),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(columns.iter().map(|(title, _)| text(title)))?;
+    for cells in rows {
+        writer.write_record(cells.iter().map(|cell| match cell.datum {
+            Datum::Number(number) => number.to_string(),
+            Datum::Absent => String::new(),
+            _ => text(&cell.text),
+        }))?;
+    }
+    Ok(writer.flush()?)
+}
+
+fn write_markdown(
+    columns: &[(&str, bool)],
+    rows: impl Iterator<Item = Vec<Cell>>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
+    line(columns.iter().map(|(title, _)| markdown(title)).collect())?;
+    line(columns.iter().map(|(_, is_right)| if *is_right { "--:" } else { "---" }.to_owned()).collect())?;
+    for cells in rows {
+        line(cells.iter().map(|cell| markdown(&cell.text)).collect())?;
+    }
+    Ok(())
+}
+
+fn write_latex(
+    columns: &[(&str, bool)],
+    mut rows: impl Iterator<Item = Vec<Cell>>,
+    out: &mut dyn Write,
+) -> Result<()> {
+    let first: Vec<Vec<Cell>> = rows.by_ref().take(ROWS_ON_A_PAGE + 1).collect();
+    let is_long = first.len() > ROWS_ON_A_PAGE || columns.iter().any(|(title, _)| *title == PROSE);
+    let kind = if is_long { "longtable" } else { "tabular" };
+    let alignment = |&(title, is_right): &(&str, bool)| match title {
+        PROSE => r"p{0.45\linewidth}",
+        _ if is_right => "r",
+        _ => "l",
+    };
+    let line = |cells: Vec<String>| cells.join(" & ") + r" \\";
+    if is_long {
+        writeln!(out, r"% Needs \usepackage{{longtable}}")?;
+    }
+    writeln!(out, "\\begin{{{kind}}}{{{}}}\n\\hline", columns.iter().map(alignment).collect::<String>())?;
+    if columns.iter().any(|(title, _)| !title.is_empty()) {
+        let titles = line(columns.iter().map(|(title, _)| latex(title)).collect());
+        writeln!(out, "{titles}\n\\hline{}", if is_long { r"\endhead" } else { "" })?;
+    }
+    for cells in first.into_iter().chain(rows) {
+        writeln!(out, "{}", line(cells.iter().map(|cell| latex(&cell.text)).collect()))?;
+    }
+    Ok(writeln!(out, "\\hline\n\\end{{{kind}}}")?)
+}
+
+/// Bars are for a screen, and only repeat a figure beside them.
+fn without_bars(table: &Table) -> Table {
+    let says_something = |column: &usize| {
+        let mut cells = table.rows.iter().filter_map(|row| row.cells.get(*column));
+        cells.any(|cell| cell.text.contains(|c| !matches!(c, ' ' | '·' | '\u{2500}'..='\u{259F}')))
+    };
+    let columns: Vec<(&str, bool)> = table.columns().collect();
+    let kept: Vec<usize> = (0..columns.len()).filter(says_something).collect();
+    let title =
+        |&column: &usize| format!("{}{}", if columns[column].1 { ">" } else { "" }, columns[column].0);
+    let mut plain = Table::new(kept.iter().map(title));
+    for row in &table.rows {
+        plain.row(kept.iter().map(|&column| row.cells.get(column).cloned().unwrap_or_default()), Vec::new());
+    }
+    plain
+}
+
+/// Each row as `(column's name, cell)`, with counts and intervals taken apart into their numbers.
+fn records(table: &Table) -> Vec<Vec<(String, Cell)>> {
+    let table = without_bars(table);
+    let record = |cells: &[Cell]| {
+        let (mut record, mut figure): (Vec<(String, Cell)>, &str) = (Vec::new(), "value");
+        for (column, (cell, (title, is_right))) in cells.iter().zip(table.columns()).enumerate() {
+            let number = |number: f64| Cell::default().exactly(number);
+            let own = if title.is_empty() { figure } else { title };
+            let parts = match cell.datum {
+                Datum::Counts(rate) => vec![
+                    (format!("{own} count"), number(rate.hits as f64)),
+                    (format!("{own} of"), number(rate.total as f64)),
+                ],
+                Datum::Interval(low, high) => {
+                    vec![(format!("{figure} low"), number(low)), (format!("{figure} high"), number(high))]
+                }
+                _ if cell.text.is_empty() => Vec::new(),
+                _ => {
+                    let name = match (title, column, cell.datum) {
+                        ("", 0, _) => "name",
+                        ("", 1, _) | ("", _, Datum::Number(_) | Datum::Absent) => "value",
+                        ("", ..) => "note",
+                        _ => title,
+                    };
+                    // Counts are written with commas, and changes with a sign that a spreadsheet takes for a formula.
+                    let written =
+                        cell.text.replace(',', "").parse().ok().filter(|it: &f64| is_right && it.is_finite());
+                    if cell.datum != Datum::Text || written.is_some() {
+                        figure = name;
+                    }
+                    let text = Cell { text: cell.text.trim_start().to_owned(), ..cell.clone() };
+                    vec![(
+                        name.to_owned(),
+                        written.filter(|_| cell.datum == Datum::Text).map_or(text, number),
+                    )]
+                }
+            };
+            for (mut name, cell) in parts {
+                while name == "table" || record.iter().any(|(taken, _)| *taken == name) {
+                    name.push('_');
+                }
+                record.push((name, cell));
+            }
+        }
+        record
+    };
+    table.rows.iter().map(|row| record(&row.cells)).collect()
+}
+
+fn stacked(page: &Page) -> Table {
+    let is_table = |block: &&Block| matches!(block, Block::Table(_));
+    let has_several = page.0.iter().filter(is_table).count() > 1;
+    let (mut heading, mut all) = ("", Vec::new());
+    for block in &page.0 {
+        match block {
+            Block::Heading(text) => heading = text,
+            Block::Table(table) => {
+                for mut record in records(table) {
+                    if has_several {
+                        record.insert(0, ("table".to_owned(), heading.into()));
+                    }
+                    all.push(record);
+                }
+            }
+            Block::Text(_) | Block::Plots(_) => {}
+        }
+    }
+    let mut seen = std::collections::HashSet::new();
+    let names: Vec<&String> =
+        all.iter().flatten().map(|(name, _)| name).filter(|name| seen.insert(*name)).collect();
+    // The mark keeps a name that itself starts with one.
+    let mut table = Table::new(names.iter().map(|name| format!(">{name}")));
+    for record in &all {
+        let cell =
+            |wanted: &&String| record.iter().find(|(name, _)| name == *wanted).map(|(_, cell)| cell.clone());
+        table.row(names.iter().map(|name| cell(name).unwrap_or_default()), Vec::new());
+    }
+    table
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::stats::Rate;
+    use crate::report::cells::{change, counts, interval, share};
+
+    fn written(format: Format) -> String {
+        let mut table = Table::new(["", ">rate", ">", "95%", "", ">change", ">steps"]);
+        let (rate, ends) = (Rate { hits: 1, total: 8 }, interval(Some((0.02, 0.5)), share));
+        let cells = [
+            "=a|b_%".into(),
+            share(rate.value()),
+            counts(rate),
+            ends,
+            "█▎".into(),
+            change(Some(-0.25)),
+            "1,058".into(),
+        ];
+        table.row(cells, Vec::new());
+        table.row(["none".into(), share(None)], Vec::new());
+        let mut out = Vec::new();
+        write_page(format, &Page(vec![Block::Table(table)]), &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    #[test]
+    fn csv_has_each_number_exactly_and_in_a_column_of_its_own() {
+        assert_eq!(
+            written(Format::Csv(Destination::File)),
+            "name,rate,rate count,rate of,rate low,rate high,change,steps\n'=a|b_%,0.125,1,8,0.02,0.5,-0.25,1058\nnone,,,,,,,\n"
+        );
+    }
+
+    #[test]
+    fn markdown_and_latex_have_what_the_screen_has_but_the_bars() {
+        let row = |format, line| written(format).lines().nth(line).unwrap().to_owned();
+        assert_eq!(
+            row(Format::Markdown, 2),
+            r"| =a\|b\_% | 12.5% | 1 of 8 | 2.0% to 50.0% | -0.250 | 1,058 |"
+        );
+        assert_eq!(
+            row(Format::Latex, 4),
+            r"=a\textbar{}b\_\% & 12.5\% & 1 of 8 & 2.0\% to 50.0\% & -0.250 & 1,058 \\"
+        );
+    }
+}
