@@ -76,6 +76,20 @@ fn critic(prompt: &str, body: &Value) -> Value {
 }
 
 #[test]
+fn an_explanation_states_its_requests_and_keeps_within_them() {
+    let chains =
+        [json!({"id": "a", "problem": "Add. Be quick.", "steps": ["One. Two.", "oops again", "End."]})];
+    for mode in ["yes-no", "critic"] {
+        let judge = Judge::new(with_chains(&chains), if mode == "critic" { critic } else { yes_or_no });
+        let command = format!("explain run.jsonl --chain a --step 2 --judge-mode {mode}");
+        let (said, requests) = judge.run(0, &command);
+        let stated: usize = said.split_once("up to ").unwrap().1.split(' ').next().unwrap().parse().unwrap();
+        assert!((7..=stated).contains(&requests), "{mode}: {requests} of {stated}");
+        assert_eq!(judge.run(0, &command).1, 0);
+    }
+}
+
+#[test]
 fn each_step_is_asked_about_once_and_the_prompt_is_part_of_the_model() {
     let chains = [json!({"steps": ["a", "oops", "vague"]}), json!({"steps": ["a", "endless"]})];
     let judge = Judge::new(with_chains(&chains), yes_or_no);

@@ -3,6 +3,8 @@
 
 mod benchmarks;
 mod commands;
+#[cfg(unix)]
+mod explaining;
 mod figures;
 mod finding;
 mod hub;
