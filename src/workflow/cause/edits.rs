@@ -2,20 +2,20 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use rand::seq::{IndexedRandom, SliceRandom};
-use regex::Regex;
 
+use crate::analysis::filter;
 use crate::stress::Random;
 use crate::workflow::probe::pieces;
 
 /// Line feeds and punctuation may make a cut longer than its words, so a control is drawn up to so many times.
 const DRAWS: usize = 8;
 
-/// Whole words in a row, in any case and spacing.
+/// It is matched as the filter `step.text=` matches it.
 pub struct Phrase {
     pub text: String,
-    pattern: Regex,
+    tokens: filter::Phrase,
 }
 
 /// One step in two forms.
@@ -32,47 +32,20 @@ pub struct Usage {
 
 impl Phrase {
     pub fn new(text: &str) -> Result<Self> {
-        let text = text.trim();
-        ensure!(!text.is_empty(), "there is no phrase to test");
-        let (mut pattern, mut previous, mut is_spaced) = ("(?i)".to_owned(), None::<char>, false);
-        for character in text.chars() {
-            if character.is_whitespace() {
-                is_spaced = true;
-                continue;
-            }
-            pattern += match previous {
-                None | Some('\\') => "",
-                Some(previous) if !previous.is_alphanumeric() || !character.is_alphanumeric() => r"\s*",
-                Some(_) if is_spaced => r"\s+",
-                Some(_) => "",
-            };
-            pattern += &regex::escape(character.encode_utf8(&mut [0; 4]));
-            (previous, is_spaced) = (Some(character), false);
-        }
-        Ok(Self { text: text.to_owned(), pattern: Regex::new(&pattern).context("the phrase is too long")? })
+        let tokens = filter::Phrase::new(text).context("there is no phrase to test")?;
+        Ok(Self { text: text.trim().to_owned(), tokens })
     }
 
     /// Each with the comma or colon that follows it, which would be left dangling.
-    fn places<'a>(&'a self, text: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let is_command = self
-            .text
-            .rsplit_once('\\')
-            .is_some_and(|(_, name)| name.chars().all(|letter| letter.is_ascii_alphabetic()));
-        self.pattern.find_iter(text).filter_map(move |found| {
-            let (before, after) = (&text[..found.start()], &text[found.end()..]);
-            let starts_within = self.text.starts_with(char::is_alphanumeric)
-                && before.ends_with(|last: char| last.is_alphanumeric() || last == '\\');
-            let ends_within = self.text.ends_with(char::is_alphanumeric)
-                && after.starts_with(|next: char| {
-                    if is_command { next.is_ascii_alphabetic() } else { next.is_alphanumeric() }
-                });
-            let mark = usize::from(after.starts_with(", ") || after.starts_with(": "));
-            (!starts_within && !ends_within).then(|| found.start()..found.end() + mark)
+    fn places(&self, text: &str) -> impl Iterator<Item = Range<usize>> {
+        self.tokens.places(text).map(|place| {
+            let has_mark = [", ", ": "].iter().any(|mark| text[place.end..].starts_with(mark));
+            place.start..place.end + usize::from(has_mark)
         })
     }
 
     pub fn is_in(&self, text: &str) -> bool {
-        self.places(text).next().is_some()
+        self.tokens.is_in(text)
     }
 
     pub fn usage_in(&self, text: &str) -> Option<Usage> {
@@ -160,20 +133,6 @@ fn summing_to(total: usize, lengths: &[usize]) -> Option<Vec<usize>> {
 mod tests {
     use super::*;
     use crate::stress::random_for;
-
-    #[test]
-    fn a_phrase_is_whole_words_in_any_case_and_spacing() {
-        let is_in = |phrase: &str, text: &str| Phrase::new(phrase).unwrap().is_in(text);
-        assert!(
-            is_in("we get", "So WE\n get 4") && is_in(r"\implies", r"x\implies2") && is_in("x = 2", "x=2.")
-        );
-        assert!(
-            !is_in("we get", "awe gets")
-                && !is_in("frac", r"\frac")
-                && !is_in(r"\in", r"\int")
-                && !is_in("a.", "ab")
-        );
-    }
 
     #[test]
     fn a_control_has_the_same_length_and_keeps_the_numbers() {
