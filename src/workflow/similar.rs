@@ -32,8 +32,7 @@ pub struct Similar {
     pub likeness: f64,
 }
 
-/// The likest first. A step that follows the same text as another, as in a chain and its edits, is listed once,
-/// and the step asked about not at all.
+/// Of other chains, the likest first. Steps that follow the same text, as in a chain and its edits, count as one.
 pub fn steps(
     view: &View,
     text: ChainText<'_>,
@@ -53,7 +52,7 @@ pub fn steps(
     let compare = |chains: &[usize]| {
         control.check()?;
         let (mut reader, mut found) = (TokenReader::new(), Vec::new());
-        for &chain in chains {
+        for &chain in chains.iter().filter(|&&chain| view.chain(chain).text() != text) {
             for (step, other) in view.chain(chain).steps.iter().enumerate() {
                 let (mut shared, mut weight) = (0.0, 0.0);
                 reader.distinct(other, |token| {
