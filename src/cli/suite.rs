@@ -8,6 +8,7 @@ use super::console::{print, print_json, read_view, say};
 use super::flags::Shared;
 use super::one_step::OneStep;
 use crate::control::Control;
+use crate::jobs::folders;
 use crate::jobs::pins::{self, Pin};
 use crate::prm;
 use crate::report::text;
@@ -45,7 +46,7 @@ pub fn pin(args: &PinArgs, shared: &Shared, control: &Control) -> Result<()> {
             chain.label(step).context("the step has no label; add --expect rejected or --expect accepted")?,
         ),
     };
-    let file = args.suite.clone().map_or_else(|| pins::file_for(&pins::store_of(&run.path)), Ok)?;
+    let file = args.suite.clone().map_or_else(|| pins::file_for(&folders::review_of(&run.path)), Ok)?;
     let pin = Pin {
         id: chain.id.clone(),
         problem: chain.problem.clone(),
@@ -80,7 +81,7 @@ pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
     let mut paths = args.paths.clone();
     if args.pinned {
         for path in &mut paths {
-            let file = pins::existing_file(&pins::store_of(path));
+            let file = pins::existing_file(&folders::review_of(path));
             *path = file.with_context(|| format!("nothing is pinned on {}", path.display()))?;
         }
     }

@@ -1,8 +1,10 @@
 //! Where prmscope keeps its own files: the XDG folders, or their Windows equivalents.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use etcetera::{BaseStrategy, choose_base_strategy};
+
+use crate::review::Store;
 
 pub fn cache() -> Option<PathBuf> {
     Some(choose_base_strategy().ok()?.cache_dir().join("prmscope"))
@@ -14,4 +16,9 @@ pub fn config() -> Option<PathBuf> {
 
 pub fn data() -> Option<PathBuf> {
     Some(choose_base_strategy().ok()?.data_dir().join("prmscope"))
+}
+
+/// Where the review of the run at `path` is kept.
+pub fn review_of(path: &Path) -> Store {
+    Store::for_run(path, data().as_deref())
 }

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::folders;
 use super::save::Output;
 use crate::chain::{Chain, ChainText, Run};
 use crate::formats::{self, chain_file};
@@ -73,11 +72,6 @@ pub fn file_for(store: &Store) -> Result<PathBuf> {
 
 pub fn of_store(store: &Store) -> Result<Pins> {
     existing_file(store).map_or_else(|| Ok(Pins::default()), |file| read(&file))
-}
-
-/// Where the review of the run at `path` is kept.
-pub fn store_of(path: &Path) -> Store {
-    Store::for_run(path, folders::data().as_deref())
 }
 
 pub fn read(file: &Path) -> Result<Pins> {

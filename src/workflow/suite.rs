@@ -9,7 +9,7 @@ use super::score::score_chains;
 use crate::analysis::{Pick, View};
 use crate::chain::{Chain, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
-use crate::jobs::pins;
+use crate::jobs::{folders, pins};
 use crate::prm::Scorer;
 use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{self, count, counted};
@@ -96,7 +96,7 @@ fn cases_of(index: usize, chain: &Chain) -> impl Iterator<Item = Case> {
 
 /// The cases pinned on the view's run, under its recorded scores. `None` if there is none.
 pub fn pinned_page(view: &View) -> Result<Option<Page>> {
-    let suite = pins::of_store(&pins::store_of(&view.run.path))?.run;
+    let suite = pins::of_store(&folders::review_of(&view.run.path))?.run;
     if suite.chains().is_empty() {
         return Ok(None);
     }

@@ -59,14 +59,14 @@ pub struct Workspace {
 impl Workspace {
     /// With the verdicts on it, and the edits saved on it.
     pub fn open(run: Run) -> Self {
-        let store = store_of(&run);
+        let store = folders::review_of(&run.path);
         let review = store.read();
         Self::with_review(run, store, review)
     }
 
     /// Saved edits are left out, so that the figures are those of the file; an archive takes in the hand-made flips.
     pub fn open_for_figures(run: Run) -> Self {
-        let store = store_of(&run);
+        let store = folders::review_of(&run.path);
         let mut review = store.read();
         if run.search().is_none() {
             review.edits.clear();
@@ -112,7 +112,7 @@ impl Workspace {
 
     /// Whether any stored verdict could be about this run.
     pub fn has_verdicts(run: &Run) -> bool {
-        !store_of(run).read().verdicts.is_empty()
+        !folders::review_of(&run.path).read().verdicts.is_empty()
     }
 
     pub fn run(&self) -> &Arc<Run> {
@@ -229,10 +229,6 @@ impl Workspace {
         }
         (self.run, self.verdicts, self.texts) = (run.into(), verdicts.into(), texts.into());
     }
-}
-
-fn store_of(run: &Run) -> Store {
-    Store::for_run(&run.path, folders::data().as_deref())
 }
 
 #[cfg(test)]
