@@ -28,6 +28,8 @@ pub enum Precision {
     /// 16-bit matrix products
     #[default]
     Fast,
+    /// Weights held at 8 bits: half the memory, and scores off by about 0.02
+    Int8,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]

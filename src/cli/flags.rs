@@ -12,7 +12,7 @@ use crate::analysis::{Grading, View};
 use crate::chain::{Aggregation, JudgeMode, Run, unescaped};
 use crate::formats::{Mapping, ReadOptions};
 use crate::jobs::{choices, folders};
-use crate::prm::{self, Device, Family, JudgeOptions, ModelOptions, Precision};
+use crate::prm::{self, Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
 use crate::workflow::Invocation;
 use crate::workspace::Workspace;
 
@@ -96,6 +96,9 @@ pub struct Shared {
     /// Threads for the model [default: one per core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "The live model")]
     pub threads: Option<u16>,
+    /// The disk space for packed weights, which make a model's next start quick
+    #[arg(long, global = true, value_name = "GB", default_value = "30", value_parser = non_negative, help_heading = "The live model")]
+    pub weight_cache: f64,
     /// The most requests in flight to a server
     #[arg(long, global = true, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "The live model")]
     pub concurrency: u16,
@@ -237,6 +240,10 @@ impl Shared {
             precision: self.precision,
             device: self.device,
             threads: self.threads.map(usize::from),
+            weight_cache: folders::cache().map(|cache| WeightCache {
+                folder: cache.join("weights"),
+                limit: (self.weight_cache * 1e9) as u64,
+            }),
             download_limit: None,
             concurrency: self.concurrency.into(),
             timeout: Duration::from_secs(self.timeout.into()),

@@ -39,7 +39,7 @@ pub use local::bench::time_passes;
 pub use local::load::open_backbone;
 pub use local::scorer::LocalScorer;
 pub use open::open;
-pub use options::{JudgeOptions, ModelOptions, STARTER, plugin_command};
+pub use options::{JudgeOptions, ModelOptions, STARTER, WeightCache, plugin_command};
 pub use plugin::child::PluginGuard;
 pub use readout::head;
 pub use scorer::{InputPiece, ModelInfo, Pass, Scorer};

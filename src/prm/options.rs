@@ -24,6 +24,8 @@ pub struct ModelOptions {
     pub precision: Precision,
     pub device: Device,
     pub threads: Option<usize>,
+    /// Without one, weights are packed at every start.
+    pub weight_cache: Option<WeightCache>,
     /// A larger download fails with [`NeedsDownload`], so that the user can be asked first.
     pub download_limit: Option<u64>,
     /// The most requests in flight to a server.
@@ -32,6 +34,14 @@ pub struct ModelOptions {
     /// Whose tokenizer to use for a server that is sent token ids: a preset, hub id or folder.
     pub tokenizer: Option<String>,
     pub judge: JudgeOptions,
+}
+
+/// Where packed weights are kept between starts.
+#[derive(Clone, Debug)]
+pub struct WeightCache {
+    pub folder: PathBuf,
+    /// In bytes, for all models together.
+    pub limit: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -84,6 +94,7 @@ impl Default for ModelOptions {
             precision: Precision::default(),
             device: Device::default(),
             threads: None,
+            weight_cache: None,
             download_limit: None,
             concurrency: 4,
             timeout: Duration::from_secs(120),

@@ -96,6 +96,11 @@ impl Checkpoint {
         self.0.get(name).with_context(|| missing(name))
     }
 
+    /// Whether [`Self::tensor`] would find what it needs, without reading it.
+    pub fn check(&self, name: &str, shape: &[usize]) -> Result<()> {
+        self.checked_entry(name, shape).map(|_| ())
+    }
+
     fn checked_entry(&self, name: &str, shape: &[usize]) -> Result<(&Entry, DType)> {
         let entry = self.entry(name)?;
         ensure!(entry.shape == shape, "`{name}` has shape {:?}, where {shape:?} is needed", entry.shape);

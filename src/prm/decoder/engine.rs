@@ -4,6 +4,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 use crate::prm::checkpoint::config::Heads;
+use crate::prm::checkpoint::tensors::Checkpoint;
 
 /// Where a run of tokens lies, with the rotation of each pair of dimensions at each of its positions.
 pub struct Positions {
@@ -22,35 +23,85 @@ impl Positions {
     }
 }
 
-/// The arithmetic of a decoder. Weights arrive as CPU tensors of their stored type.
+/// Scaling to a root mean square of 1, and then by a weight for each entry.
+#[derive(Clone)]
+pub struct Norm {
+    pub weights: Vec<f32>,
+    pub epsilon: f32,
+}
+
+impl Norm {
+    #[inline(always)]
+    pub fn apply(&self, values: &mut [f32]) {
+        let squares: f32 = values.iter().map(|value| value * value).sum();
+        let factor = (squares / values.len() as f32 + self.epsilon).sqrt().recip();
+        for (value, weight) in values.iter_mut().zip(&self.weights) {
+            *value *= factor * weight;
+        }
+    }
+}
+
+/// Linear layers that share an input, and so are computed as one. An engine reads only the tensors that it needs.
+pub struct Recipe<'a> {
+    pub checkpoint: &'a Checkpoint,
+    /// Comes first.
+    pub norm: Option<Norm>,
+    pub inputs: usize,
+    /// The name of each layer, without `.weight`, and its number of outputs.
+    pub parts: Vec<(String, usize)>,
+    /// The output is `silu(first) * second`, and not the parts side by side.
+    pub is_gated: bool,
+}
+
+impl Recipe<'_> {
+    /// The weight and bias of each part, on the CPU in their stored type.
+    pub fn tensors(&self) -> Result<Vec<(Tensor, Option<Tensor>)>> {
+        let mut tensors = Vec::new();
+        for (name, outputs) in &self.parts {
+            let weight = self.checkpoint.tensor(&format!("{name}.weight"), &[*outputs, self.inputs])?;
+            tensors.push((weight, self.checkpoint.optional(&format!("{name}.bias"), &[*outputs])?));
+        }
+        Ok(tensors)
+    }
+
+    pub fn outputs(&self) -> usize {
+        let all: usize = self.parts.iter().map(|(_, outputs)| outputs).sum();
+        if self.is_gated { all / 2 } else { all }
+    }
+}
+
+pub struct Attention {
+    pub heads: Heads,
+    /// How many positions a token attends to, if that is limited.
+    pub window: Option<usize>,
+    /// For each head's query and key, before they are rotated.
+    pub norms: Option<[Norm; 2]>,
+}
+
+/// Neighbouring rows that continue one sequence.
+pub struct Segment<'a, Cache> {
+    pub at: &'a Positions,
+    pub cache: &'a mut Cache,
+}
+
+/// The arithmetic of a decoder.
 pub trait Engine: Send + Sync + 'static {
     /// One row of f32 activations per token.
     type Rows: Send + Sync;
-    type Scale: Send + Sync;
     type Linear: Send + Sync;
+    /// One layer's keys and values.
     type Cache: Default + Send;
 
-    fn scale(&self, weight: Tensor) -> Result<Self::Scale>;
-    fn linear(&self, weight: Tensor, bias: Option<Tensor>) -> Result<Self::Linear>;
+    fn linear(&self, recipe: Recipe<'_>) -> Result<Self::Linear>;
     fn rows(&self, embedded: Tensor) -> Result<Self::Rows>;
     fn floats(&self, rows: Self::Rows) -> Result<Vec<f32>>;
-    /// Each stretch of a row that is as long as `scale` is normalised on its own.
-    fn norm(&self, rows: &Self::Rows, scale: &Self::Scale, epsilon: f32) -> Result<Self::Rows>;
-    /// Several layers on one input, which an engine may prepare once for all of them.
-    fn project<const N: usize>(
-        &self,
-        rows: &Self::Rows,
-        layers: &[Self::Linear; N],
-    ) -> Result<[Self::Rows; N]>;
+    fn project(&self, rows: &Self::Rows, linear: &Self::Linear) -> Result<Self::Rows>;
+    fn add_projected(&self, sum: &mut Self::Rows, rows: &Self::Rows, linear: &Self::Linear) -> Result<()>;
+    /// Each row holds a token's queries, keys and values side by side.
     fn attend(
         &self,
-        qkv: [Self::Rows; 3],
-        cache: &mut Self::Cache,
-        at: &Positions,
-        heads: Heads,
-        window: Option<usize>,
+        rows: &Self::Rows,
+        attention: &Attention,
+        segments: &mut [Segment<'_, Self::Cache>],
     ) -> Result<Self::Rows>;
-    /// `silu(gate) * up`
-    fn gate(&self, gate_up: [Self::Rows; 2]) -> Result<Self::Rows>;
-    fn add(&self, sum: &mut Self::Rows, rows: &Self::Rows) -> Result<()>;
 }

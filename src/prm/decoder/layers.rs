@@ -1,4 +1,4 @@
-//! The layers of the decoder, and a sequence of tokens passing through them.
+//! The layers of the decoder, and tokens passing through them.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -7,13 +7,16 @@ use anyhow::Result;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::engine::{Engine, Positions};
+use super::engine::{Attention, Engine, Norm, Positions, Recipe, Segment};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
-use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, Table};
+use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
 
 pub trait Decoder: Send + Sync {
     fn start(&self) -> Box<dyn Sequence>;
+
+    /// The final hidden states of several whole inputs, one after another. They share each product, unpadded.
+    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>>;
 }
 
 /// The keys and values of the tokens read so far.
@@ -23,75 +26,58 @@ pub trait Sequence: Send {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>>;
 }
 
+fn load_norm(checkpoint: &Checkpoint, config: &Config, name: &str, size: usize) -> Result<Norm> {
+    let weights = floats(&checkpoint.tensor(&format!("{name}.weight"), &[size])?)?;
+    Ok(Norm { weights, epsilon: config.norm_epsilon })
+}
+
 struct Layer<E: Engine> {
-    attention_norm: E::Scale,
-    qkv: [E::Linear; 3],
-    query_key_norms: Option<[E::Scale; 2]>,
-    output: [E::Linear; 1],
-    mlp_norm: E::Scale,
-    gate_up: [E::Linear; 2],
-    down: [E::Linear; 1],
-    window: Option<usize>,
+    qkv: E::Linear,
+    attention: Attention,
+    output: E::Linear,
+    gate_up: E::Linear,
+    down: E::Linear,
 }
 
 impl<E: Engine> Layer<E> {
     fn load(engine: &E, checkpoint: &Checkpoint, config: &Config, index: usize) -> Result<Self> {
         let &Config { hidden, intermediate, heads, .. } = config;
-        let full = |name: &str| format!("model.layers.{index}.{name}");
-        let scale = |name| engine.scale(checkpoint.tensor(&full(name), &[hidden])?);
-        let linear = |name: &str, outputs, inputs| {
-            let weight = checkpoint.tensor(&full(&format!("{name}.weight")), &[outputs, inputs])?;
-            let bias = checkpoint.optional(&full(&format!("{name}.bias")), &[outputs])?;
-            engine.linear(weight, bias)
-        };
         let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
-        let head_scale = |name| engine.scale(checkpoint.tensor(&full(name), &[heads.size])?);
-        let query_key_norms = if config.norms_heads {
-            Some([head_scale("self_attn.q_norm.weight")?, head_scale("self_attn.k_norm.weight")?])
-        } else {
-            None
+        let full = |name: &str| format!("model.layers.{index}.{name}");
+        let norm = |name, size| load_norm(checkpoint, config, &full(name), size);
+        let recipe = |inputs, parts: &[(&str, usize)]| Recipe {
+            checkpoint,
+            norm: None,
+            inputs,
+            parts: parts.iter().map(|&(name, outputs)| (full(name), outputs)).collect(),
+            is_gated: false,
         };
+        let qkv = [("self_attn.q_proj", queries), ("self_attn.k_proj", keys), ("self_attn.v_proj", keys)];
+        let gate_up = [("mlp.gate_proj", intermediate), ("mlp.up_proj", intermediate)];
+        let mut attention = Attention { heads, window: config.windows[index], norms: None };
+        if config.norms_heads {
+            attention.norms =
+                Some([norm("self_attn.q_norm", heads.size)?, norm("self_attn.k_norm", heads.size)?]);
+        }
         Ok(Self {
-            attention_norm: scale("input_layernorm.weight")?,
-            qkv: [
-                linear("self_attn.q_proj", queries, hidden)?,
-                linear("self_attn.k_proj", keys, hidden)?,
-                linear("self_attn.v_proj", keys, hidden)?,
-            ],
-            query_key_norms,
-            output: [linear("self_attn.o_proj", hidden, queries)?],
-            mlp_norm: scale("post_attention_layernorm.weight")?,
-            gate_up: [
-                linear("mlp.gate_proj", intermediate, hidden)?,
-                linear("mlp.up_proj", intermediate, hidden)?,
-            ],
-            down: [linear("mlp.down_proj", hidden, intermediate)?],
-            window: config.windows[index],
+            qkv: engine
+                .linear(Recipe { norm: Some(norm("input_layernorm", hidden)?), ..recipe(hidden, &qkv) })?,
+            attention,
+            output: engine.linear(recipe(queries, &[("self_attn.o_proj", hidden)]))?,
+            gate_up: engine.linear(Recipe {
+                norm: Some(norm("post_attention_layernorm", hidden)?),
+                is_gated: true,
+                ..recipe(hidden, &gate_up)
+            })?,
+            down: engine.linear(recipe(intermediate, &[("mlp.down_proj", hidden)]))?,
         })
     }
 
-    fn apply(
-        &self,
-        engine: &E,
-        config: &Config,
-        rows: &mut E::Rows,
-        cache: &mut E::Cache,
-        at: &Positions,
-    ) -> Result<()> {
-        let mut qkv =
-            engine.project(&engine.norm(rows, &self.attention_norm, config.norm_epsilon)?, &self.qkv)?;
-        if let Some(scales) = &self.query_key_norms {
-            for (heads, scale) in qkv.iter_mut().zip(scales) {
-                *heads = engine.norm(heads, scale, config.norm_epsilon)?;
-            }
-        }
-        let [attended] =
-            engine.project(&engine.attend(qkv, cache, at, config.heads, self.window)?, &self.output)?;
-        engine.add(rows, &attended)?;
-        let gate_up =
-            engine.project(&engine.norm(rows, &self.mlp_norm, config.norm_epsilon)?, &self.gate_up)?;
-        let [mixed] = engine.project(&engine.gate(gate_up)?, &self.down)?;
-        engine.add(rows, &mixed)
+    fn apply(&self, engine: &E, rows: &mut E::Rows, segments: &mut [Segment<'_, E::Cache>]) -> Result<()> {
+        let attended = engine.attend(&engine.project(rows, &self.qkv)?, &self.attention, segments)?;
+        engine.add_projected(rows, &attended, &self.output)?;
+        let gated = engine.project(rows, &self.gate_up)?;
+        engine.add_projected(rows, &gated, &self.down)
     }
 }
 
@@ -100,9 +86,46 @@ struct Weights<E: Engine> {
     config: Config,
     /// Its own threads, so that nothing else ever queues behind the model.
     pool: ThreadPool,
+    /// How many passes are under way.
+    passes: AtomicUsize,
     embedding: Table,
     layers: Vec<Layer<E>>,
-    norm: E::Scale,
+    norm: Norm,
+}
+
+impl<E: Engine> Weights<E> {
+    /// The final hidden states of `tokens`, which `apply` takes through the layer of a given number.
+    fn pass(
+        &self,
+        tokens: &[u32],
+        control: &Control,
+        mut apply: impl FnMut(usize, &mut E::Rows) -> Result<()> + Send,
+    ) -> Result<Vec<f32>> {
+        let embedded = self.embedding.rows(tokens)?;
+        let mut rows = self.pool.install(|| self.engine.rows(embedded))?;
+        let (mut next, mut outcome) = (0, Ok(()));
+        self.passes.fetch_add(1, Ordering::Relaxed);
+        while next < self.layers.len() && outcome.is_ok() {
+            // Waking the pool takes time, so a pass leaves it only to take turns with another.
+            outcome = self.pool.install(|| {
+                loop {
+                    control.check()?;
+                    apply(next, &mut rows)?;
+                    next += 1;
+                    if next == self.layers.len() || self.passes.load(Ordering::Relaxed) > 1 {
+                        return anyhow::Ok(());
+                    }
+                }
+            });
+        }
+        self.passes.fetch_sub(1, Ordering::Relaxed);
+        outcome?;
+        let mut hidden = self.pool.install(|| self.engine.floats(rows))?;
+        for row in hidden.chunks_mut(self.config.hidden) {
+            self.norm.apply(row);
+        }
+        Ok(hidden)
+    }
 }
 
 impl<E: Engine> Decoder for Arc<Weights<E>> {
@@ -110,6 +133,17 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
         Box::new(Cached {
             weights: Arc::clone(self),
             caches: self.layers.iter().map(|_| E::Cache::default()).collect(),
+        })
+    }
+
+    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>> {
+        let positions: Vec<Positions> =
+            inputs.iter().map(|tokens| Positions::new(0, tokens.len(), &self.config.frequencies)).collect();
+        self.pass(&inputs.concat(), control, |layer, rows| {
+            let mut caches: Vec<E::Cache> = inputs.iter().map(|_| E::Cache::default()).collect();
+            let mut segments: Vec<_> =
+                positions.iter().zip(&mut caches).map(|(at, cache)| Segment { at, cache }).collect();
+            self.layers[layer].apply(&self.engine, rows, &mut segments)
         })
     }
 }
@@ -121,15 +155,15 @@ struct Cached<E: Engine> {
 
 impl<E: Engine> Sequence for Cached<E> {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>> {
-        let Weights { engine, config, pool, embedding, layers, norm } = &*self.weights;
-        let at = Positions::new(start, tokens.len(), &config.frequencies);
-        let mut rows = engine.rows(embedding.rows(tokens)?)?;
-        // One layer at a time, so that a cancelled pass stops soon and two passes take turns.
-        for (layer, cache) in layers.iter().zip(&mut self.caches) {
-            control.check()?;
-            pool.install(|| layer.apply(engine, config, &mut rows, cache, &at))?;
-        }
-        pool.install(|| engine.floats(engine.norm(&rows, norm, config.norm_epsilon)?))
+        let Self { weights, caches } = self;
+        let at = &Positions::new(start, tokens.len(), &weights.config.frequencies);
+        weights.pass(tokens, control, |layer, rows| {
+            weights.layers[layer].apply(
+                &weights.engine,
+                rows,
+                &mut [Segment { at, cache: &mut caches[layer] }],
+            )
+        })
     }
 }
 
@@ -142,7 +176,7 @@ pub fn load_with<E: Engine>(
 ) -> Result<Box<dyn Decoder>> {
     // The largest tensor first, while its temporary copy still has room.
     let embedding = checkpoint.table(EMBEDDING, [config.vocabulary, config.hidden])?;
-    let norm = engine.scale(checkpoint.tensor("model.norm.weight", &[config.hidden])?)?;
+    let norm = load_norm(checkpoint, config, "model.norm", config.hidden)?;
     let (count, done) = (config.windows.len(), AtomicUsize::new(0));
     let load = |index| {
         control.check()?;
@@ -153,5 +187,6 @@ pub fn load_with<E: Engine>(
     // Two at a time: each layer in flight holds a second copy of a matrix.
     let layers =
         pool.install(|| (0..count).into_par_iter().with_min_len(count / 2).map(load).collect::<Result<_>>())?;
-    Ok(Box::new(Arc::new(Weights { engine, config: config.clone(), pool, embedding, layers, norm })))
+    let passes = AtomicUsize::new(0);
+    Ok(Box::new(Arc::new(Weights { engine, config: config.clone(), pool, passes, embedding, layers, norm })))
 }

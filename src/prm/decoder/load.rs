@@ -1,9 +1,10 @@
 //! Choosing the device and the engine for a checkpoint.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::layers::{Decoder, load_with};
-use super::{packed, plain, simd};
+use super::packed::{self, Bits, Packed, Store};
+use super::plain::Plain;
 use crate::chain::{Device, Precision};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
@@ -11,7 +12,14 @@ use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING};
 use crate::prm::options::ModelOptions;
 use crate::text::numbers;
 
-pub fn device(device: Device) -> Result<candle_core::Device> {
+/// A smaller model is packed in the blink of an eye.
+const WORTH_CACHING: u64 = 32_000_000;
+
+pub fn device(&ModelOptions { device, precision, .. }: &ModelOptions) -> Result<candle_core::Device> {
+    ensure!(
+        device == Device::Cpu || precision != Precision::Int8,
+        "--precision int8 is only for --device cpu"
+    );
     let needs = |feature: &str, is_built: bool| {
         ensure!(is_built, "--device {feature} needs a build with `--features {feature}`");
         Ok(())
@@ -20,7 +28,8 @@ pub fn device(device: Device) -> Result<candle_core::Device> {
         Device::Cpu => Ok(candle_core::Device::Cpu),
         Device::Cuda => {
             needs("cuda", cfg!(feature = "cuda"))?;
-            Ok(candle_core::Device::new_cuda(0)?)
+            // `new_cuda` would give each thread a stream of its own, and nothing orders those.
+            Ok(candle_core::Device::new_cuda_with_stream(0)?)
         }
         Device::Metal => {
             needs("metal", cfg!(feature = "metal"))?;
@@ -29,51 +38,77 @@ pub fn device(device: Device) -> Result<candle_core::Device> {
     }
 }
 
+/// `key` names the weights in the cache.
 pub fn load(
     checkpoint: &Checkpoint,
     config: &Config,
+    key: &str,
     device: candle_core::Device,
     options: &ModelOptions,
     control: &Control,
 ) -> Result<Box<dyn Decoder>> {
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(options.threads.unwrap_or(0)).build();
+    // A GPU gets its work from one thread, so two passes never use its one stream and handle together.
+    let threads = if device.is_cpu() { options.threads.unwrap_or(0) } else { 1 };
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
     let pool = pool.context("cannot start the model's threads")?;
-    let packs = options.precision == Precision::Fast && device.is_cpu() && simd::is_worthwhile();
-    if device.is_cpu() {
-        check_memory(
-            checkpoint
-                .bytes("model.layers.", if packs { 2 } else { 4 })
-                .saturating_add(checkpoint.bytes(EMBEDDING, 4)),
-        )?;
+    if !device.is_cpu() {
+        let engine = Plain { device, keeps_type: options.precision == Precision::Fast };
+        return load_with(engine, checkpoint, config, pool, control);
     }
-    if packs {
-        load_with(packed::Packed, checkpoint, config, pool, control)
-    } else {
-        load_with(plain::Plain(device), checkpoint, config, pool, control)
-    }
+    let bits = match options.precision {
+        Precision::Int8 => Some(Bits::Eight),
+        Precision::Fast if packed::is_worthwhile() => Some(Bits::Sixteen),
+        Precision::Fast | Precision::Exact => None,
+    };
+    let size_at = |bytes_each| checkpoint.bytes("model.layers.", bytes_each);
+    let size = size_at(bits.map_or(4, |bits| 4 / bits.per_word()));
+    check_memory([size, size_at(1)], checkpoint.bytes(EMBEDDING, 4), available_memory())?;
+    let Some(bits) = bits else {
+        return load_with(Plain { device, keeps_type: false }, checkpoint, config, pool, control);
+    };
+    let store = match &options.weight_cache {
+        Some(cache) if size >= WORTH_CACHING => Store::open(&cache.folder, cache.limit, key, size),
+        _ => Store::default(),
+    };
+    load_with(Packed { bits, store }, checkpoint, config, pool, control)
 }
 
-fn check_memory(weights: u64) -> Result<()> {
-    let Ok(mut system) = sysinfo::System::new() else { return Ok(()) };
+fn available_memory() -> Option<u64> {
+    let mut system = sysinfo::System::new().ok()?;
     system.refresh_memory();
     // A container's free figure counts the page cache as used, so its limit is the better guide.
     let limit = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory);
-    let available = system.available_memory().min(limit);
-    let needed = weights.saturating_add(weights / 16);
-    ensure!(
-        available == 0 || needed <= available,
+    Some(system.available_memory().min(limit)).filter(|&available| available > 0)
+}
+
+/// `layers` is their size as asked for, and at 8 bits.
+fn check_memory(layers: [u64; 2], embedding: u64, available: Option<u64>) -> Result<()> {
+    let Some(available) = available else { return Ok(()) };
+    let [needed, least] = layers.map(|layers| layers.saturating_add(layers / 16).saturating_add(embedding));
+    if needed <= available {
+        return Ok(());
+    }
+    let mut message = format!(
         "too little memory: the model needs about {} and {} is available",
         numbers::bytes(needed),
         numbers::bytes(available)
     );
-    Ok(())
+    if least < needed {
+        message += &format!("; with --precision int8 it needs {}", numbers::bytes(least));
+    }
+    bail!(message)
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
     #[test]
-    fn a_model_larger_than_memory_is_refused() {
-        assert!(super::check_memory(1 << 20).is_ok());
-        assert!(super::check_memory(1 << 50).unwrap_err().to_string().starts_with("too little memory"));
+    fn a_model_larger_than_memory_is_refused_with_what_int8_would_need() {
+        const GB: u64 = 1_000_000_000;
+        let refusal = |layers| check_memory(layers, GB, Some(10 * GB)).unwrap_err().to_string();
+        assert!(check_memory([8 * GB, 4 * GB], GB, Some(10 * GB)).is_ok());
+        assert!(refusal([16 * GB, 8 * GB]).ends_with("; with --precision int8 it needs 9.5 GB"));
+        assert!(refusal([16 * GB, 16 * GB]).ends_with("is available"));
     }
 }

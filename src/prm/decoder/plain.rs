@@ -1,106 +1,148 @@
-//! The decoder's arithmetic as ordinary candle operations in f32: the reference, and the path for GPUs.
+//! The decoder's arithmetic as ordinary candle operations: the reference, and the path for GPUs.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 
-use super::engine::{Engine, Positions};
-use crate::prm::checkpoint::config::Heads;
+use super::engine::{Attention, Engine, Norm, Positions, Recipe, Segment};
 
-pub struct Plain(pub Device);
+pub struct Plain {
+    pub device: Device,
+    /// Products are taken in the type in which the weights are stored. Otherwise these are widened to f32,
+    /// but only for the moment of use, since a second copy may not fit. All else is in f32 either way.
+    pub keeps_type: bool,
+}
 
 pub struct Linear {
-    /// In its stored type; it is widened only for the moment of use.
-    weight: Tensor,
-    bias: Option<Tensor>,
+    norm: Option<(Tensor, f32)>,
+    parts: Vec<(Tensor, Option<Tensor>)>,
+    is_gated: bool,
+}
+
+/// Keys and values, each `(heads, positions, size)`.
+type Cache = Option<(Tensor, Tensor)>;
+
+impl Plain {
+    fn norm(&self, norm: &Norm) -> Result<(Tensor, f32)> {
+        Ok((Tensor::new(norm.weights.as_slice(), &self.device)?, norm.epsilon))
+    }
+
+    /// What is added to the attention scores of these positions.
+    fn mask(&self, at: &Positions, window: Option<usize>) -> Result<Tensor> {
+        let (start, end) = (at.start as f32, (at.start + at.count) as f32);
+        let queries = Tensor::arange(start, end, &self.device)?.unsqueeze(1)?;
+        let distances = queries.broadcast_sub(&Tensor::arange(0.0f32, end, &self.device)?.unsqueeze(0)?)?;
+        let mut is_hidden = distances.lt(0.0f32)?;
+        if let Some(window) = window {
+            is_hidden = (is_hidden + distances.ge(window as f32)?)?;
+        }
+        Ok((is_hidden.to_dtype(DType::F32)? * f64::from(f32::MIN))?)
+    }
+
+    fn attend_segment(
+        &self,
+        rows: &Tensor,
+        attention: &Attention,
+        Segment { at, cache }: &mut Segment<'_, Cache>,
+    ) -> Result<Tensor> {
+        let (heads, start, count) = (attention.heads, at.start, at.count);
+        let by_head = rows.reshape((count, (), heads.size))?.transpose(0, 1)?;
+        let mut queries = by_head.narrow(0, 0, heads.query)?.contiguous()?;
+        let mut keys = by_head.narrow(0, heads.query, heads.key_value)?.contiguous()?;
+        let mut values = by_head.narrow(0, heads.query + heads.key_value, heads.key_value)?.contiguous()?;
+        let table = |values: &[f32]| Tensor::from_slice(values, (count, heads.size / 2), &self.device);
+        let (cos, sin) = (table(&at.cos)?, table(&at.sin)?);
+        for (index, turned) in [&mut queries, &mut keys].into_iter().enumerate() {
+            if let Some(norms) = &attention.norms {
+                let (weights, epsilon) = self.norm(&norms[index])?;
+                *turned = candle_nn::ops::rms_norm(turned, &weights, epsilon)?;
+            }
+            *turned = candle_nn::rotary_emb::rope(&turned.unsqueeze(0)?, &cos, &sin)?.squeeze(0)?;
+        }
+        if let Some((old_keys, old_values)) = cache
+            && start > 0
+        {
+            keys = Tensor::cat(&[&old_keys.narrow(1, 0, start)?, &keys], 1)?.contiguous()?;
+            values = Tensor::cat(&[&old_values.narrow(1, 0, start)?, &values], 1)?.contiguous()?;
+        }
+        **cache = Some((keys.clone(), values.clone()));
+
+        // The query heads that share keys are stacked, so the keys need no copies.
+        let (stacked, total) = (queries.reshape((heads.key_value, (), heads.size))?, start + count);
+        let scores = (stacked.matmul(&keys.t()?)? / (heads.size as f64).sqrt())?;
+        let scores =
+            scores.reshape((heads.query, count, total))?.broadcast_add(&self.mask(at, attention.window)?)?;
+        let weights = candle_nn::ops::softmax_last_dim(&scores)?.reshape((heads.key_value, (), total))?;
+        let mixed = weights.matmul(&values)?.reshape((heads.query, count, heads.size))?;
+        Ok(mixed.transpose(0, 1)?.reshape((count, ()))?)
+    }
 }
 
 impl Engine for Plain {
     type Rows = Tensor;
-    type Scale = Tensor;
     type Linear = Linear;
-    /// Keys and values, each `(heads, positions, size)`.
-    type Cache = Option<(Tensor, Tensor)>;
+    type Cache = Cache;
 
-    fn scale(&self, weight: Tensor) -> Result<Tensor> {
-        self.rows(weight.to_dtype(DType::F32)?)
-    }
-
-    fn linear(&self, weight: Tensor, bias: Option<Tensor>) -> Result<Linear> {
-        Ok(Linear {
-            weight: weight.to_device(&self.0)?,
-            bias: bias.map(|bias| self.scale(bias)).transpose()?,
-        })
+    fn linear(&self, recipe: Recipe<'_>) -> Result<Linear> {
+        let mut linear = Linear { norm: None, parts: Vec::new(), is_gated: recipe.is_gated };
+        if let Some(norm) = &recipe.norm {
+            linear.norm = Some(self.norm(norm)?);
+        }
+        for (weight, mut bias) in recipe.tensors()? {
+            if let Some(bias) = &mut bias {
+                *bias = bias.to_dtype(DType::F32)?.to_device(&self.device)?;
+            }
+            linear.parts.push((weight.to_device(&self.device)?, bias));
+        }
+        Ok(linear)
     }
 
     fn rows(&self, embedded: Tensor) -> Result<Tensor> {
-        Ok(embedded.to_device(&self.0)?)
+        Ok(embedded.to_device(&self.device)?)
     }
 
     fn floats(&self, rows: Tensor) -> Result<Vec<f32>> {
         Ok(rows.flatten_all()?.to_vec1()?)
     }
 
-    fn norm(&self, rows: &Tensor, scale: &Tensor, epsilon: f32) -> Result<Tensor> {
-        let stretches = rows.reshape(((), scale.elem_count()))?;
-        Ok(candle_nn::ops::rms_norm(&stretches, scale, epsilon)?.reshape(rows.shape())?)
+    fn project(&self, rows: &Tensor, linear: &Linear) -> Result<Tensor> {
+        let mut input = rows.clone();
+        if let Some((weights, epsilon)) = &linear.norm {
+            input = candle_nn::ops::rms_norm(&input, weights, *epsilon)?;
+        }
+        let mut outputs = Vec::new();
+        for (weight, bias) in &linear.parts {
+            let dtype = if self.keeps_type { weight.dtype() } else { DType::F32 };
+            let product =
+                input.to_dtype(dtype)?.matmul(&weight.to_dtype(dtype)?.t()?)?.to_dtype(DType::F32)?;
+            // Qwen's keys have biases in the hundreds, beside which 16 bits would lose the product.
+            outputs.push(if let Some(bias) = bias { product.broadcast_add(bias)? } else { product });
+        }
+        match outputs.as_slice() {
+            [gate, up] if linear.is_gated => Ok((gate.silu()? * up)?),
+            parts => Ok(Tensor::cat(parts, 1)?),
+        }
     }
 
-    fn project<const N: usize>(&self, rows: &Tensor, layers: &[Linear; N]) -> Result<[Tensor; N]> {
-        let apply = |Linear { weight, bias }: &Linear| {
-            let product = rows.matmul(&weight.to_dtype(DType::F32)?.t()?)?;
-            Ok(if let Some(bias) = bias { product.broadcast_add(bias)? } else { product })
-        };
-        layers
-            .iter()
-            .map(apply)
-            .collect::<Result<Vec<_>>>()?
-            .try_into()
-            .map_err(|_| anyhow!("an output is missing"))
+    fn add_projected(&self, sum: &mut Tensor, rows: &Tensor, linear: &Linear) -> Result<()> {
+        *sum = (&*sum + self.project(rows, linear)?)?;
+        Ok(())
     }
 
     fn attend(
         &self,
-        [q, k, v]: [Tensor; 3],
-        cache: &mut Self::Cache,
-        at: &Positions,
-        heads: Heads,
-        window: Option<usize>,
+        rows: &Tensor,
+        attention: &Attention,
+        segments: &mut [Segment<'_, Cache>],
     ) -> Result<Tensor> {
-        let &Positions { start, count, .. } = at;
-        let table = |values: &[f32]| Tensor::from_slice(values, (count, heads.size / 2), &self.0);
-        let (cos, sin) = (table(&at.cos)?, table(&at.sin)?);
-        let by_head = |rows: Tensor| rows.reshape((count, (), heads.size))?.transpose(0, 1)?.contiguous();
-        let rotated =
-            |rows| candle_nn::rotary_emb::rope(&by_head(rows)?.unsqueeze(0)?, &cos, &sin)?.squeeze(0);
-        let (q, mut keys, mut values) = (rotated(q)?, rotated(k)?, by_head(v)?);
-        if let Some((old_keys, old_values)) = cache.as_ref().filter(|_| start > 0) {
-            keys = Tensor::cat(&[&old_keys.narrow(1, 0, start)?, &keys], 1)?.contiguous()?;
-            values = Tensor::cat(&[&old_values.narrow(1, 0, start)?, &values], 1)?.contiguous()?;
+        let (mut first, mut attended) = (0, Vec::new());
+        for segment in segments {
+            attended.push(self.attend_segment(
+                &rows.narrow(0, first, segment.at.count)?,
+                attention,
+                segment,
+            )?);
+            first += segment.at.count;
         }
-        *cache = Some((keys.clone(), values.clone()));
-
-        let total = start + count;
-        let sees =
-            |query: usize, key: usize| key <= query && window.is_none_or(|window| query - key < window);
-        let mask = (start..total)
-            .flat_map(|query| (0..total).map(move |key| if sees(query, key) { 0.0 } else { f32::MIN }));
-        let mask = Tensor::from_vec(mask.collect(), (count, total), &self.0)?;
-        // The query heads that share keys are stacked, so the keys need no copies.
-        let scores =
-            q.reshape((heads.key_value, (), heads.size))?.matmul(&keys.t()?)? / (heads.size as f64).sqrt();
-        let scores = scores?.reshape((heads.query, count, total))?.broadcast_add(&mask)?;
-        let mixed = candle_nn::ops::softmax_last_dim(&scores)?
-            .reshape((heads.key_value, (), total))?
-            .matmul(&values)?;
-        Ok(mixed.reshape((heads.query, count, heads.size))?.transpose(0, 1)?.reshape((count, ()))?)
-    }
-
-    fn gate(&self, [gate, up]: [Tensor; 2]) -> Result<Tensor> {
-        Ok((gate.silu()? * up)?)
-    }
-
-    fn add(&self, sum: &mut Tensor, rows: &Tensor) -> Result<()> {
-        *sum = (&*sum + rows)?;
-        Ok(())
+        Ok(Tensor::cat(&attended, 0)?)
     }
 }

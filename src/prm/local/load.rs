@@ -22,6 +22,9 @@ use crate::prm::readout::features::Features;
 use crate::prm::readout::logistic::Logistic;
 use crate::prm::scorer::ModelInfo;
 
+/// Chains at a time. A CPU gains more from the prefixes that chains share, and takes them singly.
+const GPU_BATCH: usize = 32;
+
 pub fn open_local(options: &ModelOptions, control: &Control) -> Result<LocalScorer> {
     let target = resolve(options)?;
     ensure!(
@@ -52,7 +55,7 @@ pub fn open_backbone(options: &ModelOptions, keep_head: bool, control: &Control)
 
 fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<LocalScorer> {
     let Target { name, mut backbone, head } = target;
-    let device = decoder::device(options.device)?;
+    let device = decoder::device(options)?;
     let files = Files::of(&backbone.model, backbone.revision.as_deref())?;
     let model = Model::open(&files, options.download_limit, control)?;
     let mut tokenizer_files = HashingReader::new(model.tokenizer_files(&files, control)?, control);
@@ -90,7 +93,6 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         Some(head) => head.logistic_for(&features)?,
         None => Logistic::load(family, checkpoint, &config, &vocabulary, &features)?,
     };
-    let decoder = decoder::load(checkpoint, &config, device, options, control)?;
 
     let mut released = json!({"model": name, "backbone": backbone});
     let origin = match &files {
@@ -123,8 +125,12 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         device: options.device,
         judge: None,
     };
+    let weights = (&identity.origin, &identity.weights, &identity.config, identity.precision);
+    let key = fingerprint::of_parts(&[format!("{weights:?}")]);
+    let batch = if device.is_cpu() { 1 } else { GPU_BATCH };
+    let decoder = decoder::load(checkpoint, &config, &key, device, options, control)?;
     let info =
-        ModelInfo { name, identity, released_identity: released.to_string(), caches_prefix: true, batch: 1 };
+        ModelInfo { name, identity, released_identity: released.to_string(), caches_prefix: true, batch };
     Ok(LocalScorer::new(
         LocalModel { backbone, config, vocabulary, prompt, decoder, features }.into(),
         info,

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use crate::chain::{ChainText, Missing, ModelIdentity, Provenance};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
-use crate::prm::decoder::{Decoder, Sequence};
+use crate::prm::decoder::{Decoder, ROWS, Sequence};
 use crate::prm::input::prompt::{Input, Prompt};
 use crate::prm::input::vocabulary::Vocabulary;
 use crate::prm::readout::features::Features;
@@ -20,6 +20,9 @@ use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// Longer inputs go through the decoder in parts, which bounds working memory.
 const CHUNK: usize = 192;
+/// The most tokens of the chains that are read together, and of one of them, whose attention takes its square.
+const BATCH_TOKENS: usize = 4096;
+const LONGEST_IN_BATCH: usize = 1024;
 
 pub(super) struct LocalModel {
     pub backbone: Backbone,
@@ -98,7 +101,7 @@ impl LocalScorer {
             return Ok(0);
         }
         self.forget_from(shared);
-        for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK))) {
+        for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK)).next_multiple_of(ROWS)) {
             self.hidden.extend(self.sequence.write(self.tokens.len(), chunk, control)?);
             self.tokens.extend(chunk);
         }
@@ -111,11 +114,38 @@ impl LocalScorer {
         self.steps.retain(|(step, _)| step.end <= position);
     }
 
-    /// The features of each step that fits the context, and the number of tokens computed for them.
-    pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
+    /// Up to the end of the last step that fits.
+    fn within_context(&self, text: ChainText<'_>) -> Result<Input> {
         let mut input = self.encode(text)?;
         input.steps.retain(|step| step.end <= self.model.config.context);
-        let computed = self.read(&input.tokens[..input.steps.last().map_or(0, |step| step.end)], control)?;
+        input.tokens.truncate(input.steps.last().map_or(0, |step| step.end));
+        Ok(input)
+    }
+
+    fn pass(&self, text: ChainText<'_>, features: &[Vec<f32>], tokens: usize) -> Pass {
+        let mut scores: Vec<_> = features.iter().map(|step| self.logistic.score(step)).collect();
+        scores.resize(text.steps.len(), Err(Missing::PastContext));
+        Pass { scores, tokens }
+    }
+
+    /// Reads the inputs in one pass, which neither uses nor changes the cache.
+    fn score_together(&self, batch: &[(ChainText<'_>, Input)], control: &Control) -> Result<Vec<Pass>> {
+        let inputs: Vec<&[u32]> = batch.iter().map(|(_, input)| input.tokens.as_slice()).collect();
+        let hidden = self.model.decoder.read_many(&inputs, control)?;
+        let (width, mut first, mut passes) = (self.model.config.hidden, 0, Vec::new());
+        for (text, Input { tokens, steps }) in batch {
+            let states = States { tokens, hidden: &hidden[first * width..], width };
+            let features = steps.iter().map(|step| self.model.features.of(states, step.clone()));
+            passes.push(self.pass(*text, &features.collect::<Result<Vec<_>>>()?, tokens.len()));
+            first += tokens.len();
+        }
+        Ok(passes)
+    }
+
+    /// The features of each step that fits the context, and the number of tokens computed for them.
+    pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
+        let input = self.within_context(text)?;
+        let computed = self.read(&input.tokens, control)?;
         let states = States { tokens: &self.tokens, hidden: &self.hidden, width: self.model.config.hidden };
         for (index, step) in input.steps.iter().enumerate() {
             if self.steps.get(index).is_none_or(|(cached, _)| cached != step) {
@@ -124,6 +154,12 @@ impl LocalScorer {
             }
         }
         Ok((self.steps[..input.steps.len()].iter().map(|(_, features)| features.clone()).collect(), computed))
+    }
+
+    #[cfg(test)]
+    pub fn with_batch(mut self, batch: usize) -> Self {
+        self.info.batch = batch;
+        self
     }
 
     #[cfg(test)]
@@ -139,9 +175,28 @@ impl Scorer for LocalScorer {
 
     fn score(&mut self, text: ChainText<'_>, control: &Control) -> Result<Pass> {
         let (features, tokens) = self.features(text, control)?;
-        let mut scores: Vec<_> = features.iter().map(|step| self.logistic.score(step)).collect();
-        scores.resize(text.steps.len(), Err(Missing::PastContext));
-        Ok(Pass { scores, tokens })
+        Ok(self.pass(text, &features, tokens))
+    }
+
+    fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        let mut passes = Vec::new();
+        while passes.len() < texts.len() {
+            let (mut batch, mut tokens) = (Vec::new(), 0);
+            for &text in texts[passes.len()..].iter().take(self.info.batch) {
+                let input = self.within_context(text)?;
+                tokens += input.tokens.len();
+                if tokens > BATCH_TOKENS || !(1..=LONGEST_IN_BATCH).contains(&input.tokens.len()) {
+                    break;
+                }
+                batch.push((text, input));
+            }
+            if batch.len() > 1 {
+                passes.extend(self.score_together(&batch, control)?);
+            } else {
+                passes.push(self.score(texts[passes.len()], control)?);
+            }
+        }
+        Ok(passes)
     }
 
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {

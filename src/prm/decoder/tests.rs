@@ -1,0 +1,36 @@
+//! What a GPU does differently, as far as a CPU can run it.
+
+use std::path::Path;
+
+use candle_core::{DType, Device};
+
+use super::layers::load_with;
+use super::plain::Plain;
+use crate::control::Control;
+use crate::prm::checkpoint::config::Config;
+use crate::prm::checkpoint::tensors::Checkpoint;
+
+/// In f16, since candle multiplies bf16 only on a GPU.
+#[test]
+fn products_in_the_stored_type_are_close_to_f32() {
+    let original = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models/qwen3");
+    let mut tensors =
+        candle_core::safetensors::load(original.join("model.safetensors"), &Device::Cpu).unwrap();
+    for tensor in tensors.values_mut() {
+        *tensor = tensor.to_dtype(DType::F16).unwrap();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("model.safetensors");
+    candle_core::safetensors::save(&tensors, &file).unwrap();
+    let checkpoint = Checkpoint::open(&[file]).unwrap();
+    let config = Config::parse(&std::fs::read_to_string(original.join("config.json")).unwrap()).unwrap();
+    let [wide, narrow] = [false, true].map(|keeps_type| {
+        let (control, pool) =
+            (Control::unwatched(), rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
+        let decoder =
+            load_with(Plain { device: Device::Cpu, keeps_type }, &checkpoint, &config, pool, &control);
+        decoder.unwrap().read_many(&[&[5, 6, 7, 8, 9], &[10, 11]], &control).unwrap()
+    });
+    let largest = wide.iter().zip(&narrow).map(|(wide, narrow)| (wide - narrow).abs()).fold(0.0, f32::max);
+    assert!(largest > 0.0 && largest < 0.05, "{largest}");
+}
