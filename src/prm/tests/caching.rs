@@ -26,7 +26,7 @@ fn check_cached_equals_fresh(mut model: LocalScorer, edits: usize) {
 #[test]
 fn cached_scores_equal_fresh_ones_over_random_edits() {
     for folder in ["qwen", "skywork", "shepherd", "llama", "trl", "qwen3"] {
-        for precision in [Precision::Exact, Precision::Fast] {
+        for precision in [Precision::Exact, Precision::Fast, Precision::Int8] {
             check_cached_equals_fresh(load(&options(&fixtures().join(folder), precision)), 25);
         }
     }
@@ -50,7 +50,7 @@ fn check_cancelled_pass_leaves_no_trace(model: &mut LocalScorer, checks: usize) 
 
 #[test]
 fn a_pass_cancelled_half_way_leaves_scores_equal_to_fresh_ones() {
-    for precision in [Precision::Exact, Precision::Fast] {
+    for precision in [Precision::Exact, Precision::Fast, Precision::Int8] {
         for folder in ["qwen", "skywork", "shepherd", "llama", "trl", "qwen3"] {
             let mut model = load(&options(&fixtures().join(folder), precision));
             let cancelled = [0, 1, 2].map(|checks| check_cancelled_pass_leaves_no_trace(&mut model, checks));
@@ -59,4 +59,45 @@ fn a_pass_cancelled_half_way_leaves_scores_equal_to_fresh_ones() {
         }
     }
     assert!(check_cancelled_pass_leaves_no_trace(&mut load(&ModelOptions::default()), 15));
+}
+
+#[test]
+fn chains_read_together_get_the_scores_that_they_get_alone() {
+    let mut chains = chains();
+    chains.insert(1, ("No steps.".to_owned(), Vec::new()));
+    chains.push(("Too long.".to_owned(), vec!["short".to_owned(), "7 ".repeat(600)]));
+    chains.extend(chains.clone());
+    let texts: Vec<_> = chains.iter().map(|(problem, steps)| ChainText { problem, steps }).collect();
+    for precision in [Precision::Exact, Precision::Fast] {
+        for folder in ["qwen", "shepherd", "trl", "qwen3"] {
+            let mut model = load(&options(&fixtures().join(folder), precision)).with_batch(3);
+            let together = model.score_many(&texts, &Control::unwatched()).unwrap();
+            assert_eq!(together.len(), texts.len());
+            for (text, together) in texts.iter().zip(together) {
+                let alone = scores(&mut model, text.problem, text.steps);
+                assert_eq!(alone.len(), together.scores.len());
+                for (alone, together) in alone.into_iter().zip(together.scores) {
+                    assert_eq!(alone.err(), together.err());
+                    assert!((alone.unwrap_or(0.0) - together.unwrap_or(0.0)).abs() < 1e-4, "{folder}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn passes_on_many_threads_at_once_do_not_disturb_each_other() {
+    let (problem, steps) = chains().remove(1);
+    let mut model = load(&options(&fixtures().join("qwen"), Precision::Fast));
+    let alone = scores(&mut model, &problem, &steps);
+    std::thread::scope(|scope| {
+        for _ in 0..4 {
+            let (model, alone, problem, steps) = (model.fork(), &alone, &problem, &steps);
+            scope.spawn(move || {
+                for _ in 0..10 {
+                    assert_eq!(scores(model.fork().as_mut(), problem, steps), *alone);
+                }
+            });
+        }
+    });
 }

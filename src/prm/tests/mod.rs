@@ -5,6 +5,7 @@ mod caching;
 mod golden;
 mod identity;
 mod judge;
+mod precision;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -57,7 +58,9 @@ fn largest_difference(ours: &[Score], theirs: &[f64]) -> f64 {
 #[test]
 fn every_family_matches_transformers_in_tokens_positions_and_scores() {
     for (name, references) in expected()["models"].as_object().unwrap() {
-        for (precision, tolerance) in [(Precision::Exact, 1e-3), (Precision::Fast, 0.02)] {
+        for (precision, tolerance) in
+            [(Precision::Exact, 1e-3), (Precision::Fast, 0.02), (Precision::Int8, 0.1)]
+        {
             let (folder, separator) = name
                 .split_once(' ')
                 .map_or((name.as_str(), None), |(folder, _)| (folder, Some("\n\n".to_owned())));
