@@ -1,93 +1,142 @@
-"""Time prmscope and PyTorch alternately on the same checkpoint and the same tokens.
+"""Time prmscope, PyTorch and llama.cpp in turns, on the same checkpoint and the same tokens.
 
-    python bench/model.py target/release/prmscope
-    python bench/model.py target/release/prmscope --random-1.5b FOLDER
+    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model 1.7b
+    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model random-7b --sides int8
 
-The second form writes random weights in the shape of a 1.5B PRM into FOLDER, and times those.
+It also gives prmscope's peak memory, and the time of a first and a second start.
 """
 
 from __future__ import annotations
 
 import argparse
 import json
-import shutil
+import os
+import random
 import statistics
 import subprocess
+import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import checkpoints
+import gguf_file
 import torch
 import transformers
 
-BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
-REVISION = "12fd25f77366fa6b3b4b768ec3050bf629380bac"
 TOKENS, EDITED = 400, 48
+AVX2_ALONE = {"PRMSCOPE_NO_AVX512": "1", "ATEN_CPU_CAPABILITY": "avx2", "MKL_ENABLE_INSTRUCTIONS": "AVX2"}
+# The milliseconds to read some tokens from nothing, and then to read the last of them again.
+Timer = Callable[[list[int]], tuple[float, float]]
 
 
-def write_random_checkpoint(folder: Path) -> None:
-    config = transformers.AutoConfig.for_model(
-        "qwen2",
-        vocab_size=151936,
-        hidden_size=1536,
-        intermediate_size=8960,
-        num_hidden_layers=28,
-        num_attention_heads=12,
-        num_key_value_heads=2,
-        max_position_embeddings=4096,
-    )
-    models: Any = transformers.AutoModelForTokenClassification
-    models.from_config(config, dtype=torch.bfloat16).save_pretrained(folder)
-    shutil.copy(Path(__file__).parent.parent / "tests/fixtures/models/trl/tokenizer.json", folder)
-
-
-@torch.inference_mode()
-def time_pytorch(model: Any, tokens: list[int]) -> dict[str, float]:
-    """The decoder alone, without the output layer that neither side needs."""
-    ids = torch.tensor([tokens])
+def milliseconds(work: Callable[[], object]) -> float:
     start = time.perf_counter()
-    cache = model(ids, use_cache=True).past_key_values
-    cold = time.perf_counter() - start
-    cache.crop(-EDITED)
-    start = time.perf_counter()
-    model(ids[:, -EDITED:], cache=cache)
-    return {"cold_ms": cold * 1e3, "edit_ms": (time.perf_counter() - start) * 1e3}
+    work()
+    return (time.perf_counter() - start) * 1e3
 
 
-def peak_megabytes(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+class Prmscope:
+    def __init__(self, binary: str, folder: Path, precision: str, cache: str) -> None:
+        command = [binary, "models", "bench", "--edited", str(EDITED), "--model", str(folder), "--precision", precision]
+        if not folder.name.startswith("random"):
+            command += ["--family", "starter"]
+        environment = os.environ | {"XDG_CACHE_HOME": cache}
+        starts = []
+        for _ in range(4):
+            starts.append(milliseconds(lambda: subprocess.run(command, input="", env=environment, check=True)))
+            os.sync()
+        print(f"{precision}: first start {starts[0]:.0f} ms, later ones {statistics.median(starts[1:]):.0f} ms")
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+
+    def __call__(self, tokens: list[int]) -> tuple[float, float]:
+        assert self.process.stdin and self.process.stdout
+        self.process.stdin.write(f"{tokens}\n".encode())
+        self.process.stdin.flush()
+        times = json.loads(self.process.stdout.readline())
+        return times["cold_ms"], times["edit_ms"]
+
+    def peak_megabytes(self) -> float:
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+
+
+def pytorch(folder: Path) -> Timer:
+    """The decoder alone, without the output layer that no side needs."""
+    model = transformers.AutoModel.from_pretrained(folder, dtype=torch.float32).eval().requires_grad_(False)
+
+    def timer(tokens: list[int]) -> tuple[float, float]:
+        ids, cache = torch.tensor([tokens]), transformers.DynamicCache(config=model.config)
+        with torch.inference_mode():
+            cold = milliseconds(lambda: model(ids, cache=cache))
+            cache.crop(-EDITED)
+            return cold, milliseconds(lambda: model(ids[:, -EDITED:], cache=cache))
+
+    return timer
+
+
+def llama_cpp(folder: Path, file: Path, kind: str) -> Timer:
+    """It computes logits for the last token alone, and may skip the rest of the last layer for the others."""
+    from llama_cpp import Llama  # Built from source for this processor, which takes minutes.
+
+    if not file.exists():
+        gguf_file.write(gguf_file.load(str(folder)), file, kind)
+    threads = os.cpu_count()
+    model: Any = Llama(str(file), n_ctx=512, n_threads=threads, n_threads_batch=threads, verbose=False)
+
+    def timer(tokens: list[int]) -> tuple[float, float]:
+        model.reset()
+        cold = milliseconds(lambda: model.eval(tokens))
+        model.n_tokens -= EDITED
+        return cold, milliseconds(lambda: model.eval(tokens[-EDITED:]))
+
+    return timer
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
-    parser.add_argument("--random-1.5b", dest="folder", type=Path)
+    parser.add_argument("--model", choices=[*checkpoints.REAL, *checkpoints.RANDOM], default="135m")
+    parser.add_argument("--sides", default="fast,int8,PyTorch,F16,Q8_0", help="the last two are llama.cpp")
+    parser.add_argument("--avx2", action="store_true", help="ask prmscope and PyTorch to use nothing newer")
+    parser.add_argument("--work", type=Path, default=Path("target/bench"), help="where converted weights are kept")
     parser.add_argument("--rounds", type=int, default=15)
     arguments = parser.parse_args()
-    folder: Path | None = arguments.folder
-    if folder and not (folder / "config.json").exists():
-        write_random_checkpoint(folder)
+    if arguments.avx2:
+        os.environ.update(AVX2_ALONE)
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    folder = checkpoints.folder_of(arguments.model, arguments.work)
 
-    command = [arguments.binary, "models", "bench", "--edited", str(EDITED), "--model", str(folder or "starter")]
-    ours = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    assert ours.stdin and ours.stdout
-    source = folder or BACKBONE
-    model = transformers.AutoModel.from_pretrained(source, revision=REVISION, dtype=torch.float32).eval()
-    torch.manual_seed(0)
-    times: dict[str, list[dict[str, float]]] = {"prmscope": [], "PyTorch": []}
-    for _ in range(arguments.rounds + 1):
-        tokens = torch.randint(100, 40_000, (TOKENS,)).tolist()
-        time.sleep(0.3)  # PyTorch's threads spin for a while after a pass.
-        print(json.dumps(tokens), file=ours.stdin, flush=True)
-        times["prmscope"].append(json.loads(ours.stdout.readline()))
-        times["PyTorch"].append(time_pytorch(model, tokens))
+    with tempfile.TemporaryDirectory(dir=arguments.work.resolve()) as cache:
+        timers: dict[str, Timer] = {}
+        for side in arguments.sides.split(","):
+            if side in ("fast", "int8"):
+                timers[side] = Prmscope(arguments.binary, folder, side, cache)
+            elif side == "PyTorch":
+                timers[side] = pytorch(folder)
+            else:
+                timers[side] = llama_cpp(folder, arguments.work / f"{arguments.model}-{side}.gguf", side)
+        print(f"PyTorch {torch.__version__} with {torch.backends.cpu.get_cpu_capability()}")
+        random.seed(0)
+        times: dict[str, list[tuple[float, float]]] = {side: [] for side in timers}
+        for _ in range(arguments.rounds + 1):
+            tokens = [random.randrange(100, 40_000) for _ in range(TOKENS)]
+            for side, timer in timers.items():
+                time.sleep(0.2)  # Threads spin for a while after a pass.
+                times[side].append(timer(tokens))
 
-    for key in ("cold_ms", "edit_ms"):
-        mine, theirs = (statistics.median(run[key] for run in runs[1:]) for runs in times.values())
-        print(f"{key}: prmscope {mine:.0f}, PyTorch {theirs:.0f}, ratio {theirs / mine:.2f}")
-    print(f"prmscope's peak memory: {peak_megabytes(ours.pid):.0f} MB")
-    ours.communicate()
+        first = next(iter(times))
+        for side, timer in timers.items():
+            line = f"{side:8}"
+            for index, name in enumerate(("cold", "edit")):
+                own, base = ([pair[index] for pair in times[key][1:]] for key in (side, first))
+                ratio = statistics.median(left / right for left, right in zip(own, base, strict=True))
+                line += f"  {name} {statistics.median(own):7.0f} ms, {ratio:.2f} of {first}"
+            if isinstance(timer, Prmscope):
+                line += f"  peak {timer.peak_megabytes():.0f} MB"
+                timer.process.communicate()
+            print(line)
 
 
 if __name__ == "__main__":
