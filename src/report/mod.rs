@@ -27,6 +27,8 @@ pub struct Settings {
     pub intervals: bool,
     /// No row can be opened, so the longest lists of the steps behind them are not made.
     pub is_printed: bool,
+    /// The view's rival is only the run's next scorer, and nobody has said that it is an older one.
+    pub is_rival_implied: bool,
     pub seed: u64,
     pub assumptions: Assumptions,
     /// Overrides the archive's own margin for a strict exploit.
@@ -47,6 +49,13 @@ impl Settings {
             }
             _ => other.clone(),
         }
+    }
+
+    /// The view in which to look for findings, which include regressions only against a rival that was named.
+    pub fn searched(&self, view: &View) -> View {
+        let mut view = view.clone();
+        view.grading.rival.take_if(|_| self.is_rival_implied);
+        view
     }
 
     /// The split on which the view's cut was chosen.

@@ -1,5 +1,7 @@
 //! Heatmaps and plots as SVG.
 
+use std::collections::BTreeMap;
+
 use unicode_width::UnicodeWidthStr;
 
 use super::heatmap::{self, Ramp};
@@ -28,6 +30,11 @@ fn document(width: f64, height: f64, parts: &[String]) -> String {
 }
 
 pub fn heatmap(view: &View, grid: &Grid) -> String {
+    linked_heatmap(view, grid, &BTreeMap::new())
+}
+
+/// `links` has where each cell leads, if it does.
+pub fn linked_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), String>) -> String {
     let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
     let (wide, high) = ((880.0 / columns as f64).min(112.0), (760.0 / rows as f64).min(46.0));
     let left = grid
@@ -93,6 +100,9 @@ pub fn heatmap(view: &View, grid: &Grid) -> String {
             (1.0, if heatmap::is_light(colour) { "#111" } else { "white" })
         };
         let hint = markup(&format!("{}: {} {}", grid.describe(place), words[0], words[1]));
+        if let Some(link) = links.get(&place) {
+            parts.push(format!(r#"<a href="{}">"#, markup(link)));
+        }
         parts.push(format!(r##"<rect x="{x:.1}" y="{y:.1}" width="{:.1}" height="{:.1}" fill="#{colour:x}" fill-opacity="{opacity}"><title>{hint}</title></rect>"##, wide - gap, high - gap));
         parts.extend(
             [-3.0, 11.0]
@@ -101,6 +111,9 @@ pub fn heatmap(view: &View, grid: &Grid) -> String {
                 .filter(|_| has_room)
                 .map(|(down, words)| text(x + wide / 2.0, y + high / 2.0 + down, "middle", ink, words)),
         );
+        if links.contains_key(&place) {
+            parts.push("</a>".to_owned());
+        }
     }
     for step in 0..40 {
         let colour = Ramp::Viridis.colour(grid.metric, f64::from(step) / 39.0);

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 
+use super::suite;
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::jobs::save::Output;
-use crate::report::page::Page;
+use crate::report::page::{Page, Tone};
 use crate::report::sheet::{self, Format};
 use crate::report::{Settings, html, listings, pages, png, svg, tables};
 
@@ -42,14 +43,26 @@ pub fn write(
         ExportFormat::Steps => {
             output.write(|out| listings::write_steps(view, grid, sheet_format(output), out))
         }
-        ExportFormat::Tables => write_page(&pages::all(view, settings, true), output),
+        ExportFormat::Tables => {
+            write_page(&Page([lead(view, settings).0, pages::all(view, settings, true).0].concat()), output)
+        }
         ExportFormat::Svg if output.has_extension("png") => {
             let picture = png::render(&svg::heatmap(view, grid))?;
             output.write(|out| Ok(out.write_all(&picture)?))
         }
         ExportFormat::Svg => output.write_text(&svg::heatmap(view, grid)),
-        ExportFormat::Html => output.write_text(&html::report(view, grid, settings)),
+        ExportFormat::Html => output.write_text(&html::report(view, grid, settings, &lead(view, settings))),
     }
+}
+
+/// What a report starts with: the findings and the pinned cases.
+fn lead(view: &View, settings: &Settings) -> Page {
+    let mut page = pages::findings(&settings.searched(view), settings).unwrap_or_default();
+    match suite::pinned_page(view) {
+        Ok(pinned) => page.0.extend(pinned.unwrap_or_default().0),
+        Err(error) => page.text(Tone::Warning, format!("The pinned cases cannot be read: {error:#}")),
+    }
+    page
 }
 
 /// Its tables as CSV, or with their headings and notes as Markdown or LaTeX, by the file's name.
