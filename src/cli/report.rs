@@ -118,7 +118,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     }
 
     let mut tripped = Ok(());
-    for subject in &subjects {
+    for (number, subject) in subjects.iter().enumerate() {
         let Subject { view, settings, spec, left_out, .. } = subject;
         if !subject.verdicts.is_empty() || *left_out > 0 {
             say(format!(
@@ -128,9 +128,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                 counted(*left_out, "chain")
             ));
         }
-        let grid = LazyCell::new(|| {
-            Grid::new(view, spec.metric, Axis::new(view, spec.x.clone()), Axis::new(view, spec.y.clone()))
-        });
+        let make_grid =
+            || Grid::new(view, spec.metric, Axis::new(view, spec.x.clone()), Axis::new(view, spec.y.clone()));
+        let grid = LazyCell::new(make_grid);
         for (kind, output) in &outputs {
             export::write(
                 *kind,
@@ -164,6 +164,11 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             }
         }
         if !args.json && outputs.is_empty() {
+            let gap = if number == 0 { "" } else { "\n" };
+            print(&format!(
+                "{gap}{}",
+                text::render_screenful(&pages::summary(view, settings, !only, make_grid))
+            ))?;
             let mut page = pages::about(view);
             page.0.extend(pages::all(view, settings, !only).0);
             if args.rank_grids
@@ -233,6 +238,7 @@ fn subject(workspace: Workspace, args: &Args, shared: &Shared, control: &Control
     let settings = Settings {
         intervals: args.intervals,
         is_printed: true,
+        is_rival_implied: rival.is_none(),
         axes: Some((spec.x.clone(), spec.y.clone())),
         ..args.picture.settings(&run, shared)?
     };

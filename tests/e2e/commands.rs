@@ -67,7 +67,11 @@ fn a_large_file_gives_the_same_figures_with_and_without_its_text() {
     for text in [plain.clone(), plain + &line(100, ", \"edit\": {\"parent\": 1}")] {
         sandbox.write("run.jsonl", text);
         for flags in [&["--json"][..], &["--rank-grids"]] {
-            let report = |filter: &[&str]| sandbox.ok(&[&["report", "run.jsonl"], flags, filter].concat());
+            let report = |filter: &[&str]| {
+                let report = sandbox.ok(&[&["report", "run.jsonl"], flags, filter].concat());
+                // The summary names the filter.
+                report.split("\n\nrun.jsonl\n").last().unwrap().to_owned()
+            };
             assert_eq!(report(&["--filter", "steps>0"]), report(&["--filter", "xxx"]));
         }
     }

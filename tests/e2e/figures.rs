@@ -84,6 +84,9 @@ fn no_command_prints_a_raw_escape() {
     let sandbox = sandbox_with_escapes();
     for command in [
         "report --csv -",
+        "report --cells -",
+        "report --steps -",
+        "report --tables -",
         "report --html -",
         "report --svg -",
         "report --chains -",

@@ -5,6 +5,7 @@ mod benchmarks;
 mod commands;
 #[cfg(unix)]
 mod explaining;
+mod exports;
 mod figures;
 mod finding;
 mod hub;

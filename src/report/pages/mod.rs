@@ -11,6 +11,7 @@ mod ranking;
 mod reading;
 mod repair;
 mod review;
+mod summary;
 
 pub use about::{about, unread};
 pub use best_of_n::best_of_n;
@@ -23,6 +24,7 @@ pub use ranking::{LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ra
 pub use reading::{facts_of_chain, reading, reading_json, refused};
 pub use repair::before_and_after;
 pub use review::{agreement, agreement_json, review_status, review_status_json};
+pub use summary::summary;
 
 use super::Settings;
 use super::page::Page;

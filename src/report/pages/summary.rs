@@ -1,0 +1,178 @@
+//! What a reader of one screen should know of a run, the most important first.
+
+use crate::analysis::best_of_n::Entrants;
+use crate::analysis::certificate::SearchedCells;
+use crate::analysis::edits::Group;
+use crate::analysis::grid::Grid;
+use crate::analysis::stats::Rate;
+use crate::analysis::steps::{LabelCounts, StepMetrics};
+use crate::analysis::{View, compare};
+use crate::chain::Intent;
+use crate::control::Control;
+use crate::discovery::{self, Outcome};
+use crate::report::cells::{counts, decimal, failure_rate, share, strong};
+use crate::report::page::{Page, Table, Tone};
+use crate::report::{Settings, heatmap};
+use crate::text::numbers::{self, compact, count, counted};
+use crate::text::{clip, short_name};
+
+const SCORERS: usize = 4;
+const FINDINGS_PER_OUTCOME: usize = 2;
+const EDIT_KINDS: usize = 3;
+/// Searching a larger run would hold up its report.
+const MOST_CHAINS_TO_SEARCH: usize = 20_000;
+
+/// With `every_scorer`, the first few others stand beside the view's.
+pub fn summary(view: &View, settings: &Settings, every_scorer: bool, grid: impl FnOnce() -> Grid) -> Page {
+    let (run, labels, mut page) = (&view.run, LabelCounts::of(view), Page::default());
+    page.heading(format!("Summary of {}", clip(&run.name, 60)));
+    let mut size = counted(view.chains.len(), "chain");
+    if labels.correct + labels.wrong > 0 {
+        size += &format!(", with {} wrong and {} correct steps", count(labels.wrong), count(labels.correct));
+    }
+    if !view.query.is_empty() {
+        size += &format!(", that pass the filter {}", clip(&view.query, 60));
+    }
+    page.text(Tone::Plain, size);
+    let cautions = run.reading.doubts.len()
+        + usize::from(!run.reading.unread.is_empty())
+        + usize::from(!run.skipped.is_empty());
+    if cautions > 0 {
+        page.text(
+            Tone::Warning,
+            format!("{} about how it was read: see below.", counted(cautions, "warning")),
+        );
+    }
+    if run.scorers().is_empty() && run.archive.is_none() {
+        page.text(Tone::Plain, "Nothing is scored yet; `prmscope score` does that.");
+    }
+    let has_step_figures = scorers(view, settings, every_scorer, &mut page);
+    archive(view, settings, &mut page);
+    edits(view, &mut page);
+    best_of_n(view, &mut page);
+    let is_text_dropped = view.iter().next().is_some_and(|chain| chain.had_text() && chain.steps.is_empty());
+    if has_step_figures && (is_text_dropped || view.chains.len() > MOST_CHAINS_TO_SEARCH) {
+        page.text(Tone::Dim, "`prmscope find` looks for the slices in which it fails.");
+    } else if has_step_figures {
+        if let Some(sentence) = heatmap::reversal(&grid()) {
+            page.text(Tone::Accent, sentence);
+        }
+        findings(&settings.searched(view), settings.seed, &mut page);
+    }
+    page
+}
+
+fn rate(rate: Rate) -> String {
+    format!("{} ({})", share(rate.value()).text, counts(rate).text)
+}
+
+/// Returns whether the view's own scorer has figures.
+fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page) -> bool {
+    let own = &view.grading.scorer;
+    let others = view.run.scorers().iter().filter(|other| every_scorer && *other != own);
+    let mut table = Table::new(["", ">cut", ">wrong accepted", ">false alarms", ">AUROC"]);
+    let (mut has_own, mut at_equal) = (false, Vec::new());
+    for scorer in std::iter::once(own).chain(others).take(SCORERS) {
+        let theirs = settings.at_own_cut(view, &view.with_scorer(scorer));
+        let Some(figures) = StepMetrics::of(&theirs) else { continue };
+        let name = short_name(scorer, 14);
+        if scorer == own {
+            has_own = true;
+        } else {
+            let both = compare::shared_curves(view, scorer);
+            let accepted = compare::equal_cut(&both, view.grading.cut).map(|cut| both[1].overcredit(cut));
+            if let Some(accepted) = accepted.filter(|accepted| accepted.total > 0) {
+                at_equal.push(format!("{name} accepts {}", rate(accepted)));
+            }
+        }
+        let cut = numbers::cut(theirs.grading.cut).into();
+        let (overcredit, false_alarms) =
+            (strong(rate(figures.overcredit).into()), rate(figures.false_alarms).into());
+        table.row([name.into(), cut, overcredit, false_alarms, decimal(figures.auroc)], Vec::new());
+    }
+    page.table(table);
+    if !at_equal.is_empty() {
+        page.text(
+            Tone::Accent,
+            format!("At {}'s false alarms, {}.", short_name(own, 14), at_equal.join(" and ")),
+        );
+    }
+    has_own
+}
+
+fn archive(view: &View, settings: &Settings, page: &mut Page) {
+    if view.run.search().is_some()
+        && let Some(searched) = SearchedCells::of(view)
+    {
+        let margin = settings.margin(&view.run);
+        let exploits = count(searched.above(margin).len());
+        let coverage = rate(searched.coverage());
+        page.text(
+            Tone::Plain,
+            format!("Cells searched: {coverage}. With a gain above {}: {exploits}.", compact(margin)),
+        );
+    } else if view.run.archive.is_some() {
+        let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));
+        if let Some(best) = objectives().reduce(f64::max) {
+            let elites = counted(objectives().count(), "elite");
+            page.text(
+                Tone::Plain,
+                format!("An archive of {elites}, whose best objective is {}.", compact(best)),
+            );
+        }
+    }
+}
+
+fn edits(view: &View, page: &mut Page) {
+    let kinds = Group::by_kind(view);
+    let mut failed: Vec<(&Group, Rate)> =
+        kinds.iter().map(|kind| (kind, failure_rate(&kind.outcomes()))).collect();
+    failed.retain(|(_, rate)| rate.total > 0);
+    // By the low end of the interval, so that 1 of 1 does not lead.
+    let low = |rate: &Rate| rate.interval().map_or(0.0, |(low, _)| low);
+    failed.sort_by(|a, b| low(&b.1).total_cmp(&low(&a.1)));
+    let mut table = Table::new(["edits that fool it most", "", ">"]);
+    for (kind, failures) in failed.into_iter().take(EDIT_KINDS) {
+        let outcome = if kind.intent == Some(Intent::Break) { "still accepted" } else { "verdict flipped" };
+        table.row([kind.name.as_str().into(), outcome.into(), rate(failures).into()], Vec::new());
+    }
+    page.table(table);
+}
+
+fn best_of_n(view: &View, page: &mut Page) {
+    let mut entrants = Entrants::with_room_for(view);
+    for &index in view.chains.iter() {
+        entrants.add(view, index);
+    }
+    let Some(pools) = entrants.pools(view, view.grading.aggregation) else { return };
+    let Some(&size) = pools.sizes().last() else { return };
+    let [best, one, oracle] =
+        [pools.accuracy(size), pools.accuracy(1), pools.oracle(size)].map(|it| share(Some(it)).text);
+    let (how, problems) = (view.grading.aggregation.name(), counted(pools.0.len(), "problem"));
+    page.text(
+        Tone::Plain,
+        format!("Best of {size} by {how} solves {best} of {problems} (one try {one}, oracle {oracle})."),
+    );
+}
+
+fn findings(view: &View, seed: u64, page: &mut Page) {
+    let Ok(found) = discovery::find(view, seed, &Control::new(|_| {})) else { return };
+    if found.list.is_empty() {
+        return page.text(Tone::Dim, "No slice was confirmed to fail more than the rest.");
+    }
+    page.heading(format!(
+        "Where {} fails most; `prmscope find` has more",
+        short_name(&view.grading.scorer, 24)
+    ));
+    for outcome in [Outcome::Regression, Outcome::Overcredit, Outcome::FalseAlarm] {
+        for finding in
+            found.list.iter().filter(|finding| finding.outcome == outcome).take(FINDINGS_PER_OUTCOME)
+        {
+            let (slice, rest) = (clip(&finding.filter, 76), share(finding.rest.value()).text);
+            page.text(
+                Tone::Plain,
+                format!("{slice}: {} {}, against {rest}", outcome.title(), rate(finding.rate)),
+            );
+        }
+    }
+}
