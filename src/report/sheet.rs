@@ -18,6 +18,8 @@ pub enum Format {
 
 /// A LaTeX column with this title holds paragraphs.
 pub const PROSE: &str = "text";
+/// The title of an interval that follows its figure, and in CSV is named after that.
+const BARE_INTERVAL: &str = "95%";
 /// Above this a LaTeX table must be able to run over pages.
 const ROWS_ON_A_PAGE: usize = 45;
 
@@ -154,7 +156,8 @@ fn records(table: &Table) -> Vec<Vec<(String, Cell)>> {
                     (format!("{own} of"), number(rate.total as f64)),
                 ],
                 Datum::Interval(low, high) => {
-                    vec![(format!("{figure} low"), number(low)), (format!("{figure} high"), number(high))]
+                    let of = if title.is_empty() || title == BARE_INTERVAL { figure } else { title };
+                    vec![(format!("{of} low"), number(low)), (format!("{of} high"), number(high))]
                 }
                 _ if cell.text.is_empty() => Vec::new(),
                 _ => {

@@ -12,6 +12,7 @@ use crate::analysis::prmbench::PrmScores;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
 use crate::analysis::{Pick, View, compare, prmbench};
+use crate::chain::FirstError;
 use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
 use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
@@ -83,10 +84,10 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         precision_recall(&curves, view.grading.cut),
         reliability,
     ]);
-    by_split(view, &splits, &misjudged, &mut page);
+    by_split(view, settings, &splits, &misjudged, &mut page);
     prm_score(view, &mut page);
     page.heading("Label imbalance and overcredit, by position");
-    page.table(imbalance(view, &steps));
+    page.table(imbalance(view, settings, &steps));
     page.heading("Scores and calibration");
     page.table(calibration);
     let mut targets = Table::new(["the cut for", ">cut", ">wrong accepted", ">false alarms"]);
@@ -233,7 +234,16 @@ fn calibration(curves: &Curves, steps: &Steps) -> (Table, Plot) {
     (table, Plot::new("Calibration", "score", range, series))
 }
 
-fn imbalance(view: &View, steps: &Steps) -> Table {
+/// Of `(chain, is a hit)`, by problem, if intervals are wanted.
+fn rate_interval(view: &View, settings: &Settings, outcomes: impl Iterator<Item = (usize, bool)>) -> Cell {
+    if !settings.intervals {
+        return Cell::default();
+    }
+    let by_problem = outcomes.map(|(chain, is_hit)| (view.run.problem_number(chain), is_hit));
+    interval(stats::clustered_rate_interval(by_problem), share)
+}
+
+fn imbalance(view: &View, settings: &Settings, steps: &Steps) -> Table {
     let axis = Axis::new(view, Descriptor::StepPosition);
     let mut bins: BTreeMap<usize, (usize, Vec<Observation>)> = BTreeMap::new();
     let bin = |seen: &Observation| axis.bin(view, seen.chain, seen.step).unwrap_or(0);
@@ -243,7 +253,15 @@ fn imbalance(view: &View, steps: &Steps) -> Table {
     for seen in &steps.wrong {
         bins.entry(bin(seen)).or_default().1.push(*seen);
     }
-    let mut table = Table::new(["step", ">correct", ">", ">wrong accepted", ">", ""]);
+    let mut table = Table::new([
+        "step",
+        ">correct",
+        ">",
+        ">wrong accepted",
+        ">",
+        "",
+        if settings.intervals { "95%" } else { "" },
+    ]);
     for (bin, (correct, wrong)) in bins {
         let (balance, overcredit) =
             (Rate { hits: correct, total: correct + wrong.len() }, failure_rate(&wrong));
@@ -256,6 +274,7 @@ fn imbalance(view: &View, steps: &Steps) -> Table {
                 share(overcredit.value()),
                 counts(overcredit),
                 bar,
+                rate_interval(view, settings, wrong.iter().map(|seen| (seen.chain, seen.is_failure))),
             ],
             failures(&wrong),
         );
@@ -263,14 +282,29 @@ fn imbalance(view: &View, steps: &Steps) -> Table {
     table
 }
 
-fn by_split(view: &View, splits: &FirstErrorMetrics, misjudged: &[Pick], page: &mut Page) {
+fn by_split(
+    view: &View,
+    settings: &Settings,
+    splits: &FirstErrorMetrics,
+    misjudged: &[Pick],
+    page: &mut Page,
+) {
     if splits.f1().is_none() {
         return;
     }
-    let mut table = Table::new(["split", ">F1", ">error located", ">", ">clean passed", ">"]);
+    let intervals = if settings.intervals { &["located, 95%", "passed, 95%"][..] } else { &[] };
+    let mut table =
+        Table::new(["split", ">F1", ">error located", ">", ">clean passed", ">"].iter().chain(intervals));
     for (split, accuracy) in &splits.0 {
         let (located, passed) = (accuracy.located, accuracy.passed);
         let name = split.as_deref().unwrap_or(if splits.0.len() == 1 { "all" } else { "(none)" });
+        let outcomes = |is_faulty: bool| {
+            let own = view.indexed().filter(|(_, chain)| steps::split_of(chain) == *split);
+            own.filter_map(move |(index, chain)| {
+                let (label, is_right) = steps::judge(chain, &view.grading)?;
+                ((label != FirstError::None) == is_faulty).then_some((index, is_right))
+            })
+        };
         table.row(
             [
                 name.into(),
@@ -279,6 +313,8 @@ fn by_split(view: &View, splits: &FirstErrorMetrics, misjudged: &[Pick], page: &
                 counts(located),
                 share(passed.value()),
                 counts(passed),
+                rate_interval(view, settings, outcomes(true)),
+                rate_interval(view, settings, outcomes(false)),
             ],
             misjudged
                 .iter()
