@@ -18,19 +18,10 @@ pub enum Change {
 #[derive(Debug, Default)]
 pub struct Diff {
     pub text: String,
-    changes: Vec<(Range<usize>, Change)>,
+    pub changes: Vec<(Range<usize>, Change)>,
 }
 
 impl Diff {
-    pub fn unchanged(text: String) -> Self {
-        Self { text, changes: Vec::new() }
-    }
-
-    pub fn change_at(&self, offset: usize) -> Option<Change> {
-        let next = self.changes.partition_point(|(range, _)| range.end <= offset);
-        self.changes.get(next).filter(|(range, _)| range.contains(&offset)).map(|(_, change)| *change)
-    }
-
     fn push(&mut self, words: &str, change: Change) {
         if words.is_empty() {
             return;
@@ -102,9 +93,7 @@ mod tests {
     fn a_changed_number_is_one_change() {
         let diff = words("so x+1=14.99 in all", "so x+1=15.00 in all");
         assert_eq!(diff.text, "so x+1=[-14.99-]{+15.00+} in all");
-        assert_eq!(diff.change_at(0), None);
-        assert_eq!(diff.change_at(9), Some(Change::Removed));
-        assert_eq!(diff.change_at(18), Some(Change::Added));
+        assert_eq!(diff.changes, [(7..16, Change::Removed), (16..25, Change::Added)]);
     }
 
     #[test]

@@ -4,11 +4,11 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::marked::Marked;
 use super::steps::{Column, Sheet};
 use super::{Canvas, cells, short_name, take_bottom, take_left, take_top};
 use crate::chain::{Aggregation, CRITIQUE, Question, Score};
 use crate::report::page::Tone;
-use crate::text::diff::Diff;
 use crate::text::numbers::{compact, count, counted};
 use crate::text::pad;
 use crate::text::wrap::{row_of, wrap};
@@ -92,7 +92,7 @@ impl Canvas<'_> {
     fn problem(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
         let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Problem);
         let shown = match editor {
-            Some(editor) => Diff::unchanged(editor.text()),
+            Some(editor) => Marked::plain(editor.text()),
             None => self.readable(sheet.earlier.map(|earlier| earlier.problem), sheet.text.problem),
         };
         if shown.text.is_empty() && editor.is_none() {
@@ -110,10 +110,7 @@ impl Canvas<'_> {
         let place = take_top(area, height);
         self.lines(
             place,
-            rows[first..first + height]
-                .iter()
-                .map(|row| self.styled_row(row, &shown, Style::new()).into())
-                .collect(),
+            rows[first..first + height].iter().map(|row| self.styled_row(row, &shown).into()).collect(),
         );
         if let Some((row, offset)) = cursor {
             self.buffer.set_style(place, self.app.shell.theme.selection());

@@ -7,6 +7,7 @@ mod frame;
 mod grid;
 mod heatmap;
 mod list;
+mod marked;
 mod page;
 mod panel;
 mod plot;
@@ -16,16 +17,14 @@ mod tokens;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::app::App;
 use super::screens::Screen;
 use super::shell::{Target, Viewport};
 use crate::report::page::Tone;
-use crate::text::diff::{Change, Diff};
-use crate::text::wrap::{Row, wrap};
-use crate::text::{latex, one_line, short_name};
+use crate::text::wrap::wrap;
+use crate::text::{one_line, short_name};
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);
@@ -128,32 +127,6 @@ impl Canvas<'_> {
 
     fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {
         wrap(text, width).iter().map(|row| self.span(tone, row.text().trim_end()).into()).collect()
-    }
-
-    /// A row of a text or a diff, with changes and hidden characters marked.
-    fn styled_row(&self, row: &Row<'_>, diff: &Diff, base: Style) -> Vec<Span<'static>> {
-        let theme = self.app.shell.theme;
-        let style = |glyph: &crate::text::wrap::Glyph<'_>| match diff.change_at(glyph.offset) {
-            _ if glyph.is_mark => theme.mark(),
-            Some(Change::Removed) => theme.style(Tone::Bad),
-            Some(Change::Added) => theme.style(Tone::Good).bold(),
-            None => base,
-        };
-        let runs = row.glyphs.chunk_by(|one, next| style(one) == style(next));
-        runs.map(|run| {
-            Span::styled(run.iter().map(|glyph| glyph.shown.as_ref()).collect::<String>(), style(&run[0]))
-        })
-        .collect()
-    }
-
-    /// `new` for reading, with its changes from `old` marked.
-    fn readable(&self, old: Option<&str>, new: &str) -> Diff {
-        match old.filter(|old| *old != new) {
-            Some(old) if self.app.shell.shows_raw => crate::text::diff::words(old, new),
-            Some(old) => crate::text::diff::readable_words(old, new),
-            None if self.app.shell.shows_raw => Diff::unchanged(new.to_owned()),
-            None => Diff::unchanged(latex::readable(new).into_owned()),
-        }
     }
 
     /// The start of a text on one line.

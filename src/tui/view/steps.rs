@@ -4,10 +4,11 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::marked::Marked;
 use super::{Canvas, cells, short_name, take_left, take_top};
 use crate::chain::{Chain, ChainText, Missing, Score};
 use crate::report::page::Tone;
-use crate::text::diff::{self, Diff};
+use crate::text::diff;
 use crate::text::numbers::signed;
 use crate::text::wrap::{row_of, wrap};
 use crate::text::{bars, pad};
@@ -264,18 +265,14 @@ impl Canvas<'_> {
     fn block(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Block {
         let mut block = Block::default();
         let removed = |before: usize| -> Vec<Line<'static>> {
-            let diffs = sheet.removed_before(before).into_iter().map(|old| self.readable(Some(old), ""));
-            let indented = |diff: Diff| {
-                wrap(&diff.text, sheet.text_width)
-                    .iter()
-                    .map(|row| {
-                        [vec![Span::raw(" ".repeat(sheet.gutter))], self.styled_row(row, &diff, Style::new())]
-                            .concat()
-                            .into()
-                    })
-                    .collect::<Vec<_>>()
-            };
-            diffs.flat_map(indented).collect()
+            let mut lines = Vec::new();
+            for old in sheet.removed_before(before) {
+                lines.extend(self.styled_lines(&self.readable(Some(old), ""), sheet.text_width));
+            }
+            for line in &mut lines {
+                line.spans.insert(0, Span::raw(" ".repeat(sheet.gutter)));
+            }
+            lines
         };
         block.lines = removed(step);
 
@@ -284,9 +281,9 @@ impl Canvas<'_> {
             sheet.origins[step].and_then(|origin| earlier.steps.get(origin)).map_or("", String::as_str)
         });
         let shown = match (editor, sheet.text.steps.get(step)) {
-            (Some(editor), _) => Diff::unchanged(editor.text()),
+            (Some(editor), _) => Marked::plain(editor.text()),
             (None, Some(text)) => self.readable(old, text),
-            (None, None) => Diff::unchanged("(no text)".to_owned()),
+            (None, None) => Marked::plain("(no text)"),
         };
         let rows = wrap(&shown.text, sheet.text_width);
         let scores: Vec<Vec<Vec<Span<'static>>>> =
@@ -304,9 +301,7 @@ impl Canvas<'_> {
                 }
                 _ => vec![Span::raw(" ".repeat(sheet.gutter))],
             };
-            spans.extend(
-                rows.get(row).map(|row| self.styled_row(row, &shown, Style::new())).unwrap_or_default(),
-            );
+            spans.extend(rows.get(row).map(|row| self.styled_row(row, &shown)).unwrap_or_default());
             let mut edge = sheet.gutter + sheet.text_width + 2;
             for (column, score) in sheet.columns.iter().zip(&scores) {
                 if let Some(score) = score.get(row) {
