@@ -37,7 +37,9 @@ impl Source {
             Self::Fixed(fixed) => {
                 picks.extend(fixed.iter());
                 if let Some(matches) = &figures.relevance {
-                    picks.retain(|pick| matches.contains_key(&pick.chain));
+                    let has_step =
+                        |pick: &Pick| pick.step.is_none_or(|step| figures.view.has_step(pick.chain, step));
+                    picks.retain(|pick| matches.contains_key(&pick.chain) && has_step(pick));
                 }
             }
         }
@@ -46,6 +48,9 @@ impl Source {
         picks.retain(|pick| {
             is_listed.get_mut(pick.chain).is_some_and(|listed| !std::mem::replace(listed, true))
         });
+        for pick in &mut picks {
+            pick.step = figures.view.step_to_show(*pick);
+        }
         picks
     }
 }

@@ -18,6 +18,11 @@ const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.
 const TALLEST: f64 = 0.74;
 
+/// The step that failed says more than its problem, which many chains share.
+pub(super) fn text_to_preview(chain: &Chain, step: Option<usize>) -> &str {
+    step.and_then(|step| chain.steps.get(step)).unwrap_or(&chain.problem)
+}
+
 impl Canvas<'_> {
     pub(super) fn list(&mut self, mut area: Rect, list: &ListScreen) {
         let view = self.app.tab().view();
@@ -84,8 +89,9 @@ impl Canvas<'_> {
             self.span(
                 Tone::Dim,
                 format!(
-                    "  {titles}{}problem",
-                    if has_scores { pad("steps", SPARK + 3) } else { "  ".to_owned() }
+                    "  {titles}{}{}",
+                    if has_scores { pad("steps", SPARK + 3) } else { "  ".to_owned() },
+                    if has_steps { "the step" } else { "problem" }
                 ),
             ),
         );
@@ -118,7 +124,7 @@ impl Canvas<'_> {
             spans.extend(has_scores.then(|| self.sparkline(chain, pick.step)).into_iter().flatten());
             spans.push(self.badge(pick.chain));
             let room = usize::from(row.width).saturating_sub(spans.iter().map(Span::width).sum());
-            spans.push(self.span(Tone::Dim, self.preview(&chain.problem, room)));
+            spans.push(self.span(Tone::Dim, self.preview(text_to_preview(chain, pick.step), room)));
             self.line(row, spans);
         }
     }

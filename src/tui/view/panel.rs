@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
+use super::list::text_to_preview;
 use super::{Canvas, take_left, take_top};
 use crate::analysis::grid::{Cell, THIN};
 use crate::analysis::metric::{Metric, Summary};
@@ -149,7 +150,8 @@ impl Canvas<'_> {
                 ),
             };
             let room = usize::from(area.width).saturating_sub(id_width + 8);
-            let preview = if room >= 12 { self.preview(&chain.problem, room) } else { String::new() };
+            let text = text_to_preview(chain, view.step_to_show(one.pick()));
+            let preview = if room >= 12 { self.preview(text, room) } else { String::new() };
             let spans = [
                 (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
                 (Tone::Plain, pad(&chain.id, id_width)),
