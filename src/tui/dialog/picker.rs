@@ -40,7 +40,7 @@ impl Picker {
             Input::Move(movement) => {
                 self.selected = shell.viewport.moved(movement, self.selected, self.shown.len());
             }
-            Input::Field(FieldAction::Complete) => {}
+            Input::Field(FieldAction::Complete | FieldAction::FilterTerms) => {}
             Input::Field(FieldAction::ClearField) => self.set_query(String::new()),
             Input::Paste(text) => self.set_query(self.query.clone() + text),
             Input::Key(key) => {

@@ -89,6 +89,7 @@ pub struct Prompt {
     pub completions: Vec<String>,
     /// The text is a suggestion, which typing replaces.
     pub is_suggestion: bool,
+    pub shows_terms: bool,
 }
 
 impl Prompt {
@@ -100,6 +101,7 @@ impl Prompt {
             problem: None,
             completions: Vec::new(),
             is_suggestion: false,
+            shows_terms: false,
         }
     }
 
@@ -128,6 +130,7 @@ impl Prompt {
             Input::Move(_) => {}
             Input::Field(FieldAction::ClearField) => self.field = text_area(""),
             Input::Field(FieldAction::Complete) => self.complete(view),
+            Input::Field(FieldAction::FilterTerms) => self.shows_terms ^= self.is_filter(),
             Input::Paste(text) => self.insert(text),
             Input::Key(key) => match key.typed() {
                 Some(typed) => self.insert(&typed.to_string()),

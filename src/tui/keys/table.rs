@@ -172,6 +172,7 @@ actions! {
     }
     Field: FieldAction {
         Complete "complete" "tab" "" "Complete a field's name or value"
+        FilterTerms "filter_terms" "ctrl-t f1" "" "Show or hide what a filter can say"
         ClearField "clear_field" "ctrl-u" "" "Clear the field"
         CancelField "cancel" "ctrl-c" "" "Cancel"
     }

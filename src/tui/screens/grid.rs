@@ -76,14 +76,13 @@ fn pick_axis(
     change: fn(Descriptor) -> Change,
     cx: &mut Context<'_>,
 ) {
-    let run = Arc::clone(cx.workspace.run());
+    let view = cx.figures.view.clone();
     cx.answer(move || {
-        let descriptors = Descriptor::available(&run);
+        let descriptors = Descriptor::offered(&view);
         let selected = descriptors.iter().position(|descriptor| *descriptor == current).unwrap_or(0);
         let mut items = Vec::new();
         for descriptor in descriptors {
-            let origin = if Descriptor::COMPUTED.contains(&descriptor) { "computed" } else { "in the file" };
-            items.push(item(descriptor.name(&run), origin, change(descriptor)));
+            items.push(item(descriptor.name(&view.run), descriptor.origin(), change(descriptor)));
         }
         Ok(Dialog::picker(title, items, selected).into())
     });

@@ -6,8 +6,9 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells, scrolled, take_left, take_top};
+use crate::analysis::filter;
 use crate::report::page::Tone;
-use crate::text::{clip, visible};
+use crate::text::{clip, pad, visible};
 use crate::tui::dialog::{Dialog, Picker, Prompt};
 use crate::tui::keys::{Action, FieldAction, Move};
 use crate::tui::shell::Target;
@@ -37,6 +38,7 @@ impl Canvas<'_> {
                     answers.chain(self.hint(&app.shell.keys.shown(Move::Back), "cancel")).collect(),
                 );
             }
+            Some(Dialog::Prompt(prompt)) if prompt.shows_terms => self.filter_terms(body),
             Some(Dialog::Prompt(_)) | None => {}
         }
         if let Some(error) = &app.shell.error {
@@ -73,6 +75,22 @@ impl Canvas<'_> {
         let inside =
             self.popup(window, title, tone, (lines.iter().map(Line::width).max().unwrap_or(0), lines.len()));
         self.lines(inside, lines);
+    }
+
+    /// The prompt keeps the cursor, so that a term can be typed while it is read.
+    fn filter_terms(&mut self, body: Rect) {
+        let widest = filter::TERMS.iter().map(|(example, _)| example.width()).max().unwrap_or(0);
+        let line = |(example, meaning): &(&str, &str)| {
+            Line::from(vec![
+                self.span(Tone::Accent, pad(example, widest + 1)),
+                self.span(Tone::Plain, meaning),
+            ])
+        };
+        let (lines, cursor): (Vec<_>, _) = (filter::TERMS.iter().map(line).collect(), self.cursor);
+        let size = (lines.iter().map(Line::width).max().unwrap_or(0), lines.len());
+        let inside = self.popup(body, "What a filter keeps", Tone::Accent, size);
+        self.lines(inside, lines);
+        self.cursor = cursor;
     }
 
     fn picker(&mut self, body: Rect, picker: &Picker) {
@@ -156,6 +174,7 @@ impl Canvas<'_> {
         );
 
         let keys = &self.app.shell.keys;
+        let terms = self.hint(&keys.shown(FieldAction::FilterTerms), "all terms");
         let advice: Line<'_> = match &prompt.problem {
             Some((column, cause)) => {
                 let column = column.map(|column| indent + column.saturating_sub(scrolled_by));
@@ -166,9 +185,10 @@ impl Canvas<'_> {
                 };
                 self.span(Tone::Bad, text).into()
             }
-            None if is_filter && text.is_empty() => self
-                .span(Tone::Dim, "Words, \"phrases\" or fields, as in: split=gsm8k steps>8 min>0.9")
-                .into(),
+            None if is_filter && text.is_empty() => {
+                let example = self.span(Tone::Dim, "Words or terms, as in: steps>8 step.text=however  ");
+                [&[example][..], &terms].concat().into()
+            }
             None if !prompt.completions.is_empty() => self
                 .hint(
                     &keys.shown(FieldAction::Complete),
@@ -177,9 +197,14 @@ impl Canvas<'_> {
                 .to_vec()
                 .into(),
             None => {
-                [self.hint(&keys.shown(Move::Open), "done"), self.hint(&keys.shown(Move::Back), "cancel")]
-                    .concat()
-                    .into()
+                let mut hints = vec![
+                    self.hint(&keys.shown(Move::Open), "done"),
+                    self.hint(&keys.shown(Move::Back), "cancel"),
+                ];
+                if is_filter {
+                    hints.push(terms);
+                }
+                hints.concat().into()
             }
         };
         self.line(above, advice);

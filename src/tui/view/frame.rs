@@ -184,6 +184,9 @@ impl Canvas<'_> {
                 if figures.left_out > 0 { format!(" (-{})", count(figures.left_out)) } else { String::new() };
             right.push(self.span(Tone::Accent, format!("{}{left_out}  ", figures.spec.counting.name())));
         }
+        if let Some(steps) = figures.chosen_steps {
+            right.push(self.span(Tone::Accent, format!("{} in ", counted(steps, "step"))));
+        }
         right.push(self.span(
             Tone::Dim,
             if shown < all { format!("{} of {}", count(shown), count(all)) } else { counted(all, "chain") },

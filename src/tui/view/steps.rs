@@ -293,12 +293,20 @@ impl Canvas<'_> {
             Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
             None => self.span(Tone::Dim, "· "),
         };
+        let view = self.app.tab().view();
+        let is_chosen = view.steps.is_some()
+            && screen.queue.is_none()
+            && step < sheet.untouched
+            && view.has_step(screen.chain, step);
+        let number = format!("{}{}", if is_chosen { "/" } else { "" }, step + 1);
+        let number = self.span(
+            if is_chosen { Tone::Accent } else { Tone::Dim },
+            format!("{number:>0$} ", sheet.gutter - 3),
+        );
         let start = block.lines.len();
         for row in 0..scores.iter().map(Vec::len).chain([rows.len()]).max().unwrap_or(1) {
             let mut spans = match row {
-                0 => {
-                    vec![self.span(Tone::Dim, format!("{:>1$} ", step + 1, sheet.gutter - 3)), label.clone()]
-                }
+                0 => vec![number.clone(), label.clone()],
                 _ => vec![Span::raw(" ".repeat(sheet.gutter))],
             };
             spans.extend(rows.get(row).map(|row| self.styled_row(row, &shown)).unwrap_or_default());
