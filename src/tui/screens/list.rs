@@ -18,13 +18,69 @@ pub enum Source {
     Everything,
     /// Those behind a figure.
     Fixed(Arc<[Pick]>),
+    /// A row for each, so a chain may have several.
+    Steps(Arc<Steps>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Steps {
+    picks: Vec<Pick>,
+    pub basis: Basis,
+    /// The filter under which they were chosen. Only another one narrows them.
+    query: String,
+}
+
+/// Why these steps are listed.
+#[derive(Clone, Debug)]
+pub enum Basis {
+    /// Of each step, to the one that was asked about.
+    Likeness(Vec<f64>),
+}
+
+impl Steps {
+    pub fn likeness(&self, pick: Pick) -> Option<f64> {
+        let Basis::Likeness(all) = &self.basis else { return None };
+        all.get(self.picks.iter().position(|own| *own == pick)?).copied()
+    }
+
+    fn follow(&mut self, moved: &[Option<usize>]) {
+        if let Basis::Likeness(all) = &mut self.basis {
+            let mut picks = self.picks.iter();
+            all.retain(|_| picks.next().is_some_and(|pick| moved[pick.chain].is_some()));
+        }
+        self.picks = followed(&self.picks, moved);
+    }
+}
+
+fn followed(picks: &[Pick], moved: &[Option<usize>]) -> Vec<Pick> {
+    picks.iter().filter_map(|pick| Some(Pick { chain: moved[pick.chain]?, ..*pick })).collect()
 }
 
 impl Source {
+    pub fn steps(picks: Vec<Pick>, basis: Basis, query: String) -> Self {
+        Self::Steps(Arc::new(Steps { picks, basis, query }))
+    }
+
+    pub fn rows(&self, order: Order, figures: &Figures, cursor: (usize, usize)) -> Vec<Pick> {
+        let picks = self.picks(figures, cursor);
+        if matches!((self, order), (Self::Steps(_), Order::Worst)) {
+            picks
+        } else {
+            order.arrange(picks, figures)
+        }
+    }
+
     /// Worst first, and each chain once, at its worst step.
     pub fn picks(&self, figures: &Figures, cursor: (usize, usize)) -> Vec<Pick> {
         let mut picks: Vec<Pick> = Vec::new();
         match self {
+            Self::Steps(steps) => {
+                picks.extend(&steps.picks);
+                if steps.query != figures.spec.query {
+                    picks.retain(|&pick| figures.view.has_pick(pick));
+                }
+                return picks;
+            }
             Self::Cell => {
                 if let Some(cell) = figures.grid.cell(cursor) {
                     picks.extend(cell.observations.iter().map(Observation::pick));
@@ -66,7 +122,7 @@ pub enum Order {
 }
 
 impl Order {
-    pub fn name(self) -> &'static str {
+    fn name(self) -> &'static str {
         match self {
             Self::Worst => "worst first",
             Self::Best => "best first",
@@ -87,7 +143,7 @@ impl Order {
     }
 
     /// `rows` come worst first.
-    pub fn arrange(self, mut rows: Vec<Pick>, figures: &Figures) -> Vec<Pick> {
+    fn arrange(self, mut rows: Vec<Pick>, figures: &Figures) -> Vec<Pick> {
         let view = &figures.view;
         match self {
             Self::Worst => {
@@ -122,14 +178,27 @@ pub struct ListScreen {
 impl ListScreen {
     pub fn new(title: String, source: Source, figures: &Figures, cursor: (usize, usize)) -> Self {
         let order = Order::default();
-        let rows = order.arrange(source.picks(figures, cursor), figures).into();
+        let rows = source.rows(order, figures, cursor).into();
         Self { title, source, order, rows, selected: 0, freshness: Freshness::Current }
+    }
+
+    pub fn steps(&self) -> Option<&Steps> {
+        if let Source::Steps(steps) = &self.source { Some(steps) } else { None }
+    }
+
+    pub fn order_name(&self) -> &'static str {
+        match (self.steps().map(|steps| &steps.basis), self.order) {
+            (Some(Basis::Likeness(_)), Order::Worst) => "most alike first",
+            (Some(Basis::Likeness(_)), Order::Best) => "least alike first",
+            (_, order) => order.name(),
+        }
     }
 
     /// The selection stays on its chain, unless it was at the top.
     pub fn set_rows(&mut self, rows: Vec<Pick>) {
         if let Some(selected) = self.rows.get(self.selected).filter(|_| self.selected > 0) {
-            let same_chain = rows.iter().position(|pick| pick.chain == selected.chain);
+            let same_step = rows.iter().position(|pick| pick == selected);
+            let same_chain = same_step.or_else(|| rows.iter().position(|pick| pick.chain == selected.chain));
             self.selected = same_chain.unwrap_or(self.selected.min(rows.len().saturating_sub(1)));
         }
         self.rows = rows.into();
@@ -164,14 +233,13 @@ impl ListScreen {
 
     /// `moved` has each chain's place in the new version of the run.
     pub fn follow(&mut self, moved: &[Option<usize>]) {
-        let follow = |picks: &[Pick]| -> Vec<Pick> {
-            picks.iter().filter_map(|pick| Some(Pick { chain: moved[pick.chain]?, ..*pick })).collect()
-        };
         let above = self.rows.iter().take(self.selected).filter(|pick| moved[pick.chain].is_some()).count();
-        self.rows = follow(&self.rows).into();
+        self.rows = followed(&self.rows, moved).into();
         self.selected = above.min(self.rows.len().saturating_sub(1));
-        if let Source::Fixed(picks) = &mut self.source {
-            *picks = follow(picks).into();
+        match &mut self.source {
+            Source::Fixed(picks) => *picks = followed(picks, moved).into(),
+            Source::Steps(steps) => Arc::make_mut(steps).follow(moved),
+            Source::Cell | Source::Everything => {}
         }
     }
 }

@@ -8,7 +8,7 @@ mod refresh;
 mod update;
 mod versions;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::screens::chain::ChainScreen;
@@ -159,7 +159,10 @@ pub enum Chains {
 impl Chains {
     pub fn indexes(&self) -> Vec<usize> {
         match self {
-            Self::Listed(picks) => picks.iter().map(|pick| pick.chain).collect(),
+            Self::Listed(picks) => {
+                let mut seen = HashSet::new();
+                picks.iter().map(|pick| pick.chain).filter(|&chain| seen.insert(chain)).collect()
+            }
             Self::InFigures(source, figures, cursor) => {
                 source.picks(figures, *cursor).iter().map(|pick| pick.chain).collect()
             }

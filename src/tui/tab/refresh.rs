@@ -109,7 +109,7 @@ impl Tab {
         }
         let (source, order, figures, cursor) =
             (list.source.clone(), list.order, self.figures.clone(), self.grid.cursor);
-        let rows = move || order.arrange(source.picks(&figures, cursor), &figures);
+        let rows = move || source.rows(order, &figures, cursor);
         if is_small(self.workspace.run()) {
             list.set_rows(rows());
         } else {

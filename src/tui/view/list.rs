@@ -8,8 +8,8 @@ use super::{Canvas, scrolled, take_bottom, take_top};
 use crate::analysis::Pick;
 use crate::analysis::verdicts::Standing;
 use crate::chain::{Chain, Missing, Score};
-use crate::report::page::Tone;
-use crate::text::numbers::{compact, count, counted, signed};
+use crate::report::page::{Cell, Tone};
+use crate::text::numbers::{compact, count, counted, percent, signed};
 use crate::text::{bars, pad};
 use crate::tui::screens::chain::focus;
 use crate::tui::screens::list::ListScreen;
@@ -17,6 +17,21 @@ use crate::tui::screens::list::ListScreen;
 const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.
 const TALLEST: f64 = 0.74;
+const NARROWEST_STEP: usize = 50;
+
+/// Of figures, aligned right.
+struct Column {
+    title: &'static str,
+    least_width: usize,
+    cells: Vec<Cell>,
+}
+
+impl Column {
+    fn width(&self) -> usize {
+        let widths = self.cells.iter().map(|cell| cell.text.width());
+        2 + widths.chain([self.title.width(), self.least_width]).max().unwrap_or(0)
+    }
+}
 
 /// The step that failed says more than its problem, which many chains share.
 pub(super) fn text_to_preview(chain: &Chain, step: Option<usize>) -> &str {
@@ -32,9 +47,10 @@ impl Canvas<'_> {
         } else {
             format!("{} of {}", count(list.selected + 1), count(list.rows.len()))
         };
+        let noun = if list.steps().is_some() { "step" } else { "chain" };
         let heading = vec![
             self.span(Tone::Strong, &list.title),
-            self.span(Tone::Dim, format!("  {}, {}", counted(list.rows.len(), "chain"), list.order.name())),
+            self.span(Tone::Dim, format!("  {}, {}", counted(list.rows.len(), noun), list.order_name())),
         ];
         self.both_ends(take_top(&mut area, 1), heading, self.span(Tone::Dim, position));
         let Some(&selected) = list.rows.get(list.selected) else {
@@ -51,82 +67,87 @@ impl Canvas<'_> {
         (self.scroll().0, self.viewport.page_rows) = (first, visible);
         self.scrollbar(area, first, visible, list.rows.len());
         let shown = &list.rows[first..list.rows.len().min(first + visible)];
-        let id_width = shown
-            .iter()
-            .map(|pick| view.chain(pick.chain).id.width())
-            .max()
-            .unwrap_or(0)
-            .clamp(5, usize::from(area.width) / 3);
-        let any = |has: &dyn Fn(&Pick) -> bool| shown.iter().any(has);
-        let (has_steps, has_gains) =
-            (any(&|pick| pick.step.is_some()), any(&|pick| view.gain(pick.chain).is_some()));
-        let has_objectives = !has_gains && any(&|pick| view.chain(pick.chain).elite.is_some());
-        let has_scores = !view.grading.scorer.is_empty();
-        let columns = |id: String, step: String, gain: String, objective: String, aggregate: String| {
-            let optional = [
-                (has_steps, step, 12),
-                (has_gains, gain, 7),
-                (has_objectives, objective, 11),
-                (has_scores, aggregate, 3 + view.grading.aggregation.name().len().max(4)),
-            ];
-            pad(&id, id_width)
-                + &optional
-                    .iter()
-                    .filter(|(is_shown, ..)| *is_shown)
-                    .map(|(_, text, width)| format!("{text:>width$}"))
-                    .collect::<String>()
-                + "  "
-        };
-        let titles = columns(
-            "chain".into(),
-            "step  score".into(),
-            "gain".into(),
-            "objective".into(),
-            view.grading.aggregation.name().into(),
-        );
-        self.line(
-            header,
-            self.span(
-                Tone::Dim,
-                format!(
-                    "  {titles}{}{}",
-                    if has_scores { pad("steps", SPARK + 3) } else { "  ".to_owned() },
-                    if has_steps { "the step" } else { "problem" }
-                ),
-            ),
-        );
-        for (index, pick) in (first..).zip(shown) {
-            let (row, chain) = (
-                self.selectable(take_top(&mut area, 1), index, index == list.selected),
-                view.chain(pick.chain),
-            );
-            let score = |score: Score| score.map_or("–".to_owned(), |score| format!("{score:.2}"));
-            let step = pick
-                .step
-                .map(|step| format!("{}  {:>5}", step + 1, score(chain.score(&view.grading.scorer, step))))
-                .unwrap_or_default();
-            let gain = if view.run.is_unchanged(pick.chain) {
-                Some("same".to_owned())
-            } else {
-                view.gain(pick.chain).map(|gain| signed(gain, 2))
-            };
-            let objective = chain.elite.as_ref().map(|elite| compact(elite.objective));
-            let mut spans = vec![self.span(
-                Tone::Plain,
-                columns(
-                    chain.id.clone(),
-                    step,
-                    gain.unwrap_or_default(),
-                    objective.unwrap_or_default(),
-                    score(view.grading.aggregate(chain)),
-                ),
-            )];
-            spans.extend(has_scores.then(|| self.sparkline(chain, pick.step)).into_iter().flatten());
+        let ids = shown.iter().map(|pick| view.chain(pick.chain).id.width());
+        let id_width = ids.max().unwrap_or(0).clamp(5, usize::from(area.width) / 3);
+        let columns = self.columns(list, shown);
+        // The step's own text matters more than its neighbours' scores.
+        let used = 6 + id_width + columns.iter().map(Column::width).sum::<usize>();
+        let has_steps = shown.iter().any(|pick| pick.step.is_some());
+        let has_sparklines = !view.grading.scorer.is_empty()
+            && (list.steps().is_none() || usize::from(area.width) >= used + SPARK + NARROWEST_STEP);
+
+        let mut titles = format!("  {}", pad("chain", id_width));
+        titles.extend(columns.iter().map(|column| format!("{:>1$}", column.title, column.width())));
+        titles +=
+            &pad(if has_sparklines { "  steps" } else { "" }, if has_sparklines { SPARK + 5 } else { 4 });
+        titles += if has_steps { "the step" } else { "problem" };
+        self.line(header, self.span(Tone::Dim, titles));
+        for (place, &pick) in shown.iter().enumerate() {
+            let row = self.selectable(take_top(&mut area, 1), first + place, first + place == list.selected);
+            let chain = view.chain(pick.chain);
+            let mut spans = vec![self.span(Tone::Plain, pad(&chain.id, id_width))];
+            for column in &columns {
+                let cell = &column.cells[place];
+                spans.push(self.span(cell.tone, format!("{:>1$}", cell.text, column.width())));
+            }
+            spans.push(Span::raw("  "));
+            if has_sparklines {
+                spans.extend(self.sparkline(chain, pick.step));
+            }
             spans.push(self.badge(pick.chain));
             let room = usize::from(row.width).saturating_sub(spans.iter().map(Span::width).sum());
             spans.push(self.span(Tone::Dim, self.preview(text_to_preview(chain, pick.step), room)));
             self.line(row, spans);
         }
+    }
+
+    /// Those that have something to say of a row on screen.
+    fn columns(&self, list: &ListScreen, shown: &[Pick]) -> Vec<Column> {
+        let view = self.app.tab().view();
+        let (grading, mut columns) = (&view.grading, Vec::new());
+        let mut add = |title: &'static str, least_width: usize, cell: &dyn Fn(Pick) -> Option<Cell>| {
+            let cells: Vec<Option<Cell>> = shown.iter().map(|&pick| cell(pick)).collect();
+            let has_any = cells.iter().any(Option::is_some);
+            if has_any {
+                columns.push(Column {
+                    title,
+                    least_width,
+                    cells: cells.into_iter().map(Option::unwrap_or_default).collect(),
+                });
+            }
+            has_any
+        };
+        let figure = |score: Score| score.map_or("–".to_owned(), |score| format!("{score:.2}"));
+        let chain = |pick: Pick| view.chain(pick.chain);
+        add("step", 0, &|pick| Some((pick.step? + 1).to_string().into()));
+        let is_likeness = add("alike", 0, &|pick| Some(percent(list.steps()?.likeness(pick)?).into()));
+        add("score", 0, &|pick| Some(figure(chain(pick).score(&grading.scorer, pick.step?)).into()));
+        if is_likeness {
+            add("label", 0, &|pick| {
+                let (is_correct, score) =
+                    (chain(pick).label(pick.step?)?, chain(pick).score(&grading.scorer, pick.step?));
+                let tone = if score.is_ok_and(|score| grading.accepts(score) != is_correct) {
+                    Tone::Bad
+                } else {
+                    Tone::Dim
+                };
+                Some(tone.of(if is_correct { "correct" } else { "wrong" }))
+            });
+        }
+        if list.steps().is_some() {
+            return columns;
+        }
+        let has_gains = add("gain", 5, &|pick| {
+            let gain = view.gain(pick.chain)?;
+            Some(if view.run.is_unchanged(pick.chain) { "same".into() } else { signed(gain, 2).into() })
+        });
+        if !has_gains {
+            add("objective", 0, &|pick| Some(compact(chain(pick).elite.as_ref()?.objective).into()));
+        }
+        if !grading.scorer.is_empty() {
+            add(grading.aggregation.name(), 5, &|pick| Some(figure(grading.aggregate(chain(pick))).into()));
+        }
+        columns
     }
 
     /// The steps around the one that matters, a wrong one marked by colour and by underlining.
