@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::background::Work;
 use super::dialog::Dialog;
 use super::keys::Action;
+use super::probes::Probe;
 use super::screens::chain::draft::Version;
 use super::screens::fields::Setting;
 use super::screens::list::{ListScreen, Source};
@@ -50,6 +51,7 @@ pub enum Command {
 pub enum ModelUse {
     Background(Work),
     ShowTokens(Version),
+    Probe(Probe),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -7,6 +7,8 @@ use anyhow::Result;
 
 use super::command::Command;
 use super::jobs::Ticket;
+use super::live::Explained;
+use super::screens::chain::draft::Version;
 use super::screens::fields::Preview;
 use super::screens::tokens::TokensScreen;
 use super::tab::TabId;
@@ -46,6 +48,12 @@ pub enum Reply {
         last_step: Option<TextHash>,
         screen: TokensScreen,
     },
+    /// What is left of the chain on screen.
+    Shrunk {
+        version: Version,
+        step: usize,
+        summary: String,
+    },
     Opened {
         workspace: Box<Workspace>,
         figures: Box<Figures>,
@@ -81,6 +89,7 @@ pub enum LiveReply {
     },
     /// Of the text with this fingerprint.
     Critique(String, String),
+    Explained(Explained),
     PassDone,
 }
 

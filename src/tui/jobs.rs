@@ -19,6 +19,8 @@ pub enum Slot {
     Open,
     Export,
     Live,
+    /// Explaining or shrinking the chain on screen.
+    Probe,
     Store,
     /// Short work that a key needs. Later keys wait for it, as they may be meant for what it opens.
     Answer,

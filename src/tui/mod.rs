@@ -10,6 +10,7 @@ mod jobs;
 pub mod keys;
 pub mod live;
 mod notes;
+mod probes;
 pub mod reviewer;
 mod screens;
 pub mod shell;

@@ -37,6 +37,13 @@ pub struct Theme {
     pub depth: Depth,
 }
 
+/// How a stretch of text moved a score.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Shade {
+    pub raises: bool,
+    pub is_strong: bool,
+}
+
 impl Theme {
     pub fn is_mono(self) -> bool {
         self.palette == Palette::Mono
@@ -93,6 +100,21 @@ impl Theme {
     /// A hidden character that has been made visible.
     pub fn mark(self) -> Style {
         self.style(Tone::Warning).add_modifier(Modifier::REVERSED)
+    }
+
+    /// Blue and orange in every theme, as they are for an accepted and a rejected score.
+    pub fn shade(self, Shade { raises, is_strong }: Shade) -> Style {
+        let fill = match (raises, is_strong) {
+            _ if self.is_mono() => {
+                return if is_strong { Style::new().reversed() } else { Style::new().underlined() };
+            }
+            (true, false) => self.either(0x1f4673, 0xcfe3fa),
+            (true, true) => self.either(0x7db8f5, 0x1c62b9),
+            (false, false) => self.either(0x664a12, 0xfbe3b0),
+            (false, true) => self.either(0xf0b04e, 0xa85a00),
+        };
+        let ink = if is_strong { self.either(0x000000, 0xffffff) } else { self.either(0xffffff, 0x000000) };
+        Style::new().bg(fill).fg(ink)
     }
 
     /// The colour of a value, and one for text upon it. `None` without colour.

@@ -132,9 +132,7 @@ impl App {
             GlobalAction::ScoreInView => background::offer_scoring(tab, shell)?,
             GlobalAction::Search => background::offer_search(tab, shell)?,
             GlobalAction::Stop => {
-                let slot = [Slot::Open, Slot::Reread(tab.id), Slot::Background, Slot::Model]
-                    .into_iter()
-                    .find(|&it| shell.jobs.is_running(it));
+                let slot = tab.stoppable().into_iter().find(|&it| shell.jobs.is_running(it));
                 shell.jobs.stop(slot.ok_or("Nothing is running.")?);
             }
             GlobalAction::Export => tab.offer_exports(shell),

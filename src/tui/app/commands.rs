@@ -16,6 +16,7 @@ use crate::tui::background::{self, Work};
 use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::tui::event::Reply;
 use crate::tui::jobs::Slot;
+use crate::tui::probes;
 use crate::tui::screens::Screen;
 use crate::tui::tab::{TabId, figures_of};
 use crate::workspace::Workspace;
@@ -76,6 +77,7 @@ impl App {
         let shell = &mut self.shell;
         match usage {
             ModelUse::ShowTokens(version) => shell.live.look_up_tokens(version, &mut shell.jobs),
+            ModelUse::Probe(probe) => probes::start(probe, &mut self.tabs[self.current.0], shell),
             ModelUse::Background(work) => {
                 background::check_idle(shell)?;
                 match work {

@@ -168,7 +168,9 @@ impl App {
         };
         let (tab, shell) = self.front();
         tab.refresh_screens(other, &mut shell.jobs);
-        shell.live.keep_scored(wanted(tab), &mut shell.jobs);
+        let wanted = wanted(tab);
+        shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);
+        shell.live.keep_scored(wanted, &mut shell.jobs);
         self.keep_tour_going();
     }
 
@@ -197,6 +199,11 @@ impl App {
                 {
                     tab.push(Screen::Tokens(screen), shell);
                 }
+            }
+            Reply::Shrunk { version, step, summary } => {
+                let (tab, shell) = self.front();
+                let outcome = tab.in_chain(shell, |chain, cx| chain.take_shrunk(version, step, &summary, cx));
+                shell.explain(outcome);
             }
             Reply::Opened { workspace, figures, origin, then } => {
                 let (id, settings) = (TabId(self.tabs.len()), self.tab().settings.clone());
@@ -251,6 +258,8 @@ impl App {
         }
         if error.is::<Cancelled>() {
             shell.say(Tone::Plain, "Stopped.");
+        } else if slot == Slot::Probe {
+            shell.say(Tone::Warning, message);
         } else {
             shell.error = Some(message);
         }

@@ -1,6 +1,7 @@
 //! The live model: loading and switching it, and the scores that it has given.
 
 mod passes;
+mod probed;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -12,12 +13,14 @@ use super::command::{Command, ModelUse};
 use super::dialog::{Dialog, Purpose, item};
 use super::event::{LiveReply, Reply};
 use super::jobs::{Jobs, Slot};
+use crate::analysis::Grading;
 use crate::chain::{ChainText, Score, TextHash};
 use crate::net::without_credentials;
 use crate::prm::presets::{PRESETS, Preset};
 use crate::prm::{self, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
 use crate::text::numbers;
 pub use passes::Wanted;
+pub use probed::Explained;
 
 /// A larger download is never started without asking.
 const UNASKED_DOWNLOAD: u64 = 500_000_000;
@@ -71,6 +74,9 @@ pub struct Live {
     critiques: HashMap<String, String>,
     /// The last hashes of the texts that the latest pass was asked for.
     requested: Vec<TextHash>,
+    /// The fingerprint of the text that was last to be explained or shrunk.
+    probed: String,
+    explained: Option<Explained>,
     pub has_failed: bool,
     /// The tokens computed, and the time taken, up to the selected step's score.
     pub last_pass: Option<(usize, Duration)>,
@@ -91,6 +97,11 @@ impl Live {
         }
         let given = without_credentials(&self.options.model);
         given.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned()
+    }
+
+    /// The user's cut, unless that was chosen for another scorer.
+    pub fn cut(&self, grading: &Grading) -> f64 {
+        if grading.scorer.is_empty() || self.name() == *grading.scorer { grading.cut } else { 0.5 }
     }
 
     /// `None` for a step that has not been scored yet.
@@ -144,6 +155,7 @@ impl Live {
 
     pub fn switch(&mut self, model: String, jobs: &mut Jobs) {
         jobs.abandon(Slot::Live);
+        jobs.abandon(Slot::Probe);
         jobs.abandon(Slot::Model);
         let mut options = self.options.clone();
         if model != options.model {
@@ -201,6 +213,7 @@ impl Live {
                 self.last_pass = timing.or(self.last_pass);
             }
             LiveReply::Critique(fingerprint, critique) => _ = self.critiques.insert(fingerprint, critique),
+            LiveReply::Explained(explained) => self.explained = Some(explained),
             LiveReply::PassDone => {}
         }
         None

@@ -124,7 +124,7 @@ fn pick_slice(cx: &mut Context<'_>) -> Outcome {
 
 fn rank_grids(cx: &mut Context<'_>) {
     let (view, metric) = (cx.figures.view.clone(), cx.spec.metric);
-    cx.look_up("ranking the grids", move || {
+    cx.look_up("ranking the grids", move |_| {
         let mut items = Vec::new();
         for pair in grid_ranking::rank(&view, metric) {
             let label = format!("{} × {}", pair.y.name(&view.run), pair.x.name(&view.run));

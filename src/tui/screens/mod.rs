@@ -8,14 +8,16 @@ pub mod page;
 pub mod reference;
 pub mod tokens;
 
-use super::command::Command;
+use super::command::{Command, ModelUse};
 use super::event::Reply;
 use super::jobs::Slot;
 use super::keys::Scope;
+use super::probes::{Probe, Question};
 use super::shell::Shell;
 use super::tab::TabId;
 use crate::analysis::figures::{Figures, ViewSpec};
 use crate::chain::Run;
+use crate::control::Control;
 use crate::report::Settings;
 use crate::workspace::Workspace;
 use chain::ChainScreen;
@@ -88,7 +90,7 @@ impl Context<'_> {
     /// For a key that needs a pass over the run: at once on a small one, and else in a job.
     pub fn answer(&mut self, work: impl FnOnce() -> Result<Command, String> + Send + 'static) {
         if !is_small(self.workspace.run()) {
-            return self.in_job(Slot::Answer, None, work);
+            return self.answer_from_disk(work);
         }
         match work() {
             Ok(command) => self.shell.then(command),
@@ -98,30 +100,39 @@ impl Context<'_> {
 
     /// For a key that needs a look at the disk.
     pub fn answer_from_disk(&mut self, work: impl FnOnce() -> Result<Command, String> + Send + 'static) {
-        self.in_job(Slot::Answer, None, work);
+        self.in_job(Slot::Answer, |_| work());
     }
 
     /// For a key whose work may be long on any run. It is dropped if the user has moved on.
     pub fn look_up(
         &mut self,
         what: &'static str,
-        work: impl FnOnce() -> Result<Command, String> + Send + 'static,
+        work: impl FnOnce(&Control) -> Result<Command, String> + Send + 'static,
     ) {
-        self.in_job(Slot::Lookup, Some(what), work);
+        self.in_job(Slot::Lookup, move |control| {
+            control.items(what, 0, 0);
+            work(control)
+        });
+    }
+
+    /// Puts it to the live model, which is loaded first if need be.
+    pub fn probe(&mut self, question: Question) {
+        self.shell.then(ModelUse::Probe(Probe {
+            tab: self.tab,
+            depth: self.depth,
+            question,
+            is_agreed: false,
+        }));
     }
 
     fn in_job(
         &mut self,
         slot: Slot,
-        what: Option<&'static str>,
-        work: impl FnOnce() -> Result<Command, String> + Send + 'static,
+        work: impl FnOnce(&Control) -> Result<Command, String> + Send + 'static,
     ) {
         let (tab, depth) = (self.tab, self.depth);
-        self.shell.jobs.start(slot, move |task| {
-            if let Some(what) = what {
-                task.control.items(what, 0, 0);
-            }
-            Ok(Reply::Answer { tab, depth, answer: work() })
-        });
+        self.shell
+            .jobs
+            .start(slot, move |task| Ok(Reply::Answer { tab, depth, answer: work(&task.control) }));
     }
 }

@@ -30,6 +30,8 @@ pub enum PageKind {
     Guidelines,
     Critique,
     Notes,
+    Cause,
+    Suite,
 }
 
 impl PageKind {
@@ -47,6 +49,8 @@ impl PageKind {
             Self::Guidelines => "Guidelines",
             Self::Critique => "Critique",
             Self::Notes => "Notes",
+            Self::Cause => "Cause",
+            Self::Suite => "Suite",
         }
     }
 
@@ -62,8 +66,15 @@ impl PageKind {
             | Self::Help
             | Self::Guidelines
             | Self::Critique
-            | Self::Notes => None,
+            | Self::Notes
+            | Self::Cause
+            | Self::Suite => None,
         }
+    }
+
+    /// The live model works it out once, when it is asked to.
+    pub fn is_by_model(self) -> bool {
+        matches!(self, Self::Cause | Self::Suite)
     }
 
     /// It is made once, from no run.
@@ -106,9 +117,12 @@ impl PageInputs {
                 Ok(Page([pages::review_status(&whole, verdicts).0, pages::agreement(verdicts).0].concat()))
             }
             PageKind::About => Ok(pages::reading(view)),
-            PageKind::Help | PageKind::Guidelines | PageKind::Critique | PageKind::Notes => {
-                Ok(Page::default())
-            }
+            PageKind::Help
+            | PageKind::Guidelines
+            | PageKind::Critique
+            | PageKind::Notes
+            | PageKind::Cause
+            | PageKind::Suite => Ok(Page::default()),
         };
         page.unwrap_or_else(|why| Page(vec![Block::Text(Tone::Dim.of(why))]))
     }
@@ -142,7 +156,8 @@ impl PageScreen {
 
     pub fn set_page(&mut self, page: Page) {
         self.selected = self.selected.min(page.rows().count().saturating_sub(1));
-        (self.page, self.is_of_old_version) = (page, false);
+        self.page = page;
+        self.is_of_old_version &= self.kind.is_by_model();
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {

@@ -58,7 +58,15 @@ impl Tab {
             Some(PageKind::BestOfN) => Some(Opening::BestOfN),
             Some(PageKind::Agreement) => Some(Opening::Agreement),
             Some(PageKind::About) => Some(Opening::About),
-            Some(PageKind::Help | PageKind::Guidelines | PageKind::Critique | PageKind::Notes) | None => {
+            Some(
+                PageKind::Help
+                | PageKind::Guidelines
+                | PageKind::Critique
+                | PageKind::Notes
+                | PageKind::Cause
+                | PageKind::Suite,
+            )
+            | None => {
                 let Some(Screen::List(list)) = self.stack.first() else { return None };
                 Some(if matches!(list.source, Source::Cell) { Opening::Cell } else { Opening::Chains })
             }

@@ -11,6 +11,7 @@ mod versions;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::jobs::Slot;
 use super::screens::chain::ChainScreen;
 use super::screens::chain::draft::{Draft, Drafts};
 use super::screens::grid::GridScreen;
@@ -118,6 +119,15 @@ impl Tab {
 
     pub fn chain_screen(&self) -> Option<&ChainScreen> {
         if let Some(Screen::Chain(screen)) = self.screen() { Some(screen) } else { None }
+    }
+
+    /// The jobs that a key can stop, the nearest first.
+    pub fn stoppable(&self) -> Vec<Slot> {
+        let mut slots = vec![Slot::Open, Slot::Reread(self.id), Slot::Probe, Slot::Background, Slot::Model];
+        if matches!(self.screen(), Some(Screen::Page(page)) if page.kind.is_by_model()) {
+            slots.insert(0, Slot::Screen(self.id, self.stack.len()));
+        }
+        slots
     }
 
     /// Of the chain on screen.

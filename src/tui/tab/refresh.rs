@@ -78,7 +78,7 @@ impl Tab {
         for screen in &mut self.stack {
             match screen {
                 Screen::List(list) => list.freshness = list.freshness.max(freshness),
-                Screen::Page(page) if !page.kind.is_reference() => {
+                Screen::Page(page) if !page.kind.is_reference() && !page.kind.is_by_model() => {
                     page.freshness = page.freshness.max(freshness)
                 }
                 Screen::Page(_) | Screen::Chain(_) | Screen::Tokens(_) | Screen::Fields(_) => {}
@@ -91,6 +91,10 @@ impl Tab {
         if self.asked.settings != self.settings {
             self.asked.settings = self.settings.clone();
             self.outdate(Freshness::Obsolete);
+        }
+        let is_closed = |slot: &Slot| matches!(slot, Slot::Screen(tab, depth) if *tab == self.id && *depth > self.stack.len());
+        for slot in Vec::from_iter(jobs.slots().filter(is_closed)) {
+            jobs.abandon(slot);
         }
         for depth in 1..=self.stack.len() {
             self.refresh_list(depth, jobs);

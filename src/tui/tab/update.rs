@@ -53,6 +53,13 @@ impl Tab {
 
     pub fn go(&mut self, movement: Move, shell: &mut Shell) -> Outcome {
         let is_picking = self.chain_screen().is_some_and(|screen| screen.is_picking);
+        let is_reading = self.chain_screen().is_some_and(|screen| screen.queue.is_none());
+        let is_explained =
+            is_reading && self.texts().is_some_and(|(text, _)| shell.live.explained(text).is_some());
+        if movement == Move::Back && !is_picking && is_explained {
+            shell.live.end_probe(&mut shell.jobs);
+            return Ok(());
+        }
         if movement == Move::Back && !is_picking && self.stack.pop().is_some() {
             return Ok(());
         }

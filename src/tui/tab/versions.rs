@@ -148,6 +148,11 @@ impl Tab {
                 Screen::Fields(_) => continue,
                 Screen::List(list) => list.follow(&moved),
                 Screen::Chain(chain) => chain.follow(&moved),
+                // The model's work is not thrown away, though its rows no longer lead to chains.
+                Screen::Page(page) if page.kind.is_by_model() => {
+                    page.is_of_old_version = true;
+                    continue;
+                }
                 Screen::Page(page) => page.is_of_old_version = true,
                 Screen::Tokens(_) => {}
             }

@@ -35,7 +35,11 @@ impl Canvas<'_> {
         // The live model's line is the last, and the last to go.
         self.lines(take_bottom(&mut area, rows), summaries[summaries.len() - rows..].to_vec());
         self.rule(take_bottom(&mut area, rows.min(1)));
-        self.critique(&mut area, screen);
+        if sheet.explained.is_some() {
+            self.explanation(&mut area);
+        } else {
+            self.critique(&mut area, screen);
+        }
         self.steps(area, screen, &sheet);
     }
 
@@ -91,9 +95,10 @@ impl Canvas<'_> {
 
     fn problem(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
         let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Problem);
-        let shown = match editor {
-            Some(editor) => Marked::plain(editor.text()),
-            None => self.readable(sheet.earlier.map(|earlier| earlier.problem), sheet.text.problem),
+        let shown = match (editor, sheet.explained) {
+            (Some(editor), _) => Marked::plain(editor.text()),
+            (None, Some(explained)) => self.shaded(explained, 0, sheet.text.problem),
+            (None, None) => self.readable(sheet.compared.map(|earlier| earlier.problem), sheet.text.problem),
         };
         if shown.text.is_empty() && editor.is_none() {
             return self.line(take_top(area, 1), self.span(Tone::Dim, "(no problem text)"));

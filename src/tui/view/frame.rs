@@ -302,7 +302,7 @@ impl Canvas<'_> {
                 self.span(Tone::Dim, "▏"),
             ]);
         }
-        let can_stop = matches!(slot, Slot::Model | Slot::Background | Slot::Open | Slot::Reread(_));
+        let can_stop = self.app.tab().stoppable().contains(&slot);
         self.both_ends(
             take_bottom(body, 1),
             left,

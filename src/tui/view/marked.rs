@@ -23,6 +23,12 @@ impl Marked {
         Self { text: text.into(), marks: Vec::new() }
     }
 
+    pub fn push(&mut self, text: &str, style: Style) {
+        let start = self.text.len();
+        self.text += text;
+        self.marks.push((start..self.text.len(), style));
+    }
+
     fn style_at(&self, offset: usize) -> Style {
         let next = self.marks.partition_point(|(range, _)| range.end <= offset);
         self.marks.get(next).filter(|(range, _)| range.contains(&offset)).map_or(Style::new(), |mark| mark.1)

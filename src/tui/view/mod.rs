@@ -2,6 +2,7 @@
 
 mod chain;
 mod dialog;
+mod explanation;
 mod fields;
 mod frame;
 mod grid;

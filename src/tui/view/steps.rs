@@ -4,6 +4,7 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::explanation::explained;
 use super::marked::Marked;
 use super::{Canvas, cells, short_name, take_left, take_top};
 use crate::chain::{Chain, ChainText, Missing, Score};
@@ -13,9 +14,9 @@ use crate::text::numbers::signed;
 use crate::text::wrap::{row_of, wrap};
 use crate::text::{bars, pad};
 use crate::tui::app::App;
-use crate::tui::live::ModelState;
+use crate::tui::live::{Explained, ModelState};
 use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::draft::Part;
+use crate::tui::screens::chain::draft::{Draft, Part};
 
 const NARROWEST_TEXT: usize = 30;
 const WIDEST_TEXT: usize = 110;
@@ -37,16 +38,17 @@ pub(super) struct Column {
 /// Everything that is shown of a chain, whether it is an original, a stored edit or a draft.
 pub(super) struct Sheet<'a> {
     pub text: ChainText<'a>,
-    pub earlier: Option<ChainText<'a>>,
+    /// The text that it is an edit of, while the changes are shown.
+    pub compared: Option<ChainText<'a>>,
+    pub explained: Option<&'a Explained>,
     pub columns: Vec<Column>,
     /// The scorers that gave one score to the whole chain, which have no column.
     pub of_whole_chain: Vec<(&'a str, Score)>,
-    chain: &'a Chain,
+    labels: Vec<Option<bool>>,
     count: usize,
     origins: Vec<Option<usize>>,
     /// Labels and recorded scores hold for this many steps; a draft's first change ends them.
     untouched: usize,
-    shows_labels: bool,
     gutter: usize,
     text_width: usize,
     hidden_tracks: usize,
@@ -58,8 +60,7 @@ impl<'a> Sheet<'a> {
         let (chain, draft, grading) = (tab.chain(screen.chain), tab.draft(), &tab.view().grading);
         let parent = tab.run().parent(screen.chain).filter(|_| draft.is_none());
         let count = draft.map_or(chain.step_count(), |draft| draft.now.steps.len());
-        let same_steps = text.steps.iter().zip(&chain.steps).take_while(|(now, was)| now == was).count();
-        let untouched = draft.map_or(count, |_| if text.problem == chain.problem { same_steps } else { 0 });
+        let untouched = draft.map_or(count, Draft::untouched);
         let is_roomy = width >= 110;
         let column_width = |compares: bool| {
             if is_roomy { 13 + 7 * usize::from(compares) } else { 8 + 2 * usize::from(compares) }
@@ -117,7 +118,7 @@ impl<'a> Sheet<'a> {
                 ModelState::Loading => "loading…",
                 ModelState::Untried | ModelState::Absent | ModelState::Failed => "",
             },
-            cut: if app.shell.live.name() == *grading.scorer { grading.cut } else { 0.5 },
+            cut: app.shell.live.cut(grading),
             // As wide with or without an edit, so that typing never reflows the text.
             width: column_width(true),
         });
@@ -136,17 +137,22 @@ impl<'a> Sheet<'a> {
             (None, Some(earlier)) if !text.steps.is_empty() => diff::origins(earlier.steps, text.steps),
             _ => (0..count).map(Some).collect(),
         };
-        let shows_labels = !(screen.is_blind() && parent.is_some());
+        let labels = match draft {
+            _ if screen.is_blind() && parent.is_some() => Vec::new(),
+            Some(draft) => draft.labels(),
+            None => (0..count).map(|step| chain.label(step)).collect(),
+        };
+        let explained = explained(app);
         Some(Self {
             text,
-            earlier,
+            compared: earlier.filter(|_| screen.shows_changes && explained.is_none()),
+            explained,
             columns,
             of_whole_chain,
-            chain,
+            labels,
             count,
             origins,
             untouched,
-            shows_labels,
             gutter,
             text_width,
             hidden_tracks,
@@ -155,7 +161,7 @@ impl<'a> Sheet<'a> {
 
     /// The earlier text's steps that are gone, and that stood just before this one.
     fn removed_before(&self, step: usize) -> Vec<&str> {
-        let Some(earlier) = self.earlier else { return Vec::new() };
+        let Some(earlier) = self.compared else { return Vec::new() };
         let end = if step == self.count { Some(earlier.steps.len()) } else { self.origins[step] };
         let gone = (0..end.unwrap_or(0).min(earlier.steps.len()))
             .rev()
@@ -238,9 +244,13 @@ impl Canvas<'_> {
                 }
                 last = step;
                 self.target(place, crate::tui::shell::Target::Row(step));
-                self.line(place, line);
-                if is_chosen && block.own.contains(&row) {
+                let is_selected = is_chosen && block.own.contains(&row);
+                // Under the text, whose shading it must not cover.
+                if is_selected {
                     self.buffer.set_style(place, self.app.shell.theme.selection());
+                }
+                self.line(place, line);
+                if is_selected {
                     self.line(
                         place,
                         self.span(
@@ -277,18 +287,21 @@ impl Canvas<'_> {
         block.lines = removed(step);
 
         let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step));
-        let old = sheet.earlier.map(|earlier| {
+        let old = sheet.compared.map(|earlier| {
             sheet.origins[step].and_then(|origin| earlier.steps.get(origin)).map_or("", String::as_str)
         });
         let shown = match (editor, sheet.text.steps.get(step)) {
             (Some(editor), _) => Marked::plain(editor.text()),
-            (None, Some(text)) => self.readable(old, text),
+            (None, Some(text)) => match sheet.explained {
+                Some(explained) => self.shaded(explained, step + 1, text),
+                None => self.readable(old, text),
+            },
             (None, None) => Marked::plain("(no text)"),
         };
         let rows = wrap(&shown.text, sheet.text_width);
         let scores: Vec<Vec<Vec<Span<'static>>>> =
             sheet.columns.iter().map(|column| self.score(sheet, column, step)).collect();
-        let label = match sheet.chain.label(step).filter(|_| step < sheet.untouched && sheet.shows_labels) {
+        let label = match sheet.labels.get(step).copied().flatten() {
             Some(true) => self.span(Tone::Good, "✓ "),
             Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
             None => self.span(Tone::Dim, "· "),

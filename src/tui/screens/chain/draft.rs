@@ -22,6 +22,8 @@ pub struct Version {
     pub steps: Vec<String>,
     /// For each step, the original's step that it came from.
     pub origins: Vec<Option<usize>>,
+    /// For each step, the label that was set on this edit.
+    pub labels: Vec<Option<bool>>,
 }
 
 impl Version {
@@ -30,6 +32,7 @@ impl Version {
             problem: text.problem.to_owned(),
             steps: text.steps.to_vec(),
             origins: diff::origins(original.steps, text.steps),
+            labels: vec![None; text.steps.len()],
         }
     }
 
@@ -44,16 +47,19 @@ impl Version {
     pub fn insert(&mut self, at: usize, step: String) {
         self.steps.insert(at, step);
         self.origins.insert(at, None);
+        self.labels.insert(at, None);
     }
 
     pub fn remove(&mut self, at: usize) {
         self.steps.remove(at);
         self.origins.remove(at);
+        self.labels.remove(at);
     }
 
     pub fn swap(&mut self, one: usize, other: usize) {
         self.steps.swap(one, other);
         self.origins.swap(one, other);
+        self.labels.swap(one, other);
     }
 }
 
@@ -86,6 +92,21 @@ impl Draft {
         self.now.text() != self.original.text()
     }
 
+    /// The original's labels and recorded scores hold for this many steps, up to the first change.
+    pub fn untouched(&self) -> usize {
+        let same = self.now.steps.iter().zip(&self.original.steps).take_while(|(now, was)| now == was);
+        if self.now.problem == self.original.problem { same.count() } else { 0 }
+    }
+
+    /// Those set on the edit, and else the original's as far as they hold.
+    pub fn labels(&self) -> Vec<Option<bool>> {
+        let mut labels = self.now.labels.clone();
+        for (step, label) in labels.iter_mut().enumerate().take(self.untouched()) {
+            *label = label.or(self.original.label(step));
+        }
+        labels
+    }
+
     pub fn is_unsaved(&self) -> bool {
         self.is_changed() && !self.kept.contains(&self.now.text().fingerprint())
     }
@@ -99,7 +120,11 @@ impl Draft {
             intent: self.intent,
             live: None,
             model: None,
-            labels: Vec::new(),
+            labels: if self.now.labels.iter().any(Option::is_some) {
+                self.now.labels.clone()
+            } else {
+                Vec::new()
+            },
         };
         if let Some((info, _)) = live.ready()
             && let Some(before) = live.all_of(self.original.text())

@@ -3,6 +3,7 @@
 pub mod draft;
 pub mod editor;
 mod judging;
+mod probing;
 
 use super::Context;
 use crate::analysis::Pick;
@@ -31,6 +32,8 @@ pub struct ChainScreen {
     /// Lines scrolled within a step that is taller than the window.
     pub inner: usize,
     pub shows_whole_problem: bool,
+    /// An edit is shown with what it took out and put in.
+    pub shows_changes: bool,
     /// The user is choosing the step of the first error.
     pub is_picking: bool,
     pub editor: Option<Editor>,
@@ -56,6 +59,7 @@ impl ChainScreen {
             step: focus(run, pick),
             inner: 0,
             shows_whole_problem: false,
+            shows_changes: true,
             is_picking: false,
             editor: None,
             queue: None,
@@ -174,6 +178,10 @@ impl ChainScreen {
                 let draft = self.draft_mut(cx)?;
                 draft.intent = if draft.intent == Intent::Break { Intent::Preserve } else { Intent::Break };
             }
+            ChainAction::ToggleChanges => self.shows_changes ^= true,
+            ChainAction::Explain => self.explain(cx)?,
+            ChainAction::Shrink => self.shrink(cx)?,
+            ChainAction::Similar => self.list_similar(cx)?,
             ChainAction::Operator => self.pick_operator(cx)?,
             ChainAction::SaveEdit => self.save_edit(cx)?,
             ChainAction::ExternalEditor => self.edit_externally(cx)?,
@@ -260,7 +268,8 @@ impl ChainScreen {
         cx.drafts.remove(&self.fingerprint);
         let child = cx.workspace.add_edit(self.chain, saved.clone());
         cx.shell.reviewer.store(cx.workspace.store(), Entry::Edit(saved.into()), &mut cx.shell.jobs);
-        self.replace_with(Self::new(Pick { chain: child, step: Some(self.step) }, cx), cx);
+        let saved = Self::new(Pick { chain: child, step: Some(self.step) }, cx);
+        self.replace_with(Self { shows_changes: self.shows_changes, ..saved }, cx);
         Ok(())
     }
 }

@@ -1,0 +1,173 @@
+//! What moved a step's live score: shading on the text, and under it a legend and the largest effects.
+
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::marked::Marked;
+use super::{Canvas, take_bottom, take_top};
+use crate::report::page::Tone;
+use crate::text::numbers::signed;
+use crate::text::{bars, one_line, pad};
+use crate::tui::app::App;
+use crate::tui::jobs::Slot;
+use crate::tui::live::Explained;
+use crate::tui::theme::Shade;
+use crate::workflow::explain::{self, Grain};
+
+const BAR: usize = 4;
+
+/// The least effect that is shaded strongly is 0.1, or a power of ten below that where all effects are smaller,
+/// as they are for a score near 0 or 1. A fifth of it is shaded lightly.
+#[derive(Clone, Copy)]
+struct Scale {
+    decimals: usize,
+}
+
+impl Scale {
+    fn of(explained: &Explained) -> Self {
+        let effects = explained.explanation.spans.iter().filter_map(|span| span.effect.ok());
+        let largest = effects.map(f64::abs).fold(0.0, f64::max);
+        let fits = |&decimals: &usize| largest >= Self { decimals }.light() * 2.5;
+        Self { decimals: (2..4).find(fits).unwrap_or(4) }
+    }
+
+    fn light(self) -> f64 {
+        2.0 / 10f64.powi(self.decimals as i32)
+    }
+
+    fn strong(self) -> f64 {
+        self.light() * 5.0
+    }
+
+    fn shade(self, span: &explain::Span) -> Option<Shade> {
+        let effect = span.effect.ok().filter(|effect| effect.abs() >= self.light())?;
+        Some(Shade { raises: effect > 0.0, is_strong: effect.abs() >= self.strong() })
+    }
+}
+
+/// Of the chain on screen, unless it is being typed in or judged in the queue.
+pub(super) fn explained(app: &App) -> Option<&Explained> {
+    app.tab().chain_screen().filter(|screen| screen.editor.is_none() && screen.queue.is_none())?;
+    app.shell.live.explained(app.tab().texts()?.0)
+}
+
+fn arrow(raises: bool) -> &'static str {
+    if raises { "▲" } else { "▼" }
+}
+
+impl Canvas<'_> {
+    /// As typed, since the effects are those of the text that the model read. `part` is 0 for the problem.
+    pub(super) fn shaded(&self, explained: &Explained, part: usize, text: &str) -> Marked {
+        let spans: Vec<_> = explained.explanation.spans.iter().filter(|span| span.part == part).collect();
+        let (scale, mut shades) = (Scale::of(explained), vec![None; text.len()]);
+        let is_told_by_words = |sentence: &explain::Span| {
+            let words = spans.iter().filter(|span| span.grain == Grain::Word);
+            words
+                .filter(|word| sentence.range.contains(&word.range.start))
+                .any(|word| scale.shade(word).is_some())
+        };
+        for span in &spans {
+            let Some(shade) = scale.shade(span) else { continue };
+            if span.grain == Grain::Sentence && is_told_by_words(span) {
+                continue;
+            }
+            if let Some(bytes) = shades.get_mut(span.range.clone()) {
+                bytes.fill(Some(shade));
+            }
+        }
+        let (mut marked, mut start) = (Marked::default(), 0);
+        for run in shades.chunk_by(|one, next| one == next) {
+            self.push_shaded(&mut marked, &text[start..start + run.len()], run[0]);
+            start += run.len();
+        }
+        marked
+    }
+
+    /// Without colour, an arrow tells the direction.
+    fn push_shaded(&self, marked: &mut Marked, text: &str, shade: Option<Shade>) {
+        let theme = self.app.shell.theme;
+        let style = shade.map_or(Style::new(), |shade| theme.shade(shade));
+        marked.push(text, style);
+        if let Some(shade) = shade.filter(|_| theme.is_mono()) {
+            marked.push(arrow(shade.raises), style);
+        }
+    }
+
+    pub(super) fn explanation(&mut self, area: &mut Rect) {
+        let (Some(explained), Some((text, _))) = (explained(self.app), self.app.tab().texts()) else {
+            return;
+        };
+        if area.height < 5 {
+            return;
+        }
+        let (ranked, scale) = (explained.explanation.ranked(), Scale::of(explained));
+        let moving: Vec<_> = ranked
+            .iter()
+            .filter_map(|span| Some((span, span.effect.ok()?)))
+            .filter(|(_, effect)| effect.abs() >= scale.light() / 2.0)
+            .collect();
+        // A steady height, so that the steps do not jump as results arrive.
+        let rows = (usize::from(area.height) / 5).clamp(1, 8);
+        let mut place = take_bottom(area, rows + 1);
+        let header = take_top(&mut place, 1);
+        let state = match (explained.is_complete, self.app.shell.jobs.is_running(Slot::Probe)) {
+            (true, _) => "",
+            (false, true) => "so far ",
+            (false, false) => "(stopped) ",
+        };
+        let title = vec![
+            self.span(Tone::Dim, "── "),
+            self.span(
+                Tone::Strong,
+                format!("why step {} has {:.2} ", explained.step + 1, explained.explanation.score),
+            ),
+            self.span(Tone::Warning, state),
+        ];
+        self.rule(header);
+        self.both_ends(header, title, self.shade_legend(scale));
+
+        let largest = moving.first().map_or(1.0, |(_, effect)| effect.abs());
+        let mut lines: Vec<Line<'static>> = Vec::new();
+        for (span, effect) in moving.into_iter().take(rows) {
+            let (name, whole) = match span.part.checked_sub(1) {
+                None => ("problem".to_owned(), text.problem),
+                Some(step) => (format!("step {}", step + 1), text.steps[step].as_str()),
+            };
+            lines.push(Line::from(vec![
+                self.span(Tone::Strong, format!("{:>7} ", signed(effect, scale.decimals))),
+                self.span(
+                    if effect > 0.0 { Tone::Accent } else { Tone::Warning },
+                    bars::signed_bar(effect / largest, BAR),
+                ),
+                self.span(Tone::Dim, format!(" {}", pad(&name, 9))),
+                self.span(Tone::Plain, one_line(&whole[span.range.clone()], place.width.into())),
+            ]));
+        }
+        if lines.is_empty() && explained.is_complete {
+            let text = if ranked.iter().all(|span| span.effect.is_err()) {
+                "No part could be taken out and scored."
+            } else {
+                "No one sentence or word moves the score."
+            };
+            lines.push(self.span(Tone::Dim, format!("  {text}")).into());
+        }
+        self.lines(place, lines);
+    }
+
+    fn shade_legend(&self, scale: Scale) -> Vec<Span<'static>> {
+        let mut legend = Marked::default();
+        for (name, raises) in [(" raises ", true), (" lowers ", false)] {
+            legend.push(name, self.app.shell.theme.style(Tone::Dim));
+            for (least, is_strong) in [(scale.light(), false), (scale.strong(), true)] {
+                self.push_shaded(
+                    &mut legend,
+                    &format!("≥{least:.0$}", scale.decimals),
+                    Some(Shade { raises, is_strong }),
+                );
+                legend.push(" ", Style::new());
+            }
+        }
+        self.styled_lines(&legend, usize::MAX / 2).swap_remove(0).spans
+    }
+}
