@@ -20,6 +20,7 @@ use crate::chain::{ModelIdentity, Score, TextHash};
 use crate::control::Progress;
 use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
+use crate::jobs::pins::Pins;
 use crate::prm::Scorer;
 use crate::report::page::Page;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
@@ -106,6 +107,11 @@ pub enum TabReply {
     Preview {
         depth: usize,
         preview: Box<Result<Preview, String>>,
+    },
+    /// The whole suite, once so many more pins have reached it.
+    Pins {
+        pins: Box<Pins>,
+        written: usize,
     },
     Reread(Box<Reread>),
     Scores(Box<ComputedScores>),

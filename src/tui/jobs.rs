@@ -29,6 +29,7 @@ pub enum Slot {
     Figures(TabId),
     /// The contents of the screen at this depth of a tab.
     Screen(TabId, usize),
+    Pins(TabId),
     Follow(TabId),
     Reload(TabId),
     /// With other fields.

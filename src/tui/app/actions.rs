@@ -90,6 +90,7 @@ impl App {
                 let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
                 shell.then(TabCommand::OpenQueue(queue.ok_or("No disagreement is open.")?));
             }
+            ViewAction::Suite => tab.offer_suites(shell)?,
             ViewAction::Compare => self.offer_rivals()?,
         }
         Ok(())

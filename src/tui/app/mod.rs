@@ -159,6 +159,7 @@ impl App {
         for tab in &mut self.tabs {
             tab.take_new_version(&mut self.shell);
             tab.refresh_figures(&mut self.shell.jobs);
+            tab.keep_pins(&mut self.shell.jobs);
         }
         let other = match self.tab().screen() {
             Some(Screen::Page(page)) if let PageKind::BeforeAndAfter(other) = page.kind => {
@@ -249,6 +250,9 @@ impl App {
             shell.live.loading_failed();
         } else if slot == Slot::Live {
             shell.live.has_failed = true;
+        } else if let Slot::Pins(tab) = slot {
+            self.tabs[tab.0].pins.give_up();
+            message = format!("The pins could not be kept: {message}");
         } else if slot == Slot::Store {
             shell.reviewer.has_failed = true;
             message = format!(

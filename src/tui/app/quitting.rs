@@ -92,6 +92,7 @@ impl App {
         }
         let jobs = &mut self.shell.jobs;
         if self.quitting == Quitting::OnceSaved
+            && self.tabs.iter().all(|tab| tab.pins.is_saved())
             && !jobs.is_running(Slot::Store)
             && !jobs.is_running(Slot::Export)
         {

@@ -15,6 +15,7 @@ use super::keys::Scope;
 use super::probes::{Probe, Question};
 use super::shell::Shell;
 use super::tab::TabId;
+use super::tab::pins::Pinboard;
 use crate::analysis::figures::{Figures, ViewSpec};
 use crate::chain::Run;
 use crate::control::Control;
@@ -83,6 +84,7 @@ pub struct Context<'a> {
     /// Likewise the pages.
     pub settings: &'a mut Settings,
     pub drafts: &'a mut Drafts,
+    pub pins: &'a mut Pinboard,
     pub shell: &'a mut Shell,
 }
 

@@ -3,6 +3,7 @@
 pub mod command_line;
 pub mod export;
 pub mod grading;
+pub mod pins;
 pub mod reading;
 mod refresh;
 mod update;
@@ -24,6 +25,7 @@ use crate::analysis::{Pick, View};
 use crate::chain::{Chain, ChainText, Run};
 use crate::report::Settings;
 use crate::workspace::Workspace;
+use pins::Pinboard;
 use reading::Reading;
 use refresh::Asked;
 use versions::Versions;
@@ -44,6 +46,7 @@ pub struct Tab {
     /// The screens above the grid.
     pub stack: Vec<Screen>,
     pub drafts: Drafts,
+    pub pins: Pinboard,
     /// The cut at which each scorer was last seen.
     pub cuts: HashMap<Arc<str>, f64>,
     pub reading: Reading,
@@ -73,6 +76,7 @@ impl Tab {
             settings,
             stack: Vec::new(),
             drafts: Drafts::new(),
+            pins: Pinboard::default(),
             cuts: HashMap::new(),
             reading: Reading::default(),
         }
@@ -91,6 +95,7 @@ impl Tab {
             spec: &mut self.spec,
             settings: &mut self.settings,
             drafts: &mut self.drafts,
+            pins: &mut self.pins,
             shell,
         };
         (&mut self.grid, &mut self.stack, context)

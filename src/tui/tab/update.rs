@@ -249,6 +249,7 @@ impl Tab {
                     screen.preview = *preview;
                 }
             }
+            TabReply::Pins { pins, written } => self.pins.receive(*pins, written),
             TabReply::Reread(reread) => {
                 match reread.warning() {
                     Some(warning) => shell.say(Tone::Warning, warning),

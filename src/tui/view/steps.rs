@@ -335,12 +335,36 @@ impl Canvas<'_> {
             }
             block.lines.push(spans.into());
         }
+        if screen.queue.is_none() {
+            block.lines.extend(self.pin(sheet, step));
+        }
         block.own = start..block.lines.len();
         block.cursor = editor
             .map(|editor| (row_of(&rows, editor.offset()), editor.offset()))
             .map(|(row, offset)| (start + row, rows[row].column_of(offset)));
         block.lines.extend(if step + 1 == sheet.count { removed(sheet.count) } else { Vec::new() });
         block
+    }
+
+    /// What is expected of the step, and whether the live model meets that.
+    fn pin(&self, sheet: &Sheet<'_>, step: usize) -> Option<Line<'static>> {
+        let must_be_accepted = self.app.tab().pins.expected(sheet.text, step)?;
+        let expected = if must_be_accepted { "accepted" } else { "rejected" };
+        let mut spans = vec![
+            Span::raw(" ".repeat(sheet.gutter)),
+            self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold()),
+        ];
+        if let Some(live) = sheet.columns.last()
+            && let Some(Some(Ok(score))) = live.after.get(step)
+        {
+            let passes = (*score >= live.cut) == must_be_accepted;
+            spans.push(if passes {
+                self.span(Tone::Good, "  live: passes")
+            } else {
+                self.span(Tone::Bad, "  live: fails")
+            });
+        }
+        Some(spans.into())
     }
 
     /// One or two rows: the score, or why there is none, and how it has changed.

@@ -64,6 +64,7 @@ impl ChainScreen {
     pub(super) fn open_editor(&mut self, part: Part, cx: &mut Context<'_>) -> Outcome {
         let area = text_area(self.draft_mut(cx)?.now.part_mut(part).ok_or("There is no such step.")?);
         self.editor = Some(Editor { part, area, is_at_boundary: true });
+        self.unpin = None;
         cx.shell.live.want(&mut cx.shell.jobs);
         Ok(())
     }

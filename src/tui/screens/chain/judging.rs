@@ -113,6 +113,7 @@ impl ChainScreen {
         let earlier = self.own_verdict(cx)?;
         let mut verdict = earlier.clone();
         change(&mut verdict);
+        self.unpin = None;
         store(cx.workspace.judge(self.chain, earlier, verdict), cx);
         Ok(())
     }

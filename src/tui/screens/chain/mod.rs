@@ -2,12 +2,14 @@
 
 pub mod draft;
 pub mod editor;
+mod expecting;
 mod judging;
 mod probing;
 
 use super::Context;
 use crate::analysis::Pick;
 use crate::chain::{Intent, Run};
+use crate::jobs::pins::Pin;
 use crate::report::page::Tone;
 use crate::review::Entry;
 use crate::stress::operators::EditKind;
@@ -34,6 +36,8 @@ pub struct ChainScreen {
     pub shows_whole_problem: bool,
     /// An edit is shown with what it took out and put in.
     pub shows_changes: bool,
+    /// What takes the last pin back, until something else is done that can be undone.
+    unpin: Option<Pin>,
     /// The user is choosing the step of the first error.
     pub is_picking: bool,
     pub editor: Option<Editor>,
@@ -60,6 +64,7 @@ impl ChainScreen {
             inner: 0,
             shows_whole_problem: false,
             shows_changes: true,
+            unpin: None,
             is_picking: false,
             editor: None,
             queue: None,
@@ -166,10 +171,15 @@ impl ChainScreen {
                 let original = self.draft_mut(cx)?.original.text();
                 self.revise(Version::of(original, original), step, cx)?;
             }
-            ChainAction::Undo => match self.draft_mut(cx).ok().and_then(Draft::undo) {
-                Some(step) => self.select_step(step, cx),
-                None => self.undo_verdict(cx)?,
-            },
+            ChainAction::Undo => {
+                if let Some(pin) = self.unpin.take() {
+                    cx.pins.set(pin);
+                } else if let Some(step) = self.draft_mut(cx).ok().and_then(Draft::undo) {
+                    self.select_step(step, cx);
+                } else {
+                    self.undo_verdict(cx)?;
+                }
+            }
             ChainAction::Redo => {
                 let step = self.draft_mut(cx)?.redo().ok_or("There is nothing to redo.")?;
                 self.select_step(step, cx);
@@ -179,9 +189,11 @@ impl ChainScreen {
                 draft.intent = if draft.intent == Intent::Break { Intent::Preserve } else { Intent::Break };
             }
             ChainAction::ToggleChanges => self.shows_changes ^= true,
+            ChainAction::Label => self.label(cx)?,
             ChainAction::Explain => self.explain(cx)?,
             ChainAction::Shrink => self.shrink(cx)?,
             ChainAction::Similar => self.list_similar(cx)?,
+            ChainAction::Pin => self.pin(cx)?,
             ChainAction::Operator => self.pick_operator(cx)?,
             ChainAction::SaveEdit => self.save_edit(cx)?,
             ChainAction::ExternalEditor => self.edit_externally(cx)?,
@@ -209,6 +221,7 @@ impl ChainScreen {
         if version != draft.now {
             draft.checkpoint(self.step);
             draft.now = version;
+            self.unpin = None;
         }
         self.select_step(selected, cx);
         cx.shell.live.want(&mut cx.shell.jobs);

@@ -1,0 +1,78 @@
+//! Saying what a step's verdict should be: as a label on an edit, or pinned as a test.
+
+use std::sync::Arc;
+
+use super::ChainScreen;
+use crate::jobs::pins::Pin;
+use crate::report::page::Tone;
+use crate::review::Entry;
+use crate::tui::command::Outcome;
+use crate::tui::keys::{ChainAction, ViewAction};
+use crate::tui::screens::Context;
+
+/// Three presses lead through all three, starting with `first`.
+fn next_of_three(now: Option<bool>, first: bool) -> Option<bool> {
+    match now {
+        None => Some(first),
+        Some(now) if now == first => Some(!first),
+        Some(_) => None,
+    }
+}
+
+impl ChainScreen {
+    /// It starts with what the label expects. A draft is saved first, so that the case leads back to its chain.
+    pub(super) fn pin(&mut self, cx: &mut Context<'_>) -> Outcome {
+        let label = self.draft_mut(cx)?.labels().get(self.step).copied().flatten();
+        if self.draft(cx.drafts).is_some() {
+            self.save_edit(cx)?;
+        }
+        let run = Arc::clone(cx.workspace.run());
+        let (chain, first) = (&run.chains()[self.chain], label.unwrap_or(false));
+        let before = cx.pins.expected(chain.text(), self.step);
+        let pin = |expected| Pin {
+            id: chain.id.clone(),
+            problem: chain.problem.clone(),
+            steps: chain.steps.clone(),
+            step: self.step,
+            expected,
+        };
+        let now = next_of_three(before, first);
+        self.unpin = Some(pin(before));
+        cx.pins.set(pin(now));
+        let wording = |expected: Option<bool>| match expected {
+            Some(true) => "must be accepted",
+            Some(false) => "must be rejected",
+            None => "not pinned",
+        };
+        let (key, next) = (cx.shell.keys.shown(ChainAction::Pin), wording(next_of_three(now, first)));
+        let run_key = cx.shell.keys.shown(ViewAction::Suite);
+        cx.shell.say(
+            Tone::Accent,
+            format!(
+                "Step {}: {}. {key} again: {next}. {run_key} runs the suite.",
+                self.step + 1,
+                wording(now)
+            ),
+        );
+        Ok(())
+    }
+
+    /// A file's own labels are disputed by verdicts instead.
+    pub(super) fn label(&mut self, cx: &mut Context<'_>) -> Outcome {
+        if self.draft(cx.drafts).is_some() {
+            let mut version = self.version(cx)?;
+            version.labels[self.step] = next_of_three(version.labels[self.step], false);
+            // What was written before has other labels.
+            self.draft_mut(cx)?.kept.clear();
+            return self.revise(version, self.step, cx);
+        }
+        let label = next_of_three(cx.workspace.run().chains()[self.chain].label(self.step), false);
+        self.unpin = None;
+        let edit = cx.workspace.label_edit(self.chain, self.step, label);
+        let edit = edit.ok_or(
+            "Only your own edits take labels. Change the chain first, or give a verdict on its label.",
+        )?;
+        cx.shell.reviewer.store(cx.workspace.store(), Entry::Edit(edit.into()), &mut cx.shell.jobs);
+        Ok(())
+    }
+}

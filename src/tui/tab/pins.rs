@@ -1,0 +1,110 @@
+//! The steps of a run that are pinned as test cases, and getting them into their suite.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use super::Tab;
+use crate::analysis::{Grading, View};
+use crate::chain::ChainText;
+use crate::jobs::pins::{self, Pin, Pins};
+use crate::text::numbers::counted;
+use crate::tui::command::{ModelUse, Outcome};
+use crate::tui::dialog::{Dialog, item};
+use crate::tui::event::{Reply, TabReply};
+use crate::tui::jobs::{Jobs, Slot};
+use crate::tui::keys::ChainAction;
+use crate::tui::probes::{Probe, Question};
+use crate::tui::shell::Shell;
+use crate::workflow::suite;
+
+#[derive(Default)]
+pub struct Pinboard {
+    /// As the file has them.
+    stored: Option<Pins>,
+    is_asked_for: bool,
+    /// The first is being written.
+    outbox: VecDeque<Pin>,
+}
+
+impl Pinboard {
+    /// Whether the step must be accepted or rejected, if it is pinned.
+    pub fn expected(&self, text: ChainText<'_>, step: usize) -> Option<bool> {
+        let is_it = |pin: &&Pin| pin.step == step && pin.problem == text.problem && pin.steps == text.steps;
+        match self.outbox.iter().rfind(is_it) {
+            Some(pin) => pin.expected,
+            None => self.stored.as_ref()?.expected(text, step),
+        }
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.outbox.is_empty()
+    }
+
+    pub fn set(&mut self, pin: Pin) {
+        self.outbox.push_back(pin);
+    }
+
+    pub fn receive(&mut self, pins: Pins, written: usize) {
+        self.stored = Some(pins);
+        self.outbox.drain(..written);
+    }
+
+    /// The marks go back to what the file has.
+    pub fn give_up(&mut self) {
+        self.outbox.clear();
+    }
+}
+
+impl Tab {
+    /// Reads the suite once a chain is on screen, and writes pins to it in the order in which they were made.
+    pub fn keep_pins(&mut self, jobs: &mut Jobs) {
+        let is_wanted = !self.pins.is_asked_for && self.chain_screen().is_some();
+        if jobs.is_running(Slot::Pins(self.id)) || !is_wanted && self.pins.outbox.is_empty() {
+            return;
+        }
+        self.pins.is_asked_for = true;
+        let (tab, store, next) = (self.id, self.workspace.store().clone(), self.pins.outbox.front().cloned());
+        let inputs = Vec::from_iter(self.workspace.source().map(ToOwned::to_owned));
+        jobs.start(Slot::Pins(tab), move |_| {
+            let pins = match &next {
+                Some(pin) => pins::pin(&pins::file_for(&store)?, pin, &inputs)?,
+                None => pins::of_store(&store)?,
+            };
+            Ok(Reply::Tab(tab, TabReply::Pins { pins: pins.into(), written: usize::from(next.is_some()) }))
+        });
+    }
+
+    /// Any labelled run is a suite, so what is in view is offered beside the pinned cases.
+    pub fn offer_suites(&mut self, shell: &mut Shell) -> Outcome {
+        if !self.pins.is_saved() {
+            return Err("A pin is still being saved.".to_owned());
+        }
+        let (tab, depth, store, view) =
+            (self.id, self.stack.len(), self.workspace.store().clone(), self.view().clone());
+        let (title, key) = (format!("Test {} on", shell.live.name()), shell.keys.shown(ChainAction::Pin));
+        self.context(shell).answer_from_disk(move || {
+            let pinned = pins::of_store(&store).map_err(|error| format!("{error:#}"))?;
+            let suites = [
+                ("the pinned cases", View::whole(pinned.run, Grading::of(""))),
+                ("the labelled steps in view", view.clone()),
+            ];
+            let mut items = Vec::new();
+            for (name, suite) in suites {
+                let cases = suite::size(&suite);
+                if cases > 0 {
+                    let question = Question::Suite { suite, shown: Arc::clone(&view.run) };
+                    items.push(item(
+                        name,
+                        counted(cases, "case"),
+                        ModelUse::Probe(Probe { tab, depth, question, is_agreed: false }),
+                    ));
+                }
+            }
+            if items.is_empty() {
+                return Err(format!("There is nothing to test. In a chain, {key} pins a step."));
+            }
+            Ok(Dialog::picker(&title, items, 0).into())
+        });
+        Ok(())
+    }
+}
