@@ -35,6 +35,11 @@ pub enum Command {
     AcceptFields,
     /// Opens the chains that the tab in front shares with this one, to compare their scores.
     JoinWith(TabId),
+    /// An empty query forgets the name.
+    SaveFilter {
+        name: String,
+        query: String,
+    },
     SwitchModel(String),
     DownloadModel(Option<Box<ModelUse>>),
     /// Waits for the live model, loading it if need be.
@@ -79,6 +84,12 @@ pub enum TabCommand {
     OpenQueue(Queue),
     CompareWith(Arc<str>),
     ShowDifference,
+    /// Goes to the grid, with these columns and this filter.
+    SplitGrid {
+        descriptor: Descriptor,
+        metric: Option<Metric>,
+        query: String,
+    },
     /// An edit operator's result takes the place of the draft, and may set what the edit is meant to do.
     Revise {
         version: Version,

@@ -16,7 +16,7 @@ use super::tab::export::Export;
 use super::tab::reading::Reread;
 use crate::analysis::Pick;
 use crate::analysis::figures::Figures;
-use crate::chain::{ModelIdentity, Score, TextHash};
+use crate::chain::{ModelIdentity, SavedFilters, Score, TextHash};
 use crate::control::Progress;
 use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
@@ -67,6 +67,11 @@ pub enum Reply {
     Stored {
         path: PathBuf,
         entries: usize,
+    },
+    /// After `name` was saved or forgotten.
+    FiltersSaved {
+        all: SavedFilters,
+        name: String,
     },
     FileExists {
         tab: TabId,

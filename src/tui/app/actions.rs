@@ -7,7 +7,7 @@ use crate::report::page::Tone;
 use crate::text::numbers;
 use crate::tui::command::{Command, Outcome, TabCommand};
 use crate::tui::dialog::{self, Dialog, Purpose, item};
-use crate::tui::jobs::{Effect, Slot};
+use crate::tui::jobs::Effect;
 use crate::tui::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
 use crate::tui::screens::list::Source;
 use crate::tui::screens::page::{self, PageKind};
@@ -101,6 +101,7 @@ impl App {
         let (tab, shell) = self.front();
         match action {
             GlobalAction::Filter => shell.then(Dialog::filter(&tab.spec.query, tab.view())),
+            GlobalAction::SavedFilters => self.offer_filters()?,
             GlobalAction::Palette => self.offer_actions("Commands", &self.screen_scopes()),
             GlobalAction::Help => {
                 let help = reference::help(&self.shell.keys, &self.screen_scopes());

@@ -47,6 +47,7 @@ impl App {
             Command::OpenRun(path) => self.open_run(path),
             Command::AcceptFields => self.accept_fields(),
             Command::JoinWith(other) => self.join_with(other),
+            Command::SaveFilter { name, query } => self.save_filter(name, query),
             // A tour can type into any prompt, or leave one filled in, and it may be a stranger's.
             Command::SwitchModel(model)
                 if has_tour && plugin_command(&model).is_some() && model != shell.live.options.model =>

@@ -5,6 +5,7 @@ mod actions;
 mod commands;
 mod input;
 mod quitting;
+mod saved_filters;
 mod tour;
 
 use std::collections::VecDeque;
@@ -231,6 +232,7 @@ impl App {
                     shell.say(Tone::Good, format!("Saved in {}", path.display()));
                 }
             }
+            Reply::FiltersSaved { all, name } => self.take_saved_filters(&all, &name),
             Reply::FileExists { tab, path, export } => {
                 let text = format!("{} exists.", path.display());
                 let replace = item("replace it", "", Command::Write { tab, path, export, may_replace: true });

@@ -22,6 +22,9 @@ pub enum Purpose {
     Filter {
         before: String,
     },
+    FilterName {
+        query: String,
+    },
     Cut,
     Assumption(Assumption),
     SearchBudget(TabId),
@@ -39,6 +42,10 @@ impl Purpose {
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
         Ok(match self {
             Self::Filter { .. } => Change::Query(text.to_owned()).into(),
+            Self::FilterName { query } => {
+                ensure!(!text.is_empty(), "type a name");
+                Command::SaveFilter { name: text.to_owned(), query: query.clone() }
+            }
             Self::Cut => {
                 Change::Cut { cut: number.context("expected a number, such as 0.5")?, remark: None }.into()
             }

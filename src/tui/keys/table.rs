@@ -215,6 +215,7 @@ actions! {
     }
     Global: GlobalAction {
         Filter "filter" "/" "filter" "Filter every view"
+        SavedFilters "saved_filters" "@" "" "Name the filter, make it an axis, or apply a saved one"
         Palette "commands" ":" "commands" "Find any command by name"
         Help "help" "?" "" "Show the keys for this screen"
         Notes "notes" "'" "" "Read the notes of the model and of other work"

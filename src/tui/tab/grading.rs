@@ -6,8 +6,9 @@ use super::Tab;
 use crate::analysis::compare::Rival;
 use crate::analysis::curves::Curves;
 use crate::analysis::descriptor::Descriptor;
+use crate::analysis::filter::Filter;
 use crate::analysis::verdicts::Counting;
-use crate::chain::Aggregation;
+use crate::chain::{Aggregation, SavedFilters};
 use crate::report::cells::share;
 use crate::report::page::Tone;
 use crate::text::numbers;
@@ -60,6 +61,20 @@ impl Tab {
             Change::Assume(Assumption::Gap, value) => self.settings.assumptions.gap = value.unwrap_or(0.0),
             Change::Assume(Assumption::Threshold, value) => {
                 self.settings.assumptions.threshold = value.unwrap_or(0.0)
+            }
+        }
+    }
+
+    /// A filter or an axis that names one takes its new meaning, or gives way if it has none.
+    pub fn set_saved_filters(&mut self, filters: SavedFilters) {
+        self.workspace.set_saved_filters(filters);
+        let (run, spec) = (self.workspace.run(), &mut self.spec);
+        if Filter::parse(&spec.query, run).is_err() {
+            spec.query.clear();
+        }
+        for axis in [&mut spec.x, &mut spec.y] {
+            if matches!(axis, Descriptor::Filter(_)) {
+                *axis = Descriptor::of_filter(run, &axis.key(run)).unwrap_or(Descriptor::ChainLength);
             }
         }
     }

@@ -8,7 +8,7 @@ use crate::analysis::compare::Rival;
 use crate::analysis::metric::Metric;
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::counted;
-use crate::tui::command::{Outcome, TabCommand};
+use crate::tui::command::{Change, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::event::TabReply;
 use crate::tui::jobs::Slot;
@@ -133,6 +133,11 @@ impl Tab {
             TabCommand::ShowDifference => {
                 self.stack.clear();
                 self.spec.metric = Metric::Difference;
+            }
+            TabCommand::SplitGrid { descriptor, metric, query } => {
+                self.stack.clear();
+                self.change(Change::Columns(descriptor), shell);
+                (self.spec.metric, self.spec.query) = (metric.unwrap_or(self.spec.metric), query);
             }
             TabCommand::Revise { version, step, intent } => {
                 self.in_chain(shell, |chain, cx| chain.apply_operator(version, step, intent, cx))?;
