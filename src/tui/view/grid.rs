@@ -13,13 +13,14 @@ use crate::report::page::Tone;
 use crate::text::bars;
 use crate::tui::keys::GridAction;
 
-const PANEL_ROWS: usize = 5;
+const PANEL_ROWS: usize = 6;
 const LEGEND_STEPS: usize = 12;
 
 impl Canvas<'_> {
     pub(super) fn grid(&mut self, mut body: Rect) {
         let grid = self.app.tab().heatmap();
         self.rule(take_top(&mut body, 1));
+        self.reversal(&mut body);
         let panel_width = (usize::from(body.width) * 2 / 5).min(60);
         // The title, the name of the columns and the legend take a row each.
         let room = |width: usize, height: usize| Fit::of(grid, width, height.saturating_sub(3));
@@ -44,6 +45,15 @@ impl Canvas<'_> {
         self.title(take_top(&mut map, 1));
         self.legend(take_bottom(&mut map, 1));
         self.heatmap(map);
+    }
+
+    /// Under the whole picture, since it is about no one cell.
+    fn reversal(&mut self, body: &mut Rect) {
+        let Some(sentence) = heatmap::reversal(self.app.tab().heatmap()) else { return };
+        let lines = self.wrapped(Tone::Warning, &sentence, body.width.into());
+        if lines.len() * 4 <= body.height.into() {
+            self.lines(take_bottom(body, lines.len()), lines);
+        }
     }
 
     fn title(&mut self, area: Rect) {

@@ -25,7 +25,7 @@ impl Canvas<'_> {
         let mut lines =
             self.wrapped(Tone::Strong, &tab.heatmap().describe(tab.grid.cursor), facts.width.into());
         lines.truncate(if is_wide { 2 } else { 3 });
-        lines.extend(self.facts(cell));
+        lines.extend(self.facts(cell, facts.width.into()));
         if is_wide {
             take_left(&mut area, 1);
         } else {
@@ -36,7 +36,7 @@ impl Canvas<'_> {
         cell.into_iter().for_each(|cell| self.worst_chains(area, cell));
     }
 
-    fn facts(&self, cell: Option<&Cell>) -> Vec<Line<'static>> {
+    fn facts(&self, cell: Option<&Cell>, width: usize) -> Vec<Line<'static>> {
         let tab = self.app.tab();
         let (grid, metric) = (tab.heatmap(), tab.heatmap().metric);
         let dim = |text: String| self.span(Tone::Dim, text);
@@ -48,6 +48,10 @@ impl Canvas<'_> {
             None => lines.push(dim("Empty, which is not zero.".to_owned()).into()),
             Some((cell, value)) => {
                 let number = match metric.summary() {
+                    _ if metric == Metric::Auroc => {
+                        let (wrong, correct) = (cell.steps.overcredit.total, cell.steps.false_alarms.total);
+                        format!("{}✗ {}✓", count(wrong), count(correct))
+                    }
                     Summary::Rate => counts(cell.failures).text,
                     Summary::Count => "chains".to_owned(),
                     Summary::Mean => format!("n={}", count(cell.observations.len())),
@@ -97,6 +101,9 @@ impl Canvas<'_> {
                 .filter(|_| metric != Metric::Objective)
                 .and_then(|cell| rate(counterpart, cell.counterpart)),
         );
+        if let Some(cell) = grid.cell(tab.grid.cursor).filter(|_| metric != Metric::Objective) {
+            lines.extend(self.discrimination(cell, width));
+        }
         lines.extend(match metric.summary() {
             Summary::Rate => rate("all in view", grid.whole.failures),
             _ => grid.whole.value.map(|whole| {
@@ -116,6 +123,33 @@ impl Canvas<'_> {
             );
         }
         lines
+    }
+
+    /// The figures that no shift of the cut changes, but for the one that the grid shows anyway.
+    fn discrimination(&self, cell: &Cell, width: usize) -> Vec<Line<'static>> {
+        let (steps, metric) = (&cell.steps, self.app.tab().heatmap().metric);
+        let tone = if steps.is_thin() { Tone::Dim } else { Tone::Plain };
+        let (mut auroc, mut other) = (Line::default(), Line::default());
+        if let Some(value) = steps.auroc.filter(|_| metric != Metric::Auroc) {
+            auroc.extend([self.span(Tone::Dim, "AUROC "), self.span(tone, format!("{value:.2}  "))]);
+        }
+        let (name, rate) = match metric {
+            Metric::FprAtEqualFnr => ("at one cut", Some(steps.overcredit)),
+            _ => ("equal alarms", steps.at_equal_false_alarms),
+        };
+        if let Some(rate) = rate
+            && let Some(value) = rate.value()
+        {
+            other.extend([
+                self.span(Tone::Dim, format!("{name} ")),
+                self.span(tone, percent(value)),
+                self.span(Tone::Dim, format!("  {}", counts(rate).text)),
+            ]);
+        }
+        if auroc.width() + other.width() <= width {
+            auroc.extend(std::mem::take(&mut other.spans));
+        }
+        [auroc, other].into_iter().filter(|line| line.width() > 0).collect()
     }
 
     fn worst_chains(&mut self, mut area: Rect, cell: &Cell) {
