@@ -10,6 +10,7 @@ use super::jobs::Ticket;
 use super::live::Explained;
 use super::screens::chain::draft::Version;
 use super::screens::fields::Preview;
+use super::screens::page::Contents;
 use super::screens::tokens::TokensScreen;
 use super::tab::TabId;
 use super::tab::export::Export;
@@ -22,7 +23,6 @@ use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
 use crate::jobs::pins::Pins;
 use crate::prm::Scorer;
-use crate::report::page::Page;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
 pub enum Event {
@@ -107,7 +107,7 @@ pub enum TabReply {
     },
     Page {
         depth: usize,
-        page: Page,
+        contents: Contents,
     },
     Preview {
         depth: usize,

@@ -102,6 +102,10 @@ impl Theme {
         self.style(Tone::Warning).add_modifier(Modifier::REVERSED)
     }
 
+    pub fn phrase(self) -> Style {
+        self.style(Tone::Accent).add_modifier(Modifier::REVERSED)
+    }
+
     /// Blue and orange in every theme, as they are for an accepted and a rejected score.
     pub fn shade(self, Shade { raises, is_strong }: Shade) -> Style {
         let fill = match (raises, is_strong) {

@@ -33,6 +33,7 @@ impl App {
             Action::Editor(action) => tab.in_chain(shell, |chain, cx| chain.act_in_editor(action, cx))?,
             Action::Verdict(action) => tab.in_chain(shell, |chain, cx| chain.judge(action, cx))?,
             Action::Review(action) => tab.in_chain(shell, |chain, cx| chain.act_in_queue(action, cx))?,
+            Action::Findings(action) => tab.act_on_finding(action, shell)?,
             Action::Edits(action) => page::act_on_edits(action, &mut tab.context(shell)),
             Action::Certificate(action) => page::act_on_certificate(action, &mut tab.context(shell)),
             Action::Compare(action) => page::act_on_comparison(action, &mut tab.context(shell)),
@@ -53,6 +54,7 @@ impl App {
             Opening::Grid => {}
             Opening::Chains => act(ViewAction::AllChains),
             Opening::Metrics => act(ViewAction::Metrics),
+            Opening::Findings => act(ViewAction::Findings),
             Opening::Edits => act(ViewAction::EditKinds),
             Opening::Certificate => act(ViewAction::Certificate),
             Opening::BestOfN => act(ViewAction::BestOfN),
@@ -71,6 +73,7 @@ impl App {
         let mut open = |kind| shell.then(TabCommand::OpenPage(kind));
         match action {
             ViewAction::Metrics => open(PageKind::Metrics),
+            ViewAction::Findings => open(PageKind::Findings),
             ViewAction::EditKinds => open(PageKind::Edits),
             ViewAction::Certificate => open(PageKind::Certificate),
             ViewAction::BestOfN => open(PageKind::BestOfN),

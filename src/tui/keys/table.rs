@@ -9,6 +9,7 @@ pub enum Scope {
     Editor,
     Verdict,
     Review,
+    Findings,
     Edits,
     Certificate,
     Compare,
@@ -30,6 +31,7 @@ impl Scope {
             Self::Editor => "Editor",
             Self::Verdict => "Verdicts, in a chain or the queue",
             Self::Review => "Review queue",
+            Self::Findings => "Findings view",
             Self::Edits => "Edits view",
             Self::Certificate => "Certificate view",
             Self::Compare => "Compare view",
@@ -154,6 +156,11 @@ actions! {
         Guidelines "guidelines" "g" "guidelines" "Show the guidelines"
         ToggleBlind "blind" "B" "" "Show or hide scores, intent and others' verdicts"
     }
+    Findings: FindingsAction {
+        MakeAxis "finding_as_axis" "x" "axis" "Make the finding the grid's columns"
+        TestCause "test_cause" "t" "test cause" "Test the phrase with the live model: remove it and insert it"
+        Narrow "filter_by_finding" "f" "narrow" "Filter every view by the finding, and search within it"
+    }
     Edits: EditsAction {
         SplitBy "split_by" "b" "split by" "Split the figures by a descriptor"
     }
@@ -203,6 +210,7 @@ actions! {
         Home "grid" "H" "" "Grid: the heatmap"
         AllChains "chains" "L" "" "List: every chain in view"
         Metrics "metrics" "M" "" "Metrics: overcredit, precision and curves"
+        Findings "findings" "F" "findings" "Findings: the slices in which the scorer fails"
         EditKinds "edits" "E" "" "Edits: what each kind does to the score"
         Certificate "certificate" "C" "" "Certificate: what an archive's coverage proves"
         Compare "compare" "D" "" "Compare: two scorers, two runs, or before and after"

@@ -7,6 +7,7 @@ use super::{Context, Freshness};
 use crate::analysis::Pick;
 use crate::analysis::figures::Figures;
 use crate::analysis::metric::Observation;
+use crate::discovery::Finding;
 use crate::tui::command::{Outcome, TabCommand};
 use crate::tui::keys::{ListAction, Move};
 
@@ -35,6 +36,7 @@ pub struct Steps {
 pub enum Basis {
     /// Of each step, to the one that was asked about.
     Likeness(Vec<f64>),
+    Finding(Box<Finding>),
 }
 
 impl Steps {
@@ -184,6 +186,10 @@ impl ListScreen {
 
     pub fn steps(&self) -> Option<&Steps> {
         if let Source::Steps(steps) = &self.source { Some(steps) } else { None }
+    }
+
+    pub fn finding(&self) -> Option<&Finding> {
+        if let Basis::Finding(finding) = &self.steps()?.basis { Some(finding) } else { None }
     }
 
     pub fn order_name(&self) -> &'static str {

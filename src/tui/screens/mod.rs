@@ -2,6 +2,7 @@
 
 pub mod chain;
 pub mod fields;
+pub mod findings;
 pub mod grid;
 pub mod list;
 pub mod page;

@@ -2,11 +2,15 @@
 
 use std::sync::Arc;
 
+use anyhow::Result;
+
 use super::list::Source;
-use super::{Context, Freshness};
+use super::{Context, Freshness, findings};
 use crate::analysis::View;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::verdicts::Verdicts;
+use crate::control::Control;
+use crate::discovery::{self, Finding, Findings};
 use crate::report::page::{Block, Page, Tone};
 use crate::report::{Settings, pages};
 use crate::text::numbers::compact;
@@ -18,6 +22,7 @@ use crate::tui::tab::TabId;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PageKind {
     Metrics,
+    Findings,
     Edits,
     Certificate,
     Compare,
@@ -38,6 +43,7 @@ impl PageKind {
     pub fn title(self) -> &'static str {
         match self {
             Self::Metrics => "Metrics",
+            Self::Findings => "Findings",
             Self::Edits => "Edits",
             Self::Certificate => "Certificate",
             Self::Compare => "Compare",
@@ -56,6 +62,7 @@ impl PageKind {
 
     pub fn scope(self) -> Option<Scope> {
         match self {
+            Self::Findings => Some(Scope::Findings),
             Self::Edits => Some(Scope::Edits),
             Self::Certificate | Self::BeforeAndAfter(_) => Some(Scope::Certificate),
             Self::Compare => Some(Scope::Compare),
@@ -72,6 +79,11 @@ impl PageKind {
         }
     }
 
+    /// It takes longer than a frame even on a small run.
+    pub fn is_slow(self) -> bool {
+        matches!(self, Self::Findings)
+    }
+
     /// The live model works it out once, when it is asked to.
     pub fn is_by_model(self) -> bool {
         matches!(self, Self::Cause | Self::Suite)
@@ -80,6 +92,26 @@ impl PageKind {
     /// It is made once, from no run.
     pub fn is_reference(self) -> bool {
         matches!(self, Self::Help | Self::Guidelines | Self::Critique | Self::Notes)
+    }
+}
+
+#[derive(Default)]
+pub struct Contents {
+    /// Empty while it is being worked out.
+    pub page: Page,
+    /// They take the place of the page's rows, which are still what is exported.
+    pub findings: Option<Findings>,
+}
+
+impl From<Page> for Contents {
+    fn from(page: Page) -> Self {
+        Self { page, ..Self::default() }
+    }
+}
+
+impl Contents {
+    fn row_count(&self) -> usize {
+        self.findings.as_ref().map_or_else(|| self.page.rows().count(), |findings| findings.list.len())
     }
 }
 
@@ -94,6 +126,16 @@ pub struct PageInputs {
 }
 
 impl PageInputs {
+    /// It fails only if it is cancelled.
+    pub fn search(&self, control: &Control) -> Result<Contents> {
+        if self.kind != PageKind::Findings {
+            return Ok(self.build().into());
+        }
+        let findings = discovery::find(&self.view, self.settings.seed, control)?;
+        Ok(Contents { page: pages::findings_page(&self.view, &findings), findings: Some(findings) })
+    }
+
+    /// All that needs no search.
     pub fn build(&self) -> Page {
         const NO_STEPS: &str = "No step in view has both a label and a score.";
         const NO_ARCHIVE: &str = "This run is no archive with known cells. `prmscope search` makes one.";
@@ -117,7 +159,8 @@ impl PageInputs {
                 Ok(Page([pages::review_status(&whole, verdicts).0, pages::agreement(verdicts).0].concat()))
             }
             PageKind::About => Ok(pages::reading(view)),
-            PageKind::Help
+            PageKind::Findings
+            | PageKind::Help
             | PageKind::Guidelines
             | PageKind::Critique
             | PageKind::Notes
@@ -130,8 +173,7 @@ impl PageInputs {
 
 pub struct PageScreen {
     pub kind: PageKind,
-    /// Empty while it is being worked out.
-    pub page: Page,
+    pub contents: Contents,
     pub freshness: Freshness,
     /// Its rows lead to chains by their places in an earlier version of the run.
     pub is_of_old_version: bool,
@@ -143,7 +185,7 @@ impl PageScreen {
     pub fn new(kind: PageKind) -> Self {
         Self {
             kind,
-            page: Page::default(),
+            contents: Contents::default(),
             freshness: Freshness::Obsolete,
             is_of_old_version: false,
             selected: 0,
@@ -151,28 +193,47 @@ impl PageScreen {
     }
 
     pub fn reference(kind: PageKind, page: Page) -> Self {
-        Self { kind, page, freshness: Freshness::Current, is_of_old_version: false, selected: 0 }
+        Self {
+            kind,
+            contents: page.into(),
+            freshness: Freshness::Current,
+            is_of_old_version: false,
+            selected: 0,
+        }
     }
 
-    pub fn set_page(&mut self, page: Page) {
-        self.selected = self.selected.min(page.rows().count().saturating_sub(1));
-        self.page = page;
+    pub fn finding(&self) -> Option<&Finding> {
+        self.contents.findings.as_ref()?.list.get(self.selected)
+    }
+
+    pub fn set_contents(&mut self, contents: Contents) {
+        self.selected = self.selected.min(contents.row_count().saturating_sub(1));
+        self.contents = contents;
         self.is_of_old_version &= self.kind.is_by_model();
+    }
+
+    fn open(&self, cx: &mut Context<'_>) -> Outcome {
+        if let Some(finding) = self.finding().filter(|_| !self.is_of_old_version) {
+            findings::open(finding, cx);
+            return Ok(());
+        }
+        let row = self.contents.page.rows().nth(self.selected);
+        let row = row.filter(|row| !row.opens.is_empty() && !self.is_of_old_version);
+        let row = row.ok_or("No chains are behind this row.")?;
+        let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
+        cx.shell.then(match row.opens[..] {
+            [case] if self.kind == PageKind::Suite => TabCommand::OpenChain(case),
+            _ => TabCommand::OpenList { title, source: Source::Fixed(row.opens[..].into()) },
+        });
+        Ok(())
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
         if movement == Move::Open {
-            let row = self
-                .page
-                .rows()
-                .nth(self.selected)
-                .filter(|row| !row.opens.is_empty() && !self.is_of_old_version);
-            let row = row.ok_or("No chains are behind this row.")?;
-            let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
-            cx.shell.then(TabCommand::OpenList { title, source: Source::Fixed(row.opens[..].into()) });
+            self.open(cx)?;
         }
         let viewport = &mut cx.shell.viewport;
-        match self.page.rows().count() {
+        match self.contents.row_count() {
             0 => {
                 let last = self.selected + viewport.overflow;
                 self.selected = viewport.moved(movement, self.selected, last + 1);

@@ -20,6 +20,7 @@ pub enum Opening {
     Cell,
     Chains,
     Metrics,
+    Findings,
     Edits,
     Certificate,
     Compare,
@@ -52,6 +53,7 @@ impl Tab {
         }
         match self.page_kind() {
             Some(PageKind::Metrics) => Some(Opening::Metrics),
+            Some(PageKind::Findings) => Some(Opening::Findings),
             Some(PageKind::Edits) => Some(Opening::Edits),
             Some(PageKind::Certificate) => Some(Opening::Certificate),
             Some(PageKind::Compare | PageKind::BeforeAndAfter(_)) => Some(Opening::Compare),

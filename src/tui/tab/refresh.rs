@@ -8,10 +8,9 @@ use crate::analysis::figures::{Figures, ViewSpec};
 use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::report::Settings;
-use crate::report::page::Page;
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::screens::page::{PageInputs, PageKind};
+use crate::tui::screens::page::{Contents, PageInputs, PageKind};
 use crate::tui::screens::{Freshness, Screen, is_small};
 
 /// Lets a held key move the cut without a bootstrap for every stop.
@@ -137,22 +136,23 @@ impl Tab {
             verdicts: Arc::clone(self.workspace.verdicts()),
             settings: Settings { axes, intervals: false, ..self.settings.clone() },
         };
-        let (is_small, has_intervals) = (is_small(self.workspace.run()), screen.kind == PageKind::Metrics);
+        let is_small = is_small(self.workspace.run()) && !screen.kind.is_slow();
+        let has_intervals = screen.kind == PageKind::Metrics;
         if is_small {
-            screen.set_page(inputs.build());
+            screen.set_contents(inputs.build().into());
         } else if is_obsolete {
-            screen.page = Page::default();
+            screen.contents = Contents::default();
         }
         if is_small && !has_intervals {
             return;
         }
         jobs.start_after(Slot::Screen(tab, depth), PAGE_PAUSE, move |task| {
             if !is_small && has_intervals {
-                task.tell(Reply::Tab(tab, TabReply::Page { depth, page: inputs.build() }));
+                task.tell(Reply::Tab(tab, TabReply::Page { depth, contents: inputs.build().into() }));
                 task.control.check()?;
             }
             inputs.settings.intervals = true;
-            Ok(Reply::Tab(tab, TabReply::Page { depth, page: inputs.build() }))
+            Ok(Reply::Tab(tab, TabReply::Page { depth, contents: inputs.search(&task.control)? }))
         });
     }
 }

@@ -12,11 +12,11 @@ use crate::tui::command::{Change, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::event::TabReply;
 use crate::tui::jobs::Slot;
-use crate::tui::keys::{GlobalAction, GridAction, ListAction, Move, ViewAction};
+use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, ListAction, Move, ViewAction};
 use crate::tui::screens::chain::ChainScreen;
 use crate::tui::screens::list::{ListScreen, Source};
 use crate::tui::screens::page::{PageKind, PageScreen};
-use crate::tui::screens::{Context, Freshness, Screen, is_small, reference};
+use crate::tui::screens::{Context, Freshness, Screen, findings, is_small, reference};
 use crate::tui::shell::{Shell, Target};
 
 const NOTHING_PENDING: &str =
@@ -43,6 +43,12 @@ impl Tab {
     pub fn act_on_grid(&mut self, action: GridAction, shell: &mut Shell) -> Outcome {
         let (grid, _, mut cx) = self.split(shell);
         grid.act(action, &mut cx)
+    }
+
+    pub fn act_on_finding(&mut self, action: FindingsAction, shell: &mut Shell) -> Outcome {
+        let (_, stack, mut cx) = self.split(shell);
+        let finding = if let Some(Screen::Page(page)) = stack.last() { page.finding() } else { None };
+        findings::act(action, finding.ok_or("No finding is selected.")?, &mut cx)
     }
 
     pub fn act_on_list(&mut self, action: ListAction) {
@@ -244,9 +250,9 @@ impl Tab {
                     list.set_rows(rows);
                 }
             }
-            TabReply::Page { depth, page } => {
+            TabReply::Page { depth, contents } => {
                 if let Some(Screen::Page(screen)) = self.stack.get_mut(depth - 1) {
-                    screen.set_page(page);
+                    screen.set_contents(contents);
                 }
             }
             TabReply::Preview { depth, preview } => {

@@ -11,7 +11,8 @@ use crate::text::{bars, clip};
 use crate::tui::dialog::Dialog;
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{
-    self, AboutAction, Action, ChainAction, GlobalAction, Move, Scope, TourAction, VerdictAction, ViewAction,
+    self, AboutAction, Action, ChainAction, FindingsAction, GlobalAction, Move, Scope, TourAction,
+    VerdictAction, ViewAction,
 };
 use crate::tui::live::ModelState;
 use crate::tui::screens::page::PageKind;
@@ -236,6 +237,12 @@ impl Canvas<'_> {
             (Action::Moving(Move::Open), Some(Screen::Chain(_) | Screen::Tokens(_)))
             | (Action::Moving(Move::Back), None) => false,
             (Action::Moving(Move::Open), _) => !is_text,
+            (Action::Views(ViewAction::Findings), screen) => {
+                screen.is_none() && app.tab().heatmap().run_false_alarms.is_some()
+            }
+            (Action::Findings(action), Some(Screen::Page(page))) => page
+                .finding()
+                .is_some_and(|finding| action != FindingsAction::TestCause || finding.phrase.is_some()),
             (Action::About(AboutAction::ChooseFields), _) => app.tab().reading.origin.is_some(),
             (Action::Chain(ChainAction::Undo) | Action::Chain(ChainAction::SaveEdit), _) => {
                 app.tab().draft().is_some()
@@ -258,7 +265,7 @@ impl Canvas<'_> {
             })
             .collect();
         offered.sort_by_key(|(action, _)| match action {
-            Action::Moving(Move::Open) => 0,
+            Action::Moving(Move::Open) | Action::Views(ViewAction::Findings) => 0,
             Action::Views(ViewAction::Review) => 2,
             _ => 1,
         });

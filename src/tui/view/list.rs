@@ -1,6 +1,7 @@
 //! A list of chains, and on a tall window a look into the selected one.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
@@ -8,6 +9,7 @@ use super::{Canvas, scrolled, take_bottom, take_top};
 use crate::analysis::Pick;
 use crate::analysis::verdicts::Standing;
 use crate::chain::{Chain, Missing, Score};
+use crate::discovery::Finding;
 use crate::report::page::{Cell, Tone};
 use crate::text::numbers::{compact, count, counted, percent, signed};
 use crate::text::{bars, pad};
@@ -58,7 +60,7 @@ impl Canvas<'_> {
         };
         if area.height >= 16 && !view.chain(selected.chain).steps.is_empty() {
             let rows = usize::from(area.height) / 4 + 1;
-            self.glimpse(take_bottom(&mut area, rows), selected);
+            self.glimpse(take_bottom(&mut area, rows), selected, list.finding());
         }
 
         let header = take_top(&mut area, 1);
@@ -96,7 +98,9 @@ impl Canvas<'_> {
             }
             spans.push(self.badge(pick.chain));
             let room = usize::from(row.width).saturating_sub(spans.iter().map(Span::width).sum());
-            spans.push(self.span(Tone::Dim, self.preview(text_to_preview(chain, pick.step), room)));
+            let dim = self.app.shell.theme.style(Tone::Dim);
+            let excerpt = self.step_excerpt(text_to_preview(chain, pick.step), list.finding(), room, dim);
+            spans.extend(self.styled_lines(&excerpt, room).swap_remove(0).spans);
             self.line(row, spans);
         }
     }
@@ -198,7 +202,7 @@ impl Canvas<'_> {
         }
     }
 
-    fn glimpse(&mut self, mut area: Rect, pick: Pick) {
+    fn glimpse(&mut self, mut area: Rect, pick: Pick, finding: Option<&Finding>) {
         let view = self.app.tab().view();
         let (chain, step) = (view.chain(pick.chain), focus(&view.run, pick));
         self.rule(take_top(&mut area, 1));
@@ -210,10 +214,12 @@ impl Canvas<'_> {
         );
         lines.truncate(half);
         let rest = usize::from(area.height) - lines.len();
-        let text = chain.steps.get(step).map(|text| {
-            format!("Step {}: {}", step + 1, self.preview(text, (width * rest).saturating_sub(10 + 8 * rest)))
-        });
-        lines.extend(self.wrapped(Tone::Plain, &text.unwrap_or_default(), width));
+        if let Some(text) = chain.steps.get(step) {
+            let mut excerpt =
+                self.step_excerpt(text, finding, (width * rest).saturating_sub(10 + 8 * rest), Style::new());
+            excerpt.prepend(&format!("Step {}: ", step + 1));
+            lines.extend(self.styled_lines(&excerpt, width));
+        }
         self.lines(area, lines);
     }
 }

@@ -6,10 +6,11 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Canvas;
+use crate::discovery::Finding;
 use crate::report::page::Tone;
 use crate::text::diff::{self, Change};
-use crate::text::latex;
 use crate::text::wrap::{Glyph, Row, wrap};
+use crate::text::{latex, one_line};
 
 #[derive(Default)]
 pub(super) struct Marked {
@@ -27,6 +28,13 @@ impl Marked {
         let start = self.text.len();
         self.text += text;
         self.marks.push((start..self.text.len(), style));
+    }
+
+    pub fn prepend(&mut self, text: &str) {
+        self.text.insert_str(0, text);
+        for (range, _) in &mut self.marks {
+            *range = range.start + text.len()..range.end + text.len();
+        }
     }
 
     fn style_at(&self, offset: usize) -> Style {
@@ -67,5 +75,40 @@ impl Canvas<'_> {
 
     pub(super) fn styled_lines(&self, marked: &Marked, width: usize) -> Vec<Line<'static>> {
         wrap(&marked.text, width).iter().map(|row| self.styled_row(row, marked).into()).collect()
+    }
+
+    /// Up to `width` columns of a step on one line, from shortly before the finding's phrase, which is marked.
+    pub(super) fn step_excerpt(
+        &self,
+        text: &str,
+        finding: Option<&Finding>,
+        width: usize,
+        base: Style,
+    ) -> Marked {
+        let mut marked = Marked::default();
+        let Some(finding) = finding.filter(|finding| !finding.phrase_ranges(text).is_empty()) else {
+            marked.push(&self.preview(text, width), base);
+            return marked;
+        };
+        // The phrase may be LaTeX, which is gone once it is made readable.
+        let readable = self.readable(None, text).text;
+        let text = if finding.phrase_ranges(&readable).is_empty() { text } else { &readable };
+        let start = finding.phrase_ranges(text)[0].start;
+        let lead = text.floor_char_boundary(start.saturating_sub(width / 3));
+        let shown = match text[lead..start].find([' ', '\n']).filter(|_| lead > 0) {
+            Some(space) => format!("… {}", &text[lead + space..]),
+            None if lead > 0 => format!("… {}", &text[start..]),
+            None => text.to_owned(),
+        };
+        let (shown, mut end) = (one_line(&shown, width), 0);
+        for range in finding.phrase_ranges(&shown) {
+            if range.start >= end {
+                marked.push(&shown[end..range.start], base);
+                marked.push(&shown[range.clone()], self.app.shell.theme.phrase());
+                end = range.end;
+            }
+        }
+        marked.push(&shown[end..], base);
+        marked
     }
 }

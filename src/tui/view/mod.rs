@@ -4,6 +4,7 @@ mod chain;
 mod dialog;
 mod explanation;
 mod fields;
+mod findings;
 mod frame;
 mod grid;
 mod heatmap;
@@ -43,7 +44,10 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
         None => canvas.grid(body),
         Some(Screen::List(list)) => canvas.list(body, list),
         Some(Screen::Chain(screen)) => canvas.chain(body, screen),
-        Some(Screen::Page(page)) => canvas.page(body, page),
+        Some(Screen::Page(page)) => match page.contents.findings.as_ref().filter(|it| !it.list.is_empty()) {
+            Some(findings) => canvas.findings(body, page, findings),
+            None => canvas.page(body, page),
+        },
         Some(Screen::Fields(fields)) => canvas.fields(body, fields),
         Some(Screen::Tokens(tokens)) => canvas.tokens(body, tokens),
     }

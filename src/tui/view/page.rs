@@ -20,7 +20,7 @@ enum Item<'a> {
 impl Canvas<'_> {
     pub(super) fn page(&mut self, mut area: Rect, screen: &PageScreen) {
         self.rule(take_top(&mut area, 1));
-        if screen.page.0.is_empty() {
+        if screen.contents.page.0.is_empty() {
             return self.line(area, self.span(Tone::Dim, "Working it out…"));
         }
         let (width, height) = (usize::from(area.width), usize::from(area.height));
@@ -89,7 +89,7 @@ impl Canvas<'_> {
             Item::Text(line)
         };
         let (mut items, mut rows) = (Vec::new(), 0..);
-        for block in &screen.page.0 {
+        for block in &screen.contents.page.0 {
             let gap = !items.is_empty() && matches!(block, Block::Heading(_) | Block::Plots(_));
             items.extend(gap.then(|| Item::Text(Line::default())));
             match block {
