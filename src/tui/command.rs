@@ -35,6 +35,7 @@ pub enum Command {
     AcceptFields,
     /// Opens the chains that the tab in front shares with this one, to compare their scores.
     JoinWith(TabId),
+    RankRuns(Vec<TabId>),
     /// An empty query forgets the name.
     SaveFilter {
         name: String,
@@ -83,6 +84,8 @@ pub enum TabCommand {
     OpenPage(PageKind),
     OpenQueue(Queue),
     CompareWith(Arc<str>),
+    /// The first is the baseline.
+    Rank(Vec<Arc<str>>),
     ShowDifference,
     /// Goes to the grid, with these columns and this filter.
     SplitGrid {

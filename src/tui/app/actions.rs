@@ -57,6 +57,7 @@ impl App {
             Opening::Findings => act(ViewAction::Findings),
             Opening::Edits => act(ViewAction::EditKinds),
             Opening::Certificate => act(ViewAction::Certificate),
+            Opening::Ranking => act(ViewAction::Ranking),
             Opening::BestOfN => act(ViewAction::BestOfN),
             Opening::Agreement => act(ViewAction::Agreement),
             Opening::About => act(ViewAction::About),
@@ -93,6 +94,7 @@ impl App {
                 let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
                 shell.then(TabCommand::OpenQueue(queue.ok_or("No disagreement is open.")?));
             }
+            ViewAction::Ranking => self.offer_rankings(),
             ViewAction::Suite => tab.offer_suites(shell)?,
             ViewAction::Compare => self.offer_rivals()?,
         }
@@ -190,28 +192,6 @@ impl App {
             }
         }
         self.shell.then(Dialog::picker(title, items, 0));
-    }
-
-    fn offer_rivals(&mut self) -> Outcome {
-        let (tab, mut items) = (self.tab(), Vec::new());
-        for scorer in tab.run().scorers().iter().filter(|scorer| **scorer != tab.spec.grading.scorer) {
-            items.push(item(scorer.to_string(), "in this run", TabCommand::CompareWith(scorer.clone())));
-        }
-        for other in self.tabs.iter().filter(|other| other.id != tab.id && !other.run().scorers().is_empty())
-        {
-            let name = &other.run().name;
-            items.push(if tab.run().search().is_some() && other.run().search().is_some() {
-                item(name, "before and after", TabCommand::OpenPage(PageKind::BeforeAndAfter(other.id)))
-            } else {
-                item(name, "joined by chain", Command::JoinWith(other.id))
-            });
-        }
-        match items.len() {
-            0 => return Err("There is no other scorer or run to compare with.".to_owned()),
-            1 => self.shell.then(items.remove(0).command),
-            _ => self.shell.then(Dialog::picker("Compare with", items, 0)),
-        }
-        Ok(())
     }
 
     fn copy_command(&mut self) -> Outcome {

@@ -1,13 +1,13 @@
 //! Carrying out commands: those for a tab go to it, and the rest concern several tabs or none.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Context, Result};
 
 use super::App;
+use crate::analysis::Grading;
 use crate::analysis::figures::ViewSpec;
-use crate::analysis::{Grading, compare};
+use crate::analysis::filter::Filter;
 use crate::chain::Run;
 use crate::jobs::origin::{self, Opened, Origin};
 use crate::prm::plugin_command;
@@ -47,6 +47,7 @@ impl App {
             Command::OpenRun(path) => self.open_run(path),
             Command::AcceptFields => self.accept_fields(),
             Command::JoinWith(other) => self.join_with(other),
+            Command::RankRuns(tabs) => self.rank_runs(&tabs),
             Command::SaveFilter { name, query } => self.save_filter(name, query),
             // A tour can type into any prompt, or leave one filled in, and it may be a stranger's.
             Command::SwitchModel(model)
@@ -124,16 +125,6 @@ impl App {
             opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), scratch)
         });
     }
-
-    fn join_with(&mut self, other: TabId) {
-        let (ours, theirs) = (self.tab().view().clone(), self.tabs[other.0].view().clone());
-        let workspace = self.tab().workspace.clone();
-        self.shell.jobs.start(Slot::Open, move |_| {
-            let (joined, rival) = compare::join(&ours, &theirs)?;
-            let workspace = workspace.derive(Arc::unwrap_or_clone(joined.run));
-            Ok(opened(workspace, joined.grading, None, Some(TabCommand::CompareWith(rival).into())))
-        });
-    }
 }
 
 fn opened_file(run: Run, origin: Option<Origin>, scratch: Option<PathBuf>) -> Result<Reply> {
@@ -142,10 +133,21 @@ fn opened_file(run: Run, origin: Option<Origin>, scratch: Option<PathBuf>) -> Re
         None => Workspace::open(run),
     };
     let grading = Grading::for_run(workspace.run(), None, 0.5, None)?;
-    Ok(opened(workspace, grading, origin, None))
+    Ok(opened(workspace, grading, "", origin, None))
 }
 
-fn opened(workspace: Workspace, grading: Grading, origin: Option<Origin>, then: Option<Command>) -> Reply {
-    let figures = figures_of(&workspace, ViewSpec::natural(workspace.run(), grading));
+/// `query` is dropped if it does not fit the run.
+pub(super) fn opened(
+    workspace: Workspace,
+    grading: Grading,
+    query: &str,
+    origin: Option<Origin>,
+    then: Option<Command>,
+) -> Reply {
+    let mut spec = ViewSpec::natural(workspace.run(), grading);
+    if Filter::parse(query, workspace.run()).is_ok() {
+        spec.query = query.to_owned();
+    }
+    let figures = figures_of(&workspace, spec);
     Reply::Opened { workspace: workspace.into(), figures: figures.into(), origin: origin.map(Box::new), then }
 }

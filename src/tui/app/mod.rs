@@ -3,6 +3,7 @@
 
 mod actions;
 mod commands;
+mod comparing;
 mod input;
 mod quitting;
 mod saved_filters;

@@ -214,6 +214,7 @@ actions! {
         EditKinds "edits" "E" "" "Edits: what each kind does to the score"
         Certificate "certificate" "C" "" "Certificate: what an archive's coverage proves"
         Compare "compare" "D" "" "Compare: two scorers, two runs, or before and after"
+        Ranking "ranking" "O" "ranking" "Ranking: any number of scorers or runs in order, and what got worse"
         BestOfN "best_of_n" "B" "" "Best of N: picking among candidates"
         Suite "suite" "Z" "" "Suite: test the live model on the pinned or labelled steps"
         Review "review" "r" "review" "Review: a queue of what is in view"

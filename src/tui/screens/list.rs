@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Context, Freshness};
-use crate::analysis::Pick;
 use crate::analysis::figures::Figures;
-use crate::analysis::metric::Observation;
+use crate::analysis::metric::{Metric, Observation};
+use crate::analysis::{Grading, Pick, compare};
 use crate::discovery::Finding;
 use crate::tui::command::{Outcome, TabCommand};
 use crate::tui::keys::{ListAction, Move};
@@ -37,6 +37,8 @@ pub enum Basis {
     /// Of each step, to the one that was asked about.
     Likeness(Vec<f64>),
     Finding(Box<Finding>),
+    /// They fail under this grading, which need not be the tab's.
+    Graded(Grading),
 }
 
 impl Steps {
@@ -149,6 +151,14 @@ impl Order {
         let view = &figures.view;
         match self {
             Self::Worst => {
+                if figures.spec.metric == Metric::Difference {
+                    rows.sort_by_cached_key(|&pick| {
+                        let step = compare::paired_step(view, pick);
+                        Reverse(
+                            step.map(|step| (step.got_worse(), ((step.new - step.old).abs() * 1e9) as u64)),
+                        )
+                    });
+                }
                 if let Some(relevance) = &figures.relevance {
                     rows.sort_by_cached_key(|pick| Reverse(relevance.get(&pick.chain)));
                 }
@@ -190,6 +200,10 @@ impl ListScreen {
 
     pub fn finding(&self) -> Option<&Finding> {
         if let Basis::Finding(finding) = &self.steps()?.basis { Some(finding) } else { None }
+    }
+
+    pub fn own_grading(&self) -> Option<&Grading> {
+        if let Basis::Graded(grading) = &self.steps()?.basis { Some(grading) } else { None }
     }
 
     pub fn order_name(&self) -> &'static str {

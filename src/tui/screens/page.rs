@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::list::Source;
+use super::list::{Basis, Source};
 use super::{Context, Freshness, findings};
-use crate::analysis::View;
+use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::verdicts::Verdicts;
+use crate::analysis::{Grading, View};
 use crate::control::Control;
+use crate::discovery::ranking::Ranking;
 use crate::discovery::{self, Finding, Findings};
 use crate::report::page::{Block, Page, Tone};
 use crate::report::{Settings, pages};
@@ -28,6 +30,7 @@ pub enum PageKind {
     Compare,
     /// With the tab that holds the later archive.
     BeforeAndAfter(TabId),
+    Ranking,
     BestOfN,
     Agreement,
     About,
@@ -48,6 +51,7 @@ impl PageKind {
             Self::Certificate => "Certificate",
             Self::Compare => "Compare",
             Self::BeforeAndAfter(_) => "Before and after",
+            Self::Ranking => "Ranking",
             Self::BestOfN => "Best of N",
             Self::Agreement => "Agreement",
             Self::About => "About",
@@ -68,6 +72,7 @@ impl PageKind {
             Self::Compare => Some(Scope::Compare),
             Self::About => Some(Scope::About),
             Self::Metrics
+            | Self::Ranking
             | Self::BestOfN
             | Self::Agreement
             | Self::Help
@@ -81,7 +86,7 @@ impl PageKind {
 
     /// It takes longer than a frame even on a small run.
     pub fn is_slow(self) -> bool {
-        matches!(self, Self::Findings)
+        matches!(self, Self::Findings | Self::Ranking)
     }
 
     /// The live model works it out once, when it is asked to.
@@ -101,6 +106,8 @@ pub struct Contents {
     pub page: Page,
     /// They take the place of the page's rows, which are still what is exported.
     pub findings: Option<Findings>,
+    /// For each row of a ranking, whose scores its steps are listed with.
+    gradings: Vec<Option<Grading>>,
 }
 
 impl From<Page> for Contents {
@@ -121,6 +128,7 @@ pub struct PageInputs {
     pub view: View,
     /// The later archive, for [`PageKind::BeforeAndAfter`].
     pub other: Option<View>,
+    pub ranked: Vec<Arc<str>>,
     pub verdicts: Arc<Verdicts>,
     pub settings: Settings,
 }
@@ -128,11 +136,33 @@ pub struct PageInputs {
 impl PageInputs {
     /// It fails only if it is cancelled.
     pub fn search(&self, control: &Control) -> Result<Contents> {
-        if self.kind != PageKind::Findings {
-            return Ok(self.build().into());
+        match self.kind {
+            PageKind::Findings => {
+                let findings = discovery::find(&self.view, self.settings.seed, control)?;
+                let page = pages::findings_page(&self.view, &findings);
+                Ok(Contents { findings: Some(findings), ..page.into() })
+            }
+            PageKind::Ranking => self.ranking(control).or_else(|error| {
+                control.check()?;
+                Ok(Page(vec![Block::Text(Tone::Dim.of(format!("No ranking: {error:#}.")))]).into())
+            }),
+            _ => Ok(self.build().into()),
         }
-        let findings = discovery::find(&self.view, self.settings.seed, control)?;
-        Ok(Contents { page: pages::findings_page(&self.view, &findings), findings: Some(findings) })
+    }
+
+    /// At the false alarms that the scorer on screen has, which need not be the baseline.
+    fn ranking(&self, control: &Control) -> Result<Contents> {
+        let baseline = self.ranked.first().filter(|&baseline| *baseline != self.view.grading.scorer);
+        let equal = baseline.and_then(|baseline| Rival::at_equal_false_alarms(&self.view, baseline));
+        let view = self.view.with_cut(equal.map_or(self.view.grading.cut, |baseline| baseline.cut));
+        let mut ranking = Ranking::of(&view, &self.ranked, self.settings.seed, control)?;
+        if view.run.path.as_os_str().is_empty() {
+            // It was joined here, and its notes say what that left out.
+            ranking.notes.splice(..0, view.run.notes.iter().cloned());
+        }
+        let views = pages::ranking_views(&ranking).into_iter();
+        let gradings = views.map(|view| Some(view?.grading.clone())).collect();
+        Ok(Contents { gradings, ..pages::ranking(&ranking).into() })
     }
 
     /// All that needs no search.
@@ -160,6 +190,7 @@ impl PageInputs {
             }
             PageKind::About => Ok(pages::reading(view)),
             PageKind::Findings
+            | PageKind::Ranking
             | PageKind::Help
             | PageKind::Guidelines
             | PageKind::Critique
@@ -174,6 +205,8 @@ impl PageInputs {
 pub struct PageScreen {
     pub kind: PageKind,
     pub contents: Contents,
+    /// The scorers of a ranking.
+    pub ranked: Vec<Arc<str>>,
     pub freshness: Freshness,
     /// Its rows lead to chains by their places in an earlier version of the run.
     pub is_of_old_version: bool,
@@ -186,6 +219,7 @@ impl PageScreen {
         Self {
             kind,
             contents: Contents::default(),
+            ranked: Vec::new(),
             freshness: Freshness::Obsolete,
             is_of_old_version: false,
             selected: 0,
@@ -193,13 +227,7 @@ impl PageScreen {
     }
 
     pub fn reference(kind: PageKind, page: Page) -> Self {
-        Self {
-            kind,
-            contents: page.into(),
-            freshness: Freshness::Current,
-            is_of_old_version: false,
-            selected: 0,
-        }
+        Self { contents: page.into(), freshness: Freshness::Current, ..Self::new(kind) }
     }
 
     pub fn finding(&self) -> Option<&Finding> {
@@ -221,10 +249,19 @@ impl PageScreen {
         let row = row.filter(|row| !row.opens.is_empty() && !self.is_of_old_version);
         let row = row.ok_or("No chains are behind this row.")?;
         let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
-        cx.shell.then(match row.opens[..] {
-            [case] if self.kind == PageKind::Suite => TabCommand::OpenChain(case),
-            _ => TabCommand::OpenList { title, source: Source::Fixed(row.opens[..].into()) },
-        });
+        // The last row of a table that is cut short stands for all of it.
+        let title = if title.starts_with('…') { "Regressions".to_owned() } else { title };
+        if let ([case], PageKind::Suite | PageKind::Ranking) = (&row.opens[..], self.kind) {
+            cx.shell.then(TabCommand::OpenChain(*case));
+            return Ok(());
+        }
+        let source = match self.contents.gradings.get(self.selected).cloned().flatten() {
+            Some(grading) => {
+                Source::steps(row.opens.clone(), Basis::Graded(grading), cx.figures.spec.query.clone())
+            }
+            None => Source::Fixed(row.opens[..].into()),
+        };
+        cx.shell.then(TabCommand::OpenList { title, source });
         Ok(())
     }
 

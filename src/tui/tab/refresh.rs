@@ -133,6 +133,7 @@ impl Tab {
             kind: screen.kind,
             view: self.figures.view.clone(),
             other,
+            ranked: screen.ranked.clone(),
             verdicts: Arc::clone(self.workspace.verdicts()),
             settings: Settings { axes, intervals: false, ..self.settings.clone() },
         };

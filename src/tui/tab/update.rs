@@ -136,6 +136,12 @@ impl Tab {
                 self.spec.grading.rival = Some(Rival { scorer, cut: self.spec.grading.cut });
                 self.open_page(PageKind::Compare, shell);
             }
+            TabCommand::Rank(scorers) => {
+                self.open_page(PageKind::Ranking, shell);
+                if let Some(Screen::Page(page)) = self.stack.last_mut() {
+                    page.ranked = scorers;
+                }
+            }
             TabCommand::ShowDifference => {
                 self.stack.clear();
                 self.spec.metric = Metric::Difference;

@@ -240,6 +240,7 @@ impl Canvas<'_> {
             (Action::Views(ViewAction::Findings), screen) => {
                 screen.is_none() && app.tab().heatmap().run_false_alarms.is_some()
             }
+            (Action::Views(ViewAction::Ranking), _) => scopes.contains(&Scope::Compare),
             (Action::Findings(action), Some(Screen::Page(page))) => page
                 .finding()
                 .is_some_and(|finding| action != FindingsAction::TestCause || finding.phrase.is_some()),

@@ -12,7 +12,7 @@ use crate::chain::{Chain, Missing, Score};
 use crate::discovery::Finding;
 use crate::report::page::{Cell, Tone};
 use crate::text::numbers::{compact, count, counted, percent, signed};
-use crate::text::{bars, pad};
+use crate::text::{bars, pad, short_name};
 use crate::tui::screens::chain::focus;
 use crate::tui::screens::list::ListScreen;
 
@@ -50,9 +50,16 @@ impl Canvas<'_> {
             format!("{} of {}", count(list.selected + 1), count(list.rows.len()))
         };
         let noun = if list.steps().is_some() { "step" } else { "chain" };
+        let grading = list.own_grading().unwrap_or(&view.grading);
+        let scorers = match &grading.rival {
+            Some(old) => format!("  {} → {}", short_name(&old.scorer, 24), short_name(&grading.scorer, 24)),
+            None if list.own_grading().is_some() => format!("  {}", short_name(&grading.scorer, 24)),
+            None => String::new(),
+        };
         let heading = vec![
             self.span(Tone::Strong, &list.title),
             self.span(Tone::Dim, format!("  {}, {}", counted(list.rows.len(), noun), list.order_name())),
+            self.span(Tone::Accent, scorers),
         ];
         self.both_ends(take_top(&mut area, 1), heading, self.span(Tone::Dim, position));
         let Some(&selected) = list.rows.get(list.selected) else {
@@ -76,6 +83,7 @@ impl Canvas<'_> {
         let used = 6 + id_width + columns.iter().map(Column::width).sum::<usize>();
         let has_steps = shown.iter().any(|pick| pick.step.is_some());
         let has_sparklines = !view.grading.scorer.is_empty()
+            && list.own_grading().is_none()
             && (list.steps().is_none() || usize::from(area.width) >= used + SPARK + NARROWEST_STEP);
 
         let mut titles = format!("  {}", pad("chain", id_width));
@@ -108,7 +116,7 @@ impl Canvas<'_> {
     /// Those that have something to say of a row on screen.
     fn columns(&self, list: &ListScreen, shown: &[Pick]) -> Vec<Column> {
         let view = self.app.tab().view();
-        let (grading, mut columns) = (&view.grading, Vec::new());
+        let (grading, mut columns) = (list.own_grading().unwrap_or(&view.grading), Vec::new());
         let mut add = |title: &'static str, least_width: usize, cell: &dyn Fn(Pick) -> Option<Cell>| {
             let cells: Vec<Option<Cell>> = shown.iter().map(|&pick| cell(pick)).collect();
             let has_any = cells.iter().any(Option::is_some);
@@ -125,8 +133,14 @@ impl Canvas<'_> {
         let chain = |pick: Pick| view.chain(pick.chain);
         add("step", 0, &|pick| Some((pick.step? + 1).to_string().into()));
         let is_likeness = add("alike", 0, &|pick| Some(percent(list.steps()?.likeness(pick)?).into()));
-        add("score", 0, &|pick| Some(figure(chain(pick).score(&grading.scorer, pick.step?)).into()));
-        if is_likeness {
+        let score = |pick: Pick, scorer: &str| Some(figure(chain(pick).score(scorer, pick.step?)));
+        match &grading.rival {
+            Some(old) => add("old → new ", 0, &|pick| {
+                Some(format!("{} → {}", score(pick, &old.scorer)?, score(pick, &grading.scorer)?).into())
+            }),
+            None => add("score", 0, &|pick| Some(score(pick, &grading.scorer)?.into())),
+        };
+        if is_likeness || list.own_grading().is_some() {
             add("label", 0, &|pick| {
                 let (is_correct, score) =
                     (chain(pick).label(pick.step?)?, chain(pick).score(&grading.scorer, pick.step?));
