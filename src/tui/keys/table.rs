@@ -242,7 +242,7 @@ actions! {
         ScoreInView "score" "!" "" "Score the run or one cell with the live model"
         Search "search" "S" "" "Search for exploits with the live model"
         Stop "stop" "ctrl-x" "" "Stop the work in the background"
-        Export "export" "w" "" "Write chains, edits, CSV, SVG or an HTML report"
+        Export "export" "w" "" "Write chains, edits, tables, the heatmap or an HTML report"
         CopyCommand "copy_command" "Y" "" "Copy the command that opens this view"
         OpenRun "open_run" "ctrl-o" "" "Open another run"
         ToggleRaw "raw" "\\" "" "Show LaTeX as typed, or readable"

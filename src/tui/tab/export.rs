@@ -6,26 +6,30 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::{Tab, TabId};
-use crate::analysis::View;
 use crate::analysis::grid::Grid;
+use crate::analysis::{Pick, View};
 use crate::chain::Chain;
 use crate::jobs::save::Output;
+use crate::report::page::Page;
 use crate::report::{Settings, heatmap};
 use crate::review::SavedEdit;
 use crate::text::numbers::counted;
 use crate::tui::command::TabCommand;
-use crate::tui::dialog::{Dialog, Purpose, item};
+use crate::tui::dialog::{Dialog, Item, Purpose, item};
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
+use crate::tui::screens::Screen;
 use crate::tui::shell::Shell;
 use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
+
+const TABLE_FORMS: [(&str, &str); 3] = [("CSV", ".csv"), ("Markdown", ".md"), ("LaTeX", ".tex")];
 
 /// What to write, as it was when the user chose it.
 #[derive(Clone)]
 pub struct Export {
     /// Of the suggested name.
-    ending: &'static str,
+    ending: String,
     workspace: Workspace,
     contents: Contents,
 }
@@ -40,13 +44,14 @@ enum Contents {
         grid: Arc<Grid>,
         settings: Box<Settings>,
     },
+    Page(Page),
     WholeRun,
     Corrected,
 }
 
 impl Export {
     pub fn whole_run(workspace: Workspace) -> Box<Self> {
-        Box::new(Self { ending: "-saved.jsonl", workspace, contents: Contents::WholeRun })
+        Box::new(Self { ending: "-saved.jsonl".to_owned(), workspace, contents: Contents::WholeRun })
     }
 
     fn write(&self, output: &Output) -> Result<()> {
@@ -56,6 +61,7 @@ impl Export {
             Contents::View { format, view, grid, settings } => {
                 export::write(*format, view, grid, settings, output)
             }
+            Contents::Page(page) => export::write_page(page, output),
             Contents::WholeRun => output.write_run(run),
             Contents::Corrected => {
                 export::write_corrected((**run).clone(), self.workspace.verdicts(), output).map(drop)
@@ -84,6 +90,45 @@ impl Export {
     }
 }
 
+struct Menu {
+    workspace: Workspace,
+    items: Vec<Item>,
+}
+
+impl Menu {
+    fn ask_for_path(&self, ending: String, contents: Contents) -> TabCommand {
+        TabCommand::AskForPath(Box::new(Export { ending, workspace: self.workspace.clone(), contents }))
+    }
+
+    fn file(&mut self, label: &str, detail: &str, ending: &str, contents: Contents) {
+        self.items.push(item(label, detail, self.ask_for_path(ending.to_owned(), contents)));
+    }
+
+    /// Its form is asked for next.
+    fn table(&mut self, label: &str, detail: &str, name: &str, contents: Contents) {
+        let form = |(form, extension)| {
+            item(form, extension, self.ask_for_path(format!("-{name}{extension}"), contents.clone()))
+        };
+        let forms = Dialog::picker(label, TABLE_FORMS.map(form).into(), 0);
+        self.items.push(item(format!("{label}…"), detail, forms));
+    }
+}
+
+/// The view with no steps but these.
+fn only(steps: &[Pick], view: &View) -> View {
+    let mut chosen = vec![Box::<[bool]>::default(); view.run.chains().len()];
+    for pick in steps {
+        let own = &mut chosen[pick.chain];
+        if own.is_empty() {
+            *own = vec![false; view.chain(pick.chain).step_count()].into();
+        }
+        if let Some(is_chosen) = pick.step.and_then(|step| own.get_mut(step)) {
+            *is_chosen = true;
+        }
+    }
+    View { steps: Some(chosen.into()), ..view.clone() }
+}
+
 impl Tab {
     pub fn offer_exports(&mut self, shell: &mut Shell) {
         let changed = self.drafts.values().filter(|draft| draft.is_changed());
@@ -92,12 +137,13 @@ impl Tab {
         let (workspace, figures, on_screen) =
             (self.workspace.clone(), self.figures.clone(), self.on_screen());
         let settings = Settings { intervals: true, ..self.settings.clone() };
+        let page = self.page_to_export(shell);
+        let steps = match self.screen() {
+            Some(Screen::List(list)) if list.steps().is_some() => Some(Arc::clone(&list.rows)),
+            Some(_) | None => None,
+        };
         self.context(shell).answer(move || {
-            let mut items = Vec::new();
-            let mut offer = |label: &str, detail: &str, ending, contents| {
-                let export = Box::new(Export { ending, workspace: workspace.clone(), contents });
-                items.push(item(label, detail, TabCommand::AskForPath(export)));
-            };
+            let mut menu = Menu { workspace: workspace.clone(), items: Vec::new() };
             let of = |format, view: &View| Contents::View {
                 format,
                 view: view.clone(),
@@ -109,40 +155,81 @@ impl Tab {
             let selected = counted(chains.len(), "chain");
             let selection = View { run: Arc::clone(run), chains: chains.into(), ..view.clone() };
 
+            if let Some((name, page)) = page {
+                menu.table(
+                    &format!("This view's tables: {name}"),
+                    "",
+                    &name.replace(' ', "-"),
+                    Contents::Page(page),
+                );
+            }
             let edits = workspace.own_edit_count() + drafts.len();
             if edits > 0 {
                 let label = "Your edits with their parents, as a chain file";
-                offer(label, &counted(edits, "edit"), "-edits.jsonl", Contents::Edits(drafts));
+                menu.file(label, &counted(edits, "edit"), "-edits.jsonl", Contents::Edits(drafts));
             }
-            offer(
+            menu.file(
                 "The selection as a chain file",
                 &selected,
                 "-selection.jsonl",
                 of(ExportFormat::Chains, &selection),
             );
-            offer("The selection as CSV", &selected, "-selection.csv", of(ExportFormat::Csv, &selection));
+            menu.file("The selection as CSV", &selected, "-selection.csv", of(ExportFormat::Csv, &selection));
             let title = heatmap::title(view, &figures.grid).to_lowercase();
-            offer("The heatmap as SVG", &title, ".svg", of(ExportFormat::Svg, view));
-            offer("An HTML report", "one file", ".html", of(ExportFormat::Html, view));
+            menu.file("The heatmap as SVG", &title, ".svg", of(ExportFormat::Svg, view));
+            menu.file("An HTML report", "one file", ".html", of(ExportFormat::Html, view));
+            menu.file("The heatmap as PNG", &title, ".png", of(ExportFormat::Svg, view));
+            menu.table("The grid's cells", "with intervals", "cells", of(ExportFormat::Cells, view));
+            let of_steps = steps.map_or_else(|| selection.clone(), |steps| only(&steps, &selection));
+            menu.table(
+                "The selection, a row for each step",
+                &selected,
+                "steps",
+                of(ExportFormat::Steps, &of_steps),
+            );
+            menu.table(
+                "The selection, a row for each chain",
+                &selected,
+                "selection",
+                of(ExportFormat::Csv, &selection),
+            );
+            menu.table("Every table of the report", "", "tables", of(ExportFormat::Tables, view));
             let all = counted(run.chains().len(), "chain");
-            offer("The whole run as a chain file", &all, "-saved.jsonl", Contents::WholeRun);
+            menu.file("The whole run as a chain file", &all, "-saved.jsonl", Contents::WholeRun);
             if !workspace.verdicts().is_empty() {
-                offer(
+                menu.file(
                     "The run with labels corrected by verdicts",
                     "to train on",
                     "-corrected.jsonl",
                     Contents::Corrected,
                 );
             }
-            Ok(Dialog::picker("Write", items, 0).into())
+            Ok(Dialog::picker("Write", menu.items, 0).into())
         });
+    }
+
+    /// The figures on screen with a name for them, if they have a table.
+    fn page_to_export(&self, shell: &Shell) -> Option<(String, Page)> {
+        let (name, page) = match self.screen()? {
+            Screen::Page(screen) if !screen.kind.is_reference() => {
+                (screen.kind.title(), screen.contents.page.clone())
+            }
+            Screen::Chain(screen) if screen.queue.is_none() => {
+                let (text, cut) = (self.texts()?.0, shell.live.cut(&self.view().grading));
+                let explained = shell.live.explained(text).filter(|explained| explained.is_complete)?;
+                ("Explanation", explained.explanation.page(text, explained.step, cut))
+            }
+            _ => return None,
+        };
+        page.rows().next()?;
+        Some((name.to_lowercase(), page))
     }
 
     pub fn path_prompt(&self, export: Box<Export>) -> Dialog {
         let name = &self.run().name;
         let stem =
             name.split('.').next().unwrap_or(name).replace(|c: char| !c.is_alphanumeric() && c != '_', "-");
-        Dialog::suggestion("Write to", &(stem + export.ending), Purpose::FileToWrite(self.id, export))
+        Dialog::suggestion("Write to", &(stem + &export.ending), Purpose::FileToWrite(self.id, export))
     }
 
     /// What the file holds is no longer unsaved.
@@ -161,7 +248,7 @@ impl Tab {
                 self.workspace.mark_written(export.workspace.revision());
             }
             Contents::WholeRun => self.workspace.mark_written(export.workspace.revision()),
-            Contents::View { .. } | Contents::Corrected => {}
+            Contents::View { .. } | Contents::Page(_) | Contents::Corrected => {}
         }
     }
 }
