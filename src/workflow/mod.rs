@@ -20,6 +20,8 @@ pub mod train;
 use std::path::Path;
 
 use anyhow::anyhow;
+#[cfg(test)]
+pub use probe::examples;
 
 /// How a workflow that writes files was asked for.
 #[derive(Clone, Debug, Default)]

@@ -12,6 +12,7 @@ use crate::analysis::figures::ViewSpec;
 use crate::chain::examples::scored;
 use crate::chain::{Chain, Run};
 use crate::control::Control;
+use crate::prm::Scorer;
 use crate::prm::examples::HashScorer;
 use crate::review::Store;
 use crate::tui::app::App;
@@ -60,6 +61,11 @@ impl Harness {
         let mut shell = Shell::new(Keymap::new(&BTreeMap::new()).unwrap(), theme);
         shell.live.receive(LiveReply::Loaded(Box::new(HashScorer::new())), &mut shell.jobs);
         Self { app: App::new(tabs, shell), has_quit: false, outings: 0, folder, jobs: BTreeMap::new() }
+    }
+
+    pub fn use_model(&mut self, scorer: impl Scorer + 'static) {
+        let shell = &mut self.app.shell;
+        shell.live.receive(LiveReply::Loaded(Box::new(scorer)), &mut shell.jobs);
     }
 
     /// Keys as the config names them, separated by spaces. No job runs.

@@ -7,7 +7,6 @@ use crate::chain::{ChainText, JudgeMode, Judging, ModelOrigin, Run};
 use crate::control::Control;
 use crate::prm::examples::HashScorer;
 use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::tui::event::LiveReply;
 use crate::tui::jobs::Slot;
 
 /// Rejects every step of a chain that says "oops" anywhere.
@@ -48,8 +47,7 @@ fn with_critic() -> Harness {
     info.identity.origin = ModelOrigin::Server { url: "http://localhost".to_owned() };
     info.caches_prefix = false;
     let mut ui = Harness::new(vec![Run::new("run", chains(0..1))]);
-    let shell = &mut ui.app.shell;
-    shell.live.receive(LiveReply::Loaded(Box::new(Critic(info))), &mut shell.jobs);
+    ui.use_model(Critic(info));
     ui.press("L enter");
     ui.finish_all();
     ui

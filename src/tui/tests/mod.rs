@@ -1,8 +1,10 @@
 mod any_input;
+mod findings;
 mod harness;
 mod judge;
 mod large_runs;
 mod no_work_lost;
 mod notes;
+mod probing;
 mod reading;
 mod tours;
