@@ -18,9 +18,12 @@ const MOST_DISTINCT: usize = 16;
 /// A longer value is running text.
 const MOST_BYTES: usize = 200;
 
-pub fn terms(view: &View, rows: &[Row]) -> Vec<Term> {
+pub fn terms(view: &View, rows: &[Row], is_correct: bool) -> Vec<Term> {
     let mut descriptors = Descriptor::available(&view.run);
-    descriptors.push(Descriptor::Equation);
+    // The verifier is the slowest to read, and has little to say of the many correct steps.
+    if !is_correct {
+        descriptors.push(Descriptor::Equation);
+    }
     // A scorer's own verdicts would explain its failures perfectly.
     descriptors
         .retain(|it| !matches!(it, Descriptor::Field(key) if key == CRITIQUE || key == LOGGED_VERDICTS));

@@ -83,7 +83,7 @@ impl Table {
         }
 
         let (described, phrases) =
-            rayon::join(|| descriptors::terms(view, &rows), || phrases::terms(view, &rows));
+            rayon::join(|| descriptors::terms(view, &rows, is_correct), || phrases::terms(view, &rows));
         // Of terms that hold for the same rows the first is kept, and a bound says the least.
         let (bounds, values): (Vec<Term>, Vec<Term>) =
             described.into_iter().partition(|term| term.kind == Kind::Bound);
