@@ -17,6 +17,7 @@ const QUANTILES: [f64; 9] = [0.03, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.97
 const MOST_DISTINCT: usize = 16;
 /// A longer value is running text.
 const MOST_BYTES: usize = 200;
+const SPOT_CHECKS: usize = 12;
 
 pub fn terms(view: &View, rows: &[Row], is_correct: bool) -> Vec<Term> {
     let mut descriptors = Descriptor::available(&view.run);
@@ -102,9 +103,11 @@ fn round_quantiles(sorted: &[f64]) -> Vec<f64> {
 /// A filter cannot reach a field that has the name of a computed one, such as `min`.
 fn is_understood(term: &Term, view: &View, rows: &[Row]) -> bool {
     let Ok(filter) = Filter::parse(&term.filter, &view.run) else { return false };
-    let mut some =
-        term.rows.iter().step_by(term.rows.len() / LEAST_PROBLEMS + 1).map(|&row| rows[row as usize]);
-    some.all(|row| filter.keeps(view, row.chain, Some(row.step)))
+    let spread = (0..rows.len() as u32).step_by(rows.len() / SPOT_CHECKS + 1);
+    spread.chain(term.rows.first().copied()).all(|number| {
+        let row = rows[number as usize];
+        filter.keeps(view, row.chain, Some(row.step)) == term.rows.binary_search(&number).is_ok()
+    })
 }
 
 /// One filter for several values of one descriptor.

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::phrases;
 use crate::analysis::compare::{self, Regression};
 use crate::analysis::curves::{Curves, Unsorted};
+use crate::analysis::filter::Phrase;
 use crate::analysis::metric::Metric;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::{Pick, View};
@@ -157,7 +157,8 @@ impl Finding {
 
     /// Where the finding's phrase stands in the text of a step.
     pub fn phrase_ranges(&self, step_text: &str) -> Vec<Range<usize>> {
-        self.phrase.as_deref().map(|phrase| phrases::places(phrase, step_text)).unwrap_or_default()
+        let phrase = self.phrase.as_deref().and_then(Phrase::new);
+        phrase.map(|phrase| phrase.places(step_text).collect()).unwrap_or_default()
     }
 
     /// What fails, whether that held on other problems, and why.

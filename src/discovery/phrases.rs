@@ -71,15 +71,6 @@ fn mentions(text: &str) -> Vec<Mention> {
     found
 }
 
-/// Where `phrase` stands in `text`, in bytes.
-pub fn places(phrase: &str, text: &str) -> Vec<Range<usize>> {
-    let wanted: Vec<String> = tokens(phrase).map(str::to_lowercase).collect();
-    let all: Vec<&str> = tokens(text).collect();
-    let is_it = |run: &&[&str]| run.iter().map(|token| token.to_lowercase()).eq(wanted.iter().cloned());
-    let runs = all.windows(wanted.len().max(1)).filter(is_it);
-    runs.map(|run| place_of(run[0], text).start..place_of(run[run.len() - 1], text).end).collect()
-}
-
 /// Those with longer words come first, then those with more, as they tell a reader most.
 pub fn terms(view: &View, rows: &[Row]) -> Vec<Term> {
     let text = |row: &Row| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
@@ -150,10 +141,5 @@ mod tests {
         let found: Vec<&str> =
             mentions(text).iter().map(|it| &text[it.start as usize..it.end as usize]).collect();
         assert_eq!(found, ["Wait", ",", "we", "Wait, we", "get", "we get", "2"]);
-    }
-
-    #[test]
-    fn a_phrase_is_found_as_whole_words_in_any_case() {
-        assert_eq!(places("we get", "É We  get, we gets; we get"), [3..10, 21..27]);
     }
 }

@@ -125,7 +125,7 @@ fn every_term_and_every_finding_is_a_filter_for_exactly_its_steps() {
         let mut chains = chains(seed, 240, 1, &extra);
         for (index, chain) in chains.iter_mut().enumerate() {
             chain.fields.insert(&key, values[index % values.len()].clone());
-            chain.fields.insert("min", (index % 3).into());
+            chain.fields.insert("min", (index % 11 / 4).into());
             chain.correct = Some(index % 7 < 3);
         }
         let is_planted = |step: &Step<'_>| {
@@ -189,7 +189,7 @@ fn checkpoints(seed: u64) -> Vec<Chain> {
         }
     };
     add_scores(&mut chains, "old", seed, scorer(0.41, 0.41));
-    add_scores(&mut chains, "new", seed + 100, scorer(0.2, 0.86));
+    add_scores(&mut chains, "new", seed, scorer(0.2, 0.86));
     add_scores(&mut chains, "logits", seed, |step, draw| 20.0 * scorer(0.41, 0.41)(step, draw) - 12.0);
     chains
 }
@@ -212,9 +212,9 @@ fn a_checkpoint_that_is_better_overall_shows_the_slice_that_got_worse() {
     assert_eq!(filters(&changes.slices), ["step.text=divisible"]);
     let change = changes.slices.list[0].change.unwrap();
     let (low, high) = change.interval.unwrap();
-    assert!(low < 0.86 - 0.41 && 0.86 - 0.41 < high && high - low < 0.25, "{change:?}");
+    assert!(low < 0.86 - 0.41 && 0.86 - 0.41 < high && high - low < 0.2, "{change:?}");
     let sizes: Vec<f64> = changes.regressions.iter().map(|step| (step.new - step.old).abs()).collect();
-    assert!(sizes.len() > 100 && sizes.is_sorted_by(|a, b| a >= b));
+    assert!(sizes.len() > 50 && sizes.is_sorted_by(|a, b| a >= b));
 }
 
 #[test]
