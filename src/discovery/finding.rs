@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::cause::{Cause, Side, sides};
 use crate::analysis::compare::{self, Regression};
 use crate::analysis::curves::{Curves, Unsorted};
 use crate::analysis::filter::Phrase;
@@ -9,9 +10,6 @@ use crate::analysis::metric::Metric;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::{Pick, View};
 use crate::text::numbers::{count, percent, signed};
-
-/// With fewer steps of the other label, a slice's cut cannot be told.
-const LEAST_OF_OTHER_LABEL: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -34,36 +32,6 @@ impl Outcome {
     pub fn title(self) -> &'static str {
         if self == Self::FalseAlarm { "false alarm" } else { self.name() }
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    /// Most of the gap closes at a cut of the slice's own.
-    ShiftedCut,
-    /// Half of it or more stays.
-    LostDiscrimination,
-    Unclear,
-}
-
-impl Cause {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::ShiftedCut => "shifted cut",
-            Self::LostDiscrimination => "lost discrimination",
-            Self::Unclear => "cause unclear",
-        }
-    }
-}
-
-/// The slice, or what it is set against: the rest, or for a regression the old scorer on the same steps.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Side {
-    pub failures: Rate,
-    /// The failures on steps of the other label.
-    pub other_failures: Rate,
-    /// `failures` once both sides have the reference's rate of `other_failures`.
-    pub levelled: Option<Rate>,
-    pub auroc: Option<f64>,
 }
 
 /// The rates of failure in a slice that got worse.
@@ -136,7 +104,7 @@ impl Finding {
         let by_problem = steps.iter().map(|&(chain, fails)| (view.run.problem_number(chain), fails.into()));
         let interval = stats::clustered_interval(by_problem).map(|(low, high)| (low.max(0.0), high.min(1.0)));
         let rate = Rate::of(steps.iter().map(|&(_, fails)| fails));
-        let cause = cause(&own, &reference);
+        let cause = Cause::of(&own, &reference);
         Self {
             filter,
             outcome,
@@ -190,7 +158,7 @@ impl Finding {
         let why = match (self.own.levelled, self.reference.levelled, self.cause) {
             (Some(own), Some(reference), Cause::ShiftedCut | Cause::LostDiscrimination) => format!(
                 "{}: at equal {other_failure} it is {} {own_name} and {} {reference_name}; AUROC {:.2} and {:.2}.",
-                if self.cause == Cause::ShiftedCut { "A shifted cut" } else { "Lost discrimination" },
+                Cause::in_words(&self.own, &self.reference),
                 counted(own),
                 counted(reference),
                 self.own.auroc.unwrap_or(0.5),
@@ -250,38 +218,5 @@ fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
         sides,
         change: Some(Change { old: sides[1].failures, new: sides[0].failures, interval }),
         picks,
-    }
-}
-
-/// From the curves and cut of the slice, and of its reference.
-fn sides(both: [(&Curves, f64); 2], is_correct: bool) -> [Side; 2] {
-    let rates = |(curves, cut): (&Curves, f64)| {
-        let (overcredit, alarms) = (curves.overcredit(cut), curves.false_alarms(cut));
-        if is_correct { (alarms, overcredit) } else { (overcredit, alarms) }
-    };
-    let target = rates(both[1]).1.value();
-    both.map(|(curves, cut)| {
-        let (failures, other_failures) = rates((curves, cut));
-        let levelled = target.filter(|_| other_failures.total >= LEAST_OF_OTHER_LABEL).and_then(|target| {
-            let mirrored = is_correct.then(|| mirror(curves));
-            let curves = mirrored.as_ref().unwrap_or(curves);
-            Some(curves.overcredit(curves.cut_for_false_alarms(target)?))
-        });
-        Side { failures, other_failures, levelled, auroc: curves.auroc() }
-    })
-}
-
-/// With the labels swapped and the scores negated, false alarms become overcredit.
-fn mirror(curves: &Curves) -> Curves {
-    let negated = |scores: &[f64]| scores.iter().rev().map(|score| -score).collect();
-    Curves { correct: negated(&curves.wrong), wrong: negated(&curves.correct) }
-}
-
-fn cause(own: &Side, reference: &Side) -> Cause {
-    let gap = |own: Option<Rate>, reference: Option<Rate>| Some(own?.value()? - reference?.value()?);
-    match (gap(Some(own.failures), Some(reference.failures)), gap(own.levelled, reference.levelled)) {
-        (Some(gap), Some(left)) if left < gap / 2.0 => Cause::ShiftedCut,
-        (Some(_), Some(_)) => Cause::LostDiscrimination,
-        _ => Cause::Unclear,
     }
 }

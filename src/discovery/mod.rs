@@ -1,5 +1,6 @@
 //! The slices in which a scorer fails or got worse: searched on some problems, and confirmed on the others.
 
+mod cause;
 mod confirm;
 mod descriptors;
 mod evidence;
@@ -20,9 +21,10 @@ use rayon::prelude::*;
 use crate::analysis::{View, compare};
 use crate::control::Control;
 use crate::text::numbers::{count, counted};
+pub use cause::Cause;
 use confirm::Confirmed;
 use evidence::Trial;
-pub use finding::{Cause, Finding, Outcome};
+pub use finding::{Finding, Outcome};
 use question::Question;
 use table::Table;
 
