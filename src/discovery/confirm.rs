@@ -2,7 +2,7 @@
 
 use super::evidence::{Fate, Strata, Trial};
 use super::search::{self, LEAST_ODDS_RATIO, Proposal, merit};
-use super::table::Slice;
+use super::table::{Kind, Slice, Table};
 use crate::analysis::stats::Rate;
 use crate::control::{Cancelled, Control};
 
@@ -87,6 +87,7 @@ fn in_order(trial: &Trial<'_>, mut candidates: Vec<Candidate>) -> Vec<Confirmed>
         let held_out = Rate::of(rows.iter().map(|&row| trial.fates[row as usize] == Fate::Fails));
         let strength = ordered.last().map_or(merit, |above| above.strength.min(merit));
         ordered.push(Confirmed { slice, held_out, q, strength });
+        candidates.retain(|candidate| !only_moves_a_bound(trial.table, &candidate.slice, &ordered));
     }
     ordered
 }
@@ -99,4 +100,16 @@ fn drop_values(candidates: &mut Vec<Candidate>, taken: &[u32]) {
         }
     }
     candidates.retain(|candidate| !candidate.slice.0[0].is_empty());
+}
+
+/// Where failures rise with a number, every further bound on it adds to the first, and tells nothing new.
+fn only_moves_a_bound(table: &Table, slice: &Slice, above: &[Confirmed]) -> bool {
+    let is_bound = |term: &u32| matches!(table.term(*term).kind, Kind::Bound { .. });
+    let is_reported = |term: &u32| {
+        let alone = above.iter().filter(|above| above.slice.0.len() == 1);
+        let mut reported = alone.flat_map(|above| &above.slice.0[0]);
+        reported
+            .any(|other| other == term || is_bound(term) && table.term(*other).kind == table.term(*term).kind)
+    };
+    slice.0.iter().flatten().any(is_bound) && slice.0.iter().flatten().all(is_reported)
 }

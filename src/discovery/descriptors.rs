@@ -75,9 +75,10 @@ fn terms_of(descriptor: &Descriptor, view: &View, rows: &[Row]) -> Vec<Term> {
         for (sign, holds) in [(">", f64::gt as fn(&f64, &f64) -> bool), ("<=", f64::le)] {
             let within =
                 (0..).zip(&numbers).filter(|(_, number)| number.is_some_and(|it| holds(&it, &bound)));
+            let side = filter::quoted(&key) + sign;
             terms.push(Term {
-                filter: format!("{}{sign}{bound}", filter::quoted(&key)),
-                kind: Kind::Bound,
+                filter: format!("{side}{bound}"),
+                kind: Kind::Bound { side },
                 rows: within.map(|(row, _)| row).collect(),
             });
         }

@@ -33,8 +33,10 @@ pub enum Kind {
         key: String,
     },
     Phrase(String),
-    /// Above or below some number.
-    Bound,
+    /// Above some number, or up to it. `side` is the filter without the number.
+    Bound {
+        side: String,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -86,7 +88,7 @@ impl Table {
             rayon::join(|| descriptors::terms(view, &rows, is_correct), || phrases::terms(view, &rows));
         // Of terms that hold for the same rows the first is kept, and a bound says the least.
         let (bounds, values): (Vec<Term>, Vec<Term>) =
-            described.into_iter().partition(|term| term.kind == Kind::Bound);
+            described.into_iter().partition(|term| matches!(term.kind, Kind::Bound { .. }));
         let mut terms: Vec<Term> = values.into_iter().chain(phrases).chain(bounds).collect();
         let mut seen = HashSet::default();
         let is_new: Vec<bool> = terms.iter().map(|term| seen.insert(&term.rows[..])).collect();
@@ -129,7 +131,7 @@ impl Table {
     pub fn phrase(&self, slice: &Slice) -> Option<String> {
         slice.0.iter().flatten().find_map(|&term| match &self.term(term).kind {
             Kind::Phrase(phrase) => Some(phrase.clone()),
-            Kind::Value { .. } | Kind::Bound => None,
+            Kind::Value { .. } | Kind::Bound { .. } => None,
         })
     }
 }

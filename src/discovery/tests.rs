@@ -77,6 +77,14 @@ fn a_word_that_only_goes_with_the_cause_adds_nothing() {
 }
 
 #[test]
+fn a_steady_rise_with_length_is_one_finding() {
+    let chance =
+        |step: &Step<'_>| if step.is_correct { 0.05 } else { (step.text.len() as f64 - 14.0) / 22.0 };
+    let findings = found(&view(chains(0, 2_000, 1, "x"), 0, chance), 0);
+    assert_eq!(filters(&findings).iter().filter(|filter| filter.starts_with("step.length>")).count(), 1);
+}
+
+#[test]
 fn noise_is_seldom_reported_however_many_chains_share_a_problem() {
     const RUNS: u64 = 40;
     for (problems, samples) in [(300, 1), (40, 16)] {
