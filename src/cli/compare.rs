@@ -14,7 +14,9 @@ use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::ranking::Ranking;
+use crate::jobs::save::Output;
 use crate::report::{pages, text};
+use crate::workflow::export;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
@@ -28,6 +30,9 @@ pub struct Args {
     /// What to count, given the verdicts of the runs' reviews
     #[arg(long, value_enum, default_value_t)]
     count: Counting,
+    /// Also write the tables, as CSV, or as Markdown or LaTeX if the name ends in .md or .tex
+    #[arg(long, value_name = "FILE")]
+    tables: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -40,6 +45,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let wanted: Vec<String> =
         wanted.iter().map(|name| name.display().to_string()).chain(shared.scorer.clone()).collect();
 
+    let output = args.tables.as_ref().map(|path| Output::new(path, paths)).transpose()?;
     let (mut runs, mut verdicts) = (Vec::new(), Verdicts::default());
     for run in read_runs(paths, shared, control)? {
         let (run, own_verdicts) = Workspace::open_for_figures(run).into_parts();
@@ -63,6 +69,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let mut ranking = Ranking::of(&view, &scorers, shared.seed, control)?;
     notes.append(&mut ranking.notes);
     ranking.notes = notes;
+    if let Some(output) = &output {
+        export::write_page(&pages::ranking_listing(&ranking, args.top), output)?;
+    }
     if args.json {
         return print_json(&pages::ranking_json(&ranking, shared.filter.as_deref().unwrap_or_default()));
     }

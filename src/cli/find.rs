@@ -17,12 +17,14 @@ use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::{self, Finding};
 use crate::jobs::load;
+use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::page::Tone;
 use crate::report::{pages, text};
 use crate::text::numbers::{count, counted};
 use crate::workflow::against;
 use crate::workflow::cause::{self, Cause, CausePlan};
+use crate::workflow::export;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
@@ -39,12 +41,18 @@ pub struct Args {
     /// What to count, given the verdicts of the run's review
     #[arg(long, value_enum, default_value_t)]
     count: Counting,
+    /// Also write the tables, as CSV, or as Markdown or LaTeX if the name ends in .md or .tex
+    #[arg(long, value_name = "FILE")]
+    tables: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+    let inputs: Vec<PathBuf> =
+        args.paths.iter().cloned().chain(args.against.iter().map(PathBuf::from)).collect();
+    let output = args.tables.as_ref().map(|path| Output::new(path, &inputs)).transpose()?;
     let runs = read_runs(&args.paths, shared, control)?;
     let (run, mut verdicts) =
         Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
@@ -63,6 +71,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
     let query = shared.filter.as_deref().unwrap_or_default();
 
+    if let Some(output) = &output {
+        export::write_page(&pages::findings_page(&view, &findings), output)?;
+    }
     if args.json {
         let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
         for (index, cause) in &causes {

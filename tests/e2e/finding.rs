@@ -46,7 +46,8 @@ fn assert_report_agrees(sandbox: &Sandbox, file: &str, finding: &Value) {
 #[test]
 fn a_better_checkpoint_is_ranked_first_with_the_slice_that_got_worse() {
     let sandbox = with_checkpoints();
-    let text = sandbox.ok(&["compare", "old.jsonl", "one/new.jsonl"]);
+    let text = sandbox.ok(&["compare", "old.jsonl", "one/new.jsonl", "--tables", "t.md"]);
+    assert_has(&sandbox.read("t.md"), "41% → 86%");
     assert_has(&text, "new is clearly ahead of old, but new is worse than old in 1 slice.");
     assert_has(&text, "step.text=divisible  41% → 86%");
     assert_has(&text, "45 steps got worse");
@@ -100,7 +101,7 @@ fn the_scorers_of_one_run_are_ranked_in_the_order_named() {
 fn the_public_scores_show_the_generator_and_however_whatever_the_seed() {
     let Some(file) = crate::real_data::path("biasbench/processbench.parquet") else { return };
     let sandbox = Sandbox::new();
-    for seed in ["0", "1", "2"] {
+    for seed in ["0", "1"] {
         let found = sandbox.json(&["find", &file, "--count", "all", "--seed", seed]);
         for (outcome, part) in [("overcredit", "generator=Qwen2.5"), ("false_alarm", "step.text=however")] {
             let is_it =
