@@ -15,6 +15,8 @@ use crate::text::one_line;
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
 pub const LISTED_REGRESSIONS: usize = 10;
 const PREVIEW_WIDTH: usize = 120;
+/// A table may cut a longer filter short.
+const WHOLE_FILTER: usize = 34;
 
 /// A page, and for each of its rows the view in which that row's steps are to be seen.
 #[derive(Default)]
@@ -166,6 +168,9 @@ fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Build
         table.row(cells, finding.picks.clone());
     }
     builder.table(table, Some(&changes.view));
+    for finding in changes.slices.list.iter().filter(|finding| finding.filter.len() > WHOLE_FILTER) {
+        builder.page.text(Tone::Dim, format!("In full: {}", finding.filter));
+    }
     for note in &changes.slices.notes {
         builder.page.text(Tone::Dim, note);
     }
