@@ -94,7 +94,7 @@ pub trait Engine: Send + Sync + 'static {
 
     fn linear(&self, recipe: Recipe<'_>) -> Result<Self::Linear>;
     fn rows(&self, embedded: Tensor) -> Result<Self::Rows>;
-    fn floats(&self, rows: Self::Rows) -> Result<Vec<f32>>;
+    fn floats(&self, rows: &Self::Rows) -> Result<Vec<f32>>;
     fn project(&self, rows: &Self::Rows, linear: &Self::Linear) -> Result<Self::Rows>;
     fn add_projected(&self, sum: &mut Self::Rows, rows: &Self::Rows, linear: &Self::Linear) -> Result<()>;
     /// Each row holds a token's queries, keys and values side by side.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -12,16 +12,29 @@ use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
 use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
 
+/// `outlets` are ascending numbers of layers. A token's state after each is returned, side by side. Only the state
+/// after the last layer is normalised, and the layers above the highest outlet are not run.
 pub trait Decoder: Send + Sync {
-    fn start(&self) -> Box<dyn Sequence>;
+    fn depth(&self) -> usize;
 
-    /// The final hidden states of several whole inputs, one after another. They share each product, unpadded.
-    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>>;
+    fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence>;
+
+    /// The states of several whole inputs, one after another. They share each product, unpadded.
+    fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>>;
+
+    /// For the final hidden states alone.
+    fn start(&self) -> Box<dyn Sequence> {
+        self.start_with(&[self.depth()])
+    }
+
+    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>> {
+        self.read_many_with(inputs, &[self.depth()], control)
+    }
 }
 
 /// The keys and values of the tokens read so far.
 pub trait Sequence: Send {
-    /// Replaces everything from position `start` on with `tokens`, and returns their final hidden states.
+    /// Replaces everything from position `start` on with `tokens`, and returns their states.
     /// After an error the positions before `start` are still good.
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>>;
 }
@@ -94,25 +107,45 @@ struct Weights<E: Engine> {
 }
 
 impl<E: Engine> Weights<E> {
-    /// The final hidden states of `tokens`, which `apply` takes through the layer of a given number.
+    /// The states of `tokens` at `outlets`, which `apply` takes through the layer of a given number.
     fn pass(
         &self,
         tokens: &[u32],
+        outlets: &[usize],
         control: &Control,
         mut apply: impl FnMut(usize, &mut E::Rows) -> Result<()> + Send,
     ) -> Result<Vec<f32>> {
+        let (width, depth) = (self.config.hidden, outlets.last().copied().unwrap_or(0));
+        ensure!(outlets.is_sorted() && depth <= self.layers.len(), "the model has no layers {outlets:?}");
         let embedded = self.embedding.rows(tokens)?;
         let mut rows = self.pool.install(|| self.engine.rows(embedded))?;
+        let mut states = vec![0.0; tokens.len() * outlets.len() * width];
+        let mut let_out = |layers: usize, rows: &E::Rows| -> Result<()> {
+            for slot in (0..outlets.len()).filter(|&slot| outlets[slot] == layers) {
+                let places = states.chunks_mut(width).skip(slot).step_by(outlets.len());
+                for (place, row) in places.zip(self.engine.floats(rows)?.chunks(width)) {
+                    place.copy_from_slice(row);
+                    if layers == self.layers.len() {
+                        self.norm.apply(place);
+                    }
+                }
+            }
+            Ok(())
+        };
+        if outlets.contains(&0) {
+            self.pool.install(|| let_out(0, &rows))?;
+        }
         let (mut next, mut outcome) = (0, Ok(()));
         self.passes.fetch_add(1, Ordering::Relaxed);
-        while next < self.layers.len() && outcome.is_ok() {
+        while next < depth && outcome.is_ok() {
             // Waking the pool takes time, so a pass leaves it only to take turns with another.
             outcome = self.pool.install(|| {
                 loop {
                     control.check()?;
                     apply(next, &mut rows)?;
                     next += 1;
-                    if next == self.layers.len() || self.passes.load(Ordering::Relaxed) > 1 {
+                    let_out(next, &rows)?;
+                    if next == depth || self.passes.load(Ordering::Relaxed) > 1 {
                         return anyhow::Ok(());
                     }
                 }
@@ -120,26 +153,27 @@ impl<E: Engine> Weights<E> {
         }
         self.passes.fetch_sub(1, Ordering::Relaxed);
         outcome?;
-        let mut hidden = self.pool.install(|| self.engine.floats(rows))?;
-        for row in hidden.chunks_mut(self.config.hidden) {
-            self.norm.apply(row);
-        }
-        Ok(hidden)
+        Ok(states)
     }
 }
 
 impl<E: Engine> Decoder for Arc<Weights<E>> {
-    fn start(&self) -> Box<dyn Sequence> {
+    fn depth(&self) -> usize {
+        self.layers.len()
+    }
+
+    fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence> {
         Box::new(Cached {
+            outlets: outlets.to_vec(),
             weights: Arc::clone(self),
             caches: self.layers.iter().map(|_| E::Cache::default()).collect(),
         })
     }
 
-    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>> {
+    fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>> {
         let positions: Vec<Positions> =
             inputs.iter().map(|tokens| Positions::new(0, tokens.len(), &self.config.frequencies)).collect();
-        self.pass(&inputs.concat(), control, |layer, rows| {
+        self.pass(&inputs.concat(), outlets, control, |layer, rows| {
             let mut caches: Vec<E::Cache> = inputs.iter().map(|_| E::Cache::default()).collect();
             let mut segments: Vec<_> =
                 positions.iter().zip(&mut caches).map(|(at, cache)| Segment { at, cache }).collect();
@@ -150,14 +184,15 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
 
 struct Cached<E: Engine> {
     weights: Arc<Weights<E>>,
+    outlets: Vec<usize>,
     caches: Vec<E::Cache>,
 }
 
 impl<E: Engine> Sequence for Cached<E> {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>> {
-        let Self { weights, caches } = self;
+        let Self { weights, outlets, caches } = self;
         let at = &Positions::new(start, tokens.len(), &weights.config.frequencies);
-        weights.pass(tokens, control, |layer, rows| {
+        weights.pass(tokens, outlets, control, |layer, rows| {
             weights.layers[layer].apply(
                 &weights.engine,
                 rows,

@@ -100,7 +100,7 @@ impl Engine for Plain {
         Ok(embedded.to_device(&self.device)?)
     }
 
-    fn floats(&self, rows: Tensor) -> Result<Vec<f32>> {
+    fn floats(&self, rows: &Tensor) -> Result<Vec<f32>> {
         Ok(rows.flatten_all()?.to_vec1()?)
     }
 

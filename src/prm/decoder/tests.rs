@@ -34,3 +34,20 @@ fn products_in_the_stored_type_are_close_to_f32() {
     let largest = wide.iter().zip(&narrow).map(|(wide, narrow)| (wide - narrow).abs()).fold(0.0, f32::max);
     assert!(largest > 0.0 && largest < 0.05, "{largest}");
 }
+
+#[test]
+fn each_outlet_is_the_same_alone_and_beside_others() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models/qwen3");
+    let checkpoint = Checkpoint::open(&[folder.join("model.safetensors")]).unwrap();
+    let config = Config::parse(&std::fs::read_to_string(folder.join("config.json")).unwrap()).unwrap();
+    let (control, pool) = (Control::unwatched(), rayon::ThreadPoolBuilder::new().build().unwrap());
+    let engine = Plain { device: Device::Cpu, keeps_type: false };
+    let decoder = load_with(engine, &checkpoint, &config, pool, &control).unwrap();
+    let read = |outlets: &[usize]| decoder.start_with(outlets).write(0, &[5, 6, 7], &control);
+    let together = read(&[0, 1, 2]).unwrap();
+    for layers in 0..3 {
+        let own: Vec<&[f32]> = together.chunks(config.hidden).skip(layers).step_by(3).collect();
+        assert_eq!(read(&[layers]).unwrap(), own.concat());
+    }
+    assert!(read(&[3]).is_err());
+}

@@ -43,7 +43,7 @@ impl Engine for Packed {
         Ok(rows)
     }
 
-    fn floats(&self, rows: Rows) -> Result<Vec<f32>> {
+    fn floats(&self, rows: &Rows) -> Result<Vec<f32>> {
         Ok(rows.data.to_vec())
     }
 

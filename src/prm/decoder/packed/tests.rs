@@ -30,7 +30,7 @@ fn project<E: Engine>(
     let checkpoint = &Checkpoint::open(&[file]).unwrap();
     let linear =
         engine.linear(Recipe { checkpoint, norm, inputs: rows.dims()[1], parts: names, is_gated }).unwrap();
-    engine.floats(engine.project(&engine.rows(rows.clone()).unwrap(), &linear).unwrap()).unwrap()
+    engine.floats(&engine.project(&engine.rows(rows.clone()).unwrap(), &linear).unwrap()).unwrap()
 }
 
 fn packed(bits: Bits) -> Packed {
