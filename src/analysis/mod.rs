@@ -8,7 +8,6 @@ pub mod bootstrap;
 pub mod certificate;
 pub mod compare;
 pub mod curves;
-mod derived;
 pub mod descriptor;
 pub mod discrimination;
 mod distance;

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Grading;
+use crate::analysis::Grading;
 use crate::chain::{Chain, FirstError, Missing};
 use crate::verify::{self, Truth};
 
