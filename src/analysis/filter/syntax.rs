@@ -284,18 +284,28 @@ fn starts_with_or(text: &str) -> bool {
 }
 
 /// Brackets around bare words alone, as in `(x+1)`, are text to search for. A group holds `OR`, a test or a quote.
+/// One that is never closed is text too, unless `OR` or a test right behind it shows it to be a slip.
 fn opens_group(text: &str) -> bool {
-    let (mut open, mut is_word_start) = (0, true);
+    let (mut open, mut previous, mut quote) = (0, ' ', None);
+    let (mut holds_more_than_words, mut is_first_word) = (false, true);
     for (at, c) in text.char_indices() {
-        open += i32::from(c == '(') - i32::from(c == ')');
-        if open <= 0 {
-            return false;
+        let (rest, is_word_start) = (&text[at..], previous.is_whitespace() || "()-=~".contains(previous));
+        if quote.is_some() {
+            quote.take_if(|quote| *quote == c);
+        } else {
+            open += i32::from(c == '(' && previous != '\\') - i32::from(c == ')' && previous != '\\');
+            if open <= 0 {
+                return holds_more_than_words;
+            }
+            let is_test = Comparison::split(rest).is_some();
+            if is_test && is_first_word || is_word_start && starts_with_or(rest) {
+                return true;
+            }
+            quote = Some(c).filter(|&c| is_word_start && is_quote(c));
+            holds_more_than_words |= is_test || quote.is_some();
+            is_first_word &= !c.is_whitespace();
         }
-        let rest = &text[at..];
-        if Comparison::split(rest).is_some() || is_word_start && (is_quote(c) || starts_with_or(rest)) {
-            return true;
-        }
-        is_word_start = c.is_whitespace() || matches!(c, '(' | ')') || c == '-' && is_word_start;
+        previous = c;
     }
     false
 }

@@ -165,6 +165,12 @@ fn brackets_and_slashes_in_plain_text_stay_text() {
 }
 
 #[test]
+fn a_bracket_that_is_left_open_is_text_unless_it_must_be_a_group() {
+    assert_eq!(["(x steps>0", "-(\"(x\" id=a)", "-(so step.text~/\\(x/)"].map(ids), ["a", "bc", "abc"]);
+    assert_eq!(error("(steps>0 x"), "this bracket is never closed");
+}
+
+#[test]
 fn mistakes_are_named() {
     for (query, cause) in [
         ("a OR", "OR needs a term on each side"),
