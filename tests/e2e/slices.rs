@@ -1,6 +1,7 @@
 //! Steps as the unit of filters and axes, saved filters, and the figures of a grid's cells.
 
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 
 use crate::real_data;
 use crate::support::{Sandbox, assert_has, assert_holds};
@@ -62,4 +63,29 @@ fn a_saved_filter_outlives_the_process_and_is_an_axis_whose_cells_are_filters() 
         &sandbox.ends(1, &["report", "run.jsonl", "--filter", "saved=late"]),
         "no filter is saved as `late`",
     );
+}
+
+#[test]
+fn tags_and_verdicts_are_terms_and_axes() {
+    let sandbox = Sandbox::with_run(10);
+    let first = &sandbox.records("run.jsonl")[0];
+    let mut hash = Sha256::new();
+    for text in std::iter::once(&first["problem"]).chain(first["steps"].as_array().unwrap()) {
+        let text = text.as_str().unwrap();
+        hash.update((text.len() as u64).to_le_bytes());
+        hash.update(text);
+    }
+    let verdict = json!({"verdict": {
+        "key": format!("{:.32x}", hash.finalize()), "id": "", "question": "label", "answer": "other_step",
+        "first_error": 0, "annotator": "a", "time": "2020-01-01T00:00:00.000000Z", "tags": ["units", "hard"],
+    }});
+    sandbox.write("run.jsonl.review/a.jsonl", format!("{{\"prmscope_review\": 1}}\n{verdict}\n"));
+    let report = |flags: &[&str]| sandbox.json(&[&["report", "run.jsonl", "--count", "all"], flags].concat());
+    let chains = ["tag=units", "tag!=units", "verdict=other_step", "verdict=none"]
+        .map(|filter| report(&["--filter", filter])["chains"].clone());
+    assert_eq!(chains, [1, 9, 1, 9]);
+    let grid = report(&["--x", "tag", "--y", "verdict", "--metric", "chains"]);
+    assert_eq!(cell(&grid, "hard, units", "other_step")["count"], 1);
+    sandbox.ok(&["convert", "run.jsonl", "--filter", "tag=hard", "-o", "tagged.jsonl"]);
+    assert_eq!(sandbox.records("tagged.jsonl").len(), 1);
 }
