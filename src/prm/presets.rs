@@ -14,6 +14,10 @@ pub struct Preset {
     /// Approximate, from the parameter count at two bytes each.
     pub bytes: u64,
     pub licence: &'static str,
+    /// Our own `head.json`, where the repository holds only a language model.
+    pub head: Option<&'static str>,
+    /// What it is good for and what it costs.
+    pub about: &'static str,
 }
 
 const fn preset(
@@ -32,17 +36,24 @@ const fn preset(
         doubt: None,
         bytes: megabytes * 1_000_000,
         licence,
+        head: None,
+        about: "",
     }
 }
 
 const SEE_CARD: &str = "see its card";
 const H4_DOUBT: &str = r"it gets two line feeds after each step, but its makers' scripts pass the four characters \n\n, and it may have been trained on those; --separator '\\n\\n' gives them";
 
-pub const PRESETS: [Preset; 10] = [
-    Preset {
-        revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-        ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
-    },
+const FIRST: Preset = Preset {
+    revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    head: Some(include_str!("../../assets/starter/starter-1.json")),
+    about: "sees only numbers, so nonsense passes",
+    ..preset("starter-1", "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
+};
+
+pub const PRESETS: [Preset; 11] = [
+    Preset { name: STARTER, ..FIRST },
+    FIRST,
     preset("qwen-7b", "Qwen/Qwen2.5-Math-PRM-7B", Family::Qwen, 15_300, "Qwen"),
     preset("skywork-1.5b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-1.5B", Family::Skywork, 3_100, "Skywork"),
     preset("skywork-7b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-7B", Family::Skywork, 15_200, "Skywork"),
@@ -63,10 +74,15 @@ pub const PRESETS: [Preset; 10] = [
 ];
 
 impl Preset {
-    /// By short name or hub id. The starter's backbone alone is no PRM, so its id does not count.
+    /// By short name or hub id. A starter's backbone alone is no PRM, so its id does not count.
     pub fn named(name: &str) -> Option<&'static Self> {
-        let is_repo = |preset: &Self| preset.name != STARTER && preset.repo.eq_ignore_ascii_case(name);
+        let is_repo = |preset: &Self| preset.head.is_none() && preset.repo.eq_ignore_ascii_case(name);
         PRESETS.iter().find(|preset| preset.name.eq_ignore_ascii_case(name) || is_repo(preset))
+    }
+
+    /// One of the starters, by its exact name.
+    pub fn with_head(name: &str) -> Option<&'static Self> {
+        PRESETS.iter().find(|preset| preset.head.is_some() && preset.name == name)
     }
 
     /// The preset that a track, folder or served model is named after.
@@ -78,7 +94,7 @@ impl Preset {
 
     /// As public results name the model.
     pub fn track_name(&self) -> &'static str {
-        if self.name == STARTER { STARTER } else { self.repo.rsplit('/').next().unwrap_or(self.repo) }
+        if self.head.is_some() { self.name } else { self.repo.rsplit('/').next().unwrap_or(self.repo) }
     }
 }
 

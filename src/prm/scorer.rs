@@ -1,5 +1,7 @@
 //! What the rest of prmscope knows of a model.
 
+use std::ops::Range;
+
 use anyhow::Result;
 
 use crate::chain::{ChainText, ModelIdentity, Score};
@@ -37,6 +39,32 @@ pub struct InputPiece {
     pub is_past_context: bool,
 }
 
+/// A stretch of a step's text, and how much of the step's shortfall from a score of 1 the model lays on it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Blame {
+    /// In bytes. It is empty, at the end, for the step's ending where it does.
+    pub range: Range<usize>,
+    pub amount: f64,
+}
+
+impl Blame {
+    /// From where each token ends, and an amount for each of them and for the separator. Tokens that spell one character are joined.
+    pub(super) fn of_tokens(
+        mut ends: impl Iterator<Item = usize>,
+        amounts: impl Iterator<Item = f64>,
+    ) -> Vec<Self> {
+        let mut blame: Vec<Self> = Vec::new();
+        for amount in amounts {
+            let start = blame.last().map_or(0, |last| last.range.end);
+            match (ends.next(), blame.last_mut()) {
+                (Some(end), Some(last)) if end <= start => last.amount += amount,
+                (end, _) => blame.push(Self { range: start..end.unwrap_or(start), amount }),
+            }
+        }
+        blame
+    }
+}
+
 pub trait Scorer: Send {
     fn info(&self) -> &ModelInfo;
 
@@ -54,6 +82,11 @@ pub trait Scorer: Send {
     /// What the model wrote about a text that it has scored. It asks nothing anew.
     fn critique(&self, _text: ChainText<'_>) -> Option<String> {
         None
+    }
+
+    /// For each step of a text that it has just scored, which of its tokens the model blames. Most cannot tell.
+    fn blame(&mut self, _text: ChainText<'_>, _control: &Control) -> Result<Vec<Vec<Blame>>> {
+        Ok(Vec::new())
     }
 
     /// Exactly what the model gets for `text`.

@@ -26,6 +26,8 @@ pub struct Config {
     /// Radians per position, for each pair of a head's dimensions.
     pub frequencies: Vec<f32>,
     pub ties_embeddings: bool,
+    /// For how many of the vocabulary's first tokens the decoder can give logits. Only a head sets it.
+    pub predicted_tokens: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -106,6 +108,7 @@ impl Config {
                 .collect(),
             architecture: stated.architectures.into_iter().flatten().next().unwrap_or_default(),
             vocabulary: stated.vocab_size,
+            predicted_tokens: 0,
             hidden: stated.hidden_size,
             intermediate: stated.intermediate_size,
             heads,

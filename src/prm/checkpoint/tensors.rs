@@ -56,6 +56,11 @@ impl Checkpoint {
         self.0.contains_key(name)
     }
 
+    /// The tensor that makes logits of a final state.
+    pub fn output_name(&self, ties_embeddings: bool) -> &'static str {
+        if ties_embeddings && !self.has(OUTPUT) { EMBEDDING } else { OUTPUT }
+    }
+
     pub fn names(&self) -> BTreeSet<String> {
         self.0.keys().cloned().collect()
     }

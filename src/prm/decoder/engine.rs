@@ -51,6 +51,8 @@ pub struct Recipe<'a> {
     pub parts: Vec<(String, usize)>,
     /// The output is `silu(first) * second`, and not the parts side by side.
     pub is_gated: bool,
+    /// Only the first so many outputs of its one part are wanted, without a bias.
+    pub kept: Option<usize>,
 }
 
 impl Recipe<'_> {
@@ -58,15 +60,19 @@ impl Recipe<'_> {
     pub fn tensors(&self) -> Result<Vec<(Tensor, Option<Tensor>)>> {
         let mut tensors = Vec::new();
         for (name, outputs) in &self.parts {
-            let weight = self.checkpoint.tensor(&format!("{name}.weight"), &[*outputs, self.inputs])?;
-            tensors.push((weight, self.checkpoint.optional(&format!("{name}.bias"), &[*outputs])?));
+            let mut weight = self.checkpoint.tensor(&format!("{name}.weight"), &[*outputs, self.inputs])?;
+            if let Some(kept) = self.kept {
+                weight = weight.narrow(0, 0, kept)?.force_contiguous()?;
+            }
+            let bias = self.checkpoint.optional(&format!("{name}.bias"), &[*outputs])?;
+            tensors.push((weight, bias.filter(|_| self.kept.is_none())));
         }
         Ok(tensors)
     }
 
     pub fn outputs(&self) -> usize {
         let all: usize = self.parts.iter().map(|(_, outputs)| outputs).sum();
-        if self.is_gated { all / 2 } else { all }
+        if self.is_gated { all / 2 } else { self.kept.unwrap_or(all) }
     }
 }
 

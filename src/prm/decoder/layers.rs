@@ -3,11 +3,13 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use candle_core::{Device, Tensor};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use super::engine::{Attention, Engine, Norm, Positions, Recipe, Segment};
+use super::prediction::Prediction;
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
 use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
@@ -22,14 +24,8 @@ pub trait Decoder: Send + Sync {
     /// The states of several whole inputs, one after another. They share each product, unpadded.
     fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>>;
 
-    /// For the final hidden states alone.
-    fn start(&self) -> Box<dyn Sequence> {
-        self.start_with(&[self.depth()])
-    }
-
-    fn read_many(&self, inputs: &[&[u32]], control: &Control) -> Result<Vec<f32>> {
-        self.read_many_with(inputs, &[self.depth()], control)
-    }
+    /// For each of some final states, among the tokens that the config has as predicted.
+    fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>>;
 }
 
 /// The keys and values of the tokens read so far.
@@ -64,6 +60,7 @@ impl<E: Engine> Layer<E> {
             inputs,
             parts: parts.iter().map(|&(name, outputs)| (full(name), outputs)).collect(),
             is_gated: false,
+            kept: None,
         };
         let qkv = [("self_attn.q_proj", queries), ("self_attn.k_proj", keys), ("self_attn.v_proj", keys)];
         let gate_up = [("mlp.gate_proj", intermediate), ("mlp.up_proj", intermediate)];
@@ -104,6 +101,7 @@ struct Weights<E: Engine> {
     embedding: Table,
     layers: Vec<Layer<E>>,
     norm: Norm,
+    logits: Option<E::Linear>,
 }
 
 impl<E: Engine> Weights<E> {
@@ -162,6 +160,15 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
         self.layers.len()
     }
 
+    fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>> {
+        let linear = self.logits.as_ref().context("the model was loaded without its vocabulary")?;
+        let hidden = Tensor::from_slice(hidden, ((), self.config.hidden), &Device::Cpu)?;
+        self.pool.install(|| {
+            let logits = self.engine.floats(&self.engine.project(&self.engine.rows(hidden)?, linear)?)?;
+            Ok(logits.chunks(self.config.predicted_tokens).map(Prediction::of).collect())
+        })
+    }
+
     fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence> {
         Box::new(Cached {
             outlets: outlets.to_vec(),
@@ -212,6 +219,13 @@ pub fn load_with<E: Engine>(
     // The largest tensor first, while its temporary copy still has room.
     let embedding = checkpoint.table(EMBEDDING, [config.vocabulary, config.hidden])?;
     let norm = load_norm(checkpoint, config, "model.norm", config.hidden)?;
+    let mut logits = None;
+    if config.predicted_tokens > 0 {
+        let name = checkpoint.output_name(config.ties_embeddings).trim_end_matches(".weight");
+        let (parts, kept) = (vec![(name.to_owned(), config.vocabulary)], Some(config.predicted_tokens));
+        let recipe = Recipe { checkpoint, norm: None, inputs: config.hidden, parts, is_gated: false, kept };
+        logits = Some(pool.install(|| engine.linear(recipe))?);
+    }
     let (count, done) = (config.windows.len(), AtomicUsize::new(0));
     let load = |index| {
         control.check()?;
@@ -223,5 +237,14 @@ pub fn load_with<E: Engine>(
     let layers =
         pool.install(|| (0..count).into_par_iter().with_min_len(count / 2).map(load).collect::<Result<_>>())?;
     let passes = AtomicUsize::new(0);
-    Ok(Box::new(Arc::new(Weights { engine, config: config.clone(), pool, passes, embedding, layers, norm })))
+    Ok(Box::new(Arc::new(Weights {
+        engine,
+        config: config.clone(),
+        pool,
+        passes,
+        embedding,
+        layers,
+        norm,
+        logits,
+    })))
 }

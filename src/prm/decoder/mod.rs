@@ -8,9 +8,11 @@ mod layers;
 mod load;
 mod packed;
 mod plain;
+mod prediction;
 #[cfg(test)]
 mod tests;
 
 pub use layers::{Decoder, Sequence};
 pub use load::{device, load};
 pub use packed::ROWS;
+pub use prediction::Prediction;

@@ -29,7 +29,10 @@ fn products_in_the_stored_type_are_close_to_f32() {
             (Control::unwatched(), rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
         let decoder =
             load_with(Plain { device: Device::Cpu, keeps_type }, &checkpoint, &config, pool, &control);
-        decoder.unwrap().read_many(&[&[5, 6, 7, 8, 9], &[10, 11]], &control).unwrap()
+        decoder
+            .unwrap()
+            .read_many_with(&[&[5, 6, 7, 8, 9], &[10, 11]], &[config.windows.len()], &control)
+            .unwrap()
     });
     let largest = wide.iter().zip(&narrow).map(|(wide, narrow)| (wide - narrow).abs()).fold(0.0, f32::max);
     assert!(largest > 0.0 && largest < 0.05, "{largest}");

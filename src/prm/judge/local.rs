@@ -6,7 +6,8 @@ use super::template::Template;
 use crate::chain::{ChainText, Family, JudgeMode, Judging};
 use crate::control::Control;
 use crate::prm::local::load::open_local;
-use crate::prm::options::{ModelOptions, STARTER};
+use crate::prm::options::ModelOptions;
+use crate::prm::presets::Preset;
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 pub struct LocalJudge {
@@ -23,7 +24,7 @@ impl LocalJudge {
         ensure!(options.judge.model.is_none(), "--judge-model is for a server; --model names a local judge");
         let needs_chat_model =
             "a judge needs --model with a chat model's hub id or folder, or a server's URL";
-        ensure!(options.model != STARTER, needs_chat_model);
+        ensure!(Preset::with_head(&options.model).is_none(), needs_chat_model);
         let template = Template::load(&options.judge, mode)?;
         let model = open_local(options, control)?;
         let mut info = model.info().clone();

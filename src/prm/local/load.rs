@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::family;
 use super::scorer::{LocalModel, LocalScorer};
-use super::target::{Target, resolve, starter_backbone};
+use super::target::{Target, resolve};
 use crate::chain::{Family, ModelIdentity, ModelOrigin};
 use crate::control::Control;
 use crate::prm::checkpoint::files::Files;
@@ -16,10 +16,11 @@ use crate::prm::checkpoint::model::Model;
 use crate::prm::decoder;
 use crate::prm::input::prompt::{Prompt, trained_context};
 use crate::prm::input::vocabulary;
-use crate::prm::options::{ModelOptions, STARTER, plugin_command};
+use crate::prm::options::{ModelOptions, plugin_command};
 use crate::prm::presets::Preset;
 use crate::prm::readout::features::Features;
 use crate::prm::readout::logistic::Logistic;
+use crate::prm::readout::tokens::PREDICTED_TOKENS;
 use crate::prm::scorer::ModelInfo;
 
 /// Chains at a time. A CPU gains more from the prefixes that chains share, and takes them singly.
@@ -34,8 +35,37 @@ pub fn open_local(options: &ModelOptions, control: &Control) -> Result<LocalScor
     load(target, options, control)
 }
 
-/// A model to fit a head on. The starter comes without its head unless `keep_head` is set.
+/// A model to fit a head on. A starter comes without its head unless `keep_head` is set.
 pub fn open_backbone(options: &ModelOptions, keep_head: bool, control: &Control) -> Result<LocalScorer> {
+    let prepare = |target: &mut Target| {
+        if !keep_head && Preset::with_head(&options.model).is_some() {
+            target.head = None;
+            target.reads_tokens = false;
+        }
+        Ok(())
+    };
+    open_for_fitting(options, prepare, control)
+}
+
+/// A plain language model without any head, which gives what a network reads.
+pub fn open_for_network(options: &ModelOptions, control: &Control) -> Result<LocalScorer> {
+    let prepare = |target: &mut Target| {
+        ensure!(
+            target.backbone.family == Some(Family::Starter),
+            "a network is fitted only on a plain language model: a starter, or another with --family starter"
+        );
+        target.head = None;
+        target.reads_tokens = true;
+        Ok(())
+    };
+    open_for_fitting(options, prepare, control)
+}
+
+fn open_for_fitting(
+    options: &ModelOptions,
+    prepare: impl Fn(&mut Target) -> Result<()>,
+    control: &Control,
+) -> Result<LocalScorer> {
     let open = || {
         ensure!(
             !crate::net::is_url(&options.model),
@@ -46,15 +76,15 @@ pub fn open_backbone(options: &ModelOptions, keep_head: bool, control: &Control)
             "a plug-in gives only scores, so no head can be fitted on it"
         );
         ensure!(options.family != Some(Family::Judge), "no head can be fitted on a judge");
-        let target =
-            if options.model == STARTER && !keep_head { starter_backbone() } else { resolve(options)? };
+        let mut target = resolve(options)?;
+        prepare(&mut target)?;
         load(target, options, control)
     };
     open().with_context(|| format!("cannot load {}", options.model))
 }
 
 fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<LocalScorer> {
-    let Target { name, mut backbone, head } = target;
+    let Target { name, mut backbone, head, reads_tokens } = target;
     let device = decoder::device(options)?;
     let files = Files::of(&backbone.model, backbone.revision.as_deref())?;
     let model = Model::open(&files, options.download_limit, control)?;
@@ -84,6 +114,9 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
     };
     backbone.revision = if let Files::Hub(repo) = &files { Some(repo.commit()) } else { None };
     config.context = config.context.min(trained_context(family));
+    if reads_tokens && family == Family::Starter {
+        config.predicted_tokens = PREDICTED_TOKENS.min(config.vocabulary);
+    }
 
     control.items("loading the tokenizer", 0, 0);
     let mut vocabulary = vocabulary::load(&mut tokenizer_files, family)?;
@@ -107,6 +140,7 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
             ModelOrigin::folder(&backbone.model)
         }
     };
+    let network = head.as_ref().and_then(|head| head.network.clone());
     let head = head.map(|head| head.fingerprint());
     if let Some(head) = &head {
         released["head"] = json!(head);
@@ -125,6 +159,9 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         device: options.device,
         judge: None,
     };
+    if let Some(former) = identity.former_name() {
+        released["model"] = json!(former);
+    }
     let weights = (&identity.origin, &identity.weights, &identity.config, identity.precision);
     let key = fingerprint::of_parts(&[format!("{weights:?}")]);
     let batch = if device.is_cpu() { 1 } else { GPU_BATCH };
@@ -134,6 +171,7 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
     Ok(LocalScorer::new(
         LocalModel { backbone, config, vocabulary, prompt, decoder, features }.into(),
         info,
+        network,
         logistic,
     ))
 }

@@ -3,5 +3,6 @@
 pub mod bench;
 mod family;
 pub mod load;
+mod record;
 pub mod scorer;
 pub mod target;

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
+use super::record::Record;
 use crate::chain::{ChainText, Missing, ModelIdentity, Provenance};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
@@ -15,8 +16,10 @@ use crate::prm::input::vocabulary::Vocabulary;
 use crate::prm::readout::features::Features;
 use crate::prm::readout::head::{Backbone, Head};
 use crate::prm::readout::logistic::Logistic;
+use crate::prm::readout::network::Network;
 use crate::prm::readout::states::States;
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::readout::tokens::TokenReader;
+use crate::prm::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Longer inputs go through the decoder in parts, which bounds working memory.
 const CHUNK: usize = 192;
@@ -33,29 +36,48 @@ pub(super) struct LocalModel {
     pub features: Features,
 }
 
+impl LocalModel {
+    /// After how many layers the head needs the states, the last being all.
+    fn outlets(&self) -> Vec<usize> {
+        let middle = self.features.token_reader().map_or(&[][..], |reader| &reader.layers);
+        [middle, &[self.decoder.depth()]].concat()
+    }
+
+    fn empty_record(&self) -> Record {
+        Record::new(self.config.hidden, self.outlets().len())
+    }
+}
+
+/// What a head has made of a step.
+struct ReadStep {
+    tokens: Range<usize>,
+    /// For the logistic layer.
+    features: Vec<f32>,
+    /// Each token's share of the blame, if the head has a network.
+    shares: Vec<f32>,
+}
+
 pub struct LocalScorer {
     model: Arc<LocalModel>,
     info: ModelInfo,
+    network: Option<Network>,
     logistic: Logistic,
     sequence: Box<dyn Sequence>,
-    /// What `sequence` has read, and the final hidden state for each token of it.
-    tokens: Vec<u32>,
-    hidden: Vec<f32>,
-    /// The features of the steps that lie wholly within `tokens`.
-    steps: Vec<(Range<usize>, Vec<f32>)>,
+    /// What `sequence` has read.
+    record: Record,
+    /// The steps that lie wholly within that.
+    steps: Vec<ReadStep>,
 }
 
 impl LocalScorer {
-    pub(super) fn new(model: Arc<LocalModel>, info: ModelInfo, logistic: Logistic) -> Self {
-        Self {
-            sequence: model.decoder.start(),
-            model,
-            info,
-            logistic,
-            tokens: Vec::new(),
-            hidden: Vec::new(),
-            steps: Vec::new(),
-        }
+    pub(super) fn new(
+        model: Arc<LocalModel>,
+        info: ModelInfo,
+        network: Option<Network>,
+        logistic: Logistic,
+    ) -> Self {
+        let (sequence, record) = (model.decoder.start_with(&model.outlets()), model.empty_record());
+        Self { model, info, network, logistic, sequence, record, steps: Vec::new() }
     }
 
     /// The same weights under a head that was fitted on them.
@@ -67,7 +89,7 @@ impl LocalScorer {
         released.insert("model".to_owned(), name.into());
         released.insert("head".to_owned(), head.fingerprint().into());
         info.released_identity = serde_json::Value::from(released).to_string();
-        Self::new(Arc::clone(&self.model), info, head.logistic.clone())
+        Self::new(Arc::clone(&self.model), info, head.network.clone(), head.logistic.clone())
     }
 
     pub fn backbone(&self) -> &Backbone {
@@ -88,6 +110,15 @@ impl LocalScorer {
         &self.logistic
     }
 
+    pub fn network(&self) -> Option<&Network> {
+        self.network.as_ref()
+    }
+
+    /// The width of a token's states, if the model was opened for a network.
+    pub fn state_width(&self) -> Option<usize> {
+        self.model.features.token_reader().map(TokenReader::state_width)
+    }
+
     pub fn encode(&self, text: ChainText<'_>) -> Result<Input> {
         self.model.prompt.build(&self.model.vocabulary, text)
     }
@@ -95,23 +126,22 @@ impl LocalScorer {
     /// Makes `tokens` a prefix of the cache, and returns how many had to be computed.
     /// If cancelled, the cache keeps the chunks that were finished.
     pub fn read(&mut self, tokens: &[u32], control: &Control) -> Result<usize> {
-        let shared = self.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
+        let shared = self.record.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
         let fresh = &tokens[shared..];
         if fresh.is_empty() {
             return Ok(0);
         }
         self.forget_from(shared);
         for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK)).next_multiple_of(ROWS)) {
-            self.hidden.extend(self.sequence.write(self.tokens.len(), chunk, control)?);
-            self.tokens.extend(chunk);
+            let states = self.sequence.write(self.record.tokens.len(), chunk, control)?;
+            self.record.extend(chunk, &states, self.model.decoder.as_ref())?;
         }
         Ok(fresh.len())
     }
 
     pub(super) fn forget_from(&mut self, position: usize) {
-        self.tokens.truncate(position);
-        self.hidden.truncate(position * self.model.config.hidden);
-        self.steps.retain(|(step, _)| step.end <= position);
+        self.record.truncate(position);
+        self.steps.retain(|step| step.tokens.end <= position);
     }
 
     /// Up to the end of the last step that fits.
@@ -128,32 +158,54 @@ impl LocalScorer {
         Pass { scores, tokens }
     }
 
+    /// The last of `steps`.
+    fn read_step(&self, states: States<'_>, steps: &[Range<usize>]) -> Result<ReadStep> {
+        let inputs = self.model.features.of(states, steps)?;
+        let (features, shares) = match &self.network {
+            Some(network) => network.read_step(&inputs)?,
+            None => (inputs, Vec::new()),
+        };
+        Ok(ReadStep { tokens: steps.last().cloned().unwrap_or_default(), features, shares })
+    }
+
     /// Reads the inputs in one pass, which neither uses nor changes the cache.
     fn score_together(&self, batch: &[(ChainText<'_>, Input)], control: &Control) -> Result<Vec<Pass>> {
         let inputs: Vec<&[u32]> = batch.iter().map(|(_, input)| input.tokens.as_slice()).collect();
-        let hidden = self.model.decoder.read_many(&inputs, control)?;
-        let (width, mut first, mut passes) = (self.model.config.hidden, 0, Vec::new());
+        let outlets = self.model.outlets();
+        let states = self.model.decoder.read_many_with(&inputs, &outlets, control)?;
+        let (mut rest, mut passes) = (&states[..], Vec::new());
         for (text, Input { tokens, steps }) in batch {
-            let states = States { tokens, hidden: &hidden[first * width..], width };
-            let features = steps.iter().map(|step| self.model.features.of(states, step.clone()));
+            let (own, later) = rest.split_at(tokens.len() * outlets.len() * self.model.config.hidden);
+            let mut record = self.model.empty_record();
+            record.extend(tokens, own, self.model.decoder.as_ref())?;
+            let features =
+                (1..=steps.len()).map(|count| Ok(self.read_step(record.states(), &steps[..count])?.features));
             passes.push(self.pass(*text, &features.collect::<Result<Vec<_>>>()?, tokens.len()));
-            first += tokens.len();
+            rest = later;
         }
         Ok(passes)
     }
 
-    /// The features of each step that fits the context, and the number of tokens computed for them.
+    /// For the logistic layer, of each step that fits the context, and the number of tokens computed for them.
     pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
         let input = self.within_context(text)?;
         let computed = self.read(&input.tokens, control)?;
-        let states = States { tokens: &self.tokens, hidden: &self.hidden, width: self.model.config.hidden };
         for (index, step) in input.steps.iter().enumerate() {
-            if self.steps.get(index).is_none_or(|(cached, _)| cached != step) {
+            if self.steps.get(index).is_none_or(|cached| cached.tokens != *step) {
                 self.steps.truncate(index);
-                self.steps.push((step.clone(), self.model.features.of(states, step.clone())?));
+                self.steps.push(self.read_step(self.record.states(), &input.steps[..=index])?);
             }
         }
-        Ok((self.steps[..input.steps.len()].iter().map(|(_, features)| features.clone()).collect(), computed))
+        Ok((self.steps[..input.steps.len()].iter().map(|step| step.features.clone()).collect(), computed))
+    }
+
+    /// What the backbone gives a head, before any network, for each step from `first` on that fits the context.
+    pub fn inputs(&mut self, text: ChainText<'_>, first: usize, control: &Control) -> Result<Vec<Vec<f32>>> {
+        let Input { tokens, steps } = self.within_context(text)?;
+        self.read(&tokens, control)?;
+        (first..steps.len())
+            .map(|step| self.model.features.of(self.record.states(), &steps[..=step]))
+            .collect()
     }
 
     #[cfg(test)]
@@ -164,7 +216,7 @@ impl LocalScorer {
 
     #[cfg(test)]
     pub fn hidden(&self) -> &[f32] {
-        &self.hidden
+        self.record.states().hidden
     }
 }
 
@@ -199,6 +251,21 @@ impl Scorer for LocalScorer {
         Ok(passes)
     }
 
+    fn blame(&mut self, text: ChainText<'_>, control: &Control) -> Result<Vec<Vec<Blame>>> {
+        if self.network.is_none() {
+            return Ok(Vec::new());
+        }
+        let (features, _) = self.features(text, control)?;
+        let mut blame = Vec::new();
+        for ((step, read), features) in text.steps.iter().zip(&self.steps).zip(&features) {
+            let doubt = self.logistic.score(features).map_or(0.0, |score| 1.0 - score);
+            let ends = self.model.vocabulary.encode_with_ends(step)?;
+            let shares = read.shares.iter().map(|&share| f64::from(share) * doubt);
+            blame.push(Blame::of_tokens(ends.iter().map(|(_, end)| *end), shares));
+        }
+        Ok(blame)
+    }
+
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
         let input = self.encode(text)?;
         let context = self.model.config.context;
@@ -218,6 +285,11 @@ impl Scorer for LocalScorer {
     }
 
     fn fork(&self) -> Box<dyn Scorer> {
-        Box::new(Self::new(Arc::clone(&self.model), self.info.clone(), self.logistic.clone()))
+        Box::new(Self::new(
+            Arc::clone(&self.model),
+            self.info.clone(),
+            self.network.clone(),
+            self.logistic.clone(),
+        ))
     }
 }

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::prm::checkpoint::hub;
-use crate::prm::options::{ModelOptions, STARTER};
-use crate::prm::presets::{PRESETS, Preset};
+use crate::prm::options::ModelOptions;
+use crate::prm::presets::Preset;
 use crate::prm::readout::head::{self, Backbone, Head};
 
 pub struct Target {
@@ -14,6 +14,8 @@ pub struct Target {
     pub backbone: Backbone,
     /// Where it is ours, not the checkpoint's own.
     pub head: Option<Head>,
+    /// For a network.
+    pub reads_tokens: bool,
 }
 
 fn preset_backbone(preset: &Preset) -> Backbone {
@@ -29,20 +31,16 @@ fn short_name(id: &str) -> String {
     id.rsplit('/').next().unwrap_or(id).to_owned()
 }
 
-/// The starter without its head.
-pub fn starter_backbone() -> Target {
-    Target { name: STARTER.to_owned(), backbone: preset_backbone(&PRESETS[0]), head: None }
-}
-
 pub fn resolve(options: &ModelOptions) -> Result<Target> {
     let with_head = |name: &str, head: Head| Target {
         name: name.to_owned(),
         backbone: head.backbone.clone(),
+        reads_tokens: head.network.is_some(),
         head: Some(head),
     };
     let model = options.model.as_str();
-    let (name, mut backbone) = if model == STARTER {
-        return Ok(with_head(STARTER, Head::starter()?));
+    let (name, mut backbone) = if let Some(Preset { name, head: Some(json), .. }) = Preset::with_head(model) {
+        return Ok(with_head(name, Head::parse(json).context("the built-in head")?));
     } else if Path::new(model).is_dir() {
         let folder = std::path::absolute(model)?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -64,5 +62,5 @@ pub fn resolve(options: &ModelOptions) -> Result<Target> {
     };
     backbone.family = options.family.or(backbone.family);
     backbone.separator = options.separator.clone().or(backbone.separator);
-    Ok(Target { name, backbone, head: None })
+    Ok(Target { name, backbone, head: None, reads_tokens: false })
 }

@@ -19,7 +19,7 @@ const OPERATORS: [&[&str]; 4] = [&["+", " +"], &["-", " -"], &["*", " *", " x", 
 const DECORATION: [&str; 4] = ["boxed", "frac", "mathbf", "text"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+pub enum Role {
     Digit(usize),
     Operator(usize),
     /// `\times` and its like: an operator, but one that the model spells in several tokens.
@@ -32,7 +32,7 @@ enum Role {
 
 /// How a number enters a step. A surprise means something different for each.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Use {
+pub enum Use {
     Result,
     Repeated,
     Introduced,
@@ -45,10 +45,11 @@ pub struct Digits {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Surprise {
-    surprisal: f64,
+pub struct Surprise {
+    pub surprisal: f64,
     /// The distance in logits from the likeliest alternative.
-    gap: f64,
+    pub gap: f64,
+    pub entropy: f64,
 }
 
 impl Digits {
@@ -76,7 +77,7 @@ impl Digits {
         Ok(Self { roles, rows: predicted.into_iter().zip(rows_of(&ids)?).collect() })
     }
 
-    fn role(&self, tokens: &[u32], position: usize) -> Option<Role> {
+    pub fn role(&self, tokens: &[u32], position: usize) -> Option<Role> {
         self.roles.get(tokens.get(position)?).copied()
     }
 
@@ -94,7 +95,7 @@ impl Digits {
     }
 
     /// Among the tokens of the same sort: the ten digits, or the four operations.
-    fn surprise(&self, states: States<'_>, position: usize, actual: Role) -> Surprise {
+    pub fn surprise(&self, states: States<'_>, position: usize, actual: Role) -> Surprise {
         let rivals = self
             .rows
             .iter()
@@ -107,14 +108,17 @@ impl Digits {
             .filter(|(role, _)| *role == actual)
             .map(|(_, logit)| *logit)
             .fold(f64::MIN, f64::max);
+        let total: f64 = logits.iter().map(|(_, logit)| (logit - best).exp()).sum();
+        let distance: f64 = logits.iter().map(|(_, logit)| (logit - best).exp() * (best - logit)).sum();
         Surprise {
             gap: best - own,
-            surprisal: best - own + logits.iter().map(|(_, logit)| (logit - best).exp()).sum::<f64>().ln(),
+            surprisal: best - own + total.ln(),
+            entropy: total.ln() + distance / total,
         }
     }
 
     /// The tokens of each number that lies in `step`, and how it is used.
-    fn numbers(&self, tokens: &[u32], step: &Range<usize>) -> Vec<(Range<usize>, Use)> {
+    pub fn numbers(&self, tokens: &[u32], step: &Range<usize>) -> Vec<(Range<usize>, Use)> {
         let tokens = &tokens[..step.end];
         let is_digit = |at| matches!(self.role(tokens, at), Some(Role::Digit(_)));
         let (mut seen, mut numbers, mut end) = (HashSet::new(), Vec::new(), 0);

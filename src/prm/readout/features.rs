@@ -7,9 +7,10 @@ use candle_core::{DType, Device, Tensor};
 
 use super::digits::{self, Digits};
 use super::states::States;
+use super::tokens::TokenReader;
 use crate::chain::Family;
 use crate::prm::checkpoint::config::Config;
-use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, OUTPUT, floats};
+use crate::prm::checkpoint::tensors::{Checkpoint, Table, floats};
 use crate::prm::input::vocabulary::Vocabulary;
 
 pub enum Features {
@@ -23,7 +24,12 @@ pub enum Features {
         bias: Tensor,
     },
     Digits(Digits),
+    /// Every token, for a network.
+    Tokens(TokenReader),
 }
+
+/// The name of [`Features::Tokens`].
+pub const TOKENS: &str = "token-surprisal-and-states";
 
 impl Features {
     pub fn load(
@@ -35,7 +41,11 @@ impl Features {
         let width = config.hidden;
         Ok(match family {
             Family::Starter => {
-                Self::Digits(Digits::new(vocabulary, |ids| output_rows(checkpoint, config, ids))?)
+                let digits = Digits::new(vocabulary, |ids| output_rows(checkpoint, config, ids))?;
+                match config.predicted_tokens {
+                    0 => Self::Digits(digits),
+                    _ => Self::Tokens(TokenReader::new(digits, checkpoint, config, vocabulary)?),
+                }
             }
             Family::Qwen | Family::Reasonflux => Self::Rectified {
                 weight: checkpoint.tensor("score.0.weight", &[width, width]).context(NO_HEAD)?,
@@ -50,14 +60,21 @@ impl Features {
             Self::Hidden { .. } => "last-hidden",
             Self::Rectified { .. } => "rectified-hidden",
             Self::Digits(_) => "number-surprisal",
+            Self::Tokens(_) => TOKENS,
         }
     }
 
+    pub fn token_reader(&self) -> Option<&TokenReader> {
+        if let Self::Tokens(reader) = self { Some(reader) } else { None }
+    }
+
+    /// How many go straight under a logistic layer.
     pub fn count(&self) -> usize {
         match self {
             Self::Hidden { width } => *width,
             Self::Rectified { bias, .. } => bias.elem_count(),
             Self::Digits(_) => digits::FEATURES,
+            Self::Tokens(_) => 0,
         }
     }
 
@@ -67,11 +84,14 @@ impl Features {
             Self::Digits(digits) => {
                 digits.predicted(tokens, step).into_iter().map(|position| position - 1).collect()
             }
+            Self::Tokens(_) => step.collect(),
             _ => vec![step.end - 1],
         }
     }
 
-    pub fn of(&self, states: States<'_>, step: Range<usize>) -> Result<Vec<f32>> {
+    /// Of the last of `steps`.
+    pub fn of(&self, states: States<'_>, steps: &[Range<usize>]) -> Result<Vec<f32>> {
+        let step = steps.last().context("there is no step to read")?.clone();
         let last = states.at(step.end - 1);
         match self {
             Self::Hidden { .. } => Ok(last.to_vec()),
@@ -82,15 +102,19 @@ impl Features {
                 Ok(sums.into_iter().map(|sum| if sum < 0.0 { 0.0 } else { sum }).collect())
             }
             Self::Digits(digits) => Ok(digits.features(states, step)),
+            Self::Tokens(reader) => reader.read(states, steps),
         }
     }
 }
 
 pub(super) const NO_HEAD: &str = "the scoring head is missing or is not this family's";
 
-/// The rows of the language-model head for a few tokens; the rest of it is never loaded.
+/// The rows of the language-model head for a few tokens.
 pub(super) fn output_rows(checkpoint: &Checkpoint, config: &Config, ids: &[u32]) -> Result<Vec<Vec<f32>>> {
-    let is_tied = config.ties_embeddings && !checkpoint.has(OUTPUT);
-    let name = if is_tied { EMBEDDING } else { OUTPUT };
-    Ok(checkpoint.table(name, [config.vocabulary, config.hidden]).context(NO_HEAD)?.rows(ids)?.to_vec2()?)
+    Ok(output_table(checkpoint, config)?.rows(ids)?.to_vec2()?)
+}
+
+pub(super) fn output_table(checkpoint: &Checkpoint, config: &Config) -> Result<Table> {
+    let name = checkpoint.output_name(config.ties_embeddings);
+    checkpoint.table(name, [config.vocabulary, config.hidden]).context(NO_HEAD)
 }

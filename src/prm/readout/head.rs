@@ -9,10 +9,13 @@ use sha2::{Digest, Sha256};
 
 use super::features::Features;
 pub use super::logistic::Logistic;
+use super::network::Network;
 use crate::chain::Family;
+use crate::prm::presets::{PRESETS, Preset};
 
 pub const FILE: &str = "head.json";
-const VERSION: u64 = 1;
+/// Version 2 adds a network. A head without one is still written as version 1, which every release reads.
+const VERSION: u64 = 2;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Backbone {
@@ -37,15 +40,24 @@ pub struct Head {
     /// How it was fitted; for people to read.
     #[serde(default)]
     pub training: Value,
+    /// Makes the features that the weights apply to, of those that are named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub network: Option<Network>,
 }
 
 impl Head {
     pub fn new(backbone: Backbone, features: &str, logistic: Logistic, training: Value) -> Self {
-        Self { prmscope_head: VERSION, backbone, features: features.to_owned(), logistic, training }
+        Self { prmscope_head: 1, backbone, features: features.to_owned(), logistic, training, network: None }
     }
 
-    pub(in crate::prm) fn starter() -> Result<Self> {
-        Self::parse(include_str!("../../../assets/starter/head.json")).context("the built-in head")
+    pub fn with_network(self, network: Option<Network>) -> Self {
+        Self { prmscope_head: if network.is_some() { VERSION } else { 1 }, network, ..self }
+    }
+
+    /// The preset that has the head with this fingerprint.
+    pub fn preset_with(fingerprint: &str) -> Option<&'static Preset> {
+        let has_it = |json| Self::parse(json).is_ok_and(|head| head.fingerprint() == fingerprint);
+        PRESETS.iter().find(|preset| preset.head.is_some_and(has_it))
     }
 
     pub(in crate::prm) fn read(path: &Path) -> Result<Self> {
@@ -53,15 +65,24 @@ impl Head {
         read().with_context(|| path.display().to_string())
     }
 
-    fn parse(json: &str) -> Result<Self> {
+    pub(in crate::prm) fn parse(json: &str) -> Result<Self> {
         let value: Value = serde_json::from_str(json.trim_start_matches('\u{FEFF}'))?;
         let version = value["prmscope_head"].as_u64().context("`prmscope_head` is missing")?;
-        ensure!(version == VERSION, "head version {version} is unknown to this prmscope; upgrade it");
+        ensure!(
+            (1..=VERSION).contains(&version),
+            "head version {version} is unknown to this prmscope; upgrade it"
+        );
         Ok(serde_json::from_value(value)?)
     }
 
     pub(in crate::prm) fn logistic_for(&self, features: &Features) -> Result<Logistic> {
-        let (given, needed) = (self.logistic.weights.len(), features.count());
+        let (given, mut needed) = (self.logistic.weights.len(), features.count());
+        if let Some(network) = &self.network {
+            let reader =
+                features.token_reader().context("a network needs a backbone of the family `starter`")?;
+            network.check(reader.state_width())?;
+            needed = network.feature_count();
+        }
         ensure!(
             self.features == features.name() && given == needed,
             "the head has {given} weights for `{}` features, but its backbone gives {needed} `{}` features",
@@ -73,8 +94,11 @@ impl Head {
 
     /// Tells two heads of the same name apart.
     pub(in crate::prm) fn fingerprint(&self) -> String {
-        let numbers = self.logistic.weights.iter().chain([&self.logistic.bias]);
-        let bytes: Vec<u8> = numbers.flat_map(|number| number.to_le_bytes()).collect();
+        let mut numbers = [&self.logistic.weights[..], &[self.logistic.bias]].concat();
+        for layer in self.network.iter().flat_map(Network::layers) {
+            numbers.extend(layer.values().unwrap_or_default());
+        }
+        let bytes: Vec<u8> = numbers.iter().flat_map(|number| number.to_le_bytes()).collect();
         format!("{:.12x}", Sha256::digest(bytes))
     }
 }

@@ -1,11 +1,16 @@
 //! Hidden states, as a head sees them.
 
+use crate::prm::decoder::Prediction;
+
 /// The decoder's output for some tokens.
 #[derive(Clone, Copy)]
 pub struct States<'a> {
     pub tokens: &'a [u32],
     pub hidden: &'a [f32],
     pub width: usize,
+    /// For a head that reads tokens, and else empty: each token's states in the middle layers, and what it predicts.
+    pub middle: &'a [f32],
+    pub predictions: &'a [Prediction],
 }
 
 impl States<'_> {

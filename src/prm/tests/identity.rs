@@ -97,7 +97,7 @@ fn the_released_identity_is_the_one_that_the_release_made() {
     assert_eq!(load(&options(folder.path(), Precision::Fast)).info().released_identity, expected);
 
     let expected = r#"{"model":"starter","backbone":{"model":"HuggingFaceTB/SmolLM2-135M-Instruct","revision":"12fd25f77366fa6b3b4b768ec3050bf629380bac","family":"starter"},"head":"4297c4ab8167","precision":"fast"}"#;
-    let starter = load(&ModelOptions::default());
+    let starter = load(&ModelOptions { model: "starter-1".to_owned(), ..ModelOptions::default() });
     assert_eq!(starter.info().released_identity, expected);
     assert!(starter.info().identity.is_same_model(&serde_json::from_str(expected).unwrap()));
 }

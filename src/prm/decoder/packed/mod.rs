@@ -18,7 +18,7 @@ use candle_core::Tensor;
 use self::attention::KeysAndValues;
 use self::matrix::Matrix;
 use self::rows::Rows;
-pub use self::simd::{Bits, ROWS, is_worthwhile};
+pub use self::simd::{Bits, Line, ROWS, exp, is_worthwhile, largest, sum, vectorised};
 pub use self::store::Store;
 use super::engine::{Attention, Engine, Recipe, Segment};
 use crate::prm::checkpoint::tensors::floats;

@@ -28,8 +28,9 @@ fn project<E: Engine>(
     let file = folder.path().join("model.safetensors");
     candle_core::safetensors::save(&tensors, &file).unwrap();
     let checkpoint = &Checkpoint::open(&[file]).unwrap();
-    let linear =
-        engine.linear(Recipe { checkpoint, norm, inputs: rows.dims()[1], parts: names, is_gated }).unwrap();
+    let linear = engine
+        .linear(Recipe { checkpoint, norm, inputs: rows.dims()[1], parts: names, is_gated, kept: None })
+        .unwrap();
     engine.floats(&engine.project(&engine.rows(rows.clone()).unwrap(), &linear).unwrap()).unwrap()
 }
 
