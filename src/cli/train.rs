@@ -10,7 +10,7 @@ use super::provenance::command_line;
 use crate::control::Control;
 use crate::jobs::folders;
 use crate::prm;
-use crate::train::{Loss, TrainOptions};
+use crate::train::{Loss, NetworkOptions, TrainOptions};
 use crate::workflow::train::{self, TrainPlan};
 
 #[derive(clap::Args, Debug)]
@@ -24,8 +24,49 @@ pub struct Args {
     #[command(flatten)]
     fitting: Fitting,
     /// Start from the starter's head instead of from nothing; other models always start from theirs
-    #[arg(long)]
+    #[arg(long, conflicts_with = "network")]
     refine: bool,
+    #[command(flatten)]
+    network: Network,
+}
+
+#[derive(clap::Args, Debug)]
+#[group(skip)]
+struct Network {
+    /// Fit a small network over the tokens of a step, from nothing, on a starter's backbone or with --family starter
+    #[arg(long, help_heading = "A network")]
+    network: bool,
+    /// The width of its layers
+    #[arg(long, value_name = "N", requires = "network", default_value_t = NetworkOptions::default().width as u16, value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "A network")]
+    network_width: u16,
+    /// How many numbers it makes of a token's hidden states
+    #[arg(long, value_name = "N", requires = "network", default_value_t = NetworkOptions::default().narrowed as u16, value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "A network")]
+    network_states: u16,
+    /// The share of the hidden states that is left out in training
+    #[arg(long, value_name = "SHARE", requires = "network", default_value_t = NetworkOptions::default().dropout, value_parser = flags::share, help_heading = "A network")]
+    network_dropout: f64,
+    /// Passes over the training steps
+    #[arg(long, value_name = "N", requires = "network", default_value_t = NetworkOptions::default().epochs as u16, value_parser = clap::value_parser!(u16).range(1..), help_heading = "A network")]
+    network_epochs: u16,
+    /// The learning rate at the start
+    #[arg(long, value_name = "RATE", requires = "network", default_value_t = NetworkOptions::default().step_size, value_parser = flags::share, help_heading = "A network")]
+    network_rate: f64,
+    /// The share of the wrong steps' weight that goes to those labelled so in the data, and not to variants
+    #[arg(long, value_name = "SHARE", requires = "network", default_value_t = NetworkOptions::default().natural, value_parser = flags::share, help_heading = "A network")]
+    natural: f64,
+}
+
+impl Network {
+    fn options(&self) -> Option<NetworkOptions> {
+        self.network.then_some(NetworkOptions {
+            width: self.network_width.into(),
+            narrowed: self.network_states.into(),
+            dropout: self.network_dropout,
+            epochs: self.network_epochs.into(),
+            step_size: self.network_rate,
+            natural: self.natural,
+        })
+    }
 }
 
 #[derive(clap::Args, Debug)]
@@ -38,6 +79,15 @@ pub struct Fitting {
     /// Wrong copies of each correct step, by a changed number and a changed operator in turn [default: 1 for GSM8K, oc and prism]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=16))]
     edits: Option<u8>,
+    /// Stand-ins for each correct step: a wrong number, quantity or operation, an off-topic, senseless or empty step, or a correct rewording [default: 1 with --network]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(0..=16))]
+    variants: Option<u8>,
+    /// How firmly oc and prism hold the mean logit of each pair, which keeps scores comparable across prefixes
+    #[arg(long, value_name = "WEIGHT", default_value_t = TrainOptions::default().anchor, value_parser = flags::non_negative)]
+    anchor: f64,
+    /// Set the cut so that it accepts this share of the correct validation steps [default: by merit]
+    #[arg(long, value_name = "SHARE", value_parser = flags::share)]
+    accept: Option<f64>,
     /// The share of problems on which the cut is set
     #[arg(long, value_name = "SHARE", default_value_t = TrainOptions::default().validation, value_parser = flags::share)]
     validation: f64,
@@ -53,9 +103,12 @@ impl Fitting {
             balance: self.balance,
             seed: shared.seed,
             validation: self.validation,
+            accept: self.accept,
+            anchor: self.anchor,
+            network: None,
             cache: if self.no_cache { None } else { folders::cache() },
         };
-        TrainPlan { options, edits: self.edits.map(usize::from) }
+        TrainPlan { options, edits: self.edits.map(usize::from), variants: self.variants.map(usize::from) }
     }
 }
 
@@ -64,10 +117,14 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         .into_iter()
         .map(|run| shared.view(run))
         .collect::<Result<Vec<_>>>()?;
-    let plan = args.fitting.plan(shared);
+    let mut plan = args.fitting.plan(shared);
+    plan.options.network = args.network.options();
     let data = plan.gather(&views)?;
     let output = train::head_output(&args.output, &args.paths)?;
-    let mut model = prm::open_backbone(&shared.model_options(), args.refine, control)?;
+    let mut model = match plan.options.network {
+        Some(_) => prm::open_for_network(&shared.model_options(), control)?,
+        None => prm::open_backbone(&shared.model_options(), args.refine, control)?,
+    };
     let head = plan.fit(&data, &mut model, &command_line(), control)?;
     train::save(&head, &output)?;
     say(format!("wrote the head; use it with --model {}", args.output.display()));

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use rand::Rng;
 
+use super::variants::{self, Kind};
 use crate::chain::{Chain, ChainText, TextHash};
 use crate::stress::operators::EditKind;
 use crate::stress::random_for;
@@ -18,6 +19,7 @@ pub enum Origin {
     Edited,
     /// A later step of the same solution: true, but not yet justified.
     Lookahead,
+    Variant(Kind),
 }
 
 /// One labelled step in its context.
@@ -25,11 +27,13 @@ pub enum Origin {
 pub struct Example {
     pub hash: TextHash,
     /// Of everything before the step. A correct and a wrong step that share it make a pair.
-    context: TextHash,
+    pub(super) context: TextHash,
     pub is_correct: bool,
     pub origin: Origin,
     /// An index into [`Data::problems`].
     pub problem: usize,
+    /// An index into [`Data::runs`].
+    pub run: usize,
 }
 
 #[derive(Default)]
@@ -40,6 +44,12 @@ pub struct Data {
     pub problems: Vec<String>,
     /// The unedited chains with a known first error, by which a cut can be judged.
     pub whole_chains: Vec<(usize, Chain)>,
+    pub runs_of_chains: Vec<usize>,
+    /// The names of the runs that the chains came from.
+    pub runs: Vec<String>,
+    /// The steps of the last chain of the problem before this one, and of this one with its index.
+    other_steps: Vec<String>,
+    latest: (usize, Vec<String>),
     problem_indexes: BTreeMap<String, usize>,
     seen: HashSet<TextHash>,
 }
@@ -48,11 +58,13 @@ pub struct Data {
 pub struct Augmentation {
     /// Wrong copies to make of each correct step.
     pub edits: usize,
+    /// Stand-ins of any kind to draw for each correct step.
+    pub variants: usize,
     pub lookahead: bool,
 }
 
 impl Data {
-    /// What is made of a chain depends on its text alone, so that cached features serve every seed.
+    /// What is made of a chain depends only on its text and the problem before it, so that cached features serve every seed.
     pub fn add(&mut self, chain: &Chain, problem: &str, augmentation: Augmentation) {
         let Some(last) = chain.labels.iter().rposition(Option::is_some) else { return };
         if chain.steps.is_empty() {
@@ -66,7 +78,13 @@ impl Data {
         if chain.edit.is_some() {
             return;
         }
+        let (latest_problem, latest_steps) =
+            std::mem::replace(&mut self.latest, (problem, chain.steps.clone()));
+        if latest_problem != problem {
+            self.other_steps = latest_steps;
+        }
         if chain.first_error().is_some() {
+            self.runs_of_chains.push(self.run());
             self.whole_chains.push((problem, chain.clone()));
         }
         for step in (0..=last).filter(|&step| chain.label(step) == Some(true)) {
@@ -77,6 +95,14 @@ impl Data {
                 let kind = if copy % 2 == 0 { EditKind::ChangedNumber } else { EditKind::WrongOperation };
                 if let Some(variant) = kind.flip_at(text, step, &mut random) {
                     self.add_text(variant.text(), problem, Origin::Edited, only_last);
+                }
+            }
+            for copy in 0..augmentation.variants {
+                let mut random = random_for(copy as u64, &format!("variant {}", text.fingerprint()));
+                if let Some((kind, variant)) = variants::draw(text, &self.other_steps, &mut random) {
+                    let steps = [&chain.steps[..step], &[variant]].concat();
+                    let label = |at| (at == step).then_some(kind == Kind::Reworded);
+                    self.add_text(ChainText { steps: &steps, ..text }, problem, Origin::Variant(kind), label);
                 }
             }
             let ahead =
@@ -90,6 +116,11 @@ impl Data {
                 self.add_text(ChainText { steps: &steps, ..text }, problem, Origin::Lookahead, only_last);
             }
         }
+    }
+
+    /// Chains belong to the run that was named last.
+    fn run(&self) -> usize {
+        self.runs.len().saturating_sub(1)
     }
 
     /// A step met twice keeps its first label.
@@ -106,7 +137,7 @@ impl Data {
             if let Some(is_correct) = label(step)
                 && self.seen.insert(hash)
             {
-                self.examples.push(Example { hash, context, is_correct, origin, problem });
+                self.examples.push(Example { hash, context, is_correct, origin, problem, run: self.run() });
             }
             context = hash;
         }
@@ -142,7 +173,7 @@ mod tests {
         chain.steps = ["2 + 3 = 5", "5 * 4 = 20", "20 - 1 = 7", "So 7."].map(String::from).to_vec();
         let mut data = Data::default();
         for _ in 0..2 {
-            data.add(&chain, "a", Augmentation { edits: 1, lookahead: true });
+            data.add(&chain, "a", Augmentation { edits: 1, variants: 0, lookahead: true });
         }
         let count = |origin| data.examples.iter().filter(|example| example.origin == origin).count();
         assert_eq!([Origin::Labelled, Origin::Edited, Origin::Lookahead].map(count), [3, 2, 1]);

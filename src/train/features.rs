@@ -1,9 +1,8 @@
 //! The backbone's features for each example, kept on disk so that a second fit needs no model time.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
@@ -12,64 +11,190 @@ use super::data::Data;
 use crate::chain::{ChainText, TextHash};
 use crate::control::Control;
 use crate::prm::LocalScorer;
+use crate::prm::network::Network;
 
+/// What a logistic layer reads of each step.
 pub type Features = HashMap<TextHash, Vec<f32>>;
 
-/// Examples past the model's context get none.
+/// What a network reads of each step.
+pub struct TokenFeatures {
+    pub steps: HashMap<TextHash, Vec<Brief>>,
+    pub state_width: usize,
+}
+
+/// A number as the cache holds it.
+trait Value: Copy {
+    fn new(value: f32) -> Self;
+    fn get(self) -> f32;
+    fn write(self, bytes: &mut Vec<u8>);
+    fn read_all(bytes: &[u8]) -> Vec<Self>;
+}
+
+impl Value for f32 {
+    fn new(value: f32) -> Self {
+        value
+    }
+
+    fn get(self) -> f32 {
+        self
+    }
+
+    fn write(self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.to_le_bytes());
+    }
+
+    fn read_all(bytes: &[u8]) -> Vec<Self> {
+        bytes.as_chunks().0.iter().copied().map(Self::from_le_bytes).collect()
+    }
+}
+
+/// The upper half of an f32, which is bf16. A token has over a thousand.
+#[derive(Clone, Copy)]
+pub struct Brief(u16);
+
+impl Brief {
+    #[inline]
+    pub fn get(self) -> f32 {
+        f32::from_bits(u32::from(self.0) << 16)
+    }
+}
+
+impl Value for Brief {
+    fn new(value: f32) -> Self {
+        let rounding = if value.is_finite() { 1 << 15 } else { 0 };
+        Self(((value.to_bits() + rounding) >> 16) as u16)
+    }
+
+    fn get(self) -> f32 {
+        self.get()
+    }
+
+    fn write(self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.0.to_le_bytes());
+    }
+
+    fn read_all(bytes: &[u8]) -> Vec<Self> {
+        bytes.as_chunks().0.iter().map(|&pair| Self(u16::from_le_bytes(pair))).collect()
+    }
+}
+
+impl TokenFeatures {
+    pub fn through(&self, network: &Network, control: &Control) -> Result<Features> {
+        let mut features = Features::new();
+        for (hash, step) in &self.steps {
+            control.check()?;
+            let step: Vec<f32> = step.iter().map(|value| value.get()).collect();
+            features.insert(*hash, network.read_step(&step)?.0);
+        }
+        Ok(features)
+    }
+}
+
+/// For the last layer of the model's head. Examples past the model's context get none.
 pub fn gather(
     data: &Data,
     model: &mut LocalScorer,
     cache: Option<&Path>,
     control: &Control,
 ) -> Result<Features> {
-    let width = model.logistic().weights.len();
-    let (mut file, mut features) = (None, Features::new());
+    match model.network().cloned() {
+        Some(network) => gather_tokens(data, model, cache, control)?.through(&network, control),
+        None => gather_steps(data, model, Some(model.logistic().weights.len()), cache, control),
+    }
+}
+
+pub fn gather_tokens(
+    data: &Data,
+    model: &mut LocalScorer,
+    cache: Option<&Path>,
+    control: &Control,
+) -> Result<TokenFeatures> {
+    let state_width = model.state_width().context("the model was not opened for a network")?;
+    Ok(TokenFeatures { steps: gather_steps(data, model, None, cache, control)?, state_width })
+}
+
+/// `width` is the number of values of a step, if all have the same.
+fn gather_steps<T: Value>(
+    data: &Data,
+    model: &mut LocalScorer,
+    width: Option<usize>,
+    cache: Option<&Path>,
+    control: &Control,
+) -> Result<HashMap<TextHash, Vec<T>>> {
+    let texts = data.texts.iter().map(|(problem, steps)| ChainText { problem, steps });
+    let (mut file, mut features) = (None, HashMap::new());
     if let Some(folder) = cache {
         let path = folder.join(format!("features-{}.bin", model.feature_key()));
-        let (opened, known) =
-            open(&path, width).with_context(|| format!("the feature cache {}", path.display()))?;
-        (file, features) = (Some(opened), known);
+        let wanted = texts.clone().flat_map(|text| text.step_hashes()).collect();
+        let opened = open(&path, width, &wanted, &mut features);
+        file = Some(opened.with_context(|| format!("the feature cache {}", path.display()))?);
     }
 
-    let texts = data.texts.iter().map(|(problem, steps)| ChainText { problem, steps });
     let mut missing: Vec<ChainText<'_>> =
         texts.filter(|text| text.step_hashes().iter().any(|hash| !features.contains_key(hash))).collect();
     // In this order every shared prefix is computed once.
     missing.sort();
     for (done, &text) in missing.iter().enumerate() {
         control.items("reading features", done, missing.len());
+        let hashes = text.step_hashes();
+        let Some(first) = hashes.iter().position(|hash| !features.contains_key(hash)) else { continue };
         let mut records = Vec::new();
-        for (hash, step) in text.step_hashes().into_iter().zip(model.features(text, control)?.0) {
-            if let Entry::Vacant(entry) = features.entry(hash) {
-                records.extend(hash);
-                records.extend(step.iter().flat_map(|value| value.to_le_bytes()));
-                entry.insert(step);
+        for (&hash, step) in hashes[first..].iter().zip(model.inputs(text, first, control)?) {
+            let step: Vec<T> = step.into_iter().map(T::new).collect();
+            records.extend(hash);
+            if width.is_none() {
+                records.extend((step.len() as u32).to_le_bytes());
             }
+            for value in &step {
+                value.write(&mut records);
+            }
+            features.insert(hash, step);
         }
         if let Some(file) = &mut file {
             file.write_all(&records).context("cannot write the feature cache")?;
         }
     }
+    features.retain(|_, step| step.iter().all(|value| value.get().is_finite()));
     Ok(features)
 }
 
-/// A record is a step's hash and its features. One that an interruption cut short is dropped.
-fn open(path: &Path, width: usize) -> Result<(File, Features)> {
+/// A record is a step's hash, the number of its values unless `width` gives it, and the values.
+/// One that an interruption cut short is dropped.
+fn open<T: Value>(
+    path: &Path,
+    width: Option<usize>,
+    wanted: &HashSet<TextHash>,
+    features: &mut HashMap<TextHash, Vec<T>>,
+) -> io::Result<File> {
     if let Some(folder) = path.parent() {
         std::fs::create_dir_all(folder)?;
     }
-    let mut file = File::options().read(true).append(true).create(true).open(path)?;
-    let mut bytes = Vec::new();
-    file.read_to_end(&mut bytes)?;
-    let size = size_of::<TextHash>() + 4 * width;
-    if bytes.len() % size != 0 {
-        file.set_len((bytes.len() / size * size) as u64)?;
+    let file = File::options().read(true).append(true).create(true).open(path)?;
+    let (mut reader, length, mut whole) = (BufReader::new(&file), file.metadata()?.len(), 0);
+    let header = (size_of::<TextHash>() + if width.is_some() { 0 } else { size_of::<u32>() }) as u64;
+    while whole + header <= length {
+        let (mut hash, mut count) = (TextHash::default(), [0; 4]);
+        reader.read_exact(&mut hash)?;
+        if width.is_none() {
+            reader.read_exact(&mut count)?;
+        }
+        let size = width.unwrap_or(u32::from_le_bytes(count) as usize) * size_of::<T>();
+        if whole + header + size as u64 > length {
+            break;
+        }
+        if wanted.contains(&hash) {
+            let mut bytes = vec![0; size];
+            reader.read_exact(&mut bytes)?;
+            features.insert(hash, T::read_all(&bytes));
+        } else {
+            reader.seek_relative(size as i64)?;
+        }
+        whole += header + size as u64;
     }
-    let records = bytes.chunks_exact(size).filter_map(|record| record.split_first_chunk());
-    let features = records.map(|(hash, values)| {
-        (*hash, values.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
-    });
-    Ok((file, features.collect()))
+    if whole < length {
+        file.set_len(whole)?;
+    }
+    Ok(file)
 }
 
 #[cfg(test)]

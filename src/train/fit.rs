@@ -36,18 +36,33 @@ struct FittedHead {
 }
 
 impl FittedHead {
-    fn logits(&self, rows: &[u32]) -> Result<Tensor> {
-        let rows = Tensor::new(rows, &Device::Cpu)?;
+    /// The starting head's logits, and what has been added to them.
+    fn parts(&self, rows: impl Iterator<Item = usize>) -> Result<(Tensor, Tensor)> {
+        let rows = Tensor::from_iter(rows.map(|row| row as u32), &Device::Cpu)?;
         let change = self.features.index_select(&rows, 0)?.matmul(&self.weights)?.squeeze(1)?;
-        Ok((self.start.index_select(&rows, 0)? + change.broadcast_add(&self.bias)?)?)
+        Ok((self.start.index_select(&rows, 0)?, change.broadcast_add(&self.bias)?))
+    }
+
+    fn logits(&self, rows: impl Iterator<Item = usize>) -> Result<Tensor> {
+        let (start, change) = self.parts(rows)?;
+        Ok((start + change)?)
+    }
+
+    /// Margins alone would leave each prefix free to drift, so a pair's mean logit is held where it was.
+    fn pair_loss(&self, pairs: &[Pair], anchor: f64) -> Result<Tensor> {
+        let (good, good_change) = self.parts(pairs.iter().map(|pair| pair.0))?;
+        let (bad, bad_change) = self.parts(pairs.iter().map(|pair| pair.1))?;
+        let drift = ((&good_change + &bad_change)? * 0.5)?.sqr()?;
+        let margins = ((good + good_change)? - (bad + bad_change)?)?;
+        Ok((logistic_losses(&margins)? + (drift * anchor)?)?.mean_all()?)
     }
 }
 
-/// The mean of `-log sigmoid(margin)`, without overflow.
-fn logistic_loss(margins: &Tensor) -> Result<Tensor> {
+/// Each `-log sigmoid(margin)`, without overflow.
+pub fn logistic_losses(margins: &Tensor) -> Result<Tensor> {
     // Half of (|m| - m) is relu(-m), and has the right slope at exactly zero, where every fit starts.
     let size = margins.abs()?;
-    Ok((((&size - margins)? * 0.5)? + (size.neg()?.exp()? + 1.0)?.log()?)?.mean_all()?)
+    Ok((((&size - margins)? * 0.5)? + (size.neg()?.exp()? + 1.0)?.log()?)?)
 }
 
 pub fn fit(
@@ -73,8 +88,7 @@ pub fn fit(
         ParamsAdamW { weight_decay: 0.0, ..ParamsAdamW::default() },
     )?;
     let mut random = random_for(options.seed, "batches");
-    let everything: Vec<u32> = (0..rows.len() as u32).collect();
-    let mut curriculum = Curriculum::new(pairs);
+    let curriculum = Curriculum::new(pairs, &model.start.to_vec1::<f32>()?);
 
     for round in 0..ROUNDS {
         control.check()?;
@@ -84,28 +98,25 @@ pub fn fit(
                 * (1.0 - round as f64 / ROUNDS as f64).powi(2)
                 * (20.0 / width as f64).sqrt().min(1.0),
         );
-        let now: Vec<f32> = model.logits(&everything)?.to_vec1()?;
-        let open = if options.loss == Loss::Prism { curriculum.open_pairs(round, &now) } else { pairs };
+        let now: Vec<f32> = model.logits(0..rows.len())?.to_vec1()?;
+        let open = if options.loss == Loss::Prism { curriculum.open_pairs(round) } else { pairs };
         let sampler = WeightedIndex::new(match options.loss {
             Loss::Ce => class_weights(is_correct, options.balance),
             Loss::Oc | Loss::Prism => overcredit_weights(open, &now),
         })?;
         for _ in 0..STEPS_PER_ROUND {
             let batch: Vec<usize> = (0..BATCH).map(|_| sampler.sample(&mut random)).collect();
-            let logits = |row: &dyn Fn(usize) -> usize| {
-                model.logits(&batch.iter().map(|&drawn| row(drawn) as u32).collect::<Vec<_>>())
-            };
-            let margins = if options.loss == Loss::Ce {
-                let signs = Tensor::from_iter(
-                    batch.iter().map(|&row| if is_correct[row] { 1f32 } else { -1.0 }),
-                    &Device::Cpu,
-                )?;
-                (logits(&|row| row)? * signs)?
+            let loss = if options.loss == Loss::Ce {
+                let signs = batch.iter().map(|&row| if is_correct[row] { 1f32 } else { -1.0 });
+                let margins =
+                    (model.logits(batch.iter().copied())? * Tensor::from_iter(signs, &Device::Cpu)?)?;
+                logistic_losses(&margins)?.mean_all()?
             } else {
-                (logits(&|drawn| open[drawn].0)? - logits(&|drawn| open[drawn].1)?)?
+                model
+                    .pair_loss(&batch.iter().map(|&drawn| open[drawn]).collect::<Vec<_>>(), options.anchor)?
             };
             let penalty = (model.weights.sqr()?.sum_all()? * (PENALTY * width as f64 / rows.len() as f64))?;
-            optimiser.backward_step(&(logistic_loss(&margins)? + penalty)?)?;
+            optimiser.backward_step(&(loss + penalty)?)?;
         }
     }
 

@@ -23,11 +23,45 @@ pub struct TrainOptions {
     pub seed: u64,
     /// The share of problems on which the cut is set.
     pub validation: f64,
+    /// The share of correct steps that the cut accepts there, if it is not to be found by merit.
+    pub accept: Option<f64>,
+    /// How firmly a contrastive loss holds each pair's mean logit where the starting head had it.
+    pub anchor: f64,
+    /// To fit a network from nothing, and not only a last layer.
+    pub network: Option<NetworkOptions>,
     pub cache: Option<PathBuf>,
 }
 
 impl Default for TrainOptions {
     fn default() -> Self {
-        Self { loss: Loss::Ce, balance: false, seed: 0, validation: 0.25, cache: None }
+        Self {
+            loss: Loss::Ce,
+            balance: false,
+            seed: 0,
+            validation: 0.25,
+            accept: None,
+            anchor: 0.1,
+            network: None,
+            cache: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct NetworkOptions {
+    pub width: usize,
+    /// How many numbers a token's states are narrowed to.
+    pub narrowed: usize,
+    /// The share of the states that is hidden from each token in training.
+    pub dropout: f64,
+    pub epochs: usize,
+    pub step_size: f64,
+    /// The share of the wrong steps' weight that goes to those that came labelled so, and not to variants.
+    pub natural: f64,
+}
+
+impl Default for NetworkOptions {
+    fn default() -> Self {
+        Self { width: 48, narrowed: 16, dropout: 0.3, epochs: 4, step_size: 3e-3, natural: 0.3 }
     }
 }
