@@ -70,7 +70,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             );
             let mut scorer = open(name)?;
             if shared.scorer.is_none() {
-                view = view.with_scorer(check::track_of(&view.run, &scorer.info().name)?);
+                view = view
+                    .with_scorer(check::track_of(&view.run, view.run.usual_name(&scorer.info().identity))?);
             }
             let checked = check::run(&view, scorer.as_mut(), *chains, shared.seed, control)?;
             print(&check_summary(&checked, &scorer.info().name, &view))?;
@@ -104,10 +105,13 @@ fn list() -> Result<()> {
             preset.repo,
         ])
     };
-    print(
-        &(line(["preset", "size", "cached", "licence", "hub id"])
-            + &PRESETS.iter().map(row).collect::<String>()),
-    )
+    let mut text = line(["preset", "size", "cached", "licence", "hub id"]);
+    text.extend(PRESETS.iter().map(row));
+    text.push('\n');
+    for preset in PRESETS.iter().filter(|preset| !preset.about.is_empty()) {
+        text += &format!("{}{}\n", pad(preset.name, 17), preset.about);
+    }
+    print(&text)
 }
 
 fn check_summary(checked: &Checked, model: &str, view: &View) -> String {

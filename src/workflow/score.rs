@@ -61,7 +61,7 @@ pub fn to_file(
     invocation: &Invocation,
     control: &Control,
 ) -> Result<String> {
-    let name = name.unwrap_or(&scorer.info().name).to_owned();
+    let name = name.unwrap_or(run.usual_name(&scorer.info().identity)).to_owned();
     let mut journal = Journal::beside(output, "partial", scorer.info(), invocation)?;
     if let Some(journal) = &mut journal {
         let finished = journal.resume(run.chains().iter().map(|chain| chain.text()))?;

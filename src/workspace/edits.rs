@@ -152,7 +152,8 @@ fn describe(run: &mut Run, parent: usize, child: usize, edit: &SavedEdit) {
         .map(|scores| scores.iter().map(|score| score.ok_or(Missing::NotRecorded)).collect::<Vec<Score>>());
     let name = match &edit.model {
         Some(model) => {
-            let name = run.track_name_for(model_name, model);
+            let usual = if *model_name == model.name { run.usual_name(model) } else { model_name };
+            let name = run.track_name_for(usual, model);
             run.record_scorer(&name, model);
             name
         }

@@ -28,7 +28,7 @@ pub struct ComputedScores {
 impl ComputedScores {
     /// Scores for text that the run no longer has are left out.
     pub(super) fn apply(&self, run: &mut Run, texts: &TextIndex) {
-        let name = run.track_name_for(&self.model.name, &self.model);
+        let name = run.track_name_for(run.usual_name(&self.model), &self.model);
         run.record_scorer(&name, &self.model);
         for scored in &self.chains {
             let is_in_place = run

@@ -133,8 +133,10 @@ impl App {
             GlobalAction::CutForFalseAlarms => tab.cut_for(Aim::FalseAlarms(0.03), shell),
             GlobalAction::PickModel => {
                 let (recorded, current) = (tab.spec.grading.scorer.clone(), shell.live.options.model.clone());
-                tab.context(shell)
-                    .answer_from_disk(move || Ok(live::model_picker(&recorded, &current).into()));
+                let head = tab.run().model_of(&recorded).and_then(|model| model.head);
+                tab.context(shell).answer_from_disk(move || {
+                    Ok(live::model_picker(&recorded, head.as_deref(), &current).into())
+                });
             }
             GlobalAction::ScoreInView => background::offer_scoring(tab, shell)?,
             GlobalAction::Search => background::offer_search(tab, shell)?,

@@ -16,6 +16,7 @@ use super::jobs::{Jobs, Slot};
 use crate::analysis::Grading;
 use crate::chain::{ChainText, Score, TextHash};
 use crate::net::without_credentials;
+use crate::prm::head::Head;
 use crate::prm::presets::{PRESETS, Preset};
 use crate::prm::{self, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
 use crate::text::numbers;
@@ -221,14 +222,15 @@ impl Live {
 }
 
 /// The presets, with the one that made the run's scores first. It looks at the disk, so it is for a job.
-pub fn model_picker(recorded_scorer: &str, current: &str) -> Dialog {
-    let recorded = Preset::matching(recorded_scorer).map(|preset| preset.name);
+pub fn model_picker(recorded_scorer: &str, recorded_head: Option<&str>, current: &str) -> Dialog {
+    let recorded = recorded_head.map_or_else(|| Preset::matching(recorded_scorer), Head::preset_with);
+    let recorded = recorded.map(|preset| preset.name);
     let mut presets: Vec<&Preset> = PRESETS.iter().collect();
     presets.sort_by_key(|preset| Some(preset.name) != recorded);
     let mut items = Vec::new();
     for preset in presets {
         let remark = if Some(preset.name) == recorded { ", this run's scorer" } else { "" };
-        let detail = if prm::is_cached(preset) {
+        let mut detail = if prm::is_cached(preset) {
             "on disk".to_owned()
         } else {
             format!("{} to download", numbers::bytes(preset.bytes))
@@ -240,6 +242,9 @@ pub fn model_picker(recorded_scorer: &str, current: &str) -> Dialog {
         ));
     }
     let ask = Dialog::suggestion("Model", &without_credentials(current), Purpose::Model);
+        if !preset.about.is_empty() {
+            detail = format!("{detail}; {}", preset.about);
+        }
     items.push(item("another…", "folder, hub id or URL", ask));
     Dialog::picker("Live model", items, 0)
 }

@@ -276,8 +276,10 @@ impl Tab {
             }
             TabReply::Scores(scores) => self.workspace.add_scores(*scores),
             TabReply::ScoringEnded { model, chains, failure } => {
-                let (chains, track) =
-                    (counted(chains, "chain"), self.run().track_name_for(&model.name, &model));
+                let (chains, track) = (
+                    counted(chains, "chain"),
+                    self.run().track_name_for(self.run().usual_name(&model), &model),
+                );
                 let switch = shell.keys.shown(GlobalAction::NextScorer);
                 shell.say(
                     Tone::Good,
