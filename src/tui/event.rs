@@ -22,6 +22,7 @@ use crate::control::Progress;
 use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
 use crate::jobs::pins::Pins;
+use crate::prm::Blame;
 use crate::prm::Scorer;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
@@ -95,6 +96,7 @@ pub enum LiveReply {
     },
     /// Of the text with this fingerprint.
     Critique(String, String),
+    Blame(Vec<(TextHash, Vec<Blame>)>),
     Explained(Explained),
     PassDone,
 }

@@ -18,7 +18,7 @@ use crate::chain::{ChainText, Score, TextHash};
 use crate::net::without_credentials;
 use crate::prm::head::Head;
 use crate::prm::presets::{PRESETS, Preset};
-use crate::prm::{self, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
+use crate::prm::{self, Blame, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
 use crate::text::numbers;
 pub use passes::Wanted;
 pub use probed::Explained;
@@ -71,6 +71,8 @@ pub struct Live {
     waiting: Option<Box<ModelUse>>,
     /// A score is filed under the hash of all the text that it depends on, so it can never be shown for other text.
     scores: HashMap<TextHash, Score>,
+    /// Filed likewise, and only the tokens that matter.
+    blame: HashMap<TextHash, Vec<Blame>>,
     /// By the fingerprint of the text.
     critiques: HashMap<String, String>,
     /// The last hashes of the texts that the latest pass was asked for.
@@ -121,6 +123,10 @@ impl Live {
             }
         }
         hashes
+    }
+
+    pub fn blame(&self, text: ChainText<'_>) -> Vec<&[Blame]> {
+        self.hashes(text).iter().map(|hash| self.blame.get(hash).map_or(&[][..], Vec::as_slice)).collect()
     }
 
     pub fn critique(&self, text: ChainText<'_>) -> Option<&str> {
@@ -214,6 +220,7 @@ impl Live {
                 self.last_pass = timing.or(self.last_pass);
             }
             LiveReply::Critique(fingerprint, critique) => _ = self.critiques.insert(fingerprint, critique),
+            LiveReply::Blame(blame) => self.blame.extend(blame),
             LiveReply::Explained(explained) => self.explained = Some(explained),
             LiveReply::PassDone => {}
         }
@@ -235,6 +242,9 @@ pub fn model_picker(recorded_scorer: &str, recorded_head: Option<&str>, current:
         } else {
             format!("{} to download", numbers::bytes(preset.bytes))
         };
+        if !preset.about.is_empty() {
+            detail = format!("{detail}; {}", preset.about);
+        }
         items.push(item(
             format!("{}{remark}", preset.name),
             detail,
@@ -242,9 +252,6 @@ pub fn model_picker(recorded_scorer: &str, recorded_head: Option<&str>, current:
         ));
     }
     let ask = Dialog::suggestion("Model", &without_credentials(current), Purpose::Model);
-        if !preset.about.is_empty() {
-            detail = format!("{detail}; {}", preset.about);
-        }
     items.push(item("another…", "folder, hub id or URL", ask));
     Dialog::picker("Live model", items, 0)
 }

@@ -17,6 +17,9 @@ const TYPING_PAUSE: Duration = Duration::from_millis(250);
 /// Each request to a judge costs time or money, so the text must rest for longer, typed or only passed by.
 const JUDGE_DEBOUNCE: Duration = Duration::from_secs(1);
 
+/// A token that costs its step less than this is not shown.
+const LEAST_BLAME: f64 = 0.05;
+
 /// The text on screen.
 pub struct Wanted<'a> {
     pub text: ChainText<'a>,
@@ -141,6 +144,13 @@ impl Request {
         let timing = is_timed.then(|| (pass.tokens, start.elapsed()));
         let scores = self.hashes.iter().copied().zip(pass.scores).collect();
         task.tell(Reply::Live(LiveReply::Scores { scores, timing }));
+        let mut blame = scorer.blame(text.prefix(steps), &task.control)?;
+        for tokens in &mut blame {
+            tokens.retain(|token| token.amount >= LEAST_BLAME);
+        }
+        if !blame.is_empty() {
+            task.tell(Reply::Live(LiveReply::Blame(self.hashes.iter().copied().zip(blame).collect())));
+        }
         if let Some(critique) = scorer.critique(text) {
             task.tell(Reply::Live(LiveReply::Critique(text.fingerprint(), critique)));
         }

@@ -1,4 +1,5 @@
 mod any_input;
+mod blame;
 mod findings;
 mod harness;
 mod judge;

@@ -34,7 +34,11 @@ impl Canvas<'_> {
         let rows = summaries.len().min(usize::from(area.height).saturating_sub(5));
         // The live model's line is the last, and the last to go.
         self.lines(take_bottom(&mut area, rows), summaries[summaries.len() - rows..].to_vec());
-        self.rule(take_bottom(&mut area, rows.min(1)));
+        let rule = take_bottom(&mut area, rows.min(1));
+        self.rule(rule);
+        if let (Some(step), Some(blame)) = (sheet.text.steps.get(screen.step), sheet.blame.get(screen.step)) {
+            self.blame_legend(rule, step, blame);
+        }
         if sheet.explained.is_some() {
             self.explanation(&mut area);
         } else {

@@ -16,7 +16,7 @@ use crate::text::{latex, one_line};
 pub(super) struct Marked {
     pub text: String,
     /// In order, and apart.
-    marks: Vec<(Range<usize>, Style)>,
+    pub marks: Vec<(Range<usize>, Style)>,
 }
 
 impl Marked {

@@ -1,5 +1,6 @@
 //! Drawing. It reads the state and changes nothing; what it learns of the window goes into a [`Viewport`].
 
+mod blame;
 mod chain;
 mod dialog;
 mod explanation;

@@ -4,10 +4,12 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::blame::blamed;
 use super::explanation::explained;
 use super::marked::Marked;
 use super::{Canvas, cells, short_name, take_left, take_top};
 use crate::chain::{Chain, ChainText, Missing, Score};
+use crate::prm::Blame;
 use crate::report::page::Tone;
 use crate::text::diff;
 use crate::text::numbers::signed;
@@ -41,6 +43,8 @@ pub(super) struct Sheet<'a> {
     /// The text that it is an edit of, while the changes are shown.
     pub compared: Option<ChainText<'a>>,
     pub explained: Option<&'a Explained>,
+    /// By step. An explanation takes its place.
+    pub blame: Vec<Vec<Blame>>,
     pub columns: Vec<Column>,
     /// The scorers that gave one score to the whole chain, which have no column.
     pub of_whole_chain: Vec<(&'a str, Score)>,
@@ -147,6 +151,7 @@ impl<'a> Sheet<'a> {
             text,
             compared: earlier.filter(|_| screen.shows_changes && explained.is_none()),
             explained,
+            blame: if screen.queue.is_none() && explained.is_none() { blamed(app, text) } else { Vec::new() },
             columns,
             of_whole_chain,
             labels,
@@ -290,7 +295,7 @@ impl Canvas<'_> {
         let old = sheet.compared.map(|earlier| {
             sheet.origins[step].and_then(|origin| earlier.steps.get(origin)).map_or("", String::as_str)
         });
-        let shown = match (editor, sheet.text.steps.get(step)) {
+        let mut shown = match (editor, sheet.text.steps.get(step)) {
             (Some(editor), _) => Marked::plain(editor.text()),
             (None, Some(text)) => match sheet.explained {
                 Some(explained) => self.shaded(explained, step + 1, text),
@@ -298,6 +303,9 @@ impl Canvas<'_> {
             },
             (None, None) => Marked::plain("(no text)"),
         };
+        if let (Some(text), Some(blame)) = (sheet.text.steps.get(step), sheet.blame.get(step)) {
+            self.mark_blame(&mut shown, text, blame);
+        }
         let rows = wrap(&shown.text, sheet.text_width);
         let scores: Vec<Vec<Vec<Span<'static>>>> =
             sheet.columns.iter().map(|column| self.score(sheet, column, step)).collect();
