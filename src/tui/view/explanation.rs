@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::marked::Marked;
-use super::{Canvas, take_bottom, take_top};
+use super::{Canvas, cells, take_bottom, take_top};
 use crate::report::page::Tone;
 use crate::text::numbers::signed;
 use crate::text::{bars, one_line, pad};
@@ -46,6 +46,16 @@ impl Scale {
     }
 }
 
+/// Whether `span` is a sentence with a word that has most of its effect, and so says the same more exactly.
+fn is_told_by_a_word(span: &explain::Span, explained: &Explained) -> bool {
+    let (Grain::Sentence, Ok(effect)) = (span.grain, span.effect) else { return false };
+    explained.explanation.spans.iter().any(|word| {
+        let is_inside =
+            word.grain == Grain::Word && word.part == span.part && span.range.contains(&word.range.start);
+        is_inside && word.effect.is_ok_and(|own| own / effect >= 0.75)
+    })
+}
+
 /// Of the chain on screen, unless it is being typed in or judged in the queue.
 pub(super) fn explained(app: &App) -> Option<&Explained> {
     app.tab().chain_screen().filter(|screen| screen.editor.is_none() && screen.queue.is_none())?;
@@ -61,15 +71,9 @@ impl Canvas<'_> {
     pub(super) fn shaded(&self, explained: &Explained, part: usize, text: &str) -> Marked {
         let spans: Vec<_> = explained.explanation.spans.iter().filter(|span| span.part == part).collect();
         let (scale, mut shades) = (Scale::of(explained), vec![None; text.len()]);
-        let is_told_by_words = |sentence: &explain::Span| {
-            let words = spans.iter().filter(|span| span.grain == Grain::Word);
-            words
-                .filter(|word| sentence.range.contains(&word.range.start))
-                .any(|word| scale.shade(word).is_some())
-        };
         for span in &spans {
             let Some(shade) = scale.shade(span) else { continue };
-            if span.grain == Grain::Sentence && is_told_by_words(span) {
+            if is_told_by_a_word(span, explained) {
                 continue;
             }
             if let Some(bytes) = shades.get_mut(span.range.clone()) {
@@ -104,6 +108,7 @@ impl Canvas<'_> {
         let (ranked, scale) = (explained.explanation.ranked(), Scale::of(explained));
         let moving: Vec<_> = ranked
             .iter()
+            .filter(|span| !is_told_by_a_word(span, explained))
             .filter_map(|span| Some((span, span.effect.ok()?)))
             .filter(|(_, effect)| effect.abs() >= scale.light() / 2.0)
             .collect();
@@ -125,6 +130,10 @@ impl Canvas<'_> {
             self.span(Tone::Warning, state),
         ];
         self.rule(header);
+        self.buffer.set_style(
+            Rect { width: header.width.min(cells(title.iter().map(Span::width).sum())), ..header },
+            Style::reset(),
+        );
         self.both_ends(header, title, self.shade_legend(scale));
 
         let largest = moving.first().map_or(1.0, |(_, effect)| effect.abs());

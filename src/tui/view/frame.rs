@@ -248,6 +248,7 @@ impl Canvas<'_> {
             (Action::Chain(ChainAction::Undo) | Action::Chain(ChainAction::SaveEdit), _) => {
                 app.tab().draft().is_some()
             }
+            (Action::Chain(ChainAction::Shrink | ChainAction::Similar), _) => app.tab().draft().is_none(),
             (Action::Verdict(VerdictAction::Note) | Action::Verdict(VerdictAction::Tags), _) => is_queue,
             (
                 Action::Views(ViewAction::Review)

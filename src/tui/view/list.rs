@@ -14,7 +14,8 @@ use crate::report::page::{Cell, Tone};
 use crate::text::numbers::{compact, count, counted, percent, signed};
 use crate::text::{bars, pad, short_name};
 use crate::tui::screens::chain::focus;
-use crate::tui::screens::list::ListScreen;
+use crate::tui::screens::list::{Basis, ListScreen};
+use crate::workflow::similar::{self, Similar};
 
 const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.
@@ -62,6 +63,9 @@ impl Canvas<'_> {
             self.span(Tone::Accent, scorers),
         ];
         self.both_ends(take_top(&mut area, 1), heading, self.span(Tone::Dim, position));
+        if let Some(summary) = self.similar_summary(list) {
+            self.line(take_top(&mut area, 1), self.span(Tone::Plain, summary));
+        }
         let Some(&selected) = list.rows.get(list.selected) else {
             return self.line(area, self.span(Tone::Dim, "No chain matches."));
         };
@@ -111,6 +115,14 @@ impl Canvas<'_> {
             spans.extend(self.styled_lines(&excerpt, room).swap_remove(0).spans);
             self.line(row, spans);
         }
+    }
+
+    fn similar_summary(&self, list: &ListScreen) -> Option<String> {
+        let steps = list.steps().filter(|steps| matches!(steps.basis, Basis::Likeness(_)))?;
+        let similar = |&pick: &Pick| {
+            Some(Similar { chain: pick.chain, step: pick.step?, likeness: steps.likeness(pick)? })
+        };
+        similar::summary(self.app.tab().view(), &Vec::from_iter(list.rows.iter().filter_map(similar)))
     }
 
     /// Those that have something to say of a row on screen.

@@ -74,7 +74,12 @@ impl Canvas<'_> {
     }
 
     pub(super) fn styled_lines(&self, marked: &Marked, width: usize) -> Vec<Line<'static>> {
-        wrap(&marked.text, width).iter().map(|row| self.styled_row(row, marked).into()).collect()
+        let mut rows = wrap(&marked.text, width);
+        for row in &mut rows {
+            // The space at a break may lie beyond the width.
+            row.glyphs.pop_if(|glyph| glyph.shown == " ");
+        }
+        rows.iter().map(|row| self.styled_row(row, marked).into()).collect()
     }
 
     /// Up to `width` columns of a step on one line, from shortly before the finding's phrase, which is marked.
@@ -94,7 +99,8 @@ impl Canvas<'_> {
         let readable = self.readable(None, text).text;
         let text = if finding.phrase_ranges(&readable).is_empty() { text } else { &readable };
         let start = finding.phrase_ranges(text)[0].start;
-        let lead = text.floor_char_boundary(start.saturating_sub(width / 3));
+        let lead =
+            text.floor_char_boundary(start.saturating_sub(width / 3).min(text.len().saturating_sub(width)));
         let shown = match text[lead..start].find([' ', '\n']).filter(|_| lead > 0) {
             Some(space) => format!("… {}", &text[lead + space..]),
             None if lead > 0 => format!("… {}", &text[start..]),

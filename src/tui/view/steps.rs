@@ -290,6 +290,10 @@ impl Canvas<'_> {
             lines
         };
         block.lines = removed(step);
+        // Above the step, whose end may be out of sight.
+        if screen.queue.is_none() {
+            block.lines.extend(self.pin(sheet, step));
+        }
 
         let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step));
         let old = sheet.compared.map(|earlier| {
@@ -342,9 +346,6 @@ impl Canvas<'_> {
                 edge += column.width + 1;
             }
             block.lines.push(spans.into());
-        }
-        if screen.queue.is_none() {
-            block.lines.extend(self.pin(sheet, step));
         }
         block.own = start..block.lines.len();
         block.cursor = editor
