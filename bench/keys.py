@@ -68,6 +68,16 @@ SCRIPTS = {
     "redo": "+ u KEY X",
     "discard": "+ KEY",
     "intent": "+ KEY X",
+    "changes": "+ KEY KEY X",
+    "label": "+ KEY X",
+    "explain": "KEY KEY",
+    "shrink": "KEY X",
+    "pin": "KEY KEY KEY",
+    "test_cause": "KEY ctrl-x",
+    "filter_by_finding": "KEY / ctrl-u enter",
+    "finding_as_axis": "KEY x s t e p enter",
+    "suite": "KEY enter ctrl-x",
+    "saved_filters": "/ t a x enter KEY enter t enter / ctrl-u enter",
     "save": "e 7 esc KEY",
     "undo_typing": "8 KEY",
     "redo_typing": "8 ctrl-z KEY backspace",
@@ -118,6 +128,8 @@ SCREENS = {
     "tokens": Screen("L enter t", "▸ Tokens", EVERYWHERE),
     "review": Screen("r enter", "Space skip", f"Review Verdict {EVERYWHERE}"),
     "metrics": Screen("M", "▸ Metrics", EVERYWHERE),
+    "findings": Screen("F", "▸ Findings", f"Findings {EVERYWHERE}"),
+    "ranking": Screen("O enter", "▸ Ranking", EVERYWHERE),
     "edits": Screen("E", "▸ Edits", f"Edits {EVERYWHERE}"),
     "compare": Screen("D enter", "▸ Compare", f"Compare {EVERYWHERE}"),
     "best-of-n": Screen("B", "▸ Best of N", EVERYWHERE),
@@ -137,10 +149,11 @@ def write_run(path: Path, size: int) -> None:
             terms = [draw.randint(2, 999) for _ in range(draw.randint(3, 14))]
             wrong = draw.randrange(len(terms) * 2)
             labels = [None if step > wrong else step < wrong for step in range(len(terms))]
+            steps = [f"{draw.choice(phrases)}: ${term} + 7 = {term + 7}$." for term in terms]
             chain = {
                 "id": f"chain-{number}",
                 "problem": f"Problem {number // 8}: what is left?",
-                "steps": [f"{draw.choice(phrases)}: ${term} + 7 = {term + 7}$." for term in terms],
+                "steps": steps,
                 "labels": labels,
                 "correct": all(labels),
                 "scores": {
@@ -150,6 +163,10 @@ def write_run(path: Path, size: int) -> None:
                 "generator": f"model-{draw.randrange(12)}",
                 "split": f"split-{number // 8 % 4}",
             }
+            if number % 16 == 0:
+                # Something for the findings to find.
+                chain["steps"] = [f"Evidently {step}" for step in steps]
+                chain["scores"] = {scorer: [0.99] * len(steps) for scorer in ("first", "second")}
             if number % 10 == 9:
                 chain["edit"] = {"parent": f"chain-{number - 1}", "kind": "rewrite", "intent": "break"}
             file.write(json.dumps(chain) + "\n")
@@ -238,7 +255,7 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(exist_ok=True)
-    run = folder / f"keys-{arguments.chains}.jsonl"
+    run = folder / f"planted-{arguments.chains}.jsonl"
     if not run.exists():
         write_run(run.with_suffix(".partial"), arguments.chains)
         run.with_suffix(".partial").rename(run)

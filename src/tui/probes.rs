@@ -20,7 +20,7 @@ use crate::analysis::View;
 use crate::chain::{ModelIdentity, Run};
 use crate::control::Cancelled;
 use crate::prm::Scorer;
-use crate::report::page::{Page, Tone};
+use crate::report::page::{Block, Page, Tone};
 use crate::text::numbers::counted;
 use crate::workflow::cause::{self, CausePlan};
 use crate::workflow::explain::{self, Explanation};
@@ -28,6 +28,7 @@ use crate::workflow::{shrink, suite};
 
 /// How often a growing answer is shown.
 const REDRAW: Duration = Duration::from_millis(50);
+const MOST_ROWS: usize = 300;
 
 pub struct Probe {
     /// Where it was asked. The model may take a while to load, and the user may have left by then.
@@ -195,6 +196,24 @@ fn shrink(
     })
 }
 
+/// Every row is laid out for each frame, and a whole run as a suite has one for each labelled step.
+fn shortened(mut page: Page) -> Page {
+    let mut left_out = 0;
+    for block in &mut page.0 {
+        if let Block::Table(table) = block {
+            left_out += table.rows.len().saturating_sub(MOST_ROWS);
+            table.rows.truncate(MOST_ROWS);
+        }
+    }
+    if left_out > 0 {
+        page.text(
+            Tone::Warning,
+            format!("And {}, which `prmscope test` lists.", counted(left_out, "more case")),
+        );
+    }
+    page
+}
+
 #[derive(Default)]
 struct Pace(Option<Instant>);
 
@@ -232,7 +251,7 @@ impl Sheet {
     fn finish(mut self, outcome: Result<Page>) -> Reply {
         match outcome {
             Ok(page) => {
-                self.latest = page;
+                self.latest = shortened(page);
                 self.reply(Tone::Dim, "")
             }
             Err(error) if error.is::<Cancelled>() => self.reply(Tone::Warning, ": stopped before the end"),

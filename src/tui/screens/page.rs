@@ -103,7 +103,7 @@ impl PageKind {
 #[derive(Default)]
 pub struct Contents {
     /// Empty while it is being worked out.
-    pub page: Page,
+    pub page: Arc<Page>,
     /// They take the place of the page's rows, which are still what is exported.
     pub findings: Option<Findings>,
     /// For each row of a ranking, whose scores its steps are listed with.
@@ -112,7 +112,7 @@ pub struct Contents {
 
 impl From<Page> for Contents {
     fn from(page: Page) -> Self {
-        Self { page, ..Self::default() }
+        Self { page: page.into(), ..Self::default() }
     }
 }
 

@@ -44,7 +44,7 @@ enum Contents {
         grid: Arc<Grid>,
         settings: Box<Settings>,
     },
-    Page(Page),
+    Page(Arc<Page>),
     WholeRun,
     Corrected,
 }
@@ -209,15 +209,15 @@ impl Tab {
     }
 
     /// The figures on screen with a name for them, if they have a table.
-    fn page_to_export(&self, shell: &Shell) -> Option<(String, Page)> {
+    fn page_to_export(&self, shell: &Shell) -> Option<(String, Arc<Page>)> {
         let (name, page) = match self.screen()? {
             Screen::Page(screen) if !screen.kind.is_reference() => {
-                (screen.kind.title(), screen.contents.page.clone())
+                (screen.kind.title(), Arc::clone(&screen.contents.page))
             }
             Screen::Chain(screen) if screen.queue.is_none() => {
                 let (text, cut) = (self.texts()?.0, shell.live.cut(&self.view().grading));
                 let explained = shell.live.explained(text).filter(|explained| explained.is_complete)?;
-                ("Explanation", explained.explanation.page(text, explained.step, cut))
+                ("Explanation", explained.explanation.page(text, explained.step, cut).into())
             }
             _ => return None,
         };

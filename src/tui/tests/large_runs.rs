@@ -85,6 +85,10 @@ fn every_key_that_passes_over_the_run_gives_what_it_gives_on_a_small_one() {
         ("S", "correct chains under min"),
         ("L o o", "by id"),
         ("L r", "Review 1 of"),
+        ("F", "Not searched"),
+        ("O", "no other scorer or run"),
+        ("Z", "the labelled steps in view"),
+        ("L enter m", "most alike first"),
     ] {
         for run in [large(), Run::new("small", chains(0..10))] {
             let mut ui = Harness::new(vec![run]);
@@ -93,4 +97,16 @@ fn every_key_that_passes_over_the_run_gives_what_it_gives_on_a_small_one() {
             ui.assert_shows(shown);
         }
     }
+}
+
+#[test]
+fn a_large_suite_counts_every_case_and_lists_the_first() {
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..200))]);
+    for key in ["Z", "enter"] {
+        ui.press(key);
+        ui.finish_all();
+    }
+    ui.assert_shows("of 400 cases");
+    ui.press("G");
+    ui.assert_shows("And 100 more cases");
 }
