@@ -68,6 +68,8 @@ fn every_other_view() {
         for (name, keys, text) in [
             ("help", "?", "Choose the columns"),
             ("metrics", "?M", "95% over problems"),
+            ("findings", "F", "strongest first"),
+            ("ranking", "O\r", "best first"),
             ("compare", "D\r", "At equal false alarms: the fair"),
             ("difference", "d", "minus prism-head at"),
             ("palette", ":cut", "Set the cut for 95%"),
