@@ -50,6 +50,8 @@ fn a_finding_opens_its_steps_and_becomes_an_axis() {
     ui.press("esc esc x");
     let tab = ui.app.tab();
     assert_eq!((tab.stack.len(), &tab.heatmap().x.labels[..]), (0, &["in", "out"].map(String::from)[..]));
+    ui.assert_shows("86 of 100");
+    ui.press("right");
     ui.assert_shows("AUROC");
 }
 

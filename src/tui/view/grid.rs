@@ -13,7 +13,7 @@ use crate::report::page::Tone;
 use crate::text::bars;
 use crate::tui::keys::GridAction;
 
-const PANEL_ROWS: usize = 6;
+const PANEL_ROWS: usize = 5;
 const LEGEND_STEPS: usize = 12;
 
 impl Canvas<'_> {
@@ -21,13 +21,14 @@ impl Canvas<'_> {
         let grid = self.app.tab().heatmap();
         self.rule(take_top(&mut body, 1));
         self.reversal(&mut body);
+        let panel_rows = PANEL_ROWS + usize::from(self.shows_discrimination());
         let panel_width = (usize::from(body.width) * 2 / 5).min(60);
         // The title, the name of the columns and the legend take a row each.
         let room = |width: usize, height: usize| Fit::of(grid, width, height.saturating_sub(3));
         let (width, height) = (usize::from(body.width), usize::from(body.height));
         let (beside, above) = (
             room(width.saturating_sub(panel_width + 3), height),
-            room(width, height.saturating_sub(PANEL_ROWS + 1)),
+            room(width, height.saturating_sub(panel_rows + 1)),
         );
         let mut map = if width >= 70 && beside.merit() >= above.merit() {
             let map = take_left(&mut body, width - panel_width - 3);
@@ -37,7 +38,7 @@ impl Canvas<'_> {
             self.panel(body);
             map
         } else {
-            let mut panel = take_bottom(&mut body, if height > 12 { PANEL_ROWS + 1 } else { 2 });
+            let mut panel = take_bottom(&mut body, if height > 12 { panel_rows + 1 } else { 2 });
             self.rule(take_top(&mut panel, 1));
             self.panel(panel);
             body

@@ -61,7 +61,8 @@ impl Canvas<'_> {
                         if cell.candidates.is_some() { " scored here" } else { "" }
                     ),
                 };
-                let joint = if metric.summary() == Summary::Rate { "–" } else { " to " };
+                let joint =
+                    if metric.summary() == Summary::Rate || metric == Metric::Auroc { "–" } else { " to " };
                 let interval = cell.interval.map(|(low, high)| {
                     format!(
                         "  ({}{joint}{})",
@@ -101,7 +102,7 @@ impl Canvas<'_> {
                 .filter(|_| metric != Metric::Objective)
                 .and_then(|cell| rate(counterpart, cell.counterpart)),
         );
-        if let Some(cell) = grid.cell(tab.grid.cursor).filter(|_| metric != Metric::Objective) {
+        if let Some(cell) = grid.cell(tab.grid.cursor).filter(|_| self.shows_discrimination()) {
             lines.extend(self.discrimination(cell, width));
         }
         lines.extend(match metric.summary() {
@@ -123,6 +124,12 @@ impl Canvas<'_> {
             );
         }
         lines
+    }
+
+    /// Beside a difference, one scorer's figures would be taken for those of both.
+    pub(super) fn shows_discrimination(&self) -> bool {
+        let grid = self.app.tab().heatmap();
+        grid.whole.steps.auroc.is_some() && !matches!(grid.metric, Metric::Objective | Metric::Difference)
     }
 
     /// The figures that no shift of the cut changes, but for the one that the grid shows anyway.
