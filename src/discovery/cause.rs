@@ -5,22 +5,26 @@ use crate::analysis::stats::Rate;
 
 /// With fewer steps of the other label, a slice's cut cannot be told.
 const LEAST_OF_OTHER_LABEL: usize = 10;
+/// Discrimination is lost only where so many times more pairs of steps are in the wrong order.
+const MORE_MISORDERED: f64 = 1.2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// The gap all but closes at a cut of the slice's own.
     ShiftedCut,
-    /// A third of it or more stays.
+    /// A third of it or more stays, and the AUROC is lower.
     LostDiscrimination,
     Unclear,
 }
 
 impl Cause {
     pub(super) fn of(own: &Side, reference: &Side) -> Self {
+        let misordered = |side: &Side| 1.0 - side.auroc.unwrap_or(1.0);
         match share_left(own, reference) {
             Some(left) if left < 1.0 / 3.0 => Self::ShiftedCut,
-            Some(_) => Self::LostDiscrimination,
-            None => Self::Unclear,
+            // One point of a curve is noisy, so the whole curve must agree.
+            Some(_) if misordered(own) >= MORE_MISORDERED * misordered(reference) => Self::LostDiscrimination,
+            _ => Self::Unclear,
         }
     }
 
@@ -28,6 +32,7 @@ impl Cause {
     pub(super) fn in_words(own: &Side, reference: &Side) -> &'static str {
         match Self::of(own, reference) {
             Self::ShiftedCut => "A shifted cut",
+            Self::Unclear => "The cause is unclear",
             _ if share_left(own, reference) < Some(2.0 / 3.0) => {
                 "Lost discrimination, and partly a shifted cut"
             }

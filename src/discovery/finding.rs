@@ -155,8 +155,8 @@ impl Finding {
             }
         };
         let confirmation = format!("On the problems that did not suggest it: {}.", counted(self.held_out));
-        let why = match (self.own.levelled, self.reference.levelled, self.cause) {
-            (Some(own), Some(reference), Cause::ShiftedCut | Cause::LostDiscrimination) => format!(
+        let why = match (self.own.levelled, self.reference.levelled) {
+            (Some(own), Some(reference)) => format!(
                 "{}: at equal {other_failure} it is {} {own_name} and {} {reference_name}; AUROC {:.2} and {:.2}.",
                 Cause::in_words(&self.own, &self.reference),
                 counted(own),

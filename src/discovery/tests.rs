@@ -100,7 +100,7 @@ fn noise_is_seldom_reported_however_many_chains_share_a_problem() {
 #[test]
 fn a_shifted_cut_is_told_from_lost_discrimination() {
     let cause = |score: fn(&Step<'_>, f64) -> f64| {
-        let mut chains = chains(0, 1_200, 1, "x");
+        let mut chains = chains(0, 4_800, 1, "x");
         add_scores(&mut chains, "prm", 0, |step, draw| {
             let usual = failing(0.2, step, draw);
             if step.is("topic", "t1") { score(step, usual) } else { usual }
