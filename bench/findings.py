@@ -206,11 +206,9 @@ def main() -> None:
             for rate in [0.55, 0.8]:
                 cases = [make_case(chains, *rng.choice(fitting), rate, rng) for _ in range(options.trials)]
                 print_row(f"recovered: {kind}, {size} steps at {rate:.0%}", cases)
-    for title, arrange in [
-        ("problems as in the file", lambda chains, _: chains),
-        ("16 chains to a problem", regrouped),
-    ]:
-        cases = [make_case(arrange(chains, rng), "we", set(), BASE_RATE, rng) for _ in range(options.noise)]
+    for title, is_regrouped in [("problems as in the file", False), ("16 chains to a problem", True)]:
+        runs = (regrouped(chains, rng) if is_regrouped else chains for _ in range(options.noise))
+        cases = [make_case(run, "we", set(), BASE_RATE, rng) for run in runs]
         print_row(f"false reports: {title}", cases)
     print("| median seconds |", " | ".join(f"{statistics.median(own):.2f}" for own in times.values()), "|")
 
