@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::marked::Marked;
-use super::steps::{Column, Sheet};
+use super::sheet::{Column, Sheet};
 use super::{Canvas, cells, short_name, take_bottom, take_left, take_top};
 use crate::chain::{Aggregation, CRITIQUE, Question, Score};
 use crate::report::page::Tone;

@@ -14,6 +14,7 @@ mod marked;
 mod page;
 mod panel;
 mod plot;
+mod sheet;
 mod steps;
 mod tokens;
 
