@@ -8,6 +8,7 @@ mod extent;
 mod lexer;
 mod number;
 
+use std::cell::OnceCell;
 use std::ops::Range;
 
 use num_traits::{Signed, Zero};
@@ -57,7 +58,8 @@ pub fn claims(text: &str) -> Vec<Claim> {
 pub struct Working<'a> {
     text: &'a str,
     tokens: Vec<Token>,
-    is_doubted: bool,
+    /// Only an equation that fails needs it, and it takes longer than all the rest.
+    is_doubted: OnceCell<bool>,
 }
 
 /// Names a claim of a [`Working`] by the token of its equals sign.
@@ -66,9 +68,12 @@ pub struct EqualsSign(usize);
 
 impl<'a> Working<'a> {
     pub fn of(text: &'a str) -> Self {
-        let is_doubted =
-            text.split(|c: char| !c.is_alphabetic()).any(|word| is_listed(DOUBTS, &word.to_lowercase()));
-        Self { text, tokens: lexer::tokens(text), is_doubted }
+        Self { text, tokens: lexer::tokens(text), is_doubted: OnceCell::new() }
+    }
+
+    fn is_doubted(&self) -> bool {
+        let mut words = self.text.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+        *self.is_doubted.get_or_init(|| words.any(|word| is_listed(DOUBTS, &word.to_lowercase())))
     }
 
     pub fn claims(&self) -> impl Iterator<Item = (EqualsSign, Claim)> {
@@ -92,7 +97,7 @@ impl<'a> Working<'a> {
         };
         let truth = if value == stated || is_rounding(value, &right) {
             Truth::True
-        } else if self.is_doubted || !is_whole || has_excuse(text, &left, &right, value, stated) {
+        } else if self.is_doubted() || !is_whole || has_excuse(text, &left, &right, value, stated) {
             Truth::Undecided
         } else {
             Truth::False
