@@ -36,6 +36,18 @@ const HEADS: [&[&str]; 3] = [&["score"], &["score.0", "score.2"], &["v_head.summ
 const MERGE_IT: &str =
     "merge the adapter with peft's `merge_and_unload`, save the result and name that folder";
 
+/// Of the key of each tensor.
+pub const PREFIX: &str = "base_model.model.";
+
+/// What an adapter did to its base, besides the updates that the checkpoint holds.
+pub struct Applied {
+    /// The key of each tensor that it saved whole, and the name that this has in the model.
+    pub replaced: Vec<(String, String)>,
+    /// peft's settings that say why it did.
+    pub saved_modules: Vec<String>,
+    pub bias: Option<String>,
+}
+
 /// `adapter_config.json`.
 #[derive(Deserialize)]
 pub struct Adapter {
@@ -97,10 +109,15 @@ impl Adapter {
     }
 
     /// Every tensor that was `saved` finds its place in `base`, or this fails.
-    pub fn apply(&self, mut saved: Checkpoint, base: &mut Checkpoint, config: &mut Config) -> Result<()> {
+    pub fn apply(
+        &self,
+        mut saved: Checkpoint,
+        base: &mut Checkpoint,
+        config: &mut Config,
+    ) -> Result<Applied> {
         let (mut modules, mut replaced) = (Vec::new(), Vec::new());
         for key in saved.names() {
-            let name = key.strip_prefix("base_model.model.").unwrap_or(&key);
+            let name = key.strip_prefix(PREFIX).unwrap_or(&key);
             if let Some(module) = name.strip_suffix(".lora_A.weight") {
                 modules.push((module.to_owned(), key.clone()));
             } else if name.ends_with(".lora_B.weight") {
@@ -112,19 +129,19 @@ impl Adapter {
                     "the adapter's tensor `{key}` is not supported; {MERGE_IT}"
                 );
                 base.take_from(&mut saved, &key, &name)?;
-                replaced.push(name);
+                replaced.push((key, name));
             }
         }
         ensure!(!modules.is_empty(), "the adapter has no LoRA tensors");
 
-        if let Some(head) = replaced.iter().find_map(|name| head_of(name)) {
+        if let Some(head) = replaced.iter().find_map(|(_, name)| head_of(name)) {
             base.retain(|name| head_of(name).is_none_or(|other| other == head));
         }
-        if replaced.iter().any(|name| name == EMBEDDING) {
+        if replaced.iter().any(|(_, name)| name == EMBEDDING) {
             // Whether the two were still tied in training is not recorded.
             ensure!(
                 !config.ties_embeddings
-                    || replaced.iter().any(|name| name == OUTPUT || head_of(name).is_some()),
+                    || replaced.iter().any(|(_, name)| name == OUTPUT || head_of(name).is_some()),
                 "a saved embedding without the `lm_head` that is tied to it is not supported; {MERGE_IT}"
             );
             config.vocabulary = base.shape(EMBEDDING)?.first().copied().unwrap_or(0);
@@ -144,7 +161,9 @@ impl Adapter {
             let up = read(&key.replace(".lora_A.", ".lora_B."), [outputs, rank])?;
             base.add(&weight, LowRank { up, down })?;
         }
-        Ok(())
+        let setting = |key: &str| self.others.get(key).unwrap_or(&Value::Null);
+        let saved_modules = Vec::deserialize(setting("modules_to_save")).unwrap_or_default();
+        Ok(Applied { replaced, saved_modules, bias: setting("bias").as_str().map(str::to_owned) })
     }
 
     fn rank_and_scale(&self, module: &str) -> Result<(usize, f64)> {
@@ -162,6 +181,11 @@ fn is_off(value: &Value) -> bool {
         Value::Object(entries) => entries.is_empty(),
         _ => false,
     }
+}
+
+/// For the name of a tensor or of a module.
+pub fn is_of_a_head(name: &str) -> bool {
+    ["score", "v_head"].iter().any(|head| name.split('.').next() == Some(head))
 }
 
 fn head_of(tensor: &str) -> Option<usize> {

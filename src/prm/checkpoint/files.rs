@@ -11,15 +11,27 @@ use super::tensors::Checkpoint;
 use crate::control::Control;
 use crate::prm::presets::Preset;
 
-const WEIGHT_FILES: [&str; 4] = [
+pub const WEIGHT_FILES: [&str; 4] = [
     "model.safetensors",
     "model.safetensors.index.json",
     "pytorch_model.bin",
     "pytorch_model.bin.index.json",
 ];
 pub const ADAPTER_CONFIG: &str = "adapter_config.json";
-const ADAPTER_FILES: [&str; 2] = ["adapter_model.safetensors", "adapter_model.bin"];
+pub const ADAPTER_WEIGHTS: &str = "adapter_model.safetensors";
+const ADAPTER_FILES: [&str; 2] = [ADAPTER_WEIGHTS, "adapter_model.bin"];
 pub const TOKENIZER_FILES: [&str; 3] = ["tokenizer.json", "vocab.json", "tokenizer.model"];
+/// Those, and the files that go with them.
+pub const TOKENIZER_PARTS: [&str; 8] = [
+    "tokenizer.json",
+    "vocab.json",
+    "tokenizer.model",
+    "merges.txt",
+    "added_tokens.json",
+    "special_tokens_map.json",
+    "tokenizer_config.json",
+    "chat_template.jinja",
+];
 
 /// Where a checkpoint's files are.
 pub enum Files {

@@ -1,6 +1,6 @@
 //! A model's files, in a folder or on the hub.
 
-mod adapter;
+pub mod adapter;
 pub mod config;
 pub mod files;
 pub mod fingerprint;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::adapter::Adapter;
+use super::adapter::{Adapter, Applied};
 use super::config::Config;
 use super::files::{ADAPTER_CONFIG, Files, TOKENIZER_FILES};
 use super::fingerprint::{self, HashingReader};
@@ -20,6 +20,7 @@ pub struct Model {
     /// A checkpoint on the hub needs none, since its commit fixes its weights.
     pub weights_hash: Option<String>,
     pub base: Option<Files>,
+    pub adapter: Option<Applied>,
 }
 
 impl Model {
@@ -40,7 +41,7 @@ impl Model {
         let (mut model, base) = open_base().with_context(|| {
             format!("its base `{}` (`base_model_name_or_path` in {ADAPTER_CONFIG})", adapter.base_name())
         })?;
-        adapter.apply(saved, &mut model.checkpoint, &mut model.config)?;
+        let applied = adapter.apply(saved, &mut model.checkpoint, &mut model.config)?;
 
         let version = |files: &Files, weights: &[PathBuf]| match files {
             Files::Hub(repo) => Ok(format!("{}@{}", repo.id, repo.commit())),
@@ -52,6 +53,7 @@ impl Model {
             weights_hash: Some(fingerprint::of_parts(&versions)),
             weight_files,
             base: Some(base),
+            adapter: Some(applied),
             ..model
         })
     }
@@ -77,6 +79,7 @@ impl Model {
             config_hash: config_file.hash(),
             weights_hash,
             base: None,
+            adapter: None,
         })
     }
 

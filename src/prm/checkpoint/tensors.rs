@@ -80,6 +80,10 @@ impl Checkpoint {
         Ok(())
     }
 
+    pub fn updates(&self) -> impl Iterator<Item = (&String, &LowRank)> {
+        self.0.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)))
+    }
+
     pub fn shape(&self, name: &str) -> Result<&[usize]> {
         Ok(&self.entry(name)?.shape)
     }
@@ -124,7 +128,8 @@ impl Checkpoint {
         }
     }
 
-    fn stored(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
+    /// Without its update.
+    pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
         let (entry, dtype) = self.checked_entry(name, shape)?;
         let tensor = match &entry.location {
             Location::Safetensors(offset) => read_at(&entry.path, *offset, dtype, shape),
