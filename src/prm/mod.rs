@@ -10,6 +10,7 @@
 //! | `decoder` | tokens to hidden states | architecture or engine |
 //! | `readout` | hidden states to a score | kind of head |
 //! | `local` | those four as a scorer | way to recognise a family |
+//! | `tuning` | the top layers and each head again, with gradients, to train adapters | kind of head |
 //! | `remote` | scorers behind HTTP | route of a server |
 //! | `judge` | a chat model as a scorer, local or remote | way to ask it |
 //! | `plugin` | a program of the user's own | field of its protocol |
@@ -31,6 +32,7 @@ mod remote;
 mod scorer;
 #[cfg(test)]
 mod tests;
+pub mod tuning;
 
 pub use crate::chain::{Device, Family, Precision};
 pub use checkpoint::files::is_cached;

@@ -22,12 +22,12 @@ use crate::prm::readout::tokens::TokenReader;
 use crate::prm::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Longer inputs go through the decoder in parts, which bounds working memory.
-const CHUNK: usize = 192;
+pub const CHUNK: usize = 192;
 /// The most tokens of the chains that are read together, and of one of them, whose attention takes its square.
 const BATCH_TOKENS: usize = 4096;
 const LONGEST_IN_BATCH: usize = 1024;
 
-pub(super) struct LocalModel {
+pub(in crate::prm) struct LocalModel {
     pub backbone: Backbone,
     pub config: Config,
     pub vocabulary: Vocabulary,
@@ -38,7 +38,7 @@ pub(super) struct LocalModel {
 
 impl LocalModel {
     /// After how many layers the head needs the states, the last being all.
-    fn outlets(&self) -> Vec<usize> {
+    pub fn outlets(&self) -> Vec<usize> {
         let middle = self.features.token_reader().map_or(&[][..], |reader| &reader.layers);
         [middle, &[self.decoder.depth()]].concat()
     }
@@ -90,6 +90,10 @@ impl LocalScorer {
         released.insert("head".to_owned(), head.fingerprint().into());
         info.released_identity = serde_json::Value::from(released).to_string();
         Self::new(Arc::clone(&self.model), info, head.network.clone(), head.logistic.clone())
+    }
+
+    pub(in crate::prm) fn model(&self) -> &Arc<LocalModel> {
+        &self.model
     }
 
     pub fn backbone(&self) -> &Backbone {

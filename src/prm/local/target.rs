@@ -45,7 +45,11 @@ pub fn resolve(options: &ModelOptions) -> Result<Target> {
         let folder = std::path::absolute(model)?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();
         if folder.join(head::FILE).is_file() {
-            return Ok(with_head(&name, Head::read(&folder.join(head::FILE))?));
+            let mut head = Head::read(&folder.join(head::FILE))?;
+            if head.backbone.model == head::OWN_FOLDER {
+                head.backbone.model = folder.to_string_lossy().into_owned();
+            }
+            return Ok(with_head(&name, head));
         }
         // A snapshot's own name is only a commit.
         let name = hub::id_of_snapshot(&folder).map_or(name, |id| short_name(&id));

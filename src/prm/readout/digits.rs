@@ -41,7 +41,7 @@ pub enum Use {
 pub struct Digits {
     roles: HashMap<u32, Role>,
     /// Rows of the output embedding for the digits and operators.
-    rows: Vec<(Role, Vec<f32>)>,
+    pub rows: Vec<(Role, Vec<f32>)>,
 }
 
 #[derive(Clone, Copy, Default)]

@@ -14,6 +14,8 @@ use crate::chain::Family;
 use crate::prm::presets::{PRESETS, Preset};
 
 pub const FILE: &str = "head.json";
+/// As the backbone, the adapter that lies beside the head.
+pub const OWN_FOLDER: &str = ".";
 /// Version 2 adds a network. A head without one is still written as version 1, which every release reads.
 const VERSION: u64 = 2;
 

@@ -21,6 +21,7 @@ pub const FROM_STATES: usize = 9;
 pub const FROM_TEXT: usize = 25;
 /// The numbers of a token that come before its states.
 pub const SCALARS: usize = FROM_STATES + FROM_TEXT;
+pub const STATE_EPSILON: f32 = 1e-6;
 
 pub struct TokenReader {
     pub digits: Digits,
@@ -65,7 +66,7 @@ impl TokenReader {
             for state in
                 states.middle[position * self.state_width()..][..self.state_width()].chunks(self.hidden)
             {
-                let factor = (dot(state, state) as f32 / self.hidden as f32 + 1e-6).sqrt().recip();
+                let factor = (dot(state, state) as f32 / self.hidden as f32 + STATE_EPSILON).sqrt().recip();
                 values.extend(state.iter().map(|value| value * factor));
             }
         }
