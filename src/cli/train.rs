@@ -104,6 +104,7 @@ impl Fitting {
             seed: shared.seed,
             validation: self.validation,
             accept: self.accept,
+            keeps_mistakes: false,
             anchor: self.anchor,
             network: None,
             cache: if self.no_cache { None } else { folders::cache() },

@@ -1,6 +1,7 @@
 //! Fitting a scoring head on a frozen backbone.
 
 mod curriculum;
+mod cut;
 mod data;
 mod features;
 mod fit;
@@ -16,11 +17,12 @@ use crate::chain::TextHash;
 use crate::control::Control;
 use crate::prm::LocalScorer;
 use crate::prm::head::{Head, Logistic};
+use cut::Mistakes;
 pub use data::{Augmentation, Data};
 use data::{Example, Origin};
 use features::Features;
 pub use options::{Loss, NetworkOptions, TrainOptions};
-use validation::{Held, validation_problems};
+use validation::validation_problems;
 
 /// Fails before any model time is spent on data that cannot teach this loss.
 pub fn check(data: &Data, loss: Loss) -> Result<()> {
@@ -77,8 +79,10 @@ pub fn train(
         head = refit(&training, &features, &head, options, control)?;
     }
 
-    let held = Held::new(data, &is_held, |hash| Some(head.logit(features.get(hash)?)));
-    let (cut, figures) = held.judge(options.accept);
+    let at_start = |hash: &TextHash| Some(model.logistic().logit(features.get(hash)?));
+    let start = options.keeps_mistakes.then(|| Mistakes::of(data, &is_held, at_start));
+    let (cut, figures) =
+        cut::settle(data, &is_held, options, start, |hash| Some(head.logit(features.get(hash)?)));
     head.bias -= cut as f32;
     let count = |origin, class| {
         training.iter().filter(|example| (example.origin, example.is_correct) == (origin, class)).count()

@@ -16,7 +16,8 @@ pub enum Loss {
     Prism,
 }
 
-#[derive(Clone, Debug)]
+/// Its JSON is part of what a checkpoint is known by, so a new field must be left out of that at its default.
+#[derive(Clone, Debug, Serialize)]
 pub struct TrainOptions {
     pub loss: Loss,
     pub balance: bool,
@@ -25,10 +26,13 @@ pub struct TrainOptions {
     pub validation: f64,
     /// The share of correct steps that the cut accepts there, if it is not to be found by merit.
     pub accept: Option<f64>,
+    /// Else the cut keeps within the mistakes that the starting head makes on unedited chains.
+    pub keeps_mistakes: bool,
     /// How firmly a contrastive loss holds each pair's mean logit where the starting head had it.
     pub anchor: f64,
     /// To fit a network from nothing, and not only a last layer.
     pub network: Option<NetworkOptions>,
+    #[serde(skip)]
     pub cache: Option<PathBuf>,
 }
 
@@ -40,6 +44,7 @@ impl Default for TrainOptions {
             seed: 0,
             validation: 0.25,
             accept: None,
+            keeps_mistakes: false,
             anchor: 0.1,
             network: None,
             cache: None,

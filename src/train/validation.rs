@@ -72,11 +72,14 @@ impl<'a> Held<'a> {
         self.chains.iter().filter(|(run, _)| wanted(*run)).map(|(_, chain)| chain.clone()).collect()
     }
 
-    /// The cut, which accepts the share `accept` of the correct steps if that is given, and the figures there.
-    pub fn judge(&self, accept: Option<f64>) -> (f64, Value) {
+    /// The cut, which accepts the share `accept` of the correct steps if that is given.
+    pub fn cut(&self, accept: Option<f64>) -> f64 {
         let (logits, chains) = (self.logits(|_| true), self.chains(|_| true));
-        let cut =
-            accept.map_or_else(|| best_cut(&logits, &chains), |share| cut_accepting(&logits, share) - MARGIN);
+        accept.map_or_else(|| best_cut(&logits, &chains), |share| cut_accepting(&logits, share) - MARGIN)
+    }
+
+    pub fn figures(&self, cut: f64) -> Value {
+        let (logits, chains) = (self.logits(|_| true), self.chains(|_| true));
         let mut figures = figures(&logits, &chains, cut);
 
         let mut by_kind = Map::new();
@@ -93,7 +96,7 @@ impl<'a> Held<'a> {
         if self.data.runs.len() > 1 {
             figures["runs"] = (0..self.data.runs.len()).map(|run| self.of_run(run, &logits, cut)).collect();
         }
-        (cut, figures)
+        figures
     }
 
     /// On its steps as they came. `best_accept` is the `--accept` that would suit this run alone.
@@ -107,12 +110,6 @@ impl<'a> Held<'a> {
         figures["run"] = self.data.runs[run].clone().into();
         figures
     }
-}
-
-/// The cut for these logits of correct and wrong steps, and the figures there.
-pub fn validate(logits: &[(f64, bool)], chains: &[Chain]) -> (f64, Value) {
-    let cut = best_cut(logits, chains);
-    (cut, figures(logits, chains, cut))
 }
 
 fn accepted(logits: &[(f64, bool)], class: bool, cut: f64) -> f64 {
