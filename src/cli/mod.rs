@@ -8,6 +8,7 @@ mod explore;
 mod find;
 mod flags;
 mod inspect;
+mod lora;
 mod manual;
 mod models;
 mod one_step;

@@ -1,24 +1,26 @@
 //! `prmscope train`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::console::{print, read_runs, say};
-use super::flags::{self, Shared};
-use super::provenance::command_line;
+use super::flags::{self, Restart, Shared};
+use super::lora::Adapting;
 use crate::control::Control;
 use crate::jobs::folders;
 use crate::prm;
 use crate::train::{Loss, NetworkOptions, TrainOptions};
-use crate::workflow::train::{self, TrainPlan};
+use crate::workflow::lora;
+use crate::workflow::model_folder::ModelFolder;
+use crate::workflow::train::TrainPlan;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// Runs with labelled steps
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The folder for the head, which --model then takes
+    /// The folder for the head and any adapters, which --model then takes
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     #[command(flatten)]
@@ -27,7 +29,11 @@ pub struct Args {
     #[arg(long, conflicts_with = "network")]
     refine: bool,
     #[command(flatten)]
+    restart: Restart,
+    #[command(flatten)]
     network: Network,
+    #[command(flatten)]
+    adapting: Adapting,
 }
 
 #[derive(clap::Args, Debug)]
@@ -121,13 +127,27 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let mut plan = args.fitting.plan(shared);
     plan.options.network = args.network.options();
     let data = plan.gather(&views)?;
-    let output = train::head_output(&args.output, &args.paths)?;
+    let (adapting, mut inputs) = (args.adapting.plan(shared), args.paths.clone());
+    if adapting.is_some() {
+        // Training that replaced the head which it starts from could not be resumed.
+        inputs.push(Path::new(&shared.model).join(prm::head::FILE));
+    }
+    let (folder, invocation) = (ModelFolder::open(&args.output, &inputs)?, args.restart.invocation());
     let mut model = match plan.options.network {
         Some(_) => prm::open_for_network(&shared.model_options(), control)?,
         None => prm::open_backbone(&shared.model_options(), args.refine, control)?,
     };
-    let head = plan.fit(&data, &mut model, &command_line(), control)?;
-    train::save(&head, &output)?;
-    say(format!("wrote the head; use it with --model {}", args.output.display()));
+    let path = args.output.display();
+    let head = if let Some(adapting) = adapting {
+        let head = lora::run(&adapting, &data, &plan.options, &mut model, &folder, &invocation, control)?;
+        say(format!("the head and its adapters are ready; use them with --model {path}"));
+        head
+    } else {
+        folder.make_room_for_head(&model, invocation.restart)?;
+        let head = plan.fit(&data, &mut model, &invocation.command, control)?;
+        folder.save_head(&head)?;
+        say(format!("wrote the head; use it with --model {path}"));
+        head
+    };
     print(&format!("{:#}\n", head.training))
 }

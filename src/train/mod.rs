@@ -5,6 +5,7 @@ mod cut;
 mod data;
 mod features;
 mod fit;
+pub mod lora;
 mod network;
 mod options;
 mod validation;

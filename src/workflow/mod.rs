@@ -7,6 +7,8 @@ pub mod check;
 pub mod explain;
 pub mod export;
 pub mod journal;
+pub mod lora;
+pub mod model_folder;
 pub mod perturb;
 mod probe;
 pub mod repair;

@@ -1,0 +1,199 @@
+//! Training LoRA adapters under a head that was fitted first, and stays as it is but for its cut.
+
+mod activations;
+mod lessons;
+mod loss;
+mod progress;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use rand::Rng;
+use rand::seq::SliceRandom;
+use serde::Serialize;
+use serde_json::json;
+
+pub use self::activations::Activations;
+pub use self::lessons::Flips;
+use self::lessons::{Lesson, Lessons};
+use self::loss::Objective;
+pub use self::progress::Progress;
+use super::cut;
+use super::data::Data;
+use super::options::TrainOptions;
+use super::validation::validation_problems;
+use crate::chain::TextHash;
+use crate::control::Control;
+use crate::prm::head::{self, Backbone, Head};
+use crate::prm::tuning::{AdapterShape, Tuner};
+use crate::stress::random_for;
+use crate::text::numbers::counted;
+
+/// Lessons for each update.
+const BATCH: usize = 4;
+/// The share of the updates over which the rate rises, before it falls to nothing.
+const WARM_UP: f64 = 0.1;
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct LoraOptions {
+    #[serde(flatten)]
+    pub shape: AdapterShape,
+    pub epochs: usize,
+    pub rate: f64,
+    /// Steps that end later in their chain than this many tokens are left out. Memory grows with its square.
+    pub longest: usize,
+}
+
+impl Default for LoraOptions {
+    fn default() -> Self {
+        Self { shape: AdapterShape { layers: 4, rank: 8, alpha: 16 }, epochs: 2, rate: 5e-4, longest: 1024 }
+    }
+}
+
+/// All that adapters are trained from, besides the model.
+#[derive(Clone, Copy)]
+pub struct Course<'a> {
+    pub data: &'a Data,
+    pub flips: &'a Flips,
+    pub options: &'a TrainOptions,
+    pub lora: &'a LoraOptions,
+}
+
+type Logits = HashMap<TextHash, f64>;
+
+struct Trainer<'a> {
+    course: Course<'a>,
+    tuner: &'a Tuner,
+    lessons: Lessons,
+    objective: Objective,
+    activations: &'a mut Activations,
+    control: &'a Control,
+}
+
+/// Goes on from `progress`, and gives it to `save` now and then, and when it stops for any reason.
+/// Returns the head for the adapters that `progress` then has as its best.
+pub fn train(
+    course: Course<'_>,
+    tuner: &Tuner,
+    progress: &mut Progress,
+    activations: &mut Activations,
+    mut save: impl FnMut(&Progress) -> Result<()>,
+    control: &Control,
+) -> Result<Head> {
+    let is_held = validation_problems(course.data, course.options);
+    let lessons = Lessons::of(course, &is_held, tuner, control)?;
+    if lessons.too_long > 0 {
+        let (steps, longest) = (counted(lessons.too_long, "step"), course.lora.longest);
+        control.note(format!("the adapters leave out {steps} beyond the context or --lora-tokens {longest}"));
+    }
+    let objective = Objective::new(course, &lessons.training);
+    let mut trainer = Trainer { course, tuner, lessons, objective, activations, control };
+    if progress.adapters.is_empty() {
+        let mut random = random_for(course.options.seed, "adapters");
+        progress.start(tuner.fresh_adapters(|| random.random_range(-1.0..1.0)));
+    }
+    let outcome = trainer.run(progress, &mut save);
+    save(progress)?;
+    let logits = outcome?;
+
+    let mut head = progress.head.clone();
+    let start = cut::start_of(&head.training["validation"]);
+    let (cut, figures) =
+        cut::settle(course.data, &is_held, course.options, start, |hash| logits.get(hash).copied());
+    head.logistic.bias -= cut as f32;
+    head.backbone = Backbone { model: head::OWN_FOLDER.to_owned(), revision: None, ..head.backbone };
+    let head_alone = std::mem::replace(&mut head.training["validation"], figures);
+    let mut summary = json!(LoraOptions { shape: tuner.shape(), ..*course.lora });
+    summary["parameters"] = progress.adapters.len().into();
+    summary["tokens"] =
+        trainer.lessons.training.iter().map(|lesson| lesson.tree.size()).sum::<usize>().into();
+    summary["updates"] = progress.updates.into();
+    summary["validation_loss"] = json!(progress.losses);
+    summary["kept_epoch"] = progress.best_epoch().into();
+    summary["head_alone"] = head_alone;
+    head.training["lora"] = summary;
+    if progress.losses[progress.best_epoch()] >= progress.losses[0] {
+        control.note("on the validation problems the adapters' loss is no lower than that of the head alone");
+    }
+    Ok(head)
+}
+
+impl Trainer<'_> {
+    /// Returns the best adapters' logits on the validation problems.
+    fn run(
+        &mut self,
+        progress: &mut Progress,
+        save: &mut impl FnMut(&Progress) -> Result<()>,
+    ) -> Result<Logits> {
+        let lessons = self.lessons.training.iter().chain(&self.lessons.validation);
+        self.activations.fill(
+            self.tuner,
+            &lessons.map(|lesson| &lesson.tree).collect::<Vec<_>>(),
+            self.control,
+        )?;
+        let (epochs, each_epoch) = (self.course.lora.epochs, self.lessons.training.len().div_ceil(BATCH));
+        let (mut saved, mut best_logits) = (Instant::now(), None);
+        while progress.losses.len() <= epochs {
+            if progress.updates < progress.losses.len() * each_epoch {
+                self.control.items("training the adapters", progress.updates, epochs * each_epoch);
+                self.update(progress, each_epoch)?;
+            } else {
+                let (loss, logits) = self.validate(&progress.adapters)?;
+                ensure!(loss.is_finite(), DIVERGED);
+                if progress.end_epoch(loss) {
+                    best_logits = Some(logits);
+                }
+            }
+            if saved.elapsed() >= CHECKPOINT_INTERVAL {
+                save(progress)?;
+                saved = Instant::now();
+            }
+        }
+        match best_logits {
+            Some(logits) => Ok(logits),
+            None => Ok(self.validate(&progress.best)?.1),
+        }
+    }
+
+    /// What it reads and how far it moves depend only on the seed and the number of updates so far.
+    fn update(&mut self, progress: &mut Progress, each_epoch: usize) -> Result<()> {
+        let (epoch, batch) = (progress.updates / each_epoch, progress.updates % each_epoch);
+        let mut order: Vec<&Lesson> = self.lessons.training.iter().collect();
+        order.shuffle(&mut random_for(self.course.options.seed, &format!("epoch {epoch}")));
+        let mut sum = vec![0.0; progress.adapters.len()];
+        for lesson in order.into_iter().skip(batch * BATCH).take(BATCH) {
+            let (below, objective) =
+                (self.activations.get(self.tuner, &lesson.tree, self.control)?, &self.objective);
+            let slopes = |logits: &[f32]| objective.of(lesson, logits).slopes;
+            let gradient =
+                self.tuner.gradient(&progress.adapters, &lesson.tree, &below, slopes, self.control)?;
+            for (sum, part) in sum.iter_mut().zip(gradient) {
+                *sum += part / (BATCH as f32 * objective.usual_weight);
+            }
+        }
+        ensure!(sum.iter().all(|slope| slope.is_finite()), DIVERGED);
+        let (done, all) = (progress.updates as f64, (self.course.lora.epochs * each_epoch) as f64);
+        let share = ((done + 1.0) / (WARM_UP * all)).min((all - done) / ((1.0 - WARM_UP) * all)).min(1.0);
+        progress.descend(&sum, self.course.lora.rate * share);
+        Ok(())
+    }
+
+    fn validate(&mut self, adapters: &[f32]) -> Result<(f64, Logits)> {
+        let (mut loss, mut weight, mut by_step) = (0.0, 0.0, Logits::new());
+        for (done, lesson) in self.lessons.validation.iter().enumerate() {
+            self.control.items("validating the adapters", done, self.lessons.validation.len());
+            let below = self.activations.get(self.tuner, &lesson.tree, self.control)?;
+            let logits = self.tuner.logits(adapters, &lesson.tree, &below, self.control)?;
+            loss += self.objective.of(lesson, &logits).loss;
+            weight += self.objective.weight(lesson);
+            by_step.extend(lesson.places.iter().map(|(hash, &place)| (*hash, f64::from(logits[place]))));
+        }
+        Ok((loss / weight, by_step))
+    }
+}
+
+const DIVERGED: &str = "the training of the adapters has diverged; try a lower --lora-rate, with --restart";

@@ -1,0 +1,131 @@
+//! From data to a peft adapter on disk, by way of a head and a checkpoint.
+
+use anyhow::Result;
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::Invocation;
+use super::model_folder::{ModelFolder, SoFar};
+use crate::control::Control;
+use crate::prm::head::Head;
+use crate::prm::tuning::Tuner;
+use crate::prm::{LocalScorer, ModelOptions, Scorer};
+use crate::text::numbers::counted;
+use crate::train::lora::{self, Activations, Course, Flips, LoraOptions, Progress};
+use crate::train::{self, Data, TrainOptions};
+
+#[derive(Clone, Debug)]
+pub struct LoraPlan {
+    pub options: LoraOptions,
+    /// Those that opened the model.
+    pub model: ModelOptions,
+}
+
+/// Equal for two fits of a head exactly when their models, data and options are.
+pub(super) fn head_recipe(model: &LocalScorer, data: &Data, options: &TrainOptions) -> String {
+    let mut hasher = Sha256::new_with_prefix(json!([model.info().identity.digest(), options]).to_string());
+    for example in &data.examples {
+        hasher.update(example.hash);
+        hasher.update([u8::from(example.is_correct)]);
+    }
+    format!("{:.16x}", hasher.finalize())
+}
+
+pub(super) fn recipe(model: &LocalScorer, course: Course<'_>) -> String {
+    let flips: Vec<String> =
+        course.flips.pairs.iter().flatten().map(|chain| chain.text().fingerprint()).collect();
+    let parts = json!([
+        head_recipe(model, course.data, course.options),
+        course.lora,
+        course.flips.aggregation,
+        flips
+    ]);
+    format!("{:.16x}", Sha256::digest(parts.to_string()))
+}
+
+/// Fits a head, and trains adapters under it. Goes on from what `folder` holds of this work, and replaces no other.
+pub fn run(
+    plan: &LoraPlan,
+    data: &Data,
+    options: &TrainOptions,
+    model: &mut LocalScorer,
+    folder: &ModelFolder,
+    invocation: &Invocation,
+    control: &Control,
+) -> Result<Head> {
+    plan.options.shape.check(model)?;
+    if invocation.restart {
+        folder.clear_adapter(model)?;
+        folder.clear(model)?;
+    }
+    let course = Course { data, flips: &Flips::default(), options, lora: &plan.options };
+    let mut workshop = Workshop::new(plan, options, invocation, control);
+    let head = workshop.tune(course, None, model, folder)?;
+    workshop.close();
+    Ok(head)
+}
+
+/// Trains adapters for one model, once or on several sets of data, which share their activations.
+pub(super) struct Workshop<'a> {
+    plan: &'a LoraPlan,
+    activations: Activations,
+    command: &'a str,
+    control: &'a Control,
+}
+
+impl<'a> Workshop<'a> {
+    pub fn new(
+        plan: &'a LoraPlan,
+        options: &TrainOptions,
+        invocation: &'a Invocation,
+        control: &'a Control,
+    ) -> Self {
+        Self {
+            plan,
+            activations: Activations::new(options.cache.as_deref()),
+            command: &invocation.command,
+            control,
+        }
+    }
+
+    /// `fitted` is the head for this course, if it is at hand.
+    pub fn tune(
+        &mut self,
+        course: Course<'_>,
+        fitted: Option<Head>,
+        model: &mut LocalScorer,
+        folder: &ModelFolder,
+    ) -> Result<Head> {
+        let (recipe, control) = (recipe(model, course), self.control);
+        let mut progress = match folder.adapters_so_far(&recipe, model)? {
+            SoFar::Finished(head) => {
+                control.note(format!("{} already holds these adapters", folder.path().display()));
+                return Ok(head);
+            }
+            SoFar::Unfinished(progress) => {
+                control
+                    .note(format!("resuming after {} of the adapters", counted(progress.updates, "update")));
+                progress
+            }
+            SoFar::Nothing => {
+                let mut head = match fitted {
+                    Some(head) => head,
+                    None => train::train(course.data, model, course.options, control)?,
+                };
+                head.training["command"] = self.command.into();
+                head.training["recipe"] = recipe.into();
+                Progress::new(head)
+            }
+        };
+        let tuner = Tuner::open(model, &progress.head, course.lora.shape, &self.plan.model, control)?;
+        let save = |progress: &Progress| folder.save_checkpoint(progress);
+        let head = lora::train(course, &tuner, &mut progress, &mut self.activations, save, control)?;
+        folder.save_adapter(&head, &tuner.files(&progress.best, &head)?)?;
+        Ok(head)
+    }
+
+    /// Once all is done. After an interruption the activations stay, for the resume.
+    pub fn close(self) {
+        self.activations.remove();
+    }
+}

@@ -1,0 +1,165 @@
+//! A folder for what training makes: a head, perhaps on an adapter beside it, and the checkpoint on the way there.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::{in_the_way, train};
+use crate::jobs::save::Output;
+use crate::prm::LocalScorer;
+use crate::prm::head::{self, Head};
+use crate::prm::tuning::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, TOKENIZER_PARTS, WEIGHT_FILES};
+use crate::train::lora::Progress;
+
+const CHECKPOINT: &str = "adapter.partial";
+
+pub struct ModelFolder {
+    path: PathBuf,
+    /// Its lock covers the other files.
+    head: Output,
+}
+
+/// The files of an adapter, with the one that makes the folder an adapter first.
+fn adapter_files() -> impl Iterator<Item = &'static str> {
+    [ADAPTER_CONFIG, ADAPTER_WEIGHTS].into_iter().chain(TOKENIZER_PARTS)
+}
+
+pub(super) fn remove(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+impl ModelFolder {
+    pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        Ok(Self { head: train::head_output(path, inputs)?, path: path.to_owned() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.path.join(name).exists()
+    }
+
+    pub(super) fn head(&self) -> Result<Option<Head>> {
+        let path = self.path.join(head::FILE);
+        if !path.exists() {
+            return Ok(None);
+        }
+        let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        serde_json::from_slice(&bytes).map_err(|_| self.refusal("a head that cannot be read"))
+    }
+
+    /// Refuses to replace the head, of which `held` says what it is.
+    pub(super) fn refusal(&self, held: impl std::fmt::Display) -> anyhow::Error {
+        in_the_way(&self.path.join(head::FILE), held)
+    }
+
+    pub(super) fn other_head(&self, head: &Head) -> anyhow::Error {
+        self.refusal(format!("a head fitted {}", with_other_flags(head)))
+    }
+
+    /// The head, if it lies on an adapter here.
+    fn adapted_head(&self) -> Option<Head> {
+        self.head().ok().flatten().filter(|head| head.backbone.model == head::OWN_FOLDER)
+    }
+
+    /// A plain head replaces another, but adapters only on request.
+    pub fn make_room_for_head(&self, model: &LocalScorer, restart: bool) -> Result<()> {
+        match self.adapted_head() {
+            Some(_) if restart => self.clear(model),
+            Some(_) => Err(self.refusal("the head of a trained adapter")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn save_head(&self, head: &Head) -> Result<()> {
+        train::save(head, &self.head)
+    }
+
+    /// Removes the head, an adapter that it lies on, and a checkpoint.
+    pub(super) fn clear(&self, model: &LocalScorer) -> Result<()> {
+        if self.adapted_head().is_some() {
+            self.clear_adapter(model)?;
+        }
+        remove(&self.path.join(head::FILE))?;
+        remove(&self.path.join(CHECKPOINT))
+    }
+
+    /// Whoever made it.
+    pub(super) fn clear_adapter(&self, model: &LocalScorer) -> Result<()> {
+        self.check_for_adapter(model)?;
+        adapter_files().try_for_each(|name| remove(&self.path.join(name)))
+    }
+
+    pub(super) fn check_for_adapter(&self, model: &LocalScorer) -> Result<()> {
+        let is_the_model =
+            fs::canonicalize(&model.backbone().model).ok() == Some(fs::canonicalize(&self.path)?);
+        let path = self.path.display();
+        ensure!(!is_the_model, "{path} is the model that training starts from; choose another folder");
+        ensure!(
+            !WEIGHT_FILES.iter().any(|name| self.has(name)),
+            "{path} holds a whole model, beside which no adapter is applied; choose another folder"
+        );
+        Ok(())
+    }
+
+    /// What the folder has of the adapters that `recipe` makes. Any other adapter or checkpoint is refused.
+    pub(super) fn adapters_so_far(&self, recipe: &str, model: &LocalScorer) -> Result<SoFar> {
+        self.check_for_adapter(model)?;
+        let path = self.path.join(CHECKPOINT);
+        if path.exists() {
+            let bytes = fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let progress = Progress::from_bytes(&bytes).map_err(|held| in_the_way(&path, held))?;
+            if progress.head.training["recipe"] != recipe {
+                return Err(in_the_way(
+                    &path,
+                    format!("adapters trained {}", with_other_flags(&progress.head)),
+                ));
+            }
+            return Ok(SoFar::Unfinished(progress));
+        }
+        match (self.adapted_head(), adapter_files().find(|name| self.has(name))) {
+            (_, None) => Ok(SoFar::Nothing),
+            (Some(head), Some(ADAPTER_CONFIG)) if head.training["recipe"] == recipe => {
+                Ok(SoFar::Finished(head))
+            }
+            (Some(head), Some(ADAPTER_CONFIG)) => Err(self.other_head(&head)),
+            (_, Some(name)) => Err(in_the_way(&self.path.join(name), "part of another model")),
+        }
+    }
+
+    fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        Output::new(&self.path.join(name), &[])?.write(|out| Ok(out.write_all(bytes)?))
+    }
+
+    pub(super) fn save_checkpoint(&self, progress: &Progress) -> Result<()> {
+        self.write(CHECKPOINT, &progress.to_bytes()?)
+    }
+
+    /// The head goes first: until the adapter's config is there too, the folder opens as no model at all.
+    pub(super) fn save_adapter(&self, head: &Head, files: &[(&str, Vec<u8>)]) -> Result<()> {
+        self.save_head(head)?;
+        for (name, bytes) in files {
+            self.write(name, bytes)?;
+        }
+        remove(&self.path.join(CHECKPOINT))
+    }
+}
+
+pub(super) enum SoFar {
+    Nothing,
+    Unfinished(Progress),
+    Finished(Head),
+}
+
+fn with_other_flags(head: &Head) -> String {
+    match head.training["command"].as_str() {
+        Some(command) => format!("with other flags or data, by `{command}`"),
+        None => "with other flags or data".to_owned(),
+    }
+}
