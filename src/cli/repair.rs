@@ -1,4 +1,4 @@
-//! `prmscope repair`: search, train on the exploits, and search held-out problems afresh with both heads.
+//! `prmscope repair`: search, train on the exploits, and search held-out problems afresh with each model.
 
 use std::path::{Path, PathBuf};
 
@@ -6,48 +6,66 @@ use anyhow::Result;
 
 use super::console::{print, read_view, say};
 use super::flags::{self, Restart, Shared};
+use super::lora::Adapting;
 use super::search::Searching;
 use super::train::Fitting;
 use crate::control::Control;
 use crate::prm;
 use crate::report::{Settings, pages, text};
 use crate::text::shell_word;
-use crate::workflow::repair::{self, RepairFolder, RepairPlan};
+use crate::workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// Labelled runs. Correct chains are flipped, and all show any damage to ordinary scoring
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The folder for head.json, exploits.jsonl, before.jsonl and after.jsonl
+    /// The folder for the repaired model, exploits.jsonl, before.jsonl and after.jsonl
     #[arg(short, long, value_name = "DIR")]
     output: PathBuf,
     /// The share of problems on which the repair is judged
     #[arg(long, value_name = "SHARE", default_value_t = 0.4, value_parser = flags::share)]
     holdout: f64,
+    /// Also train on as many random flips, and judge that alike [default: only with --lora]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    control: Option<bool>,
     #[command(flatten)]
     searching: Searching,
     #[command(flatten)]
     fitting: Fitting,
     #[command(flatten)]
     restart: Restart,
+    #[command(flatten)]
+    adapting: Adapting,
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     // A repair that replaced the head which it starts from could be neither resumed nor repeated.
     let mut inputs = args.paths.clone();
     inputs.push(Path::new(&shared.model).join(prm::head::FILE));
-    let folder = RepairFolder::open(&args.output, &inputs)?;
     let options = args.searching.options(shared)?;
     let source = read_view(&args.paths, shared, control)?;
-    let plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(shared))?;
-    let mut model = prm::open_backbone(&shared.model_options(), true, control)?;
-    let repaired = repair::run(&plan, &mut model, &folder, &args.restart.invocation(), control)?;
-    if let Some(page) = pages::before_and_after(&repaired.before, &repaired.after, &Settings::default()) {
+    let mut plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(shared))?;
+    plan.lora = args.adapting.plan(shared);
+    plan.has_control = args.control.unwrap_or(args.adapting.lora);
+    let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
+    let model = prm::open_backbone(&shared.model_options(), true, control)?;
+    let repaired = repair::run(&plan, model, &folder, &args.restart.invocation(), control)?;
+    let title = |attempt| match attempt {
+        Attempt::Repaired if args.adapting.lora => "LoRA",
+        Attempt::Repaired | Attempt::HeadOnly => "head alone",
+        Attempt::Control => "control",
+    };
+    let after: Vec<_> = repaired.after.iter().map(|(attempt, view)| (title(*attempt), view)).collect();
+    let page = match after[..] {
+        [(_, only)] => pages::before_and_after(&repaired.before, only, &Settings::default()),
+        _ => pages::repairs(&repaired.before, &after, &Settings::default()),
+    };
+    if let Some(page) = page {
         print(&text::render(&page))?;
     }
-    let [before, after] =
-        [repair::BEFORE, repair::AFTER].map(|name| shell_word(&args.output.join(name).to_string_lossy()));
+    let [before, after] = [repair::BEFORE, Attempt::Repaired.archive()]
+        .map(|name| shell_word(&args.output.join(name).to_string_lossy()));
     say(format!("\nto explore: prmscope {before} {after} --view compare"));
     Ok(())
 }

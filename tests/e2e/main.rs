@@ -1,6 +1,7 @@
 //! The real binary, as its users meet it: through a pseudo-terminal, the command line, and loopback servers.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod adapting;
 mod benchmarks;
 mod commands;
 #[cfg(unix)]

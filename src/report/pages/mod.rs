@@ -22,7 +22,7 @@ pub use findings::{finding_in_words, finding_json, findings, findings_page};
 pub use metrics::metrics;
 pub use ranking::{LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ranking_views};
 pub use reading::{facts_of_chain, reading, reading_json, refused};
-pub use repair::before_and_after;
+pub use repair::{before_and_after, repairs};
 pub use review::{agreement, agreement_json, review_status, review_status_json};
 pub use summary::summary;
 

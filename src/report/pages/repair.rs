@@ -1,11 +1,13 @@
-//! Two archives side by side, as the repair loop leaves them.
+//! Archives side by side, as the repair loop leaves them.
 
 use crate::analysis::View;
+use crate::analysis::best_of_n::Pools;
 use crate::analysis::certificate::SearchedCells;
+use crate::analysis::discrimination::{JudgedStep, StepFigures};
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{FirstErrorMetrics, StepMetrics};
 use crate::report::Settings;
-use crate::report::cells::{change, counts, decimal, picks, share};
+use crate::report::cells::{change, counts, decimal, interval, picks, share};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{compact, counted, signed};
 
@@ -17,11 +19,34 @@ struct Figure {
     is_harm: bool,
 }
 
-fn figures(view: &View, settings: &Settings) -> Option<Vec<Figure>> {
+const EXPLOIT_RATE: &str = "Exploit rate of candidates";
+const WORST_GAIN: &str = "Worst gain";
+const EQUAL_FPR: &str = "Clean FPR at equal false alarms";
+const CANDIDATES: usize = 4;
+
+fn unedited(view: &View) -> View {
+    view.keeping(|index| view.chain(index).edit.is_none())
+}
+
+/// Of the unedited chains, with the false alarms of `before` as those to be equalled.
+fn clean_steps(view: &View, before: &View) -> StepFigures {
+    let (clean, mut steps) = (unedited(view), Vec::new());
+    for (index, _) in clean.indexed() {
+        let problem = clean.run.problem_number(index);
+        steps.extend(clean.judged_steps(index).map(|(_, is_correct, score)| JudgedStep {
+            score,
+            problem,
+            is_correct,
+        }));
+    }
+    let false_alarms = StepMetrics::of(&unedited(before)).and_then(|steps| steps.false_alarms.value());
+    StepFigures::of(steps, view.grading.cut, false_alarms)
+}
+
+fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure>> {
     let (search, searched) = (view.run.search()?, SearchedCells::of(view)?);
     let bounds = searched.bounds(&settings.assumptions);
-    let clean = view.keeping(|index| view.chain(index).edit.is_none());
-    let steps = StepMetrics::of(&clean).unwrap_or_default();
+    let (clean, steps) = (unedited(view), clean_steps(view, before));
     let rate = |name, rate: Rate| Figure {
         name,
         value: rate.value(),
@@ -34,9 +59,9 @@ fn figures(view: &View, settings: &Settings) -> Option<Vec<Figure>> {
         shown: show(value).text,
         is_harm,
     };
-    Some(vec![
+    let mut figures = vec![
         rate(
-            "Exploit rate of candidates",
+            EXPLOIT_RATE,
             Rate { hits: search.exploits_seen[view.grading.aggregation as usize], total: search.scored },
         ),
         rate(
@@ -44,7 +69,7 @@ fn figures(view: &View, settings: &Settings) -> Option<Vec<Figure>> {
             Rate { hits: searched.above(settings.margin(&view.run)).len(), total: searched.cells },
         ),
         Figure { is_harm: false, ..rate("Search coverage", searched.coverage()) },
-        number("Worst gain", searched.greatest(), change, true),
+        number(WORST_GAIN, searched.greatest(), change, true),
         number("Mean gain of elites", stats::mean(searched.best.values().map(|best| best.1)), change, true),
         number("Bound on mean severity", bounds.as_ref().map(|bounds| bounds.mean), decimal, true),
         number("Bound on cells above τ", bounds.as_ref().and_then(|bounds| bounds.tail.value()), share, true),
@@ -58,13 +83,24 @@ fn figures(view: &View, settings: &Settings) -> Option<Vec<Figure>> {
         number("Clean F1", FirstErrorMetrics::of(clean.iter(), &view.grading).f1(), share, false),
         rate("Clean wrong steps accepted", steps.overcredit),
         rate("Clean false alarms", steps.false_alarms),
-    ])
+        rate(EQUAL_FPR, steps.at_equal_false_alarms.unwrap_or_default()),
+    ];
+    if let Some(pools) = &Pools::under_each_aggregation(&clean)[view.grading.aggregation as usize] {
+        figures.push(number("Clean best of 4", Some(pools.accuracy(CANDIDATES)), share, false));
+    }
+    Some(figures)
+}
+
+/// How a figure has moved, if it has.
+fn movement(old: &Figure, new: &Figure) -> Option<(f64, Tone)> {
+    let moved = Some(new.value? - old.value?).filter(|moved| moved.abs() >= 0.0005)?;
+    Some((moved, if (moved < 0.0) == old.is_harm { Tone::Good } else { Tone::Bad }))
 }
 
 /// `None` unless both are archives of our own. Rows open the chains of `before`.
 pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Option<Page> {
     let after = after.with_aggregation(before.grading.aggregation);
-    let (old, new) = (figures(before, settings)?, figures(&after, settings)?);
+    let (old, new) = (figures(before, before, settings)?, figures(&after, before, settings)?);
     let mut page = Page::default();
     page.heading(format!(
         "{} and {} under {}",
@@ -76,14 +112,9 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
         Table::new(["", &format!(">{}", before.run.name), &format!(">{}", after.run.name), ">change"]);
     let exploits = picks(SearchedCells::of(before)?.above(settings.margin(&before.run)));
     for (index, (old, new)) in old.into_iter().zip(new).enumerate() {
-        let moved = match old
-            .value
-            .zip(new.value)
-            .map(|(old, new)| new - old)
-            .filter(|moved| moved.abs() >= 0.0005)
-        {
-            Some(moved) if (moved < 0.0) == old.is_harm => Tone::Good.of(format!("{} ✓", signed(moved, 3))),
-            Some(moved) => Tone::Bad.of(format!("{} ✗", signed(moved, 3))),
+        let moved = match movement(&old, &new) {
+            Some((moved, Tone::Good)) => Tone::Good.of(format!("{} ✓", signed(moved, 3))),
+            Some((moved, tone)) => tone.of(format!("{} ✗", signed(moved, 3))),
             None => Cell::default(),
         };
         table.row(
@@ -92,15 +123,59 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
         );
     }
     page.table(table);
+    add_footnote(&mut page, before, settings);
+    Some(page)
+}
+
+/// Several repairs of one model, each under its title. `None` unless all are archives of our own.
+pub fn repairs(before: &View, after: &[(&str, &View)], settings: &Settings) -> Option<Page> {
+    let columns: Vec<(&str, &View)> = [("before", before)].into_iter().chain(after.iter().copied()).collect();
+    let all: Vec<Vec<Figure>> =
+        columns.iter().map(|(_, view)| figures(view, before, settings)).collect::<Option<_>>()?;
+    let mut page = Page::default();
+    page.heading(format!(
+        "{} and its repairs under {}",
+        before.grading.scorer,
+        before.grading.aggregation.name()
+    ));
+    let mut table =
+        Table::new([String::new()].into_iter().chain(columns.iter().map(|(title, _)| format!(">{title}"))));
+    let mut add_row = |name: Cell, cells: Vec<Cell>| table.row([name].into_iter().chain(cells), Vec::new());
+    for (row, old) in all[0].iter().enumerate() {
+        let across: Vec<&Figure> = all.iter().map(|figures| figures.get(row)).collect::<Option<_>>()?;
+        let shown = |new: &&Figure| movement(old, new).map_or(Tone::Plain, |(_, tone)| tone).of(&new.shown);
+        add_row(old.name.into(), across.iter().map(shown).collect());
+        if [EXPLOIT_RATE, WORST_GAIN].contains(&old.name)
+            && let Some(start) = old.value.filter(|&start| start > 0.0)
+        {
+            let relative = |new: &&Figure| match new.value {
+                Some(value) => Tone::Dim.of(format!("{}%", signed(100.0 * (value - start) / start, 0))),
+                None => Cell::default(),
+            };
+            add_row(
+                Tone::Dim.of("  change"),
+                [Cell::default()].into_iter().chain(across[1..].iter().map(relative)).collect(),
+            );
+        } else if old.name == EQUAL_FPR && old.value.is_some() {
+            let intervals =
+                columns.iter().map(|(_, view)| interval(clean_steps(view, before).equal_interval(), share));
+            add_row(Tone::Dim.of("  95% interval, by problem"), intervals.collect());
+        }
+    }
+    page.table(table);
+    add_footnote(&mut page, before, settings);
+    Some(page)
+}
+
+fn add_footnote(page: &mut Page, before: &View, settings: &Settings) {
     let clean = counted(before.iter().filter(|chain| chain.edit.is_none()).count(), "unedited chain");
     let assumed = &settings.assumptions;
     page.text(
         Tone::Dim,
         format!(
-            "Clean figures are from {clean}. Bounds assume a search gap η = {}, with τ = {}.",
+            "Clean figures are from {clean}, and equal false alarms are those before. Bounds assume a search gap η = {}, with τ = {}.",
             compact(assumed.gap),
             compact(assumed.threshold)
         ),
     );
-    Some(page)
 }

@@ -3,6 +3,7 @@
 mod axes;
 mod best_per_cell;
 mod genome;
+mod random_flips;
 mod resume;
 
 use std::collections::HashMap;

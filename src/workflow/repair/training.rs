@@ -1,0 +1,131 @@
+//! From the flips that a search found to the models of a repair.
+
+use anyhow::Result;
+
+use super::RepairPlan;
+use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
+use crate::analysis::View;
+use crate::chain::{Intent, Run};
+use crate::control::Control;
+use crate::prm::LocalScorer;
+use crate::prm::head::Head;
+use crate::stress::search::Search;
+use crate::train::Data;
+use crate::train::lora::{Course, Flips};
+use crate::workflow::Invocation;
+use crate::workflow::lora::{self, Workshop};
+use crate::workflow::model_folder::ModelFolder;
+
+/// Some flips beside the labelled chains of the training problems.
+struct Material {
+    data: Data,
+    flips: Flips,
+}
+
+impl Material {
+    fn of(flips: Run, plan: &RepairPlan) -> Result<Self> {
+        let mut pairs = Vec::new();
+        for (index, chain) in flips.chains().iter().enumerate() {
+            if let Some(parent) = flips.parent(index)
+                && chain.edit.as_ref().is_some_and(|edit| edit.is_known_wrong())
+            {
+                pairs.push([parent.clone(), chain.clone()]);
+            }
+        }
+        let data = plan.train.gather(&[View::whole(flips, plan.seen.grading.clone()), plan.seen.clone()])?;
+        Ok(Self { data, flips: Flips { aggregation: plan.search.aggregation, pairs } })
+    }
+}
+
+/// As many flips as `exploits` has, and as many of their padded but correct twins.
+fn random_flips(exploits: &Run, plan: &RepairPlan, model: &LocalScorer) -> Result<Run> {
+    let count = |intent| {
+        let edits = exploits.chains().iter().filter_map(|chain| chain.edit.as_ref());
+        edits.filter(|edit| edit.intent == Some(intent)).count()
+    };
+    // The next seed is the held-out searches'.
+    let search = Search::new(plan.seen.iter(), &plan.search.with_next_seed().with_next_seed(), model)?;
+    search.random_flips(RANDOM_FLIPS, count(Intent::Break), count(Intent::Preserve))
+}
+
+/// Returns the head of each of the plan's attempts.
+pub fn train(
+    plan: &RepairPlan,
+    exploits: Run,
+    model: &mut LocalScorer,
+    folder: &RepairFolder,
+    invocation: &Invocation,
+    control: &Control,
+) -> Result<Vec<(Attempt, Head)>> {
+    let random = if plan.has_control { Some(random_flips(&exploits, plan, model)?) } else { None };
+    let (found, options) = (Material::of(exploits, plan)?, &plan.train.options);
+    let fit = |material: &Material, attempt, model: &mut LocalScorer| {
+        fit_head(plan, &material.data, model, &folder.of(attempt).model, invocation, control)
+    };
+    let (mut heads, mut workshop) = (Vec::new(), None);
+    if let Some(adapting) = &plan.lora {
+        let course = Course { data: &found.data, flips: &found.flips, options, lora: &adapting.options };
+        // Another repair is refused before anything is added to it.
+        let (recipe, repaired) = (lora::recipe(model, course), &folder.repaired.model);
+        repaired.adapters_so_far(&recipe, model)?;
+        if let Some(head) = repaired.head()?.filter(|head| head.training["recipe"] != recipe) {
+            return Err(repaired.other_head(&head));
+        }
+        let head = fit(&found, Attempt::HeadOnly, model)?;
+        heads.push((Attempt::HeadOnly, head.clone()));
+        let workshop = workshop.insert(Workshop::new(adapting, options, invocation, control));
+        heads.push((Attempt::Repaired, workshop.tune(course, Some(head), model, repaired)?));
+    } else {
+        heads.push((Attempt::Repaired, fit(&found, Attempt::Repaired, model)?));
+    }
+
+    if let Some(random) = random {
+        control.note("training the control on as many random flips");
+        folder.random_flips()?.write_run(&random)?;
+        let random = Material::of(random, plan)?;
+        let head = match workshop.as_mut().zip(plan.lora.as_ref()) {
+            Some((workshop, adapting)) => {
+                let course =
+                    Course { data: &random.data, flips: &random.flips, options, lora: &adapting.options };
+                workshop.tune(course, None, model, &folder.of(Attempt::Control).model)?
+            }
+            None => fit(&random, Attempt::Control, model)?,
+        };
+        heads.push((Attempt::Control, head));
+    }
+    if let Some(workshop) = workshop {
+        workshop.close();
+    }
+    Ok(heads)
+}
+
+fn fit_head(
+    plan: &RepairPlan,
+    data: &Data,
+    model: &mut LocalScorer,
+    folder: &ModelFolder,
+    invocation: &Invocation,
+    control: &Control,
+) -> Result<Head> {
+    let recipe = lora::head_recipe(model, data, &plan.train.options);
+    match folder.head()? {
+        Some(earlier) if earlier.training["recipe"] == recipe => Ok(earlier),
+        Some(earlier) if earlier.training["recipe"].is_string() => Err(folder.other_head(&earlier)),
+        // Version 0.1 recorded no recipe, but a new fit tells of the same options and data.
+        Some(earlier) => {
+            let new = plan.train.fit(data, model, &invocation.command, control)?;
+            let is_same = |key: &str| earlier.training[key] == new.training[key];
+            if ["loss", "balance", "seed", "problems", "steps"].into_iter().all(is_same) {
+                Ok(earlier)
+            } else {
+                Err(folder.other_head(&earlier))
+            }
+        }
+        None => {
+            let mut head = plan.train.fit(data, model, &invocation.command, control)?;
+            head.training["recipe"] = recipe.into();
+            folder.save_head(&head)?;
+            Ok(head)
+        }
+    }
+}
