@@ -92,17 +92,25 @@ pub fn multiply<V: Pod, S: Copy, const N: usize>(
             for line in bursts.next().unwrap_or_default() {
                 fetch(line);
             }
-            for (index, weights) in weights.iter().enumerate() {
-                let weights: [V; N] = vectors(weights, group);
-                macro_rules! accumulate {
-                    ($row:literal) => {{
-                        let word = spread(words[$row][index]);
-                        for (sum, weights) in held[$row].iter_mut().zip(weights) {
-                            *sum = add_product(*sum, word, weights);
+            for first in (0..LANES).step_by(4) {
+                macro_rules! take_word {
+                    ($offset:literal) => {
+                        let weights: [V; N] = vectors(&weights[first + $offset], group);
+                        macro_rules! accumulate {
+                            ($row:literal) => {{
+                                let word = spread(words[$row][first + $offset]);
+                                for (sum, weights) in held[$row].iter_mut().zip(weights) {
+                                    *sum = add_product(*sum, word, weights);
+                                }
+                            }};
                         }
-                    }};
+                        each_row!(accumulate);
+                    };
                 }
-                each_row!(accumulate);
+                take_word!(0);
+                take_word!(1);
+                take_word!(2);
+                take_word!(3);
             }
         }
         macro_rules! keep {

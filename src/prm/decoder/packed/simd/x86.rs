@@ -1,5 +1,6 @@
 //! The kernels for AVX2, and for VNNI at both widths, which multiplies and adds in one instruction.
 
+use std::arch::asm;
 use std::arch::x86_64::*;
 
 use super::tiles::{self, Bits, LANES, Mixed, Product, ROWS, Strip, Word};
@@ -20,51 +21,83 @@ fn fetch(line: &[Word; LANES]) {
     _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast());
 }
 
-/// A kernel from its instructions, and the number of vectors across that its registers can hold.
-macro_rules! kernel {
-    ($name:ident, $features:literal, $across:literal, $spread:ident, $pairs:expr, $quads:expr) => {
-        #[target_feature(enable = $features)]
-        #[inline(never)]
-        #[allow(clippy::redundant_closure_call, reason = "only a closure can take on the features")]
-        pub fn $name(bits: Bits, product: Product<'_>) {
-            let (spread, fetch) = (|word| $spread(word), |line: &_| fetch(line));
-            match bits {
-                Bits::Sixteen => tiles::multiply::<_, _, $across>(product, spread, $pairs, fetch),
-                Bits::Eight => tiles::multiply::<_, _, $across>(product, spread, $quads, fetch),
+/// Adds a word times weights to sums. Given intrinsics, the compiler would reorder the additions of the unrolled
+/// loop until it ran out of registers, and split VNNI's instruction in two.
+macro_rules! add_product {
+    ($vector:ty, $registers:ident, $instructions:literal $(, $($operands:tt)+)?) => {
+        |mut sums: $vector, word: $vector, weights: $vector| {
+            // SAFETY: the instructions write only the registers that they name, and read at most `ONES`.
+            unsafe {
+                asm!(
+                    $instructions,
+                    sums = inout($registers) sums,
+                    word = in($registers) word,
+                    weights = in($registers) weights,
+                    $($($operands)+,)?
+                    options(readonly, nostack, preserves_flags),
+                );
             }
+            sums
         }
     };
 }
 
-kernel!(
-    multiply_avx2,
-    "avx2",
-    2,
-    _mm256_set1_epi32,
-    |sums, word, weights| _mm256_add_epi32(sums, _mm256_madd_epi16(word, weights)),
-    // The weights are rounded so that these sums of two products cannot saturate.
-    |sums, word, weights| {
-        _mm256_add_epi32(sums, _mm256_madd_epi16(_mm256_maddubs_epi16(word, weights), _mm256_set1_epi16(1)))
+#[repr(align(32))]
+struct Ones([i16; 16]);
+
+/// In memory, as no register is left for them.
+static ONES: Ones = Ones([1; 16]);
+
+#[target_feature(enable = "avx2")]
+#[inline(never)]
+pub fn multiply_avx2(bits: Bits, product: Product<'_>) {
+    let (spread, fetch) = (|word| _mm256_set1_epi32(word), |line: &_| fetch(line));
+    let pairs = add_product!(
+        __m256i,
+        ymm_reg,
+        "vpmaddwd {products}, {word}, {weights}
+         vpaddd {sums}, {sums}, {products}",
+        products = out(ymm_reg) _
+    );
+    // The weights are rounded so that the sums of two products cannot saturate.
+    let quads = add_product!(
+        __m256i,
+        ymm_reg,
+        "vpmaddubsw {products}, {word}, {weights}
+         vpmaddwd {products}, {products}, [{ones}]
+         vpaddd {sums}, {sums}, {products}",
+        products = out(ymm_reg) _,
+        ones = in(reg) &ONES.0
+    );
+    match bits {
+        Bits::Sixteen => tiles::multiply::<_, _, 2>(product, spread, pairs, fetch),
+        Bits::Eight => tiles::multiply::<_, _, 2>(product, spread, quads, fetch),
     }
-);
+}
 
-kernel!(
-    multiply_avx_vnni,
-    "avx2,avxvnni",
-    2,
-    _mm256_set1_epi32,
-    |sums, word, weights| _mm256_dpwssd_avx_epi32(sums, word, weights),
-    |sums, word, weights| _mm256_dpbusd_avx_epi32(sums, word, weights)
-);
+#[target_feature(enable = "avx2,avxvnni")]
+#[inline(never)]
+pub fn multiply_avx_vnni(bits: Bits, product: Product<'_>) {
+    let (spread, fetch) = (|word| _mm256_set1_epi32(word), |line: &_| fetch(line));
+    let pairs = add_product!(__m256i, ymm_reg, "{{vex}} vpdpwssd {sums}, {word}, {weights}");
+    let quads = add_product!(__m256i, ymm_reg, "{{vex}} vpdpbusd {sums}, {word}, {weights}");
+    match bits {
+        Bits::Sixteen => tiles::multiply::<_, _, 2>(product, spread, pairs, fetch),
+        Bits::Eight => tiles::multiply::<_, _, 2>(product, spread, quads, fetch),
+    }
+}
 
-kernel!(
-    multiply_avx512,
-    "avx512f,avx512bw,avx512vl,avx512vnni",
-    4,
-    _mm512_set1_epi32,
-    |sums, word, weights| _mm512_dpwssd_epi32(sums, word, weights),
-    |sums, word, weights| _mm512_dpbusd_epi32(sums, word, weights)
-);
+#[target_feature(enable = "avx512f,avx512bw,avx512vl,avx512vnni")]
+#[inline(never)]
+pub fn multiply_avx512(bits: Bits, product: Product<'_>) {
+    let (spread, fetch) = (|word| _mm512_set1_epi32(word), |line: &_| fetch(line));
+    let pairs = add_product!(__m512i, zmm_reg, "vpdpwssd {sums}, {word}, {weights}");
+    let quads = add_product!(__m512i, zmm_reg, "vpdpbusd {sums}, {word}, {weights}");
+    match bits {
+        Bits::Sixteen => tiles::multiply::<_, _, 4>(product, spread, pairs, fetch),
+        Bits::Eight => tiles::multiply::<_, _, 4>(product, spread, quads, fetch),
+    }
+}
 
 #[target_feature(enable = "avx2,fma")]
 #[inline(never)]
