@@ -6,7 +6,9 @@
 //! At 8 bits a few large entries would leave nothing of the others. So weights and activations are first turned
 //! by the same Hadamard matrix, which keeps their dot products and spreads each entry over its neighbours.
 
-use bytemuck::cast_slice_mut;
+use std::hint::black_box;
+
+use bytemuck::{Pod, cast_slice_mut};
 
 use super::buffer::Buffer;
 use super::simd::{self, BYTE_OFFSET, Bits, LANES, Line, ROUNDER, Word};
@@ -41,27 +43,30 @@ pub fn round<'a>(
     let inverse = step.recip();
     let rounder =
         ROUNDER + if (bits, side) == (Bits::Eight, Side::Activations) { BYTE_OFFSET as f32 } else { 0.0 };
-    let rounded = |value: &f32| value.mul_add(inverse, rounder).to_bits();
+    let rounded = |value: f32| value.mul_add(inverse, rounder).to_bits();
     match bits {
-        Bits::Sixteen => {
-            for (words, values) in words.zip(lines.as_flattened().as_chunks::<{ 2 * LANES }>().0) {
-                for (out, value) in cast_slice_mut(words).iter_mut().zip(values) {
-                    *out = rounded(value) as i16;
-                }
-            }
-        }
-        Bits::Eight => {
-            for (words, values) in words.zip(lines.as_flattened().as_chunks::<{ 4 * LANES }>().0) {
-                for (out, value) in cast_slice_mut(words).iter_mut().zip(values) {
-                    *out = rounded(value) as u8;
-                }
-            }
-        }
+        Bits::Sixteen => narrow(lines, words, |value| rounded(value) as i16),
+        Bits::Eight => narrow(lines, words, |value| rounded(value) as u8),
     }
     // Turning both sides multiplies their products by the number of entries that are turned together.
     let gain = if (bits, side) == (Bits::Eight, Side::Weights) { 4u32.pow(passes(lines)) } else { 1 };
     // Integers cannot hold a NaN, so the factor carries it on.
     if length.is_finite() { step / gain as f32 } else { f32::NAN }
+}
+
+#[inline(always)]
+fn narrow<'a, T: Pod>(
+    lines: &[Line],
+    words: impl Iterator<Item = &'a mut [Word; LANES]>,
+    rounded: impl Fn(f32) -> T,
+) {
+    for (words, values) in words.zip(lines.chunks_exact(size_of::<Word>() / size_of::<T>())) {
+        for (out, &value) in cast_slice_mut(words).iter_mut().zip(values.as_flattened()) {
+            *out = rounded(value);
+        }
+        // Or the compiler would vectorise the outer loop, and gather its entries one by one.
+        black_box(());
+    }
 }
 
 /// Of the entries, and for weights of the sums of two neighbours too: AVX2 adds their products in 16 bits.
