@@ -20,7 +20,7 @@ run() {
         "$@" -- "${tests[@]}" --show-output
 }
 
-for processor in max cortex-a53; do
+for processor in neoverse-n1 cortex-a53; do
     echo "== $processor"
     QEMU_CPU=$processor run "$@"
 done
