@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import shutil
 import socket
 import subprocess
 import sys
@@ -45,8 +46,27 @@ def serving(server: str, file: Path) -> Iterator[str]:
         process.wait()
 
 
+def without_window(checkpoint: Path, copy: Path) -> Path:
+    """llama.cpp ignores Mistral's sliding window, and the tiny checkpoint's is only 24 tokens."""
+    shutil.copytree(checkpoint, copy)
+    config = json.loads((copy / "config.json").read_text())
+    (copy / "config.json").write_text(json.dumps(config | {"sliding_window": None}))
+    return copy
+
+
 def scores(binary: str, output: Path, flags: list[str]) -> list[float]:
-    command = [binary, "score", "sample:word-problems", "--limit", "6", "--name", "own", "--restart"]
+    command = [
+        binary,
+        "score",
+        "sample:word-problems",
+        "--limit",
+        "100",
+        "--filter",
+        "steps<5",
+        "--name",
+        "own",
+        "--restart",
+    ]
     subprocess.run([*command, "-o", str(output), *flags], check=True)
     records = [json.loads(line) for line in output.read_text().splitlines()[1:]]
     return [score for record in records for score in record["scores"]["own"] if score is not None]
@@ -61,7 +81,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         file, output = Path(name, "model.gguf"), Path(name, "scored.jsonl")
         for checkpoint, family in (("shepherd", "math-shepherd"), ("llama", "rlhflow")):
-            folder = str(FIXTURES / checkpoint)
+            folder = str(without_window(FIXTURES / checkpoint, Path(name, checkpoint)))
             gguf_file.write(gguf_file.load(folder), file, "F32")
             local = scores(arguments.binary, output, ["--model", folder, "--family", family, "--precision", "exact"])
             with serving(arguments.server, file) as url:
