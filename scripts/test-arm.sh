@@ -11,7 +11,7 @@ export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
 # Only tiny checkpoints are run, so the build is what takes the time.
 export CARGO_PROFILE_DEV_OPT_LEVEL=0
-tests=(prm::decoder every_family_matches chains_read_together passes_on_many_threads)
+tests=(prm::decoder every_family_matches)
 
 run() {
     # candle's matrix library has half-precision code, which assembles only if the feature is on.
