@@ -79,7 +79,7 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
     let baseline = &ranking.entries[0];
     builder.page.heading("Wrong steps accepted at equal false alarms, best first");
     let titles =
-        ["", ">FPR", ">steps", ">new minus old", ">95% interval", ">AUROC", ">cut", ">FNR", ">steps"];
+        ["", ">FPR", ">new minus old", ">95% interval", ">steps", ">AUROC", ">cut", ">FNR", ">steps"];
     let mut table = Table::new(titles);
     for &index in &ranking.order {
         let entry = &ranking.entries[index];
@@ -88,9 +88,9 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         let cells = [
             entry.name().into(),
             strong(share(entry.overcredit.value())),
-            counts(entry.overcredit),
             difference,
             ends,
+            counts(entry.overcredit),
             decimal(entry.auroc),
             numbers::cut(entry.view.grading.cut).into(),
             share(entry.false_alarms.value()),
@@ -106,10 +106,11 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         Tone::Dim,
         format!(
             "Each cut rejects as many correct steps as that of {}, the old one: {} of {}. \
-             Differences are in points, with intervals by problem.",
+             Differences are in points of {}, with intervals by problem.",
             baseline.name(),
             count(alarms.hits),
-            count(alarms.total)
+            count(alarms.total),
+            counted(baseline.overcredit.total, "wrong step")
         ),
     );
     for note in &ranking.notes {
