@@ -167,7 +167,8 @@ fn no_tour_head_or_header_starts_a_command() {
         Terminal::open(&sandbox, &["demo", "tour.toml", "--manual", "--model", &fixture("models/trl")]);
     ui.wait("During a tour");
 
-    let head = std::fs::read(format!("{}/assets/starter/head.json", env!("CARGO_MANIFEST_DIR"))).unwrap();
+    let head =
+        std::fs::read(format!("{}/assets/starter/starter-1.json", env!("CARGO_MANIFEST_DIR"))).unwrap();
     let mut head: Value = serde_json::from_slice(&head).unwrap();
     head["backbone"]["model"] = json!("exec:touch ran");
     sandbox.write("gift/head.json", head.to_string());
