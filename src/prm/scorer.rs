@@ -42,7 +42,7 @@ pub struct InputPiece {
 /// A stretch of a step's text, and how much of the step's shortfall from a score of 1 the model lays on it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Blame {
-    /// In bytes. It is empty, at the end, for the step's ending where it does.
+    /// In bytes. An empty one at the end blames the step for stopping there.
     pub range: Range<usize>,
     pub amount: f64,
 }

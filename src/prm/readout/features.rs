@@ -44,7 +44,12 @@ impl Features {
                 let digits = Digits::new(vocabulary, |ids| output_rows(checkpoint, config, ids))?;
                 match config.predicted_tokens {
                     0 => Self::Digits(digits),
-                    _ => Self::Tokens(TokenReader::new(digits, checkpoint, config, vocabulary)?),
+                    _ => Self::Tokens(TokenReader::new(
+                        digits,
+                        output_table(checkpoint, config)?,
+                        config,
+                        vocabulary,
+                    )?),
                 }
             }
             Family::Qwen | Family::Reasonflux => Self::Rectified {
@@ -114,7 +119,7 @@ pub(super) fn output_rows(checkpoint: &Checkpoint, config: &Config, ids: &[u32])
     Ok(output_table(checkpoint, config)?.rows(ids)?.to_vec2()?)
 }
 
-pub(super) fn output_table(checkpoint: &Checkpoint, config: &Config) -> Result<Table> {
+fn output_table(checkpoint: &Checkpoint, config: &Config) -> Result<Table> {
     let name = checkpoint.output_name(config.ties_embeddings);
     checkpoint.table(name, [config.vocabulary, config.hidden]).context(NO_HEAD)
 }

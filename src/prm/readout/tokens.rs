@@ -7,10 +7,9 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::digits::{self, Digits, Role, Use};
-use super::features::output_table;
 use super::states::{States, dot};
 use crate::prm::checkpoint::config::Config;
-use crate::prm::checkpoint::tensors::{Checkpoint, Table};
+use crate::prm::checkpoint::tensors::Table;
 use crate::prm::decoder::Prediction;
 use crate::prm::input::vocabulary::Vocabulary;
 
@@ -33,12 +32,7 @@ pub struct TokenReader {
 }
 
 impl TokenReader {
-    pub fn new(
-        digits: Digits,
-        checkpoint: &Checkpoint,
-        config: &Config,
-        vocabulary: &Vocabulary,
-    ) -> Result<Self> {
+    pub fn new(digits: Digits, output: Table, config: &Config, vocabulary: &Vocabulary) -> Result<Self> {
         let depth = config.windows.len();
         ensure!(depth > 1, "a network reads the middle layers of a backbone, and this one has none");
         let mut layers = vec![depth * 8 / 15, depth * 4 / 5];
@@ -47,7 +41,7 @@ impl TokenReader {
             stored.trim_start_matches(['Ġ', '▁']).starts_with(|c: char| c.is_ascii_alphabetic())
         };
         let words = vocabulary.entries().filter(|(stored, _)| is_word(stored)).map(|(_, id)| id).collect();
-        Ok(Self { digits, output: output_table(checkpoint, config)?, layers, hidden: config.hidden, words })
+        Ok(Self { digits, output, layers, hidden: config.hidden, words })
     }
 
     pub fn state_width(&self) -> usize {
