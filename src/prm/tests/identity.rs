@@ -98,6 +98,11 @@ fn the_released_identity_is_the_one_that_the_release_made() {
 
     let expected = r#"{"model":"starter","backbone":{"model":"HuggingFaceTB/SmolLM2-135M-Instruct","revision":"12fd25f77366fa6b3b4b768ec3050bf629380bac","family":"starter"},"head":"4297c4ab8167","precision":"fast"}"#;
     let starter = load(&ModelOptions { model: "starter-1".to_owned(), ..ModelOptions::default() });
+    let mut run = crate::chain::Run::new("run", Vec::new());
+    assert_eq!(run.usual_name(&starter.info().identity), "starter-1");
+    run.record_scorer("starter", &serde_json::from_str(expected).unwrap());
+    assert_eq!(run.usual_name(&starter.info().identity), "starter");
+    assert_eq!(head::Head::preset_with("4297c4ab8167").unwrap().repo, "HuggingFaceTB/SmolLM2-135M-Instruct");
     assert_eq!(starter.info().released_identity, expected);
     assert!(starter.info().identity.is_same_model(&serde_json::from_str(expected).unwrap()));
 }

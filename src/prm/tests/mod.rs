@@ -5,6 +5,7 @@ mod caching;
 mod golden;
 mod identity;
 mod judge;
+mod network;
 mod precision;
 
 use std::fs;
