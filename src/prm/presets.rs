@@ -51,9 +51,15 @@ const FIRST: Preset = Preset {
     ..preset("starter-1", "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
 };
 
-pub const PRESETS: [Preset; 11] = [
+pub const PRESETS: [Preset; 12] = [
     Preset { name: STARTER, ..FIRST },
     FIRST,
+    Preset {
+        name: "starter-2",
+        head: Some(include_str!("../../assets/starter/starter-2.json")),
+        about: "rejects nonsense, shows its blame",
+        ..FIRST
+    },
     preset("qwen-7b", "Qwen/Qwen2.5-Math-PRM-7B", Family::Qwen, 15_300, "Qwen"),
     preset("skywork-1.5b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-1.5B", Family::Skywork, 3_100, "Skywork"),
     preset("skywork-7b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-7B", Family::Skywork, 15_200, "Skywork"),

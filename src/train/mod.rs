@@ -8,6 +8,8 @@ mod fit;
 pub mod lora;
 mod network;
 mod options;
+#[cfg(test)]
+mod tests;
 mod validation;
 mod variants;
 

@@ -1,0 +1,95 @@
+//! Whole fits on a tiny backbone, and what `starter-2` was fitted on.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+use sha2::{Digest, Sha256};
+
+use super::*;
+use crate::chain::{Chain, ChainText};
+use crate::prm::examples::copy_of_checkpoint;
+use crate::prm::{self, Family, ModelOptions, Scorer};
+use crate::real_data;
+
+fn sums() -> Data {
+    let mut data = Data::default();
+    for (left, right) in (2..10).flat_map(|left| (3..8).map(move |right| (left, right))) {
+        let chain = Chain {
+            problem: format!("What is {left} and {right}, twice?"),
+            steps: vec![
+                format!("{left} + {right} = {}", left + right),
+                format!("2 * {} = {}", left + right, 2 * (left + right)),
+            ],
+            labels: vec![Some(true); 2],
+            ..Chain::default()
+        };
+        data.add(&chain, &chain.problem, Augmentation { variants: 3, ..Augmentation::default() });
+    }
+    data
+}
+
+#[test]
+fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
+    let (backbone, cache) = (copy_of_checkpoint("llama"), tempfile::tempdir().unwrap());
+    let model = backbone.path().to_str().unwrap().to_owned();
+    let named = ModelOptions { model, family: Some(Family::Starter), ..ModelOptions::default() };
+    let (data, control) = (sums(), Control::unwatched());
+    let mut model = prm::open_for_network(&named, &control).unwrap();
+    let options = TrainOptions {
+        network: Some(NetworkOptions {
+            width: 12,
+            narrowed: 2,
+            epochs: 12,
+            step_size: 0.01,
+            ..NetworkOptions::default()
+        }),
+        accept: Some(0.9),
+        cache: Some(cache.path().to_owned()),
+        ..TrainOptions::default()
+    };
+    let head = train(&data, &mut model, &options, &control).unwrap();
+    let figures = &head.training["validation"];
+    assert!(figures["variants"]["off_topic"]["accepted"].as_f64().unwrap() < 0.35, "{figures}");
+    assert!(figures["auroc"].as_f64().unwrap() > 0.65, "{figures}");
+    assert!((figures["tpr"].as_f64().unwrap() - 0.9).abs() < 0.04, "{figures}");
+    assert_eq!(train(&data, &mut model, &options, &control).unwrap(), head, "from the cache");
+
+    let (mut scorer, is_held) = (model.with_head("fitted", &head), validation_problems(&data, &options));
+    let mut live = std::collections::HashMap::new();
+    for (problem, steps) in &data.texts {
+        let text = ChainText { problem, steps };
+        live.extend(text.step_hashes().into_iter().zip(scorer.score(text, &control).unwrap().scores));
+    }
+    let held = data.examples.iter().filter(|example| is_held[example.problem]);
+    let auroc = crate::analysis::stats::auroc(
+        held.map(|example| (live[&example.hash].unwrap(), example.is_correct)).collect(),
+    );
+    assert!((auroc.unwrap() - figures["auroc"].as_f64().unwrap()).abs() < 0.01, "{auroc:?} {figures}");
+}
+
+/// As `scripts/starter/data.py` makes it.
+fn fingerprint(problem: &str) -> String {
+    let plain: String = problem.chars().filter(char::is_ascii_alphanumeric).collect();
+    format!("{:.12x}", Sha256::digest(plain.to_lowercase()))
+}
+
+#[test]
+fn starter_2_saw_no_problem_of_processbench_gsm8k() {
+    let seen: HashSet<&str> = include_str!("../../assets/starter/starter-2-problems.txt").lines().collect();
+    let head: Value = serde_json::from_str(include_str!("../../assets/starter/starter-2.json")).unwrap();
+    let count = |part: &str| head["training"]["problems"][part].as_u64().unwrap() as usize;
+    assert_eq!(count("training") + count("validation"), seen.len(), "the list is not this head's");
+
+    let (Some(benchmark), Some(gsm8k)) =
+        (real_data::path("processbench/gsm8k.json"), real_data::path("gsm8k/train.jsonl"))
+    else {
+        return;
+    };
+    let is_seen = |problem: &Value| seen.contains(fingerprint(problem.as_str().unwrap()).as_str());
+    let gsm8k = std::fs::read_to_string(gsm8k).unwrap();
+    let first: Value = serde_json::from_str(gsm8k.lines().next().unwrap()).unwrap();
+    assert!(is_seen(&first["question"]), "a problem that it did see is recognised");
+    let records: Vec<Value> = serde_json::from_slice(&std::fs::read(benchmark).unwrap()).unwrap();
+    assert_eq!(records.len(), 400);
+    assert!(!records.iter().any(|record| is_seen(&record["problem"])));
+}
