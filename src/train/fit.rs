@@ -193,6 +193,28 @@ mod tests {
         );
     }
 
+    /// The second feature is the same for both steps of a pair, and the first is larger where it is.
+    #[test]
+    fn the_anchor_keeps_a_pairs_mean_logit_where_it_started() {
+        let rows: Vec<[f32; 2]> =
+            (0..200).map(|row| [(row / 2 + row % 2 * 30) as f32, (row / 2) as f32]).collect();
+        let problem = Problem {
+            rows: rows.iter().map(|row| &row[..]).collect(),
+            is_correct: (0..200).map(|row| row % 2 == 0).collect(),
+            pairs: (0..100).map(|pair| (2 * pair, 2 * pair + 1)).collect(),
+        };
+        let drift = |anchor| {
+            let (start, options) = (Logistic { weights: vec![0.0; 2], bias: 0.0 }, TrainOptions::default());
+            let options = TrainOptions { loss: Loss::Oc, anchor, ..options };
+            let head = fit(&problem, &start, &options, &Control::unwatched()).unwrap();
+            assert!(head.logit(&rows[0]) > head.logit(&rows[1]) + 1.0);
+            rows.chunks(2)
+                .map(|pair| (head.logit(&pair[0]) + head.logit(&pair[1])).abs() / 2.0)
+                .fold(0.0, f64::max)
+        };
+        assert!(drift(0.0) > 3.0 && drift(1.0) < 0.3, "{} {}", drift(0.0), drift(1.0));
+    }
+
     /// On the same pairs and seed, only the curriculum can part the two.
     #[test]
     fn prism_follows_its_curriculum_and_oc_does_not() {
