@@ -235,6 +235,9 @@ impl Scorer for LocalScorer {
     }
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        if self.info.batch == 1 {
+            return texts.iter().map(|&text| self.score(text, control)).collect();
+        }
         let mut passes = Vec::new();
         while passes.len() < texts.len() {
             let (mut batch, mut tokens) = (Vec::new(), 0);
