@@ -14,6 +14,7 @@ mod marked;
 mod page;
 mod panel;
 mod plot;
+mod review;
 mod sheet;
 mod steps;
 mod tokens;
@@ -45,7 +46,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
     match app.tab().screen() {
         None => canvas.grid(body),
         Some(Screen::List(list)) => canvas.list(body, list),
-        Some(Screen::Chain(screen)) => canvas.chain(body, screen),
+        Some(Screen::Chain(screen)) => canvas.judged_chain(body, screen),
         Some(Screen::Page(page)) => match page.contents.findings.as_ref().filter(|it| !it.list.is_empty()) {
             Some(findings) => canvas.findings(body, page, findings),
             None => canvas.page(body, page),
