@@ -36,6 +36,9 @@ pub struct Viewport {
     pub text_width: usize,
     /// Lines of the selected step, or of a text, that lie below the window.
     pub overflow: usize,
+    /// Lines of an opened problem that are in the window, and that do not fit in it.
+    pub problem_rows: usize,
+    pub problem_overflow: usize,
 }
 
 impl Viewport {

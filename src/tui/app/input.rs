@@ -25,17 +25,27 @@ impl App {
         }
     }
 
-    pub(super) fn press(&mut self, key: Key) {
+    /// What the key would do now, unless it would be typed.
+    fn action_of(&self, key: Key) -> Option<Action> {
         let has_dialog = self.shell.dialog.is_some();
         let scopes =
             if has_dialog { self.with_tour(vec![Scope::Field, Scope::Moving]) } else { self.screen_scopes() };
         let is_text = key.typed().is_some() && (has_dialog || self.is_typing());
-        match self.shell.keys.action(key, &scopes) {
-            Some(action) if !is_text && !self.moves_in_prompt(action) => {
-                self.shell.then(Command::Act(action))
-            }
-            Some(_) | None if has_dialog => self.tell_dialog(dialog::Input::Key(key)),
-            Some(_) | None => {
+        self.shell.keys.action(key, &scopes).filter(|&action| !is_text && !self.moves_in_prompt(action))
+    }
+
+    /// The key that a hint may name: one that would do this now.
+    pub fn key_for(&self, action: impl Into<Action>) -> Option<String> {
+        let action = action.into();
+        let mut keys = self.shell.keys.keys(action).iter();
+        keys.find(|&&key| self.action_of(key) == Some(action)).map(Key::to_string)
+    }
+
+    pub(super) fn press(&mut self, key: Key) {
+        match self.action_of(key) {
+            Some(action) => self.shell.then(Command::Act(action)),
+            None if self.shell.dialog.is_some() => self.tell_dialog(dialog::Input::Key(key)),
+            None => {
                 let (tab, shell) = self.front();
                 // A key that means nothing here is no mistake worth a message.
                 _ = tab.in_chain(shell, |chain, cx| {

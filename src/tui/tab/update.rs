@@ -58,15 +58,15 @@ impl Tab {
     }
 
     pub fn go(&mut self, movement: Move, shell: &mut Shell) -> Outcome {
-        let is_picking = self.chain_screen().is_some_and(|screen| screen.is_picking);
+        let stays = self.chain_screen().is_some_and(ChainScreen::has_something_open);
         let is_reading = self.chain_screen().is_some_and(|screen| screen.queue.is_none());
         let is_explained =
             is_reading && self.texts().is_some_and(|(text, _)| shell.live.explained(text).is_some());
-        if movement == Move::Back && !is_picking && is_explained {
+        if movement == Move::Back && !stays && is_explained {
             shell.live.end_probe(&mut shell.jobs);
             return Ok(());
         }
-        if movement == Move::Back && !is_picking && self.stack.pop().is_some() {
+        if movement == Move::Back && !stays && self.stack.pop().is_some() {
             return Ok(());
         }
         let (grid, stack, mut cx) = self.split(shell);

@@ -66,8 +66,8 @@ impl Canvas<'_> {
         let title = if is_edited { "── critique of the original text " } else { "── critique " };
         let mut more = Vec::new();
         if shown < lines.len() {
-            let key = self.app.shell.keys.shown(VerdictAction::Critique);
-            let text = format!(" {key} shows {} ", counted(lines.len() - shown, "more line"));
+            let text =
+                format!(" {} ", more_lines(self.app.key_for(VerdictAction::Critique), lines.len() - shown));
             more = vec![self.span(Tone::Accent, text), self.span(Tone::Dim, "──")];
         }
         self.rule(header);
@@ -105,14 +105,18 @@ impl Canvas<'_> {
             return self.line(take_top(area, 1), self.span(Tone::Dim, "(no problem text)"));
         }
         let rows = wrap(&shown.text, usize::from(area.width) - 1);
-        let most = if screen.shows_whole_problem || editor.is_some() {
-            area.height.saturating_sub(4)
+        let most = if screen.problem_scroll.is_some() || editor.is_some() {
+            area.height.saturating_sub(5)
         } else {
             (area.height / 4).max(2)
         };
         let height = rows.len().min(usize::from(most).max(2));
         let cursor = editor.map(|editor| (row_of(&rows, editor.offset()), editor.offset()));
-        let first = cursor.map_or(0, |(row, _)| (row + 1).saturating_sub(height));
+        let hidden = rows.len() - height;
+        let first = match cursor {
+            Some((row, _)) => (row + 1).saturating_sub(height),
+            None => screen.problem_scroll.unwrap_or(0).min(hidden),
+        };
         let place = take_top(area, height);
         self.lines(
             place,
@@ -125,16 +129,22 @@ impl Canvas<'_> {
                 place.x + cells(rows[row].column_of(offset)),
                 place.y + cells(row - first),
             ));
-        } else if height < rows.len() {
-            let more = self.span(
-                Tone::Accent,
-                format!(
-                    "… {} shows {} more lines",
-                    self.app.shell.keys.shown(VerdictAction::ExpandProblem),
-                    rows.len() - height
-                ),
-            );
-            self.line(take_top(area, 1), more);
+        } else if hidden > 0 {
+            let toggle = self.app.key_for(VerdictAction::ExpandProblem);
+            let mut spans = Vec::new();
+            if screen.problem_scroll.is_some() {
+                (self.viewport.problem_overflow, self.viewport.problem_rows) = (hidden, height);
+                let shown = format!("lines {}–{} of {}  ", first + 1, first + height, rows.len());
+                spans.push(self.span(Tone::Accent, shown));
+                if let Some(toggle) = toggle {
+                    let arrows = [Move::Up, Move::Down].map(|movement| self.app.shell.keys.shown(movement));
+                    spans.extend(self.hint(&arrows.join(" "), "scroll"));
+                    spans.extend(self.hint(&toggle, "back to the steps"));
+                }
+            } else {
+                spans.push(self.span(Tone::Accent, format!("… {}", more_lines(toggle, hidden))));
+            }
+            self.line(take_top(area, 1), spans);
         }
     }
 
@@ -144,14 +154,11 @@ impl Canvas<'_> {
         let mut facts = Vec::new();
         if let Some(draft) = tab.draft().filter(|draft| draft.is_changed()) {
             let state = if draft.is_unsaved() { "unsaved" } else { "written" };
-            facts.push((
-                Tone::Warning,
-                format!(
-                    "Your edit, {state}, meant to {} (press {} to change that)",
-                    draft.intent.name(),
-                    self.app.shell.keys.shown(ChainAction::ToggleIntent)
-                ),
-            ));
+            let mut text = format!("Your edit, {state}, meant to {}", draft.intent.name());
+            if let Some(key) = self.app.key_for(ChainAction::ToggleIntent) {
+                text += &format!(" (press {key} to change that)");
+            }
+            facts.push((Tone::Warning, text));
         } else {
             if let Some(edit) = &chain.edit {
                 facts.push((Tone::Accent, format!("{} of {}", edit.kind, edit.parent)));
@@ -228,4 +235,9 @@ impl Canvas<'_> {
         }
         Some(spans.into())
     }
+}
+
+fn more_lines(key: Option<String>, lines: usize) -> String {
+    let lines = counted(lines, "more line");
+    key.map_or(lines.clone(), |key| format!("{key} shows {lines}"))
 }

@@ -132,7 +132,7 @@ impl<'a> Sheet<'a> {
             _ => (0..count).map(Some).collect(),
         };
         let labels = match draft {
-            _ if screen.is_blind() && parent.is_some() => Vec::new(),
+            _ if screen.hides_labels(tab.run()) => Vec::new(),
             Some(draft) => draft.labels(),
             None => (0..count).map(|step| chain.label(step)).collect(),
         };

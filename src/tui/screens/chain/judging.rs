@@ -63,7 +63,7 @@ impl ChainScreen {
 
     pub fn judge(&mut self, action: VerdictAction, cx: &mut Context<'_>) -> Outcome {
         match action {
-            VerdictAction::ExpandProblem => self.shows_whole_problem ^= true,
+            VerdictAction::ExpandProblem => self.problem_scroll = self.problem_scroll.xor(Some(0)),
             VerdictAction::Critique if self.is_blind() => {
                 return Err("A blind review shows nobody else's judgement.".to_owned());
             }

@@ -18,6 +18,7 @@ use crate::tui::command::{ModelUse, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::jobs::Effect;
 use crate::tui::keys::{ChainAction, Move, VerdictAction};
+use crate::tui::shell::Viewport;
 use crate::workspace::Queue;
 use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
@@ -33,7 +34,8 @@ pub struct ChainScreen {
     pub step: usize,
     /// Lines scrolled within a step that is taller than the window.
     pub inner: usize,
-    pub shows_whole_problem: bool,
+    /// The first line shown of a problem that has been opened in full.
+    pub problem_scroll: Option<usize>,
     /// An edit is shown with what it took out and put in.
     pub shows_changes: bool,
     /// What takes the last pin back, until something else is done that can be undone.
@@ -62,7 +64,7 @@ impl ChainScreen {
             fingerprint: run.chains()[pick.chain].text().fingerprint(),
             step: focus(run, pick),
             inner: 0,
-            shows_whole_problem: false,
+            problem_scroll: None,
             shows_changes: true,
             unpin: None,
             is_picking: false,
@@ -78,6 +80,17 @@ impl ChainScreen {
 
     pub fn is_blind(&self) -> bool {
         self.queue.as_ref().is_some_and(|queue| queue.is_blind)
+    }
+
+    /// Nothing on screen may then depend on the chain's labels.
+    pub fn hides_labels(&self, run: &Run) -> bool {
+        // An edit's own label would give its intent away.
+        self.is_blind() && run.parent(self.chain).is_some()
+    }
+
+    /// Going back ends something within the screen before it closes it.
+    pub fn has_something_open(&self) -> bool {
+        self.is_picking || self.problem_scroll.is_some()
     }
 
     /// If it differs from the original, or is being typed in. The queue shows only what is in the run.
@@ -116,9 +129,12 @@ impl ChainScreen {
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
+        if self.scroll_problem(movement, &cx.shell.viewport) {
+            return Ok(());
+        }
         let below = cx.shell.viewport.overflow.min(SCROLL_LINES);
         match movement {
-            Move::Back => self.is_picking = false,
+            Move::Back => (self.is_picking, self.problem_scroll) = (false, None),
             Move::Open if self.is_picking => return self.judge(VerdictAction::AnswerTwo, cx),
             Move::Open if self.queue.is_none() => return self.act(ChainAction::EditStep, cx),
             Move::Open | Move::Left | Move::Right => {}
@@ -137,6 +153,22 @@ impl ChainScreen {
             }
         }
         Ok(())
+    }
+
+    /// Returns whether the move was the problem's: it is open, and taller than the window.
+    fn scroll_problem(&mut self, movement: Move, viewport: &Viewport) -> bool {
+        let last = viewport.problem_overflow;
+        let Some(first) = self.problem_scroll.filter(|_| last > 0) else { return false };
+        let lines = match movement {
+            Move::Open | Move::Back | Move::Left | Move::Right => return false,
+            Move::Up | Move::Down => 1,
+            Move::PageUp | Move::PageDown => viewport.problem_rows.max(2) - 1,
+            Move::Top | Move::Bottom => last,
+        };
+        let is_up = matches!(movement, Move::Up | Move::PageUp | Move::Top);
+        self.problem_scroll =
+            Some(if is_up { first.min(last).saturating_sub(lines) } else { last.min(first + lines) });
+        true
     }
 
     pub fn act(&mut self, action: ChainAction, cx: &mut Context<'_>) -> Outcome {
