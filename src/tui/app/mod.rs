@@ -27,7 +27,7 @@ use super::tour::Playing;
 use crate::control::Cancelled;
 use crate::jobs::load::{ReadOptions, Refusal};
 use crate::jobs::origin;
-use crate::report::page::Tone;
+use crate::report::page::{Cell, Tone};
 use crate::report::pages;
 use crate::text::numbers::counted;
 use quitting::Quitting;
@@ -45,6 +45,8 @@ pub struct App {
     pub flags: Vec<String>,
     /// Input that came while an earlier key's answer was being worked out.
     held: VecDeque<crossterm::event::Event>,
+    /// What a job had to say. It may name keys, so it waits while keys would be typed.
+    news: Option<Cell>,
     /// Named by `--chain`.
     chain_to_open: Option<usize>,
     quitting: Quitting,
@@ -61,6 +63,7 @@ impl App {
             read_options: ReadOptions::default(),
             flags: Vec::new(),
             held: VecDeque::new(),
+            news: None,
             chain_to_open: None,
             quitting: Quitting::No,
         }
@@ -156,6 +159,9 @@ impl App {
     /// Starts whatever the new state calls for.
     pub fn settle(&mut self) {
         self.carry_out_commands();
+        if self.news.is_some() && !self.is_typing() {
+            self.shell.notice = self.news.take();
+        }
         self.keep_tour_inside();
         self.keep_quitting();
         for tab in &mut self.tabs {
@@ -185,7 +191,11 @@ impl App {
                     shell.then(command);
                 }
             }
-            Reply::Tab(tab, reply) => self.tabs[tab.0].receive(reply, shell),
+            Reply::Tab(tab, reply) => {
+                let earlier = shell.notice.take();
+                self.tabs[tab.0].receive(reply, shell);
+                self.news = std::mem::replace(&mut shell.notice, earlier).or(self.news.take());
+            }
             Reply::Answer { tab, depth, answer } => {
                 if tab == self.current && depth == self.tabs[tab.0].stack.len() && shell.dialog.is_none() {
                     match answer {

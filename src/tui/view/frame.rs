@@ -42,7 +42,7 @@ impl Canvas<'_> {
 
     /// It has a row of its own until the user has looked at how the file was read.
     fn doubt(&mut self, body: &mut Rect) {
-        let (tab, keys) = (self.app.tab(), &self.app.shell.keys);
+        let tab = self.app.tab();
         let text = match (&tab.reading.refusal, &tab.unseen_doubts()[..]) {
             (Some(refusal), _) => format!("Not read: {refusal}"),
             (None, []) => return,
@@ -51,9 +51,7 @@ impl Canvas<'_> {
         };
         let row = take_top(body, 1);
         self.target(row, Target::Action(ViewAction::About.into()));
-        let key =
-            vec![self.span(Tone::Accent, keys.shown(ViewAction::About)), self.span(Tone::Dim, " tells more")];
-        self.both_ends(row, self.span(Tone::Warning, text), key);
+        self.both_ends(row, self.span(Tone::Warning, text), self.last_hint(ViewAction::About, "tells more"));
     }
 
     /// The latest has a row of its own until the user has read them.
@@ -62,12 +60,11 @@ impl Canvas<'_> {
         let row = take_bottom(body, 1);
         self.target(row, Target::Action(GlobalAction::Notes.into()));
         let more = if earlier.is_empty() {
-            " reads it".to_owned()
+            "reads it".to_owned()
         } else {
-            format!(" reads all {}", earlier.len() + 1)
+            format!("reads all {}", earlier.len() + 1)
         };
-        let key = self.span(Tone::Accent, self.app.shell.keys.shown(GlobalAction::Notes));
-        self.both_ends(row, self.span(Tone::Warning, latest), vec![key, self.span(Tone::Dim, more)]);
+        self.both_ends(row, self.span(Tone::Warning, latest), self.last_hint(GlobalAction::Notes, &more));
     }
 
     fn is_blind(&self) -> bool {
@@ -217,6 +214,12 @@ impl Canvas<'_> {
         [self.span(Tone::Accent, key), self.span(Tone::Dim, format!(" {label}  "))]
     }
 
+    /// For the end of a row. It is empty while the key would do something else, such as be typed.
+    pub(super) fn last_hint(&self, action: impl Into<Action>, label: &str) -> Vec<Span<'static>> {
+        let Some(key) = self.app.key_for(action) else { return Vec::new() };
+        vec![self.span(Tone::Accent, key), self.span(Tone::Dim, format!(" {label}"))]
+    }
+
     fn footer(&mut self, body: &mut Rect) {
         let app = self.app;
         if let Some(Dialog::Prompt(prompt)) = &app.shell.dialog {
@@ -278,10 +281,7 @@ impl Canvas<'_> {
         );
         last.push((Action::Global(GlobalAction::Help), "help"));
         let line = |(action, label): (Action, &str)| {
-            Some((
-                action,
-                Line::from(self.hint(app.shell.keys.working(action, &scopes).first()?, label).to_vec()),
-            ))
+            Some((action, Line::from(self.hint(&app.key_for(action)?, label).to_vec())))
         };
         let (offered, last): (Vec<_>, Vec<_>) =
             (offered.into_iter().filter_map(line).collect(), last.into_iter().filter_map(line).collect());
@@ -312,18 +312,8 @@ impl Canvas<'_> {
             ]);
         }
         let can_stop = self.app.tab().stoppable().contains(&slot);
-        self.both_ends(
-            take_bottom(body, 1),
-            left,
-            self.span(
-                Tone::Dim,
-                if can_stop {
-                    format!("{} stops", self.app.shell.keys.shown(GlobalAction::Stop))
-                } else {
-                    String::new()
-                },
-            ),
-        );
+        let stop = if can_stop { self.last_hint(GlobalAction::Stop, "stops") } else { Vec::new() };
+        self.both_ends(take_bottom(body, 1), left, stop);
     }
 
     fn caption(&mut self, body: &mut Rect) {

@@ -112,16 +112,9 @@ impl Canvas<'_> {
             }),
         });
         if tab.figures.predictiveness.is_some_and(|predictiveness| predictiveness.is_noise) {
-            lines.push(
-                self.span(
-                    Tone::Warning,
-                    format!(
-                        "These axes are noise; try {}.",
-                        self.app.shell.keys.shown(GridAction::TellingGrids)
-                    ),
-                )
-                .into(),
-            );
+            let advice = self.app.key_for(GridAction::TellingGrids).map(|key| format!("; try {key}"));
+            let text = format!("These axes are noise{}.", advice.unwrap_or_default());
+            lines.push(self.span(Tone::Warning, text).into());
         }
         lines
     }
