@@ -1,9 +1,10 @@
 //! Getting verdicts and edits into the review store.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
+use crate::chain::Verdict;
 use crate::review::{Entry, Store};
 
 /// Who is judging, and what has yet to reach the disk.
@@ -11,8 +12,10 @@ use crate::review::{Entry, Store};
 pub struct Reviewer {
     pub name: String,
     pub outbox: VecDeque<(Store, Entry)>,
-    pub saved: usize,
     pub has_failed: bool,
+    /// The keys of the items with an answer, a note or a tag that reached the disk since the start, and of the edits.
+    saved_verdicts: HashSet<String>,
+    saved_edits: HashSet<String>,
 }
 
 impl Reviewer {
@@ -38,9 +41,38 @@ impl Reviewer {
 
     /// Returns whether the last of the entries was an edit.
     pub fn note_stored(&mut self, entries: usize, jobs: &mut Jobs) -> bool {
-        let last = self.outbox.drain(..entries).next_back();
-        self.saved += entries;
+        let mut is_edit = false;
+        for (_, entry) in self.outbox.drain(..entries) {
+            let item = item_of(&entry);
+            is_edit = matches!(entry, Entry::Edit(_));
+            match entry {
+                Entry::Edit(_) => self.saved_edits.insert(item),
+                Entry::Verdict(verdict) if says_something(&verdict) => self.saved_verdicts.insert(item),
+                Entry::Verdict(_) => self.saved_verdicts.remove(&item),
+            };
+        }
         self.flush(jobs);
-        matches!(last, Some((_, Entry::Edit(_))))
+        is_edit
+    }
+
+    /// Items, however often each was written.
+    pub fn saved(&self) -> usize {
+        self.saved_verdicts.len() + self.saved_edits.difference(&self.saved_verdicts).count()
+    }
+
+    pub fn unsaved(&self) -> usize {
+        self.outbox.iter().map(|(_, entry)| item_of(entry)).collect::<HashSet<_>>().len()
+    }
+}
+
+pub fn says_something(verdict: &Verdict) -> bool {
+    verdict.answer.is_some() || !verdict.note.is_empty() || !verdict.tags.is_empty()
+}
+
+/// An edit and a verdict on it are about one item.
+fn item_of(entry: &Entry) -> String {
+    match entry {
+        Entry::Verdict(verdict) => verdict.key.clone(),
+        Entry::Edit(edit) => format!("{}>{}", edit.parent, edit.text().fingerprint()),
     }
 }

@@ -56,7 +56,7 @@ fn verdicts_merge_disagree_get_adjudicated_and_change_the_numbers() {
     }
     let mut first = queue(&sandbox, "one/run.jsonl", "first");
     assert!(!first.text().contains("0.87"));
-    first.press("3u").wait("Review 1 of").press(";@odd\r#a, b\r111").wait("7 saved").press("B").wait("0.87");
+    first.press("3u").wait("Review 1 of").press(";@odd\r#a, b\r111").wait("3 saved").press("B").wait("0.87");
     queue(&sandbox, "two/run.jsonl", "second")
         .press("112k")
         .wait("records step 1")

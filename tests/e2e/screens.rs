@@ -142,7 +142,7 @@ fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() 
         .wait("shows the certificate");
     ui.press("L/-kind~_ -kind=control\r").wait("/-kind").press(ENTER).settled(" ms");
     ui.press(DOWN).press("e So 1 = 2.").escape_to("{+").settled("→");
-    ui.press("2").wait("This edit ").wait("2 saved").press("q").wait("unsaved results");
+    ui.press("2").wait("This edit ").wait("1 saved").press("q").wait("unsaved results");
 }
 
 #[test]

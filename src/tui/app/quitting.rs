@@ -24,7 +24,7 @@ impl App {
     pub(super) fn ask_to_quit(&mut self) {
         let edits = self.unsaved_drafts().len();
         let reviewer = &self.shell.reviewer;
-        let stuck = if reviewer.has_failed { reviewer.outbox.len() } else { 0 };
+        let stuck = if reviewer.has_failed { reviewer.unsaved() } else { 0 };
         let (text, key, answer, leaving) = if self.tour.is_some() {
             return self.quitting = Quitting::OnceSaved;
         } else if self.shell.jobs.is_running(Slot::Background) {

@@ -152,8 +152,20 @@ impl Canvas<'_> {
             .into()
     }
 
+    pub(super) fn saving(&self) -> Option<Span<'static>> {
+        let reviewer = &self.app.shell.reviewer;
+        match (reviewer.outbox.is_empty(), reviewer.saved()) {
+            (true, 0) => None,
+            (true, saved) => Some(self.span(Tone::Good, format!("{} saved  ", count(saved)))),
+            _ if reviewer.has_failed => {
+                Some(self.span(Tone::Bad, format!("{} NOT SAVED  ", count(reviewer.unsaved()))))
+            }
+            _ => Some(self.span(Tone::Warning, "saving…  ")),
+        }
+    }
+
     fn grading(&mut self, area: Rect) {
-        let (tab, reviewer) = (self.app.tab(), &self.app.shell.reviewer);
+        let tab = self.app.tab();
         let (figures, grading) = (&tab.figures, &tab.view().grading);
         let (shown, all) = (tab.view().chains.len(), tab.view().run.chains().len());
         let mut right = Vec::new();
@@ -161,14 +173,7 @@ impl Canvas<'_> {
         if !is_small(tab.run()) && updates.into_iter().any(|slot| self.app.shell.jobs.is_running(slot)) {
             right.push(self.span(Tone::Warning, "updating…  "));
         }
-        match (reviewer.outbox.len(), reviewer.saved) {
-            (0, 0) => {}
-            (0, saved) => right.push(self.span(Tone::Good, format!("{saved} saved  "))),
-            (waiting, _) if reviewer.has_failed => {
-                right.push(self.span(Tone::Bad, format!("{waiting} NOT SAVED  ")))
-            }
-            _ => right.push(self.span(Tone::Warning, "saving…  ")),
-        }
+        right.extend(self.saving());
         if self.is_blind() {
             right.push(self.span(Tone::Dim, "blind"));
             return self.both_ends(
