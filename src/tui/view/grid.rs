@@ -70,14 +70,8 @@ impl Canvas<'_> {
                     Some(self.span(Tone::Accent, format!("  at {} {}", axis.name, archive_label(axis, bin))))
                 }
                 None => (grid.metric == Metric::Objective).then(|| {
-                    self.span(
-                        Tone::Dim,
-                        format!(
-                            "  max over {} ({})",
-                            axis.name,
-                            self.app.shell.keys.shown(GridAction::Slice)
-                        ),
-                    )
+                    let key = self.app.key_for(GridAction::Slice).map(|key| format!(" ({key})"));
+                    self.span(Tone::Dim, format!("  max over {}{}", axis.name, key.unwrap_or_default()))
                 }),
             });
         }

@@ -115,12 +115,12 @@ impl Canvas<'_> {
         let mut labels = take_left(&mut area, fit.labels);
         self.viewport.is_overview =
             tab.grid.wants_overview.unwrap_or(columns * rows > CROWDED * fit.merit().0.max(12));
-        let zoom = self.app.shell.keys.shown(GridAction::Zoom);
+        let zoom = self.app.key_for(GridAction::Zoom);
         if self.viewport.is_overview {
             self.both_ends(
                 heading,
                 self.span(Tone::Dim, format!(" {} →", grid.x.name)),
-                self.span(Tone::Dim, format!("{zoom} cells")),
+                self.span(Tone::Dim, zoom.map(|key| format!("{key} cells")).unwrap_or_default()),
             );
             return self.overview(header, labels, area);
         }
@@ -142,7 +142,8 @@ impl Canvas<'_> {
             .filter(|(_, count)| *count > 0)
             .map(|(arrow, count)| format!("{arrow}{count} "))
             .collect();
-        let more = if more.is_empty() { more } else { format!("{more}more, {zoom} all") };
+        let all = zoom.map(|key| format!(", {key} all")).unwrap_or_default();
+        let more = if more.is_empty() { more } else { format!("{more}more{all}") };
         self.both_ends(
             heading,
             self.span(Tone::Dim, format!(" {}{}", grid.x.name, if grid.x.is_ordered { " →" } else { "" })),
