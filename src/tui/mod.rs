@@ -106,11 +106,15 @@ async fn until_ended(app: &mut App) -> Result<u8> {
         }
         let mut viewport = None;
         screen.draw(|frame| viewport = Some(view::draw(app, frame)))?;
-        app.shell.viewport = viewport.unwrap_or_default();
+        app.note_drawn(viewport.unwrap_or_default());
         // The only way to test that a panic hands the terminal back.
         debug_assert!(std::env::var_os("PRMSCOPE_TEST_PANIC").is_none(), "a test asked for this panic");
         if std::mem::take(&mut wants_input) {
             read_more.send(())?;
+        }
+        // The drawing may have left something to store.
+        if !app.shell.jobs.effects.is_empty() {
+            continue;
         }
         tokio::select! {
             status = &mut termination => return Ok(status),

@@ -4,8 +4,13 @@ use std::collections::{HashSet, VecDeque};
 
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
+use crate::analysis::verdicts::key_of;
 use crate::chain::Verdict;
 use crate::review::{Entry, Store};
+use crate::workspace::Workspace;
+
+/// The time of a sighting, which must never overrule a verdict that was given elsewhere under the same name.
+const LONG_AGO: &str = "1970-01-01T00:00:00.000000Z";
 
 /// Who is judging, and what has yet to reach the disk.
 #[derive(Default)]
@@ -13,6 +18,8 @@ pub struct Reviewer {
     pub name: String,
     pub outbox: VecDeque<(Store, Entry)>,
     pub has_failed: bool,
+    /// The keys of the items that were on screen with their scores since the start.
+    pub seen: HashSet<String>,
     /// The keys of the items with an answer, a note or a tag that reached the disk since the start, and of the edits.
     saved_verdicts: HashSet<String>,
     saved_edits: HashSet<String>,
@@ -22,6 +29,41 @@ impl Reviewer {
     pub fn store(&mut self, store: &Store, entry: Entry, jobs: &mut Jobs) {
         self.outbox.push_back((store.clone(), entry));
         self.flush(jobs);
+    }
+
+    /// Now or earlier. Whatever they wrote of an item while it was not blind tells so.
+    pub fn has_seen(&self, workspace: &Workspace, chain: usize) -> bool {
+        let mut verdicts = workspace.verdicts().on(chain).iter();
+        verdicts.any(|verdict| verdict.annotator == self.name && !verdict.blind)
+            || self.seen.contains(&key_of(workspace.run(), chain))
+    }
+
+    /// For each of these that they have yet to answer, a verdict without an answer that is not blind.
+    pub fn store_sightings(
+        &mut self,
+        workspace: &Workspace,
+        chains: impl IntoIterator<Item = usize>,
+        jobs: &mut Jobs,
+    ) {
+        for chain in chains {
+            let Some(mut verdict) = workspace.verdict_by(chain, &self.name, false) else { continue };
+            if verdict.time.is_empty() {
+                LONG_AGO.clone_into(&mut verdict.time);
+            } else if verdict.answer.is_some() || !verdict.blind {
+                continue;
+            }
+            verdict.blind = false;
+            self.outbox.push_back((workspace.store().clone(), Entry::Verdict(verdict)));
+        }
+        // On a full disk, every row that scrolls into view would bring the error back.
+        if !self.has_failed {
+            self.flush(jobs);
+        }
+    }
+
+    /// Sightings are not the user's work, so their saving is not shown.
+    pub fn is_saving(&self) -> bool {
+        self.outbox.iter().any(|(_, entry)| !matches!(entry, Entry::Verdict(it) if it.time == LONG_AGO))
     }
 
     /// One job at a time, so that entries reach the disk in order. They leave the outbox only once they have.

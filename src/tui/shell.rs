@@ -29,6 +29,8 @@ pub struct Viewport {
     pub targets: Vec<(Rect, Target)>,
     /// The first row and column shown, on each level of screens.
     pub scroll: BTreeMap<usize, (usize, usize)>,
+    /// The chains that were drawn with a score, a label or a verdict.
+    pub revealed: Vec<usize>,
     pub page_rows: usize,
     /// Cells per position of the cursor in an overview.
     pub stride: (usize, usize),

@@ -21,7 +21,7 @@ use super::live::Wanted;
 use super::screens::Screen;
 use super::screens::fields::FieldsScreen;
 use super::screens::page::PageKind;
-use super::shell::Shell;
+use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
 use crate::control::Cancelled;
@@ -156,6 +156,13 @@ impl App {
         self.settle();
     }
 
+    /// Takes in what a drawing found out.
+    pub fn note_drawn(&mut self, mut viewport: Viewport) {
+        let (tab, shell) = self.front();
+        tab.note_seen(std::mem::take(&mut viewport.revealed), shell);
+        shell.viewport = viewport;
+    }
+
     /// Starts whatever the new state calls for.
     pub fn settle(&mut self) {
         self.carry_out_commands();
@@ -177,6 +184,7 @@ impl App {
         };
         let (tab, shell) = self.front();
         tab.refresh_screens(other, &mut shell.jobs);
+        tab.note_chain_on_screen(shell);
         let wanted = wanted(tab);
         shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);
         shell.live.keep_scored(wanted, &mut shell.jobs);

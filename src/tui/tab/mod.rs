@@ -6,6 +6,7 @@ pub mod grading;
 pub mod pins;
 pub mod reading;
 mod refresh;
+mod sightings;
 mod update;
 mod versions;
 
@@ -28,6 +29,7 @@ use crate::workspace::Workspace;
 use pins::Pinboard;
 use reading::Reading;
 use refresh::Asked;
+use sightings::Sightings;
 use versions::Versions;
 
 /// A tab's place among the tabs, which are never reordered or closed.
@@ -52,6 +54,7 @@ pub struct Tab {
     pub reading: Reading,
     asked: Asked,
     versions: Versions,
+    sightings: Sightings,
 }
 
 /// The first figures of a workspace.
@@ -79,6 +82,7 @@ impl Tab {
             pins: Pinboard::default(),
             cuts: HashMap::new(),
             reading: Reading::default(),
+            sightings: Sightings::default(),
         }
     }
 

@@ -129,6 +129,7 @@ impl Tab {
             }
             TabCommand::OpenPage(kind) => self.open_page(kind, shell),
             TabCommand::OpenQueue(queue) => {
+                self.take_part(shell);
                 self.stack.pop_if(|screen| matches!(screen, Screen::Chain(screen) if screen.queue.is_some()));
                 self.push(Screen::Chain(ChainScreen::in_queue(self.run(), queue).into()), shell);
             }

@@ -141,6 +141,7 @@ impl Tab {
     fn switch_to(&mut self, (reloaded, figures): (Reloaded, Figures), jobs: &mut Jobs) {
         let has_missed_changes = reloaded.workspace().revision() != self.workspace.revision();
         let moved = self.workspace.adopt(reloaded);
+        self.sightings.follow(&moved);
         jobs.abandon(Slot::Figures(self.id));
         for (depth, screen) in (1..).zip(&mut self.stack) {
             match screen {

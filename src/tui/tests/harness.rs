@@ -143,7 +143,7 @@ impl Harness {
     pub fn draw(&mut self, width: u16, height: u16) -> String {
         let (mut terminal, mut viewport) = (Terminal::new(TestBackend::new(width, height)).unwrap(), None);
         let drawn = terminal.draw(|frame| viewport = Some(view::draw(&self.app, frame))).unwrap();
-        self.app.shell.viewport = viewport.unwrap();
+        self.app.note_drawn(viewport.unwrap());
         let row = |cells: &[ratatui::buffer::Cell]| {
             cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n"
         };

@@ -142,6 +142,7 @@ impl Canvas<'_> {
                 break;
             }
             let rows = (usize::from(area.height) - 1).min(ROWS_PER_EXAMPLE);
+            self.viewport.revealed.push(pick.chain);
             let lines = self.example(finding, pick, width, rows);
             self.lines(take_top(&mut area, lines.len()), lines);
         }

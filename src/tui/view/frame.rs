@@ -154,9 +154,9 @@ impl Canvas<'_> {
 
     pub(super) fn saving(&self) -> Option<Span<'static>> {
         let reviewer = &self.app.shell.reviewer;
-        match (reviewer.outbox.is_empty(), reviewer.saved()) {
-            (true, 0) => None,
-            (true, saved) => Some(self.span(Tone::Good, format!("{} saved  ", count(saved)))),
+        match (reviewer.is_saving(), reviewer.saved()) {
+            (false, 0) => None,
+            (false, saved) => Some(self.span(Tone::Good, format!("{} saved  ", count(saved)))),
             _ if reviewer.has_failed => {
                 Some(self.span(Tone::Bad, format!("{} NOT SAVED  ", count(reviewer.unsaved()))))
             }

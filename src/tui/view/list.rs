@@ -98,6 +98,7 @@ impl Canvas<'_> {
         self.line(header, self.span(Tone::Dim, titles));
         for (place, &pick) in shown.iter().enumerate() {
             let row = self.selectable(take_top(&mut area, 1), first + place, first + place == list.selected);
+            self.viewport.revealed.push(pick.chain);
             let chain = view.chain(pick.chain);
             let mut spans = vec![self.span(Tone::Plain, pad(&chain.id, id_width))];
             for column in &columns {

@@ -58,6 +58,12 @@ impl Canvas<'_> {
             match item {
                 Item::Text(line) => self.line(place, line),
                 Item::Row(row, line) => {
+                    // A row with one chain behind it tells of that chain.
+                    if let Some([pick]) = screen.contents.page.rows().nth(row).map(|row| &row.opens[..])
+                        && !screen.is_of_old_version
+                    {
+                        self.viewport.revealed.push(pick.chain);
+                    }
                     let rest = self.selectable(place, row, row == screen.selected);
                     self.line(rest, line);
                 }

@@ -186,6 +186,10 @@ impl Canvas<'_> {
             let room = usize::from(area.width).saturating_sub(id_width + 8);
             let text = text_to_preview(chain, view.step_to_show(one.pick()));
             let preview = if room >= 12 { self.preview(text, room) } else { String::new() };
+            // An id alone cannot be matched with an item of a blind queue.
+            if !preview.is_empty() {
+                self.viewport.revealed.push(one.chain);
+            }
             let spans = [
                 (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
                 (Tone::Plain, pad(&chain.id, id_width)),

@@ -94,6 +94,10 @@ impl ChainScreen {
         Ok(())
     }
 
+    fn is_unseen(&self, cx: &Context<'_>) -> bool {
+        self.is_blind() && !cx.shell.reviewer.has_seen(cx.workspace, self.chain)
+    }
+
     /// Blank if there is none. A draft is saved first: a verdict is on saved text.
     fn own_verdict(&mut self, cx: &mut Context<'_>) -> Result<Verdict, String> {
         if self.draft(cx.drafts).is_some() {
@@ -104,7 +108,7 @@ impl ChainScreen {
         let mut verdict =
             verdict.ok_or("This chain has no label and is no edit, so there is nothing to judge.")?;
         if verdict.answer.is_none() {
-            verdict.blind = self.is_blind();
+            verdict.blind = self.is_unseen(cx);
         }
         Ok(verdict)
     }
@@ -139,7 +143,7 @@ impl ChainScreen {
             }
             (Question::Label, Stance::Neither) => on_label(None),
         };
-        let is_blind = self.is_blind();
+        let is_blind = self.is_unseen(cx);
         self.amend(|it| (it.answer, it.first_error, it.blind) = (Some(answer), first_error, is_blind), cx)?;
         if let Some(queue) = &self.queue {
             self.go_to_item(queue.position + 1, cx);
