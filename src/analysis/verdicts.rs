@@ -39,8 +39,17 @@ pub enum Standing {
 }
 
 /// All that [`Verdicts::outcome`] can be.
-pub const OUTCOMES: [&str; 8] =
-    ["label_right", "other_step", "no_error", "kept", "broken", "unclear", "contested", "none"];
+pub const OUTCOMES: [&str; 9] = [
+    "label_right",
+    "other_step",
+    "no_error",
+    "bad_problem",
+    "kept",
+    "broken",
+    "unclear",
+    "contested",
+    "none",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct Verdicts {
@@ -108,7 +117,14 @@ impl Verdicts {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.latest.is_empty()
+        self.latest.values().flatten().all(Verdict::is_blank)
+    }
+
+    /// How many texts have a verdict but no chain in the run.
+    pub fn absent(&self) -> usize {
+        let present = self.chains_by_key();
+        let absent = self.latest.iter().filter(|(key, _)| !present.contains_key(key.as_str()));
+        absent.filter(|(_, on_text)| !on_text.iter().all(Verdict::is_blank)).count()
     }
 
     /// Verdicts grouped by the text judged, present in the run or not.
@@ -116,8 +132,9 @@ impl Verdicts {
         self.latest.values().map(Vec::as_slice)
     }
 
+    /// Those with an answer, a note or a tag.
     pub fn judged_chains(&self) -> impl Iterator<Item = usize> {
-        self.keys.keys().copied()
+        self.keys.keys().copied().filter(|&index| !self.on(index).iter().all(Verdict::is_blank))
     }
 
     pub fn chains_with(&self, key: &str) -> impl Iterator<Item = usize> {
@@ -158,7 +175,7 @@ impl Verdicts {
         answered
             .clone()
             .filter(|verdict| verdict.adjudication)
-            .max_by_key(|verdict| &verdict.time)
+            .max_by_key(|&verdict| verdict.answer_time())
             .map_or_else(|| answered.collect(), |last| vec![last])
     }
 
@@ -177,6 +194,7 @@ impl Verdicts {
         let intent = chain.edit.as_ref().and_then(|edit| edit.intent);
         let supports = |verdict: &Verdict| match verdict.answer? {
             Answer::Unclear => None,
+            Answer::BadProblem => Some(false),
             Answer::Kept => Some(intent != Some(Intent::Break)),
             Answer::Broken => Some(intent != Some(Intent::Preserve)),
             _ => Some(verdict.first_error == chain.first_wrong_step()),
@@ -226,8 +244,13 @@ fn corrected(chain: &Chain, parent: Option<&Chain>, verdict: &Verdict) -> Chain 
     let labels = |first_error: Option<usize>| {
         labels_for(first_error.map_or(FirstError::None, FirstError::At), chain.steps.len())
     };
-    if verdict.question == Question::Label && verdict.first_error != chain.first_wrong_step() {
-        chain.labels = labels(verdict.first_error);
+    if verdict.question == Question::Label {
+        match verdict.finding() {
+            Some((None, step)) if step != chain.first_wrong_step() => chain.labels = labels(step),
+            Some((Some(Answer::BadProblem), _)) => (chain.labels, chain.correct) = (Vec::new(), None),
+            _ => {}
+        }
+        return chain;
     }
     let sound_parent = parent.filter(|parent| parent.is_correct());
     let (check, new_labels) = match verdict.answer {
@@ -263,17 +286,11 @@ pub mod tests {
 
     pub fn verdict(key: &str, annotator: &str, time: u32, first_error: Option<usize>) -> Verdict {
         Verdict {
-            key: key.to_owned(),
-            id: String::new(),
-            question: Question::Label,
             answer: Some(Answer::OtherStep),
             first_error,
-            annotator: annotator.to_owned(),
             time: format!("2026-01-01T00:00:{time:02}.000000Z"),
             blind: true,
-            adjudication: false,
-            note: String::new(),
-            tags: Vec::new(),
+            ..Verdict::blank(key.to_owned(), "", Question::Label, annotator)
         }
     }
 

@@ -23,7 +23,7 @@ pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, 
 pub use paged::Paged;
 pub use run::{Provenance, Run, SavedFilters, Skipped};
 pub use score::{Aggregation, Missing, Score, Track};
-pub use verdict::{Answer, Question, Verdict, verdict_key};
+pub use verdict::{Answer, Finding, Question, Verdict, verdict_key};
 
 /// The field that holds what a judge wrote about a chain.
 pub const CRITIQUE: &str = "critique";

@@ -7,7 +7,7 @@ use super::{ChainText, Run};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Question {
-    /// Is the meaning kept?
+    /// Is the chain now wrong?
     Edit,
     /// Is the first error where the label says?
     Label,
@@ -43,6 +43,8 @@ pub enum Answer {
     LabelRight,
     OtherStep,
     NoError,
+    /// The problem has no sound answer, so no label on it can be right.
+    BadProblem,
 }
 
 impl Answer {
@@ -54,9 +56,18 @@ impl Answer {
             Self::LabelRight => "label_right",
             Self::OtherStep => "other_step",
             Self::NoError => "no_error",
+            Self::BadProblem => "bad_problem",
         }
     }
+
+    /// It says where the first error is, or that there is none.
+    pub fn places_error(self) -> bool {
+        matches!(self, Self::LabelRight | Self::OtherStep | Self::NoError)
+    }
 }
+
+/// An answer, or else the place of the first error. Equal for two verdicts that agree.
+pub type Finding = (Option<Answer>, Option<usize>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
@@ -80,22 +91,64 @@ pub struct Verdict {
     pub note: String,
     #[serde(default)]
     pub tags: Vec<String>,
+    /// The answer's name, where a team's task gave it one of its own; `answer` is what it counts as.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub choice: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// When the answer was given, if that was before `time`: a note or a tag may follow it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered: Option<String>,
 }
 
 impl Verdict {
-    /// Equal for two verdicts that agree.
-    pub fn finding(&self) -> Option<(Option<Answer>, Option<usize>)> {
-        self.answer.map(|answer| {
-            if self.question == Question::Edit { (Some(answer), None) } else { (None, self.first_error) }
-        })
+    pub fn blank(key: String, id: &str, question: Question, annotator: &str) -> Self {
+        Self {
+            key,
+            id: id.to_owned(),
+            question,
+            answer: None,
+            first_error: None,
+            annotator: annotator.to_owned(),
+            time: String::new(),
+            blind: false,
+            adjudication: false,
+            note: String::new(),
+            tags: Vec::new(),
+            choice: None,
+            reason: None,
+            answered: None,
+        }
     }
 
+    /// It says nothing, as after an undo, and counts for nothing.
+    pub fn is_blank(&self) -> bool {
+        self.answer.is_none() && self.note.is_empty() && self.tags.is_empty()
+    }
+
+    /// When the answer was given.
+    pub fn answer_time(&self) -> Option<&str> {
+        self.answer.map(|_| self.answered.as_deref().unwrap_or(&self.time))
+    }
+
+    pub fn finding(&self) -> Option<Finding> {
+        let answer = self.answer?;
+        Some(if answer.places_error() { (None, self.first_error) } else { (Some(answer), None) })
+    }
+
+    /// In the task's words, with the reason.
     pub fn describe(&self) -> String {
-        match (self.answer, self.first_error) {
-            (None, _) => "no answer".to_owned(),
-            (Some(Answer::OtherStep), Some(step)) => format!("first error at step {}", step + 1),
-            (Some(answer @ (Answer::Kept | Answer::Broken)), _) => format!("meaning {}", answer.name()),
-            (Some(answer), _) => answer.name().replace('_', " "),
+        let answer = match (self.answer, self.first_error, &self.choice) {
+            (None, ..) => return "no answer".to_owned(),
+            (_, Some(step), Some(choice)) => format!("{choice}, step {}", step + 1),
+            (_, None, Some(choice)) => choice.clone(),
+            (Some(Answer::OtherStep), Some(step), _) => format!("first error at step {}", step + 1),
+            (Some(answer @ (Answer::Kept | Answer::Broken)), ..) => format!("meaning {}", answer.name()),
+            (Some(answer), ..) => answer.name().replace('_', " "),
+        };
+        match &self.reason {
+            Some(reason) => format!("{answer} ({reason})"),
+            None => answer,
         }
     }
 }

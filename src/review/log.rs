@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 
 use super::Entry;
 
-const VERSION: u64 = 1;
+/// Version 2 added a verdict's `choice`, `reason` and `answered`, and the answers that doubt a label.
+const VERSION: u64 = 2;
 const LONGEST_STEM: usize = 60;
 
 #[derive(Deserialize)]
@@ -25,9 +26,26 @@ pub fn file_stem(name: &str) -> String {
     if plain == name && !name.is_empty() { plain } else { format!("{plain}-{:.8x}", Sha256::digest(name)) }
 }
 
-fn newer_version(line: &[u8]) -> Option<String> {
-    let version = serde_json::from_slice::<Header>(line).ok()?.prmscope_review;
+fn refusal(version: u64) -> Option<String> {
     (version > VERSION).then(|| format!("review version {version} is unknown to this prmscope; upgrade it"))
+}
+
+/// A file that an earlier release began gets a second header, at which that release stops reading.
+fn has_current_header(mut file: &File) -> io::Result<bool> {
+    // A device has no length, and may have no end.
+    let length = file.metadata()?.len();
+    file.rewind()?;
+    for line in BufReader::new(file.take(length)).split(b'\n') {
+        if let Ok(header) = serde_json::from_slice::<Header>(&line?) {
+            if let Some(cause) = refusal(header.prmscope_review) {
+                return Err(io::Error::other(cause));
+            }
+            if header.prmscope_review == VERSION {
+                return Ok(true);
+            }
+        }
+    }
+    Ok(false)
 }
 
 /// Holds a lock, so that a second process under the same name cannot interleave.
@@ -37,9 +55,7 @@ pub fn append(path: &Path, annotator: &str, entries: &[Entry]) -> io::Result<()>
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
     // Some cluster file systems have no locks; there, one appending write is still whole.
     let _ = file.lock();
-    let mut first_line = Vec::new();
-    BufReader::new((&file).take(1 << 12)).read_until(b'\n', &mut first_line)?;
-    newer_version(&first_line).map_or(Ok(()), |cause| Err(io::Error::other(cause)))?;
+    let is_new = !has_current_header(&file)?;
 
     let mut last = [b'\n'];
     if file.metadata()?.len() > 0 {
@@ -48,7 +64,6 @@ pub fn append(path: &Path, annotator: &str, entries: &[Entry]) -> io::Result<()>
     }
     // A line that a crash or a full disk cut short is closed, so that it spoils only itself.
     let mut text = if last == [b'\n'] { String::new() } else { "\n".to_owned() };
-    let is_new = !first_line.ends_with(b"\n");
     if is_new {
         text += &format!("{}\n", json!({"prmscope_review": VERSION, "annotator": annotator}));
     }
@@ -78,8 +93,8 @@ pub fn read(path: &Path) -> (Vec<Entry>, Vec<String>) {
         let mut problem = |cause: &str| problems.push(format!("{}: line {number}: {cause}", path.display()));
         match serde_json::from_str(line) {
             Ok(entry) => entries.push(entry),
-            Err(_) if serde_json::from_str::<Header>(line).is_ok() => {
-                if let Some(cause) = newer_version(line.as_bytes()) {
+            Err(_) if let Ok(header) = serde_json::from_str::<Header>(line) => {
+                if let Some(cause) = refusal(header.prmscope_review) {
                     problem(&cause);
                     break;
                 }

@@ -25,6 +25,20 @@ pub enum Entry {
     Edit(Box<SavedEdit>),
 }
 
+impl Entry {
+    /// Equal for the entries that are about one item: an edit, and every verdict on it.
+    pub fn item(&self) -> String {
+        match self {
+            Self::Verdict(verdict) => verdict.key.clone(),
+            Self::Edit(edit) => format!("{}>{}", edit.parent, edit.text().fingerprint()),
+        }
+    }
+
+    pub fn is_blank(&self) -> bool {
+        matches!(self, Self::Verdict(verdict) if verdict.is_blank())
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SavedEdit {
     /// The fingerprint of the parent's text.

@@ -44,9 +44,22 @@ fn writers_under_one_name_lose_nothing() {
 #[test]
 fn a_newer_file_is_neither_misread_nor_written() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("x.jsonl"), "{\"prmscope_review\": 2}\n").unwrap();
+    fs::write(folder.path().join("x.jsonl"), "{\"prmscope_review\": 3}\n").unwrap();
     let store = Store::in_folder(folder.path());
-    assert!(store.read().problems[0].contains("version 2") && store.append("x", &entry("a")).is_err());
+    assert!(store.read().problems[0].contains("version 3") && store.append("x", &entry("a")).is_err());
+}
+
+#[test]
+fn a_version_1_file_goes_on_under_one_more_header() {
+    let folder = tempfile::tempdir().unwrap();
+    let released = include_str!("../../tests/fixtures/review-v1/fixture.jsonl");
+    fs::write(folder.path().join("x.jsonl"), released).unwrap();
+    let store = Store::in_folder(folder.path());
+    store.append("x", &entry("one")).unwrap();
+    let text = fs::read_to_string(store.append("x", &entry("two")).unwrap()).unwrap();
+    assert!(text.strip_prefix(released).unwrap().starts_with("{\"prmscope_review\":2,"));
+    assert_eq!((text.matches("prmscope_review").count(), keys(&store).len()), (2, 4));
+    assert_eq!((store.read().edits.len(), store.read().problems), (1, Vec::new()));
 }
 
 #[test]

@@ -22,17 +22,8 @@ impl Workspace {
     pub fn verdict_by(&self, chain: usize, annotator: &str, adjudication: bool) -> Option<Verdict> {
         let question = Question::about(&self.run, chain)?;
         let blank = || Verdict {
-            key: key_of(&self.run, chain),
-            id: self.run.chains()[chain].id.clone(),
-            question,
-            answer: None,
-            first_error: None,
-            annotator: annotator.to_owned(),
-            time: String::new(),
-            blind: false,
             adjudication,
-            note: String::new(),
-            tags: Vec::new(),
+            ..Verdict::blank(key_of(&self.run, chain), &self.run.chains()[chain].id, question, annotator)
         };
         Some(self.verdicts.by(chain, annotator, adjudication).cloned().unwrap_or_else(blank))
     }

@@ -206,7 +206,7 @@ impl Workspace {
         let Contents { mut verdicts, own_keys, problems, .. } = review;
         verdicts.attach(&run);
         verdicts.retain_absent(|key| own_keys.contains(key));
-        let absent = verdicts.by_text().count() - verdicts.chains_by_key().len();
+        let absent = verdicts.absent();
         if !self.verdicts.is_empty() {
             verdicts.merge(&self.verdicts);
             verdicts.attach(&run);

@@ -8,12 +8,10 @@ use crate::analysis::View;
 use crate::analysis::agreement::{self, Item};
 use crate::analysis::stats::Rate;
 use crate::analysis::verdicts::{Standing, Verdicts};
-use crate::chain::{Answer, Question};
+use crate::chain::{Finding, Question};
 use crate::report::cells::{counts, decimal, picks, share};
 use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{count, counted};
-
-type Finding = (Option<Answer>, Option<usize>);
 
 /// Adjudications are left out: they are made with the other verdicts in sight.
 fn items(verdicts: &Verdicts, question: Question) -> Vec<Item<'_, Finding>> {
@@ -85,7 +83,7 @@ pub fn review_status_json(view: &View, verdicts: &Verdicts) -> Value {
     let mut status: Value =
         states(view, verdicts).into_iter().map(|(name, chains)| (name, chains.len())).collect();
     status["annotators"] = json!(answers_by_annotator(verdicts));
-    status["absent"] = json!(verdicts.by_text().count() - verdicts.chains_by_key().len());
+    status["absent"] = json!(verdicts.absent());
     status
 }
 
