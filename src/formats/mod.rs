@@ -30,6 +30,7 @@ mod rows;
 mod scale;
 mod shape;
 mod source;
+mod versioned_toml;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -52,6 +53,7 @@ pub use pool::read_folder;
 pub use refusal::Refusal;
 pub use roles::{Mapping, Role};
 use source::Origin;
+pub use versioned_toml::parse_versioned;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {

@@ -1,15 +1,13 @@
-//! The user's TOML files: the config, and what it shares with tours.
+//! The user's config file.
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
 
 use super::keys::Keymap;
 use super::theme::{Depth, Palette};
-
-const VERSION: u32 = 1;
+use crate::formats::parse_versioned;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -28,24 +26,6 @@ pub struct Config {
 enum Keys {
     One(String),
     Several(Vec<String>),
-}
-
-/// The version is checked first, as a later one may hold what this program does not know.
-pub fn parse_versioned<T: DeserializeOwned>(text: &str) -> Result<T> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: Option<u32>,
-    }
-    let located = |error: toml::de::Error| {
-        let line = error
-            .span()
-            .and_then(|span| text.get(..span.start))
-            .map_or(1, |before| before.matches('\n').count() + 1);
-        anyhow!("line {line}: {}", error.message())
-    };
-    let version = toml::from_str::<Versioned>(text).map_err(located)?.version.unwrap_or(VERSION);
-    ensure!(version == VERSION, "version {version} is unknown to this prmscope; upgrade it");
-    toml::from_str(text).map_err(located)
 }
 
 impl Config {

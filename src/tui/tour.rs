@@ -7,10 +7,10 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::app::App;
-use super::config::parse_versioned;
 use super::keys::{Action, Key};
 use crate::analysis::certificate::SearchedCells;
 use crate::chain::Aggregation;
+use crate::formats::parse_versioned;
 use crate::report::heatmap::value_text;
 use crate::text::numbers::{count, percent, signed};
 
