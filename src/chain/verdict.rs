@@ -24,6 +24,16 @@ impl Question {
             .then_some(Self::Label))
     }
 
+    /// All that an answer to it can count as.
+    pub fn answers(self) -> &'static [Answer] {
+        match self {
+            Self::Edit => &[Answer::Kept, Answer::Broken, Answer::Unclear],
+            Self::Label => {
+                &[Answer::LabelRight, Answer::OtherStep, Answer::NoError, Answer::Unclear, Answer::BadProblem]
+            }
+        }
+    }
+
     pub fn name(self) -> &'static str {
         if self == Self::Edit { "edit" } else { "label" }
     }

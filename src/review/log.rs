@@ -9,6 +9,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::Entry;
+use super::setup::sync_folder;
 
 /// Version 2 added a verdict's `choice`, `reason` and `answered`, and the answers that doubt a label.
 const VERSION: u64 = 2;
@@ -72,9 +73,8 @@ pub fn append(path: &Path, annotator: &str, entries: &[Entry]) -> io::Result<()>
     }
     file.write_all(text.as_bytes())?;
     file.sync_data()?;
-    // A new file is safe only once the folders that name it are. Not every system can sync a folder.
-    for folder in folder.ancestors().take(2).filter(|_| is_new) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    if is_new {
+        sync_folder(folder);
     }
     Ok(())
 }

@@ -1,19 +1,22 @@
 //! The durable store of verdicts and saved edits: append-only JSON Lines, one file per annotator.
+//! Beside them lies what a team shares.
 
 mod log;
+mod setup;
+mod task;
 
 use std::collections::HashSet;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{ChainText, Intent, ModelIdentity, Verdict};
 pub use log::file_stem;
+pub use task::{Choice, Task};
 
 const SUFFIX: &str = "review";
 pub const MANUAL: &str = "manual";
@@ -108,20 +111,8 @@ impl Store {
 
     /// Returns the file only once the entries are on the disk.
     pub fn append(&self, annotator: &str, entries: &[Entry]) -> Result<PathBuf> {
-        let mut outcome = None;
-        for folder in &self.folders {
-            let path = folder.join(log::file_stem(annotator) + ".jsonl");
-            let appended = log::append(&path, annotator, entries);
-            let is_read_only = appended.as_ref().is_err_and(|error| {
-                matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
-            });
-            outcome =
-                Some(appended.with_context(|| format!("cannot write {}", path.display())).map(|()| path));
-            if !is_read_only {
-                break;
-            }
-        }
-        outcome.context("there is no folder to keep verdicts in; set XDG_DATA_HOME")?
+        let name = log::file_stem(annotator) + ".jsonl";
+        self.write_in_first_folder(&name, |path| log::append(path, annotator, entries))
     }
 
     pub fn read(&self) -> Contents {

@@ -8,6 +8,7 @@ mod judging;
 mod queue;
 mod reload;
 mod scores;
+mod setup;
 mod texts;
 
 use std::collections::HashSet;
@@ -27,6 +28,7 @@ pub use judging::Recorded;
 pub use queue::Queue;
 pub use reload::{NewVersion, Reloaded};
 pub use scores::{ComputedScores, ScoredChain};
+use setup::Setup;
 use texts::TextIndex;
 
 #[derive(Clone)]
@@ -43,6 +45,7 @@ pub struct Workspace {
     run: Arc<Run>,
     verdicts: Arc<Verdicts>,
     store: Store,
+    setup: Setup,
     /// Where it was read from, if it can be read again.
     source: Option<PathBuf>,
     overlays: Vec<Overlay>,
@@ -60,8 +63,7 @@ impl Workspace {
     /// With the verdicts on it, and the edits saved on it.
     pub fn open(run: Run) -> Self {
         let store = folders::review_of(&run.path);
-        let review = store.read();
-        Self::with_review(run, store, review)
+        Self::with_store(run, store)
     }
 
     /// Saved edits are left out, so that the figures are those of the file; an archive takes in the hand-made flips.
@@ -77,7 +79,9 @@ impl Workspace {
     /// Its own review is neither read nor written.
     pub fn with_store(run: Run, store: Store) -> Self {
         let review = store.read();
-        Self::with_review(run, store, review)
+        let mut workspace = Self::with_review(run, store, review);
+        workspace.read_setup();
+        workspace
     }
 
     fn with_review(run: Run, store: Store, review: Contents) -> Self {
@@ -92,7 +96,8 @@ impl Workspace {
         run.saved_filters = Arc::clone(&self.run.saved_filters);
         let mut verdicts = (*self.verdicts).clone();
         verdicts.attach(&run);
-        Self { run: run.into(), verdicts: verdicts.into(), store: self.store.clone(), ..Self::default() }
+        let (store, setup) = (self.store.clone(), self.setup.clone());
+        Self { run: run.into(), verdicts: verdicts.into(), store, setup, ..Self::default() }
     }
 
     /// Several runs as one, with all their verdicts.

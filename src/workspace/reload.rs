@@ -58,6 +58,9 @@ impl Workspace {
         };
         let (mut workspace, texts) = (self.clone(), TextIndex::of(&run));
         workspace.rebuild(run, texts, review);
+        if !is_computed {
+            workspace.read_setup();
+        }
 
         let chains = workspace.run.chains();
         let ids: HashMap<&str, usize> = chains.iter().map(|chain| chain.id.as_str()).zip(0..).collect();
@@ -106,6 +109,7 @@ impl Workspace {
         std::mem::swap(&mut self.run, &mut next.run);
         std::mem::swap(&mut self.verdicts, &mut next.verdicts);
         std::mem::swap(&mut self.texts, &mut next.texts);
+        std::mem::swap(&mut self.setup, &mut next.setup);
         // Freeing a large run takes longer than a frame.
         rayon::spawn(move || drop(next));
         self.revision += 1;

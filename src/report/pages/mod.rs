@@ -12,6 +12,7 @@ mod reading;
 mod repair;
 mod review;
 mod summary;
+mod task;
 
 pub use about::{about, unread};
 pub use best_of_n::best_of_n;
@@ -25,6 +26,7 @@ pub use reading::{facts_of_chain, reading, reading_json, refused};
 pub use repair::{before_and_after, repairs};
 pub use review::{agreement, agreement_json, review_status, review_status_json};
 pub use summary::summary;
+pub use task::guidelines;
 
 use super::Settings;
 use super::page::Page;

@@ -1,0 +1,90 @@
+//! The files of a review folder that the whole team shares, and that are written whole or not at all.
+
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+
+use super::{Store, Task, task};
+use crate::formats::decode;
+
+const TASK: &str = "task.toml";
+
+impl Store {
+    /// The default task, if the team has none.
+    pub fn read_task(&self) -> Result<Task> {
+        self.task_file().map_or_else(|| Ok(Task::default()), |path| read(&path, Task::parse))
+    }
+
+    pub fn task_file(&self) -> Option<PathBuf> {
+        self.find(TASK)
+    }
+
+    /// Writes the default task with its comments, for the team to change.
+    pub fn start_task(&self) -> Result<PathBuf> {
+        if let Some(path) = self.task_file() {
+            bail!("{} exists already; edit it, or delete it to start again", path.display());
+        }
+        self.write_in_first_folder(TASK, |path| create(path, task::STARTER))
+    }
+
+    fn find(&self, name: &str) -> Option<PathBuf> {
+        self.folders.iter().map(|folder| folder.join(name)).find(|path| path.symlink_metadata().is_ok())
+    }
+
+    /// In the first folder that allows it.
+    pub(super) fn write_in_first_folder(
+        &self,
+        name: &str,
+        write: impl Fn(&Path) -> io::Result<()>,
+    ) -> Result<PathBuf> {
+        let mut outcome = None;
+        for folder in &self.folders {
+            let path = folder.join(name);
+            let written = write(&path);
+            let is_read_only = written.as_ref().is_err_and(|error| {
+                matches!(error.kind(), ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem)
+            });
+            outcome =
+                Some(written.with_context(|| format!("cannot write {}", path.display())).map(|()| path));
+            if !is_read_only {
+                break;
+            }
+        }
+        outcome.context("there is no folder to keep a review in; set XDG_DATA_HOME")?
+    }
+}
+
+fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
+    let parsed = || {
+        anyhow::ensure!(path.is_file(), "it is not a file");
+        parse(&decode(fs::read(path)?, &mut Vec::new())?)
+    };
+    parsed().with_context(|| path.display().to_string())
+}
+
+/// Fails if the file exists, even if another process has only just made it.
+fn create(path: &Path, text: &str) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    synced_temporary(folder, text)?.persist_noclobber(path)?;
+    sync_folder(folder);
+    Ok(())
+}
+
+fn synced_temporary(folder: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
+    fs::create_dir_all(folder)?;
+    // Created as any file is, so that the umask lets the rest of the team read it.
+    let mut file =
+        tempfile::Builder::new().prefix(".prmscope-").make_in(folder, |path| File::create_new(path))?;
+    file.write_all(text.as_bytes())?;
+    file.as_file().sync_all()?;
+    Ok(file)
+}
+
+/// A new file is safe only once the folders that name it are. Not every system can sync a folder.
+pub(super) fn sync_folder(folder: &Path) {
+    for folder in folder.ancestors().take(2) {
+        let _ = File::open(folder).and_then(|folder| folder.sync_all());
+    }
+}
