@@ -1,6 +1,7 @@
 //! The verdicts on a run, and what they make of each chain.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use rayon::prelude::*;
 
@@ -77,13 +78,27 @@ impl Verdicts {
         }
     }
 
-    /// Adds a verdict on a chain of `run`, and on any other with the same text.
-    pub fn add_on(&mut self, run: &Run, index: usize, verdict: Verdict) {
+    /// Adds verdicts on chains of `run`, and on any others with the same text, in one pass over the run.
+    pub fn add_on(&mut self, run: &Run, given: &[(usize, Verdict)]) {
         let texts = |index: usize| (run.chains()[index].text(), run.parent(index).map(Chain::text));
-        let own = texts(index);
-        let twins = (0..run.chains().len()).filter(|&other| texts(other) == own);
-        self.keys.extend(twins.map(|twin| (twin, verdict.key.clone())));
-        self.add(verdict);
+        // Most chains differ in these, which can be told without reading their text.
+        let lengths = |chain: &Chain| (chain.problem.len(), chain.steps.len());
+        let new = || given.iter().filter(|(index, _)| !self.keys.contains_key(index));
+        let likely: foldhash::HashSet<_> = new().map(|(index, _)| lengths(&run.chains()[*index])).collect();
+        let keys: BTreeMap<_, &String> =
+            new().map(|(index, verdict)| (texts(*index), &verdict.key)).collect();
+        if !keys.is_empty() {
+            for (index, chain) in run.chains().iter().enumerate() {
+                if likely.contains(&lengths(chain))
+                    && let Some(&key) = keys.get(&texts(index))
+                {
+                    self.keys.insert(index, key.clone());
+                }
+            }
+        }
+        for (_, verdict) in given {
+            self.add(verdict.clone());
+        }
     }
 
     /// Finds the chains that the verdicts are about.
@@ -137,8 +152,9 @@ impl Verdicts {
         self.keys.keys().copied().filter(|&index| !self.on(index).iter().all(Verdict::is_blank))
     }
 
-    pub fn chains_with(&self, key: &str) -> impl Iterator<Item = usize> {
-        self.keys.iter().filter(move |(_, own)| *own == key).map(|(&index, _)| index)
+    /// Each chain that has a verdict, even a blank one, with the key of its text.
+    pub fn keys(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.keys.iter().map(|(index, key)| (*index, key.as_str()))
     }
 
     pub fn chains_by_key(&self) -> BTreeMap<&str, usize> {
@@ -158,6 +174,22 @@ impl Verdicts {
     /// Every annotator's, in order and each once.
     pub fn tags(&self, index: usize) -> BTreeSet<&str> {
         self.on(index).iter().flat_map(|verdict| &verdict.tags).map(String::as_str).collect()
+    }
+
+    /// The annotator's usual time for an item: the median gap between their latest answers, breaks aside.
+    pub fn pace(&self, annotator: &str) -> Option<Duration> {
+        const LATEST: usize = 50;
+        const BREAK: Duration = Duration::from_secs(10 * 60);
+        const FEWEST_GAPS: usize = 3;
+        let theirs = self.latest.values().flatten().filter(|verdict| verdict.annotator == annotator);
+        let mut times: Vec<&str> = theirs.filter_map(Verdict::answer_time).collect();
+        times.sort_unstable();
+        let latest = &times[times.len().saturating_sub(LATEST)..];
+        let times: Vec<_> = latest.iter().filter_map(|time| humantime::parse_rfc3339(time).ok()).collect();
+        let gaps = times.windows(2).filter_map(|pair| pair[1].duration_since(pair[0]).ok());
+        let mut gaps: Vec<Duration> = gaps.filter(|gap| *gap < BREAK).collect();
+        gaps.sort_unstable();
+        (gaps.len() >= FEWEST_GAPS).then(|| gaps[gaps.len() / 2])
     }
 
     /// The answer that stands, in one word.
@@ -292,6 +324,20 @@ pub mod tests {
             blind: true,
             ..Verdict::blank(key.to_owned(), "", Question::Label, annotator)
         }
+    }
+
+    #[test]
+    fn pace_is_the_median_gap_between_answers_whatever_came_after_them() {
+        let mut verdicts = Verdicts::default();
+        let noted_later =
+            Verdict { answered: Some(verdict("", "", 4, None).time), ..verdict("b", "x", 59, None) };
+        let next_day = Verdict { time: "2026-01-02T00:00:00.000000Z".into(), ..verdict("e", "x", 0, None) };
+        for one in [verdict("a", "x", 0, None), noted_later, verdict("c", "x", 10, None), next_day] {
+            verdicts.add(one);
+        }
+        assert_eq!(verdicts.pace("x"), None);
+        verdicts.add(verdict("d", "x", 40, None));
+        assert_eq!((verdicts.pace("x"), verdicts.pace("y")), (Some(Duration::from_secs(6)), None));
     }
 
     #[test]

@@ -24,7 +24,7 @@ use crate::jobs::save::Output;
 use crate::jobs::{folders, load};
 use crate::review::{self, Contents, SavedEdit, Store};
 use crate::text::numbers::counted;
-pub use judging::Recorded;
+pub use judging::{Recorded, Revision};
 pub use queue::Queue;
 pub use reload::{NewVersion, Reloaded};
 pub use scores::{ComputedScores, ScoredChain};
@@ -35,7 +35,8 @@ use texts::TextIndex;
 enum Overlay {
     Scores(Arc<ComputedScores>),
     Edit(Arc<SavedEdit>),
-    Verdict(Arc<Verdict>),
+    /// Each with its chain in the version on which it was given.
+    Verdicts(Arc<[(usize, Verdict)]>),
 }
 
 /// A copy is cheap, so a job takes one along.
@@ -51,8 +52,8 @@ pub struct Workspace {
     overlays: Vec<Overlay>,
     /// Finds a chain for an overlay that was made on an earlier version of the file.
     texts: Arc<TextIndex>,
-    /// For undo: what each verdict given here replaced.
-    replaced: Vec<Verdict>,
+    /// For undo: the verdicts that each step taken here replaced.
+    replaced: Vec<Arc<[Verdict]>>,
     revision: u64,
     /// The revision of the latest results that only a chain file can keep, and the latest revision written as one.
     results_at: u64,
@@ -204,7 +205,7 @@ impl Workspace {
             match overlay {
                 Overlay::Edit(edit) => restore(edit, &mut run, &mut texts),
                 Overlay::Scores(scores) => scores.apply(&mut run, &texts),
-                Overlay::Verdict(_) => {}
+                Overlay::Verdicts(_) => {}
             }
         }
 

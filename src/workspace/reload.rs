@@ -94,12 +94,15 @@ impl Workspace {
                         moved[old] = Some(child);
                     }
                 }
-                Overlay::Verdict(verdict) => {
-                    let mut chains = self.verdicts.chains_with(&verdict.key).filter_map(|old| moved[old]);
-                    match chains.find(|&new| key_of(&next.run, new) == verdict.key) {
-                        Some(chain) => _ = next.apply_verdict(chain, verdict),
-                        None => Arc::make_mut(&mut next.verdicts).add((**verdict).clone()),
+                Overlay::Verdicts(given) => {
+                    let mut placed = Vec::new();
+                    for (old, verdict) in given.iter() {
+                        match moved[*old].filter(|&new| key_of(&next.run, new) == verdict.key) {
+                            Some(chain) => placed.push((chain, verdict.clone())),
+                            None => Arc::make_mut(&mut next.verdicts).add(verdict.clone()),
+                        }
                     }
+                    next.apply_verdicts(&placed);
                 }
             }
         }

@@ -187,6 +187,38 @@ fn a_queue_holds_what_is_unanswered_and_parents_only_when_nothing_else_is_left()
     judge(&mut workspace, 1, Answer::NoError);
     judge(&mut workspace, child, Answer::Broken);
     assert_eq!(pending(&workspace), [0]);
-    assert_eq!(workspace.undo_verdict(|_| true).unwrap().chain, child);
+    assert_eq!(workspace.undo_verdict(|_| true)[0].chain, child);
     assert_eq!(pending(&workspace), [child]);
+}
+
+#[test]
+fn many_tags_are_one_step_to_undo_and_leave_answers_and_their_times_alone() {
+    let mut workspace = workspace(&["a", "b", "c", "a"]);
+    judge(&mut workspace, 0, Answer::NoError);
+    let answered = workspace.verdicts().on(0)[0].time.clone();
+    let tags = ["odd".to_owned()];
+    let tagged = |workspace: &Workspace| {
+        (0..4).filter(|&chain| workspace.verdicts().tags(chain).contains("odd")).collect::<Vec<_>>()
+    };
+    assert_eq!(workspace.judge_many(workspace.tagging(&[0, 1, 2, 3], "first", &tags, &[])).len(), 3);
+    assert_eq!(tagged(&workspace), [0, 1, 2, 3]);
+    assert_eq!(workspace.verdicts().on(3)[0].answer_time(), Some(answered.as_str()));
+    assert!(workspace.tagging(&[0, 1], "first", &tags, &[]).is_empty());
+
+    judge(&mut workspace, 2, Answer::NoError);
+    assert_eq!(workspace.undo_verdict(|chain| chain == 1).len(), 2);
+    assert_eq!(tagged(&workspace), [2]);
+    assert_eq!([0, 1, 2].map(|chain| workspace.verdicts().outcome(chain)), ["no_error", "none", "no_error"]);
+    assert_eq!(workspace.verdicts().on(0)[0].answer_time(), Some(answered.as_str()));
+    assert!(workspace.undo_verdict(|chain| chain == 1).is_empty());
+}
+
+#[test]
+fn a_verdict_that_was_undone_counts_for_nothing() {
+    let mut workspace = workspace(&["a"]);
+    judge(&mut workspace, 0, Answer::NoError);
+    workspace.undo_verdict(|_| true);
+    assert!(workspace.verdicts().is_empty() && workspace.verdicts().judged_chains().next().is_none());
+    workspace.adopt(workspace.reload(NewVersion::OfFile(run_of(&["b"]))));
+    assert_eq!(workspace.verdicts().absent(), 0);
 }

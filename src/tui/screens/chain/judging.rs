@@ -156,7 +156,7 @@ impl ChainScreen {
         let place_in_queue = |chain: usize| self.queue.as_ref()?.items.iter().position(|&item| item == chain);
         let undone =
             cx.workspace.undo_verdict(|chain| chain == self.chain || place_in_queue(chain).is_some());
-        let undone = undone.ok_or("There is nothing to undo here.")?;
+        let undone = undone.into_iter().next().ok_or("There is nothing to undo here.")?;
         if let Some(position) = place_in_queue(undone.chain) {
             self.go_to_item(position, cx);
         }
