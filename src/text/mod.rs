@@ -6,6 +6,7 @@ mod escape;
 pub mod latex;
 mod marks;
 pub mod numbers;
+pub mod pieces;
 pub mod wrap;
 
 pub use escape::{from_spreadsheet_cell, markup, safe_json, shell_word, spreadsheet_cell};

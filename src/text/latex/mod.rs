@@ -55,7 +55,7 @@ fn nearby(text: &str) -> &str {
 }
 
 /// The formula that `text` starts with, and what follows it.
-fn formula(text: &str) -> Option<(&str, &str)> {
+pub fn formula(text: &str) -> Option<(&str, &str)> {
     let (open, close) = [(r"\(", r"\)"), (r"\[", r"\]"), ("$$", "$$"), ("$", "$")]
         .into_iter()
         .find(|(open, _)| text.starts_with(open))?;

@@ -7,7 +7,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::analysis::filter;
 use crate::stress::Random;
-use crate::workflow::probe::pieces;
+use crate::text::pieces;
 
 /// Line feeds and punctuation may make a cut longer than its words, so a control is drawn up to so many times.
 const DRAWS: usize = 8;

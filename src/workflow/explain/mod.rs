@@ -5,13 +5,14 @@ use std::ops::Range;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::probe::{Piece, Probe, Variant, part_of, pieces, requests_from};
+use super::probe::{Piece, Probe, Variant, part_of, requests_from};
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
 use crate::prm::Scorer;
 use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{self, counted, signed};
 use crate::text::one_line;
+use crate::text::pieces;
 
 /// A sentence matters if it has this share of the largest effect. Scores near 0 or 1 move little, so no fixed size would do.
 const MATTERING_SHARE: f64 = 0.2;

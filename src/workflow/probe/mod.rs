@@ -1,7 +1,5 @@
 //! Asking a scorer about one step in many variants of its chain.
 
-pub mod pieces;
-
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -10,6 +8,7 @@ use crate::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
 use crate::control::Control;
 use crate::prm::Scorer;
 use crate::text::numbers::counted;
+use crate::text::pieces;
 
 /// After so many errors in a row it is the scorer that is broken, and not the texts that it was given.
 const MOST_ERRORS: usize = 3;

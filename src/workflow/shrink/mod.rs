@@ -7,11 +7,12 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::probe::{Piece, Probe, Variant, pieces, requests_from};
+use super::probe::{Piece, Probe, Variant, requests_from};
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
 use crate::prm::Scorer;
 use crate::text::numbers::{self, counted};
+use crate::text::pieces;
 pub use result::Shrunk;
 use result::word_count;
 

@@ -8,7 +8,7 @@ use crate::control::Control;
 use crate::prm::Scorer;
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::{count, counted};
-use crate::workflow::probe::pieces;
+use crate::text::pieces;
 use crate::workflow::score::add_track;
 
 const KIND: &str = "shrink";
