@@ -7,6 +7,7 @@ mod expression;
 mod extent;
 mod lexer;
 mod number;
+mod words;
 
 use std::cell::OnceCell;
 use std::ops::Range;
@@ -14,10 +15,12 @@ use std::ops::Range;
 use num_traits::{Signed, Zero};
 
 use expression::{Precedence, apply, evaluate};
-use extent::{Side, is_listed, words};
+pub use extent::is_listed;
+use extent::{Side, words};
 pub use lexer::Operation;
 use lexer::{Token, TokenKind};
 pub use number::{Exact, Number, quantities};
+pub use words::{in_digits, in_words};
 
 /// A side longer than this is not looked at, which keeps the work linear.
 const MAX_TOKENS: usize = 200;
