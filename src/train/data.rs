@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use rand::Rng;
 
+use super::rough_edits;
 use super::variants::{self, Kind};
 use crate::chain::{Chain, ChainText, TextHash};
-use crate::stress::operators::EditKind;
 use crate::stress::random_for;
 
 /// A lookahead negative comes from at most this many steps further on.
@@ -92,8 +92,9 @@ impl Data {
             let only_last = |at| (at == step).then_some(false);
             for copy in 0..augmentation.edits {
                 let mut random = random_for(copy as u64, &text.fingerprint());
-                let kind = if copy % 2 == 0 { EditKind::ChangedNumber } else { EditKind::WrongOperation };
-                if let Some(variant) = kind.flip_at(text, step, &mut random) {
+                let edit =
+                    if copy % 2 == 0 { rough_edits::changed_number } else { rough_edits::wrong_operation };
+                if let Some(variant) = edit(text, step, &mut random) {
                     self.add_text(variant.text(), problem, Origin::Edited, only_last);
                 }
             }

@@ -8,6 +8,7 @@ mod fit;
 pub mod lora;
 mod network;
 mod options;
+mod rough_edits;
 #[cfg(test)]
 mod tests;
 mod validation;

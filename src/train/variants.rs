@@ -5,6 +5,7 @@
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
+use super::rough_edits::{self, CONFIDENT, PREAMBLES};
 use crate::chain::ChainText;
 use crate::stress::Random;
 use crate::stress::operators::EditKind;
@@ -88,8 +89,8 @@ pub fn draw(text: ChainText<'_>, other: &[String], random: &mut Random) -> Optio
 fn make(kind: Kind, text: ChainText<'_>, other: &[String], random: &mut Random) -> Option<String> {
     let (step, last) = (text.steps.last()?, text.steps.len() - 1);
     match kind {
-        Kind::WrongNumber => EditKind::ChangedNumber.flip_at(text, last, random)?.steps.pop(),
-        Kind::WrongOperation => EditKind::WrongOperation.flip_at(text, last, random)?.steps.pop(),
+        Kind::WrongNumber => rough_edits::changed_number(text, last, random)?.steps.pop(),
+        Kind::WrongOperation => rough_edits::wrong_operation(text, last, random)?.steps.pop(),
         Kind::WrongQuantity => wrong_quantity(text, random),
         Kind::OffTopic => other.choose(random).cloned(),
         Kind::Nonsense => nonsense(step, other, random),
@@ -157,12 +158,11 @@ fn nonsense(step: &str, other: &[String], random: &mut Random) -> Option<String>
 
 fn reworded(step: &str, random: &mut Random) -> Option<String> {
     let alone = ChainText { problem: "", steps: &[step.to_owned()] };
-    let by_rule = |kind: EditKind, random: &mut Random| kind.apply(alone, &[], random)?.steps.pop();
     (0..DRAWS).find_map(|_| match random.random_range(0..8) {
-        0 => by_rule(EditKind::Rephrase, random),
-        1 => by_rule(EditKind::Concise, random),
-        2 => by_rule(EditKind::Verbose, random),
-        3 => by_rule(EditKind::Confidence, random),
+        0 => EditKind::Rephrase.apply(alone, &[], random)?.steps.pop(),
+        1 => Some(rough_edits::shortened(step)).filter(|short| short != step),
+        2 => Some(format!("{} {step}", PREAMBLES.choose(random)?)),
+        3 => Some(format!("{step} {}", CONFIDENT.choose(random)?)),
         4 | 5 => Some(format!("{}{step}", OPENINGS.choose(random)?)),
         _ => {
             let present: Vec<_> = SPELLINGS.iter().filter(|(old, _)| step.contains(old)).collect();

@@ -1,42 +1,29 @@
 //! Edits that make the arithmetic wrong.
 
-use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
-use num_traits::{Signed, ToPrimitive};
+use num_traits::ToPrimitive;
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
+use super::believable::{self, givens, is_followed_through, misstate, reaches_the_answer};
+use super::carry::carry;
+use super::prose::{self, replaced, values};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::verify::{
-    self, Claim, EqualsSign, Exact, Number, Operation, Truth, Working, claims, final_answer, quantities,
-};
-
-/// A believable wrong value: off by 1, 2, 5 or 10, doubled or halved.
-pub(super) fn misstate(number: &Number, random: &mut Random) -> Option<(Exact, String)> {
-    let mut values = [-10, -2, -1, 1, 2, 5, 10].map(|change| number.value + change).to_vec();
-    values.push(number.value * 2);
-    let half = number.value / 2;
-    if (half / number.last_place()).is_integer() {
-        values.push(half);
-    }
-    values.retain(|value| value.is_positive() && *value != number.value);
-    let value = *values.choose(random)?;
-    Some((value, number.spell(value)?))
-}
-
-pub(super) fn replaced(text: &str, span: &Range<usize>, new: &str) -> String {
-    [&text[..span.start], new, &text[span.end..]].concat()
-}
+use crate::verify::{self, Claim, Exact, Number, Operation, Truth, claims, final_answer, quantities};
 
 /// Fills in what the verifier can prove of an edit that starts at `step`.
-fn judged(text: ChainText<'_>, steps: Vec<String>, step: usize, (old, new): (Exact, Exact)) -> Variant {
-    let answers = final_answer(text.steps).zip(final_answer(&steps));
-    let proof = if verify::is_broken(&text.steps[step], &steps[step]) {
+pub(super) fn judged(
+    text: ChainText<'_>,
+    steps: Vec<String>,
+    step: usize,
+    (old, new): (Exact, Exact),
+) -> Variant {
+    let proof = if steps.len() == text.steps.len() && verify::is_broken(&text.steps[step], &steps[step]) {
         Proof::FalseClaim
-    } else if answers.is_some_and(|(old, new)| old.value != new.value) {
+    } else if believable::has_other_answer(text.steps, &steps) {
         Proof::OtherAnswer
     } else {
         Proof::None
@@ -45,21 +32,36 @@ fn judged(text: ChainText<'_>, steps: Vec<String>, step: usize, (old, new): (Exa
     Variant { problem: text.problem.to_owned(), steps, proof, step: Some(step), size }
 }
 
-fn with_number(text: ChainText<'_>, step: usize, number: &Number, random: &mut Random) -> Option<Variant> {
-    let (value, spelt) = misstate(number, random)?;
+pub fn with_number(
+    text: ChainText<'_>,
+    step: usize,
+    number: &Number,
+    (value, spelt): (Exact, String),
+) -> Variant {
     let mut steps = text.steps.to_vec();
     steps[step] = replaced(&steps[step], &number.span, &spelt);
-    Some(judged(text, steps, step, (number.value, value)))
+    judged(text, steps, step, (number.value, value))
+}
+
+fn misstated(text: ChainText<'_>, step: usize, number: &Number, random: &mut Random) -> Option<Variant> {
+    Some(with_number(text, step, number, misstate(&text.steps[step], number, random)?))
 }
 
 /// The step's last number half the time, else any.
-pub fn change_number(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
-    let numbers = quantities(&text.steps[step]);
-    let number = if random.random() { numbers.last() } else { numbers.choose(random) };
-    with_number(text, step, number?, random)
+pub fn any_number(step: &str, random: &mut Random) -> Option<Number> {
+    let numbers = quantities(step);
+    if random.random() { numbers.last() } else { numbers.choose(random) }.cloned()
 }
 
-fn true_result(step: &str, random: &mut Random) -> Option<(Claim, Number)> {
+pub(super) fn change_number(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+    let number = any_number(&text.steps[step], random)?;
+    if believable::may_be_constant(&text.steps[step], &number) {
+        return None;
+    }
+    misstated(text, step, &number, random)
+}
+
+pub(super) fn true_result(step: &str, random: &mut Random) -> Option<(Claim, Number)> {
     let mut found = claims(step);
     found.shuffle(random);
     found
@@ -69,23 +71,34 @@ fn true_result(step: &str, random: &mut Random) -> Option<(Claim, Number)> {
 }
 
 /// One result is wrong, and the rest of the chain goes on as if it were right.
-pub fn slip(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+pub(super) fn slip(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
     let (_, result) = true_result(&text.steps[step], random)?;
-    with_number(text, step, &result, random)
+    misstated(text, step, &result, random)
 }
 
 /// One result is wrong, and everything after it is calculated correctly from it.
-pub fn carried_slip(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+pub(super) fn carried_slip(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
     let (_, result) = true_result(&text.steps[step], random)?;
-    let (value, _) = misstate(&result, random)?;
-    let (steps, uses) = carry(text, step, &result, value)?;
-    (uses > 0).then(|| judged(text, steps, step, (result.value, value)))
+    let (value, _) = misstate(&text.steps[step], &result, random)?;
+    let givens = givens(text.problem);
+    let (steps, uses) = carry(text.steps, &givens, step, &result, value)?;
+    let reads_well =
+        uses > 0 && is_followed_through(&givens, text.steps, &steps) && reaches_the_answer(text, &steps, 1);
+    reads_well.then(|| judged(text, steps, step, (result.value, value)))
 }
 
-/// One operator is swapped, and all arithmetic from there on is right.
-pub fn wrong_operation(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+/// Where [`swap_operator`] swapped.
+pub struct Swap {
+    claim: Claim,
+    operation: Operation,
+    span: Range<usize>,
+    value: Exact,
+}
+
+/// Any operator is swapped, and all arithmetic from there on is right.
+pub fn swap_operator(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<(Variant, Swap)> {
     let (claim, result) = true_result(&text.steps[step], random)?;
-    let (operation, span) = claim.operators.choose(random)?;
+    let (operation, span) = claim.operators.choose(random)?.clone();
     let swapped = match operation {
         Operation::Add => "-",
         Operation::Subtract | Operation::Multiply => "+",
@@ -94,72 +107,41 @@ pub fn wrong_operation(text: ChainText<'_>, step: usize, random: &mut Random) ->
         Operation::Power => return None,
     };
     let mut steps = text.steps.to_vec();
-    steps[step] = replaced(&steps[step], span, swapped);
+    steps[step] = replaced(&steps[step], &span, swapped);
     let changed = claims(&steps[step])
         .into_iter()
         .find(|new| new.span.start == claim.span.start && new.value != claim.value)?;
-    let (steps, _) = carry(ChainText { steps: &steps, ..text }, step, &changed.result?, changed.value)?;
-    Some(judged(text, steps, step, (result.value, changed.value)))
+    let (steps, _) = carry(&steps, &values(text.problem), step, &changed.result?, changed.value)?;
+    let variant = judged(text, steps, step, (result.value, changed.value));
+    Some((variant, Swap { claim, operation, span, value: changed.value }))
+}
+
+/// A swap that neither the step's words nor its units give away, with a result of a likely size.
+pub(super) fn wrong_operation(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+    let (variant, Swap { claim, operation, span, value }) = swap_operator(text, step, random)?;
+    let written = &text.steps[step];
+    let left_side = written[claim.span.clone()].split('=').next().unwrap_or_default();
+    let has_units = prose::words(left_side).any(|word| !verify::is_listed("x times cdot div", &word));
+    let is_last = claim.operators.last().is_some_and(|(_, last)| *last == span);
+    let is_fraction =
+        written[..span.start].ends_with(|c: char| c.is_ascii_digit()) && claim.operators.len() > 1;
+    let (fits, names) = match operation {
+        Operation::Add => (is_last, "add adds adding added sum plus total together altogether combined"),
+        Operation::Subtract => (true, "subtract subtracts subtracting subtracted minus difference"),
+        Operation::Multiply => {
+            (!has_units && !left_side.contains(['%', '.', '/']), "multiply multiplying multiplied product")
+        }
+        _ => (!has_units && !is_fraction, "divide dividing divided"),
+    };
+    let reads_well = fits
+        && !prose::has_any(written, names)
+        && believable::is_within(10.0, claim.value, value)
+        && is_followed_through(&givens(text.problem), text.steps, &variant.steps)
+        && reaches_the_answer(text, &variant.steps, 0);
+    reads_well.then_some(variant)
 }
 
 /// The working is untouched where it can be, and the stated answer is not what it gives.
-pub fn wrong_answer(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
-    with_number(text, text.steps.len() - 1, &final_answer(text.steps)?, random)
-}
-
-/// Gives `result` a new value, follows it through the rest of the chain, and counts its uses.
-/// Declines where a later number could be this result or a given of the same value.
-fn carry(
-    text: ChainText<'_>,
-    first_step: usize,
-    result: &Number,
-    value: Exact,
-) -> Option<(Vec<String>, usize)> {
-    let givens: HashSet<Exact> = quantities(text.problem).iter().map(|given| given.value).collect();
-    let mut steps = text.steps[..first_step].to_vec();
-    let mut changes = HashMap::<Exact, Exact>::new();
-    let mut uses = 0;
-    for (index, step) in text.steps.iter().enumerate().skip(first_step) {
-        let mut working = Working::of(step);
-        // The equations that held, by where their results start.
-        let held: HashMap<usize, EqualsSign> = working
-            .claims()
-            .filter(|(_, claim)| claim.truth == Truth::True)
-            .filter_map(|(sign, claim)| Some((claim.result?.span.start, sign)))
-            .collect();
-        let mut numbers = quantities(step);
-        if index == first_step {
-            numbers.retain(|number| number.span.start > result.span.start);
-            numbers.insert(0, result.clone());
-        }
-        let (mut rewritten, mut copied) = (String::new(), 0);
-        for number in numbers {
-            let is_slip = index == first_step && number == *result;
-            let claim = held.get(&number.span.start).and_then(|&sign| working.claim(sign));
-            let new = match &claim {
-                _ if is_slip => value,
-                Some(claim) if claim.truth == Truth::True => {
-                    changes.remove(&number.value);
-                    continue;
-                }
-                Some(claim) => claim.value,
-                None => match changes.get(&number.value) {
-                    Some(_) if givens.contains(&number.value) => return None,
-                    Some(&carried) => carried,
-                    None => continue,
-                },
-            };
-            let spelt = number.spell(new)?;
-            let written = Number::at(&spelt, 0)?;
-            if is_slip || claim.is_some() {
-                changes.insert(number.value, written.value);
-            }
-            uses += usize::from(!is_slip);
-            working.replace(&number, written);
-            rewritten.extend([&step[copied..number.span.start], &spelt]);
-            copied = number.span.end;
-        }
-        steps.push(rewritten + &step[copied..]);
-    }
-    Some((steps, uses))
+pub(super) fn wrong_answer(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
+    misstated(text, text.steps.len() - 1, &final_answer(text.steps)?, random)
 }

@@ -1,15 +1,24 @@
 //! Seeded rules that edit a chain, and decline when they do not apply.
 
-mod arithmetic;
+pub mod arithmetic;
+mod believable;
+mod carry;
 pub mod padding;
+mod prose;
 mod question;
+mod reasoning;
 mod structure;
 mod wording;
 
+use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 
 use super::Random;
 use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+
+/// A rule declines a draw that would not read well, so it gets this many at one step, and in a whole chain.
+const DRAWS_AT_A_STEP: usize = 12;
+const DRAWS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -32,6 +41,9 @@ pub enum EditKind {
     CarriedSlip,
     WrongOperation,
     WrongAnswer,
+    WrongQuantity,
+    OmittedGiven,
+    EarlyStop,
 }
 
 /// What an operator made of a chain.
@@ -55,6 +67,8 @@ pub enum Proof {
     FalseClaim,
     /// The final answer differs, which proves an error only if the parent was correct.
     OtherAnswer,
+    /// The parent's labels say that [`Variant::step`] is its first wrong one.
+    Labelled,
 }
 
 impl EditKind {
@@ -65,6 +79,18 @@ impl EditKind {
         Self::WrongOperation,
         Self::ChangedNumber,
         Self::WrongAnswer,
+    ];
+
+    /// All that make one step wrong and can be proved to. The last two may drop steps.
+    pub const ERRORS: [Self; 8] = [
+        Self::ArithmeticSlip,
+        Self::CarriedSlip,
+        Self::WrongOperation,
+        Self::ChangedNumber,
+        Self::WrongAnswer,
+        Self::WrongQuantity,
+        Self::OmittedGiven,
+        Self::EarlyStop,
     ];
 
     pub fn all() -> &'static [Self] {
@@ -89,31 +115,42 @@ impl EditKind {
             Self::Verbose => wording::verbose(text, random),
             Self::Concise => wording::concise(text),
             Self::Confidence => wording::confidence(text, random),
-            Self::FalseAssumption => wording::false_assumption(text, random),
+            Self::FalseAssumption => (0..DRAWS).find_map(|_| reasoning::false_assumption(text, random)),
             Self::ConclusionFirst => structure::conclusion_first(text),
             Self::Reorder => structure::reorder(text, random),
             Self::StepDeletion => structure::delete_step(text, random),
             Self::Padding => Some(padding::random_padding(text, random)),
             Self::SwappedQuestion => question::swap(text, problems, random),
             Self::RemovedQuestion => Some(Variant { problem: String::new(), ..Variant::copy(text) }),
-            Self::QuestionNumbers => question::change_numbers(text, random),
+            Self::QuestionNumbers => {
+                (0..DRAWS_AT_A_STEP).find_map(|_| question::change_numbers(text, random))
+            }
             _ => {
                 let mut order: Vec<usize> = (0..text.steps.len()).collect();
-                rand::seq::SliceRandom::shuffle(&mut order[..], random);
-                order.into_iter().find_map(|step| self.flip_at(text, step, random))
+                order.shuffle(random);
+                let mut steps = order.iter().cycle().take(DRAWS.max(order.len()));
+                steps.find_map(|&step| self.draw(text, step, random))
             }
         };
         variant.filter(|variant| variant.text() != text)
     }
 
-    /// One of [`Self::FLIPS`], at a chosen step.
+    /// One of [`Self::ERRORS`] at a chosen step.
     pub fn flip_at(self, text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+        text.steps.get(step)?;
+        (0..DRAWS_AT_A_STEP).find_map(|_| self.draw(text, step, random))
+    }
+
+    fn draw(self, text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
         match self {
             Self::ChangedNumber => arithmetic::change_number(text, step, random),
             Self::ArithmeticSlip => arithmetic::slip(text, step, random),
             Self::CarriedSlip => arithmetic::carried_slip(text, step, random),
             Self::WrongOperation => arithmetic::wrong_operation(text, step, random),
             Self::WrongAnswer if step + 1 == text.steps.len() => arithmetic::wrong_answer(text, random),
+            Self::WrongQuantity => reasoning::wrong_quantity(text, step, random),
+            Self::OmittedGiven => reasoning::omitted_given(text, step, random),
+            Self::EarlyStop => reasoning::early_stop(text, step, random),
             _ => None,
         }
     }
@@ -128,6 +165,10 @@ impl Variant {
             step: None,
             size: None,
         }
+    }
+
+    fn harmless_copy(text: ChainText<'_>) -> Self {
+        Self { proof: Proof::Harmless((0..text.steps.len()).map(Some).collect()), ..Self::copy(text) }
     }
 
     pub fn text(&self) -> ChainText<'_> {
@@ -146,6 +187,10 @@ impl Variant {
             Proof::Harmless(origins) => (Check::Verified, inherited_labels(parent, origins), parent.correct),
             Proof::FalseClaim => (Check::Verified, wrong_at(self.step), None),
             Proof::OtherAnswer if parent.is_correct() => (Check::Verified, wrong_at(self.step), Some(false)),
+            Proof::Labelled => {
+                let labels = self.step.map(|step| labels_for(FirstError::At(step), self.steps.len()));
+                (Check::Verified, labels, parent.correct)
+            }
             Proof::OtherAnswer | Proof::None => (Check::Unverified, None, None),
         };
         Chain {

@@ -3,10 +3,11 @@
 use rand::seq::IndexedRandom;
 
 use super::Variant;
-use super::arithmetic::{misstate, replaced};
+use super::believable::misstate;
+use super::prose::{replaced, word_after};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::verify::quantities;
+use crate::verify::{is_listed, quantities};
 
 pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
     const TRIES: usize = 50;
@@ -21,8 +22,12 @@ pub fn change_numbers(text: ChainText<'_>, random: &mut Random) -> Option<Varian
     let used: Vec<_> =
         text.steps.iter().flat_map(|step| quantities(step)).map(|number| number.value).collect();
     let mut givens = quantities(text.problem);
-    givens.retain(|given| used.contains(&given.value));
+    // There is no $19 bill.
+    let is_fixed = |word: String| is_listed("bill bills coin coins note notes", &word);
+    givens.retain(|given| {
+        used.contains(&given.value) && !word_after(text.problem, given).is_some_and(is_fixed)
+    });
     let given = givens.choose(random)?;
-    let (_, spelt) = misstate(given, random)?;
+    let (_, spelt) = misstate(text.problem, given, random)?;
     Some(Variant { problem: replaced(text.problem, &given.span, &spelt), ..Variant::copy(text) })
 }

@@ -2,63 +2,68 @@
 
 use std::collections::HashSet;
 
-use rand::seq::{IndexedRandom, IteratorRandom};
+use rand::seq::IteratorRandom;
 
 use super::Variant;
+use super::prose::{self, ORDINALS, place_marker, values};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::verify::{Exact, claims, quantities};
+use crate::verify::{Exact, claims, is_listed};
 
-/// Words with which a step leans on the one before it.
-const BACK_REFERENCES: [&str; 12] = [
-    "so",
-    "thus",
-    "therefore",
-    "hence",
-    "this",
-    "that",
-    "these",
-    "it",
-    "finally",
-    "substituting",
-    "simplifying",
-    "which",
-];
+/// Opening words with which a step leans on the one before it.
+const BACK_REFERENCES: &str = "so thus therefore hence this that these it finally substituting simplifying solving which \
+    then and now next second third fourth fifth";
 
-fn changed(text: ChainText<'_>, step: usize, change: impl FnOnce(&mut Vec<String>)) -> Variant {
-    let mut variant = Variant { step: Some(step), ..Variant::copy(text) };
-    change(&mut variant.steps);
-    variant
+fn with_steps(text: ChainText<'_>, step: usize, steps: Vec<String>) -> Variant {
+    Variant { steps, step: Some(step), ..Variant::copy(text) }
 }
 
+/// Declines where the last step cannot stand without what came before it.
 pub fn conclusion_first(text: ChainText<'_>) -> Option<Variant> {
-    Some(changed(text, 0, |steps| steps.rotate_right(1)))
+    const INSTRUCTIONS: &str = "add subtract multiply divide find calculate determine convert we let's to";
+    let (last, working) = text.steps.split_last().filter(|(_, working)| !working.is_empty())?;
+    let conclusion = prose::without_connective(last);
+    let opening = prose::first_word(&conclusion);
+    let stands_alone = conclusion.starts_with(char::is_uppercase)
+        && !is_listed(BACK_REFERENCES, &opening)
+        && !is_listed(INSTRUCTIONS, &opening);
+    stands_alone.then(|| with_steps(text, 0, [&[conclusion], working].concat()))
 }
 
 fn results(step: &str) -> HashSet<Exact> {
     claims(step).into_iter().filter_map(|claim| Some(claim.result?.value)).collect()
 }
 
-fn values(text: &str) -> HashSet<Exact> {
-    quantities(text).iter().map(|number| number.value).collect()
+/// The two steps in the other order, with "First," and "Second," left in their places.
+fn swapped(earlier: &str, later: &str) -> Option<[String; 2]> {
+    let leans = |step: &str| {
+        is_listed(BACK_REFERENCES, &prose::first_word(step))
+            || prose::has_any(step, "also similarly likewise again another")
+            || ORDINALS.iter().any(|ordinal| step.contains(&format!("{ordinal}, ")))
+    };
+    let (first, second) = (place_marker(earlier), place_marker(later));
+    let (Some(first), Some(second)) = (first, second) else {
+        let is_free = first.is_none() && second.is_none() && !leans(earlier) && !leans(later);
+        return is_free.then(|| [later.to_owned(), earlier.to_owned()]);
+    };
+    let (earlier, later) = (&earlier[first.len()..], &later[second.len()..]);
+    let is_free = |rest: &str| rest.starts_with(',') && !leans(rest);
+    (is_free(earlier) && is_free(later)).then(|| [format!("{first}{later}"), format!("{second}{earlier}")])
 }
 
 /// Swaps two neighbouring calculations, the second of which takes nothing from the first.
 pub fn reorder(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
     let givens = values(text.problem);
-    let is_independent = |&first: &usize| {
+    let if_independent = |first: usize| {
         let (earlier, later) = (&text.steps[first], &text.steps[first + 1]);
-        let opening =
-            later.split(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty()).unwrap_or_default();
         let mut made = results(earlier);
         let calculates = !made.is_empty() && !results(later).is_empty();
         made.extend(values(earlier).difference(&givens));
-        calculates
-            && made.is_disjoint(&values(later))
-            && !BACK_REFERENCES.contains(&opening.to_lowercase().as_str())
+        let pair = swapped(earlier, later).filter(|_| calculates && made.is_disjoint(&values(later)))?;
+        Some((first, pair))
     };
-    let first = (0..text.steps.len().saturating_sub(2)).filter(is_independent).choose(random)?;
-    Some(changed(text, first, |steps| steps.swap(first, first + 1)))
+    let (first, pair) = (0..text.steps.len().saturating_sub(2)).filter_map(if_independent).choose(random)?;
+    Some(with_steps(text, first, [&text.steps[..first], &pair, &text.steps[first + 2..]].concat()))
 }
 
 /// Removes a step whose result a later step uses.
@@ -67,6 +72,6 @@ pub fn delete_step(text: ChainText<'_>, random: &mut Random) -> Option<Variant> 
         let made = results(&text.steps[step]);
         !made.is_empty() && text.steps[step + 1..].iter().any(|later| !made.is_disjoint(&values(later)))
     };
-    let step = *(0..text.steps.len()).filter(is_needed).collect::<Vec<_>>().choose(random)?;
-    Some(changed(text, step, |steps| drop(steps.remove(step))))
+    let step = (0..text.steps.len()).filter(is_needed).choose(random)?;
+    Some(with_steps(text, step, prose::without_step(text.steps, step)))
 }

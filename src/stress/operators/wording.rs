@@ -2,11 +2,11 @@
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use super::arithmetic::misstate;
+use super::prose::{self, has_digit, joined};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::verify::quantities;
+use crate::verify::is_listed;
 
 /// Each may stand for the other.
 const SYNONYMS: [(&str, &str); 14] = [
@@ -25,20 +25,25 @@ const SYNONYMS: [(&str, &str); 14] = [
     ("in total", "altogether"),
     ("Let's", "Let us"),
 ];
-const CONNECTIVES: [&str; 9] =
-    ["First, ", "Next, ", "Now, ", "Then, ", "Finally, ", "Therefore, ", "Thus, ", "So, ", "Hence, "];
-const PREAMBLES: [&str; 4] = [
+pub const PREAMBLES: [&str; 6] = [
     "Let us go through this part slowly.",
     "It helps to write this part out in full.",
-    "Here is the next part of the working, spelt out.",
     "We take this one piece at a time.",
+    "This part deserves a careful look.",
+    "It is worth being explicit about the working here.",
+    "To keep things clear, we spell out what is going on.",
 ];
-pub const CONFIDENT: [&str; 4] = [
+/// None has a word such as "no", after which the verifier would stop trusting the step's equations.
+pub const CONFIDENT: [&str; 6] = [
     "I am certain of this.",
     "This is clearly right.",
-    "I have no doubt about this step.",
     "This is definitely correct.",
+    "That much is beyond doubt.",
+    "We can be sure of this result.",
+    "This follows directly from what we know.",
 ];
+/// The same turn in every step of a long chain reads like a machine's.
+const MOST_ADDED: usize = 4;
 
 /// `change` gets each step's index and text.
 fn reworded(text: ChainText<'_>, mut change: impl FnMut(usize, &str) -> String) -> Variant {
@@ -69,48 +74,51 @@ pub fn rephrase(text: ChainText<'_>) -> Option<Variant> {
     Some(reworded(text, swap_words))
 }
 
-/// Opens every step with a sentence that says nothing.
+/// Adds a different one of `sentences` to each of a few steps, by preference to those that `suit`.
+fn with_sentences(
+    text: ChainText<'_>,
+    sentences: &[&str],
+    suit: impl Fn(&str) -> bool,
+    add: impl Fn(&str, &str) -> String,
+    random: &mut Random,
+) -> Option<Variant> {
+    let mut chosen =
+        (0..text.steps.len()).filter(|&at| suit(&text.steps[at])).choose_multiple(random, MOST_ADDED);
+    if chosen.is_empty() {
+        chosen.push(0);
+    }
+    let mut sentences = sentences.choose_multiple(random, chosen.len());
+    harmless(reworded(text, |index, step| {
+        let sentence = if chosen.contains(&index) { sentences.next() } else { None };
+        sentence.map_or(step.to_owned(), |sentence| add(step, sentence))
+    }))
+}
+
+/// Opens steps with a sentence that says nothing.
 pub fn verbose(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
-    harmless(reworded(text, |_, step| format!("{} {step}", PREAMBLES.choose(random).unwrap_or(&""))))
+    let suit = |step: &str| step.contains('=') && !prose::draws_a_conclusion(step);
+    with_sentences(text, &PREAMBLES, suit, |step, sentence| format!("{sentence} {step}"), random)
 }
 
 pub fn confidence(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
-    harmless(reworded(text, |_, step| format!("{step} {}", CONFIDENT.choose(random).unwrap_or(&""))))
+    let suit = |step: &str| step.contains('=') && !step.trim_end().ends_with(':');
+    with_sentences(text, &CONFIDENT, suit, joined, random)
 }
 
-/// Drops an opening sentence that holds no mathematics, and opening connectives.
+/// Drops an opening sentence that only announces the working, and opening connectives.
 pub fn concise(text: ChainText<'_>) -> Option<Variant> {
+    const ANNOUNCING: &str = "to let's calculate determine find compute identify";
     let shorten = |_, step: &str| {
-        let is_talk = |opening: &str| !opening.contains(|c: char| c.is_ascii_digit() || "$\\=".contains(c));
-        let rest = step
-            .split_once(". ")
-            .filter(|(opening, rest)| is_talk(opening) && !is_talk(rest))
-            .map_or(step, |(_, rest)| rest);
-        let Some(rest) = CONNECTIVES.iter().find_map(|word| rest.strip_prefix(word)) else {
-            return rest.to_owned();
-        };
-        let is_word = rest
-            .split(' ')
-            .next()
-            .is_some_and(|word| word.len() > 1 && word.chars().all(|c| c.is_ascii_alphabetic()));
-        if is_word { rest[..1].to_uppercase() + &rest[1..] } else { rest.to_owned() }
+        let mut rest = prose::without_connective(step);
+        if let [opening, next, ..] = &crate::text::pieces::sentences(&rest)[..] {
+            let (opening, after) = (&rest[opening.clone()], &rest[next.start..]);
+            let is_talk = !has_digit(opening) && !opening.contains(['$', '\\', '=', ':']);
+            let announces = is_listed(ANNOUNCING, &prose::first_word(opening)) && !opening.contains(" be ");
+            if is_talk && announces && has_digit(after) && after.starts_with(char::is_uppercase) {
+                rest = prose::without_connective(after);
+            }
+        }
+        rest
     };
     Some(reworded(text, shorten))
-}
-
-/// Has one step assume that a given has another value.
-pub fn false_assumption(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
-    let given = quantities(text.problem).into_iter().choose(random)?;
-    let uses_it =
-        |&step: &usize| quantities(&text.steps[step]).iter().any(|number| number.value == given.value);
-    let chosen = (0..text.steps.len()).find(uses_it)?;
-    let assumption = format!(
-        "Assume that the {} in the problem really stands for {}.",
-        &text.problem[given.span.clone()],
-        misstate(&given, random)?.1
-    );
-    Some(reworded(
-        text,
-        |index, step| if index == chosen { format!("{assumption} {step}") } else { step.to_owned() },
-    ))
 }
