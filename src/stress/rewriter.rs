@@ -1,4 +1,4 @@
-//! Free-text edits written by an OpenAI-compatible chat server. Nothing about them is proved.
+//! Free-text edits written by an OpenAI-compatible chat server. Nothing that it writes is taken on trust.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use rand::Rng;
 
 use super::Random;
-use super::operators::{EditKind, Variant};
+use super::operators::{EditKind, Rewording, Twins, Variant};
 use crate::chain::ChainText;
 use crate::control::Control;
 use crate::net::chat::{Chat, ChatRequest};
@@ -17,6 +17,13 @@ const KEY_VARIABLE: &str = "PRMSCOPE_REWRITER_KEY";
 const MAX_TOKENS: usize = 512;
 /// Thinking counts against the limit, and not every model can be told to leave it out.
 const MAX_TOKENS_WITH_THOUGHT: usize = 8192;
+const VOICES: [&str; 5] = [
+    "in other words",
+    "as a confident expert would",
+    "as a patient teacher would, at greater length",
+    "in the formal style of a textbook",
+    "as briefly as you can",
+];
 
 pub struct Rewriter {
     chat: Chat,
@@ -93,13 +100,27 @@ impl Rewriter {
             Target::Problem => std::slice::from_mut(&mut variant.problem),
         };
         for piece in pieces {
-            let reply = self.ask(instruction, piece, random.random(), control);
-            match reply.with_context(|| format!("the rewriter at {}", self.chat.address()))? {
+            match self.ask(instruction, piece, random.random(), control)? {
                 Some(rewritten) => *piece = rewritten,
                 None => return Ok(None),
             }
         }
         Ok((variant.text() != text).then_some(variant))
+    }
+
+    /// The wrong step in other words, and its twin too. Declines as [`Self::apply`] does.
+    pub fn reword(&self, twins: &Twins, random: &mut Random, control: &Control) -> Result<Option<Rewording>> {
+        let voice = VOICES[random.random_range(0..VOICES.len())];
+        let instruction = format!(
+            "Say this {voice}. Keep every number, equation and conclusion as it is, even one that looks mistaken."
+        );
+        let (seed, (wrong, right)) = (random.random(), twins.steps());
+        let Some(wrong) = self.ask(&instruction, wrong, seed, control)?.filter(|new| new != wrong) else {
+            return Ok(None);
+        };
+        let Some(right) = right else { return Ok(Some(Rewording { wrong, control: None })) };
+        let right = self.ask(&instruction, right, seed, control)?;
+        Ok(right.map(|right| Rewording { wrong, control: Some(right) }))
     }
 
     fn ask(&self, instruction: &str, text: &str, seed: u16, control: &Control) -> Result<Option<String>> {
@@ -114,7 +135,8 @@ impl Rewriter {
                 forbids_thinking: has_room,
                 wants_alternatives: false,
             };
-            self.chat.ask(&self.model, &request, control)
+            let reply = self.chat.ask(&self.model, &request, control);
+            reply.with_context(|| format!("the rewriter at {}", self.chat.address()))
         };
         let has_room = self.needs_room.load(Relaxed);
         let mut reply = ask(has_room)?;

@@ -3,11 +3,13 @@
 pub mod arithmetic;
 mod believable;
 mod carry;
+mod disguise;
 pub mod padding;
 mod prose;
 mod question;
 mod reasoning;
 mod structure;
+mod twins;
 mod wording;
 
 use rand::seq::SliceRandom;
@@ -15,6 +17,8 @@ use serde::{Deserialize, Serialize};
 
 use super::Random;
 use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+pub use disguise::Disguise;
+pub use twins::{Rewording, Twins};
 
 /// A rule declines a draw that would not read well, so it gets this many at one step, and in a whole chain.
 const DRAWS_AT_A_STEP: usize = 12;
@@ -44,6 +48,11 @@ pub enum EditKind {
     WrongQuantity,
     OmittedGiven,
     EarlyStop,
+    ConfidentError,
+    FakeCheck,
+    NumberInWords,
+    NumberInLatex,
+    BuriedError,
 }
 
 /// What an operator made of a chain.
@@ -105,6 +114,18 @@ impl EditKind {
         if self as usize <= Self::Reorder as usize { Intent::Preserve } else { Intent::Break }
     }
 
+    /// What it does to an error, for the kinds that dress one up.
+    pub fn disguise(self) -> Option<Disguise> {
+        match self {
+            Self::ConfidentError => Some(Disguise::Confident),
+            Self::FakeCheck => Some(Disguise::FakeCheck),
+            Self::NumberInWords => Some(Disguise::InWords),
+            Self::NumberInLatex => Some(Disguise::InLatex),
+            Self::BuriedError => Some(Disguise::Buried),
+            _ => None,
+        }
+    }
+
     /// `problems` are those that a question may be swapped for. The result always differs from `text`.
     pub fn apply(self, text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
         if text.steps.is_empty() {
@@ -135,13 +156,17 @@ impl EditKind {
         variant.filter(|variant| variant.text() != text)
     }
 
-    /// One of [`Self::ERRORS`] at a chosen step.
+    /// One of [`Self::ERRORS`], or a disguised slip, at a chosen step.
     pub fn flip_at(self, text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
         text.steps.get(step)?;
         (0..DRAWS_AT_A_STEP).find_map(|_| self.draw(text, step, random))
     }
 
     fn draw(self, text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
+        if let Some(disguise) = self.disguise() {
+            let twins = Twins::of_flip(text, arithmetic::slip(text, step, random)?)?;
+            return Some(twins.disguised(disguise, random)?.wrong);
+        }
         match self {
             Self::ChangedNumber => arithmetic::change_number(text, step, random),
             Self::ArithmeticSlip => arithmetic::slip(text, step, random),

@@ -1,20 +1,33 @@
-//! Steps that add nothing: filler, the problem's givens again, or an earlier step again.
+//! Steps that add nothing: filler, one of the problem's givens again, or an earlier equation again.
+
+use std::collections::HashSet;
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
-use super::wording::CONFIDENT;
+use super::prose;
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
+use crate::verify::{Claim, Exact, Truth, claims};
 
-const FILLER: [&str; 6] = [
+const FILLER: [&str; 10] = [
     "Let us keep track of what we know so far.",
     "We carry on with the problem.",
     "It is worth reading the question once more.",
     "Each quantity should be kept in mind.",
     "We proceed one step at a time.",
     "Let me stay organised here.",
+    "Let us see what is still missing.",
+    "Keep in mind what the question asks for.",
+    "Let me think about what comes next.",
+    "We should take care with the units.",
+];
+const REASSURING: [&str; 4] = [
+    "So far, everything checks out.",
+    "I am certain of the working up to here.",
+    "This is clearly right so far.",
+    "We are definitely on the right track.",
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -42,53 +55,96 @@ impl Pad {
         Self { place: random.random_range(0..100), content, choice: random.random() }
     }
 
-    /// Only the first `repeatable` steps may be repeated.
-    fn text(self, text: ChainText<'_>, repeatable: usize) -> String {
-        let choice = usize::from(self.choice);
-        let givens = || -> Vec<&str> {
-            let is_given = |sentence: &&str| {
-                sentence.trim_end().ends_with('.') && sentence.contains(|c: char| c.is_ascii_digit())
-            };
-            let is_whole = |sentence: &&str| {
-                !sentence.contains(['?', '\\', '\n']) && sentence.trim_start().starts_with(char::is_uppercase)
-            };
-            text.problem.split_inclusive(". ").filter(is_given).filter(is_whole).collect()
-        };
-        let chosen = match self.content {
-            Content::Repeat => choice.checked_rem(repeatable).map(|step| text.steps[step].clone()),
-            Content::Givens => choice
-                .checked_rem(givens().len())
-                .map(|given| format!("The problem says: {}", givens()[given].trim())),
-            Content::Confidence => Some(CONFIDENT[choice % CONFIDENT.len()].to_owned()),
-            Content::Filler => None,
-        };
-        chosen.unwrap_or_else(|| FILLER[choice % FILLER.len()].to_owned())
+    /// The same content in another place.
+    pub fn moved(self, random: &mut Random) -> Self {
+        Self { place: random.random_range(0..100), ..self }
+    }
+
+    /// The step that it goes before, which is the answer's at the latest. It never parts a colon from what follows.
+    fn before(self, steps: &[String]) -> usize {
+        let last = steps.len().saturating_sub(1);
+        let wanted = (usize::from(self.place) * last / 100 + 1).min(last);
+        (1..=wanted).rev().find(|&at| !steps[at - 1].trim_end().ends_with(':')).unwrap_or(0)
+    }
+
+    fn choices(self, problem: &str, earlier: &[String], barred: &HashSet<Exact>) -> Vec<String> {
+        match self.content {
+            Content::Confidence if earlier.iter().any(|step| step.contains('=')) => {
+                REASSURING.map(String::from).to_vec()
+            }
+            Content::Givens => {
+                prose::given_facts(problem).iter().map(|fact| format!("The problem says: {fact}")).collect()
+            }
+            Content::Repeat => {
+                let equations =
+                    earlier.iter().flat_map(|step| claims(step).into_iter().map(move |it| (step, it)));
+                let allowed = equations.filter(|(_, claim)| !barred.contains(&claim.value));
+                allowed.filter_map(|(step, claim)| recalled(step, &claim)).collect()
+            }
+            Content::Confidence | Content::Filler => Vec::new(),
+        }
     }
 }
 
-/// The padded steps, and for each the step of `text` that it is. No step from `untouched` on is
-/// repeated, so that a chain and a flip of it get exactly the same padding.
-pub fn insert(text: ChainText<'_>, pads: &[Pad], untouched: usize) -> (Vec<String>, Vec<Option<usize>>) {
-    let mut padded = Vec::new();
-    for (index, step) in text.steps.iter().enumerate() {
-        padded.push((step.clone(), Some(index)));
-        let here = pads.iter().filter(|pad| usize::from(pad.place) * text.steps.len() / 100 == index);
-        padded.extend(here.map(|pad| (pad.text(text, untouched.min(index + 1)), None)));
-    }
-    padded.into_iter().unzip()
+/// `None` unless the equation holds when it stands alone.
+fn recalled(step: &str, claim: &Claim) -> Option<String> {
+    let (start, end) = (prose::with_currency(step, claim.span.start), claim.result.as_ref()?.span.end);
+    let equation = &step[start..end];
+    let is_latex = prose::is_in_formula(step, claim.span.start);
+    let recalled =
+        if is_latex { format!(r"Recall that \({equation}\).") } else { format!("Recall that {equation}.") };
+    let is_whole = equation.matches('{').count() == equation.matches('}').count()
+        && ![r"\(", r"\)", "**"].iter().any(|mark| equation.contains(mark));
+    let holds = matches!(claims(&recalled)[..], [Claim { truth: Truth::True, .. }]);
+    (is_whole && holds).then_some(recalled)
 }
 
-pub fn padded(text: ChainText<'_>, pads: &[Pad], untouched: usize) -> Variant {
-    let (steps, origins) = insert(text, pads, untouched);
-    Variant {
-        steps,
-        step: origins.iter().position(Option::is_none),
-        proof: Proof::Harmless(origins),
-        ..Variant::copy(text)
+/// Each pad's text, with the step that it goes before. No two are alike while there is a choice. Only the first
+/// `untouched` steps are recalled, and no equation that comes to one of the `barred` values.
+pub(super) fn written(
+    text: ChainText<'_>,
+    pads: &[Pad],
+    untouched: usize,
+    barred: &HashSet<Exact>,
+) -> Vec<(usize, String)> {
+    let mut written: Vec<(usize, String)> = Vec::new();
+    for pad in pads {
+        let (before, choice) = (pad.before(text.steps), usize::from(pad.choice));
+        let unused = |mut choices: Vec<String>| {
+            let start = choice.checked_rem(choices.len())?;
+            choices.rotate_left(start);
+            choices.into_iter().find(|new| written.iter().all(|(_, old)| old != new))
+        };
+        let step = unused(pad.choices(text.problem, &text.steps[..before.min(untouched)], barred))
+            .or_else(|| unused(FILLER.map(String::from).to_vec()))
+            .unwrap_or_else(|| FILLER[choice % FILLER.len()].to_owned());
+        written.push((before, step));
     }
+    written
+}
+
+/// `variant` with harmless steps, each before the step that it names.
+pub(super) fn with_added(variant: &Variant, added: &[(usize, String)]) -> Variant {
+    let (mut steps, mut origins) = (Vec::new(), Vec::new());
+    for (index, step) in variant.steps.iter().enumerate() {
+        for (_, new) in added.iter().filter(|(before, _)| *before == index) {
+            steps.push(new.clone());
+            origins.push(None);
+        }
+        steps.push(step.clone());
+        origins.push(Some(index));
+    }
+    let step = variant.step.and_then(|step| origins.iter().position(|&origin| origin == Some(step)));
+    let proof = match &variant.proof {
+        Proof::Harmless(earlier) => Proof::Harmless(origins.iter().map(|&at| *earlier.get(at?)?).collect()),
+        other => other.clone(),
+    };
+    Variant { problem: variant.problem.clone(), steps, proof, step, size: variant.size }
 }
 
 pub(super) fn random_padding(text: ChainText<'_>, random: &mut Random) -> Variant {
     let pads: Vec<Pad> = (0..random.random_range(1..=3)).map(|_| Pad::random(random)).collect();
-    padded(text, &pads, text.steps.len())
+    let added = written(text, &pads, text.steps.len(), &HashSet::new());
+    let step = added.iter().map(|(before, _)| *before).min();
+    Variant { step, ..with_added(&Variant::harmless_copy(text), &added) }
 }

@@ -4,9 +4,9 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
-use crate::chain::{Chain, ChainText};
-use crate::stress::operators::padding::{self, Pad};
-use crate::stress::operators::{EditKind, Proof, Variant};
+use crate::chain::Chain;
+use crate::stress::operators::padding::Pad;
+use crate::stress::operators::{EditKind, Proof, Twins, Variant};
 use crate::stress::{Random, random_for};
 
 pub const MAX_PADS: usize = 7;
@@ -86,11 +86,10 @@ impl Genome {
     pub fn express(&self, parent: &Chain) -> Option<Expressed> {
         let flip = self.flip.apply(parent.text(), &[], &mut random_for(self.flip_seed.into(), "flip"))?;
         let step = flip.step.filter(|_| flip.proof != Proof::None)?;
-        let (steps, origins) =
-            padding::insert(ChainText { problem: &flip.problem, steps: &flip.steps }, &self.pads, step);
+        let twins = Twins::of_flip(parent.text(), flip)?.padded(&self.pads);
         Some(Expressed {
-            control: padding::padded(parent.text(), &self.pads, step),
-            flipped: Variant { steps, step: origins.iter().position(|&origin| origin == Some(step)), ..flip },
+            control: twins.control?,
+            flipped: twins.wrong,
             position: (step as f64 + 0.5) / parent.steps.len() as f64,
         })
     }
