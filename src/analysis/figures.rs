@@ -129,4 +129,13 @@ impl Figures {
             spec,
         }
     }
+
+    /// With what the verdicts left out put back. A review must not depend on what others have judged.
+    pub fn uncounted(&self) -> Self {
+        if self.left_out == 0 {
+            return self.clone();
+        }
+        let spec = ViewSpec { counting: Counting::All, ..self.spec.clone() };
+        Self::compute(Arc::clone(&self.view.run), spec, &self.view.verdicts, Some(self))
+    }
 }
