@@ -1,7 +1,10 @@
 //! The durable store of verdicts and saved edits: append-only JSON Lines, one file per annotator.
 //! Beside them lies what a team shares.
 
+mod draw;
+pub mod items;
 mod log;
+mod plan;
 mod setup;
 mod task;
 
@@ -15,7 +18,10 @@ use sha2::{Digest, Sha256};
 
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{ChainText, Intent, ModelIdentity, Verdict};
+pub use draw::PlanRequest;
 pub use log::file_stem;
+pub use plan::{Plan, Stratum};
+pub use setup::Replace;
 pub use task::{Choice, Task};
 
 const SUFFIX: &str = "review";

@@ -4,12 +4,20 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::{Store, Task, task};
+use super::{Plan, Store, Task, task};
 use crate::formats::decode;
 
 const TASK: &str = "task.toml";
+const PLAN: &str = "plan.json";
+
+/// Whether a plan may take the place of another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Replace {
+    No,
+    Yes,
+}
 
 impl Store {
     /// The default task, if the team has none.
@@ -27,6 +35,29 @@ impl Store {
             bail!("{} exists already; edit it, or delete it to start again", path.display());
         }
         self.write_in_first_folder(TASK, |path| create(path, task::STARTER))
+    }
+
+    /// It is about no run until [`Plan::attach`] is called.
+    pub fn read_plan(&self) -> Result<Option<Plan>> {
+        self.plan_file().map(|path| read(&path, Plan::parse)).transpose()
+    }
+
+    pub fn plan_file(&self) -> Option<PathBuf> {
+        self.find(PLAN)
+    }
+
+    /// The same plan again changes nothing. One that is replaced is kept, as `plan.1.json` and so on.
+    pub fn write_plan(&self, plan: &Plan, replace: Replace) -> Result<PathBuf> {
+        let text = plan.to_json()?;
+        let Some(path) = self.plan_file() else {
+            return self.write_in_first_folder(PLAN, |path| create(path, &text));
+        };
+        if read(&path, |stored| Plan::parse(stored)?.to_json()).is_ok_and(|stored| stored == text) {
+            return Ok(path);
+        }
+        ensure!(replace == Replace::Yes, "{} holds another plan", path.display());
+        replace_and_keep(&path, &text).with_context(|| format!("cannot write {}", path.display()))?;
+        Ok(path)
     }
 
     fn find(&self, name: &str) -> Option<PathBuf> {
@@ -58,26 +89,37 @@ impl Store {
 
 fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let parsed = || {
-        anyhow::ensure!(path.is_file(), "it is not a file");
+        ensure!(path.is_file(), "it is not a file");
         parse(&decode(fs::read(path)?, &mut Vec::new())?)
     };
     parsed().with_context(|| path.display().to_string())
 }
 
 /// Fails if the file exists, even if another process has only just made it.
-fn create(path: &Path, text: &str) -> io::Result<()> {
+fn create(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     synced_temporary(folder, text)?.persist_noclobber(path)?;
     sync_folder(folder);
     Ok(())
 }
 
-fn synced_temporary(folder: &Path, text: &str) -> io::Result<tempfile::NamedTempFile> {
+fn replace_and_keep(path: &Path, text: &str) -> io::Result<()> {
+    let (folder, earlier) = (path.parent().unwrap_or(path), fs::read(path)?);
+    let mut names = (1..).map(|number: u64| path.with_extension(format!("{number}.json")));
+    if let Some(free) = names.find(|name| name.symlink_metadata().is_err()) {
+        create(&free, earlier)?;
+    }
+    synced_temporary(folder, text)?.persist(path)?;
+    sync_folder(folder);
+    Ok(())
+}
+
+fn synced_temporary(folder: &Path, text: impl AsRef<[u8]>) -> io::Result<tempfile::NamedTempFile> {
     fs::create_dir_all(folder)?;
     // Created as any file is, so that the umask lets the rest of the team read it.
     let mut file =
         tempfile::Builder::new().prefix(".prmscope-").make_in(folder, |path| File::create_new(path))?;
-    file.write_all(text.as_bytes())?;
+    file.write_all(text.as_ref())?;
     file.as_file().sync_all()?;
     Ok(file)
 }

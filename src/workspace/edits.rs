@@ -7,6 +7,7 @@ use super::texts::TextIndex;
 use super::{Overlay, Workspace};
 use crate::analysis::{Grading, View};
 use crate::chain::{Chain, Check, Edit, Missing, Run, Score, Track};
+use crate::review::items::is_manual;
 use crate::review::{MANUAL, SavedEdit};
 
 /// Two builds of one model give scores closer than this.
@@ -69,10 +70,6 @@ impl Workspace {
     pub fn own_edit_count(&self) -> usize {
         self.run.chains().iter().filter(|chain| is_manual(chain)).count()
     }
-}
-
-pub(super) fn is_manual(chain: &Chain) -> bool {
-    chain.edit.as_ref().is_some_and(|edit| edit.kind == MANUAL)
 }
 
 /// For one edit, where a look at every chain is quicker than an index.

@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::edits::is_manual;
 use super::{Overlay, Workspace};
 use crate::analysis::verdicts::{Verdicts, key_of};
 use crate::chain::{Answer, Check, Question, Run, Verdict};
 use crate::review;
+use crate::review::items::is_manual;
 use crate::stress::search::admit;
 
 /// A verdict that now stands, and has yet to be stored.

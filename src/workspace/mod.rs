@@ -97,7 +97,7 @@ impl Workspace {
         run.saved_filters = Arc::clone(&self.run.saved_filters);
         let mut verdicts = (*self.verdicts).clone();
         verdicts.attach(&run);
-        let (store, setup) = (self.store.clone(), self.setup.clone());
+        let (store, setup) = (self.store.clone(), self.setup.without_plan());
         Self { run: run.into(), verdicts: verdicts.into(), store, setup, ..Self::default() }
     }
 

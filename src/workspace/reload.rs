@@ -58,7 +58,9 @@ impl Workspace {
         };
         let (mut workspace, texts) = (self.clone(), TextIndex::of(&run));
         workspace.rebuild(run, texts, review);
-        if !is_computed {
+        if is_computed {
+            workspace.setup.attach(&workspace.run);
+        } else {
             workspace.read_setup();
         }
 
@@ -112,7 +114,7 @@ impl Workspace {
         std::mem::swap(&mut self.run, &mut next.run);
         std::mem::swap(&mut self.verdicts, &mut next.verdicts);
         std::mem::swap(&mut self.texts, &mut next.texts);
-        std::mem::swap(&mut self.setup, &mut next.setup);
+        self.setup.adopt(std::mem::take(&mut next.setup), &self.run);
         // Freeing a large run takes longer than a frame.
         rayon::spawn(move || drop(next));
         self.revision += 1;

@@ -2,10 +2,12 @@ use std::path::Path;
 
 use super::*;
 use crate::analysis::verdicts::Standing;
+use crate::analysis::{Grading, View};
 use crate::chain::examples::scored;
 use crate::chain::{Aggregation, Answer, Chain, Intent, ModelIdentity};
 use crate::control::Control;
 use crate::formats::{self, ReadOptions};
+use crate::review::{Plan, PlanRequest, Replace};
 
 fn run_of(ids: &[&str]) -> Run {
     Run::new("run", ids.iter().map(|id| scored(id, "+-", &[0.9, 0.8])).collect())
@@ -175,7 +177,7 @@ fn a_change_leaves_the_other_chains_shared_with_a_copy() {
 }
 
 #[test]
-fn a_queue_holds_what_is_unanswered_and_parents_only_when_nothing_else_is_left() {
+fn a_queue_holds_what_is_unanswered_and_an_edit_by_hand_does_not_take_its_parent_out() {
     let mut workspace = workspace(&["a", "b"]);
     let child = workspace.add_edit(0, edit(&workspace.run().chains()[0], "x", None, [0.9, 0.9]));
     let pending = |workspace: &Workspace| {
@@ -183,12 +185,12 @@ fn a_queue_holds_what_is_unanswered_and_parents_only_when_nothing_else_is_left()
         items.sort_unstable();
         items
     };
-    assert_eq!(pending(&workspace), [1, child]);
+    assert_eq!(pending(&workspace), [0, 1, child]);
     judge(&mut workspace, 1, Answer::NoError);
     judge(&mut workspace, child, Answer::Broken);
     assert_eq!(pending(&workspace), [0]);
     assert_eq!(workspace.undo_verdict(|_| true)[0].chain, child);
-    assert_eq!(pending(&workspace), [child]);
+    assert_eq!(pending(&workspace), [0, child]);
 }
 
 #[test]
@@ -221,4 +223,47 @@ fn a_verdict_that_was_undone_counts_for_nothing() {
     assert!(workspace.verdicts().is_empty() && workspace.verdicts().judged_chains().next().is_none());
     workspace.adopt(workspace.reload(NewVersion::OfFile(run_of(&["b"]))));
     assert_eq!(workspace.verdicts().absent(), 0);
+}
+
+#[test]
+fn queues_start_with_common_items_and_then_spread_out() {
+    let ids: Vec<String> = (0..368).map(|number| number.to_string()).collect();
+    let mut workspace = workspace(&ids.iter().map(String::as_str).collect::<Vec<_>>());
+    let all: Vec<usize> = (0..368).collect();
+    let queue = |workspace: &Workspace, name| workspace.review_queue(&all, name, 0).unwrap().items;
+    let (first, second) = (queue(&workspace, "first"), queue(&workspace, "second"));
+    assert_eq!((&first[..20], first.iter().collect::<HashSet<_>>().len()), (&second[..20], 368));
+    let shared = first[20..70].iter().filter(|item| second[20..70].contains(item)).count();
+    assert!((8..25).contains(&shared), "{shared}");
+    for &item in &first[..15] {
+        judge(&mut workspace, item, Answer::NoError);
+    }
+    assert_eq!((queue(&workspace, "first"), queue(&workspace, "second")), (first[15..].to_vec(), second));
+}
+
+#[test]
+fn a_plan_follows_its_texts_through_a_reload_whether_set_before_or_during_it() {
+    for is_before in [true, false] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut workspace = Workspace::with_store(run_of(&["a", "b", "c"]), Store::in_folder(folder.path()));
+        let view = View::whole(Arc::clone(workspace.run()), Grading::of("prm"));
+        let annotators = vec!["first".to_owned()];
+        let request = PlanRequest { sample: 3, annotators, overlap: 0.0, stratify: None, seed: 0 };
+        let set = |workspace: &mut Workspace| {
+            let plan = Plan::draw(&view, &request).unwrap();
+            workspace.store().write_plan(&plan, Replace::No).unwrap();
+            workspace.set_plan(plan);
+        };
+        if is_before {
+            set(&mut workspace);
+        }
+        let reloaded = workspace.reload(NewVersion::OfFile(run_of(&["new", "c", "a"])));
+        if !is_before {
+            set(&mut workspace);
+        }
+        workspace.adopt(reloaded);
+        judge(&mut workspace, 1, Answer::NoError);
+        assert_eq!(workspace.planned_queue("first").unwrap().items, [2]);
+        assert!(workspace.planned_queue("second").is_none());
+    }
 }

@@ -1,0 +1,86 @@
+//! A review's plan: what was drawn, and who gets it.
+
+use serde_json::{Map, Value, json};
+
+use crate::analysis::verdicts::Verdicts;
+use crate::chain::Run;
+use crate::report::cells::{picks, whole};
+use crate::report::page::{Page, Table, Tone};
+use crate::review::{Plan, Stratum};
+use crate::text::numbers::{count, counted};
+
+fn shared(plan: &Plan) -> usize {
+    plan.items.iter().filter(|item| item.annotators.len() > 1).count()
+}
+
+fn drawn(plan: &Plan, stratum: &Stratum) -> Vec<Option<usize>> {
+    plan.items.iter().filter(|item| item.stratum == stratum.name).map(|item| item.chain).collect()
+}
+
+/// In a sentence, with a warning if the run has lost some of its items.
+pub(super) fn describe(plan: &Plan, page: &mut Page) {
+    let mut text =
+        format!("The plan has {} of {}", count(plan.items.len()), counted(plan.population(), "item"));
+    if !plan.filter.is_empty() {
+        text += &format!(" under the filter `{}`", plan.filter);
+    }
+    text += &format!(", drawn with seed {}", plan.seed);
+    if let Some(key) = &plan.stratify {
+        text += &format!(" and stratified by {key}");
+    }
+    page.text(Tone::Plain, format!("{text}. Two people get {} of them.", count(shared(plan))));
+    let absent = plan.items.iter().filter(|item| item.chain.is_none()).count();
+    if absent > 0 {
+        let items = counted(absent, "planned item");
+        page.text(Tone::Warning, format!("This run lacks {items}, which no queue or figure holds."));
+    }
+}
+
+pub fn plan(plan: &Plan, verdicts: &Verdicts) -> Page {
+    let mut page = Page::default();
+    page.heading("Plan");
+    describe(plan, &mut page);
+    let mut table = Table::new(["annotator", ">items", ">shared", ">done"]);
+    for progress in plan.progress(verdicts) {
+        let name = progress.annotator.as_str();
+        let shared = plan.dealt_to(name).filter(|item| item.chain.is_some() && item.annotators.len() > 1);
+        let cells = [name.into(), whole(progress.of), whole(shared.count()), whole(progress.done)];
+        table.row(cells, picks(plan.share(name)));
+    }
+    page.table(table);
+    if let Some(key) = &plan.stratify {
+        page.heading(format!("By {key}"));
+        let mut table = Table::new(["stratum", ">drawn", ">of"]);
+        for stratum in &plan.strata {
+            let drawn = drawn(plan, stratum);
+            let cells = [stratum.name.as_str().into(), whole(drawn.len()), whole(stratum.members.len())];
+            table.row(cells, picks(drawn.into_iter().flatten()));
+        }
+        page.table(table);
+    }
+    page
+}
+
+/// Items have the ids that the run has for them now.
+pub fn plan_json(plan: &Plan, run: &Run) -> Value {
+    let (mut assignments, mut strata) = (Map::new(), Map::new());
+    for name in &plan.annotators {
+        let ids =
+            plan.dealt_to(name).map(|item| item.chain.map_or(&item.id, |chain| &run.chains()[chain].id));
+        assignments.insert(name.clone(), ids.map(String::as_str).collect());
+    }
+    for stratum in &plan.strata {
+        let sizes = json!({"sample": drawn(plan, stratum).len(), "population": stratum.members.len()});
+        strata.insert(stratum.name.clone(), sizes);
+    }
+    json!({
+        "assignments": assignments,
+        "sample": plan.items.len(),
+        "shared": shared(plan),
+        "population": plan.population(),
+        "seed": plan.seed,
+        "filter": plan.filter,
+        "stratify": plan.stratify,
+        "strata": strata,
+    })
+}

@@ -1,0 +1,71 @@
+//! What is up for review, what of it is pending, and in which order it is asked.
+
+use std::collections::HashSet;
+
+use rayon::prelude::*;
+use sha2::{Digest, Sha256};
+
+use super::MANUAL;
+use crate::analysis::verdicts::Verdicts;
+use crate::chain::{Chain, Question, Run};
+
+/// Everybody's queue starts with this many common items, so that agreement can be measured early.
+const COMMON_START: usize = 20;
+/// After them, one item in this many is common.
+const COMMON_EVERY: usize = 5;
+
+pub fn is_manual(chain: &Chain) -> bool {
+    chain.edit.as_ref().is_some_and(|edit| edit.kind == MANUAL)
+}
+
+/// The edits and labelled chains among `chains`, ascending. An original is there for comparison if a generated
+/// edit of it is among them, and is then no item itself.
+pub fn among(run: &Run, chains: &[usize]) -> Vec<usize> {
+    let generated = chains.iter().filter(|&&chain| !is_manual(&run.chains()[chain]));
+    let parents: HashSet<usize> = generated.filter_map(|&chain| run.parent_index(chain)).collect();
+    let is_item = |chain: &usize| match Question::about(run, *chain) {
+        Some(Question::Edit) => true,
+        Some(Question::Label) => !parents.contains(chain),
+        None => false,
+    };
+    let mut items: Vec<usize> = chains.iter().copied().filter(is_item).collect();
+    items.sort_unstable();
+    items.dedup();
+    items
+}
+
+/// The annotator has yet to answer. Without a name, nobody has answered.
+pub fn is_pending(verdicts: &Verdicts, item: usize, annotator: Option<&str>) -> bool {
+    match annotator {
+        Some(name) => verdicts.by(item, name, false).is_none_or(|verdict| verdict.answer.is_none()),
+        None => verdicts.on(item).iter().all(|verdict| verdict.answer.is_none()),
+    }
+}
+
+/// A random number that depends on nothing but its arguments, and is the same on every machine.
+pub fn lot(seed: u64, purpose: &str, name: &str) -> u64 {
+    let hasher = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(purpose).chain_update([0]);
+    hasher.chain_update(name).finalize()[..8].iter().fold(0, |lot, &byte| lot << 8 | u64::from(byte))
+}
+
+/// In the annotator's own random order, or without a name in the common one. Two items keep their order whatever
+/// else is among them, so the start of a queue is a random sample of any part of it too.
+pub fn shuffled(run: &Run, items: &[usize], annotator: Option<&str>, seed: u64) -> Vec<usize> {
+    let purpose = annotator.map_or_else(|| "common".to_owned(), |name| format!("own {name}"));
+    let mut drawn: Vec<(u64, usize)> =
+        items.par_iter().map(|&item| (lot(seed, &purpose, &run.chains()[item].id), item)).collect();
+    drawn.sort_unstable();
+    drawn.into_iter().map(|(_, item)| item).collect()
+}
+
+/// The order of a queue that no plan has dealt.
+pub fn in_queue_order(run: &Run, items: &[usize], annotator: &str, seed: u64) -> Vec<usize> {
+    let mut common = shuffled(run, items, None, seed).into_iter();
+    let mut own = shuffled(run, items, Some(annotator), seed).into_iter();
+    let (mut order, mut taken) = (Vec::with_capacity(items.len()), foldhash::HashSet::default());
+    for place in 1..=items.len() {
+        let source = if place <= COMMON_START || place % COMMON_EVERY == 0 { &mut common } else { &mut own };
+        order.extend(source.find(|&item| taken.insert(item)));
+    }
+    order
+}
