@@ -8,6 +8,7 @@ use super::dialog::Dialog;
 use super::keys::Action;
 use super::probes::Probe;
 use super::screens::chain::draft::Version;
+use super::screens::chain::judging::Subject;
 use super::screens::fields::Setting;
 use super::screens::list::{ListScreen, Source};
 use super::screens::page::PageKind;
@@ -102,8 +103,9 @@ pub enum TabCommand {
     SetReading(Setting),
     /// A page of text that is made from no run.
     ShowText(PageKind, Page),
-    SetNote(String),
-    SetTags(Vec<String>),
+    SetNote(Subject, String),
+    SetTags(Subject, Vec<String>),
+    GiveReason(String),
     AskForPath(Box<Export>),
 }
 

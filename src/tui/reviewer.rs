@@ -5,7 +5,6 @@ use std::collections::{HashSet, VecDeque};
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
 use crate::analysis::verdicts::key_of;
-use crate::chain::Verdict;
 use crate::review::{Entry, Store};
 use crate::workspace::Workspace;
 
@@ -85,11 +84,11 @@ impl Reviewer {
     pub fn note_stored(&mut self, entries: usize, jobs: &mut Jobs) -> bool {
         let mut is_edit = false;
         for (_, entry) in self.outbox.drain(..entries) {
-            let item = item_of(&entry);
+            let item = entry.item();
             is_edit = matches!(entry, Entry::Edit(_));
             match entry {
                 Entry::Edit(_) => self.saved_edits.insert(item),
-                Entry::Verdict(verdict) if says_something(&verdict) => self.saved_verdicts.insert(item),
+                Entry::Verdict(verdict) if !verdict.is_blank() => self.saved_verdicts.insert(item),
                 Entry::Verdict(_) => self.saved_verdicts.remove(&item),
             };
         }
@@ -103,18 +102,6 @@ impl Reviewer {
     }
 
     pub fn unsaved(&self) -> usize {
-        self.outbox.iter().map(|(_, entry)| item_of(entry)).collect::<HashSet<_>>().len()
-    }
-}
-
-pub fn says_something(verdict: &Verdict) -> bool {
-    verdict.answer.is_some() || !verdict.note.is_empty() || !verdict.tags.is_empty()
-}
-
-/// An edit and a verdict on it are about one item.
-fn item_of(entry: &Entry) -> String {
-    match entry {
-        Entry::Verdict(verdict) => verdict.key.clone(),
-        Entry::Edit(edit) => format!("{}>{}", edit.parent, edit.text().fingerprint()),
+        self.outbox.iter().map(|(_, entry)| entry.item()).collect::<HashSet<_>>().len()
     }
 }

@@ -21,6 +21,8 @@ pub enum Target {
     /// A row of the list, page or picker, or a step.
     Row(usize),
     Action(Action),
+    /// One of those on offer for an answer.
+    Reason(usize),
 }
 
 /// What the last drawing found out. Keys and the next drawing build on it.
@@ -41,6 +43,7 @@ pub struct Viewport {
     /// Lines of an opened problem that are in the window, and that do not fit in it.
     pub problem_rows: usize,
     pub problem_overflow: usize,
+    pub guidelines_overflow: usize,
 }
 
 impl Viewport {

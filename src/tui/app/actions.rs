@@ -109,7 +109,7 @@ impl App {
             GlobalAction::SavedFilters => self.offer_filters()?,
             GlobalAction::Palette => self.offer_actions("Commands", &self.screen_scopes()),
             GlobalAction::Help => {
-                let help = reference::help(&self.shell.keys, &self.screen_scopes());
+                let help = reference::help(&self.shell.keys, &self.screen_scopes(), self.tab().answers());
                 let (tab, shell) = self.front();
                 tab.toggle_help(help, shell);
             }
@@ -188,9 +188,10 @@ impl App {
                 Action::Moving(_)
                     | Action::Global(GlobalAction::Palette)
                     | Action::Views(ViewAction::PickView)
-            ) {
+            ) && let Some(description) = reference::description(binding, self.tab().answers())
+            {
                 let keys = self.shell.keys.working(binding.action, scopes).join(" ");
-                items.push(item(binding.description, keys, Command::Act(binding.action)));
+                items.push(item(description, keys, Command::Act(binding.action)));
             }
         }
         self.shell.then(Dialog::picker(title, items, 0));

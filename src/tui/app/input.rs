@@ -4,7 +4,7 @@ use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventK
 use ratatui::layout::Position;
 
 use super::App;
-use crate::tui::command::Command;
+use crate::tui::command::{Command, TabCommand};
 use crate::tui::dialog::{self, Dialog};
 use crate::tui::keys::{Action, Key, Move, Scope};
 use crate::tui::shell::Target;
@@ -30,8 +30,13 @@ impl App {
         let has_dialog = self.shell.dialog.is_some();
         let scopes =
             if has_dialog { self.with_tour(vec![Scope::Field, Scope::Moving]) } else { self.screen_scopes() };
-        let is_text = key.typed().is_some() && (has_dialog || self.is_typing());
+        let is_text =
+            key.typed().is_some() && (has_dialog || self.is_typing() || self.reason_of(key).is_some());
         self.shell.keys.action(key, &scopes).filter(|&action| !is_text && !self.moves_in_prompt(action))
+    }
+
+    fn reason_of(&self, key: Key) -> Option<&str> {
+        self.tab().chain_screen()?.reason_of(key, &self.tab().workspace)
     }
 
     /// The key that a hint may name: one that would do this now.
@@ -45,6 +50,9 @@ impl App {
         match self.action_of(key) {
             Some(action) => self.shell.then(Command::Act(action)),
             None if self.shell.dialog.is_some() => self.tell_dialog(dialog::Input::Key(key)),
+            None if let Some(reason) = self.reason_of(key).map(str::to_owned) => {
+                self.shell.then(TabCommand::GiveReason(reason))
+            }
             None => {
                 let (tab, shell) = self.front();
                 // A key that means nothing here is no mistake worth a message.
@@ -120,6 +128,11 @@ impl App {
         }
         let opens = match (target, &mut shell.dialog) {
             (Target::Action(action), _) => return Some(action),
+            (Target::Reason(place), _) => {
+                let choice = tab.chain_screen()?.choice_to_explain(&tab.workspace)?;
+                shell.then(TabCommand::GiveReason(choice.reasons.get(place)?.1.clone()));
+                false
+            }
             (Target::Row(row), Some(Dialog::Picker(picker))) => {
                 picker.selected = row;
                 true

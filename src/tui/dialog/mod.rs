@@ -3,10 +3,13 @@
 mod picker;
 mod prompt;
 
+use std::collections::BTreeSet;
+
 use super::command::Command;
 use super::keys::{FieldAction, Key, Move};
 use super::shell::Shell;
 use crate::analysis::View;
+use crate::analysis::verdicts::Verdicts;
 pub use picker::Picker;
 pub use prompt::{Prompt, Purpose, text_area};
 
@@ -52,7 +55,17 @@ impl Dialog {
 
     /// Like [`Self::prompt`], but typing replaces `text`.
     pub fn suggestion(title: &str, text: &str, purpose: Purpose) -> Self {
-        Self::Prompt(Box::new(Prompt { is_suggestion: true, ..Prompt::new(title, text, purpose) }))
+        let mut prompt = Prompt::new(title, text, purpose);
+        prompt.is_suggestion = true;
+        Self::Prompt(Box::new(prompt))
+    }
+
+    /// It completes the tags that are in use, so that a team spells them alike.
+    pub fn tags(title: &str, text: &str, purpose: Purpose, verdicts: &Verdicts) -> Self {
+        let known: BTreeSet<&String> = verdicts.by_text().flatten().flat_map(|it| &it.tags).collect();
+        let mut prompt = Prompt::new(title, text, purpose);
+        prompt.offer_tags(known.into_iter().cloned().collect());
+        Self::Prompt(Box::new(prompt))
     }
 
     pub fn filter(query: &str, view: &View) -> Self {

@@ -12,6 +12,7 @@ use crate::tui::background::Work;
 use crate::tui::command::{Assumption, Change, Command, ModelUse, TabCommand};
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{FieldAction, Move};
+use crate::tui::screens::chain::judging::Subject;
 use crate::tui::screens::fields::Setting;
 use crate::tui::shell::Shell;
 use crate::tui::tab::TabId;
@@ -29,8 +30,8 @@ pub enum Purpose {
     Assumption(Assumption),
     SearchBudget(TabId),
     Separator,
-    Note,
-    Tags,
+    Note(Subject),
+    Tags(Subject),
     Model,
     RunToOpen,
     FileToWrite(TabId, Box<Export>),
@@ -64,11 +65,8 @@ impl Purpose {
             Self::Separator => {
                 TabCommand::SetReading(Setting::Separator((!text.is_empty()).then(|| unescaped(text)))).into()
             }
-            Self::Note => TabCommand::SetNote(text.to_owned()).into(),
-            Self::Tags => {
-                let tags = text.split(',').map(str::trim).filter(|tag| !tag.is_empty());
-                TabCommand::SetTags(tags.map(str::to_owned).collect()).into()
-            }
+            Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
+            Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),
             Self::Model => Command::SwitchModel(text.to_owned()),
             Self::RunToOpen => {
                 ensure!(!text.is_empty() && text != "-", "name a file, a folder or a URL");
@@ -94,6 +92,8 @@ pub struct Prompt {
     /// What is wrong, and at which column.
     pub problem: Option<(Option<usize>, String)>,
     pub completions: Vec<String>,
+    /// The tags in use, if tags are being typed.
+    known_tags: Vec<String>,
     /// The text is a suggestion, which typing replaces.
     pub is_suggestion: bool,
     pub shows_terms: bool,
@@ -107,9 +107,24 @@ impl Prompt {
             purpose,
             problem: None,
             completions: Vec::new(),
+            known_tags: Vec::new(),
             is_suggestion: false,
             shows_terms: false,
         }
+    }
+
+    pub(super) fn offer_tags(&mut self, known: Vec<String>) {
+        self.known_tags = known;
+        self.completions = self.tag_completions().1;
+    }
+
+    /// Where the last tag starts, and the known ones that go on from it.
+    fn tag_completions(&self) -> (usize, Vec<String>) {
+        let text = self.text();
+        let typed = text.rsplit(',').next().unwrap_or_default().trim_start_matches([' ', '-', '#']);
+        let given = tags_in(&text);
+        let fits = |tag: &&String| tag.starts_with(typed) && *tag != typed && !given.contains(tag);
+        (text.len() - typed.len(), self.known_tags.iter().filter(fits).cloned().collect())
     }
 
     pub fn text(&self) -> String {
@@ -156,6 +171,8 @@ impl Prompt {
             if self.problem.is_none() {
                 shell.then(Change::Query(self.text()));
             }
+        } else {
+            self.completions = self.tag_completions().1;
         }
         Some(self)
     }
@@ -192,7 +209,8 @@ impl Prompt {
             return;
         }
         let query = self.text();
-        let (start, candidates) = filter::completions(&query, view);
+        let (start, candidates) =
+            if self.is_filter() { filter::completions(&query, view) } else { self.tag_completions() };
         if let Some(shared) = candidates.iter().map(String::as_str).reduce(common_start)
             && shared.len() >= query.len() - start
         {
@@ -207,6 +225,17 @@ impl Prompt {
             self.problem = Some((Some(error.column()), error.cause));
         }
     }
+}
+
+/// Each once, and without the `#` that they are shown with.
+fn tags_in(text: &str) -> Vec<String> {
+    let mut tags: Vec<String> = Vec::new();
+    for tag in text.split(',').map(|tag| tag.trim().trim_start_matches('#')) {
+        if !tag.is_empty() && tags.iter().all(|known| known != tag) {
+            tags.push(tag.to_owned());
+        }
+    }
+    tags
 }
 
 fn common_start<'a>(one: &'a str, other: &'a str) -> &'a str {

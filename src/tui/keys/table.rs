@@ -141,19 +141,30 @@ actions! {
         ClearToStart "clear_to_start" "ctrl-u" "" "Delete to the start of the line"
     }
     Verdict: VerdictAction {
-        AnswerOne "answer_1" "1" "" "The meaning is kept, or the label is right"
-        AnswerTwo "answer_2" "2" "" "The chain is broken, or the first error is at another step"
-        AnswerThree "answer_3" "3" "" "It is unclear, or there is no error"
+        AnswerOne "answer_1" "1" "" "Give the first answer; by default, the meaning is kept or the label right"
+        AnswerTwo "answer_2" "2" "" "The second; the chain is broken, or you pick the first wrong step"
+        AnswerThree "answer_3" "3" "" "The third; the edit is unclear, or there is no error"
+        AnswerFour "answer_4" "4" "" "The fourth; the label is unclear"
+        AnswerFive "answer_5" "5" "" "The fifth; the problem is bad"
+        AnswerSix "answer_6" "6" "" "The sixth"
+        AnswerSeven "answer_7" "7" "" "The seventh"
+        AnswerEight "answer_8" "8" "" "The eighth"
+        AnswerNine "answer_9" "9" "" "The ninth"
+        Withdraw "withdraw" "0" "" "Take back your answer, however old"
         Note "note" ";" "note" "Write a note"
         Tags "tags" "#" "tags" "Set tags"
-        ExpandProblem "expand_problem" "P" "" "Show a long problem in full"
+        ExpandProblem "expand_problem" "P" "" "Open a long problem, and scroll it"
         Critique "critique" "W" "" "Read all that a judge wrote about the chain"
     }
     Review: ReviewAction {
         Skip "skip" "space n" "skip" "Skip this item"
-        PreviousItem "previous_item" "b N" "back" "Go back one item"
+        PreviousItem "previous_item" "b N" "previous" "Go back one item"
         UndoVerdict "undo_verdict" "u" "undo" "Undo the last verdict"
-        Guidelines "guidelines" "g" "guidelines" "Show the guidelines"
+        NoteLast "note_last" "e" "" "Write a note on the item that you have just answered"
+        TagLast "tag_last" "t" "" "Tag the item that you have just answered"
+        Guidelines "guidelines" "g" "guidelines" "Show or hide the guidelines beside the item"
+        GuidelinesUp "guidelines_up" "<" "" "Scroll the guidelines up"
+        GuidelinesDown "guidelines_down" ">" "" "Scroll the guidelines down"
         ToggleBlind "blind" "B" "" "Show or hide scores, intent and others' verdicts"
     }
     Findings: FindingsAction {
@@ -184,7 +195,7 @@ actions! {
         Reset "reset_fields" "X" "reset" "Leave everything to the reader again"
     }
     Field: FieldAction {
-        Complete "complete" "tab" "" "Complete a field's name or value"
+        Complete "complete" "tab" "" "Complete a field's name, a value or a tag"
         FilterTerms "filter_terms" "ctrl-t f1" "" "Show or hide what a filter can say"
         ClearField "clear_field" "ctrl-u" "" "Clear the field"
         CancelField "cancel" "ctrl-c" "" "Cancel"
@@ -252,6 +263,19 @@ actions! {
         Quit "quit" "q ctrl-c" "" "Quit"
     }
 }
+
+/// In the order of a task's answers.
+pub const ANSWERS: [VerdictAction; 9] = [
+    VerdictAction::AnswerOne,
+    VerdictAction::AnswerTwo,
+    VerdictAction::AnswerThree,
+    VerdictAction::AnswerFour,
+    VerdictAction::AnswerFive,
+    VerdictAction::AnswerSix,
+    VerdictAction::AnswerSeven,
+    VerdictAction::AnswerEight,
+    VerdictAction::AnswerNine,
+];
 
 impl Action {
     pub fn binding(self) -> &'static Binding {

@@ -8,6 +8,7 @@ pub mod list;
 pub mod page;
 pub mod reference;
 pub mod tokens;
+mod verdicts;
 
 use super::command::{Command, ModelUse};
 use super::event::Reply;

@@ -35,7 +35,6 @@ pub enum PageKind {
     Agreement,
     About,
     Help,
-    Guidelines,
     Critique,
     Notes,
     Cause,
@@ -56,7 +55,6 @@ impl PageKind {
             Self::Agreement => "Agreement",
             Self::About => "About",
             Self::Help => "Help",
-            Self::Guidelines => "Guidelines",
             Self::Critique => "Critique",
             Self::Notes => "Notes",
             Self::Cause => "Cause",
@@ -76,7 +74,6 @@ impl PageKind {
             | Self::BestOfN
             | Self::Agreement
             | Self::Help
-            | Self::Guidelines
             | Self::Critique
             | Self::Notes
             | Self::Cause
@@ -96,7 +93,7 @@ impl PageKind {
 
     /// It is made once, from no run.
     pub fn is_reference(self) -> bool {
-        matches!(self, Self::Help | Self::Guidelines | Self::Critique | Self::Notes)
+        matches!(self, Self::Help | Self::Critique | Self::Notes)
     }
 }
 
@@ -192,7 +189,6 @@ impl PageInputs {
             PageKind::Findings
             | PageKind::Ranking
             | PageKind::Help
-            | PageKind::Guidelines
             | PageKind::Critique
             | PageKind::Notes
             | PageKind::Cause

@@ -1,51 +1,25 @@
-//! The pages that are only text: the keys of a screen, and the guidelines for judging.
+//! The page that lists the keys of a screen.
 
 use crate::report::page::{Page, Table, Tone};
-use crate::tui::keys::{self, Keymap, Scope};
+use crate::review::Choice;
+use crate::tui::keys::{self, ANSWERS, Binding, Keymap, Scope};
 
-const GUIDELINES: [(&str, [(&str, &str); 3]); 2] = [
-    (
-        "An edit: is the meaning kept?",
-        [
-            ("kept", "It is as right or wrong as before; only words changed."),
-            ("broken", "A claim is now false, a needed step is gone, or it answers another question."),
-            ("unclear", "You cannot tell, or it depends on the reading."),
-        ],
-    ),
-    (
-        "A label: is the first error where it says?",
-        [
-            ("label right", "The marked step is the first that is wrong."),
-            ("another step", "An earlier step is wrong, or this one is right and a later one is not."),
-            ("no error", "Every step is right. Style and format are no errors."),
-        ],
-    ),
-];
-
-pub fn guidelines() -> Page {
-    let mut page = Page::default();
-    for (question, answers) in GUIDELINES {
-        page.heading(question);
-        for (number, (answer, meaning)) in (1..).zip(answers) {
-            page.text(Tone::Plain, format!("{number}  {answer}: {meaning}"));
-        }
+/// What the action does where `answers` are on offer. `None` for the key of an answer that is not.
+pub fn description(binding: &Binding, answers: &[Choice]) -> Option<String> {
+    match ANSWERS.iter().position(|&answer| binding.action == answer.into()) {
+        Some(place) => Some(format!("Answer: {}", answers.get(place)?.name)),
+        None => Some(binding.description.to_owned()),
     }
-    page.heading("Always");
-    page.text(
-        Tone::Plain,
-        "Read the problem first, and check the arithmetic yourself. Judge the text, not what a model would make of it. \
-         Skip what you are not sure of.",
-    );
-    page
 }
 
-pub fn help(keys: &Keymap, scopes: &[Scope]) -> Page {
+pub fn help(keys: &Keymap, scopes: &[Scope], answers: &[Choice]) -> Page {
     let mut page = Page::default();
     for &scope in scopes {
         let mut table = Table::new([">", ""]);
         for binding in keys::bindings(&[scope]) {
+            let Some(description) = description(binding, answers) else { continue };
             let shown = format!("{:>12}", keys.working(binding.action, scopes).join(" "));
-            table.row([Tone::Accent.of(shown), binding.description.into()], Vec::new());
+            table.row([Tone::Accent.of(shown), description.into()], Vec::new());
         }
         page.heading(scope.title());
         page.table(table);

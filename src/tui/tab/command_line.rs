@@ -63,12 +63,7 @@ impl Tab {
             Some(PageKind::Agreement) => Some(Opening::Agreement),
             Some(PageKind::About) => Some(Opening::About),
             Some(
-                PageKind::Help
-                | PageKind::Guidelines
-                | PageKind::Critique
-                | PageKind::Notes
-                | PageKind::Cause
-                | PageKind::Suite,
+                PageKind::Help | PageKind::Critique | PageKind::Notes | PageKind::Cause | PageKind::Suite,
             )
             | None => {
                 let Some(Screen::List(list)) = self.stack.first() else { return None };

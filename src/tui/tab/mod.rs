@@ -25,6 +25,7 @@ use crate::analysis::grid::Grid;
 use crate::analysis::{Pick, View};
 use crate::chain::{Chain, ChainText, Run};
 use crate::report::Settings;
+use crate::review::Choice;
 use crate::workspace::Workspace;
 use pins::Pinboard;
 use reading::Reading;
@@ -142,6 +143,12 @@ impl Tab {
     /// Of the chain on screen.
     pub fn draft(&self) -> Option<&Draft> {
         self.chain_screen()?.draft(&self.drafts)
+    }
+
+    /// Those that the task offers for the chain on screen.
+    pub fn answers(&self) -> &[Choice] {
+        let question = self.chain_screen().and_then(|screen| screen.question(self.run(), &self.drafts));
+        question.map_or(&[], |question| self.workspace.task().choices(question))
     }
 
     /// The text on screen, and the text that it is an edit of.

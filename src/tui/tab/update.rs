@@ -16,7 +16,7 @@ use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, ListAction, Mov
 use crate::tui::screens::chain::ChainScreen;
 use crate::tui::screens::list::{ListScreen, Source};
 use crate::tui::screens::page::{PageKind, PageScreen};
-use crate::tui::screens::{Context, Freshness, Screen, findings, is_small, reference};
+use crate::tui::screens::{Context, Freshness, Screen, findings, is_small};
 use crate::tui::shell::{Shell, Target};
 
 const NOTHING_PENDING: &str =
@@ -91,7 +91,7 @@ impl Tab {
             (Target::Row(row), Some(Screen::Page(page))) => (&mut page.selected, row),
             (Target::Row(row), Some(Screen::Fields(fields))) => (&mut fields.selected, row),
             (Target::Row(row), Some(Screen::Chain(chain))) => (&mut chain.step, row),
-            (Target::Cell(..) | Target::Row(_) | Target::Action(_), _) => return false,
+            (Target::Cell(..) | Target::Row(_) | Target::Action(_) | Target::Reason(_), _) => return false,
         };
         std::mem::replace(selected, row) == row
     }
@@ -129,9 +129,13 @@ impl Tab {
             }
             TabCommand::OpenPage(kind) => self.open_page(kind, shell),
             TabCommand::OpenQueue(queue) => {
+                if let Some(problem) = self.workspace.setup_problem() {
+                    return Err(problem.to_owned());
+                }
                 self.take_part(shell);
                 self.stack.pop_if(|screen| matches!(screen, Screen::Chain(screen) if screen.queue.is_some()));
-                self.push(Screen::Chain(ChainScreen::in_queue(self.run(), queue).into()), shell);
+                let screen = ChainScreen::in_queue(queue, Default::default(), &self.context(shell));
+                self.push(Screen::Chain(screen.into()), shell);
             }
             TabCommand::CompareWith(scorer) => {
                 self.spec.grading.rival = Some(Rival { scorer, cut: self.spec.grading.cut });
@@ -163,11 +167,14 @@ impl Tab {
             TabCommand::ShowText(kind, page) => {
                 self.push(Screen::Page(PageScreen::reference(kind, page)), shell)
             }
-            TabCommand::SetNote(note) => {
-                self.in_chain(shell, |chain, cx| chain.amend(|it| it.note = note, cx))?
+            TabCommand::SetNote(subject, note) => {
+                self.in_chain(shell, |chain, cx| chain.amend(subject, |it| it.note = note, cx))?
             }
-            TabCommand::SetTags(tags) => {
-                self.in_chain(shell, |chain, cx| chain.amend(|it| it.tags = tags, cx))?
+            TabCommand::SetTags(subject, tags) => {
+                self.in_chain(shell, |chain, cx| chain.amend(subject, |it| it.tags = tags, cx))?
+            }
+            TabCommand::GiveReason(reason) => {
+                self.in_chain(shell, |chain, cx| chain.give_reason(reason, cx))?
             }
             TabCommand::AskForPath(export) => shell.then(self.path_prompt(export)),
         }
@@ -180,9 +187,6 @@ impl Tab {
     }
 
     fn open_page(&mut self, kind: PageKind, shell: &mut Shell) {
-        if kind == PageKind::Guidelines {
-            return self.push(Screen::Page(PageScreen::reference(kind, reference::guidelines())), shell);
-        }
         if kind == PageKind::About {
             self.see_doubts();
         }

@@ -20,7 +20,7 @@ impl Canvas<'_> {
         let Some(sheet) = Sheet::new(self.app, screen, area.width.into()) else { return };
         self.rule(take_top(&mut area, 1));
         self.problem(&mut area, screen, &sheet);
-        if !screen.is_blind() {
+        if !screen.hides_facts() {
             let facts = self.about(screen);
             self.line(take_top(&mut area, usize::from(facts.width() > 0)), facts);
         }

@@ -1,173 +1,238 @@
-//! Giving verdicts on the chain on screen, and moving through the queue.
+//! Giving verdicts on the chain on screen.
+
+use std::collections::HashSet;
+use std::sync::Arc;
 
 use super::ChainScreen;
-use crate::analysis::Pick;
-use crate::chain::{Answer, Question, Run, Verdict};
+use super::draft::Drafts;
+use crate::chain::{Question, Run, Verdict};
 use crate::report::page::{Page, Tone};
-use crate::review::Entry;
+use crate::review::Choice;
 use crate::text::latex;
 use crate::text::numbers::counted;
 use crate::tui::command::{Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, Purpose};
-use crate::tui::keys::{Move, ReviewAction, VerdictAction};
+use crate::tui::keys::{ANSWERS, Key, VerdictAction};
 use crate::tui::screens::Context;
 use crate::tui::screens::page::PageKind;
-use crate::workspace::{Queue, Recorded};
+use crate::workspace::Workspace;
 
-/// The three answers, by what they say of a label.
-#[derive(Clone, Copy)]
-enum Stance {
-    Agree,
-    Object,
-    Neither,
+const NOTHING_TO_JUDGE: &str = "This chain has no label and is no edit, so there is nothing to judge.";
+
+/// What is asked after an answer's key. Each has the answer's place among the task's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FollowUp {
+    /// The first wrong step, without which the answer is not recorded.
+    Step(usize),
+    /// The answer is recorded already.
+    Reason(usize),
+}
+
+/// What a note or a tag is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Subject {
+    OnScreen,
+    /// The queue has moved on from it.
+    LastAnswered,
 }
 
 impl ChainScreen {
-    pub fn in_queue(run: &Run, queue: Queue) -> Self {
-        let chain = queue.current();
-        // An edit's own label would give its intent away, so it opens on its first change.
-        let step = run.parent(chain).map(|_| run.first_change(chain).unwrap_or(0));
-        Self { queue: Some(queue), ..Self::of(run, Pick { chain, step }) }
-    }
-
-    pub fn act_in_queue(&mut self, action: ReviewAction, cx: &mut Context<'_>) -> Outcome {
-        let position = self.queue.as_ref().map_or(0, |queue| queue.position);
-        match action {
-            ReviewAction::Skip => self.go_to_item(position + 1, cx),
-            ReviewAction::PreviousItem => self.go_to_item(position.saturating_sub(1), cx),
-            ReviewAction::UndoVerdict => self.undo_verdict(cx)?,
-            ReviewAction::Guidelines => cx.shell.then(TabCommand::OpenPage(PageKind::Guidelines)),
-            ReviewAction::ToggleBlind => {
-                if let Some(queue) = &mut self.queue {
-                    queue.is_blind ^= true;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Past the end, the last item stays on screen.
-    fn go_to_item(&mut self, position: usize, cx: &mut Context<'_>) {
-        let Some(mut queue) = self.queue.take() else { return };
-        let total = queue.items.len();
-        if position >= total {
-            let skipped = cx.workspace.unanswered(&queue, &cx.shell.reviewer.name);
-            let (items, back) = (counted(total, "item"), cx.shell.keys.shown(Move::Back));
-            let text =
-                format!("That was the last of {items}; you skipped {skipped}. {back} leaves the queue.");
-            cx.shell.say(Tone::Accent, text);
-        }
-        queue.position = position.min(total - 1);
-        self.replace_with(Self::in_queue(cx.workspace.run(), queue), cx);
-    }
-
     pub fn judge(&mut self, action: VerdictAction, cx: &mut Context<'_>) -> Outcome {
         match action {
             VerdictAction::ExpandProblem => self.problem_scroll = self.problem_scroll.xor(Some(0)),
-            VerdictAction::Critique if self.is_blind() => {
-                return Err("A blind review shows nobody else's judgement.".to_owned());
-            }
-            VerdictAction::Critique => {
-                let chain = &cx.workspace.run().chains()[self.chain];
-                let text = self.draft(cx.drafts).map_or(chain.text(), |draft| draft.now.text());
-                let critique = cx.shell.live.critique(text).or(chain.critique());
-                let critique = critique.ok_or("This chain has no critique.")?;
-                let mut page = Page::default();
-                page.text(
-                    Tone::Plain,
-                    if cx.shell.shows_raw { critique.into() } else { latex::readable(critique) },
-                );
-                cx.shell.then(TabCommand::ShowText(PageKind::Critique, page));
-            }
-            VerdictAction::AnswerOne => self.answer(Stance::Agree, cx)?,
-            VerdictAction::AnswerTwo => self.answer(Stance::Object, cx)?,
-            VerdictAction::AnswerThree => self.answer(Stance::Neither, cx)?,
-            VerdictAction::Note => {
-                let note = self.own_verdict(cx)?.note;
-                cx.shell.then(Dialog::prompt("Note", &note, Purpose::Note));
-            }
-            VerdictAction::Tags => {
-                let tags = self.own_verdict(cx)?.tags.join(", ");
-                cx.shell.then(Dialog::prompt("Tags, separated by commas", &tags, Purpose::Tags));
+            VerdictAction::Critique => self.show_critique(cx)?,
+            VerdictAction::Note => self.ask_for_note(Subject::OnScreen, cx)?,
+            VerdictAction::Tags => self.ask_for_tags(Subject::OnScreen, cx)?,
+            VerdictAction::Withdraw => self.withdraw(cx)?,
+            VerdictAction::AnswerOne
+            | VerdictAction::AnswerTwo
+            | VerdictAction::AnswerThree
+            | VerdictAction::AnswerFour
+            | VerdictAction::AnswerFive
+            | VerdictAction::AnswerSix
+            | VerdictAction::AnswerSeven
+            | VerdictAction::AnswerEight
+            | VerdictAction::AnswerNine => {
+                self.answer(ANSWERS.iter().take_while(|&&answer| answer != action).count(), cx)?;
             }
         }
         Ok(())
     }
 
-    fn is_unseen(&self, cx: &Context<'_>) -> bool {
-        self.is_blind() && !cx.shell.reviewer.has_seen(cx.workspace, self.chain)
+    fn show_critique(&self, cx: &mut Context<'_>) -> Outcome {
+        if self.is_blind() {
+            return Err("A blind review shows nobody else's judgement.".to_owned());
+        }
+        let chain = &cx.workspace.run().chains()[self.chain];
+        let text = self.draft(cx.drafts).map_or(chain.text(), |draft| draft.now.text());
+        let critique = cx.shell.live.critique(text).or(chain.critique());
+        let critique = critique.ok_or("This chain has no critique.")?;
+        let mut page = Page::default();
+        page.text(Tone::Plain, if cx.shell.shows_raw { critique.into() } else { latex::readable(critique) });
+        cx.shell.then(TabCommand::ShowText(PageKind::Critique, page));
+        Ok(())
     }
 
-    /// Blank if there is none. A draft is saved first: a verdict is on saved text.
-    fn own_verdict(&mut self, cx: &mut Context<'_>) -> Result<Verdict, String> {
+    /// A draft becomes an edit with its first verdict.
+    pub fn question(&self, run: &Run, drafts: &Drafts) -> Option<Question> {
+        self.draft(drafts).map(|_| Question::Edit).or_else(|| Question::about(run, self.chain))
+    }
+
+    pub fn adjudicates(&self) -> bool {
+        self.queue.as_ref().is_some_and(|queue| queue.adjudicates)
+    }
+
+    fn is_unseen(&self, chain: usize, cx: &Context<'_>) -> bool {
+        self.is_blind() && !cx.shell.reviewer.has_seen(cx.workspace, chain)
+    }
+
+    /// A draft is saved first: a verdict is on saved text.
+    fn chain_of(&mut self, subject: Subject, cx: &mut Context<'_>) -> Result<usize, String> {
+        if subject == Subject::LastAnswered {
+            let (queue, place) =
+                self.queue.as_ref().zip(self.sitting.last_answered).ok_or("Answer an item first.")?;
+            return Ok(queue.items[place]);
+        }
         if self.draft(cx.drafts).is_some() {
             self.save_edit(cx)?;
         }
-        let adjudicates = self.queue.as_ref().is_some_and(|queue| queue.adjudicates);
-        let verdict = cx.workspace.verdict_by(self.chain, &cx.shell.reviewer.name, adjudicates);
-        let mut verdict =
-            verdict.ok_or("This chain has no label and is no edit, so there is nothing to judge.")?;
+        Ok(self.chain)
+    }
+
+    /// Blank if there is none.
+    fn own_verdict(&self, chain: usize, cx: &Context<'_>) -> Result<Verdict, String> {
+        let verdict = cx.workspace.verdict_by(chain, &cx.shell.reviewer.name, self.adjudicates());
+        let mut verdict = verdict.ok_or(NOTHING_TO_JUDGE)?;
         if verdict.answer.is_none() {
-            verdict.blind = self.is_unseen(cx);
+            verdict.blind = self.is_unseen(chain, cx);
         }
         Ok(verdict)
     }
 
-    pub fn amend(&mut self, change: impl FnOnce(&mut Verdict), cx: &mut Context<'_>) -> Outcome {
-        let earlier = self.own_verdict(cx)?;
+    fn title(&self, what: &str, subject: Subject) -> String {
+        match (subject, self.sitting.last_answered) {
+            (Subject::LastAnswered, Some(place)) => format!("{what} on item {}", place + 1),
+            (Subject::OnScreen, Some(_)) => format!("{what} on this item"),
+            (_, None) => what.to_owned(),
+        }
+    }
+
+    pub(super) fn ask_for_note(&mut self, subject: Subject, cx: &mut Context<'_>) -> Outcome {
+        let chain = self.chain_of(subject, cx)?;
+        let note = self.own_verdict(chain, cx)?.note;
+        cx.shell.then(Dialog::prompt(&self.title("Note", subject), &note, Purpose::Note(subject)));
+        Ok(())
+    }
+
+    pub(super) fn ask_for_tags(&mut self, subject: Subject, cx: &mut Context<'_>) -> Outcome {
+        let chain = self.chain_of(subject, cx)?;
+        let tags = self.own_verdict(chain, cx)?.tags.join(", ");
+        let title = self.title("Tags", subject) + ", separated by commas";
+        cx.shell.then(Dialog::tags(&title, &tags, Purpose::Tags(subject), cx.workspace.verdicts()));
+        Ok(())
+    }
+
+    /// One step of undo.
+    pub fn amend(
+        &mut self,
+        subject: Subject,
+        change: impl FnOnce(&mut Verdict),
+        cx: &mut Context<'_>,
+    ) -> Outcome {
+        let chain = self.chain_of(subject, cx)?;
+        let earlier = self.own_verdict(chain, cx)?;
         let mut verdict = earlier.clone();
         change(&mut verdict);
-        self.unpin = None;
-        store(cx.workspace.judge(self.chain, earlier, verdict), cx);
+        (self.unpin, self.has_just_judged) = (None, true);
+        let recorded = cx.workspace.judge(chain, earlier, verdict);
+        cx.store([recorded]);
         Ok(())
     }
 
-    fn answer(&mut self, stance: Stance, cx: &mut Context<'_>) -> Outcome {
-        let question = self.own_verdict(cx)?.question;
-        let labelled = cx.workspace.run().chains()[self.chain].first_wrong_step();
-        let was_picking = std::mem::take(&mut self.is_picking);
-        let on_label = |first_error: Option<usize>| match first_error {
-            _ if first_error == labelled => (Answer::LabelRight, first_error),
-            Some(_) => (Answer::OtherStep, first_error),
-            None => (Answer::NoError, None),
+    fn answer(&mut self, place: usize, cx: &mut Context<'_>) -> Outcome {
+        if let Some(problem) = cx.workspace.setup_problem() {
+            return Err(problem.to_owned());
+        }
+        if self.sitting.is_finished {
+            return Ok(());
+        }
+        let question = self.question(cx.workspace.run(), cx.drafts).ok_or(NOTHING_TO_JUDGE)?;
+        let task = Arc::clone(cx.workspace.task());
+        let choices = task.choices(question);
+        let choice = choices.get(place).ok_or(format!("There are {}.", counted(choices.len(), "answer")))?;
+        if choice.needs_step() && self.follow_up != Some(FollowUp::Step(place)) {
+            (self.follow_up, self.problem_scroll) = (Some(FollowUp::Step(place)), None);
+            return Ok(());
+        }
+        let picked = choice.needs_step().then_some(self.step);
+        let chain = self.chain_of(Subject::OnScreen, cx)?;
+        let (judged, is_blind) = (cx.workspace.run().chains()[chain].clone(), self.is_unseen(chain, cx));
+        let record = |verdict: &mut Verdict| {
+            choice.record(verdict, &judged, picked);
+            verdict.blind = is_blind;
         };
-        let (answer, first_error) = match (question, stance) {
-            (Question::Edit, Stance::Agree) => (Answer::Kept, None),
-            (Question::Edit, Stance::Object) => (Answer::Broken, None),
-            (Question::Edit, Stance::Neither) => (Answer::Unclear, None),
-            (Question::Label, Stance::Agree) => on_label(labelled),
-            (Question::Label, Stance::Object) if was_picking => on_label(Some(self.step)),
-            (Question::Label, Stance::Object) => {
-                self.is_picking = true;
-                return Ok(());
-            }
-            (Question::Label, Stance::Neither) => on_label(None),
-        };
-        let is_blind = self.is_unseen(cx);
-        self.amend(|it| (it.answer, it.first_error, it.blind) = (Some(answer), first_error, is_blind), cx)?;
-        if let Some(queue) = &self.queue {
-            self.go_to_item(queue.position + 1, cx);
+        self.amend(Subject::OnScreen, record, cx)?;
+        self.follow_up = (!choice.reasons.is_empty()).then_some(FollowUp::Reason(place));
+        self.note_answered(cx);
+        if self.follow_up.is_none() {
+            self.go_to_pending(cx);
         }
         Ok(())
     }
 
-    /// The earlier verdict is written again. In the queue, its item comes back on screen.
+    /// What Enter does to a follow-up: it takes the selected step, or gives no reason.
+    pub(super) fn confirm(&mut self, follow_up: FollowUp, cx: &mut Context<'_>) -> Outcome {
+        if let FollowUp::Step(place) = follow_up {
+            return self.answer(place, cx);
+        }
+        self.follow_up = None;
+        self.go_to_pending(cx);
+        Ok(())
+    }
+
+    /// The answer whose reason is being asked for.
+    pub fn choice_to_explain<'a>(&self, workspace: &'a Workspace) -> Option<&'a Choice> {
+        let Some(FollowUp::Reason(place)) = self.follow_up else { return None };
+        workspace.task().choices(Question::about(workspace.run(), self.chain)?).get(place)
+    }
+
+    /// While a reason is asked for, its key means nothing else.
+    pub fn reason_of<'a>(&self, key: Key, workspace: &'a Workspace) -> Option<&'a str> {
+        let reasons = &self.choice_to_explain(workspace)?.reasons;
+        reasons.iter().find(|(own, _)| Some(*own) == key.typed()).map(|(_, reason)| reason.as_str())
+    }
+
+    /// It is no step of undo, as it goes with its answer.
+    pub fn give_reason(&mut self, reason: String, cx: &mut Context<'_>) -> Outcome {
+        let verdict = Verdict { reason: Some(reason), ..self.own_verdict(self.chain, cx)? };
+        let recorded = cx.workspace.record(self.chain, verdict);
+        cx.store([recorded]);
+        self.follow_up = None;
+        self.go_to_pending(cx);
+        Ok(())
+    }
+
+    /// Unlike undo, it also reaches an answer of an earlier day. The note and the tags stay.
+    fn withdraw(&mut self, cx: &mut Context<'_>) -> Outcome {
+        if self.draft(cx.drafts).is_some() || self.own_verdict(self.chain, cx)?.answer.is_none() {
+            return Err("You have given no answer here.".to_owned());
+        }
+        let is_blind = self.is_unseen(self.chain, cx);
+        let clear = |verdict: &mut Verdict| {
+            (verdict.answer, verdict.first_error, verdict.blind) = (None, None, is_blind);
+            (verdict.choice, verdict.reason) = (None, None);
+        };
+        self.amend(Subject::OnScreen, clear, cx)?;
+        self.reopen(self.chain, cx);
+        Ok(())
+    }
+
+    /// In the queue, its item comes back on screen.
     pub(super) fn undo_verdict(&mut self, cx: &mut Context<'_>) -> Outcome {
-        let place_in_queue = |chain: usize| self.queue.as_ref()?.items.iter().position(|&item| item == chain);
-        let undone =
-            cx.workspace.undo_verdict(|chain| chain == self.chain || place_in_queue(chain).is_some());
-        let undone = undone.into_iter().next().ok_or("There is nothing to undo here.")?;
-        if let Some(position) = place_in_queue(undone.chain) {
-            self.go_to_item(position, cx);
-        }
-        store(undone, cx);
+        let items: HashSet<usize> = self.queue.iter().flat_map(|queue| &queue.items).copied().collect();
+        let chains = cx.undo_verdicts(|chain| chain == self.chain || items.contains(&chain))?;
+        self.has_just_judged = false;
+        self.reopen(if let [chain] = chains[..] { chain } else { self.chain }, cx);
         Ok(())
     }
-}
-
-fn store(recorded: Recorded, cx: &mut Context<'_>) {
-    if let Some(remark) = recorded.remark {
-        cx.shell.say(Tone::Accent, remark);
-    }
-    cx.shell.reviewer.store(cx.workspace.store(), Entry::Verdict(recorded.verdict), &mut cx.shell.jobs);
 }

@@ -3,8 +3,9 @@
 pub mod draft;
 pub mod editor;
 mod expecting;
-mod judging;
+pub mod judging;
 mod probing;
+pub mod queue;
 
 use super::Context;
 use crate::analysis::Pick;
@@ -17,11 +18,13 @@ use crate::stress::random_for;
 use crate::tui::command::{ModelUse, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::jobs::Effect;
-use crate::tui::keys::{ChainAction, Move, VerdictAction};
+use crate::tui::keys::{ChainAction, Move};
 use crate::tui::shell::Viewport;
 use crate::workspace::Queue;
 use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
+use judging::FollowUp;
+use queue::Sitting;
 
 /// How many of the run's problems a swapped question is drawn from.
 const SWAP_POOL: usize = 500;
@@ -40,10 +43,12 @@ pub struct ChainScreen {
     pub shows_changes: bool,
     /// What takes the last pin back, until something else is done that can be undone.
     unpin: Option<Pin>,
-    /// The user is choosing the step of the first error.
-    pub is_picking: bool,
+    pub follow_up: Option<FollowUp>,
+    /// A verdict was changed since this chain came on screen.
+    pub has_just_judged: bool,
     pub editor: Option<Editor>,
     pub queue: Option<Queue>,
+    pub sitting: Sitting,
 }
 
 /// The step that matters: the one picked, the first wrong one, or an edit's first change.
@@ -67,9 +72,11 @@ impl ChainScreen {
             problem_scroll: None,
             shows_changes: true,
             unpin: None,
-            is_picking: false,
+            follow_up: None,
+            has_just_judged: false,
             editor: None,
             queue: None,
+            sitting: Sitting::default(),
         }
     }
 
@@ -85,12 +92,17 @@ impl ChainScreen {
     /// Nothing on screen may then depend on the chain's labels.
     pub fn hides_labels(&self, run: &Run) -> bool {
         // An edit's own label would give its intent away.
-        self.is_blind() && run.parent(self.chain).is_some()
+        self.sitting.hides_labels || self.is_blind() && run.parent(self.chain).is_some()
+    }
+
+    /// Nor may it show what a label can hide in, such as the file's other fields or the filter.
+    pub fn hides_facts(&self) -> bool {
+        self.is_blind() || self.sitting.hides_labels
     }
 
     /// Going back ends something within the screen before it closes it.
     pub fn has_something_open(&self) -> bool {
-        self.is_picking || self.problem_scroll.is_some()
+        self.follow_up.is_some() || self.problem_scroll.is_some() || self.sitting.guidelines_scroll.is_some()
     }
 
     /// If it differs from the original, or is being typed in. The queue shows only what is in the run.
@@ -122,10 +134,7 @@ impl ChainScreen {
     /// `moved` has each chain's place in the new version of the run, which must have this one.
     pub fn follow(&mut self, moved: &[Option<usize>]) {
         self.chain = moved[self.chain].unwrap_or(self.chain);
-        if let Some(queue) = &mut self.queue {
-            queue.position = queue.items[..queue.position].iter().filter_map(|&item| moved[item]).count();
-            queue.items = queue.items.iter().filter_map(|&item| moved[item]).collect();
-        }
+        self.follow_in_queue(moved);
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
@@ -134,8 +143,10 @@ impl ChainScreen {
         }
         let below = cx.shell.viewport.overflow.min(SCROLL_LINES);
         match movement {
-            Move::Back => (self.is_picking, self.problem_scroll) = (false, None),
-            Move::Open if self.is_picking => return self.judge(VerdictAction::AnswerTwo, cx),
+            Move::Back if self.problem_scroll.is_some() => self.problem_scroll = None,
+            Move::Back if self.follow_up.is_some() => self.follow_up = None,
+            Move::Back => self.sitting.guidelines_scroll = None,
+            Move::Open if let Some(follow_up) = self.follow_up => return self.confirm(follow_up, cx),
             Move::Open if self.queue.is_none() => return self.act(ChainAction::EditStep, cx),
             Move::Open | Move::Left | Move::Right => {}
             // A step taller than the window is read to its end before the selection moves on.
@@ -173,6 +184,7 @@ impl ChainScreen {
 
     pub fn act(&mut self, action: ChainAction, cx: &mut Context<'_>) -> Outcome {
         let step = self.step;
+        self.follow_up = None;
         match action {
             ChainAction::NextChain => cx.shell.then(TabCommand::StepThroughList { forwards: true }),
             ChainAction::PreviousChain => cx.shell.then(TabCommand::StepThroughList { forwards: false }),
@@ -206,6 +218,8 @@ impl ChainScreen {
             ChainAction::Undo => {
                 if let Some(pin) = self.unpin.take() {
                     cx.pins.set(pin);
+                } else if self.has_just_judged && self.draft(cx.drafts).is_none() {
+                    self.undo_verdict(cx)?;
                 } else if let Some(step) = self.draft_mut(cx).ok().and_then(Draft::undo) {
                     self.select_step(step, cx);
                 } else {

@@ -1,101 +1,118 @@
-//! What a review adds around a chain.
+//! What a review adds around a chain: the question, the verdicts so far, progress and the guidelines.
+
+mod guidelines;
+mod question;
 
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::{Canvas, take_bottom, take_left};
-use crate::chain::Question;
+use super::{Canvas, take_bottom};
+use crate::analysis::verdicts::{Counting, Standing};
+use crate::chain::Verdict;
 use crate::report::page::Tone;
 use crate::text::numbers::count;
-use crate::tui::keys::{Action, Move, VerdictAction};
+use crate::tui::keys::{Action, ChainAction, ReviewAction, VerdictAction};
 use crate::tui::screens::chain::ChainScreen;
-use crate::tui::shell::Target;
+
+const MOST_VERDICTS: usize = 4;
 
 impl Canvas<'_> {
     pub(super) fn judged_chain(&mut self, mut area: Rect, screen: &ChainScreen) {
+        let whole = area;
+        self.question(&mut area, screen);
         self.verdicts(&mut area, screen);
-        self.chain(area, screen);
+        if area != whole || screen.has_just_judged {
+            self.just_recorded(take_bottom(&mut area, 1), screen);
+        }
+        self.guidelines(&mut area, screen);
+        if !area.is_empty() {
+            self.chain(area, screen);
+        }
     }
 
-    /// The question and its answers in the queue, and anywhere the verdicts given so far.
-    fn verdicts(&mut self, area: &mut Rect, screen: &ChainScreen) {
-        let (app, tab) = (self.app, self.app.tab());
-        let is_shown = |annotator: &str| {
-            tab.draft().is_none() && (!screen.is_blind() || annotator == app.shell.reviewer.name)
-        };
-        let describe = |verdict: &crate::chain::Verdict| {
-            let tags: String = verdict.tags.iter().map(|tag| format!(" #{tag}")).collect();
-            let who = format!(
-                "{}{}: ",
-                verdict.annotator,
-                if verdict.adjudication { " (adjudicating)" } else { "" }
-            );
-            Line::from(vec![
-                self.span(Tone::Dim, who),
-                self.span(Tone::Strong, verdict.describe()),
-                self.span(Tone::Accent, tags),
-                self.span(Tone::Plain, format!("  {}", verdict.note)),
-            ])
-        };
-        let says_something = |verdict: &&crate::chain::Verdict| {
-            verdict.answer.is_some() || !verdict.note.is_empty() || !verdict.tags.is_empty()
-        };
-        let given: Vec<Line<'_>> = tab
-            .workspace
-            .verdicts()
-            .on(screen.chain)
-            .iter()
-            .filter(says_something)
-            .filter(|verdict| is_shown(&verdict.annotator))
-            .map(describe)
-            .collect();
+    fn describe(&self, verdict: &Verdict) -> Vec<Span<'static>> {
+        let answer = self.app.tab().workspace.task().describe(verdict);
+        let mut spans =
+            vec![self.span(if verdict.answer.is_some() { Tone::Strong } else { Tone::Dim }, answer)];
+        spans.extend(verdict.tags.iter().map(|tag| self.span(Tone::Accent, format!(" #{tag}"))));
+        if !verdict.note.is_empty() {
+            spans.push(self.span(Tone::Plain, format!("  {}", verdict.note)));
+        }
+        spans
+    }
 
-        let question =
-            Question::about(tab.run(), screen.chain).filter(|_| screen.queue.is_some() || screen.is_picking);
-        let (text, answers): (String, &[&str]) = match (question, tab.chain(screen.chain).first_wrong_step())
-        {
-            (None, _) => (String::new(), &[]),
-            _ if screen.is_picking => (
-                format!(
-                    "Move to the first wrong step. {} records step {}.",
-                    app.shell.keys.shown(Move::Open),
-                    count(screen.step + 1)
-                ),
-                &[],
-            ),
-            (Some(Question::Edit), _) => {
-                ("Does the edit keep the meaning?".to_owned(), &["kept", "broken", "unclear"])
+    /// The user's own come first, and in a blind queue alone.
+    fn verdicts(&mut self, area: &mut Rect, screen: &ChainScreen) {
+        let (tab, own_name) = (self.app.tab(), &self.app.shell.reviewer.name);
+        if tab.draft().is_some() {
+            return;
+        }
+        let mut given: Vec<&Verdict> = tab.workspace.verdicts().on(screen.chain).iter().collect();
+        given.retain(|verdict| !verdict.is_blank() && (!screen.is_blind() || verdict.annotator == *own_name));
+        given.sort_by_key(|verdict| verdict.annotator != *own_name);
+        for verdict in given.into_iter().take(MOST_VERDICTS).rev() {
+            let role = if verdict.adjudication { " (adjudicating)" } else { "" };
+            let mut spans = vec![self.span(Tone::Dim, format!("{}{role}: ", verdict.annotator))];
+            spans.extend(self.describe(verdict));
+            let is_own = verdict.annotator == *own_name && verdict.adjudication == screen.adjudicates();
+            let mut hint = Vec::new();
+            if is_own && verdict.answer.is_some() {
+                hint = self.last_hint(VerdictAction::Withdraw, "takes it back");
             }
-            (_, Some(step)) => (
-                format!("Is step {} the first error?", step + 1),
-                &["label right", "another step", "no error"],
+            self.both_ends(take_bottom(area, 1), spans, hint);
+        }
+    }
+
+    /// The rule above the verdicts says what the last key stored, and how to change that.
+    fn just_recorded(&mut self, row: Rect, screen: &ChainScreen) {
+        self.rule(row);
+        let (what, hints): (_, &[(Action, &str)]) = match &screen.queue {
+            Some(_) => (
+                self.last_answer(screen),
+                &[(ReviewAction::NoteLast.into(), "note it"), (ReviewAction::TagLast.into(), "tag it")],
             ),
-            (_, None) => ("Labelled as correct. Is it?".to_owned(), &["label right", "a step is wrong"]),
+            None => (self.effect_on_figures(screen), &[(ChainAction::Undo.into(), "undoes it")]),
         };
-        if question.is_some() {
-            let mut row = take_bottom(area, 1);
-            let title = self.span(Tone::Strong, text + "   ");
-            self.line(take_left(&mut row, title.width()), title);
-            for (action, answer) in [
-                Action::Verdict(VerdictAction::AnswerOne),
-                Action::Verdict(VerdictAction::AnswerTwo),
-                Action::Verdict(VerdictAction::AnswerThree),
-            ]
-            .into_iter()
-            .zip(answers)
-            {
-                let button: Vec<Span<'_>> = vec![
-                    self.span(Tone::Accent, app.shell.keys.shown(action)).patch_style(Style::new().bold()),
-                    self.span(Tone::Plain, format!(" {answer}  ")),
-                ];
-                let place = take_left(&mut row, button.iter().map(Span::width).sum());
-                self.target(place, Target::Action(action));
-                self.line(place, button);
+        let Some(what) = what else { return };
+        let mut right = Vec::new();
+        for &(action, label) in hints {
+            let hint = self.last_hint(action, label);
+            if !hint.is_empty() {
+                right.extend([vec![Span::raw(" ")], hint, vec![Span::raw(" ")]].concat());
             }
         }
-        let has_any = question.is_some() || !given.is_empty();
-        self.lines(take_bottom(area, given.len().min(4)), given);
-        self.rule(take_bottom(area, usize::from(has_any)));
+        right.push(self.span(Tone::Dim, "──"));
+        let left: Line<'_> = [vec![self.span(Tone::Dim, "── ")], what, vec![Span::raw(" ")]].concat().into();
+        self.both_ends(row, left, right);
+    }
+
+    fn last_answer(&self, screen: &ChainScreen) -> Option<Vec<Span<'static>>> {
+        let (queue, place) = screen.queue.as_ref().zip(screen.sitting.last_answered)?;
+        let (verdicts, name) = (self.app.tab().workspace.verdicts(), &self.app.shell.reviewer.name);
+        let verdict = verdicts.by(queue.items[place], name, queue.adjudicates)?;
+        let mut spans = vec![self.span(Tone::Good, format!("Recorded for item {}", count(place + 1)))];
+        // The item on screen has its verdict just below.
+        if place != queue.position {
+            spans.push(self.span(Tone::Dim, ": "));
+            spans.extend(self.describe(verdict));
+        }
+        Some(spans)
+    }
+
+    fn effect_on_figures(&self, screen: &ChainScreen) -> Option<Vec<Span<'static>>> {
+        let tab = self.app.tab();
+        if !screen.has_just_judged || tab.draft().is_some() {
+            return None;
+        }
+        let verdicts = tab.workspace.verdicts();
+        if verdicts.by(screen.chain, &self.app.shell.reviewer.name, false)?.is_blank() {
+            return Some(vec![self.span(Tone::Plain, "Verdict taken back")]);
+        }
+        let mut spans = vec![self.span(Tone::Warning, "Verdict recorded")];
+        let is_disputed = verdicts.standing(tab.run(), screen.chain) == Standing::Disputed;
+        if is_disputed && tab.spec.counting != Counting::All {
+            spans.push(self.span(Tone::Warning, ": the figures now leave this chain out"));
+        }
+        Some(spans)
     }
 }
