@@ -29,6 +29,14 @@ impl Canvas<'_> {
             let name = if screen.is_of_own_tab { String::new() } else { screen.origin.name() + "  " };
             let line = vec![self.span(Tone::Strong, name), self.span(Tone::Plain, screen.reason)];
             self.line(take_top(&mut body, 1), line);
+        } else if let Some(screen) = self.app.tab().chain_screen()
+            && let Some(queue) = &screen.queue
+        {
+            self.queue_progress(take_top(&mut body, 1), screen, queue);
+            if !screen.hides_facts() {
+                self.grading(take_top(&mut body, 1));
+                self.doubt(&mut body);
+            }
         } else {
             self.grading(take_top(&mut body, 1));
             self.doubt(&mut body);
@@ -67,8 +75,13 @@ impl Canvas<'_> {
         self.both_ends(row, self.span(Tone::Warning, latest), self.last_hint(GlobalAction::Notes, &more));
     }
 
-    fn is_blind(&self) -> bool {
-        self.app.tab().stack.iter().any(|screen| matches!(screen, Screen::Chain(screen) if screen.is_blind()))
+    /// A queue keeps them from the user, also while another screen lies over it.
+    fn hides_facts(&self) -> bool {
+        self.app
+            .tab()
+            .stack
+            .iter()
+            .any(|screen| matches!(screen, Screen::Chain(screen) if screen.hides_facts()))
     }
 
     fn breadcrumbs(&mut self, area: Rect) {
@@ -89,7 +102,7 @@ impl Canvas<'_> {
             Screen::Fields(_) => "Fields".to_owned(),
         };
         // The way here names the cell, and so the kind of edit.
-        let hidden = if self.is_blind() {
+        let hidden = if self.hides_facts() {
             tab.stack.iter().rposition(|screen| matches!(screen, Screen::Chain(_))).unwrap_or(0)
         } else {
             0
@@ -173,14 +186,14 @@ impl Canvas<'_> {
         if !is_small(tab.run()) && updates.into_iter().any(|slot| self.app.shell.jobs.is_running(slot)) {
             right.push(self.span(Tone::Warning, "updating…  "));
         }
-        right.extend(self.saving());
-        if self.is_blind() {
-            right.push(self.span(Tone::Dim, "blind"));
-            return self.both_ends(
-                area,
-                self.span(Tone::Dim, "Scores, intent and others' verdicts are hidden."),
-                right,
-            );
+        // In a queue the row of progress says it.
+        if tab.chain_screen().is_none_or(|screen| screen.queue.is_none()) {
+            right.extend(self.saving());
+        }
+        if self.hides_facts() {
+            let warning = "A queue is open. No verdict on a chain that you see here will be blind.";
+            let is_help = matches!(tab.screen(), Some(Screen::Page(page)) if page.kind.is_reference());
+            return self.both_ends(area, self.span(Tone::Dim, if is_help { "" } else { warning }), right);
         }
         if !tab.workspace.verdicts().is_empty() || figures.spec.counting != Counting::default() {
             let left_out =

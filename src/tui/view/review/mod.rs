@@ -1,6 +1,7 @@
 //! What a review adds around a chain: the question, the verdicts so far, progress and the guidelines.
 
 mod guidelines;
+mod progress;
 mod question;
 
 use ratatui::layout::Rect;
