@@ -20,7 +20,7 @@ use crate::analysis::descriptor::Descriptor;
 use crate::analysis::metric::Metric;
 use crate::chain::Intent;
 use crate::report::page::{Cell, Page};
-use crate::workspace::Queue;
+use crate::workspace::{Queue, Revision};
 
 /// What follows from something that cannot be done: a sentence that says why.
 pub type Outcome = Result<(), String>;
@@ -106,6 +106,8 @@ pub enum TabCommand {
     SetNote(Subject, String),
     SetTags(Subject, Vec<String>),
     GiveReason(String),
+    TagList(Vec<String>),
+    Retag(Vec<Revision>),
     AskForPath(Box<Export>),
 }
 

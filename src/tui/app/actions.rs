@@ -28,7 +28,7 @@ impl App {
             Action::Field(action) => self.tell_dialog(dialog::Input::Field(action)),
             Action::Moving(movement) => tab.go(movement, shell)?,
             Action::Grid(action) => tab.act_on_grid(action, shell)?,
-            Action::List(action) => tab.act_on_list(action),
+            Action::List(action) => tab.in_list(shell, |list, cx| list.act(action, cx))?,
             Action::Chain(action) => tab.in_chain(shell, |chain, cx| chain.act(action, cx))?,
             Action::Editor(action) => tab.in_chain(shell, |chain, cx| chain.act_in_editor(action, cx))?,
             Action::Verdict(action) => tab.in_chain(shell, |chain, cx| chain.judge(action, cx))?,

@@ -32,6 +32,7 @@ pub enum Purpose {
     Separator,
     Note(Subject),
     Tags(Subject),
+    TagsOfList,
     Model,
     RunToOpen,
     FileToWrite(TabId, Box<Export>),
@@ -67,6 +68,7 @@ impl Purpose {
             }
             Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
             Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),
+            Self::TagsOfList => TabCommand::TagList(tags_in(text)).into(),
             Self::Model => Command::SwitchModel(text.to_owned()),
             Self::RunToOpen => {
                 ensure!(!text.is_empty() && text != "-", "name a file, a folder or a URL");

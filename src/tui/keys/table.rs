@@ -105,6 +105,8 @@ actions! {
     }
     List: ListAction {
         Sort "sort" "o" "order" "Change the order"
+        TagAll "tag_all" "#" "tag all" "Tag every chain of the list; -NAME takes a tag off"
+        UndoInList "undo_in_list" "u" "" "Undo the last tagging or verdict"
     }
     Chain: ChainAction {
         EditStep "edit" "e" "edit" "Edit the selected step"

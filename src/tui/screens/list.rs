@@ -8,8 +8,11 @@ use crate::analysis::figures::Figures;
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::{Grading, Pick, compare};
 use crate::discovery::Finding;
+use crate::text::numbers::counted;
 use crate::tui::command::{Outcome, TabCommand};
+use crate::tui::dialog::{Dialog, Purpose};
 use crate::tui::keys::{ListAction, Move};
+use crate::workspace::Revision;
 
 /// Where a list's chains come from, so that it can follow a new cut or filter.
 #[derive(Clone, Debug)]
@@ -232,12 +235,57 @@ impl ListScreen {
         Ok(())
     }
 
-    pub fn act(&mut self, action: ListAction) {
+    pub fn act(&mut self, action: ListAction, cx: &mut Context<'_>) -> Outcome {
         match action {
             ListAction::Sort => {
                 (self.order, self.selected, self.freshness) = (self.order.next(), 0, Freshness::Obsolete);
             }
+            ListAction::TagAll if self.rows.is_empty() => return Err("No chain is listed.".to_owned()),
+            ListAction::TagAll => {
+                let whom = match self.steps() {
+                    Some(_) => format!("the chains of {}", counted(self.rows.len(), "step")),
+                    None => counted(self.rows.len(), "chain"),
+                };
+                let title = format!("Tags for {whom} (-NAME removes)");
+                cx.shell.then(Dialog::tags(&title, "", Purpose::TagsOfList, cx.workspace.verdicts()));
+            }
+            // What is undone may have taken its chains off the list.
+            ListAction::UndoInList => _ = cx.undo_verdicts(|_| true)?,
         }
+        Ok(())
+    }
+
+    /// Adds the tags to every chain of the list, and takes off those that start with a minus.
+    pub fn tag(&self, tags: Vec<String>, cx: &mut Context<'_>) -> Outcome {
+        if tags.is_empty() {
+            return Ok(());
+        }
+        let (rows, workspace) = (Arc::clone(&self.rows), cx.workspace.clone());
+        let (annotator, seen) = (cx.shell.reviewer.name.clone(), cx.shell.reviewer.seen.clone());
+        cx.answer(move || {
+            let (mut add, mut remove) = (Vec::new(), Vec::new());
+            for tag in tags {
+                match tag.strip_prefix('-') {
+                    Some(tag) => remove.push(tag.trim_start_matches('#').to_owned()),
+                    None => add.push(tag),
+                }
+            }
+            let chains: Vec<usize> = rows.iter().map(|pick| pick.chain).collect();
+            let mut revisions = workspace.tagging(&chains, &annotator, &add, &remove);
+            if revisions.is_empty() {
+                return Err("That changes none of your tags.".to_owned());
+            }
+            // To tag a chain far down the list is not to have seen it.
+            for Revision { earlier, verdict, .. } in &mut revisions {
+                if earlier.answer.is_none() {
+                    earlier.blind =
+                        (earlier.blind || earlier.time.is_empty()) && !seen.contains(&earlier.key);
+                    verdict.blind = earlier.blind;
+                }
+            }
+            Ok(TabCommand::Retag(revisions).into())
+        });
+        Ok(())
     }
 
     /// Selects the neighbour of the chain that is open above the list.

@@ -4,7 +4,8 @@ use super::Context;
 use crate::report::page::Tone;
 use crate::review::Entry;
 use crate::text::numbers::counted;
-use crate::workspace::Recorded;
+use crate::tui::keys::ListAction;
+use crate::workspace::{Recorded, Revision};
 
 impl Context<'_> {
     pub fn store(&mut self, recorded: impl IntoIterator<Item = Recorded>) {
@@ -15,6 +16,15 @@ impl Context<'_> {
             self.shell.reviewer.outbox.push_back((self.workspace.store().clone(), Entry::Verdict(verdict)));
         }
         self.shell.reviewer.flush(&mut self.shell.jobs);
+    }
+
+    /// One step of undo.
+    pub fn retag(&mut self, revisions: Vec<Revision>) {
+        let (chains, undo) =
+            (counted(revisions.len(), "chain"), self.shell.keys.shown(ListAction::UndoInList));
+        let recorded = self.workspace.judge_many(revisions);
+        self.store(recorded);
+        self.shell.say(Tone::Good, format!("Changed your tags on {chains}. {undo} undoes it."));
     }
 
     /// The latest change to a chain for which `may_undo` holds. Returns all the chains that it was to.

@@ -12,7 +12,7 @@ use crate::tui::command::{Change, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::event::TabReply;
 use crate::tui::jobs::Slot;
-use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, ListAction, Move, ViewAction};
+use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
 use crate::tui::screens::chain::ChainScreen;
 use crate::tui::screens::list::{ListScreen, Source};
 use crate::tui::screens::page::{PageKind, PageScreen};
@@ -51,10 +51,15 @@ impl Tab {
         findings::act(action, finding.ok_or("No finding is selected.")?, &mut cx)
     }
 
-    pub fn act_on_list(&mut self, action: ListAction) {
-        if let Some(Screen::List(list)) = self.stack.last_mut() {
-            list.act(action);
-        }
+    /// Hands `update` the list on screen.
+    pub fn in_list(
+        &mut self,
+        shell: &mut Shell,
+        update: impl FnOnce(&mut ListScreen, &mut Context<'_>) -> Outcome,
+    ) -> Outcome {
+        let (_, stack, mut cx) = self.split(shell);
+        let Some(Screen::List(list)) = stack.last_mut() else { return Err("Open a list first.".to_owned()) };
+        update(list, &mut cx)
     }
 
     pub fn go(&mut self, movement: Move, shell: &mut Shell) -> Outcome {
@@ -173,6 +178,8 @@ impl Tab {
             TabCommand::SetTags(subject, tags) => {
                 self.in_chain(shell, |chain, cx| chain.amend(subject, |it| it.tags = tags, cx))?
             }
+            TabCommand::TagList(tags) => self.in_list(shell, |list, cx| list.tag(tags, cx))?,
+            TabCommand::Retag(revisions) => self.context(shell).retag(revisions),
             TabCommand::GiveReason(reason) => {
                 self.in_chain(shell, |chain, cx| chain.give_reason(reason, cx))?
             }

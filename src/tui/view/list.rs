@@ -12,7 +12,7 @@ use crate::chain::{Chain, Missing, Score};
 use crate::discovery::Finding;
 use crate::report::page::{Cell, Tone};
 use crate::text::numbers::{compact, count, counted, percent, signed};
-use crate::text::{bars, pad, short_name};
+use crate::text::{bars, clip, pad, short_name};
 use crate::tui::screens::chain::focus;
 use crate::tui::screens::list::{Basis, ListScreen};
 use crate::workflow::similar::{self, Similar};
@@ -110,6 +110,9 @@ impl Canvas<'_> {
                 spans.extend(self.sparkline(chain, pick.step));
             }
             spans.push(self.badge(pick.chain));
+            let tags = self.app.tab().workspace.verdicts().tags(pick.chain);
+            let tags: String = tags.iter().map(|tag| format!("#{tag} ")).collect();
+            spans.push(self.span(Tone::Accent, clip(&tags, usize::from(row.width) / 4)));
             let room = usize::from(row.width).saturating_sub(spans.iter().map(Span::width).sum());
             let dim = self.app.shell.theme.style(Tone::Dim);
             let excerpt = self.step_excerpt(text_to_preview(chain, pick.step), list.finding(), room, dim);
