@@ -12,6 +12,7 @@ use super::screens::chain::judging::Subject;
 use super::screens::fields::Setting;
 use super::screens::list::{ListScreen, Source};
 use super::screens::page::PageKind;
+use super::screens::plan::{self, PlanScreen};
 use super::tab::TabId;
 use super::tab::export::Export;
 use super::theme::Palette;
@@ -20,6 +21,7 @@ use crate::analysis::descriptor::Descriptor;
 use crate::analysis::metric::Metric;
 use crate::chain::Intent;
 use crate::report::page::{Cell, Page};
+use crate::review::{Plan, Replace};
 use crate::workspace::{Queue, Revision};
 
 /// What follows from something that cannot be done: a sentence that says why.
@@ -28,6 +30,7 @@ pub type Outcome = Result<(), String>;
 pub enum Command {
     Act(Action),
     Ask(Dialog),
+    Say(Cell),
     /// For the tab in front.
     Tab(TabCommand),
     SetTheme(Palette),
@@ -84,6 +87,15 @@ pub enum TabCommand {
     },
     OpenPage(PageKind),
     OpenQueue(Queue),
+    /// What is left of the user's share of the plan.
+    OpenShare,
+    /// Writes the default task into the review folder, unless there is one, and says where it is.
+    StartTask,
+    ShowPlan(Box<PlanScreen>),
+    SetPlan(plan::Setting),
+    SavePlan(Replace),
+    /// It has been stored there.
+    TakePlan(Box<Plan>, PathBuf),
     CompareWith(Arc<str>),
     /// The first is the baseline.
     Rank(Vec<Arc<str>>),

@@ -24,6 +24,7 @@ use crate::jobs::origin::Origin;
 use crate::jobs::pins::Pins;
 use crate::prm::Blame;
 use crate::prm::Scorer;
+use crate::report::page::Page;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
 pub enum Event {
@@ -115,6 +116,10 @@ pub enum TabReply {
         depth: usize,
         preview: Box<Result<Preview, String>>,
     },
+    PlanPreview {
+        depth: usize,
+        preview: Result<Page, String>,
+    },
     /// The whole suite, once so many more pins have reached it.
     Pins {
         pins: Box<Pins>,
@@ -133,6 +138,8 @@ pub enum TabReply {
         failure: Option<String>,
     },
     Archive(Box<NewVersion>),
+    /// At the user's wish.
+    ReadAgain(Box<NewVersion>),
     /// `version` is there if the file has changed.
     Followed {
         stamp: Stamp,

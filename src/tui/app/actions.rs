@@ -33,6 +33,7 @@ impl App {
             Action::Editor(action) => tab.in_chain(shell, |chain, cx| chain.act_in_editor(action, cx))?,
             Action::Verdict(action) => tab.in_chain(shell, |chain, cx| chain.judge(action, cx))?,
             Action::Review(action) => tab.in_chain(shell, |chain, cx| chain.act_in_queue(action, cx))?,
+            Action::Plan(action) => tab.in_plan(shell, |plan, cx| plan.act(action, cx)),
             Action::Findings(action) => tab.act_on_finding(action, shell)?,
             Action::Edits(action) => page::act_on_edits(action, &mut tab.context(shell)),
             Action::Certificate(action) => page::act_on_certificate(action, &mut tab.context(shell)),
@@ -64,7 +65,10 @@ impl App {
             Opening::Compare if tab.spec.grading.rival.is_none() => act(ViewAction::Compare),
             Opening::Compare => shell.then(TabCommand::OpenPage(PageKind::Compare)),
             Opening::Cell => shell.then(Command::Act(Move::Open.into())),
-            Opening::Review => tab.review(tab.on_screen(), shell),
+            Opening::Review => {
+                let outcome = tab.start_review(shell);
+                shell.explain(outcome);
+            }
         }
         self.chain_to_open = chain;
     }
@@ -89,7 +93,8 @@ impl App {
                     source: Source::Everything,
                 });
             }
-            ViewAction::Review => tab.offer_review(shell),
+            ViewAction::Review => tab.offer_review(shell)?,
+            ViewAction::Plan => tab.offer_plan(shell),
             ViewAction::Adjudicate => {
                 let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
                 shell.then(TabCommand::OpenQueue(queue.ok_or("No disagreement is open.")?));
@@ -147,6 +152,7 @@ impl App {
             GlobalAction::Export => tab.offer_exports(shell),
             GlobalAction::CopyCommand => self.copy_command()?,
             GlobalAction::OpenRun => shell.then(Dialog::prompt("Open", "", Purpose::RunToOpen)),
+            GlobalAction::Reload => tab.reload(&mut shell.jobs)?,
             GlobalAction::ToggleRaw => {
                 shell.shows_raw ^= true;
                 let readable = "LaTeX made readable. The model always gets the text as typed.";

@@ -42,6 +42,7 @@ impl App {
         match command {
             Command::Act(action) => self.act(action)?,
             Command::Ask(dialog) => shell.dialog = Some(dialog),
+            Command::Say(notice) => shell.notice = Some(notice),
             Command::Tab(command) => tab.carry_out(command, shell)?,
             Command::SetTheme(palette) => shell.theme.palette = palette,
             Command::OpenRun(path) => self.open_run(path),

@@ -14,6 +14,7 @@ use crate::tui::jobs::Slot;
 use crate::tui::keys::{FieldAction, Move};
 use crate::tui::screens::chain::judging::Subject;
 use crate::tui::screens::fields::Setting;
+use crate::tui::screens::plan::Typed;
 use crate::tui::shell::Shell;
 use crate::tui::tab::TabId;
 use crate::tui::tab::export::Export;
@@ -33,6 +34,7 @@ pub enum Purpose {
     Note(Subject),
     Tags(Subject),
     TagsOfList,
+    Plan(Typed),
     Model,
     RunToOpen,
     FileToWrite(TabId, Box<Export>),
@@ -69,6 +71,7 @@ impl Purpose {
             Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
             Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),
             Self::TagsOfList => TabCommand::TagList(tags_in(text)).into(),
+            Self::Plan(typed) => TabCommand::SetPlan(typed.parse(text)?).into(),
             Self::Model => Command::SwitchModel(text.to_owned()),
             Self::RunToOpen => {
                 ensure!(!text.is_empty() && text != "-", "name a file, a folder or a URL");

@@ -9,6 +9,7 @@ pub enum Scope {
     Editor,
     Verdict,
     Review,
+    Plan,
     Findings,
     Edits,
     Certificate,
@@ -31,6 +32,7 @@ impl Scope {
             Self::Editor => "Editor",
             Self::Verdict => "Verdicts, in a chain or the queue",
             Self::Review => "Review queue",
+            Self::Plan => "Plan of a review",
             Self::Findings => "Findings view",
             Self::Edits => "Edits view",
             Self::Certificate => "Certificate view",
@@ -169,6 +171,9 @@ actions! {
         GuidelinesDown "guidelines_down" ">" "" "Scroll the guidelines down"
         ToggleBlind "blind" "B" "" "Show or hide scores, intent and others' verdicts"
     }
+    Plan: PlanAction {
+        Save "save_plan" "y ctrl-s" "save the plan" "Store the plan in the review folder"
+    }
     Findings: FindingsAction {
         MakeAxis "finding_as_axis" "x" "axis" "Make the finding the grid's columns"
         TestCause "test_cause" "t" "test cause" "Test the phrase with the live model: remove it and insert it"
@@ -230,9 +235,10 @@ actions! {
         Ranking "ranking" "O" "ranking" "Ranking: any number of scorers or runs in order, and what got worse"
         BestOfN "best_of_n" "B" "" "Best of N: picking among candidates"
         Suite "suite" "Z" "" "Suite: test the live model on the pinned or labelled steps"
-        Review "review" "r" "review" "Review: a queue of what is in view"
-        Agreement "agreement" "A" "" "Agreement: progress of the review, kappa and alpha"
-        Adjudicate "adjudicate" "R" "" "Adjudicate: a queue of the disagreements"
+        Review "review" "r" "review" "Review: a queue of your share, or of what is in view"
+        Plan "plan" "P" "plan" "Plan: draw a sample to review, and deal it out to a team"
+        Agreement "agreement" "A" "" "Agreement: the review's progress, estimate, kappa and counts"
+        Adjudicate "adjudicate" "R" "adjudicate" "Adjudicate: a queue of the disagreements"
         About "about" "i" "" "About: how the run was read, provenance and skipped records"
     }
     Global: GlobalAction {
@@ -258,6 +264,7 @@ actions! {
         Export "export" "w" "" "Write chains, edits, tables, the heatmap or an HTML report"
         CopyCommand "copy_command" "Y" "" "Copy the command that opens this view"
         OpenRun "open_run" "ctrl-o" "" "Open another run"
+        Reload "reload" "f5" "read again" "Read the run again, with its task, plan and others' verdicts"
         ToggleRaw "raw" "\\" "" "Show LaTeX as typed, or readable"
         PickTheme "theme" "T" "" "Choose a theme"
         ToggleMouse "mouse" "f9" "" "Release or capture the mouse, to select text"

@@ -68,6 +68,15 @@ impl Source {
         Self::Steps(Arc::new(Steps { picks, basis, query }))
     }
 
+    /// `moved` has each chain's place in the new version of the run.
+    pub fn follow(&mut self, moved: &[Option<usize>]) {
+        match self {
+            Self::Fixed(picks) => *picks = followed(picks, moved).into(),
+            Self::Steps(steps) => Arc::make_mut(steps).follow(moved),
+            Self::Cell | Self::Everything => {}
+        }
+    }
+
     pub fn rows(&self, order: Order, figures: &Figures, cursor: (usize, usize)) -> Vec<Pick> {
         let picks = self.picks(figures, cursor);
         if matches!((self, order), (Self::Steps(_), Order::Worst)) {
@@ -304,10 +313,6 @@ impl ListScreen {
         let above = self.rows.iter().take(self.selected).filter(|pick| moved[pick.chain].is_some()).count();
         self.rows = followed(&self.rows, moved).into();
         self.selected = above.min(self.rows.len().saturating_sub(1));
-        match &mut self.source {
-            Source::Fixed(picks) => *picks = followed(picks, moved).into(),
-            Source::Steps(steps) => Arc::make_mut(steps).follow(moved),
-            Source::Cell | Source::Everything => {}
-        }
+        self.source.follow(moved);
     }
 }

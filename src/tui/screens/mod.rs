@@ -6,6 +6,8 @@ pub mod findings;
 pub mod grid;
 pub mod list;
 pub mod page;
+pub mod plan;
+pub mod pool;
 pub mod reference;
 pub mod tokens;
 mod verdicts;
@@ -28,6 +30,7 @@ use chain::draft::Drafts;
 use fields::FieldsScreen;
 use list::ListScreen;
 use page::PageScreen;
+use plan::PlanScreen;
 use tokens::TokensScreen;
 
 /// Up to this many chains, a pass over the run takes less than a frame and is made at once.
@@ -44,6 +47,7 @@ pub enum Screen {
     Page(PageScreen),
     Tokens(TokensScreen),
     Fields(Box<FieldsScreen>),
+    Plan(Box<PlanScreen>),
 }
 
 impl Screen {
@@ -57,6 +61,7 @@ impl Screen {
             Some(Self::Chain(_)) => vec![Scope::Chain, Scope::Verdict],
             Some(Self::Page(page)) => page.kind.scope().into_iter().collect(),
             Some(Self::Tokens(_)) => Vec::new(),
+            Some(Self::Plan(_)) => vec![Scope::Plan],
             Some(Self::Fields(_)) => return vec![Scope::Fields, Scope::Moving, Scope::Global],
         };
         scopes.extend([Scope::Moving, Scope::Views, Scope::Global]);

@@ -6,6 +6,7 @@ pub mod grading;
 pub mod pins;
 pub mod reading;
 mod refresh;
+mod review;
 mod sightings;
 mod update;
 mod versions;
@@ -165,7 +166,7 @@ impl Tab {
         match self.screen() {
             Some(Screen::List(list)) => Chains::Listed(Arc::clone(&list.rows)),
             Some(Screen::Chain(screen)) => Chains::Listed(vec![screen.chain.into()].into()),
-            Some(Screen::Page(_) | Screen::Tokens(_) | Screen::Fields(_)) | None => {
+            Some(Screen::Page(_) | Screen::Tokens(_) | Screen::Fields(_) | Screen::Plan(_)) | None => {
                 self.chains_of(Source::Everything)
             }
         }

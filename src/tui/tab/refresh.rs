@@ -77,6 +77,7 @@ impl Tab {
         for screen in &mut self.stack {
             match screen {
                 Screen::List(list) => list.freshness = list.freshness.max(freshness),
+                Screen::Plan(plan) => plan.freshness = plan.freshness.max(freshness),
                 Screen::Page(page) if !page.kind.is_reference() && !page.kind.is_by_model() => {
                     page.freshness = page.freshness.max(freshness)
                 }
@@ -99,6 +100,11 @@ impl Tab {
             self.refresh_list(depth, jobs);
             if let Screen::Fields(fields) = &mut self.stack[depth - 1] {
                 fields.refresh(self.id, depth, jobs);
+            }
+            if let Screen::Plan(plan) = &mut self.stack[depth - 1]
+                && take_if_due(&mut plan.freshness, Slot::Screen(self.id, depth), jobs)
+            {
+                plan.refresh(&self.figures, self.grid.cursor, self.id, depth, jobs);
             }
         }
         self.refresh_page(other, jobs);

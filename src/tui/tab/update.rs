@@ -1,26 +1,20 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
-use std::sync::Arc;
-
-use super::{Chains, Tab};
+use super::Tab;
 use crate::analysis::Pick;
 use crate::analysis::compare::Rival;
 use crate::analysis::metric::Metric;
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::counted;
 use crate::tui::command::{Change, Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, item};
 use crate::tui::event::TabReply;
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
 use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::list::{ListScreen, Source};
+use crate::tui::screens::list::ListScreen;
 use crate::tui::screens::page::{PageKind, PageScreen};
 use crate::tui::screens::{Context, Freshness, Screen, findings, is_small};
 use crate::tui::shell::{Shell, Target};
-
-const NOTHING_PENDING: &str =
-    "Nothing here is waiting for your verdict. The queue takes edits and labelled chains.";
 
 impl Tab {
     pub fn context<'a>(&'a mut self, shell: &'a mut Shell) -> Context<'a> {
@@ -81,6 +75,10 @@ impl Tab {
             Some(Screen::Chain(chain)) => chain.go(movement, &mut cx),
             Some(Screen::Page(page)) => page.go(movement, &mut cx),
             Some(Screen::Fields(fields)) => fields.go(movement, &mut cx),
+            Some(Screen::Plan(plan)) => {
+                plan.go(movement, &mut cx);
+                Ok(())
+            }
             Some(Screen::Tokens(tokens)) => {
                 tokens.go(movement, &mut cx.shell.viewport);
                 Ok(())
@@ -95,6 +93,7 @@ impl Tab {
             (Target::Row(row), Some(Screen::List(list))) => (&mut list.selected, row),
             (Target::Row(row), Some(Screen::Page(page))) => (&mut page.selected, row),
             (Target::Row(row), Some(Screen::Fields(fields))) => (&mut fields.selected, row),
+            (Target::Row(row), Some(Screen::Plan(plan))) => (&mut plan.selected, row),
             (Target::Row(row), Some(Screen::Chain(chain))) => (&mut chain.step, row),
             (Target::Cell(..) | Target::Row(_) | Target::Action(_) | Target::Reason(_), _) => return false,
         };
@@ -133,15 +132,16 @@ impl Tab {
                 self.open_chain(pick, shell);
             }
             TabCommand::OpenPage(kind) => self.open_page(kind, shell),
-            TabCommand::OpenQueue(queue) => {
-                if let Some(problem) = self.workspace.setup_problem() {
-                    return Err(problem.to_owned());
-                }
-                self.take_part(shell);
-                self.stack.pop_if(|screen| matches!(screen, Screen::Chain(screen) if screen.queue.is_some()));
-                let screen = ChainScreen::in_queue(queue, Default::default(), &self.context(shell));
-                self.push(Screen::Chain(screen.into()), shell);
+            TabCommand::OpenQueue(queue) => self.open_queue(queue, shell)?,
+            TabCommand::OpenShare => self.open_share(shell)?,
+            TabCommand::StartTask => self.start_task(shell),
+            TabCommand::ShowPlan(screen) => self.push(Screen::Plan(screen), shell),
+            TabCommand::SetPlan(setting) => self.in_plan(shell, |plan, _| plan.set(setting)),
+            TabCommand::SavePlan(replace) => {
+                let cursor = self.grid.cursor;
+                self.in_plan(shell, |plan, cx| plan.save(replace, cursor, cx));
             }
+            TabCommand::TakePlan(plan, path) => self.take_plan(*plan, &path, shell),
             TabCommand::CompareWith(scorer) => {
                 self.spec.grading.rival = Some(Rival { scorer, cut: self.spec.grading.cut });
                 self.open_page(PageKind::Compare, shell);
@@ -212,53 +212,6 @@ impl Tab {
         }
     }
 
-    /// From the list that the user came through, or else from a choice of what is in view.
-    pub fn offer_review(&mut self, shell: &mut Shell) {
-        for screen in self.stack.iter().rev() {
-            if let Screen::List(list) = screen {
-                return self.review(Chains::Listed(Arc::clone(&list.rows)), shell);
-            }
-        }
-        if self.screen().is_some() {
-            return self.review(self.on_screen(), shell);
-        }
-        let (workspace, figures, cursor) = (self.workspace.clone(), self.figures.clone(), self.grid.cursor);
-        let (annotator, seed) = (shell.reviewer.name.clone(), self.settings.seed);
-        self.context(shell).answer(move || {
-            let failures = figures.grid.whole.observations.iter().filter(|seen| seen.is_failure);
-            let sources = [
-                ("everything in view", Source::Everything),
-                ("the failures in view", Source::Fixed(failures.map(|seen| seen.pick()).collect())),
-                ("this cell", Source::Cell),
-            ];
-            let mut items = Vec::new();
-            for (name, source) in sources {
-                let chains: Vec<usize> =
-                    source.picks(&figures, cursor).iter().map(|pick| pick.chain).collect();
-                if let Some(queue) = workspace.review_queue(&chains, &annotator, seed) {
-                    items.push(item(
-                        name,
-                        format!("{} pending", queue.items.len()),
-                        TabCommand::OpenQueue(queue),
-                    ));
-                }
-            }
-            if items.is_empty() {
-                return Err(NOTHING_PENDING.to_owned());
-            }
-            Ok(Dialog::picker(&format!("Review as {annotator}"), items, 0).into())
-        });
-    }
-
-    pub fn review(&mut self, chains: Chains, shell: &mut Shell) {
-        let (workspace, annotator, seed) =
-            (self.workspace.clone(), shell.reviewer.name.clone(), self.settings.seed);
-        self.context(shell).answer(move || {
-            let queue = workspace.review_queue(&chains.indexes(), &annotator, seed).ok_or(NOTHING_PENDING)?;
-            Ok(TabCommand::OpenQueue(queue).into())
-        });
-    }
-
     pub fn receive(&mut self, reply: TabReply, shell: &mut Shell) {
         let write = shell.keys.shown(GlobalAction::Export);
         match reply {
@@ -276,6 +229,11 @@ impl Tab {
             TabReply::Preview { depth, preview } => {
                 if let Some(Screen::Fields(screen)) = self.stack.get_mut(depth - 1) {
                     screen.preview = *preview;
+                }
+            }
+            TabReply::PlanPreview { depth, preview } => {
+                if let Some(Screen::Plan(screen)) = self.stack.get_mut(depth - 1) {
+                    screen.preview = preview;
                 }
             }
             TabReply::Pins { pins, written } => self.pins.receive(*pins, written),
@@ -309,6 +267,10 @@ impl Tab {
                 shell.error = failure.or(shell.error.take());
             }
             TabReply::Archive(version) => self.receive_version(*version),
+            TabReply::ReadAgain(version) => {
+                self.receive_version(*version);
+                shell.say(Tone::Good, "Read again, with its review.");
+            }
             TabReply::Followed { stamp, version } => {
                 match version {
                     Some(Ok(version)) => self.receive_version(*version),

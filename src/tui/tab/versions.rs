@@ -8,6 +8,7 @@ use crate::analysis::figures::{Figures, ViewSpec};
 use crate::chain::Run;
 use crate::jobs::load::{ReadOptions, Stamp};
 use crate::report::page::Tone;
+use crate::tui::command::Outcome;
 use crate::tui::dialog::Dialog;
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
@@ -59,6 +60,17 @@ impl Tab {
             let version = (stamp != seen).then(|| read().map(Box::new));
             Ok(Reply::Tab(tab, TabReply::Followed { stamp, version }))
         });
+    }
+
+    /// Others may have added to its review, or changed the task or the plan.
+    pub fn reload(&self, jobs: &mut Jobs) -> Outcome {
+        let origin = self.reading.origin.clone().ok_or("Only a file or a folder can be read again.")?;
+        let tab = self.id;
+        jobs.start(Slot::Reread(tab), move |task| {
+            let version = NewVersion::OfFile(origin.read_growing(&task.control)?);
+            Ok(Reply::Tab(tab, TabReply::ReadAgain(version.into())))
+        });
+        Ok(())
     }
 
     pub(super) fn receive_version(&mut self, version: NewVersion) {
@@ -149,6 +161,7 @@ impl Tab {
                 Screen::Fields(_) => continue,
                 Screen::List(list) => list.follow(&moved),
                 Screen::Chain(chain) => chain.follow(&moved),
+                Screen::Plan(plan) => plan.follow(&moved),
                 // The model's work is not thrown away, though its rows no longer lead to chains.
                 Screen::Page(page) if page.kind.is_by_model() => {
                     page.is_of_old_version = true;

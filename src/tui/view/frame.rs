@@ -100,6 +100,7 @@ impl Canvas<'_> {
             Screen::Page(page) => page.kind.title().to_owned(),
             Screen::Tokens(_) => "Tokens".to_owned(),
             Screen::Fields(_) => "Fields".to_owned(),
+            Screen::Plan(_) => "Plan".to_owned(),
         };
         // The way here names the cell, and so the kind of edit.
         let hidden = if self.hides_facts() {
@@ -261,6 +262,13 @@ impl Canvas<'_> {
             (Action::Views(ViewAction::Findings), screen) => {
                 screen.is_none() && app.tab().heatmap().run_false_alarms.is_some()
             }
+            (
+                Action::Global(GlobalAction::Reload)
+                | Action::Views(ViewAction::Plan | ViewAction::Adjudicate),
+                screen,
+            ) => {
+                matches!(screen, Some(Screen::Page(page)) if page.kind == PageKind::Agreement)
+            }
             (Action::Views(ViewAction::Ranking), _) => scopes.contains(&Scope::Compare),
             (Action::Findings(action), Some(Screen::Page(page))) => page
                 .finding()
@@ -284,6 +292,7 @@ impl Canvas<'_> {
             .filter(|binding| !binding.hint.is_empty() && applies(binding.action))
             .map(|binding| match binding.action {
                 Action::Moving(Move::Open) if scopes.contains(&Scope::Fields) => (binding.action, "choose"),
+                Action::Moving(Move::Open) if scopes.contains(&Scope::Plan) => (binding.action, "change"),
                 action => (action, binding.hint),
             })
             .collect();

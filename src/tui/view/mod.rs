@@ -13,6 +13,7 @@ mod list;
 mod marked;
 mod page;
 mod panel;
+mod plan;
 mod plot;
 mod review;
 mod sheet;
@@ -52,6 +53,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
             None => canvas.page(body, page),
         },
         Some(Screen::Fields(fields)) => canvas.fields(body, fields),
+        Some(Screen::Plan(plan)) => canvas.plan(body, plan),
         Some(Screen::Tokens(tokens)) => canvas.tokens(body, tokens),
     }
     canvas.dialogs(area, body);

@@ -1,0 +1,80 @@
+//! The form for a plan on the left, and the plan that it draws on the right.
+
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::{Canvas, take_bottom, take_left, take_top};
+use crate::report::page::{Block, Cell, Page, Tone};
+use crate::text::numbers::counted;
+use crate::text::pad;
+use crate::tui::jobs::Slot;
+use crate::tui::screens::plan::{PlanScreen, ROWS};
+
+const NAME_WIDTH: usize = 13;
+
+impl Canvas<'_> {
+    pub(super) fn plan(&mut self, mut area: Rect, screen: &PlanScreen) {
+        let tab = self.app.tab();
+        self.rule(take_top(&mut area, 1));
+        if usize::from(area.height) >= ROWS.len() + 2 {
+            self.line(take_bottom(&mut area, 1), self.span(Tone::Plain, ROWS[screen.selected].2));
+            self.rule(take_bottom(&mut area, 1));
+        }
+        let width = usize::from(area.width);
+        let mut form = take_left(&mut area, (width * 2 / 5).clamp(35, 56));
+        let mut divider = take_left(&mut area, 3);
+        while divider.height > 0 {
+            self.line(take_top(&mut divider, 1), self.span(Tone::Dim, " │"));
+        }
+        let is_roomy = usize::from(form.height) >= 2 * ROWS.len();
+        for (index, (row, name, _)) in ROWS.into_iter().enumerate() {
+            let place = self.selectable(take_top(&mut form, 1), index, index == screen.selected);
+            let value = self.span(Tone::Accent, screen.value(row));
+            self.line(place, vec![self.span(Tone::Plain, pad(name, NAME_WIDTH)), value]);
+            take_top(&mut form, is_roomy.into());
+        }
+        self.viewport.page_rows = ROWS.len();
+
+        // What is shown must never pass for the outcome of a later choice, nor for the stored plan.
+        let state = match self.app.shell.jobs.is_running(Slot::Screen(tab.id, tab.stack.len())) {
+            true => self.span(Tone::Warning, "drawing…"),
+            false => self.span(Tone::Dim, "preview"),
+        };
+        let (top, width) = (Rect { height: area.height.min(1), ..area }, usize::from(area.width));
+        let mut lines = match &screen.preview {
+            Ok(page) => self.page_lines(page, width),
+            Err(why) => {
+                [vec![self.span(Tone::Bad, "No plan").into()], self.wrapped(Tone::Plain, why, width)].concat()
+            }
+        };
+        if lines.len() > usize::from(area.height) {
+            let hidden = lines.split_off(usize::from(area.height).saturating_sub(1)).len();
+            lines.push(self.span(Tone::Dim, format!("… {}", counted(hidden, "more row"))).into());
+        }
+        self.lines(area, lines);
+        self.both_ends(top, "", state);
+    }
+
+    /// A page's words and tables, with nothing to select.
+    fn page_lines(&self, page: &Page, width: usize) -> Vec<Line<'static>> {
+        let line = |cells: &Vec<Cell>| cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect();
+        let mut lines: Vec<Line<'static>> = Vec::new();
+        let mut is_after_text = false;
+        for block in &page.0 {
+            if !lines.is_empty() && (is_after_text || matches!(block, Block::Heading(_))) {
+                lines.push(Line::default());
+            }
+            is_after_text = matches!(block, Block::Text(_));
+            match block {
+                Block::Heading(heading) => lines.extend(self.wrapped(Tone::Strong, heading, width)),
+                Block::Text(text) => lines.extend(self.wrapped(text.tone, &text.text, width)),
+                Block::Table(table) => {
+                    let (header, rows) = table.layout(width);
+                    lines.extend(header.iter().chain(&rows).map(line));
+                }
+                _ => {}
+            }
+        }
+        lines
+    }
+}
