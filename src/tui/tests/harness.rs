@@ -49,7 +49,11 @@ pub struct Harness {
 impl Harness {
     /// With a stand-in for the live model, and a folder of its own for the review.
     pub fn new(runs: Vec<Run>) -> Self {
-        let folder = tempfile::tempdir().unwrap();
+        Self::in_folder(runs, tempfile::tempdir().unwrap())
+    }
+
+    /// Its `review` may hold a task, or the verdicts of an earlier day.
+    pub fn in_folder(runs: Vec<Run>, folder: tempfile::TempDir) -> Self {
         let mut tabs = Vec::new();
         for run in runs {
             let spec = ViewSpec::natural(&run, Grading::for_run(&run, None, 0.5, None).unwrap());

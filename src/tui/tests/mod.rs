@@ -6,6 +6,8 @@ mod judge;
 mod large_runs;
 mod no_work_lost;
 mod notes;
+mod planning;
 mod probing;
 mod reading;
+mod reviewing;
 mod tours;

@@ -1,0 +1,128 @@
+//! A team's plan: its form, each person's share, and progress against it.
+
+use std::collections::HashSet;
+
+use super::harness::Harness;
+use super::reviewing::{reopened, run, stored};
+use crate::control::Control;
+use crate::jobs::origin::{self, Opened};
+use crate::jobs::save::Output;
+use crate::tui::jobs::Slot;
+use crate::tui::tab::command_line::Opening;
+
+fn fill_in(ui: &mut Harness, moves: &str, text: &str) {
+    ui.press(moves);
+    ui.type_text(text);
+    ui.press("enter");
+}
+
+/// Twenty of sixty items for three people, five of them for two.
+fn planned() -> Harness {
+    let mut ui = Harness::new(run(60));
+    fill_in(&mut ui, "P enter", "one, two, three");
+    fill_in(&mut ui, "j j enter", "20");
+    ui.press("j right y");
+    ui.finish_all();
+    ui
+}
+
+fn open_review(ui: &mut Harness) {
+    ui.app.open(Opening::Review, None);
+    ui.app.settle();
+}
+
+#[test]
+fn the_form_previews_what_it_would_draw_and_says_what_is_wrong() {
+    let mut ui = Harness::new(run(60));
+    fill_in(&mut ui, "P enter", "one, one");
+    ui.assert_shows("drawing…");
+    ui.finish_all();
+    ui.assert_shows("`one` is named twice");
+    ui.press("y");
+    ui.finish_all();
+    ui.assert_shows("The plan is not saved");
+    fill_in(&mut ui, "enter", "one, two");
+    fill_in(&mut ui, "j j j enter", "lots");
+    ui.assert_shows("expected a percentage");
+    fill_in(&mut ui, "ctrl-u", "0.5");
+    fill_in(&mut ui, "/", "step.label=wrong");
+    ui.finish_all();
+    ui.assert_shows("30 of 30 items");
+    ui.assert_shows("50%");
+    assert!(!ui.folder.path().join("review").exists());
+}
+
+#[test]
+fn each_gets_their_share_and_goes_on_with_it_the_next_day() {
+    let mut ui = planned();
+    let plan = ui.app.tab().workspace.plan().unwrap().clone();
+    assert_eq!((plan.items.len(), plan.overlap), (20, 0.25));
+    for name in ["one", "two", "three"] {
+        let share = plan.share(name).len();
+        ui = reopened(ui, run(60), name);
+        ui.press("r");
+        ui.assert_shows("your share of the plan");
+        // This disputes every label that marks an error, which must not take the item from anyone else.
+        ui.press("enter 3 3 3");
+        ui = reopened(ui, run(60), name);
+        open_review(&mut ui);
+        ui.assert_shows(&format!(" 3/{share}"));
+        ui.type_text(&"3".repeat(share - 3));
+        ui.assert_shows(&format!("Your share of {share} items is done."));
+    }
+    let verdicts = stored(&mut ui);
+    let items: HashSet<&String> = verdicts.iter().map(|verdict| &verdict.key).collect();
+    assert_eq!((verdicts.len(), items), (25, plan.items.iter().map(|item| &item.key).collect()));
+
+    let mut ui = reopened(ui, run(60), "four");
+    open_review(&mut ui);
+    ui.assert_shows("The plan has no share for four. --annotator takes one of one, two, three.");
+    ui.assert_shows("Review 1 of 60");
+}
+
+#[test]
+fn a_free_queue_holds_what_others_disputed_from_the_grid_and_from_a_list() {
+    let mut ui = Harness::new(run(10));
+    ui.press("r enter");
+    ui.type_text(&"3".repeat(10));
+    for keys in ["r enter", "L r", "V V r enter"] {
+        ui = reopened(ui, run(10), "second");
+        ui.press(keys);
+        ui.assert_shows("Review 1 of 10");
+    }
+}
+
+#[test]
+fn a_plan_is_replaced_only_when_asked_and_as_the_form_has_it_at_that_moment() {
+    let mut ui = planned();
+    let size = |ui: &Harness| ui.app.tab().workspace.plan().unwrap().items.len();
+    ui.press("P j j right y");
+    ui.assert_shows("This review has a plan.");
+    ui.press("esc");
+    ui.finish_all();
+    assert_eq!(size(&ui), 20);
+    ui.press("right y y");
+    ui.finish(Slot::Answer);
+    assert_eq!(size(&ui), 40);
+}
+
+#[test]
+fn the_task_is_written_from_the_ui_and_read_again_without_leaving_the_queue() {
+    let mut ui = Harness::new(run(4));
+    let path = ui.folder.path().join("run.jsonl");
+    Output::new(&path, &[]).unwrap().write_run(ui.app.tab().run()).unwrap();
+    let opened = origin::open_all(&[path], &Default::default(), &Control::unwatched());
+    let Opened::Run(_, origin) = opened.unwrap().remove(0) else { panic!("it opens") };
+    ui.app.tabs[0].reading.origin = origin;
+    fill_in(&mut ui, "r", "task");
+    ui.finish_all();
+    ui.assert_shows("task.toml");
+    let task = ui.folder.path().join("review/task.toml");
+    let text = std::fs::read_to_string(&task).unwrap();
+    std::fs::write(task, text.replace("Is it so?", "Agreed?")).unwrap();
+    ui.press("r enter 1 f5");
+    ui.finish_all();
+    ui.assert_shows("Agreed?");
+    ui.assert_shows("Review 2 of 4");
+    ui.assert_shows("Recorded for item 1");
+}
