@@ -1,3 +1,7 @@
+mod errors;
+mod public_data;
+mod twins;
+
 use super::*;
 use crate::stress::random_for;
 use crate::verify::{Truth, claims, final_answer};
@@ -5,13 +9,13 @@ use crate::verify::{Truth, claims, final_answer};
 fn parent() -> Chain {
     let steps = [
         r"First, calculate the jam. It costs \(4 \times 13 = 52\) dollars.",
-        r"The bread costs \(3 \times 7 = 21\) dollars.",
+        r"Second, the bread costs \(3 \times 7 = 21\) dollars.",
         r"So, together they cost \(52 + 21 = 73\) dollars.",
         r"Therefore, the bill is \(\boxed{73}\).",
     ];
     Chain {
         id: "shop".into(),
-        problem: "Jam costs 13 dollars and bread 7. What do 4 jars and 3 loaves cost?".into(),
+        problem: "Jam costs 13 dollars and bread 7 dollars. What do 4 jars and 3 loaves cost?".into(),
         steps: steps.map(String::from).to_vec(),
         labels: vec![Some(true); 4],
         ..Chain::default()
@@ -23,6 +27,28 @@ fn child(kind: EditKind, parent: &Chain, seed: u64) -> Option<Chain> {
     Some(variant.into_child(parent, "child".into(), &kind.name(), kind.intent()))
 }
 
+/// A correct chain.
+fn solved(problem: &str, steps: &[&str]) -> Chain {
+    Chain {
+        id: "solved".into(),
+        problem: problem.into(),
+        steps: steps.iter().map(|&step| step.to_owned()).collect(),
+        labels: vec![Some(true); steps.len()],
+        ..Chain::default()
+    }
+}
+
+fn stall() -> Chain {
+    solved(
+        "Mira sells 14 kites at $6 each. She pays $25 for her stall and $9 for lunch. What does she keep?",
+        &[
+            "She takes in 14 * 6 = $84",
+            "After the stall she has 84 - 25 = $59.",
+            "So she keeps 59 - 9 = $50.",
+        ],
+    )
+}
+
 fn false_claims(chain: &Chain) -> usize {
     chain.steps.iter().flat_map(|step| claims(step)).filter(|claim| claim.truth == Truth::False).count()
 }
@@ -30,7 +56,13 @@ fn false_claims(chain: &Chain) -> usize {
 #[test]
 fn every_kind_applies_is_seeded_and_is_verified_only_with_proof() {
     let parent = parent();
+    // This chain has no term to leave out, and its numbers are LaTeX already.
+    let declines = [EditKind::OmittedGiven, EditKind::NumberInWords, EditKind::NumberInLatex];
     for (&kind, seed) in EditKind::all().iter().flat_map(|kind| (0..20).map(move |seed| (kind, seed))) {
+        if declines.contains(&kind) {
+            assert_eq!(child(kind, &parent, seed), None);
+            continue;
+        }
         let made = child(kind, &parent, seed).unwrap_or_else(|| panic!("{kind:?} declined"));
         assert_eq!(Some(&made), child(kind, &parent, seed).as_ref());
         assert_ne!(made.text(), parent.text());
@@ -41,7 +73,10 @@ fn every_kind_applies_is_seeded_and_is_verified_only_with_proof() {
             EditKind::Padding | EditKind::Verbose | EditKind::Confidence => {
                 assert!(is_verified && made.is_correct())
             }
-            _ if EditKind::FLIPS.contains(&kind) => {
+            _ if EditKind::ERRORS.contains(&kind)
+                || kind.disguise().is_some()
+                || kind == EditKind::FalseAssumption =>
+            {
                 assert!(is_verified && is_wrong && made.first_wrong_step().is_some(), "{made:?}")
             }
             _ => assert!(!is_verified && made.labels.is_empty(), "{kind:?}"),
@@ -66,13 +101,20 @@ fn a_carried_error_leaves_later_arithmetic_right() {
 #[test]
 fn another_answer_proves_nothing_unless_the_parent_was_correct() {
     let unlabelled = Chain { labels: Vec::new(), ..parent() };
-    assert_eq!(child(EditKind::WrongAnswer, &unlabelled, 0).unwrap().edit.unwrap().check, Check::Unverified);
+    for kind in
+        [EditKind::WrongAnswer, EditKind::WrongQuantity, EditKind::EarlyStop, EditKind::FalseAssumption]
+    {
+        let made = child(kind, &unlabelled, 0).unwrap();
+        assert!(made.edit.unwrap().check == Check::Unverified && made.labels.is_empty(), "{kind:?}");
+    }
 }
 
 #[test]
 fn only_independent_steps_are_reordered() {
-    let (parent, made) = (parent(), child(EditKind::Reorder, &parent(), 0).unwrap());
-    assert_eq!(made.steps, [1, 0, 2, 3].map(|step| parent.steps[step].clone()));
+    let made = child(EditKind::Reorder, &parent(), 0).unwrap();
+    assert_eq!(made.steps[0], r"First, the bread costs \(3 \times 7 = 21\) dollars.");
+    assert!(made.steps[1].starts_with("Second, calculate the jam."));
+    assert_eq!(made.steps[2..], parent().steps[2..]);
 }
 
 #[test]
