@@ -1,15 +1,23 @@
-//! LaTeX as readable Unicode on one line, for display only. What is unknown stays as it was typed.
+//! LaTeX and Markdown tables as readable Unicode, for display only. What is unknown stays as it was typed.
 
+mod environments;
 mod symbols;
+mod tables;
 
 use std::borrow::Cow;
 
-use symbols::{DOUBLE_STRUCK, LOWERED, RAISED, symbol, translated};
+use unicode_segmentation::UnicodeSegmentation;
+
+use environments::environment;
+use symbols::{DOUBLE_STRUCK, LOWERED, RAISED, accent, symbol, translated};
 
 /// Deeper nesting is left as typed.
 const MAX_DEPTH: usize = 24;
 /// The search for the end of a formula or group gives up after this many bytes, which keeps the work linear.
 const LONGEST_SPAN: usize = 4_000;
+
+/// Before each line of a display equation.
+const INDENT: &str = "  ";
 
 const PLAIN_ARGUMENT: [&str; 8] =
     ["mathop", "underline", "mathrm", "mathbf", "mathit", "mathcal", "operatorname", "boldsymbol"];
@@ -18,7 +26,9 @@ const INVISIBLE: [&str; 10] =
     ["hline", "left", "right", "displaystyle", "limits", "big", "Big", "bigg", "bigl", "bigr"];
 
 pub fn readable(text: &str) -> Cow<'_, str> {
-    if text.contains(['\\', '$']) { Cow::Owned(convert(text, false, 0)) } else { Cow::Borrowed(text) }
+    let text =
+        if text.contains(['\\', '$']) { Cow::Owned(convert(text, false, 0)) } else { Cow::Borrowed(text) };
+    if tables::has_markdown_table(&text) { Cow::Owned(tables::with_markdown_tables(&text)) } else { text }
 }
 
 fn convert(mut rest: &str, in_maths: bool, depth: usize) -> String {
@@ -27,10 +37,15 @@ fn convert(mut rest: &str, in_maths: bool, depth: usize) -> String {
     }
     let mut out = String::new();
     while let Some(first) = rest.chars().next() {
+        if !in_maths
+            && matches!(first, '$' | '\\')
+            && let Some((shown, after)) = display(rest, depth)
+        {
+            rest = set_apart(&mut out, &shown, after);
+            continue;
+        }
         let converted = match first {
-            '$' | '\\' if !in_maths => formula(rest)
-                .map(|(inside, after)| (convert(inside.trim(), true, depth + 1), after))
-                .or_else(|| command(rest, depth)),
+            '$' | '\\' if !in_maths => inline(rest, depth).or_else(|| command(rest, depth)),
             '\\' => command(rest, depth),
             '^' | '_' if in_maths => script(first, &rest[1..], depth),
             '{' if in_maths => group(rest).map(|(inside, after)| (convert(inside, true, depth + 1), after)),
@@ -48,6 +63,45 @@ fn convert(mut rest: &str, in_maths: bool, depth: usize) -> String {
         rest = after;
     }
     out
+}
+
+/// The display equation that `text` starts with, made readable, and what follows it.
+fn display(text: &str, depth: usize) -> Option<(String, &str)> {
+    if !text.starts_with(r"\[") && !text.starts_with("$$") {
+        return environment(text, depth);
+    }
+    formula(text).map(|(inside, after)| (convert(inside, true, depth + 1), after))
+}
+
+/// Gives an equation lines of its own, with the punctuation that closes it. Returns what is left of `after`.
+fn set_apart<'a>(out: &mut String, equation: &str, after: &'a str) -> &'a str {
+    out.truncate(out.trim_end_matches(' ').len());
+    let rows = equation.split('\n').filter(|row| !row.trim().is_empty());
+    for row in rows {
+        if !out.is_empty() && !out.ends_with('\n') {
+            out.push('\n');
+        }
+        // The spaces before a table's row are its empty cells.
+        out.extend([INDENT, if row.contains('│') { row.trim_end() } else { row.trim() }]);
+    }
+    let after = after.trim_start_matches(' ');
+    let rest = after.trim_start_matches(['.', ',', ';']);
+    out.push_str(&after[..after.len() - rest.len()]);
+    let rest = rest.trim_start_matches(' ');
+    if !rest.is_empty() && !rest.starts_with('\n') {
+        out.push('\n');
+    }
+    rest
+}
+
+/// An equation that another follows with only a space between ends its line, or their numbers would run together.
+fn inline(text: &str, depth: usize) -> Option<(String, &str)> {
+    let (inside, after) = formula(text)?;
+    let (shown, next) = (convert(inside.trim(), true, depth + 1), after.trim_start_matches(' '));
+    let runs_on = shown.contains('=')
+        && !shown.ends_with([',', '.', ';', '='])
+        && formula(next).is_some_and(|(next, _)| next.contains('='));
+    Some(if runs_on { (shown + "\n", next) } else { (shown, after) })
 }
 
 fn nearby(text: &str) -> &str {
@@ -113,6 +167,9 @@ fn script(mark: char, text: &str, depth: usize) -> Option<(String, &str)> {
 }
 
 fn command(text: &str, depth: usize) -> Option<(String, &str)> {
+    if let Some(found) = environment(text, depth) {
+        return Some(found);
+    }
     let text = text.strip_prefix('\\')?;
     let (name, after) = text.split_at(text.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(text.len()));
     let wrapped = |before: &str, behind: &str| {
@@ -128,7 +185,7 @@ fn command(text: &str, depth: usize) -> Option<(String, &str)> {
             ',' | ';' | ':' | ' ' => Some((" ".to_owned(), &after[1..])),
             '!' => Some((String::new(), &after[1..])),
             '\\' => Some((
-                if after[1..].trim_start_matches(' ').starts_with('\n') { "" } else { ";" }.to_owned(),
+                if after[1..].trim_start_matches(' ').starts_with('\n') { "" } else { "\n" }.to_owned(),
                 &after[1..],
             )),
             _ => None,
@@ -158,11 +215,10 @@ fn command(text: &str, depth: usize) -> Option<(String, &str)> {
         "mathbb" => argument(after, depth)
             .and_then(|(inside, after)| Some((translated(&inside, DOUBLE_STRUCK)?, after))),
         "quad" | "qquad" => Some((" ".to_owned(), after)),
-        "begin" | "end" => {
-            group(after).filter(|(environment, _)| environment.is_ascii()).map(|(environment, after)| {
-                (brackets(environment)[usize::from(name == "end")].to_owned(), after)
-            })
-        }
+        _ if let Some(mark) = accent(name) => argument(after, depth).map(|(inside, after)| {
+            (inside.replace(' ', "").graphemes(true).map(|glyph| format!("{glyph}{mark}")).collect(), after)
+        }),
+        "vec" | "overrightarrow" => wrapped("", "\u{20D7}"),
         _ if PLAIN_ARGUMENT.contains(&name) => wrapped("", ""),
         _ if TEXT_ARGUMENT.contains(&name) => {
             group(after).map(|(inside, after)| (convert(inside, false, depth + 1), after))
@@ -178,59 +234,5 @@ fn command(text: &str, depth: usize) -> Option<(String, &str)> {
     }
 }
 
-fn brackets(environment: &str) -> [&'static str; 2] {
-    match environment {
-        "pmatrix" => ["(", ")"],
-        "bmatrix" => ["[", "]"],
-        "vmatrix" => ["|", "|"],
-        "cases" => ["{", "}"],
-        _ => ["", ""],
-    }
-}
-
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn formulas_become_unicode() {
-        for (typed, shown) in [
-            (r"So \( x^2 + a_{10} \leq \frac{x+1}{2} \).", "So x² + a₁₀ ≤ (x+1)/2."),
-            (r"$\sqrt[3]{8} \times 90^\circ = \boxed{\$5}$", "³√8 × 90° = ⟦$5⟧"),
-            (r"\[ 2^{n/q} \text{ cm}, \left(\pi\right) \in \mathbb{R} \]", "2^(n/q)  cm, (π) ∈ ℝ"),
-            (r"$\mathop{\text{lcm}}[2, t] \equal 4\tag{1}$", "lcm[2, t] = 4 (1)"),
-            (r"$2\frac{1}{2}$ and $\frac12x$", "2 1/2 and (1/2)x"),
-        ] {
-            assert_eq!(readable(typed), shown);
-        }
-    }
-
-    #[test]
-    fn money_and_what_is_unknown_stay_as_typed() {
-        for text in [
-            "It costs $5 and $6.",
-            "$3 + $4 = $7",
-            r"\overline{AB} \weird",
-            r"\frac{1}{",
-            "snake_case^2",
-            r"\(open",
-        ] {
-            assert_eq!(readable(text), text);
-        }
-    }
-
-    #[test]
-    fn no_text_panics_or_recurses_without_end() {
-        use rand::seq::IndexedRandom;
-        let pieces =
-            ["\\", "frac", "sqrt", "[", "]", "{", "}", "^", "_", "$", "é", "(", ")", " ", "text", "1"];
-        let mut random = crate::stress::random_for(1, "latex");
-        for _ in 0..20_000 {
-            let text: String = (0..8).map(|_| *pieces.choose(&mut random).unwrap()).collect();
-            assert_eq!(readable(&text).matches('é').count(), text.matches('é').count(), "{text}");
-        }
-        for piece in [r"\sqrt", r"\frac{", "${^", r"\frac"] {
-            assert!(!readable(&piece.repeat(2_000)).is_empty());
-        }
-    }
-}
+mod tests;

@@ -25,6 +25,17 @@ pub fn symbol(name: &str) -> Option<&'static str> {
         .or_else(|| FUNCTIONS.split(' ').find(|function| *function == name))
 }
 
+/// The combining character that a command puts over each character of its argument.
+pub fn accent(name: &str) -> Option<char> {
+    match name {
+        "overline" | "bar" => Some('\u{305}'),
+        "hat" | "widehat" => Some('\u{302}'),
+        "tilde" | "widetilde" => Some('\u{303}'),
+        "dot" => Some('\u{307}'),
+        _ => None,
+    }
+}
+
 /// `None` unless every character has a counterpart.
 pub fn translated(text: &str, (from, to): (&str, &str)) -> Option<String> {
     text.chars()
