@@ -1,5 +1,6 @@
 //! Safe display of any text: visible marks, wrapping by display width, word diffs and figures.
 
+pub mod align;
 pub mod bars;
 pub mod diff;
 mod escape;
