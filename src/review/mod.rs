@@ -54,7 +54,8 @@ pub struct SavedEdit {
     pub parent: String,
     pub problem: String,
     pub steps: Vec<String>,
-    pub intent: Intent,
+    /// `None` unless the user stated it or the verifier proved it.
+    pub intent: Option<Intent>,
     /// The live model's name, and its scores for the parent and for the edit.
     pub live: Option<(String, [Vec<Option<f64>>; 2])>,
     /// Which model that was. Edits from before identities were saved have only its name.

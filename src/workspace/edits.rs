@@ -24,25 +24,27 @@ impl Workspace {
         child
     }
 
-    /// Sets or clears one label of a saved edit, and returns the entry that is still to be stored.
+    /// Changes the intent or the labels of a saved edit, and returns the entry that is still to be stored.
     /// `None` if the chain is no saved edit: the labels of a file are changed by verdicts alone.
-    pub fn label_edit(&mut self, chain: usize, step: usize, label: Option<bool>) -> Option<SavedEdit> {
+    pub fn amend_edit(&mut self, chain: usize, change: impl FnOnce(&mut SavedEdit)) -> Option<SavedEdit> {
         let (parent, child) = (self.run.parent_index(chain)?, &self.run.chains()[chain]);
-        let intent = child.edit.as_ref().filter(|_| is_manual(child))?.intent?;
-        let mut labels = child.labels.clone();
-        labels.resize(child.steps.len(), None);
-        *labels.get_mut(step)? = label;
-        let edit = SavedEdit {
+        let mut edit = SavedEdit {
             parent: self.run.chains()[parent].text().fingerprint(),
             problem: child.problem.clone(),
             steps: child.steps.clone(),
-            intent,
+            intent: child.edit.as_ref().filter(|_| is_manual(child))?.intent,
             live: None,
             model: None,
-            labels,
+            labels: (0..child.steps.len()).map(|step| child.label(step)).collect(),
         };
+        change(&mut edit);
         self.add_edit(parent, edit.clone());
         Some(edit)
+    }
+
+    pub fn label_edit(&mut self, chain: usize, step: usize, label: Option<bool>) -> Option<SavedEdit> {
+        self.run.chains()[chain].steps.get(step)?;
+        self.amend_edit(chain, |edit| edit.labels[step] = label)
     }
 
     /// The hand-made edits with their parents as a run of their own. `drafts` adds unsaved ones, each with its original.
@@ -125,7 +127,7 @@ fn new_child(run: &Run, parent: usize, edit: &SavedEdit, is_free: impl Fn(&str) 
         problem: edit.problem.clone(),
         steps: edit.steps.clone(),
         fields: parent.fields_for_edit(),
-        edit: Some(Box::new(Edit::new(&parent.id, MANUAL, Some(edit.intent), Check::Unverified))),
+        edit: Some(Box::new(Edit::new(&parent.id, MANUAL, edit.intent, Check::Unverified))),
         ..Chain::default()
     }
 }
@@ -136,7 +138,7 @@ fn describe(run: &mut Run, parent: usize, child: usize, edit: &SavedEdit) {
         if let Some(own) = &mut chain.edit
             && own.kind == MANUAL
         {
-            own.intent = Some(edit.intent);
+            own.intent = edit.intent;
             if edit.labels.len() == chain.steps.len() {
                 let has_any = edit.labels.iter().any(Option::is_some);
                 chain.labels = if has_any { edit.labels.clone() } else { Vec::new() };

@@ -117,7 +117,7 @@ impl Draft {
             parent: self.original.text().fingerprint(),
             problem: self.now.problem.clone(),
             steps: self.now.steps.clone(),
-            intent: self.intent,
+            intent: Some(self.intent),
             live: None,
             model: None,
             labels: if self.now.labels.iter().any(Option::is_some) {
