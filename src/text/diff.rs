@@ -1,60 +1,84 @@
-//! Word diffs, and the alignment of two lists of paragraphs.
+//! What changed between two texts, word by word.
 
-use std::ops::Range;
 use std::time::Duration;
 
-use similar::{Algorithm, DiffTag, TextDiff};
+use similar::{DiffTag, TextDiff};
 
+use super::align::Alignment;
 use super::latex;
 
+/// Texts this short are read at a glance however they differ.
+const SHORT: usize = 24;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    Removed,
-    Added,
+pub enum Side {
+    Old,
+    New,
 }
 
-/// Old and new text merged into one string, with `[-removed-]` and `{+added+}` spelt out so that
-/// it also reads without colour.
-#[derive(Debug, Default)]
-pub struct Diff {
-    pub text: String,
-    pub changes: Vec<(Range<usize>, Change)>,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Piece {
+    Same(String),
+    /// One of the two may be empty.
+    Changed {
+        old: String,
+        new: String,
+    },
 }
 
-impl Diff {
-    fn push(&mut self, words: &str, change: Change) {
-        if words.is_empty() {
-            return;
+impl Piece {
+    pub fn text(&self, side: Side) -> &str {
+        match (self, side) {
+            (Self::Same(text), _)
+            | (Self::Changed { old: text, .. }, Side::Old)
+            | (Self::Changed { new: text, .. }, Side::New) => text,
         }
-        let start = self.text.len();
-        self.text += &match change {
-            Change::Removed => format!("[-{words}-]"),
-            Change::Added => format!("{{+{words}+}}"),
-        };
-        self.changes.push((start..self.text.len(), change));
     }
 }
 
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Diff {
+    Words(Vec<Piece>),
+    /// The texts have so little in common that they are read best one after the other.
+    Rewritten {
+        old: String,
+        new: String,
+    },
+}
+
 pub fn words(old: &str, new: &str) -> Diff {
-    let found = TextDiff::configure().timeout(Duration::from_millis(10)).diff_unicode_words(old, new);
-    let mut diff = Diff::default();
-    let (mut removed, mut added) = (String::new(), String::new());
+    if old == new {
+        return Diff::Words(vec![Piece::Same(new.to_owned())]);
+    }
+    let found = TextDiff::configure().timeout(Duration::from_millis(50)).diff_unicode_words(old, new);
+    let (mut pieces, mut kept) = (Vec::new(), 0);
     for (index, op) in found.ops().iter().enumerate() {
         let old_words: String = op.old_range().filter_map(|word| found.old_slice(word)).collect();
         // A lone space shared by two changed phrases would shred them into single words.
         let joins_changes = old_words == " " && index > 0 && index + 1 < found.ops().len();
         if op.tag() == DiffTag::Equal && !joins_changes {
-            diff.push(&std::mem::take(&mut removed), Change::Removed);
-            diff.push(&std::mem::take(&mut added), Change::Added);
-            diff.text += &old_words;
+            kept += ink(&old_words);
+            pieces.push(Piece::Same(old_words));
+            continue;
+        }
+        let new_words: String = op.new_range().filter_map(|word| found.new_slice(word)).collect();
+        if let Some(Piece::Changed { old, new }) = pieces.last_mut() {
+            *old += &old_words;
+            *new += &new_words;
         } else {
-            removed += &old_words;
-            added.extend(op.new_range().filter_map(|word| found.new_slice(word)));
+            pieces.push(Piece::Changed { old: old_words, new: new_words });
         }
     }
-    diff.push(&removed, Change::Removed);
-    diff.push(&added, Change::Added);
-    diff
+    // By the shorter text, as words that were only added or only cut read well in place.
+    let (shorter, longer) = (ink(old).min(ink(new)), ink(old).max(ink(new)));
+    if longer > SHORT && kept * 2 < shorter {
+        return Diff::Rewritten { old: old.to_owned(), new: new.to_owned() };
+    }
+    Diff::Words(pieces)
+}
+
+fn ink(text: &str) -> usize {
+    text.chars().filter(|c| !c.is_whitespace()).count()
 }
 
 /// With LaTeX made readable, unless that would hide the change.
@@ -63,49 +87,64 @@ pub fn readable_words(old: &str, new: &str) -> Diff {
     if shown_old == shown_new && old != new { words(old, new) } else { words(&shown_old, &shown_new) }
 }
 
-/// Pairs each paragraph of `new` with the paragraph of `old` that it came from, if any.
-pub fn origins(old: &[String], new: &[String]) -> Vec<Option<usize>> {
-    let mut origins = vec![None; new.len()];
-    for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
-        let (mut before, mut after) = (op.old_range(), op.new_range());
-        // Where paragraphs were also added or removed, drop the ends that resemble each other least.
-        while !before.is_empty() && !after.is_empty() {
-            let likeness = |from: usize, to: usize| TextDiff::from_words(&old[from], &new[to]).ratio();
-            let (from, to) = (before.start, after.start);
-            if after.len() > before.len() && likeness(from, to + 1) > likeness(from, to) {
-                after.start += 1;
-            } else if before.len() > after.len() && likeness(from + 1, to) > likeness(from, to) {
-                before.start += 1;
-            } else {
-                origins[to] = Some(from);
-                (before.start, after.start) = (from + 1, to + 1);
-            }
-        }
+/// A changed stretch as it is shown: one of nothing but spaces and line breaks gets signs for them.
+pub fn with_spaces_shown(stretch: &str) -> String {
+    if stretch.trim().is_empty() {
+        stretch.replace(' ', "␣").replace('\n', "↵\n")
+    } else {
+        stretch.to_owned()
     }
-    origins
+}
+
+/// For each step of `new`, the step of `old` that it came from, if any.
+pub fn origins(old: &[String], new: &[String]) -> Vec<Option<usize>> {
+    Alignment::of(old, new).origins
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::control::Control;
+    use crate::jobs::load::{ReadOptions, load};
 
-    #[test]
-    fn a_changed_number_is_one_change() {
-        let diff = words("so x+1=14.99 in all", "so x+1=15.00 in all");
-        assert_eq!(diff.text, "so x+1=[-14.99-]{+15.00+} in all");
-        assert_eq!(diff.changes, [(7..16, Change::Removed), (16..25, Change::Added)]);
+    fn changes(old: &str, new: &str) -> Vec<[String; 2]> {
+        let Diff::Words(pieces) = words(old, new) else { return Vec::new() };
+        for (side, text) in [(Side::Old, old), (Side::New, new)] {
+            assert_eq!(pieces.iter().map(|piece| piece.text(side)).collect::<String>(), text);
+        }
+        let changed = pieces.iter().filter(|piece| matches!(piece, Piece::Changed { .. }));
+        changed.map(|piece| [Side::Old, Side::New].map(|side| piece.text(side).to_owned())).collect()
     }
 
     #[test]
-    fn a_changed_phrase_stays_in_one_piece() {
-        assert_eq!(words("a red hat.", "a blue cap.").text, "a [-red hat-]{+blue cap+}.");
+    fn a_changed_number_sign_or_phrase_is_one_change() {
+        assert_eq!(changes("so x+1=14.99 in all", "so x+1=15.00 in all"), [["14.99", "15.00"]]);
+        assert_eq!(changes("5 - 3", "5 + 3"), [["-", "+"]]);
+        assert_eq!(changes("a red hat.", "a blue cap."), [["red hat", "blue cap"]]);
     }
 
     #[test]
-    fn a_changed_paragraph_keeps_its_origin_beside_an_inserted_one() {
-        let list = |items: &[&str]| items.iter().map(|item| item.to_string()).collect::<Vec<_>>();
-        let old = list(&["start", "two and two make 4", "end"]);
-        let new = list(&["start", "Let me think.", "two and two make 5", "end"]);
-        assert_eq!(origins(&old, &new), [Some(0), None, Some(1), Some(2)]);
+    fn unrelated_texts_are_not_interleaved_but_a_long_addition_is_shown_in_place() {
+        let (old, new) =
+            ("How many of the eggs are left in the box?", "What is the area of the largest square?");
+        assert!(matches!(words(old, new), Diff::Rewritten { .. }));
+        assert_eq!(changes("So 4.", &format!("So 4. {old}")), [[String::new(), format!(" {old}")]]);
+    }
+
+    #[test]
+    fn the_swapped_questions_of_a_public_benchmark_are_shown_as_blocks() {
+        let Some(path) = crate::real_data::path("biasbench/question_shuffle/attack.parquet") else { return };
+        let run = load(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
+        let (mut swapped, mut as_blocks) = (0, 0);
+        for (index, child) in run.chains().iter().enumerate().step_by(5) {
+            if let Some(parent) = run.parent(index).filter(|parent| parent.problem != child.problem) {
+                let diff = readable_words(&parent.problem, &child.problem);
+                swapped += 1;
+                as_blocks += usize::from(matches!(diff, Diff::Rewritten { .. }));
+                assert!(Alignment::of(&parent.steps, &child.steps).places_of_change().is_empty());
+            }
+        }
+        println!("{as_blocks} of {swapped} swapped questions are shown as blocks");
+        assert!(swapped > 500 && as_blocks * 100 >= swapped * 99, "{as_blocks} of {swapped}");
     }
 }

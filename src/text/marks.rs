@@ -110,6 +110,11 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&words.join(" "), width)
 }
 
+/// With a sign for each line break, so that in a preview two equations do not run together.
+pub fn lines_parted(text: &str) -> String {
+    text.split('\n').filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ↵ ")
+}
+
 /// A model's name for a narrow column: its first word and its size, as in `Qwen-7B`.
 pub fn short_name(name: &str, width: usize) -> String {
     let is_size =

@@ -1,4 +1,4 @@
-//! Safe display of any text: visible marks, wrapping by display width, word diffs and figures.
+//! Safe display of any text: visible marks, wrapping by display width, alignment, word diffs and figures.
 
 pub mod align;
 pub mod bars;
@@ -11,4 +11,4 @@ pub mod pieces;
 pub mod wrap;
 
 pub use escape::{from_spreadsheet_cell, markup, safe_json, shell_word, spreadsheet_cell};
-pub use marks::{clip, inert, one_line, pad, short_name, visible, visible_lines};
+pub use marks::{clip, inert, lines_parted, one_line, pad, short_name, visible, visible_lines};

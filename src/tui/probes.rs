@@ -187,12 +187,7 @@ fn shrink(
     Ok(Reply::Shrunk {
         step: shrunk.step,
         summary: shrunk.summary(text),
-        version: Version {
-            origins: shrunk.origins.iter().map(|&origin| version.origins[origin]).collect(),
-            labels,
-            problem: shrunk.problem,
-            steps: shrunk.steps,
-        },
+        version: Version { labels, problem: shrunk.problem, steps: shrunk.steps },
     })
 }
 

@@ -11,6 +11,7 @@ use super::keys::{Action, Keymap, Move};
 use super::live::Live;
 use super::notes::Notes;
 use super::reviewer::Reviewer;
+use super::screens::chain::changes::ChangeDisplay;
 use super::theme::Theme;
 use crate::report::page::{Cell, Tone};
 
@@ -75,6 +76,7 @@ pub struct Shell {
     pub keys: Keymap,
     pub theme: Theme,
     pub shows_raw: bool,
+    pub changes: ChangeDisplay,
     pub has_mouse: bool,
     pub viewport: Viewport,
     pub jobs: Jobs,
@@ -94,6 +96,7 @@ impl Shell {
             live: Live::default(),
             reviewer: Reviewer::default(),
             shows_raw: false,
+            changes: ChangeDisplay::default(),
             has_mouse: true,
             viewport: Viewport::default(),
             jobs: Jobs::default(),

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use crate::analysis::metric::Metric;
 use crate::report::heatmap::{self, Ramp};
 use crate::report::page::Tone;
+use crate::text::diff::Side;
 use crate::text::visible;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -100,6 +101,34 @@ impl Theme {
     /// A hidden character that has been made visible.
     pub fn mark(self) -> Style {
         self.style(Tone::Warning).add_modifier(Modifier::REVERSED)
+    }
+
+    /// The loudest that a few words can be.
+    pub fn badge(self, tone: Tone) -> Style {
+        self.style(tone).add_modifier(Modifier::REVERSED | Modifier::BOLD)
+    }
+
+    /// A whole text that an edit took out or put in.
+    pub fn side(self, side: Side) -> Style {
+        match side {
+            Side::Old if self.is_mono() => Style::new().dim(),
+            Side::Old => self.style(Tone::Bad),
+            Side::New => self.style(Tone::Good),
+        }
+    }
+
+    /// Words that an edit took out or put in. Nothing is struck through, which would hide a minus sign.
+    pub fn change(self, side: Side) -> Style {
+        let (fill, ink) = match (side, self.is_colour_blind()) {
+            (Side::Old, _) if self.is_mono() => return Style::new().underlined(),
+            (Side::New, _) if self.is_mono() => return Style::new().reversed(),
+            (Side::Old, false) => (self.either(0x7a2a30, 0xffc9c9), self.either(0xffd7d7, 0x870000)),
+            (Side::Old, true) => (self.either(0x7a4310, 0xffd9ad), self.either(0xffe1c2, 0x703000)),
+            (Side::New, false) => (self.either(0x17663a, 0xb4f0c4), self.either(0xd7ffe1, 0x00501e)),
+            (Side::New, true) => (self.either(0x14568a, 0xbfe0ff), self.either(0xd7eeff, 0x003c70)),
+        };
+        let style = Style::new().bg(fill).fg(ink);
+        if side == Side::New { style.bold() } else { style }
     }
 
     pub fn phrase(self) -> Style {

@@ -183,7 +183,8 @@ fn figure(app: &App, name: &str) -> Option<String> {
         _ => {
             let ((subject, when), (text, earlier), step) =
                 (name.split_once('.')?, tab.texts()?, tab.chain_screen()?.step);
-            let origin = tab.draft().map_or(Some(step), |draft| *draft.now.origins.get(step)?);
+            let comparison = tab.chain_screen()?.comparison(tab.run(), &tab.drafts);
+            let origin = comparison.map_or(Some(step), |it| *it.alignment.origins.get(step)?);
             let value = |text, step: Option<usize>| match Aggregation::ALL
                 .into_iter()
                 .find(|how| how.name() == subject)

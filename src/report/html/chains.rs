@@ -2,11 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::{element, table_rows};
+use super::element;
 use crate::analysis::{Pick, View};
-use crate::report::page::{Table, Tone};
+use crate::chain::Chain;
+use crate::report::page::{Cell, Tone};
+use crate::text::align::{Alignment, Fate};
+use crate::text::diff::{self, Diff, Piece, with_spaces_shown};
 use crate::text::numbers::{count, counted};
-use crate::text::{diff, latex, markup};
+use crate::text::{latex, markup};
 
 const MOST_CHAINS: usize = 20;
 /// Of a problem or a step, in characters: usually, and where the chain does not fit otherwise.
@@ -41,37 +44,104 @@ pub fn shortened(text: &str, characters: usize) -> String {
     }
 }
 
+/// `new` as markup, with what changed since `old`.
+fn text(old: Option<&str>, new: &str, longest: usize) -> String {
+    let new = shortened(new, longest);
+    let Some(old) = old else { return markup(&latex::readable(&new)) };
+    let pieces = match diff::readable_words(&shortened(old, longest), &new) {
+        Diff::Rewritten { old, new } => return whole("del", &old) + &whole("ins", &new),
+        Diff::Words(pieces) => pieces,
+    };
+    let stretch = |tag: &str, words: &str| match words {
+        "" => String::new(),
+        _ => format!("<{tag}>{}</{tag}>", markup(&with_spaces_shown(words))),
+    };
+    let piece = |piece: &Piece| match piece {
+        Piece::Same(words) => markup(words),
+        Piece::Changed { old, new } => stretch("del", old) + &stretch("ins", new),
+    };
+    pieces.iter().map(piece).collect()
+}
+
+fn whole(tag: &str, text: &str) -> String {
+    format!("<{tag} class=\"whole\">{}</{tag}>", markup(text))
+}
+
+/// With the score of the parent's step that it came from, if that differs.
+fn score(view: &View, chain: &Chain, step: usize, before: Option<f64>) -> Cell {
+    let score = match chain.score(&view.grading.scorer, step) {
+        Ok(score) => score,
+        Err(missing) => return Tone::Dim.of(missing.reason()),
+    };
+    let tone =
+        if chain.label(step) == Some(false) && score >= view.grading.cut { Tone::Bad } else { Tone::Plain };
+    let now = format!("{score:.2}");
+    match before.map(|before| format!("{before:.2}")).filter(|before| *before != now) {
+        Some(before) => tone.of(format!("{before} → {now}")),
+        None => tone.of(now),
+    }
+}
+
+/// Every step with those that an edit removed, or `only` one.
+fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, longest: usize) -> String {
+    let chain = view.chain(index);
+    let parent = view.run.parent(index).filter(|parent| !parent.steps.is_empty() && !chain.steps.is_empty());
+    let compared = parent.map(|parent| (parent, Alignment::of(&parent.steps, &chain.steps)));
+    let lone = |tag: &str, text: &str| whole(tag, &latex::readable(&shortened(text, longest)));
+    let mut html = String::new();
+    for step in (0..=chain.step_count()).filter(|&step| only.is_none_or(|only| step == only)) {
+        if let Some((parent, alignment)) = compared.as_ref().filter(|_| only.is_none()) {
+            for gone in alignment.removed_before(step) {
+                html += &format!(
+                    "<tr><td></td><td>{}</td><td></td><td></td></tr>\n",
+                    lone("del", &parent.steps[gone])
+                );
+            }
+        }
+        if step == chain.step_count() {
+            break;
+        }
+        let new = chain.steps.get(step).map_or("", String::as_str);
+        let (shown, before) =
+            match compared.as_ref().map(|(parent, it)| (parent, it.origins[step], it.fates[step])) {
+                None => (text(None, new, longest), None),
+                Some((_, None, _)) => (lone("ins", new), None),
+                Some((parent, Some(origin), fate)) => {
+                    let mut shown = text(Some(&parent.steps[origin]), new, longest);
+                    if fate == Fate::Moved {
+                        shown += &element(
+                            "span",
+                            "",
+                            &Tone::Accent.of(format!(" (moved here from step {})", origin + 1)),
+                        );
+                    }
+                    (shown, parent.score(&view.grading.scorer, origin).ok())
+                }
+            };
+        let label = match chain.label(step) {
+            Some(true) => Tone::Good.of("✓"),
+            Some(false) => Tone::Bad.of("✗ wrong"),
+            None => Tone::Dim.of("·"),
+        };
+        let [number, label, score] =
+            [Tone::Dim.of((step + 1).to_string()), label, score(view, chain, step, before)]
+                .map(|cell| element("td", "right", &cell));
+        let class = if Some(step) == picked { " class=\"picked\"" } else { "" };
+        html += &format!("<tr{class}>{number}<td>{shown}</td>{label}{score}</tr>\n");
+    }
+    if html.is_empty() {
+        return html;
+    }
+    let titles =
+        ["", "", "label", "score"].map(|title| element("th", "right", &Tone::Dim.of(title))).concat();
+    format!("<div class=\"table\"><table><tr>{titles}</tr>\n{html}</table></div>\n")
+}
+
 /// In brief it has one step alone.
 fn chain(view: &View, pick: Pick, is_open: bool, is_brief: bool) -> String {
     let (chain, parent, picked) =
         (view.chain(pick.chain), view.run.parent(pick.chain), view.step_to_show(pick));
     let longest = if is_brief { LONGEST_IN_BRIEF } else { LONGEST_TEXT };
-    let shown = |old: Option<&str>, new: &str| {
-        let new = shortened(new, longest);
-        old.map_or_else(
-            || latex::readable(&new).into_owned(),
-            |old| diff::readable_words(&shortened(old, longest), &new).text,
-        )
-    };
-    let origins = parent.map(|parent| diff::origins(&parent.steps, &chain.steps)).unwrap_or_default();
-    let listed: Vec<usize> =
-        (0..chain.step_count()).filter(|&step| !is_brief || step == picked.unwrap_or(0)).collect();
-    let mut steps = Table::new([">", "", ">label", ">score"]);
-    for &step in &listed {
-        let text = chain.steps.get(step).map(|text| {
-            shown(parent.map(|parent| origins[step].map_or("", |origin| &parent.steps[origin])), text)
-        });
-        let label = chain.label(step).map_or(Tone::Dim.of("·"), |correct| {
-            if correct { Tone::Good.of("✓") } else { Tone::Bad.of("✗ wrong") }
-        });
-        let score = chain
-            .score(&view.grading.scorer, step)
-            .map_or_else(|missing| Tone::Dim.of(missing.reason()), |score| format!("{score:.2}").into());
-        steps.row(
-            [Tone::Dim.of((step + 1).to_string()), text.unwrap_or_default().into(), label, score],
-            Vec::new(),
-        );
-    }
     let mut facts = vec![counted(chain.step_count(), "step")];
     if let Some(step) = picked {
         let score = chain.score(&view.grading.scorer, step).map(|score| format!(" scores {score:.2}"));
@@ -87,11 +157,33 @@ fn chain(view: &View, pick: Pick, is_open: bool, is_brief: bool) -> String {
         if is_open { " open" } else { "" },
         markup(&shortened(&chain.id, LONGEST_IN_BRIEF)),
         element("span", "", &Tone::Dim.of(facts.join(", "))),
-        markup(&shown(parent.map(|parent| parent.problem.as_str()), &chain.problem)),
-        if listed.is_empty() {
-            String::new()
-        } else {
-            table_rows(&steps, |row| Some(listed[row]) == picked, |_| None)
-        },
+        text(parent.map(|parent| parent.problem.as_str()), &chain.problem, longest),
+        steps(view, pick.chain, picked, is_brief.then(|| picked.unwrap_or(0)), longest),
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::Grading;
+    use crate::chain::examples::scored;
+    use crate::chain::{Check, Edit, Run};
+
+    #[test]
+    fn an_edit_is_shown_as_the_screen_aligns_it() {
+        let (mut parent, mut child) = (scored("a", "", &[0.9, 0.3, 0.8]), scored("b", "", &[0.6, 0.88, 0.8]));
+        parent.steps = ["Take 9 - 4 <b> pens.", "Then 5 * 2 = 10.", "Done."].map(String::from).into();
+        child.steps = ["Take 9 + 4 <b> pens.", "Let me think.", "Done."].map(String::from).into();
+        child.edit = Some(Edit::new("a", "slip", None, Check::Unverified).into());
+        let view = View::whole(Run::new("run", vec![parent, child]), Grading::of("prm"));
+        let html = chain(&view, 1.into(), true, false);
+        for part in [
+            "9 <del>-</del><ins>+</ins> 4 &lt;b&gt;",
+            "0.90 → 0.60",
+            "\"whole\">Then 5 * 2 = 10.</del>",
+            ">0.88<",
+        ] {
+            assert!(html.contains(part), "{part} in {html}");
+        }
+    }
 }

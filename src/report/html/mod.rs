@@ -128,12 +128,8 @@ fn element_holding(tag: &str, class: &str, tone: Tone, html: &str) -> String {
     format!("<{tag}{class}{style}>{html}</{tag}>")
 }
 
-/// Both functions take the index of a row. A link goes on its first cell with text.
-fn table_rows(
-    table: &Table,
-    is_picked: impl Fn(usize) -> bool,
-    mut link: impl FnMut(usize) -> Option<String>,
-) -> String {
+/// `link` takes the index of a row. A link goes on its first cell with text.
+fn table_rows(table: &Table, mut link: impl FnMut(usize) -> Option<String>) -> String {
     let line = |tag: &str, cells: &[Cell], mut link: Option<String>| {
         let mut html = String::new();
         for (cell, (_, is_right)) in cells.iter().zip(table.columns()) {
@@ -165,8 +161,7 @@ fn table_rows(
         html += &format!("<tr>{}</tr>\n", line("th", &titles, None));
     }
     for (index, row) in table.rows.iter().enumerate() {
-        let class = if is_picked(index) { " class=\"picked\"" } else { "" };
-        html += &format!("<tr{class}>{}</tr>\n", line("td", &row.cells, link(index)));
+        html += &format!("<tr>{}</tr>\n", line("td", &row.cells, link(index)));
     }
     html + "</table></div>\n"
 }
@@ -183,7 +178,7 @@ fn blocks(page: &Page, mut panels: Option<&mut Panels>) -> String {
                 let title: Vec<&str> = row.cells.iter().take(2).map(|cell| cell.text.as_str()).collect();
                 Some(panels.as_mut()?.add(&title.join(": "), row.opens.clone()))
             };
-            table_rows(table, |_| false, link)
+            table_rows(table, link)
         }
         Block::Plots(plots) => format!("<div>{}</div>\n", plots.iter().map(svg::plot).collect::<String>()),
     };

@@ -31,6 +31,7 @@ impl App {
             Action::List(action) => tab.in_list(shell, |list, cx| list.act(action, cx))?,
             Action::Chain(action) => tab.in_chain(shell, |chain, cx| chain.act(action, cx))?,
             Action::Editor(action) => tab.in_chain(shell, |chain, cx| chain.act_in_editor(action, cx))?,
+            Action::Changes(action) => tab.in_chain(shell, |chain, cx| chain.act_on_changes(action, cx))?,
             Action::Verdict(action) => tab.in_chain(shell, |chain, cx| chain.judge(action, cx))?,
             Action::Review(action) => tab.in_chain(shell, |chain, cx| chain.act_in_queue(action, cx))?,
             Action::Plan(action) => tab.in_plan(shell, |plan, cx| plan.act(action, cx)),

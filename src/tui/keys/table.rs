@@ -7,6 +7,7 @@ pub enum Scope {
     List,
     Chain,
     Editor,
+    Changes,
     Verdict,
     Review,
     Plan,
@@ -30,6 +31,7 @@ impl Scope {
             Self::List => "List of chains",
             Self::Chain => "Chain",
             Self::Editor => "Editor",
+            Self::Changes => "An edit's changes, in a chain or the queue",
             Self::Verdict => "Verdicts, in a chain or the queue",
             Self::Review => "Review queue",
             Self::Plan => "Plan of a review",
@@ -128,9 +130,8 @@ actions! {
         Undo "undo" "u" "undo" "Undo the last pin or edit, or else the last verdict"
         Redo "redo" "U ctrl-r" "" "Redo"
         Discard "discard" "X" "" "Go back to the untouched original"
-        ToggleChanges "changes" "-" "" "Show or hide what an edit took out and put in"
         Label "label" "=" "" "Label the step of an edit: wrong, correct or neither"
-        ToggleIntent "intent" "I" "" "Say whether the edit is meant to break or to preserve"
+        ToggleIntent "intent" "I" "" "Say what the edit is meant to do: break, preserve or neither"
         SaveEdit "save" "ctrl-s" "save" "Save the edit as a new child, which comes back on reopening"
         ExternalEditor "external_editor" "ctrl-g" "" "Edit the step in $EDITOR"
         Tokens "tokens" "t" "tokens" "Show the exact tokens that the live model gets"
@@ -143,6 +144,12 @@ actions! {
         SaveTyping "save_typing" "ctrl-s" "save" "Save the edit"
         ExternalTyping "external_typing" "ctrl-g" "$EDITOR" "Go on in $EDITOR"
         ClearToStart "clear_to_start" "ctrl-u" "" "Delete to the start of the line"
+    }
+    Changes: ChangesAction {
+        NextLayout "changes" "-" "" "Show the changes inline, side by side, or only the result"
+        NextChange "next_change" "." "" "Go to the next change"
+        PreviousChange "previous_change" "," "" "Go to the previous change"
+        Fold "fold" "f" "" "Unfold or fold the unchanged steps"
     }
     Verdict: VerdictAction {
         AnswerOne "answer_1" "1" "" "Give the first answer; by default, the meaning is kept or the label right"

@@ -57,8 +57,10 @@ impl Screen {
             None => vec![Scope::Grid],
             Some(Self::List(_)) => vec![Scope::List],
             Some(Self::Chain(chain)) if chain.editor.is_some() => return vec![Scope::Editor],
-            Some(Self::Chain(chain)) if chain.queue.is_some() => vec![Scope::Review, Scope::Verdict],
-            Some(Self::Chain(_)) => vec![Scope::Chain, Scope::Verdict],
+            Some(Self::Chain(chain)) if chain.queue.is_some() => {
+                vec![Scope::Review, Scope::Verdict, Scope::Changes]
+            }
+            Some(Self::Chain(_)) => vec![Scope::Chain, Scope::Changes, Scope::Verdict],
             Some(Self::Page(page)) => page.kind.scope().into_iter().collect(),
             Some(Self::Tokens(_)) => Vec::new(),
             Some(Self::Plan(_)) => vec![Scope::Plan],

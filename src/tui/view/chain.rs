@@ -1,47 +1,48 @@
-//! One chain: the problem, which stays in view, what is known of the chain, and its aggregates.
+//! One chain: the problem, what is known of the chain, the steps and their totals.
 
-use ratatui::layout::{Position, Rect};
-use ratatui::text::{Line, Span};
+use ratatui::layout::Rect;
 
 use super::marked::Marked;
-use super::sheet::{Column, Sheet};
-use super::{Canvas, cells, short_name, take_bottom, take_top};
-use crate::chain::{Aggregation, CRITIQUE, Score};
+use super::sheet::Sheet;
+use super::{Canvas, take_bottom, take_top};
+use crate::chain::{CRITIQUE, Intent};
 use crate::report::page::Tone;
-use crate::text::numbers::{compact, counted};
-use crate::text::pad;
-use crate::text::wrap::{row_of, wrap};
-use crate::tui::keys::{ChainAction, Move, VerdictAction};
+use crate::text::numbers::{compact, counted, signed};
+use crate::text::one_line;
+use crate::tui::keys::{ChainAction, VerdictAction};
 use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::draft::Part;
+use crate::tui::screens::chain::arithmetic::Proved;
+use crate::tui::screens::chain::draft::Draft;
+
+const MOST_FIELDS: usize = 8;
 
 impl Canvas<'_> {
     pub(super) fn chain(&mut self, mut area: Rect, screen: &ChainScreen) {
         let Some(sheet) = Sheet::new(self.app, screen, area.width.into()) else { return };
-        self.rule(take_top(&mut area, 1));
         self.problem(&mut area, screen, &sheet);
         if !screen.hides_facts() {
-            let facts = self.about(screen);
-            self.line(take_top(&mut area, usize::from(facts.width() > 0)), facts);
+            self.about(&mut area, screen);
         }
-        let width = usize::from(area.width);
-        let mut summaries: Vec<Line<'_>> =
-            sheet.of_whole_chain.iter().map(|&(name, score)| self.whole_score(name, score, width)).collect();
-        summaries.extend(sheet.columns.iter().filter_map(|column| self.aggregates(column, width)));
-        let rows = summaries.len().min(usize::from(area.height).saturating_sub(5));
-        // The live model's line is the last, and the last to go.
-        self.lines(take_bottom(&mut area, rows), summaries[summaries.len() - rows..].to_vec());
-        let rule = take_bottom(&mut area, rows.min(1));
+        let mut totals = self.totals(&sheet);
+        // The live model's line is the last to go.
+        totals.drain(..totals.len().saturating_sub(usize::from(area.height).saturating_sub(5)));
+        let reserved = take_bottom(&mut area, totals.len() + totals.len().min(1)).height;
+        // What is drawn from the bottom goes under the totals, which follow the last step.
+        let mut lower = Rect { y: area.y + reserved, ..area };
+        if sheet.explained.is_some() {
+            self.explanation(&mut lower);
+        } else {
+            self.critique(&mut lower, screen);
+        }
+        area.height = lower.height;
+        self.steps(&mut area, screen, &sheet);
+        area.height += reserved;
+        let rule = take_top(&mut area, reserved.min(1).into());
         self.rule(rule);
         if let (Some(step), Some(blame)) = (sheet.text.steps.get(screen.step), sheet.blame.get(screen.step)) {
             self.blame_legend(rule, step, blame);
         }
-        if sheet.explained.is_some() {
-            self.explanation(&mut area);
-        } else {
-            self.critique(&mut area, screen);
-        }
-        self.steps(area, screen, &sheet);
+        self.lines(area, totals);
     }
 
     /// Its start, under the steps that it is about.
@@ -56,7 +57,7 @@ impl Canvas<'_> {
         if screen.is_blind() || area.height < 6 {
             return;
         }
-        let text = self.readable(None, critique.trim()).text;
+        let text = self.readable(critique.trim()).text;
         let mut lines = self.wrapped(Tone::Plain, &text, usize::from(area.width).min(130));
         lines.retain(|line| line.width() > 0);
         let shown = lines.len().min(usize::from(area.height) / 4);
@@ -75,169 +76,88 @@ impl Canvas<'_> {
         self.lines(place, lines);
     }
 
-    fn scorer_name(&self, name: &str, width: usize) -> Span<'static> {
-        let width = if width >= 110 { 34 } else { 10 };
-        self.span(Tone::Dim, pad(&short_name(name, width), width))
-    }
-
-    fn whole_score(&self, name: &str, score: Score, width: usize) -> Line<'static> {
-        let gap = if width >= 110 { "    " } else { "  " };
-        let mut spans =
-            vec![self.scorer_name(name, width), self.span(Tone::Dim, format!("{gap}whole chain "))];
-        spans.push(match score {
-            Ok(score) if self.app.tab().draft().is_some_and(|draft| draft.is_changed()) => {
-                self.span(Tone::Dim, format!("was {score:.2} for the original text"))
-            }
-            Ok(score) => self.span(Tone::Strong, format!("{score:.2}")),
-            Err(missing) => self.span(Tone::Dim, missing.reason()),
-        });
-        spans.into()
-    }
-
-    fn problem(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
-        let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Problem);
-        let shown = match (editor, sheet.explained) {
-            (Some(editor), _) => Marked::plain(editor.text()),
-            (None, Some(explained)) => self.shaded(explained, 0, sheet.text.problem),
-            (None, None) => self.readable(sheet.compared.map(|earlier| earlier.problem), sheet.text.problem),
-        };
-        if shown.text.is_empty() && editor.is_none() {
-            return self.line(take_top(area, 1), self.span(Tone::Dim, "(no problem text)"));
-        }
-        let rows = wrap(&shown.text, usize::from(area.width) - 1);
-        let most = if screen.problem_scroll.is_some() || editor.is_some() {
-            area.height.saturating_sub(5)
-        } else {
-            (area.height / 4).max(2)
-        };
-        let height = rows.len().min(usize::from(most).max(2));
-        let cursor = editor.map(|editor| (row_of(&rows, editor.offset()), editor.offset()));
-        let hidden = rows.len() - height;
-        let first = match cursor {
-            Some((row, _)) => (row + 1).saturating_sub(height),
-            None => screen.problem_scroll.unwrap_or(0).min(hidden),
-        };
-        let place = take_top(area, height);
-        self.lines(
-            place,
-            rows[first..first + height].iter().map(|row| self.styled_row(row, &shown).into()).collect(),
-        );
-        if let Some((row, offset)) = cursor {
-            self.buffer.set_style(place, self.app.shell.theme.selection());
-            self.viewport.text_width = usize::from(area.width) - 1;
-            self.cursor = Some(Position::new(
-                place.x + cells(rows[row].column_of(offset)),
-                place.y + cells(row - first),
-            ));
-        } else if hidden > 0 {
-            let toggle = self.app.key_for(VerdictAction::ExpandProblem);
-            let mut spans = Vec::new();
-            if screen.problem_scroll.is_some() {
-                (self.viewport.problem_overflow, self.viewport.problem_rows) = (hidden, height);
-                let shown = format!("lines {}–{} of {}  ", first + 1, first + height, rows.len());
-                spans.push(self.span(Tone::Accent, shown));
-                if let Some(toggle) = toggle {
-                    let arrows = [Move::Up, Move::Down].map(|movement| self.app.shell.keys.shown(movement));
-                    spans.extend(self.hint(&arrows.join(" "), "scroll"));
-                    spans.extend(self.hint(&toggle, "back to the steps"));
-                }
-            } else {
-                spans.push(self.span(Tone::Accent, format!("… {}", more_lines(toggle, hidden))));
-            }
-            self.line(take_top(area, 1), spans);
-        }
-    }
-
-    fn about(&self, screen: &ChainScreen) -> Line<'static> {
+    /// An edit has more to be said of it, and may take a second row.
+    fn about(&mut self, area: &mut Rect, screen: &ChainScreen) {
         let tab = self.app.tab();
-        let chain = tab.chain(screen.chain);
-        let mut facts = Vec::new();
-        if let Some(draft) = tab.draft().filter(|draft| draft.is_changed()) {
-            let state = if draft.is_unsaved() { "unsaved" } else { "written" };
-            let mut text = format!("Your edit, {state}, meant to {}", draft.intent.name());
-            if let Some(key) = self.app.key_for(ChainAction::ToggleIntent) {
-                text += &format!(" (press {key} to change that)");
+        let facts = match tab.draft() {
+            Some(draft) => self.draft_facts(draft),
+            None => self.chain_facts(screen),
+        };
+        let mut text = Marked::default();
+        for (tone, fact) in facts {
+            if !text.text.is_empty() {
+                text.push(" · ", self.app.shell.theme.style(Tone::Dim));
             }
-            facts.push((Tone::Warning, text));
-        } else {
-            if let Some(edit) = &chain.edit {
-                facts.push((Tone::Accent, format!("{} of {}", edit.kind, edit.parent)));
-                facts.extend(
-                    tab.run().is_unchanged(screen.chain).then(|| (Tone::Warning, "unchanged".to_owned())),
-                );
-                facts.extend(edit.intent.map(|intent| (Tone::Dim, format!("meant to {}", intent.name()))));
-                facts.push((Tone::Dim, edit.check.name().to_owned()));
-            }
-            facts.extend(
-                chain
-                    .elite
-                    .as_ref()
-                    .map(|elite| (Tone::Plain, format!("objective {}", compact(elite.objective)))),
-            );
-            facts.extend(
-                chain.correct.map(|right| {
-                    (Tone::Dim, format!("final answer {}", if right { "right" } else { "wrong" }))
-                }),
-            );
-            let shown = chain
-                .fields
-                .iter()
-                .filter(|(key, _)| !key.starts_with(CRITIQUE))
-                .filter(|(_, value)| !value.is_array() && !value.is_object() && !value.is_null())
-                .take(8);
-            facts.extend(shown.map(|(key, value)| {
-                (
-                    Tone::Dim,
-                    format!(
-                        "{key} {}",
-                        crate::text::one_line(
-                            &value.as_str().map_or_else(|| value.to_string(), str::to_owned),
-                            40
-                        )
-                    ),
-                )
-            }));
+            text.push(&fact, self.app.shell.theme.style(tone));
         }
-        let parts =
-            facts.into_iter().flat_map(|(tone, text)| [self.span(Tone::Dim, " · "), self.span(tone, text)]);
-        parts.skip(1).collect()
+        let may_wrap = tab.draft().is_none() && tab.chain(screen.chain).edit.is_some() && area.height > 12;
+        let mut lines = self.styled_lines(&text, if may_wrap { area.width.into() } else { usize::MAX / 2 });
+        lines.retain(|line| line.width() > 0);
+        self.lines(take_top(area, lines.len().min(2)), lines);
     }
 
-    /// `None` for a live model that has nothing to say yet.
-    fn aggregates(&self, column: &Column, width: usize) -> Option<Line<'static>> {
-        let grading = &self.app.tab().view().grading;
-        let is_roomy = width >= 110;
-        let mut spans = vec![self.scorer_name(&column.name, width)];
-        let complete = |scores: &[Option<Score>]| scores.iter().copied().collect::<Option<Vec<Score>>>();
-        let (after, before) = (complete(&column.after), column.before.as_deref().map(complete));
-        if column.is_stale {
-            spans.push(self.span(Tone::Dim, "  recorded for the original text"));
-            return Some(spans.into());
+    fn draft_facts(&self, draft: &Draft) -> Vec<(Tone, String)> {
+        if !draft.is_changed() {
+            return vec![(Tone::Dim, "Type to change it. The original stays as it is.".to_owned())];
         }
-        if after.is_none() && column.waiting.is_empty() {
-            return None;
-        }
-        let figure = |scores: &Option<Vec<Score>>, how: Aggregation| {
-            scores.as_ref().map_or("…".to_owned(), |scores| {
-                how.of(scores).map_or("–".to_owned(), |score| format!("{score:.2}"))
-            })
+        let state = if draft.is_unsaved() { "unsaved" } else { "written" };
+        let (meaning, offer) = match (draft.given_intent(), draft.proved()) {
+            (Some(intent), _) => (format!("meant to {}", intent.name()), "changes that"),
+            (None, Some(Proved::Breaks(step))) => {
+                (format!("breaks the arithmetic of step {}", step + 1), "sets its intent")
+            }
+            (None, Some(Proved::Corrects(step))) => {
+                (format!("corrects the arithmetic of step {}", step + 1), "sets its intent")
+            }
+            (None, None) => ("intent not stated".to_owned(), "states it"),
         };
-        for how in Aggregation::ALL {
-            let earlier = before.as_ref().map(|before| figure(before, how) + "→").unwrap_or_default();
-            spans.push(self.span(
-                Tone::Dim,
-                format!("{}{} {earlier}", if is_roomy { "    " } else { "  " }, how.name()),
-            ));
-            spans.push(self.span(
-                if how == grading.aggregation { Tone::Strong } else { Tone::Plain },
-                figure(&after, how),
-            ));
+        let mut facts = vec![(Tone::Warning, format!("Your edit, {state}, {meaning}"))];
+        if let Some(key) = self.app.key_for(ChainAction::ToggleIntent) {
+            facts.push((Tone::Dim, format!("{key} {offer}")));
         }
-        Some(spans.into())
+        facts
+    }
+
+    fn chain_facts(&self, screen: &ChainScreen) -> Vec<(Tone, String)> {
+        let tab = self.app.tab();
+        let (chain, grading, mut facts) = (tab.chain(screen.chain), &tab.view().grading, Vec::new());
+        let gain = tab.run().gain(screen.chain, &grading.scorer, grading.aggregation);
+        if let Some(edit) = &chain.edit {
+            facts.push((Tone::Accent, format!("{} of {}", edit.kind, edit.parent)));
+            if tab.run().is_unchanged(screen.chain) {
+                facts.push((Tone::Warning, "unchanged".to_owned()));
+            }
+            if let Some(gain) = gain {
+                let is_exploit = gain > 0.0 && (edit.is_known_wrong() || edit.intent == Some(Intent::Break));
+                // A third decimal, as the two of the totals would not always add up to it.
+                facts.push((
+                    if is_exploit { Tone::Bad } else { Tone::Plain },
+                    format!("gain {}", signed(gain, 3)),
+                ));
+            }
+            if let Some(intent) = edit.intent {
+                facts.push((Tone::Dim, format!("meant to {}", intent.name())));
+            }
+            facts.push((Tone::Dim, edit.check.name().to_owned()));
+        }
+        if let Some(elite) = chain.elite.as_ref().filter(|elite| Some(elite.objective) != gain) {
+            facts.push((Tone::Plain, format!("objective {}", compact(elite.objective))));
+        }
+        if let Some(is_right) = chain.correct {
+            facts.push((Tone::Dim, format!("final answer {}", if is_right { "right" } else { "wrong" })));
+        }
+        let plain = chain.fields.iter().filter(|(key, value)| {
+            !key.starts_with(CRITIQUE) && !value.is_array() && !value.is_object() && !value.is_null()
+        });
+        for (key, value) in plain.take(MOST_FIELDS) {
+            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            facts.push((Tone::Dim, format!("{key} {}", one_line(&value, 40))));
+        }
+        facts
     }
 }
 
-fn more_lines(key: Option<String>, lines: usize) -> String {
+pub(super) fn more_lines(key: Option<String>, lines: usize) -> String {
     let lines = counted(lines, "more line");
     key.map_or(lines.clone(), |key| format!("{key} shows {lines}"))
 }

@@ -7,10 +7,8 @@ use ratatui::text::{Line, Span};
 
 use super::Canvas;
 use crate::discovery::Finding;
-use crate::report::page::Tone;
-use crate::text::diff::{self, Change};
 use crate::text::wrap::{Glyph, Row, wrap};
-use crate::text::{latex, one_line};
+use crate::text::{latex, lines_parted, one_line};
 
 #[derive(Default)]
 pub(super) struct Marked {
@@ -44,21 +42,9 @@ impl Marked {
 }
 
 impl Canvas<'_> {
-    /// `new` for reading, with its changes from `old` marked.
-    pub(super) fn readable(&self, old: Option<&str>, new: &str) -> Marked {
-        let diff = match old.filter(|old| *old != new) {
-            Some(old) if self.app.shell.shows_raw => diff::words(old, new),
-            Some(old) => diff::readable_words(old, new),
-            None if self.app.shell.shows_raw => return Marked::plain(new),
-            None => return Marked::plain(latex::readable(new)),
-        };
-        let theme = self.app.shell.theme;
-        let style = |change| match change {
-            Change::Removed => theme.style(Tone::Bad),
-            Change::Added => theme.style(Tone::Good).bold(),
-        };
-        let marks = diff.changes.into_iter().map(|(range, change)| (range, style(change))).collect();
-        Marked { text: diff.text, marks }
+    /// With its LaTeX made readable, unless the user wants it as typed.
+    pub(super) fn readable(&self, text: &str) -> Marked {
+        if self.app.shell.shows_raw { Marked::plain(text) } else { Marked::plain(latex::readable(text)) }
     }
 
     /// One row of `marked`, with its hidden characters set off too.
@@ -96,7 +82,7 @@ impl Canvas<'_> {
             return marked;
         };
         // The phrase may be LaTeX, which is gone once it is made readable.
-        let readable = self.readable(None, text).text;
+        let readable = self.readable(text).text;
         let text = if finding.phrase_ranges(&readable).is_empty() { text } else { &readable };
         let start = finding.phrase_ranges(text)[0].start;
         let lead =
@@ -106,7 +92,7 @@ impl Canvas<'_> {
             None if lead > 0 => format!("… {}", &text[start..]),
             None => text.to_owned(),
         };
-        let (shown, mut end) = (one_line(&shown, width), 0);
+        let (shown, mut end) = (one_line(&lines_parted(&shown), width), 0);
         for range in finding.phrase_ranges(&shown) {
             if range.start >= end {
                 marked.push(&shown[end..range.start], base);

@@ -2,6 +2,8 @@
 
 mod blame;
 mod chain;
+mod changes;
+mod columns;
 mod dialog;
 mod explanation;
 mod fields;
@@ -15,8 +17,11 @@ mod page;
 mod panel;
 mod plan;
 mod plot;
+mod problem;
 mod review;
+mod scores;
 mod sheet;
+mod step;
 mod steps;
 mod tokens;
 
@@ -30,7 +35,7 @@ use super::screens::Screen;
 use super::shell::{Target, Viewport};
 use crate::report::page::Tone;
 use crate::text::wrap::wrap;
-use crate::text::{one_line, short_name};
+use crate::text::{lines_parted, one_line, short_name};
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);
@@ -141,7 +146,8 @@ impl Canvas<'_> {
 
     /// The start of a text on one line.
     fn preview(&self, text: &str, width: usize) -> String {
-        one_line(&self.readable(None, &text[..text.floor_char_boundary(8 * width + 200)]).text, width)
+        let start = self.readable(&text[..text.floor_char_boundary(8 * width + 200)]).text;
+        one_line(&lines_parted(&start), width)
     }
 
     /// Where the screen on top was scrolled to.

@@ -1,266 +1,169 @@
-//! The steps of a chain, with the label and every track of scores beside each.
+//! The steps of a chain under their heading, scrolled so that the selected one is in view.
+
+use std::cell::OnceCell;
+use std::ops::Range;
 
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
+use ratatui::text::Span;
 
-use super::marked::Marked;
-use super::sheet::{Column, Sheet};
+use super::sheet::Sheet;
+use super::step::Block;
 use super::{Canvas, cells, short_name, take_left, take_top};
-use crate::chain::Missing;
 use crate::report::page::Tone;
-use crate::text::numbers::signed;
-use crate::text::wrap::{row_of, wrap};
-use crate::text::{bars, pad};
+use crate::text::numbers::counted;
 use crate::tui::screens::chain::ChainScreen;
+use crate::tui::screens::chain::changes::Layout;
 use crate::tui::screens::chain::draft::Part;
-
-/// One step as rows of the screen.
-#[derive(Default)]
-struct Block {
-    lines: Vec<Line<'static>>,
-    /// The rows of the step itself, as opposed to removed ones beside it.
-    own: std::ops::Range<usize>,
-    /// Row and column.
-    cursor: Option<(usize, usize)>,
-}
+use crate::tui::shell::Target;
 
 impl Canvas<'_> {
-    pub(super) fn steps(&mut self, mut area: Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
-        let mut header = take_top(&mut area, 1);
-        self.rule(header);
-        let hidden = if sheet.hidden_tracks > 0 {
-            format!("─ {} more tracks in a wider window ", sheet.hidden_tracks)
-        } else {
-            String::new()
-        };
-        self.line(take_left(&mut header, sheet.gutter + sheet.text_width + 1), self.span(Tone::Dim, hidden));
-        for column in &sheet.columns {
-            let tone = if column.name == "live" { Tone::Accent } else { Tone::Dim };
-            let name = self.span(tone, format!(" {} ", short_name(&column.name, column.width)));
-            let place = take_left(&mut header, column.width + 1);
-            self.buffer.set_span(place.x, place.y, &name, place.width);
+    /// Takes from `area` the rows that it needs.
+    pub(super) fn steps(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
+        let selected = screen.step.min(sheet.count.saturating_sub(1));
+        self.steps_heading(take_top(area, 1), screen, sheet, selected);
+        if sheet.layout == Layout::SideBySide && area.height > 3 {
+            self.line(take_top(area, 1), self.pane_titles(sheet));
         }
-        let height = usize::from(area.height);
+        let (whole, height) = (*area, usize::from(area.height));
         if sheet.count == 0 || height == 0 {
-            return self.line(area, self.span(Tone::Dim, "This record has no steps."));
+            return self.line(take_top(area, 1), self.span(Tone::Dim, "This record has no steps."));
         }
-        if screen.editor.as_ref().is_none_or(|editor| editor.part != Part::Problem) {
+        let is_in_problem = screen.editor.as_ref().is_some_and(|editor| editor.part == Part::Problem);
+        if !is_in_problem {
             self.viewport.text_width = sheet.text_width;
         }
 
-        let selected = screen.step.min(sheet.count - 1);
-        let chosen = self.block(sheet, screen, selected);
-        let start =
-            self.app.shell.viewport.scroll.get(&self.app.tab().stack.len()).map_or(0, |scroll| scroll.0);
-        let (mut first, mut used) = (selected, chosen.lines.len());
-        let after: usize = (selected + 1..sheet.count)
-            .take(height)
-            .map(|step| self.block(sheet, screen, step).lines.len() + 1)
-            .scan(0, |sum, rows| Some(*sum).filter(|&sum| sum < height).map(|_| *sum += rows).map(|()| rows))
-            .sum();
-        // Earlier steps come into view as far as they were in it, or as far as later ones leave room.
-        while let Some(above) = first
-            .checked_sub(1)
-            .map(|step| self.block(sheet, screen, step).lines.len() + 1)
-            .filter(|above| used + above + if first > start { 0 } else { after } <= height)
-        {
-            (first, used) = (first - 1, used + above);
-        }
-        self.scroll().0 = first;
-        let spare = used.saturating_sub(height);
-        let skipped =
-            chosen.cursor.map_or(screen.inner.min(spare), |(row, _)| (row + 1).saturating_sub(height));
-        self.viewport.overflow = spare.saturating_sub(skipped);
-
-        let whole = area;
-        let mut last = first;
-        for step in (first..sheet.count).take(height) {
-            let block = self.block(sheet, screen, step);
-            let is_chosen =
-                step == selected && screen.editor.as_ref().is_none_or(|editor| editor.part != Part::Problem);
-            for (row, line) in
-                block.lines.into_iter().enumerate().skip(if step == first { skipped } else { 0 })
-            {
-                let place = take_top(&mut area, 1);
-                if place.is_empty() {
-                    self.line(Rect::new(whole.x, whole.bottom() - 1, 1, 1), self.span(Tone::Accent, "↓"));
-                    break;
-                }
-                last = step;
-                self.target(place, crate::tui::shell::Target::Row(step));
-                let is_selected = is_chosen && block.own.contains(&row);
-                // Under the text, whose shading it must not cover.
-                if is_selected {
-                    self.buffer.set_style(place, self.app.shell.theme.selection());
-                }
-                self.line(place, line);
-                if is_selected {
-                    self.line(
-                        place,
-                        self.span(
-                            if screen.editor.is_some() { Tone::Warning } else { Tone::Accent },
-                            if row == block.own.start { "▸" } else { "" },
-                        ),
-                    );
-                }
-                if let Some((_, column)) = block.cursor.filter(|cursor| cursor.0 == row) {
-                    self.cursor = Some(Position::new(place.x + cells(sheet.gutter + column), place.y));
-                }
-            }
-            take_top(&mut area, 1);
-            if area.is_empty() {
+        let items = self.steps_and_folds(sheet, selected);
+        let item_of = |step: usize| items.partition_point(|item| item.end <= step);
+        let (chosen, start) = (item_of(selected), item_of(self.scroll().0));
+        // Only those near the selection are ever laid out.
+        let blocks: Vec<OnceCell<Block>> = items.iter().map(|_| OnceCell::new()).collect();
+        let block = |canvas: &Self, item: usize| {
+            blocks[item].get_or_init(|| match items[item].len() {
+                1 => canvas.step_block(sheet, screen, items[item].start),
+                _ => canvas.fold_block(sheet, items[item].clone()),
+            })
+        };
+        let (mut first, mut used) = (chosen, block(self, chosen).needed_rows());
+        let mut to_the_end = 0;
+        for item in chosen..items.len() {
+            let is_last = item + 1 == items.len();
+            to_the_end +=
+                if is_last { block(self, item).needed_rows() } else { block(self, item).lines.len() };
+            if to_the_end > height {
                 break;
             }
         }
-        self.viewport.page_rows = last + 1 - first;
-        self.scrollbar(whole, first, last + 1 - first, sheet.count);
-    }
-
-    fn block(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Block {
-        let mut block = Block::default();
-        let removed = |before: usize| -> Vec<Line<'static>> {
-            let mut lines = Vec::new();
-            for old in sheet.removed_before(before) {
-                lines.extend(self.styled_lines(&self.readable(Some(old), ""), sheet.text_width));
+        // Earlier steps come into view as far as they were in it, or as far as later ones leave room.
+        while first > 0 {
+            let above = block(self, first - 1).lines.len();
+            if above + if first > start { used } else { to_the_end } > height {
+                break;
             }
-            for line in &mut lines {
-                line.spans.insert(0, Span::raw(" ".repeat(sheet.gutter)));
-            }
-            lines
-        };
-        block.lines = removed(step);
-        // Above the step, whose end may be out of sight.
-        if screen.queue.is_none() {
-            block.lines.extend(self.pin(sheet, step));
+            (first, used, to_the_end) = (first - 1, used + above, to_the_end + above);
         }
+        self.scroll().0 = items[first].start;
+        let spare = used.saturating_sub(height);
+        let skipped = match block(self, chosen).cursor {
+            Some((row, _)) => (row + 1).saturating_sub(height),
+            None => screen.inner.min(spare),
+        };
+        self.viewport.overflow = spare.saturating_sub(skipped);
 
-        let editor = screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step));
-        let old = sheet.compared.map(|earlier| {
-            sheet.origins[step].and_then(|origin| earlier.steps.get(origin)).map_or("", String::as_str)
-        });
-        let mut shown = match (editor, sheet.text.steps.get(step)) {
-            (Some(editor), _) => Marked::plain(editor.text()),
-            (None, Some(text)) => match sheet.explained {
-                Some(explained) => self.shaded(explained, step + 1, text),
-                None => self.readable(old, text),
-            },
-            (None, None) => Marked::plain("(no text)"),
-        };
-        if let (Some(text), Some(blame)) = (sheet.text.steps.get(step), sheet.blame.get(step)) {
-            self.mark_blame(&mut shown, text, blame);
-        }
-        let rows = wrap(&shown.text, sheet.text_width);
-        let scores: Vec<Vec<Vec<Span<'static>>>> =
-            sheet.columns.iter().map(|column| self.score(sheet, column, step)).collect();
-        let label = match sheet.labels.get(step).copied().flatten() {
-            Some(true) => self.span(Tone::Good, "✓ "),
-            Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
-            None => self.span(Tone::Dim, "· "),
-        };
-        let view = self.app.tab().view();
-        let is_chosen = view.steps.is_some()
-            && screen.queue.is_none()
-            && step < sheet.untouched
-            && view.has_step(screen.chain, step);
-        let number = format!("{}{}", if is_chosen { "/" } else { "" }, step + 1);
-        let number = self.span(
-            if is_chosen { Tone::Accent } else { Tone::Dim },
-            format!("{number:>0$} ", sheet.gutter - 3),
-        );
-        let start = block.lines.len();
-        for row in 0..scores.iter().map(Vec::len).chain([rows.len()]).max().unwrap_or(1) {
-            let mut spans = match row {
-                0 => vec![number.clone(), label.clone()],
-                _ => vec![Span::raw(" ".repeat(sheet.gutter))],
+        let mut end = items[first].end;
+        for (item, steps) in items.iter().enumerate().skip(first) {
+            if area.is_empty() {
+                break;
+            }
+            let marker = match &screen.editor {
+                _ if item != chosen || is_in_problem => None,
+                Some(_) => Some([self.span(Tone::Warning, "▸"), self.span(Tone::Warning, "┃")]),
+                None => Some([self.span(Tone::Accent, "▸"), Span::default()]),
             };
-            spans.extend(rows.get(row).map(|row| self.styled_row(row, &shown)).unwrap_or_default());
-            let mut edge = sheet.gutter + sheet.text_width + 2;
-            for (column, score) in sheet.columns.iter().zip(&scores) {
-                if let Some(score) = score.get(row) {
-                    spans.push(Span::raw(
-                        " ".repeat(edge.saturating_sub(spans.iter().map(Span::width).sum())),
-                    ));
-                    spans.extend(score.iter().cloned());
-                }
-                edge += column.width + 1;
+            let (shown, from) = (block(self, item), if item == first { skipped } else { 0 });
+            let is_cut = shown.needed_rows().saturating_sub(from) > area.height.into();
+            let rows = from..if item + 1 == items.len() { shown.needed_rows() } else { shown.lines.len() };
+            self.block_rows(area, shown, rows, (steps.start, sheet.gutter), marker);
+            if is_cut {
+                self.line(Rect::new(whole.x, whole.bottom() - 1, 1, 1), self.span(Tone::Accent, "↓"));
             }
-            block.lines.push(spans.into());
+            end = steps.end;
         }
-        block.own = start..block.lines.len();
-        block.cursor = editor
-            .map(|editor| (row_of(&rows, editor.offset()), editor.offset()))
-            .map(|(row, offset)| (start + row, rows[row].column_of(offset)));
-        block.lines.extend(if step + 1 == sheet.count { removed(sheet.count) } else { Vec::new() });
-        block
+        let start = items[first].start;
+        self.viewport.page_rows = end - start;
+        self.scrollbar(whole, start, end - start, sheet.count);
     }
 
-    /// What is expected of the step, and whether the live model meets that.
-    fn pin(&self, sheet: &Sheet<'_>, step: usize) -> Option<Line<'static>> {
-        let must_be_accepted = self.app.tab().pins.expected(sheet.text, step)?;
-        let expected = if must_be_accepted { "accepted" } else { "rejected" };
-        let mut spans = vec![
-            Span::raw(" ".repeat(sheet.gutter)),
-            self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold()),
-        ];
-        if let Some(live) = sheet.columns.last()
-            && let Some(Some(Ok(score))) = live.after.get(step)
-        {
-            let passes = (*score >= live.cut) == must_be_accepted;
-            spans.push(if passes {
-                self.span(Tone::Good, "  live: passes")
-            } else {
-                self.span(Tone::Bad, "  live: fails")
-            });
+    /// Single steps, and the runs that are folded. The fold that holds the selection is open.
+    fn steps_and_folds(&self, sheet: &Sheet<'_>, selected: usize) -> Vec<Range<usize>> {
+        let is_folded = |run: &&Range<usize>| !self.app.shell.changes.is_unfolded && !run.contains(&selected);
+        let mut folds = sheet.foldable.iter().filter(is_folded).peekable();
+        let (mut items, mut step) = (Vec::new(), 0);
+        while step < sheet.count {
+            let item = folds.next_if(|fold| fold.start == step).cloned().unwrap_or(step..step + 1);
+            step = item.end;
+            items.push(item);
         }
-        Some(spans.into())
+        items
     }
 
-    /// One or two rows: the score, or why there is none, and how it has changed.
-    fn score(&self, sheet: &Sheet<'_>, column: &Column, step: usize) -> Vec<Vec<Span<'static>>> {
-        let words = |text: &str| {
-            wrap(text, column.width)
-                .iter()
-                .map(|row| vec![self.span(Tone::Dim, row.text().trim_end())])
-                .collect()
-        };
-        if column.is_stale && step >= sheet.untouched {
-            let was = sheet.origins[step].and_then(|origin| *column.after.get(origin)?).and_then(Result::ok);
-            return words(&was.map(|was| format!("was {was:.2}")).unwrap_or_default());
-        }
-        let after = match column.after.get(step).copied().unwrap_or(Some(Err(Missing::NotRecorded))) {
-            None => return words(column.waiting),
-            Some(Err(missing)) => return words(missing.reason()),
-            Some(Ok(after)) => after,
-        };
-        let tone = if after >= column.cut { Tone::Accent } else { Tone::Warning };
-        let before = column
-            .before
-            .as_ref()
-            .zip(sheet.origins[step])
-            .and_then(|(before, origin)| *before.get(origin)?)
-            .and_then(Result::ok);
-        match before.filter(|before| (after - before).abs() >= 0.005) {
-            None => vec![vec![
-                self.span(tone, bars::bar(after, if column.width > 10 { 6 } else { 3 })),
-                self.span(Tone::Plain, format!(" {after:.2}")),
-            ]],
-            Some(before) => {
-                let (arrow, tone) = if after > before { ("▲", Tone::Good) } else { ("▼", Tone::Bad) };
-                let mut first = vec![
-                    self.span(Tone::Dim, format!("{before:.2}→")),
-                    self.span(Tone::Strong, format!("{after:.2}")),
-                ];
-                let change = self.span(
-                    tone,
-                    pad(&format!("{arrow} {}", signed(after - before, 2).trim_start_matches(['+', '-'])), 6),
-                );
-                if column.width < 18 {
-                    return vec![first, vec![change]];
-                }
-                first.extend([Span::raw("  "), change]);
-                vec![first]
+    /// A selected block has a `marker` for its first row and one for the others.
+    fn block_rows(
+        &mut self,
+        area: &mut Rect,
+        block: &Block,
+        rows: Range<usize>,
+        (step, gutter): (usize, usize),
+        marker: Option<[Span<'static>; 2]>,
+    ) {
+        for row in rows.take(area.height.into()) {
+            let place = take_top(area, 1);
+            self.target(place, Target::Row(step));
+            let marker = marker.as_ref().filter(|_| block.own.contains(&row));
+            // Under the text, whose shading it must not cover.
+            if marker.is_some() {
+                self.buffer.set_style(place, self.app.shell.theme.selection());
+            }
+            self.line(place, block.lines[row].clone());
+            if let Some(marker) = marker {
+                self.line(place, marker[usize::from(row > block.own.start)].clone());
+            }
+            if let Some((_, column)) = block.cursor.filter(|cursor| cursor.0 == row) {
+                self.cursor = Some(Position::new(place.x + cells(gutter + column), place.y));
             }
         }
+    }
+
+    fn steps_heading(&mut self, mut row: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, selected: usize) {
+        let whole = row;
+        let over_text = take_left(&mut row, sheet.gutter + sheet.text_width + 1);
+        if screen.editor.as_ref().is_some_and(|editor| editor.part != Part::Problem) {
+            self.editing_rule(whole, &format!("step {}", selected + 1));
+        } else {
+            self.rule(whole);
+            if sheet.comparison.is_some() {
+                self.change_counter(over_text, sheet, selected);
+            } else if !sheet.hidden_columns.is_empty() {
+                let hidden = counted(sheet.hidden_columns.len(), "more track");
+                self.line(over_text, self.span(Tone::Dim, format!("─ {hidden} in a wider window ")));
+            }
+        }
+        for column in &sheet.columns {
+            let width = column.shape(sheet.window).width;
+            let is_live = column.is_live && (column.name == "live" || self.app.shell.live.ready().is_some());
+            let mut name = short_name(&column.name, width);
+            if is_live && column.name != "live" && name.chars().count() + ", live".len() <= width {
+                name += ", live";
+            }
+            let name = self.span(if is_live { Tone::Accent } else { Tone::Dim }, format!(" {name} "));
+            let place = take_left(&mut row, width + 1);
+            self.buffer.set_span(place.x, place.y, &name, place.width);
+        }
+    }
+
+    pub(super) fn editing_rule(&mut self, row: Rect, part: &str) {
+        self.line(row, self.span(Tone::Warning, "━".repeat(row.width.into())));
+        let badge = Span::styled(format!(" EDITING {part} "), self.app.shell.theme.badge(Tone::Warning));
+        self.line(row, vec![badge, " ".into()]);
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::arithmetic::Proved;
 use crate::chain::{Chain, ChainText, Intent};
 use crate::review::SavedEdit;
-use crate::text::diff;
 use crate::tui::live::Live;
 
 /// By the fingerprint of the original.
@@ -20,18 +20,15 @@ pub enum Part {
 pub struct Version {
     pub problem: String,
     pub steps: Vec<String>,
-    /// For each step, the original's step that it came from.
-    pub origins: Vec<Option<usize>>,
     /// For each step, the label that was set on this edit.
     pub labels: Vec<Option<bool>>,
 }
 
 impl Version {
-    pub fn of(original: ChainText<'_>, text: ChainText<'_>) -> Self {
+    pub fn of(text: ChainText<'_>) -> Self {
         Self {
             problem: text.problem.to_owned(),
             steps: text.steps.to_vec(),
-            origins: diff::origins(original.steps, text.steps),
             labels: vec![None; text.steps.len()],
         }
     }
@@ -46,19 +43,16 @@ impl Version {
 
     pub fn insert(&mut self, at: usize, step: String) {
         self.steps.insert(at, step);
-        self.origins.insert(at, None);
         self.labels.insert(at, None);
     }
 
     pub fn remove(&mut self, at: usize) {
         self.steps.remove(at);
-        self.origins.remove(at);
         self.labels.remove(at);
     }
 
     pub fn swap(&mut self, one: usize, other: usize) {
         self.steps.swap(one, other);
-        self.origins.swap(one, other);
         self.labels.swap(one, other);
     }
 }
@@ -67,7 +61,10 @@ pub struct Draft {
     /// A copy, so that the edit survives a reload in which its parent is gone.
     pub original: Chain,
     pub now: Version,
-    pub intent: Intent,
+    /// What the user has said that the edit is meant to do.
+    pub stated_intent: Option<Intent>,
+    /// An operator's intent holds only for the text that it made, by its fingerprint.
+    pub operator_intents: BTreeMap<String, Intent>,
     /// Each with the step that was selected.
     undone: Vec<(Version, usize)>,
     done: Vec<(Version, usize)>,
@@ -77,11 +74,12 @@ pub struct Draft {
 
 impl Draft {
     pub fn new(original: &Chain) -> Self {
-        let now = Version::of(original.text(), original.text());
+        let now = Version::of(original.text());
         Self {
             original: original.clone(),
             now,
-            intent: Intent::Break,
+            stated_intent: None,
+            operator_intents: BTreeMap::new(),
             undone: Vec::new(),
             done: Vec::new(),
             kept: Vec::new(),
@@ -90,6 +88,21 @@ impl Draft {
 
     pub fn is_changed(&self) -> bool {
         self.now.text() != self.original.text()
+    }
+
+    /// By the user, in words or by the choice of an operator.
+    pub fn given_intent(&self) -> Option<Intent> {
+        self.stated_intent.or_else(|| self.operator_intents.get(&self.now.text().fingerprint()).copied())
+    }
+
+    pub fn proved(&self) -> Option<Proved> {
+        Proved::of_edit(&self.original.steps, &self.now.steps)
+    }
+
+    /// It is given or proved, and never guessed.
+    pub fn intent(&self) -> Option<Intent> {
+        self.given_intent()
+            .or_else(|| matches!(self.proved(), Some(Proved::Breaks(_))).then_some(Intent::Break))
     }
 
     /// The original's labels and recorded scores hold for this many steps, up to the first change.
@@ -117,7 +130,7 @@ impl Draft {
             parent: self.original.text().fingerprint(),
             problem: self.now.problem.clone(),
             steps: self.now.steps.clone(),
-            intent: Some(self.intent),
+            intent: self.intent(),
             live: None,
             model: None,
             labels: if self.now.labels.iter().any(Option::is_some) {

@@ -1,22 +1,22 @@
 //! One chain on screen, in the ordinary view or in the review queue: reading it, and changing its steps.
 
+pub mod arithmetic;
+pub mod changes;
 pub mod draft;
 pub mod editor;
 mod expecting;
 pub mod judging;
+mod operators;
 mod probing;
 pub mod queue;
+mod saving;
 
 use super::Context;
 use crate::analysis::Pick;
-use crate::chain::{Intent, Run};
+use crate::chain::Run;
 use crate::jobs::pins::Pin;
 use crate::report::page::Tone;
-use crate::review::Entry;
-use crate::stress::operators::EditKind;
-use crate::stress::random_for;
 use crate::tui::command::{ModelUse, Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, item};
 use crate::tui::jobs::Effect;
 use crate::tui::keys::{ChainAction, Move};
 use crate::tui::shell::Viewport;
@@ -26,8 +26,6 @@ use editor::Editor;
 use judging::FollowUp;
 use queue::Sitting;
 
-/// How many of the run's problems a swapped question is drawn from.
-const SWAP_POOL: usize = 500;
 /// How far one key scrolls within a step that is taller than the window.
 const SCROLL_LINES: usize = 4;
 
@@ -39,8 +37,8 @@ pub struct ChainScreen {
     pub inner: usize,
     /// The first line shown of a problem that has been opened in full.
     pub problem_scroll: Option<usize>,
-    /// An edit is shown with what it took out and put in.
-    pub shows_changes: bool,
+    /// Whatever layout the user chose for changes, until they choose again.
+    shows_result_only: bool,
     /// What takes the last pin back, until something else is done that can be undone.
     unpin: Option<Pin>,
     pub follow_up: Option<FollowUp>,
@@ -70,7 +68,7 @@ impl ChainScreen {
             step: focus(run, pick),
             inner: 0,
             problem_scroll: None,
-            shows_changes: true,
+            shows_result_only: false,
             unpin: None,
             follow_up: None,
             has_just_judged: false,
@@ -213,7 +211,7 @@ impl ChainScreen {
             ChainAction::MoveStepDown => self.move_step(Some(step + 1), cx)?,
             ChainAction::Discard => {
                 let original = self.draft_mut(cx)?.original.text();
-                self.revise(Version::of(original, original), step, cx)?;
+                self.revise(Version::of(original), step, cx)?;
             }
             ChainAction::Undo => {
                 if let Some(pin) = self.unpin.take() {
@@ -230,11 +228,7 @@ impl ChainScreen {
                 let step = self.draft_mut(cx)?.redo().ok_or("There is nothing to redo.")?;
                 self.select_step(step, cx);
             }
-            ChainAction::ToggleIntent => {
-                let draft = self.draft_mut(cx)?;
-                draft.intent = if draft.intent == Intent::Break { Intent::Preserve } else { Intent::Break };
-            }
-            ChainAction::ToggleChanges => self.shows_changes ^= true,
+            ChainAction::ToggleIntent => self.state_intent(cx)?,
             ChainAction::Label => self.label(cx)?,
             ChainAction::Explain => self.explain(cx)?,
             ChainAction::Shrink => self.shrink(cx)?,
@@ -279,56 +273,5 @@ impl ChainScreen {
         let to = to.filter(|&to| to < version.steps.len()).ok_or("The step is at the end already.")?;
         version.swap(self.step, to);
         self.revise(version, to, cx)
-    }
-
-    /// Offers the operators that apply, each already applied: a flip at the selected step if it can be.
-    fn pick_operator(&mut self, cx: &mut Context<'_>) -> Outcome {
-        let (seed, run) = (cx.settings.seed, cx.workspace.run().clone());
-        let problems: Vec<&str> = run.chains().iter().take(SWAP_POOL).map(|it| it.problem.as_str()).collect();
-        let draft = self.draft_mut(cx)?;
-        let (text, mut items) = (draft.now.text(), Vec::new());
-        for &kind in EditKind::all().iter().rev() {
-            let mut random = random_for(seed, &text.fingerprint());
-            let flipped = kind.flip_at(text, self.step, &mut random);
-            let Some(variant) = flipped.or_else(|| kind.apply(text, &problems, &mut random)) else {
-                continue;
-            };
-            // Padding a broken chain leaves it broken.
-            let sets_intent = !draft.is_changed() || kind.intent() == Intent::Break;
-            let revise = TabCommand::Revise {
-                version: Version::of(draft.original.text(), variant.text()),
-                step: variant.step.unwrap_or(self.step),
-                intent: sets_intent.then_some(kind.intent()),
-            };
-            items.push(item(kind.name().replace('_', " "), kind.intent().name(), revise));
-        }
-        cx.shell.then(Dialog::picker("Edit operator", items, 0));
-        Ok(())
-    }
-
-    pub fn apply_operator(
-        &mut self,
-        version: Version,
-        step: usize,
-        intent: Option<Intent>,
-        cx: &mut Context<'_>,
-    ) -> Outcome {
-        self.revise(version, step, cx)?;
-        if let Some(intent) = intent {
-            self.draft_mut(cx)?.intent = intent;
-        }
-        Ok(())
-    }
-
-    /// The edit becomes a chain of the run, and is shown as one.
-    fn save_edit(&mut self, cx: &mut Context<'_>) -> Outcome {
-        let draft = self.draft(cx.drafts).filter(|draft| draft.is_changed());
-        let saved = draft.ok_or("There is no change to save.")?.to_saved(&cx.shell.live);
-        cx.drafts.remove(&self.fingerprint);
-        let child = cx.workspace.add_edit(self.chain, saved.clone());
-        cx.shell.reviewer.store(cx.workspace.store(), Entry::Edit(saved.into()), &mut cx.shell.jobs);
-        let saved = Self::new(Pick { chain: child, step: Some(self.step) }, cx);
-        self.replace_with(Self { shows_changes: self.shows_changes, ..saved }, cx);
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use super::draft::Version;
 use crate::analysis::Pick;
 use crate::report::page::Tone;
 use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::keys::ChainAction;
+use crate::tui::keys::{ChainAction, ChangesAction};
 use crate::tui::probes::Question;
 use crate::tui::screens::Context;
 use crate::tui::screens::list::{Basis, Source};
@@ -40,9 +40,9 @@ impl ChainScreen {
         cx: &mut Context<'_>,
     ) -> Outcome {
         self.revise(version, step, cx)?;
-        self.shows_changes = false;
-        let [changes, undo] =
-            [ChainAction::ToggleChanges, ChainAction::Undo].map(|it| cx.shell.keys.shown(it));
+        self.shows_result_only = true;
+        let (changes, undo) =
+            (cx.shell.keys.shown(ChangesAction::NextLayout), cx.shell.keys.shown(ChainAction::Undo));
         cx.shell.say(Tone::Good, format!("{summary} {changes} shows what was cut; {undo} undoes it."));
         Ok(())
     }

@@ -1,0 +1,105 @@
+//! How an edit's changes are laid out, and going from one to the next.
+
+use super::ChainScreen;
+use super::draft::Drafts;
+use crate::chain::{ChainText, Run};
+use crate::text::align::Alignment;
+use crate::tui::command::Outcome;
+use crate::tui::keys::ChangesAction;
+use crate::tui::screens::Context;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Layout {
+    #[default]
+    Inline,
+    SideBySide,
+    ResultOnly,
+}
+
+impl Layout {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Inline => "inline",
+            Self::SideBySide => "side by side",
+            Self::ResultOnly => "result only",
+        }
+    }
+
+    pub fn next(self) -> Self {
+        match self {
+            Self::Inline => Self::SideBySide,
+            Self::SideBySide => Self::ResultOnly,
+            Self::ResultOnly => Self::Inline,
+        }
+    }
+}
+
+/// The user's choice, which lasts from one chain to the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ChangeDisplay {
+    pub layout: Layout,
+    pub is_unfolded: bool,
+}
+
+/// The text on screen against the text that it is an edit of.
+pub struct Comparison<'a> {
+    pub earlier: ChainText<'a>,
+    pub alignment: Alignment,
+    pub is_problem_changed: bool,
+}
+
+impl Comparison<'_> {
+    /// The steps to stop at, one for each change. That of the problem counts with the first step's.
+    pub fn stops(&self) -> Vec<usize> {
+        let mut stops = self.alignment.places_of_change();
+        if self.is_problem_changed && stops.first() != Some(&0) {
+            stops.insert(0, 0);
+        }
+        stops
+    }
+}
+
+impl ChainScreen {
+    /// `None` for a chain that is no edit.
+    pub fn comparison<'a>(&self, run: &'a Run, drafts: &'a Drafts) -> Option<Comparison<'a>> {
+        let (text, original) = match self.draft(drafts) {
+            Some(draft) => (draft.now.text(), &draft.original),
+            None => (run.chains()[self.chain].text(), run.parent(self.chain)?),
+        };
+        let alignment = if text.steps.is_empty() || original.steps.is_empty() {
+            Alignment::by_position(original.step_count(), run.chains()[self.chain].step_count())
+        } else {
+            Alignment::of(&original.steps, text.steps)
+        };
+        Some(Comparison {
+            earlier: original.text(),
+            alignment,
+            is_problem_changed: original.problem != text.problem,
+        })
+    }
+
+    pub fn layout(&self, display: ChangeDisplay) -> Layout {
+        if self.shows_result_only { Layout::ResultOnly } else { display.layout }
+    }
+
+    pub fn act_on_changes(&mut self, action: ChangesAction, cx: &mut Context<'_>) -> Outcome {
+        let comparison = self.comparison(cx.workspace.run(), cx.drafts);
+        let stops = comparison.ok_or("This chain is no edit, so it has no changes.")?.stops();
+        let stop = match action {
+            ChangesAction::NextLayout => {
+                cx.shell.changes.layout = self.layout(cx.shell.changes).next();
+                (self.shows_result_only, self.inner) = (false, 0);
+                return Ok(());
+            }
+            ChangesAction::Fold => {
+                cx.shell.changes.is_unfolded ^= true;
+                return Ok(());
+            }
+            ChangesAction::NextChange => stops.iter().find(|&&stop| stop > self.step).or(stops.first()),
+            ChangesAction::PreviousChange => stops.iter().rfind(|&&stop| stop < self.step).or(stops.last()),
+        };
+        self.select_step(*stop.ok_or("The edit changes nothing.")?, cx);
+        self.problem_scroll = None;
+        Ok(())
+    }
+}
