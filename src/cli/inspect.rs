@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::Value;
 
-use super::console::{print, say, tell_of};
+use super::console::{print, print_json, say, tell_of};
 use super::flags::Shared;
 use crate::chain::{FieldSummary, Run};
 use crate::control::Control;
@@ -14,7 +14,7 @@ use crate::jobs::choices;
 use crate::jobs::load::{self, ReadOptions, Refusal};
 use crate::report::{pages, text};
 use crate::text::numbers::counted;
-use crate::text::{safe_json, visible};
+use crate::text::visible;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -106,10 +106,6 @@ fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
     let mut json = refused_json(&name, refusal.cause.clone(), &refusal.fields);
     json["suggestion"] = refusal.suggestion.iter().map(ToString::to_string).collect();
     print_json(&json)
-}
-
-fn print_json(json: &Value) -> Result<()> {
-    print(&safe_json(&format!("{json:#}\n")))
 }
 
 fn forget(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<()> {
