@@ -68,16 +68,16 @@ struct Looks {
     /// Who is judging [default: the login name]
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     annotator: Option<String>,
-    /// [default: dark or light as the terminal is, or mono under NO_COLOR]
+    /// The colour scheme [default: dark or light as the terminal is, or mono under NO_COLOR]
     #[arg(long, value_enum)]
     theme: Option<Palette>,
-    /// [default: truecolor if COLORTERM promises it]
+    /// How many colours the terminal has [default: truecolor if COLORTERM promises it]
     #[arg(long, value_enum, alias = "colors")]
     colours: Option<Depth>,
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]
     no_mouse: bool,
-    /// [default: prmscope/config.toml in your config folder]
+    /// The config file [default: prmscope/config.toml in your config folder]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 }

@@ -1,4 +1,4 @@
-//! The flags that every command shares.
+//! The flags that every command accepts. `help.rs` says which of them each one lists.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -19,66 +19,60 @@ use crate::workspace::Workspace;
 #[derive(Args, Clone, Debug)]
 pub struct Shared {
     /// The recorded scorer to look at [default: the first]
-    #[arg(long, global = true, value_name = "NAME", help_heading = "Reading scores")]
+    #[arg(long, global = true, value_name = "NAME", help_heading = SCORES)]
     pub scorer: Option<String>,
     /// A step is accepted when its score is at least this
-    #[arg(long, global = true, default_value_t = 0.5, value_parser = finite, allow_negative_numbers = true, help_heading = "Reading scores")]
+    #[arg(long, global = true, default_value_t = 0.5, value_parser = finite, allow_negative_numbers = true, help_heading = SCORES)]
     pub cut: f64,
     /// How step scores become a chain's score [default: min, or an archive's own]
-    #[arg(long, global = true, value_enum, help_heading = "Reading scores")]
+    #[arg(long, global = true, value_enum, help_heading = SCORES)]
     pub agg: Option<Aggregation>,
     /// Keep only matching chains, as in 'split=gsm8k steps>8 min>0.9 "discount"'
-    #[arg(
-        long,
-        global = true,
-        value_name = "QUERY",
-        allow_hyphen_values = true,
-        help_heading = "Reading scores"
-    )]
+    #[arg(long, global = true, value_name = "QUERY", allow_hyphen_values = true, help_heading = SCORES)]
     pub filter: Option<String>,
     /// Decides every random choice
-    #[arg(long, global = true, default_value_t = 0, help_heading = "Reading scores")]
+    #[arg(long, global = true, default_value_t = 0)]
     pub seed: u64,
 
     /// Read only the first N chains of each input
-    #[arg(long, global = true, value_name = "N", help_heading = "Reading files")]
+    #[arg(long, global = true, value_name = "N", help_heading = FILES)]
     pub limit: Option<usize>,
     /// Fail on a bad record instead of skipping it
-    #[arg(long, global = true, help_heading = "Reading files")]
+    #[arg(long, global = true, help_heading = FILES)]
     pub strict: bool,
     /// Which field holds a part of the chain, as in steps=output.lines or FILE:label=gold; may be repeated
-    #[arg(long, global = true, value_name = "PART=FIELD", help_heading = "Reading files")]
+    #[arg(long, global = true, value_name = "PART=FIELD", help_heading = FILES)]
     pub map: Vec<Mapping>,
     /// The number of the first step in a first-error label [default: 0]
-    #[arg(long, global = true, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = "Reading files")]
+    #[arg(long, global = true, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = FILES)]
     pub label_base: Option<u8>,
     /// The recorded scores are logits; read them as probabilities
-    #[arg(long, global = true, help_heading = "Reading files")]
+    #[arg(long, global = true, help_heading = FILES)]
     pub logits: bool,
     /// Leave scores outside 0 to 1 as they are [default: only with a --cut outside that range]
-    #[arg(long, global = true, conflicts_with = "logits", help_heading = "Reading files")]
+    #[arg(long, global = true, conflicts_with = "logits", help_heading = FILES)]
     pub raw_scores: bool,
     /// Where to cut steps that come as one text; \n is a line feed [default: where the counts agree]
-    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = "Reading files")]
+    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
     pub step_separator: Option<String>,
     /// How many measures a row of a pymap_elites archive has
-    #[arg(long, global = true, value_name = "N", help_heading = "Reading files")]
+    #[arg(long, global = true, value_name = "N", help_heading = FILES)]
     pub measures: Option<NonZeroUsize>,
     /// An archive's bins per axis, as in 10,6
-    #[arg(long, global = true, value_parser = dims, help_heading = "Reading files")]
+    #[arg(long, global = true, value_parser = dims, help_heading = FILES)]
     pub dims: Option<std::vec::Vec<usize>>,
     /// An archive's range per axis, as in 0:1,2:32
-    #[arg(long, global = true, value_parser = ranges, allow_hyphen_values = true, help_heading = "Reading files")]
+    #[arg(long, global = true, value_parser = ranges, allow_hyphen_values = true, help_heading = FILES)]
     pub ranges: Option<std::vec::Vec<(f64, f64)>>,
 
     /// The live model: a preset, a hub id, a folder, a server's URL, or exec:COMMAND for your own program
-    #[arg(long, global = true, default_value = prm::STARTER, help_heading = "The live model")]
+    #[arg(long, global = true, default_value = prm::STARTER, help_heading = MODEL)]
     pub model: String,
     /// The model's family, where its files cannot tell
-    #[arg(long, global = true, value_enum, help_heading = "The live model")]
+    #[arg(long, global = true, value_enum, help_heading = MODEL)]
     pub family: Option<Family>,
     /// What follows each step for a TRL model; \n is a line feed
-    #[arg(long, global = true, value_name = "TEXT", help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "TEXT", help_heading = MODEL)]
     pub separator: Option<String>,
     /// The arithmetic of the model
     #[arg(
@@ -87,26 +81,27 @@ pub struct Shared {
         value_enum,
         default_value_t,
         hide_possible_values = false,
-        help_heading = "The live model"
+        help_heading = MODEL
     )]
     pub precision: Precision,
     /// Where the model runs
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = "The live model")]
+    #[arg(long, global = true, value_enum, default_value_t, help_heading = MODEL)]
     pub device: Device,
     /// Threads for the model [default: one per core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = MODEL)]
     pub threads: Option<u16>,
     /// The disk space for packed weights, which make a model's next start quick
-    #[arg(long, global = true, value_name = "GB", default_value = "30", value_parser = non_negative, help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "GB", default_value = "30", value_parser = non_negative, help_heading = MODEL)]
     pub weight_cache: f64,
+
     /// The most requests in flight to a server
-    #[arg(long, global = true, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = SERVER)]
     pub concurrency: u16,
     /// Seconds to wait for a server or a plug-in
-    #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = SERVER)]
     pub timeout: u32,
     /// For a server that is sent token ids: the model's preset, hub id or folder [default: by its name]
-    #[arg(long, global = true, value_name = "MODEL", help_heading = "The live model")]
+    #[arg(long, global = true, value_name = "MODEL", help_heading = SERVER)]
     pub tokenizer: Option<String>,
 
     /// How a judge is asked [default: yes-no]
@@ -129,7 +124,11 @@ pub struct Shared {
     pub no_judge_cache: bool,
 }
 
-const JUDGE: &str = "A chat model as judge (--family judge)";
+pub const SCORES: &str = "Choosing scores and chains";
+pub const FILES: &str = "Reading files";
+pub const MODEL: &str = "The live model";
+pub const SERVER: &str = "A server or a plug-in as the live model";
+pub const JUDGE: &str = "A chat model as judge (--family judge)";
 
 /// For the commands that go on from earlier work.
 #[derive(Args, Debug)]

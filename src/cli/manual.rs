@@ -1,14 +1,13 @@
 //! `prmscope completions`, `man` and `keys`: help, made from the definitions that the program runs on.
 
 use anyhow::Result;
-use clap::CommandFactory;
 
-use super::Cli;
 use super::console::print;
+use super::help::command;
 
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Cli::command(), "prmscope", &mut script);
+    clap_complete::generate(shell, &mut command(), "prmscope", &mut script);
     print(&String::from_utf8(script)?)
 }
 
@@ -16,10 +15,10 @@ pub fn completions(shell: clap_complete::Shell) -> Result<()> {
 pub fn man(folder: Option<&std::path::Path>) -> Result<()> {
     if let Some(folder) = folder {
         std::fs::create_dir_all(folder)?;
-        return Ok(clap_mangen::generate_to(Cli::command(), folder)?);
+        return Ok(clap_mangen::generate_to(command(), folder)?);
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(Cli::command()).render(&mut page)?;
+    clap_mangen::Man::new(command()).render(&mut page)?;
     print(&String::from_utf8(page)?)
 }
 

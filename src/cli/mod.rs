@@ -7,6 +7,7 @@ mod explain;
 mod explore;
 mod find;
 mod flags;
+mod help;
 mod inspect;
 mod lora;
 mod manual;
@@ -29,7 +30,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::control::Control;
 use crate::jobs;
@@ -39,9 +40,21 @@ use flags::Shared;
 /// How long a command has to keep its progress once it is asked to stop.
 const GRACE: Duration = Duration::from_secs(3);
 
-/// Explore where process reward models fail.
+const EXAMPLES: &str = "\
+Examples:
+  prmscope                    open the built-in sample runs; ? shows the keys
+  prmscope run.jsonl          open your own results
+  prmscope inspect run.jsonl  check how they are read
+  prmscope find run.jsonl     list the kinds of step that the PRM fails on
+  prmscope help find          show the flags of one command";
+
+/// Explore where process reward models fail
+///
+/// A process reward model (PRM) scores each step of a worked solution, or chain. It fails when it accepts a wrong step
+/// or rejects a correct one. A run is a file of chains, with any labels and scores. Without a command, prmscope opens
+/// runs in a terminal UI.
 #[derive(Parser, Debug)]
-#[command(name = "prmscope", version, max_term_width = 110)]
+#[command(name = "prmscope", version, max_term_width = 110, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -64,7 +77,7 @@ enum Command {
 enum Batch {
     /// Print metrics as text or JSON, export them, or gate on them
     Report(Box<report::Args>),
-    /// Find the slices in which the scorer fails, confirmed on problems that the search did not see
+    /// Find the kinds of step that the scorer fails on, confirmed on other problems
     Find(find::Args),
     /// Rank runs or scorers at equal false alarms, and show what got worse
     Compare(compare::Args),
@@ -84,11 +97,11 @@ enum Batch {
     Pin(suite::PinArgs),
     /// Check the live model against every labelled step; exit 1 unless all pass
     Test(suite::TestArgs),
-    /// Apply the suite of edits, and score parents and children
+    /// Edit chains in harmless and in harmful ways, and see how the live scores move
     Perturb(perturb::Args),
-    /// Search for exploits with MAP-Elites
+    /// Search for exploits: errors that raise a chain's live score
     Search(search::Args),
-    /// Fit a scoring head on a frozen backbone
+    /// Train a scorer on labelled steps: a head on a frozen model, or LoRA adapters too
     Train(train::Args),
     /// Search, train on the exploits, and search again on held-out problems
     Repair(repair::Args),
@@ -153,7 +166,7 @@ impl Batch {
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
     let _plugins = crate::prm::PluginGuard;
     let run = || -> Result<u8> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
