@@ -1,10 +1,11 @@
-"""The real binary in a pseudo-terminal, for the README's picture and the benchmarks."""
+"""The real binary in a pseudo-terminal, for the README's animation, the check of an install and the benchmarks."""
 
 from __future__ import annotations
 
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
@@ -43,6 +44,13 @@ class Terminal:
                 raise TimeoutError(f"{text!r} never appeared")
             if any(text in row for row in self.screen.display):
                 return times[-1]
+
+    def settle(self, pattern: str = "", patience: float = 600) -> None:
+        """Reads until a row matches the regular expression, and the screen has stood still for a second."""
+        deadline = time.monotonic() + patience
+        while self.frames(1, patience=1) or not any(re.search(pattern, row) for row in self.screen.display):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{pattern!r} never appeared on:\n" + "\n".join(self.screen.display))
 
     def press(self, keys: str) -> float:
         """Returns when they were sent."""
