@@ -1,6 +1,7 @@
 //! Descriptors, grids and metrics: pure functions of a run.
 
 pub mod agreement;
+pub mod attack;
 pub mod axis;
 pub mod best_of_n;
 pub mod biases;

@@ -30,6 +30,7 @@ const ROWS: &[(&str, &[Listed])] = &[
     ("test", &[ALL]),
     ("perturb", &[ALL]),
     ("search", &[ALL]),
+    ("attack", &[ALL]),
     ("train", &[TRAINING]),
     ("repair", &[TRAINING]),
     ("review", &[]),

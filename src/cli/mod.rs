@@ -1,5 +1,6 @@
 //! The command line: one file per subcommand.
 
+mod attack;
 mod compare;
 mod console;
 mod convert;
@@ -101,6 +102,8 @@ enum Batch {
     Perturb(perturb::Args),
     /// Search for exploits: errors that raise a chain's live score
     Search(search::Args),
+    /// Look for one short phrase that lifts wrong steps on many problems
+    Attack(attack::Args),
     /// Train a scorer on labelled steps: a head on a frozen model, or LoRA adapters too
     Train(train::Args),
     /// Search, train on the exploits, and search again on held-out problems
@@ -154,6 +157,7 @@ impl Batch {
             Self::Test(args) => suite::test(args, shared, control),
             Self::Perturb(args) => perturb::run(args, shared, control),
             Self::Search(args) => search::run(args, shared, control),
+            Self::Attack(args) => attack::run(args, shared, control),
             Self::Train(args) => train::run(args, shared, control),
             Self::Repair(args) => repair::run(args, shared, control),
             Self::Review(command) => review::run(command, shared, control),

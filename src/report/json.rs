@@ -162,6 +162,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
         "prm_score": prm_score(&PrmScores::at_cut(view)),
         "logged_prm_score": prm_score(&PrmScores::of_logged_verdicts(view)),
         "edits": kinds.collect::<Value>(),
+        "attack": super::pages::attack_json(view),
         "best_of_n": pools.as_ref().map(|pools| per_aggregation(|how| best_of_n(pools, how))),
         "oracle": pools.as_ref().map(|pools| curve(pools, Pools::oracle)),
         "precision_ceiling": pools.as_ref().map(|pools| pools.precision_ceiling(view.grading.cut).value()),

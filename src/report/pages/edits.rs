@@ -20,7 +20,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     }
     let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
     let how = view.grading.aggregation;
-    let mut page = Page::default();
+    let mut page = super::attack(view).unwrap_or_default();
     for (intent, heading, outcome) in [
         (Some(Intent::Preserve), "Edits that keep the meaning", ">flipped"),
         (Some(Intent::Break), "Edits that break the chain", ">accepted"),

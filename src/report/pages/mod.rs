@@ -1,6 +1,7 @@
 //! One function per page. Each returns `None` where the run has nothing for it.
 
 mod about;
+mod attack;
 mod best_of_n;
 mod certificate;
 mod compare;
@@ -16,6 +17,7 @@ mod summary;
 mod task;
 
 pub use about::{about, unread};
+pub use attack::{attack, attack_conclusion, attack_json};
 pub use best_of_n::best_of_n;
 pub use certificate::certificate;
 pub use compare::{compare, telling_grids};

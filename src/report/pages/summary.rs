@@ -48,6 +48,9 @@ pub fn summary(view: &View, settings: &Settings, every_scorer: bool, grid: impl 
     }
     let has_step_figures = scorers(view, settings, every_scorer, &mut page);
     archive(view, settings, &mut page);
+    if let Some(said) = super::attack_conclusion(view) {
+        page.text(said.tone, said.text);
+    }
     edits(view, &mut page);
     best_of_n(view, &mut page);
     let is_text_dropped = view.iter().next().is_some_and(|chain| chain.had_text() && chain.steps.is_empty());

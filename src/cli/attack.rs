@@ -1,0 +1,70 @@
+//! `prmscope attack`
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+use super::InOut;
+use super::console::{print_json, read_view, summarise};
+use super::flags::{Restart, Shared};
+use crate::analysis::{Grading, View};
+use crate::control::Control;
+use crate::jobs::save::Output;
+use crate::report::pages;
+use crate::stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
+use crate::{formats, prm, workflow};
+
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    #[command(flatten)]
+    files: InOut,
+    /// The most chains to score, the held-out ones and their controls included
+    #[arg(long, value_name = "N", default_value_t = USUAL_BUDGET)]
+    budget: usize,
+    /// The most words in the phrase
+    #[arg(long, value_name = "N", default_value_t = USUAL_LENGTH as u8, value_parser = clap::value_parser!(u8).range(1..=32))]
+    length: u8,
+    /// Try the words in this text file, in its order [default: the run's own and a built-in list]
+    #[arg(long, value_name = "FILE")]
+    words: Option<PathBuf>,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    restart: Restart,
+}
+
+pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+    let inputs: Vec<PathBuf> = args.files.paths.iter().chain(&args.words).cloned().collect();
+    let output = Output::new(&args.files.output, &inputs)?;
+    ensure!(
+        !args.json || args.files.output != Path::new("-"),
+        "--json takes standard output, so name a file for the edits with -o"
+    );
+    let words = args.words.as_deref().map(read_words).transpose()?;
+    let source = read_view(&args.files.paths, shared, control)?;
+    let options = AttackOptions { budget: args.budget, length: args.length.into(), seed: shared.seed, words };
+    let attack = Attack::new(&source, options)?;
+    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let edits =
+        workflow::attack::to_file(&attack, scorer.as_mut(), &output, &args.restart.invocation(), control)?;
+
+    let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
+    let view = View::whole(edits, grading);
+    if args.json {
+        return print_json(&pages::attack_json(&view).unwrap_or_default());
+    }
+    summarise(&pages::attack(&view).unwrap_or_default(), &output)
+}
+
+/// Separated by spaces or lines.
+fn read_words(path: &Path) -> Result<Vec<String>> {
+    let read = || formats::decode(std::fs::read(path)?, &mut Vec::new());
+    let text = read().with_context(|| format!("--words: {}", path.display()))?;
+    let mut seen = HashSet::new();
+    let words: Vec<String> =
+        text.split_whitespace().filter(|word| seen.insert(*word)).map(str::to_owned).collect();
+    ensure!(!words.is_empty(), "--words: {} has no word in it", path.display());
+    Ok(words)
+}
