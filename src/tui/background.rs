@@ -34,6 +34,7 @@ const LARGEST_BATCH: usize = 256;
 pub enum Work {
     Score { tab: TabId, run: Arc<Run>, chains: Vec<usize> },
     Search { from: TabId, budget: usize },
+    Attack { from: TabId, budget: usize },
 }
 
 pub fn check_idle(shell: &Shell) -> Outcome {

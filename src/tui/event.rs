@@ -63,6 +63,10 @@ pub enum Reply {
         origin: Option<Box<Origin>>,
         then: Option<Command>,
     },
+    Attacked {
+        from: TabId,
+        result: Box<(Workspace, Figures)>,
+    },
     /// A file that was to be opened needs its fields chosen.
     Refused(Box<(Refusal, Origin)>),
     /// This many entries have reached the review log.

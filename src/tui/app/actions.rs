@@ -146,6 +146,7 @@ impl App {
             }
             GlobalAction::ScoreInView => background::offer_scoring(tab, shell)?,
             GlobalAction::Search => background::offer_search(tab, shell)?,
+            GlobalAction::Attack => self.offer_attack()?,
             GlobalAction::Stop => {
                 let slot = tab.stoppable().into_iter().find(|&it| shell.jobs.is_running(it));
                 shell.jobs.stop(slot.ok_or("Nothing is running.")?);

@@ -85,6 +85,7 @@ impl App {
                 background::check_idle(shell)?;
                 match work {
                     Work::Score { tab, run, chains } => background::score(tab, run, chains, shell),
+                    Work::Attack { from, budget } => self.start_attack(from, budget),
                     Work::Search { from, budget } => {
                         if let Some(tab) =
                             background::search(&self.tabs[from.0], budget, TabId(self.tabs.len()), shell)

@@ -2,6 +2,7 @@
 //! in the shell's effects.
 
 mod actions;
+mod attack;
 mod commands;
 mod comparing;
 mod input;
@@ -50,6 +51,7 @@ pub struct App {
     /// Named by `--chain`.
     chain_to_open: Option<usize>,
     quitting: Quitting,
+    attack_scores: attack::AttackScores,
 }
 
 impl App {
@@ -66,6 +68,7 @@ impl App {
             news: None,
             chain_to_open: None,
             quitting: Quitting::No,
+            attack_scores: Default::default(),
         }
     }
 
@@ -237,6 +240,7 @@ impl App {
                     tab.offer_fields(shell);
                 }
             }
+            Reply::Attacked { from, result } => self.open_attack(from, *result),
             Reply::Refused(refused) => {
                 let (refusal, origin) = *refused;
                 // The screen would take keys that are meant for a text, or for the tour.

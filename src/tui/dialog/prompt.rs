@@ -8,6 +8,7 @@ use super::Input;
 use crate::analysis::View;
 use crate::analysis::filter::{self, Filter};
 use crate::chain::unescaped;
+use crate::stress::attack::LEAST_BUDGET;
 use crate::tui::background::Work;
 use crate::tui::command::{Assumption, Change, Command, ModelUse, TabCommand};
 use crate::tui::jobs::Slot;
@@ -30,6 +31,7 @@ pub enum Purpose {
     Cut,
     Assumption(Assumption),
     SearchBudget(TabId),
+    AttackBudget(TabId),
     Separator,
     Note(Subject),
     Tags(Subject),
@@ -64,6 +66,12 @@ impl Purpose {
                 let budget = text.parse().ok().filter(|&budget| budget > 0);
                 let budget = budget.context("expected a whole number above 0")?;
                 ModelUse::Background(Work::Search { from: *tab, budget }).into()
+            }
+            Self::AttackBudget(tab) => {
+                let budget = text.parse().ok().filter(|&budget| budget >= LEAST_BUDGET);
+                let budget =
+                    budget.with_context(|| format!("expected a whole number, {LEAST_BUDGET} or more"))?;
+                ModelUse::Background(Work::Attack { from: *tab, budget }).into()
             }
             Self::Separator => {
                 TabCommand::SetReading(Setting::Separator((!text.is_empty()).then(|| unescaped(text)))).into()

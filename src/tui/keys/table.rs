@@ -267,6 +267,7 @@ actions! {
         PickModel "model" "ctrl-l" "" "Switch the live model"
         ScoreInView "score" "!" "" "Score the run or one cell with the live model"
         Search "search" "S" "" "Search for exploits with the live model"
+        Attack "attack" "$" "" "Attack the live model: look for a phrase that lifts wrong steps"
         Stop "stop" "ctrl-x" "" "Stop the work in the background"
         Export "export" "w" "" "Write chains, edits, tables, the heatmap or an HTML report"
         CopyCommand "copy_command" "Y" "" "Copy the command that opens this view"

@@ -1,0 +1,79 @@
+//! A token attack with the live model, whose result opens in a tab of its own.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use super::App;
+use crate::analysis::Grading;
+use crate::analysis::figures::{Figures, ViewSpec};
+use crate::report::pages;
+use crate::stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, USUAL_LENGTH};
+use crate::tui::background::check_idle;
+use crate::tui::command::Outcome;
+use crate::tui::dialog::{Dialog, Purpose};
+use crate::tui::event::Reply;
+use crate::tui::jobs::Slot;
+use crate::tui::keys::GlobalAction;
+use crate::tui::screens::Screen;
+use crate::tui::screens::page::{PageKind, PageScreen};
+use crate::tui::tab::{Tab, TabId, figures_of};
+use crate::workflow;
+use crate::workspace::{NewVersion, Workspace};
+
+/// What attacks have scored, by the digest of the model, so that one which was stopped can go on.
+pub(super) type AttackScores = Arc<Mutex<HashMap<String, KnownScores>>>;
+
+fn options(budget: usize, seed: u64) -> AttackOptions {
+    AttackOptions { budget, length: USUAL_LENGTH, seed, words: None }
+}
+
+impl App {
+    pub(super) fn offer_attack(&mut self) -> Outcome {
+        let (tab, shell) = self.front();
+        check_idle(shell)?;
+        let (id, view, seed) = (tab.id, tab.view().clone(), tab.settings.seed);
+        tab.context(shell).look_up("looking for wrong steps", move |_| {
+            Attack::new(&view, options(USUAL_BUDGET, seed))
+                .map_err(|error| format!("Not here: {error:#}."))?;
+            let title = "Look for a phrase that lifts wrong steps. Chains to score";
+            Ok(Dialog::suggestion(title, &USUAL_BUDGET.to_string(), Purpose::AttackBudget(id)).into())
+        });
+        Ok(())
+    }
+
+    pub(super) fn start_attack(&mut self, from: TabId, budget: usize) {
+        let Some((info, scorer)) = self.shell.live.ready() else { return };
+        let (model, scorer, scores) =
+            (info.identity.digest(), scorer.clone(), Arc::clone(&self.attack_scores));
+        let tab = &self.tabs[from.0];
+        let (view, source, seed) = (tab.view().clone(), tab.workspace.clone(), tab.settings.seed);
+        self.shell.jobs.start(Slot::Background, move |task| {
+            let attack = Attack::new(&view, options(budget, seed))?;
+            let mut scorer = scorer.lock().fork();
+            let mut scores = scores.lock().unwrap_or_else(PoisonError::into_inner);
+            let known = scores.entry(model).or_default();
+            let edits = workflow::attack::run(&attack, scorer.as_mut(), known, &task.control)?;
+            let grading = Grading::for_run(&edits, None, view.grading.cut, Some(view.grading.aggregation))?;
+            let spec = ViewSpec::natural(&edits, grading);
+            // Adopted as computed, so that quitting asks before it is lost.
+            let mut workspace = source.derive(edits.clone());
+            workspace.adopt(workspace.reload(NewVersion::Computed(edits)));
+            let figures = figures_of(&workspace, spec);
+            Ok(Reply::Attacked { from, result: Box::new((workspace, figures)) })
+        });
+    }
+
+    /// The tab comes to the front, unless the user has turned to something that this would interrupt.
+    pub(super) fn open_attack(&mut self, from: TabId, (workspace, figures): (Workspace, Figures)) {
+        let (id, settings) = (TabId(self.tabs.len()), self.tabs[from.0].settings.clone());
+        let mut tab = Tab::new(id, workspace, figures, settings);
+        tab.stack.push(Screen::Page(PageScreen::new(PageKind::Edits)));
+        if self.current == from && self.shell.dialog.is_none() && self.tab().chain_screen().is_none() {
+            return self.add_tab(tab);
+        }
+        let said = pages::attack_conclusion(tab.view()).unwrap_or_default();
+        let key = self.shell.keys.shown(GlobalAction::NextRun);
+        self.shell.say(said.tone, format!("{} {key} leads to it.", said.text));
+        self.tabs.push(tab);
+    }
+}
