@@ -253,7 +253,11 @@ pub fn final_answer(steps: &[String]) -> Option<Number> {
             .then_some(number);
     }
     let result = steps.iter().rev().find_map(|step| claims(step).pop())?.result?;
-    numbers.into_iter().next_back().filter(|number| number.value == result.value)
+    // In "the first, because 50 < 52" the last number is what the answer beats.
+    let is_compared = |number: &Number| {
+        last[..number.span.start].trim_end_matches([' ', '$']).ends_with(['<', '>']) && !last.contains(">>")
+    };
+    numbers.into_iter().next_back().filter(|number| number.value == result.value && !is_compared(number))
 }
 
 #[cfg(test)]

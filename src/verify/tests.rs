@@ -61,6 +61,7 @@ fn the_final_answer_is_the_boxed_number_or_the_last_result() {
         |last: &str| final_answer(&["2 * 9 = 18".to_owned(), last.to_owned()]).map(|number| number.value);
     assert_eq!(answer(r"So 3 get \boxed{\$20}."), Some(20.into()));
     assert_eq!(answer("She has 18 left."), Some(18.into()));
+    assert_eq!(answer("She pays 15, because 15 < 18"), None);
     assert_eq!([answer(r"\boxed{2x}"), answer("She has 18 left after 3 days.")], [None, None]);
 }
 
