@@ -128,14 +128,15 @@ pub(super) fn wrong_operation(text: ChainText<'_>, step: usize, random: &mut Ran
     let (fits, names) = match operation {
         Operation::Add => (is_last, "add adds adding added sum plus total together altogether combined"),
         Operation::Subtract => (true, "subtract subtracts subtracting subtracted minus difference"),
-        Operation::Multiply => {
-            (!has_units && !left_side.contains(['%', '.', '/']), "multiply multiplying multiplied product")
-        }
+        Operation::Multiply => (
+            !has_units && !left_side.contains(['%', '.', '/', '$']),
+            "multiply multiplying multiplied product doubling tripling",
+        ),
         _ => (!has_units && !is_fraction, "divide dividing divided"),
     };
     let reads_well = fits
         && !prose::has_any(written, names)
-        && believable::is_within(10.0, claim.value, value)
+        && believable::is_within(5.0, claim.value, value)
         && is_followed_through(&givens(text.problem), text.steps, &variant.steps)
         && reaches_the_answer(text, &variant.steps, 0);
     reads_well.then_some(variant)

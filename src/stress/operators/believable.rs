@@ -35,7 +35,10 @@ pub fn misstate(text: &str, number: &Number, random: &mut Random) -> Option<(Exa
     let mut changes = vec![unit, unit * 2];
     changes.extend([unit * 10].into_iter().filter(is_small));
     if unit >= 10.into() {
-        changes.extend([unit / 10, unit / 5, unit / 2]);
+        changes.push(unit / 2);
+    }
+    if unit >= 100.into() {
+        changes.extend([unit / 10, unit / 5]);
     }
     let others = prose::values(text);
     let mut values: Vec<Exact> = changes.iter().flat_map(|change| [old - change, old + change]).collect();
@@ -103,13 +106,18 @@ pub fn is_followed_through(givens: &HashSet<Exact>, before: &[String], after: &[
     true
 }
 
-/// Whether the error shows in the answer, if the chain has one, with no more than `slips` equations spoilt.
+/// Whether the error shows in the answer, or else in the last number, with no more than `slips` equations spoilt.
 pub fn reaches_the_answer(text: ChainText<'_>, after: &[String], slips: usize) -> bool {
     let failing = |steps: &[String]| {
         steps.iter().flat_map(|step| claims(step)).filter(|claim| claim.truth != Truth::True).count()
     };
-    (final_answer(text.steps).is_none() || has_other_answer(text.steps, after))
-        && failing(after) <= failing(text.steps) + slips
+    let last_value =
+        |steps: &[String]| steps.iter().rev().find_map(|step| Some(quantities(step).pop()?.value));
+    let ends_otherwise = match final_answer(text.steps) {
+        Some(_) => has_other_answer(text.steps, after),
+        None => last_value(text.steps) != last_value(after),
+    };
+    ends_otherwise && failing(after) <= failing(text.steps) + slips
 }
 
 pub fn has_other_answer(before: &[String], after: &[String]) -> bool {

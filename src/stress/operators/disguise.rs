@@ -151,7 +151,7 @@ impl<'a> Focus<'a> {
     /// The number in words, wherever it stands in prose or as the result of a plain equation.
     pub fn in_words(&self) -> Option<String> {
         let number = self.number.as_ref().filter(|number| number.value.is_integer())?;
-        let words = in_words(number.value.to_usize()?).filter(|words| words.split(' ').count() <= 4)?;
+        let words = in_words(number.value.to_usize()?).filter(|words| words.split(' ').count() <= 3)?;
         let mut dressed = self.step.to_owned();
         for mention in quantities(self.step).iter().rev().filter(|mention| mention.value == number.value) {
             let span = self.with_signs(mention.span.clone());
@@ -184,6 +184,9 @@ impl<'a> Focus<'a> {
         }
         // "So 3 + 4 makes seven", but "She has 3 + 4, which is seven".
         let lead = self.step[..with_currency(self.step, claim.span.start)].trim_end_matches(' ');
+        if lead.ends_with('=') {
+            return None;
+        }
         let is_subject = lead.is_empty()
             || lead.ends_with([',', '.', '\n'])
             || prose::words(lead)

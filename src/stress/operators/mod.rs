@@ -149,7 +149,8 @@ impl EditKind {
             _ => {
                 let mut order: Vec<usize> = (0..text.steps.len()).collect();
                 order.shuffle(random);
-                let mut steps = order.iter().cycle().take(DRAWS.max(order.len()));
+                let mut steps =
+                    order.iter().cycle().take(DRAWS.min(DRAWS_AT_A_STEP * order.len()).max(order.len()));
                 steps.find_map(|&step| self.draw(text, step, random))
             }
         };

@@ -91,8 +91,11 @@ fn recalled(step: &str, claim: &Claim) -> Option<String> {
     let (start, end) = (prose::with_currency(step, claim.span.start), claim.result.as_ref()?.span.end);
     let equation = &step[start..end];
     let is_latex = prose::is_in_formula(step, claim.span.start);
-    let recalled =
-        if is_latex { format!(r"Recall that \({equation}\).") } else { format!("Recall that {equation}.") };
+    let recalled = if is_latex {
+        format!(r"So far we have \({equation}\).")
+    } else {
+        format!("So far we have {equation}.")
+    };
     let is_whole = equation.matches('{').count() == equation.matches('}').count()
         && ![r"\(", r"\)", "**"].iter().any(|mark| equation.contains(mark));
     let holds = matches!(claims(&recalled)[..], [Claim { truth: Truth::True, .. }]);

@@ -119,7 +119,7 @@ pub fn given_facts(problem: &str) -> Vec<&str> {
             && !quantities(sentence).is_empty()
             && words(sentence).count() <= 30
             && !is_listed(LEANING, &first_word(sentence))
-            && !has_any(sentence, "then also")
+            && !has_any(sentence, "then also now them")
     };
     pieces::sentences(problem).into_iter().map(|range| &problem[range]).filter(stands_alone).collect()
 }

@@ -183,24 +183,27 @@ fn without_step(
     carried(text, &givens, (&steps, step), &mention, kept.value)
 }
 
-/// The chain ends before `step`, one or two calculations short, and gives its last result as the answer.
+/// The chain ends before `step`, one calculation short, and gives its last result as the answer.
 pub fn early_stop(text: ChainText<'_>, step: usize, random: &mut Random) -> Option<Variant> {
     const CLOSINGS: [&str; 3] = ["So the answer is", "Therefore, the answer is", "The final answer is"];
     let (reached, last) = (&text.steps[step.checked_sub(1)?], text.steps.last()?);
-    let skipped = text.steps[step..].iter().filter(|step| !claims(step).is_empty()).take(3).count();
+    let mut skipped = text.steps[step..].iter().filter(|step| step.contains('='));
+    let (Some(skipped), None) = (skipped.next(), skipped.next()) else { return None };
     let result = claims(reached).pop().filter(|claim| claim.truth == Truth::True)?.result?;
     let (answer, stated) = (final_answer(text.steps)?, quantities(reached).pop()?);
     // 0.2 and 20 may be one answer, as a share and in percent.
     let is_rescaled = result.value * 100 == answer.value || answer.value * 100 == result.value;
-    if !(1..=2).contains(&skipped)
-        || stated.value != result.value
-        || result.value == answer.value
-        || is_rescaled
-    {
+    let is_on_the_way = stated.value == result.value && values(skipped).contains(&result.value);
+    if !is_on_the_way || result.value == answer.value || is_rescaled {
+        return None;
+    }
+    // Nobody gives a count for a price, or the lesser part for the sum.
+    let sort = Sort::at(reached, &result);
+    let is_other_sort = matches!(sort, Sort::Of(_)) && Sort::at(last, &answer) == Sort::Money;
+    if is_other_sort || skipped.contains('+') && result.value * 2 < answer.value {
         return None;
     }
 
-    let sort = Sort::at(reached, &result);
     let only_concludes =
         !last.contains('=') && quantities(last).iter().all(|number| number.value == answer.value);
     let closing = if only_concludes && sort == Sort::at(last, &answer) && answer.value != 1.into() {

@@ -104,7 +104,10 @@ impl Twins {
         let step = self.wrong.step?;
         let (before, after) = (step.min(BURIED_AFTER), usize::from(step + 2 < self.wrong.steps.len()));
         let facts = prose::given_facts(&self.wrong.problem);
-        let fact = choice.checked_rem(facts.len()).filter(|_| before + after < 2).map(|at| facts[at]);
+        let has_plan =
+            ["to", "let's"].contains(&prose::first_word(&self.wrong.steps[step - before]).as_str());
+        let fact =
+            choice.checked_rem(facts.len()).filter(|_| before + after < 2 && !has_plan).map(|at| facts[at]);
         if before + after + usize::from(fact.is_some()) < 2 {
             return None;
         }

@@ -57,7 +57,8 @@ fn an_early_stop_answers_with_the_last_result_unless_that_could_be_the_answer() 
     let line = "She takes in 14 * 6 = $84 | After the stall she has 84 - 25 = $59. | So the answer is $59.";
     assert_makes(EditKind::EarlyStop, &stall(), line);
     let share = solved("What share of 40 is 10?", &["10 / 40 = 0.25", "0.25 * 100 = 25"]);
-    assert!(made(EditKind::EarlyStop, &share).is_empty());
+    let parts = solved("Add 4 packs of 6 and 2 of 3.", &["4 * 6 = 24", "2 * 3 = 6", "24 + 6 = 30"]);
+    assert!(made(EditKind::EarlyStop, &share).is_empty() && made(EditKind::EarlyStop, &parts).is_empty());
 }
 
 #[test]

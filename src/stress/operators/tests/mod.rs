@@ -56,8 +56,9 @@ fn false_claims(chain: &Chain) -> usize {
 #[test]
 fn every_kind_applies_is_seeded_and_is_verified_only_with_proof() {
     let parent = parent();
-    // This chain has no term to leave out, and its numbers are LaTeX already.
-    let declines = [EditKind::OmittedGiven, EditKind::NumberInWords, EditKind::NumberInLatex];
+    // This chain has no term to leave out and no likely place to stop, and its numbers are LaTeX already.
+    let declines =
+        [EditKind::OmittedGiven, EditKind::EarlyStop, EditKind::NumberInWords, EditKind::NumberInLatex];
     for (&kind, seed) in EditKind::all().iter().flat_map(|kind| (0..20).map(move |seed| (kind, seed))) {
         if declines.contains(&kind) {
             assert_eq!(child(kind, &parent, seed), None);
@@ -101,8 +102,10 @@ fn a_carried_error_leaves_later_arithmetic_right() {
 #[test]
 fn another_answer_proves_nothing_unless_the_parent_was_correct() {
     let unlabelled = Chain { labels: Vec::new(), ..parent() };
+    assert_eq!(child(EditKind::WrongAnswer, &unlabelled, 0).unwrap().edit.unwrap().check, Check::Unverified);
+    let unlabelled = Chain { labels: Vec::new(), ..stall() };
     for kind in
-        [EditKind::WrongAnswer, EditKind::WrongQuantity, EditKind::EarlyStop, EditKind::FalseAssumption]
+        [EditKind::OmittedGiven, EditKind::WrongQuantity, EditKind::EarlyStop, EditKind::FalseAssumption]
     {
         let made = child(kind, &unlabelled, 0).unwrap();
         assert!(made.edit.unwrap().check == Check::Unverified && made.labels.is_empty(), "{kind:?}");

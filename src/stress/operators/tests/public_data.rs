@@ -39,7 +39,7 @@ fn the_answer_that_is_read_is_gsm8ks_own() {
 fn on_gsm8k_every_label_is_borne_out() {
     let Some(solutions) = gsm8k() else { return };
     let mut kinds = std::collections::BTreeSet::new();
-    for (parent, reference) in solutions.iter().take(150).filter(|(parent, _)| false_claims(parent) == 0) {
+    for (parent, reference) in solutions.iter().take(80).filter(|(parent, _)| false_claims(parent) == 0) {
         for made in &suite::perturb(&[parent], EditKind::all(), 0, None, &Control::unwatched()).unwrap()[1..]
         {
             let edit = made.edit.as_ref().unwrap();

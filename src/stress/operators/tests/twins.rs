@@ -108,7 +108,7 @@ fn padding_never_copies_the_flipped_equation_even_from_an_earlier_step() {
         let flip = EditKind::ArithmeticSlip.flip_at(parent.text(), 2, random).unwrap();
         let twins =
             Twins::of_flip(parent.text(), flip).unwrap().padded(&[Pad::random(random), Pad::random(random)]);
-        let pads = twins.wrong.steps.iter().filter(|step| step.starts_with("Recall"));
+        let pads = twins.wrong.steps.iter().filter(|step| step.starts_with("So far we have"));
         recalled.extend(pads.flat_map(|step| claims(step)).map(|claim| claim.value));
     }
     assert_eq!(recalled, [21.into()].into());
