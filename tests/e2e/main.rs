@@ -14,6 +14,7 @@ mod inspecting;
 mod judges;
 mod keeping;
 mod making;
+mod operators;
 #[cfg(unix)]
 mod plugins;
 mod real_data;
