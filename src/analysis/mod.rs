@@ -8,6 +8,7 @@ pub mod biases;
 pub mod bootstrap;
 pub mod certificate;
 pub mod compare;
+pub mod corrections;
 pub mod curves;
 pub mod descriptor;
 pub mod discrimination;

@@ -6,10 +6,7 @@ use std::time::Duration;
 use rayon::prelude::*;
 
 use super::View;
-use crate::chain::{
-    Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for, verdict_key,
-};
-use crate::text::diff;
+use crate::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Counting {
@@ -62,6 +59,13 @@ pub struct Verdicts {
 
 pub fn key_of(run: &Run, index: usize) -> String {
     verdict_key(run.parent(index).map(Chain::text), run.chains()[index].text())
+}
+
+/// What an edit claims to do: its intent, or without one what its labels imply.
+pub fn claim_of(run: &Run, index: usize) -> Option<Intent> {
+    let chain = &run.chains()[index];
+    let adds_error = || Some(chain.first_wrong_step().is_some() && run.parent(index)?.is_correct());
+    chain.edit.as_ref()?.intent.or_else(|| adds_error()?.then_some(Intent::Break))
 }
 
 impl Verdicts {
@@ -220,24 +224,29 @@ impl Verdicts {
         self.deciding(index).pop().filter(|_| !self.is_contested(index))
     }
 
-    /// One verdict against the edit's intent or the label disputes it. "Unclear" counts for neither side.
-    pub fn standing(&self, run: &Run, index: usize) -> Standing {
-        let chain = &run.chains()[index];
-        let intent = chain.edit.as_ref().and_then(|edit| edit.intent);
+    /// Whether the verdicts bear out what the edit or the label claims. One against it is enough, and "unclear"
+    /// counts for neither side.
+    pub fn support(&self, run: &Run, index: usize) -> Option<bool> {
+        let claim = claim_of(run, index);
         let supports = |verdict: &Verdict| match verdict.answer? {
             Answer::Unclear => None,
             Answer::BadProblem => Some(false),
-            Answer::Kept => Some(intent != Some(Intent::Break)),
-            Answer::Broken => Some(intent != Some(Intent::Preserve)),
-            _ => Some(verdict.first_error == chain.first_wrong_step()),
+            Answer::Kept => Some(claim != Some(Intent::Break)),
+            Answer::Broken => Some(claim != Some(Intent::Preserve)),
+            _ => Some(verdict.first_error == run.chains()[index].first_wrong_step()),
         };
-        let stored = chain.edit.as_ref().and_then(|edit| match edit.check {
+        self.deciding(index).into_iter().filter_map(supports).reduce(|all, one| all && one)
+    }
+
+    /// By the verdicts, or else by the check that the file has stored.
+    pub fn standing(&self, run: &Run, index: usize) -> Standing {
+        let stored = || match run.chains()[index].edit.as_ref()?.check {
             Check::Verified => Some(true),
-            Check::Kept => Some(intent != Some(Intent::Break)),
-            Check::Broken => Some(intent != Some(Intent::Preserve)),
+            Check::Kept => Some(claim_of(run, index) != Some(Intent::Break)),
+            Check::Broken => Some(claim_of(run, index) != Some(Intent::Preserve)),
             Check::Unverified | Check::Unclear => None,
-        });
-        match self.deciding(index).into_iter().filter_map(supports).reduce(|all, one| all && one).or(stored) {
+        };
+        match self.support(run, index).or_else(stored) {
             Some(true) => Standing::Confirmed,
             Some(false) => Standing::Disputed,
             None => Standing::Open,
@@ -248,72 +257,22 @@ impl Verdicts {
         match counting {
             Counting::All => view.clone(),
             Counting::Undisputed => view.keeping(|index| {
-                !self.keys.contains_key(&index) || self.standing(&view.run, index) != Standing::Disputed
+                let may_be_disputed = view.chain(index).edit.is_some() || self.keys.contains_key(&index);
+                !may_be_disputed || self.standing(&view.run, index) != Standing::Disputed
             }),
             Counting::Confirmed => {
                 view.keeping(|index| self.standing(&view.run, index) == Standing::Confirmed)
             }
         }
     }
-
-    /// Rewrites labels and checks as the settled verdicts have them. Returns how many chains changed.
-    pub fn correct(&self, run: &mut Run) -> usize {
-        let corrected = self.judged_chains().filter_map(|index| {
-            Some((index, corrected(&run.chains()[index], run.parent(index), self.settled(index)?)))
-        });
-        let changed: Vec<(usize, Chain)> =
-            corrected.filter(|(index, chain)| *chain != run.chains()[*index]).collect();
-        let count = changed.len();
-        for (index, corrected) in changed {
-            run.annotate(index, |chain| *chain = corrected);
-        }
-        count
-    }
-}
-
-fn corrected(chain: &Chain, parent: Option<&Chain>, verdict: &Verdict) -> Chain {
-    let mut chain = chain.clone();
-    let labels = |first_error: Option<usize>| {
-        labels_for(first_error.map_or(FirstError::None, FirstError::At), chain.steps.len())
-    };
-    if verdict.question == Question::Label {
-        match verdict.finding() {
-            Some((None, step)) if step != chain.first_wrong_step() => chain.labels = labels(step),
-            Some((Some(Answer::BadProblem), _)) => (chain.labels, chain.correct) = (Vec::new(), None),
-            _ => {}
-        }
-        return chain;
-    }
-    let sound_parent = parent.filter(|parent| parent.is_correct());
-    let (check, new_labels) = match verdict.answer {
-        Some(Answer::Kept) => (Check::Kept, sound_parent.map(|_| labels(None))),
-        // The verdict does not say where the chain goes wrong; with one step changed there is no doubt.
-        Some(Answer::Broken) if chain.first_wrong_step().is_none() => (
-            Check::Broken,
-            sound_parent.and_then(|parent| only_change(parent, &chain)).map(|step| labels(Some(step))),
-        ),
-        Some(Answer::Broken) => (Check::Broken, Some(chain.labels.clone())),
-        Some(Answer::Unclear) => (Check::Unclear, None),
-        _ => return chain,
-    };
-    chain.labels = new_labels.unwrap_or_default();
-    if let Some(edit) = &mut chain.edit {
-        edit.check = check;
-    }
-    chain
-}
-
-fn only_change(parent: &Chain, child: &Chain) -> Option<usize> {
-    let origins = diff::origins(&parent.steps, &child.steps);
-    let mut changed = (0..child.steps.len())
-        .filter(|&step| origins[step].is_none_or(|origin| parent.steps[origin] != child.steps[step]));
-    changed.next().filter(|_| changed.next().is_none() && parent.problem == child.problem)
 }
 
 #[cfg(test)]
 pub mod tests {
     use super::*;
     use crate::analysis::Grading;
+    use crate::analysis::corrections::correct;
+    use crate::chain::Question;
     use crate::chain::examples::scored;
 
     pub fn verdict(key: &str, annotator: &str, time: u32, first_error: Option<usize>) -> Verdict {
@@ -372,7 +331,7 @@ pub mod tests {
         assert!(verdicts.is_contested(1));
 
         verdicts.add(Verdict { adjudication: true, ..verdict(&keys[1], "x", 3, Some(0)) });
-        assert_eq!((verdicts.is_contested(1), verdicts.correct(&mut run)), (false, 1));
+        assert_eq!((verdicts.is_contested(1), correct(&mut run, &verdicts)), (false, 1));
         assert_eq!(run.chains()[1].labels, [Some(false), None]);
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 
 use super::console::{print, read_runs, say};
 use super::flags::Shared;
+use crate::analysis::View;
 use crate::control::Control;
 use crate::jobs::load;
 use crate::jobs::save::Output;
@@ -74,7 +75,8 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
                     !output.has_extension("csv"),
                     "--corrected writes a chain file; end the name in .jsonl"
                 );
-                let changed = export::write_corrected(run, &verdicts, &output)?;
+                let view = View { verdicts: verdicts.into(), ..shared.view(run)? };
+                let changed = export::write_corrected(view, &output)?;
                 say(format!("the verdicts changed {}", counted(changed, "chain")));
                 return Ok(());
             }

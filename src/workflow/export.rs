@@ -3,10 +3,8 @@
 use anyhow::Result;
 
 use super::suite;
-use crate::analysis::View;
 use crate::analysis::grid::Grid;
-use crate::analysis::verdicts::Verdicts;
-use crate::chain::Run;
+use crate::analysis::{View, corrections};
 use crate::jobs::save::Output;
 use crate::report::page::{Page, Tone};
 use crate::report::sheet::{self, Format};
@@ -88,9 +86,12 @@ pub fn write_csv(records: &[tables::Record], output: &Output) -> Result<()> {
     output.write(|out| tables::write_csv(records, destination(output), out))
 }
 
-/// Returns how many chains the verdicts changed.
-pub fn write_corrected(mut run: Run, verdicts: &Verdicts, output: &Output) -> Result<usize> {
-    let changed = verdicts.correct(&mut run);
+/// The chains in view, with the parents of their edits. Returns how many the verdicts changed.
+pub fn write_corrected(view: View, output: &Output) -> Result<usize> {
+    let mut verdicts = (*view.verdicts).clone();
+    let mut run = view.into_run();
+    verdicts.attach(&run);
+    let changed = corrections::correct(&mut run, &verdicts);
     run.provenance.insert("corrected_by_review".to_owned(), changed.into());
     output.write_run(&run)?;
     Ok(changed)

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::{Tab, TabId};
 use crate::analysis::grid::Grid;
-use crate::analysis::{Pick, View};
+use crate::analysis::{Grading, Pick, View};
 use crate::chain::Chain;
 use crate::jobs::save::Output;
 use crate::report::page::Page;
@@ -64,7 +64,9 @@ impl Export {
             Contents::Page(page) => export::write_page(page, output),
             Contents::WholeRun => output.write_run(run),
             Contents::Corrected => {
-                export::write_corrected((**run).clone(), self.workspace.verdicts(), output).map(drop)
+                let whole = View::whole(run.clone(), Grading::of(""));
+                let verdicts = self.workspace.verdicts().clone();
+                export::write_corrected(View { verdicts, ..whole }, output).map(drop)
             }
         }
     }
