@@ -253,6 +253,24 @@ impl Verdicts {
         }
     }
 
+    /// How a partial review biases the figures of a view that is counted by it.
+    pub fn caveat(view: &View) -> Option<&'static str> {
+        let is_any = |support: bool| {
+            view.verdicts.judged_chains().any(|index| view.verdicts.support(&view.run, index) == Some(support))
+        };
+        match view.counting {
+            Counting::Confirmed if is_any(true) => Some(
+                "Confirmed chains are no random sample, so their rates are not the run's: after an audit of \
+                 failures, all of them fail. `prmscope review estimate` gives the run's.",
+            ),
+            Counting::Undisputed if is_any(false) => Some(
+                "Chains that nobody has judged count as sound. `prmscope review estimate` corrects the rates \
+                 for them.",
+            ),
+            _ => None,
+        }
+    }
+
     pub fn counted(&self, view: &View, counting: Counting) -> View {
         match counting {
             Counting::All => view.clone(),

@@ -139,6 +139,9 @@ pub fn select(
             view.run.name
         ));
     }
+    if let Some(caveat) = Verdicts::caveat(&view) {
+        say(caveat);
+    }
     Ok(view)
 }
 

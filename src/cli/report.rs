@@ -128,6 +128,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                 counted(*left_out, "chain")
             ));
         }
+        if let Some(caveat) = Verdicts::caveat(view) {
+            say(caveat);
+        }
         let make_grid =
             || Grid::new(view, spec.metric, Axis::new(view, spec.x.clone()), Axis::new(view, spec.y.clone()));
         let grid = LazyCell::new(make_grid);
@@ -145,6 +148,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             let mut report = json::report(view, settings, only);
             if *left_out > 0 {
                 report["left_out"] = (*left_out).into();
+            }
+            if let Some(caveat) = Verdicts::caveat(view) {
+                report["counting_caveat"] = caveat.into();
             }
             if args.rank_grids {
                 report["grids"] = json::telling_grids(view);

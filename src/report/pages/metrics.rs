@@ -11,6 +11,7 @@ use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::prmbench::PrmScores;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
+use crate::analysis::verdicts::Verdicts;
 use crate::analysis::{Pick, View, compare, prmbench};
 use crate::chain::FirstError;
 use crate::report::Settings;
@@ -52,6 +53,9 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     let misjudged = if settings.is_printed { Vec::new() } else { misjudged(view) };
     let mut page = Page::default();
     page.heading(format!("{} at cut {}", view.grading.scorer, numbers::cut(view.grading.cut)));
+    if let Some(caveat) = Verdicts::caveat(view) {
+        page.text(Tone::Warning, caveat);
+    }
     page.table(headline(view, &figures, &intervals, &steps, &splits, &misjudged));
     if view.steps.is_some() && splits.f1().is_some() {
         page.text(Tone::Dim, "F1 judges whole chains: those with a step that the filter chose.");
