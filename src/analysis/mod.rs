@@ -14,6 +14,7 @@ pub mod descriptor;
 pub mod discrimination;
 mod distance;
 pub mod edits;
+pub mod estimate;
 pub mod figures;
 pub mod filter;
 pub mod grid;

@@ -39,7 +39,8 @@ impl Rate {
 /// The low end and the high.
 pub type Interval = (f64, f64);
 
-fn wilson(rate: f64, n: f64) -> Interval {
+/// For a rate that is worth `n` independent outcomes.
+pub fn wilson(rate: f64, n: f64) -> Interval {
     let centre = rate + Z * Z / (2.0 * n);
     let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
     let scale = 1.0 + Z * Z / n;

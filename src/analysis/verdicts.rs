@@ -256,7 +256,9 @@ impl Verdicts {
     /// How a partial review biases the figures of a view that is counted by it.
     pub fn caveat(view: &View) -> Option<&'static str> {
         let is_any = |support: bool| {
-            view.verdicts.judged_chains().any(|index| view.verdicts.support(&view.run, index) == Some(support))
+            view.verdicts
+                .judged_chains()
+                .any(|index| view.verdicts.support(&view.run, index) == Some(support))
         };
         match view.counting {
             Counting::Confirmed if is_any(true) => Some(

@@ -1,0 +1,120 @@
+//! From a weighted sample of judged items to the share that is valid, and to a rate without the invalid ones.
+
+use std::collections::BTreeMap;
+
+use super::stats::{Interval, Rate, wilson};
+
+/// A judged item.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Draw {
+    pub problem: u32,
+    /// How much of the population it stands for.
+    pub weight: f64,
+    pub is_valid: bool,
+}
+
+/// A share with its 95% interval.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Share {
+    pub rate: f64,
+    pub interval: Interval,
+}
+
+impl Share {
+    pub fn exactly(rate: f64) -> Self {
+        Self { rate, interval: (rate, rate) }
+    }
+
+    /// Wilson's interval, at the number of independent items that the draws are worth given their weights and
+    /// problems. `None` without any weight.
+    pub fn of(draws: impl IntoIterator<Item = Draw>) -> Option<Self> {
+        // For each problem, the weight that is valid and all its weight.
+        let mut problems = BTreeMap::<u32, (f64, f64)>::new();
+        let mut squared_weights = 0.0;
+        for draw in draws.into_iter().filter(|draw| draw.weight > 0.0) {
+            let (valid, all) = problems.entry(draw.problem).or_default();
+            *valid += if draw.is_valid { draw.weight } else { 0.0 };
+            *all += draw.weight;
+            squared_weights += draw.weight * draw.weight;
+        }
+        let sum = |term: &dyn Fn(f64, f64) -> f64| {
+            problems.values().map(|&(valid, all)| term(valid, all)).sum::<f64>()
+        };
+        let total = Some(sum(&|_, all| all)).filter(|&total| total > 0.0)?;
+        let rate = sum(&|valid, _| valid) / total;
+        let variance = sum(&|valid, all| ((valid - rate * all) / total).powi(2));
+        // Where the problems show no spread, each may be all of a piece.
+        let worth = if variance > 1e-18 {
+            rate * (1.0 - rate) / variance
+        } else {
+            total * total / sum(&|_, all| all * all)
+        };
+        Some(Self { rate, interval: wilson(rate, worth.min(total * total / squared_weights)) })
+    }
+
+    /// Of a whole in which this share holds for `sampled` units, and `known` are valid or not as they stand.
+    pub fn beside(self, sampled: usize, known: Rate) -> Self {
+        let whole = |share: f64| match sampled + known.total {
+            0 => share,
+            total => (share * sampled as f64 + known.hits as f64) / total as f64,
+        };
+        Self { rate: whole(self.rate), interval: (whole(self.interval.0), whole(self.interval.1)) }
+    }
+}
+
+/// The rate of failures among valid items, from the recorded rate and the valid shares of its failures and of the
+/// rest. `None` if nothing is valid.
+///
+/// The three are independent, so the distances that each one's interval moves the result add as squares.
+pub fn corrected(recorded: Share, failures: Share, others: Share) -> Option<Share> {
+    let combine = |[recorded, failures, others]: [f64; 3]| {
+        let (failed, passed) = (recorded * failures, (1.0 - recorded) * others);
+        (failed + passed > 0.0).then(|| failed / (failed + passed))
+    };
+    let parts = [recorded, failures, others];
+    let centre = parts.map(|part| part.rate);
+    let rate = combine(centre)?;
+    let (mut below, mut above) = (0.0f64, 0.0f64);
+    for (place, part) in parts.iter().enumerate() {
+        for end in [part.interval.0, part.interval.1] {
+            let mut moved = centre;
+            moved[place] = end;
+            let distance = combine(moved).unwrap_or(rate) - rate;
+            let side = if distance < 0.0 { &mut below } else { &mut above };
+            *side = side.hypot(distance);
+        }
+    }
+    Some(Share { rate, interval: ((rate - below).max(0.0), (rate + above).min(1.0)) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn is_near(found: Share, rate: f64, (low, high): Interval) -> bool {
+        [found.rate - rate, found.interval.0 - low, found.interval.1 - high]
+            .iter()
+            .all(|gap| gap.abs() < 1e-9)
+    }
+
+    #[test]
+    fn independent_items_get_wilsons_interval_and_copies_do_not_narrow_it() {
+        for (hits, copies) in [(7, 1), (7, 4), (0, 4), (15, 1), (15, 4)] {
+            let draws =
+                (0..15 * copies).map(|at| Draw { problem: at % 15, weight: 3.7, is_valid: at % 15 < hits });
+            let plain = Rate { hits: hits as usize, total: 15 };
+            assert!(is_near(Share::of(draws).unwrap(), plain.value().unwrap(), plain.interval().unwrap()));
+        }
+        assert_eq!(Share::of([Draw { problem: 0, weight: 0.0, is_valid: true }]), None);
+    }
+
+    #[test]
+    fn eight_of_fifteen_failures_disputed_nearly_halve_the_rate() {
+        let valid =
+            Share::of((0..15).map(|problem| Draw { problem, weight: 1.0, is_valid: problem < 7 })).unwrap();
+        let found = corrected(Share::exactly(53.0 / 207.0), valid, Share::exactly(1.0)).unwrap();
+        let rate = |valid: f64| 53.0 * valid / (53.0 * valid + 154.0);
+        assert!(is_near(found, rate(7.0 / 15.0), (rate(valid.interval.0), rate(valid.interval.1))));
+        assert_eq!(corrected(Share::exactly(0.5), Share::exactly(0.0), Share::exactly(0.0)), None);
+    }
+}
