@@ -167,4 +167,6 @@ pub fn time_after(earlier: Option<&str>) -> String {
 }
 
 #[cfg(test)]
+mod plan_tests;
+#[cfg(test)]
 mod tests;

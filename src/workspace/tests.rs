@@ -69,6 +69,19 @@ fn a_version_1_review_opens_whole() {
 }
 
 #[test]
+fn a_version_2_review_opens_whole_with_its_task_and_plan() {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/chains-v1.jsonl");
+    let run = formats::read(&path, &ReadOptions::default(), &Control::unwatched()).unwrap();
+    let workspace = Workspace::with_store(run, Store::in_folder(&path.with_file_name("review-v2")));
+    let [of_label, of_edit] = [0, 1].map(|chain| &workspace.verdicts().on(chain)[0]);
+    assert_eq!(workspace.run().notes, [] as [&str; 0]);
+    assert_eq!([of_label.describe(), of_edit.describe()], ["bad problem", "a slip (arithmetic)"]);
+    assert_eq!(of_edit.answer_time(), Some("2026-12-25T06:00:00.000000Z"));
+    assert!(workspace.task().hides_labels && workspace.planned_queue("first").is_none());
+    assert_eq!(workspace.planned_queue("second").unwrap().items, [1]);
+}
+
+#[test]
 fn labels_on_an_edit_and_its_scores_outlive_each_other_a_reload_and_a_restart() {
     let folder = tempfile::tempdir().unwrap();
     let open = || Workspace::with_store(run_of(&["a"]), Store::in_folder(folder.path()));
