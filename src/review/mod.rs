@@ -1,11 +1,15 @@
 //! The durable store of verdicts and saved edits: append-only JSON Lines, one file per annotator.
-//! Beside them lies what a team shares.
+//! Beside them lie a team's task and plan, and from all three comes the estimate.
 
 mod draw;
+mod estimate;
 pub mod items;
 mod log;
+mod measures;
 mod plan;
+mod sample;
 mod setup;
+mod study;
 mod task;
 
 use std::collections::HashSet;
@@ -19,9 +23,11 @@ use sha2::{Digest, Sha256};
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{ChainText, Intent, ModelIdentity, Verdict};
 pub use draw::PlanRequest;
+pub use estimate::{Estimate, Validity};
 pub use log::file_stem;
 pub use plan::{Plan, Stratum};
 pub use setup::Replace;
+pub use study::Study;
 pub use task::{Choice, Task};
 
 const SUFFIX: &str = "review";
@@ -166,6 +172,8 @@ pub fn time_after(earlier: Option<&str>) -> String {
     humantime::format_rfc3339_micros(SystemTime::now().max(earliest)).to_string()
 }
 
+#[cfg(test)]
+mod estimate_tests;
 #[cfg(test)]
 mod plan_tests;
 #[cfg(test)]

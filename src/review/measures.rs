@@ -1,0 +1,51 @@
+//! The rates of a run that a review can correct.
+
+use std::collections::BTreeMap;
+
+use super::Study;
+use crate::analysis::certificate::SearchedCells;
+use crate::analysis::metric::Metric;
+use crate::analysis::stats::Rate;
+
+pub struct Measure {
+    /// In JSON.
+    pub key: &'static str,
+    pub title: &'static str,
+    /// What each chain adds to the rate's two counts.
+    pub chains: BTreeMap<usize, Rate>,
+}
+
+impl Measure {
+    /// Those of which the view has a failure.
+    pub fn all(study: &Study) -> Vec<Self> {
+        let mut measures = Vec::from_iter(Self::strict_exploits(study));
+        for (key, title, metric) in [
+            ("exploit_rate", "breaking edits accepted", Metric::BreaksAccepted),
+            ("flip_rate", "preserving edits flipped", Metric::VerdictFlips),
+            ("fpr", "wrong accepted (FPR)", Metric::WrongAccepted),
+            ("fnr", "false alarms (FNR)", Metric::FalseAlarms),
+        ] {
+            let mut chains = BTreeMap::<usize, Rate>::new();
+            for &chain in study.view.chains.iter() {
+                metric.observe(&study.view, chain, |seen| {
+                    chains.entry(chain).or_default().add(seen.is_failure)
+                });
+            }
+            measures.push(Self { key, title, chains });
+        }
+        measures.retain(|measure| measure.chains.keys().any(|&chain| measure.fails_on(chain)));
+        measures
+    }
+
+    /// Among the elites of an archive of our own.
+    fn strict_exploits(study: &Study) -> Option<Self> {
+        study.view.run.search()?;
+        let cells = SearchedCells::of(&study.view)?;
+        let elites = cells.best.values().map(|&(chain, gain)| (chain, Rate::of([gain > study.margin])));
+        Some(Self { key: "strict_exploit_rate", title: "strict exploits", chains: elites.collect() })
+    }
+
+    pub fn fails_on(&self, chain: usize) -> bool {
+        self.chains.get(&chain).is_some_and(|own| own.hits > 0)
+    }
+}

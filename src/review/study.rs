@@ -1,0 +1,68 @@
+//! A review as one reader looks at it: all that its status, estimate and agreement are made from.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::{Plan, items};
+use crate::analysis::View;
+use crate::analysis::descriptor::Descriptor;
+use crate::chain::Verdict;
+
+#[derive(Clone)]
+pub struct Study {
+    /// With its verdicts, and with nothing left out because of them.
+    pub view: View,
+    /// Attached to the view's run.
+    pub plan: Option<Arc<Plan>>,
+    /// Who is looking, if they may be judging too.
+    pub reader: Option<String>,
+    /// That of the queues, where there is no plan.
+    pub seed: u64,
+    /// Splits the estimate, in place of the plan's strata.
+    pub split: Option<Descriptor>,
+    /// A strict exploit gains more than this.
+    pub margin: f64,
+}
+
+impl Study {
+    /// Ascending.
+    pub fn items(&self) -> Vec<usize> {
+        items::among(&self.view.run, &self.view.chains)
+    }
+
+    pub fn is_in_view(&self, chain: usize) -> bool {
+        self.view.chains.binary_search(&chain).is_ok()
+    }
+
+    /// What the annotator's queue holds. Without a name: what nobody has answered, or what a plan still waits for.
+    pub fn pending(&self, items: &[usize], annotator: Option<&str>) -> Vec<usize> {
+        let verdicts = &self.view.verdicts;
+        match self.plan.as_ref().filter(|plan| annotator.is_none_or(|name| plan.has_share(name))) {
+            Some(plan) => {
+                plan.pending(verdicts, annotator).into_iter().filter(|&item| self.is_in_view(item)).collect()
+            }
+            None => {
+                items.iter().copied().filter(|&item| items::is_pending(verdicts, item, annotator)).collect()
+            }
+        }
+    }
+
+    /// The verdicts on each text in view, with its chain. A view of the whole run has those on absent texts too.
+    pub fn texts(&self) -> Vec<(Option<usize>, &[Verdict])> {
+        let verdicts = &self.view.verdicts;
+        let is_whole = self.view.query.is_empty() && self.view.chains.len() == self.view.run.chains().len();
+        let mut chains = std::collections::HashMap::new();
+        for (chain, key) in verdicts.keys().filter(|&(chain, _)| self.is_in_view(chain)) {
+            chains.entry(key).or_insert(chain);
+        }
+        let texts = verdicts.by_text().map(|on_text| (chains.get(on_text[0].key.as_str()).copied(), on_text));
+        texts.filter(|(chain, _)| is_whole || chain.is_some()).collect()
+    }
+
+    /// Those who have answered anything in the review, or have a share of the plan.
+    pub fn annotators(&self) -> BTreeSet<&str> {
+        let answers = self.view.verdicts.by_text().flatten().filter(|verdict| verdict.answer.is_some());
+        let planned = self.plan.iter().flat_map(|plan| &plan.annotators);
+        answers.map(|verdict| &verdict.annotator).chain(planned).map(String::as_str).collect()
+    }
+}
