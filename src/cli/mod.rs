@@ -108,7 +108,7 @@ enum Batch {
     Train(train::Args),
     /// Search, train on the exploits, and search again on held-out problems
     Repair(repair::Args),
-    /// Summarise or export a run's verdicts
+    /// Plan a run's review, and summarise or export its verdicts
     #[command(subcommand)]
     Review(review::Command),
     /// List the presets, or download, check or time a model

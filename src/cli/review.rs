@@ -1,26 +1,49 @@
 //! `prmscope review`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
-use super::console::{print, read_runs, say};
-use super::flags::Shared;
-use crate::analysis::View;
+use super::console::{print, print_json, read_runs, say};
+use super::flags::{Shared, finite};
+use crate::analysis::descriptor::Descriptor;
+use crate::analysis::filter::Filter;
+use crate::analysis::{Grading, View};
 use crate::control::Control;
 use crate::jobs::load;
 use crate::jobs::save::Output;
-use crate::report::{pages, tables, text};
-use crate::text::numbers::counted;
-use crate::text::{safe_json, visible};
+use crate::report::{Settings, pages, tables, text, verdict_records};
+use crate::review::{Estimate, Plan, PlanRequest, Replace, Study};
+use crate::text::numbers::{count, counted};
+use crate::text::visible;
 use crate::workflow::export;
 use crate::workspace::Workspace;
 
+const USUAL_OVERLAP: f64 = 0.2;
+
 #[derive(clap::Subcommand, Debug)]
 pub enum Command {
-    /// How much is judged, confirmed, disputed and pending
+    /// Draw a random sample and deal it out to annotators, or show the stored plan
+    Plan(Planning),
+    /// Show the guidelines, questions and answers, or start a file of your own for them
+    Task {
+        path: PathBuf,
+        /// Write the default task into the review folder, to be edited
+        #[arg(long)]
+        init: bool,
+    },
+    /// How much is judged, confirmed, disputed and pending, with counts of verdicts and tags
     Status(Summary),
-    /// Raw agreement, Cohen's kappa and Krippendorff's alpha
+    /// The share of edits or labels that is valid, and the exploit rate or FPR without the others
+    Estimate {
+        #[command(flatten)]
+        summary: Summary,
+        /// Split the share by this descriptor [default: the plan's strata, the kind of edit, or `split`]
+        #[arg(long, value_name = "FIELD")]
+        stratify: Option<String>,
+    },
+    /// Raw agreement, Cohen's kappa, Krippendorff's alpha and confusion matrices
     Agreement(Summary),
     /// Write one record per verdict, or the run with its labels corrected
     Export {
@@ -42,52 +65,186 @@ pub struct Summary {
     json: bool,
 }
 
+#[derive(clap::Args, Debug)]
+pub struct Planning {
+    #[command(flatten)]
+    summary: Summary,
+    /// How many items to draw from those that --filter leaves
+    #[arg(long, value_name = "N", requires = "annotators")]
+    sample: Option<usize>,
+    /// Who judges them, each named as with --annotator
+    #[arg(long, value_name = "A,B", value_delimiter = ',', requires = "sample")]
+    annotators: Vec<String>,
+    /// The share of the sample that two people get [default: 0.2, or 0 for one annotator]
+    #[arg(long, value_name = "F", value_parser = finite, allow_negative_numbers = true, requires = "sample")]
+    overlap: Option<f64>,
+    /// Draw from each value of this descriptor, in proportion to its size
+    #[arg(long, value_name = "FIELD", requires = "sample")]
+    stratify: Option<String>,
+    /// Take the place of the stored plan, which is kept under a numbered name
+    #[arg(long, requires = "sample")]
+    replace: bool,
+}
+
+impl Command {
+    fn path(&self) -> &Path {
+        match self {
+            Self::Plan(Planning { summary, .. })
+            | Self::Status(summary)
+            | Self::Estimate { summary, .. }
+            | Self::Agreement(summary) => &summary.path,
+            Self::Task { path, .. } | Self::Export { path, .. } => path,
+        }
+    }
+}
+
 pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> {
-    let (Command::Status(Summary { path, .. })
-    | Command::Agreement(Summary { path, .. })
-    | Command::Export { path, .. }) = command;
-    let run = load::join(read_runs(std::slice::from_ref(path), shared, control)?)?;
+    let run = load::join(read_runs(&[command.path().to_owned()], shared, control)?)?;
     let told = run.notes.len();
     let workspace = Workspace::open(run);
-    let store = workspace.store().clone();
-    let (run, verdicts) = workspace.into_parts();
-    for note in &run.notes[told..] {
+    // A command that is about a file which cannot be read fails with the cause; the others only tell of it.
+    match command {
+        Command::Task { init: false, .. } => drop(workspace.store().read_task()?),
+        Command::Estimate { .. } | Command::Plan(Planning { replace: false, .. }) => {
+            if let Some(problem) = workspace.plan_problem() {
+                bail!("{problem}; mend it, or draw another with `review plan --replace`");
+            }
+        }
+        _ => {}
+    }
+    for note in &workspace.run().notes[told..] {
         say(visible(note));
     }
-    let json = |value: serde_json::Value| print(&safe_json(&format!("{value:#}\n")));
+    let study = study_of(&workspace, shared)?;
     match command {
-        Command::Status(Summary { json: true, .. }) => {
-            json(pages::review_status_json(&shared.view(run)?, &verdicts))
-        }
+        Command::Plan(planning) => plan(planning, &workspace, &study),
+        Command::Task { init, .. } => task(*init, &workspace),
+        Command::Status(Summary { json: true, .. }) => print_json(&pages::review_status_json(&study)),
         Command::Status(_) => {
-            let folder = store.folders().iter().find(|folder| folder.exists()).or(store.folders().first());
-            if let Some(folder) = folder {
+            let folders = workspace.store().folders();
+            if let Some(folder) = folders.iter().find(|folder| folder.exists()).or(folders.first()) {
                 say(format!("the review is kept in {}", folder.display()));
             }
-            print(&text::render(&pages::review_status(&shared.view(run)?, &verdicts)))
+            print(&text::render(&pages::review_status(&study)))
         }
-        Command::Agreement(Summary { json: true, .. }) => json(pages::agreement_json(&verdicts)),
-        Command::Agreement(_) => print(&text::render(&pages::agreement(&verdicts))),
-        Command::Export { output, corrected, .. } => {
-            let output = Output::new(output, &[std::slice::from_ref(path), store.folders()].concat())?;
-            if *corrected {
-                ensure!(
-                    !output.has_extension("csv"),
-                    "--corrected writes a chain file; end the name in .jsonl"
-                );
-                let view = View { verdicts: verdicts.into(), ..shared.view(run)? };
-                let changed = export::write_corrected(view, &output)?;
-                say(format!("the verdicts changed {}", counted(changed, "chain")));
-                return Ok(());
+        Command::Estimate { summary, stratify } => {
+            let estimate =
+                Estimate::of(&Study { split: descriptor(stratify.as_deref(), &study.view)?, ..study });
+            if !summary.json {
+                return print(&text::render(&pages::estimate(&estimate)));
             }
-            let records = tables::verdicts(&run, &verdicts);
-            if output.has_extension("csv") {
-                export::write_csv(&records, &output)?;
-            } else {
-                output.write(|out| tables::write_json_lines(&records, out))?;
+            for warning in &estimate.warnings {
+                say(visible(&format!("warning: {warning}")));
             }
-            say(format!("wrote {}", counted(records.len(), "verdict")));
-            Ok(())
+            print_json(&pages::estimate_json(&estimate))
+        }
+        Command::Agreement(Summary { json: true, .. }) => print_json(&pages::agreement_json(&study)),
+        Command::Agreement(_) => print(&text::render(&pages::agreement(&study))),
+        Command::Export { path, output, corrected } => {
+            let output =
+                Output::new(output, &[std::slice::from_ref(path), workspace.store().folders()].concat())?;
+            if *corrected { write_corrected(study.view, &output) } else { write_verdicts(&study, &output) }
         }
     }
+}
+
+/// The run through `--filter`, with nothing left out for its verdicts.
+fn study_of(workspace: &Workspace, shared: &Shared) -> Result<Study> {
+    let run = workspace.run();
+    let grading = Grading::for_run(run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
+    let query = shared.filter.as_deref().unwrap_or_default();
+    let whole = View { verdicts: Arc::clone(workspace.verdicts()), ..View::whole(Arc::clone(run), grading) };
+    let view = Filter::parse(query, run).context("--filter")?.narrow(&whole);
+    Ok(Study {
+        view: View { query: query.trim().into(), ..view },
+        plan: workspace.plan().cloned(),
+        reader: None,
+        seed: shared.seed,
+        split: None,
+        margin: Settings::default().margin(run),
+    })
+}
+
+fn descriptor(name: Option<&str>, view: &View) -> Result<Option<Descriptor>> {
+    name.map(|name| Descriptor::named(&view.run, name)).transpose().context("--stratify")
+}
+
+fn plan(planning: &Planning, workspace: &Workspace, study: &Study) -> Result<()> {
+    let plan = match planning.sample {
+        Some(sample) => Arc::new(draw_and_store(sample, planning, workspace, study)?),
+        None => {
+            study.plan.clone().context("this review has no plan; draw one with --sample and --annotators")?
+        }
+    };
+    if planning.summary.json {
+        return print_json(&pages::plan_json(&plan, workspace.run()));
+    }
+    print(&text::render(&pages::plan(&plan, workspace.verdicts())))
+}
+
+fn draw_and_store(sample: usize, planning: &Planning, workspace: &Workspace, study: &Study) -> Result<Plan> {
+    let annotators: Vec<String> = planning.annotators.iter().map(|name| name.trim().to_owned()).collect();
+    let request = PlanRequest {
+        sample,
+        overlap: planning.overlap.unwrap_or(if annotators.len() > 1 { USUAL_OVERLAP } else { 0.0 }),
+        annotators,
+        stratify: descriptor(planning.stratify.as_deref(), &study.view)?,
+        seed: study.seed,
+    };
+    let plan = Plan::draw(&study.view, &request)?;
+    if let (Some(stored), Some(path)) = (&study.plan, workspace.store().plan_file()) {
+        ensure!(
+            planning.replace || stored.to_json()? == plan.to_json()?,
+            "{} holds another plan; --replace puts this one in its place, and keeps it and every verdict",
+            path.display()
+        );
+    }
+    let path =
+        workspace.store().write_plan(&plan, if planning.replace { Replace::Yes } else { Replace::No })?;
+    if plan.items.len() < sample {
+        say(format!(
+            "--sample is {}, so the plan takes all {}",
+            count(sample),
+            counted(plan.items.len(), "item")
+        ));
+    }
+    say(format!("the plan is kept in {}", path.display()));
+    Ok(plan)
+}
+
+fn task(init: bool, workspace: &Workspace) -> Result<()> {
+    if init {
+        say(format!(
+            "wrote {}; edit it, and check it with `review task`",
+            workspace.store().start_task()?.display()
+        ));
+        return Ok(());
+    }
+    say(match workspace.store().task_file() {
+        Some(path) => format!("the task is kept in {}", path.display()),
+        None => "this is the default task; --init writes it into the review folder, to be edited".to_owned(),
+    });
+    print(&text::render(&pages::guidelines(workspace.task())))
+}
+
+fn write_corrected(view: View, output: &Output) -> Result<()> {
+    ensure!(!output.has_extension("csv"), "--corrected writes a chain file; end the name in .jsonl");
+    let contested = view.chains.iter().filter(|&&chain| view.verdicts.is_contested(chain)).count();
+    let changed = export::write_corrected(view, output)?;
+    say(format!("the verdicts changed {}", counted(changed, "chain")));
+    if contested > 0 {
+        say(format!("written unchanged, as nobody has adjudicated: {}", counted(contested, "disagreement")));
+    }
+    Ok(())
+}
+
+fn write_verdicts(study: &Study, output: &Output) -> Result<()> {
+    let records = verdict_records::all(study);
+    if output.has_extension("csv") {
+        export::write_csv(&records, output)?;
+    } else {
+        output.write(|out| tables::write_json_lines(&records, out))?;
+    }
+    say(format!("wrote {}; steps are counted from 0", counted(records.len(), "verdict")));
+    Ok(())
 }

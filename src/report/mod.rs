@@ -14,6 +14,7 @@ pub mod svg;
 pub mod tables;
 pub mod text;
 mod typeset;
+pub mod verdict_records;
 
 use crate::analysis::View;
 use crate::analysis::certificate::Assumptions;

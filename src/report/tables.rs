@@ -1,4 +1,4 @@
-//! Chains and verdicts as flat records, for spreadsheets and data frames.
+//! Chains as flat records, and the writing of any records, for spreadsheets and data frames.
 
 use std::io::Write;
 
@@ -6,14 +6,13 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use crate::analysis::View;
-use crate::analysis::verdicts::Verdicts;
-use crate::chain::{Aggregation, FirstError, Run};
+use crate::chain::{Aggregation, FirstError};
 use crate::formats::{chain_file, own_csv};
 use crate::text::{inert, safe_json};
 
 pub type Record = Map<String, Value>;
 
-fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
+pub(super) fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
     fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
@@ -59,38 +58,6 @@ pub fn chains(view: &View) -> Vec<Record> {
         rows.push(row);
     }
     rows
-}
-
-/// One record per standing verdict, with the text judged where the run still has it.
-pub fn verdicts(run: &Run, verdicts: &Verdicts) -> Vec<Record> {
-    let indexes = verdicts.chains_by_key();
-    let standing = verdicts
-        .by_text()
-        .flatten()
-        .filter(|verdict| verdict.answer.is_some() || !verdict.note.is_empty() || !verdict.tags.is_empty());
-    let one = |verdict: &crate::chain::Verdict| {
-        let chain = indexes.get(verdict.key.as_str()).map(|&index| &run.chains()[index]);
-        let edit = chain.and_then(|chain| chain.edit.as_deref());
-        record([
-            ("id", json!(chain.map_or(&verdict.id, |chain| &chain.id))),
-            ("annotator", json!(verdict.annotator)),
-            ("question", json!(verdict.question)),
-            ("answer", json!(verdict.answer)),
-            ("first_error", json!(verdict.first_error)),
-            ("note", json!(verdict.note)),
-            ("tags", json!(verdict.tags)),
-            ("blind", json!(verdict.blind)),
-            ("adjudication", json!(verdict.adjudication)),
-            ("time", json!(verdict.time)),
-            ("key", json!(verdict.key)),
-            ("in_run", json!(chain.is_some())),
-            ("parent", json!(edit.map(|edit| &edit.parent))),
-            ("kind", json!(edit.map(|edit| &edit.kind))),
-            ("problem", json!(chain.map(|chain| &chain.problem))),
-            ("steps", json!(chain.map(|chain| &chain.steps))),
-        ])
-    };
-    standing.map(one).collect()
 }
 
 pub fn write_json_lines(records: &[Record], out: &mut dyn Write) -> Result<()> {

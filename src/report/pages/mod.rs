@@ -1,11 +1,13 @@
 //! One function per page. Each returns `None` where the run has nothing for it.
 
 mod about;
+mod agreement;
 mod attack;
 mod best_of_n;
 mod certificate;
 mod compare;
 mod edits;
+mod estimate;
 mod findings;
 mod metrics;
 mod plan;
@@ -17,18 +19,20 @@ mod summary;
 mod task;
 
 pub use about::{about, unread};
+pub use agreement::{agreement, agreement_json};
 pub use attack::{attack, attack_conclusion, attack_json};
 pub use best_of_n::best_of_n;
 pub use certificate::certificate;
 pub use compare::{compare, telling_grids};
 pub use edits::edits;
+pub use estimate::{estimate, estimate_json};
 pub use findings::{finding_in_words, finding_json, findings, findings_page};
 pub use metrics::metrics;
 pub use plan::{plan, plan_json};
 pub use ranking::{LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ranking_views};
 pub use reading::{facts_of_chain, reading, reading_json, refused};
 pub use repair::{before_and_after, repairs};
-pub use review::{agreement, agreement_json, review_status, review_status_json};
+pub use review::{review, review_status, review_status_json};
 pub use summary::summary;
 pub use task::guidelines;
 

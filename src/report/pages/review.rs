@@ -1,141 +1,196 @@
-//! How far a review has come, and how far its annotators agree.
+//! How far a review has come, and what its verdicts and tags add up to.
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use crate::analysis::View;
-use crate::analysis::agreement::{self, Item};
+use super::plan::describe;
 use crate::analysis::stats::Rate;
-use crate::analysis::verdicts::{Standing, Verdicts};
-use crate::chain::{Finding, Question};
-use crate::report::cells::{counts, decimal, picks, share};
-use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{count, counted};
+use crate::analysis::verdicts::{OUTCOMES, Standing};
+use crate::report::cells::{counts, decimal, picks, whole};
+use crate::report::page::{Cell, Page, Table, Tone};
+use crate::review::{Estimate, Study, items};
 
-/// Adjudications are left out: they are made with the other verdicts in sight.
-fn items(verdicts: &Verdicts, question: Question) -> Vec<Item<'_, Finding>> {
-    let texts = verdicts.by_text().filter(|on_text| on_text[0].question == question);
-    texts
-        .map(|on_text| {
-            on_text
-                .iter()
-                .filter(|one| !one.adjudication)
-                .filter_map(|one| Some((one.annotator.as_str(), one.finding()?)))
-                .collect()
-        })
-        .collect()
+/// Chains under a name.
+type Groups<'a> = BTreeMap<&'a str, Vec<usize>>;
+
+/// All that there is to say of a review.
+pub fn review(study: &Study) -> Page {
+    let estimate = super::estimate(&Estimate::of(study));
+    Page([progress(study).0, estimate.0, super::agreement(study).0, tallies(study).0].concat())
 }
 
-fn raw_agreement(pairs: &[agreement::Pair<'_>]) -> Rate {
-    Rate {
-        hits: pairs.iter().map(|pair| pair.agreed.hits).sum(),
-        total: pairs.iter().map(|pair| pair.agreed.total).sum(),
-    }
+pub fn review_status(study: &Study) -> Page {
+    Page([progress(study).0, tallies(study).0].concat())
+}
+
+fn judged(study: &Study) -> impl Iterator<Item = usize> {
+    study.view.verdicts.judged_chains().filter(|&chain| study.is_in_view(chain))
 }
 
 /// The chains in each state of review, by the name of the state.
-fn states(view: &View, verdicts: &Verdicts) -> [(&'static str, Vec<usize>); 5] {
+fn states(study: &Study, items: &[usize]) -> [(&'static str, Vec<usize>); 5] {
+    let (run, verdicts) = (&study.view.run, &study.view.verdicts);
     let those = |is_in: &dyn Fn(usize) -> bool| {
-        view.chains
-            .iter()
-            .copied()
-            .filter(|&index| Question::about(&view.run, index).is_some() && is_in(index))
-            .collect()
+        judged(study).filter(|&chain| !items::is_pending(verdicts, chain, None) && is_in(chain)).collect()
     };
-    let is_judged = |index: usize| verdicts.on(index).iter().any(|verdict| verdict.answer.is_some());
-    let stands = |index: usize, standing| is_judged(index) && verdicts.standing(&view.run, index) == standing;
     [
-        ("judged", those(&is_judged)),
-        ("confirmed", those(&|index| stands(index, Standing::Confirmed))),
-        ("disputed", those(&|index| stands(index, Standing::Disputed))),
-        ("disagreements", those(&|index| verdicts.is_contested(index))),
-        ("pending", those(&|index| !is_judged(index))),
+        ("judged", those(&|_| true)),
+        ("confirmed", those(&|chain| verdicts.standing(run, chain) == Standing::Confirmed)),
+        ("disputed", those(&|chain| verdicts.standing(run, chain) == Standing::Disputed)),
+        ("disagreements", those(&|chain| verdicts.is_contested(chain))),
+        ("pending", study.pending(items, None)),
     ]
 }
 
-fn answers_by_annotator(verdicts: &Verdicts) -> BTreeMap<&str, usize> {
-    let mut counts = BTreeMap::new();
-    for verdict in verdicts.by_text().flatten().filter(|verdict| verdict.answer.is_some()) {
-        *counts.entry(verdict.annotator.as_str()).or_default() += 1;
+/// For each annotator, the chain of each of their answers if the run has it.
+fn answers_by_annotator(study: &Study) -> BTreeMap<&str, Vec<Option<usize>>> {
+    let mut answers = BTreeMap::<&str, Vec<_>>::new();
+    for (chain, on_text) in study.texts() {
+        for verdict in on_text.iter().filter(|verdict| verdict.answer.is_some()) {
+            answers.entry(&verdict.annotator).or_default().push(chain);
+        }
     }
-    counts
+    answers
 }
 
-pub fn review_status(view: &View, verdicts: &Verdicts) -> Page {
-    let mut page = Page::default();
-    page.heading(format!("Review of {}", view.run.name));
+/// How much of the annotator's share in view is done.
+fn share_done(study: &Study, annotator: &str) -> Option<Rate> {
+    let plan = study.plan.as_ref().filter(|plan| plan.has_share(annotator))?;
+    let share = plan.share(annotator).into_iter().filter(|&item| study.is_in_view(item));
+    Some(Rate::of(share.map(|item| !items::is_pending(&study.view.verdicts, item, Some(annotator)))))
+}
+
+fn progress(study: &Study) -> Page {
+    let (mut page, items) = (Page::default(), study.items());
+    page.heading(format!("Review of {}", study.view.run.name));
+    if let Some(plan) = &study.plan {
+        describe(plan, &mut page);
+    }
     let mut table = Table::new(["", ">"]);
-    for (name, chains) in states(view, verdicts) {
-        table.row([name.into(), count(chains.len()).into()], picks(chains));
+    for (name, chains) in states(study, &items) {
+        table.row([name.into(), whole(chains.len())], picks(chains));
     }
-    for (annotator, answers) in answers_by_annotator(verdicts) {
-        let theirs = verdicts
-            .judged_chains()
-            .filter(|&index| verdicts.on(index).iter().any(|verdict| verdict.annotator == annotator));
-        table.row([Tone::Dim.of(format!("verdicts by {annotator}")), count(answers).into()], picks(theirs));
+    page.table(table);
+
+    let (answers, mut names) = (answers_by_annotator(study), study.annotators());
+    names.extend(study.reader.as_deref());
+    let titles = ["annotator", ">verdicts", ">pending", ">seconds each", ">share done"];
+    let mut table = Table::new(&titles[..if study.plan.is_some() { 5 } else { 4 }]);
+    for name in names {
+        let theirs = answers.get(name).map_or(&[][..], Vec::as_slice);
+        let pace = study.view.verdicts.pace(name).map(|pace| pace.as_secs_f64());
+        let mut cells = vec![
+            name.into(),
+            whole(theirs.len()),
+            whole(study.pending(&items, Some(name)).len()),
+            pace.map_or(decimal(None), |seconds| Cell::from(format!("{seconds:.1}")).exactly(seconds)),
+        ];
+        if study.plan.is_some() {
+            cells.push(share_done(study, name).map_or(decimal(None), counts));
+        }
+        table.row(cells, picks(theirs.iter().flatten().copied()));
     }
+    if !table.rows.is_empty() {
+        page.heading("Annotators");
+        page.table(table);
+    }
+    page
+}
+
+struct Tallies<'a> {
+    /// By the answer that stands.
+    outcomes: Groups<'a>,
+    /// By what any annotator gave: the task's own answers, reasons and tags.
+    choices: Groups<'a>,
+    reasons: Groups<'a>,
+    tags: Groups<'a>,
+}
+
+impl<'a> Tallies<'a> {
+    fn of(study: &'a Study) -> Self {
+        let [mut outcomes, mut choices, mut reasons, mut tags] = Default::default();
+        let add = |groups: &mut Groups<'a>, name: &'a str, chain: usize| {
+            let chains = groups.entry(name).or_default();
+            if chains.last() != Some(&chain) {
+                chains.push(chain);
+            }
+        };
+        for chain in judged(study) {
+            add(&mut outcomes, study.view.verdicts.outcome(chain), chain);
+            for verdict in study.view.verdicts.on(chain) {
+                for tag in &verdict.tags {
+                    add(&mut tags, tag, chain);
+                }
+                for (groups, name) in [(&mut choices, &verdict.choice), (&mut reasons, &verdict.reason)] {
+                    if let (Some(name), Some(_)) = (name, verdict.answer) {
+                        add(groups, name, chain);
+                    }
+                }
+            }
+        }
+        Self { outcomes, choices, reasons, tags }
+    }
+}
+
+/// A row for all that is judged and one for each answer, reason and tag; a column for each verdict that stands.
+fn tallies(study: &Study) -> Page {
+    let (mut page, tallies) = (Page::default(), Tallies::of(study));
+    let outcomes: Vec<&str> =
+        OUTCOMES.into_iter().filter(|name| tallies.outcomes.contains_key(name)).collect();
+    if outcomes.is_empty() {
+        return page;
+    }
+    let titles = outcomes.iter().map(|name| format!(">{}", name.replace('_', " ")));
+    let mut table = Table::new([String::new(), ">chains".to_owned()].into_iter().chain(titles));
+    let mut row = |name: Cell, chains: &[usize]| {
+        let with = |outcome: &&str| {
+            whole(chains.iter().filter(|&&chain| study.view.verdicts.outcome(chain) == *outcome).count())
+        };
+        let cells = [name, whole(chains.len())].into_iter().chain(outcomes.iter().map(with));
+        table.row(cells, picks(chains.iter().copied()));
+    };
+    row(Tone::Strong.of("all"), &judged(study).collect::<Vec<_>>());
+    for (prefix, groups) in
+        [("answer: ", &tallies.choices), ("reason: ", &tallies.reasons), ("#", &tallies.tags)]
+    {
+        let mut commonest: Vec<_> = groups.iter().collect();
+        commonest.sort_by_key(|(_, chains)| std::cmp::Reverse(chains.len()));
+        for (name, chains) in commonest {
+            row(format!("{prefix}{name}").into(), chains);
+        }
+    }
+    page.heading("Verdicts and tags");
     page.table(table);
     page
 }
 
-pub fn review_status_json(view: &View, verdicts: &Verdicts) -> Value {
+pub fn review_status_json(study: &Study) -> Value {
+    fn sizes<T>(groups: &BTreeMap<&str, Vec<T>>) -> Value {
+        groups.iter().map(|(name, members)| (*name, members.len())).collect()
+    }
+    let (items, tallies) = (study.items(), Tallies::of(study));
     let mut status: Value =
-        states(view, verdicts).into_iter().map(|(name, chains)| (name, chains.len())).collect();
-    status["annotators"] = json!(answers_by_annotator(verdicts));
-    status["absent"] = json!(verdicts.absent());
+        states(study, &items).into_iter().map(|(name, chains)| (name, chains.len())).collect();
+    status["annotators"] = sizes(&answers_by_annotator(study));
+    status["absent"] = study.view.verdicts.absent().into();
+    status["items"] = items.len().into();
+    let (mut pending, mut pace, mut shares) = (Map::new(), Map::new(), Map::new());
+    for name in study.annotators() {
+        pending.insert(name.to_owned(), study.pending(&items, Some(name)).len().into());
+        pace.insert(name.to_owned(), study.view.verdicts.pace(name).map(|pace| pace.as_secs_f64()).into());
+        if let Some(done) = share_done(study, name) {
+            shares.insert(name.to_owned(), json!({"done": done.hits, "of": done.total}));
+        }
+    }
+    (status["pending_by"], status["seconds_each"]) = (pending.into(), pace.into());
+    if study.plan.is_some() {
+        status["plan"] = shares.into();
+    }
+    let Tallies { outcomes, choices, reasons, tags } = &tallies;
+    for (key, groups) in [("verdicts", outcomes), ("answers", choices), ("reasons", reasons), ("tags", tags)]
+    {
+        status[key] = sizes(groups);
+    }
     status
-}
-
-pub fn agreement(verdicts: &Verdicts) -> Page {
-    let mut page = Page::default();
-    for (question, subject) in [(Question::Edit, "edits"), (Question::Label, "labels")] {
-        let items = items(verdicts, question);
-        let (pairs, (alpha, shared)) = (agreement::pairs(&items), agreement::alpha(&items));
-        if shared == 0 {
-            continue;
-        }
-        page.heading(format!(
-            "Agreement on {subject}: Krippendorff's alpha {} over {}",
-            decimal(alpha).text,
-            counted(shared, "item")
-        ));
-        let mut table = Table::new(["", ">raw", ">", ">Cohen's kappa"]);
-        for pair in &pairs {
-            let differ = |&index: &usize| {
-                let [one, other] = pair.annotators.map(|name| {
-                    verdicts
-                        .by(index, name, false)
-                        .filter(|verdict| verdict.question == question)
-                        .and_then(|verdict| verdict.finding())
-                });
-                one.zip(other).is_some_and(|(one, other)| one != other)
-            };
-            table.row(
-                [
-                    pair.annotators.join(" and ").into(),
-                    share(pair.agreed.value()),
-                    counts(pair.agreed),
-                    decimal(pair.kappa),
-                ],
-                picks(verdicts.judged_chains().filter(differ)),
-            );
-        }
-        page.table(table);
-    }
-    if page.0.is_empty() {
-        page.heading("Agreement");
-        page.text(Tone::Dim, "No item has verdicts from two annotators yet. Copy their files into one review folder to merge them.");
-    }
-    page
-}
-
-pub fn agreement_json(verdicts: &Verdicts) -> Value {
-    let figures = |question: Question| {
-        let items = items(verdicts, question);
-        let (pairs, (alpha, shared)) = (agreement::pairs(&items), agreement::alpha(&items));
-        let pair = |pair: &agreement::Pair<'_>| json!({"annotators": pair.annotators, "n": pair.agreed.total, "raw": pair.agreed.value(), "kappa": pair.kappa});
-        (shared > 0).then(|| (question.name(), json!({"n": shared, "raw": raw_agreement(&pairs).value(), "alpha": alpha, "pairs": pairs.iter().map(pair).collect::<Value>()})))
-    };
-    [Question::Edit, Question::Label].into_iter().filter_map(figures).collect()
 }

@@ -186,7 +186,7 @@ impl App {
             Some(_) | None => None,
         };
         let (tab, shell) = self.front();
-        tab.refresh_screens(other, &mut shell.jobs);
+        tab.refresh_screens(other, &shell.reviewer.name, &mut shell.jobs);
         tab.note_chain_on_screen(shell);
         let wanted = wanted(tab);
         shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);

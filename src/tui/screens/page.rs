@@ -8,13 +8,14 @@ use super::list::{Basis, Source};
 use super::{Context, Freshness, findings};
 use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
-use crate::analysis::verdicts::Verdicts;
+use crate::analysis::figures::Figures;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
 use crate::discovery::ranking::Ranking;
 use crate::discovery::{self, Finding, Findings};
 use crate::report::page::{Block, Page, Tone};
 use crate::report::{Settings, pages};
+use crate::review::{Plan, Study};
 use crate::text::numbers::compact;
 use crate::tui::command::{Assumption, Change, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, Purpose, item};
@@ -126,8 +127,35 @@ pub struct PageInputs {
     /// The later archive, for [`PageKind::BeforeAndAfter`].
     pub other: Option<View>,
     pub ranked: Vec<Arc<str>>,
-    pub verdicts: Arc<Verdicts>,
+    pub review: ReviewInputs,
     pub settings: Settings,
+}
+
+/// What the page of a review needs besides.
+pub struct ReviewInputs {
+    pub figures: Figures,
+    pub plan: Option<Arc<Plan>>,
+    pub annotator: String,
+    /// Why the team's task or plan cannot be read.
+    pub problem: Option<String>,
+}
+
+impl ReviewInputs {
+    fn page(&self, settings: &Settings) -> Page {
+        let view = self.figures.uncounted().view;
+        let mut page = pages::review(&Study {
+            margin: settings.margin(&view.run),
+            view,
+            plan: self.plan.clone(),
+            reader: Some(self.annotator.clone()),
+            seed: settings.seed,
+            split: settings.split.clone(),
+        });
+        if let Some(problem) = &self.problem {
+            page.0.insert(1, Block::Text(Tone::Bad.of(problem)));
+        }
+        page
+    }
 }
 
 impl PageInputs {
@@ -166,7 +194,7 @@ impl PageInputs {
     pub fn build(&self) -> Page {
         const NO_STEPS: &str = "No step in view has both a label and a score.";
         const NO_ARCHIVE: &str = "This run is no archive with known cells. `prmscope search` makes one.";
-        let Self { view, settings, verdicts, .. } = self;
+        let Self { view, settings, review, .. } = self;
         let page = match self.kind {
             PageKind::Metrics => pages::metrics(view, settings).ok_or(NO_STEPS),
             PageKind::Compare => pages::compare(view, settings).ok_or(NO_STEPS),
@@ -181,10 +209,7 @@ impl PageInputs {
             PageKind::BestOfN => pages::best_of_n(view).ok_or(
                 "Best of N needs several scored candidates per problem, each known to be right or wrong.",
             ),
-            PageKind::Agreement => {
-                let whole = View::whole(Arc::clone(&view.run), view.grading.clone());
-                Ok(Page([pages::review_status(&whole, verdicts).0, pages::agreement(verdicts).0].concat()))
-            }
+            PageKind::Agreement => Ok(review.page(settings)),
             PageKind::About => Ok(pages::reading(view)),
             PageKind::Findings
             | PageKind::Ranking

@@ -10,7 +10,7 @@ use crate::chain::Run;
 use crate::report::Settings;
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::screens::page::{Contents, PageInputs, PageKind};
+use crate::tui::screens::page::{Contents, PageInputs, PageKind, ReviewInputs};
 use crate::tui::screens::{Freshness, Screen, is_small};
 
 /// Lets a held key move the cut without a bootstrap for every stop.
@@ -87,7 +87,7 @@ impl Tab {
     }
 
     /// `other` is the view of the tab that the page in front compares with, if it does.
-    pub fn refresh_screens(&mut self, other: Option<View>, jobs: &mut Jobs) {
+    pub fn refresh_screens(&mut self, other: Option<View>, annotator: &str, jobs: &mut Jobs) {
         if self.asked.settings != self.settings {
             self.asked.settings = self.settings.clone();
             self.outdate(Freshness::Obsolete);
@@ -107,7 +107,7 @@ impl Tab {
                 plan.refresh(&self.figures, self.grid.cursor, self.id, depth, jobs);
             }
         }
-        self.refresh_page(other, jobs);
+        self.refresh_page(other, annotator, jobs);
     }
 
     fn refresh_list(&mut self, depth: usize, jobs: &mut Jobs) {
@@ -127,7 +127,7 @@ impl Tab {
     }
 
     /// A small run's page appears at once; its bootstrap intervals, and a large run's page, follow from a job.
-    fn refresh_page(&mut self, other: Option<View>, jobs: &mut Jobs) {
+    fn refresh_page(&mut self, other: Option<View>, annotator: &str, jobs: &mut Jobs) {
         let (tab, depth) = (self.id, self.stack.len());
         let Some(Screen::Page(screen)) = self.stack.last_mut() else { return };
         let is_obsolete = screen.freshness == Freshness::Obsolete;
@@ -140,7 +140,12 @@ impl Tab {
             view: self.figures.view.clone(),
             other,
             ranked: screen.ranked.clone(),
-            verdicts: Arc::clone(self.workspace.verdicts()),
+            review: ReviewInputs {
+                figures: self.figures.clone(),
+                plan: self.workspace.plan().cloned(),
+                annotator: annotator.to_owned(),
+                problem: self.workspace.setup_problem().map(str::to_owned),
+            },
             settings: Settings { axes, intervals: false, ..self.settings.clone() },
         };
         let is_small = is_small(self.workspace.run()) && !screen.kind.is_slow();

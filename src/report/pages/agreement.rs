@@ -1,0 +1,153 @@
+//! How far annotators agree, and on what they differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
+
+use crate::analysis::agreement::{self, Item, Pair};
+use crate::analysis::stats::Rate;
+use crate::chain::{Answer, Finding, Question, Verdict};
+use crate::report::cells::{counts, decimal, interval, picks, share, strong, whole};
+use crate::report::page::{Page, Table, Tone};
+use crate::review::Study;
+use crate::text::numbers::counted;
+
+/// The answers to one question. Adjudications are left out: they are made with the other verdicts in sight.
+struct Answers<'a> {
+    texts: Vec<(Option<usize>, BTreeMap<&'a str, &'a Verdict>)>,
+    pairs: Vec<Pair<'a>>,
+    alpha: Option<f64>,
+    /// The items with two or more answers.
+    shared: usize,
+}
+
+impl<'a> Answers<'a> {
+    /// `None` unless two people have answered one item.
+    fn to(question: Question, study: &'a Study) -> Option<Self> {
+        let (mut texts, mut items) = (Vec::new(), Vec::<Item<'_, Finding>>::new());
+        for (chain, on_text) in study.texts() {
+            let own = on_text
+                .iter()
+                .filter(|one| one.question == question && !one.adjudication && one.answer.is_some());
+            let given: BTreeMap<&str, &Verdict> = own.map(|one| (one.annotator.as_str(), one)).collect();
+            // The problem of a text that the run no longer has is not known, so it counts as one of its own.
+            let problem =
+                chain.map_or(u32::MAX - items.len() as u32, |chain| study.view.run.problem_number(chain));
+            let answers = given.iter().filter_map(|(name, one)| Some((*name, one.finding()?))).collect();
+            items.push(Item { problem, answers });
+            texts.push((chain, given));
+        }
+        let (alpha, shared) = agreement::alpha(&items);
+        (shared > 0).then(|| Self { texts, pairs: agreement::pairs(&items), alpha, shared })
+    }
+
+    /// Each shared item's chain, with the two verdicts.
+    fn of_pair(&self, pair: &Pair<'_>) -> impl Iterator<Item = (Option<usize>, &Verdict, &Verdict)> {
+        let [one, other] = pair.annotators;
+        self.texts
+            .iter()
+            .filter_map(move |(chain, given)| Some((*chain, *given.get(one)?, *given.get(other)?)))
+    }
+
+    /// The answers that either gave, and the count for each of the first's (rows) with each of the second's.
+    fn confusion(&self, pair: &Pair<'_>) -> (Vec<Answer>, Vec<Vec<usize>>) {
+        let both: Vec<(Answer, Answer)> =
+            self.of_pair(pair).filter_map(|(_, one, other)| one.answer.zip(other.answer)).collect();
+        let given: BTreeSet<Answer> = both.iter().flat_map(|&(one, other)| [one, other]).collect();
+        let times = |row, column| both.iter().filter(|&&answers| answers == (row, column)).count();
+        let counts =
+            given.iter().map(|&row| given.iter().map(|&column| times(row, column)).collect()).collect();
+        (given.into_iter().collect(), counts)
+    }
+
+    /// The chains on which the two differ, among those whose first verdict is wanted.
+    fn differing(&self, pair: &Pair<'_>, is_wanted: impl Fn(&Verdict) -> bool) -> Vec<usize> {
+        let differing =
+            self.of_pair(pair).filter(|(_, one, other)| is_wanted(one) && one.finding() != other.finding());
+        differing.filter_map(|(chain, ..)| chain).collect()
+    }
+}
+
+pub fn agreement(study: &Study) -> Page {
+    let mut page = Page::default();
+    for (question, subject) in [(Question::Edit, "edits"), (Question::Label, "labels")] {
+        let Some(answers) = Answers::to(question, study) else { continue };
+        page.heading(format!(
+            "Agreement on {subject}: Krippendorff's alpha {} over {}",
+            decimal(answers.alpha).text,
+            counted(answers.shared, "item")
+        ));
+        let mut table = Table::new(["", ">raw", ">", ">Cohen's kappa", ">95%"]);
+        for pair in &answers.pairs {
+            let cells = [
+                pair.annotators.join(" and ").into(),
+                share(pair.agreed.value()),
+                counts(pair.agreed),
+                decimal(pair.kappa),
+                interval(pair.kappa_interval, decimal),
+            ];
+            table.row(cells, picks(answers.differing(pair, |_| true)));
+        }
+        page.table(table);
+        for pair in &answers.pairs {
+            add_confusion(&answers, pair, &mut page);
+        }
+    }
+    if page.0.is_empty() {
+        page.heading("Agreement");
+        page.text(
+            Tone::Dim,
+            "No item has verdicts from two annotators yet. Copy their files into one review folder to merge them.",
+        );
+    }
+    page
+}
+
+fn add_confusion(answers: &Answers<'_>, pair: &Pair<'_>, page: &mut Page) {
+    let (given, rows) = answers.confusion(pair);
+    let name = |answer: &Answer| answer.name().replace('_', " ");
+    let titles = given.iter().map(|answer| format!(">{}", name(answer)));
+    let mut table = Table::new([String::new()].into_iter().chain(titles));
+    let mut on_diagonal = 0;
+    for (place, (answer, row)) in given.iter().zip(rows).enumerate() {
+        on_diagonal += row[place];
+        let mut cells: Vec<_> = row.into_iter().map(whole).collect();
+        cells[place] = strong(cells[place].clone());
+        cells.insert(0, name(answer).into());
+        table.row(cells, picks(answers.differing(pair, |one| one.answer == Some(*answer))));
+    }
+    page.heading(format!("{} (rows) against {} (columns)", pair.annotators[0], pair.annotators[1]));
+    page.table(table);
+    if on_diagonal > pair.agreed.hits {
+        let items = counted(on_diagonal - pair.agreed.hits, "item");
+        page.text(
+            Tone::Dim,
+            format!("On {items} of the diagonal they picked different steps, which is no agreement."),
+        );
+    }
+}
+
+pub fn agreement_json(study: &Study) -> Value {
+    let figures = |question: Question| {
+        let answers = Answers::to(question, study)?;
+        let mut raw = Rate::default();
+        let mut pairs = Vec::new();
+        for pair in &answers.pairs {
+            (raw.hits, raw.total) = (raw.hits + pair.agreed.hits, raw.total + pair.agreed.total);
+            let (given, counts) = answers.confusion(pair);
+            pairs.push(json!({
+                "annotators": pair.annotators,
+                "n": pair.agreed.total,
+                "raw": pair.agreed.value(),
+                "kappa": pair.kappa,
+                "kappa_interval": pair.kappa_interval,
+                "confusion": {"answers": given, "counts": counts},
+            }));
+        }
+        Some((
+            question.name(),
+            json!({"n": answers.shared, "raw": raw.value(), "alpha": answers.alpha, "pairs": pairs}),
+        ))
+    };
+    [Question::Edit, Question::Label].into_iter().filter_map(figures).collect()
+}
