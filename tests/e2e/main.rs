@@ -25,6 +25,7 @@ mod screens;
 mod servers;
 mod shapes;
 mod slices;
+mod study;
 mod support;
 #[cfg(unix)]
 mod terminal;
