@@ -9,6 +9,7 @@ mod model;
 mod paged;
 mod run;
 mod score;
+mod stored_model;
 mod verdict;
 
 use serde_json::Value;
