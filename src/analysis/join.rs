@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::{Grading, View};
 use crate::chain::{Chain, Run, Track};
-use crate::text::numbers::{count, counted};
+use crate::text::numbers::{count, counted, numbered_names};
 
 pub struct Joined {
     /// The chains that every run has scored, seen through the first scorer.
@@ -94,9 +94,8 @@ fn longer_names(run: &Run) -> Vec<String> {
 fn numbered(names: Vec<String>) -> Vec<String> {
     let mut distinct: Vec<String> = Vec::new();
     for name in names {
-        let mut candidates =
-            (1..).map(|copy| if copy == 1 { name.clone() } else { format!("{name} ({copy})") });
-        distinct.push(candidates.find(|candidate| !distinct.contains(candidate)).unwrap_or_default());
+        let free = numbered_names(&name).find(|candidate| !distinct.contains(candidate));
+        distinct.push(free.unwrap_or_default());
     }
     distinct
 }

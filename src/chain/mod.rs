@@ -15,6 +15,8 @@ mod verdict;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::text::numbers::numbered_names;
+
 pub use archive::{Archive, ArchiveAxis, Elite, Milestone, Proposal, SearchMethod, SearchRecord, unravel};
 pub use choice::{FieldChoice, escaped, unescaped};
 pub use edit::{Check, Edit, Intent};
@@ -111,7 +113,7 @@ impl Chain {
     /// Another critique that the chain has is kept, under a numbered name.
     pub fn add_critique(&mut self, critique: &str) {
         if let Some(earlier) = self.fields.get(CRITIQUE).filter(|earlier| *earlier != critique).cloned() {
-            let mut names = (2..).map(|number| format!("{CRITIQUE} ({number})"));
+            let mut names = numbered_names(CRITIQUE).skip(1);
             if let Some(name) = names.find(|name| self.fields.get(name).is_none_or(|kept| *kept == earlier)) {
                 self.fields.insert(&name, earlier);
             }

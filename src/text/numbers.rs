@@ -63,6 +63,11 @@ pub fn bytes(value: u64) -> String {
     }
 }
 
+/// `name`, `name (2)`, `name (3)` and so on without end, for keeping things of one name apart.
+pub fn numbered_names(name: &str) -> impl Iterator<Item = String> {
+    (1..).map(move |number| if number == 1 { name.to_owned() } else { format!("{name} ({number})") })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

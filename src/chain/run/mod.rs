@@ -14,6 +14,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Aggregation, Archive, Chain, FieldChoice, HowRead, ModelIdentity, Paged, SearchRecord, Track};
+use crate::text::numbers::numbered_names;
 
 /// Model, revision, seed, command and whatever else a file's header says about its making.
 pub type Provenance = Map<String, Value>;
@@ -115,9 +116,7 @@ impl Run {
     pub fn track_name_for(&self, name: &str, model: &ModelIdentity) -> String {
         let is_ours =
             |name: &String| self.model_of(name).is_some_and(|recorded| recorded.is_same_model(model));
-        let mut names =
-            (1..).map(|number| if number == 1 { name.to_owned() } else { format!("{name} ({number})") });
-        names
+        numbered_names(name)
             .find(|name| is_ours(name) || self.scorers.iter().all(|scorer| **scorer != **name))
             .unwrap_or_default()
     }
