@@ -138,7 +138,10 @@ fn an_edit_in_progress_outlives_a_hang_up_but_not_a_decision_to_drop_it() {
         ui.wait("first").press("e").press(text).wait(text);
         ui
     };
-    assert_eq!(typing(" dropped").escape_to("{+").press("q").wait("1 unsaved edit").press("q").end(), 0);
+    assert_eq!(
+        typing(" dropped").escape_to("change 1 of 1").press("q").wait("1 unsaved edit").press("q").end(),
+        0
+    );
     let mut ui = typing(" kept");
     assert_eq!(ui.signal("HUP").end(), 129);
     assert_has(&ui.text(), "Unsaved work was kept in");

@@ -34,15 +34,15 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
 
         ui.press("ge").press(LEFT).press(BACKSPACE).press("3");
         snapshot("editor", size, &ui.wait("= 53.").settled("▼"));
-        snapshot("edit", size, &ui.escape_to("[-58-]{+53+}").settled("▼"));
+        snapshot("edit", size, &ui.escape_to("= 58 53").settled("▼"));
         snapshot("tokens", size, &ui.press("t").settled("starter gets"));
-        ui.escape_to("[-58-]")
+        ui.escape_to("= 58 53")
             .press("u")
-            .until("undo", |screen| !screen.contains("[-58-]"))
+            .until("undo", |screen| !screen.contains("= 58 53"))
             .press("U")
-            .wait("[-58-]");
+            .wait("= 58 53");
         snapshot("quit", size, &ui.press("q").settled("1 unsaved edit"));
-        ui.escape_to("unsaved, meant to")
+        ui.escape_to("Your edit, unsaved")
             .press("w")
             .wait("Your edits")
             .press("\redits.jsonl\r")
@@ -100,7 +100,11 @@ fn steps_are_inserted_deleted_duplicated_and_moved_and_a_saved_edit_comes_back()
     sandbox.write("run.jsonl", r#"{"id": "a", "problem": "Why?", "steps": ["one", "two", "three"], "scores": {"old": [0.1, 0.2, 0.3]}}"#);
     let input = sandbox.read("run.jsonl");
     let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--chain", "a", "--model", &model]);
-    ui.wait("three").press("+Jofour\rlines").escape_to("{+four").press("gdp now").escape_to("{+ now+}");
+    ui.wait("three")
+        .press("+Jofour\rlines")
+        .escape_to("change ")
+        .press("gdp now")
+        .escape_to("the problem changed");
     assert_has(&ui.settled("was 0.20"), "recorded for the original text");
     ui.press("\x13").wait("1 saved").press("q").end();
     Terminal::open(&sandbox, &["run.jsonl", "--model", &model])
@@ -141,7 +145,7 @@ fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() 
         .press("\x18")
         .wait("shows the certificate");
     ui.press("L/-kind~_ -kind=control\r").wait("/-kind").press(ENTER).settled(" ms");
-    ui.press(DOWN).press("e So 1 = 2.").escape_to("{+").settled("→");
+    ui.press(DOWN).press("e So 1 = 2.").escape_to("change 1 of").settled("→");
     ui.press("2").wait("This edit ").wait("1 saved").press("q").wait("unsaved results");
 }
 

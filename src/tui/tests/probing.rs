@@ -62,10 +62,10 @@ fn shrinking_is_one_step_of_undo_and_keeps_the_label() {
     ui.press("z");
     ui.finish_all();
     assert_eq!(text(&ui), " | certainly | So she pays 3 * 4 = 14 coins. I checked it twice.");
-    ui.assert_shows("▸  2 ✗ So she pays");
+    ui.assert_shows("▸ 2 ✗ So she pays");
     assert!(!ui.draw(120, 40).contains("She takes"));
     ui.press("-");
-    ui.assert_shows(" -     She takes 4 pens.");
+    ui.assert_shows("-  cut She takes 4 pens.");
     ui.press("u");
     assert_eq!(text(&ui), joined(shopping().text()));
 

@@ -17,8 +17,8 @@ use crate::tui::screens::chain::draft::Draft;
 /// The least and the most room for the text.
 const ONE_TEXT: (usize, usize) = (30, 110);
 const TWO_TEXTS: (usize, usize) = (52, 180);
-/// The marks of selection, change and filter before a step's number, and its label after it.
-const AROUND_NUMBER: usize = 6;
+/// The marks of selection and filter before a step's number, and its label after it.
+const AROUND_NUMBER: usize = 5;
 /// Fewer steps than this are not worth a fold.
 const SHORTEST_FOLD: usize = 2;
 

@@ -13,8 +13,8 @@ use crate::report::page::Tone;
 use crate::text::align::Fate;
 use crate::text::diff::Side;
 use crate::text::numbers::counted;
-use crate::text::one_line;
 use crate::text::wrap::{row_of, wrap};
+use crate::text::{clip, one_line};
 use crate::tui::screens::chain::ChainScreen;
 use crate::tui::screens::chain::arithmetic::Arithmetic;
 use crate::tui::screens::chain::changes::Layout;
@@ -28,6 +28,8 @@ pub(super) struct Block {
     pub lines: Vec<Line<'static>>,
     /// The rows of the step itself, as opposed to removed ones beside it.
     pub own: Range<usize>,
+    /// For the margin: what became of the step that starts in each of these rows.
+    pub marks: Vec<(usize, Span<'static>)>,
     /// Row and column.
     pub cursor: Option<(usize, usize)>,
 }
@@ -41,12 +43,19 @@ impl Block {
 
 impl Canvas<'_> {
     pub(super) fn step_block(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Block {
-        let mut block = Block { lines: self.removed_before(sheet, step), ..Block::default() };
+        let mut block = Block::default();
+        self.add_removed(&mut block, sheet, step);
         // Above the step, whose end may be out of sight.
         if screen.queue.is_none() {
             block.lines.extend(self.pin(sheet, step));
         }
         let start = block.lines.len();
+        match sheet.fate(step) {
+            Fate::Kept => {}
+            Fate::Changed => block.marks.push((start, self.span(Tone::Warning, "~"))),
+            Fate::Added => block.marks.push((start, self.span(Tone::Good, "+"))),
+            Fate::Moved => block.marks.push((start, self.span(Tone::Accent, "↕"))),
+        }
         let mut text = match screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step)) {
             Some(editor) => {
                 let typed = self.with_blame(sheet, step, Marked::plain(editor.text()));
@@ -75,7 +84,7 @@ impl Canvas<'_> {
             block.lines.push(Line::default());
         }
         if step + 1 == sheet.count {
-            block.lines.extend(self.removed_before(sheet, sheet.count));
+            self.add_removed(&mut block, sheet, sheet.count);
         }
         block
     }
@@ -121,41 +130,35 @@ impl Canvas<'_> {
         shown
     }
 
-    fn removed_before(&self, sheet: &Sheet<'_>, step: usize) -> Vec<Line<'static>> {
+    /// The steps that stood before this one and are gone.
+    fn add_removed(&self, block: &mut Block, sheet: &Sheet<'_>, step: usize) {
         let Some(comparison) = sheet.comparison.as_ref().filter(|_| sheet.layout != Layout::ResultOnly)
         else {
-            return Vec::new();
+            return;
         };
-        let mut lines = Vec::new();
         for gone in comparison.alignment.removed_before(step) {
             let text = self.lone(Side::Old, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
-            let mark = self.span(Tone::Bad, format!("{:1$}", " -", sheet.gutter));
-            lines.extend(beside(sheet, vec![mark], text.lines, Vec::new()));
-            lines.push(Line::default());
+            let gutter = self.span(Tone::Bad, format!("{:>1$} ", "cut", sheet.gutter - 1));
+            block.marks.push((block.lines.len(), self.span(Tone::Bad, "-")));
+            block.lines.extend(beside(sheet, vec![gutter], text.lines, Vec::new()));
+            block.lines.push(Line::default());
         }
-        lines
     }
 
     fn gutter(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Vec<Span<'static>> {
-        let fate = match sheet.fate(step) {
-            Fate::Kept => self.span(Tone::Plain, "  "),
-            Fate::Changed => self.span(Tone::Warning, " ~"),
-            Fate::Added => self.span(Tone::Good, " +"),
-            Fate::Moved => self.span(Tone::Accent, " ↕"),
-        };
         let view = self.app.tab().view();
         let is_chosen = view.steps.is_some()
             && screen.queue.is_none()
             && step < sheet.untouched
             && view.has_step(screen.chain, step);
         let (slash, tone) = if is_chosen { ("/", Tone::Accent) } else { ("", Tone::Dim) };
-        let number = format!("{:>1$} ", format!("{slash}{}", step + 1), sheet.gutter - 5);
+        let number = format!("{:>1$} ", format!("{slash}{}", step + 1), sheet.gutter - 3);
         let label = match sheet.labels.get(step).copied().flatten() {
             Some(true) => self.span(Tone::Good, "✓ "),
             Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
             None => self.span(Tone::Dim, "· "),
         };
-        vec![fate, self.span(tone, number), label]
+        vec![self.span(tone, number), label]
     }
 
     /// Under the text and next to the scores.
@@ -192,9 +195,7 @@ impl Canvas<'_> {
         for note in notes {
             match lines.last_mut().filter(|line| line.width() + 2 + note.width() <= sheet.text_width) {
                 Some(line) => line.spans.extend(["  ".into(), note]),
-                None => lines.push(
-                    Span::styled(crate::text::clip(&note.content, sheet.text_width), note.style).into(),
-                ),
+                None => lines.push(Span::styled(clip(&note.content, sheet.text_width), note.style).into()),
             }
         }
         for line in &mut lines {

@@ -128,6 +128,9 @@ impl Canvas<'_> {
             if let Some(marker) = marker {
                 self.line(place, marker[usize::from(row > block.own.start)].clone());
             }
+            if let Some((_, mark)) = block.marks.iter().find(|(marked, _)| *marked == row) {
+                self.line(Rect { x: place.x.saturating_sub(1), width: 1, ..place }, mark.clone());
+            }
             if let Some((_, column)) = block.cursor.filter(|cursor| cursor.0 == row) {
                 self.cursor = Some(Position::new(place.x + cells(gutter + column), place.y));
             }
