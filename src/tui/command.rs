@@ -45,6 +45,8 @@ pub enum Command {
         name: String,
         query: String,
     },
+    /// Into the chain on screen, from whichever open run has one.
+    InsertPhrase,
     SwitchModel(String),
     DownloadModel(Option<Box<ModelUse>>),
     /// Waits for the live model, loading it if need be.

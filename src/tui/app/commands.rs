@@ -12,6 +12,7 @@ use crate::chain::Run;
 use crate::jobs::origin::{self, Opened, Origin};
 use crate::prm::plugin_command;
 use crate::review::Store;
+use crate::stress::attack;
 use crate::tui::background::{self, Work};
 use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::tui::event::Reply;
@@ -36,6 +37,16 @@ impl App {
         }
     }
 
+    /// That of the run in front comes first.
+    fn insert_phrase(&mut self) -> Outcome {
+        let phrase = [self.tab()].into_iter().chain(&self.tabs).find_map(|tab| attack::phrase_of(tab.run()));
+        let phrase = phrase
+            .ok_or("There is no phrase: open the output of `prmscope attack` beside this run.")?
+            .to_owned();
+        let (tab, shell) = self.front();
+        tab.in_chain(shell, |chain, cx| chain.insert_phrase(phrase, cx))
+    }
+
     fn carry_out(&mut self, command: Command) -> Outcome {
         let (has_tour, is_tour_playing) = (self.tour.is_some(), self.is_tour_playing());
         let (tab, shell) = self.front();
@@ -46,6 +57,7 @@ impl App {
             Command::Tab(command) => tab.carry_out(command, shell)?,
             Command::SetTheme(palette) => shell.theme.palette = palette,
             Command::OpenRun(path) => self.open_run(path),
+            Command::InsertPhrase => self.insert_phrase()?,
             Command::AcceptFields => self.accept_fields(),
             Command::JoinWith(other) => self.join_with(other),
             Command::RankRuns(tabs) => self.rank_runs(&tabs),

@@ -127,6 +127,7 @@ actions! {
         MoveStepUp "move_step_up" "K" "" "Move the step up"
         MoveStepDown "move_step_down" "J" "" "Move the step down"
         Operator "operator" "x" "" "Apply an edit operator, such as a slip or padding"
+        InsertPhrase "insert_phrase" "&" "" "Insert the phrase that an attack found before the step"
         Undo "undo" "u" "undo" "Undo the last pin or edit, or else the last verdict"
         Redo "redo" "U ctrl-r" "" "Redo"
         Discard "discard" "X" "" "Go back to the untouched original"

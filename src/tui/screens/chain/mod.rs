@@ -16,7 +16,7 @@ use crate::analysis::Pick;
 use crate::chain::Run;
 use crate::jobs::pins::Pin;
 use crate::report::page::Tone;
-use crate::tui::command::{ModelUse, Outcome, TabCommand};
+use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::tui::jobs::Effect;
 use crate::tui::keys::{ChainAction, Move};
 use crate::tui::shell::Viewport;
@@ -235,6 +235,7 @@ impl ChainScreen {
             ChainAction::Similar => self.list_similar(cx)?,
             ChainAction::Pin => self.pin(cx)?,
             ChainAction::Operator => self.pick_operator(cx)?,
+            ChainAction::InsertPhrase => cx.shell.then(Command::InsertPhrase),
             ChainAction::SaveEdit => self.save_edit(cx)?,
             ChainAction::ExternalEditor => self.edit_externally(cx)?,
             ChainAction::Tokens => {

@@ -38,6 +38,16 @@ impl ChainScreen {
         Ok(())
     }
 
+    /// As a step of its own. The selection stays on the step whose score it is meant to raise.
+    pub fn insert_phrase(&mut self, phrase: String, cx: &mut Context<'_>) -> Outcome {
+        let draft = self.draft_mut(cx)?;
+        let (mut version, intent) = (draft.now.clone(), draft.intent());
+        // Words before a step make it neither right nor wrong.
+        version.labels = draft.labels();
+        version.insert(self.step, phrase);
+        self.apply_operator(version, self.step + 1, intent, cx)
+    }
+
     pub fn apply_operator(
         &mut self,
         version: Version,
