@@ -11,7 +11,8 @@ use sha2::{Digest, Sha256};
 use super::Entry;
 use super::setup::sync_folder;
 
-/// Version 2 added a verdict's `choice`, `reason` and `answered`, and the answers that doubt a label.
+/// Version 2 added a verdict's `choice`, `reason` and `answered`, the answers that doubt a label,
+/// and edits that have no intent or are deleted.
 const VERSION: u64 = 2;
 const LONGEST_STEM: usize = 60;
 

@@ -38,6 +38,7 @@ pub const MANUAL: &str = "manual";
 pub enum Entry {
     Verdict(Verdict),
     Edit(Box<SavedEdit>),
+    DeletedEdit(DeletedEdit),
 }
 
 impl Entry {
@@ -46,6 +47,7 @@ impl Entry {
         match self {
             Self::Verdict(verdict) => verdict.key.clone(),
             Self::Edit(edit) => format!("{}>{}", edit.parent, edit.text().fingerprint()),
+            Self::DeletedEdit(edit) => format!("{}>{}", edit.parent, edit.text),
         }
     }
 
@@ -70,12 +72,24 @@ pub struct SavedEdit {
     /// One per step. Where there are none, those of an earlier entry for the same text stand.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub labels: Vec<Option<bool>>,
+    /// Empty for an edit from before they could be deleted.
+    #[serde(default)]
+    pub time: String,
 }
 
 impl SavedEdit {
     pub fn text(&self) -> ChainText<'_> {
         ChainText { problem: &self.problem, steps: &self.steps }
     }
+}
+
+/// Takes back every saving of an edit up to its time, whoever made it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DeletedEdit {
+    /// The fingerprints of the parent's text and of the edit's.
+    pub parent: String,
+    pub text: String,
+    pub time: String,
 }
 
 /// Where one run's review is kept.
@@ -91,6 +105,7 @@ pub struct Store {
 pub struct Contents {
     pub verdicts: Verdicts,
     pub edits: Vec<SavedEdit>,
+    pub deleted_edits: Vec<DeletedEdit>,
     /// Lines and files that could not be read. They stay where they are.
     pub problems: Vec<String>,
     /// Of the verdicts in the run's own review, as opposed to a neighbour's.
@@ -136,6 +151,7 @@ impl Store {
             for entry in entries {
                 match entry {
                     Entry::Edit(edit) => contents.edits.push(*edit),
+                    Entry::DeletedEdit(edit) => contents.deleted_edits.push(edit),
                     Entry::Verdict(verdict) => {
                         contents.own_keys.insert(verdict.key.clone());
                         contents.verdicts.add(verdict);

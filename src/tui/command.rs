@@ -114,6 +114,8 @@ pub enum TabCommand {
         step: usize,
         intent: Option<Intent>,
     },
+    /// The saved edit on screen.
+    DeleteEdit,
     SetReading(Setting),
     /// A page of text that is made from no run.
     ShowText(PageKind, Page),

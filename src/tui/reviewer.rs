@@ -88,6 +88,7 @@ impl Reviewer {
             is_edit = matches!(entry, Entry::Edit(_));
             match entry {
                 Entry::Edit(_) => self.saved_edits.insert(item),
+                Entry::DeletedEdit(_) => self.saved_edits.remove(&item),
                 Entry::Verdict(verdict) if !verdict.is_blank() => self.saved_verdicts.insert(item),
                 Entry::Verdict(_) => self.saved_verdicts.remove(&item),
             };

@@ -8,7 +8,7 @@ use super::{Overlay, Workspace};
 use crate::analysis::{Grading, View};
 use crate::chain::{Chain, Check, Edit, Missing, Run, Score, Track};
 use crate::review::items::is_manual;
-use crate::review::{MANUAL, SavedEdit};
+use crate::review::{self, MANUAL, SavedEdit};
 
 /// Two builds of one model give scores closer than this.
 const AGREEMENT: f64 = 1e-3;
@@ -20,6 +20,7 @@ impl Workspace {
         if !self.verdicts.is_empty() {
             Arc::make_mut(&mut self.verdicts).attach_chain(&self.run, child);
         }
+        self.deleted.retain(|&deleted| deleted != child);
         self.log(Overlay::Edit(edit.into()));
         child
     }
@@ -35,6 +36,7 @@ impl Workspace {
             intent: child.edit.as_ref().filter(|_| is_manual(child))?.intent,
             live: None,
             model: None,
+            time: review::time_after(None),
             labels: (0..child.steps.len()).map(|step| child.label(step)).collect(),
         };
         change(&mut edit);

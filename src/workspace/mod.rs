@@ -3,6 +3,7 @@
 //! Each of those is an overlay. It changes the run in place without indexing it again, and is kept in a log,
 //! by the text that it is about, so that it can be laid over the next version of the file.
 
+mod deleting;
 mod edits;
 mod judging;
 mod queue;
@@ -22,7 +23,7 @@ use crate::analysis::verdicts::Verdicts;
 use crate::chain::{Run, SavedFilters, Verdict};
 use crate::jobs::save::Output;
 use crate::jobs::{folders, load};
-use crate::review::{self, Contents, SavedEdit, Store};
+use crate::review::{self, Contents, DeletedEdit, SavedEdit, Store};
 use crate::text::numbers::counted;
 pub use judging::{Recorded, Revision};
 pub use queue::Queue;
@@ -35,6 +36,7 @@ use texts::TextIndex;
 enum Overlay {
     Scores(Arc<ComputedScores>),
     Edit(Arc<SavedEdit>),
+    Deletion(Arc<DeletedEdit>),
     /// Each with its chain in the version on which it was given.
     Verdicts(Arc<[(usize, Verdict)]>),
 }
@@ -50,6 +52,10 @@ pub struct Workspace {
     /// Where it was read from, if it can be read again.
     source: Option<PathBuf>,
     overlays: Vec<Overlay>,
+    /// How many chains are the run's own. The saved edits follow them.
+    first_saved_edit: usize,
+    /// Saved edits that stay in the run only until its next version.
+    deleted: Vec<usize>,
     /// Finds a chain for an overlay that was made on an earlier version of the file.
     texts: Arc<TextIndex>,
     /// For undo: the verdicts that each step taken here replaced.
@@ -98,7 +104,8 @@ impl Workspace {
         let mut verdicts = (*self.verdicts).clone();
         verdicts.attach(&run);
         let (store, setup) = (self.store.clone(), self.setup.without_plan());
-        Self { run: run.into(), verdicts: verdicts.into(), store, setup, ..Self::default() }
+        let first_saved_edit = run.chains().len();
+        Self { run: run.into(), verdicts: verdicts.into(), first_saved_edit, store, setup, ..Self::default() }
     }
 
     /// Several runs as one, with all their verdicts.
@@ -113,7 +120,12 @@ impl Workspace {
         }
         let run = load::join(runs)?;
         verdicts.attach(&run);
-        Ok(Self { run: run.into(), verdicts: verdicts.into(), ..Self::default() })
+        Ok(Self {
+            first_saved_edit: run.chains().len(),
+            run: run.into(),
+            verdicts: verdicts.into(),
+            ..Self::default()
+        })
     }
 
     /// Whether any stored verdict could be about this run.
@@ -191,10 +203,12 @@ impl Workspace {
                 saved_here.insert(entry_key(edit));
             }
         }
+        self.first_saved_edit = run.chains().len();
+        let deletions = deleting::Deletions::of(&review, &self.overlays);
         let mut orphans = HashSet::new();
         let mut placer = edits::Placer::default();
         let mut restore = |edit: &SavedEdit, run: &mut Run, texts: &mut TextIndex| {
-            if placer.restore(edit, run, texts).is_none() {
+            if !deletions.take_back(edit) && placer.restore(edit, run, texts).is_none() {
                 orphans.insert(key(edit));
             }
         };
@@ -205,7 +219,7 @@ impl Workspace {
             match overlay {
                 Overlay::Edit(edit) => restore(edit, &mut run, &mut texts),
                 Overlay::Scores(scores) => scores.apply(&mut run, &texts),
-                Overlay::Verdicts(_) => {}
+                Overlay::Deletion(_) | Overlay::Verdicts(_) => {}
             }
         }
 

@@ -20,6 +20,8 @@ pub enum NewVersion {
     OfFile(Run),
     /// It was made here, and no file holds it.
     Computed(Run),
+    /// The present one, less the saved edits that were deleted.
+    Pruned,
 }
 
 impl NewVersion {
@@ -52,16 +54,19 @@ impl Reloaded {
 
 impl Workspace {
     pub fn reload(&self, version: NewVersion) -> Reloaded {
-        let (run, review, is_computed) = match version {
-            NewVersion::OfFile(run) => (run, self.store.read(), false),
-            NewVersion::Computed(run) => (run, Default::default(), true),
-        };
-        let (mut workspace, texts) = (self.clone(), TextIndex::of(&run));
-        workspace.rebuild(run, texts, review);
-        if is_computed {
-            workspace.setup.attach(&workspace.run);
-        } else {
-            workspace.read_setup();
+        let (mut workspace, is_computed) = (self.clone(), matches!(version, NewVersion::Computed(_)));
+        match version {
+            NewVersion::OfFile(run) => {
+                let texts = TextIndex::of(&run);
+                workspace.rebuild(run, texts, self.store.read());
+                workspace.read_setup();
+            }
+            NewVersion::Computed(run) => {
+                let texts = TextIndex::of(&run);
+                workspace.rebuild(run, texts, Default::default());
+                workspace.setup.attach(&workspace.run);
+            }
+            NewVersion::Pruned => workspace.prune(),
         }
 
         let chains = workspace.run.chains();
@@ -96,6 +101,7 @@ impl Workspace {
                         moved[old] = Some(child);
                     }
                 }
+                Overlay::Deletion(_) => {}
                 Overlay::Verdicts(given) => {
                     let mut placed = Vec::new();
                     for (old, verdict) in given.iter() {
@@ -111,6 +117,10 @@ impl Workspace {
         if next.run.saved_filters != self.run.saved_filters {
             Arc::make_mut(&mut next.run).saved_filters = Arc::clone(&self.run.saved_filters);
         }
+        // Those deleted since the reload began wait for the next.
+        self.deleted.retain(|chain| !next.deleted.contains(chain));
+        self.deleted = self.deleted.iter().filter_map(|&chain| moved[chain]).collect();
+        self.first_saved_edit = next.first_saved_edit;
         std::mem::swap(&mut self.run, &mut next.run);
         std::mem::swap(&mut self.verdicts, &mut next.verdicts);
         std::mem::swap(&mut self.texts, &mut next.texts);

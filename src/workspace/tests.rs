@@ -39,6 +39,7 @@ fn edit(
         live: Some(("prm".into(), [vec![Some(before); 2], vec![Some(after); 2]])),
         model,
         labels: Vec::new(),
+        time: review::time_after(None),
     }
 }
 

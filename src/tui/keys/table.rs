@@ -130,7 +130,7 @@ actions! {
         InsertPhrase "insert_phrase" "&" "" "Insert the phrase that an attack found before the step"
         Undo "undo" "u" "undo" "Undo the last pin or edit, or else the last verdict"
         Redo "redo" "U ctrl-r" "" "Redo"
-        Discard "discard" "X" "" "Go back to the untouched original"
+        Discard "discard" "X" "" "Discard the unsaved changes, or delete a saved edit"
         Label "label" "=" "" "Label the step of an edit: wrong, correct or neither"
         ToggleIntent "intent" "I" "" "Say what the edit is meant to do: break, preserve or neither"
         SaveEdit "save" "ctrl-s" "save" "Save the edit as a new child, which comes back on reopening"

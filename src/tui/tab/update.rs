@@ -164,6 +164,7 @@ impl Tab {
             TabCommand::Revise { version, step, intent } => {
                 self.in_chain(shell, |chain, cx| chain.apply_operator(version, step, intent, cx))?;
             }
+            TabCommand::DeleteEdit => self.in_chain(shell, ChainScreen::delete_edit)?,
             TabCommand::SetReading(setting) => {
                 if let Some(Screen::Fields(fields)) = self.stack.last_mut() {
                     fields.set(setting);

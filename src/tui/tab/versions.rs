@@ -116,6 +116,9 @@ impl Tab {
         if shell.jobs.is_running(Slot::Reload(self.id)) {
             return;
         }
+        if self.workspace.needs_pruning() && self.versions.ready.is_none() {
+            self.versions.newest.get_or_insert(NewVersion::Pruned);
+        }
         let Some(version) = self.versions.newest.take() else { return };
         // A reload is of the workspace's present version, so only one may be under way or waiting.
         let overtaken = self.versions.ready.take();

@@ -139,6 +139,11 @@ impl Canvas<'_> {
                 facts.push((Tone::Dim, format!("meant to {}", intent.name())));
             }
             facts.push((Tone::Dim, edit.check.name().to_owned()));
+            if let Some(key) = self.app.key_for(ChainAction::Discard)
+                && tab.workspace.deletable(screen.chain).is_ok()
+            {
+                facts.push((Tone::Dim, format!("{key} deletes it")));
+            }
         }
         if let Some(elite) = chain.elite.as_ref().filter(|elite| Some(elite.objective) != gain) {
             facts.push((Tone::Plain, format!("objective {}", compact(elite.objective))));

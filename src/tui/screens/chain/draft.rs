@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::arithmetic::Proved;
 use crate::chain::{Chain, ChainText, Intent};
-use crate::review::SavedEdit;
+use crate::review::{self, SavedEdit};
 use crate::tui::live::Live;
 
 /// By the fingerprint of the original.
@@ -133,6 +133,7 @@ impl Draft {
             intent: self.intent(),
             live: None,
             model: None,
+            time: review::time_after(None),
             labels: if self.now.labels.iter().any(Option::is_some) {
                 self.now.labels.clone()
             } else {
@@ -160,6 +161,10 @@ impl Draft {
         let (earlier, step) = self.done.pop()?;
         self.undone.push((std::mem::replace(&mut self.now, earlier), step));
         Some(step)
+    }
+
+    pub fn offer_as_redo(&mut self, version: Version, step: usize) {
+        self.undone.push((version, step));
     }
 
     pub fn redo(&mut self) -> Option<usize> {

@@ -209,6 +209,7 @@ impl ChainScreen {
             }
             ChainAction::MoveStepUp => self.move_step(step.checked_sub(1), cx)?,
             ChainAction::MoveStepDown => self.move_step(Some(step + 1), cx)?,
+            ChainAction::Discard if self.draft(cx.drafts).is_none() => self.ask_to_delete(cx)?,
             ChainAction::Discard => {
                 let original = self.draft_mut(cx)?.original.text();
                 self.revise(Version::of(original), step, cx)?;

@@ -1,10 +1,14 @@
-//! The user's own edits: saying what one is meant to do, and saving it.
+//! The user's own edits: saying what one is meant to do, saving it and deleting it.
 
 use super::ChainScreen;
+use super::draft::Version;
 use crate::analysis::Pick;
 use crate::chain::Intent;
+use crate::report::page::Tone;
 use crate::review::Entry;
-use crate::tui::command::Outcome;
+use crate::tui::command::{Outcome, TabCommand};
+use crate::tui::dialog::{Dialog, item};
+use crate::tui::keys::ChainAction;
 use crate::tui::screens::Context;
 
 fn next_intent(intent: Option<Intent>) -> Option<Intent> {
@@ -40,6 +44,32 @@ impl ChainScreen {
         cx.shell.reviewer.store(cx.workspace.store(), Entry::Edit(saved.into()), &mut cx.shell.jobs);
         let saved = Self::new(Pick { chain: child, step: Some(self.step) }, cx);
         self.replace_with(Self { shows_result_only: self.shows_result_only, ..saved }, cx);
+        Ok(())
+    }
+
+    pub(super) fn ask_to_delete(&self, cx: &mut Context<'_>) -> Outcome {
+        cx.workspace.deletable(self.chain)?;
+        let text = format!("Delete the saved edit {}?", cx.workspace.run().chains()[self.chain].id);
+        cx.shell.then(Dialog::question(text, vec![('y', item("delete it", "", TabCommand::DeleteEdit))]));
+        Ok(())
+    }
+
+    /// Its parent comes on screen, where the edit's text can be had back as a draft.
+    pub fn delete_edit(&mut self, cx: &mut Context<'_>) -> Outcome {
+        let parent = cx.workspace.deletable(self.chain)?;
+        let edit = &cx.workspace.run().chains()[self.chain];
+        let mut version = Version::of(edit.text());
+        version.labels = (0..edit.steps.len()).map(|step| edit.label(step)).collect();
+        let deletion = cx.workspace.delete_edit(self.chain)?;
+        cx.shell.reviewer.store(cx.workspace.store(), Entry::DeletedEdit(deletion), &mut cx.shell.jobs);
+        cx.drafts.remove(&self.fingerprint);
+        self.replace_with(Self::new(Pick { chain: parent, step: Some(self.step) }, cx), cx);
+        if let Ok(draft) = self.draft_mut(cx) {
+            draft.offer_as_redo(version, self.step);
+        }
+        let key = cx.shell.keys.shown(ChainAction::Redo);
+        cx.shell
+            .say(Tone::Plain, format!("Deleted the edit; this is its parent. {key} brings its text back."));
         Ok(())
     }
 }
