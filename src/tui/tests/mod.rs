@@ -1,11 +1,13 @@
 mod any_input;
 mod blame;
+mod changes;
 mod findings;
 mod harness;
 mod judge;
 mod large_runs;
 mod no_work_lost;
 mod notes;
+mod own_edits;
 mod planning;
 mod probing;
 mod reading;
