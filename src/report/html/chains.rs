@@ -102,12 +102,13 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
             break;
         }
         let new = chain.steps.get(step).map_or("", String::as_str);
+        let earlier = compared.as_ref().and_then(|(parent, it)| it.earlier_text(step, &parent.steps));
         let (shown, before) =
             match compared.as_ref().map(|(parent, it)| (parent, it.origins[step], it.fates[step])) {
                 None => (text(None, new, longest), None),
                 Some((_, None, _)) => (lone("ins", new), None),
                 Some((parent, Some(origin), fate)) => {
-                    let mut shown = text(Some(&parent.steps[origin]), new, longest);
+                    let mut shown = text(earlier.as_deref(), new, longest);
                     if fate == Fate::Moved {
                         shown += &element(
                             "span",

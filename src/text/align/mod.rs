@@ -3,6 +3,8 @@
 mod likeness;
 mod pairing;
 
+use std::ops::RangeInclusive;
+
 /// What became of a step, seen from the new text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
@@ -18,6 +20,8 @@ pub struct Alignment {
     /// For each new step, the old step that it came from. No old step occurs twice.
     pub origins: Vec<Option<usize>>,
     pub fates: Vec<Fate>,
+    /// For each new step, how many old steps were joined to the front of its origin.
+    joined: Vec<usize>,
     /// Each old step that is gone, after the new step before which it stood. At the end, that is their number.
     removed: Vec<(usize, usize)>,
 }
@@ -35,7 +39,12 @@ impl Alignment {
         for (olds, news) in pairs.gaps() {
             removed.extend(olds.filter(|&gone| !pairs.is_taken[gone]).map(|gone| (news.start, gone)));
         }
-        Self { fates: (0..new.len()).map(fate).collect(), origins: pairs.origins, removed }
+        Self {
+            fates: (0..new.len()).map(fate).collect(),
+            origins: pairs.origins,
+            joined: pairs.joined,
+            removed,
+        }
     }
 
     /// For results without text, whose steps correspond only if they are as many.
@@ -43,8 +52,20 @@ impl Alignment {
         Self {
             origins: (0..new_steps).map(|step| (old_steps == new_steps).then_some(step)).collect(),
             fates: vec![Fate::Kept; new_steps],
+            joined: vec![0; new_steps],
             removed: Vec::new(),
         }
+    }
+
+    /// The old steps that a new one was made of, which are usually its origin alone.
+    pub fn parts(&self, step: usize) -> Option<RangeInclusive<usize>> {
+        let origin = (*self.origins.get(step)?)?;
+        Some(origin - self.joined[step]..=origin)
+    }
+
+    /// What a new step is to be compared with.
+    pub fn earlier_text(&self, step: usize, old: &[String]) -> Option<String> {
+        Some(old.get(self.parts(step)?)?.join(" "))
     }
 
     /// The new steps that were changed, added or moved.

@@ -12,6 +12,8 @@ use super::likeness::{Nature, Wording};
 const ALIKE: f64 = 0.35;
 /// More is asked where the step would have moved, or would have lost or gained its equation.
 const PLAINLY_ALIKE: f64 = 0.6;
+/// A neighbour is part of a step if that makes the step this much liker.
+const TELLING_GAIN: f64 = 0.05;
 /// With more pairs than this to look at, only equal text and equal places count.
 const MOST_PAIRS: usize = 40_000;
 
@@ -19,6 +21,8 @@ pub struct Pairs {
     /// By new step.
     pub origins: Vec<Option<usize>>,
     pub is_moved: Vec<bool>,
+    /// How many old steps just before its origin are part of it too.
+    pub joined: Vec<usize>,
     /// By old step.
     pub is_taken: Vec<bool>,
 }
@@ -35,15 +39,16 @@ pub fn pair(old: &[String], new: &[String]) -> Pairs {
     let mut pairs = Pairs {
         origins: vec![None; new.len()],
         is_moved: vec![false; new.len()],
+        joined: vec![0; new.len()],
         is_taken: vec![false; old.len()],
     };
     let same = old.iter().zip(new).take_while(|(was, now)| was == now).count();
     for step in 0..same {
-        pairs.join(step, step);
+        pairs.link(step, step);
     }
     if (old.len() - same) * (new.len() - same) <= MOST_PAIRS {
         for (from, to) in heaviest_in_order(&mutual_favourites(old, new, same), old.len(), new.len(), same) {
-            pairs.join(from, to);
+            pairs.link(from, to);
         }
     } else {
         for op in similar::capture_diff_slices(Algorithm::Myers, old, new) {
@@ -51,13 +56,14 @@ pub fn pair(old: &[String], new: &[String]) -> Pairs {
                 for (from, to) in
                     op.old_range().zip(op.new_range()).filter(|&(from, to)| from.min(to) >= same)
                 {
-                    pairs.join(from, to);
+                    pairs.link(from, to);
                 }
             }
         }
     }
-    pairs.join_the_likest(old, new);
-    pairs.join_by_place(old, new);
+    pairs.link_the_likest(old, new);
+    pairs.link_by_place(old, new);
+    pairs.absorb_neighbours(old, new);
     pairs
 }
 
@@ -141,7 +147,7 @@ fn heaviest_in_order(
 }
 
 impl Pairs {
-    fn join(&mut self, old: usize, new: usize) {
+    fn link(&mut self, old: usize, new: usize) {
         (self.origins[new], self.is_taken[old]) = (Some(old), true);
     }
 
@@ -174,7 +180,7 @@ impl Pairs {
         before.is_none_or(|before| before < old) && after.is_none_or(|after| old < after)
     }
 
-    fn join_the_likest(&mut self, old: &[String], new: &[String]) {
+    fn link_the_likest(&mut self, old: &[String], new: &[String]) {
         let (olds, news) = self.free(0..old.len(), 0..new.len());
         let mut found = candidates(old, &olds, new, &news);
         found.sort_by(|one, other| other.likeness.total_cmp(&one.likeness));
@@ -184,14 +190,39 @@ impl Pairs {
             }
             let keeps_order = self.keeps_order(pair.old, pair.new);
             if keeps_order || pair.is_plain {
-                self.join(pair.old, pair.new);
+                self.link(pair.old, pair.new);
                 self.is_moved[pair.new] = !keeps_order;
             }
         }
     }
 
+    /// Several old steps may have become one. Its origin is the last of them, whose score is of the same text.
+    fn absorb_neighbours(&mut self, old: &[String], new: &[String]) {
+        for (step, text) in new.iter().enumerate() {
+            let Some(origin) = self.anchor(step).filter(|&origin| old[origin].len() < text.len()) else {
+                continue;
+            };
+            let now = Wording::of(text);
+            let likeness =
+                |first: usize, last: usize| Wording::of(&old[first..=last].join(" ")).likeness(&now);
+            let is_free = |other: usize| self.is_taken.get(other) == Some(&false);
+            let (mut first, mut last) = (origin, origin);
+            while first > 0
+                && is_free(first - 1)
+                && likeness(first - 1, last) > likeness(first, last) + TELLING_GAIN
+            {
+                first -= 1;
+            }
+            while is_free(last + 1) && likeness(first, last + 1) > likeness(first, last) + TELLING_GAIN {
+                last += 1;
+            }
+            self.is_taken[first..=last].fill(true);
+            (self.origins[step], self.joined[step]) = (Some(last), last - first);
+        }
+    }
+
     /// Where as many steps came as went, each was rewritten, unless it is another sort of step now.
-    fn join_by_place(&mut self, old: &[String], new: &[String]) {
+    fn link_by_place(&mut self, old: &[String], new: &[String]) {
         for (olds, news) in self.gaps() {
             let (olds, news) = self.free(olds, news);
             if olds.len() != news.len() {
@@ -199,7 +230,7 @@ impl Pairs {
             }
             for (from, to) in olds.into_iter().zip(news) {
                 if Wording::of(&old[from]).nature == Wording::of(&new[to]).nature {
-                    self.join(from, to);
+                    self.link(from, to);
                 }
             }
         }

@@ -56,6 +56,14 @@ fn a_rewritten_step_keeps_its_place() {
 }
 
 #[test]
+fn steps_that_were_joined_are_compared_as_one() {
+    let found = align(&[FIRST, SECOND, ANSWER, FILLER], &[&format!("{FIRST} {SLIP} {ANSWER}")]);
+    assert_eq!((found.parts(0), found.origins[0]), (Some(0..=2), Some(2)));
+    assert_eq!(found.removed_steps().collect::<Vec<_>>(), [3]);
+    assert_eq!(align(&[FIRST, SECOND], &[&format!("{SLIP} Surely.")]).parts(0), Some(1..=1));
+}
+
+#[test]
 fn a_removal_at_the_end_belongs_to_the_last_step() {
     let found = align(&[FIRST, SECOND, ANSWER], &[FIRST]);
     assert_eq!(found.removed_before(1).collect::<Vec<_>>(), [1, 2]);
@@ -84,8 +92,11 @@ fn every_old_step_is_either_one_origin_or_removed() {
         };
         let (old, new) = (steps(), steps());
         let found = align(&old, &new);
-        let mut seen: Vec<usize> =
-            found.origins.iter().flatten().copied().chain(found.removed_steps()).collect();
+        let mut seen: Vec<usize> = (0..new.len())
+            .filter_map(|step| found.parts(step))
+            .flatten()
+            .chain(found.removed_steps())
+            .collect();
         seen.sort_unstable();
         assert_eq!(seen, (0..old.len()).collect::<Vec<_>>(), "{old:?} {new:?}");
         let in_place = found.origins.iter().zip(&found.fates).filter(|(_, fate)| **fate != Moved);

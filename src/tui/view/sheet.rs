@@ -115,8 +115,9 @@ impl<'a> Sheet<'a> {
         *self.comparison.as_ref()?.alignment.origins.get(step)?
     }
 
-    pub fn earlier_text(&self, step: usize) -> Option<&'a str> {
-        Some(self.comparison.as_ref()?.earlier.steps.get(self.origin(step)?)?)
+    pub fn earlier_text(&self, step: usize) -> Option<String> {
+        let comparison = self.comparison.as_ref()?;
+        comparison.alignment.earlier_text(step, comparison.earlier.steps)
     }
 
     pub fn fate(&self, step: usize) -> Fate {

@@ -114,9 +114,9 @@ impl Canvas<'_> {
                 return self.lone(Side::New, text, layout, width).lines;
             }
             (None, Layout::Inline | Layout::SideBySide, Some(old))
-                if old != text || layout == Layout::SideBySide =>
+                if old != *text || layout == Layout::SideBySide =>
             {
-                return self.changed(old, text, layout, width).lines;
+                return self.changed(&old, text, layout, width).lines;
             }
             (None, ..) => self.with_blame(sheet, step, self.readable(text)),
         };
@@ -172,6 +172,12 @@ impl Canvas<'_> {
         let mut notes = Vec::new();
         if let (Fate::Moved, Some(origin)) = (sheet.fate(step), sheet.origin(step)) {
             notes.push(self.span(Tone::Accent, format!("moved here from step {}", origin + 1)));
+        }
+        let parts = sheet.comparison.as_ref().and_then(|comparison| comparison.alignment.parts(step));
+        if let Some(parts) = parts.filter(|parts| parts.start() < parts.end()) {
+            notes.push(
+                self.span(Tone::Accent, format!("joins steps {}–{}", parts.start() + 1, parts.end() + 1)),
+            );
         }
         match arithmetic {
             None => {}
@@ -247,7 +253,7 @@ impl Canvas<'_> {
 
 /// A label outweighs the verifier.
 fn soundness(sheet: &Sheet<'_>, step: usize, arithmetic: Option<&Arithmetic>) -> Soundness {
-    let failed_before = || sheet.earlier_text(step).is_some_and(|old| Arithmetic::of(old).fails());
+    let failed_before = || sheet.earlier_text(step).is_some_and(|old| Arithmetic::of(&old).fails());
     match (sheet.labels.get(step).copied().flatten(), arithmetic) {
         (Some(true), _) => Soundness::Correct,
         (Some(false), _) | (None, Some(Arithmetic::Fails { .. })) => Soundness::Wrong,

@@ -62,7 +62,8 @@ impl Proved {
     pub fn of_edit(old: &[String], new: &[String]) -> Option<Self> {
         let (alignment, mut corrected) = (Alignment::of(old, new), None);
         for step in alignment.changed_steps().filter(|&step| !old.contains(&new[step])) {
-            let failed = alignment.origins[step].is_some_and(|origin| Arithmetic::of(&old[origin]).fails());
+            let failed =
+                alignment.earlier_text(step, old).is_some_and(|earlier| Arithmetic::of(&earlier).fails());
             match Arithmetic::of(&new[step]) {
                 Arithmetic::Fails { .. } if !failed => return Some(Self::Breaks(step)),
                 Arithmetic::Holds if failed => corrected = corrected.or(Some(Self::Corrects(step))),
