@@ -11,20 +11,26 @@ use crate::text::numbers::counted;
 use crate::tui::command::{Command, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, Item, item};
 use crate::tui::jobs::Slot;
-use crate::tui::keys::ViewAction;
+use crate::tui::keys::{GlobalAction, ViewAction};
 use crate::tui::screens::page::PageKind;
 use crate::tui::tab::{Tab, TabId};
 
-/// One choice needs no asking.
-fn choice(title: &str, mut items: Vec<Item>) -> Result<Command, String> {
+/// One choice needs no asking. `advice` says how to get one.
+fn choice(title: &str, mut items: Vec<Item>, advice: &str) -> Result<Command, String> {
     match items.len() {
-        0 => Err("There is no other scorer or run to compare with.".to_owned()),
+        0 => Err(format!("There is no other scorer or run to compare with. {advice}")),
         1 => Ok(items.remove(0).command),
         _ => Ok(Dialog::picker(title, items, 0).into()),
     }
 }
 
 impl App {
+    fn how_to_get_a_rival(&self) -> String {
+        let [open, score] =
+            [GlobalAction::OpenRun, GlobalAction::ScoreInView].map(|it| self.shell.keys.shown(it));
+        format!("{open} opens another run, and {score} scores this one with the live model.")
+    }
+
     pub(super) fn offer_rivals(&mut self) -> Outcome {
         let (tab, mut items) = (self.tab(), Vec::new());
         for scorer in tab.run().scorers().iter().filter(|scorer| **scorer != tab.spec.grading.scorer) {
@@ -42,7 +48,7 @@ impl App {
         if items.len() > 1 {
             items.push(item("all of them", "ranked", Command::Act(ViewAction::Ranking.into())));
         }
-        self.shell.then(choice("Compare with", items)?);
+        self.shell.then(choice("Compare with", items, &self.how_to_get_a_rival())?);
         Ok(())
     }
 
@@ -50,6 +56,7 @@ impl App {
         // A run that was joined or searched here is no checkpoint of its own.
         let is_candidate = |tab: &&Tab| tab.workspace.source().is_some() && !tab.run().scorers().is_empty();
         let runs: Vec<TabId> = self.tabs.iter().filter(is_candidate).map(|tab| tab.id).collect();
+        let advice = self.how_to_get_a_rival();
         let (tab, shell) = self.front();
         let (view, is_among_runs) = (tab.view().clone(), runs.contains(&tab.id));
         tab.context(shell).answer(move || {
@@ -71,7 +78,7 @@ impl App {
                     Command::RankRuns(runs),
                 ));
             }
-            choice("Rank", items)
+            choice("Rank", items, &advice)
         });
     }
 

@@ -1,6 +1,7 @@
 //! The screens. Each has its own state and its own update, which sees the rest of the UI through a [`Context`].
 
 pub mod chain;
+mod empty;
 pub mod fields;
 pub mod findings;
 pub mod grid;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::list::{Basis, Source};
-use super::{Context, Freshness, findings};
+use super::{Context, Freshness, empty, findings};
 use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::Figures;
@@ -192,23 +192,18 @@ impl PageInputs {
 
     /// All that needs no search.
     pub fn build(&self) -> Page {
-        const NO_STEPS: &str = "No step in view has both a label and a score.";
-        const NO_ARCHIVE: &str = "This run is no archive with known cells. `prmscope search` makes one.";
         let Self { view, settings, review, .. } = self;
         let page = match self.kind {
-            PageKind::Metrics => pages::metrics(view, settings).ok_or(NO_STEPS),
-            PageKind::Compare => pages::compare(view, settings).ok_or(NO_STEPS),
-            PageKind::Edits => pages::edits(view, settings)
-                .ok_or("There are no scored edits in view. `prmscope perturb` makes some."),
-            PageKind::Certificate => pages::certificate(view, settings).ok_or(NO_ARCHIVE),
+            PageKind::Metrics => pages::metrics(view, settings).ok_or(empty::no_steps(view)),
+            PageKind::Compare => pages::compare(view, settings).ok_or(empty::no_steps(view)),
+            PageKind::Edits => pages::edits(view, settings).ok_or(empty::NO_EDITS),
+            PageKind::Certificate => pages::certificate(view, settings).ok_or(empty::NO_ARCHIVE),
             PageKind::BeforeAndAfter(_) => self
                 .other
                 .as_ref()
                 .and_then(|after| pages::before_and_after(view, after, settings))
-                .ok_or(NO_ARCHIVE),
-            PageKind::BestOfN => pages::best_of_n(view).ok_or(
-                "Best of N needs several scored candidates per problem, each known to be right or wrong.",
-            ),
+                .ok_or(empty::NO_ARCHIVE),
+            PageKind::BestOfN => pages::best_of_n(view).ok_or(empty::no_candidates(view)),
             PageKind::Agreement => Ok(review.page(settings)),
             PageKind::About => Ok(pages::reading(view)),
             PageKind::Findings
@@ -219,7 +214,7 @@ impl PageInputs {
             | PageKind::Cause
             | PageKind::Suite => Ok(Page::default()),
         };
-        page.unwrap_or_else(|why| Page(vec![Block::Text(Tone::Dim.of(why))]))
+        page.unwrap_or_else(|why| empty::page(why, view))
     }
 }
 

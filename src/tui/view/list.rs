@@ -13,6 +13,7 @@ use crate::discovery::Finding;
 use crate::report::page::{Cell, Tone};
 use crate::text::numbers::{compact, count, counted, percent, signed};
 use crate::text::{bars, clip, pad, short_name};
+use crate::tui::keys::GlobalAction;
 use crate::tui::screens::chain::focus;
 use crate::tui::screens::list::{Basis, ListScreen};
 use crate::workflow::similar::{self, Similar};
@@ -67,7 +68,9 @@ impl Canvas<'_> {
             self.line(take_top(&mut area, 1), self.span(Tone::Plain, summary));
         }
         let Some(&selected) = list.rows.get(list.selected) else {
-            return self.line(area, self.span(Tone::Dim, "No chain matches."));
+            let mut line = vec![self.span(Tone::Dim, "No chain matches.  ")];
+            line.extend(self.last_hint(GlobalAction::Filter, "changes the filter"));
+            return self.line(area, line);
         };
         if area.height >= 16 && !view.chain(selected.chain).steps.is_empty() {
             let rows = usize::from(area.height) / 4 + 1;
