@@ -11,7 +11,7 @@ use crate::tui::jobs::Effect;
 use crate::tui::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
 use crate::tui::screens::list::Source;
 use crate::tui::screens::page::{self, PageKind};
-use crate::tui::screens::{Screen, reference};
+use crate::tui::screens::{Screen, concepts, reference};
 use crate::tui::tab::TabId;
 use crate::tui::tab::command_line::{Opening, flag_value};
 use crate::tui::tab::grading::Aim;
@@ -98,7 +98,9 @@ impl App {
             ViewAction::Plan => tab.offer_plan(shell),
             ViewAction::Adjudicate => {
                 let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
-                shell.then(TabCommand::OpenQueue(queue.ok_or("No disagreement is open.")?));
+                shell.then(TabCommand::OpenQueue(queue.ok_or(
+                    "No disagreement is open. There is one when two annotators judge an item differently.",
+                )?));
             }
             ViewAction::Ranking => self.offer_rankings(),
             ViewAction::Suite => tab.offer_suites(shell)?,
@@ -115,7 +117,12 @@ impl App {
             GlobalAction::SavedFilters => self.offer_filters()?,
             GlobalAction::Palette => self.offer_actions("Commands", &self.screen_scopes()),
             GlobalAction::Help => {
-                let help = reference::help(&self.shell.keys, &self.screen_scopes(), self.tab().answers());
+                let help = reference::help(
+                    &concepts::on_screen(self.tab()),
+                    &self.shell.keys,
+                    &self.screen_scopes(),
+                    self.tab().answers(),
+                );
                 let (tab, shell) = self.front();
                 tab.toggle_help(help, shell);
             }

@@ -253,7 +253,7 @@ actions! {
         Filter "filter" "/" "filter" "Filter every view"
         SavedFilters "saved_filters" "@" "" "Name the filter, make it an axis, or apply a saved one"
         Palette "commands" ":" "commands" "Find any command by name"
-        Help "help" "?" "" "Show the keys for this screen"
+        Help "help" "?" "" "Explain this screen's words, and show its keys"
         Notes "notes" "'" "" "Read the notes of the model and of other work"
         NextRun "next_run" "tab" "" "Switch to the next run"
         PreviousRun "previous_run" "backtab" "" "Switch to the previous run"

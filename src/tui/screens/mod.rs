@@ -1,6 +1,7 @@
 //! The screens. Each has its own state and its own update, which sees the rest of the UI through a [`Context`].
 
 pub mod chain;
+pub mod concepts;
 mod empty;
 pub mod fields;
 pub mod findings;

@@ -286,7 +286,9 @@ impl PageScreen {
             self.open(cx)?;
         }
         let viewport = &mut cx.shell.viewport;
-        match self.contents.row_count() {
+        // The help's rows lead nowhere, so it scrolls as text does.
+        let rows = if self.kind == PageKind::Help { 0 } else { self.contents.row_count() };
+        match rows {
             0 => {
                 let last = self.selected + viewport.overflow;
                 self.selected = viewport.moved(movement, self.selected, last + 1);

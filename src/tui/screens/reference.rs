@@ -1,5 +1,6 @@
-//! The page that lists the keys of a screen.
+//! The help of a screen: what its words mean, and its keys.
 
+use super::concepts::Concept;
 use crate::report::page::{Page, Table, Tone};
 use crate::review::Choice;
 use crate::tui::keys::{self, ANSWERS, Binding, Keymap, Scope};
@@ -12,13 +13,21 @@ pub fn description(binding: &Binding, answers: &[Choice]) -> Option<String> {
     }
 }
 
-pub fn help(keys: &Keymap, scopes: &[Scope], answers: &[Choice]) -> Page {
+pub fn help(concepts: &[Concept], keys: &Keymap, scopes: &[Scope], answers: &[Choice]) -> Page {
     let mut page = Page::default();
+    if !concepts.is_empty() {
+        let mut table = Table::new(["word", "meaning"]);
+        for &(word, meaning) in concepts {
+            table.row([Tone::Accent.of(word), meaning.into()], Vec::new());
+        }
+        page.heading("What the words mean");
+        page.table(table);
+    }
     for &scope in scopes {
         let mut table = Table::new([">", ""]);
         for binding in keys::bindings(&[scope]) {
             let Some(description) = description(binding, answers) else { continue };
-            let shown = format!("{:>12}", keys.working(binding.action, scopes).join(" "));
+            let shown = keys.working(binding.action, scopes).join(" ");
             table.row([Tone::Accent.of(shown), description.into()], Vec::new());
         }
         page.heading(scope.title());

@@ -11,6 +11,7 @@ mod findings;
 mod frame;
 mod grid;
 mod heatmap;
+mod help;
 mod list;
 mod marked;
 mod page;
@@ -32,6 +33,7 @@ use ratatui::text::{Line, Span};
 
 use super::app::App;
 use super::screens::Screen;
+use super::screens::page::PageKind;
 use super::shell::{Target, Viewport};
 use crate::report::page::Tone;
 use crate::text::wrap::wrap;
@@ -53,6 +55,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
         None => canvas.grid(body),
         Some(Screen::List(list)) => canvas.list(body, list),
         Some(Screen::Chain(screen)) => canvas.judged_chain(body, screen),
+        Some(Screen::Page(page)) if page.kind == PageKind::Help => canvas.help(body, page),
         Some(Screen::Page(page)) => match page.contents.findings.as_ref().filter(|it| !it.list.is_empty()) {
             Some(findings) => canvas.findings(body, page, findings),
             None => canvas.page(body, page),
