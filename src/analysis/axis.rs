@@ -45,7 +45,7 @@ impl Axis {
                 Some(DescriptorValue::Number(number)) => numbers.push(number),
                 Some(DescriptorValue::Category(name)) => *counts.entry(name).or_insert(0usize) += 1,
                 // The parents that an archive or an attack keeps for comparison belong to no bin.
-                None => has_absent |= !is_reference(&descriptor),
+                None => has_absent |= !descriptor.is_of_archive(),
             }
         }
         has_absent |= matches!(descriptor, Descriptor::StepPosition | Descriptor::StepScore(_));
@@ -167,10 +167,6 @@ impl Axis {
             _ => label.clone(),
         }
     }
-}
-
-fn is_reference(descriptor: &Descriptor) -> bool {
-    matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_))
 }
 
 pub fn archive_label(axis: &ArchiveAxis, bin: usize) -> String {

@@ -161,10 +161,8 @@ pub struct Grid {
 /// `(x, y)`: an archive's own axes, the kinds of a perturbation run, or else step length and chain length.
 pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     let available = Descriptor::available(run);
-    let is_archive =
-        |descriptor: &&Descriptor| matches!(descriptor, Descriptor::Cell(_) | Descriptor::Measure(_));
     let preferred: Vec<Descriptor> = match metric {
-        Metric::Objective => available.iter().filter(is_archive).cloned().collect(),
+        Metric::Objective => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
         Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips if has_several_kinds(run) => {
             vec![Descriptor::EditKind, Descriptor::EditIntent]
         }

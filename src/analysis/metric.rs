@@ -104,6 +104,11 @@ impl Metric {
         matches!(self, Self::FprAtEqualFnr | Self::Auroc)
     }
 
+    /// It is a change, with no change in the middle of its scale.
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Gain | Self::Difference)
+    }
+
     /// Higher is worse, for ranking.
     fn badness(self, observation: &Observation) -> f64 {
         match self {

@@ -188,6 +188,10 @@ impl Descriptor {
         }
     }
 
+    pub fn is_of_archive(&self) -> bool {
+        matches!(self, Self::Cell(_) | Self::Measure(_))
+    }
+
     pub fn is_of_edit(&self) -> bool {
         matches!(self, Self::EditKind | Self::EditIntent | Self::EditCheck)
     }
