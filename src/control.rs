@@ -75,6 +75,11 @@ impl Control {
         Self { note_listener: Arc::new(listener), ..self }
     }
 
+    /// For work that nobody waits for. It is cancelled together with this.
+    pub fn without_progress(&self) -> Self {
+        Self { listener: Arc::new(|_| {}), ..self.clone() }
+    }
+
     /// Something that the user should know now, and not only once the work is done.
     pub fn note(&self, note: impl AsRef<str>) {
         (self.note_listener)(note.as_ref());

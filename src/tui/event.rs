@@ -14,6 +14,7 @@ use super::screens::page::Contents;
 use super::screens::tokens::TokensScreen;
 use super::tab::TabId;
 use super::tab::export::Export;
+use super::tab::headline::Found;
 use super::tab::reading::Reread;
 use crate::analysis::Pick;
 use crate::analysis::figures::Figures;
@@ -129,6 +130,7 @@ pub enum TabReply {
         pins: Box<Pins>,
         written: usize,
     },
+    Headline(Found),
     Reread(Box<Reread>),
     Scores(Box<ComputedScores>),
     /// What was finished before a failure or a stop has been told already, and is kept.

@@ -29,6 +29,8 @@ pub enum Slot {
     Figures(TabId),
     /// The contents of the screen at this depth of a tab.
     Screen(TabId, usize),
+    /// The top finding beside the grid.
+    Headline(TabId),
     Pins(TabId),
     Follow(TabId),
     Reload(TabId),

@@ -92,7 +92,7 @@ impl App {
         let Some(tour) = &self.tour else { return };
         // Typing does not wait for scores, and nothing but the timer waits for a search.
         let blocks = |slot: Slot| match slot {
-            Slot::Follow(_) => false,
+            Slot::Follow(_) | Slot::Headline(_) => false,
             Slot::Background | Slot::Reload(_) | Slot::Live => tour.pending.is_empty() && !tour.is_hurried,
             _ => true,
         };

@@ -106,6 +106,7 @@ actions! {
         Transpose "transpose" "t" "" "Swap rows and columns"
         Slice "slice" "f" "" "Slice an archive's further axes, or take their maximum"
         Zoom "zoom" "z" "" "Switch between cells and an overview of the whole grid"
+        ToggleScale "colour_scale" "=" "" "Fit the colours to the cells, or use the metric's full scale"
     }
     List: ListAction {
         Sort "sort" "o" "order" "Change the order"

@@ -9,38 +9,49 @@ use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::Figures;
 use crate::analysis::grid_ranking;
 use crate::analysis::metric::Metric;
+use crate::analysis::outline::Outline;
 use crate::tui::command::{Change, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::keys::{GridAction, Move};
+use crate::tui::shell::Viewport;
 
 #[derive(Default)]
 pub struct GridScreen {
     pub cursor: (usize, usize),
     /// `None` leaves it to the size of the grid.
     pub wants_overview: Option<bool>,
+    /// The colours do not follow the values.
+    pub has_fixed_scale: bool,
 }
 
 impl GridScreen {
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
-        let (grid, (x, y), viewport) = (&cx.figures.grid, self.cursor, &cx.shell.viewport);
-        let (across, down) = (viewport.stride.0.max(1), viewport.stride.1.max(1));
+        let grid = &cx.figures.grid;
         match movement {
             Move::Back => cx.spec.query.clear(),
             Move::Open => {
-                grid.cell((x, y)).and_then(|cell| cell.value).ok_or("This cell is empty.")?;
-                cx.shell.then(TabCommand::OpenList { title: grid.describe((x, y)), source: Source::Cell });
+                grid.cell(self.cursor).and_then(|cell| cell.value).ok_or("This cell is empty.")?;
+                cx.shell
+                    .then(TabCommand::OpenList { title: grid.describe(self.cursor), source: Source::Cell });
             }
-            Move::Left => self.cursor.0 = x.saturating_sub(across),
-            Move::Right => self.cursor.0 = (x + across).min(grid.x.labels.len() - 1),
-            Move::Up | Move::Down | Move::PageUp | Move::PageDown | Move::Top | Move::Bottom => {
-                let mut row = grid.row_of(y);
-                for _ in 0..down {
-                    row = viewport.moved(movement, row, grid.y.labels.len());
-                }
-                self.cursor.1 = grid.row_of(row);
-            }
+            _ => self.cursor = self.moved(movement, &Outline::of(grid, self.cursor), &cx.shell.viewport),
         }
         Ok(())
+    }
+
+    fn moved(&self, movement: Move, outline: &Outline, viewport: &Viewport) -> (usize, usize) {
+        if let Some(list) = outline.list.as_ref().filter(|_| !viewport.is_overview) {
+            let at = list.iter().position(|&place| place == self.cursor).unwrap_or(0);
+            return list[viewport.moved(movement, at, list.len())];
+        }
+        let (across, down) = (viewport.stride.0.max(1), viewport.stride.1.max(1));
+        let (mut column, mut row) = outline.position(self.cursor);
+        match movement {
+            Move::Left => column = column.saturating_sub(across),
+            Move::Right => column = (column + across).min(outline.columns.len() - 1),
+            _ => row = (0..down).fold(row, |row, _| viewport.moved(movement, row, outline.rows.len())),
+        }
+        (outline.columns[column], outline.rows[row])
     }
 
     pub fn act(&mut self, action: GridAction, cx: &mut Context<'_>) -> Outcome {
@@ -51,6 +62,7 @@ impl GridScreen {
             GridAction::TellingGrids => rank_grids(cx),
             GridAction::Transpose => std::mem::swap(&mut cx.spec.x, &mut cx.spec.y),
             GridAction::Slice => return pick_slice(cx),
+            GridAction::ToggleScale => self.has_fixed_scale ^= true,
             GridAction::Zoom => self.wants_overview = Some(!cx.shell.viewport.is_overview),
         }
         Ok(())

@@ -3,6 +3,7 @@
 pub mod command_line;
 pub mod export;
 pub mod grading;
+pub mod headline;
 pub mod pins;
 pub mod reading;
 mod refresh;
@@ -28,6 +29,7 @@ use crate::chain::{Chain, ChainText, Run};
 use crate::report::Settings;
 use crate::review::Choice;
 use crate::workspace::Workspace;
+use headline::Headline;
 use pins::Pinboard;
 use reading::Reading;
 use refresh::Asked;
@@ -47,6 +49,7 @@ pub struct Tab {
     pub figures: Figures,
     pub settings: Settings,
     pub grid: GridScreen,
+    pub headline: Headline,
     /// The screens above the grid.
     pub stack: Vec<Screen>,
     pub drafts: Drafts,
@@ -74,7 +77,8 @@ impl Tab {
                 settings: settings.clone(),
             },
             versions: Versions::new(workspace.run()),
-            grid: GridScreen { cursor: figures.grid.worst().unwrap_or_default(), wants_overview: None },
+            grid: GridScreen { cursor: figures.grid.worst().unwrap_or_default(), ..GridScreen::default() },
+            headline: Headline::default(),
             spec: figures.spec.clone(),
             workspace,
             figures,

@@ -108,6 +108,7 @@ impl Tab {
             }
         }
         self.refresh_page(other, annotator, jobs);
+        self.refresh_headline(jobs);
     }
 
     fn refresh_list(&mut self, depth: usize, jobs: &mut Jobs) {

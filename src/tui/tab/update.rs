@@ -237,6 +237,7 @@ impl Tab {
                     screen.preview = preview;
                 }
             }
+            TabReply::Headline(found) => self.headline.found = Some(found),
             TabReply::Pins { pins, written } => self.pins.receive(*pins, written),
             TabReply::Reread(reread) => {
                 match reread.warning() {
