@@ -10,24 +10,9 @@ use crate::analysis::stats::Rate;
 use crate::text::numbers::{self, compact, count, percent, signed};
 use crate::text::short_name;
 
-/// All are perceptually uniform. Cividis also looks the same with red-green colour blindness.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ramp {
-    Viridis,
-    Cividis,
-}
-
-impl Ramp {
-    /// `shade` runs from 0 to 1. A signed metric gets two hues around a neutral zero.
-    pub fn colour(self, metric: Metric, shade: f64) -> Color {
-        match self {
-            _ if matches!(metric, Metric::Gain | Metric::Difference) => {
-                colorous::PURPLE_ORANGE.eval_continuous(shade)
-            }
-            Self::Viridis => colorous::VIRIDIS.eval_continuous(shade),
-            Self::Cividis => colorous::CIVIDIS.eval_continuous(shade),
-        }
-    }
+/// On paper, where `shade` runs from 0 to 1. A signed metric gets two hues around a neutral zero.
+pub fn colour(metric: Metric, shade: f64) -> Color {
+    (if metric.is_signed() { colorous::PURPLE_ORANGE } else { colorous::VIRIDIS }).eval_continuous(shade)
 }
 
 /// Whether black reads better on it than white.

@@ -9,6 +9,7 @@ pub mod listings;
 pub mod page;
 pub mod pages;
 pub mod png;
+pub mod sentence;
 pub mod sheet;
 pub mod svg;
 pub mod tables;

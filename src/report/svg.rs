@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::heatmap::{self, Ramp};
+use super::heatmap;
 use super::page::{Plot, Tone};
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
@@ -88,7 +88,7 @@ pub fn linked_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize),
     let has_room = wide >= 48.0 && high >= 30.0;
     for (place, cell) in grid.filled() {
         let ((x, y), gap) = (corner(place), if has_room { 2.0 } else { 0.0 });
-        let colour = Ramp::Viridis.colour(grid.metric, grid.shade(cell.value.unwrap_or(0.0)));
+        let colour = heatmap::colour(grid.metric, grid.shade(cell.value.unwrap_or(0.0)));
         let words = [
             heatmap::cell_text(grid, place, cell),
             heatmap::count_texts(grid.metric, cell).into_iter().next(),
@@ -116,7 +116,7 @@ pub fn linked_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize),
         }
     }
     for step in 0..40 {
-        let colour = Ramp::Viridis.colour(grid.metric, f64::from(step) / 39.0);
+        let colour = heatmap::colour(grid.metric, f64::from(step) / 39.0);
         parts.push(format!(
             r##"<rect x="{}" y="{:.1}" width="4.5" height="12" fill="#{colour:x}"/>"##,
             left + f64::from(step) * 4.0,

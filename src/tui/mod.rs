@@ -6,6 +6,7 @@ mod command;
 pub mod config;
 mod dialog;
 mod event;
+mod heat;
 mod jobs;
 pub mod keys;
 pub mod live;

@@ -1,11 +1,9 @@
-//! How tones and heatmap values look. Ordinary text keeps the terminal's own colours.
+//! How tones look. Ordinary text keeps the terminal's own colours.
 
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 use serde::Deserialize;
 
-use crate::analysis::metric::Metric;
-use crate::report::heatmap::{self, Ramp};
 use crate::report::page::Tone;
 use crate::text::diff::Side;
 use crate::text::visible;
@@ -50,15 +48,15 @@ impl Theme {
         self.palette == Palette::Mono
     }
 
-    fn is_light(self) -> bool {
+    pub fn is_light(self) -> bool {
         matches!(self.palette, Palette::Light | Palette::ColourBlindLight)
     }
 
-    fn is_colour_blind(self) -> bool {
+    pub fn is_colour_blind(self) -> bool {
         matches!(self.palette, Palette::ColourBlind | Palette::ColourBlindLight)
     }
 
-    fn colour(self, rgb: u32) -> Color {
+    pub fn colour(self, rgb: u32) -> Color {
         let [_, red, green, blue] = rgb.to_be_bytes();
         if self.depth == Depth::Truecolor {
             Color::Rgb(red, green, blue)
@@ -148,14 +146,6 @@ impl Theme {
         };
         let ink = if is_strong { self.either(0x000000, 0xffffff) } else { self.either(0xffffff, 0x000000) };
         Style::new().bg(fill).fg(ink)
-    }
-
-    /// The colour of a value, and one for text upon it. `None` without colour.
-    pub fn heat(self, metric: Metric, shade: f64) -> Option<(Color, Color)> {
-        let fill = if self.is_colour_blind() { Ramp::Cividis } else { Ramp::Viridis }.colour(metric, shade);
-        let ink = if heatmap::is_light(fill) { 0x000000 } else { 0xffffff };
-        (!self.is_mono())
-            .then(|| (self.colour(u32::from_be_bytes([0, fill.r, fill.g, fill.b])), self.colour(ink)))
     }
 }
 

@@ -132,7 +132,9 @@ impl Terminal {
     pub fn settled(&mut self, text: &str) -> String {
         let seen = Arc::clone(&self.seen);
         let is_busy = |screen: &str| {
-            ["scoring…", "loading…", "saving…", "Working it out"].iter().any(|word| screen.contains(word))
+            ["scoring…", "loading…", "saving…", "Working it out", "Looking for"]
+                .iter()
+                .any(|word| screen.contains(word))
         };
         let is_still = || seen.lock().unwrap().last.elapsed() > Duration::from_millis(150);
         self.until(text, |screen| screen.contains(text) && !is_busy(screen) && is_still()).text()

@@ -1,51 +1,101 @@
-//! The grid screen: the heatmap with its title and legend, and the selected cell's panel beside or below it.
+//! The grid screen: the heatmap with its title and legend, the selected cell's panel, and its worst chain.
 
 use ratatui::layout::Rect;
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
 use super::heatmap::Fit;
-use super::{Canvas, take_bottom, take_left, take_top};
+use super::{Canvas, cells, take_bottom, take_left, take_top};
 use crate::analysis::axis::archive_label;
 use crate::analysis::descriptor::Descriptor;
+use crate::analysis::grid::{Grid, THIN};
 use crate::analysis::metric::Metric;
+use crate::analysis::outline::Outline;
+use crate::analysis::scale::Scale;
 use crate::report::heatmap::{self, value_text};
 use crate::report::page::Tone;
-use crate::text::bars;
-use crate::tui::keys::GridAction;
+use crate::tui::heat::texture;
+use crate::tui::keys::{GlobalAction, GridAction, Move};
 
-const PANEL_ROWS: usize = 5;
-const LEGEND_STEPS: usize = 12;
+/// Below the heatmap, with its rule.
+const PANEL_ROWS: usize = 7;
+const LEGEND_STEPS: usize = 10;
+/// A heatmap with fewer columns still has a heading and a legend.
+const NARROWEST_MAP: usize = 44;
+/// A grid with this many times the cells that fit opens as an overview.
+const CROWDED: usize = 5;
+
+/// What all the ways to draw a grid start from.
+pub(super) struct Picture<'a> {
+    pub grid: &'a Grid,
+    pub outline: Outline,
+    pub scale: Scale,
+    pub cursor: (usize, usize),
+}
 
 impl Canvas<'_> {
     pub(super) fn grid(&mut self, mut body: Rect) {
-        let grid = self.app.tab().heatmap();
-        self.rule(take_top(&mut body, 1));
+        let tab = self.app.tab();
+        let (grid, cursor, top) = (tab.heatmap(), tab.grid.cursor, take_top(&mut body, 1));
+        self.rule(top);
+        if grid.filled().next().is_none() {
+            self.title(top);
+            take_top(&mut body, 1);
+            return self.lines(body, self.wrapped(Tone::Plain, &self.why_empty(), body.width.min(90).into()));
+        }
+        let scale = if tab.grid.has_fixed_scale { Scale::fixed(grid) } else { Scale::fitted(grid) };
+        let picture = Picture { grid, outline: Outline::of(grid, cursor), scale, cursor };
         self.reversal(&mut body);
-        let panel_rows = PANEL_ROWS + usize::from(self.shows_discrimination());
-        let panel_width = (usize::from(body.width) * 2 / 5).min(60);
-        // The title, the name of the columns and the legend take a row each.
-        let room = |width: usize, height: usize| Fit::of(grid, width, height.saturating_sub(3));
         let (width, height) = (usize::from(body.width), usize::from(body.height));
-        let (beside, above) = (
-            room(width.saturating_sub(panel_width + 3), height),
-            room(width, height.saturating_sub(panel_rows + 1)),
-        );
-        let mut map = if width >= 70 && beside.merit() >= above.merit() {
-            let map = take_left(&mut body, width - panel_width - 3);
+        let widest_map = width.saturating_sub((width * 2 / 5).min(60) + 3);
+        let tallest_map = height.saturating_sub(if height > 12 { PANEL_ROWS } else { 2 });
+        // The legend takes a row.
+        let beside = Fit::of(&picture, widest_map, height.saturating_sub(1));
+        let above = Fit::of(&picture, width, tallest_map.saturating_sub(1));
+        let is_beside = width >= 70 && beside.merit() >= above.merit();
+        let fit = if is_beside { beside } else { above };
+        let is_crowded =
+            picture.outline.list.is_none() && picture.outline.size() > CROWDED * fit.merit().0.max(12);
+        self.viewport.is_overview = tab.grid.wants_overview.unwrap_or(is_crowded);
+        let (map_width, map_height) = if self.viewport.is_overview { (width, height) } else { fit.size() };
+
+        let mut map = if is_beside {
+            let mut left = take_left(&mut body, map_width.max(NARROWEST_MAP).min(widest_map));
             take_left(&mut body, 1);
             let border = take_left(&mut body, 2);
+            self.line(Rect { y: top.y, ..border }, self.span(Tone::Dim, "┬"));
             self.lines(border, vec![self.span(Tone::Dim, "│").into(); height]);
-            self.panel(body);
+            let map = take_top(&mut left, map_height + 1);
+            take_top(&mut left, 1);
+            let is_previewed = self.worst_chain(left);
+            self.panel_beside(body, is_previewed);
             map
         } else {
-            let mut panel = take_bottom(&mut body, if height > 12 { panel_rows + 1 } else { 2 });
-            self.rule(take_top(&mut panel, 1));
-            self.panel(panel);
-            body
+            let map = take_top(&mut body, (map_height + 1).min(tallest_map));
+            self.rule(take_top(&mut body, 1));
+            self.panel_below(body);
+            map
         };
-        self.title(take_top(&mut map, 1));
-        self.legend(take_bottom(&mut map, 1));
-        self.heatmap(map);
+        self.title(top);
+        self.legend(take_bottom(&mut map, 1), &picture);
+        match &picture.outline.list {
+            _ if self.viewport.is_overview => self.overview(map, &picture, &fit),
+            Some(places) => self.cells_as_bars(map, &picture, places, &fit),
+            None => self.heatmap(map, &picture, &fit),
+        }
+    }
+
+    /// And what would fill it.
+    fn why_empty(&self) -> String {
+        let (tab, keys) = (self.app.tab(), &self.app.shell.keys);
+        let (metric, open) = (keys.shown(GridAction::PickMetric), keys.shown(GlobalAction::OpenRun));
+        if tab.run().chains().is_empty() {
+            format!("This run has no chains yet. {open} opens another, such as sample:word-problems.")
+        } else if !tab.figures.spec.query.is_empty() {
+            let (change, clear) = (keys.shown(GlobalAction::Filter), keys.shown(Move::Back));
+            format!("The filter leaves nothing to show. {change} changes it, and {clear} clears it.")
+        } else {
+            format!("Nothing in view has this figure. {metric} lists the metrics that this run can show.")
+        }
     }
 
     /// Under the whole picture, since it is about no one cell.
@@ -65,50 +115,60 @@ impl Canvas<'_> {
         for (index, axis) in
             axes.filter(|(index, _)| ![&spec.x, &spec.y].contains(&&Descriptor::Cell(*index)))
         {
-            spans.extend(match spec.slices.get(&index) {
-                Some(&bin) => {
-                    Some(self.span(Tone::Accent, format!("  at {} {}", axis.name, archive_label(axis, bin))))
-                }
-                None => (grid.metric == Metric::Objective).then(|| {
-                    let key = self.app.key_for(GridAction::Slice).map(|key| format!(" ({key})"));
-                    self.span(Tone::Dim, format!("  max over {}{}", axis.name, key.unwrap_or_default()))
-                }),
-            });
+            if let Some(&bin) = spec.slices.get(&index) {
+                spans.push(
+                    self.span(Tone::Accent, format!("  at {} {}", axis.name, archive_label(axis, bin))),
+                );
+            } else if grid.metric == Metric::Objective {
+                let key = self.app.key_for(GridAction::Slice).map(|key| format!(" ({key})"));
+                spans.push(
+                    self.span(Tone::Dim, format!("  max over {}{}", axis.name, key.unwrap_or_default())),
+                );
+            }
         }
-        spans.extend(
-            tab.run()
-                .archive
-                .as_ref()
-                .filter(|archive| archive.inferred && !archive.axes.is_empty())
-                .map(|_| self.span(Tone::Dim, "  inferred grid")),
-        );
-        self.line(area, spans);
+        if tab.run().archive.as_ref().is_some_and(|archive| archive.inferred && !archive.axes.is_empty()) {
+            spans.push(self.span(Tone::Dim, "  inferred grid"));
+        }
+        spans.push(Span::raw(" "));
+        // It stands on the rule, whose look it must not take.
+        let title = Line::from(spans);
+        let place = Rect { width: cells(title.width()).min(area.width), ..area };
+        self.buffer.set_style(place, ratatui::style::Style::reset());
+        self.line(place, title);
     }
 
-    fn legend(&mut self, area: Rect) {
-        let grid = self.app.tab().heatmap();
+    /// It explains only the marks that are in the picture, as far as there is room.
+    fn legend(&mut self, area: Rect, picture: &Picture<'_>) {
+        let Picture { grid, outline, scale, .. } = picture;
         let swatch = |step: usize| {
             let shade = step as f64 / (LEGEND_STEPS - 1) as f64;
             match self.app.shell.theme.heat(grid.metric, shade) {
-                Some((fill, _)) => Span::styled("█", fill),
-                None => Span::raw(
-                    if self.viewport.is_overview {
-                        super::heatmap::shade_glyph(shade)
-                    } else {
-                        bars::level(shade)
-                    }
-                    .to_string(),
-                ),
+                Some(heat) => Span::styled("▆", heat.fill),
+                None => Span::raw(texture(grid.metric, shade).to_string()),
             }
         };
-        let mut spans = vec![self.span(Tone::Dim, value_text(grid.metric, grid.limits.0) + " ")];
-        spans.extend((0..LEGEND_STEPS).map(swatch));
-        spans.push(
-            self.span(
-                Tone::Dim,
-                format!(" {}  {}", value_text(grid.metric, grid.limits.1), heatmap::key(grid)),
-            ),
-        );
-        self.line(area, spans);
+        let mut line = Line::from(self.span(Tone::Dim, value_text(grid.metric, scale.calm) + " "));
+        line.extend((0..LEGEND_STEPS).map(swatch));
+        line.push_span(self.span(Tone::Dim, format!(" {}", value_text(grid.metric, scale.alarming))));
+        let marks = [
+            (grid.metric == Metric::Difference, "* differs".to_owned()),
+            (grid.filled().any(|(_, cell)| grid.is_thin(cell)), format!("( ) n<{THIN}")),
+            (grid.filled().count() < outline.size(), "· empty".to_owned()),
+        ];
+        let mut extras = Vec::new();
+        for (_, mark) in marks.into_iter().filter(|(is_drawn, _)| *is_drawn) {
+            extras.push(vec![self.span(Tone::Dim, mark)]);
+        }
+        if Scale::fixed(grid) != Scale::fitted(grid) {
+            let other = if self.app.tab().grid.has_fixed_scale { "fit scale" } else { "full scale" };
+            extras.push(self.last_hint(GridAction::ToggleScale, other));
+        }
+        for extra in extras {
+            if line.width() + 2 + extra.iter().map(Span::width).sum::<usize>() <= area.width.into() {
+                line.push_span("  ");
+                line.extend(extra);
+            }
+        }
+        self.line(area, line);
     }
 }

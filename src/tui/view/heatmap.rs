@@ -1,73 +1,99 @@
-//! The cells of a grid, or for a large one an overview of it in half-character pixels.
+//! The cells of a grid as tiles, and how they go into an area.
 
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Canvas, cells, scrolled, take_left, take_top};
-use crate::analysis::grid::Grid;
+use super::grid::Picture;
+use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
+use crate::analysis::axis::Axis;
+use crate::analysis::grid::{Cell, Grid};
 use crate::analysis::metric::Metric;
 use crate::report::heatmap::{cell_text, count_texts};
 use crate::report::page::Tone;
-use crate::text::{bars, clip};
+use crate::text::clip;
+use crate::tui::heat::{Heat, texture};
 use crate::tui::keys::GridAction;
 use crate::tui::shell::Target;
 
+// A cell's size includes its gutters: a column at its right and, if it has the rows, half a row below.
 const NARROWEST_CELL: usize = 7;
 /// In one row a cell needs room for its value and its count side by side.
 const NARROWEST_FLAT_CELL: usize = 11;
-const WIDEST_CELL: usize = 20;
-/// A grid with this many times the cells that fit opens as an overview.
-const CROWDED: usize = 5;
-
-/// The cell that a pixel of an overview shows: whether it is solid, not thin; its shade; its place.
-type Shown = (bool, f64, (usize, usize));
+/// An elite is one chain, and needs no count.
+const NARROWEST_BARE_CELL: usize = 6;
+const WIDEST_CELL: usize = 18;
+/// A value, a count and a gutter.
+const USUAL_CELL_ROWS: usize = 3;
+const MOST_CELL_ROWS: usize = 5;
+/// The name of the columns, and their labels.
+const HEADER_ROWS: usize = 2;
+/// Beside a bar's label: its figures, and the shortest and the longest bar.
+const NARROWEST_BAR: usize = 24;
+const WIDEST_BAR: usize = 64;
 
 /// How a grid's cells go into an area.
 pub(super) struct Fit {
-    labels: usize,
-    cell: (usize, usize),
-    visible: (usize, usize),
+    pub labels: usize,
+    pub cell: (usize, usize),
+    pub visible: (usize, usize),
+    /// A cell's figures stand in one row.
+    is_flat: bool,
     cuts_labels: bool,
 }
 
+fn widest(axis: &Axis, bins: &[usize]) -> usize {
+    bins.iter().map(|&bin| axis.labels[bin].width()).max().unwrap_or(0)
+}
+
 impl Fit {
-    pub fn of(grid: &Grid, width: usize, height: usize) -> Self {
-        let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
-        let widest = |labels: &[String]| labels.iter().map(|label| label.width()).max().unwrap_or(0);
+    pub fn of(Picture { grid, outline, .. }: &Picture<'_>, width: usize, height: usize) -> Self {
+        let (columns, rows) = (outline.columns.len(), outline.rows.len());
         let name = grid.y.name.split(' ').map(UnicodeWidthStr::width).max().unwrap_or(0).min(10);
-        let wanted = widest(&grid.y.labels).max(name) + 1;
-        let labels = wanted.min((width / 3).max(width.saturating_sub(columns * NARROWEST_FLAT_CELL)));
-        let (width, height) = (width - labels, height.saturating_sub(1));
-        // A cell that holds one elite needs no room for a count.
-        let is_bare = grid.metric == Metric::Objective && grid.filled().all(|(_, cell)| cell.count() == 1);
-        let [flat, tall] =
-            if is_bare { [NARROWEST_CELL - 1; 2] } else { [NARROWEST_FLAT_CELL, NARROWEST_CELL] };
+        let wanted = widest(&grid.y, &outline.rows).max(name) + 1;
+        if let Some(list) = &outline.list {
+            let labels = wanted.min(width.saturating_sub(NARROWEST_BAR).max(width / 3));
+            // Each column has a heading.
+            let visible = (1, (list.len() + columns).min(height));
+            let cell = ((width - labels).min(WIDEST_BAR), 1);
+            return Self { labels, cell, visible, is_flat: true, cuts_labels: false };
+        }
+        let [flat, tall] = match grid.metric {
+            Metric::Objective => [NARROWEST_BARE_CELL; 2],
+            _ => [NARROWEST_FLAT_CELL, NARROWEST_CELL],
+        };
+        let labels = wanted.min((width / 3).max(width.saturating_sub(columns * flat)));
+        let (width, height) = (width - labels, height.saturating_sub(HEADER_ROWS));
         let shown = |narrowest: usize, rows_each: usize| {
             (width / narrowest).min(columns) * (height / rows_each).min(rows)
         };
-        let is_flat = shown(flat, 1) > shown(tall, 2);
-        let narrowest = (if is_flat { flat } else { tall }).max(if grid.x.is_ordered {
-            0
-        } else {
-            widest(&grid.x.labels).min(9) + 1
-        });
-        let cell = (
-            (width / columns).clamp(narrowest, WIDEST_CELL),
-            if is_flat { 1 } else { (height / rows).clamp(2, WIDEST_CELL / 2) },
-        );
-        let visible = ((width / cell.0).min(columns), (height / cell.1).min(rows));
-        Self { labels, cell, visible, cuts_labels: labels < wanted || widest(&grid.x.labels) > cell.0 }
+        let is_one_row = shown(flat, 1) > shown(tall, 2);
+        let label = if grid.x.is_ordered { 0 } else { widest(&grid.x, &outline.columns).min(9) + 1 };
+        let across = (width / columns).clamp((if is_one_row { flat } else { tall }).max(label), WIDEST_CELL);
+        // The last gutter may fall outside. A tile is no taller than it is wide, and leaves room for a chain.
+        let pleasing = (across / 2).min(height * 3 / 4 / rows).clamp(USUAL_CELL_ROWS, MOST_CELL_ROWS);
+        let down = if is_one_row { 1 } else { ((height + 1) / rows).clamp(2, pleasing) };
+        let is_flat = down == 1 || down == 2 && across >= flat;
+        let spare = usize::from(down > 2 || down == 2 && is_flat);
+        let visible = ((width / across).min(columns), ((height + spare) / down).min(rows));
+        let cuts_labels = labels < wanted || widest(&grid.x, &outline.columns) > across;
+        Self { labels, cell: (across, down), visible, is_flat, cuts_labels }
     }
 
     pub fn merit(&self) -> (usize, bool) {
         (self.visible.0 * self.visible.1, !self.cuts_labels)
     }
-}
 
-pub(super) fn shade_glyph(shade: f64) -> char {
-    ['░', '▒', '▓', '█'][((shade * 4.0) as usize).min(3)]
+    /// Of all that it draws.
+    pub fn size(&self) -> (usize, usize) {
+        (self.labels + self.visible.0 * self.cell.0, HEADER_ROWS + self.visible.1 * self.cell.1)
+    }
+
+    /// Those of a cell's rows that are not its gutter.
+    fn tile_rows(&self) -> usize {
+        if self.cell.1 > 2 || self.cell.1 == 2 && self.is_flat { self.cell.1 - 1 } else { self.cell.1 }
+    }
 }
 
 /// Keeps the end of a label too, which is often what tells two apart.
@@ -80,220 +106,161 @@ fn shortened(label: &str, width: usize) -> String {
     }
 }
 
+/// The value, and the fullest count that fits beside or below it.
+fn words(grid: &Grid, cell: &Cell, value: String, tile: Rect, is_flat: bool) -> Vec<String> {
+    let width = usize::from(tile.width);
+    let room = if is_flat { width.saturating_sub(value.width() + 1) } else { width };
+    let mut counts = count_texts(grid.metric, cell).into_iter().filter(|count| count.width() <= room);
+    let count = match grid.metric {
+        Metric::Objective if is_flat || cell.count() == 1 => None,
+        _ => counts.find(|count| !is_flat || width > 13 || !count.starts_with("n=")),
+    };
+    let words: Vec<String> = std::iter::once(value).chain(count).collect();
+    if is_flat { vec![words.join(" ")] } else { words }
+}
+
 impl Canvas<'_> {
     fn centred(&mut self, area: Rect, span: Span<'_>) {
         let margin = area.width.saturating_sub(cells(span.width())) / 2;
         self.line(Rect { x: area.x + margin, width: area.width - margin, ..area }, span);
     }
 
-    pub(super) fn heatmap(&mut self, mut area: Rect) {
-        let tab = self.app.tab();
-        let (grid, cursor) = (tab.heatmap(), tab.grid.cursor);
-        let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
-        let (mut heading, fit) =
-            (take_top(&mut area, 1), Fit::of(grid, area.width.into(), area.height.into()));
-        let mut header = take_top(&mut area, 1);
-        let (first_word, rest) = grid
-            .y
-            .name
-            .rsplit_once(' ')
-            .filter(|_| grid.y.name.width() >= fit.labels)
-            .unwrap_or(("", &grid.y.name));
-        for (row, words) in [(&mut heading, first_word), (&mut header, rest)] {
-            self.line(
-                take_left(row, fit.labels),
-                self.span(
-                    Tone::Dim,
-                    format!(
-                        "{:>1$}",
-                        clip(words, fit.labels.saturating_sub(1)),
-                        fit.labels.saturating_sub(1)
-                    ),
-                ),
-            );
-        }
-        let mut labels = take_left(&mut area, fit.labels);
-        self.viewport.is_overview =
-            tab.grid.wants_overview.unwrap_or(columns * rows > CROWDED * fit.merit().0.max(12));
-        let zoom = self.app.key_for(GridAction::Zoom);
-        if self.viewport.is_overview {
-            self.both_ends(
-                heading,
-                self.span(Tone::Dim, format!(" {} →", grid.x.name)),
-                self.span(Tone::Dim, zoom.map(|key| format!("{key} cells")).unwrap_or_default()),
-            );
-            return self.overview(header, labels, area);
-        }
+    /// At the right of `area`, before a gutter.
+    pub(super) fn row_label(&mut self, area: Rect, label: &str, is_selected: bool) {
+        let width = usize::from(area.width).saturating_sub(1);
+        let text = shortened(label, width);
+        let text = " ".repeat(width.saturating_sub(text.width())) + &text;
+        self.line(area, self.span(if is_selected { Tone::Strong } else { Tone::Dim }, text));
+    }
 
+    /// Names both axes, with `note` at the right. Returns the row for the columns' labels.
+    pub(super) fn axis_names(
+        &mut self,
+        area: &mut Rect,
+        grid: &Grid,
+        fit: &Fit,
+        note: Span<'static>,
+    ) -> Rect {
+        let (mut heading, mut header) = (take_top(area, 1), take_top(area, 1));
+        let split = grid.y.name.rsplit_once(' ').filter(|_| grid.y.name.width() >= fit.labels);
+        let (first_words, last_word) = split.unwrap_or(("", &grid.y.name));
+        self.row_label(take_left(&mut heading, fit.labels), first_words, false);
+        self.row_label(take_left(&mut header, fit.labels), last_word, false);
+        let name = format!(" {}{}", grid.x.name, if grid.x.is_ordered { " →" } else { "" });
+        self.both_ends(heading, self.span(Tone::Dim, name), note);
+        header
+    }
+
+    /// What lies beyond the edges, or else what has no place at all.
+    fn note_on_the_rest(&self, picture: &Picture<'_>, beyond: [(&str, usize); 4]) -> Span<'static> {
+        let beyond = beyond.iter().filter(|(_, count)| *count > 0);
+        let more: String = beyond.map(|(arrow, count)| format!("{arrow}{count} ")).collect();
+        let all = self.app.key_for(GridAction::Zoom).map(|key| format!(", {key} all")).unwrap_or_default();
+        match picture.outline.left_out(picture.grid) {
+            _ if !more.is_empty() => self.span(Tone::Accent, format!("{more}more{all}")),
+            0 => Span::default(),
+            left_out => self.span(Tone::Dim, format!("{left_out} empty left out")),
+        }
+    }
+
+    pub(super) fn heatmap(&mut self, mut area: Rect, picture: &Picture<'_>, fit: &Fit) {
+        let Picture { grid, outline, cursor, .. } = picture;
+        let ((column, row), columns, rows) = (outline.position(*cursor), &outline.columns, &outline.rows);
         let scroll = self.scroll();
         *scroll = (
-            scrolled(scroll.0, grid.row_of(cursor.1), fit.visible.1, rows),
-            scrolled(scroll.1, cursor.0, fit.visible.0, columns),
+            scrolled(scroll.0, row, fit.visible.1, rows.len()),
+            scrolled(scroll.1, column, fit.visible.0, columns.len()),
         );
         let (first_row, first_column) = *scroll;
-        let hidden = [
+        let beyond = [
             ("←", first_column),
-            ("→", columns - first_column - fit.visible.0),
+            ("→", columns.len() - first_column - fit.visible.0),
             ("↑", first_row),
-            ("↓", rows - first_row - fit.visible.1),
+            ("↓", rows.len() - first_row - fit.visible.1),
         ];
-        let more: String = hidden
-            .iter()
-            .filter(|(_, count)| *count > 0)
-            .map(|(arrow, count)| format!("{arrow}{count} "))
-            .collect();
-        let all = zoom.map(|key| format!(", {key} all")).unwrap_or_default();
-        let more = if more.is_empty() { more } else { format!("{more}more{all}") };
-        self.both_ends(
-            heading,
-            self.span(Tone::Dim, format!(" {}{}", grid.x.name, if grid.x.is_ordered { " →" } else { "" })),
-            self.span(Tone::Accent, more),
-        );
+        let mut header = self.axis_names(&mut area, grid, fit, self.note_on_the_rest(picture, beyond));
+        let mut labels = take_left(&mut area, fit.labels);
         self.viewport.page_rows = fit.visible.1;
 
-        let tone = |is_selected: bool| if is_selected { Tone::Strong } else { Tone::Dim };
-        for x in first_column..first_column + fit.visible.0 {
-            // A range that has no room is known by where it starts.
-            let start = grid.x.labels[x].split_inclusive('–').next().filter(|_| {
-                grid.x.is_ordered && grid.x.labels.iter().any(|label| label.width() >= fit.cell.0)
-            });
-            self.centred(
-                take_left(&mut header, fit.cell.0),
-                self.span(tone(x == cursor.0), shortened(start.unwrap_or(&grid.x.labels[x]), fit.cell.0 - 1)),
-            );
+        let columns = &columns[first_column..first_column + fit.visible.0];
+        // A range that has no room is known by where it starts.
+        let shows_starts = grid.x.is_ordered && widest(&grid.x, &outline.columns) >= fit.cell.0;
+        for &x in columns {
+            let start = grid.x.labels[x].split_inclusive('–').next().filter(|_| shows_starts);
+            let label = shortened(start.unwrap_or(&grid.x.labels[x]), fit.cell.0 - 1);
+            let tone = if x == cursor.0 { Tone::Strong } else { Tone::Dim };
+            self.centred(take_left(&mut header, fit.cell.0 - 1), self.span(tone, label));
+            take_left(&mut header, 1);
         }
-        for y in (first_row..first_row + fit.visible.1).map(|row| grid.row_of(row)) {
+        for &y in &rows[first_row..first_row + fit.visible.1] {
             let (mut label, mut row) = (take_top(&mut labels, fit.cell.1), take_top(&mut area, fit.cell.1));
-            take_top(&mut label, fit.cell.1.saturating_sub(2) / 2);
-            let text = shortened(&grid.y.labels[y], fit.labels.saturating_sub(1));
-            self.line(
-                label,
-                self.span(
-                    tone(y == cursor.1),
-                    " ".repeat(fit.labels.saturating_sub(text.width() + 1)) + &text,
-                ),
-            );
-            (first_column..first_column + fit.visible.0)
-                .for_each(|x| self.cell(take_left(&mut row, fit.cell.0), (x, y)));
-        }
-    }
-
-    /// A filled cell has its colour; a thin one only its figures, in brackets; an empty one a dot.
-    fn cell(&mut self, area: Rect, place: (usize, usize)) {
-        let (grid, theme) = (self.app.tab().heatmap(), self.app.shell.theme);
-        self.target(area, Target::Cell(place.0, place.1));
-        let (mut style, mut words) = (theme.style(Tone::Dim), vec!["·".to_owned()]);
-        let is_selected = place == self.app.tab().grid.cursor;
-        if let Some((cell, mut value)) =
-            grid.cell(place).and_then(|cell| Some((cell, cell_text(grid, place, cell)?)))
-        {
-            let shade = grid.shade(cell.value.unwrap_or(0.0));
-            let inner = usize::from(area.width) - if area.height <= 2 { 2 } else { 0 };
-            match theme.heat(grid.metric, shade) {
-                _ if grid.is_thin(cell) => {}
-                Some((fill, ink)) => style = Style::new().bg(fill).fg(ink),
-                None => (style, value) = (Style::new(), format!("{}{value}", bars::level(shade))),
+            take_top(&mut label, fit.tile_rows().saturating_sub(1) / 2);
+            self.row_label(label, &grid.y.labels[y], y == cursor.1);
+            for &x in columns {
+                self.cell(take_left(&mut row, fit.cell.0), picture, (x, y), fit);
             }
-            let room = if area.height > 1 { inner } else { inner.saturating_sub(value.width() + 1) };
-            let count = count_texts(grid.metric, cell)
-                .into_iter()
-                .filter(|count| area.height > 1 || area.width > 14 || !count.starts_with("n="))
-                .find(|count| count.width() <= room);
-            words = std::iter::once(value).chain(count).collect();
-        }
-        self.buffer.set_style(area, style);
-        let words = if area.height == 1 { vec![words.join(" ")] } else { words };
-        let mut rows = area;
-        take_top(&mut rows, usize::from(area.height).saturating_sub(2) / 2);
-        for (index, word) in words.into_iter().enumerate() {
-            self.centred(
-                take_top(&mut rows, 1),
-                Span::styled(
-                    word,
-                    if index == 0 && (is_selected || style.bg.is_some()) { style.bold() } else { style },
-                ),
-            );
-        }
-        let frame = if style.bg.is_some() { style } else { theme.style(Tone::Accent) }.bold();
-        for (index, y) in (area.top()..area.bottom()).enumerate().filter(|_| is_selected) {
-            let (left, across, right) = match (index == 0, y + 1 == area.bottom()) {
-                (true, true) => ("[", "", "]"),
-                (true, false) => ("┏", "━", "┓"),
-                (false, true) => ("┗", "━", "┛"),
-                (false, false) => ("┃", "", "┃"),
-            };
-            let span =
-                if area.height > 3 { across.repeat(usize::from(area.width) - 2) } else { String::new() };
-            self.line(Rect::new(area.x, y, area.width, 1), Span::styled(left.to_owned() + &span, frame));
-            self.line(Rect::new(area.right() - 1, y, 1, 1), Span::styled(right, frame));
         }
     }
 
-    /// Where several cells share a pixel it shows the highest, and thin cells only if there is no other.
-    fn overview(&mut self, header: Rect, mut labels: Rect, area: Rect) {
-        let (grid, cursor, theme) =
-            (self.app.tab().heatmap(), self.app.tab().grid.cursor, self.app.shell.theme);
-        let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
-        let per_row = if theme.is_mono() { 1 } else { 2 };
-        // Whole numbers of pixels per cell, or of cells per pixel.
-        let scale = |cells: usize, pixels: usize| (cells.div_ceil(pixels.max(1)), (pixels / cells).max(1));
-        let (across, down) =
-            (scale(columns, area.width.into()), scale(rows, usize::from(area.height) * per_row));
-        let (width, height) = (columns.div_ceil(across.0), rows.div_ceil(down.0));
-        (self.viewport.stride, self.viewport.page_rows) = ((across.0, down.0), height / 4);
-        let mut blocks: Vec<Option<Shown>> = vec![None; width * height];
-        for (place, cell) in grid.filled() {
-            let block = &mut blocks[grid.row_of(place.1) / down.0 * width + place.0 / across.0];
-            let own = (!grid.is_thin(cell), grid.shade(cell.value.unwrap_or(0.0)), place);
-            *block = block.filter(|best| (best.0, best.1) >= (own.0, own.1)).or(Some(own));
+    pub(super) fn heat_of(&self, picture: &Picture<'_>, cell: &Cell) -> Option<Heat> {
+        let (theme, metric, shade) =
+            (self.app.shell.theme, picture.grid.metric, picture.scale.shade(cell.value?));
+        if picture.grid.is_thin(cell) { theme.faded_heat(metric, shade) } else { theme.heat(metric, shade) }
+    }
+
+    /// A thin cell is faded and has its value in brackets. An empty one is a dot.
+    fn cell(&mut self, area: Rect, picture: &Picture<'_>, place: (usize, usize), fit: &Fit) {
+        let (grid, theme) = (picture.grid, self.app.shell.theme);
+        self.target(area, Target::Cell(place.0, place.1));
+        let mut tile = Rect { width: area.width.saturating_sub(1), ..area };
+        let gutter = take_bottom(&mut tile, usize::from(area.height).saturating_sub(fit.tile_rows()));
+        let across = |glyph: char| glyph.to_string().repeat(tile.width.into());
+        let (mut style, mut lines) = (theme.style(Tone::Dim), vec!["·".to_owned()]);
+        if let Some(cell) = grid.cell(place)
+            && let Some(value) = cell_text(grid, place, cell)
+        {
+            lines = words(grid, cell, value, tile, fit.is_flat);
+            let texture = texture(grid.metric, picture.scale.shade(cell.value.unwrap_or(0.0)));
+            match self.heat_of(picture, cell) {
+                Some(heat) => {
+                    style = heat.style();
+                    self.line(gutter, Span::styled(across('▀'), heat.fill));
+                }
+                None if grid.is_thin(cell) => {}
+                None if texture == '█' => style = Style::new().reversed(),
+                None => {
+                    style = Style::new();
+                    self.lines(tile, vec![across(texture).into(); tile.height.into()]);
+                }
+            }
         }
-        let used = Rect {
-            width: cells(width * across.1),
-            height: cells((height * down.1).div_ceil(per_row)),
-            ..area
+        self.buffer.set_style(tile, style);
+        let is_solid = grid.cell(place).is_some_and(|cell| cell.value.is_some() && !grid.is_thin(cell));
+        let mut rows = tile;
+        take_top(&mut rows, usize::from(tile.height).saturating_sub(1) / 2);
+        for (index, line) in lines.into_iter().enumerate() {
+            // Clear of the texture, if there is room.
+            let line = if line.width() + 4 <= tile.width.into() { format!(" {line} ") } else { line };
+            let style = if index == 0 && is_solid { style.bold() } else { style };
+            self.centred(take_top(&mut rows, 1), Span::styled(line, style));
         }
-        .intersection(area);
-        let selected = (
-            cursor.0 / across.0 * across.1 + across.1 / 2,
-            (grid.row_of(cursor.1) / down.0 * down.1 + down.1 / 2) / per_row,
-        );
-        for position in used.positions() {
-            let (column, row) = (usize::from(position.x - used.x), usize::from(position.y - used.y));
-            let block = |half: usize| {
-                blocks.get((row * per_row + half) / down.1 * width + column / across.1).copied().flatten()
+        if place == picture.cursor && !tile.is_empty() {
+            self.cursor_around(tile);
+        }
+    }
+
+    /// In the gutters, where it hides no figure and shows against any colour.
+    fn cursor_around(&mut self, tile: Rect) {
+        let style = self.app.shell.theme.style(Tone::Accent).bold();
+        for y in tile.top()..tile.bottom() {
+            let (left, right) = match (y == tile.top(), y + 1 == tile.bottom()) {
+                (true, true) => ("▶", "◀"),
+                (true, false) => ("┏", "┓"),
+                (false, true) => ("┗", "┛"),
+                (false, false) => ("┃", "┃"),
             };
-            let colour =
-                |half| block(half).filter(|block| block.0).and_then(|block| theme.heat(grid.metric, block.1));
-            let (symbol, style) = match (colour(0), colour(per_row - 1), block(0).or(block(per_row - 1))) {
-                (top, bottom, _) if (column, row) == selected => (
-                    '✛',
-                    top.or(bottom)
-                        .map_or(Style::new().reversed(), |(fill, ink)| Style::new().bg(fill).fg(ink))
-                        .bold(),
-                ),
-                (Some(top), Some(bottom), _) => ('▀', Style::new().fg(top.0).bg(bottom.0)),
-                (Some(top), None, _) => ('▀', Style::new().fg(top.0)),
-                (None, Some(bottom), _) => ('▄', Style::new().fg(bottom.0)),
-                (None, None, Some((true, shade, _))) => (shade_glyph(shade), Style::new()),
-                (None, None, Some(_)) => ('◦', theme.style(Tone::Dim)),
-                (None, None, None) => ('·', theme.style(Tone::Dim).dim()),
-            };
-            self.buffer[position].set_char(symbol).set_style(style);
-            let target = block(0)
-                .or(block(per_row - 1))
-                .map(|(.., (x, y))| (Rect::new(position.x, position.y, 1, 1), Target::Cell(x, y)));
-            self.viewport.targets.extend(target);
+            self.line(Rect::new(tile.x.saturating_sub(1), y, 1, 1), Span::styled(left, style));
+            self.line(Rect::new(tile.right(), y, 1, 1), Span::styled(right, style));
         }
-        self.both_ends(
-            Rect { width: used.width, ..header },
-            self.span(Tone::Dim, &grid.x.labels[0]),
-            self.span(Tone::Dim, &grid.x.labels[columns - 1]),
-        );
-        labels.width = labels.width.saturating_sub(1);
-        self.line(
-            take_top(&mut labels, usize::from(used.height).saturating_sub(1)),
-            self.span(Tone::Dim, &grid.y.labels[grid.row_of(0)]),
-        );
-        self.line(labels, self.span(Tone::Dim, &grid.y.labels[grid.row_of(rows - 1)]));
     }
 }

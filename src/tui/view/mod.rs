@@ -1,6 +1,7 @@
 //! Drawing. It reads the state and changes nothing; what it learns of the window goes into a [`Viewport`].
 
 mod blame;
+mod cell_bars;
 mod chain;
 mod changes;
 mod columns;
@@ -14,6 +15,7 @@ mod heatmap;
 mod help;
 mod list;
 mod marked;
+mod overview;
 mod page;
 mod panel;
 mod plan;
@@ -25,6 +27,7 @@ mod sheet;
 mod step;
 mod steps;
 mod tokens;
+mod worst;
 
 use ratatui::Frame;
 use ratatui::buffer::Buffer;

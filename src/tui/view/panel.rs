@@ -1,9 +1,10 @@
-//! The selected cell: its figure with count and interval, its false alarms, and its worst chains.
+//! The selected cell: its figure in a sentence, the figures to read beside it, and its top finding.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::Line;
 
-use super::list::text_to_preview;
+use super::marked::Marked;
 use super::{Canvas, take_left, take_top};
 use crate::analysis::grid::{Cell, THIN};
 use crate::analysis::metric::{Metric, Summary};
@@ -11,106 +12,85 @@ use crate::analysis::stats::Rate;
 use crate::report::cells::{counts, p_value};
 use crate::report::heatmap::value_text;
 use crate::report::page::Tone;
+use crate::report::sentence;
 use crate::text::numbers::{count, percent};
-use crate::text::{clip, pad};
-use crate::tui::keys::GridAction;
+use crate::tui::keys::{GlobalAction, GridAction, ViewAction};
+use crate::tui::shell::Target;
+use crate::tui::tab::headline::outcome_of;
+
+/// Longer lines of prose are hard to follow.
+const WIDEST_TEXT: usize = 72;
+/// With this many rows there is room for a few of the worst chains above the very worst.
+const ROOMY: u16 = 16;
+const FEW_CHAINS: usize = 5;
 
 impl Canvas<'_> {
-    pub(super) fn panel(&mut self, mut area: Rect) {
-        let tab = self.app.tab();
-        let cell = tab.heatmap().cell(tab.grid.cursor).filter(|cell| cell.value.is_some());
-        let is_wide = area.height < 8;
-        let half = usize::from(area.width) / 2;
-        let mut facts = if is_wide { take_left(&mut area, half + 3) } else { area };
-        let mut lines =
-            self.wrapped(Tone::Strong, &tab.heatmap().describe(tab.grid.cursor), facts.width.into());
-        lines.truncate(if is_wide { 2 } else { 3 });
-        lines.extend(self.facts(cell, facts.width.into()));
-        if is_wide {
-            take_left(&mut area, 1);
-        } else {
-            take_top(&mut area, lines.len() + 1);
-        }
-        facts.height = facts.height.min(super::cells(lines.len()));
-        self.lines(facts, lines);
-        cell.into_iter().for_each(|cell| self.worst_chains(area, cell));
+    /// `is_previewed` says whether the worst chain is on the screen already.
+    pub(super) fn panel_beside(&mut self, mut area: Rect, is_previewed: bool) {
+        let lines = self.about_the_cell(area.width.into());
+        self.lines(take_top(&mut area, lines.len() + 1), lines);
+        self.beyond_the_figures(area, is_previewed);
     }
 
-    fn facts(&self, cell: Option<&Cell>, width: usize) -> Vec<Line<'static>> {
+    pub(super) fn panel_below(&mut self, mut area: Rect) {
+        let width = usize::from(area.width);
+        let left = take_left(&mut area, if width < 60 { width } else { (width / 2).min(WIDEST_TEXT) });
+        self.lines(left, self.about_the_cell(left.width.into()));
+        take_left(&mut area, 2);
+        if !area.is_empty() {
+            self.beyond_the_figures(area, false);
+        }
+    }
+
+    fn beyond_the_figures(&mut self, mut area: Rect, is_previewed: bool) {
+        let lines = self.headline(usize::from(area.width).min(WIDEST_TEXT));
+        if !lines.is_empty() {
+            let place = take_top(&mut area, lines.len());
+            if outcome_of(self.app.tab().heatmap().metric).is_some() {
+                self.target(place, Target::Action(ViewAction::Findings.into()));
+            }
+            self.lines(place, lines);
+            take_top(&mut area, 1);
+        }
+        let has_text =
+            self.app.tab().run().chains().iter().next().is_some_and(|chain| !chain.steps.is_empty());
+        if is_previewed || !has_text {
+            self.worst_chains(area, usize::MAX);
+        } else if area.height >= ROOMY {
+            let mut rest = self.worst_chains(area, FEW_CHAINS);
+            take_top(&mut rest, 1);
+            self.worst_chain(rest);
+        } else if !self.worst_chain(area) {
+            self.worst_chains(area, usize::MAX);
+        }
+    }
+
+    fn about_the_cell(&self, width: usize) -> Vec<Line<'static>> {
         let tab = self.app.tab();
-        let (grid, metric) = (tab.heatmap(), tab.heatmap().metric);
-        let dim = |text: String| self.span(Tone::Dim, text);
-        let mut lines: Vec<Line<'static>> = Vec::new();
-        match cell.and_then(|cell| Some((cell, cell.value?))) {
-            None if grid.whole.value.is_none() => {
-                lines.push(dim("Nothing in view to show.".to_owned()).into())
+        let (grid, width) = (tab.heatmap(), width.min(WIDEST_TEXT));
+        let mut lines = self.wrapped(Tone::Accent, &grid.describe(tab.grid.cursor), width);
+        lines.truncate(2);
+        let cell = grid.cell(tab.grid.cursor);
+        match cell.and_then(|cell| sentence::of_cell(tab.view(), grid.metric, cell)) {
+            Some((figure, rest)) => {
+                let mut text = Marked::default();
+                text.push(&figure, Style::new().bold());
+                text.push(&rest, Style::new());
+                lines.extend(self.styled_lines(&text, width));
             }
-            None => lines.push(dim("Empty, which is not zero.".to_owned()).into()),
-            Some((cell, value)) => {
-                let number = match metric.summary() {
-                    _ if metric == Metric::Auroc => {
-                        let (wrong, correct) = (cell.steps.overcredit.total, cell.steps.false_alarms.total);
-                        format!("{}✗ {}✓", count(wrong), count(correct))
-                    }
-                    Summary::Rate => counts(cell.failures).text,
-                    Summary::Count => "chains".to_owned(),
-                    Summary::Mean => format!("n={}", count(cell.observations.len())),
-                    Summary::Max => format!(
-                        "best of {}{}",
-                        count(cell.count()),
-                        if cell.candidates.is_some() { " scored here" } else { "" }
-                    ),
-                };
-                let joint =
-                    if metric.summary() == Summary::Rate || metric == Metric::Auroc { "–" } else { " to " };
-                let interval = cell.interval.map(|(low, high)| {
-                    format!(
-                        "  ({}{joint}{})",
-                        value_text(metric, low).trim_end_matches('%'),
-                        value_text(metric, high)
-                    )
-                });
-                lines.push(
-                    vec![
-                        self.span(Tone::Strong, value_text(metric, value)),
-                        self.span(Tone::Plain, format!("  {number}")),
-                        dim(interval.unwrap_or_default()),
-                    ]
-                    .into(),
-                );
-                lines.extend(
-                    grid.is_thin(cell)
-                        .then(|| self.span(Tone::Warning, format!("Thin: fewer than {THIN}.")).into()),
-                );
-                lines.extend(
-                    grid.q_values
-                        .get(&tab.grid.cursor)
-                        .map(|&q| dim(format!("paired test: q {}", p_value(q))).into()),
-                );
-            }
+            None => lines.push(self.span(Tone::Dim, "Empty, which is not zero.").into()),
         }
-        let rate = |name: &str, rate: Rate| {
-            Some(Line::from(vec![
-                dim(format!("{name} ")),
-                self.span(Tone::Plain, percent(rate.value()?)),
-                dim(format!("  {}", counts(rate).text)),
-            ]))
-        };
-        let counterpart = if metric == Metric::FalseAlarms { "wrong accepted" } else { "false alarms" };
-        lines.extend(
-            grid.cell(tab.grid.cursor)
-                .filter(|_| metric != Metric::Objective)
-                .and_then(|cell| rate(counterpart, cell.counterpart)),
-        );
-        if let Some(cell) = grid.cell(tab.grid.cursor).filter(|_| self.shows_discrimination()) {
-            lines.extend(self.discrimination(cell, width));
+        if let Some(cell) = cell {
+            lines.extend(self.cell_facts(cell, width));
         }
-        lines.extend(match metric.summary() {
-            Summary::Rate => rate("all in view", grid.whole.failures),
-            _ => grid.whole.value.map(|whole| {
-                vec![dim("all in view ".to_owned()), self.span(Tone::Plain, value_text(metric, whole))].into()
-            }),
-        });
+        match grid.metric.summary() {
+            Summary::Rate => lines.extend(self.named_rate("all in view", grid.whole.failures)),
+            _ => lines.extend(
+                grid.whole
+                    .value
+                    .map(|whole| self.named_figure("all in view", value_text(grid.metric, whole))),
+            ),
+        }
         if tab.figures.predictiveness.is_some_and(|predictiveness| predictiveness.is_noise) {
             let advice = self.app.key_for(GridAction::TellingGrids).map(|key| format!("; try {key}"));
             let text = format!("These axes are noise{}.", advice.unwrap_or_default());
@@ -119,8 +99,93 @@ impl Canvas<'_> {
         lines
     }
 
+    fn named_figure(&self, name: &str, value: String) -> Line<'static> {
+        vec![self.span(Tone::Dim, format!("{name} ")), self.span(Tone::Plain, value)].into()
+    }
+
+    fn named_rate(&self, name: &str, rate: Rate) -> Option<Line<'static>> {
+        let mut line = self.named_figure(name, percent(rate.value()?));
+        line.push_span(self.span(Tone::Dim, format!("  {}", counts(rate).text)));
+        Some(line)
+    }
+
+    fn cell_facts(&self, cell: &Cell, width: usize) -> Vec<Line<'static>> {
+        let tab = self.app.tab();
+        let (grid, metric, mut lines) = (tab.heatmap(), tab.heatmap().metric, Vec::new());
+        if cell.value.is_some() && grid.is_thin(cell) {
+            lines.push(self.span(Tone::Warning, format!("Thin: fewer than {THIN}.")).into());
+        }
+        if let Some((low, high)) = cell.interval {
+            let joint =
+                if metric.summary() == Summary::Rate || metric == Metric::Auroc { "–" } else { " to " };
+            let (low, high) = (value_text(metric, low), value_text(metric, high));
+            lines.push(
+                self.named_figure("95% interval", format!("{}{joint}{high}", low.trim_end_matches('%'))),
+            );
+        }
+        if let Some(&q) = grid.q_values.get(&tab.grid.cursor) {
+            lines.push(self.named_figure("paired test: q", p_value(q)));
+        }
+        if metric != Metric::Objective {
+            let name = if metric == Metric::FalseAlarms { "wrong accepted" } else { "false alarms" };
+            lines.extend(self.named_rate(name, cell.counterpart));
+        }
+        if self.shows_discrimination() {
+            lines.extend(self.discrimination(cell, width));
+        }
+        lines
+    }
+
+    /// The top finding, or what the run lacks for there to be one.
+    fn headline(&self, width: usize) -> Vec<Line<'static>> {
+        let tab = self.app.tab();
+        let grid = &tab.figures.grid;
+        if outcome_of(grid.metric).is_none() {
+            return self.lack().map(|lack| self.wrapped(Tone::Warning, &lack, width)).unwrap_or_default();
+        }
+        let Some(found) = &tab.headline.found else {
+            return vec![self.span(Tone::Dim, "Looking for findings…").into()];
+        };
+        let Some((finding, failures)) = found.top(grid, tab.grid.cursor) else {
+            return self.wrapped(
+                Tone::Dim,
+                "No finding: no slice is confirmed to fail more than the rest.",
+                width,
+            );
+        };
+        let share = match failures.zip(grid.cell(tab.grid.cursor)) {
+            Some((failures, cell)) => {
+                format!("  has {} of these {}", count(failures), count(cell.failures.hits))
+            }
+            None => "  of all in view".to_owned(),
+        };
+        let mut lines =
+            vec![vec![self.span(Tone::Accent, "Top finding"), self.span(Tone::Dim, share)].into()];
+        lines.extend(self.wrapped(Tone::Plain, &sentence::of_finding(finding), width));
+        lines
+    }
+
+    fn lack(&self) -> Option<String> {
+        let (tab, keys) = (self.app.tab(), &self.app.shell.keys);
+        let grid = tab.heatmap();
+        let has_no_labels = grid.run_false_alarms.is_none() && grid.whole.steps.overcredit.total == 0;
+        if grid.metric == Metric::Chains && tab.run().scorers().is_empty() {
+            Some(format!(
+                "Nothing is scored yet. {} scores it with the live model.",
+                keys.shown(GlobalAction::ScoreInView)
+            ))
+        } else if grid.metric == Metric::MeanScore && has_no_labels {
+            Some(format!(
+                "No scored step has a label, so no failure is known. {} shows which fields were read.",
+                keys.shown(ViewAction::About)
+            ))
+        } else {
+            None
+        }
+    }
+
     /// Beside a difference, one scorer's figures would be taken for those of both.
-    pub(super) fn shows_discrimination(&self) -> bool {
+    fn shows_discrimination(&self) -> bool {
         let grid = self.app.tab().heatmap();
         grid.whole.steps.auroc.is_some() && !matches!(grid.metric, Metric::Objective | Metric::Difference)
     }
@@ -150,52 +215,5 @@ impl Canvas<'_> {
             auroc.extend(std::mem::take(&mut other.spans));
         }
         [auroc, other].into_iter().filter(|line| line.width() > 0).collect()
-    }
-
-    fn worst_chains(&mut self, mut area: Rect, cell: &Cell) {
-        let (view, metric) = (self.app.tab().view(), self.app.tab().heatmap().metric);
-        self.line(
-            take_top(&mut area, 1),
-            self.span(
-                Tone::Dim,
-                match metric {
-                    Metric::Chains => "longest first",
-                    Metric::Difference => "accepted only by",
-                    _ => "worst first",
-                },
-            ),
-        );
-        let mut seen = std::collections::HashSet::new();
-        let worst: Vec<_> =
-            cell.observations.iter().filter(|one| seen.insert(one.chain)).take(area.height.into()).collect();
-        let id_width = worst
-            .iter()
-            .map(|one| view.chain(one.chain).id.chars().count())
-            .max()
-            .unwrap_or(0)
-            .min(usize::from(area.width).saturating_sub(7).min(26));
-        for one in worst {
-            let chain = view.chain(one.chain);
-            let value = match metric {
-                Metric::Difference => ["other", "same", "this"][(one.value + 1.0) as usize].to_owned(),
-                _ => value_text(
-                    if metric.summary() == Summary::Rate { Metric::MeanScore } else { metric },
-                    one.value,
-                ),
-            };
-            let room = usize::from(area.width).saturating_sub(id_width + 8);
-            let text = text_to_preview(chain, view.step_to_show(one.pick()));
-            let preview = if room >= 12 { self.preview(text, room) } else { String::new() };
-            // An id alone cannot be matched with an item of a blind queue.
-            if !preview.is_empty() {
-                self.viewport.revealed.push(one.chain);
-            }
-            let spans = [
-                (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
-                (Tone::Plain, pad(&chain.id, id_width)),
-                (Tone::Dim, format!("  {preview}").trim_end().to_owned()),
-            ];
-            self.line(take_top(&mut area, 1), spans.map(|(tone, text)| self.span(tone, text)).to_vec());
-        }
     }
 }
