@@ -1,5 +1,6 @@
 //! Drawing. It reads the state and changes nothing; what it learns of the window goes into a [`Viewport`].
 
+mod backdrop;
 mod blame;
 mod cell_bars;
 mod chain;
@@ -67,6 +68,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
         Some(Screen::Plan(plan)) => canvas.plan(body, plan),
         Some(Screen::Tokens(tokens)) => canvas.tokens(body, tokens),
     }
+    canvas.fade_behind_dialog(area);
     canvas.dialogs(area, body);
     let Canvas { viewport, cursor, .. } = canvas;
     if let Some(cursor) = cursor {

@@ -1,0 +1,33 @@
+//! What is behind a dialog fades, so that the eye goes to what takes the keys.
+
+use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier};
+
+use super::Canvas;
+use crate::tui::dialog::Dialog;
+
+impl Canvas<'_> {
+    /// Behind a prompt the screen stays as it is, since it shows what the text being typed does.
+    pub(super) fn fade_behind_dialog(&mut self, window: Rect) {
+        let shell = &self.app.shell;
+        if shell.error.is_none() && matches!(shell.dialog, None | Some(Dialog::Prompt(_))) {
+            return;
+        }
+        let theme = shell.theme;
+        let (surface, ink) =
+            (theme.surface(), theme.colour(if theme.is_light() { 0xb4b9c2 } else { 0x535966 }));
+        // The last row names the dialog's own keys.
+        for position in (Rect { height: window.height - 1, ..window }).positions() {
+            let cell = &mut self.buffer[position];
+            if theme.is_mono() {
+                cell.modifier = Modifier::DIM;
+                continue;
+            }
+            let is_block = cell.symbol().starts_with(|glyph| ('▀'..='▟').contains(&glyph));
+            (cell.fg, cell.modifier) = (if is_block { surface } else { ink }, Modifier::empty());
+            if cell.bg != Color::Reset {
+                cell.bg = surface;
+            }
+        }
+    }
+}
