@@ -113,7 +113,7 @@ fn or_samples(paths: &[PathBuf]) -> Vec<PathBuf> {
 
 fn natural_tab(id: TabId, workspace: Workspace, shared: &Shared) -> Result<Tab> {
     let grading = Grading::for_run(workspace.run(), None, shared.cut, shared.agg)?;
-    let figures = figures_of(&workspace, ViewSpec::natural(workspace.run(), grading));
+    let figures = figures_of(&workspace, ViewSpec::natural(workspace.run(), grading)).on_telling_axes();
     Ok(Tab::new(id, workspace, figures, Settings::default()))
 }
 
@@ -158,7 +158,10 @@ impl Args {
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
             match self.picture_of(workspace.run(), rival.as_deref(), shared) {
                 Ok((spec, settings)) => {
-                    let figures = figures_of(&workspace, spec);
+                    let mut figures = figures_of(&workspace, spec);
+                    if !self.picture.names_grid() && self.cell.is_none() {
+                        figures = figures.on_telling_axes();
+                    }
                     tabs.push(Tab::new(id, workspace, figures, settings));
                     fits.push(Ok(id));
                 }

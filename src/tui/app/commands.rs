@@ -162,6 +162,6 @@ pub(super) fn opened(
     if Filter::parse(query, workspace.run()).is_ok() {
         spec.query = query.to_owned();
     }
-    let figures = figures_of(&workspace, spec);
+    let figures = figures_of(&workspace, spec).on_telling_axes();
     Reply::Opened { workspace: workspace.into(), figures: figures.into(), origin: origin.map(Box::new), then }
 }

@@ -2,6 +2,7 @@ mod any_input;
 mod blame;
 mod changes;
 mod findings;
+mod first_screen;
 mod harness;
 mod judge;
 mod large_runs;
