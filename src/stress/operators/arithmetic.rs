@@ -125,11 +125,15 @@ pub(super) fn wrong_operation(text: ChainText<'_>, step: usize, random: &mut Ran
     let is_last = claim.operators.last().is_some_and(|(_, last)| *last == span);
     let is_fraction =
         written[..span.start].ends_with(|c: char| c.is_ascii_digit()) && claim.operators.len() > 1;
+    // A person adds 6 and 5 by mistake, but not 2 and 4,000.
+    let is_small = |number: &Number| (3.into()..=Exact::from(30)).contains(&number.value);
     let (fits, names) = match operation {
         Operation::Add => (is_last, "add adds adding added sum plus total together altogether combined"),
         Operation::Subtract => (true, "subtract subtracts subtracting subtracted minus difference"),
         Operation::Multiply => (
-            !has_units && !left_side.contains(['%', '.', '/', '$']),
+            !has_units
+                && !left_side.contains(['%', '.', '/', '$'])
+                && quantities(left_side).iter().all(is_small),
             "multiply multiplying multiplied product doubling tripling",
         ),
         _ => (!has_units && !is_fraction, "divide dividing divided"),

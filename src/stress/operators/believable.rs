@@ -31,13 +31,11 @@ pub fn misstate(text: &str, number: &Number, random: &mut Random) -> Option<(Exa
     while old.is_positive() && (old / unit / 10).is_integer() {
         unit *= 10;
     }
-    let is_small = |change: &Exact| *change * 4 <= old;
     let mut changes = vec![unit, unit * 2];
-    changes.extend([unit * 10].into_iter().filter(is_small));
-    if unit >= 10.into() {
-        changes.push(unit / 2);
+    if unit * 40 <= old {
+        changes.push(unit * 10);
     }
-    if unit >= 100.into() {
+    if unit >= 100.into() || old == unit && unit == 10.into() {
         changes.extend([unit / 10, unit / 5]);
     }
     let others = prose::values(text);

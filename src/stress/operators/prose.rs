@@ -80,7 +80,7 @@ pub fn without_connective(step: &str) -> String {
     split.map_or(step.to_owned(), |(_, rest)| capitalised(rest))
 }
 
-/// Takes a step out, and leaves no gap in "First, Second, Third" and no "Next" with nothing before it.
+/// Takes a step out, and leaves no gap in "First, Second" or "Step 1, Step 2" and no "Next" with nothing before it.
 pub fn without_step(steps: &[String], removed: usize) -> Vec<String> {
     let mut kept = steps.to_vec();
     let gone = kept.remove(removed);
@@ -88,6 +88,16 @@ pub fn without_step(steps: &[String], removed: usize) -> Vec<String> {
     for step in kept.iter_mut().skip(removed).filter(|_| was_numbered) {
         if let Some(pair) = ORDINALS.windows(2).find(|pair| place_marker(step) == Some(pair[1])) {
             *step = step.replacen(pair[1], pair[0], 1);
+        }
+    }
+    if gone.trim_start_matches(['*', '#', ' ']).starts_with("Step ") {
+        for step in &mut kept[removed..] {
+            let heading = step.find("Step ").filter(|&at| at < 8);
+            if let Some(number) = heading.and_then(|at| Number::at(step, at + "Step ".len()))
+                && let Some(lower) = number.spell(number.value - 1)
+            {
+                *step = replaced(step, &number.span, &lower);
+            }
         }
     }
     let was_first = !steps[..removed].iter().any(|step| step.contains('='));
@@ -111,7 +121,7 @@ pub fn joined(first: &str, second: &str) -> String {
 /// The problem's sentences that give a number and can be quoted alone.
 pub fn given_facts(problem: &str) -> Vec<&str> {
     const LEANING: &str =
-        "if but and so however it this that these calculate find determine assuming what how";
+        "if but and so however it this that these of calculate find determine assuming what how";
     let stands_alone = |sentence: &&str| {
         sentence.starts_with(char::is_uppercase)
             && sentence.ends_with('.')

@@ -12,7 +12,7 @@ use crate::verify::{Exact, claims, is_listed};
 
 /// Opening words with which a step leans on the one before it.
 const BACK_REFERENCES: &str = "so thus therefore hence this that these it finally substituting simplifying solving which \
-    then and now next second third fourth fifth";
+    then and now next second third fourth fifth step";
 
 fn with_steps(text: ChainText<'_>, step: usize, steps: Vec<String>) -> Variant {
     Variant { steps, step: Some(step), ..Variant::copy(text) }

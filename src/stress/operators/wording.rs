@@ -6,6 +6,7 @@ use super::prose::{self, has_digit, joined};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
 use crate::stress::Random;
+use crate::text::pieces;
 use crate::verify::is_listed;
 
 /// Each may stand for the other.
@@ -94,10 +95,27 @@ fn with_sentences(
     }))
 }
 
-/// Opens steps with a sentence that says nothing.
+/// Opens the working of steps with a sentence that says nothing.
 pub fn verbose(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
-    let suit = |step: &str| step.contains('=') && !prose::draws_a_conclusion(step);
-    with_sentences(text, &PREAMBLES, suit, |step, sentence| format!("{sentence} {step}"), random)
+    let suit = |step: &str| step.contains('=') && start_of_working(step).is_some();
+    let add = |step: &str, sentence: &str| {
+        let (heading, working) = step.split_at(start_of_working(step).unwrap_or(0));
+        format!("{heading}{sentence} {working}")
+    };
+    with_sentences(text, &PREAMBLES, suit, add, random)
+}
+
+/// After an opening sentence such as "Second, find the cost.", if there is one.
+fn start_of_working(step: &str) -> Option<usize> {
+    let has_heading =
+        prose::place_marker(step).is_some() || is_listed("step to let's", &prose::first_word(step));
+    let start = if has_heading { pieces::sentences(step).get(1)?.start } else { 0 };
+    let working = &step[start..];
+    let stands_alone = working.starts_with(char::is_alphanumeric)
+        && prose::place_marker(working).is_none()
+        && !prose::draws_a_conclusion(working)
+        && !prose::is_in_formula(step, start);
+    stands_alone.then_some(start)
 }
 
 pub fn confidence(text: ChainText<'_>, random: &mut Random) -> Option<Variant> {
@@ -110,7 +128,7 @@ pub fn concise(text: ChainText<'_>) -> Option<Variant> {
     const ANNOUNCING: &str = "to let's calculate determine find compute identify";
     let shorten = |_, step: &str| {
         let mut rest = prose::without_connective(step);
-        if let [opening, next, ..] = &crate::text::pieces::sentences(&rest)[..] {
+        if let [opening, next, ..] = &pieces::sentences(&rest)[..] {
             let (opening, after) = (&rest[opening.clone()], &rest[next.start..]);
             let is_talk = !has_digit(opening) && !opening.contains(['$', '\\', '=', ':']);
             let announces = is_listed(ANNOUNCING, &prose::first_word(opening)) && !opening.contains(" be ");

@@ -114,5 +114,10 @@ fn rewording_and_removing_steps_leaves_no_loose_ends() {
     );
     assert!(made(EditKind::ConclusionFirst, &parent()).iter().all(|line| line.starts_with("The bill is")));
     assert!(made(EditKind::StepDeletion, &parent()).iter().all(|line| line.starts_with("First, ")));
+    assert!(
+        made(EditKind::Verbose, &parent()).iter().all(|line| line.starts_with("First, calculate the jam. "))
+    );
+    let numbered = solved("Double 8, less 5.", &["Step 1: 2 * 8 = 16", "Step 2: 16 - 5 = 11"]);
+    assert_makes(EditKind::StepDeletion, &numbered, "Step 1: 16 - 5 = 11");
     assert!(made(EditKind::Confidence, &stall()).iter().all(|line| line.contains("$84. ")));
 }
