@@ -14,6 +14,7 @@ pub mod sheet;
 pub mod svg;
 pub mod tables;
 pub mod text;
+pub mod ticks;
 mod typeset;
 pub mod verdict_records;
 

@@ -2,8 +2,10 @@
 
 use unicode_width::UnicodeWidthStr;
 
+use super::ticks::ticks;
 use crate::analysis::Pick;
 use crate::analysis::stats::Rate;
+use crate::text::numbers::compact;
 use crate::text::{clip, pad, visible};
 
 /// What a piece of text means. Each front end chooses how that looks.
@@ -137,14 +139,24 @@ impl Series {
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    Lines,
+    /// One above another, so that none hides any. A series has a point for each of its equal bins.
+    Histograms,
+}
+
 #[derive(Clone, Debug)]
 pub struct Plot {
     pub title: String,
     pub x_title: &'static str,
     pub x: (f64, f64),
     pub y: (f64, f64),
-    /// What to write at the ends of the x axis.
-    pub x_ends: [String; 2],
+    /// The x axis's ticks, if they are not round numbers that stand for themselves.
+    pub x_labels: Vec<(f64, String)>,
+    /// A named place on the x axis.
+    pub mark: Option<(&'static str, f64)>,
+    pub shape: Shape,
     pub series: Vec<Series>,
 }
 
@@ -162,10 +174,36 @@ impl Plot {
             x_title,
             x,
             y,
-            x_ends: [x.0, x.1].map(crate::text::numbers::compact),
+            x_labels: Vec::new(),
+            mark: None,
+            shape: Shape::Lines,
             series,
         }
     }
+
+    /// The names of the series and of the mark, each in its tone.
+    pub fn key(&self) -> impl Iterator<Item = (&str, Tone)> {
+        let series = self.series.iter().map(|series| (series.name.as_str(), series.tone));
+        series.chain(self.mark.map(|(name, _)| (name, Tone::Accent))).filter(|(name, _)| !name.is_empty())
+    }
+
+    /// How many y axes stand one above another.
+    pub fn bands(&self) -> usize {
+        if self.shape == Shape::Histograms { self.series.len().max(1) } else { 1 }
+    }
+
+    /// With their labels, dividing the axis into about so many parts.
+    pub fn x_ticks(&self, parts: usize) -> Vec<(f64, String)> {
+        if self.x_labels.is_empty() { labelled_ticks(self.x, parts) } else { self.x_labels.clone() }
+    }
+
+    pub fn y_ticks(&self, parts: usize) -> Vec<(f64, String)> {
+        labelled_ticks(self.y, parts)
+    }
+}
+
+fn labelled_ticks(range: (f64, f64), parts: usize) -> Vec<(f64, String)> {
+    ticks(range, parts).into_iter().map(|tick| (tick, compact(tick))).collect()
 }
 
 #[derive(Clone, Debug)]

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use unicode_width::UnicodeWidthStr;
 
 use super::heatmap;
-use super::page::{Plot, Tone};
+use super::page::{Plot, Shape, Tone};
+use super::ticks::along;
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
-use crate::text::numbers::compact;
 use crate::text::{clip, markup};
 
 /// The width of a character, near enough, at the size used.
@@ -161,33 +161,63 @@ pub fn ink(tone: Tone) -> &'static str {
 }
 
 pub fn plot(plot: &Plot) -> String {
+    const GAP: f64 = 12.0;
     let (left, top, wide, high) = (46.0, 30.0, 236.0, 150.0);
-    let along = |value: f64, (low, high): (f64, f64)| {
-        ((value - low) / (high - low).max(f64::MIN_POSITIVE)).clamp(0.0, 1.0)
+    let (bottom, bands) = (top + high, plot.bands());
+    let band_height = (high + GAP) / bands as f64 - GAP;
+    let across = |x: f64| left + wide * along(x, plot.x);
+    let up = |y: f64, band: usize| {
+        top + (band_height + GAP) * band as f64 + band_height * (1.0 - along(y, plot.y))
     };
-    let place =
-        |&(x, y): &(f64, f64)| (left + wide * along(x, plot.x), top + high * (1.0 - along(y, plot.y)));
-    let mut parts = vec![
-        text(left, 18.0, "start", "#111", &plot.title),
-        format!(r##"<path d="M{left} {top}v{high}h{wide}" fill="none" stroke="#bbb"/>"##),
-        text(left - 5.0, top + 8.0, "end", "#666", &compact(plot.y.1)),
-        text(left - 5.0, top + high, "end", "#666", &compact(plot.y.0)),
-        text(left, top + high + 15.0, "start", "#666", &plot.x_ends[0]),
-        text(left + wide / 2.0, top + high + 15.0, "middle", "#666", plot.x_title),
-        text(left + wide, top + high + 15.0, "end", "#666", &plot.x_ends[1]),
-    ];
-    let mut key_at = left;
-    for series in &plot.series {
-        let (colour, points) = (ink(series.tone), series.points.iter().map(place).collect::<Vec<_>>());
-        parts.push(match points[..] {
-            [(x, y)] => format!(r#"<circle cx="{x:.1}" cy="{y:.1}" r="4" fill="{colour}"/>"#),
-            _ => format!(
+    let stroke = |path: String, colour: &str| format!(r#"<path d="{path}" fill="none" stroke="{colour}"/>"#);
+
+    let mut parts = vec![text(left, 18.0, "start", "#111", &plot.title)];
+    for band in 0..bands {
+        for (tick, label) in plot.y_ticks(5 / bands) {
+            parts.push(stroke(format!("M{left} {:.1}h{wide}", up(tick, band)), "#e8e8e8"));
+            parts.push(text(left - 5.0, up(tick, band) + 4.0, "end", "#666", &label));
+        }
+    }
+    parts.push(stroke(format!("M{left} {top}v{high}h{wide}"), "#bbb"));
+    let mut free = 0.0;
+    for (tick, label) in plot.x_ticks(5) {
+        let half = label.len() as f64 * CHARACTER / 2.0;
+        if across(tick) - half >= free {
+            parts.push(stroke(format!("M{:.1} {bottom}v4", across(tick)), "#bbb"));
+            parts.push(text(across(tick), bottom + 16.0, "middle", "#666", &label));
+            free = across(tick) + half + 4.0;
+        }
+    }
+    parts.push(text(left + wide / 2.0, bottom + 31.0, "middle", "#666", plot.x_title));
+
+    for (number, series) in plot.series.iter().enumerate() {
+        let colour = ink(series.tone);
+        let point = |&(x, y): &(f64, f64)| format!("{:.1},{:.1} ", across(x), up(y, 0));
+        parts.push(match (plot.shape, &series.points[..]) {
+            (Shape::Histograms, bins) => {
+                let (base, width) = (up(plot.y.0, number), wide / bins.len() as f64);
+                let bar = |&(x, y): &(f64, f64)| {
+                    format!("M{:.1} {base:.1}V{:.1}h{:.1}V{base:.1}z", across(x), up(y, number), width - 1.0)
+                };
+                format!(r#"<path d="{}" fill="{colour}"/>"#, bins.iter().map(bar).collect::<String>())
+            }
+            (Shape::Lines, &[(x, y)]) => {
+                format!(r#"<circle cx="{:.1}" cy="{:.1}" r="4" fill="{colour}"/>"#, across(x), up(y, 0))
+            }
+            (Shape::Lines, points) => format!(
                 r#"<polyline points="{}" fill="none" stroke="{colour}" stroke-width="1.6"/>"#,
-                points.iter().map(|(x, y)| format!("{x:.1},{y:.1} ")).collect::<String>()
+                points.iter().map(point).collect::<String>()
             ),
         });
-        parts.push(text(key_at, top + high + 33.0, "start", colour, &series.name));
-        key_at += series.name.len() as f64 * CHARACTER + 10.0;
     }
-    document(left + wide + 14.0, top + high + 42.0, &parts)
+    if let Some((_, x)) = plot.mark {
+        let (x, colour) = (across(x), ink(Tone::Accent));
+        parts.push(format!(r#"<path d="M{x:.1} {top}v{high}" stroke="{colour}" stroke-dasharray="4 3"/>"#));
+    }
+    let mut key_at = left;
+    for (name, tone) in plot.key() {
+        parts.push(text(key_at, bottom + 48.0, "start", ink(tone), name));
+        key_at += name.len() as f64 * CHARACTER + 10.0;
+    }
+    document(left + wide + 20.0, bottom + 56.0, &parts)
 }

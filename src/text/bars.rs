@@ -16,6 +16,12 @@ pub fn bar(share: f64, width: usize) -> String {
         .collect()
 }
 
+/// From the bottom up, the blocks of a column that fills a share of `height` rows. Zero still shows.
+pub fn column(share: f64, height: usize) -> impl Iterator<Item = char> {
+    let eighths = ((share.clamp(0.0, 1.0) * 8.0 * height as f64).round() as usize).max(1);
+    (0..height).map_while(move |row| Some(LEVELS[eighths.checked_sub(row * 8 + 1)?.min(7)]))
+}
+
 /// A share between -1 and 1, growing `half` columns either way from an axis.
 pub fn signed_bar(share: f64, half: usize) -> String {
     let halves = (share.abs().min(1.0) * 2.0 * half as f64).round() as usize;
@@ -41,6 +47,7 @@ mod tests {
     fn bars_keep_their_width_and_zero_shows() {
         assert_eq!([0.0, 0.3, 1.0, 7.0].map(|share| bar(share, 4)), ["▏   ", "█▎  ", "████", "████"]);
         assert_eq!([-0.5, 0.0, 1.0].map(|share| signed_bar(share, 3)), [" ▐█│   ", "   │   ", "   │███"]);
+        assert_eq!([0.0, 0.5, 1.0].map(|share| column(share, 3).collect::<String>()), ["▁", "█▄", "███"]);
         assert_eq!(histogram(&[0, 1, 100]), "·▁█");
     }
 }

@@ -41,10 +41,10 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     }
     add("oracle", Tone::Dim, &|size| pools.oracle(size), Vec::new());
     page.table(table);
-    let x_ends = ["1".to_owned(), count(sizes.last().copied().unwrap_or(1))];
+    let x_labels = sizes.iter().enumerate().map(|(place, &size)| (place as f64, count(size))).collect();
     page.plots(vec![Plot {
-        x_ends,
-        ..Plot::new("Accuracy", "N, doubling", (0.0, sizes.len() as f64 - 1.0), series)
+        x_labels,
+        ..Plot::new("Accuracy", "N", (0.0, sizes.len() as f64 - 1.0), series)
     }]);
 
     let (how, (worst, best)) = (view.grading.aggregation.name(), pools.tie_range());

@@ -16,7 +16,7 @@ use crate::analysis::{Pick, View, compare, prmbench};
 use crate::chain::FirstError;
 use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
-use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
+use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
 use crate::text::{bars, numbers};
 
 const HISTOGRAM_BINS: usize = 20;
@@ -176,20 +176,18 @@ fn headline(
 fn histograms(curves: &Curves, cut: f64) -> Plot {
     let (low, high) = curves.range();
     let edge = |bin: usize| low + (high - low) * bin as f64 / HISTOGRAM_BINS as f64;
-    let outline = |scores: &[f64]| -> Vec<(f64, f64)> {
+    let bins = |scores: &[f64]| -> Vec<(f64, f64)> {
         let shares = curves::histogram(scores, (low, high), HISTOGRAM_BINS)
             .into_iter()
             .map(|count| count as f64 / scores.len().max(1) as f64);
-        shares.enumerate().flat_map(|(bin, share)| [(edge(bin), share), (edge(bin + 1), share)]).collect()
+        shares.enumerate().map(|(bin, share)| (edge(bin), share)).collect()
     };
     let series = vec![
-        Series::new("correct", Tone::Good, outline(&curves.correct)),
-        Series::new("wrong", Tone::Bad, outline(&curves.wrong)),
+        Series::new("correct", Tone::Good, bins(&curves.correct)),
+        Series::new("wrong", Tone::Bad, bins(&curves.wrong)),
     ];
-    let mut plot = Plot::new("Score histograms", "score", (low, high), series);
-    plot.y.0 = 0.0;
-    plot.series.insert(0, Series::new("cut", Tone::Accent, vec![(cut, 0.0), (cut, plot.y.1)]));
-    plot
+    let plot = Plot::new("Score histograms", "score", (low, high), series);
+    Plot { y: (0.0, plot.y.1), mark: Some(("cut", cut)), shape: Shape::Histograms, ..plot }
 }
 
 fn precision_recall(curves: &Curves, cut: f64) -> Plot {

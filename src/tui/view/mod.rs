@@ -5,6 +5,7 @@ mod blame;
 mod cell_bars;
 mod chain;
 mod changes;
+mod chart;
 mod columns;
 mod dialog;
 mod explanation;

@@ -1,4 +1,4 @@
-//! A plot in quarter blocks, which unlike Braille dots every terminal font has.
+//! A page's plot. Lines are in quarter blocks, which unlike Braille dots every terminal font has.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -8,9 +8,13 @@ use ratatui::text::Line;
 use ratatui::widgets::Widget;
 use ratatui::widgets::canvas::{self, Canvas as Dots};
 
+use super::chart::{Ticks, column_of};
 use super::{Canvas, cells, take_bottom, take_left, take_top};
-use crate::report::page::{Plot, Tone};
-use crate::text::numbers::compact;
+use crate::report::page::{Plot, Shape, Tone};
+use crate::report::ticks::along;
+
+const COLUMNS_PER_TICK: usize = 9;
+const ROWS_PER_TICK: usize = 2;
 
 impl Canvas<'_> {
     /// Drawn apart from the screen, so that a page can show any part of it.
@@ -19,67 +23,79 @@ impl Canvas<'_> {
         let mut buffer = Buffer::empty(area);
         let mut canvas =
             Canvas { app: self.app, buffer: &mut buffer, viewport: Default::default(), cursor: None };
-        let theme = self.app.shell.theme;
-        let named = plot.series.iter().filter(|series| !series.name.is_empty());
-        let key: Line<'_> =
-            named.map(|series| theme.span(series.tone, format!("{} ", series.name))).collect();
-        canvas.line(take_top(&mut area, 1), theme.span(Tone::Strong, &plot.title));
+        let key: Line<'_> = plot.key().map(|(name, tone)| self.span(tone, format!("{name} "))).collect();
+        canvas.line(take_top(&mut area, 1), self.span(Tone::Strong, &plot.title));
         canvas.line(take_top(&mut area, 1), key);
+        take_bottom(&mut area, 2);
 
-        let ends = [plot.y.1, plot.y.0].map(compact);
-        let margin = ends.iter().map(String::len).max().unwrap_or(1);
-        let mut x_axis = take_bottom(&mut area, 1);
-        let last = usize::from(area.height).saturating_sub(1);
-        let tick = |row: usize| match row {
-            0 => format!("{:>margin$}┤", ends[0]),
-            _ if row == last => format!("{:>margin$}┤", ends[1]),
-            _ => format!("{:margin$}│", ""),
-        };
-        canvas.lines(
-            take_left(&mut area, margin + 1),
-            (0..=last).map(|row| theme.span(Tone::Dim, tick(row)).into()).collect(),
-        );
-        take_left(&mut x_axis, margin + 1);
-        canvas
-            .line(x_axis, theme.span(Tone::Dim, format!("{:^1$}", plot.x_title, usize::from(x_axis.width))));
-        canvas.both_ends(
-            x_axis,
-            theme.span(Tone::Dim, &plot.x_ends[0]),
-            theme.span(Tone::Dim, &plot.x_ends[1]),
-        );
-
-        let inside = |&(x, y): &(f64, f64)| (x.max(plot.x.0).min(plot.x.1), y.max(plot.y.0).min(plot.y.1));
-        let dots = Dots::default()
-            .marker(Marker::Quadrant)
-            .x_bounds(plot.x.into())
-            .y_bounds(plot.y.into())
-            .paint(|context| {
-                for (index, series) in plot.series.iter().enumerate() {
-                    let (points, color) = (
-                        series.points.iter().map(inside).collect::<Vec<_>>(),
-                        theme.style(series.tone).fg.unwrap_or(Color::Reset),
-                    );
-                    points.windows(2).for_each(|pair| {
-                        context.draw(&canvas::Line {
-                            x1: pair[0].0,
-                            y1: pair[0].1,
-                            x2: pair[1].0,
-                            y2: pair[1].1,
-                            color,
-                        })
-                    });
-                    match points[..] {
-                        [(x, y)] => context.print(x, y, theme.span(series.tone, "●")),
-                        // Without colour a line is known by its name, written on it.
-                        [_, ..] if theme.is_mono() => {
-                            let (x, y) = points[(points.len() - 1) * (index + 1) / (plot.series.len() + 1)];
-                            context.print(x, y, series.name.clone());
-                        }
-                        _ => {}
-                    }
-                }
-            });
-        dots.render(area, &mut buffer);
+        let bands = plot.bands();
+        let band_height = usize::from(area.height) / bands;
+        let y_ticks = plot.y_ticks(band_height / ROWS_PER_TICK);
+        take_left(&mut area, y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0) + 1);
+        let spare = usize::from(area.height) % bands;
+        take_top(&mut area, spare);
+        if !area.is_empty() {
+            canvas.x_axis(
+                area,
+                plot.x,
+                &plot.x_ticks(usize::from(area.width) / COLUMNS_PER_TICK),
+                plot.x_title,
+            );
+            match plot.shape {
+                Shape::Lines => canvas.curves(area, plot, &y_ticks),
+                Shape::Histograms => canvas.histograms(area, plot, &y_ticks),
+            }
+            if let Some((_, x)) = plot.mark {
+                canvas.upright(area, column_of(x, plot.x, area), Tone::Accent, "┊");
+                canvas.put((column_of(x, plot.x, area), area.bottom()), Tone::Accent, "▲");
+            }
+        }
         buffer
+    }
+
+    fn histograms(&mut self, mut area: Rect, plot: &Plot, y_ticks: &Ticks) {
+        let height = usize::from(area.height) / plot.bands();
+        for series in &plot.series {
+            let band = take_top(&mut area, height);
+            self.y_axis(band, plot.y, y_ticks);
+            let (bins, columns) = (series.points.len(), usize::from(band.width));
+            for column in 0..columns {
+                // Where a column holds several bins, none may vanish.
+                let first = column * bins / columns;
+                let own =
+                    series.points.iter().take(((column + 1) * bins / columns).max(first + 1)).skip(first);
+                let value = own.map(|(_, value)| *value).fold(0.0, f64::max);
+                if value > 0.0 {
+                    self.fill(band, band.x + cells(column), along(value, plot.y), series.tone);
+                }
+            }
+        }
+    }
+
+    fn curves(&mut self, area: Rect, plot: &Plot, y_ticks: &Ticks) {
+        self.y_axis(area, plot.y, y_ticks);
+        let theme = self.app.shell.theme;
+        let inside = |&(x, y): &(f64, f64)| (x.max(plot.x.0).min(plot.x.1), y.max(plot.y.0).min(plot.y.1));
+        let paint = |context: &mut canvas::Context<'_>| {
+            for (index, series) in plot.series.iter().enumerate() {
+                let points: Vec<(f64, f64)> = series.points.iter().map(inside).collect();
+                let color = theme.style(series.tone).fg.unwrap_or(Color::Reset);
+                for pair in points.windows(2) {
+                    let ((x1, y1), (x2, y2)) = (pair[0], pair[1]);
+                    context.draw(&canvas::Line { x1, y1, x2, y2, color });
+                }
+                match points[..] {
+                    [(x, y)] => context.print(x, y, theme.span(series.tone, "●")),
+                    // Without colour a line is known by its name, written on it.
+                    [_, ..] if theme.is_mono() => {
+                        let (x, y) = points[(points.len() - 1) * (index + 1) / (plot.series.len() + 1)];
+                        context.print(x, y, theme.span(Tone::Plain, &series.name));
+                    }
+                    _ => {}
+                }
+            }
+        };
+        let dots = Dots::default().marker(Marker::Quadrant).x_bounds(plot.x.into()).y_bounds(plot.y.into());
+        dots.paint(paint).render(area, self.buffer);
     }
 }
