@@ -10,6 +10,7 @@ mod paged;
 mod run;
 mod score;
 mod stored_model;
+mod training;
 mod verdict;
 
 use serde_json::Value;
@@ -26,6 +27,7 @@ pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, 
 pub use paged::Paged;
 pub use run::{Provenance, Run, SavedFilters, Skipped};
 pub use score::{Aggregation, Missing, Score, Track};
+pub use training::training_field;
 pub use verdict::{Answer, Finding, Question, Verdict, verdict_key};
 
 /// The field that holds what a judge wrote about a chain.

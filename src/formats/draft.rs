@@ -86,6 +86,10 @@ impl Drafts {
         self.chains.iter().zip(self.pending.iter().map(|pending| &*pending.marks))
     }
 
+    pub fn chains_mut(&mut self) -> &mut [Chain] {
+        &mut self.chains
+    }
+
     /// Leaves none.
     pub fn take(&mut self) -> impl Iterator<Item = Draft> + use<> {
         let Self { chains, pending } = std::mem::take(self);

@@ -1,7 +1,7 @@
 //! From drafts to a run: what only all the records together can settle. The files of a folder settle it together.
 
 use std::borrow::{Borrow, BorrowMut};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -12,7 +12,7 @@ use super::layouts::{Layout, name_splits};
 use super::marks::Bases;
 use super::refusal::Refusal;
 use super::scale::Ranges;
-use super::{Findings, Place, ReadOptions, chain_file, grid_inference, limits, oddities, rows};
+use super::{Findings, Place, ReadOptions, chain_file, grid_inference, limits, oddities, rows, training};
 use crate::chain::{Archive, Chain, Run, Skipped};
 use crate::text::numbers::count;
 
@@ -60,7 +60,7 @@ impl Input {
     }
 }
 
-pub(super) fn shown(path: &std::path::Path) -> String {
+pub(super) fn shown(path: &Path) -> String {
     crate::net::without_credentials(&path.to_string_lossy())
 }
 
@@ -78,11 +78,34 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
     for file in &mut files {
         ranges.absorb(std::mem::take(&mut file.assembly.ranges));
     }
+    let chains = files.iter().flat_map(|file| file.assembly.drafts.iter().map(|(chain, _)| chain));
+    ranges.are_rewards = training::are_rewards(chains);
     let finish = |file: Parsed| {
         let shown = file.shown.clone();
         file.finish(&bases, &ranges, options).context(shown)
     };
     files.into_iter().map(finish).collect()
+}
+
+/// Where the files of a folder are named after their training steps, and their records do not say.
+pub(super) fn add_training_steps(folder: &Path, files: &mut [Parsed]) {
+    let step = |file: &Parsed| {
+        training::step_of_file(file.path.strip_prefix(folder).ok()?, file.assembly.drafts.iter().next()?.0)
+    };
+    let steps: Vec<Option<u64>> = files.iter().map(step).collect();
+    if steps.iter().flatten().min() == steps.iter().flatten().max() {
+        return;
+    }
+    for (Parsed { assembly, .. }, step) in files.iter_mut().zip(steps) {
+        let Some(step) = step else { continue };
+        for chain in assembly.drafts.chains_mut() {
+            chain.fields.insert(training::STEP_FIELD, step.into());
+        }
+        assembly.of_container.notes.push(format!(
+            "the number in each file's path was read as its training step, and is the field `{}`",
+            training::STEP_FIELD
+        ));
+    }
 }
 
 impl Parsed {

@@ -30,6 +30,7 @@ mod rows;
 mod scale;
 mod shape;
 mod source;
+mod training;
 mod versioned_toml;
 
 use std::fmt;

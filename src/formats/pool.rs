@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
-use super::input::{Input, settle, shown};
+use super::input::{Input, add_training_steps, settle, shown};
 use super::{ReadOptions, Refusal, join, join_logs, parse};
 use crate::chain::{Run, Skipped};
 use crate::control::{Cancelled, Control};
@@ -29,6 +29,7 @@ pub fn read_folder(
     for file in files {
         parse(file, options, control).map(|file| parsed.push(file)).or_else(&mut leave_out)?;
     }
+    add_training_steps(folder, &mut parsed);
     for input in settle(parsed, options) {
         input.map(|input| inputs.push(input)).or_else(&mut leave_out)?;
     }
@@ -55,7 +56,7 @@ pub fn read_folder(
     if names.len() > 1 {
         run.name =
             std::path::absolute(folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        (run.path, run.reading.container) = (folder.to_owned(), format!("a folder of {}", names.join(", ")));
+        (run.path, run.reading.container) = (folder.to_owned(), format!("a folder of {}", listed(&names)));
         if let Some(limit) = options.limit.filter(|_| refusal.is_none()) {
             run.change(|chains| chains.truncate(limit));
         }
@@ -66,6 +67,17 @@ pub fn read_folder(
             .push(Skipped { place: error.to_string(), cause: format!("left out: {}", causes.join(": ")) });
     }
     Ok(Input { run, has_ids, marks, refusal })
+}
+
+/// A training leaves a file for each of its thousand steps.
+fn listed(names: &[String]) -> String {
+    const MOST_NAMES: usize = 12;
+    match names {
+        [first, .., last] if names.len() > MOST_NAMES => {
+            format!("{}, {first} to {last}", counted(names.len(), "file"))
+        }
+        _ => names.join(", "),
+    }
 }
 
 /// A choice of fields that would open one of its files is one for the folder.

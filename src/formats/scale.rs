@@ -109,9 +109,12 @@ impl Range {
     }
 }
 
-/// Of each scorer.
 #[derive(Default)]
-pub struct Ranges(BTreeMap<Arc<str>, Range>);
+pub struct Ranges {
+    by_scorer: BTreeMap<Arc<str>, Range>,
+    /// They are a training's. Taken for logits, the growth of a summed reward would be flattened away.
+    pub are_rewards: bool,
+}
 
 impl Ranges {
     pub fn add(&mut self, chain: &Chain) {
@@ -122,15 +125,15 @@ impl Ranges {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        for (scorer, range) in other.0 {
+        for (scorer, range) in other.by_scorer {
             self.widen(&scorer, range);
         }
     }
 
     fn widen(&mut self, scorer: &Arc<str>, range: Range) {
-        match self.0.get_mut(scorer) {
+        match self.by_scorer.get_mut(scorer) {
             Some(known) => *known = known.with(range),
-            None => _ = self.0.insert(Arc::clone(scorer), range),
+            None => _ = self.by_scorer.insert(Arc::clone(scorer), range),
         }
     }
 
@@ -142,9 +145,9 @@ impl Ranges {
         options: &ReadOptions,
         findings: &mut Findings,
     ) {
-        let all_fit = self.0.values().all(|range| range.is_probability());
+        let all_fit = self.by_scorer.values().all(|range| range.is_probability());
         let mut scales = BTreeMap::new();
-        for (scorer, range) in &self.0 {
+        for (scorer, range) in &self.by_scorer {
             if !chains.iter().any(|chain| chain.track(scorer).is_some()) {
                 continue;
             }
@@ -152,7 +155,7 @@ impl Ranges {
                 scales.insert(scorer, Scale::Logits);
             } else if options.raw_scores {
                 continue;
-            } else if may_infer {
+            } else if may_infer && !self.are_rewards {
                 scales.extend(range.infer(scorer, findings).map(|scale| (scorer, scale)));
             } else if !range.is_probability() {
                 findings.notes.push(range.left_as_it_is(scorer));

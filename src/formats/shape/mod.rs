@@ -26,7 +26,7 @@ mod turns;
 mod unfold;
 mod unread;
 
-pub use names::{names_a_grid, names_an_attempt, names_an_error};
+pub use names::{names_a_grid, names_an_attempt, names_an_error, words};
 pub use plan::{Flat, Plan};
 
 #[cfg(test)]
