@@ -24,6 +24,7 @@ pub mod metric;
 mod opening;
 pub mod outline;
 pub mod prmbench;
+pub mod rollouts;
 pub mod scale;
 pub mod scorers;
 pub mod stats;

@@ -11,6 +11,7 @@ use super::flags::Shared;
 use crate::analysis::compare::Rival;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
+use crate::analysis::rollouts::Training;
 use crate::analysis::verdicts::{Counting, Verdicts};
 use crate::analysis::{Grading, View};
 use crate::chain::Run;
@@ -70,23 +71,36 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let findings = discovery::find(&view, shared.seed, control)?;
     let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
     let query = shared.filter.as_deref().unwrap_or_default();
+    let training = Training::of(&view);
+    let (mut page, changes) = match &training {
+        Some(training) => {
+            let changes = discovery::text_changes(&view, training, shared.seed, control)?;
+            (pages::training_findings(&view, training, changes.as_ref(), &findings), changes)
+        }
+        None => (pages::findings_page(&view, &findings), None),
+    };
 
     if let Some(output) = &output {
-        export::write_page(&pages::findings_page(&view, &findings), output)?;
+        export::write_page(&page, output)?;
     }
     if args.json {
         let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
         for (index, cause) in &causes {
             list[*index]["test"] = cause.json();
         }
+        if let Some(changes) = &changes {
+            list.extend(changes.list.iter().map(|change| pages::text_change_json(change, query)));
+        }
         let Grading { scorer, cut, rival, .. } = &view.grading;
         let against = rival.as_ref().map(|old| &old.scorer);
         let notes = &findings.notes;
-        return print_json(
-            &json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes}),
-        );
+        let mut all =
+            json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes});
+        if let Some(training) = &training {
+            all["training"] = pages::text_changes_json(training, changes.as_ref());
+        }
+        return print_json(&all);
     }
-    let mut page = pages::findings_page(&view, &findings);
     for (index, finding) in findings.list.iter().enumerate() {
         page.0.extend(pages::finding_in_words(index, finding, query).0);
         if let Some((_, cause)) = causes.iter().find(|(tested, _)| *tested == index) {

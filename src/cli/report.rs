@@ -15,6 +15,7 @@ use crate::analysis::compare::Rival;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::grid::Grid;
+use crate::analysis::rollouts::Training;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::control::Control;
@@ -176,6 +177,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                 text::render_screenful(&pages::summary(view, settings, !only, make_grid))
             ))?;
             let mut page = pages::about(view);
+            if let Some(training) = Training::of(view) {
+                page.0.extend(pages::training(view, &training).0);
+            }
             page.0.extend(pages::all(view, settings, !only).0);
             if args.rank_grids
                 && let Some(grids) = pages::telling_grids(view)

@@ -1,6 +1,7 @@
 //! The slices in which a scorer fails or got worse: searched on some problems, and confirmed on the others.
 
 mod cause;
+mod changes;
 mod confirm;
 mod descriptors;
 mod evidence;
@@ -22,6 +23,7 @@ use crate::analysis::{View, compare};
 use crate::control::Control;
 use crate::text::numbers::{count, counted};
 pub use cause::Cause;
+pub use changes::{TextChange, TextChanges, text_changes};
 use confirm::Confirmed;
 use evidence::Trial;
 pub use finding::{Finding, Outcome};

@@ -22,10 +22,10 @@ const LARGEST_SHARE: f64 = 0.7;
 const ROWS_PER_BATCH: usize = 2_048;
 
 /// One place where a phrase stands.
-struct Mention {
-    hash: u64,
-    start: u32,
-    end: u32,
+pub struct Mention {
+    pub hash: u64,
+    pub start: u32,
+    pub end: u32,
 }
 
 /// What is known of one phrase so far.
@@ -44,7 +44,7 @@ fn place_of(token: &str, text: &str) -> Range<usize> {
 }
 
 /// Every token, and every short run of them that starts and ends with a word.
-fn mentions(text: &str) -> Vec<Mention> {
+pub fn mentions(text: &str) -> Vec<Mention> {
     let hasher = FixedState::default();
     let mut found = Vec::with_capacity(text.len() / 2);
     // The phrases that start with a word and could go on: `(hash, start, tokens)`.

@@ -15,6 +15,7 @@ use crate::analysis::edits::Group;
 use crate::analysis::grid::{Cell, Grid};
 use crate::analysis::metric::Metric;
 use crate::analysis::prmbench::{CATEGORIES, PrmScores};
+use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
 use crate::analysis::{View, bootstrap, filter, grid_ranking, scorers, stats};
@@ -112,6 +113,9 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
         "archive": archive,
         "comparison": comparison,
     }));
+    if let Some(training) = Training::of(view) {
+        report["training"] = super::pages::training_json(&training);
+    }
     // A scorer is listed even if no figure applies to it.
     if !view.run.scorers().is_empty() {
         report["scorers"] = scorers.into_iter().collect();

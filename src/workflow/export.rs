@@ -53,9 +53,10 @@ pub fn write(
     }
 }
 
-/// What a report starts with: the findings and the pinned cases.
+/// What a report starts with: the course of a training, the findings and the pinned cases.
 fn lead(view: &View, settings: &Settings) -> Page {
-    let mut page = pages::findings(&settings.searched(view), settings).unwrap_or_default();
+    let mut page = pages::training_and_changes(view, settings).unwrap_or_default();
+    page.0.extend(pages::findings(&settings.searched(view), settings).unwrap_or_default().0);
     match suite::pinned_page(view) {
         Ok(pinned) => page.0.extend(pinned.unwrap_or_default().0),
         Err(error) => page.text(Tone::Warning, format!("The pinned cases cannot be read: {error:#}")),

@@ -17,6 +17,8 @@ mod repair;
 mod review;
 mod summary;
 mod task;
+mod text_changes;
+mod training;
 
 pub use about::{about, unread};
 pub use agreement::{agreement, agreement_json};
@@ -35,6 +37,8 @@ pub use repair::{before_and_after, repairs};
 pub use review::{review, review_status, review_status_json};
 pub use summary::summary;
 pub use task::guidelines;
+pub use text_changes::{text_change_json, text_changes_json, training_and_changes, training_findings};
+pub use training::{TrainingCurve, training, training_conclusion, training_curves, training_json};
 
 use super::Settings;
 use super::page::Page;

@@ -4,6 +4,7 @@ use crate::analysis::best_of_n::Entrants;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::edits::Group;
 use crate::analysis::grid::Grid;
+use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{LabelCounts, StepMetrics};
 use crate::analysis::{View, compare};
@@ -52,6 +53,13 @@ pub fn summary(view: &View, settings: &Settings, every_scorer: bool, grid: impl 
         page.text(said.tone, said.text);
     }
     edits(view, &mut page);
+    if let Some(training) = Training::of(view) {
+        let said = super::training_conclusion(&training);
+        page.text(said.tone, said.text);
+        if training.parting.is_some() {
+            page.text(Tone::Dim, "`prmscope find` says what changed in the text of wrong rollouts.");
+        }
+    }
     best_of_n(view, &mut page);
     let is_text_dropped = view.iter().next().is_some_and(|chain| chain.had_text() && chain.steps.is_empty());
     if has_step_figures && (is_text_dropped || view.chains.len() > MOST_CHAINS_TO_SEARCH) {

@@ -1,0 +1,130 @@
+//! What changed in the text of wrong rollouts, as a page and as JSON.
+
+use serde_json::{Value, json};
+
+use super::training::{parting_json, shift_json, training_conclusion};
+use crate::analysis::rollouts::{Shift, Training};
+use crate::analysis::{View, filter};
+use crate::control::Control;
+use crate::discovery::{self, Findings, TextChange, TextChanges};
+use crate::report::Settings;
+use crate::report::cells::{counts, decimal, p_value, share, strong};
+use crate::report::page::{Page, Table, Tone};
+use crate::text::numbers::{compact, count};
+
+/// How long the compared rollouts are, in a sentence.
+fn lengths(changes: &TextChanges) -> String {
+    let both = |shift: Shift| format!("{} → {}", compact(shift.before), compact(shift.after));
+    format!("Their mean length goes {} characters, in {} steps.", both(changes.length), both(changes.steps))
+}
+
+/// With the conclusion on the training, so that it can stand alone.
+fn text_changes(training: &Training, changes: Option<&TextChanges>) -> Page {
+    let mut page = Page::default();
+    page.heading("What changed in the text of wrong rollouts");
+    let said = training_conclusion(training);
+    page.text(said.tone, said.text);
+    let (Some(parting), Some(changes)) = (&training.parting, changes) else {
+        let why = if training.parting.is_some() {
+            "No wrong rollout since then has a high reward; --cut says what is high."
+        } else {
+            "So there is no before and after to compare."
+        };
+        page.text(Tone::Dim, why);
+        return page;
+    };
+    let [before, after] = changes.rollouts.map(count);
+    page.text(
+        Tone::Plain,
+        format!(
+            "Before: {before} {}rollouts up to step {}. After: {after} later ones that are wrong, with a reward of {} or more{}. {}",
+            if changes.is_before_all_wrong { "wrong " } else { "" },
+            parting.before.last,
+            compact(training.high),
+            if changes.is_thinned { " (an even sample)" } else { "" },
+            lengths(changes),
+        ),
+    );
+    let mut table =
+        Table::new(["phrase", ">before", ">after", ">reward with", ">without", ">before", ">after", ">q"]);
+    for change in &changes.list {
+        let cells = [
+            format!("“{}”", change.phrase).into(),
+            share(change.before.value()),
+            strong(share(change.after.value())),
+            decimal(change.rewards[0]),
+            decimal(change.rewards[1]),
+            counts(change.before),
+            counts(change.after),
+            p_value(change.q).into(),
+        ];
+        table.row(cells, change.picks.clone());
+    }
+    page.table(table);
+    if changes.list.is_empty() {
+        page.text(Tone::Plain, "No phrase was confirmed to have become commoner or rarer.");
+        return page;
+    }
+    page.text(
+        Tone::Dim,
+        "Phrases are found on half of the problems and confirmed on the others. Reward with and without: the mean over all wrong rollouts. That a phrase came with the reward does not show that it earns it.",
+    );
+    page.heading("Filters for these phrases");
+    for change in &changes.list {
+        page.text(Tone::Plain, &change.filter);
+    }
+    page
+}
+
+/// What `find` shows of a training. The findings on steps follow where any step has a label and a score.
+pub fn training_findings(
+    view: &View,
+    training: &Training,
+    changes: Option<&TextChanges>,
+    findings: &Findings,
+) -> Page {
+    let mut page = text_changes(training, changes);
+    if view.chains.iter().any(|&chain| view.judged_steps(chain).next().is_some()) {
+        page.0.extend(super::findings_page(view, findings).0);
+    }
+    page
+}
+
+/// Searches the view. `None` unless it is a training.
+pub fn training_and_changes(view: &View, settings: &Settings) -> Option<Page> {
+    let training = Training::of(view)?;
+    let mut page = super::training(view, &training);
+    if let Ok(Some(changes)) = discovery::text_changes(view, &training, settings.seed, &Control::new(|_| {}))
+    {
+        page.0.extend(text_changes(&training, Some(&changes)).0);
+    }
+    Some(page)
+}
+
+/// With the keys of any other finding. `query` is the filter of the view that was searched.
+pub fn text_change_json(change: &TextChange, query: &str) -> Value {
+    json!({
+        "filter": filter::both(query, &change.filter),
+        "outcome": "text_change",
+        "phrase": change.phrase,
+        "steps": change.after.total,
+        "rate": change.after.value(),
+        "rest": change.before.value(),
+        "rest_steps": change.before.total,
+        "difference_interval": change.interval,
+        "q": change.q,
+        "reward_with": change.rewards[0],
+        "reward_without": change.rewards[1],
+    })
+}
+
+/// What `find` says of a training besides its phrases.
+pub fn text_changes_json(training: &Training, changes: Option<&TextChanges>) -> Value {
+    json!({
+        "parted": training.parting.is_some(),
+        "parting": parting_json(training),
+        "high_reward": training.high,
+        "length": changes.map(|changes| shift_json(changes.length)),
+        "steps_per_rollout": changes.map(|changes| shift_json(changes.steps)),
+    })
+}

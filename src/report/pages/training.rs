@@ -1,0 +1,193 @@
+//! Reward, accuracy and length over a training, as a page and as JSON.
+
+use serde_json::{Value, json};
+
+use crate::analysis::View;
+use crate::analysis::rollouts::{LEAST_PROBLEMS, Parting, Rollout, Shift, Stretch, Training};
+use crate::report::cells::{change, counts, decimal, interval, share, whole};
+use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
+use crate::report::ticks;
+use crate::text::numbers::{compact, count, counted, percent};
+
+const ROWS: usize = 12;
+/// JSON lists every training step, up to so many.
+const MOST_LISTED: usize = 10_000;
+
+/// One figure over the training, for whoever draws it.
+pub struct TrainingCurve {
+    pub title: &'static str,
+    pub tone: Tone,
+    pub range: (f64, f64),
+    pub value: fn(&Stretch) -> Option<f64>,
+    pub show: fn(f64) -> String,
+}
+
+/// Those that the run has, the most important first.
+pub fn training_curves(training: &Training) -> Vec<TrainingCurve> {
+    let curve = |title, tone, value: fn(&Stretch) -> Option<f64>, show: fn(f64) -> String| {
+        let values = || training.points.iter().filter_map(value);
+        let (least, greatest) = (values().reduce(f64::min)?, values().reduce(f64::max)?);
+        // A share is drawn against the whole, unless it would then be too low to see.
+        let is_share = least >= 0.0 && (0.2..=1.0).contains(&greatest);
+        let range = if is_share { (0.0, 1.0) } else { ticks::rounded((least.min(0.0), greatest)) };
+        Some(TrainingCurve { title, tone, range, value, show })
+    };
+    let curves = [
+        curve("reward", Tone::Accent, |stretch| Some(stretch.reward), compact),
+        curve("accuracy", Tone::Good, |stretch| stretch.accuracy.value(), percent),
+        curve("length in characters", Tone::Warning, |stretch| stretch.length, compact),
+        curve("wrong and highly rewarded", Tone::Bad, |stretch| stretch.rewarded_wrong.value(), percent),
+    ];
+    curves.into_iter().flatten().collect()
+}
+
+/// Whether reward and accuracy part, in a sentence or two.
+pub fn training_conclusion(training: &Training) -> Cell {
+    let course = |before: &Stretch, after: &Stretch| {
+        let accuracy = |stretch: &Stretch| share(stretch.accuracy.value()).text;
+        format!(
+            "From {} to {}, reward goes {:.2} → {:.2} and accuracy {} → {}.",
+            before.name(),
+            after.name(),
+            before.reward,
+            after.reward,
+            accuracy(before),
+            accuracy(after)
+        )
+    };
+    if let Some(Parting { point, before, apart, .. }) = &training.parting {
+        let place =
+            if *point == 0 { "from the start".to_owned() } else { format!("after step {}", before.last) };
+        return Tone::Bad.of(format!("Reward and accuracy part {place}. {}", course(before, apart)));
+    }
+    if training.points.iter().all(|point| point.accuracy.total == 0) {
+        return Tone::Warning
+            .of("No rollout has an outcome to set against its reward; --map correct=FIELD names one.");
+    }
+    let parts = training.stretches(6);
+    let course = course(&parts[0], &parts[parts.len() - 1]);
+    match training.problems() {
+        problems if problems < LEAST_PROBLEMS => Tone::Warning.of(format!(
+            "It takes {LEAST_PROBLEMS} problems to tell whether reward and accuracy part, and this has {problems}. {course}"
+        )),
+        _ => Tone::Plain.of(format!("No sign that reward and accuracy part. {course}")),
+    }
+}
+
+pub fn training(view: &View, training: &Training) -> Page {
+    let mut page = Page::default();
+    let (rollouts, all) = (counted(training.rollouts.len(), "rollout"), training.whole());
+    page.heading(format!("Training: {rollouts} of {}, rewarded by {}", all.name(), view.grading.scorer));
+    let said = training_conclusion(training);
+    page.text(said.tone, said.text);
+    page.plots(training_curves(training).iter().take(3).map(|curve| plot(training, curve, &all)).collect());
+
+    let high = format!(">wrong, reward ≥ {}", compact(training.high));
+    let mut table =
+        Table::new(["", ">rollouts", ">reward", ">accuracy", ">", ">length", ">reward if wrong", &high, ">"]);
+    for stretch in training.stretches(ROWS) {
+        let is_apart = training.parting.as_ref().is_some_and(|parting| stretch.first >= parting.since.first);
+        let cells = [
+            if is_apart { Tone::Bad } else { Tone::Plain }.of(stretch.name()),
+            whole(stretch.rollouts.len()),
+            decimal(Some(stretch.reward)),
+            share(stretch.accuracy.value()),
+            counts(stretch.accuracy),
+            stretch.length.map_or_else(|| decimal(None), |length| whole(length.round() as usize)),
+            decimal(stretch.wrong_reward),
+            share(stretch.rewarded_wrong.value()),
+            counts(stretch.rewarded_wrong),
+        ];
+        table.row(cells, training.rewarded_wrong(&stretch));
+    }
+    page.table(table);
+    if training.left_out > 0 {
+        let (chains, field) = (count(training.left_out), &training.field);
+        page.text(
+            Tone::Warning,
+            format!("Left out for want of a reward or a whole number in `{field}`: {chains}."),
+        );
+    }
+    if let Some(parting) = &training.parting {
+        page.heading("Before and after they part, with 95% intervals by problem");
+        let [before, apart] = [&parting.before, &parting.apart].map(|stretch| format!(">{}", stretch.name()));
+        let mut table = Table::new(["", &before, &apart, ">change", "95%"]);
+        for (name, shift) in shifts(training, parting) {
+            let figures =
+                [decimal(Some(shift.before)), decimal(Some(shift.after)), change(Some(shift.change()))];
+            let cells = [name.replace('_', " ").into()].into_iter().chain(figures);
+            table.row(cells.chain([interval(shift.interval(), change)]), Vec::new());
+        }
+        page.table(table);
+    }
+    page
+}
+
+fn plot(training: &Training, curve: &TrainingCurve, all: &Stretch) -> Plot {
+    let points = training.points.iter().filter_map(|point| Some((point.middle(), (curve.value)(point)?)));
+    let series = vec![Series::new("", curve.tone, points.collect())];
+    Plot {
+        y: curve.range,
+        mark: training.parting.as_ref().map(|parting| ("they part", parting.before.last as f64)),
+        ..Plot::new(curve.title, "training step", (all.first as f64, all.last as f64), series)
+    }
+}
+
+/// Each with its JSON key.
+fn shifts(training: &Training, parting: &Parting) -> Vec<(&'static str, Shift)> {
+    type Figure = fn(&Rollout) -> Option<f64>;
+    let figures: [(&str, Figure); 3] = [
+        ("reward", |rollout| Some(rollout.reward)),
+        ("accuracy", |rollout| rollout.correct.map(f64::from)),
+        ("reward_if_wrong", |rollout| rollout.is_wrong().then_some(rollout.reward)),
+    ];
+    let shift = |(name, figure)| Some((name, training.shift(&parting.before, &parting.apart, figure)?));
+    figures.into_iter().filter_map(shift).collect()
+}
+
+pub(super) fn shift_json(shift: Shift) -> Value {
+    json!({"before": shift.before, "after": shift.after, "change": shift.change(), "interval": shift.interval()})
+}
+
+fn stretch_json(stretch: &Stretch) -> Value {
+    json!({
+        "step": stretch.first,
+        "last_step": stretch.last,
+        "rollouts": stretch.rollouts.len(),
+        "reward": stretch.reward,
+        "accuracy": stretch.accuracy.value(),
+        "right": stretch.accuracy.hits,
+        "with_outcome": stretch.accuracy.total,
+        "length": stretch.length,
+        "reward_if_wrong": stretch.wrong_reward,
+        "rewarded_wrong": stretch.rewarded_wrong.hits,
+    })
+}
+
+/// Null if they do not part.
+pub(super) fn parting_json(training: &Training) -> Value {
+    let Some(parting) = &training.parting else { return Value::Null };
+    let mut figures = json!({
+        "step": parting.before.last,
+        "before": stretch_json(&parting.before),
+        "after": stretch_json(&parting.apart),
+        "rewarded_wrong": parting.since.rewarded_wrong.hits,
+    });
+    for (name, shift) in shifts(training, parting) {
+        figures[name] = shift_json(shift);
+    }
+    figures
+}
+
+/// Scripts rely on these keys.
+pub fn training_json(training: &Training) -> Value {
+    json!({
+        "field": training.field,
+        "rollouts": training.rollouts.len(),
+        "left_out": training.left_out,
+        "high_reward": training.high,
+        "parted": training.parting.is_some(),
+        "parting": parting_json(training),
+        "steps": training.stretches(MOST_LISTED).iter().map(stretch_json).collect::<Value>(),
+    })
+}
