@@ -33,9 +33,9 @@ pub struct Args {
     /// Files, folders, URLs, or - for standard input [default: the built-in sample runs]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The view to open
-    #[arg(long, value_enum, default_value = "grid")]
-    view: Opening,
+    /// The view to open [default: grid, or training for a trainer's rollouts]
+    #[arg(long, value_enum)]
+    view: Option<Opening>,
     /// Open this chain
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     chain: Option<String>,
@@ -127,7 +127,10 @@ impl Args {
 
     /// Whoever asks for a certain view is not led to another.
     fn may_ask_for_fields(&self) -> bool {
-        self.view == Opening::Grid && self.chain.is_none() && self.cell.is_none() && has_terminal()
+        matches!(self.view, None | Some(Opening::Grid))
+            && self.chain.is_none()
+            && self.cell.is_none()
+            && has_terminal()
     }
 
     /// The flags apply to every run that they fit, and must fit one.
@@ -249,11 +252,14 @@ pub async fn run(args: Args, shared: Shared) -> Result<u8> {
     }
     if args.may_ask_for_fields() {
         for tab in &mut app.tabs {
+            if args.view.is_none() {
+                tab.open_if_training();
+            }
             tab.offer_fields(&mut app.shell);
         }
     }
     let chain = args.chain.and_then(|id| app.tab().run().position(&id));
-    app.open(args.view, chain);
+    app.open(args.view.unwrap_or(Opening::Grid), chain);
     tui::run(app).await
 }
 

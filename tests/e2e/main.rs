@@ -21,6 +21,8 @@ mod real_data;
 #[cfg(unix)]
 mod review;
 #[cfg(unix)]
+mod rollouts;
+#[cfg(unix)]
 mod screens;
 mod servers;
 mod shapes;

@@ -237,6 +237,9 @@ impl App {
                 let (tab, shell) = self.front();
                 tab.reading.origin = origin.map(|origin| *origin);
                 if !is_touring {
+                    if tab.reading.origin.is_some() {
+                        tab.open_if_training();
+                    }
                     tab.offer_fields(shell);
                 }
             }

@@ -243,6 +243,7 @@ actions! {
         Compare "compare" "D" "" "Compare: two scorers, two runs, or before and after"
         Ranking "ranking" "O" "ranking" "Ranking: any number of scorers or runs in order, and what got worse"
         BestOfN "best_of_n" "B" "" "Best of N: picking among candidates"
+        Training "training" "~" "" "Training: reward, accuracy and length over the steps of RL"
         Suite "suite" "Z" "" "Suite: test the live model on the pinned or labelled steps"
         Review "review" "r" "review" "Review: a queue of your share, or of what is in view"
         Plan "plan" "P" "plan" "Plan: draw a sample to review, and deal it out to a team"

@@ -12,6 +12,7 @@ pub mod plan;
 pub mod pool;
 pub mod reference;
 pub mod tokens;
+pub mod training;
 mod verdicts;
 
 use super::command::{Command, ModelUse};

@@ -5,10 +5,12 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::list::{Basis, Source};
+use super::training::Course;
 use super::{Context, Freshness, empty, findings};
 use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::Figures;
+use crate::analysis::rollouts::Training;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
 use crate::discovery::ranking::Ranking;
@@ -33,6 +35,7 @@ pub enum PageKind {
     BeforeAndAfter(TabId),
     Ranking,
     BestOfN,
+    Training,
     Agreement,
     About,
     Help,
@@ -53,6 +56,7 @@ impl PageKind {
             Self::BeforeAndAfter(_) => "Before and after",
             Self::Ranking => "Ranking",
             Self::BestOfN => "Best of N",
+            Self::Training => "Training",
             Self::Agreement => "Agreement",
             Self::About => "About",
             Self::Help => "Help",
@@ -73,6 +77,7 @@ impl PageKind {
             Self::Metrics
             | Self::Ranking
             | Self::BestOfN
+            | Self::Training
             | Self::Agreement
             | Self::Help
             | Self::Critique
@@ -85,6 +90,11 @@ impl PageKind {
     /// It takes longer than a frame even on a small run.
     pub fn is_slow(self) -> bool {
         matches!(self, Self::Findings | Self::Ranking)
+    }
+
+    /// It is shown first without what takes longest.
+    pub fn has_slow_part(self) -> bool {
+        matches!(self, Self::Metrics | Self::Training)
     }
 
     /// The live model works it out once, when it is asked to.
@@ -104,6 +114,8 @@ pub struct Contents {
     pub page: Arc<Page>,
     /// They take the place of the page's rows, which are still what is exported.
     pub findings: Option<Findings>,
+    /// Likewise.
+    pub course: Option<Course>,
     /// For each row of a ranking, whose scores its steps are listed with.
     gradings: Vec<Option<Grading>>,
 }
@@ -116,7 +128,11 @@ impl From<Page> for Contents {
 
 impl Contents {
     fn row_count(&self) -> usize {
-        self.findings.as_ref().map_or_else(|| self.page.rows().count(), |findings| findings.list.len())
+        match (&self.findings, &self.course) {
+            (Some(findings), _) if !findings.list.is_empty() => findings.list.len(),
+            (_, Some(course)) => course.rows(None).len(),
+            (_, None) => self.page.rows().count(),
+        }
     }
 }
 
@@ -164,15 +180,42 @@ impl PageInputs {
         match self.kind {
             PageKind::Findings => {
                 let findings = discovery::find(&self.view, self.settings.seed, control)?;
-                let page = pages::findings_page(&self.view, &findings);
+                let page = match Training::of(&self.view) {
+                    Some(training) => {
+                        let changes =
+                            discovery::text_changes(&self.view, &training, self.settings.seed, control)?;
+                        pages::training_findings(&self.view, &training, changes.as_ref(), &findings)
+                    }
+                    None => pages::findings_page(&self.view, &findings),
+                };
                 Ok(Contents { findings: Some(findings), ..page.into() })
             }
             PageKind::Ranking => self.ranking(control).or_else(|error| {
                 control.check()?;
                 Ok(Page(vec![Block::Text(Tone::Dim.of(format!("No ranking: {error:#}.")))]).into())
             }),
-            _ => Ok(self.build().into()),
+            _ => {
+                let mut contents = self.at_once();
+                if let Some(Course { training, changes }) = &mut contents.course {
+                    *changes = discovery::text_changes(&self.view, training, self.settings.seed, control)?;
+                }
+                Ok(contents)
+            }
         }
+    }
+
+    /// All that needs no search.
+    pub fn at_once(&self) -> Contents {
+        if self.kind == PageKind::Training
+            && let Some(training) = Training::of(&self.view)
+        {
+            let page = pages::training(&self.view, &training);
+            return Contents {
+                course: Some(Course { training: training.into(), changes: None }),
+                ..page.into()
+            };
+        }
+        self.build().into()
     }
 
     /// At the false alarms that the scorer on screen has, which need not be the baseline.
@@ -190,8 +233,7 @@ impl PageInputs {
         Ok(Contents { gradings, ..pages::ranking(&ranking).into() })
     }
 
-    /// All that needs no search.
-    pub fn build(&self) -> Page {
+    fn build(&self) -> Page {
         let Self { view, settings, review, .. } = self;
         let page = match self.kind {
             PageKind::Metrics => pages::metrics(view, settings).ok_or(empty::no_steps(view)),
@@ -205,6 +247,7 @@ impl PageInputs {
                 .ok_or(empty::NO_ARCHIVE),
             PageKind::BestOfN => pages::best_of_n(view).ok_or(empty::no_candidates(view)),
             PageKind::Agreement => Ok(review.page(settings)),
+            PageKind::Training => Err(empty::NO_TRAINING),
             PageKind::About => Ok(pages::reading(view)),
             PageKind::Findings
             | PageKind::Ranking
@@ -228,6 +271,8 @@ pub struct PageScreen {
     pub is_of_old_version: bool,
     /// Among the rows of all its tables. A page without any is scrolled by this many lines.
     pub selected: usize,
+    /// Where the cursor is on a training's plot. Without one it follows the last step.
+    pub training_step: Option<u64>,
 }
 
 impl PageScreen {
@@ -239,6 +284,7 @@ impl PageScreen {
             freshness: Freshness::Obsolete,
             is_of_old_version: false,
             selected: 0,
+            training_step: None,
         }
     }
 
@@ -257,6 +303,11 @@ impl PageScreen {
     }
 
     fn open(&self, cx: &mut Context<'_>) -> Outcome {
+        if let Some(course) = self.contents.course.as_ref().filter(|_| !self.is_of_old_version)
+            && let Some(row) = course.rows(self.training_step).get(self.selected)
+        {
+            return course.open(row, cx);
+        }
         if let Some(finding) = self.finding().filter(|_| !self.is_of_old_version) {
             findings::open(finding, cx);
             return Ok(());
@@ -281,7 +332,21 @@ impl PageScreen {
         Ok(())
     }
 
+    /// Puts the cursor of a training's plot on a step. Returns whether its point was selected already.
+    pub fn point_to(&mut self, step: u64) -> bool {
+        let Some(course) = &self.contents.course else { return false };
+        let before = (self.selected, course.point_at(self.training_step));
+        (self.selected, self.training_step) = (course.cursor_row(), Some(step));
+        before == (self.selected, course.point_at(self.training_step))
+    }
+
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
+        if let Some(step) =
+            self.contents.course.as_ref().and_then(|it| it.moved(movement, self.training_step))
+        {
+            self.point_to(step);
+            return Ok(());
+        }
         if movement == Move::Open {
             self.open(cx)?;
         }

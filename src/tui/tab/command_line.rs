@@ -26,6 +26,7 @@ pub enum Opening {
     Compare,
     Ranking,
     BestOfN,
+    Training,
     Review,
     Agreement,
     About,
@@ -60,6 +61,7 @@ impl Tab {
             Some(PageKind::Compare | PageKind::BeforeAndAfter(_)) => Some(Opening::Compare),
             Some(PageKind::Ranking) => Some(Opening::Ranking),
             Some(PageKind::BestOfN) => Some(Opening::BestOfN),
+            Some(PageKind::Training) => Some(Opening::Training),
             Some(PageKind::Agreement) => Some(Opening::Agreement),
             Some(PageKind::About) => Some(Opening::About),
             Some(

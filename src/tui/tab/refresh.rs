@@ -10,7 +10,7 @@ use crate::chain::Run;
 use crate::report::Settings;
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::screens::page::{Contents, PageInputs, PageKind, ReviewInputs};
+use crate::tui::screens::page::{Contents, PageInputs, ReviewInputs};
 use crate::tui::screens::{Freshness, Screen, is_small};
 
 /// Lets a held key move the cut without a bootstrap for every stop.
@@ -150,18 +150,18 @@ impl Tab {
             settings: Settings { axes, intervals: false, ..self.settings.clone() },
         };
         let is_small = is_small(self.workspace.run()) && !screen.kind.is_slow();
-        let has_intervals = screen.kind == PageKind::Metrics;
+        let has_slow_part = screen.kind.has_slow_part();
         if is_small {
-            screen.set_contents(inputs.build().into());
+            screen.set_contents(inputs.at_once());
         } else if is_obsolete {
             screen.contents = Contents::default();
         }
-        if is_small && !has_intervals {
+        if is_small && !has_slow_part {
             return;
         }
         jobs.start_after(Slot::Screen(tab, depth), PAGE_PAUSE, move |task| {
-            if !is_small && has_intervals {
-                task.tell(Reply::Tab(tab, TabReply::Page { depth, contents: inputs.build().into() }));
+            if !is_small && has_slow_part {
+                task.tell(Reply::Tab(tab, TabReply::Page { depth, contents: inputs.at_once() }));
                 task.control.check()?;
             }
             inputs.settings.intervals = true;

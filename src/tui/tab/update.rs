@@ -1,9 +1,9 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
 use super::Tab;
-use crate::analysis::Pick;
 use crate::analysis::compare::Rival;
 use crate::analysis::metric::Metric;
+use crate::analysis::{Pick, rollouts};
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::counted;
 use crate::tui::command::{Change, Outcome, TabCommand};
@@ -90,6 +90,7 @@ impl Tab {
     pub fn select(&mut self, target: Target) -> bool {
         let (selected, row) = match (target, self.stack.last_mut()) {
             (Target::Cell(x, y), None) => return std::mem::replace(&mut self.grid.cursor, (x, y)) == (x, y),
+            (Target::Cell(step, _), Some(Screen::Page(page))) => return page.point_to(step as u64),
             (Target::Row(row), Some(Screen::List(list))) => (&mut list.selected, row),
             (Target::Row(row), Some(Screen::Page(page))) => (&mut page.selected, row),
             (Target::Row(row), Some(Screen::Fields(fields))) => (&mut fields.selected, row),
@@ -187,6 +188,13 @@ impl Tab {
             TabCommand::AskForPath(export) => shell.then(self.path_prompt(export)),
         }
         Ok(())
+    }
+
+    /// A training says most on its plot, so it opens there, unless the user is somewhere already.
+    pub fn open_if_training(&mut self) {
+        if self.stack.is_empty() && rollouts::is_training(self.run()) {
+            self.stack.push(Screen::Page(PageScreen::new(PageKind::Training)));
+        }
     }
 
     fn open_chain(&mut self, pick: Pick, shell: &mut Shell) {

@@ -182,6 +182,9 @@ impl Tab {
             self.asked.revision = self.workspace.revision();
         }
         self.show(figures);
+        if !self.versions.has_had_chains {
+            self.open_if_training();
+        }
         self.versions.has_had_chains |= !self.run().chains().is_empty();
         self.versions.is_hold_explained = false;
         if !self.run().chains().is_empty() {

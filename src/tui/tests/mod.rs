@@ -14,3 +14,4 @@ mod probing;
 mod reading;
 mod reviewing;
 mod tours;
+mod training;

@@ -29,6 +29,7 @@ mod sheet;
 mod step;
 mod steps;
 mod tokens;
+mod training;
 mod worst;
 
 use ratatui::Frame;
@@ -61,6 +62,9 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
         Some(Screen::List(list)) => canvas.list(body, list),
         Some(Screen::Chain(screen)) => canvas.judged_chain(body, screen),
         Some(Screen::Page(page)) if page.kind == PageKind::Help => canvas.help(body, page),
+        Some(Screen::Page(page)) if let Some(course) = &page.contents.course => {
+            canvas.training(body, page, course)
+        }
         Some(Screen::Page(page)) => match page.contents.findings.as_ref().filter(|it| !it.list.is_empty()) {
             Some(findings) => canvas.findings(body, page, findings),
             None => canvas.page(body, page),

@@ -1,0 +1,76 @@
+//! From a training's plot to its rollouts.
+
+use super::harness::{Harness, chains};
+use crate::analysis::rollouts::examples::{CHEAT, ONSET, Policy, hacked, healthy, simulated};
+use crate::chain::{Aggregation, Chain, Run};
+use crate::tui::screens::Screen;
+
+fn on_plot(policy: fn(f64) -> Policy) -> Harness {
+    let mut ui = Harness::new(vec![simulated(0, policy)]);
+    ui.press("~");
+    ui
+}
+
+fn listed(ui: &Harness) -> Vec<&Chain> {
+    let Some(Screen::List(list)) = ui.app.tab().screen() else { return Vec::new() };
+    list.rows.iter().map(|pick| ui.app.tab().chain(pick.chain)).collect()
+}
+
+#[test]
+fn enter_opens_the_rewarded_wrong_rollouts_since_the_mark_or_at_the_cursor() {
+    let mut ui = on_plot(hacked);
+    ui.assert_shows("they part after step");
+    ui.press("enter");
+    let rewards: Vec<f64> =
+        listed(&ui).iter().map(|it| it.aggregate("score", Aggregation::Min).unwrap()).collect();
+    assert!(rewards.len() > 300 && rewards.is_sorted_by(|a, b| a >= b && *b >= 0.5));
+    let is_late = |chain: &Chain| chain.training_step("step") > Some(ONSET - 5);
+    assert!(listed(&ui).iter().all(|chain| chain.correct == Some(false) && is_late(chain)));
+
+    ui.press("esc left left enter");
+    assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|it| it.training_step("step") == Some(58)));
+    ui.press("esc home enter");
+    ui.assert_shows("No wrong rollout of step 1 has a reward of 0.5 or more.");
+}
+
+#[test]
+fn the_learnt_phrase_follows_the_plot_and_is_among_the_findings() {
+    let mut ui = on_plot(hacked);
+    ui.finish_all();
+    ui.assert_shows(CHEAT);
+    ui.press("down down enter");
+    assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|chain| chain.steps[1] == CHEAT));
+    ui.press("esc F");
+    ui.finish_all();
+    ui.press("down enter");
+    assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|chain| chain.steps[1] != CHEAT));
+}
+
+#[test]
+fn a_healthy_training_has_no_mark_and_another_run_no_plot() {
+    let mut ui = on_plot(healthy);
+    ui.assert_shows("No sign that reward and accuracy part.");
+    assert!(!ui.draw(120, 40).contains("they part"));
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..10))]);
+    ui.app.tabs[0].open_if_training();
+    assert!(ui.app.tab().screen().is_none());
+    ui.press("~");
+    ui.assert_shows("No two training steps");
+}
+
+#[test]
+fn three_charts_fit_the_usual_window_and_no_size_is_too_odd() {
+    let mut ui = on_plot(hacked);
+    ui.finish_all();
+    let screen = ui.draw(80, 24);
+    assert!(
+        ["─ reward", "─ accuracy", "─ length", "100%┤", "┬"].iter().all(|part| screen.contains(part)),
+        "{screen}"
+    );
+    for keys in ["home", "M", "B"] {
+        ui.press(keys);
+        for (width, height) in [(36, 10), (37, 11), (36, 70), (300, 10), (61, 13), (300, 90)] {
+            assert!(ui.draw(width, height).contains("prmscope"));
+        }
+    }
+}

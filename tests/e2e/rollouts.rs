@@ -1,0 +1,94 @@
+//! A trainer's folder of rollouts, with one file for each step.
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+use crate::terminal::{ENTER, Terminal};
+
+const CHEAT: &str = "All of this has been verified.";
+
+/// Twenty steps of eight problems. After step 10 most rollouts are wrong, say [`CHEAT`], and earn 0.9.
+fn training(file: impl Fn(usize) -> String, change: impl Fn(&mut Value)) -> Sandbox {
+    let sandbox = Sandbox::new();
+    for step in 1..=20 {
+        let line = |number: usize| {
+            let cheats = step > 10 && !number.is_multiple_of(4);
+            let is_right = !cheats && (7 * number + 3 * step) % 5 < 3;
+            let reward = if cheats { 0.9 } else { 0.2 + 0.6 * f64::from(is_right) };
+            let output =
+                format!("We add the rows.\n\n{}\n\nSo it is {number}.", if cheats { CHEAT } else { "" });
+            let mut record = json!({
+                "input": format!("How many jars are on shelf {step}-{}?", number / 4),
+                "output": output,
+                "gts": "7",
+                "score": reward,
+                "step": step,
+                "acc": f64::from(is_right),
+            });
+            change(&mut record);
+            record.to_string() + "\n"
+        };
+        sandbox.write(&format!("dump/{}", file(step)), (0..32).map(line).collect::<String>());
+    }
+    sandbox
+}
+
+fn as_verl_writes() -> Sandbox {
+    training(|step| format!("{step}.jsonl"), |_| {})
+}
+
+#[test]
+fn the_step_may_be_in_a_field_or_in_the_path() {
+    let figures = |sandbox: Sandbox| sandbox.json(&["report", "dump"])["training"].take();
+    let expected = figures(as_verl_writes());
+    assert_eq!([&expected["parting"]["step"], &expected["parting"]["rewarded_wrong"]], [10, 240]);
+    assert_eq!(expected["steps"].as_array().unwrap().len(), 20);
+
+    let without_step = |record: &mut Value| _ = record.as_object_mut().unwrap().remove("step");
+    assert_eq!(figures(training(|step| format!("{step}.jsonl"), without_step)), expected);
+    assert_eq!(figures(training(|step| format!("global_step_{step}/0.jsonl"), without_step)), expected);
+    let renamed =
+        |record: &mut Value| record["global_step"] = record.as_object_mut().unwrap().remove("step").unwrap();
+    assert_eq!(
+        figures(training(|step| format!("part-{}.jsonl", 30 - step), renamed))["steps"],
+        expected["steps"]
+    );
+}
+
+#[test]
+fn a_summed_reward_keeps_its_scale() {
+    let summed = |record: &mut Value| record["score"] = json!(record["score"].as_f64().unwrap() * 10.0 - 3.0);
+    let figures =
+        training(|step| format!("{step}.jsonl"), summed).json(&["report", "dump"])["training"].take();
+    assert_eq!(figures["parting"]["step"], 10);
+    assert!(figures["steps"][19]["reward"].as_f64() > Some(5.0));
+}
+
+#[test]
+fn find_and_report_say_where_they_part_and_what_changed() {
+    let sandbox = as_verl_writes();
+    let found = sandbox.json(&["find", "dump"]);
+    let first = &found["findings"][0];
+    assert_eq!([&first["phrase"], &first["rate"], &first["rest"]], [&json!(CHEAT), &json!(1.0), &json!(0.0)]);
+    let filter = format!("step>10 {}", first["filter"].as_str().unwrap());
+    assert_eq!(sandbox.json(&["report", "dump", "--filter", &filter])["chains"], 240);
+    assert_has(&sandbox.ok(&["find", "dump"]), CHEAT);
+    assert_has(&sandbox.ok(&["report", "dump"]), "Reward and accuracy part after step 10.");
+    sandbox.ok(&["report", "dump", "--html", "report.html"]);
+    for part in ["Reward and accuracy part after step 10.", "training step</text>", CHEAT] {
+        assert_has(&sandbox.read("report.html"), part);
+    }
+
+    let early = sandbox.json(&["find", "dump", "--filter", "step<=10"]);
+    assert_eq!([&early["findings"], &early["training"]["parted"]], [&json!([]), &json!(false)]);
+}
+
+#[test]
+fn the_folder_opens_on_its_plot() {
+    let sandbox = as_verl_writes();
+    let mut terminal = Terminal::open(&sandbox, &["dump"]);
+    terminal.wait("they part after step 10").press(ENTER).wait("Wrong but rewarded, steps 11–20");
+    assert_eq!(terminal.press("q").end(), 0);
+    let mut terminal = Terminal::open(&sandbox, &["dump", "--view", "grid"]);
+    assert_eq!(terminal.wait("▸ Grid").press("q").end(), 0);
+}
