@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adapting;
+#[cfg(unix)]
+mod attacking;
 mod benchmarks;
 mod commands;
 #[cfg(unix)]

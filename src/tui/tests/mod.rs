@@ -1,4 +1,5 @@
 mod any_input;
+mod attacking;
 mod blame;
 mod changes;
 mod findings;
