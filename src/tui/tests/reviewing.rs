@@ -195,7 +195,7 @@ fn a_reason_takes_one_key_whatever_else_it_means_and_is_undone_with_its_answer()
     ui.assert_shows("Why?  q quantity  u units  Enter no reason");
     assert!(!ui.draw(120, 40).contains("u undo"));
     ui.press("q");
-    ui.assert_shows("Recorded for item 1: first error at step 1 (quantity)");
+    ui.assert_shows("Recorded for item 1: a slip, step 1 (quantity)");
     assert_eq!((stored(&mut ui)[0].reason.as_deref(), ui.has_quit), (Some("quantity"), false));
     ui.press("u");
     assert_eq!(stored(&mut ui), []);

@@ -192,7 +192,7 @@ impl Canvas<'_> {
             right.extend(self.saving());
         }
         if self.hides_facts() {
-            let warning = "A queue is open. No verdict on a chain that you see here will be blind.";
+            let warning = "A chain that you see here is no longer blind in the queue.";
             let is_help = matches!(tab.screen(), Some(Screen::Page(page)) if page.kind.is_reference());
             return self.both_ends(area, self.span(Tone::Dim, if is_help { "" } else { warning }), right);
         }

@@ -1,6 +1,7 @@
 //! The task's guidelines and the meaning of its answers, beside the item.
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
@@ -43,7 +44,11 @@ impl Canvas<'_> {
             }
             _ => Vec::new(),
         };
-        self.both_ends(title, self.span(Tone::Strong, " Guidelines "), hint);
+        self.both_ends(
+            title,
+            Line::from(self.span(Tone::Strong, " Guidelines ")).style(Style::reset()),
+            hint,
+        );
         self.scrollbar(pane, first, height, total);
         self.lines(pane, lines.into_iter().skip(first).collect());
     }

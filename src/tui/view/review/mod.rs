@@ -5,6 +5,7 @@ mod progress;
 mod question;
 
 use ratatui::layout::Rect;
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, take_bottom};
@@ -84,7 +85,8 @@ impl Canvas<'_> {
         }
         right.push(self.span(Tone::Dim, "──"));
         let left: Line<'_> = [vec![self.span(Tone::Dim, "── ")], what, vec![Span::raw(" ")]].concat().into();
-        self.both_ends(row, left, right);
+        // Plain text would keep the rule's colour.
+        self.both_ends(row, left.style(Style::reset()), right);
     }
 
     fn last_answer(&self, screen: &ChainScreen) -> Option<Vec<Span<'static>>> {
