@@ -86,6 +86,13 @@ fn the_chain_view_a_list_the_grid_and_another_tab_all_count_as_seeing() {
         ui.press("1");
         assert_eq!(blindness(&mut ui), [false], "{before}");
     }
+    let mut ui = Harness::new(run(1));
+    ui.press("r enter A");
+    ui.finish_all();
+    ui.assert_shows("pending");
+    ui.press("esc 1");
+    assert_eq!(blindness(&mut ui), [true], "a count of one names no chain");
+
     let mut ui = Harness::new(run(60));
     ui.press("L");
     ui.draw(80, 15);

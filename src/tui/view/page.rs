@@ -58,12 +58,7 @@ impl Canvas<'_> {
             match item {
                 Item::Text(line) => self.line(place, line),
                 Item::Row(row, line) => {
-                    // A row with one chain behind it tells of that chain.
-                    if let Some([pick]) = screen.contents.page.rows().nth(row).map(|row| &row.opens[..])
-                        && !screen.is_of_old_version
-                    {
-                        self.viewport.revealed.push(pick.chain);
-                    }
+                    self.viewport.revealed.extend(self.chain_named_in(screen, row));
                     let rest = self.selectable(place, row, row == screen.selected);
                     self.line(rest, line);
                 }
@@ -84,6 +79,14 @@ impl Canvas<'_> {
                 }
             }
         }
+    }
+
+    /// A row that only counts a single chain does not tell which it is.
+    fn chain_named_in(&self, screen: &PageScreen, row: usize) -> Option<usize> {
+        let row = screen.contents.page.rows().nth(row).filter(|_| !screen.is_of_old_version)?;
+        let [pick] = row.opens[..] else { return None };
+        let id = &self.app.tab().run().chains().get(pick.chain)?.id;
+        row.cells.iter().any(|cell| cell.text.contains(id)).then_some(pick.chain)
     }
 
     fn items<'p>(&self, screen: &'p PageScreen, width: usize, plot_height: usize) -> Vec<Item<'p>> {
