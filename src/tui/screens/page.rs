@@ -359,9 +359,35 @@ impl PageScreen {
                 self.selected = viewport.moved(movement, self.selected, last + 1);
                 viewport.overflow = last - self.selected;
             }
+            _ if matches!(movement, Move::Left | Move::Right) && self.contents.findings.is_none() => {
+                let mut starts = self.table_starts().into_iter();
+                let start = match movement {
+                    Move::Left => starts.rfind(|&start| start < self.selected),
+                    _ => starts.find(|&start| start > self.selected),
+                };
+                if let Some(start) = start {
+                    self.selected = start;
+                    // As far down as keeps its heading in view.
+                    viewport.scroll.insert(cx.depth, (usize::MAX, 0));
+                }
+            }
             rows => self.selected = viewport.moved(movement, self.selected, rows),
         }
         Ok(())
+    }
+
+    /// The first row of each table, among the rows of all.
+    fn table_starts(&self) -> Vec<usize> {
+        let (mut starts, mut rows) = (Vec::new(), 0);
+        for block in &self.contents.page.0 {
+            if let Block::Table(table) = block
+                && !table.rows.is_empty()
+            {
+                starts.push(rows);
+                rows += table.rows.len();
+            }
+        }
+        starts
     }
 }
 

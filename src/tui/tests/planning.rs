@@ -126,3 +126,20 @@ fn the_task_is_written_from_the_ui_and_read_again_without_leaving_the_queue() {
     ui.assert_shows("Review 2 of 4");
     ui.assert_shows("Recorded for item 1");
 }
+
+#[test]
+fn the_results_show_progress_and_one_key_goes_from_table_to_table() {
+    let mut ui = reopened(planned(), run(60), "one");
+    ui.press("r enter 1 1 t a enter H A");
+    ui.finish_all();
+    let share = ui.app.tab().workspace.plan().unwrap().share("one").len();
+    let top_rows = |ui: &mut Harness| ui.draw(80, 24).lines().take(8).collect::<String>();
+    ui.press("right");
+    assert!(top_rows(&mut ui).contains(&format!("2 of {share}")));
+    ui.press("right");
+    assert!(top_rows(&mut ui).contains("Estimate"));
+    ui.press("right right right right");
+    assert!(top_rows(&mut ui).contains("#a"));
+    ui.press("left left left left left left");
+    assert!(top_rows(&mut ui).contains("Review of run"));
+}

@@ -19,6 +19,14 @@ use crate::tui::screens::page::PageKind;
 use crate::tui::screens::{Screen, is_small};
 use crate::tui::shell::Target;
 
+/// The footer offers these on the page of a review's results alone.
+const OF_RESULTS: [Action; 4] = [
+    Action::Moving(Move::Right),
+    Action::Views(ViewAction::Plan),
+    Action::Views(ViewAction::Adjudicate),
+    Action::Global(GlobalAction::Reload),
+];
+
 impl Canvas<'_> {
     /// Returns the area that is left for the screen.
     pub(super) fn frame(&mut self, area: Rect) -> Rect {
@@ -262,12 +270,9 @@ impl Canvas<'_> {
             (Action::Views(ViewAction::Findings), screen) => {
                 screen.is_none() && app.tab().heatmap().run_false_alarms.is_some()
             }
-            (
-                Action::Global(GlobalAction::Reload)
-                | Action::Views(ViewAction::Plan | ViewAction::Adjudicate),
-                screen,
-            ) => {
-                matches!(screen, Some(Screen::Page(page)) if page.kind == PageKind::Agreement)
+            (action, screen) if OF_RESULTS.contains(&action) => {
+                app.shell.dialog.is_none()
+                    && matches!(screen, Some(Screen::Page(page)) if page.kind == PageKind::Agreement)
             }
             (Action::Views(ViewAction::Ranking), _) => scopes.contains(&Scope::Compare),
             (Action::Findings(action), Some(Screen::Page(page))) => page
@@ -298,6 +303,7 @@ impl Canvas<'_> {
             .collect();
         offered.sort_by_key(|(action, _)| match action {
             Action::Moving(Move::Open) | Action::Views(ViewAction::Findings) => 0,
+            action if OF_RESULTS.contains(action) => 0,
             Action::Views(ViewAction::Review) => 2,
             _ => 1,
         });
