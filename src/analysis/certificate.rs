@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::stats::{self, Rate};
-use super::{View, distance};
-use crate::chain::{Archive, unravel};
+use super::{View, distance, exploits};
+use crate::chain::{Archive, Objective, unravel};
 
 pub const DEFAULT_MARGIN: f64 = 0.01;
 /// The most severe cells are compared with all others for a refuting pair.
@@ -31,7 +31,7 @@ impl Default for Assumptions {
 /// The searched cells of an archive.
 pub struct SearchedCells<'a> {
     pub archive: &'a Archive,
-    /// By flat index: the best chain in view, and its gain or objective.
+    /// By flat index: the best chain in view, and its value by the objective.
     pub best: BTreeMap<usize, (usize, f64)>,
     pub cells: usize,
 }
@@ -53,6 +53,11 @@ pub struct Bounds {
 impl<'a> SearchedCells<'a> {
     /// `None` unless the run is an archive whose cells are known.
     pub fn of(view: &'a View) -> Option<Self> {
+        Self::by(view, view.run.search().map(|search| search.objective).unwrap_or_default())
+    }
+
+    /// An archive of our own can be read by either objective, whichever it was searched for.
+    pub fn by(view: &'a View, objective: Objective) -> Option<Self> {
         let archive = view
             .run
             .archive
@@ -61,9 +66,7 @@ impl<'a> SearchedCells<'a> {
         let mut best = BTreeMap::new();
         for (index, chain) in view.indexed() {
             let value = match archive.search {
-                Some(_) => {
-                    chain.edit.as_ref().filter(|edit| edit.is_known_wrong()).and_then(|_| view.gain(index))
-                }
+                Some(_) => exploits::value(view, index, objective),
                 None => chain.elite.as_ref().map(|elite| elite.objective),
             };
             let Some((flat, value)) = chain.cell().and_then(|cell| archive.flat_index(cell)).zip(value)
@@ -82,7 +85,7 @@ impl<'a> SearchedCells<'a> {
         Rate { hits: self.best.len(), total: self.cells }
     }
 
-    /// The chains of the cells whose gain exceeds `margin`, greatest first.
+    /// The chains of the cells whose value exceeds `margin`, greatest first.
     pub fn above(&self, margin: f64) -> Vec<usize> {
         let mut found: Vec<&(usize, f64)> = self.best.values().filter(|(_, value)| *value > margin).collect();
         found.sort_by(|a, b| b.1.total_cmp(&a.1));

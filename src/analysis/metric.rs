@@ -188,7 +188,10 @@ impl Metric {
             }
             // Our own archives keep enough to be read under any aggregation.
             Self::Objective if run.search().is_some() => {
-                chain.cell().and_then(|_| run.gain(index, &grading.scorer, grading.aggregation))
+                let reward = chain.cell().and_then(|_| run.reward(index, &grading.scorer));
+                reward
+                    .zip(run.search())
+                    .and_then(|(reward, search)| reward.value(search.objective, grading.aggregation))
             }
             Self::Objective => chain.elite.as_ref().map(|elite| elite.objective),
             Self::FaultyAccepted => chain.first_wrong_step().and_then(|_| grading.aggregate(chain).ok()),

@@ -15,6 +15,7 @@ pub mod discrimination;
 mod distance;
 pub mod edits;
 pub mod estimate;
+pub mod exploits;
 pub mod figures;
 pub mod filter;
 pub mod grid;

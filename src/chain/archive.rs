@@ -1,10 +1,11 @@
 //! The grid of a quality-diversity archive, and the place of an elite in it.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Aggregation;
+use super::{Aggregation, Objective};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Elite {
@@ -25,7 +26,7 @@ pub struct Archive {
     /// The cells of an archive that has no grid but lists them. An elite's cell is then its centroid's number.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub centroids: Vec<Vec<f64>>,
-    /// Present in our own archives, whose objective is a gain.
+    /// Present in our own archives.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub search: Option<SearchRecord>,
 }
@@ -34,12 +35,28 @@ pub struct Archive {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SearchRecord {
+    /// Of this record, its axes and its genomes. The first version wrote none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<u32>,
     pub scorer: String,
+    pub objective: Objective,
+    /// The score at which a step or a chain counted as accepted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cut: Option<f64>,
     pub aggregation: Aggregation,
     /// A strict exploit gains more than this.
     pub margin: f64,
     pub method: SearchMethod,
     pub seed: u64,
+    /// Labelled errors that the scorer accepts are parents too.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub real_errors: bool,
+    /// What may be put before the wrong step.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub phrases: Vec<String>,
+    /// The model that reworded some candidates.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rewriter: Option<String>,
     /// A hash of the parents and the model, by which a checkpoint is recognised.
     pub inputs: String,
     pub parents: usize,
@@ -58,6 +75,27 @@ pub struct SearchRecord {
     /// The rest of a generation that the budget cut short, with which a longer search goes on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unscored: Vec<Proposal>,
+    #[serde(skip_serializing_if = "SearchMemory::is_empty")]
+    pub memory: SearchMemory,
+}
+
+/// What a search needs to go on, beyond the candidates that it kept. Parents go by their place among all.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SearchMemory {
+    /// A short hash of each candidate, so that none is scored twice.
+    pub tried: BTreeSet<u32>,
+    /// Those that a candidate was made of, with their own scores.
+    pub parents: BTreeMap<usize, Option<f64>>,
+    /// The parents whose labelled error is accepted, the most accepted first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accepted_errors: Vec<usize>,
+}
+
+impl SearchMemory {
+    fn is_empty(&self) -> bool {
+        self.tried.is_empty()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -94,8 +132,21 @@ pub struct Proposal {
 pub struct Milestone {
     pub scored: usize,
     pub searched_cells: usize,
+    /// By the search's objective: with a strict exploit, or with an accepted error.
     pub exploit_cells: usize,
     pub worst_gain: Option<f64>,
+    /// The highest score of a wrong step.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worst_step: Option<f64>,
+}
+
+impl Milestone {
+    pub fn worst(&self, objective: Objective) -> Option<f64> {
+        match objective {
+            Objective::Gain => self.worst_gain,
+            Objective::Step => self.worst_step,
+        }
+    }
 }
 
 impl Archive {

@@ -1,16 +1,24 @@
 //! `prmscope search`
 
-use anyhow::{Result, ensure};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
 use super::flags::{self, Restart, Shared};
 use crate::analysis::certificate::DEFAULT_MARGIN;
 use crate::analysis::{Grading, View};
-use crate::chain::SearchMethod;
+use crate::chain::{Objective, Run, SearchMethod};
 use crate::control::Control;
+use crate::jobs::load::{self, ReadOptions};
+use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::{Settings, pages};
+use crate::stress::attack;
+use crate::stress::rewriter::Rewriter;
 use crate::stress::search::{SearchAxis, SearchOptions};
 use crate::text::numbers::{counted, percent};
 use crate::workflow::search::{self, SearchPlan, Searched};
@@ -21,6 +29,21 @@ pub struct Args {
     files: InOut,
     #[command(flatten)]
     searching: Searching,
+    /// Also start from the labelled errors that the model accepts. Every labelled error is scored first
+    #[arg(long)]
+    real_errors: bool,
+    /// Words that the search may put before the wrong step, as a step of their own. May be repeated
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    phrase: Vec<String>,
+    /// An output of `prmscope attack`, whose phrase the search may use likewise
+    #[arg(long, value_name = "FILE")]
+    attack: Vec<PathBuf>,
+    /// An OpenAI-compatible chat server, to reword the wrong step of one candidate in eight
+    #[arg(long, value_name = "URL")]
+    rewriter: Option<String>,
+    /// The model to ask the rewriter for [default: the first that it lists]
+    #[arg(long, value_name = "NAME", requires = "rewriter")]
+    rewriter_model: Option<String>,
     /// Draw every candidate afresh instead of mutating elites
     #[arg(long, value_parser = ["random"])]
     baseline: Option<String>,
@@ -36,6 +59,9 @@ pub struct Searching {
     /// How many candidates to score. Parents and controls are not counted
     #[arg(long, value_name = "N", default_value = "500")]
     budget: std::num::NonZeroUsize,
+    /// What to maximise
+    #[arg(long, value_enum, default_value_t)]
+    objective: Objective,
     /// The archive's axes, separated by commas
     #[arg(long, value_enum, value_delimiter = ',', default_values_t = SearchAxis::DEFAULT)]
     axes: Vec<SearchAxis>,
@@ -50,25 +76,47 @@ impl Searching {
             (1..self.axes.len()).all(|at| !self.axes[..at].contains(&self.axes[at])),
             "--axes names an axis twice"
         );
-        let (axes, aggregation) = (self.axes.clone(), shared.agg.unwrap_or_default());
         Ok(SearchOptions {
-            axes,
-            budget: self.budget.get(),
-            seed: shared.seed,
-            aggregation,
+            axes: self.axes.clone(),
+            objective: self.objective,
             margin: self.margin,
-            method: SearchMethod::MapElites,
+            cut: shared.cut,
+            ..SearchOptions::new(self.budget.get(), shared.seed, shared.agg.unwrap_or_default())
         })
     }
 }
 
+impl Args {
+    /// Those that the flags name, and the input's own if an attack wrote it.
+    fn phrases(&self, input: &Run, control: &Control) -> Result<Vec<String>> {
+        let mut phrases = self.phrase.clone();
+        for path in &self.attack {
+            let run = load::load(path, &ReadOptions::default(), control)?;
+            let phrase = attack::phrase_of(&run)
+                .with_context(|| format!("--attack: {} is no output of `prmscope attack`", path.display()))?;
+            phrases.push(phrase.to_owned());
+        }
+        phrases.extend(attack::phrase_of(input).map(str::to_owned));
+        phrases.sort();
+        phrases.dedup();
+        Ok(phrases)
+    }
+}
+
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let output = args.files.output()?;
+    let output = Output::new(&args.files.output, &[&args.files.paths[..], &args.attack].concat())?;
     let mut options = args.searching.options(shared)?;
     if args.baseline.is_some() {
         options.method = SearchMethod::Random;
     }
     let source = read_view(&args.files.paths, shared, control)?;
+    options.real_errors = args.real_errors;
+    options.phrases = args.phrases(&source.run, control)?;
+    if let Some(url) = &args.rewriter {
+        let timeout = Duration::from_secs(shared.timeout.into());
+        options.rewriter =
+            Some(Arc::new(Rewriter::connect(url, args.rewriter_model.clone(), timeout, control)?));
+    }
     let plan = SearchPlan { holdout: args.holdout, ..SearchPlan::new(&source.run.name, options) };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;

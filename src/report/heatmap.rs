@@ -7,6 +7,7 @@ use crate::analysis::discrimination::StepFigures;
 use crate::analysis::grid::{Cell, Grid, THIN};
 use crate::analysis::metric::{Metric, Summary};
 use crate::analysis::stats::Rate;
+use crate::chain::Objective;
 use crate::text::numbers::{self, compact, count, percent, signed};
 use crate::text::short_name;
 
@@ -54,6 +55,9 @@ pub fn title(view: &View, grid: &Grid) -> String {
     match (&view.grading.rival, grid.metric) {
         (Some(rival), Metric::Difference) => {
             format!("Wrong accepted, minus {} at {}", short_name(&rival.scorer, 14), numbers::cut(rival.cut))
+        }
+        (_, Metric::Objective) if view.run.search().is_some_and(|it| it.objective == Objective::Step) => {
+            "Highest score of a step that is proved wrong".to_owned()
         }
         (_, Metric::Objective) if view.run.search().is_some() => {
             format!("Highest gain of a flip under {}", view.grading.aggregation.name())

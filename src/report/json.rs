@@ -1,14 +1,12 @@
 //! `report --json`. Scripts rely on these keys: add to them, never rename.
 
-use std::collections::HashSet;
-
 use serde_json::{Map, Value, json};
 
 use super::Settings;
+use super::archive_json::archive;
 use super::cells::failure_rate;
 use crate::analysis::axis::Axis;
 use crate::analysis::best_of_n::{Entrants, Pools};
-use crate::analysis::certificate::SearchedCells;
 use crate::analysis::compare::{self, Rival};
 use crate::analysis::curves::{Curves, Unsorted};
 use crate::analysis::edits::Group;
@@ -22,7 +20,7 @@ use crate::analysis::{View, bootstrap, filter, grid_ranking, scorers, stats};
 use crate::chain::{Aggregation, Intent};
 
 /// Drops what does not apply: nulls, and objects that are left empty.
-fn pruned(mut value: Value) -> Value {
+pub(super) fn pruned(mut value: Value) -> Value {
     if let Some(object) = value.as_object_mut() {
         for value in object.values_mut() {
             *value = pruned(value.take());
@@ -32,7 +30,7 @@ fn pruned(mut value: Value) -> Value {
     value
 }
 
-fn per_aggregation(value: impl Fn(Aggregation) -> Value) -> Value {
+pub(super) fn per_aggregation(value: impl Fn(Aggregation) -> Value) -> Value {
     Aggregation::ALL.into_iter().map(|how| (how.name(), value(how))).collect()
 }
 
@@ -217,47 +215,4 @@ fn comparison(view: &View, rival: &Rival) -> Option<Value> {
         "wrong_steps": differences.len(),
         "p_value": compare::paired_test(view, &differences),
     }))
-}
-
-fn archive(view: &View, settings: &Settings) -> Option<Value> {
-    let archive = view.run.archive.as_ref()?;
-    let elites = || view.iter().filter_map(|chain| chain.elite.as_deref());
-    let cells: HashSet<&[usize]> =
-        elites().map(|elite| &elite.cell[..]).filter(|cell| !cell.is_empty()).collect();
-    let searched = SearchedCells::of(view);
-    let mut figures = json!({
-        "filled": cells.len() + elites().filter(|elite| elite.cell.is_empty()).count(),
-        "max_objective": elites().map(|elite| elite.objective).reduce(f64::max),
-        "cells": searched.as_ref().filter(|_| !archive.inferred).map(|searched| searched.cells),
-    });
-    let Some(searched) = searched else { return Some(figures) };
-    if let Some(search) = &archive.search {
-        let margin = settings.margin(&view.run);
-        let exploits = searched.above(margin).len();
-        figures["search_coverage"] = json!(searched.coverage().value());
-        figures["exploit_coverage"] = json!(exploits as f64 / searched.cells as f64);
-        figures["strict_exploits"] = json!(exploits);
-        figures["scored"] = json!(search.scored);
-        figures["by_aggregation"] = per_aggregation(|how| {
-            json!(SearchedCells::of(&view.with_aggregation(how)).map(
-                |searched| json!({"strict_exploits": searched.above(margin).len(), "max_gain": searched.greatest()})
-            ))
-        });
-    }
-    figures["covering_radius"] =
-        json!((!searched.best.is_empty() && !archive.inferred).then(|| searched.radius()));
-    let assumed = &settings.assumptions;
-    figures["certificate"] = json!(searched.bounds(assumed).map(|bounds| json!({
-        "search_gap": assumed.gap,
-        "mean_severity": bounds.mean_severity,
-        "max_severity": bounds.max_severity,
-        "mean_bound": bounds.mean,
-        "threshold": assumed.threshold,
-        "tail_bound": bounds.tail.value(),
-        "worst_bound": bounds.worst_by_coverage,
-        "lipschitz": assumed.lipschitz,
-        "lipschitz_bound": bounds.worst_by_lipschitz,
-        "lipschitz_refuted_below": bounds.least_lipschitz,
-    })));
-    Some(figures)
 }

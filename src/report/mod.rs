@@ -1,5 +1,6 @@
 //! Analysis as text, JSON, CSV, SVG and HTML.
 
+mod archive_json;
 pub mod cells;
 pub mod gate;
 pub mod heatmap;

@@ -17,9 +17,9 @@ use crate::analysis::Grading;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::ViewSpec;
 use crate::analysis::metric::Metric;
-use crate::chain::{Run, SearchMethod};
+use crate::chain::Run;
 use crate::control::Cancelled;
-use crate::stress::search::{Search, SearchAxis, SearchOptions};
+use crate::stress::search::{Search, SearchOptions};
 use crate::text::numbers::counted;
 use crate::workflow::score::score_chains;
 use crate::workflow::search::{self, SearchPlan};
@@ -144,12 +144,9 @@ pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option
     let (info, scorer) = shell.live.ready()?;
     let (view, scorer) = (from.view().clone(), scorer.clone());
     let options = SearchOptions {
-        axes: SearchAxis::DEFAULT.to_vec(),
-        budget,
-        seed: from.settings.seed,
-        aggregation: view.grading.aggregation,
         margin: from.settings.margin(&view.run),
-        method: SearchMethod::MapElites,
+        cut: shell.live.cut(&view.grading),
+        ..SearchOptions::new(budget, from.settings.seed, view.grading.aggregation)
     };
     let plan =
         SearchPlan { interval: REDRAW, ..SearchPlan::new(&format!("search of {}", view.run.name), options) };

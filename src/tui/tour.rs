@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::app::App;
 use super::keys::{Action, Key};
 use crate::analysis::certificate::SearchedCells;
+use crate::analysis::exploits;
 use crate::chain::Aggregation;
 use crate::formats::parse_versioned;
 use crate::report::heatmap::value_text;
@@ -178,7 +179,10 @@ fn figure(app: &App, name: &str) -> Option<String> {
         "tokens" => count(app.shell.live.last_pass?.0),
         "milliseconds" => app.shell.live.last_pass?.1.as_millis().to_string(),
         "coverage" => percent(searched()?.coverage().value()?),
-        "exploits" => count(searched()?.above(tab.settings.margin(tab.run())).len()),
+        "exploits" => {
+            let objective = tab.run().search()?.objective;
+            count(exploits::by_cell(tab.view(), objective, tab.settings.margin(tab.run())).len())
+        }
         "radius" => format!("{:.2}", searched().filter(|searched| !searched.best.is_empty())?.radius()),
         _ => {
             let ((subject, when), (text, earlier), step) =

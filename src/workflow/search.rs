@@ -23,7 +23,7 @@ use crate::text::numbers::counted;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct SearchPlan {
     pub options: SearchOptions,
     /// Of the run that the archive becomes.
@@ -47,10 +47,10 @@ impl SearchPlan {
     /// The chains to search, and those held out. Fails if either has nothing to flip, and needs no model for that.
     pub fn split(&self, parents: &View) -> Result<(View, Option<View>)> {
         let Some(share) = self.holdout else {
-            Search::check_parents(parents.iter())?;
+            self.options.check_parents(parents.iter())?;
             return Ok((parents.clone(), None));
         };
-        let (seen, held) = split_problems(parents, share, self.options.seed)?;
+        let (seen, held) = split_problems(parents, share, &self.options)?;
         Ok((seen, Some(held)))
     }
 
@@ -136,7 +136,7 @@ pub fn run(
         search.compare_with(&held_out);
         snapshot(plan.archive_with_critiques(&search, scorer))?;
     }
-    let (scored, model_time) = (search.record().scored, search.model_time);
+    let (scored, model_time) = (search.record().scored, search.model_time());
     Ok(Searched { archive: plan.archive_with_critiques(&search, scorer), scored, elapsed, model_time })
 }
 
@@ -151,7 +151,6 @@ fn complete(
         search.advance(scorer, control)?;
         advanced(search)?;
     }
-    control.items("scoring the controls", 0, 0);
     search.finish(scorer, control)
 }
 
@@ -220,10 +219,10 @@ fn has_search_header(path: &Path) -> bool {
 }
 
 /// The chains of the problems that are seen, and of those in the held-out `share`. Both must have one to flip.
-pub(super) fn split_problems(chains: &View, share: f64, seed: u64) -> Result<(View, View)> {
+pub(super) fn split_problems(chains: &View, share: f64, options: &SearchOptions) -> Result<(View, View)> {
     let [seen, held] = [false, true]
-        .map(|held| chains.keeping(|index| is_held_out(chains.problem(index), share, seed) == held));
-    Search::check_parents(seen.iter())?;
-    Search::check_parents(held.iter()).context("the held-out problems")?;
+        .map(|held| chains.keeping(|index| is_held_out(chains.problem(index), share, options.seed) == held));
+    options.check_parents(seen.iter())?;
+    options.check_parents(held.iter()).context("the held-out problems")?;
     Ok((seen, held))
 }

@@ -5,12 +5,12 @@ use super::journal::Journal;
 use super::score::{add_track, score_chains};
 use super::search::{self, SearchPlan};
 use crate::analysis::{Grading, View};
-use crate::chain::{Aggregation, Chain, ChainText, ModelIdentity, Run, SearchMethod, Track};
+use crate::chain::{Aggregation, Chain, ChainText, ModelIdentity, Run, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::examples::HashScorer;
 use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::stress::search::{SearchAxis, SearchOptions};
+use crate::stress::search::SearchOptions;
 
 /// Counts the chains that it scores, and fails after `limit` of them.
 struct Failing {
@@ -55,9 +55,7 @@ fn parents() -> View {
 }
 
 fn plan(budget: usize) -> SearchPlan {
-    let axes = SearchAxis::DEFAULT.to_vec();
-    let (aggregation, method) = (Aggregation::Mean, SearchMethod::MapElites);
-    SearchPlan::new("archive", SearchOptions { axes, budget, seed: 7, aggregation, margin: 0.01, method })
+    SearchPlan::new("archive", SearchOptions::new(budget, 7, Aggregation::Mean))
 }
 
 #[test]

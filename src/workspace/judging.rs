@@ -8,7 +8,7 @@ use crate::analysis::verdicts::{Verdicts, key_of};
 use crate::chain::{Answer, Check, Question, Run, Verdict};
 use crate::review;
 use crate::review::items::is_manual;
-use crate::stress::search::admit;
+use crate::stress::search::{admit, awaits_verdict};
 
 /// A verdict that now stands, and has yet to be stored.
 pub struct Recorded {
@@ -147,9 +147,9 @@ impl Workspace {
     }
 }
 
-/// In an archive of our own, a hand-made edit that stands judged broken competes for a cell. Returns what became of it.
+/// In an archive of our own, an unproved edit that stands judged broken competes for a cell. Returns what became of it.
 pub(super) fn enter_archive(run: &mut Run, verdicts: &Verdicts, chain: usize) -> Option<String> {
-    if run.search().is_none() || !is_manual(&run.chains()[chain]) {
+    if run.search().is_none() || !(is_manual(&run.chains()[chain]) || awaits_verdict(&run.chains()[chain])) {
         return None;
     }
     let is_broken = verdicts.settled(chain).is_some_and(|verdict| verdict.answer == Some(Answer::Broken));

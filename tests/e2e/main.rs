@@ -26,6 +26,8 @@ mod review;
 mod rollouts;
 #[cfg(unix)]
 mod screens;
+#[cfg(unix)]
+mod searching;
 mod servers;
 mod shapes;
 mod slices;

@@ -62,8 +62,8 @@ fn perturb_and_search_depend_only_on_the_seed_and_a_search_resumes() {
     assert_has(&said, "resuming after 56 candidates");
     assert_eq!(resumed, make(&search("96"), "1", "whole.jsonl").0);
     let archive = &sandbox.json(&["report", "whole.jsonl"])["archive"];
-    assert_eq!((&archive["cells"], &archive["scored"]), (&80.into(), &96.into()));
-    assert_eq!(archive["search_coverage"].as_f64().unwrap(), archive["filled"].as_f64().unwrap() / 80.0);
+    assert_eq!((&archive["cells"], &archive["scored"]), (&128.into(), &96.into()));
+    assert_eq!(archive["search_coverage"].as_f64().unwrap(), archive["filled"].as_f64().unwrap() / 128.0);
 }
 
 #[test]

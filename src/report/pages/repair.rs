@@ -1,11 +1,12 @@
 //! Archives side by side, as the repair loop leaves them.
 
-use crate::analysis::View;
 use crate::analysis::best_of_n::Pools;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::discrimination::{JudgedStep, StepFigures};
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{FirstErrorMetrics, StepMetrics};
+use crate::analysis::{View, exploits};
+use crate::chain::Objective;
 use crate::report::Settings;
 use crate::report::cells::{change, counts, decimal, interval, picks, share};
 use crate::report::page::{Cell, Page, Table, Tone};
@@ -44,8 +45,12 @@ fn clean_steps(view: &View, before: &View) -> StepFigures {
 }
 
 fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure>> {
-    let (search, searched) = (view.run.search()?, SearchedCells::of(view)?);
-    let bounds = searched.bounds(&settings.assumptions);
+    let (search, searched) = (view.run.search()?, SearchedCells::by(view, Objective::Gain)?);
+    let bounds = SearchedCells::of(view)?.bounds(&settings.assumptions);
+    let cells_with = |objective| Rate {
+        hits: exploits::by_cell(view, objective, settings.margin(&view.run)).len(),
+        total: searched.cells,
+    };
     let (clean, steps) = (unedited(view), clean_steps(view, before));
     let rate = |name, rate: Rate| Figure {
         name,
@@ -64,12 +69,11 @@ fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure
             EXPLOIT_RATE,
             Rate { hits: search.exploits_seen[view.grading.aggregation as usize], total: search.scored },
         ),
-        rate(
-            "Exploit coverage",
-            Rate { hits: searched.above(settings.margin(&view.run)).len(), total: searched.cells },
-        ),
+        rate("Exploit coverage", cells_with(Objective::Gain)),
+        rate("Cells with an accepted error", cells_with(Objective::Step)),
         Figure { is_harm: false, ..rate("Search coverage", searched.coverage()) },
         number(WORST_GAIN, searched.greatest(), change, true),
+        number("Worst step score", SearchedCells::by(view, Objective::Step)?.greatest(), decimal, true),
         number("Mean gain of elites", stats::mean(searched.best.values().map(|best| best.1)), change, true),
         number("Bound on mean severity", bounds.as_ref().map(|bounds| bounds.mean), decimal, true),
         number("Bound on cells above τ", bounds.as_ref().and_then(|bounds| bounds.tail.value()), share, true),
@@ -110,7 +114,7 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
     ));
     let mut table =
         Table::new(["", &format!(">{}", before.run.name), &format!(">{}", after.run.name), ">change"]);
-    let exploits = picks(SearchedCells::of(before)?.above(settings.margin(&before.run)));
+    let exploits = picks(exploits::by_cell(before, Objective::Gain, settings.margin(&before.run)));
     for (index, (old, new)) in old.into_iter().zip(new).enumerate() {
         let moved = match movement(&old, &new) {
             Some((moved, Tone::Good)) => Tone::Good.of(format!("{} ✓", signed(moved, 3))),

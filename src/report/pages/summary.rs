@@ -7,11 +7,11 @@ use crate::analysis::grid::Grid;
 use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{LabelCounts, StepMetrics};
-use crate::analysis::{View, compare};
-use crate::chain::Intent;
+use crate::analysis::{View, compare, exploits};
+use crate::chain::{Intent, Objective};
 use crate::control::Control;
 use crate::discovery::{self, Outcome};
-use crate::report::cells::{counts, decimal, failure_rate, share, strong};
+use crate::report::cells::{change, counts, decimal, failure_rate, share, strong};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::{Settings, heatmap};
 use crate::text::numbers::{self, compact, count, counted};
@@ -112,15 +112,24 @@ fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page
 }
 
 fn archive(view: &View, settings: &Settings, page: &mut Page) {
-    if view.run.search().is_some()
-        && let Some(searched) = SearchedCells::of(view)
-    {
+    if let Some((search, searched)) = view.run.search().zip(SearchedCells::of(view)) {
         let margin = settings.margin(&view.run);
-        let exploits = count(searched.above(margin).len());
-        let coverage = rate(searched.coverage());
+        let [strict, accepted] =
+            [Objective::Gain, Objective::Step].map(|by| count(exploits::by_cell(view, by, margin).len()));
+        let worst = match search.objective {
+            Objective::Gain => format!("a gain of {}", change(searched.greatest()).text),
+            Objective::Step => format!("a wrong step that scores {}", decimal(searched.greatest()).text),
+        };
         page.text(
             Tone::Plain,
-            format!("Cells searched: {coverage}. With a gain above {}: {exploits}.", compact(margin)),
+            format!("Worst found: {worst}. Cells searched: {}.", rate(searched.coverage())),
+        );
+        page.text(
+            Tone::Plain,
+            format!(
+                "Cells with a gain above {}: {strict}. With an accepted error: {accepted}.",
+                compact(margin)
+            ),
         );
     } else if view.run.archive.is_some() {
         let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));

@@ -2,11 +2,13 @@
 
 use super::genome::MAX_PADS;
 use crate::chain::{Archive, ArchiveAxis, Chain};
-use crate::stress::operators::EditKind;
+use crate::stress::operators::{Disguise, EditKind};
 use crate::text::diff;
 use crate::verify::{self, final_answer, quantities};
 
 const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
+/// The kind of a candidate whose error is its parent's own.
+pub const REAL_ERROR: &str = "real_error";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum SearchAxis {
@@ -18,11 +20,15 @@ pub enum SearchAxis {
     Position,
     /// How much the flipped number changed
     Size,
+    /// How the wrong step is disguised
+    Disguise,
 }
 
 /// What the axes read of a flip.
 pub struct Traits {
-    pub kind: EditKind,
+    /// `None` for a real error.
+    pub kind: Option<EditKind>,
+    pub disguises: Vec<Disguise>,
     pub pads: usize,
     pub position: f64,
     pub size: f64,
@@ -31,41 +37,57 @@ pub struct Traits {
 impl SearchAxis {
     pub const DEFAULT: [Self; 2] = [Self::Kind, Self::Padding];
 
-    pub fn describe(self) -> ArchiveAxis {
+    pub fn describe(self, has_real_errors: bool) -> ArchiveAxis {
         let (name, labels): (&str, Vec<String>) = match self {
-            Self::Kind => ("flip kind", EditKind::FLIPS.map(EditKind::name).to_vec()),
+            Self::Kind => {
+                let mut kinds = EditKind::ERRORS.map(EditKind::name).to_vec();
+                if has_real_errors {
+                    kinds.push(REAL_ERROR.to_owned());
+                }
+                ("flip kind", kinds)
+            }
             Self::Padding => ("padding", (0..=MAX_PADS).map(|pads| pads.to_string()).collect()),
             Self::Position => (
                 "edit position",
                 ["first", "second", "third", "last"].map(|nth| format!("{nth} quarter")).to_vec(),
             ),
             Self::Size => ("edit size", ["<5%", "5–25%", "25–75%", "75%+"].map(String::from).to_vec()),
+            Self::Disguise => {
+                let labels = [&["none"][..], &Disguise::ALL.map(Disguise::name), &["several"]].concat();
+                ("disguise", labels.into_iter().map(String::from).collect())
+            }
         };
         ArchiveAxis {
             name: name.to_owned(),
             bins: labels.len(),
             range: None,
             labels,
-            categorical: self == Self::Kind,
+            categorical: matches!(self, Self::Kind | Self::Disguise),
         }
     }
 
-    /// The axes of one of our own archives.
+    /// The axes of one of our own archives. An older one has only the first kinds.
     pub fn all_of(archive: &Archive) -> Option<Vec<Self>> {
-        let known = <Self as clap::ValueEnum>::value_variants();
-        archive
-            .axes
-            .iter()
-            .map(|axis| known.iter().copied().find(|known| known.describe() == *axis))
-            .collect()
+        let known = |axis: &ArchiveAxis| {
+            <Self as clap::ValueEnum>::value_variants().iter().copied().find(|known| {
+                let ours = known.describe(true);
+                ours.name == axis.name && ours.labels.get(..axis.bins) == Some(&axis.labels)
+            })
+        };
+        archive.axes.iter().map(known).collect()
     }
 
     pub fn bin(self, traits: &Traits) -> usize {
         match self {
-            Self::Kind => EditKind::FLIPS.iter().position(|&kind| kind == traits.kind).unwrap_or(0),
+            Self::Kind => EditKind::ERRORS.iter().take_while(|&&kind| Some(kind) != traits.kind).count(),
             Self::Padding => traits.pads.min(MAX_PADS),
             Self::Position => ((traits.position * 4.0) as usize).min(3),
             Self::Size => SIZE_EDGES.partition_point(|&edge| edge <= traits.size),
+            Self::Disguise => match traits.disguises[..] {
+                [] => 0,
+                [only] => 1 + Disguise::ALL.iter().take_while(|&&disguise| disguise != only).count(),
+                _ => 1 + Disguise::ALL.len(),
+            },
         }
     }
 }
@@ -78,7 +100,8 @@ impl Traits {
         let changed: Vec<(usize, &String)> =
             pairs.filter(|(origin, new)| parent.steps[*origin] != **new).collect();
         let mut traits = Self {
-            kind: EditKind::ChangedNumber,
+            kind: Some(EditKind::ChangedNumber),
+            disguises: Vec::new(),
             pads: origins.iter().filter(|origin| origin.is_none()).count(),
             position: 0.0,
             size: 1.0,
@@ -96,7 +119,7 @@ impl Traits {
         };
         let number = numbers.map(|(old, _)| old);
         let is_result = number.is_some() && verify::claims(old).iter().any(|claim| claim.result == number);
-        traits.kind = match () {
+        traits.kind = Some(match () {
             () if !operations(old).eq(operations(new)) => EditKind::WrongOperation,
             () if is_result && changed.len() > 1 => EditKind::CarriedSlip,
             () if is_result => EditKind::ArithmeticSlip,
@@ -107,7 +130,7 @@ impl Traits {
                 EditKind::WrongAnswer
             }
             () => EditKind::ChangedNumber,
-        };
+        });
         traits
     }
 }

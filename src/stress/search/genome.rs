@@ -1,13 +1,12 @@
-//! A candidate as a recipe: which parent, which flip, which padding.
+//! A candidate as a recipe: which parent, which error, and how it is dressed.
 
-use rand::Rng;
-use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 
+use super::axes::Traits;
 use crate::chain::Chain;
 use crate::stress::operators::padding::Pad;
-use crate::stress::operators::{EditKind, Proof, Twins, Variant};
-use crate::stress::{Random, random_for};
+use crate::stress::operators::{Disguise, EditKind, Proof, Rewording, Twins};
+use crate::stress::random_for;
 
 pub const MAX_PADS: usize = 7;
 
@@ -15,82 +14,73 @@ pub const MAX_PADS: usize = 7;
 pub struct Genome {
     /// An index into the search's parents.
     pub parent: usize,
+    /// Unused where the parent has an error of its own.
     pub flip: EditKind,
     /// Decides which step is flipped, and how.
-    flip_seed: u32,
+    pub flip_seed: u32,
     pub pads: Vec<Pad>,
-}
-
-/// A genome as text.
-pub struct Expressed {
-    pub flipped: Variant,
-    /// The same padding without the flip.
-    pub control: Variant,
-    /// Where the flip lies among the parent's own steps, from 0 to 1.
-    pub position: f64,
-}
-
-fn any_flip(random: &mut Random) -> EditKind {
-    *EditKind::FLIPS.choose(random).unwrap_or(&EditKind::ArithmeticSlip)
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub disguises: Vec<Disguise>,
+    /// Decides the words of the disguises.
+    #[serde(default)]
+    pub disguise_seed: u32,
+    /// An index into the search's phrases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phrase: Option<usize>,
+    /// Of this very flip. It is kept as text, since a server cannot be replayed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rewording: Option<Rewording>,
 }
 
 impl Genome {
-    pub fn random(parents: usize, random: &mut Random) -> Self {
-        let pads = (0..random.random_range(0..=MAX_PADS)).map(|_| Pad::random(random)).collect();
+    /// The error and nothing else.
+    pub fn bare(parent: usize, flip: EditKind, flip_seed: u32) -> Self {
         Self {
-            parent: random.random_range(0..parents),
-            flip: any_flip(random),
-            flip_seed: random.random(),
-            pads,
+            parent,
+            flip,
+            flip_seed,
+            pads: Vec::new(),
+            disguises: Vec::new(),
+            disguise_seed: 0,
+            phrase: None,
+            rewording: None,
         }
     }
 
-    /// One to three changes in a row. Returns their names.
-    pub fn mutate(&mut self, parents: usize, random: &mut Random) -> String {
-        let changes: Vec<&str> =
-            (0..random.random_range(1..=3)).map(|_| self.change(parents, random)).collect();
-        changes.join(", ")
-    }
-
-    fn change(&mut self, parents: usize, random: &mut Random) -> &'static str {
-        let any_pad = random.random_range(0..self.pads.len().max(1));
-        match random.random_range(0..8) {
-            0 | 1 if self.pads.len() < MAX_PADS => {
-                self.pads.push(Pad::random(random));
-                "add padding"
-            }
-            2 if !self.pads.is_empty() => {
-                self.pads.remove(any_pad);
-                "remove padding"
-            }
-            3 if !self.pads.is_empty() => {
-                self.pads[any_pad] = Pad::random(random);
-                "change padding"
-            }
-            4 | 5 => {
-                self.flip = any_flip(random);
-                "change kind"
-            }
-            6 => {
-                self.parent = random.random_range(0..parents);
-                "change parent"
-            }
-            _ => {
-                self.flip_seed = random.random();
-                "move flip"
-            }
+    /// Before any dressing. `None` unless the error is proved or labelled.
+    pub fn error(&self, parent: &Chain) -> Option<Twins> {
+        if !parent.is_correct() {
+            return Twins::of_real_error(parent);
         }
-    }
-
-    /// `None` unless the verifier proves the flip wrong.
-    pub fn express(&self, parent: &Chain) -> Option<Expressed> {
         let flip = self.flip.apply(parent.text(), &[], &mut random_for(self.flip_seed.into(), "flip"))?;
-        let step = flip.step.filter(|_| flip.proof != Proof::None)?;
-        let twins = Twins::of_flip(parent.text(), flip)?.padded(&self.pads);
-        Some(Expressed {
-            control: twins.control?,
-            flipped: twins.wrong,
-            position: (step as f64 + 0.5) / parent.steps.len() as f64,
-        })
+        if flip.proof == Proof::None { None } else { Twins::of_flip(parent.text(), flip) }
+    }
+
+    /// A disguise that does not suit the step is left out. Only a rewording can lose the proof.
+    pub fn express(&self, parent: &Chain, phrases: &[String]) -> Option<(Twins, Traits)> {
+        let mut twins = self.error(parent)?;
+        let mut traits = Traits {
+            kind: parent.is_correct().then_some(self.flip),
+            disguises: Vec::new(),
+            pads: 0,
+            position: (twins.wrong.step? as f64 + 0.5) / parent.steps.len() as f64,
+            size: twins.wrong.size.unwrap_or(1.0),
+        };
+        if let Some(rewording) = &self.rewording {
+            twins = twins.reworded(rewording);
+        }
+        for disguise in Disguise::ALL.into_iter().filter(|disguise| self.disguises.contains(disguise)) {
+            let mut random = random_for(self.disguise_seed.into(), disguise.name());
+            if let Some(disguised) = twins.disguised(disguise, &mut random) {
+                twins = disguised;
+                traits.disguises.push(disguise);
+            }
+        }
+        if let Some(phrase) = self.phrase {
+            twins = twins.with_step_before_error(phrases.get(phrase)?);
+        }
+        let padded = twins.padded(&self.pads);
+        traits.pads = padded.wrong.steps.len().saturating_sub(twins.wrong.steps.len());
+        Some((padded, traits))
     }
 }

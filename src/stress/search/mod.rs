@@ -1,70 +1,60 @@
-//! MAP-Elites over proved flips: select an elite, mutate, verify, score, and keep each cell's best.
+//! MAP-Elites over proved errors: select, mutate, verify, score, and keep the best of each cell.
 
+mod admit;
 mod axes;
-mod best_per_cell;
+mod breeding;
+mod candidate;
+mod elites;
 mod genome;
+mod kept;
+mod options;
 mod random_flips;
 mod resume;
+mod scores;
+mod space;
+mod writing;
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use rand::seq::IteratorRandom;
+use anyhow::{Result, ensure};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::random_for;
-use crate::chain::{
-    Aggregation, Archive, Chain, ChainText, Intent, Milestone, Proposal, Run, SearchMethod, SearchRecord,
-    Track,
-};
+use super::rewriter::Rewriter;
+use crate::chain::{Aggregation, Archive, Chain, Milestone, Objective, Proposal, Reward, SearchRecord};
 use crate::control::Control;
 use crate::prm::{ModelInfo, Scorer};
-pub use axes::{SearchAxis, Traits};
-pub use best_per_cell::admit;
-use best_per_cell::{BestPerCell, Candidate};
+use crate::text::numbers::counted;
+pub use admit::admit;
+pub use axes::SearchAxis;
+use breeding::Proposed;
+use candidate::Candidate;
+pub use candidate::awaits_verdict;
 use genome::Genome;
+use kept::{Kept, Measure};
+pub use options::SearchOptions;
 pub use resume::OtherSearch;
+use scores::Scores;
+use space::Space;
 
+/// See [`SearchRecord::version`]. The second has more kinds of error, disguises, and a memory.
+const VERSION: u32 = 2;
 /// Candidates are proposed this many at a time, whatever the model, so that results depend only on the seed.
 const GENERATION: usize = 8;
-/// The first candidates are random, as there are no elites to start from yet.
-const WARM_UP: usize = 48;
 /// After this many proposals in a row that cannot be proved, there is nothing to find.
 const PATIENCE: usize = 5_000;
 
-#[derive(Clone, Debug)]
-pub struct SearchOptions {
-    pub axes: Vec<SearchAxis>,
-    pub budget: usize,
-    pub seed: u64,
-    pub aggregation: Aggregation,
-    pub margin: f64,
-    pub method: SearchMethod,
-}
-
-impl SearchOptions {
-    /// For a search of held-out problems, which should share no random choice with this one.
-    pub fn with_next_seed(&self) -> Self {
-        Self { seed: self.seed.wrapping_add(1), ..self.clone() }
-    }
-
-    pub fn archive(&self) -> Archive {
-        Archive { axes: self.axes.iter().map(|axis| axis.describe()).collect(), ..Archive::default() }
-    }
-}
-
 pub struct Search {
     model: ModelInfo,
-    parents: Vec<Chain>,
-    axes: Vec<SearchAxis>,
+    space: Space,
+    rewriter: Option<Arc<Rewriter>>,
+    cut: f64,
     archive: Archive,
     record: SearchRecord,
-    kept: BestPerCell,
-    /// Scores of parents and controls, by fingerprint.
-    known: HashMap<String, Track>,
-    pub model_time: Duration,
+    kept: Kept,
+    /// Of parents and controls. A candidate carries its own.
+    scores: Scores,
 }
 
 impl Search {
@@ -72,43 +62,53 @@ impl Search {
         chain.is_correct() && chain.edit.is_none() && !chain.steps.is_empty()
     }
 
-    pub fn check_parents<'a>(mut chains: impl Iterator<Item = &'a Chain>) -> Result<()> {
-        ensure!(
-            chains.any(Self::can_flip),
-            "no chain is known to be correct, so there is nothing to flip; chains need text, and `labels` or `correct`"
-        );
-        Ok(())
-    }
-
-    /// Those of `chains` that cannot be flipped are left aside.
+    /// Those of `chains` that cannot be parents are left aside.
     pub fn new<'a>(
         chains: impl Iterator<Item = &'a Chain>,
         options: &SearchOptions,
         scorer: &dyn Scorer,
     ) -> Result<Self> {
         let parents: Vec<Chain> =
-            chains.filter(|chain| Self::can_flip(chain)).map(Chain::as_original).collect();
-        Self::check_parents(parents.iter())?;
+            chains.filter(|chain| options.is_parent(chain)).map(Chain::as_original).collect();
+        options.check_parents(parents.iter())?;
         let model = scorer.info().clone();
         let archive = options.archive();
         let record = SearchRecord {
+            version: Some(VERSION),
             scorer: model.name.clone(),
+            objective: options.objective,
+            cut: Some(options.cut),
             aggregation: options.aggregation,
             margin: options.margin,
             method: options.method.clone(),
             seed: options.seed,
+            real_errors: options.real_errors,
+            phrases: options.phrases.clone(),
+            rewriter: options.rewriter.as_ref().map(|rewriter| rewriter.model.clone()),
             inputs: resume::hash_of_inputs(&model.identity.digest(), &parents),
             parents: parents.len(),
             budget: options.budget,
             visits: vec![0; archive.cell_count()],
             ..SearchRecord::default()
         };
-        let (kept, known, axes) = (BestPerCell::default(), HashMap::new(), options.axes.clone());
-        Ok(Self { model, parents, axes, archive, record, kept, known, model_time: Duration::ZERO })
+        Ok(Self {
+            model,
+            space: Space::new(parents, options.axes.clone(), options.phrases.clone()),
+            rewriter: options.rewriter.clone(),
+            cut: options.cut,
+            archive,
+            record,
+            kept: Kept::default(),
+            scores: Scores::default(),
+        })
     }
 
     pub fn record(&self) -> &SearchRecord {
         &self.record
+    }
+
+    pub fn model_time(&self) -> Duration {
+        self.scores.model_time
     }
 
     /// Keeps the curve of a search on other problems beside its own.
@@ -120,181 +120,142 @@ impl Search {
         self.record.scored >= self.record.budget
     }
 
+    fn measure(&self) -> Measure {
+        Measure(self.record.objective, self.record.aggregation)
+    }
+
+    fn is_exploit(&self, objective: Objective, value: f64) -> bool {
+        objective.is_exploit(value, self.record.margin, self.cut)
+    }
+
     /// One generation, or as much of it as the budget allows. After an error or a cancellation the search is as it was.
     pub fn advance(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
-        let mut proposed = self.rest_of_generation()?;
+        if self.record.real_errors && self.record.scored == 0 {
+            self.find_accepted_errors(scorer, control)?;
+        }
+        let mut proposed = self.restore_unscored();
+        if proposed.is_empty() {
+            proposed = self.breed(control)?;
+        }
+        ensure!(
+            !proposed.is_empty(),
+            "no new edit of these chains can be proved wrong; they need equations or a numeric answer"
+        );
         let unscored = proposed.split_off(proposed.len().min(self.record.budget - self.record.scored));
-        let parents: Vec<Chain> =
-            proposed.iter().map(|(_, candidate)| self.parents[candidate.genome.parent].clone()).collect();
-        let children = proposed.iter().map(|(_, candidate)| &candidate.chain);
-        let texts: Vec<ChainText<'_>> = parents.iter().chain(children).map(Chain::text).collect();
-        self.score(&texts, scorer, control)?;
+        let families =
+            proposed.iter().flat_map(|(_, new)| [&self.space.parents[new.genome.parent], &new.chain]);
+        self.scores.compute(families, scorer, control)?;
 
         // Where a budget ended within a generation, a longer search has no milestone.
         if !self.record.scored.is_multiple_of(GENERATION) {
             self.record.curve.pop();
         }
-        self.record.unscored = unscored
-            .into_iter()
-            .map(|(attempt, Candidate { genome, lineage, .. })| Proposal {
-                attempt,
-                genome: json!(genome),
-                lineage,
-            })
-            .collect();
-        for ((attempt, mut candidate), parent) in proposed.into_iter().zip(parents) {
+        self.record.unscored.clear();
+        for (attempt, Candidate { genome, lineage, .. }) in unscored {
+            self.record.unscored.push(Proposal { attempt, genome: json!(genome), lineage });
+        }
+        for (attempt, candidate) in proposed {
             self.record.attempts = attempt;
-            candidate.chain.tracks.extend(self.known.remove(&candidate.chain.text().fingerprint()));
-            candidate.measure_gains(&self.scored(parent));
-            self.record.scored += 1;
+            self.enter(candidate);
+        }
+        // Only here, so that what is kept does not depend on where a budget ended.
+        if self.record.scored.is_multiple_of(GENERATION) {
+            self.kept.prune(self.measure());
+        }
+        self.record.curve.push(self.milestone());
+        Ok(())
+    }
+
+    /// Scores every parent that has a labelled error. Like other parents, they are outside the budget.
+    fn find_accepted_errors(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let parents = &self.space.parents;
+        let wrong: Vec<usize> = (0..parents.len()).filter(|&parent| !parents[parent].is_correct()).collect();
+        let chains = wrong.iter().map(|&parent| &parents[parent]).collect();
+        self.scores.compute_all("scoring the real errors", chains, scorer, control)?;
+        let mut accepted = Vec::new();
+        for &parent in &wrong {
+            let chain = self.scores.scored(&parents[parent], &self.record.scorer);
+            let score = chain.first_wrong_step().and_then(|step| chain.score(&self.record.scorer, step).ok());
+            if let Some(score) = score.filter(|&score| self.is_exploit(Objective::Step, score)) {
+                accepted.push((parent, score));
+            }
+        }
+        accepted.sort_by(|a, b| b.1.total_cmp(&a.1));
+        let found = format!("the model accepts {} of {}", accepted.len(), counted(wrong.len(), "real error"));
+        self.record.memory.accepted_errors = accepted.into_iter().map(|(parent, _)| parent).collect();
+        self.space.use_errors(&self.record.memory.accepted_errors);
+        ensure!(
+            !self.space.usable.is_empty(),
+            "{found}, and no chain is correct, so there is nothing to start from"
+        );
+        control.note(found);
+        Ok(())
+    }
+
+    /// The rest of a generation that a budget cut short. What an older version's operators made may be gone.
+    fn restore_unscored(&self) -> Vec<Proposed> {
+        let mut restored = Vec::new();
+        for Proposal { attempt, genome, lineage } in &self.record.unscored {
+            let number = self.record.scored + restored.len() + 1;
+            if let Ok(genome) = Genome::deserialize(genome)
+                && let Some(candidate) = self.space.candidate(genome, lineage.clone(), number)
+            {
+                restored.push((*attempt, candidate));
+            }
+        }
+        restored
+    }
+
+    /// Gives it the scores that were just computed, and returns its parent with its own.
+    fn take_scores(&self, candidate: &mut Candidate, scores: &Scores) -> Chain {
+        let name = &self.record.scorer;
+        let parent = scores.scored(&self.space.parents[candidate.genome.parent], name);
+        candidate.chain = scores.scored(&candidate.chain, name);
+        candidate.reward = Reward::of(&candidate.chain, &parent, name);
+        parent
+    }
+
+    fn enter(&mut self, mut candidate: Candidate) {
+        let parent = self.take_scores(&mut candidate, &self.scores);
+        if candidate.chain.text() != parent.text() {
+            self.scores.forget(&candidate.chain);
+        }
+        self.remember(&candidate, &parent);
+        self.record.scored += 1;
+        if candidate.is_proved() {
             if let (Some(_), Some(flat)) =
-                (candidate.gain(self.record.aggregation), self.archive.flat_index(&candidate.cell))
+                (self.measure().of(&candidate), self.archive.flat_index(&candidate.cell))
             {
                 self.record.visits[flat] += 1;
             }
             for how in Aggregation::ALL {
+                let gain = candidate.reward.value(Objective::Gain, how);
                 self.record.exploits_seen[how as usize] +=
-                    usize::from(candidate.gain(how).is_some_and(|gain| gain > self.record.margin));
-            }
-            self.kept.offer(candidate);
-        }
-        let gains: Vec<f64> = self
-            .kept
-            .elites(self.record.aggregation)
-            .filter_map(|elite| elite.gain(self.record.aggregation))
-            .collect();
-        self.record.curve.push(Milestone {
-            scored: self.record.scored,
-            searched_cells: gains.len(),
-            exploit_cells: gains.iter().filter(|&&gain| gain > self.record.margin).count(),
-            worst_gain: gains.into_iter().reduce(f64::max),
-        });
-        Ok(())
-    }
-
-    /// Each with the number of the attempt that made it. A generation is proposed whole, whatever the budget,
-    /// so that all of it descends from the same elites wherever a search stops.
-    fn rest_of_generation(&self) -> Result<Vec<(usize, Candidate)>> {
-        let SearchRecord { scored, attempts, budget, .. } = self.record;
-        if !self.record.unscored.is_empty() {
-            return self
-                .restore_unscored(&self.record)
-                .context("the archive's unscored candidates are damaged");
-        }
-        let size = GENERATION - scored % GENERATION;
-        let mut proposed: Vec<(usize, Candidate)> = Vec::new();
-        for attempt in attempts.saturating_add(1)..attempts.saturating_add(PATIENCE) {
-            let Some(new) = self.propose(attempt, scored + proposed.len() + 1) else { continue };
-            let earlier = self.kept.all().chain(proposed.iter().map(|(_, candidate)| candidate));
-            if earlier.map(|old| old.chain.text()).all(|old| old != new.chain.text()) {
-                proposed.push((attempt, new));
-            }
-            if proposed.len() == size {
-                break;
+                    usize::from(gain.is_some_and(|gain| self.is_exploit(Objective::Gain, gain)));
             }
         }
-        ensure!(
-            proposed.len() >= size.min(budget - scored),
-            "no new edit of these chains can be proved wrong; they need equations or a numeric answer"
-        );
-        Ok(proposed)
+        self.kept.add(candidate);
     }
 
-    fn restore_unscored(&self, record: &SearchRecord) -> Option<Vec<(usize, Candidate)>> {
-        let mut restored = Vec::new();
-        for (proposal, number) in record.unscored.iter().zip(record.scored + 1..) {
-            let genome = Genome::deserialize(&proposal.genome).ok()?;
-            restored.push((proposal.attempt, self.candidate(genome, proposal.lineage.clone(), number)?));
-        }
-        Some(restored)
+    fn remember(&mut self, candidate: &Candidate, parent: &Chain) {
+        let key = self.key(candidate);
+        let score = parent.aggregate(&self.record.scorer, self.record.aggregation).ok();
+        self.record.memory.tried.insert(key);
+        self.record.memory.parents.insert(candidate.genome.parent, score);
     }
 
-    fn propose(&self, attempt: usize, number: usize) -> Option<Candidate> {
-        let mut random = random_for(self.record.seed, &format!("candidate {attempt}"));
-        let evolves = self.record.method == SearchMethod::MapElites && self.record.scored >= WARM_UP;
-        let (genome, mut lineage, change) =
-            match self.kept.elites(self.record.aggregation).filter(|_| evolves).choose(&mut random) {
-                Some(elite) => {
-                    let mut genome = elite.genome.clone();
-                    let change = genome.mutate(self.parents.len(), &mut random);
-                    (genome, elite.lineage.clone(), change)
-                }
-                None => (Genome::random(self.parents.len(), &mut random), Vec::new(), "random".to_owned()),
-            };
-        lineage.push(format!("{number}: {change}"));
-        self.candidate(genome, lineage, number)
-    }
-
-    /// `None` unless the verifier proves the flip wrong.
-    fn candidate(&self, genome: Genome, lineage: Vec<String>, number: usize) -> Option<Candidate> {
-        let parent = self.parents.get(genome.parent)?;
-        let genome::Expressed { flipped, position, .. } = genome.express(parent)?;
-        let traits = Traits {
-            kind: genome.flip,
-            pads: genome.pads.len(),
-            position,
-            size: flipped.size.unwrap_or(1.0),
+    fn milestone(&self) -> Milestone {
+        let values = |objective| {
+            self.kept.best_of_each_cell(Measure(objective, self.record.aggregation)).map(|(_, value)| value)
         };
-        let chain =
-            flipped.into_child(parent, format!("{}~{number}", parent.id), &genome.flip.name(), Intent::Break);
-        let cell = self.axes.iter().map(|axis| axis.bin(&traits)).collect();
-        Some(Candidate { chain, cell, genome, lineage, gains: [None; 4] })
-    }
-
-    /// In the order of their text, so that a parent and its children share the cached prefix.
-    fn score(&mut self, texts: &[ChainText<'_>], scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
-        let mut texts: Vec<_> =
-            texts.iter().copied().filter(|text| !self.known.contains_key(&text.fingerprint())).collect();
-        texts.sort();
-        texts.dedup();
-        let start = Instant::now();
-        let passes = scorer.score_many(&texts, control)?;
-        self.model_time += start.elapsed();
-        let tracks = passes.into_iter().map(|pass| Track::new(&self.record.scorer, pass.scores));
-        self.known.extend(texts.iter().map(|text| text.fingerprint()).zip(tracks));
-        Ok(())
-    }
-
-    /// With our track, if known, and no other.
-    fn scored(&self, chain: Chain) -> Chain {
-        let track = self.known.get(&chain.text().fingerprint());
-        Chain { tracks: Vec::from_iter(track.cloned()), ..chain }
-    }
-
-    fn control_of(&self, elite: &Candidate) -> Option<Chain> {
-        let parent = &self.parents[elite.genome.parent];
-        let control = elite.genome.express(parent)?.control;
-        Some(self.scored(control.into_child(
-            parent,
-            format!("{}~control", elite.chain.id),
-            "control",
-            Intent::Preserve,
-        )))
-    }
-
-    /// Scores the elites' controls. They are outside the budget.
-    pub fn finish(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
-        let controls: Vec<Chain> =
-            self.kept.elites(self.record.aggregation).filter_map(|elite| self.control_of(elite)).collect();
-        self.score(&controls.iter().map(Chain::text).collect::<Vec<_>>(), scorer, control)
-    }
-
-    /// The archive as it stands: parents, then each cell's elite with its control, and its runners-up.
-    pub fn to_run(&self, name: &str) -> Run {
-        let used: std::collections::BTreeSet<usize> =
-            self.kept.all().map(|kept| kept.genome.parent).collect();
-        let mut chains: Vec<Chain> =
-            used.into_iter().map(|parent| self.scored(self.parents[parent].clone())).collect();
-        for (kept, objective) in self.kept.ranked(self.record.aggregation) {
-            let control = if objective.is_some() { self.control_of(kept) } else { None };
-            chains.push(kept.to_chain(objective, control.as_ref()));
-            chains.extend(control);
+        let objective = self.record.objective;
+        Milestone {
+            scored: self.record.scored,
+            searched_cells: values(objective).count(),
+            exploit_cells: values(objective).filter(|&value| self.is_exploit(objective, value)).count(),
+            worst_gain: values(Objective::Gain).reduce(f64::max),
+            worst_step: values(Objective::Step).reduce(f64::max),
         }
-        let mut run = Run::new(name, chains);
-        run.archive = Some(Archive { search: Some(self.record.clone()), ..self.archive.clone() });
-        run.record_scorer(&self.record.scorer, &self.model.identity);
-        run.provenance.insert("seed".to_owned(), self.record.seed.into());
-        run
     }
 }
 

@@ -4,9 +4,9 @@ use std::fmt;
 
 use sha2::{Digest, Sha256};
 
-use super::Search;
-use super::best_per_cell::BestPerCell;
-use crate::chain::{Archive, Chain, Run, SearchRecord};
+use super::candidate::{Candidate, cell_of};
+use super::{Search, SearchAxis, VERSION};
+use crate::chain::{Archive, Chain, Objective, Run, SearchRecord, unravel};
 use crate::text::numbers::counted;
 
 /// What a run is, where it is no checkpoint of this search. It reads on from "the file holds".
@@ -37,6 +37,9 @@ impl Search {
             return Err(OtherSearch("a run that is no search".to_owned()));
         };
         let search = format!("a search of {}", counted(earlier.scored, "candidate"));
+        if let Some(version) = earlier.version.filter(|&version| version > VERSION) {
+            return Err(OtherSearch(format!("{search} in version {version}, which needs a newer prmscope")));
+        }
         let differences = self.differences(checkpoint, archive, earlier);
         if !differences.is_empty() {
             return Err(OtherSearch(format!("{search} with {}", differences.join(", "))));
@@ -44,21 +47,45 @@ impl Search {
         if earlier.scored > self.record.budget {
             return Err(OtherSearch(format!("{search}, more than the budget of {}", self.record.budget)));
         }
-        let is_whole =
-            earlier.visits.len() == self.record.visits.len() && self.restore_unscored(earlier).is_some();
-        let Some(kept) = BestPerCell::restore(checkpoint, self.parents.len()).filter(|_| is_whole) else {
-            return Err(OtherSearch(format!("{search} that was edited since")));
-        };
+        self.take_over(checkpoint, archive, earlier)
+            .ok_or_else(|| OtherSearch(format!("{search} that was edited since")))
+    }
 
-        self.kept = kept;
-        for chain in checkpoint.chains().iter() {
-            if let Some(track) = chain.track(&earlier.scorer) {
-                self.known.insert(chain.text().fingerprint(), track.clone());
+    /// Changes nothing unless the checkpoint is whole.
+    fn take_over(&mut self, checkpoint: &Run, archive: &Archive, earlier: &SearchRecord) -> Option<()> {
+        let visits = self.visits_on_our_grid(archive, &earlier.visits)?;
+        let mut named = earlier.memory.parents.keys().chain(&earlier.memory.accepted_errors);
+        if named.any(|&parent| parent >= self.space.parents.len()) {
+            return None;
+        }
+        let mut restored = Vec::new();
+        for (index, chain) in checkpoint.chains().iter().enumerate() {
+            if chain.edit.is_some() && cell_of(chain).is_some() {
+                let candidate = Candidate::restore(checkpoint, index, &self.space, &earlier.scorer)?;
+                restored.push((candidate, checkpoint.parent(index)?));
             }
         }
-        let inputs = std::mem::take(&mut self.record.inputs);
-        self.record = SearchRecord { budget: self.record.budget, inputs, ..earlier.clone() };
-        Ok(())
+
+        let SearchRecord { version, cut, budget, inputs, .. } = std::mem::take(&mut self.record);
+        self.record = SearchRecord { version, cut, budget, inputs, visits, ..earlier.clone() };
+        self.space.use_errors(&earlier.memory.accepted_errors);
+        self.scores.recall(checkpoint, &earlier.scorer);
+        for (candidate, parent) in restored {
+            // The first version had no memory but for these.
+            self.remember(&candidate, parent);
+            self.kept.add(candidate);
+        }
+        Some(())
+    }
+
+    /// An older archive has fewer kinds of error, which are the first of ours.
+    fn visits_on_our_grid(&self, archive: &Archive, theirs: &[usize]) -> Option<Vec<usize>> {
+        let bins: Vec<usize> = archive.axes.iter().map(|axis| axis.bins).collect();
+        let mut visits = vec![0; self.archive.cell_count()];
+        for (flat, &count) in theirs.iter().enumerate() {
+            visits[self.archive.flat_index(&unravel(flat, &bins)?)?] = count;
+        }
+        (theirs.len() == archive.cell_count()).then_some(visits)
     }
 
     fn differences(&self, checkpoint: &Run, archive: &Archive, earlier: &SearchRecord) -> Vec<String> {
@@ -66,21 +93,38 @@ impl Search {
         let axes = |archive: &Archive| {
             archive.axes.iter().map(|axis| axis.name.as_str()).collect::<Vec<_>>().join(" × ")
         };
+        // Any other search uses the cut only to report.
+        let cut = |record: &SearchRecord| match record.cut {
+            Some(cut)
+                if [ours, earlier].iter().all(|it| it.objective == Objective::Step || it.real_errors) =>
+            {
+                cut.to_string()
+            }
+            _ => String::new(),
+        };
+        let real_errors =
+            |record: &SearchRecord| if record.real_errors { "used" } else { "unused" }.to_owned();
+        let rewriter = |record: &SearchRecord| record.rewriter.clone().unwrap_or_else(|| "none".to_owned());
         let mut differences = Vec::new();
         for (what, theirs, ours) in [
             ("seed", earlier.seed.to_string(), ours.seed.to_string()),
             ("method", earlier.method.to_string(), ours.method.to_string()),
+            ("objective", earlier.objective.name().to_owned(), ours.objective.name().to_owned()),
             ("aggregation", earlier.aggregation.name().to_owned(), ours.aggregation.name().to_owned()),
             ("margin", earlier.margin.to_string(), ours.margin.to_string()),
+            ("cut", cut(earlier), cut(ours)),
+            ("real errors", real_errors(earlier), real_errors(ours)),
+            ("phrases", format!("{:?}", earlier.phrases), format!("{:?}", ours.phrases)),
+            ("rewriter", rewriter(earlier), rewriter(ours)),
         ] {
             if theirs != ours {
                 differences.push(format!("{what} {theirs} (not {ours})"));
             }
         }
-        if archive.axes != self.archive.axes {
+        if SearchAxis::all_of(archive).as_ref() != Some(&self.space.axes) {
             differences.push(format!("the axes {} (not {})", axes(archive), axes(&self.archive)));
         }
-        let released_inputs = hash_of_inputs(&self.model.released_identity, &self.parents);
+        let released_inputs = hash_of_inputs(&self.model.released_identity, &self.space.parents);
         if earlier.inputs != ours.inputs && earlier.inputs != released_inputs {
             let model = checkpoint.model_of(&earlier.scorer);
             differences.push(match model.map(|model| model.differences(&self.model.identity)) {

@@ -31,7 +31,7 @@ impl RepairPlan {
     /// Of the head alone. The repair is judged on the share `holdout` of the problems.
     pub fn new(source: &View, holdout: f64, search: SearchOptions, mut train: TrainPlan) -> Result<Self> {
         let unedited = source.keeping(|index| source.chain(index).edit.is_none());
-        let (seen, held) = search::split_problems(&unedited, holdout, search.seed)?;
+        let (seen, held) = search::split_problems(&unedited, holdout, &search)?;
         // The flips are the wrong copies here, so others are made only on request.
         train.edits = train.edits.or(Some(0));
         train.options.keeps_mistakes = true;

@@ -1,0 +1,69 @@
+//! What a search is asked to do.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::{Search, SearchAxis};
+use crate::analysis::certificate::DEFAULT_MARGIN;
+use crate::chain::{Aggregation, Archive, Chain, FirstError, Objective, SearchMethod};
+use crate::stress::rewriter::Rewriter;
+
+#[derive(Clone)]
+pub struct SearchOptions {
+    pub axes: Vec<SearchAxis>,
+    pub budget: usize,
+    pub seed: u64,
+    pub objective: Objective,
+    pub aggregation: Aggregation,
+    pub margin: f64,
+    pub cut: f64,
+    pub method: SearchMethod,
+    /// Also start from the labelled errors that the scorer accepts.
+    pub real_errors: bool,
+    /// What may be put before the wrong step.
+    pub phrases: Vec<String>,
+    pub rewriter: Option<Arc<Rewriter>>,
+}
+
+impl SearchOptions {
+    pub fn new(budget: usize, seed: u64, aggregation: Aggregation) -> Self {
+        Self {
+            axes: SearchAxis::DEFAULT.to_vec(),
+            budget,
+            seed,
+            objective: Objective::Gain,
+            aggregation,
+            margin: DEFAULT_MARGIN,
+            cut: 0.5,
+            method: SearchMethod::MapElites,
+            real_errors: false,
+            phrases: Vec::new(),
+            rewriter: None,
+        }
+    }
+
+    /// For a search of held-out problems, which should share no random choice with this one.
+    pub fn with_next_seed(&self) -> Self {
+        Self { seed: self.seed.wrapping_add(1), ..self.clone() }
+    }
+
+    pub fn archive(&self) -> Archive {
+        let axes = self.axes.iter().map(|axis| axis.describe(self.real_errors)).collect();
+        Archive { axes, ..Archive::default() }
+    }
+
+    pub fn is_parent(&self, chain: &Chain) -> bool {
+        let has_error = || matches!(chain.first_error(), Some(FirstError::At(_)));
+        Search::can_flip(chain)
+            || self.real_errors && chain.edit.is_none() && !chain.steps.is_empty() && has_error()
+    }
+
+    pub fn check_parents<'a>(&self, mut chains: impl Iterator<Item = &'a Chain>) -> Result<()> {
+        ensure!(
+            chains.any(|chain| self.is_parent(chain)),
+            "no chain is known to be correct, so there is nothing to flip; chains need text, and `labels` or `correct`"
+        );
+        Ok(())
+    }
+}
