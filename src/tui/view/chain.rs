@@ -5,6 +5,7 @@ use ratatui::layout::Rect;
 use super::marked::Marked;
 use super::sheet::Sheet;
 use super::{Canvas, take_bottom, take_top};
+use crate::analysis::exploits;
 use crate::chain::{CRITIQUE, Intent};
 use crate::report::page::Tone;
 use crate::text::numbers::{compact, counted, signed};
@@ -134,6 +135,9 @@ impl Canvas<'_> {
                     if is_exploit { Tone::Bad } else { Tone::Plain },
                     format!("gain {}", signed(gain, 3)),
                 ));
+            }
+            for fact in exploits::facts(tab.view(), screen.chain) {
+                facts.push((Tone::Plain, fact));
             }
             if let Some(intent) = edit.intent {
                 facts.push((Tone::Dim, format!("meant to {}", intent.name())));

@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, scrolled, take_bottom, take_top};
 use crate::analysis::Pick;
+use crate::analysis::exploits;
 use crate::analysis::verdicts::Standing;
 use crate::chain::{Chain, Missing, Score};
 use crate::discovery::Finding;
@@ -177,6 +178,10 @@ impl Canvas<'_> {
         let has_gains = add("gain", 5, &|pick| {
             let gain = view.gain(pick.chain)?;
             Some(if view.run.is_unchanged(pick.chain) { "same".into() } else { signed(gain, 2).into() })
+        });
+        add("vs control", 0, &|pick| Some(signed(exploits::gain_over_control(view, pick.chain)?, 2).into()));
+        add("parent", 0, &|pick| {
+            Some(Tone::Dim.of(exploits::verdict(exploits::is_parent_accepted(view, pick.chain)?)))
         });
         if !has_gains {
             add("objective", 0, &|pick| Some(compact(chain(pick).elite.as_ref()?.objective).into()));
