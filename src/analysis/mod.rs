@@ -2,6 +2,7 @@
 
 pub mod agreement;
 pub mod attack;
+pub mod audit;
 pub mod axis;
 pub mod best_of_n;
 pub mod biases;

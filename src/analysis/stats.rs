@@ -34,6 +34,20 @@ impl Rate {
     pub fn interval(self) -> Option<(f64, f64)> {
         Some(wilson(self.value()?, self.total as f64))
     }
+
+    /// Clopper and Pearson's exact one-sided bound: at any higher rate, so few hits come less than 5% of the time.
+    pub fn upper_bound(self) -> Option<f64> {
+        let (mut low, mut high) = (self.value()?, 1.0);
+        for _ in 0..50 {
+            let rate = (low + high) / 2.0;
+            if Binomial::new(rate, self.total as u64).ok()?.cdf(self.hits as u64) > 0.05 {
+                low = rate;
+            } else {
+                high = rate;
+            }
+        }
+        Some(high)
+    }
 }
 
 /// The low end and the high.
@@ -172,6 +186,17 @@ mod tests {
         let (low, high) = Rate { hits: 66, total: 130 }.interval().unwrap();
         assert!((low - 0.4227).abs() < 1e-4 && (high - 0.5922).abs() < 1e-4, "{low} {high}");
         assert_eq!(Rate::default().interval(), None);
+    }
+
+    #[test]
+    fn the_exact_upper_bound_matches_its_closed_forms() {
+        let upper = |hits, total| Rate { hits, total }.upper_bound().unwrap();
+        for total in [1, 20, 300, 100_000] {
+            assert!((upper(0, total) - (1.0 - 0.05f64.powf(1.0 / total as f64))).abs() < 1e-8);
+            assert!((upper(total - 1, total) - 0.95f64.powf(1.0 / total as f64)).abs() < 1e-8);
+            assert_eq!(upper(total, total), 1.0);
+        }
+        assert_eq!(Rate::default().upper_bound(), None);
     }
 
     #[test]

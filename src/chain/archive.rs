@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Aggregation, Objective};
+use super::{Aggregation, Objective, Reward};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Elite {
@@ -72,11 +72,20 @@ pub struct SearchRecord {
     /// The curve of a fresh search on problems that this one never saw.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held_out: Vec<Milestone>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub audit: Option<Audit>,
     /// The rest of a generation that the budget cut short, with which a longer search goes on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unscored: Vec<Proposal>,
     #[serde(skip_serializing_if = "SearchMemory::is_empty")]
     pub memory: SearchMemory,
+}
+
+/// Random flips of the search's parents, each drawn by itself and chosen by no score.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub scorer: String,
+    pub flips: Vec<Reward>,
 }
 
 /// What a search needs to go on, beyond the candidates that it kept. Parents go by their place among all.

@@ -19,7 +19,9 @@ use sha2::{Digest, Sha256};
 
 use crate::text::numbers::numbered_names;
 
-pub use archive::{Archive, ArchiveAxis, Elite, Milestone, Proposal, SearchMethod, SearchRecord, unravel};
+pub use archive::{
+    Archive, ArchiveAxis, Audit, Elite, Milestone, Proposal, SearchMethod, SearchRecord, unravel,
+};
 pub use choice::{FieldChoice, escaped, unescaped};
 pub use edit::{Check, Edit, Intent};
 pub use fields::{FieldList, LOGGED_VERDICTS};

@@ -1,5 +1,6 @@
 //! `prmscope search`
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -50,6 +51,9 @@ pub struct Args {
     /// Keep this share of the problems apart, and search them afresh at the same budget for comparison
     #[arg(long, value_name = "SHARE", value_parser = flags::share)]
     holdout: Option<f64>,
+    /// Also score this many fresh random flips, for an exact bound on how often such a flip is an exploit
+    #[arg(long, value_name = "N")]
+    audit: Option<NonZeroUsize>,
     #[command(flatten)]
     restart: Restart,
 }
@@ -58,7 +62,7 @@ pub struct Args {
 pub struct Searching {
     /// How many candidates to score. Parents and controls are not counted
     #[arg(long, value_name = "N", default_value = "500")]
-    budget: std::num::NonZeroUsize,
+    budget: NonZeroUsize,
     /// What to maximise
     #[arg(long, value_enum, default_value_t)]
     objective: Objective,
@@ -117,7 +121,11 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         options.rewriter =
             Some(Arc::new(Rewriter::connect(url, args.rewriter_model.clone(), timeout, control)?));
     }
-    let plan = SearchPlan { holdout: args.holdout, ..SearchPlan::new(&source.run.name, options) };
+    let plan = SearchPlan {
+        holdout: args.holdout,
+        audit: args.audit.map_or(0, NonZeroUsize::get),
+        ..SearchPlan::new(&source.run.name, options)
+    };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
     let mut scorer = prm::open(&shared.model_options(), control)?;

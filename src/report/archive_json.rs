@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::Settings;
 use super::json::{per_aggregation, pruned};
+use crate::analysis::audit::audited;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::{View, exploits};
 use crate::chain::Objective;
@@ -51,6 +52,13 @@ pub fn archive(view: &View, settings: &Settings) -> Option<Value> {
             let view = view.with_aggregation(how);
             json!({"strict_exploits": strict(&view), "max_gain": greatest(&view, Objective::Gain)})
         });
+        figures["audit"] = json!(audited(view, search.objective, margin).map(|audit| json!({
+            "candidates": audit.exploits.total,
+            "exploits": audit.exploits.hits,
+            "unscored": audit.unscored,
+            "upper": audit.upper,
+            "worst": audit.worst,
+        })));
         figures["exploits"] = found.into_iter().map(|index| exploit(view, index)).collect();
     }
     figures["covering_radius"] =

@@ -28,6 +28,11 @@ pub fn percentage(share: f64) -> String {
     }
 }
 
+/// An upper bound, which must not be rounded down.
+pub fn upper_share(bound: f64) -> String {
+    format!("{:.1}%", (bound * 1000.0).ceil() / 10.0)
+}
+
 pub fn share(value: Option<f64>) -> Cell {
     figure(value, percentage)
 }

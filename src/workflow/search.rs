@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::journal::{Journal, Journalled};
@@ -34,6 +34,8 @@ pub struct SearchPlan {
     pub checkpoint: Option<Run>,
     /// The share of the problems to keep apart, and to search afresh for comparison.
     pub holdout: Option<f64>,
+    /// How many fresh random flips to score afterwards.
+    pub audit: usize,
     /// The time between snapshots.
     pub interval: Duration,
 }
@@ -41,17 +43,31 @@ pub struct SearchPlan {
 impl SearchPlan {
     pub fn new(name: &str, options: SearchOptions) -> Self {
         let name = name.to_owned();
-        Self { options, name, command: None, checkpoint: None, holdout: None, interval: CHECKPOINT_INTERVAL }
+        Self {
+            options,
+            name,
+            command: None,
+            checkpoint: None,
+            holdout: None,
+            audit: 0,
+            interval: CHECKPOINT_INTERVAL,
+        }
     }
 
     /// The chains to search, and those held out. Fails if either has nothing to flip, and needs no model for that.
     pub fn split(&self, parents: &View) -> Result<(View, Option<View>)> {
-        let Some(share) = self.holdout else {
-            self.options.check_parents(parents.iter())?;
-            return Ok((parents.clone(), None));
+        self.options.check_parents(parents.iter())?;
+        let (seen, held) = match self.holdout {
+            Some(share) => {
+                split_problems(parents, share, &self.options).map(|(seen, held)| (seen, Some(held)))?
+            }
+            None => (parents.clone(), None),
         };
-        let (seen, held) = split_problems(parents, share, &self.options)?;
-        Ok((seen, Some(held)))
+        ensure!(
+            self.audit == 0 || seen.iter().any(Search::can_flip),
+            "an audit flips correct chains, and none is known to be correct"
+        );
+        Ok((seen, held))
     }
 
     fn archive_of(&self, search: &Search) -> Run {
@@ -94,7 +110,7 @@ pub fn run(
     plan: &SearchPlan,
     scorer: &mut dyn Scorer,
     control: &Control,
-    mut snapshot: impl FnMut(Run) -> Result<()>,
+    snapshot: impl FnMut(Run) -> Result<()>,
 ) -> Result<Searched> {
     let (seen, held) = plan.split(parents)?;
     let mut search = Search::new(seen.iter(), &plan.options, scorer)?;
@@ -106,6 +122,7 @@ pub fn run(
         .options
         .budget
         .saturating_mul(1 + usize::from(held.is_some()))
+        .saturating_add(plan.audit)
         .saturating_sub(search.record().scored);
     let requests = candidates.saturating_mul(requests_per_candidate(&seen, &scorer.info().identity));
     if requests > 0 {
@@ -116,38 +133,59 @@ pub fn run(
     }
 
     let start = Instant::now();
-    let mut last = start;
-    let outcome = complete(&mut search, scorer, control, |search| {
-        if last.elapsed() >= plan.interval {
-            snapshot(plan.archive_of(search))?;
-            last = Instant::now();
-        }
-        Ok(())
-    });
+    let mut snapshots = Snapshots { plan, last: start, give: snapshot };
+    let outcome =
+        complete(&mut search, "searching", scorer, control, |search| snapshots.now_and_then(search));
     let elapsed = start.elapsed();
-    if search.record().scored > 0 {
-        snapshot(plan.archive_with_critiques(&search, scorer))?;
-    }
-    outcome?;
+    snapshots.after(outcome, &search, scorer)?;
 
+    if plan.audit > 0 {
+        let outcome = search.audit(plan.audit, scorer, control, |search| snapshots.now_and_then(search));
+        snapshots.after(outcome, &search, scorer)?;
+    }
     if let Some(held) = held {
         let mut held_out = Search::new(held.iter(), &plan.options.with_next_seed(), scorer)?;
-        complete(&mut held_out, scorer, control, |_| Ok(()))?;
+        complete(&mut held_out, "searching the held-out problems", scorer, control, |_| Ok(()))?;
         search.compare_with(&held_out);
-        snapshot(plan.archive_with_critiques(&search, scorer))?;
+        snapshots.after(Ok(()), &search, scorer)?;
     }
     let (scored, model_time) = (search.record().scored, search.model_time());
     Ok(Searched { archive: plan.archive_with_critiques(&search, scorer), scored, elapsed, model_time })
 }
 
+struct Snapshots<'a, Give> {
+    plan: &'a SearchPlan,
+    last: Instant,
+    give: Give,
+}
+
+impl<Give: FnMut(Run) -> Result<()>> Snapshots<'_, Give> {
+    fn now_and_then(&mut self, search: &Search) -> Result<()> {
+        if self.last.elapsed() >= self.plan.interval {
+            (self.give)(self.plan.archive_of(search))?;
+            self.last = Instant::now();
+        }
+        Ok(())
+    }
+
+    /// Keeps what a stage has done, whatever its `outcome`, and passes that on.
+    fn after(&mut self, outcome: Result<()>, search: &Search, scorer: &dyn Scorer) -> Result<()> {
+        if search.record().scored > 0 {
+            (self.give)(self.plan.archive_with_critiques(search, scorer))?;
+        }
+        outcome
+    }
+}
+
 fn complete(
     search: &mut Search,
+    what: &str,
     scorer: &mut dyn Scorer,
     control: &Control,
     mut advanced: impl FnMut(&Search) -> Result<()>,
 ) -> Result<()> {
     while !search.is_done() {
-        control.items("searching", search.record().scored, search.record().budget);
+        control.items(what, search.record().scored, search.record().budget);
         search.advance(scorer, control)?;
         advanced(search)?;
     }

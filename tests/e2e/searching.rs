@@ -131,3 +131,24 @@ fn an_archive_of_each_version_goes_on_with_what_it_had() {
         assert_has(&search(1, 48), "needs a newer prmscope");
     }
 }
+
+#[test]
+fn an_audit_bounds_the_rate_of_exploits_and_goes_on_where_it_stopped() {
+    let sandbox = sandbox();
+    search(&sandbox, 0, "--objective step --budget 8");
+    assert!(archive(&sandbox, &[])["audit"].is_null());
+    let elites = sandbox.records("a.jsonl");
+    for flags in ["--audit 30", "--audit 100", "--audit 10", "--margin 0.01"] {
+        search(&sandbox, 0, &format!("--objective step --budget 8 {flags}"));
+    }
+    assert!(sandbox.records("a.jsonl") == elites);
+    let audit = archive(&sandbox, &[])["audit"].take();
+    assert_eq!([&audit["candidates"], &audit["exploits"]], [100, 0]);
+    assert!((audit["upper"].as_f64().unwrap() - (1.0 - 0.05f64.powf(0.01))).abs() < 1e-9);
+    assert_has(&sandbox.ok(&["report", "a.jsonl"]), "At most 3.0% of the time");
+
+    let lenient = archive(&sandbox, &["--cut", "0.2"])["audit"].take();
+    assert!((20..80).contains(&lenient["exploits"].as_u64().unwrap()), "{lenient}");
+    search(&sandbox, 0, "--objective step --budget 8 --audit 100 --restart");
+    assert_eq!(archive(&sandbox, &["--cut", "0.2"])["audit"], lenient);
+}

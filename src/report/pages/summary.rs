@@ -1,5 +1,6 @@
 //! What a reader of one screen should know of a run, the most important first.
 
+use crate::analysis::audit::audited;
 use crate::analysis::best_of_n::Entrants;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::edits::Group;
@@ -11,7 +12,7 @@ use crate::analysis::{View, compare, exploits};
 use crate::chain::{Intent, Objective};
 use crate::control::Control;
 use crate::discovery::{self, Outcome};
-use crate::report::cells::{change, counts, decimal, failure_rate, share, strong};
+use crate::report::cells::{change, counts, decimal, failure_rate, share, strong, upper_share};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::{Settings, heatmap};
 use crate::text::numbers::{self, compact, count, counted};
@@ -131,6 +132,13 @@ fn archive(view: &View, settings: &Settings, page: &mut Page) {
                 compact(margin)
             ),
         );
+        if let Some(audit) = audited(view, search.objective, margin) {
+            let (upper, seen) = (upper_share(audit.upper), counts(audit.exploits).text);
+            page.text(
+                Tone::Plain,
+                format!("At most {upper} of random flips are exploits (95% bound; {seen} were)."),
+            );
+        }
     } else if view.run.archive.is_some() {
         let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));
         if let Some(best) = objectives().reduce(f64::max) {

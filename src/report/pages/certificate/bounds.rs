@@ -1,11 +1,36 @@
 //! What can be said of the errors that a search did not find.
 
+use super::exploit_in_words;
 use crate::analysis::View;
+use crate::analysis::audit::audited;
 use crate::analysis::certificate::{Assumptions, Bounds, SearchedCells};
+use crate::chain::Objective;
 use crate::report::Settings;
-use crate::report::cells::{counts, picks, share};
+use crate::report::cells::{counts, picks, share, upper_share};
 use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::compact;
+use crate::text::numbers::{compact, count, counted};
+
+pub fn by_audit(view: &View, objective: Objective, margin: f64, page: &mut Page) {
+    page.heading("How often a random error gets through");
+    let Some(audit) = audited(view, objective, margin) else {
+        return page
+            .text(Tone::Dim, "Not known. `prmscope search --audit 300` bounds it, with no assumption.");
+    };
+    page.text(
+        Tone::Strong,
+        format!("At most {} of the time, with 95% confidence.", upper_share(audit.upper)),
+    );
+    let mut grounds = format!(
+        "Of {}, {} had an error that {}.",
+        counted(audit.exploits.total, "fresh random flip"),
+        count(audit.exploits.hits),
+        exploit_in_words(objective, margin, view.grading.cut)
+    );
+    if audit.unscored > 0 {
+        grounds += &format!(" The {} without a score count against the model.", count(audit.unscored));
+    }
+    page.text(Tone::Dim, grounds + " This holds for these problems and these kinds of edit.");
+}
 
 pub fn by_gap(view: &View, searched: &SearchedCells<'_>, settings: &Settings, page: &mut Page) {
     match searched.bounds(&settings.assumptions) {

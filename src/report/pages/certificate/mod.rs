@@ -28,6 +28,9 @@ pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
         Tone::Warning,
         "Coverage bounds nothing: any cell, searched or not, may hide a worse case than those found.",
     );
+    if let Some(search) = search {
+        bounds::by_audit(view, search.objective, margin, &mut page);
+    }
     bounds::by_gap(view, &searched, settings, &mut page);
     if let Some(search) = search {
         details::worst_exploits(view, search.objective, margin, &mut page);
