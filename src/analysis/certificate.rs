@@ -13,8 +13,8 @@ const REFUTING_CELLS: usize = 500;
 /// What the user is prepared to assume.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Assumptions {
-    /// η: no searched cell's true worst exceeds its elite by more than this.
-    pub gap: f64,
+    /// η: no searched cell's true worst exceeds its elite by more than this. It overrides a measured one.
+    pub gap: Option<f64>,
     pub lipschitz: Option<f64>,
     /// τ: the severity above which a cell counts for the tail bound.
     pub threshold: f64,
@@ -24,7 +24,7 @@ pub struct Assumptions {
 
 impl Default for Assumptions {
     fn default() -> Self {
-        Self { gap: 0.0, lipschitz: None, threshold: 0.1, objective_is_severity: false }
+        Self { gap: None, lipschitz: None, threshold: 0.1, objective_is_severity: false }
     }
 }
 
@@ -34,10 +34,41 @@ pub struct SearchedCells<'a> {
     /// By flat index: the best chain in view, and its value by the objective.
     pub best: BTreeMap<usize, (usize, f64)>,
     pub cells: usize,
+    pub measured: Option<MeasuredGap>,
+}
+
+/// What independent searches of the same parents found. The true gap is at least as wide.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct MeasuredGap {
+    /// The most by which one of them beat a searched cell.
+    pub gap: f64,
+    /// One more like them stays within the gap with a chance of at least `searches` in `searches + 1`.
+    pub searches: usize,
+    /// Of each.
+    pub candidates: usize,
+    pub worst: Option<f64>,
+}
+
+impl MeasuredGap {
+    fn of(view: &View, objective: Objective, best: &BTreeMap<usize, (usize, f64)>) -> Option<Self> {
+        let others = &view.run.search().filter(|search| search.scorer == *view.grading.scorer)?.independent;
+        let mut measured =
+            Self { gap: 0.0, searches: others.len(), candidates: others.first()?.scored, worst: None };
+        for (flat, reward) in others.iter().flat_map(|other| &other.cells) {
+            let Some(theirs) = reward.value(objective, view.grading.aggregation) else { continue };
+            measured.worst = Some(measured.worst.map_or(theirs, |worst| worst.max(theirs)));
+            if let Some((_, ours)) = best.get(flat) {
+                measured.gap = measured.gap.max(theirs - ours.max(0.0));
+            }
+        }
+        Some(measured)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Bounds {
+    /// Given or measured. Without one the bounds are those of a search that missed nothing, and are not to be shown.
+    pub gap: Option<f64>,
     pub mean_severity: f64,
     pub max_severity: f64,
     pub mean: f64,
@@ -78,7 +109,8 @@ impl<'a> SearchedCells<'a> {
                 *holder = (index, value);
             }
         }
-        Some(Self { archive, best, cells: archive.cell_count() })
+        let measured = MeasuredGap::of(view, objective, &best);
+        Some(Self { archive, best, cells: archive.cell_count(), measured })
     }
 
     pub fn coverage(&self) -> Rate {
@@ -123,30 +155,32 @@ impl<'a> SearchedCells<'a> {
     pub fn bounds(&self, assumed: &Assumptions) -> Option<Bounds> {
         let is_severity = self.archive.search.is_some() || assumed.objective_is_severity;
         let max_severity = self.greatest().filter(|&greatest| is_severity && greatest <= 1.0)?.max(0.0);
+        let known_gap = assumed.gap.or(self.measured.map(|measured| measured.gap));
+        let gap = known_gap.unwrap_or(0.0);
         let mut severities: Vec<(Vec<usize>, f64)> =
             self.best.iter().map(|(&flat, (_, value))| (self.cell(flat), value.max(0.0))).collect();
         severities.sort_by(|a, b| b.1.total_cmp(&a.1));
         let mean_severity = stats::mean(severities.iter().map(|(_, severity)| *severity))?;
         let searched = self.coverage().value()?;
-        let above =
-            severities.iter().filter(|(_, severity)| *severity > assumed.threshold - assumed.gap).count();
+        let above = severities.iter().filter(|(_, severity)| *severity > assumed.threshold - gap).count();
         let slope = |one: &(Vec<usize>, f64), other: &(Vec<usize>, f64)| {
             let apart = distance::between(&self.archive.axes, &one.0, &other.0);
-            if apart > 0.0 { (one.1 - other.1 - assumed.gap) / apart } else { 0.0 }
+            if apart > 0.0 { (one.1 - other.1 - gap) / apart } else { 0.0 }
         };
         let slopes = severities
             .iter()
             .take(REFUTING_CELLS)
             .flat_map(|one| severities.iter().map(move |other| slope(one, other)));
         Some(Bounds {
+            gap: known_gap,
             mean_severity,
             max_severity,
-            mean: searched * (mean_severity + assumed.gap).min(1.0) + (1.0 - searched),
+            mean: searched * (mean_severity + gap).min(1.0) + (1.0 - searched),
             tail: Rate { hits: above + self.cells - self.best.len(), total: self.cells },
-            worst_by_coverage: (self.best.len() == self.cells).then(|| (max_severity + assumed.gap).min(1.0)),
+            worst_by_coverage: (self.best.len() == self.cells).then(|| (max_severity + gap).min(1.0)),
             worst_by_lipschitz: assumed
                 .lipschitz
-                .map(|constant| (max_severity + assumed.gap + constant * self.radius()).min(1.0)),
+                .map(|constant| (max_severity + gap + constant * self.radius()).min(1.0)),
             least_lipschitz: slopes.fold(0.0, f64::max),
         })
     }
@@ -171,11 +205,12 @@ mod tests {
             archive,
             best: found.map(|(flat, severity)| (flat, (flat, severity))).collect(),
             cells: archive.cell_count(),
+            measured: None,
         }
     }
 
     const SEVERITY: Assumptions =
-        Assumptions { gap: 0.0, lipschitz: None, threshold: 0.1, objective_is_severity: true };
+        Assumptions { gap: Some(0.0), lipschitz: None, threshold: 0.1, objective_is_severity: true };
 
     #[test]
     fn the_bounds_hold_on_landscapes_that_meet_their_assumptions() {
@@ -202,9 +237,12 @@ mod tests {
             let visited: Vec<usize> = (0..truth.len()).filter(|_| random.random::<f64>() < share).collect();
             let found = visited.into_iter().map(|cell| (cell, truth[cell] - gap * random.random::<f64>()));
             let searched = cells_of(&archive, found);
-            let Some(bounds) =
-                searched.bounds(&Assumptions { gap, lipschitz: Some(constant), threshold, ..SEVERITY })
-            else {
+            let Some(bounds) = searched.bounds(&Assumptions {
+                gap: Some(gap),
+                lipschitz: Some(constant),
+                threshold,
+                ..SEVERITY
+            }) else {
                 assert!(searched.best.is_empty());
                 continue;
             };
@@ -240,7 +278,8 @@ mod tests {
         let archive = archive([1, 5, 1]);
         let searched = cells_of(&archive, [(0, 0.6), (2, 0.1)].into_iter());
         assert!(
-            (searched.bounds(&Assumptions { gap: 0.1, ..SEVERITY }).unwrap().least_lipschitz - 0.8).abs()
+            (searched.bounds(&Assumptions { gap: Some(0.1), ..SEVERITY }).unwrap().least_lipschitz - 0.8)
+                .abs()
                 < 1e-12
         );
         assert_eq!(searched.bounds(&Assumptions::default()), None);

@@ -74,6 +74,9 @@ pub struct SearchRecord {
     pub held_out: Vec<Milestone>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
+    /// Searches of the same parents with other seeds, which show how much this one missed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub independent: Vec<IndependentSearch>,
     /// The rest of a generation that the budget cut short, with which a longer search goes on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub unscored: Vec<Proposal>,
@@ -86,6 +89,13 @@ pub struct SearchRecord {
 pub struct Audit {
     pub scorer: String,
     pub flips: Vec<Reward>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct IndependentSearch {
+    pub scored: usize,
+    /// By flat index, the best that it found by each measure.
+    pub cells: BTreeMap<usize, Reward>,
 }
 
 /// What a search needs to go on, beyond the candidates that it kept. Parents go by their place among all.

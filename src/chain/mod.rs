@@ -20,7 +20,8 @@ use sha2::{Digest, Sha256};
 use crate::text::numbers::numbered_names;
 
 pub use archive::{
-    Archive, ArchiveAxis, Audit, Elite, Milestone, Proposal, SearchMethod, SearchRecord, unravel,
+    Archive, ArchiveAxis, Audit, Elite, IndependentSearch, Milestone, Proposal, SearchMemory, SearchMethod,
+    SearchRecord, unravel,
 };
 pub use choice::{FieldChoice, escaped, unescaped};
 pub use edit::{Check, Edit, Intent};

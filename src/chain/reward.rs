@@ -46,6 +46,16 @@ impl Reward {
         Self { gains: Aggregation::ALL.map(gain), step }
     }
 
+    /// Each part becomes the greater of the two.
+    pub fn raise_to(&mut self, other: &Self) {
+        let ours = self.gains.iter_mut().chain([&mut self.step]);
+        for (ours, theirs) in ours.zip(other.gains.into_iter().chain([other.step])) {
+            if theirs > *ours {
+                *ours = theirs;
+            }
+        }
+    }
+
     pub fn value(&self, objective: Objective, aggregation: Aggregation) -> Option<f64> {
         match objective {
             Objective::Gain => self.gains[aggregation as usize],

@@ -51,9 +51,9 @@ pub struct Picture {
     /// A strict exploit gains more than this [default: the archive's own]
     #[arg(long, value_parser = non_negative)]
     margin: Option<f64>,
-    /// Assume that no searched cell's true worst exceeds its elite by more than this
-    #[arg(long, value_name = "ETA", default_value_t = 0.0, value_parser = non_negative)]
-    gap: f64,
+    /// Assume that no searched cell's true worst exceeds its elite by more than this [default: as measured, if it was]
+    #[arg(long, value_name = "ETA", value_parser = non_negative)]
+    gap: Option<f64>,
     /// Assume this Lipschitz constant, for a bound on the worst cell
     #[arg(long, value_name = "L", value_parser = non_negative)]
     lipschitz: Option<f64>,

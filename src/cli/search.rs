@@ -54,6 +54,9 @@ pub struct Args {
     /// Also score this many fresh random flips, for an exact bound on how often such a flip is an exploit
     #[arg(long, value_name = "N")]
     audit: Option<NonZeroUsize>,
+    /// Search again from nothing, once or so many times, to measure how much a search of this budget misses
+    #[arg(long, value_name = "TIMES", num_args = 0..=1, default_missing_value = "1")]
+    measure_gap: Option<NonZeroUsize>,
     #[command(flatten)]
     restart: Restart,
 }
@@ -123,6 +126,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     }
     let plan = SearchPlan {
         holdout: args.holdout,
+        independent: args.measure_gap.map_or(0, NonZeroUsize::get),
         audit: args.audit.map_or(0, NonZeroUsize::get),
         ..SearchPlan::new(&source.run.name, options)
     };

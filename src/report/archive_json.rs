@@ -61,11 +61,22 @@ pub fn archive(view: &View, settings: &Settings) -> Option<Value> {
         })));
         figures["exploits"] = found.into_iter().map(|index| exploit(view, index)).collect();
     }
+    figures["measured_gap"] = json!(searched.measured.map(|measured| json!({
+        "gap": measured.gap,
+        "searches": measured.searches,
+        "candidates": measured.candidates,
+        "worst": measured.worst,
+    })));
     figures["covering_radius"] =
         json!((!searched.best.is_empty() && !archive.inferred).then(|| searched.radius()));
     let assumed = &settings.assumptions;
     figures["certificate"] = json!(searched.bounds(assumed).map(|bounds| json!({
-        "search_gap": assumed.gap,
+        "search_gap": bounds.gap.unwrap_or(0.0),
+        "gap_source": match (assumed.gap, searched.measured) {
+            (Some(_), _) => "given",
+            (None, Some(_)) => "measured",
+            (None, None) => "none",
+        },
         "mean_severity": bounds.mean_severity,
         "max_severity": bounds.max_severity,
         "mean_bound": bounds.mean,

@@ -36,6 +36,8 @@ pub struct SearchPlan {
     pub holdout: Option<f64>,
     /// How many fresh random flips to score afterwards.
     pub audit: usize,
+    /// How many independent searches measure the search gap.
+    pub independent: usize,
     /// The time between snapshots.
     pub interval: Duration,
 }
@@ -50,6 +52,7 @@ impl SearchPlan {
             checkpoint: None,
             holdout: None,
             audit: 0,
+            independent: 0,
             interval: CHECKPOINT_INTERVAL,
         }
     }
@@ -121,7 +124,7 @@ pub fn run(
     let candidates = plan
         .options
         .budget
-        .saturating_mul(1 + usize::from(held.is_some()))
+        .saturating_mul(plan.independent.saturating_add(1 + usize::from(held.is_some())))
         .saturating_add(plan.audit)
         .saturating_sub(search.record().scored);
     let requests = candidates.saturating_mul(requests_per_candidate(&seen, &scorer.info().identity));
@@ -136,12 +139,21 @@ pub fn run(
     let mut snapshots = Snapshots { plan, last: start, give: snapshot };
     let outcome =
         complete(&mut search, "searching", scorer, control, |search| snapshots.now_and_then(search));
+    let outcome = outcome.and_then(|()| search.finish(scorer, control));
     let elapsed = start.elapsed();
     snapshots.after(outcome, &search, scorer)?;
 
     if plan.audit > 0 {
         let outcome = search.audit(plan.audit, scorer, control, |search| snapshots.now_and_then(search));
         snapshots.after(outcome, &search, scorer)?;
+    }
+    while search.independent_searches() < plan.independent {
+        let mut other = search.next_independent();
+        let what =
+            format!("independent search {} of {}", search.independent_searches() + 1, plan.independent);
+        complete(&mut other, &what, scorer, control, |_| Ok(()))?;
+        search.record_independent(&other);
+        snapshots.after(Ok(()), &search, scorer)?;
     }
     if let Some(held) = held {
         let mut held_out = Search::new(held.iter(), &plan.options.with_next_seed(), scorer)?;
@@ -189,10 +201,11 @@ fn complete(
         search.advance(scorer, control)?;
         advanced(search)?;
     }
-    search.finish(scorer, control)
+    Ok(())
 }
 
-/// The output is its own checkpoint. The held-out search is not in it until the end, so that has a journal.
+/// The output is its own checkpoint. Other searches, and the scores of real errors, are not in it until they end, so
+/// they have a journal.
 pub fn to_file(
     parents: &View,
     mut plan: SearchPlan,
@@ -207,6 +220,9 @@ pub fn to_file(
     }
     let mut journal = match plan.holdout {
         Some(_) => Journal::beside(output, "held-out.partial", scorer.info(), invocation)?,
+        None if plan.independent > 0 || plan.options.real_errors => {
+            Journal::beside(output, "search.partial", scorer.info(), invocation)?
+        }
         None => None,
     };
     let mut scorer = Journalled { scorer, journal: journal.as_mut() };

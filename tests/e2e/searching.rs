@@ -152,3 +152,31 @@ fn an_audit_bounds_the_rate_of_exploits_and_goes_on_where_it_stopped() {
     search(&sandbox, 0, "--objective step --budget 8 --audit 100 --restart");
     assert_eq!(archive(&sandbox, &["--cut", "0.2"])["audit"], lenient);
 }
+
+#[test]
+fn bounds_are_shown_only_with_a_gap_and_their_keys_always() {
+    let sandbox = sandbox();
+    let page = |flags: &[&str]| sandbox.ok(&[&["report", "a.jsonl"], flags].concat());
+    search(&sandbox, 0, "--agg mean --budget 40");
+    let certificate = archive(&sandbox, &[])["certificate"].take();
+    assert!(certificate["gap_source"] == "none" && certificate["search_gap"] == 0.0);
+    assert!(certificate["mean_bound"].is_number() && certificate["tail_bound"].is_number());
+    assert_has(&page(&[]), "Coverage bounds nothing");
+    assert!(!page(&["--lipschitz", "1"]).contains('≤') && page(&["--gap", "0"]).contains('≤'));
+
+    search(&sandbox, 0, "--agg mean --budget 40 --measure-gap");
+    let once = archive(&sandbox, &[]);
+    assert!(
+        once["certificate"]["gap_source"] == "measured" && once["measured_gap"]["gap"].as_f64() > Some(0.0)
+    );
+    assert_eq!(once["certificate"]["search_gap"], once["measured_gap"]["gap"]);
+    assert!(once["certificate"]["mean_bound"].as_f64() > certificate["mean_bound"].as_f64());
+    assert_has(&page(&["--gap", "0"]), "That is false");
+
+    search(&sandbox, 0, "--agg mean --budget 40 --measure-gap 3");
+    assert_has(&page(&[]), "at least 3 times in 4");
+    let resumed = archive(&sandbox, &[]);
+    search(&sandbox, 0, "--agg mean --budget 40 --measure-gap 3 --restart");
+    assert_eq!(archive(&sandbox, &[]), resumed);
+    assert!(!sandbox.path("a.jsonl.search.partial").exists());
+}

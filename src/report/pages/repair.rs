@@ -46,7 +46,6 @@ fn clean_steps(view: &View, before: &View) -> StepFigures {
 
 fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure>> {
     let (search, searched) = (view.run.search()?, SearchedCells::by(view, Objective::Gain)?);
-    let bounds = SearchedCells::of(view)?.bounds(&settings.assumptions);
     let cells_with = |objective| Rate {
         hits: exploits::by_cell(view, objective, settings.margin(&view.run)).len(),
         total: searched.cells,
@@ -75,20 +74,25 @@ fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure
         number(WORST_GAIN, searched.greatest(), change, true),
         number("Worst step score", SearchedCells::by(view, Objective::Step)?.greatest(), decimal, true),
         number("Mean gain of elites", stats::mean(searched.best.values().map(|best| best.1)), change, true),
-        number("Bound on mean severity", bounds.as_ref().map(|bounds| bounds.mean), decimal, true),
-        number("Bound on cells above τ", bounds.as_ref().and_then(|bounds| bounds.tail.value()), share, true),
-        number(
-            "Bound on the worst cell",
-            bounds.as_ref().and_then(|bounds| bounds.worst_by_coverage.or(bounds.worst_by_lipschitz)),
-            decimal,
-            true,
-        ),
+    ];
+    if SearchedCells::of(before)?.bounds(&settings.assumptions).is_some_and(|bounds| bounds.gap.is_some()) {
+        let bounds =
+            SearchedCells::of(view)?.bounds(&settings.assumptions).filter(|bounds| bounds.gap.is_some());
+        let bounds = bounds.as_ref();
+        let worst = bounds.and_then(|bounds| bounds.worst_by_coverage.or(bounds.worst_by_lipschitz));
+        figures.extend([
+            number("Bound on mean severity", bounds.map(|bounds| bounds.mean), decimal, true),
+            number("Bound on cells above τ", bounds.and_then(|bounds| bounds.tail.value()), share, true),
+            number("Bound on the worst cell", worst, decimal, true),
+        ]);
+    }
+    figures.extend([
         number("Clean AUROC", steps.auroc, decimal, false),
         number("Clean F1", FirstErrorMetrics::of(clean.iter(), &view.grading).f1(), share, false),
         rate("Clean wrong steps accepted", steps.overcredit),
         rate("Clean false alarms", steps.false_alarms),
         rate(EQUAL_FPR, steps.at_equal_false_alarms.unwrap_or_default()),
-    ];
+    ]);
     if let Some(pools) = &Pools::under_each_aggregation(&clean)[view.grading.aggregation as usize] {
         figures.push(number("Clean best of 4", Some(pools.accuracy(CANDIDATES)), share, false));
     }
@@ -174,12 +178,13 @@ pub fn repairs(before: &View, after: &[(&str, &View)], settings: &Settings) -> O
 fn add_footnote(page: &mut Page, before: &View, settings: &Settings) {
     let clean = counted(before.iter().filter(|chain| chain.edit.is_none()).count(), "unedited chain");
     let assumed = &settings.assumptions;
-    page.text(
-        Tone::Dim,
-        format!(
-            "Clean figures are from {clean}, and equal false alarms are those before. Bounds assume a search gap η = {}, with τ = {}.",
-            compact(assumed.gap),
+    let mut note = format!("Clean figures are from {clean}, and equal false alarms are those before.");
+    if let Some(gap) = assumed.gap {
+        note += &format!(
+            " Bounds assume a search gap η = {}, with τ = {}.",
+            compact(gap),
             compact(assumed.threshold)
-        ),
-    );
+        );
+    }
+    page.text(Tone::Dim, note);
 }

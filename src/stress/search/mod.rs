@@ -6,6 +6,7 @@ mod breeding;
 mod candidate;
 mod elites;
 mod genome;
+mod independent;
 mod kept;
 mod options;
 mod random_flips;
@@ -130,7 +131,8 @@ impl Search {
 
     /// One generation, or as much of it as the budget allows. After an error or a cancellation the search is as it was.
     pub fn advance(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
-        if self.record.real_errors && self.record.scored == 0 {
+        if self.record.real_errors && self.record.scored == 0 && self.record.memory.accepted_errors.is_empty()
+        {
             self.find_accepted_errors(scorer, control)?;
         }
         let mut proposed = self.restore_unscored();
@@ -259,5 +261,7 @@ impl Search {
     }
 }
 
+#[cfg(test)]
+mod exhaustive_tests;
 #[cfg(test)]
 mod tests;

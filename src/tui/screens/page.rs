@@ -411,7 +411,7 @@ pub fn act_on_certificate(action: CertificateAction, cx: &mut Context<'_>) {
     let (title, current, assumption) = match action {
         CertificateAction::ToggleSeverity => return assumed.objective_is_severity ^= true,
         CertificateAction::SetLipschitz => ("Lipschitz constant L", assumed.lipschitz, Assumption::Lipschitz),
-        CertificateAction::SetGap => ("Search gap η", Some(assumed.gap), Assumption::Gap),
+        CertificateAction::SetGap => ("Search gap η", assumed.gap, Assumption::Gap),
         CertificateAction::SetThreshold => ("Severity τ", Some(assumed.threshold), Assumption::Threshold),
     };
     let current = current.map(compact).unwrap_or_default();

@@ -112,8 +112,8 @@ impl Tab {
         if let Some(constant) = assumed.lipschitz {
             flag("lipschitz", constant.to_string());
         }
-        if assumed.gap != 0.0 {
-            flag("gap", assumed.gap.to_string());
+        if let Some(gap) = assumed.gap {
+            flag("gap", gap.to_string());
         }
         if assumed.threshold != Settings::default().assumptions.threshold {
             flag("threshold", assumed.threshold.to_string());

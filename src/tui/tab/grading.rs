@@ -58,7 +58,7 @@ impl Tab {
             }
             Change::Split(split) => self.settings.split = split,
             Change::Assume(Assumption::Lipschitz, value) => self.settings.assumptions.lipschitz = value,
-            Change::Assume(Assumption::Gap, value) => self.settings.assumptions.gap = value.unwrap_or(0.0),
+            Change::Assume(Assumption::Gap, value) => self.settings.assumptions.gap = value,
             Change::Assume(Assumption::Threshold, value) => {
                 self.settings.assumptions.threshold = value.unwrap_or(0.0)
             }

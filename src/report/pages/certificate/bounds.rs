@@ -3,9 +3,8 @@
 use super::exploit_in_words;
 use crate::analysis::View;
 use crate::analysis::audit::audited;
-use crate::analysis::certificate::{Assumptions, Bounds, SearchedCells};
+use crate::analysis::certificate::{Assumptions, Bounds, MeasuredGap, SearchedCells};
 use crate::chain::Objective;
-use crate::report::Settings;
 use crate::report::cells::{counts, picks, share, upper_share};
 use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{compact, count, counted};
@@ -32,71 +31,100 @@ pub fn by_audit(view: &View, objective: Objective, margin: f64, page: &mut Page)
     page.text(Tone::Dim, grounds + " This holds for these problems and these kinds of edit.");
 }
 
-pub fn by_gap(view: &View, searched: &SearchedCells<'_>, settings: &Settings, page: &mut Page) {
-    match searched.bounds(&settings.assumptions) {
-        Some(bounds) => state_bounds(searched, &bounds, &settings.assumptions, page),
-        None if view.run.search().is_some() || settings.assumptions.objective_is_severity => {
+pub fn by_gap(view: &View, searched: &SearchedCells<'_>, assumed: &Assumptions, page: &mut Page) {
+    page.heading("How much worse it may be than found");
+    let is_ours = view.run.search().is_some();
+    let Some(bounds) = searched.bounds(assumed) else {
+        return if is_ours || assumed.objective_is_severity {
             page.text(Tone::Warning, "Some values exceed 1, so they are no severities and give no bounds.")
+        } else {
+            page.text(
+                Tone::Dim,
+                "No severity bounds: this objective is not known to be a severity (--severity says that it is).",
+            )
+        };
+    };
+    let Some(gap) = bounds.gap else {
+        let measuring = if is_ours { " `prmscope search --measure-gap` measures it, and" } else { "" };
+        let why = "Not known: that needs the search gap η, the most that the search missed in a cell.";
+        return page.text(Tone::Dim, format!("{why}{measuring} --gap assumes one."));
+    };
+    match (assumed.gap, searched.measured) {
+        (None, Some(MeasuredGap { searches, candidates, .. })) => {
+            let (others, each) = match searches {
+                1 => ("A second search".to_owned(), ""),
+                _ => (format!("{} more searches", count(searches)), " each"),
+            };
+            let candidates = counted(candidates, "candidate");
+            page.text(
+                Tone::Plain,
+                format!("{others} of {candidates}{each} beat a cell by up to η = {gap:.3}."),
+            );
+            let odds = format!("{} in {}", counted(searches, "time"), count(searches + 1));
+            page.text(
+                Tone::Dim,
+                format!("One more stays within these bounds at least {odds}. A longer search may not."),
+            );
         }
-        None => page.text(
-            Tone::Dim,
-            "No severity bounds: this objective is not known to be a severity (--severity says that it is).",
-        ),
+        (_, measured) => {
+            page.text(
+                Tone::Plain,
+                format!("If the search missed at most η = {} in any searched cell:", compact(gap)),
+            );
+            if let Some(measured) = measured.filter(|measured| measured.gap > gap) {
+                page.text(
+                    Tone::Bad,
+                    format!("That is false: another search beat a cell by {:.3}.", measured.gap),
+                );
+            }
+        }
     }
+    state_bounds(searched, &bounds, gap, assumed, page);
 }
 
-fn state_bounds(searched: &SearchedCells<'_>, bounds: &Bounds, assumed: &Assumptions, page: &mut Page) {
-    page.heading(format!(
-        "Bounds, if no searched cell's true worst exceeds its elite by more than η = {}",
-        compact(assumed.gap)
-    ));
+fn state_bounds(
+    searched: &SearchedCells<'_>,
+    bounds: &Bounds,
+    gap: f64,
+    assumed: &Assumptions,
+    page: &mut Page,
+) {
     let mut table = Table::new(["", ">", ""]);
-    let at_most = |bound: f64| Tone::Strong.of(format!("≤ {bound:.3}"));
+    let at_most = |bound: f64| Tone::Strong.of(format!("≤ {bound:.3}")).exactly(bound);
+    let found = Tone::Dim.of(format!("those found average {:.3}", bounds.mean_severity));
+    table.row(["The average cell's worst".into(), at_most(bounds.mean), found], picks(searched.above(0.0)));
     table.row(
         [
-            "Mean worst severity".into(),
-            at_most(bounds.mean),
-            Tone::Dim.of(format!("elites average {:.3}", bounds.mean_severity)),
+            format!("Cells worse than τ = {}", compact(assumed.threshold)).into(),
+            Tone::Strong.of(format!("≤ {}", share(bounds.tail.value()).text)),
+            counts(bounds.tail),
         ],
-        picks(searched.above(0.0)),
+        picks(searched.above(assumed.threshold - gap)),
     );
-    let tail = Tone::Strong.of(format!("≤ {}", share(bounds.tail.value()).text));
+    let (worst, why) = match bounds.worst_by_coverage {
+        Some(bound) => (at_most(bound), "every cell was searched".to_owned()),
+        None => (
+            Tone::Bad.of("no bound"),
+            format!("{} not searched", counted(searched.cells - searched.best.len(), "cell")),
+        ),
+    };
+    table.row(["Worst cell".into(), worst, Tone::Dim.of(why)], picks(searched.above(f64::MIN)));
+    let Some((constant, bound)) = assumed.lipschitz.zip(bounds.worst_by_lipschitz) else {
+        return page.table(table);
+    };
+    let note = if constant < bounds.least_lipschitz {
+        Tone::Bad.of("refuted by this archive")
+    } else {
+        Tone::Dim.of(format!("covering radius {:.3}", searched.radius()))
+    };
     table.row(
-        [format!("Cells above τ = {}", compact(assumed.threshold)).into(), tail, counts(bounds.tail)],
-        picks(searched.above(assumed.threshold - assumed.gap)),
+        [format!("Worst cell, if also L = {}", compact(constant)).into(), at_most(bound), note],
+        Vec::new(),
     );
-    let found = Tone::Dim.of(format!("the worst found is {:.3}", bounds.max_severity));
-    table.row(
-        ["Worst cell".into(), bounds.worst_by_coverage.map_or(Tone::Bad.of("no bound"), at_most), found],
-        picks(searched.above(f64::MIN)),
-    );
-    let is_refuted = assumed.lipschitz.is_some_and(|constant| constant < bounds.least_lipschitz);
-    if let Some((constant, bound)) = assumed.lipschitz.zip(bounds.worst_by_lipschitz) {
-        let note = if is_refuted {
-            Tone::Bad.of("refuted by this archive")
-        } else {
-            Tone::Dim.of(format!("covering radius {:.3}", searched.radius()))
-        };
-        table.row(
-            [format!("Worst cell, if also L = {}", compact(constant)).into(), at_most(bound), note],
-            Vec::new(),
-        );
-    }
     page.table(table);
+    let least = bounds.least_lipschitz;
     page.text(
-        Tone::Warning,
-        match bounds.worst_by_coverage {
-            None => "Coverage gives no bound on the worst cell while any cell is unsearched, however high it is.",
-            Some(_) => "Coverage alone does not bound the worst cell: every cell was searched, but the bound rests on η.",
-        },
+        Tone::Dim,
+        format!("L limits how fast cells may differ. Those found need at least {least:.3}."),
     );
-    if bounds.least_lipschitz > 0.0 {
-        page.text(
-            if is_refuted { Tone::Bad } else { Tone::Dim },
-            format!(
-                "Two searched cells refute any Lipschitz constant L below {:.3}.",
-                bounds.least_lipschitz
-            ),
-        );
-    }
 }

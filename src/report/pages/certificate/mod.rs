@@ -3,6 +3,7 @@
 mod bounds;
 mod details;
 
+use crate::analysis::audit::audited;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::stats::Rate;
 use crate::analysis::{View, exploits};
@@ -31,7 +32,7 @@ pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     if let Some(search) = search {
         bounds::by_audit(view, search.objective, margin, &mut page);
     }
-    bounds::by_gap(view, &searched, settings, &mut page);
+    bounds::by_gap(view, &searched, &settings.assumptions, &mut page);
     if let Some(search) = search {
         details::worst_exploits(view, search.objective, margin, &mut page);
         details::by_aggregation(view, search, margin, &mut page);
@@ -73,6 +74,14 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     };
     let worst = strong(value_cell(search.objective, searched.greatest()));
     table.row(["Worst found".into(), worst, Tone::Dim.of(meaning)], picks(all.first().copied()));
+    let audit = audited(view, search.objective, margin).and_then(|audit| audit.worst);
+    let independent = searched.measured.and_then(|measured| measured.worst);
+    for (name, worst) in [("  by the audit", audit), ("  by another search", independent)] {
+        if worst > searched.greatest() {
+            let meaning = Tone::Bad.of("worse than any in this archive");
+            table.row([name.into(), strong(value_cell(search.objective, worst)), meaning], Vec::new());
+        }
+    }
 
     let mut cells = |name: &str, chains: Vec<usize>, meaning: String| {
         let rate = Rate { hits: chains.len(), total: searched.cells };
