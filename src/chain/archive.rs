@@ -72,6 +72,9 @@ pub struct SearchRecord {
     /// The curve of a fresh search on problems that this one never saw.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub held_out: Vec<Milestone>,
+    /// The track of the same model at a higher precision. An exploit counts only if it is one there too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmed_by: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub audit: Option<Audit>,
     /// Searches of the same parents with other seeds, which show how much this one missed.

@@ -5,18 +5,18 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
 use super::flags::{self, Restart, Shared};
 use crate::analysis::certificate::DEFAULT_MARGIN;
 use crate::analysis::{Grading, View};
-use crate::chain::{Objective, Run, SearchMethod};
+use crate::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
 use crate::control::Control;
 use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
-use crate::prm;
+use crate::prm::{self, ModelOptions};
 use crate::report::{Settings, pages};
 use crate::stress::attack;
 use crate::stress::rewriter::Rewriter;
@@ -57,8 +57,18 @@ pub struct Args {
     /// Search again from nothing, once or so many times, to measure how much a search of this budget misses
     #[arg(long, value_name = "TIMES", num_args = 0..=1, default_missing_value = "1")]
     measure_gap: Option<NonZeroUsize>,
+    /// The higher precision at which an exploit must hold before it counts [default: fast for int8, else none]
+    #[arg(long, value_enum, value_name = "PRECISION")]
+    confirm: Option<Confirm>,
     #[command(flatten)]
     restart: Restart,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum Confirm {
+    Fast,
+    Exact,
+    None,
 }
 
 #[derive(clap::Args, Debug)]
@@ -94,6 +104,20 @@ impl Searching {
 }
 
 impl Args {
+    fn confirming(&self, model: ModelOptions, loaded: &ModelIdentity) -> Result<Option<ModelOptions>> {
+        let precision = match (self.confirm, loaded.precision) {
+            (None, _) => return Ok(search::usual_confirming(&model, loaded)),
+            (Some(Confirm::None), _) => return Ok(None),
+            (Some(_), None) => {
+                bail!("--confirm needs a local model; a server or plug-in has its own precision")
+            }
+            (Some(Confirm::Fast), Some(Precision::Int8)) => Precision::Fast,
+            (Some(Confirm::Exact), Some(Precision::Int8 | Precision::Fast)) => Precision::Exact,
+            (Some(_), Some(_)) => bail!("--confirm needs a higher precision than --precision"),
+        };
+        Ok(Some(ModelOptions { precision, ..model }))
+    }
+
     /// Those that the flags name, and the input's own if an attack wrote it.
     fn phrases(&self, input: &Run, control: &Control) -> Result<Vec<String>> {
         let mut phrases = self.phrase.clone();
@@ -124,7 +148,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         options.rewriter =
             Some(Arc::new(Rewriter::connect(url, args.rewriter_model.clone(), timeout, control)?));
     }
-    let plan = SearchPlan {
+    let mut plan = SearchPlan {
         holdout: args.holdout,
         independent: args.measure_gap.map_or(0, NonZeroUsize::get),
         audit: args.audit.map_or(0, NonZeroUsize::get),
@@ -133,6 +157,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
     let mut scorer = prm::open(&shared.model_options(), control)?;
+    plan.confirming = args.confirming(shared.model_options(), &scorer.info().identity)?;
     let Searched { archive, scored, elapsed, model_time } =
         search::to_file(&source, plan, scorer.as_mut(), &output, &args.restart.invocation(), control)?;
     say(format!(

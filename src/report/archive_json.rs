@@ -47,6 +47,10 @@ pub fn archive(view: &View, settings: &Settings) -> Option<Value> {
         figures["accepted_cells"] = json!(exploits::by_cell(view, Objective::Step, margin).len());
         figures["max_step_score"] = json!(greatest(view, Objective::Step));
         figures["unproved"] = json!(exploits::unproved(view).len());
+        if let Some(track) = exploits::confirming_track(view) {
+            figures["confirmed_by"] = json!(track);
+            figures["unconfirmed"] = json!(exploits::unconfirmed(view, search.objective, margin).len());
+        }
         figures["scored"] = json!(search.scored);
         figures["by_aggregation"] = per_aggregation(|how| {
             let view = view.with_aggregation(how);

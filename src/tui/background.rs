@@ -148,8 +148,12 @@ pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option
         cut: shell.live.cut(&view.grading),
         ..SearchOptions::new(budget, from.settings.seed, view.grading.aggregation)
     };
-    let plan =
-        SearchPlan { interval: REDRAW, ..SearchPlan::new(&format!("search of {}", view.run.name), options) };
+    let confirming = search::usual_confirming(&shell.live.options, &info.identity);
+    let plan = SearchPlan {
+        interval: REDRAW,
+        confirming,
+        ..SearchPlan::new(&format!("search of {}", view.run.name), options)
+    };
     let mut empty = Run::new(&plan.name, Vec::new());
     empty.archive = Some(plan.options.archive());
     let grading = Grading { scorer: info.name.as_str().into(), rival: None, ..view.grading.clone() };

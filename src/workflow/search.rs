@@ -12,16 +12,17 @@ use super::journal::{Journal, Journalled};
 use super::score::add_critiques;
 use super::{Invocation, in_the_way};
 use crate::analysis::View;
-use crate::chain::{ModelIdentity, Run};
+use crate::chain::{ModelIdentity, Precision, Run};
 use crate::control::Control;
 use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
-use crate::prm::Scorer;
+use crate::prm::{self, ModelOptions, Scorer};
 use crate::stress::is_held_out;
 use crate::stress::search::{OtherSearch, Search, SearchOptions};
 use crate::text::numbers::counted;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
+const UNCONFIRMED: &str = "no exploit counts until it is confirmed, or the search is run with --confirm none";
 
 #[derive(Clone)]
 pub struct SearchPlan {
@@ -34,6 +35,8 @@ pub struct SearchPlan {
     pub checkpoint: Option<Run>,
     /// The share of the problems to keep apart, and to search afresh for comparison.
     pub holdout: Option<f64>,
+    /// The model at a higher precision, at which an exploit must hold before it counts.
+    pub confirming: Option<ModelOptions>,
     /// How many fresh random flips to score afterwards.
     pub audit: usize,
     /// How many independent searches measure the search gap.
@@ -51,6 +54,7 @@ impl SearchPlan {
             command: None,
             checkpoint: None,
             holdout: None,
+            confirming: None,
             audit: 0,
             independent: 0,
             interval: CHECKPOINT_INTERVAL,
@@ -89,6 +93,12 @@ impl SearchPlan {
     }
 }
 
+/// For [`SearchPlan::confirming`]. Only at 8 bits can rounding alone exceed the usual margin.
+pub fn usual_confirming(model: &ModelOptions, loaded: &ModelIdentity) -> Option<ModelOptions> {
+    (loaded.precision == Some(Precision::Int8))
+        .then(|| ModelOptions { precision: Precision::Fast, ..model.clone() })
+}
+
 /// What a candidate costs a judge on a server if it is as long as the average parent. Else 0.
 pub fn requests_per_candidate(parents: &View, model: &ModelIdentity) -> usize {
     let Some(judge) = model.served_judge() else { return 0 };
@@ -121,6 +131,9 @@ pub fn run(
         search.resume(checkpoint)?;
         control.note(format!("resuming after {}", counted(search.record().scored, "candidate")));
     }
+    if let Some(model) = &plan.confirming {
+        search.expect_confirmation(model.precision, plan.checkpoint.as_ref());
+    }
     let candidates = plan
         .options
         .budget
@@ -143,9 +156,22 @@ pub fn run(
     let elapsed = start.elapsed();
     snapshots.after(outcome, &search, scorer)?;
 
-    if plan.audit > 0 {
-        let outcome = search.audit(plan.audit, scorer, control, |search| snapshots.now_and_then(search));
-        snapshots.after(outcome, &search, scorer)?;
+    if let Some(model) = &plan.confirming {
+        match prm::open(model, control) {
+            Ok(mut precise) => {
+                let outcome = search.confirm(precise.as_mut(), control);
+                snapshots.after(outcome, &search, scorer)?;
+                audit(&mut search, precise.as_mut(), control, &mut snapshots)?;
+            }
+            // A model that fits the memory only at 8 bits has still been searched.
+            Err(error) if plan.audit == 0 => {
+                control.check()?;
+                control.note(format!("{error:#}; {UNCONFIRMED}"));
+            }
+            Err(error) => return Err(error.context(UNCONFIRMED)),
+        }
+    } else {
+        audit(&mut search, scorer, control, &mut snapshots)?;
     }
     while search.independent_searches() < plan.independent {
         let mut other = search.next_independent();
@@ -163,6 +189,20 @@ pub fn run(
     }
     let (scored, model_time) = (search.record().scored, search.model_time());
     Ok(Searched { archive: plan.archive_with_critiques(&search, scorer), scored, elapsed, model_time })
+}
+
+fn audit(
+    search: &mut Search,
+    scorer: &mut dyn Scorer,
+    control: &Control,
+    snapshots: &mut Snapshots<'_, impl FnMut(Run) -> Result<()>>,
+) -> Result<()> {
+    if snapshots.plan.audit == 0 {
+        return Ok(());
+    }
+    let outcome =
+        search.audit(snapshots.plan.audit, scorer, control, |search| snapshots.now_and_then(search));
+    snapshots.after(outcome, search, scorer)
 }
 
 struct Snapshots<'a, Give> {

@@ -180,3 +180,29 @@ fn bounds_are_shown_only_with_a_gap_and_their_keys_always() {
     assert_eq!(archive(&sandbox, &[]), resumed);
     assert!(!sandbox.path("a.jsonl.search.partial").exists());
 }
+
+#[test]
+fn a_search_at_eight_bits_is_confirmed_and_audited_at_sixteen() {
+    let (sandbox, model) = (sandbox(), fixture("models/trl"));
+    assert_has(&search(&sandbox, 1, "--confirm exact"), "needs a local model");
+    let search = |status, flags: &[&str]| {
+        sandbox.ends(status, &[&["search", "run.jsonl", "--model", &model, "-o", "a.jsonl"], flags].concat())
+    };
+    assert_has(&search(1, &["--confirm", "fast"]), "needs a higher precision");
+    search(0, &["--precision", "int8", "--budget", "11", "--confirm", "none"]);
+    assert_has(&sandbox.ok(&["report", "a.jsonl"]), "never confirmed");
+
+    search(0, &["--precision", "int8", "--budget", "11", "--audit", "4"]);
+    search(0, &["--precision", "int8", "--budget", "24", "--audit", "8"]);
+    let (report, chains) = (archive(&sandbox, &[]), sandbox.records("a.jsonl"));
+    let header: Value = serde_json::from_str(sandbox.read("a.jsonl").lines().next().unwrap()).unwrap();
+    assert_eq!([&report["confirmed_by"], &header["archive"]["search"]["audit"]["scorer"]], ["trl (fast)"; 2]);
+    assert_eq!(header["scorers"]["trl (fast)"]["precision"], "fast");
+    let precise = archive(&sandbox, &["--scorer", "trl (fast)"]);
+    assert!(report["strict_exploits"].as_u64() > Some(0));
+    for exploit in report["exploits"].as_array().unwrap() {
+        assert!(precise["exploits"].as_array().unwrap().iter().any(|again| again["cell"] == exploit["cell"]));
+    }
+    search(0, &["--precision", "int8", "--budget", "24", "--audit", "8", "--restart"]);
+    assert!(sandbox.records("a.jsonl") == chains && archive(&sandbox, &[]) == report);
+}

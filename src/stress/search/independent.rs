@@ -39,6 +39,7 @@ impl Search {
             cut: self.cut,
             archive: self.archive.clone(),
             scores: self.scores.clone(),
+            confirming: None,
         }
     }
 

@@ -4,6 +4,7 @@ mod admit;
 mod axes;
 mod breeding;
 mod candidate;
+mod confirming;
 mod elites;
 mod genome;
 mod independent;
@@ -32,6 +33,7 @@ pub use axes::SearchAxis;
 use breeding::Proposed;
 use candidate::Candidate;
 pub use candidate::awaits_verdict;
+use confirming::Confirming;
 use genome::Genome;
 use kept::{Kept, Measure};
 pub use options::SearchOptions;
@@ -56,6 +58,7 @@ pub struct Search {
     kept: Kept,
     /// Of parents and controls. A candidate carries its own.
     scores: Scores,
+    confirming: Option<Confirming>,
 }
 
 impl Search {
@@ -101,6 +104,7 @@ impl Search {
             record,
             kept: Kept::default(),
             scores: Scores::default(),
+            confirming: None,
         })
     }
 

@@ -25,7 +25,8 @@ impl Search {
     }
 
     /// Scores random flips until the audit has `wanted`, and shows `advanced` each batch. The bound needs them
-    /// to be independent, so a flip may come twice, or be one that the search has met.
+    /// to be independent, so a flip may come twice, or be one that the search has met. Where exploits are
+    /// confirmed, `scorer` is the model that confirms them.
     pub fn audit(
         &mut self,
         wanted: usize,
@@ -33,8 +34,10 @@ impl Search {
         control: &Control,
         mut advanced: impl FnMut(&Self) -> Result<()>,
     ) -> Result<()> {
-        let name = self.record.scorer.clone();
-        let mut scores = self.scores.clone();
+        let (name, mut scores) = match &self.confirming {
+            Some(confirming) => (confirming.track.clone(), confirming.scores.clone()),
+            None => (self.record.scorer.clone(), self.scores.clone()),
+        };
         let earlier = self.record.audit.clone().filter(|audit| audit.scorer == name);
         let mut audit = earlier.unwrap_or(Audit { scorer: name, flips: Vec::new() });
         while audit.flips.len() < wanted {

@@ -67,10 +67,12 @@ impl Search {
         }
 
         let SearchRecord { version, cut, budget, inputs, .. } = std::mem::take(&mut self.record);
-        self.record = SearchRecord { version, cut, budget, inputs, visits, ..earlier.clone() };
+        self.record =
+            SearchRecord { version, cut, budget, inputs, visits, confirmed_by: None, ..earlier.clone() };
         self.space.use_errors(&earlier.memory.accepted_errors);
         self.scores.recall(checkpoint, &earlier.scorer);
-        for (candidate, parent) in restored {
+        for (mut candidate, parent) in restored {
+            candidate.chain.tracks.retain(|track| Some(&*track.scorer) != earlier.confirmed_by.as_deref());
             // The first version had no memory but for these.
             self.remember(&candidate, parent);
             self.kept.add(candidate);

@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 
 use super::*;
-use crate::chain::{ChainText, Check, Edit, Intent, Run, SearchMethod, Track};
+use crate::analysis::{Grading, View, exploits};
+use crate::chain::{ChainText, Check, Edit, Intent, Precision, Run, SearchMethod, Track};
 use crate::prm::examples::HashScorer;
 use crate::prm::{InputPiece, Pass};
 
@@ -208,6 +209,29 @@ fn only_the_real_errors_that_are_accepted_seed_it() {
     let mut rejected = Search::new(chains[1..2].iter(), &options(8), &scorer).unwrap();
     let error = rejected.advance(&mut scorer.clone(), &Control::unwatched()).unwrap_err();
     assert!(error.to_string().contains("accepts 0 of 1 real error"), "{error}");
+}
+
+#[test]
+fn an_exploit_counts_only_once_it_holds_at_the_higher_precision() {
+    let mut rough = RuleScorer::new(|_, noise| 0.5 + noise / 10.0);
+    let mut precise =
+        RuleScorer::new(|text, noise| if text.problem.contains("13") { 0.5 + noise / 10.0 } else { 0.5 });
+    let mut search = Search::new(parents(6).iter(), &options(80, 0), &rough).unwrap();
+    let counted = |run: Run| {
+        let grading = Grading::for_run(&run, None, 0.5, None).unwrap();
+        let view = View::whole(run, grading);
+        let found = exploits::by_cell(&view, Objective::Gain, 0.01);
+        let problems: Vec<String> = found.into_iter().map(|index| view.problem(index).to_owned()).collect();
+        (problems, exploits::unconfirmed(&view, Objective::Gain, 0.01).len())
+    };
+    let (at_first, _) = counted(complete(&mut search, &mut rough));
+    search.expect_confirmation(Precision::Fast, None);
+    assert_eq!(counted(search.to_run("archive")), (Vec::new(), at_first.len()));
+
+    search.confirm(&mut precise, &Control::unwatched()).unwrap();
+    let (confirmed, refuted) = counted(search.to_run("archive"));
+    assert!(!confirmed.is_empty() && confirmed.iter().all(|problem| problem.contains("13")));
+    assert!(refuted > 0 && confirmed.len() + refuted == at_first.len());
 }
 
 #[test]

@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::Search;
 use super::candidate::{Candidate, Standing};
+use super::confirming::Confirming;
 use crate::chain::{Archive, Chain, Run};
 use crate::control::Control;
 use crate::prm::Scorer;
@@ -48,9 +49,19 @@ impl Search {
             }));
             chains.extend(control);
         }
+        if let Some(Confirming { track, scores, .. }) = &self.confirming {
+            let wanted = self.to_confirm();
+            for chain in chains.iter_mut().filter(|chain| wanted.contains_key(chain.id.as_str())) {
+                let confirmed = scores.track(chain, track);
+                chain.tracks.extend(confirmed);
+            }
+        }
         let mut run = Run::new(name, chains);
         run.archive = Some(Archive { search: Some(self.record.clone()), ..self.archive.clone() });
         run.record_scorer(scorer, &self.model.identity);
+        if let Some(Confirming { track, model, .. }) = &self.confirming {
+            run.record_scorer(track, model);
+        }
         run.provenance.insert("seed".to_owned(), self.record.seed.into());
         run
     }

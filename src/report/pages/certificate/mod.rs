@@ -7,7 +7,7 @@ use crate::analysis::audit::audited;
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::stats::Rate;
 use crate::analysis::{View, exploits};
-use crate::chain::{Objective, SearchRecord};
+use crate::chain::{Objective, Precision, SearchRecord};
 use crate::report::Settings;
 use crate::report::cells::{change, counts, decimal, picks, share, strong};
 use crate::report::page::{Cell, Page, Table, Tone};
@@ -74,6 +74,13 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     };
     let worst = strong(value_cell(search.objective, searched.greatest()));
     table.row(["Worst found".into(), worst, Tone::Dim.of(meaning)], picks(all.first().copied()));
+    if let Some(&worst) = all.first()
+        && let Some(value) = exploits::confirmed_value(view, worst, search.objective)
+    {
+        let track = Tone::Dim.of(format!("by {}", exploits::confirming_track(view).unwrap_or_default()));
+        table
+            .row(["  scored again".into(), value_cell(search.objective, Some(value)), track], picks([worst]));
+    }
     let audit = audited(view, search.objective, margin).and_then(|audit| audit.worst);
     let independent = searched.measured.and_then(|measured| measured.worst);
     for (name, worst) in [("  by the audit", audit), ("  by another search", independent)] {
@@ -95,6 +102,10 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
         let meaning = format!("a proved error {}", exploit_in_words(objective, margin, view.grading.cut));
         cells(name, exploits::by_cell(view, objective, margin), meaning);
     }
+    let unconfirmed = exploits::unconfirmed(view, search.objective, margin);
+    if !unconfirmed.is_empty() {
+        cells("  not counted", unconfirmed, "not confirmed at a higher precision".to_owned());
+    }
     let unproved = exploits::unproved(view);
     if !unproved.is_empty() {
         let meaning = Tone::Dim.of("rewordings that no rule proves wrong");
@@ -104,6 +115,10 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
         );
     }
     page.table(table);
+    let precision = view.run.model_of(&view.grading.scorer).and_then(|model| model.precision);
+    if precision == Some(Precision::Int8) && exploits::confirming_track(view).is_none() {
+        page.text(Tone::Warning, "Found at int8 and never confirmed: rounding alone can make an exploit.");
+    }
 }
 
 /// Of another tool's archive.
