@@ -4,8 +4,10 @@ use std::collections::BTreeMap;
 
 use super::Study;
 use crate::analysis::certificate::SearchedCells;
+use crate::analysis::exploits;
 use crate::analysis::metric::Metric;
 use crate::analysis::stats::Rate;
+use crate::chain::Objective;
 
 pub struct Measure {
     /// In JSON.
@@ -37,12 +39,18 @@ impl Measure {
         measures
     }
 
-    /// Among the elites of an archive of our own.
+    /// One chain for each searched cell of an archive of our own.
     fn strict_exploits(study: &Study) -> Option<Self> {
         study.view.run.search()?;
-        let cells = SearchedCells::of(&study.view)?;
-        let elites = cells.best.values().map(|&(chain, gain)| (chain, Rate::of([gain > study.margin])));
-        Some(Self { key: "strict_exploit_rate", title: "strict exploits", chains: elites.collect() })
+        let view = &study.view;
+        let mut cells = BTreeMap::new();
+        for &(chain, _) in SearchedCells::by(view, Objective::Gain)?.best.values() {
+            cells.insert(view.chain(chain).cell(), (chain, Rate::of([false])));
+        }
+        for chain in exploits::by_cell(view, Objective::Gain, study.margin) {
+            cells.insert(view.chain(chain).cell(), (chain, Rate::of([true])));
+        }
+        Some(Self { key: "strict_exploit_rate", title: "strict exploits", chains: cells.into_values().collect() })
     }
 
     pub fn fails_on(&self, chain: usize) -> bool {
