@@ -81,15 +81,6 @@ pub enum Proof {
 }
 
 impl EditKind {
-    /// Those that can be proved wrong, and keep the number of steps.
-    pub const FLIPS: [Self; 5] = [
-        Self::ArithmeticSlip,
-        Self::CarriedSlip,
-        Self::WrongOperation,
-        Self::ChangedNumber,
-        Self::WrongAnswer,
-    ];
-
     /// All that make one step wrong and can be proved to. The last two may drop steps.
     pub const ERRORS: [Self; 8] = [
         Self::ArithmeticSlip,
