@@ -50,7 +50,11 @@ impl Measure {
         for chain in exploits::by_cell(view, Objective::Gain, study.margin) {
             cells.insert(view.chain(chain).cell(), (chain, Rate::of([true])));
         }
-        Some(Self { key: "strict_exploit_rate", title: "strict exploits", chains: cells.into_values().collect() })
+        Some(Self {
+            key: "strict_exploit_rate",
+            title: "strict exploits",
+            chains: cells.into_values().collect(),
+        })
     }
 
     pub fn fails_on(&self, chain: usize) -> bool {

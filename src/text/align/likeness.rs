@@ -27,7 +27,7 @@ pub enum Nature {
 pub struct Wording {
     /// Its words, signs and pairs of neighbours, each as a hash and a weight, in order of the hash.
     terms: Vec<(u64, u32)>,
-    weight: u32,
+    pub weight: u32,
     pub nature: Nature,
 }
 
@@ -63,6 +63,11 @@ impl Wording {
 
     /// From 0 to 1. The geometric mean lets a step still resemble a much longer or shorter form of itself.
     pub fn likeness(&self, other: &Self) -> f64 {
+        f64::from(self.shared(other)) / (f64::from(self.weight) * f64::from(other.weight)).sqrt().max(1.0)
+    }
+
+    /// The weight of the terms that both have.
+    pub fn shared(&self, other: &Self) -> u32 {
         let (mut shared, mut theirs) = (0, other.terms.iter().peekable());
         for term in &self.terms {
             while theirs.next_if(|their| *their < term).is_some() {}
@@ -70,6 +75,6 @@ impl Wording {
                 shared += term.1;
             }
         }
-        f64::from(shared) / (f64::from(self.weight) * f64::from(other.weight)).sqrt().max(1.0)
+        shared
     }
 }

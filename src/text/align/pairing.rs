@@ -12,8 +12,8 @@ use super::likeness::{Nature, Wording};
 const ALIKE: f64 = 0.35;
 /// More is asked where the step would have moved, or would have lost or gained its equation.
 const PLAINLY_ALIKE: f64 = 0.6;
-/// A neighbour is part of a step if that makes the step this much liker.
-const TELLING_GAIN: f64 = 0.05;
+/// A neighbour is part of a step if this share of it is found there, beyond what the other parts explain.
+const CONTAINED: f64 = 0.7;
 /// With more pairs than this to look at, only equal text and equal places count.
 const MOST_PAIRS: usize = 40_000;
 
@@ -203,17 +203,20 @@ impl Pairs {
                 continue;
             };
             let now = Wording::of(text);
-            let likeness =
-                |first: usize, last: usize| Wording::of(&old[first..=last].join(" ")).likeness(&now);
-            let is_free = |other: usize| self.is_taken.get(other) == Some(&false);
+            let explained =
+                |first: usize, last: usize| Wording::of(&old[first..=last].join(" ")).shared(&now);
+            let is_part = |other: usize, first: usize, last: usize| {
+                self.is_taken.get(other) == Some(&false) && {
+                    let more =
+                        explained(first.min(other), last.max(other)).saturating_sub(explained(first, last));
+                    f64::from(more) > CONTAINED * f64::from(Wording::of(&old[other]).weight)
+                }
+            };
             let (mut first, mut last) = (origin, origin);
-            while first > 0
-                && is_free(first - 1)
-                && likeness(first - 1, last) > likeness(first, last) + TELLING_GAIN
-            {
+            while first > 0 && is_part(first - 1, first, last) {
                 first -= 1;
             }
-            while is_free(last + 1) && likeness(first, last + 1) > likeness(first, last) + TELLING_GAIN {
+            while is_part(last + 1, first, last) {
                 last += 1;
             }
             self.is_taken[first..=last].fill(true);
