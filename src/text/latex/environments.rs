@@ -24,7 +24,7 @@ pub fn environment(text: &str, depth: usize) -> Option<(String, &str)> {
         "pmatrix" | "matrix" => format!("({})", joined(", ", "; ")),
         "bmatrix" => format!("[{}]", joined(", ", "; ")),
         "vmatrix" => format!("|{}|", joined(", ", "; ")),
-        "cases" => format!("{{{}}}", joined("  ", "; ")),
+        "cases" => format!("{{{}}}", joined("  ", "; ").replace(",;", ";")),
         _ => joined(" ", "\n"),
     };
     Some((shown, after))

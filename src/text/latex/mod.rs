@@ -59,7 +59,8 @@ fn convert(mut rest: &str, in_maths: bool, depth: usize) -> String {
         let is_mixed = first == '\\'
             && out.ends_with(|c: char| c.is_ascii_digit())
             && shown.starts_with(|c: char| c.is_ascii_digit());
-        out.extend([if is_mixed { " " } else { "" }, &shown]);
+        let shown = if in_maths && out.ends_with(' ') { shown.trim_start_matches(' ') } else { &shown };
+        out.extend([if is_mixed { " " } else { "" }, shown]);
         rest = after;
     }
     out

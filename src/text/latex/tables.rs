@@ -41,13 +41,17 @@ pub fn has_markdown_table(text: &str) -> bool {
     text.contains('|') && text.split('\n').skip(1).any(|line| ruled_columns(line).is_some())
 }
 
-/// A row with another number of cells ends its table, and stays as it was typed.
+/// A row with another shape than the titles' ends its table, and stays as it was typed.
 pub fn with_markdown_tables(text: &str) -> String {
     let typed: Vec<&str> = text.split('\n').collect();
     let (mut shown, mut rest) = (Vec::new(), &typed[..]);
     while let [line, later @ ..] = rest {
         let columns = later.first().and_then(|next| ruled_columns(next));
-        let row_of = |line: &&str| markdown_cells(line).filter(|cells| Some(cells.len()) == columns);
+        let is_closed = |row: &str| row.trim_end().ends_with('|');
+        let row_of = |row: &&str| {
+            markdown_cells(row)
+                .filter(|cells| Some(cells.len()) == columns && is_closed(row) == is_closed(line))
+        };
         let Some(titles) = row_of(line) else {
             shown.push((*line).to_owned());
             rest = later;

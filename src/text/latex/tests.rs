@@ -5,7 +5,7 @@ fn formulas_become_unicode() {
     for (typed, shown) in [
         (r"So \( x^2 + a_{10} \leq \frac{x+1}{2} \).", "So x² + a₁₀ ≤ (x+1)/2."),
         (r"$\sqrt[3]{8} \times 90^\circ = \boxed{\$5}$", "³√8 × 90° = ⟦$5⟧"),
-        (r"\[ 2^{n/q} \text{ cm}, \left(\pi\right) \in \mathbb{R} \]", "  2^(n/q)  cm, (π) ∈ ℝ"),
+        (r"\[ 2^{n/q} \text{ cm}, \left(\pi\right) \in \mathbb{R} \]", "  2^(n/q) cm, (π) ∈ ℝ"),
         (r"$\mathop{\text{lcm}}[2, t] \equal 4\tag{1}$", "lcm[2, t] = 4 (1)"),
         (r"$2\frac{1}{2}$ and $\frac12x$", "2 1/2 and (1/2)x"),
     ] {
