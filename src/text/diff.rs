@@ -19,6 +19,11 @@ pub enum Side {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Same(String),
+    /// More or fewer spaces, which would bury the other changes if they were marked.
+    Respaced {
+        old: String,
+        new: String,
+    },
     /// One of the two may be empty.
     Changed {
         old: String,
@@ -30,8 +35,8 @@ impl Piece {
     pub fn text(&self, side: Side) -> &str {
         match (self, side) {
             (Self::Same(text), _)
-            | (Self::Changed { old: text, .. }, Side::Old)
-            | (Self::Changed { new: text, .. }, Side::New) => text,
+            | (Self::Changed { old: text, .. } | Self::Respaced { old: text, .. }, Side::Old)
+            | (Self::Changed { new: text, .. } | Self::Respaced { new: text, .. }, Side::New) => text,
         }
     }
 }
@@ -74,7 +79,20 @@ pub fn words(old: &str, new: &str) -> Diff {
     if longer > SHORT && kept * 2 < shorter {
         return Diff::Rewritten { old: old.to_owned(), new: new.to_owned() };
     }
+    if pieces.iter().filter(|piece| matches!(piece, Piece::Changed { .. })).count() > 1 {
+        for piece in &mut pieces {
+            if let Piece::Changed { old, new } = piece
+                && old.chars().chain(new.chars()).all(|c| c == ' ')
+            {
+                *piece = Piece::Respaced { old: std::mem::take(old), new: std::mem::take(new) };
+            }
+        }
+    }
     Diff::Words(pieces)
+}
+
+pub fn differ_only_in_spacing(old: &str, new: &str) -> bool {
+    old != new && old.replace(' ', "") == new.replace(' ', "")
 }
 
 fn ink(text: &str) -> usize {
@@ -121,6 +139,12 @@ mod tests {
         assert_eq!(changes("so x+1=14.99 in all", "so x+1=15.00 in all"), [["14.99", "15.00"]]);
         assert_eq!(changes("5 - 3", "5 + 3"), [["-", "+"]]);
         assert_eq!(changes("a red hat.", "a blue cap."), [["red hat", "blue cap"]]);
+    }
+
+    #[test]
+    fn spacing_is_marked_only_where_it_is_the_one_change() {
+        assert_eq!(changes("so x+y=8 here", "so x + y = 8 now"), [["here", "now"]]);
+        assert_eq!(changes("so x=8", "so x= 8"), [["", " "]]);
     }
 
     #[test]

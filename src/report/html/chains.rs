@@ -57,7 +57,7 @@ fn text(old: Option<&str>, new: &str, longest: usize) -> String {
         _ => format!("<{tag}>{}</{tag}>", markup(&with_spaces_shown(words))),
     };
     let piece = |piece: &Piece| match piece {
-        Piece::Same(words) => markup(words),
+        Piece::Same(words) | Piece::Respaced { new: words, .. } => markup(words),
         Piece::Changed { old, new } => stretch("del", old) + &stretch("ins", new),
     };
     pieces.iter().map(piece).collect()

@@ -85,7 +85,7 @@ impl Canvas<'_> {
         let (theme, mut marked) = (self.app.shell.theme, Marked::default());
         for piece in pieces {
             let (old, new) = match piece {
-                Piece::Same(text) => {
+                Piece::Same(text) | Piece::Respaced { new: text, .. } => {
                     marked.text += text;
                     continue;
                 }
@@ -113,7 +113,7 @@ impl Canvas<'_> {
         let [open, close] = if theme.is_mono() { ["«", "»"] } else { ["", ""] };
         for piece in pieces {
             let text = piece.text(side);
-            if matches!(piece, Piece::Same(_)) || text.is_empty() {
+            if !matches!(piece, Piece::Changed { .. }) || text.is_empty() {
                 marked.text += text;
             } else {
                 marked.text += open;

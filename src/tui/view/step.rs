@@ -11,7 +11,7 @@ use super::sheet::Sheet;
 use super::{Canvas, short_name};
 use crate::report::page::Tone;
 use crate::text::align::Fate;
-use crate::text::diff::Side;
+use crate::text::diff::{Side, differ_only_in_spacing};
 use crate::text::numbers::counted;
 use crate::text::wrap::{row_of, wrap};
 use crate::text::{clip, one_line};
@@ -178,6 +178,11 @@ impl Canvas<'_> {
             notes.push(
                 self.span(Tone::Accent, format!("joins steps {}–{}", parts.start() + 1, parts.end() + 1)),
             );
+        }
+        if let (Some(old), Some(new)) = (sheet.earlier_text(step), sheet.text.steps.get(step))
+            && differ_only_in_spacing(&old, new)
+        {
+            notes.push(self.span(Tone::Dim, "only the spacing changed"));
         }
         match arithmetic {
             None => {}
