@@ -39,6 +39,8 @@ pub struct Viewport {
     pub stride: (usize, usize),
     pub is_overview: bool,
     pub text_width: usize,
+    /// An edit's steps need no folding.
+    pub steps_fit: bool,
     /// Lines of the selected step, or of a text, that lie below the window.
     pub overflow: usize,
     /// Lines of an opened problem that are in the window, and that do not fit in it.

@@ -107,6 +107,10 @@ fn changes_are_counted_and_visited_and_the_steps_between_them_folded() {
     child.steps[10] = "Row 11 has 11 + 1 = 13 seats.".to_owned();
     for in_queue in [false, true] {
         let mut ui = open(run_of(parent.clone(), child.clone()), in_queue);
+        let small = ui.draw(80, 24);
+        assert!(small.contains("7 steps unchanged") && small.contains("f unfold"), "{small}");
+        ui.assert_shows("Row 5");
+        ui.press("f");
         ui.assert_shows("change 1 of 2");
         ui.assert_shows("7 steps unchanged, 3–9");
         assert!(!ui.draw(120, 40).contains("Row 5"));

@@ -173,7 +173,7 @@ impl Canvas<'_> {
         let title = self
             .span(Tone::Strong, format!(" {text}{}  ", if is_of_problem { ", in the problem" } else { "" }));
         take_left(&mut area, 1);
-        self.line(take_left(&mut area, title.width()), title);
+        self.line_on_rule(take_left(&mut area, title.width()), title);
 
         let mut offers = Vec::new();
         if stops.iter().any(|&stop| stop != selected) {
@@ -183,10 +183,7 @@ impl Canvas<'_> {
             offers.push((ChangesAction::NextLayout, sheet.layout.next().name()));
         }
         if !sheet.foldable.is_empty() {
-            offers.push((
-                ChangesAction::Fold,
-                if self.app.shell.changes.is_unfolded { "fold" } else { "unfold" },
-            ));
+            offers.push((ChangesAction::Fold, if self.is_folded() { "unfold" } else { "fold" }));
         }
         for (action, label) in offers {
             let Some(key) = self.app.key_for(action) else { continue };
@@ -194,7 +191,7 @@ impl Canvas<'_> {
             if hint.width() <= area.width.into() {
                 let place = take_left(&mut area, hint.width());
                 self.target(place, Target::Action(action.into()));
-                self.line(place, hint);
+                self.line_on_rule(place, hint);
             }
         }
     }

@@ -35,6 +35,7 @@ mod worst;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::app::App;
@@ -151,6 +152,13 @@ impl Canvas<'_> {
 
     fn rule(&mut self, area: Rect) {
         self.line(area, self.span(Tone::Dim, "─".repeat(area.width.into())));
+    }
+
+    /// Over a rule, whose dimness it must not take on.
+    fn line_on_rule<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
+        let line = line.into();
+        self.buffer.set_style(Rect { width: cells(line.width()).min(area.width), ..area }, Style::reset());
+        self.line(area, line);
     }
 
     fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {

@@ -42,7 +42,7 @@ impl Canvas<'_> {
         };
         if earlier.is_some() {
             let title = if text.is_empty() { " the problem was removed " } else { " the problem changed " };
-            self.line(rule, vec![self.span(Tone::Dim, "─"), self.span(Tone::Strong, title)]);
+            self.line_on_rule(rule, vec![self.span(Tone::Dim, "─"), self.span(Tone::Strong, title)]);
         }
 
         let most = match (screen.problem_scroll, earlier) {

@@ -99,7 +99,7 @@ impl Canvas<'_> {
             let text = lowest.map(|lowest| format!("≥{lowest:.2}")).unwrap_or_default();
             scores.push(vec![self.span(Tone::Dim, text).into()]);
         }
-        let gutter = vec![self.span(Tone::Dim, format!("{:>1$}   ", "⋮", sheet.gutter - 3))];
+        let gutter = vec![self.span(Tone::Dim, format!("{:>1$}   ", "…", sheet.gutter - 3))];
         let mut lines = beside(sheet, gutter, self.wrapped(Tone::Dim, &title, sheet.text_width), scores);
         lines.push(Line::default());
         Block { lines, ..Block::default() }
@@ -138,7 +138,9 @@ impl Canvas<'_> {
         };
         for gone in comparison.alignment.removed_before(step) {
             let text = self.lone(Side::Old, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
-            let gutter = self.span(Tone::Bad, format!("{:>1$} ", "cut", sheet.gutter - 1));
+            // Without colour the text says so itself.
+            let word = if self.app.shell.theme.is_mono() { "" } else { "cut" };
+            let gutter = self.span(Tone::Bad, format!("{word:>0$} ", sheet.gutter - 1));
             block.marks.push((block.lines.len(), self.span(Tone::Bad, "-")));
             block.lines.extend(beside(sheet, vec![gutter], text.lines, Vec::new()));
             block.lines.push(Line::default());

@@ -20,6 +20,7 @@ impl Canvas<'_> {
     /// Takes from `area` the rows that it needs.
     pub(super) fn steps(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
         let selected = screen.step.min(sheet.count.saturating_sub(1));
+        self.viewport.steps_fit = sheet.foldable.is_empty() || self.fit_unfolded(sheet, screen, area.height);
         self.steps_heading(take_top(area, 1), screen, sheet, selected);
         if sheet.layout == Layout::SideBySide && area.height > 3 {
             self.line(take_top(area, 1), self.pane_titles(sheet));
@@ -94,9 +95,22 @@ impl Canvas<'_> {
         self.scrollbar(whole, start, end - start, sheet.count);
     }
 
+    fn fit_unfolded(&self, sheet: &Sheet<'_>, screen: &ChainScreen, height: u16) -> bool {
+        // The heading takes a row, and the last step needs none after it.
+        let mut rows = usize::from(sheet.layout == Layout::SideBySide);
+        (0..sheet.count).all(|step| {
+            rows += self.step_block(sheet, screen, step).lines.len();
+            rows <= height.into()
+        })
+    }
+
+    pub(super) fn is_folded(&self) -> bool {
+        self.app.shell.changes.is_folded(self.viewport.steps_fit)
+    }
+
     /// Single steps, and the runs that are folded. The fold that holds the selection is open.
     fn steps_and_folds(&self, sheet: &Sheet<'_>, selected: usize) -> Vec<Range<usize>> {
-        let is_folded = |run: &&Range<usize>| !self.app.shell.changes.is_unfolded && !run.contains(&selected);
+        let is_folded = |run: &&Range<usize>| self.is_folded() && !run.contains(&selected);
         let mut folds = sheet.foldable.iter().filter(is_folded).peekable();
         let (mut items, mut step) = (Vec::new(), 0);
         while step < sheet.count {

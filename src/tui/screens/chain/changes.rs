@@ -38,7 +38,14 @@ impl Layout {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ChangeDisplay {
     pub layout: Layout,
-    pub is_unfolded: bool,
+    /// `None` folds the steps unless they all fit in the window.
+    folds: Option<bool>,
+}
+
+impl ChangeDisplay {
+    pub fn is_folded(self, steps_fit: bool) -> bool {
+        self.folds.unwrap_or(!steps_fit)
+    }
 }
 
 /// The text on screen against the text that it is an edit of.
@@ -92,7 +99,10 @@ impl ChainScreen {
                 return Ok(());
             }
             ChangesAction::Fold => {
-                cx.shell.changes.is_unfolded ^= true;
+                let steps_fit = cx.shell.viewport.steps_fit;
+                let wanted = !cx.shell.changes.is_folded(steps_fit);
+                // What would happen anyway is no choice to keep for other chains.
+                cx.shell.changes.folds = (wanted == steps_fit).then_some(wanted);
                 return Ok(());
             }
             ChangesAction::NextChange => stops.iter().find(|&&stop| stop > self.step).or(stops.first()),
