@@ -1,12 +1,13 @@
 //! One chain: the problem, what is known of the chain, the steps and their totals.
 
 use ratatui::layout::Rect;
+use ratatui::text::Line;
 
 use super::marked::Marked;
 use super::sheet::Sheet;
-use super::{Canvas, take_bottom, take_top};
+use super::{Canvas, cells, take_bottom, take_top};
 use crate::analysis::exploits;
-use crate::chain::{CRITIQUE, Intent};
+use crate::chain::{CRITIQUE, Chain, Intent};
 use crate::report::page::Tone;
 use crate::text::numbers::{compact, counted, signed};
 use crate::text::one_line;
@@ -28,43 +29,48 @@ impl Canvas<'_> {
         // The live model's line is the last to go.
         totals.drain(..totals.len().saturating_sub(usize::from(area.height).saturating_sub(5)));
         let reserved = take_bottom(&mut area, totals.len() + totals.len().min(1)).height;
-        // What is drawn from the bottom goes under the totals, which follow the last step.
-        let mut lower = Rect { y: area.y + reserved, ..area };
-        if sheet.explained.is_some() {
-            self.explanation(&mut lower);
-        } else {
-            self.critique(&mut lower, screen);
-        }
-        area.height = lower.height;
+        let critique = self.critique_lines(screen, area.width.into());
+        let panel = match area.height {
+            5.. if sheet.explained.is_some() => 1 + (area.height / 5).min(8),
+            6.. if !critique.is_empty() => 1 + (area.height / 4).min(cells(critique.len())),
+            _ => 0,
+        };
+        // The totals and the panel follow the last step.
+        area.height -= panel;
         self.steps(&mut area, screen, &sheet);
-        area.height += reserved;
+        area.height += reserved + panel;
         let rule = take_top(&mut area, reserved.min(1).into());
         self.rule(rule);
         if let (Some(step), Some(blame)) = (sheet.text.steps.get(screen.step), sheet.blame.get(screen.step)) {
             self.blame_legend(rule, step, blame);
         }
-        self.lines(area, totals);
+        self.lines(take_top(&mut area, totals.len()), totals);
+        let panel = take_top(&mut area, panel.into());
+        if sheet.explained.is_some() {
+            self.explanation(panel);
+        } else {
+            self.critique(panel, critique);
+        }
+    }
+
+    fn live_critique(&self) -> Option<&str> {
+        self.app.shell.live.critique(self.app.tab().texts()?.0)
+    }
+
+    fn critique_lines(&self, screen: &ChainScreen, width: usize) -> Vec<Line<'static>> {
+        let critique = self.live_critique().or(self.app.tab().chain(screen.chain).critique());
+        let Some(critique) = critique.filter(|_| !screen.is_blind()) else { return Vec::new() };
+        let mut lines = self.wrapped(Tone::Plain, &self.readable(critique.trim()).text, width.min(130));
+        lines.retain(|line| line.width() > 0);
+        lines
     }
 
     /// Its start, under the steps that it is about.
-    fn critique(&mut self, area: &mut Rect, screen: &ChainScreen) {
-        let tab = self.app.tab();
-        let live = tab.texts().and_then(|(text, _)| self.app.shell.live.critique(text));
-        let Some(critique) =
-            live.or(tab.chain(screen.chain).critique()).filter(|text| !text.trim().is_empty())
-        else {
-            return;
-        };
-        if screen.is_blind() || area.height < 6 {
-            return;
-        }
-        let text = self.readable(critique.trim()).text;
-        let mut lines = self.wrapped(Tone::Plain, &text, usize::from(area.width).min(130));
-        lines.retain(|line| line.width() > 0);
-        let shown = lines.len().min(usize::from(area.height) / 4);
-        let mut place = take_bottom(area, shown + 1);
+    fn critique(&mut self, mut place: Rect, lines: Vec<Line<'static>>) {
         let header = take_top(&mut place, 1);
-        let is_edited = live.is_none() && tab.draft().is_some_and(|draft| draft.is_changed());
+        let shown = usize::from(place.height);
+        let is_edited =
+            self.live_critique().is_none() && self.app.tab().draft().is_some_and(Draft::is_changed);
         let title = if is_edited { "── critique of the original text " } else { "── critique " };
         let mut more = Vec::new();
         if shown < lines.len() {
@@ -80,10 +86,14 @@ impl Canvas<'_> {
     /// An edit has more to be said of it, and may take a second row.
     fn about(&mut self, area: &mut Rect, screen: &ChainScreen) {
         let tab = self.app.tab();
-        let facts = match tab.draft() {
-            Some(draft) => self.draft_facts(draft),
-            None => self.chain_facts(screen),
+        let (mut facts, fields) = match tab.draft() {
+            Some(draft) => (self.draft_facts(draft), Vec::new()),
+            None => (self.chain_facts(screen), fields_of(tab.chain(screen.chain))),
         };
+        // The file's own fields are not worth a second row.
+        let needed: usize = facts.iter().map(|(_, fact)| fact.chars().count() + 3).sum();
+        let may_wrap = needed > usize::from(area.width) + 3 && tab.draft().is_none() && area.height > 12;
+        facts.extend(fields);
         let mut text = Marked::default();
         for (tone, fact) in facts {
             if !text.text.is_empty() {
@@ -91,7 +101,6 @@ impl Canvas<'_> {
             }
             text.push(&fact, self.app.shell.theme.style(tone));
         }
-        let may_wrap = tab.draft().is_none() && tab.chain(screen.chain).edit.is_some() && area.height > 12;
         let mut lines = self.styled_lines(&text, if may_wrap { area.width.into() } else { usize::MAX / 2 });
         lines.retain(|line| line.width() > 0);
         self.lines(take_top(area, lines.len().min(2)), lines);
@@ -152,18 +161,23 @@ impl Canvas<'_> {
         if let Some(elite) = chain.elite.as_ref().filter(|elite| Some(elite.objective) != gain) {
             facts.push((Tone::Plain, format!("objective {}", compact(elite.objective))));
         }
-        if let Some(is_right) = chain.correct {
-            facts.push((Tone::Dim, format!("final answer {}", if is_right { "right" } else { "wrong" })));
-        }
-        let plain = chain.fields.iter().filter(|(key, value)| {
-            !key.starts_with(CRITIQUE) && !value.is_array() && !value.is_object() && !value.is_null()
-        });
-        for (key, value) in plain.take(MOST_FIELDS) {
-            let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            facts.push((Tone::Dim, format!("{key} {}", one_line(&value, 40))));
-        }
         facts
     }
+}
+
+fn fields_of(chain: &Chain) -> Vec<(Tone, String)> {
+    let mut facts = Vec::new();
+    if let Some(is_right) = chain.correct {
+        facts.push((Tone::Dim, format!("final answer {}", if is_right { "right" } else { "wrong" })));
+    }
+    let plain = chain.fields.iter().filter(|(key, value)| {
+        !key.starts_with(CRITIQUE) && !value.is_array() && !value.is_object() && !value.is_null()
+    });
+    for (key, value) in plain.take(MOST_FIELDS) {
+        let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        facts.push((Tone::Dim, format!("{key} {}", one_line(&value, 40))));
+    }
+    facts
 }
 
 pub(super) fn more_lines(key: Option<String>, lines: usize) -> String {

@@ -46,13 +46,21 @@ impl Column {
     /// The live column is as wide with or without an edit, so that typing never reflows the text.
     pub fn shape(&self, window: usize) -> Shape {
         let compares = self.is_live || self.before.is_some();
-        let (bar, rest, change) = match (window, self.is_graded) {
-            (110.., _) => {
-                (if window >= 150 { 11 } else { 7 }, if compares { 17 } else { 5 }, ChangeRoom::SameRow)
-            }
-            (_, true) => (5, 5 + usize::from(compares), ChangeRoom::SecondRow),
-            _ if self.is_live => (0, 9, ChangeRoom::SecondRow),
-            _ => (0, 5 + usize::from(compares), ChangeRoom::ArrowOnly),
+        let is_roomy = window >= 110;
+        let bar = match (self.is_graded, window) {
+            (true, 150..) => 11,
+            (true, 110..) => 7,
+            (true, _) => 5,
+            (false, 150..) if self.is_live => 7,
+            (false, 110..) if !compares => 7,
+            (false, _) => 0,
+        };
+        let (rest, change) = match (is_roomy, compares) {
+            (true, true) => (17 + usize::from(bar > 0), ChangeRoom::SameRow),
+            (true, false) => (6, ChangeRoom::SameRow),
+            (false, _) if self.is_graded => (5 + usize::from(compares), ChangeRoom::SecondRow),
+            (false, _) if self.is_live => (9, ChangeRoom::SecondRow),
+            (false, _) => (5 + usize::from(compares), ChangeRoom::ArrowOnly),
         };
         Shape { width: bar + rest, bar, change }
     }

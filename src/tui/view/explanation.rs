@@ -5,7 +5,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::marked::Marked;
-use super::{Canvas, cells, take_bottom, take_top};
+use super::{Canvas, cells, take_top};
 use crate::report::page::Tone;
 use crate::text::numbers::signed;
 use crate::text::{bars, one_line, pad};
@@ -98,13 +98,11 @@ impl Canvas<'_> {
         }
     }
 
-    pub(super) fn explanation(&mut self, area: &mut Rect) {
+    /// Fills `place`, whose height is steady so that the steps do not jump as results arrive.
+    pub(super) fn explanation(&mut self, mut place: Rect) {
         let (Some(explained), Some((text, _))) = (explained(self.app), self.app.tab().texts()) else {
             return;
         };
-        if area.height < 5 {
-            return;
-        }
         let (ranked, scale) = (explained.explanation.ranked(), Scale::of(explained));
         let moving: Vec<_> = ranked
             .iter()
@@ -112,10 +110,8 @@ impl Canvas<'_> {
             .filter_map(|span| Some((span, span.effect.ok()?)))
             .filter(|(_, effect)| effect.abs() >= scale.light() / 2.0)
             .collect();
-        // A steady height, so that the steps do not jump as results arrive.
-        let rows = (usize::from(area.height) / 5).clamp(1, 8);
-        let mut place = take_bottom(area, rows + 1);
         let header = take_top(&mut place, 1);
+        let rows = usize::from(place.height);
         let state = match (explained.is_complete, self.app.shell.jobs.is_running(Slot::Probe)) {
             (true, _) => "",
             (false, true) => "so far ",
