@@ -40,19 +40,20 @@ impl Canvas<'_> {
             true => self.span(Tone::Warning, "drawing…"),
             false => self.span(Tone::Dim, "preview"),
         };
-        let (top, width) = (Rect { height: area.height.min(1), ..area }, usize::from(area.width));
+        let (top, width) = (take_top(&mut area, 1), usize::from(area.width));
         let mut lines = match &screen.preview {
             Ok(page) => self.page_lines(page, width),
             Err(why) => {
                 [vec![self.span(Tone::Bad, "No plan").into()], self.wrapped(Tone::Plain, why, width)].concat()
             }
         };
+        let title = if lines.is_empty() { Line::default() } else { lines.remove(0) };
+        self.both_ends(top, title, state);
         if lines.len() > usize::from(area.height) {
             let hidden = lines.split_off(usize::from(area.height).saturating_sub(1)).len();
             lines.push(self.span(Tone::Dim, format!("… {}", counted(hidden, "more row"))).into());
         }
         self.lines(area, lines);
-        self.both_ends(top, "", state);
     }
 
     /// A page's words and tables, with nothing to select.

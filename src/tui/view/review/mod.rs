@@ -17,6 +17,8 @@ use crate::tui::keys::{Action, ChainAction, ReviewAction, VerdictAction};
 use crate::tui::screens::chain::ChainScreen;
 
 const MOST_VERDICTS: usize = 4;
+/// On a shorter row the hints would cut off what was recorded.
+const ROOM_FOR_HINTS: u16 = 64;
 
 impl Canvas<'_> {
     pub(super) fn judged_chain(&mut self, mut area: Rect, screen: &ChainScreen) {
@@ -79,7 +81,7 @@ impl Canvas<'_> {
         let mut right = Vec::new();
         for &(action, label) in hints {
             let hint = self.last_hint(action, label);
-            if !hint.is_empty() {
+            if !hint.is_empty() && (row.width >= ROOM_FOR_HINTS || screen.queue.is_none()) {
                 right.extend([vec![Span::raw(" ")], hint, vec![Span::raw(" ")]].concat());
             }
         }
