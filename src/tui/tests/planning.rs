@@ -139,7 +139,8 @@ fn the_results_show_progress_and_one_key_goes_from_table_to_table() {
     ui.press("right");
     assert!(top_rows(&mut ui).contains("Estimate"));
     ui.press("right right right right");
-    assert!(top_rows(&mut ui).contains("#a"));
+    let screen = ui.draw(80, 24);
+    assert!(screen.contains("▸ all") && screen.contains("#a"), "{screen}");
     ui.press("left left left left left left");
     assert!(top_rows(&mut ui).contains("Review of run"));
 }
