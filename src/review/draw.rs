@@ -1,6 +1,6 @@
 //! Drawing a plan's sample, and dealing it out.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
@@ -86,23 +86,17 @@ pub fn grouped(view: &View, chains: &[usize], descriptor: &Descriptor) -> Vec<(S
     groups
 }
 
-/// Each stratum's chains with their keys. Chains with one text share their verdicts, and so are one item.
+/// Each stratum's items with their keys.
 fn stratified(view: &View, stratify: Option<&Descriptor>) -> Vec<(String, Vec<(usize, String)>)> {
     let items = items::among(&view.run, &view.chains);
     let groups = match stratify {
         Some(descriptor) => grouped(view, &items, descriptor),
+        None if items.is_empty() => Vec::new(),
         None => vec![(WHOLE.to_owned(), items)],
     };
-    let (mut strata, mut met) = (Vec::new(), HashSet::new());
-    for (name, chains) in groups {
-        let mut members: Vec<(usize, String)> =
-            chains.into_par_iter().map(|chain| (chain, key_of(&view.run, chain))).collect();
-        members.retain(|(_, key)| met.insert(key.clone()));
-        if !members.is_empty() {
-            strata.push((name, members));
-        }
-    }
-    strata
+    let keyed =
+        |items: Vec<usize>| items.into_par_iter().map(|item| (item, key_of(&view.run, item))).collect();
+    groups.into_iter().map(|(name, items)| (name, keyed(items))).collect()
 }
 
 /// In proportion to the strata's sizes, with none left out.

@@ -18,20 +18,22 @@ pub fn is_manual(chain: &Chain) -> bool {
     chain.edit.as_ref().is_some_and(|edit| edit.kind == MANUAL)
 }
 
-/// The edits and labelled chains among `chains`, ascending. An original is there for comparison if a generated
-/// edit of it is among them, and is then no item itself.
+/// The edits and labelled chains among `chains`, ascending. Chains with one text share their verdicts, so the first
+/// stands for all. The original of a generated edit is there for comparison, and an item only if nothing else is.
 pub fn among(run: &Run, chains: &[usize]) -> Vec<usize> {
-    let generated = chains.iter().filter(|&&chain| !is_manual(&run.chains()[chain]));
-    let parents: HashSet<usize> = generated.filter_map(|&chain| run.parent_index(chain)).collect();
-    let is_item = |chain: &usize| match Question::about(run, *chain) {
-        Some(Question::Edit) => true,
-        Some(Question::Label) => !parents.contains(chain),
-        None => false,
-    };
-    let mut items: Vec<usize> = chains.iter().copied().filter(is_item).collect();
+    let mut items: Vec<usize> =
+        chains.iter().copied().filter(|&chain| Question::about(run, chain).is_some()).collect();
     items.sort_unstable();
-    items.dedup();
-    items
+    let mut texts = foldhash::HashSet::default();
+    items.retain(|&item| {
+        let both = [Some(&run.chains()[item]), run.parent(item)];
+        texts.insert(both.map(|chain| chain.map(|chain| (&chain.problem, &chain.steps))))
+    });
+    let generated = (0..run.chains().len()).filter(|&chain| !is_manual(&run.chains()[chain]));
+    let parents: HashSet<usize> = generated.filter_map(|chain| run.parent_index(chain)).collect();
+    let (originals, others): (Vec<usize>, Vec<usize>) =
+        items.into_iter().partition(|item| parents.contains(item) && run.parent(*item).is_none());
+    if others.is_empty() { originals } else { others }
 }
 
 /// The annotator has yet to answer. Without a name, nobody has answered.

@@ -160,11 +160,9 @@ impl Sample {
                 members.entry(layer).or_default().push(item);
             }
         }
-        let (mut layers, mut own_orders, mut all_judged, mut met) =
-            (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
+        let (mut layers, mut own_orders, mut all_judged) = (Vec::new(), Vec::new(), Vec::new());
         for (layer, chains) in members {
-            let is_new = |&item: &usize| is_judged(study, item) && met.insert(judged_key(study, item));
-            let judged: Vec<usize> = chains.iter().copied().filter(is_new).collect();
+            let judged: Vec<usize> = chains.iter().copied().filter(|&item| is_judged(study, item)).collect();
             for order in orders {
                 own_orders
                     .push(order.iter().copied().filter(|&item| layer_of(item) == Some(layer)).collect());

@@ -4,7 +4,7 @@ use super::*;
 use crate::analysis::verdicts::Standing;
 use crate::analysis::{Grading, View};
 use crate::chain::examples::scored;
-use crate::chain::{Aggregation, Answer, Chain, Intent, ModelIdentity};
+use crate::chain::{Aggregation, Answer, Chain, Check, Edit, Intent, ModelIdentity};
 use crate::control::Control;
 use crate::formats::{self, ReadOptions};
 use crate::review::{Plan, PlanRequest, Replace};
@@ -237,6 +237,15 @@ fn a_verdict_that_was_undone_counts_for_nothing() {
     assert!(workspace.verdicts().is_empty() && workspace.verdicts().judged_chains().next().is_none());
     workspace.adopt(workspace.reload(NewVersion::OfFile(run_of(&["b"]))));
     assert_eq!(workspace.verdicts().absent(), 0);
+}
+
+#[test]
+fn a_text_is_asked_once_and_an_original_only_where_nothing_else_is() {
+    let mut run = run_of(&["a", "b", "c", "c"]);
+    let edit = Edit::new("a", "slip", Some(Intent::Break), Check::Unverified);
+    run.change(|chains| chains[1].edit = Some(edit.into()));
+    let asked = |chains: &[usize]| review::items::among(&run, chains);
+    assert_eq!([asked(&[3, 2, 1, 0]), asked(&[0, 3]), asked(&[0])], [vec![1, 2], vec![3], vec![0]]);
 }
 
 #[test]
