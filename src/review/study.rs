@@ -34,10 +34,11 @@ impl Study {
         self.view.chains.binary_search(&chain).is_ok()
     }
 
-    /// What the annotator's queue holds. Without a name: what nobody has answered, or what a plan still waits for.
+    /// What the annotator's queue holds, which under a plan is their share. Without a name: what nobody has answered,
+    /// or what the plan still waits for.
     pub fn pending(&self, items: &[usize], annotator: Option<&str>) -> Vec<usize> {
         let verdicts = &self.view.verdicts;
-        match self.plan.as_ref().filter(|plan| annotator.is_none_or(|name| plan.has_share(name))) {
+        match &self.plan {
             Some(plan) => {
                 plan.pending(verdicts, annotator).into_iter().filter(|&item| self.is_in_view(item)).collect()
             }

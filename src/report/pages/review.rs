@@ -74,7 +74,7 @@ fn progress(study: &Study) -> Page {
     page.table(table);
 
     let (answers, mut names) = (answers_by_annotator(study), study.annotators());
-    names.extend(study.reader.as_deref());
+    names.extend(study.reader.as_deref().filter(|_| study.plan.is_none()));
     let titles = ["annotator", ">verdicts", ">pending", ">seconds each", ">share done"];
     let mut table = Table::new(&titles[..if study.plan.is_some() { 5 } else { 4 }]);
     for name in names {
