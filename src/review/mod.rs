@@ -50,10 +50,6 @@ impl Entry {
             Self::DeletedEdit(edit) => format!("{}>{}", edit.parent, edit.text),
         }
     }
-
-    pub fn is_blank(&self) -> bool {
-        matches!(self, Self::Verdict(verdict) if verdict.is_blank())
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -90,6 +90,8 @@ impl Default for Task {
 
 impl Task {
     pub fn parse(text: &str) -> Result<Self> {
+        // It may have lost its text in a copy, and the defaults would show labels that the team hides.
+        ensure!(!text.trim().is_empty(), "it is empty; delete it to have the default task");
         Self::default().overlaid(text)
     }
 
@@ -182,7 +184,8 @@ impl Form {
 impl Choice {
     fn read(file: ChoiceFile, question: Question) -> Result<Self> {
         let possible = question.answers();
-        let Some(&counts_as) = possible.iter().find(|answer| answer.name() == file.counts_as) else {
+        let wanted = file.counts_as.trim().to_lowercase().replace([' ', '-'], "_");
+        let Some(&counts_as) = possible.iter().find(|answer| answer.name() == wanted) else {
             let names: Vec<&str> = possible.iter().map(|answer| answer.name()).collect();
             bail!("counts_as is `{}`, but must be one of {}", file.counts_as, names.join(", "));
         };
@@ -245,8 +248,8 @@ mod tests {
 
     #[test]
     fn the_defaults_keep_the_released_digits_and_fill_what_a_file_leaves_out() {
-        let task = Task::parse("").unwrap();
-        assert_eq!(task, Task::parse(STARTER).unwrap());
+        let task = Task::parse("version = 1").unwrap();
+        assert_eq!(task, Task::parse(&STARTER.replace("\"no_error", "\"No error")).unwrap());
         assert_eq!(counts(&task, Question::Edit), [Answer::Kept, Answer::Broken, Answer::Unclear]);
         assert_eq!(
             counts(&task, Question::Label),
@@ -307,6 +310,7 @@ mod tests {
             assert!(error.starts_with(said), "{error}");
         }
         let error = |text: &str| format!("{:#}", Task::parse(text).unwrap_err());
+        assert!(error("\n").starts_with("it is empty"));
         assert_eq!(error("[edit]\nanswers = []"), "[edit]: there must be 2 to 9 answers, not 0");
         assert_eq!(
             error(&STARTER.replace("= false", "= true").replace("\"other_step\"", "\"unclear\"")),
