@@ -180,11 +180,8 @@ impl Estimate {
         let outside = answered.count().saturating_sub(judged);
         if outside > 0 {
             let place =
-                if study.plan.is_some() { "outside the plan" } else { "made by hand or only a parent" };
-            self.warn(format!(
-                "Left out as {place}, and so no random sample: {}.",
-                counted(outside, "judged item")
-            ));
+                if study.plan.is_some() { "outside the plan" } else { "an original, or made by hand" };
+            self.warn(format!("Left out as {place}: {}.", counted(outside, "judged item")));
         }
     }
 
@@ -216,9 +213,13 @@ impl Estimate {
             ));
         }
         if uncovered > 0 {
+            let opening = if sample.scope == Scope::Plan {
+                "The"
+            } else {
+                "This is not a random sample of the view: the"
+            };
             self.warn(format!(
-                "This is no random sample of the whole view: it says nothing of {}, which the corrected rates take \
-                 as valid unless disputed.",
+                "{opening} share says nothing of {}, which the corrected rates take as valid unless disputed.",
                 counted(uncovered, "other item")
             ));
         }

@@ -23,7 +23,7 @@ use sha2::{Digest, Sha256};
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::{ChainText, Intent, ModelIdentity, Verdict};
 pub use draw::PlanRequest;
-pub use estimate::{Estimate, Validity};
+pub use estimate::{Correction, Estimate, Validity};
 pub use log::file_stem;
 pub use plan::{Plan, Stratum};
 pub use setup::Replace;

@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 use crate::analysis::estimate::Share;
 use crate::report::cells::{counts, interval, picks, share, strong, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
-use crate::review::{Estimate, Validity};
+use crate::review::{Correction, Estimate, Validity};
 
 fn with_interval(found: Option<Share>) -> [Cell; 2] {
-    [share(found.map(|found| found.rate)), interval(found.map(|found| found.interval), share)]
+    [strong(share(found.map(|found| found.rate))), interval(found.map(|found| found.interval), share)]
 }
 
 pub fn estimate(estimate: &Estimate) -> Page {
@@ -28,38 +28,48 @@ pub fn estimate(estimate: &Estimate) -> Page {
     if estimate.overall.share.is_none() {
         return page;
     }
-    let mut table = Table::new(["", ">valid", ">95%", ">judged", ">items"]);
-    let mut row = |name: Cell, validity: &Validity| {
-        let [rate, ends] = with_interval(validity.share);
-        let rate = if name.tone == Tone::Strong { strong(rate) } else { rate };
-        let cells = [name, rate, ends, counts(validity.judged), whole(validity.population)];
-        table.row(cells, picks(validity.invalid.iter().copied()));
-    };
-    row(Tone::Strong.of("overall"), &estimate.overall);
-    for (name, validity) in &estimate.parts {
-        row(name.as_str().into(), validity);
-    }
-    page.table(table);
-
-    let mut table = Table::new(["", ">corrected", ">95%", ">recorded", ">", ">failures judged"]);
-    for correction in estimate.corrections.iter().filter(|correction| correction.share.is_some()) {
-        let [rate, ends] = with_interval(correction.share);
-        let (recorded, judged) = (correction.recorded, whole(correction.judged_failures));
-        table.row(
-            [correction.title.into(), strong(rate), ends, share(recorded.value()), counts(recorded), judged],
-            Vec::new(),
-        );
-    }
-    if !table.rows.is_empty() {
-        page.heading("Rates without the invalid items");
-        page.table(table);
-    } else if !estimate.corrections.is_empty() {
-        page.text(
-            Tone::Dim,
-            "No rate can be corrected until one of its failures is judged, and something is valid.",
-        );
+    page.table(shares([("overall", &estimate.overall)]));
+    add_corrections(&estimate.corrections, &mut page);
+    if let Some(key) = estimate.split.as_ref().filter(|_| estimate.parts.len() > 1) {
+        page.heading(format!("Valid by {key}"));
+        page.table(shares(estimate.parts.iter().map(|(name, validity)| (name.as_str(), validity))));
     }
     page
+}
+
+/// A row opens the items that were judged invalid.
+fn shares<'a>(parts: impl IntoIterator<Item = (&'a str, &'a Validity)>) -> Table {
+    let mut table = Table::new(["", ">valid", ">95%", ">judged", ">items"]);
+    for (name, validity) in parts {
+        let [rate, ends] = with_interval(validity.share);
+        let cells = [name.into(), rate, ends, counts(validity.judged), whole(validity.population)];
+        table.row(cells, picks(validity.invalid.iter().copied()));
+    }
+    table
+}
+
+fn add_corrections(corrections: &[Correction], page: &mut Page) {
+    if corrections.is_empty() {
+        return;
+    }
+    let mut table = Table::new(["", ">corrected", ">95%", ">recorded", ">", ">failures judged"]);
+    for Correction { title, recorded, share: corrected, judged_failures, .. } in corrections {
+        let [rate, ends] = with_interval(*corrected);
+        let cells = [
+            (*title).into(),
+            rate,
+            ends,
+            share(recorded.value()),
+            counts(*recorded),
+            whole(*judged_failures),
+        ];
+        table.row(cells, Vec::new());
+    }
+    page.heading("Rates without the invalid items");
+    page.table(table);
+    if corrections.iter().any(|correction| correction.judged_failures == 0) {
+        page.text(Tone::Dim, "A rate is corrected once a chain with one of its failures is judged.");
+    }
 }
 
 fn validity_json(validity: &Validity) -> Value {

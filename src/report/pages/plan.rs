@@ -28,7 +28,10 @@ pub(super) fn describe(plan: &Plan, page: &mut Page) {
     if let Some(key) = &plan.stratify {
         text += &format!(" and stratified by {key}");
     }
-    page.text(Tone::Plain, format!("{text}. Two people get {} of them.", count(shared(plan))));
+    if shared(plan) > 0 {
+        text += &format!(". Two people get {} of them", count(shared(plan)));
+    }
+    page.text(Tone::Plain, text + ".");
     let absent = plan.items.iter().filter(|item| item.chain.is_none()).count();
     if absent > 0 {
         let items = counted(absent, "planned item");
