@@ -65,7 +65,8 @@ impl Share {
 /// The rate of failures among valid items, from the recorded rate and the valid shares of its failures and of the
 /// rest. `None` if nothing is valid.
 ///
-/// The three are independent, so the distances that each one's interval moves the result add as squares.
+/// The three are independent and add up in log odds, so there the distances that each one's interval moves the
+/// result add as squares. A result of none or all has no odds, and its distances are taken as they are.
 pub fn corrected(recorded: Share, failures: Share, others: Share) -> Option<Share> {
     let combine = |[recorded, failures, others]: [f64; 3]| {
         let (failed, passed) = (recorded * failures, (1.0 - recorded) * others);
@@ -74,17 +75,21 @@ pub fn corrected(recorded: Share, failures: Share, others: Share) -> Option<Shar
     let parts = [recorded, failures, others];
     let centre = parts.map(|part| part.rate);
     let rate = combine(centre)?;
+    let has_odds = 0.0 < rate && rate < 1.0;
+    let scaled = |share: f64| if has_odds { (share / (1.0 - share)).ln() } else { share };
+    let unscaled = |value: f64| if has_odds { 1.0 / (1.0 + (-value).exp()) } else { value };
     let (mut below, mut above) = (0.0f64, 0.0f64);
     for (place, part) in parts.iter().enumerate() {
         for end in [part.interval.0, part.interval.1] {
             let mut moved = centre;
             moved[place] = end;
-            let distance = combine(moved).unwrap_or(rate) - rate;
+            let distance = scaled(combine(moved).unwrap_or(rate)) - scaled(rate);
             let side = if distance < 0.0 { &mut below } else { &mut above };
             *side = side.hypot(distance);
         }
     }
-    Some(Share { rate, interval: ((rate - below).max(0.0), (rate + above).min(1.0)) })
+    let (low, high) = (unscaled(scaled(rate) - below), unscaled(scaled(rate) + above));
+    Some(Share { rate, interval: (low.max(0.0).min(rate), high.min(1.0).max(rate)) })
 }
 
 #[cfg(test)]
