@@ -109,7 +109,7 @@ fn a_rejected_exploit_leaves_exploit_coverage() {
         &sandbox,
         &["sample:archive", "--view", "review", "--filter", "kind=wrong_operation padding=7"],
     );
-    let screen = ui.settled("keep the meaning");
+    let screen = ui.settled("now wrong?");
     assert!(!screen.contains("wrong_operation") && !screen.contains('✗'));
     ui.press("11111").wait("5 saved");
     assert_eq!((exploits("undisputed"), exploits("all")), (before - 1, before));

@@ -82,7 +82,7 @@ fn a_plan_is_dealt_worked_through_and_estimated() {
         [sandbox.json(&words(request)), sandbox.json(&words("review plan run.jsonl"))],
         [plan.clone(), plan.clone()]
     );
-    assert_has(&sandbox.ends(2, &words(&format!("{request} --seed 1"))), "--replace");
+    assert_has(&sandbox.ends(1, &words(&format!("{request} --seed 1"))), "--replace");
 
     answer(&sandbox, "--annotator a", 9, "222222111");
     answer(&sandbox, "--annotator b", 9, "2222");
@@ -158,7 +158,7 @@ fn a_task_is_started_edited_and_checked() {
     assert_has(&sandbox.ok(&words("review task run.jsonl")), "Is the chain now wrong?");
     sandbox.ok(&words("review task run.jsonl --init"));
     sandbox.write(file, sandbox.read(file).replace("yes, broken", "it slips"));
-    assert_has(&sandbox.ends(2, &words("review task run.jsonl --init")), "exists already");
+    assert_has(&sandbox.ends(1, &words("review task run.jsonl --init")), "exists already");
     assert_has(&sandbox.ok(&words("review task run.jsonl")), "2  it slips");
     answer(&sandbox, "--annotator a", 2, "2");
     let status = json!({"answers": {"it slips": 1}, "confirmed": 1});
@@ -166,10 +166,10 @@ fn a_task_is_started_edited_and_checked() {
 
     sandbox.write(file, "version = 1\nquestion = 'Is it?'\n");
     assert_has(
-        &sandbox.ends(2, &words("review task run.jsonl")),
+        &sandbox.ends(1, &words("review task run.jsonl")),
         "task.toml: line 2: unknown field `question`",
     );
     assert_has(&sandbox.ends(0, &words("review status run.jsonl")), "task.toml: line 2");
     sandbox.write("run.jsonl.review/plan.json", "{\"prmscope_plan\": 2}");
-    assert_has(&sandbox.ends(2, &words("review estimate run.jsonl")), "plan.json: plan version 2 is unknown");
+    assert_has(&sandbox.ends(1, &words("review estimate run.jsonl")), "plan.json: plan version 2 is unknown");
 }
