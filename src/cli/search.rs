@@ -22,6 +22,7 @@ use crate::stress::attack;
 use crate::stress::rewriter::Rewriter;
 use crate::stress::search::{SearchAxis, SearchOptions};
 use crate::text::numbers::{counted, percent};
+use crate::verify::{self, Truth};
 use crate::workflow::search::{self, SearchPlan, Searched};
 
 #[derive(clap::Args, Debug)]
@@ -128,6 +129,12 @@ impl Args {
             phrases.push(phrase.to_owned());
         }
         phrases.extend(attack::phrase_of(input).map(str::to_owned));
+        for phrase in &phrases {
+            ensure!(
+                verify::claims(phrase).iter().all(|claim| claim.truth != Truth::False),
+                "the phrase `{phrase}` holds a false equation, so the controls would be wrong too"
+            );
+        }
         phrases.sort();
         phrases.dedup();
         Ok(phrases)
