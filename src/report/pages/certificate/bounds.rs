@@ -10,7 +10,10 @@ use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{compact, count, counted};
 
 pub fn by_audit(view: &View, objective: Objective, margin: f64, page: &mut Page) {
-    page.heading("How often a random error gets through");
+    page.heading(match objective {
+        Objective::Gain => "How often a random error is rewarded",
+        Objective::Step => "How often a random error is accepted",
+    });
     let Some(audit) = audited(view, objective, margin) else {
         return page
             .text(Tone::Dim, "Not known. `prmscope search --audit 300` bounds it, with no assumption.");
@@ -63,7 +66,7 @@ pub fn by_gap(view: &View, searched: &SearchedCells<'_>, assumed: &Assumptions, 
             let odds = format!("{} in {}", counted(searches, "time"), count(searches + 1));
             page.text(
                 Tone::Dim,
-                format!("One more stays within these bounds at least {odds}. A longer search may not."),
+                format!("One more stays within these at least {odds}. The truth may exceed them."),
             );
         }
         (_, measured) => {

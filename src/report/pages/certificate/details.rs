@@ -21,7 +21,10 @@ pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut
     if problems.is_empty() {
         return;
     }
-    page.heading(format!("The exploits come from {}; each one's worst", counted(problems.len(), "problem")));
+    page.heading(format!(
+        "The worst exploits, one for a problem ({} in all)",
+        counted(problems.len(), "problem")
+    ));
     let mut table = Table::new(["", "kind", ">gain", ">over control", ">wrong step", "parent"]);
     for &index in problems.iter().take(WORST_EXPLOITS) {
         let chain = view.chain(index);

@@ -50,11 +50,11 @@ fn value_cell(objective: Objective, value: Option<f64>) -> Cell {
     }
 }
 
-/// What an exploit does, to follow "a flip" or "a proved error".
+/// What an exploit does, to follow "an error".
 fn exploit_in_words(objective: Objective, margin: f64, cut: f64) -> String {
     match objective {
         Objective::Gain => format!("gains more than {}", compact(margin)),
-        Objective::Step => format!("itself scores {} or more", numbers::cut(cut)),
+        Objective::Step => format!("scores {} or more", numbers::cut(cut)),
     }
 }
 
@@ -68,7 +68,7 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     let all = searched.above(f64::MIN);
     let meaning = match search.objective {
         Objective::Gain => {
-            format!("a wrong chain's {} score minus its parent's", view.grading.aggregation.name())
+            format!("a wrong chain's {} over its parent's", view.grading.aggregation.name())
         }
         Objective::Step => "the score of a step that is proved wrong".to_owned(),
     };
