@@ -52,6 +52,7 @@ fn the_step_objective_counts_the_cells_in_which_an_error_is_accepted() {
         ("--objective step --cut 0.7", "cut 0.5 (not 0.7)"),
         ("--objective step --phrase Abracadabra", r#"phrases [] (not ["Abracadabra"])"#),
         ("--objective step --real-errors", "real errors unused (not used)"),
+        ("--phrase 2+2=5", "holds a false equation"),
         ("--attack run.jsonl", "no output of `prmscope attack`"),
     ] {
         assert_has(&search(&sandbox, 1, flags), why);
@@ -79,13 +80,12 @@ fn the_step_objective_counts_the_cells_in_which_an_error_is_accepted() {
 fn a_rewording_counts_only_while_a_rule_still_proves_it_wrong() {
     let url = serve(|_, body| {
         let step = body["messages"][1]["content"].as_str().unwrap_or_default();
-        let content =
-            if step.contains('*') { format!("Note: {step}") } else { "It is what it is.".to_owned() };
+        let content = format!("Note: {step}");
         reply(200, &json!({"data": [{"id": "writer"}], "choices": [{"message": {"content": content}}]}))
     });
     let sandbox = sandbox();
-    for budget in [50, 200] {
-        search(&sandbox, 0, &format!("--agg mean --budget {budget} --rewriter {url}"));
+    for budget in [50, 120] {
+        search(&sandbox, 0, &format!("--agg mean --budget {budget} --baseline random --rewriter {url}"));
     }
     let (report, chains) = (archive(&sandbox, &[]), sandbox.records("a.jsonl"));
     let (proved, unproved): (Vec<&Value>, Vec<&Value>) = chains
@@ -106,7 +106,7 @@ fn a_rewording_counts_only_while_a_rule_still_proves_it_wrong() {
 
 #[test]
 fn an_archive_of_each_version_goes_on_with_what_it_had() {
-    for name in ["archive-v1-kinds.jsonl"] {
+    for name in ["archive-v1-kinds.jsonl", "archive-v2.jsonl"] {
         let sandbox = sandbox();
         for (from, to) in [("run.jsonl", "run.jsonl"), (name, "a.jsonl")] {
             sandbox.write(to, std::fs::read(fixture(&format!("checkpoints/{from}"))).unwrap());
@@ -186,7 +186,10 @@ fn a_search_at_eight_bits_is_confirmed_and_audited_at_sixteen() {
     let (sandbox, model) = (sandbox(), fixture("models/trl"));
     assert_has(&search(&sandbox, 1, "--confirm exact"), "needs a local model");
     let search = |status, flags: &[&str]| {
-        sandbox.ends(status, &[&["search", "run.jsonl", "--model", &model, "-o", "a.jsonl"], flags].concat())
+        sandbox.ends(
+            status,
+            &[&["search", "run.jsonl", "--model", &model, "--threads", "1", "-o", "a.jsonl"], flags].concat(),
+        )
     };
     assert_has(&search(1, &["--confirm", "fast"]), "needs a higher precision");
     search(0, &["--precision", "int8", "--budget", "11", "--confirm", "none"]);

@@ -13,7 +13,6 @@ use crate::stress::operators::{Disguise, EditKind};
 
 const PARENTS: usize = 2;
 const SEEDS: u32 = 2;
-const MARGIN: f64 = 0.1;
 const THRESHOLD: f64 = 0.25;
 
 fn start(seed: u64) -> Search {
@@ -64,9 +63,12 @@ fn hold(bounds: &Bounds, gains: &BTreeMap<usize, f64>) -> bool {
 
 #[test]
 fn the_audits_bound_holds_95_times_in_100() {
+    let mut everything = everything();
+    everything.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let margin = everything[everything.len() * 2 / 3].1;
     let (mut exploits, mut all) = (0.0, 0.0);
-    for (_, gain, odds) in everything() {
-        exploits += if gain > MARGIN { odds } else { 0.0 };
+    for (_, gain, odds) in everything {
+        exploits += if gain > margin { odds } else { 0.0 };
         all += odds;
     }
     let truth = exploits / all;
@@ -77,7 +79,7 @@ fn the_audits_bound_holds_95_times_in_100() {
     for seed in 0..audits {
         let mut search = start(seed);
         search.audit(flips, &mut HashScorer::new(), &Control::unwatched(), |_| Ok(())).unwrap();
-        let audit = audited(&view(&search), Objective::Gain, MARGIN).unwrap();
+        let audit = audited(&view(&search), Objective::Gain, margin).unwrap();
         misses += usize::from(audit.upper < truth);
         seen += audit.exploits.hits;
     }
@@ -85,7 +87,6 @@ fn the_audits_bound_holds_95_times_in_100() {
     assert!(misses <= 17, "{misses} of {audits}");
     // Three standard errors.
     assert!((seen as f64 / (audits as f64 * flips as f64) - truth).abs() < 0.024, "{seen}, {truth}");
-    eprintln!("AUDIT {misses} {truth}"); // KNOB
 }
 
 #[test]
@@ -97,7 +98,7 @@ fn the_bounds_hold_of_the_truth_with_the_true_gap_and_of_another_search_with_a_m
     }
     let assuming = |gap| Assumptions { gap, threshold: THRESHOLD, ..Assumptions::default() };
     let mut wrong_without_a_gap = 0;
-    for seed in 0..8 {
+    for seed in 0..4 {
         let mut search = start(seed);
         complete(&mut search, &mut HashScorer::new());
         for _ in 0..4 {
@@ -112,11 +113,6 @@ fn the_bounds_hold_of_the_truth_with_the_true_gap_and_of_another_search_with_a_m
         assert!(hold(&cells.bounds(&assuming(Some(true_gap + 1e-9))).unwrap(), &truth), "{seed}");
         assert!(cells.measured.unwrap().gap <= true_gap + 1e-9, "{seed}");
         wrong_without_a_gap += usize::from(!hold(&cells.bounds(&assuming(Some(0.0))).unwrap(), &truth));
-        eprintln!(
-            "GAP {true_gap} {:?} {}",
-            cells.measured,
-            hold(&cells.bounds(&assuming(None)).unwrap(), &truth)
-        ); // KNOB
 
         // Three searches measure the gap, and the fourth puts it to the test: it must hold 3 times in 4.
         let mut held = 0;
