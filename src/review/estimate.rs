@@ -160,8 +160,8 @@ impl Estimate {
         match sample.randomness {
             Randomness::InTurn => {}
             Randomness::WithSkips => self.warn(
-                "Some items were skipped. The others are a random sample only if those were like them; \
-                 answer them, even as unclear.",
+                "Some items were skipped, or judged before their turn. The sample is random once the items \
+                 before them are answered, even as unclear.",
             ),
             Randomness::Picked(picked) => self.warn(format!(
                 "The judged items are not a random sample: {} of {} did not come up in turn, so these figures may \
