@@ -33,28 +33,28 @@ def output(command: list[str], given: str = "") -> str:
     return subprocess.run(command, input=given, stdout=subprocess.PIPE, encoding="utf-8", check=True).stdout
 
 
-def check_commands(binary: str) -> None:
+def check_commands(binary: str, model: str) -> None:
     print(output([binary, "--version"]), end="")
     report = json.loads(output([binary, "report", "sample:word-problems", "--json"]))
     assert report["chains"] > 0 and report["labels"]["wrong"] > 0, report
     print(f"read {report['chains']} built-in chains")
-    scored = json.loads(output([binary, "score", "-"], json.dumps(CHAIN)).splitlines()[-1])
+    scored = json.loads(output([binary, "score", "-", "--model", model], json.dumps(CHAIN)).splitlines()[-1])
     ((score,),) = scored["scores"].values()
     assert 0 < score < 1, scored
-    print(f"the starter gave a step {score:.2f}")
+    print(f"{model} gave a step {score:.2f}")
 
 
-def check_editing(binary: str) -> None:
+def check_editing(binary: str, model: str) -> None:
     from terminal import Terminal
 
-    terminal = Terminal([binary], 120, 36)
+    terminal = Terminal([binary, "--model", model], 120, 36)
     try:
         terminal.settle(r"\d%")
         for key in "\r\re":
             terminal.press(key)
             terminal.settle()
         terminal.press(" So 1 + 1 = 3.")
-        terminal.settle(r"\d\.\d\d ?→ ?\d\.\d\d", patience=1800)
+        terminal.settle(r"\d\.\d\d ?→ ?\d\.\d\d")
     finally:
         terminal.close()
     print("the UI opened the samples, and scored an edited step")
@@ -63,17 +63,18 @@ def check_editing(binary: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("requirement", help="a wheel, or a URL that pip can install")
-    requirement = parser.parse_args().requirement
+    parser.add_argument("--model", default="starter", help="another model; a folder needs its full path")
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, start = Path(name), Path.cwd()
-        binary = install(requirement, folder / "venv")
+        binary = install(arguments.requirement, folder / "venv")
         os.environ.update(XDG_DATA_HOME=str(folder / "data"), XDG_CONFIG_HOME=str(folder / "config"))
         (folder / "empty").mkdir()
         os.chdir(folder / "empty")
         try:
-            check_commands(binary)
+            check_commands(binary, arguments.model)
             if sys.platform != "win32":
-                check_editing(binary)
+                check_editing(binary, arguments.model)
         finally:
             os.chdir(start)
 
