@@ -1,7 +1,7 @@
 //! What a command shows on standard error: progress, doubts, notes and skipped records.
 
 use std::io::{IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, Mutex};
 use std::time::{Duration, Instant};
 
@@ -130,6 +130,11 @@ pub fn tell_of(run: &Run) {
     if run.skipped.len() > LISTED {
         say(format!("{}: {} skipped in all", run.name, counted(run.skipped.len(), "record")));
     }
+}
+
+/// One path, with its notes and skipped records told.
+pub fn read_run(path: &Path, shared: &Shared, control: &Control) -> Result<Run> {
+    load::join(read_runs(&[path.to_owned()], shared, control)?)
 }
 
 /// All inputs as one view.

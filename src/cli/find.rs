@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::console::{print, print_json, read_runs, say};
+use super::console::{print, print_json, read_run, read_runs, say};
 use super::flags::Shared;
 use crate::analysis::compare::Rival;
 use crate::analysis::figures::{Selection, ViewSpec};
@@ -17,7 +17,6 @@ use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::{self, Finding};
-use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::page::Tone;
@@ -114,7 +113,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
 fn with_old(run: Run, old: &str, shared: &Shared, control: &Control) -> Result<(Run, Grading)> {
     let scorer = shared.scorer.as_deref();
     let (run, old) = if against::names_other_run(&run, old) {
-        let (other, all) = (load::join(read_runs(&[old.into()], shared, control)?)?, run.chains().len());
+        let (other, all) = (read_run(old.as_ref(), shared, control)?, run.chains().len());
         let (joined, old) = against::join(run, other, scorer, shared.cut, shared.agg)?;
         if joined.chains().len() < all {
             say(format!(

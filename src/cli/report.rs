@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::console::{print, read_runs, say, tell_of};
+use super::console::{print, print_json, read_run, say, tell_of};
 use super::flags::Shared;
 use super::picture::Picture;
 use crate::analysis::View;
@@ -167,7 +167,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
                         report["reversal"] = sentence.into();
                     }
                 }
-                print(&crate::text::safe_json(&format!("{report:#}\n")))?;
+                print_json(&report)?;
             }
         }
         if !args.json && outputs.is_empty() {
@@ -267,7 +267,7 @@ pub fn with_rival(
     let Some(path) = picture.against.as_ref().filter(|name| against::names_other_run(&run, name)) else {
         return Ok((run, picture.against.clone()));
     };
-    let other = load::join(read_runs(&[path.into()], shared, control)?)?;
+    let other = read_run(path.as_ref(), shared, control)?;
     let (joined, rival) =
         against::join(run, other, shared.scorer.as_deref(), shared.cut, shared.agg).context("--against")?;
     Ok((joined, Some(rival)))

@@ -5,13 +5,12 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::console::{print, print_json, read_runs, say};
+use super::console::{print, print_json, read_run, say};
 use super::flags::{Shared, finite};
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::filter::Filter;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
-use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::report::{Settings, pages, tables, text, verdict_records};
 use crate::review::{Estimate, Plan, PlanRequest, Replace, Study};
@@ -99,7 +98,7 @@ impl Command {
 }
 
 pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> {
-    let run = load::join(read_runs(&[command.path().to_owned()], shared, control)?)?;
+    let run = read_run(command.path(), shared, control)?;
     let told = run.notes.len();
     let workspace = Workspace::open(run);
     // A command that is about a file which cannot be read fails with the cause; the others only tell of it.
