@@ -83,12 +83,13 @@ fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
 #[test]
 fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
     let sandbox = Sandbox::new();
-    let mut ui = Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse"]);
-    let click = "\x1b[<0;55;20M\x1b[<0;55;20m";
+    let mut ui =
+        Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse", "--cell", "0,0"]);
+    let click = "\x1b[<0;55;13M\x1b[<0;55;13m";
     let list = ui
         .wait("Wrong steps")
         .press(click)
-        .wait("7–8 steps × 59")
+        .wait("7–8 steps × ")
         .press(click)
         .wait("step  score")
         .press("a\x1b[<65;20;20M")

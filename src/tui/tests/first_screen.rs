@@ -84,7 +84,7 @@ fn rows_with_one_cell_each_are_bars_that_the_cursor_walks_down() {
 #[test]
 fn the_cell_is_told_in_a_sentence_and_its_worst_chain_is_shown() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..50))]);
-    for text in ["25 of 25 wrong steps (100%) are accepted", "wrong, yet accepted", "✗ 0.80 That is all."] {
+    for text in ["25 of 25 wrong steps (100%) are accepted", "wrong, accepted", "✗ 0.80 That is all."] {
         ui.assert_shows(text);
     }
     ui.press("enter enter");
@@ -117,9 +117,9 @@ fn the_colours_follow_the_data_until_the_full_scale_is_asked_for() {
     let grid = ui.app.tab().heatmap();
     let highest = grid.filled().filter_map(|(_, cell)| cell.value).fold(0.0, f64::max);
     assert!(Scale::fitted(grid).shade(highest) > 0.65 && Scale::fixed(grid).shade(highest) < 0.25);
-    ui.assert_shows("= full scale");
+    ui.assert_shows("(= rescales)");
     ui.press("=");
-    ui.assert_shows("100%  = fit scale");
+    ui.assert_shows("100%  (= rescales)");
 }
 
 #[test]

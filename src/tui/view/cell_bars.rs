@@ -10,7 +10,6 @@ use super::heatmap::Fit;
 use super::{Canvas, scrolled, take_left, take_top};
 use crate::report::heatmap::{cell_text, count_texts};
 use crate::report::page::Tone;
-use crate::text::bars;
 use crate::tui::shell::Target;
 
 /// What all the bars are measured by.
@@ -44,16 +43,13 @@ impl Ruler {
         Self { figure_widths, ends }
     }
 
+    /// A little lower than its row, so that neighbours stay apart.
     fn bar(&self, value: f64, width: usize) -> String {
         let (low, high) = self.ends;
-        let columns = |value: f64| if high > low { value / (high - low) * width as f64 } else { 0.0 };
-        let zero = (columns(-low).round() as usize).min(width.saturating_sub(1));
-        if value >= 0.0 {
-            return " ".repeat(zero)
-                + &bars::bar(columns(value) / (width - zero).max(1) as f64, width - zero);
-        }
-        let halves = ((columns(-value) * 2.0).round() as usize).max(1).min(zero * 2);
-        format!("{:>zero$}", "▐".repeat(halves % 2) + &"█".repeat(halves / 2))
+        let column =
+            |value: f64| ((value - low) / (high - low).max(f64::EPSILON) * width as f64).round() as usize;
+        let (start, end) = (column(value.min(0.0)), column(value.max(0.0)));
+        " ".repeat(start) + &"▇".repeat(end - start)
     }
 }
 
@@ -114,9 +110,7 @@ impl Canvas<'_> {
             && let Some(value) = cell.value
         {
             let style = self.heat_of(picture, cell).map_or(Style::new(), |heat| Style::new().fg(heat.fill));
-            // A little lower than the row, so that neighbours stay apart.
-            let bar = ruler.bar(value, area.width.into()).replace('█', "▇");
-            self.line(area, Span::styled(bar, style));
+            self.line(area, Span::styled(ruler.bar(value, area.width.into()), style));
         }
     }
 }

@@ -66,7 +66,7 @@ impl Canvas<'_> {
             self.lines(border, vec![self.span(Tone::Dim, "│").into(); height]);
             let map = take_top(&mut left, map_height + 1);
             take_top(&mut left, 1);
-            let is_previewed = self.worst_chain(left);
+            let is_previewed = !self.would_leave_panel_empty(body) && self.worst_chain(left);
             self.panel_beside(body, is_previewed);
             map
         } else {
@@ -159,9 +159,14 @@ impl Canvas<'_> {
         for (_, mark) in marks.into_iter().filter(|(is_drawn, _)| *is_drawn) {
             extras.push(vec![self.span(Tone::Dim, mark)]);
         }
-        if Scale::fixed(grid) != Scale::fitted(grid) {
-            let other = if self.app.tab().grid.has_fixed_scale { "fit scale" } else { "full scale" };
-            extras.push(self.last_hint(GridAction::ToggleScale, other));
+        if Scale::fixed(grid) != Scale::fitted(grid)
+            && let Some(key) = self.app.key_for(GridAction::ToggleScale)
+        {
+            extras.push(vec![
+                self.span(Tone::Dim, "("),
+                self.span(Tone::Accent, key),
+                self.span(Tone::Dim, " rescales)"),
+            ]);
         }
         for extra in extras {
             if line.width() + 2 + extra.iter().map(Span::width).sum::<usize>() <= area.width.into() {

@@ -3,6 +3,7 @@
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
+use ratatui::widgets::{Block, BorderType, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::grid::Picture;
@@ -24,6 +25,8 @@ const NARROWEST_FLAT_CELL: usize = 11;
 /// An elite is one chain, and needs no count.
 const NARROWEST_BARE_CELL: usize = 6;
 const WIDEST_CELL: usize = 18;
+/// From this width there is room around the figures.
+const ROOMY_TILE: u16 = 11;
 /// A value, a count and a gutter.
 const USUAL_CELL_ROWS: usize = 3;
 const MOST_CELL_ROWS: usize = 5;
@@ -121,7 +124,7 @@ fn words(grid: &Grid, cell: &Cell, value: String, tile: Rect, is_flat: bool) -> 
 
 impl Canvas<'_> {
     fn centred(&mut self, area: Rect, span: Span<'_>) {
-        let margin = area.width.saturating_sub(cells(span.width())) / 2;
+        let margin = area.width.saturating_sub(cells(span.width())).div_ceil(2);
         self.line(Rect { x: area.x + margin, width: area.width - margin, ..area }, span);
     }
 
@@ -159,7 +162,7 @@ impl Canvas<'_> {
         match picture.outline.left_out(picture.grid) {
             _ if !more.is_empty() => self.span(Tone::Accent, format!("{more}more{all}")),
             0 => Span::default(),
-            left_out => self.span(Tone::Dim, format!("{left_out} empty left out")),
+            left_out => self.span(Tone::Dim, format!("({left_out} empty left out)")),
         }
     }
 
@@ -230,7 +233,9 @@ impl Canvas<'_> {
                 None if texture == '█' => style = Style::new().reversed(),
                 None => {
                     style = Style::new();
-                    self.lines(tile, vec![across(texture).into(); tile.height.into()]);
+                    // A narrow tile has it only at its edge, or it would crowd the digits.
+                    let row = if tile.width < ROOMY_TILE { texture.to_string() } else { across(texture) };
+                    self.lines(tile, vec![row.into(); tile.height.into()]);
                 }
             }
         }
@@ -245,22 +250,20 @@ impl Canvas<'_> {
             self.centred(take_top(&mut rows, 1), Span::styled(line, style));
         }
         if place == picture.cursor && !tile.is_empty() {
-            self.cursor_around(tile);
+            self.cursor_around(tile, style);
         }
     }
 
-    /// In the gutters, where it hides no figure and shows against any colour.
-    fn cursor_around(&mut self, tile: Rect) {
-        let style = self.app.shell.theme.style(Tone::Accent).bold();
-        for y in tile.top()..tile.bottom() {
-            let (left, right) = match (y == tile.top(), y + 1 == tile.bottom()) {
-                (true, true) => ("▶", "◀"),
-                (true, false) => ("┏", "┓"),
-                (false, true) => ("┗", "┛"),
-                (false, false) => ("┃", "┃"),
-            };
-            self.line(Rect::new(tile.x.saturating_sub(1), y, 1, 1), Span::styled(left, style));
-            self.line(Rect::new(tile.right(), y, 1, 1), Span::styled(right, style));
+    /// Arrows in the gutters, where they hide no figure; and in a large tile a frame in its own `style`.
+    fn cursor_around(&mut self, tile: Rect, style: Style) {
+        let (arrow, mut rows) = (self.app.shell.theme.style(Tone::Accent).bold(), tile);
+        if tile.height >= 4 && tile.width >= ROOMY_TILE {
+            Block::bordered().border_type(BorderType::Thick).border_style(style).render(tile, self.buffer);
+        }
+        take_top(&mut rows, usize::from(tile.height - 1) / 2);
+        for row in take_top(&mut rows, 2).rows() {
+            self.line(Rect::new(row.x.saturating_sub(1), row.y, 1, 1), Span::styled("▶", arrow));
+            self.line(Rect::new(row.right(), row.y, 1, 1), Span::styled("◀", arrow));
         }
     }
 }

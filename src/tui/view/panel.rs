@@ -25,6 +25,13 @@ const ROOMY: u16 = 16;
 const FEW_CHAINS: usize = 5;
 
 impl Canvas<'_> {
+    /// Whether the cell has too few chains for a list of them to fill a tall panel.
+    pub(super) fn would_leave_panel_empty(&self, panel: Rect) -> bool {
+        let tab = self.app.tab();
+        let chains = tab.heatmap().cell(tab.grid.cursor).map_or(0, |cell| cell.observations.len());
+        chains <= FEW_CHAINS && panel.height >= 2 * ROOMY
+    }
+
     /// `is_previewed` says whether the worst chain is on the screen already.
     pub(super) fn panel_beside(&mut self, mut area: Rect, is_previewed: bool) {
         let lines = self.about_the_cell(area.width.into());

@@ -78,8 +78,8 @@ impl<'a> Canvas<'a> {
 
     fn verdict_on(&self, chain: &Chain, step: usize) -> Span<'static> {
         match self.mistake(chain, step) {
-            Some(true) => self.span(Tone::Bad, "wrong, yet accepted"),
-            Some(false) => self.span(Tone::Bad, "correct, yet rejected"),
+            Some(true) => self.span(Tone::Bad, "wrong, accepted"),
+            Some(false) => self.span(Tone::Bad, "correct, rejected"),
             None => self.span(Tone::Dim, format!("step {} of {}", count(step + 1), count(chain.steps.len()))),
         }
     }
