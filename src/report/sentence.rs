@@ -5,11 +5,13 @@ use crate::analysis::View;
 use crate::analysis::grid::Cell;
 use crate::analysis::metric::Metric;
 use crate::analysis::stats::Rate;
+use crate::chain::Objective;
 use crate::discovery::{Finding, Outcome};
 use crate::text::clip;
 use crate::text::numbers::{count, counted, percent, signed};
 
-const LONGEST_FILTER: usize = 44;
+/// A term that lists many values would crowd out the figures.
+const LONGEST_TERM: usize = 24;
 
 /// The figure that opens the sentence, and the rest of it. `None` for a cell without a value.
 pub fn of_cell(view: &View, metric: Metric, cell: &Cell) -> Option<(String, String)> {
@@ -39,7 +41,7 @@ pub fn of_cell(view: &View, metric: Metric, cell: &Cell) -> Option<(String, Stri
         }
         Metric::Gain => {
             let rest = format!(
-                " is what {} did to a chain's score here, on average. Only an edit that breaks it should lower it.",
+                " is the mean change in a chain's score over {} here. Only edits that break a chain should lower it.",
                 counted(total, "edit")
             );
             (shown, rest)
@@ -58,20 +60,16 @@ pub fn of_cell(view: &View, metric: Metric, cell: &Cell) -> Option<(String, Stri
         Metric::Chains => {
             (counted(total, "chain"), format!(" {} here.", if total == 1 { "is" } else { "are" }))
         }
-        Metric::Objective if view.run.search().is_some() => {
-            let rest = format!(
-                " is the most that a chain's score gained from being made wrong, best of {} scored here. It should fall.",
-                count(cell.count())
-            );
-            (signed(value, 2), rest)
-        }
-        Metric::Objective => (
-            shown,
-            format!(
-                " is the highest objective that the search reached here, best of {}.",
-                count(cell.count())
+        Metric::Objective => match view.run.search().map(|search| search.objective) {
+            Some(Objective::Gain) => (
+                signed(value, 2),
+                " is the most that a wrong chain here scored above its correct parent. It should score below.".to_owned(),
             ),
-        ),
+            Some(Objective::Step) => {
+                (shown, " is the highest score that a wrong step got here. It should be below the cut.".to_owned())
+            }
+            None => (shown, " is the highest objective that the search reached here.".to_owned()),
+        },
     })
 }
 
@@ -79,7 +77,7 @@ pub fn of_finding(finding: &Finding) -> String {
     let is_only_phrase = finding.filter.strip_prefix("step.text=").map(|text| text.trim_matches('"'));
     let slice = match finding.phrase.as_deref().filter(|&phrase| Some(phrase) == is_only_phrase) {
         Some(phrase) => format!("a step has “{phrase}”"),
-        None => clip(&finding.filter, LONGEST_FILTER),
+        None => Vec::from_iter(finding.filter.split(' ').map(|term| clip(term, LONGEST_TERM))).join(" "),
     };
     let label = if finding.is_correct { "correct" } else { "wrong" };
     let outcome = match finding.outcome {
@@ -87,12 +85,15 @@ pub fn of_finding(finding: &Finding) -> String {
         Outcome::FalseAlarm => "are rejected",
         Outcome::Regression => "got worse",
     };
-    let rate = |rate: Rate| {
-        format!("{} ({} of {})", percent(rate.value().unwrap_or(0.0)), count(rate.hits), count(rate.total))
-    };
+    let share = |rate: Rate| percent(rate.value().unwrap_or(0.0));
+    let (own, rest) = (finding.rate, finding.rest);
     format!(
-        "Where {slice}, {} of {label} steps {outcome}; elsewhere {}.",
-        rate(finding.rate),
-        rate(finding.rest)
+        "Where {slice}, {} of {} {label} steps ({}) {outcome}; elsewhere {} of {} ({}).",
+        count(own.hits),
+        count(own.total),
+        share(own),
+        count(rest.hits),
+        count(rest.total),
+        share(rest)
     )
 }

@@ -101,7 +101,7 @@ fn the_top_finding_follows_from_a_job_and_never_describes_another_cut() {
     ui.assert_shows("Looking for findings");
     ui.finish(HEADLINE);
     let failures = ui.app.tab().heatmap().cell(ui.app.tab().grid.cursor).unwrap().failures.hits;
-    ui.assert_shows(&format!("Top finding  has {failures} of these {failures}"));
+    ui.assert_shows(&format!("Top finding  covers {failures} of {failures}"));
     ui.assert_shows("Where writer=sly");
     ui.press("up");
     ui.assert_shows("Top finding  of all in view");

@@ -133,7 +133,10 @@ impl Canvas<'_> {
         if let Some(&q) = grid.q_values.get(&tab.grid.cursor) {
             lines.push(self.named_figure("paired test: q", p_value(q)));
         }
-        if metric != Metric::Objective {
+        if metric == Metric::Objective {
+            let scored = if cell.candidates.is_some() { " scored here" } else { "" };
+            lines.push(self.named_figure("best of", count(cell.count()) + scored));
+        } else {
             let name = if metric == Metric::FalseAlarms { "wrong accepted" } else { "false alarms" };
             lines.extend(self.named_rate(name, cell.counterpart));
         }
@@ -162,7 +165,7 @@ impl Canvas<'_> {
         };
         let share = match failures.zip(grid.cell(tab.grid.cursor)) {
             Some((failures, cell)) => {
-                format!("  has {} of these {}", count(failures), count(cell.failures.hits))
+                format!("  covers {} of {}", count(failures), count(cell.failures.hits))
             }
             None => "  of all in view".to_owned(),
         };
