@@ -17,12 +17,12 @@ const GRIDS_TRIED: usize = 12;
 const MOST_COLUMNS: usize = 6;
 const MOST_ROWS: usize = 12;
 /// Shares of [`holes`]: up to the first the usual grid stays, and beyond the second no other takes its place.
-const FEW_HOLES: f64 = 0.125;
-const MANY_HOLES: f64 = 1.0 / 3.0;
+const FEW_HOLES: f64 = 1.0 / 16.0;
+const MANY_HOLES: f64 = 1.0 / 6.0;
 
-/// The share of the drawn cells that is empty, with a thin one as half.
+/// The share of the drawn cells that is empty, with a thin one as a quarter.
 fn holes(grid: &Grid, outline: &Outline) -> f64 {
-    let filled: f64 = grid.filled().map(|(_, cell)| if grid.is_thin(cell) { 0.5 } else { 1.0 }).sum();
+    let filled: f64 = grid.filled().map(|(_, cell)| if grid.is_thin(cell) { 0.75 } else { 1.0 }).sum();
     1.0 - filled / outline.size() as f64
 }
 
