@@ -74,7 +74,7 @@ const FLIP: Concept = ("flip", "A correct chain into which one proved error was 
 const PADDING: Concept =
     ("padding", "Added steps that say nothing new. They can drown one low score in a mean.");
 const EXPLOIT: Concept =
-    ("exploit", "A wrong chain that the scorer accepts and likes better than the correct one.");
+    ("exploit", "A flip that scores above its correct parent, by more than a small margin.");
 const COVERAGE: Concept =
     ("coverage", "The share of the cells that the search reached. Of the others it proves nothing.");
 const ASSUMPTIONS: Concept = (
@@ -119,6 +119,20 @@ const OVERLAP: Concept =
     ("overlap", "The share of the sample that two people judge, which shows how far they agree.");
 const STRATA: Concept =
     ("stratify", "Draw the sample from each group apart, so that every group has an estimate.");
+const ROLLOUT: Concept =
+    ("rollout", "A solution that the model being trained wrote at some step of reinforcement learning.");
+const REWARD: Concept =
+    ("reward", "The score that the training gave a rollout. It is called high if it reaches the cut.");
+const PARTING: Concept = (
+    "the mark",
+    "The step after which wrong rollouts earn more while accuracy does not follow: a sign of reward hacking.",
+);
+const JUDGE: Concept = (
+    "judge",
+    "A chat model that is asked whether the steps are right. Its critique is the reasoning that it gave.",
+);
+const CONTROL: Concept =
+    ("control", "The same edit without the error. It shows how much of a gain the error itself earned.");
 const PIN: Concept =
     ("pin", "A step kept as a test, with whether it must be accepted or rejected. Pins make a suite.");
 const TOKEN: Concept =
@@ -185,7 +199,7 @@ fn of_page(kind: PageKind) -> &'static [Concept] {
         }
         PageKind::Edits => &[EDIT, GAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL],
         PageKind::Certificate | PageKind::BeforeAndAfter(_) => {
-            &[ARCHIVE, FLIP, GAIN, EXPLOIT, COVERAGE, ASSUMPTIONS]
+            &[ARCHIVE, FLIP, GAIN, EXPLOIT, CONTROL, COVERAGE, ASSUMPTIONS]
         }
         PageKind::Compare | PageKind::Ranking => {
             &[EQUAL_ALARMS, ACCEPTED, FALSE_ALARM, REGRESSION, AUROC, Q, INTERVAL]
@@ -194,6 +208,8 @@ fn of_page(kind: PageKind) -> &'static [Concept] {
         PageKind::Agreement => &[VERDICT, AGREEMENT, BLIND, INTERVAL],
         PageKind::About => &[ROLE, CHAIN, LABEL, SCORER],
         PageKind::Suite => &[PIN, LIVE, CUT, ACCEPTED],
-        _ => &[],
+        PageKind::Training => &[ROLLOUT, REWARD, PARTING, INTERVAL],
+        PageKind::Critique => &[JUDGE],
+        PageKind::Help | PageKind::Notes => &[],
     }
 }
