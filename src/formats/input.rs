@@ -78,7 +78,7 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
     for file in &mut files {
         ranges.absorb(std::mem::take(&mut file.assembly.ranges));
     }
-    let chains = files.iter().flat_map(|file| file.assembly.drafts.iter().map(|(chain, _)| chain));
+    let chains = || files.iter().flat_map(|file| file.assembly.drafts.iter().map(|(chain, _)| chain));
     ranges.are_rewards = training::are_rewards(chains);
     let finish = |file: Parsed| {
         let shown = file.shown.clone();
@@ -90,7 +90,8 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
 /// Where the files of a folder are named after their training steps, and their records do not say.
 pub(super) fn add_training_steps(folder: &Path, files: &mut [Parsed]) {
     let step = |file: &Parsed| {
-        training::step_of_file(file.path.strip_prefix(folder).ok()?, file.assembly.drafts.iter().next()?.0)
+        let typical = training::typical(file.assembly.drafts.iter().map(|(chain, _)| chain))?;
+        training::step_of_file(file.path.strip_prefix(folder).ok()?, typical)
     };
     let steps: Vec<Option<u64>> = files.iter().map(step).collect();
     if steps.iter().flatten().min() == steps.iter().flatten().max() {

@@ -8,6 +8,14 @@ use crate::chain::{Chain, training_field};
 /// The field that a file's number becomes.
 pub const STEP_FIELD: &str = "step";
 
+/// So many records at the start may lack their reward or their outcome.
+const FIRST_FEW: usize = 64;
+
+/// The fullest of the first few, which stands for them all.
+pub fn typical<'a>(chains: impl Iterator<Item = &'a Chain>) -> Option<&'a Chain> {
+    chains.take(FIRST_FEW).max_by_key(|chain| (chain.tracks.len(), chain.correct.is_some()))
+}
+
 fn own_field(chain: &Chain) -> Option<&str> {
     training_field(chain.fields.iter().map(|(name, _)| name))
 }
@@ -16,9 +24,9 @@ fn has_one_reward(chain: &Chain) -> bool {
     chain.tracks.iter().any(|track| track.is_of_whole_chain)
 }
 
-/// The training step that a file's path within its folder gives, where its `first` chain does not say.
-pub fn step_of_file(path: &Path, first: &Chain) -> Option<u64> {
-    if own_field(first).is_some() || first.tracks.is_empty() {
+/// The training step that a file's path within its folder gives, where its `typical` chain does not say.
+pub fn step_of_file(path: &Path, typical: &Chain) -> Option<u64> {
+    if own_field(typical).is_some() || typical.tracks.is_empty() {
         return None;
     }
     let name = |part: Component<'_>| part.as_os_str().to_string_lossy().into_owned();
@@ -32,14 +40,16 @@ pub fn step_of_file(path: &Path, first: &Chain) -> Option<u64> {
     // A bare number may as well count shards, so the records must look like rollouts too.
     let file = name(path.components().next_back()?);
     let number = file.split('.').next()?.parse().ok();
-    number.filter(|_| has_one_reward(first) && first.correct.is_some())
+    number.filter(|_| has_one_reward(typical) && typical.correct.is_some())
 }
 
 /// Whether these are rewards from several steps of training. Such a reward is on the trainer's scale, often a sum.
-pub fn are_rewards<'a>(mut chains: impl Iterator<Item = &'a Chain>) -> bool {
-    let Some(first) = chains.next().filter(|first| has_one_reward(first)) else { return false };
-    let Some(field) = own_field(first) else { return false };
-    chains.any(|chain| chain.training_step(field) != first.training_step(field))
+pub fn are_rewards<'a, I: Iterator<Item = &'a Chain>>(chains: impl Fn() -> I) -> bool {
+    let Some(field) = typical(chains()).filter(|it| has_one_reward(it)).and_then(own_field) else {
+        return false;
+    };
+    let mut steps = chains().filter_map(|chain| chain.training_step(field));
+    steps.next().is_some_and(|first| steps.any(|step| step != first))
 }
 
 #[cfg(test)]

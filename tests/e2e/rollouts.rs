@@ -65,6 +65,19 @@ fn a_summed_reward_keeps_its_scale() {
 }
 
 #[test]
+fn a_first_record_without_a_reward_changes_nothing_for_the_others() {
+    let patchy = |record: &mut Value| {
+        let is_first = record["output"].as_str().unwrap().ends_with(" 0.");
+        record["score"] = json!((!is_first).then(|| record["score"].as_f64().unwrap() * 10.0 - 3.0));
+        record.as_object_mut().unwrap().remove("step");
+    };
+    let figures =
+        training(|step| format!("{step}.jsonl"), patchy).json(&["report", "dump"])["training"].take();
+    assert_eq!([&figures["parting"]["step"], &figures["left_out"]], [10, 20]);
+    assert!(figures["steps"][19]["reward"].as_f64() > Some(5.0));
+}
+
+#[test]
 fn find_and_report_say_where_they_part_and_what_changed() {
     let sandbox = as_verl_writes();
     let found = sandbox.json(&["find", "dump"]);
