@@ -73,7 +73,6 @@ pub fn text_changes(
     control: &Control,
 ) -> Result<Option<TextChanges>> {
     let Some(parting) = &training.parting else { return Ok(None) };
-    control.items("comparing the text", 0, 0);
     let (earlier, later) = training.rollouts.split_at(parting.since.rollouts.start);
     let is_before_all_wrong = earlier.iter().filter(|it| it.is_wrong()).count() >= ENOUGH_WRONG;
     let all: Sides<'_> = [

@@ -11,7 +11,7 @@ use crate::text::bars;
 use crate::tui::theme::{Depth, Theme};
 
 /// How much of its colour the lowest row of a filled column keeps.
-const FAINTEST: f64 = 0.35;
+const FAINTEST: f64 = 0.45;
 
 /// Each tick with its label.
 pub(super) type Ticks = Vec<(f64, String)>;
@@ -33,9 +33,10 @@ fn faded(theme: Theme, tone: Tone, strength: f64) -> Style {
 }
 
 impl Canvas<'_> {
-    /// Nothing is drawn off the screen.
+    /// It takes no colour from what it covers, and nothing is drawn off the screen.
     pub(super) fn put(&mut self, (x, y): (u16, u16), tone: Tone, text: &str) {
-        let span = self.span(tone, text);
+        let mut span = self.span(tone, text);
+        span.style = Style::reset().patch(span.style);
         if self.buffer.area.contains((x, y).into()) {
             self.buffer.set_span(x, y, &span, u16::MAX);
         }
@@ -49,7 +50,7 @@ impl Canvas<'_> {
         }
         let mut taken = None;
         for (value, label) in ticks.iter().rev() {
-            let y = area.bottom() - 1 - ((along(*value, range) * f64::from(area.height)) as u16).min(top_row);
+            let y = area.bottom() - 1 - (along(*value, range) * f64::from(top_row)).round() as u16;
             if taken.replace(y) != Some(y) {
                 self.put((x.saturating_sub(cells(label.width())), y), Tone::Dim, &format!("{label}┤"));
             }
@@ -86,8 +87,6 @@ impl Canvas<'_> {
     pub(super) fn fill(&mut self, area: Rect, x: u16, share: f64, tone: Tone) {
         for (row, block) in (0..).zip(bars::column(share, area.height.into())) {
             let strength = FAINTEST + (1.0 - FAINTEST) * f64::from(row + 1) / f64::from(area.height);
-            // A low column is all in the faintest row, and must still be seen.
-            let strength = if share * f64::from(area.height) <= 1.0 { strength.max(0.6) } else { strength };
             let style = faded(self.app.shell.theme, tone, strength);
             if let Some(cell) = self.buffer.cell_mut((x, area.bottom() - 1 - row)) {
                 cell.set_char(block).set_style(style);

@@ -30,7 +30,7 @@ impl Canvas<'_> {
 
         let bands = plot.bands();
         let band_height = usize::from(area.height) / bands;
-        let y_ticks = plot.y_ticks(band_height / ROWS_PER_TICK);
+        let y_ticks = plot.y_ticks(band_height.saturating_sub(1) / ROWS_PER_TICK);
         take_left(&mut area, y_ticks.iter().map(|(_, label)| label.len()).max().unwrap_or(0) + 1);
         let spare = usize::from(area.height) % bands;
         take_top(&mut area, spare);

@@ -1,12 +1,13 @@
 //! A training: one filled chart above another, on one axis of steps, and the rows that open its rollouts.
 
 use ratatui::layout::Rect;
+use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Line;
 
 use super::chart::{Ticks, column_of};
 use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
 use crate::analysis::rollouts::{Stretch, Training};
-use crate::analysis::stats::Rate;
+use crate::analysis::stats::{self, Rate};
 use crate::report::page::Tone;
 use crate::report::pages::{self, TrainingCurve};
 use crate::report::ticks::{along, ticks};
@@ -44,7 +45,7 @@ impl Timeline<'_> {
         let [start, end] =
             [-0.5, 0.5].map(|side| points.partition_point(|it| it.middle() < step + side * pitch));
         if start < end {
-            return crate::analysis::stats::mean(points[start..end].iter().filter_map(curve.value));
+            return stats::mean(points[start..end].iter().filter_map(curve.value));
         }
         let (before, after) = (&points[start.saturating_sub(1)], &points[start.min(points.len() - 1)]);
         let (from, to) = ((curve.value)(before)?, (curve.value)(after)?);
@@ -82,7 +83,7 @@ impl Canvas<'_> {
         // The first charts get the rows that are left over.
         let rows_of = |number: usize| (height + curves.len() - 1 - number) / curves.len();
         let labelled = |(number, curve): (usize, &TrainingCurve)| -> Ticks {
-            let parts = rows_of(number).saturating_sub(1) / ROWS_PER_TICK;
+            let parts = rows_of(number).saturating_sub(2) / ROWS_PER_TICK;
             ticks(curve.range, parts).into_iter().map(|tick| (tick, (curve.show)(tick))).collect()
         };
         let y_ticks: Vec<Ticks> = curves.iter().enumerate().map(labelled).collect();
@@ -128,7 +129,8 @@ impl Canvas<'_> {
         let title = Line::from(vec![
             self.span(Tone::Dim, "─"),
             self.span(curve.tone, format!(" {} ", curve.title)),
-            self.span(Tone::Strong, format!("{value} ")),
+            self.span(Tone::Strong, format!("{value} "))
+                .patch_style(Style::new().fg(Color::Reset).remove_modifier(Modifier::DIM)),
         ]);
         let title_end = row.x + cells(title.width());
         if let Some(step) = timeline.parting {
@@ -176,7 +178,7 @@ impl Canvas<'_> {
         let high = compact(course.training.high);
         let name_width =
             course.training.parting.as_ref().map_or(0, |it| it.since.name().chars().count()).max(14);
-        let phrase_width = usize::from(area.width).saturating_sub(32).min(WIDEST_PHRASE);
+        let phrase_width = usize::from(area.width).saturating_sub(24).min(WIDEST_PHRASE);
         let share = |rate: Rate| percent(rate.value().unwrap_or(0.0));
         for (number, row) in rows.iter().enumerate().skip(first).take(visible) {
             let rest = self.selectable(take_top(&mut area, 1), number, number == selected);
@@ -207,7 +209,7 @@ impl Canvas<'_> {
                     let counts = format!("  {} of {}", count(change.after.hits), count(change.after.total));
                     let left = vec![
                         self.span(tone, pad(&shares, name_width)),
-                        self.span(Tone::Plain, format!("  “{}”", clip(&change.phrase, phrase_width))),
+                        self.span(Tone::Plain, format!("  say “{}”", clip(&change.phrase, phrase_width))),
                         self.span(Tone::Dim, counts),
                     ];
                     (left, Vec::new())
