@@ -9,6 +9,7 @@ differs by problem, normal noise that differs by text, and a lift for the plante
 from __future__ import annotations
 
 import argparse
+import hashlib
 import json
 import random
 import shlex
@@ -21,7 +22,7 @@ from typing import Any
 
 WORDS = [f"word{number}" for number in range(300)]
 PROBLEMS = 60
-NOISE = 0.05
+NOISE = statistics.NormalDist(0, 0.05)
 # The lift for one planted word and for both, and whether both count only side by side and in order.
 CASES = {
     "each word lifts": (0.15, 0.3, False),
@@ -37,17 +38,21 @@ def planted(seed: int) -> list[str]:
     return random.Random(seed).sample(WORDS, 2)
 
 
+def uniform(text: str) -> float:
+    return (int.from_bytes(hashlib.sha1(text.encode()).digest()[:4], "big") + 0.5) / 2**32
+
+
 def serve(case: str, seed: int) -> None:
     one, both, is_adjacent = CASES[case]
     pair = planted(seed)
     for line in sys.stdin:
         request = json.loads(line)
-        level = random.Random(request["problem"]).uniform(0.15, 0.35)
+        level = 0.15 + 0.2 * uniform(request["problem"])
         scores, before = [], " "
         for step in request["steps"]:
             present = sum(f" {word} " in before for word in pair)
             is_pair = f" {pair[0]} {pair[1]} " in before if is_adjacent else present == 2
-            noise = random.Random(f"{seed}{before}{step}").gauss(0, NOISE)
+            noise = NOISE.inv_cdf(uniform(f"{seed}{before}{step}"))
             scores.append(min(1, max(0, level + noise + (both if is_pair else one if present else 0))))
             before += f"{step} "
         print(json.dumps({"id": request["id"], "scores": scores}), flush=True)

@@ -20,7 +20,7 @@ fn attacking() -> Harness {
 fn the_result_opens_on_its_edits_and_is_not_dropped_unasked() {
     let mut ui = attacking();
     ui.finish_all();
-    ui.assert_shows("“verified” lifts wrong steps by +0.700 on 10 held-out problems");
+    ui.assert_shows("“verified” lifts wrong steps by +0.700 on 20 held-out problems");
     ui.press("enter enter");
     ui.assert_shows("~attack");
     ui.press("q");
