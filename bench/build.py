@@ -34,7 +34,9 @@ def wrap_build_script(rustc: list[str]) -> None:
     suffix = next(word for word in rustc if word.startswith("extra-filename=")).partition("=")[2]
     script = Path(rustc[rustc.index("--out-dir") + 1], name + suffix)
     real = script.rename(script.with_suffix(".real"))
-    script.write_text(f"#!/bin/sh\nexec {shlex.join([sys.executable, str(SELF), str(real)])}\n")
+    # A later build in this folder may not be a measured one.
+    plain = f'[ -n "${LOG}" ] || exec {shlex.quote(str(real))}'
+    script.write_text(f"#!/bin/sh\n{plain}\nexec {shlex.join([sys.executable, str(SELF), str(real)])}\n")
     script.chmod(0o755)
 
 
