@@ -234,6 +234,7 @@ impl Shared {
     pub fn model_options(&self) -> ModelOptions {
         ModelOptions {
             model: self.model.clone(),
+            earlier_starter: None,
             family: self.family,
             separator: self.separator.as_deref().map(unescaped),
             precision: self.precision,

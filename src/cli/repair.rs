@@ -13,6 +13,7 @@ use crate::control::Control;
 use crate::prm;
 use crate::report::{Settings, pages, text};
 use crate::text::shell_word;
+use crate::workflow::begun;
 use crate::workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 #[derive(clap::Args, Debug)]
@@ -49,8 +50,10 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     plan.lora = args.adapting.plan(shared);
     plan.has_control = args.control.unwrap_or(args.adapting.lora);
     let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
-    let model = prm::open_backbone(&shared.model_options(), true, control)?;
-    let repaired = repair::run(&plan, model, &folder, &args.restart.invocation(), control)?;
+    let (exploits, invocation) = (args.output.join(repair::EXPLOITS), args.restart.invocation());
+    let model = begun::model_for(shared.model_options(), Some(&exploits), &invocation, control);
+    let model = prm::open_backbone(&model, true, control)?;
+    let repaired = repair::run(&plan, model, &folder, &invocation, control)?;
     let title = |attempt| match attempt {
         Attempt::Repaired if args.adapting.lora => "LoRA",
         Attempt::Repaired | Attempt::HeadOnly => "head alone",

@@ -31,8 +31,9 @@ pub struct Scoring {
 impl Scoring {
     /// Returns the name of the new track.
     pub fn run(&self, run: &mut Run, output: &Output, shared: &Shared, control: &Control) -> Result<String> {
-        let mut scorer = prm::open(&shared.model_options(), control)?;
         let (name, invocation) = (self.name.as_deref(), self.restart.invocation());
+        let model = workflow::begun::model_for(shared.model_options(), output.file(), &invocation, control);
+        let mut scorer = prm::open(&model, control)?;
         let name = workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
         say(format!("scored {} as `{name}`", counted(run.chains().len(), "chain")));
         Ok(name)

@@ -23,6 +23,7 @@ use crate::stress::rewriter::Rewriter;
 use crate::stress::search::{SearchAxis, SearchOptions};
 use crate::text::numbers::{counted, percent};
 use crate::verify::{self, Truth};
+use crate::workflow::begun;
 use crate::workflow::search::{self, SearchPlan, Searched};
 
 #[derive(clap::Args, Debug)]
@@ -163,10 +164,12 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
-    let mut scorer = prm::open(&shared.model_options(), control)?;
-    plan.confirming = args.confirming(shared.model_options(), &scorer.info().identity)?;
+    let invocation = args.restart.invocation();
+    let model = begun::model_for(shared.model_options(), output.file(), &invocation, control);
+    let mut scorer = prm::open(&model, control)?;
+    plan.confirming = args.confirming(model, &scorer.info().identity)?;
     let Searched { archive, scored, elapsed, model_time } =
-        search::to_file(&source, plan, scorer.as_mut(), &output, &args.restart.invocation(), control)?;
+        search::to_file(&source, plan, scorer.as_mut(), &output, &invocation, control)?;
     say(format!(
         "scored {} in {:.1} s, {} of it in the model",
         counted(scored, "candidate"),

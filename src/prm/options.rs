@@ -18,6 +18,8 @@ pub fn plugin_command(model: &str) -> Option<&str> {
 pub struct ModelOptions {
     /// A preset, hub id, folder, server URL or `exec:COMMAND`.
     pub model: String,
+    /// The preset that `starter` stood for when the work in hand was begun.
+    pub earlier_starter: Option<&'static str>,
     pub family: Option<Family>,
     /// What follows each step, for token classifiers.
     pub separator: Option<String>,
@@ -89,6 +91,7 @@ impl Default for ModelOptions {
     fn default() -> Self {
         Self {
             model: STARTER.to_owned(),
+            earlier_starter: None,
             family: None,
             separator: None,
             precision: Precision::default(),

@@ -3,6 +3,7 @@
 
 pub mod against;
 pub mod attack;
+pub mod begun;
 pub mod cause;
 pub mod check;
 pub mod explain;

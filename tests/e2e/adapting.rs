@@ -138,8 +138,7 @@ fn a_repair_that_version_0_1_left_unfinished_goes_on_under_its_own_head() {
     copy_folder(&sandbox, "repair-v1", "out");
     std::fs::rename(sandbox.path("out/run.jsonl"), sandbox.path("run.jsonl")).unwrap();
     let (head, finished) = (sandbox.read("out/head.json"), sandbox.records("out/after.jsonl"));
-    let command =
-        "repair run.jsonl --model starter-1 --precision exact --axes padding --agg mean --budget 6 -o out";
+    let command = "repair run.jsonl --precision exact --axes padding --agg mean --budget 6 -o out";
     for is_finished in [true, false] {
         if !is_finished {
             std::fs::remove_file(sandbox.path("out/after.jsonl")).unwrap();

@@ -39,8 +39,9 @@ pub fn resolve(options: &ModelOptions) -> Result<Target> {
         head: Some(head),
     };
     let model = options.model.as_str();
-    let (name, mut backbone) = if let Some(Preset { name, head: Some(json), .. }) = Preset::with_head(model) {
-        return Ok(with_head(name, Head::parse(json).context("the built-in head")?));
+    let built_in = Preset::with_head(options.earlier_starter.unwrap_or(model)).and_then(|preset| preset.head);
+    let (name, mut backbone) = if let Some(json) = built_in {
+        return Ok(with_head(model, Head::parse(json).context("the built-in head")?));
     } else if Path::new(model).is_dir() {
         let folder = std::path::absolute(model)?;
         let name = folder.file_name().unwrap_or_default().to_string_lossy().into_owned();

@@ -6,8 +6,7 @@ mod training;
 
 use anyhow::Result;
 
-use self::folder::EXPLOITS;
-pub use self::folder::{Attempt, BEFORE, RepairFolder};
+pub use self::folder::{Attempt, BEFORE, EXPLOITS, RepairFolder};
 use self::judging::judge;
 use super::Invocation;
 use super::lora::LoraPlan;
