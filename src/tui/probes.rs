@@ -110,7 +110,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     }
     let (id, depth) = (tab.id, probe.depth + 1);
     let mut open = |kind, shell: &mut Shell| {
-        tab.push(Screen::Page(PageScreen::reference(kind, Page::default())), shell);
+        tab.push(Screen::Page(PageScreen::reference(kind, Page::default()).into()), shell);
         Sheet { tab: id, depth, heading: format!("By the live model, {model}"), latest: Page::default() }
     };
     match probe.question {

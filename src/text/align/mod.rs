@@ -74,6 +74,7 @@ impl Alignment {
     }
 
     /// The old steps that are gone.
+    #[cfg(test)]
     pub fn removed_steps(&self) -> impl Iterator<Item = usize> {
         self.removed.iter().map(|&(_, gone)| gone)
     }

@@ -67,7 +67,7 @@ impl App {
     pub(super) fn open_attack(&mut self, from: TabId, (workspace, figures): (Workspace, Figures)) {
         let (id, settings) = (TabId(self.tabs.len()), self.tabs[from.0].settings.clone());
         let mut tab = Tab::new(id, workspace, figures, settings);
-        tab.stack.push(Screen::Page(PageScreen::new(PageKind::Edits)));
+        tab.stack.push(Screen::Page(PageScreen::new(PageKind::Edits).into()));
         if self.current == from && self.shell.dialog.is_none() && self.tab().chain_screen().is_none() {
             return self.add_tab(tab);
         }

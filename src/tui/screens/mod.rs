@@ -47,7 +47,7 @@ pub fn is_small(run: &Run) -> bool {
 pub enum Screen {
     List(ListScreen),
     Chain(Box<ChainScreen>),
-    Page(PageScreen),
+    Page(Box<PageScreen>),
     Tokens(TokensScreen),
     Fields(Box<FieldsScreen>),
     Plan(Box<PlanScreen>),

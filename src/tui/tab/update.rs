@@ -172,7 +172,7 @@ impl Tab {
                 }
             }
             TabCommand::ShowText(kind, page) => {
-                self.push(Screen::Page(PageScreen::reference(kind, page)), shell)
+                self.push(Screen::Page(PageScreen::reference(kind, page).into()), shell)
             }
             TabCommand::SetNote(subject, note) => {
                 self.in_chain(shell, |chain, cx| chain.amend(subject, |it| it.note = note, cx))?
@@ -193,7 +193,7 @@ impl Tab {
     /// A training says most on its plot, so it opens there, unless the user is somewhere already.
     pub fn open_if_training(&mut self) {
         if self.stack.is_empty() && rollouts::is_training(self.run()) {
-            self.stack.push(Screen::Page(PageScreen::new(PageKind::Training)));
+            self.stack.push(Screen::Page(PageScreen::new(PageKind::Training).into()));
         }
     }
 
@@ -208,7 +208,7 @@ impl Tab {
         }
         // One page takes the place of another; a chain being read stays below.
         self.stack.pop_if(|screen| matches!(screen, Screen::Page(_)));
-        self.push(Screen::Page(PageScreen::new(kind)), shell);
+        self.push(Screen::Page(PageScreen::new(kind).into()), shell);
     }
 
     pub fn toggle_help(&mut self, help: Page, shell: &mut Shell) {
@@ -217,7 +217,7 @@ impl Tab {
             .pop_if(|screen| matches!(screen, Screen::Page(page) if page.kind == PageKind::Help))
             .is_none()
         {
-            self.push(Screen::Page(PageScreen::reference(PageKind::Help, help)), shell);
+            self.push(Screen::Page(PageScreen::reference(PageKind::Help, help).into()), shell);
         }
     }
 
