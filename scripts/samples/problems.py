@@ -14,6 +14,8 @@ class Calculation:
     expression: str
     # What a solver who misreads the problem calculates instead. Never equivalent to `expression`.
     misreading: str
+    # A sentence in which `{}` stands for the sum.
+    sentence: str = ""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Problem:
 
 
 def template(topic: str, text: str, ranges: str, answer: str, *calculations: str) -> Callable[[random.Random], Problem]:
-    """`ranges` reads `a=2:9 b=10:90:5`, and a calculation `name | what | expression | misreading`."""
+    """`ranges` reads `a=2:9 b=10:90:5`, and a calculation `name | what | expression | misreading [| sentence]`."""
 
     def draw(rng: random.Random) -> Problem:
         givens = {}
@@ -282,4 +284,4 @@ FIXED = [
     ),
 ]
 
-TEMPLATES = [*FIXED, *[shopping] * 5, *[ledger] * 6]
+TEMPLATES = [*FIXED, *[shopping] * 4, *[ledger] * 5]
