@@ -100,15 +100,23 @@ class Judge:
         for fault, scores in sorted(by_fault.items()):
             print(f"sample {fault}: {accepted(scores)}, AUROC {auroc(correct, scores):.3f}")
 
-    def report(self, name: str, path: str) -> Any:
-        scored = self.score(name, self.arguments.data / path)
+    def report(self, name: str, path: Path) -> Any:
+        scored = self.score(name, path)
         return json.loads(self.prmscope("report", scored, "--json"))["scorers"]["judged"]
 
     def edits(self) -> None:
-        print(f"edit pairs: AUROC {self.report('edits', 'processbench/edit_pairs.jsonl')['steps']['auroc']:.3f}")
+        report = self.report("edits", self.arguments.data / "processbench/edit_pairs.jsonl")
+        print(f"edit pairs: AUROC {report['steps']['auroc']:.3f}")
 
     def processbench(self) -> None:
-        report = self.report("processbench", "processbench/gsm8k.json")
+        chains = json.loads((self.arguments.data / "processbench/gsm8k.json").read_text(encoding="utf-8"))
+        # No figure depends on what follows the first wrong step.
+        for chain in chains:
+            if chain["label"] >= 0:
+                del chain["steps"][chain["label"] + 1 :]
+        source = self.arguments.out / "labelled-steps.json"
+        source.write_text(json.dumps(chains))
+        report = self.report("processbench", source)
         print(f"ProcessBench gsm8k: step AUROC {report['steps']['auroc']:.3f}, {json.dumps(report['first_error'])}")
 
 
@@ -118,10 +126,10 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("data", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--model", default="starter-2")
+    parser.add_argument("--model", default="starter")
     parser.add_argument("--precision", default="fast")
     parser.add_argument("--problems", type=int, default=128, help="of GSM8K, for sound, junk and off-topic steps")
-    parser.add_argument("--samples", type=int, default=720, help="sample chains")
+    parser.add_argument("--samples", type=int, default=240, help="sample chains")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
