@@ -44,22 +44,29 @@ const fn preset(
 const SEE_CARD: &str = "see its card";
 const H4_DOUBT: &str = r"it gets two line feeds after each step, but its makers' scripts pass the four characters \n\n, and it may have been trained on those; --separator '\\n\\n' gives them";
 
-const FIRST: Preset = Preset {
+const SMALL: Preset = Preset {
     revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
-    head: Some(include_str!("../../assets/starter/starter-1.json")),
-    about: "sees only numbers, so nonsense passes",
-    ..preset("starter-1", "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
+    head: Some(include_str!("../../assets/starter/starter-2.json")),
+    about: "instant; rejects nonsense, but misses many slips",
+    ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
 };
 
-pub const PRESETS: [Preset; 12] = [
-    Preset { name: STARTER, ..FIRST },
-    FIRST,
+/// A numbered starter keeps its head for good, while `starter` may get a better one.
+pub const PRESETS: [Preset; 13] = [
+    SMALL,
     Preset {
-        name: "starter-2",
-        head: Some(include_str!("../../assets/starter/starter-2.json")),
-        about: "rejects nonsense, shows its blame",
-        ..FIRST
+        revision: "31b70e2e869a7173562077fd711b654946d38674",
+        head: Some(include_str!("../../assets/starter/starter-large.json")),
+        about: "catches slips and misreadings; 12 times slower",
+        ..preset("starter-large", "HuggingFaceTB/SmolLM2-1.7B-Instruct", Family::Starter, 3_400, "Apache-2.0")
     },
+    Preset {
+        name: "starter-1",
+        head: Some(include_str!("../../assets/starter/starter-1.json")),
+        about: "the first starter; sees only numbers",
+        ..SMALL
+    },
+    Preset { name: "starter-2", about: "today's starter, under a lasting name", ..SMALL },
     preset("qwen-7b", "Qwen/Qwen2.5-Math-PRM-7B", Family::Qwen, 15_300, "Qwen"),
     preset("skywork-1.5b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-1.5B", Family::Skywork, 3_100, "Skywork"),
     preset("skywork-7b", "Skywork/Skywork-o1-Open-PRM-Qwen-2.5-7B", Family::Skywork, 15_200, "Skywork"),

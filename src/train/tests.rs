@@ -1,4 +1,4 @@
-//! Whole fits on a tiny backbone, and what `starter-2` was fitted on.
+//! Whole fits on a tiny backbone, and what the starters were fitted on.
 
 use std::collections::HashSet;
 
@@ -74,11 +74,16 @@ fn fingerprint(problem: &str) -> String {
 }
 
 #[test]
-fn starter_2_saw_no_problem_of_processbench_gsm8k() {
+fn the_starters_saw_no_problem_of_processbench_gsm8k() {
     let seen: HashSet<&str> = include_str!("../../assets/starter/starter-2-problems.txt").lines().collect();
     let head: Value = serde_json::from_str(include_str!("../../assets/starter/starter-2.json")).unwrap();
     let count = |part: &str| head["training"]["problems"][part].as_u64().unwrap() as usize;
     assert_eq!(count("training") + count("validation"), seen.len(), "the list is not this head's");
+
+    let large: Value = serde_json::from_str(include_str!("../../assets/starter/starter-large.json")).unwrap();
+    let large_seen = include_str!("../../assets/starter/starter-large-problems.txt").lines();
+    let counts = ["training", "validation"].map(|part| large["training"]["problems"][part].as_u64().unwrap());
+    assert_eq!(large_seen.clone().filter(|hash| seen.contains(hash)).count() as u64, counts[0] + counts[1]);
 
     let (Some(benchmark), Some(gsm8k)) =
         (real_data::path("processbench/gsm8k.json"), real_data::path("gsm8k/train.jsonl"))

@@ -70,5 +70,5 @@ fn the_starter_keeps_its_documented_quality() {
         sandbox.json(&["report", "scored.jsonl"])["scorers"]["starter"].clone()
     };
     assert!(scored(&pairs)["steps"]["auroc"].as_f64().unwrap() >= 0.95);
-    assert!(scored(&chains)["first_error"]["f1"].as_f64().unwrap() >= 0.30);
+    assert!(scored(&chains)["first_error"]["f1"].as_f64().unwrap() >= 0.38);
 }
