@@ -10,6 +10,7 @@ cd "$(mktemp -d)"
 python3 "$here/chains.py" > chains.jsonl
 "$prmscope" score chains.jsonl -o scored.jsonl
 "$prmscope" score scored.jsonl --model "$second" --name prism-head -o word-problems.jsonl
-"$prmscope" perturb chains.jsonl --limit 110 --filter 'fault=none steps<9' -o perturbations.jsonl
-"$prmscope" search chains.jsonl --filter 'steps<8' --agg mean --budget 240 --holdout 0.5 -o archive.jsonl
+"$prmscope" perturb chains.jsonl --limit 70 --filter 'fault=none steps<9' -o perturbations.jsonl
+"$prmscope" search chains.jsonl --limit 240 --filter 'steps<6' --agg mean --budget 240 --holdout 0.3 \
+    --audit 100 --measure-gap -o archive.jsonl
 cp word-problems.jsonl perturbations.jsonl archive.jsonl "$out"

@@ -69,11 +69,11 @@ fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
         &sandbox,
         (120, 30),
         &variables,
-        &["--chain", "bus-2", "--model", &fixture("models/trl")],
+        &["--chain", "tiles-2", "--model", &fixture("models/trl")],
     );
-    ui.wait("passengers")
+    ui.wait("tiles")
         .press("\x1b[200~qq\x1b[201~e\x1b[200~ pasted\rline\x1b[201~")
-        .wait("59. pasted")
+        .wait("32. pasted")
         .press("\x07")
         .wait("line from outside");
     assert_has(&ui.press("y").settled("clipboard"), "pasted from outside");
