@@ -53,9 +53,12 @@ pub struct Args {
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct DemoArgs {
-    /// A tour of your own [default: the built-in one]
-    #[arg(value_name = "TOUR.toml")]
+    /// `processbench` for two published PRMs, or a tour of your own [default: the sample runs]
+    #[arg(value_name = "TOUR")]
     tour: Option<PathBuf>,
+    /// Open this in place of the tour's runs, such as a copy of a file that it would download
+    #[arg(long = "run", value_name = "PATH")]
+    runs: Vec<PathBuf>,
     /// Advance only by key, never by timer
     #[arg(long)]
     manual: bool,
@@ -265,14 +268,18 @@ pub async fn run(args: Args, shared: Shared) -> Result<u8> {
 
 /// The model is loaded before the first scene, and the tour's verdicts are thrown away with their folder.
 pub async fn demo(args: DemoArgs, shared: Shared) -> Result<u8> {
-    let tour =
-        args.tour.as_deref().map_or_else(|| Tour::parse(tour::DEMO), |path| read_text(path, Tour::parse))?;
-    let folder = args.tour.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-    let paths: Vec<PathBuf> = tour
-        .runs
-        .iter()
-        .map(|run| if run.to_string_lossy().contains(':') { run.clone() } else { folder.join(run) })
-        .collect();
+    let tour = match args.tour.as_deref() {
+        None => Tour::parse(tour::DEMO)?,
+        Some(name) if name == "processbench" && !name.is_file() => Tour::parse(tour::PROCESSBENCH)?,
+        Some(path) => read_text(path, Tour::parse)?,
+    };
+    let mut paths = args.runs;
+    if paths.is_empty() {
+        let folder = args.tour.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        for run in &tour.runs {
+            paths.push(if run.to_string_lossy().contains(':') { run.clone() } else { folder.join(run) });
+        }
+    }
     let scratch = tempfile::tempdir()?;
     let (flags, folder) = (shared.clone(), scratch.path().to_owned());
     let prepared =

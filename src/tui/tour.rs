@@ -13,9 +13,10 @@ use crate::analysis::exploits;
 use crate::chain::Aggregation;
 use crate::formats::parse_versioned;
 use crate::report::heatmap::value_text;
-use crate::text::numbers::{count, percent, signed};
+use crate::text::numbers::{compact, count, percent, signed};
 
 pub const DEMO: &str = include_str!("../../assets/tours/demo.toml");
+pub const PROCESSBENCH: &str = include_str!("../../assets/tours/processbench.toml");
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,10 +81,12 @@ impl TryFrom<String> for Cue {
     }
 }
 
-const PLAIN_FIGURES: [&str; 13] = [
+const PLAIN_FIGURES: [&str; 15] = [
     "run",
     "scorer",
+    "cut",
     "chain",
+    "step",
     "cell",
     "cell.value",
     "cell.count",
@@ -164,6 +167,8 @@ fn figure(app: &App, name: &str) -> Option<String> {
     Some(match name {
         "run" => tab.run().name.clone(),
         "scorer" => tab.view().grading.scorer.to_string(),
+        "cut" => compact(tab.view().grading.cut),
+        "step" => count(tab.chain_screen()?.step + 1),
         "chain" => tab.view().chain(tab.chain_screen()?.chain).id.clone(),
         "cell" => grid.describe(tab.grid.cursor),
         "cell.value" => value_text(grid.metric, grid.cell(tab.grid.cursor)?.value?),

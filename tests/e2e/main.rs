@@ -37,3 +37,4 @@ mod support;
 mod terminal;
 #[cfg(unix)]
 mod terminal_manners;
+mod tours;

@@ -27,20 +27,20 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
         snapshot("chain", size, &ui.press(ENTER).settled(" ms"));
         ui.escape_to("step  score")
             .escape_to("▸ Grid")
-            .press("L/bus-2\r")
-            .wait("/bus-2")
+            .press("L/tiles-2\r")
+            .wait("/tiles-2")
             .press(ENTER)
             .settled(" ms");
 
-        ui.press("ge").press(LEFT).press(BACKSPACE).press("3");
-        snapshot("editor", size, &ui.wait("= 53.").settled("▼"));
-        snapshot("edit", size, &ui.escape_to("= 58 53").settled("▼"));
+        ui.press("ge").press(LEFT).press(BACKSPACE).press("9");
+        snapshot("editor", size, &ui.wait("= 39.").settled("▼"));
+        snapshot("edit", size, &ui.escape_to("= 32 39").settled("▼"));
         snapshot("tokens", size, &ui.press("t").settled("starter gets"));
-        ui.escape_to("= 58 53")
+        ui.escape_to("= 32 39")
             .press("u")
-            .until("undo", |screen| !screen.contains("= 58 53"))
+            .until("undo", |screen| !screen.contains("= 32 39"))
             .press("U")
-            .wait("= 58 53");
+            .wait("= 32 39");
         snapshot("quit", size, &ui.press("q").settled("1 unsaved edit"));
         ui.escape_to("Your edit, unsaved")
             .press("w")
@@ -126,7 +126,7 @@ fn without_a_network_everything_but_scoring_works_and_the_message_says_what_to_d
         &sandbox,
         (80, 24),
         &[("HF_HUB_OFFLINE", "1"), ("HF_HOME", "none")],
-        &["--chain", "bus-2"],
+        &["--chain", "tiles-2"],
     );
     ui.settled("(not loaded)");
     ui.press("e").wait("HF_HUB_OFFLINE").press("x and so on").wait(". and so on");
@@ -147,22 +147,4 @@ fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() 
     ui.press("L/-kind~_ -kind=control\r").wait("/-kind").press(ENTER).settled(" ms");
     ui.press(DOWN).press("e So 1 = 2.").escape_to("change 1 of").settled("→");
     ui.press("2").wait("This edit ").wait("1 saved").press("q").wait("unsaved results");
-}
-
-#[test]
-fn the_demo_plays_to_its_end_with_every_figure_filled_in() {
-    let sandbox = Sandbox::new();
-    let mut ui = Terminal::open_with(&sandbox, (100, 32), &[], &["demo", "--manual"]);
-    let scenes = include_str!("../../assets/tours/demo.toml").matches("[[scene]]").count();
-    for scene in 1..=scenes {
-        let title = format!("Tour {scene}/{scenes}");
-        ui.until(&title, |screen| {
-            screen
-                .split_once(&title)
-                .is_some_and(|(_, caption)| caption.contains("Space: next") && !caption.contains('…'))
-        });
-        ui.press(" ");
-    }
-    ui.wait("It is all yours").press("H").wait("▸ Grid");
-    assert!(!sandbox.path("data").exists());
 }
