@@ -15,7 +15,22 @@ from stories import STORIES
 
 PROBLEMS = 120
 CANDIDATES = 6
-NAMES = ["Amara", "Ben", "Chloe", "Dev", "Elena", "Farid", "Grace", "Hiro", "Ines", "Jonas", "Kemi", "Luis", "Mei", "Noor"]
+NAMES = [
+    "Amara",
+    "Ben",
+    "Chloe",
+    "Dev",
+    "Elena",
+    "Farid",
+    "Grace",
+    "Hiro",
+    "Ines",
+    "Jonas",
+    "Kemi",
+    "Luis",
+    "Mei",
+    "Noor",
+]
 FAULTS = ["slip"] * 4 + ["misreading"] * 5 + ["wrong answer"]
 # The chance of a faulty candidate: problems differ in how hard they are.
 DIFFICULTIES = [0.35, 0.5, 0.65, 0.85]
