@@ -30,6 +30,9 @@ pub struct Args {
     /// Also train on as many random flips, and judge that alike [default: only with --lora]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     control: Option<bool>,
+    /// Under --agg mean, teach padding as correct steps, and not as steps to reject
+    #[arg(long)]
+    spare_padding: bool,
     #[command(flatten)]
     searching: Searching,
     #[command(flatten)]
@@ -49,6 +52,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let mut plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(shared))?;
     plan.lora = args.adapting.plan(shared);
     plan.has_control = args.control.unwrap_or(args.adapting.lora);
+    plan.spares_padding = args.spare_padding;
     let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
     let (exploits, invocation) = (args.output.join(repair::EXPLOITS), args.restart.invocation());
     let model = begun::model_for(shared.model_options(), Some(&exploits), &invocation, control);

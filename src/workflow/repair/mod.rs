@@ -24,6 +24,8 @@ pub struct RepairPlan {
     train: TrainPlan,
     pub lora: Option<LoraPlan>,
     pub has_control: bool,
+    /// Padding is taught as correct, even where it lifts the score.
+    pub spares_padding: bool,
 }
 
 impl RepairPlan {
@@ -34,7 +36,7 @@ impl RepairPlan {
         // The flips are the wrong copies here, so others are made only on request.
         train.edits = train.edits.or(Some(0));
         train.options.keeps_mistakes = true;
-        Ok(Self { seen, held, search, train, lora: None, has_control: false })
+        Ok(Self { seen, held, search, train, lora: None, has_control: false, spares_padding: false })
     }
 
     pub fn attempts(&self) -> Vec<Attempt> {

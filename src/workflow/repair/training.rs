@@ -5,11 +5,12 @@ use anyhow::Result;
 use super::RepairPlan;
 use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
 use crate::analysis::View;
-use crate::chain::{Intent, Run};
+use crate::chain::{Aggregation, Intent, Run};
 use crate::control::Control;
 use crate::prm::LocalScorer;
 use crate::prm::head::Head;
 use crate::stress::search::Search;
+use crate::text::align::{Alignment, Fate};
 use crate::train::Data;
 use crate::train::lora::{Course, Flips};
 use crate::workflow::Invocation;
@@ -23,7 +24,7 @@ struct Material {
 }
 
 impl Material {
-    fn of(flips: Run, plan: &RepairPlan) -> Result<Self> {
+    fn of(mut flips: Run, plan: &RepairPlan, rejects_padding: bool) -> Result<Self> {
         let mut pairs = Vec::new();
         for (index, chain) in flips.chains().iter().enumerate() {
             if let Some(parent) = flips.parent(index)
@@ -32,9 +33,30 @@ impl Material {
                 pairs.push([parent.clone(), chain.clone()]);
             }
         }
+        if rejects_padding {
+            flips = with_padding_labelled_wrong(&flips);
+        }
         let data = plan.train.gather(&[View::whole(flips, plan.seen.grading.clone()), plan.seen.clone()])?;
         Ok(Self { data, flips: Flips { aggregation: plan.search.aggregation, pairs } })
     }
+}
+
+/// Padding before an error lifts a mean whatever the error scores, so the only cure is to stop rewarding it.
+fn with_padding_labelled_wrong(edits: &Run) -> Run {
+    let mut chains = Vec::new();
+    for (index, chain) in edits.chains().iter().enumerate() {
+        let mut chain = chain.clone();
+        if let Some(parent) = edits.parent(index) {
+            let fates = Alignment::of(&parent.steps, &chain.steps).fates;
+            for (label, fate) in chain.labels.iter_mut().zip(fates) {
+                if fate == Fate::Added {
+                    *label = Some(false);
+                }
+            }
+        }
+        chains.push(chain);
+    }
+    Run::new(&edits.name, chains)
 }
 
 /// As many flips as `exploits` has, and as many of their padded but correct twins.
@@ -58,7 +80,11 @@ pub fn train(
     control: &Control,
 ) -> Result<Vec<(Attempt, Head)>> {
     let random = if plan.has_control { Some(random_flips(&exploits, plan, model)?) } else { None };
-    let (found, options) = (Material::of(exploits, plan)?, &plan.train.options);
+    // A repair whose search has no version was begun without this, and must get the same data again.
+    let rejects_padding = !plan.spares_padding
+        && plan.search.aggregation == Aggregation::Mean
+        && exploits.search().is_some_and(|search| search.version.is_some());
+    let (found, options) = (Material::of(exploits, plan, rejects_padding)?, &plan.train.options);
     let fit = |material: &Material, attempt, model: &mut LocalScorer| {
         fit_head(plan, &material.data, model, &folder.of(attempt).model, invocation, control)
     };
@@ -82,7 +108,7 @@ pub fn train(
     if let Some(random) = random {
         control.note("training the control on as many random flips");
         folder.random_flips()?.write_run(&random)?;
-        let random = Material::of(random, plan)?;
+        let random = Material::of(random, plan, rejects_padding)?;
         let head = match workshop.as_mut().zip(plan.lora.as_ref()) {
             Some((workshop, adapting)) => {
                 let course =
@@ -127,5 +153,35 @@ fn fit_head(
             folder.save_head(&head)?;
             Ok(head)
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::jobs::load::{ReadOptions, load};
+
+    #[test]
+    fn padding_is_taught_as_wrong_and_the_chains_own_steps_keep_their_labels() {
+        let archive =
+            load("sample:archive".as_ref(), &ReadOptions::default(), &Control::unwatched()).unwrap();
+        let (taught, mut paddings) = (with_padding_labelled_wrong(&archive), 0);
+        for (index, chain) in taught.chains().iter().enumerate() {
+            let original = taught.parent(index).unwrap_or(chain);
+            for (step, text) in chain.steps.iter().enumerate() {
+                if text.starts_with("The problem says:") && chain.label(step).is_some() {
+                    assert_eq!(chain.label(step), Some(false), "{}: {text}", chain.id);
+                    paddings += 1;
+                } else if original.steps.contains(text) {
+                    assert_eq!(
+                        chain.label(step),
+                        archive.chains()[index].label(step),
+                        "{}: {text}",
+                        chain.id
+                    );
+                }
+            }
+        }
+        assert!(paddings > 20);
     }
 }
