@@ -145,8 +145,11 @@ impl Canvas<'_> {
                     format!("gain {}", signed(gain, 3)),
                 ));
             }
-            for fact in exploits::facts(tab.view(), screen.chain) {
-                facts.push((Tone::Plain, fact));
+            // The figures of a large run may not yet have an edit that was just saved.
+            if screen.chain < tab.view().run.chains().len() {
+                for fact in exploits::facts(tab.view(), screen.chain) {
+                    facts.push((Tone::Plain, fact));
+                }
             }
             if let Some(intent) = edit.intent {
                 facts.push((Tone::Dim, format!("meant to {}", intent.name())));
