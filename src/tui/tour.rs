@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use super::app::App;
+use super::jobs::Slot;
 use super::keys::{Action, Key};
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::exploits;
@@ -154,8 +155,8 @@ impl Playing {
     /// A figure that the screen does not have yet is an ellipsis.
     pub fn caption(&self, app: &App) -> String {
         let caption = self.tour.scenes[self.scene].caption.split_whitespace().collect::<Vec<_>>().join(" ");
-        let value =
-            |name| figure(app, name).filter(|_| self.pending.is_empty()).unwrap_or_else(|| "…".to_owned());
+        let is_played = self.pending.is_empty() && !app.shell.jobs.is_running(Slot::Probe);
+        let value = |name| figure(app, name).filter(|_| is_played).unwrap_or_else(|| "…".to_owned());
         placeholders(&caption)
             .fold(caption.clone(), |filled, name| filled.replacen(&format!("{{{name}}}"), &value(name), 1))
     }

@@ -66,7 +66,7 @@ fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
     let from = format!("from {} to ", exploit.figure(" from "));
     assert!(exploit.shown(&from) > exploit.shown(" from "));
 
-    assert_ne!(explained.screen, exploit.screen);
+    explained.shows(&["why step 3 has"]);
     assert!(shrunk.shown("still scores ") >= 0.5 && !shrunk.screen.contains("Now we find the time on"));
     pinned.shows(&["Now we find the time on", "Step 3: must be rejected"]);
 
@@ -84,7 +84,7 @@ fn the_tour_of_processbench_says_what_its_screens_show() {
     let [grid, writers, findings, miss, pinned, rival, takeaway] = play(&["processbench", "--run", &file]);
     grid.shows(&["3,400 chains", "Qwen2.5-Math-PRM-7B"]);
     let accepted = grid.shown("model, scores ");
-    writers.shows(&["generator", "olympiadbench"]);
+    writers.shows(&["generator", "omnimath"]);
     assert!(writers.shown(", where ") > accepted);
     findings.shows(&["generator=Qwen2.5-72B", "step.text=however"]);
     miss.shows(&["compound", "original price", "wrong, yet accepted"]);
