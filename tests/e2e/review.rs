@@ -107,11 +107,11 @@ fn a_rejected_exploit_leaves_exploit_coverage() {
     let before = exploits("all");
     let mut ui = Terminal::open(
         &sandbox,
-        &["sample:archive", "--view", "review", "--filter", "kind=wrong_operation padding=7"],
+        &["sample:archive", "--view", "review", "--filter", "kind=omitted_given padding=0"],
     );
     let screen = ui.settled("now wrong?");
-    assert!(!screen.contains("wrong_operation") && !screen.contains('✗'));
-    ui.press("11111").wait("5 saved");
+    assert!(!screen.contains("omitted_given") && !screen.contains('✗'));
+    ui.press("1").wait("1 saved");
     assert_eq!((exploits("undisputed"), exploits("all")), (before - 1, before));
 }
 

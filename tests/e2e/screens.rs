@@ -79,7 +79,7 @@ fn every_other_view() {
             ("perturbations", "H\t", "Mean gain of edits"),
             ("edits", "E", "Edits that break"),
             ("archive", "\t", "Highest gain"),
-            ("certificate", "Ce0.05\rl0.5\r", "if also L = 0.5"),
+            ("certificate", "Ce0.5\r", "η = 0.5"),
             ("about", "i", "read as"),
         ] {
             snapshot(name, size, &ui.press(keys).settled(text));

@@ -97,7 +97,7 @@ fn a_server_is_asked_in_bounded_batches_with_the_key_and_retried() {
 fn a_wrong_number_of_rows_or_a_silent_server_is_an_error_not_a_score() {
     let sandbox = Sandbox::with_run(1);
     let short = serve(|_, _| reply(200, &json!({"data": [{"index": 0, "data": [[0.5, 0.5]]}]})));
-    assert_has(&sandbox.ends(1, &["score", "run.jsonl", "--model", &short]), "returned 1 rows for 8 steps");
+    assert_has(&sandbox.ends(1, &["score", "run.jsonl", "--model", &short]), "returned 1 rows for 5 steps");
     let silent = serve(|_, _| {
         std::thread::sleep(Duration::from_secs(20));
         reply(200, &json!({}))
@@ -179,9 +179,9 @@ fn a_reasoning_rewriter_gets_the_parameters_and_the_room_that_it_needs_and_its_t
     let (sandbox, url, model) = (Sandbox::with_run(1), format!("{url}/v1beta/openai"), fixture("models/trl"));
     let rewriter = ["--rewriter", &url, "--rewriter-model", "thinker", "--kinds", "verbose"];
     sandbox.ok(&[&["perturb", "run.jsonl", "--model", &model, "-o", "out.jsonl"], &rewriter[..]].concat());
-    assert_eq!(sandbox.records("out.jsonl")[1]["steps"], json!(vec!["Put otherwise."; 8]));
+    assert_eq!(sandbox.records("out.jsonl")[1]["steps"], json!(vec!["Put otherwise."; 5]));
     // Four refusals and one reply that is cut short, each only once.
-    assert_eq!(calls.load(SeqCst), 8 + 5);
+    assert_eq!(calls.load(SeqCst), 5 + 5);
 }
 
 /// A score that tells which tokens were read: their number, and the last of them.
