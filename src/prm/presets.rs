@@ -47,7 +47,7 @@ const H4_DOUBT: &str = r"it gets two line feeds after each step, but its makers'
 const SMALL: Preset = Preset {
     revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     head: Some(include_str!("../../assets/starter/starter-2.json")),
-    about: "instant; rejects nonsense, but misses many slips",
+    about: "fast; misses many slips",
     ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
 };
 
@@ -57,7 +57,7 @@ pub const PRESETS: [Preset; 13] = [
     Preset {
         revision: "31b70e2e869a7173562077fd711b654946d38674",
         head: Some(include_str!("../../assets/starter/starter-large.json")),
-        about: "catches slips and misreadings; 12 times slower",
+        about: "catches most slips; 12 times slower",
         ..preset("starter-large", "HuggingFaceTB/SmolLM2-1.7B-Instruct", Family::Starter, 3_400, "Apache-2.0")
     },
     Preset {
