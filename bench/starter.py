@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import random
 import re
 import subprocess
@@ -100,6 +101,16 @@ class Judge:
         for fault, scores in sorted(by_fault.items()):
             print(f"sample {fault}: {accepted(scores)}, AUROC {auroc(correct, scores):.3f}")
 
+    def cost(self) -> None:
+        """In processor time on one thread, and in turns, so that other work on the machine matters little."""
+        seconds = {"starter-1": 0.0, self.arguments.model: 0.0}
+        flags = ["--limit", "12", "--threads", "1", "--precision", self.arguments.precision]
+        for model in [*seconds] * 5:
+            before = os.times().children_user
+            self.prmscope("score", "sample:word-problems", "--model", model, *flags)
+            seconds[model] += os.times().children_user - before
+        print(f"a pass costs {seconds[self.arguments.model] / seconds['starter-1']:.2f} times starter-1's")
+
     def report(self, name: str, path: Path) -> Any:
         scored = self.score(name, path)
         return json.loads(self.prmscope("report", scored, "--json"))["scorers"]["judged"]
@@ -121,7 +132,7 @@ class Judge:
 
 
 def main() -> None:
-    parts = ["junk", "samples", "edits", "processbench"]
+    parts = ["junk", "samples", "edits", "processbench", "cost"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("binary")
     parser.add_argument("data", type=Path)
