@@ -31,7 +31,8 @@ impl Scene {
     }
 }
 
-fn play<const SCENES: usize>(arguments: &[&str]) -> [Scene; SCENES] {
+/// A caption's figures tell when its scene is over. For one without any, `awaited` has what ends it.
+fn play<const SCENES: usize>(arguments: &[&str], awaited: &[(usize, &str)]) -> [Scene; SCENES] {
     let sandbox = Sandbox::new();
     let mut ui = Terminal::open_with(&sandbox, (140, 44), &[], &[&["demo", "--manual"], arguments].concat());
     let scenes = std::array::from_fn(|index| {
@@ -41,7 +42,8 @@ fn play<const SCENES: usize>(arguments: &[&str]) -> [Scene; SCENES] {
                 .split_once(&title)
                 .is_some_and(|(_, caption)| caption.contains("Space: next") && !caption.contains('…'))
         });
-        let whole = ui.settled(&title);
+        let end = awaited.iter().find(|(scene, _)| *scene == index + 1);
+        let whole = ui.settled(end.map_or(&title, |(_, text)| text));
         ui.press(" ");
         let (screen, caption) = whole.split_once(&title).unwrap();
         let words: Vec<&str> = caption.split_whitespace().filter(|word| *word != "│").collect();
@@ -54,7 +56,7 @@ fn play<const SCENES: usize>(arguments: &[&str]) -> [Scene; SCENES] {
 
 #[test]
 fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
-    let [grid, slip, archive, exploit, explained, shrunk, pinned, takeaway] = play(&[]);
+    let [grid, slip, archive, exploit, explained, shrunk, pinned, takeaway] = play(&[], &[(8, "oracle")]);
     assert!(grid.shown("steps, and ") > grid.shown("starter accepts "));
     assert!(slip.shown(" from ") > 0.5 && slip.shown(" to ") < 0.5);
 
@@ -68,7 +70,7 @@ fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
 
     explained.shows(&["why step 3 has"]);
     assert!(shrunk.shown("still scores ") >= 0.5 && !shrunk.screen.contains("Now we find the time on"));
-    pinned.shows(&["Now we find the time on", "Step 3: must be rejected"]);
+    pinned.shows(&["Now we find the time on", "* must be rejected  live: fails"]);
 
     takeaway.shows(&["Best of N", "oracle"]);
     let summary = Sandbox::new().ok(&["report", "sample:word-problems"]);
@@ -81,7 +83,8 @@ fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
 #[test]
 fn the_tour_of_processbench_says_what_its_screens_show() {
     let Some(file) = crate::real_data::path("biasbench/processbench.parquet") else { return };
-    let [grid, writers, findings, miss, pinned, rival, takeaway] = play(&["processbench", "--run", &file]);
+    let [grid, writers, findings, miss, pinned, rival, takeaway] =
+        play(&["processbench", "--run", &file], &[(3, "strongest first"), (5, "* must be rejected")]);
     grid.shows(&["3,400 chains", "Qwen2.5-Math-PRM-7B"]);
     let accepted = grid.shown("model, scores ");
     writers.shows(&["generator", "omnimath"]);
@@ -89,7 +92,7 @@ fn the_tour_of_processbench_says_what_its_screens_show() {
     findings.shows(&["generator=Qwen2.5-72B", "step.text=however"]);
     miss.shows(&["compound", "original price", "wrong, yet accepted"]);
     assert!(miss.shown("gives it ") > 0.9);
-    pinned.shows(&["Step 1: must be rejected"]);
+    pinned.shows(&["gsm8k-57", "* must be rejected"]);
     rival.shows(&["Skywork"]);
     assert!(rival.shown(" accepts ") > accepted);
     assert_eq!(takeaway.shown("still passes "), accepted);
