@@ -1,0 +1,172 @@
+//! Working out what a page shows.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::kind::PageKind;
+use crate::analysis::compare::Rival;
+use crate::analysis::figures::Figures;
+use crate::analysis::rollouts::Training;
+use crate::analysis::{Grading, View};
+use crate::control::Control;
+use crate::discovery::ranking::Ranking;
+use crate::discovery::{self, Findings};
+use crate::report::page::{Block, Page, Tone};
+use crate::report::{Settings, pages};
+use crate::review::{Plan, Study};
+use crate::tui::screens::empty;
+use crate::tui::screens::training::Course;
+
+#[derive(Default)]
+pub struct Contents {
+    /// Empty while it is being worked out.
+    pub page: Arc<Page>,
+    /// They take the place of the page's rows, which are still what is exported.
+    pub findings: Option<Findings>,
+    /// Likewise.
+    pub course: Option<Course>,
+    /// For each row of a ranking, whose scores its steps are listed with.
+    pub(super) gradings: Vec<Option<Grading>>,
+}
+
+impl From<Page> for Contents {
+    fn from(page: Page) -> Self {
+        Self { page: page.into(), ..Self::default() }
+    }
+}
+
+impl Contents {
+    pub(super) fn row_count(&self) -> usize {
+        match (&self.findings, &self.course) {
+            (Some(findings), _) if !findings.list.is_empty() => findings.list.len(),
+            (_, Some(course)) => course.rows(None).len(),
+            (_, None) => self.page.rows().count(),
+        }
+    }
+}
+
+/// All that a page is made from.
+pub struct PageInputs {
+    pub kind: PageKind,
+    pub view: View,
+    /// The later archive, for [`PageKind::BeforeAndAfter`].
+    pub other: Option<View>,
+    pub ranked: Vec<Arc<str>>,
+    pub review: ReviewInputs,
+    pub settings: Settings,
+}
+
+/// What the page of a review needs besides.
+pub struct ReviewInputs {
+    pub figures: Figures,
+    pub plan: Option<Arc<Plan>>,
+    pub annotator: String,
+    /// Why the team's task or plan cannot be read.
+    pub problem: Option<String>,
+}
+
+impl ReviewInputs {
+    fn page(&self, settings: &Settings) -> Page {
+        let view = self.figures.uncounted().view;
+        let mut page = pages::review(&Study {
+            margin: settings.margin(&view.run),
+            view,
+            plan: self.plan.clone(),
+            reader: Some(self.annotator.clone()),
+            seed: settings.seed,
+            split: settings.split.clone(),
+        });
+        if let Some(problem) = &self.problem {
+            page.0.insert(1, Block::Text(Tone::Bad.of(problem)));
+        }
+        page
+    }
+}
+
+impl PageInputs {
+    /// It fails only if it is cancelled.
+    pub fn search(&self, control: &Control) -> Result<Contents> {
+        match self.kind {
+            PageKind::Findings => {
+                let findings = discovery::find(&self.view, self.settings.seed, control)?;
+                let page = match Training::of(&self.view) {
+                    Some(training) => {
+                        let changes =
+                            discovery::text_changes(&self.view, &training, self.settings.seed, control)?;
+                        pages::training_findings(&self.view, &training, changes.as_ref(), &findings)
+                    }
+                    None => pages::findings_page(&self.view, &findings),
+                };
+                Ok(Contents { findings: Some(findings), ..page.into() })
+            }
+            PageKind::Ranking => self.ranking(control).or_else(|error| {
+                control.check()?;
+                Ok(Page(vec![Block::Text(Tone::Dim.of(format!("No ranking: {error:#}.")))]).into())
+            }),
+            _ => {
+                let mut contents = self.at_once();
+                if let Some(Course { training, changes }) = &mut contents.course {
+                    *changes = discovery::text_changes(&self.view, training, self.settings.seed, control)?;
+                }
+                Ok(contents)
+            }
+        }
+    }
+
+    /// All that needs no search.
+    pub fn at_once(&self) -> Contents {
+        if self.kind == PageKind::Training
+            && let Some(training) = Training::of(&self.view)
+        {
+            let page = pages::training(&self.view, &training);
+            return Contents {
+                course: Some(Course { training: training.into(), changes: None }),
+                ..page.into()
+            };
+        }
+        self.build().into()
+    }
+
+    /// At the false alarms that the scorer on screen has, which need not be the baseline.
+    fn ranking(&self, control: &Control) -> Result<Contents> {
+        let baseline = self.ranked.first().filter(|&baseline| *baseline != self.view.grading.scorer);
+        let equal = baseline.and_then(|baseline| Rival::at_equal_false_alarms(&self.view, baseline));
+        let view = self.view.with_cut(equal.map_or(self.view.grading.cut, |baseline| baseline.cut));
+        let mut ranking = Ranking::of(&view, &self.ranked, self.settings.seed, control)?;
+        if view.run.path.as_os_str().is_empty() {
+            // It was joined here, and its notes say what that left out.
+            ranking.notes.splice(..0, view.run.notes.iter().cloned());
+        }
+        let views = pages::ranking_views(&ranking).into_iter();
+        let gradings = views.map(|view| Some(view?.grading.clone())).collect();
+        Ok(Contents { gradings, ..pages::ranking(&ranking).into() })
+    }
+
+    fn build(&self) -> Page {
+        let Self { view, settings, review, .. } = self;
+        let page = match self.kind {
+            PageKind::Metrics => pages::metrics(view, settings).ok_or(empty::no_steps(view)),
+            PageKind::Compare => pages::compare(view, settings).ok_or(empty::no_steps(view)),
+            PageKind::Edits => pages::edits(view, settings).ok_or(empty::NO_EDITS),
+            PageKind::Certificate => pages::certificate(view, settings).ok_or(empty::NO_ARCHIVE),
+            PageKind::BeforeAndAfter(_) => self
+                .other
+                .as_ref()
+                .and_then(|after| pages::before_and_after(view, after, settings))
+                .ok_or(empty::NO_ARCHIVE),
+            PageKind::BestOfN => pages::best_of_n(view).ok_or(empty::no_candidates(view)),
+            PageKind::Agreement => Ok(review.page(settings)),
+            PageKind::Training => Err(empty::NO_TRAINING),
+            PageKind::About => Ok(pages::reading(view)),
+            PageKind::Findings
+            | PageKind::Ranking
+            | PageKind::Help
+            | PageKind::Critique
+            | PageKind::Notes
+            | PageKind::Cause
+            | PageKind::Suite => Ok(Page::default()),
+        };
+        page.unwrap_or_else(|why| empty::page(why, view))
+    }
+}
