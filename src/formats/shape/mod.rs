@@ -5,6 +5,7 @@
 //! `scores` give each role to a field, and `columns` makes a chain of each row.
 
 mod assign;
+mod attempts;
 mod columns;
 mod cut;
 mod labels;
