@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::stats::{Interval, Rate, wilson};
+use super::stats::{Interval, Rate, student_quantile, wilson};
 
 /// A judged item.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,11 +30,12 @@ impl Share {
     pub fn of(draws: impl IntoIterator<Item = Draw>) -> Option<Self> {
         // For each problem, the weight that is valid and all its weight.
         let mut problems = BTreeMap::<u32, (f64, f64)>::new();
-        let mut squared_weights = 0.0;
+        let (mut items, mut squared_weights) = (0, 0.0);
         for draw in draws.into_iter().filter(|draw| draw.weight > 0.0) {
             let (valid, all) = problems.entry(draw.problem).or_default();
             *valid += if draw.is_valid { draw.weight } else { 0.0 };
             *all += draw.weight;
+            items += 1;
             squared_weights += draw.weight * draw.weight;
         }
         let sum = |term: &dyn Fn(f64, f64) -> f64| {
@@ -45,7 +46,9 @@ impl Share {
         let variance = sum(&|valid, all| ((valid - rate * all) / total).powi(2));
         // Where the problems show no spread, each may be all of a piece.
         let worth = if variance > 1e-18 {
-            rate * (1.0 - rate) / variance
+            // A spread among few problems is itself uncertain (Korn and Graubard's correction).
+            let quantile = |count: usize| student_quantile(count as f64 - 1.0);
+            rate * (1.0 - rate) / variance * (quantile(items)? / quantile(problems.len())?).powi(2)
         } else {
             total * total / sum(&|_, all| all * all)
         };
@@ -108,7 +111,15 @@ mod tests {
             let draws =
                 (0..15 * copies).map(|at| Draw { problem: at % 15, weight: 3.7, is_valid: at % 15 < hits });
             let plain = Rate { hits: hits as usize, total: 15 };
-            assert!(is_near(Share::of(draws).unwrap(), plain.value().unwrap(), plain.interval().unwrap()));
+            let (found, (low, high)) = (Share::of(draws).unwrap(), plain.interval().unwrap());
+            if copies == 1 || hits % 15 == 0 {
+                assert!(is_near(found, plain.value().unwrap(), (low, high)));
+            } else {
+                // By hand: Wilson's at 15 × (2.0010 / 2.1448)² items, from Student's quantiles for 59 and 14.
+                let (lower, higher) = wilson(7.0 / 15.0, 13.056);
+                assert!((found.interval.0 - lower).abs() < 1e-4 && (found.interval.1 - higher).abs() < 1e-4);
+                assert!(lower < low && high < higher);
+            }
         }
         assert_eq!(Share::of([Draw { problem: 0, weight: 0.0, is_valid: true }]), None);
     }

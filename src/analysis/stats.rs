@@ -107,7 +107,7 @@ pub fn clustered_interval<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) ->
 }
 
 /// Student's 97.5% quantile.
-fn student_quantile(freedom: f64) -> Option<f64> {
+pub fn student_quantile(freedom: f64) -> Option<f64> {
     // Beyond this the quantile moves by less than 0.00003, and the distribution loses digits.
     const MOST_FREEDOM: f64 = 1e5;
     let student = StudentsT::new(0.0, 1.0, freedom.min(MOST_FREEDOM)).ok()?;
