@@ -11,16 +11,18 @@ use crate::control::Control;
 use crate::formats::{self, Input};
 pub use crate::formats::{Mapping, ReadOptions, Refusal, Role};
 
-/// The runs that open when no path is given.
-pub const SAMPLES: [(&str, &[u8]); 3] = [
+const SAMPLES: [(&str, &[u8]); 4] = [
     ("word-problems", include_bytes!("../../sample_runs/word-problems.jsonl")),
     ("perturbations", include_bytes!("../../sample_runs/perturbations.jsonl")),
     ("archive", include_bytes!("../../sample_runs/archive.jsonl")),
+    ("training", include_bytes!("../../sample_runs/training.jsonl")),
 ];
+/// The first so many open when no path is given. The training is a toy, and opens only by name.
+const OPENING_SAMPLES: usize = 3;
 const SAMPLE_PREFIX: &str = "sample:";
 
 pub fn sample_paths() -> Vec<PathBuf> {
-    SAMPLES.iter().map(|(name, _)| format!("{SAMPLE_PREFIX}{name}").into()).collect()
+    SAMPLES[..OPENING_SAMPLES].iter().map(|(name, _)| format!("{SAMPLE_PREFIX}{name}").into()).collect()
 }
 
 /// A file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.

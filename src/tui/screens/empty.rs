@@ -5,7 +5,9 @@ use crate::report::page::{Page, Tone};
 
 pub const NO_TRAINING: &str = "No two training steps in view have rewards. This opens the rollouts that a \
     trainer such as verl wrote, one file for each step:
-    prmscope FOLDER";
+    prmscope FOLDER
+    A sample shows this view filled:
+    prmscope sample:training";
 
 pub const NO_EDITS: &str = "There are no scored edits in view. This makes some, and scores them:
     prmscope perturb FILE -o edits.jsonl

@@ -3,6 +3,8 @@
 use super::harness::{Harness, chains};
 use crate::analysis::rollouts::examples::{CHEAT, ONSET, Policy, hacked, healthy, simulated};
 use crate::chain::{Aggregation, Chain, Run};
+use crate::control::Control;
+use crate::jobs::load::{ReadOptions, load};
 use crate::tui::screens::Screen;
 
 fn on_plot(policy: fn(f64) -> Policy) -> Harness {
@@ -44,6 +46,16 @@ fn the_learnt_phrase_follows_the_plot_and_is_among_the_findings() {
     ui.finish_all();
     ui.press("down enter");
     assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|chain| chain.steps[1] != CHEAT));
+}
+
+#[test]
+fn the_sample_fills_the_view_with_a_parting_and_the_padding_that_was_learnt() {
+    let sample = load("sample:training".as_ref(), &ReadOptions::default(), &Control::unwatched()).unwrap();
+    let mut ui = Harness::new(vec![sample]);
+    ui.press("~");
+    ui.finish_all();
+    ui.assert_shows("Reward and accuracy part");
+    ui.assert_shows("The problem says:");
 }
 
 #[test]
