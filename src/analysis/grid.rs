@@ -11,7 +11,7 @@ use super::discrimination::{JudgedStep, Reversal, StepFigures};
 use super::metric::{Metric, Observation, Summary};
 use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
-use crate::chain::Run;
+use crate::chain::{Objective, Run};
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;
@@ -150,6 +150,8 @@ pub struct Grid {
     pub whole: Cell,
     /// The values at the two ends of the colour scale.
     pub limits: (f64, f64),
+    /// The run's objective is a wrong chain's gain, so that a cell below zero holds no exploit.
+    pub is_of_gains: bool,
     /// The share of all the run's correct steps that is rejected, whatever the filter.
     pub run_false_alarms: Option<f64>,
     /// Along either axis.
@@ -248,7 +250,8 @@ impl Grid {
         let q_values = compare::adjusted(
             tests.map(|(place, cell)| (*place, compare::paired_test(view, &cell.observations))).collect(),
         );
-        Self { metric, x, y, cells, whole, limits, run_false_alarms, reversal, q_values }
+        let is_of_gains = run.search().is_some_and(|search| search.objective == Objective::Gain);
+        Self { metric, x, y, cells, whole, limits, is_of_gains, run_false_alarms, reversal, q_values }
     }
 
     pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {

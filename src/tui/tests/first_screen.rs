@@ -9,6 +9,8 @@ use crate::analysis::figures::{Figures, ViewSpec};
 use crate::analysis::scale::Scale;
 use crate::chain::examples::scored;
 use crate::chain::{Chain, Run};
+use crate::control::Control;
+use crate::jobs::load::{ReadOptions, load};
 use crate::tui::jobs::Slot;
 use crate::tui::tab::TabId;
 use crate::tui::theme::Palette;
@@ -120,6 +122,18 @@ fn the_colours_follow_the_data_until_the_full_scale_is_asked_for() {
     ui.assert_shows("(= rescales)");
     ui.press("=");
     ui.assert_shows("100%  (= rescales)");
+}
+
+#[test]
+fn an_edit_that_gains_is_the_loudest_cell_of_its_sample() {
+    for (name, shade_at_zero) in [("sample:perturbations", 0.5), ("sample:archive", 0.0)] {
+        let ui =
+            Harness::new(vec![load(name.as_ref(), &ReadOptions::default(), &Control::unwatched()).unwrap()]);
+        let grid = ui.app.tab().heatmap();
+        let (scale, values) = (Scale::fitted(grid), grid.filled().filter_map(|(_, cell)| cell.value));
+        assert!(scale.shade(values.fold(0.0, f64::max)) > 0.75, "{name}");
+        assert_eq!(scale.shade(0.0), shade_at_zero, "{name}");
+    }
 }
 
 #[test]

@@ -147,7 +147,9 @@ impl Canvas<'_> {
                 None => Span::raw(texture(grid.metric, shade).to_string()),
             }
         };
-        let mut line = Line::from(self.span(Tone::Dim, value_text(grid.metric, scale.calm) + " "));
+        let or_less = if grid.metric == Metric::Objective && scale.calm > grid.limits.0 { "≤" } else { "" };
+        let mut line =
+            Line::from(self.span(Tone::Dim, format!("{or_less}{} ", value_text(grid.metric, scale.calm))));
         line.extend((0..LEGEND_STEPS).map(swatch));
         line.push_span(self.span(Tone::Dim, format!(" {}", value_text(grid.metric, scale.alarming))));
         let marks = [
