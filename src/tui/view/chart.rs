@@ -21,6 +21,11 @@ pub(super) fn column_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
     area.x + (along(value, range) * f64::from(area.width.saturating_sub(1))).round() as u16
 }
 
+pub(super) fn row_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
+    let top_row = area.height.saturating_sub(1);
+    area.y + top_row - (along(value, range) * f64::from(top_row)).round() as u16
+}
+
 /// The tone, faded towards the background where `strength` is below 1.
 fn faded(theme: Theme, tone: Tone, strength: f64) -> Style {
     let Some(Color::Rgb(red, green, blue)) = Theme { depth: Depth::Truecolor, ..theme }.style(tone).fg else {
@@ -44,13 +49,13 @@ impl Canvas<'_> {
 
     /// Left of `area`, with the labels to the left of that.
     pub(super) fn y_axis(&mut self, area: Rect, range: (f64, f64), ticks: &Ticks) {
-        let (Some(x), Some(top_row)) = (area.x.checked_sub(1), area.height.checked_sub(1)) else { return };
+        let Some(x) = area.x.checked_sub(1).filter(|_| area.height > 0) else { return };
         for y in area.top()..area.bottom() {
             self.put((x, y), Tone::Dim, "│");
         }
         let mut taken = None;
         for (value, label) in ticks.iter().rev() {
-            let y = area.bottom() - 1 - (along(*value, range) * f64::from(top_row)).round() as u16;
+            let y = row_of(*value, range, area);
             if taken.replace(y) != Some(y) {
                 self.put((x.saturating_sub(cells(label.width())), y), Tone::Dim, &format!("{label}┤"));
             }

@@ -28,6 +28,7 @@ mod scores;
 mod sheet;
 mod step;
 mod steps;
+mod stroke;
 mod tokens;
 mod training;
 mod worst;

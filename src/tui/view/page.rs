@@ -24,7 +24,7 @@ impl Canvas<'_> {
             return self.line(area, self.span(Tone::Dim, "Working it out…"));
         }
         let (width, height) = (usize::from(area.width), usize::from(area.height));
-        let plot_height = (height * 2 / 5 + 4).clamp(8, 16);
+        let plot_height = (height * 2 / 5 + 4).clamp(8, 20);
         let items = self.items(screen, width, plot_height);
 
         // The text around a table comes into view with its first and last rows, as far as it fits.

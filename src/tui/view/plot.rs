@@ -1,15 +1,12 @@
-//! A page's plot. Lines are in quarter blocks, which unlike Braille dots every terminal font has.
+//! A page's plot.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Color;
-use ratatui::symbols::Marker;
 use ratatui::text::Line;
-use ratatui::widgets::Widget;
-use ratatui::widgets::canvas::{self, Canvas as Dots};
+use unicode_width::UnicodeWidthStr;
 
-use super::chart::{Ticks, column_of};
-use super::{Canvas, cells, take_bottom, take_left, take_top};
+use super::chart::{Ticks, column_of, row_of};
+use super::{Canvas, cells, stroke, take_bottom, take_left, take_top};
 use crate::report::page::{Plot, Shape, Tone};
 use crate::report::ticks::along;
 
@@ -74,28 +71,24 @@ impl Canvas<'_> {
 
     fn curves(&mut self, area: Rect, plot: &Plot, y_ticks: &Ticks) {
         self.y_axis(area, plot.y, y_ticks);
-        let theme = self.app.shell.theme;
-        let inside = |&(x, y): &(f64, f64)| (x.max(plot.x.0).min(plot.x.1), y.max(plot.y.0).min(plot.y.1));
-        let paint = |context: &mut canvas::Context<'_>| {
-            for (index, series) in plot.series.iter().enumerate() {
-                let points: Vec<(f64, f64)> = series.points.iter().map(inside).collect();
-                let color = theme.style(series.tone).fg.unwrap_or(Color::Reset);
-                for pair in points.windows(2) {
-                    let ((x1, y1), (x2, y2)) = (pair[0], pair[1]);
-                    context.draw(&canvas::Line { x1, y1, x2, y2, color });
-                }
-                match points[..] {
-                    [(x, y)] => context.print(x, y, theme.span(series.tone, "●")),
-                    // Without colour a line is known by its name, written on it.
-                    [_, ..] if theme.is_mono() => {
-                        let (x, y) = points[(points.len() - 1) * (index + 1) / (plot.series.len() + 1)];
-                        context.print(x, y, theme.span(Tone::Plain, &series.name));
-                    }
-                    _ => {}
-                }
+        let place = |&(x, y): &(f64, f64)| (column_of(x, plot.x, area), row_of(y, plot.y, area));
+        // What is only for reference lies lowest, and the first of the others on top.
+        let mut order: Vec<_> = plot.series.iter().enumerate().rev().collect();
+        order.sort_by_key(|(_, series)| series.tone != Tone::Dim);
+        let mut names = Vec::new();
+        for (index, series) in order {
+            let line = stroke::through(series.points.iter().map(place));
+            for &(place, piece) in &line {
+                self.put(place, series.tone, piece);
             }
-        };
-        let dots = Dots::default().marker(Marker::Quadrant).x_bounds(plot.x.into()).y_bounds(plot.y.into());
-        dots.paint(paint).render(area, self.buffer);
+            // Without colour a line is known by its name, written on it.
+            if self.app.shell.theme.is_mono() && line.len() > 1 {
+                names.push((line[line.len() * (index + 1) / (plot.series.len() + 1)].0, &series.name));
+            }
+        }
+        for ((x, y), name) in names {
+            let last_start = area.right().saturating_sub(cells(name.width())).max(area.x);
+            self.put((x.min(last_start), y), Tone::Plain, name);
+        }
     }
 }
