@@ -128,7 +128,7 @@ pub fn fit(
     Ok(Logistic { weights: weights.collect(), bias: start.bias + shift })
 }
 
-fn class_weights(is_correct: &[bool], balance: bool) -> Vec<f32> {
+pub fn class_weights(is_correct: &[bool], balance: bool) -> Vec<f32> {
     let correct = is_correct.iter().filter(|&&correct| correct).count();
     let counts = [is_correct.len() - correct, correct];
     is_correct

@@ -62,20 +62,32 @@ pub fn train(
     let (is_held, cache) = (validation_problems(data, options), options.cache.as_deref());
     let (mut network, mut head) = (model.network().cloned(), model.logistic().clone());
     let is_untrained = head.weights.iter().all(|&weight| weight == 0.0);
-    let features = match &options.network {
-        Some(settings) => {
-            let tokens = features::gather_tokens(data, model, cache, control)?;
-            let training = training_part(data, &is_held, |hash| tokens.steps.contains_key(hash))?;
-            let (fitted, last) =
-                network::fit(&without_lookahead(&training), &tokens, settings, options.seed, control)?;
-            head = last;
-            tokens.through(network.insert(fitted), control)?
-        }
-        None => features::gather(data, model, cache, control)?,
+    // A last layer cannot learn what a repair teaches without forgetting how to score plain chains.
+    let fits_network = options.network.is_some() || (options.keeps_mistakes && network.is_some());
+    let tokens =
+        if fits_network { Some(features::gather_tokens(data, model, cache, control)?) } else { None };
+    let mut features = match (&tokens, &network) {
+        (None, _) => features::gather(data, model, cache, control)?,
+        (Some(tokens), Some(network)) => tokens.through(network, control)?,
+        (Some(_), None) => Features::new(),
     };
+    let at_start = |hash: &TextHash| Some(head.logit(features.get(hash)?));
+    let start = options.keeps_mistakes.then(|| Mistakes::of(data, &is_held, at_start));
+
+    if let Some(tokens) = tokens {
+        let examples =
+            without_lookahead(&training_part(data, &is_held, |hash| tokens.steps.contains_key(hash))?);
+        let (fitted, last) = match (options.network, &network) {
+            (None, Some(old)) => network::refit(&examples, &tokens, old, &head, options, control)?,
+            (settings, _) => {
+                network::fit(&examples, &tokens, &settings.unwrap_or_default(), options.seed, control)?
+            }
+        };
+        (features, head) = (tokens.through(network.insert(fitted), control)?, last);
+    }
     let training = training_part(data, &is_held, |hash| features.contains_key(hash))?;
     // A contrastive loss refines a trained head, so one is made first where there is none.
-    if options.network.is_none() && (is_untrained || options.loss == Loss::Ce) {
+    if !fits_network && (is_untrained || options.loss == Loss::Ce) {
         let by_steps = TrainOptions { loss: Loss::Ce, ..options.clone() };
         head = refit(&without_lookahead(&training), &features, &head, &by_steps, control)?;
     }
@@ -83,8 +95,6 @@ pub fn train(
         head = refit(&training, &features, &head, options, control)?;
     }
 
-    let at_start = |hash: &TextHash| Some(model.logistic().logit(features.get(hash)?));
-    let start = options.keeps_mistakes.then(|| Mistakes::of(data, &is_held, at_start));
     let (cut, figures) =
         cut::settle(data, &is_held, options, start, |hash| Some(head.logit(features.get(hash)?)));
     head.bias -= cut as f32;

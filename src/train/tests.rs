@@ -28,14 +28,15 @@ fn sums() -> Data {
     data
 }
 
-#[test]
-fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
-    let (backbone, cache) = (copy_of_checkpoint("llama"), tempfile::tempdir().unwrap());
+fn backbone_for_a_network() -> (tempfile::TempDir, LocalScorer) {
+    let backbone = copy_of_checkpoint("llama");
     let model = backbone.path().to_str().unwrap().to_owned();
     let named = ModelOptions { model, family: Some(Family::Starter), ..ModelOptions::default() };
-    let (data, control) = (sums(), Control::unwatched());
-    let mut model = prm::open_for_network(&named, &control).unwrap();
-    let options = TrainOptions {
+    (backbone, prm::open_for_network(&named, &Control::unwatched()).unwrap())
+}
+
+fn small_network(cache: &tempfile::TempDir) -> TrainOptions {
+    TrainOptions {
         network: Some(NetworkOptions {
             width: 12,
             narrowed: 2,
@@ -46,7 +47,13 @@ fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
         accept: Some(0.9),
         cache: Some(cache.path().to_owned()),
         ..TrainOptions::default()
-    };
+    }
+}
+
+#[test]
+fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
+    let ((_folder, mut model), cache) = (backbone_for_a_network(), tempfile::tempdir().unwrap());
+    let (data, options, control) = (sums(), small_network(&cache), Control::unwatched());
     let head = train(&data, &mut model, &options, &control).unwrap();
     let figures = &head.training["validation"];
     assert!(figures["variants"]["off_topic"]["accepted"].as_f64().unwrap() < 0.35, "{figures}");
@@ -65,6 +72,30 @@ fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
         held.map(|example| (live[&example.hash].unwrap(), example.is_correct)).collect(),
     );
     assert!((auroc.unwrap() - figures["auroc"].as_f64().unwrap()).abs() < 0.01, "{auroc:?} {figures}");
+}
+
+#[test]
+fn a_refitted_network_starts_from_its_own_scores_and_moves_towards_the_labels() {
+    let ((_folder, mut model), cache) = (backbone_for_a_network(), tempfile::tempdir().unwrap());
+    let (data, options, control) = (sums(), small_network(&cache), Control::unwatched());
+    let head = train(&data, &mut model, &options, &control).unwrap();
+    let tokens = features::gather_tokens(&data, &mut model, Some(cache.path()), &control).unwrap();
+    let logits = |network: &prm::network::Network, last: &Logistic| -> Vec<f64> {
+        let features = tokens.through(network, &control).unwrap();
+        data.examples.iter().map(|example| last.logit(&features[&example.hash])).collect()
+    };
+    let (old, old_last) = (head.network.as_ref().unwrap(), &head.logistic);
+    // One batch, so that there are only a few small steps.
+    let wrong: Vec<&Example> = data.examples.iter().filter(|example| !example.is_correct).take(20).collect();
+    let (new, new_last) = network::refit(&wrong, &tokens, old, old_last, &options, &control).unwrap();
+
+    let (before, after) = (logits(old, old_last), logits(&new, &new_last));
+    // Wrong steps alone teach no order, so any that is left comes from the old weights.
+    let by_old_verdict = after.iter().zip(&before).map(|(&after, &before)| (after, before > 0.0));
+    let agreement = crate::analysis::stats::auroc(by_old_verdict.collect()).unwrap();
+    assert!(agreement > 0.95, "{agreement}");
+    assert!(after.iter().sum::<f64>() < before.iter().sum());
+    assert_ne!(new.states.values().unwrap(), old.states.values().unwrap());
 }
 
 /// As `scripts/starter/data.py` makes it.
