@@ -72,10 +72,11 @@ impl Pools {
         Aggregation::ALL.map(|how| entrants.pools(view, how))
     }
 
-    /// 1, 2, 4 and so on, up to the largest pool.
+    /// 1, 2, 4 and so on, and last the largest pool.
     pub fn sizes(&self) -> Vec<usize> {
         let largest = self.0.iter().map(Vec::len).max().unwrap_or(0);
-        std::iter::successors(Some(1), |size| Some(size * 2)).take_while(|&size| size <= largest).collect()
+        let doublings = std::iter::successors(Some(1), |size| Some(size * 2));
+        doublings.take_while(|&size| size < largest).chain((largest > 0).then_some(largest)).collect()
     }
 
     /// A problem with fewer than `size` candidates offers all that it has.
@@ -159,6 +160,7 @@ mod tests {
             let any = subsets.iter().map(|subset| f64::from(subset.iter().any(|one| one.is_correct)));
             assert!((pools.oracle(size) - stats::mean(any).unwrap()).abs() < 1e-12);
         }
+        assert_eq!(pools.sizes(), [1, 2, 4, 6]);
         assert_eq!((pools.tie_range(), pools.losses().len()), ((0.0, 1.0), 0));
     }
 }
