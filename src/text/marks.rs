@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
+use super::latex;
+
 pub(super) fn is_hidden(c: char) -> bool {
     c.is_control()
         || matches!(c,
@@ -110,6 +112,21 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&words.join(" "), width)
 }
 
+/// The start of a step or a problem on one line, with its LaTeX made readable.
+pub fn preview(text: &str, width: usize) -> String {
+    raw_preview(&latex::readable(start_for(text, width)), width)
+}
+
+/// The same with LaTeX as it was typed.
+pub fn raw_preview(text: &str, width: usize) -> String {
+    one_line(&lines_parted(start_for(text, width)), width)
+}
+
+/// Enough to fill `width`, even where most of it is markup.
+fn start_for(text: &str, width: usize) -> &str {
+    &text[..text.floor_char_boundary(8 * width + 200)]
+}
+
 /// With a sign for each line break, so that in a preview two equations do not run together.
 pub fn lines_parted(text: &str) -> String {
     text.split('\n').filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ↵ ")
@@ -134,6 +151,13 @@ pub fn short_name(name: &str, width: usize) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_preview_reads_latex_and_keeps_equations_apart() {
+        let step = "\\(2 \\times 3 = 6\\)\n\\(6 + 1 = 7\\)";
+        assert_eq!(preview(step, 40), "2 × 3 = 6 ↵ 6 + 1 = 7");
+        assert!(raw_preview(step, 40).starts_with(r"\(2 \times"));
+    }
 
     #[test]
     fn control_bidi_and_zero_width_characters_become_marks() {

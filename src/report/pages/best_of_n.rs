@@ -6,7 +6,7 @@ use crate::chain::Aggregation;
 use crate::report::cells::{counts, decimal, percentage, picks, share};
 use crate::report::page::{Page, Plot, Series, Table, Tone};
 use crate::text::numbers::{self, count, counted};
-use crate::text::one_line;
+use crate::text::preview;
 
 const LISTED_LOSSES: usize = 15;
 
@@ -14,6 +14,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     let all_pools = Pools::under_each_aggregation(view);
     let pools = all_pools[view.grading.aggregation as usize].as_ref()?;
     let sizes = pools.sizes();
+    let places: Vec<f64> = sizes.iter().map(|&size| (size as f64).log2()).collect();
     let winners = |pools: &Pools| picks(pools.losses().iter().map(|(pool, _)| pool[0].chain));
     let mut page = Page::default();
     page.heading(format!(
@@ -27,11 +28,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     let mut add = |name: &str, tone, accuracy: &dyn Fn(usize) -> f64, opens| {
         let values: Vec<f64> = sizes.iter().map(|&size| accuracy(size)).collect();
         table.row(std::iter::once(name.into()).chain(values.iter().map(|&value| share(Some(value)))), opens);
-        series.push(Series::new(
-            name,
-            tone,
-            values.into_iter().enumerate().map(|(doublings, value)| (doublings as f64, value)).collect(),
-        ));
+        series.push(Series::new(name, tone, places.iter().copied().zip(values).collect()));
     };
     for (how, tone) in Aggregation::ALL.into_iter().zip([Tone::Accent, Tone::Good, Tone::Warning, Tone::Bad])
     {
@@ -41,11 +38,8 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     }
     add("oracle", Tone::Dim, &|size| pools.oracle(size), Vec::new());
     page.table(table);
-    let x_labels = sizes.iter().enumerate().map(|(place, &size)| (place as f64, count(size))).collect();
-    page.plots(vec![Plot {
-        x_labels,
-        ..Plot::new("Accuracy", "N", (0.0, sizes.len() as f64 - 1.0), series)
-    }]);
+    let x_labels = places.iter().zip(&sizes).map(|(&place, &size)| (place, count(size))).collect();
+    page.plots(vec![Plot { x_labels, ..Plot::new("Accuracy", "N", (0.0, *places.last()?), series) }]);
 
     let (how, (worst, best)) = (view.grading.aggregation.name(), pools.tie_range());
     page.text(
@@ -73,7 +67,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
     for (pool, lead) in losses.into_iter().take(LISTED_LOSSES) {
         let right = format!("{} of {}", pool.iter().filter(|one| one.is_correct).count(), pool.len());
         table.row(
-            [decimal(Some(lead)), right.into(), one_line(view.problem(pool[0].chain), 90).into()],
+            [decimal(Some(lead)), right.into(), preview(view.problem(pool[0].chain), 90).into()],
             picks(pool.iter().map(|one| one.chain)),
         );
     }

@@ -10,7 +10,7 @@ use crate::discovery::ranking::{Changes, Difference, Ranking};
 use crate::report::cells::{counts, decimal, failures, interval, p_value, share, strong};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{self, count, counted, percent, signed};
-use crate::text::one_line;
+use crate::text::preview;
 
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
 pub const LISTED_REGRESSIONS: usize = 10;
@@ -193,7 +193,7 @@ fn worse_steps<'a>(ranking: &Ranking, changes: &'a Changes, listed: usize, build
             Tone::Dim.of(chain
                 .steps
                 .get(number)
-                .map(|text| one_line(text, PREVIEW_WIDTH))
+                .map(|text| preview(text, PREVIEW_WIDTH))
                 .unwrap_or_default()),
         ];
         table.row(cells, vec![step.pick]);

@@ -45,7 +45,7 @@ use super::screens::page::PageKind;
 use super::shell::{Target, Viewport};
 use crate::report::page::Tone;
 use crate::text::wrap::wrap;
-use crate::text::{lines_parted, one_line, short_name};
+use crate::text::{preview, raw_preview, short_name};
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);
@@ -168,8 +168,7 @@ impl Canvas<'_> {
 
     /// The start of a text on one line.
     fn preview(&self, text: &str, width: usize) -> String {
-        let start = self.readable(&text[..text.floor_char_boundary(8 * width + 200)]).text;
-        one_line(&lines_parted(&start), width)
+        if self.app.shell.shows_raw { raw_preview(text, width) } else { preview(text, width) }
     }
 
     /// Where the screen on top was scrolled to.
