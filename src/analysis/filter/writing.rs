@@ -60,15 +60,15 @@ pub fn both(first: &str, second: &str) -> String {
 pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
     let word = query.rsplit(char::is_whitespace).next().unwrap_or_default().trim_start_matches(['-', '(']);
     let fields = Field::all(&view.run);
-    let sample = || {
-        let spread = (0..view.run.chains().len()).step_by(view.run.chains().len() / SAMPLE + 1);
-        view.verdicts.judged_chains().take(SAMPLE).chain(spread)
-    };
+    let spread = (0..view.run.chains().len()).step_by(view.run.chains().len() / SAMPLE + 1);
+    let sample: Vec<usize> = view.verdicts.judged_chains().take(SAMPLE).chain(spread).collect();
     let (typed, candidates): (&str, BTreeSet<String>) = match word.split_once('=') {
         None => {
             let is_in_use = |field: &Field| match field {
                 Field::Saved => !view.run.saved_filters.is_empty(),
-                _ => sample().any(|index| field.any_value(view, index, Some(0), |_| true) == Some(true)),
+                _ => {
+                    sample.iter().any(|&index| field.any_value(view, index, Some(0), |_| true) == Some(true))
+                }
             };
             let in_use = fields.iter().filter(|(name, field)| starts_like(name, word) && is_in_use(field));
             (word, in_use.map(|(name, _)| name.clone()).collect())
@@ -82,7 +82,7 @@ pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
                     values.extend(field.vocabulary().iter().map(ToString::to_string));
                 }
                 Some(field) => {
-                    for index in sample() {
+                    for &index in &sample {
                         field.any_value(view, index, None, |value| {
                             if let DescriptorValue::Category(value) = value
                                 && value.len() <= 60
