@@ -56,7 +56,7 @@ class Typist:
 
     def shows_score_of(self, ending: str) -> bool:
         """A score is only ever shown for the text beside it."""
-        rows = [row for row in self.terminal.screen.display[2:] if row.lstrip().startswith("▸")]
+        rows = [row for row in self.terminal.screen.display[2:] if "▸" in row[:2]]
         return any(ending in row and SCORE_AT_END.search(row.split(ending)[-1]) for row in rows)
 
     def listen(self, seconds: float) -> list[tuple[float, bytes]]:

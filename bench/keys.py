@@ -42,6 +42,7 @@ NAMED_KEYS = {
     "pageup": "\x1b[5~",
     "pagedown": "\x1b[6~",
     "backspace": "\x7f",
+    "f5": "\x1b[15~",
     "f9": "\x1b[20~",
 }
 
@@ -85,6 +86,9 @@ SCRIPTS = {
     "clear_to_start": "KEY ctrl-z",
     "answer_2": "KEY enter",
     "note": "KEY o k enter",
+    "tag_all": "KEY o k enter u",
+    "colour_scale": "KEY KEY",
+    "guidelines": "KEY KEY",
     "tags": "KEY o k enter",
     "undo_verdict": "1 KEY",
     "blind": "KEY KEY",
@@ -123,10 +127,10 @@ EVERYWHERE = "Moving Views Global"
 SCREENS = {
     "grid": Screen("", "▸ Grid", f"Grid {EVERYWHERE}"),
     "list": Screen("L", "o order", f"List {EVERYWHERE}"),
-    "chain": Screen("L enter", "e edit", f"Chain Verdict {EVERYWHERE}"),
+    "chain": Screen("L enter", "e edit", f"Chain Changes Verdict {EVERYWHERE}"),
     "editor": Screen("L enter e", "Esc done", "Editor"),
     "tokens": Screen("L enter t", "▸ Tokens", EVERYWHERE),
-    "review": Screen("r enter", "Space skip", f"Review Verdict {EVERYWHERE}"),
+    "review": Screen("r enter", "Space skip", f"Review Changes Verdict {EVERYWHERE}"),
     "metrics": Screen("M", "▸ Metrics", EVERYWHERE),
     "findings": Screen("F", "▸ Findings", f"Findings {EVERYWHERE}"),
     "ranking": Screen("O enter", "▸ Ranking", EVERYWHERE),

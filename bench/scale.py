@@ -26,6 +26,7 @@ QUERY = """
 
 
 def write_files(binary: str, source: str, folder: Path, sizes: list[int]) -> None:
+    folder.mkdir(exist_ok=True)
     converted = subprocess.run([binary, "convert", source], capture_output=True, check=True).stdout
     chains = [json.loads(line) for line in converted.splitlines()[1:]]
     lines = [json.dumps(chain, separators=(",", ":")) + "\n" for chain in chains]
@@ -55,10 +56,18 @@ def grouped_rate(path: Path) -> float:
     return time.perf_counter() - start
 
 
+def rest(terminal: Terminal) -> None:
+    """Waits for the grid's search for a top finding, which follows every change."""
+    while any("Looking for findings" in row for row in terminal.screen.display):
+        if not terminal.frames(0.4, patience=60):
+            raise TimeoutError("the search for findings never ended")
+
+
 def keys(terminal: Terminal, name: str, sequence: str) -> None:
     """The time to the first answer on screen, and to the last."""
     first, last = [], []
     for key in sequence:
+        rest(terminal)
         sent = terminal.press(key)
         times = terminal.frames(0.4)
         first.append((times[0] - sent) * 1e3)
@@ -87,11 +96,13 @@ def time_ui(binary: str, source: str, folder: Path) -> None:
     keys(terminal, "moving the cut", "]][[")
     keys(terminal, "swapping the axes", "tt")
     for name in ("generator", "split", "step pos", "step len"):
+        rest(terminal)
         terminal.press("x" + name)
         terminal.frames(0.4)
         keys(terminal, f"columns by {name}", "\r")
     keys(terminal, "opening and scrolling a cell", "\rjjGg\x1b")
     keys(terminal, "typing a filter", "/tax\x1b")
+    rest(terminal)
     before = ticks(terminal.pid)
     time.sleep(3)
     print(f"idle for 3 s: {ticks(terminal.pid) - before} clock ticks")
