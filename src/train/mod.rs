@@ -68,8 +68,8 @@ pub fn train(
         if fits_network { Some(features::gather_tokens(data, model, cache, control)?) } else { None };
     let mut features = match (&tokens, &network) {
         (None, _) => features::gather(data, model, cache, control)?,
-        (Some(tokens), Some(network)) => tokens.through(network, control)?,
-        (Some(_), None) => Features::new(),
+        (Some(tokens), Some(old)) if options.keeps_mistakes => tokens.through(old, control)?,
+        (Some(_), _) => Features::new(),
     };
     let at_start = |hash: &TextHash| Some(head.logit(features.get(hash)?));
     let start = options.keeps_mistakes.then(|| Mistakes::of(data, &is_held, at_start));
