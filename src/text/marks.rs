@@ -128,7 +128,7 @@ fn start_for(text: &str, width: usize) -> &str {
 }
 
 /// With a sign for each line break, so that in a preview two equations do not run together.
-pub fn lines_parted(text: &str) -> String {
+fn lines_parted(text: &str) -> String {
     text.split('\n').filter(|line| !line.trim().is_empty()).collect::<Vec<_>>().join(" ↵ ")
 }
 

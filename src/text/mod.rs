@@ -11,6 +11,4 @@ pub mod pieces;
 pub mod wrap;
 
 pub use escape::{from_spreadsheet_cell, markup, safe_json, shell_word, spreadsheet_cell};
-pub use marks::{
-    clip, inert, lines_parted, one_line, pad, preview, raw_preview, short_name, visible, visible_lines,
-};
+pub use marks::{clip, inert, one_line, pad, preview, raw_preview, short_name, visible, visible_lines};

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use super::Canvas;
 use crate::discovery::Finding;
 use crate::text::wrap::{Glyph, Row, wrap};
-use crate::text::{latex, lines_parted, one_line};
+use crate::text::{latex, raw_preview};
 
 #[derive(Default)]
 pub(super) struct Marked {
@@ -92,7 +92,7 @@ impl Canvas<'_> {
             None if lead > 0 => format!("… {}", &text[start..]),
             None => text.to_owned(),
         };
-        let (shown, mut end) = (one_line(&lines_parted(&shown), width), 0);
+        let (shown, mut end) = (raw_preview(&shown, width), 0);
         for range in finding.phrase_ranges(&shown) {
             if range.start >= end {
                 marked.push(&shown[end..range.start], base);
