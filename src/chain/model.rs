@@ -211,6 +211,24 @@ impl ModelIdentity {
         parts.into_iter().filter(|(_, is_same)| !is_same).map(|(part, _)| part).collect()
     }
 
+    /// Those of [`Self::differences`] that are certain. A folder may only have been copied or renamed, and an
+    /// older record may only say less, so where there is none, scoring a few chains again has to decide.
+    pub fn known_differences(&self, other: &Self) -> Vec<&'static str> {
+        let (mut ours, mut theirs) = (self.clone(), other.clone());
+        if let (ModelOrigin::Folder { .. }, ModelOrigin::Folder { .. }) = (&ours.origin, &theirs.origin) {
+            theirs.origin = ours.origin.clone();
+        }
+        theirs.weights.clone_from(&ours.weights);
+        for (our_hash, their_hash) in
+            [(&mut ours.config, &mut theirs.config), (&mut ours.tokenizer, &mut theirs.tokenizer)]
+        {
+            if our_hash.is_none() || their_hash.is_none() {
+                (*our_hash, *their_hash) = (Some(String::new()), Some(String::new()));
+            }
+        }
+        ours.differences(&theirs)
+    }
+
     /// Where the model is a judge on a server, each of whose requests costs time or money.
     pub fn served_judge(&self) -> Option<&Judging> {
         self.judge.as_deref().filter(|_| self.served_name().is_some())
@@ -277,6 +295,18 @@ mod tests {
         let on_a_branch = PINNED.replace("0123456789abcdef0123456789abcdef01234567", "main");
         let is_trusted = |json: &str| read(json).is_same_model(&with_hashes(json));
         assert_eq!([PINNED, &on_a_branch, FOLDER, SERVED].map(is_trusted), [true, false, false, false]);
+    }
+
+    #[test]
+    fn a_copied_folder_or_a_shorter_record_is_not_known_to_differ() {
+        let copy = ModelIdentity {
+            origin: ModelOrigin::folder("copy"),
+            weights: Some("later".to_owned()),
+            ..with_hashes(FOLDER)
+        };
+        assert!(read(FOLDER).known_differences(&copy).is_empty());
+        let changed = ModelIdentity { config: Some("other".to_owned()), ..copy };
+        assert_eq!(with_hashes(FOLDER).known_differences(&changed), ["config"]);
     }
 
     #[test]

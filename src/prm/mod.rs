@@ -32,6 +32,7 @@ mod remote;
 mod scorer;
 #[cfg(test)]
 mod tests;
+mod tolerance;
 pub mod tuning;
 
 pub use crate::chain::{Device, Family, Precision};
@@ -45,3 +46,4 @@ pub use options::{JudgeOptions, ModelOptions, STARTER, WeightCache, plugin_comma
 pub use plugin::child::PluginGuard;
 pub use readout::{head, network};
 pub use scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+pub use tolerance::{RECHECKED, Tolerance};

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
+use super::tolerance::Tolerance;
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
 
@@ -72,6 +73,16 @@ pub trait Scorer: Send {
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         texts.iter().map(|&text| self.score(text, control)).collect()
+    }
+
+    /// Asks the model itself, even where a reply is cached, to see whether it still gives stored scores.
+    fn score_afresh(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        self.score_many(texts, control)
+    }
+
+    /// How far such scores may be from stored ones of the same model.
+    fn tolerance(&self) -> Tolerance {
+        Tolerance::ROUNDING
     }
 
     /// How many requests to a judge it would take to score `texts`, beyond those whose replies are cached.
