@@ -32,6 +32,7 @@ pub mod scorers;
 pub mod stats;
 pub mod steps;
 pub mod tuned_cuts;
+pub mod unscored;
 pub mod verdicts;
 
 use std::sync::Arc;

@@ -25,6 +25,7 @@ mod score;
 mod search;
 mod suite;
 mod train;
+mod unscored;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
