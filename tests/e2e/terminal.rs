@@ -1,6 +1,7 @@
 //! Typing into the binary in a pseudo-terminal, and reading its screen.
 
 use std::io::{Read, Write};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -32,6 +33,17 @@ pub struct Terminal {
     settings: String,
 }
 
+/// Started by its bare name. The program repeats that name in its advice, where the checkout's path would decide
+/// at which word a line wraps.
+fn as_installed() -> CommandBuilder {
+    let usual = std::env::var_os("PATH").unwrap_or_default();
+    let own = Path::new(BINARY).parent().unwrap().to_owned();
+    let folders = std::iter::once(own).chain(std::env::split_paths(&usual));
+    let mut command = CommandBuilder::new("prmscope");
+    command.env("PATH", std::env::join_paths(folders).unwrap());
+    command
+}
+
 impl Terminal {
     pub fn open(sandbox: &Sandbox, arguments: &[&str]) -> Self {
         Self::open_with(sandbox, (80, 24), &[], arguments)
@@ -44,7 +56,7 @@ impl Terminal {
         arguments: &[&str],
     ) -> Self {
         let pair = native_pty_system().openpty(PtySize { rows, cols, ..PtySize::default() }).unwrap();
-        let mut command = CommandBuilder::new(BINARY);
+        let mut command = as_installed();
         command.args(arguments);
         command.cwd(sandbox.folder());
         command.env_remove("NO_COLOR");
