@@ -161,7 +161,7 @@ fn swap_track_names(run: &mut Run, one: &str, other: &str) {
     run.change(|chains| {
         for track in chains.iter_mut().flat_map(|chain| &mut chain.tracks) {
             if let Some(name) = swapped(&track.scorer) {
-                *track = Track::new(name, std::mem::take(&mut track.scores));
+                track.scorer = name.into();
             }
         }
     });
