@@ -24,7 +24,8 @@ impl Lock {
         let name = Sha256::digest(output.file_name().unwrap_or_default().as_encoded_bytes());
         let path = output.with_file_name(format!(".prmscope-{name:.16x}.lock"));
         loop {
-            let file = match File::options().create(true).append(true).open(&path) {
+            // Windows cannot lock a file that is open only for appending.
+            let file = match File::options().read(true).write(true).create(true).truncate(false).open(&path) {
                 Ok(file) => file,
                 // It may be another user's.
                 Err(error) => File::open(&path).map_err(|_| error)?,

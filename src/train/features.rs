@@ -192,7 +192,8 @@ fn open<T: Value>(
         whole += header + size as u64;
     }
     if whole < length {
-        file.set_len(whole)?;
+        // Windows cannot truncate a file through a handle that only appends.
+        File::options().write(true).open(path)?.set_len(whole)?;
     }
     Ok(file)
 }

@@ -19,6 +19,7 @@ mod making;
 mod operators;
 #[cfg(unix)]
 mod plugins;
+mod pooling;
 mod real_data;
 #[cfg(unix)]
 mod review;
@@ -31,10 +32,12 @@ mod searching;
 mod servers;
 mod shapes;
 mod slices;
+#[cfg(unix)]
 mod study;
 mod support;
 #[cfg(unix)]
 mod terminal;
 #[cfg(unix)]
 mod terminal_manners;
+#[cfg(unix)]
 mod tours;

@@ -1,0 +1,1 @@
+//! Which inputs share their figures, and which get their own.
