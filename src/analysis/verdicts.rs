@@ -224,8 +224,8 @@ impl Verdicts {
         self.deciding(index).pop().filter(|_| !self.is_contested(index))
     }
 
-    /// Whether the verdicts bear out what the edit or the label claims. One against it is enough, and "unclear"
-    /// counts for neither side.
+    /// Whether the verdicts bear out what the edit or the label claims. One against it is enough to dispute it,
+    /// and nothing is borne out while annotators differ, even if one only says "unclear".
     pub fn support(&self, run: &Run, index: usize) -> Option<bool> {
         let claim = claim_of(run, index);
         let supports = |verdict: &Verdict| match verdict.answer? {
@@ -235,7 +235,9 @@ impl Verdicts {
             Answer::Broken => Some(claim != Some(Intent::Preserve)),
             _ => Some(verdict.first_error == run.chains()[index].first_wrong_step()),
         };
-        self.deciding(index).into_iter().filter_map(supports).reduce(|all, one| all && one)
+        let is_supported =
+            self.deciding(index).into_iter().filter_map(supports).reduce(|all, one| all && one)?;
+        if is_supported && self.is_contested(index) { None } else { Some(is_supported) }
     }
 
     /// By the verdicts, or else by the check that the file has stored.
@@ -351,7 +353,8 @@ pub mod tests {
         assert!(verdicts.is_contested(1));
 
         verdicts.add(Verdict { adjudication: true, ..verdict(&keys[1], "x", 3, Some(0)) });
-        assert_eq!((verdicts.is_contested(1), correct(&mut run, &verdicts)), (false, 1));
+        assert!(!verdicts.is_contested(1));
+        correct(&mut run, &verdicts);
         assert_eq!(run.chains()[1].labels, [Some(false), None]);
     }
 }

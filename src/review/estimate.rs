@@ -245,10 +245,14 @@ fn population(study: &Study) -> Vec<usize> {
     if others.is_empty() { manual } else { others }
 }
 
-/// `None` if the verdicts leave it open, or an edit claims nothing that could be wrong.
+/// `None` if the verdicts leave it open, or an edit claims nothing that could be wrong. Any disagreement is invalid
+/// until it is adjudicated: to leave those out would keep only the easy items.
 fn validity(view: &View, chain: usize) -> Option<bool> {
     if Question::about(&view.run, chain)? == Question::Edit {
         claim_of(&view.run, chain)?;
+    }
+    if view.verdicts.is_contested(chain) {
+        return Some(false);
     }
     view.verdicts.support(&view.run, chain)
 }

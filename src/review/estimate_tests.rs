@@ -6,7 +6,7 @@ use super::*;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::estimate::Share;
 use crate::analysis::stats::Rate;
-use crate::analysis::verdicts::key_of;
+use crate::analysis::verdicts::{Standing, key_of};
 use crate::analysis::{Grading, View};
 use crate::chain::examples::scored;
 use crate::chain::{Answer, Chain, Question, Run};
@@ -238,4 +238,19 @@ fn the_intervals_cover_the_truth() {
         let least = 0.94 - 3.0 * (0.94 * 0.06 / rounds as f64).sqrt();
         assert!(covered.iter().all(|it| it.value().unwrap() > least), "{}: {covered:?}", world.name);
     }
+}
+
+#[test]
+fn an_answer_against_unclear_confirms_nothing_until_it_is_adjudicated() {
+    let mut study = audit();
+    let asked = plan(&mut study, 4, false);
+    judge(&mut study, "x", &asked, |_| true);
+    answer(&mut study, "y", &asked[..1], |_| Answer::Unclear);
+    let estimate = Estimate::of(&study);
+    assert_eq!(
+        (estimate.overall.judged, estimate.overall.invalid),
+        (Rate { hits: 3, total: 4 }, vec![asked[0]])
+    );
+    assert!(estimate.warnings.iter().any(|warning| warning.contains("until adjudicated: 1 disagreement")));
+    assert_eq!(study.view.verdicts.standing(&study.view.run, asked[0]), Standing::Open);
 }
