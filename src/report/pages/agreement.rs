@@ -97,7 +97,7 @@ pub fn agreement(study: &Study) -> Page {
         page.heading("Agreement");
         page.text(
             Tone::Dim,
-            "No item has verdicts from two annotators yet. Copy their files into one review folder to merge them.",
+            "No item has verdicts from two annotators yet. `prmscope review merge` takes in their files.",
         );
     }
     page
