@@ -64,9 +64,9 @@ impl App {
             Command::SaveFilter { name, query } => self.save_filter(name, query),
             // A tour can type into any prompt, or leave one filled in, and it may be a stranger's.
             Command::SwitchModel(model)
-                if has_tour && plugin_command(&model).is_some() && model != shell.live.options.model =>
+                if has_tour && is_outside_the_program(&model) && model != shell.live.options.model =>
             {
-                return Err("During a tour only --model can name a plug-in.".into());
+                return Err("During a tour only --model can name a plug-in or a server.".into());
             }
             Command::SwitchModel(model) => shell.live.switch(model, &mut shell.jobs),
             Command::DownloadModel(usage) => shell.live.download(usage, &mut shell.jobs),
@@ -164,4 +164,9 @@ pub(super) fn opened(
     }
     let figures = figures_of(&workspace, spec).on_telling_axes();
     Reply::Opened { workspace: workspace.into(), figures: figures.into(), origin: origin.map(Box::new), then }
+}
+
+/// A plug-in runs as the user, and a server gets their key and their chains.
+fn is_outside_the_program(model: &str) -> bool {
+    plugin_command(model).is_some() || crate::net::is_url(model)
 }
