@@ -100,6 +100,9 @@ pub struct Shared {
     /// Seconds to wait for a server or a plug-in
     #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = SERVER)]
     pub timeout: u32,
+    /// Which of a server's models scores [default: its only one]
+    #[arg(long, global = true, visible_alias = "judge-model", value_name = "NAME", help_heading = SERVER)]
+    pub served_model: Option<String>,
     /// For a server that is sent token ids: the model's preset, hub id or folder [default: by its name]
     #[arg(long, global = true, value_name = "MODEL", help_heading = SERVER)]
     pub tokenizer: Option<String>,
@@ -107,9 +110,6 @@ pub struct Shared {
     /// How a judge is asked [default: yes-no]
     #[arg(long, global = true, value_enum, value_name = "MODE", help_heading = JUDGE)]
     pub judge_mode: Option<JudgeMode>,
-    /// Which of the server's models judges [default: its only one]
-    #[arg(long, global = true, value_name = "NAME", help_heading = JUDGE)]
-    pub judge_model: Option<String>,
     /// A prompt of your own, with {problem} and {steps} in it
     #[arg(long, global = true, value_name = "FILE", help_heading = JUDGE)]
     pub judge_prompt: Option<PathBuf>,
@@ -247,10 +247,10 @@ impl Shared {
             download_limit: None,
             concurrency: self.concurrency.into(),
             timeout: Duration::from_secs(self.timeout.into()),
+            served_model: self.served_model.clone(),
             tokenizer: self.tokenizer.clone(),
             judge: JudgeOptions {
                 mode: self.judge_mode,
-                model: self.judge_model.clone(),
                 prompt: self.judge_prompt.clone(),
                 votes: self.judge_votes.map(usize::from),
                 max_tokens: self.judge_tokens.map(NonZeroUsize::get),

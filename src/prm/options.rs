@@ -33,6 +33,8 @@ pub struct ModelOptions {
     /// The most requests in flight to a server.
     pub concurrency: usize,
     pub timeout: Duration,
+    /// Which of a server's models.
+    pub served_model: Option<String>,
     /// Whose tokenizer to use for a server that is sent token ids: a preset, hub id or folder.
     pub tokenizer: Option<String>,
     pub judge: JudgeOptions,
@@ -49,8 +51,6 @@ pub struct WeightCache {
 #[derive(Clone, Debug, Default)]
 pub struct JudgeOptions {
     pub mode: Option<JudgeMode>,
-    /// Which of a server's models.
-    pub model: Option<String>,
     /// A file with a template, in place of ours.
     pub prompt: Option<PathBuf>,
     pub votes: Option<usize>,
@@ -70,9 +70,9 @@ impl JudgeOptions {
 impl ModelOptions {
     /// Refuses an option that would have no effect.
     pub(super) fn check(&self) -> Result<()> {
-        let JudgeOptions { mode, model, prompt, votes, max_tokens, .. } = &self.judge;
+        let JudgeOptions { mode, prompt, votes, max_tokens, .. } = &self.judge;
         let is_for_critic = votes.is_some() || max_tokens.is_some();
-        let is_for_judge = is_for_critic || mode.is_some() || model.is_some() || prompt.is_some();
+        let is_for_judge = is_for_critic || mode.is_some() || prompt.is_some();
         let is_judge = self.family == Some(Family::Judge);
         ensure!(is_judge || !is_for_judge, "the --judge-… flags need --family judge");
         ensure!(
@@ -82,6 +82,10 @@ impl ModelOptions {
         ensure!(
             self.tokenizer.is_none() || crate::net::is_url(&self.model) && !is_judge,
             "--tokenizer is only for a PRM on a server"
+        );
+        ensure!(
+            self.served_model.is_none() || crate::net::is_url(&self.model),
+            "--served-model is for a server, whose URL --model takes"
         );
         Ok(())
     }
@@ -101,6 +105,7 @@ impl Default for ModelOptions {
             download_limit: None,
             concurrency: 4,
             timeout: Duration::from_secs(120),
+            served_model: None,
             tokenizer: None,
             judge: JudgeOptions::default(),
         }

@@ -21,7 +21,6 @@ impl LocalJudge {
     pub fn open(options: &ModelOptions, control: &Control) -> Result<Self> {
         let mode = options.judge.mode();
         ensure!(mode == JudgeMode::YesNo, "a critic writes text, which takes a chat server; give its URL");
-        ensure!(options.judge.model.is_none(), "--judge-model is for a server; --model names a local judge");
         let needs_chat_model =
             "a judge needs --model with a chat model's hub id or folder, or a server's URL";
         ensure!(Preset::with_head(&options.model).is_none(), needs_chat_model);

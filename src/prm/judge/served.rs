@@ -56,7 +56,7 @@ impl ServedJudge {
             seed: if votes > 1 { wanted.seed } else { 0 },
         };
         let chat = Chat::new(server::client(options), &options.model);
-        let listing = choose(server::unless_refused(chat.models(control))?, wanted.model.as_deref())?;
+        let listing = choose(server::unless_refused(chat.models(control))?, options.served_model.as_deref())?;
         let model = listing["id"].as_str().context("it lists no model; name one with --judge-model")?;
         // Several chains for each worker, so that few wait for the slowest reply of a batch.
         let mut info = server::info(&chat.address(), &listing, Family::Judge, 4 * options.concurrency);

@@ -167,8 +167,15 @@ impl Live {
         let mut options = self.options.clone();
         if model != options.model {
             let judge = JudgeOptions::default();
-            options =
-                ModelOptions { model, family: None, separator: None, tokenizer: None, judge, ..options };
+            options = ModelOptions {
+                model,
+                family: None,
+                separator: None,
+                served_model: None,
+                tokenizer: None,
+                judge,
+                ..options
+            };
         }
         *self = Self::new(options);
         self.load_for(None, jobs);
