@@ -13,7 +13,7 @@ use crate::analysis::View;
 use crate::chain::Run;
 use crate::control::{Control, Progress, Unit};
 use crate::jobs::load;
-use crate::jobs::save::Output;
+use crate::jobs::save::{Output, UntilClosed};
 use crate::report::{self, page::Page};
 use crate::text::numbers::counted;
 use crate::text::{safe_json, visible, visible_lines};
@@ -88,7 +88,7 @@ pub fn say(message: impl AsRef<str>) {
 
 pub fn print(text: &str) -> Result<()> {
     clear_progress();
-    Ok(std::io::stdout().lock().write_all(text.as_bytes())?)
+    Ok(UntilClosed(std::io::stdout().lock()).write_all(text.as_bytes())?)
 }
 
 pub fn print_json(value: &serde_json::Value) -> Result<()> {

@@ -194,9 +194,6 @@ pub fn main() -> ExitCode {
     let outcome = run();
     console::clear_progress();
     ExitCode::from(outcome.unwrap_or_else(|error| {
-        if is_closed_pipe(&error) {
-            return 0;
-        }
         console::say(format!("prmscope: {error:#}"));
         let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
         if let Some(command) = error.downcast_ref().and_then(|refusal| remedy::command(refusal, arguments)) {
@@ -225,15 +222,4 @@ async fn interruptible<T: Send + 'static>(
             Ok(Err(status))
         }
     }
-}
-
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    let kind = |cause: &(dyn std::error::Error + 'static)| {
-        cause
-            .downcast_ref::<std::io::Error>()
-            .map(std::io::Error::kind)
-            .or_else(|| cause.downcast_ref::<serde_json::Error>()?.io_error_kind())
-    };
-    error.chain().any(|cause| kind(cause) == Some(std::io::ErrorKind::BrokenPipe))
-        && !error.chain().any(|cause| cause.is::<ureq::Error>())
 }

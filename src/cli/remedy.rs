@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::provenance::value_start;
 use crate::jobs::load::{Mapping, Refusal};
 use crate::net::without_credentials;
+use crate::report::provenance::value_start;
 use crate::text::shell_word;
 
 /// `arguments` start with the program. `None` if no choice of fields is known to help.

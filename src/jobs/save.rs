@@ -12,6 +12,7 @@ use tempfile::NamedTempFile;
 use super::lock::Lock;
 use crate::chain::Run;
 use crate::formats::{self, chain_file};
+use crate::report::provenance;
 
 /// A place that may be written to, and by nobody else while this lives. `-` is standard output.
 #[derive(Clone, Debug)]
@@ -90,8 +91,8 @@ impl Output {
             Ok::<_, anyhow::Error>(out.flush()?)
         };
         let written = || match self.file() {
-            None if self.path == Path::new("-") => buffered(&mut io::stdout().lock()),
-            None => buffered(&mut File::create(&self.path)?),
+            None if self.path == Path::new("-") => buffered(&mut UntilClosed(io::stdout().lock())),
+            None => buffered(&mut UntilClosed(File::create(&self.path)?)),
             Some(path) => {
                 let mut temporary = self.temporary()?;
                 if let Ok(old) = path.metadata() {
@@ -113,7 +114,27 @@ impl Output {
     }
 
     pub fn write_run(&self, run: &Run) -> Result<()> {
-        self.write(|out| chain_file::write(run, out))
+        self.write(|out| chain_file::write(&provenance::shareable_run(run), out))
+    }
+}
+
+/// A stream that drops what is written once its reader has gone. A reader that stops early, as `head` does, is no
+/// error, and must not keep a command from its other outputs and its true exit status.
+pub struct UntilClosed<W>(pub W);
+
+impl<W: Write> Write for UntilClosed<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(bytes.len()),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        match self.0.flush() {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+            flushed => flushed,
+        }
     }
 }
 

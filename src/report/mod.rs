@@ -10,6 +10,7 @@ pub mod listings;
 pub mod page;
 pub mod pages;
 pub mod png;
+pub mod provenance;
 pub mod sentence;
 pub mod sheet;
 pub mod svg;

@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::provenance;
 use crate::analysis::View;
 use crate::chain::{Aggregation, FirstError};
 use crate::formats::{chain_file, own_csv};
@@ -18,7 +19,7 @@ pub(super) fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
 
 /// One record per chain. Lists are JSON, and prmscope reads the file back unchanged.
 pub fn chains(view: &View) -> Vec<Record> {
-    let mut header = Some(chain_file::header(&view.run));
+    let mut header = Some(chain_file::header(&provenance::shareable_run(&view.run)));
     let mut rows = Vec::new();
     for (index, chain) in view.indexed() {
         let stored = chain_file::record(chain);

@@ -5,15 +5,22 @@ use serde_json::Value;
 use crate::analysis::View;
 use crate::analysis::steps::LabelCounts;
 use crate::chain::{Run, Skipped};
-use crate::report::page::{Page, Table, Tone};
+use crate::report::page::{Block, Page, Table, Tone};
+use crate::report::provenance;
 use crate::text::numbers::{count, counted};
 
 const LISTED: usize = 200;
 
+/// For a report, which may be passed on.
 pub fn about(view: &View) -> Page {
     let mut page = facts(view);
     warnings(&mut page, &view.run);
     skipped(&mut page, counted(view.run.skipped.len(), "record"), &view.run.skipped);
+    for block in &mut page.0 {
+        if let Block::Text(message) = block {
+            message.text = provenance::message(&message.text, &view.run);
+        }
+    }
     page
 }
 
@@ -65,7 +72,7 @@ pub(super) fn facts(view: &View) -> Page {
             .unwrap_or_default();
         fact("archive", format!("{grid}, {}{best}", counted(objectives().count(), "elite")));
     }
-    for (key, value) in &run.provenance {
+    for (key, value) in &provenance::header(&run.provenance) {
         flatten(key, value, &mut fact);
     }
     page.table(facts);
