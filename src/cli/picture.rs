@@ -42,6 +42,9 @@ pub struct Picture {
     /// In place of --cut, give each scorer the cut with its best F1 on this split, as ProcessBench does
     #[arg(long, value_name = "SPLIT")]
     cut_from: Option<String>,
+    /// What `--cut-from` chose on several inputs together, for each of them to use.
+    #[arg(skip)]
+    chosen_cuts: Option<TunedCuts>,
     /// Compare at one cut, not at equal false alarms
     #[arg(long)]
     shared_cut: bool,
@@ -143,7 +146,15 @@ impl Picture {
         })
     }
 
+    pub fn choose_cuts_on(&mut self, run: &Run, shared: &Shared) -> Result<()> {
+        self.chosen_cuts = self.tuned_cuts(run, shared)?;
+        Ok(())
+    }
+
     fn tuned_cuts(&self, run: &Run, shared: &Shared) -> Result<Option<TunedCuts>> {
+        if self.chosen_cuts.is_some() {
+            return Ok(self.chosen_cuts.clone());
+        }
         let Some(split) = &self.cut_from else { return Ok(None) };
         Ok(Some(TunedCuts::choose(run, split, shared.cut).context("--cut-from")?))
     }

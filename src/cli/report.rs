@@ -1,17 +1,20 @@
 //! `prmscope report`
 
-use std::cell::LazyCell;
+use std::cell::OnceCell;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
 
 use super::console::{print, print_json, read_run, say, tell_of};
 use super::flags::Shared;
 use super::picture::Picture;
+use super::unscored::Allowance;
 use crate::analysis::View;
 use crate::analysis::axis::Axis;
 use crate::analysis::compare::Rival;
+use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::grid::Grid;
@@ -23,15 +26,17 @@ use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::jobs::saved_filters;
 use crate::report::gate::Gate;
-use crate::report::{Settings, heatmap, json, pages, text};
+use crate::report::page::Page;
+use crate::report::{Settings, Subject, heatmap, json, pages, text};
 use crate::text::numbers::counted;
+use crate::text::visible;
 use crate::workflow::against;
 use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// Files, folders, URLs, or - for standard input. JSON and exports pool them; text gives each its own report
+    /// Files, folders, URLs, or - for standard input. Each gets figures of its own
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Print one JSON object
@@ -46,6 +51,8 @@ pub struct Args {
     /// Exit with 1 if a figure of the JSON report meets this, as in 'fpr>0.3'
     #[arg(long, value_name = "CONDITION")]
     fail_if: Vec<Gate>,
+    #[command(flatten)]
+    allowance: Allowance,
     /// Write a self-contained HTML report
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -78,125 +85,263 @@ pub struct Args {
 }
 
 /// One run, as the flags would have it seen.
-struct Subject {
+struct Input {
     view: View,
     spec: ViewSpec,
-    verdicts: Arc<Verdicts>,
     settings: Settings,
+    /// The chains that the verdicts keep out of the figures.
     left_out: usize,
+    /// Each is made only if it is wanted.
+    grid: OnceCell<Grid>,
+    figures: OnceCell<Value>,
+}
+
+struct Inputs {
+    each: Vec<Input>,
+    /// All as one run, if there are several and they are alike.
+    together: Option<Input>,
+    /// Why several cannot share figures.
+    why_apart: Option<String>,
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let wanted = [
-        (ExportFormat::Html, &args.html),
-        (ExportFormat::Svg, &args.svg),
-        (ExportFormat::Csv, &args.csv),
-        (ExportFormat::Cells, &args.cells),
-        (ExportFormat::Steps, &args.steps),
-        (ExportFormat::Tables, &args.tables),
-        (ExportFormat::Chains, &args.chains),
-    ];
-    let inputs: Vec<PathBuf> =
-        args.paths.iter().cloned().chain(args.picture.against.iter().map(PathBuf::from)).collect();
-    let mut outputs = Vec::new();
-    for (kind, path) in wanted {
-        if let Some(path) = path {
-            outputs.push((kind, Output::new(path, &inputs)?));
-        }
-    }
+    let outputs = args.outputs()?;
     let searches_text =
         shared.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_descriptor();
     let needs_text = !outputs.is_empty() || searches_text || args.picture.against.is_some();
-    let mut runs = read(&args.paths, needs_text, shared, control)?;
-    if args.json || !outputs.is_empty() {
-        runs = vec![Workspace::pool(runs)?];
+    let inputs = Inputs::new(read(&args.paths, needs_text, shared, control)?, args, shared, control)?;
+    if let Some(first) = inputs.all().next() {
+        keep_filters(args, &first.spec.query, &first.view.run)?;
     }
-    let subjects =
-        runs.into_iter().map(|run| subject(run, args, shared, control)).collect::<Result<Vec<Subject>>>()?;
+    inputs.tell();
+    inputs.export(&outputs)?;
+    if args.json {
+        print_json(&inputs.json(args, shared))?;
+    } else if outputs.is_empty() {
+        inputs.print(args, shared)?;
+    }
+    let verdict = inputs.check_gates(args, shared);
+    // Freeing a large run chain by chain takes longer than ending the process.
+    std::mem::forget(inputs);
+    verdict
+}
 
-    if let Some(subject) = subjects.first() {
-        keep_filters(args, &subject.spec.query, &subject.view.run)?;
+impl Args {
+    fn outputs(&self) -> Result<Vec<(ExportFormat, Output)>> {
+        let wanted = [
+            (ExportFormat::Html, &self.html),
+            (ExportFormat::Svg, &self.svg),
+            (ExportFormat::Csv, &self.csv),
+            (ExportFormat::Cells, &self.cells),
+            (ExportFormat::Steps, &self.steps),
+            (ExportFormat::Tables, &self.tables),
+            (ExportFormat::Chains, &self.chains),
+        ];
+        let inputs: Vec<PathBuf> =
+            self.paths.iter().cloned().chain(self.picture.against.iter().map(PathBuf::from)).collect();
+        let mut outputs = Vec::new();
+        for (kind, path) in wanted {
+            if let Some(path) = path {
+                outputs.push((kind, Output::new(path, &inputs)?));
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+impl Inputs {
+    fn new(workspaces: Vec<Workspace>, args: &Args, shared: &Shared, control: &Control) -> Result<Self> {
+        let runs: Vec<&Run> = workspaces.iter().map(|workspace| &**workspace.run()).collect();
+        let (are_several, why_apart) = (runs.len() > 1, None::<String>);
+        let (mut together, mut picture) = (None, args.picture.clone());
+        if are_several && why_apart.is_none() {
+            let pooled = Workspace::pool(workspaces.clone())?;
+            // The split that `--cut-from` names may be in only one of them.
+            picture.choose_cuts_on(pooled.run(), shared)?;
+            together = Some(Input::new(pooled, &picture, args, shared, control)?);
+        }
+        let mut each = Vec::new();
+        for workspace in workspaces {
+            let name = workspace.run().name.clone();
+            let input = Input::new(workspace, &picture, args, shared, control);
+            each.push(if are_several { input.context(name)? } else { input? });
+        }
+        Ok(Self { each, together, why_apart })
     }
 
-    let mut tripped = Ok(());
-    for (number, subject) in subjects.iter().enumerate() {
-        let Subject { view, settings, spec, left_out, .. } = subject;
-        if !subject.verdicts.is_empty() || *left_out > 0 {
-            say(format!(
-                "{}: counting {}, which leaves out {}; --count changes that",
-                view.run.name,
-                spec.counting.name(),
-                counted(*left_out, "chain")
-            ));
+    /// In the order of every format.
+    fn all(&self) -> impl Iterator<Item = &Input> {
+        self.together.iter().chain(&self.each)
+    }
+
+    fn tell(&self) {
+        if let Some(why) = &self.why_apart {
+            say(visible(why));
         }
-        if let Some(caveat) = Verdicts::caveat(view) {
-            say(caveat);
-        }
-        let make_grid =
-            || Grid::new(view, spec.metric, Axis::new(view, spec.x.clone()), Axis::new(view, spec.y.clone()));
-        let grid = LazyCell::new(make_grid);
-        for (kind, output) in &outputs {
-            export::write(
-                *kind,
-                view,
-                &grid,
-                &Settings { intervals: true, is_printed: false, ..settings.clone() },
-                output,
-            )?;
-        }
-        let only = shared.scorer.is_some();
-        if args.json || !args.fail_if.is_empty() {
-            let mut report = json::report(view, settings, only);
-            if *left_out > 0 {
-                report["left_out"] = (*left_out).into();
+        for Input { view, left_out, .. } in &self.each {
+            if !view.verdicts.is_empty() || *left_out > 0 {
+                say(format!(
+                    "{}: counting {}, which leaves out {}; --count changes that",
+                    view.run.name,
+                    view.counting.name(),
+                    counted(*left_out, "chain")
+                ));
             }
             if let Some(caveat) = Verdicts::caveat(view) {
+                say(caveat);
+            }
+        }
+    }
+
+    fn export(&self, outputs: &[(ExportFormat, Output)]) -> Result<()> {
+        if outputs.is_empty() {
+            return Ok(());
+        }
+        let for_export =
+            |input: &Input| Settings { intervals: true, is_printed: false, ..input.settings.clone() };
+        let settings: Vec<Settings> = self.all().map(for_export).collect();
+        let mut subjects = self.all().zip(&settings).map(|(input, settings)| Subject {
+            view: &input.view,
+            grid: input.grid(),
+            settings,
+        });
+        let together = self.together.as_ref().and_then(|_| subjects.next());
+        let each: Vec<Subject<'_>> = subjects.collect();
+        outputs.iter().try_for_each(|(kind, output)| export::write_inputs(*kind, together, &each, output))
+    }
+
+    fn json(&self, args: &Args, shared: &Shared) -> Value {
+        if let [only] = &self.each[..] {
+            return only.json(args, shared);
+        }
+        let mut report = match &self.together {
+            Some(together) => together.json(args, shared),
+            None => json!({
+                "chains": self.each.iter().map(|input| input.view.chains.len()).sum::<usize>(),
+                "skipped": self.each.iter().map(|input| input.view.run.skipped.len()).sum::<usize>(),
+                "not_pooled": self.why_apart,
+            }),
+        };
+        let named = |input: &Input| {
+            let mut report = input.json(args, shared);
+            report["name"] = input.view.run.name.as_str().into();
+            report
+        };
+        report["inputs"] = self.each.iter().map(named).collect();
+        report
+    }
+
+    fn print(&self, args: &Args, shared: &Shared) -> Result<()> {
+        for (number, input) in self.all().enumerate() {
+            print(if number == 0 { "" } else { "\n" })?;
+            let summary =
+                pages::summary(&input.view, &input.settings, shared.scorer.is_none(), || input.grid());
+            print(&text::render_screenful(&summary))?;
+            print(&text::render(&input.page(args, shared)))?;
+        }
+        if let [before, after] = &self.each[..]
+            && let Some(page) = pages::before_and_after(&before.view, &after.view, &before.settings)
+        {
+            print(&text::render(&page))?;
+        }
+        Ok(())
+    }
+
+    /// Every gate must pass on every input, and on all together.
+    fn check_gates(&self, args: &Args, shared: &Shared) -> Result<()> {
+        let mut failures = Vec::new();
+        for input in self.all() {
+            for gate in &args.fail_if {
+                match gate.check(input.figures(args, shared), &input.view, args.allowance.share) {
+                    Ok(()) => {}
+                    Err(failure) if self.each.len() == 1 => failures.push(failure.to_string()),
+                    Err(failure) => failures.push(format!("{}: {failure}", input.view.run.name)),
+                }
+            }
+        }
+        ensure!(failures.is_empty(), "{}", failures.join("\n"));
+        Ok(())
+    }
+}
+
+impl Input {
+    fn new(
+        workspace: Workspace,
+        picture: &Picture,
+        args: &Args,
+        shared: &Shared,
+        control: &Control,
+    ) -> Result<Self> {
+        let (run, mut verdicts) = workspace.into_parts();
+        let (run, rival) = with_rival(run, picture, shared, control)?;
+        if picture.against.is_some() {
+            verdicts.attach(&run);
+        }
+        let mut spec = picture.spec(&run, shared, rival.as_deref())?;
+        if spec.grading.rival.is_none() && shared.scorer.is_none() && !args.json {
+            let other = run.scorers().iter().find(|other| **other != spec.grading.scorer);
+            spec.grading.rival = other.map(|scorer| Rival { scorer: Arc::clone(scorer), cut: shared.cut });
+        }
+        let settings = Settings {
+            intervals: args.intervals,
+            is_printed: true,
+            is_rival_implied: rival.is_none(),
+            axes: Some((spec.x.clone(), spec.y.clone())),
+            ..picture.settings(&run, shared)?
+        };
+        let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &Arc::new(verdicts), None);
+        Ok(Self { view, spec, settings, left_out, grid: OnceCell::new(), figures: OnceCell::new() })
+    }
+
+    fn grid(&self) -> &Grid {
+        let Self { view, spec, .. } = self;
+        let axis = |descriptor: &Descriptor| Axis::new(view, descriptor.clone());
+        self.grid.get_or_init(|| Grid::new(view, spec.metric, axis(&spec.x), axis(&spec.y)))
+    }
+
+    /// The part of the JSON report that gates read, whatever is printed.
+    fn figures(&self, args: &Args, shared: &Shared) -> &Value {
+        self.figures.get_or_init(|| {
+            let mut report = json::report(&self.view, &self.settings, shared.scorer.is_some());
+            if self.left_out > 0 {
+                report["left_out"] = self.left_out.into();
+            }
+            if let Some(caveat) = Verdicts::caveat(&self.view) {
                 report["counting_caveat"] = caveat.into();
             }
             if args.rank_grids {
-                report["grids"] = json::telling_grids(view);
+                report["grids"] = json::telling_grids(&self.view);
             }
-            if tripped.is_ok() {
-                tripped = args.fail_if.iter().try_for_each(|gate| gate.check(&report));
-            }
-            if args.json {
-                // After the gates, which would take any cell's `fpr` for the run's.
-                if args.picture.names_grid() {
-                    report["cells"] = json::cells(view, &grid);
-                    if let Some(sentence) = heatmap::reversal(&grid) {
-                        report["reversal"] = sentence.into();
-                    }
-                }
-                print_json(&report)?;
+            report
+        })
+    }
+
+    fn json(&self, args: &Args, shared: &Shared) -> Value {
+        let mut report = self.figures(args, shared).clone();
+        if args.picture.names_grid() {
+            report["cells"] = json::cells(&self.view, self.grid());
+            if let Some(sentence) = heatmap::reversal(self.grid()) {
+                report["reversal"] = sentence.into();
             }
         }
-        if !args.json && outputs.is_empty() {
-            let gap = if number == 0 { "" } else { "\n" };
-            print(&format!(
-                "{gap}{}",
-                text::render_screenful(&pages::summary(view, settings, !only, make_grid))
-            ))?;
-            let mut page = pages::about(view);
-            if let Some(training) = Training::of(view) {
-                page.0.extend(pages::training(view, &training).0);
-            }
-            page.0.extend(pages::all(view, settings, !only).0);
-            if args.rank_grids
-                && let Some(grids) = pages::telling_grids(view)
-            {
-                page.0.extend(grids.0);
-            }
-            print(&text::render(&page))?;
+        report
+    }
+
+    /// All of the text report after its summary.
+    fn page(&self, args: &Args, shared: &Shared) -> Page {
+        let view = &self.view;
+        let mut page = pages::about(view);
+        if let Some(training) = Training::of(view) {
+            page.0.extend(pages::training(view, &training).0);
         }
+        page.0.extend(pages::all(view, &self.settings, shared.scorer.is_none()).0);
+        if args.rank_grids
+            && let Some(grids) = pages::telling_grids(view)
+        {
+            page.0.extend(grids.0);
+        }
+        page
     }
-    if let [before, after] = &subjects[..]
-        && let Some(page) = pages::before_and_after(&before.view, &after.view, &before.settings)
-    {
-        print(&text::render(&page))?;
-    }
-    // Freeing a large run chain by chain takes longer than ending the process.
-    std::mem::forget(subjects);
-    tripped
 }
 
 fn keep_filters(args: &Args, query: &str, run: &Run) -> Result<()> {
@@ -232,29 +377,6 @@ fn read(paths: &[PathBuf], needs_text: bool, shared: &Shared, control: &Control)
         tell_of(run);
     }
     Ok(runs.into_iter().map(Workspace::open_for_figures).collect())
-}
-
-fn subject(workspace: Workspace, args: &Args, shared: &Shared, control: &Control) -> Result<Subject> {
-    let (run, mut verdicts) = workspace.into_parts();
-    let (run, rival) = with_rival(run, &args.picture, shared, control)?;
-    if args.picture.against.is_some() {
-        verdicts.attach(&run);
-    }
-    let mut spec = args.picture.spec(&run, shared, rival.as_deref())?;
-    if spec.grading.rival.is_none() && shared.scorer.is_none() && !args.json {
-        let other = run.scorers().iter().find(|other| **other != spec.grading.scorer);
-        spec.grading.rival = other.map(|scorer| Rival { scorer: Arc::clone(scorer), cut: shared.cut });
-    }
-    let settings = Settings {
-        intervals: args.intervals,
-        is_printed: true,
-        is_rival_implied: rival.is_none(),
-        axes: Some((spec.x.clone(), spec.y.clone())),
-        ..args.picture.settings(&run, shared)?
-    };
-    let verdicts = Arc::new(verdicts);
-    let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &verdicts, None);
-    Ok(Subject { view, spec, verdicts, settings, left_out })
 }
 
 /// Where `--against` names another run, joins its scores to this one. Returns the scorer to compare with.

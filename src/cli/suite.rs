@@ -4,12 +4,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 
-use super::console::{print, print_json, read_view, say};
+use super::console::{print, print_json, read_runs, say};
 use super::flags::Shared;
 use super::one_step::OneStep;
+use super::unscored::Allowance;
+use crate::chain::Run;
 use crate::control::Control;
-use crate::jobs::folders;
 use crate::jobs::pins::{self, Pin};
+use crate::jobs::{folders, load};
 use crate::prm;
 use crate::report::text;
 use crate::text::numbers::counted;
@@ -72,6 +74,8 @@ pub struct TestArgs {
     /// Test the cases that were pinned on these runs, instead of their labels
     #[arg(long)]
     pinned: bool,
+    #[command(flatten)]
+    allowance: Allowance,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -85,18 +89,30 @@ pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
             *path = file.with_context(|| format!("nothing is pinned on {}", path.display()))?;
         }
     }
-    let view = read_view(&paths, shared, control)?;
+    let runs = read_runs(&paths, shared, control)?;
+    let has_case = |run: &Run| run.chains().iter().any(|chain| chain.labels.iter().any(Option::is_some));
+    let without_cases: Vec<String> =
+        runs.iter().filter(|run| !has_case(run)).map(|run| run.name.clone()).collect();
+    let view = shared.view(load::join(runs)?)?;
     let outcome = if suite::size(&view) > 0 {
         suite::check(&view, prm::open(&shared.model_options(), control)?.as_mut(), control, |_| {})?
     } else {
         suite::Outcome { model: String::new(), cut: shared.cut, cases: Vec::new() }
     };
-    let printed =
-        if args.json { print_json(&outcome.json(&view)) } else { print(&text::render(&outcome.page(&view))) };
-    // A reader that stops early, as `head` does, must not turn a failure into a pass.
+    if args.json {
+        print_json(&outcome.json(&view))?;
+    } else {
+        print(&text::render(&outcome.page(&view)))?;
+    }
     ensure!(!outcome.cases.is_empty(), "no case was checked");
-    ensure!(outcome.failed() == 0, "{} of {} failed", outcome.failed(), counted(outcome.cases.len(), "case"));
+    let cases = counted(outcome.cases.len(), "case");
+    ensure!(outcome.passes(args.allowance.share), "{} of {cases} failed", outcome.failed());
     let skipped = view.run.skipped.len();
     ensure!(skipped == 0, "{} could not be read, so not every case was checked", counted(skipped, "record"));
-    printed
+    ensure!(
+        without_cases.is_empty(),
+        "no step is labelled in {}, so nothing there was checked",
+        without_cases.join(" or ")
+    );
+    Ok(())
 }

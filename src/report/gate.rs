@@ -5,7 +5,12 @@ use std::str::FromStr;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
+use super::cells::{counts, percentage};
+use super::left_out;
+use crate::analysis::View;
 use crate::analysis::filter::Comparison;
+use crate::analysis::unscored::Unscored;
+use crate::chain::Missing;
 
 #[derive(Clone, Debug)]
 pub struct Gate {
@@ -38,13 +43,23 @@ impl FromStr for Gate {
 }
 
 /// A number in the report.
-struct Figure {
-    /// Each key after a dot.
-    path: String,
+struct Figure<'a> {
+    /// The keys that lead to it.
+    path: Vec<&'a str>,
     value: f64,
     /// It is a count out of nothing.
     is_vacuous: bool,
 }
+
+/// The steps whose scores a figure is made from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Basis {
+    LabelledSteps,
+    AllSteps,
+}
+
+/// The parts of a scorer's report that no unlabelled step enters.
+const OF_LABELLED_STEPS: [&str; 5] = ["steps", "intervals", "first_error", "prm_score", "logged_prm_score"];
 
 /// For each count, the figures beside it whose sum is what it was counted out of.
 const COUNTED_OUT_OF: [(&str, &[&str]); 6] = [
@@ -57,12 +72,17 @@ const COUNTED_OUT_OF: [(&str, &[&str]); 6] = [
 ];
 
 /// `is_empty` says that the whole of `section` describes nothing.
-fn collect(path: &str, section: &Map<String, Value>, is_empty: bool, found: &mut Vec<Figure>) {
+fn collect<'a>(
+    path: &[&'a str],
+    section: &'a Map<String, Value>,
+    is_empty: bool,
+    found: &mut Vec<Figure<'a>>,
+) {
     let is_zero = |key: &&str| section.get(*key).and_then(Value::as_u64) == Some(0);
     // So does an archive whose search scored no candidate.
     let is_empty = is_empty || is_zero(&"scored");
     for (key, value) in section {
-        let path = format!("{path}.{key}");
+        let path = [path, &[key.as_str()]].concat();
         if let Some(inner) = value.as_object() {
             collect(&path, inner, is_empty, found);
         } else if let Some(value) = value.as_f64() {
@@ -74,12 +94,33 @@ fn collect(path: &str, section: &Map<String, Value>, is_empty: bool, found: &mut
 }
 
 impl Gate {
-    /// The key is the end of a path in the report, and every figure that it names is checked.
-    /// A gate must not pass because nothing was measured, so it fails too if they are absent or all count nothing.
-    pub fn check(&self, report: &Value) -> Result<()> {
-        let (written, figures) = (&self.written, self.figures(report));
+    /// Every figure of `report` that the key names is checked. So that the gate cannot pass by accident, it also
+    /// fails if those were not measured, or if a scorer behind them left more than the `allowed` share of the steps of
+    /// `view` unscored.
+    pub fn check(&self, report: &Value, view: &View, allowed: f64) -> Result<()> {
+        let figures = self.figures(report);
+        if figures.is_empty()
+            && let Some(unscored) = left_out::unscored(view)
+        {
+            bail!("--fail-if {}: this report has no figure `{}`. {unscored}", self.written, self.key);
+        }
+        self.check_values(&figures)?;
+        let mut checked = Vec::new();
+        for figure in &figures {
+            for (scorer, basis, has_figure) in self.scorers_behind(figure, report, view) {
+                if !checked.contains(&(scorer, basis, has_figure)) {
+                    checked.push((scorer, basis, has_figure));
+                    self.check_coverage(&view.with_scorer(&scorer.into()), basis, has_figure, allowed)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_values(&self, figures: &[Figure<'_>]) -> Result<()> {
+        let written = &self.written;
         if let Some(figure) = figures.iter().find(|figure| self.comparison.holds(figure.value, self.limit)) {
-            bail!("--fail-if {written} tripped: {} is {}", &figure.path[1..], figure.value);
+            bail!("--fail-if {written} tripped: {} is {}", figure.path.join("."), figure.value);
         }
         let Some(first) = figures.first() else {
             bail!("--fail-if {written}: this report has no figure `{}`; see `report --json`", self.key);
@@ -87,30 +128,92 @@ impl Gate {
         ensure!(
             figures.iter().any(|figure| !figure.is_vacuous),
             "--fail-if {written} has nothing to count: {} is {} of 0; see `report --json`",
-            &first.path[1..],
+            first.path.join("."),
             first.value
         );
         Ok(())
     }
 
-    fn figures(&self, report: &Value) -> Vec<Figure> {
-        // The comparison repeats rates at another cut, so it counts only where it is named.
-        const COMPARISON: &str = "comparison";
-        let names_comparison = self.key.split('.').next() == Some(COMPARISON);
+    /// No allowance covers a scorer that has too few scores to have the figure at all.
+    fn check_coverage(&self, view: &View, basis: Basis, has_figure: bool, allowed: f64) -> Result<()> {
+        let (written, scorer, unscored) = (&self.written, &view.grading.scorer, Unscored::of(view));
+        let (shortfall, steps) = match basis {
+            // A scorer of whole chains has no figure of steps, and is not expected to.
+            Basis::LabelledSteps if !has_figure => {
+                (unscored.labelled.shortfall(&[Missing::WholeChain]), "labelled steps")
+            }
+            Basis::LabelledSteps => (unscored.labelled.shortfall(&[]), "labelled steps"),
+            Basis::AllSteps => (unscored.all.shortfall(&[]), "steps"),
+        };
+        let Some(share) = shortfall.value().filter(|&share| share > 0.0) else { return Ok(()) };
+        let left =
+            format!("{scorer} left {} {steps} unscored ({})", counts(shortfall).text, percentage(share));
+        ensure!(
+            has_figure,
+            "--fail-if {written} cannot pass: {left}, and has no such figure; --scorer gates one scorer alone"
+        );
+        ensure!(
+            share <= allowed,
+            "--fail-if {written} cannot pass: {left}; --allow-unscored sets the share that may be"
+        );
+        Ok(())
+    }
+
+    /// Each scorer that `figure` is about, or that the key would name such a figure of, and whether it has one.
+    fn scorers_behind<'a>(
+        &self,
+        figure: &Figure<'_>,
+        report: &'a Value,
+        view: &'a View,
+    ) -> Vec<(&'a str, Basis, bool)> {
+        let own = Some(&*view.grading.scorer).filter(|scorer| !scorer.is_empty());
+        match &figure.path[..] {
+            ["scorers", _, "unscored", ..] => Vec::new(),
+            ["scorers", _, rest @ ..] => {
+                let is_of_labelled = rest.first().is_some_and(|part| OF_LABELLED_STEPS.contains(part));
+                let basis = if is_of_labelled { Basis::LabelledSteps } else { Basis::AllSteps };
+                let mut behind = Vec::new();
+                for (scorer, figures) in report["scorers"].as_object().into_iter().flatten() {
+                    if self.names(&[&["scorers", scorer.as_str()], rest].concat()) {
+                        let has_figure = rest.iter().fold(figures, |inner, key| &inner[*key]).is_number();
+                        behind.push((scorer.as_str(), basis, has_figure));
+                    }
+                }
+                behind
+            }
+            ["comparison", ..] => {
+                let both = own.into_iter().chain(view.grading.rival.as_ref().map(|rival| &*rival.scorer));
+                both.map(|scorer| (scorer, Basis::LabelledSteps, true)).collect()
+            }
+            ["archive" | "training", ..] => Vec::from_iter(own.map(|scorer| (scorer, Basis::AllSteps, true))),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether the key is the end of this path.
+    fn names(&self, path: &[&str]) -> bool {
+        // These sections reuse the names of other figures, so they count only where the key has them.
+        let needed = match path {
+            [section @ ("comparison" | "counts"), ..] | ["scorers", _, section @ "unscored", ..] => {
+                Some(section)
+            }
+            _ => None,
+        };
+        needed.is_none_or(|section| self.key.split('.').any(|part| part == *section))
+            && format!(".{}", path.join(".")).to_lowercase().ends_with(&format!(".{}", self.key))
+    }
+
+    fn figures<'a>(&self, report: &'a Value) -> Vec<Figure<'a>> {
         let has_no_chains = report["chains"] == 0;
         let mut figures = Vec::new();
         for (key, value) in report.as_object().into_iter().flatten() {
-            let path = format!(".{key}");
             if let Some(value) = value.as_f64() {
-                figures.push(Figure { path, value, is_vacuous: false });
-            } else if let Some(section) = value.as_object()
-                && (key != COMPARISON || names_comparison)
-            {
-                collect(&path, section, has_no_chains, &mut figures);
+                figures.push(Figure { path: vec![key], value, is_vacuous: false });
+            } else if let Some(section) = value.as_object() {
+                collect(&[key], section, has_no_chains, &mut figures);
             }
         }
-        let ending = format!(".{}", self.key);
-        figures.retain(|figure| figure.path.to_lowercase().ends_with(&ending));
+        figures.retain(|figure| self.names(&figure.path));
         figures
     }
 }
@@ -119,10 +222,15 @@ impl Gate {
 mod tests {
     use super::*;
 
+    fn passes(gate: &str, report: &Value) -> bool {
+        let gate: Gate = gate.parse().unwrap();
+        gate.check_values(&gate.figures(report)).is_ok()
+    }
+
     #[test]
     fn a_gate_trips_on_any_scorer_and_on_an_absent_figure() {
         let report = serde_json::json!({"skipped": 0, "scorers": {"a-1.5": {"steps": {"fpr": 0.2}}, "b": {"steps": {"fpr": 0.4}}}});
-        let passes = |gate: &str| gate.parse::<Gate>().unwrap().check(&report).is_ok();
+        let passes = |gate: &str| passes(gate, &report);
         assert_eq!(
             ["fpr>0.3", "fpr > 40%", "a-1.5.steps.fpr>0.3", "skipped>0", "auroc<0.9"].map(passes),
             [false, true, true, true, false]
@@ -132,7 +240,6 @@ mod tests {
 
     #[test]
     fn a_count_out_of_nothing_fails() {
-        let passes = |gate: &str, report: &Value| gate.parse::<Gate>().unwrap().check(report).is_ok();
         let only_correct = serde_json::json!({"steps": {"tp": 3, "fn": 0, "fp": 0, "tn": 0}});
         assert_eq!(["fn>0", "fp>0", "tn>0"].map(|gate| passes(gate, &only_correct)), [true, false, false]);
         let searched = |chains: usize, scored: usize| serde_json::json!({"chains": chains, "skipped": 0, "archive": {"scored": scored, "by_aggregation": {"min": {"strict_exploits": 0}}}});

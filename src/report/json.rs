@@ -1,5 +1,6 @@
 //! `report --json`. Scripts rely on these keys: add to them, never rename.
 
+use foldhash::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::Settings;
@@ -16,6 +17,7 @@ use crate::analysis::prmbench::{CATEGORIES, PrmScores};
 use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
+use crate::analysis::unscored::Unscored;
 use crate::analysis::{View, bootstrap, filter, grid_ranking, scorers, stats};
 use crate::chain::{Aggregation, Intent};
 
@@ -87,10 +89,8 @@ fn step_figures(steps: StepMetrics) -> Value {
 
 /// With `only_chosen`, the view's scorer alone is listed.
 pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
-    if view.iter().next().is_some_and(|chain| chain.correct.is_some()) {
-        // With all cores now, or each scorer would wait for whichever needs them first.
-        view.run.number_problems();
-    }
+    // With all cores now, or each scorer would wait for whichever needs them first.
+    view.run.number_problems();
     let figures = |own: &View| {
         (own.grading.scorer.to_string(), pruned(scorer(&settings.at_own_cut(view, own), settings)))
     };
@@ -99,7 +99,11 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
         (
             LabelCounts::of(view),
             archive(view, settings),
-            view.grading.rival.as_ref().and_then(|rival| comparison(view, rival)),
+            view.grading
+                .rival
+                .as_ref()
+                .filter(|_| !settings.is_rival_implied)
+                .and_then(|rival| comparison(view, rival)),
         )
     };
     let (scorers, (labels, archive, comparison)) = rayon::join(scorers, others);
@@ -107,6 +111,7 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
         "chains": view.chains.len(),
         "skipped": view.run.skipped.len(),
         "cut": view.grading.cut,
+        "counts": counts(view),
         "labels": (labels.correct + labels.wrong > 0).then(|| json!({"correct": labels.correct, "wrong": labels.wrong, "unlabelled": labels.unlabelled})),
         "archive": archive,
         "comparison": comparison,
@@ -114,15 +119,43 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     if let Some(training) = Training::of(view) {
         report["training"] = super::pages::training_json(&training);
     }
-    // A scorer is listed even if no figure applies to it.
     if !view.run.scorers().is_empty() {
         report["scorers"] = scorers.into_iter().collect();
     }
     report
 }
 
+fn counts(view: &View) -> Value {
+    let groups: HashSet<u32> = view.chains.iter().map(|&index| view.run.problem_number(index)).collect();
+    let with_outcome = |is_right| view.iter().filter(|chain| chain.correct == Some(is_right)).count();
+    json!({
+        "steps": view.chains.iter().map(|&index| view.steps_of(index).count()).sum::<usize>(),
+        "groups": groups.len(),
+        "right": with_outcome(true),
+        "wrong": with_outcome(false),
+    })
+}
+
+fn unscored(unscored: &Unscored) -> Value {
+    let Unscored { chains, labelled, all } = unscored;
+    let mut reasons = Map::new();
+    for (reason, steps) in &labelled.reasons {
+        reasons.extend(json!(reason).as_str().map(|name| (name.to_owned(), json!(steps))));
+    }
+    if labelled.after_verdict > 0 {
+        reasons.insert("after_verdict".to_owned(), labelled.after_verdict.into());
+    }
+    json!({
+        "chains": chains.hits,
+        "steps": labelled.unscored().hits,
+        "all_steps": all.unscored().hits,
+        "reasons": reasons,
+    })
+}
+
 fn scorer(view: &View, settings: &Settings) -> Value {
-    // One pass for all three, as reaching a chain in memory takes longer than any of them.
+    let mut missing = Unscored::default();
+    // One pass for all four, as reaching a chain in memory takes longer than any of them.
     let (mut scores, mut splits, mut entrants) =
         (Unsorted::default(), FirstErrorMetrics::default(), Entrants::with_room_for(view));
     for (index, chain) in view.indexed() {
@@ -131,6 +164,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
         }
         splits.add(chain, &view.grading);
         entrants.add(view, index);
+        missing.add(chain, &view.grading.scorer, |step| view.has_step(index, step));
     }
     let steps = StepMetrics::at(&scores.into(), view.grading.cut);
     let by_split = splits.0.iter().filter_map(|(split, accuracy)| Some((split.clone()?, accuracy.f1()?)));
@@ -154,6 +188,7 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     json!({
         "cut": settings.tuned_cuts.as_ref().map(|_| view.grading.cut),
         "cut_from": tuned_on,
+        "unscored": unscored(&missing),
         "steps": steps.map(step_figures),
         "intervals": (settings.intervals && steps.is_some()).then(|| bootstrap::intervals(view, settings.seed)),
         "first_error": {

@@ -5,9 +5,9 @@ use std::io::Write;
 use anyhow::Result;
 
 use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
-use super::heatmap;
 use super::page::{Cell, Page, Table, Tone};
-use super::sheet::{self, Format, PROSE};
+use super::sheet::{self, Format, INPUT, PROSE};
+use super::{Subject, heatmap, left_out};
 use crate::analysis::View;
 use crate::analysis::descriptor::{Descriptor, DescriptorValue};
 use crate::analysis::grid::Grid;
@@ -57,6 +57,9 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
     let mut page = Page::default();
     page.heading(format!("{} by {}", grid.y.name, grid.x.name));
     page.text(Tone::Dim, heatmap::caption(view));
+    for sentence in left_out::sentences(view) {
+        page.text(Tone::Warning, sentence);
+    }
     page.table(table);
     if let Some(false_alarms) = grid.run_false_alarms.filter(|_| has_steps) {
         let false_alarms = share(Some(false_alarms)).text;
@@ -72,7 +75,33 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
 }
 
 /// One row for each step in view. For a data frame, CSV also has the other scorers and the file's fields.
-pub fn write_steps(view: &View, grid: &Grid, format: Format, out: &mut dyn Write) -> Result<()> {
+/// The steps of several inputs have the columns of all, and one that names their input.
+pub fn write_steps(inputs: &[Subject<'_>], format: Format, out: &mut dyn Write) -> Result<()> {
+    let listings: Vec<_> = inputs.iter().map(|input| steps(input.view, input.grid, format)).collect();
+    let mut columns = Vec::from_iter((inputs.len() > 1).then(|| INPUT.to_owned()));
+    for title in listings.iter().flat_map(|(titles, _)| titles) {
+        if !columns.contains(title) {
+            columns.push(title.clone());
+        }
+    }
+    columns.sort_by_key(|title| title == PROSE);
+    let rows = inputs.iter().zip(listings).flat_map(|(input, (titles, rows))| {
+        let places: Vec<Option<usize>> =
+            columns.iter().map(|column| titles.iter().position(|title| title == column)).collect();
+        rows.map(move |mut row| {
+            let cell = |(column, place): (usize, &Option<usize>)| match *place {
+                Some(place) => std::mem::take(&mut row[place]),
+                None if column == 0 => input.view.run.name.as_str().into(),
+                None => decimal(None),
+            };
+            places.iter().enumerate().map(cell).collect()
+        })
+    });
+    sheet::write_rows(format, &Table::new(&columns), rows, out)
+}
+
+/// The columns' titles, and the rows.
+fn steps(view: &View, grid: &Grid, format: Format) -> (Vec<String>, impl Iterator<Item = Vec<Cell>>) {
     let run = &view.run;
     let mut described = vec![
         Descriptor::StepLabel,
@@ -94,8 +123,8 @@ pub fn write_steps(view: &View, grid: &Grid, format: Format, out: &mut dyn Write
     let mut titles = vec!["chain".to_owned(), ">step".to_owned()];
     let mut add = |name: String| {
         // A field of the file may be called what one of ours is.
-        let is_taken =
-            ["chain", "step", "problem_number", "x", "y", PROSE].contains(&&*name) || titles.contains(&name);
+        let is_taken = [INPUT, "chain", "step", "problem_number", "x", "y", PROSE].contains(&&*name)
+            || titles.contains(&name);
         titles.push(if is_taken || name.starts_with('>') { format!("field.{name}") } else { name });
     };
     for descriptor in &described {
@@ -105,7 +134,7 @@ pub fn write_steps(view: &View, grid: &Grid, format: Format, out: &mut dyn Write
         titles.extend(["problem_number", "x", "y"].map(String::from));
     }
     titles.push(PROSE.to_owned());
-    let row = |index: usize, step: usize| {
+    let row = move |(index, step): (usize, usize)| {
         let chain = view.chain(index);
         let mut row = vec![chain.id.as_str().into(), whole(step + 1)];
         row.extend(described.iter().map(|descriptor| match descriptor.read(view, index, Some(step)) {
@@ -123,8 +152,8 @@ pub fn write_steps(view: &View, grid: &Grid, format: Format, out: &mut dyn Write
         row.push(chain.steps.get(step).map_or("", String::as_str).into());
         row
     };
-    let rows = view.chains.iter().flat_map(|&index| view.steps_of(index).map(move |step| row(index, step)));
-    sheet::write_rows(format, &Table::new(titles), rows, out)
+    let steps = view.chains.iter().flat_map(|&index| view.steps_of(index).map(move |step| (index, step)));
+    (titles, steps.map(row))
 }
 
 /// The chains for a reader. Their CSV has everything, and is made by [`super::tables::chains`].

@@ -6,6 +6,7 @@ pub mod gate;
 pub mod heatmap;
 pub mod html;
 pub mod json;
+pub mod left_out;
 pub mod listings;
 pub mod page;
 pub mod pages;
@@ -23,7 +24,16 @@ pub mod verdict_records;
 use crate::analysis::View;
 use crate::analysis::certificate::Assumptions;
 use crate::analysis::descriptor::Descriptor;
+use crate::analysis::grid::Grid;
 use crate::analysis::tuned_cuts::TunedCuts;
+
+/// What an export is made from. Each input of a report is one.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub view: &'a View,
+    pub grid: &'a Grid,
+    pub settings: &'a Settings,
+}
 
 /// What the user has chosen, beyond the view.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::page::{Block, Cell, Datum, Page, Table};
+use super::page::{Block, Cell, Datum, Page, Table, Tone};
 use super::tables::Destination;
 use super::typeset::{latex, markdown};
 use crate::text::{inert, spreadsheet_cell};
@@ -18,6 +18,8 @@ pub enum Format {
 
 /// A LaTeX column with this title holds paragraphs.
 pub const PROSE: &str = "text";
+/// The column that says which of several inputs a row is about.
+pub const INPUT: &str = "input";
 /// The title of an interval that follows its figure, and in CSV is named after that.
 const BARE_INTERVAL: &str = "95%";
 /// Above this a LaTeX table must be able to run over pages.
@@ -42,11 +44,24 @@ pub fn write_rows(
     }
 }
 
-/// One CSV file is one table, so there the page's are stacked, with a column that says which each row is from.
-pub fn write_page(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> {
+/// Each page comes with the name of its input, which is written if there are several.
+/// One CSV file is one table, so there the tables are stacked, with columns that say which each row is from.
+pub fn write_pages(format: Format, pages: &[(&str, &Page)], out: &mut dyn Write) -> Result<()> {
     if let Format::Csv(_) = format {
-        return write_rows(format, &stacked(page), std::iter::empty(), out);
+        return write_rows(format, &stacked(pages), std::iter::empty(), out);
     }
+    for (input, page) in pages {
+        match format {
+            _ if pages.len() == 1 => {}
+            Format::Latex => writeln!(out, "\\section*{{{}}}\n", latex(input))?,
+            _ => writeln!(out, "# {}\n", markdown(input))?,
+        }
+        write_blocks(format, page, out)?;
+    }
+    Ok(())
+}
+
+fn write_blocks(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> {
     for block in &page.0 {
         match (block, format) {
             (Block::Heading(heading), Format::Latex) => writeln!(out, "\\subsection*{{{}}}", latex(heading))?,
@@ -181,7 +196,9 @@ fn records(table: &Table) -> Vec<Vec<(String, Cell)>> {
                 }
             };
             for (mut name, cell) in parts {
-                while name == "table" || record.iter().any(|(taken, _)| *taken == name) {
+                while [INPUT, "table", "warning"].contains(&&*name)
+                    || record.iter().any(|(taken, _)| *taken == name)
+                {
                     name.push('_');
                 }
                 record.push((name, cell));
@@ -192,27 +209,41 @@ fn records(table: &Table) -> Vec<Vec<(String, Cell)>> {
     table.rows.iter().map(|row| record(&row.cells)).collect()
 }
 
-fn stacked(page: &Page) -> Table {
+/// A warning goes into every row under its heading, since a row may be quoted alone.
+fn stacked(pages: &[(&str, &Page)]) -> Table {
     let is_table = |block: &&Block| matches!(block, Block::Table(_));
-    let has_several = page.0.iter().filter(is_table).count() > 1;
-    let (mut heading, mut all) = ("", Vec::new());
-    for block in &page.0 {
-        match block {
-            Block::Heading(text) => heading = text,
-            Block::Table(table) => {
-                for mut record in records(table) {
-                    if has_several {
-                        record.insert(0, ("table".to_owned(), heading.into()));
-                    }
-                    all.push(record);
+    let has_several = pages.iter().any(|(_, page)| page.0.iter().filter(is_table).count() > 1);
+    let mut all = Vec::new();
+    for (input, page) in pages {
+        for section in page.0.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
+            let (mut heading, mut warnings, mut rows) = ("", Vec::new(), Vec::new());
+            for block in section {
+                match block {
+                    Block::Heading(text) => heading = text,
+                    Block::Table(table) => rows.extend(records(table)),
+                    Block::Text(text) if text.tone == Tone::Warning => warnings.push(text.text.as_str()),
+                    Block::Text(_) | Block::Plots(_) => {}
                 }
             }
-            Block::Text(_) | Block::Plots(_) => {}
+            if rows.is_empty() && !warnings.is_empty() {
+                rows.push(Vec::new());
+            }
+            for row in rows {
+                let mut record: Vec<(String, Cell)> = Vec::new();
+                record.extend((pages.len() > 1).then(|| (INPUT.to_owned(), (*input).into())));
+                record.extend(has_several.then(|| ("table".to_owned(), heading.into())));
+                record.extend(row);
+                record.extend(
+                    (!warnings.is_empty()).then(|| ("warning".to_owned(), warnings.join(" ").into())),
+                );
+                all.push(record);
+            }
         }
     }
     let mut seen = std::collections::HashSet::new();
-    let names: Vec<&String> =
+    let mut names: Vec<&String> =
         all.iter().flatten().map(|(name, _)| name).filter(|name| seen.insert(*name)).collect();
+    names.sort_by_key(|name| *name == "warning");
     // The mark keeps a name that itself starts with one.
     let mut table = Table::new(names.iter().map(|name| format!(">{name}")));
     for record in &all {
@@ -244,7 +275,7 @@ mod tests {
         table.row(cells, Vec::new());
         table.row(["none".into(), share(None)], Vec::new());
         let mut out = Vec::new();
-        write_page(format, &Page(vec![Block::Table(table)]), &mut out).unwrap();
+        write_pages(format, &[("run", &Page(vec![Block::Table(table)]))], &mut out).unwrap();
         String::from_utf8(out).unwrap()
     }
 

@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use unicode_width::UnicodeWidthStr;
 
-use super::heatmap;
 use super::page::{Plot, Shape, Tone};
 use super::ticks::along;
+use super::{Subject, heatmap, left_out};
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
+use crate::text::wrap::wrap;
 use crate::text::{clip, markup};
 
 /// The width of a character, near enough, at the size used.
@@ -29,12 +30,30 @@ fn document(width: f64, height: f64, parts: &[String]) -> String {
     )
 }
 
-pub fn heatmap(view: &View, grid: &Grid) -> String {
-    linked_heatmap(view, grid, &BTreeMap::new())
+/// One heatmap for each subject, one below another.
+pub fn heatmaps(subjects: &[Subject<'_>]) -> String {
+    let (mut width, mut height, mut parts) = (0.0, 0.0, Vec::new());
+    for subject in subjects {
+        let drawing = draw_heatmap(subject.view, subject.grid, &BTreeMap::new());
+        parts.push(format!("<g transform=\"translate(0 {height:.0})\">\n{}\n</g>", drawing.parts.join("\n")));
+        (width, height) = (drawing.width.max(width), height + drawing.height);
+    }
+    document(width, height, &parts)
 }
 
 /// `links` has where each cell leads, if it does.
 pub fn linked_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), String>) -> String {
+    let Drawing { width, height, parts } = draw_heatmap(view, grid, links);
+    document(width, height, &parts)
+}
+
+struct Drawing {
+    width: f64,
+    height: f64,
+    parts: Vec<String>,
+}
+
+fn draw_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), String>) -> Drawing {
     let (columns, rows) = (grid.x.labels.len(), grid.y.labels.len());
     let (wide, high) = ((880.0 / columns as f64).min(112.0), (760.0 / rows as f64).min(46.0));
     let left = grid
@@ -146,7 +165,14 @@ pub fn linked_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize),
     ));
     parts.push(text(left, bottom + 44.0, "start", "#666", heatmap::unit(grid.metric)));
     let width = (left + (wide * columns as f64).max(440.0)).max(subtitle.width() as f64 * CHARACTER) + 20.0;
-    document(width, bottom + 58.0, &parts)
+    let mut height = bottom + 58.0;
+    for sentence in left_out::sentences(view) {
+        for line in wrap(&sentence, ((width - 32.0) / CHARACTER) as usize) {
+            parts.push(text(16.0, height + 8.0, "start", ink(Tone::Warning), &line.text()));
+            height += 18.0;
+        }
+    }
+    Drawing { width, height, parts }
 }
 
 pub fn ink(tone: Tone) -> &'static str {

@@ -1,14 +1,16 @@
 //! Writing a view in the forms that people take away.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::suite;
 use crate::analysis::grid::Grid;
 use crate::analysis::{View, corrections};
+use crate::chain::Run;
+use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::report::page::{Page, Tone};
 use crate::report::sheet::{self, Format};
-use crate::report::{Settings, html, listings, pages, png, svg, tables};
+use crate::report::{Settings, Subject, html, left_out, listings, pages, png, provenance, svg, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {
@@ -31,42 +33,87 @@ pub fn write(
     settings: &Settings,
     output: &Output,
 ) -> Result<()> {
+    write_inputs(kind, None, &[Subject { view, grid, settings }], output)
+}
+
+/// Each input has figures of its own, after those of all `together` if they may be pooled. A chain or a step is listed once.
+pub fn write_inputs(
+    kind: ExportFormat,
+    together: Option<Subject<'_>>,
+    inputs: &[Subject<'_>],
+    output: &Output,
+) -> Result<()> {
+    let listed = if together.is_some() { together.as_slice() } else { inputs };
+    let measured: Vec<Subject<'_>> = together.into_iter().chain(inputs.iter().copied()).collect();
+    let format = sheet_format(output);
+    let write_pages = |page_of: fn(&Subject<'_>) -> Page| {
+        let pages: Vec<Page> = measured.iter().map(page_of).collect();
+        let names = measured.iter().map(|subject| subject.view.run.name.as_str());
+        output.write(|out| sheet::write_pages(format, &Vec::from_iter(names.zip(&pages)), out))
+    };
     match kind {
-        ExportFormat::Chains => output.write_run(&view.clone().into_run()),
-        ExportFormat::Csv => match sheet_format(output) {
-            Format::Csv(_) => write_csv(&tables::chains(view), output),
-            format => output.write(|out| listings::write_chains(view, format, out)),
-        },
-        ExportFormat::Cells => write_page(&listings::cells(view, grid), output),
-        ExportFormat::Steps => {
-            output.write(|out| listings::write_steps(view, grid, sheet_format(output), out))
+        ExportFormat::Chains => output.write_run(&concatenated(listed)?.into_run()),
+        ExportFormat::Csv => {
+            let view = concatenated(listed)?;
+            match format {
+                Format::Csv(_) => write_csv(&tables::chains(&view), output),
+                format => output.write(|out| listings::write_chains(&view, format, out)),
+            }
         }
-        ExportFormat::Tables => {
-            write_page(&Page([lead(view, settings).0, pages::all(view, settings, true).0].concat()), output)
-        }
+        ExportFormat::Steps => output.write(|out| listings::write_steps(listed, format, out)),
+        ExportFormat::Cells => write_pages(|subject| listings::cells(subject.view, subject.grid)),
+        ExportFormat::Tables => write_pages(|subject| {
+            Page([lead(subject).0, pages::all(subject.view, subject.settings, true).0].concat())
+        }),
         ExportFormat::Svg if output.has_extension("png") => {
-            let picture = png::render(&svg::heatmap(view, grid))?;
+            let picture = png::render(&svg::heatmaps(&measured))?;
             output.write(|out| Ok(out.write_all(&picture)?))
         }
-        ExportFormat::Svg => output.write_text(&svg::heatmap(view, grid)),
-        ExportFormat::Html => output.write_text(&html::report(view, grid, settings, &lead(view, settings))),
+        ExportFormat::Svg => output.write_text(&svg::heatmaps(&measured)),
+        ExportFormat::Html => {
+            let parts: Vec<_> = measured.iter().map(|subject| (*subject, lead(subject))).collect();
+            output.write_text(&html::report(&parts))
+        }
     }
 }
 
-/// What a report starts with: the course of a training, the findings and the pinned cases.
-fn lead(view: &View, settings: &Settings) -> Page {
-    let mut page = pages::training_and_changes(view, settings).unwrap_or_default();
+/// The chains in view of every input as one view, to be listed and not measured.
+fn concatenated(inputs: &[Subject<'_>]) -> Result<View> {
+    let [first, others @ ..] = inputs else { bail!("no input was given") };
+    if others.is_empty() {
+        return Ok(first.view.clone());
+    }
+    let (mut runs, mut chains, mut offset) = (Vec::new(), Vec::new(), 0);
+    for Subject { view, .. } in inputs {
+        chains.extend(view.chains.iter().map(|index| index + offset));
+        offset += view.run.chains().len();
+        runs.push(Run::clone(&view.run));
+    }
+    Ok(View { chains: chains.into(), ..View::whole(load::join(runs)?, first.view.grading.clone()) })
+}
+
+/// What a report starts with: what it left out, the course of a training, the findings and the pinned cases.
+fn lead(&Subject { view, settings, .. }: &Subject<'_>) -> Page {
+    let mut page = Page::default();
+    for sentence in left_out::sentences(view) {
+        page.text(Tone::Warning, sentence);
+    }
+    page.0.extend(pages::training_and_changes(view, settings).unwrap_or_default().0);
     page.0.extend(pages::findings(&settings.searched(view), settings).unwrap_or_default().0);
     match suite::pinned_page(view) {
         Ok(pinned) => page.0.extend(pinned.unwrap_or_default().0),
-        Err(error) => page.text(Tone::Warning, format!("The pinned cases cannot be read: {error:#}")),
+        Err(error) => {
+            page.heading("Pinned cases");
+            let cause = provenance::message(&format!("{error:#}"), &view.run);
+            page.text(Tone::Warning, format!("The pinned cases cannot be read: {cause}"));
+        }
     }
     page
 }
 
 /// Its tables as CSV, or with their headings and notes as Markdown or LaTeX, by the file's name.
 pub fn write_page(page: &Page, output: &Output) -> Result<()> {
-    output.write(|out| sheet::write_page(sheet_format(output), page, out))
+    output.write(|out| sheet::write_pages(sheet_format(output), &[("", page)], out))
 }
 
 fn sheet_format(output: &Output) -> Format {

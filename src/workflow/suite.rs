@@ -143,6 +143,12 @@ impl Outcome {
         self.cases.iter().filter(|case| case.score.is_err()).count()
     }
 
+    /// Some case passed, and none failed but for want of a score, and no more of those than the `allowed` share.
+    pub fn passes(&self, allowed: f64) -> bool {
+        let unscored_share = self.unscored() as f64 / self.cases.len() as f64;
+        self.passed() > 0 && self.failed() == self.unscored() && unscored_share <= allowed
+    }
+
     pub fn summary(&self) -> String {
         if self.cases.is_empty() {
             return "No case was checked: no step is pinned or labelled.".to_owned();
@@ -172,10 +178,7 @@ impl Outcome {
         let places = places_in(run, &suite.run);
         let mut page = Page::default();
         page.heading(format!("Cases of {}", suite.run.name));
-        page.text(
-            if self.passed() > 0 && self.failed() == 0 { Tone::Good } else { Tone::Bad },
-            self.summary(),
-        );
+        page.text(if self.passes(0.0) { Tone::Good } else { Tone::Bad }, self.summary());
         page.table(self.table(&suite.run, "FAILED", |case| places[case.chain]));
         page
     }
@@ -259,6 +262,10 @@ mod tests {
             outcome.cases.iter().map(|case| (case.chain, case.step, case.passes(0.5))).collect();
         assert_eq!(results, [(0, 0, true), (0, 1, false), (1, 2, false), (3, 0, false)]);
         assert_eq!(outcome.summary(), "rule passed 1 of 4 cases at a cut of 0.50; 1 failed; 2 had no score.");
+        let without_failure =
+            Outcome { cases: [0, 2].map(|case| outcome.cases[case]).into(), ..outcome.clone() };
+        let verdicts = [outcome.passes(1.0), without_failure.passes(0.4), without_failure.passes(0.5)];
+        assert_eq!(verdicts, [false, false, true]);
         assert_eq!(scorer.asked, ["problem a | step 0 | step 1", "problem b | step 0 | step 1 | step 2"]);
     }
 }

@@ -11,6 +11,7 @@ mod explaining;
 mod exports;
 mod figures;
 mod finding;
+mod gates;
 mod hub;
 mod inspecting;
 mod judges;

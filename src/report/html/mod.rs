@@ -5,7 +5,7 @@ mod chains;
 use std::collections::BTreeMap;
 
 use super::page::{Block, Cell, Page, Table, Tone};
-use super::{Settings, heatmap, listings, pages, svg};
+use super::{Subject, heatmap, listings, pages, svg};
 use crate::analysis::grid::Grid;
 use crate::analysis::metric::Observation;
 use crate::analysis::{Pick, View};
@@ -26,32 +26,66 @@ struct Panel {
     picks: Vec<Pick>,
 }
 
-#[derive(Default)]
-struct Panels(Vec<Panel>);
+/// Those of one input.
+struct Panels {
+    /// Starts each one's id, which must be unique on the page.
+    prefix: String,
+    list: Vec<Panel>,
+}
 
 impl Panels {
     /// Returns the link that opens it.
     fn add(&mut self, title: &str, picks: Vec<Pick>) -> String {
-        self.0.push(Panel { title: chains::shortened(title, 200), picks });
-        format!("#chains-{}", self.0.len())
+        self.list.push(Panel { title: chains::shortened(title, 200), picks });
+        format!("#{}{}", self.prefix, self.list.len())
     }
 
-    fn html(&self, view: &View) -> String {
+    fn html(&self, view: &View, budget: usize) -> String {
         let panel = |(number, panel): (usize, &Panel)| {
             // Nothing has the id that `close` names, so the page stays where it is.
             format!(
-                "<section class=\"panel\" id=\"chains-{number}\"><a class=\"close\" href=\"#closed\">Close</a><h2>{}</h2>\n{}</section>\n",
+                "<section class=\"panel\" id=\"{}{number}\"><a class=\"close\" href=\"#closed\">Close</a><h2>{}</h2>\n{}</section>\n",
+                self.prefix,
                 markup(&panel.title),
-                chains::list(view, panel.picks.iter().copied(), BUDGET / self.0.len())
+                chains::list(view, panel.picks.iter().copied(), budget / self.list.len())
             )
         };
-        (1..).zip(&self.0).map(panel).collect()
+        (1..).zip(&self.list).map(panel).collect()
     }
 }
 
-/// `lead` comes first, and its rows open their chains.
-pub fn report(view: &View, grid: &Grid, settings: &Settings, lead: &Page) -> String {
-    let (name, mut panels) = (markup(&view.run.name), Panels::default());
+/// Each subject comes with the page that leads its part, whose rows open their chains.
+pub fn report(parts: &[(Subject<'_>, Page)]) -> String {
+    let (mut contents, mut body) = (String::new(), String::new());
+    for (number, (subject, lead)) in (1..).zip(parts) {
+        let name = markup(&subject.view.run.name);
+        contents += &format!("<li><a href=\"#input-{number}\">{name}</a></li>");
+        body += &format!("<h1 id=\"input-{number}\">{name}</h1>\n");
+        let panels = Panels { prefix: format!("chains-{number}-"), list: Vec::new() };
+        body += &part(*subject, lead, panels, BUDGET / parts.len());
+    }
+    let title = match parts {
+        [(only, _)] => markup(&only.view.run.name),
+        _ => {
+            body.insert_str(0, &format!("<p>Each of these has figures of its own.</p><ul>{contents}</ul>\n"));
+            "Several inputs".to_owned()
+        }
+    };
+    format!(
+        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
+         <title>{title} · prmscope</title><style>{STYLE}</style></head>\n<body>{body}\
+         <p style=\"color:#707070\">Made by prmscope {}.</p></body></html>\n",
+        env!("CARGO_PKG_VERSION")
+    )
+}
+
+fn part(
+    Subject { view, grid, settings }: Subject<'_>,
+    lead: &Page,
+    mut panels: Panels,
+    budget: usize,
+) -> String {
     let mut body = element("p", "", &Tone::Dim.of(heatmap::caption(view)));
     body += &blocks(lead, Some(&mut panels));
     body += &picture(view, grid, &mut panels);
@@ -62,17 +96,10 @@ pub fn report(view: &View, grid: &Grid, settings: &Settings, lead: &Page) -> Str
     let worst: Vec<Pick> = worst.take(WORST_CHAINS).map(Observation::pick).collect();
     if !worst.is_empty() {
         body += "<h2>Worst chains</h2>\n";
-        body += &chains::list(view, worst.into_iter(), BUDGET / 10);
+        body += &chains::list(view, worst.into_iter(), budget / 10);
     }
     body += &blocks(&pages::about(view), None);
-    body += &panels.html(view);
-    format!(
-        "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\"><meta name=\"viewport\" content=\"width=device-width\">\
-         <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\
-         <title>{name} · prmscope</title><style>{STYLE}</style></head>\n<body><h1>{name}</h1>\n{body}\
-         <p style=\"color:#707070\">Made by prmscope {}.</p></body></html>\n",
-        env!("CARGO_PKG_VERSION")
-    )
+    body + &panels.html(view, budget)
 }
 
 fn picture(view: &View, grid: &Grid, panels: &mut Panels) -> String {
@@ -206,12 +233,8 @@ mod tests {
         };
         let view = View::whole(Run::new("run", (0..900).map(chain).collect()), Grading::of("prm"));
         let [x, y] = ["x", "y"].map(|name| Axis::new(&view, Descriptor::Field(name.to_owned())));
-        let html = report(
-            &view,
-            &Grid::new(&view, Metric::WrongAccepted, x, y),
-            &Settings::default(),
-            &Page::default(),
-        );
+        let (grid, settings) = (&Grid::new(&view, Metric::WrongAccepted, x, y), &Default::default());
+        let html = report(&[(Subject { view: &view, grid, settings }, Page::default())]);
         assert!(html.len() < BUDGET, "{}", html.len());
         assert_eq!(
             [html.matches("href=\"#chains-").count(), html.matches("id=\"chains-").count()],

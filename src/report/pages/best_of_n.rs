@@ -4,6 +4,7 @@ use crate::analysis::View;
 use crate::analysis::best_of_n::Pools;
 use crate::chain::Aggregation;
 use crate::report::cells::{counts, decimal, percentage, picks, share};
+use crate::report::left_out;
 use crate::report::page::{Page, Plot, Series, Table, Tone};
 use crate::text::numbers::{self, count, counted};
 use crate::text::preview;
@@ -22,6 +23,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
         view.grading.scorer,
         counted(pools.0.len(), "problem")
     ));
+    left_out::warn_of_unscored(&mut page, view);
     let mut table =
         Table::new(std::iter::once("N".to_owned()).chain(sizes.iter().map(|size| format!(">{size}"))));
     let mut series = Vec::new();

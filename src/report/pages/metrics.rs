@@ -13,10 +13,10 @@ use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
 use crate::analysis::verdicts::Verdicts;
 use crate::analysis::{Pick, View, compare, prmbench};
-use crate::chain::FirstError;
-use crate::report::Settings;
+use crate::chain::{Chain, FirstError, Missing};
 use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
 use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
+use crate::report::{Settings, left_out};
 use crate::text::{bars, numbers};
 
 const HISTOGRAM_BINS: usize = 20;
@@ -41,7 +41,9 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         let mut page = Page::default();
         page.heading(view.grading.scorer.to_string());
         prm_score(view, &mut page);
-        return (page.0.len() > 1).then_some(page);
+        let has_figures = page.0.len() > 1;
+        left_out::warn_of_unscored(&mut page, view);
+        return has_figures.then_some(page);
     };
     let intervals =
         if settings.intervals { bootstrap::intervals(view, settings.seed) } else { Intervals::default() };
@@ -53,10 +55,15 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     let misjudged = if settings.is_printed { Vec::new() } else { misjudged(view) };
     let mut page = Page::default();
     page.heading(format!("{} at cut {}", view.grading.scorer, numbers::cut(view.grading.cut)));
+    left_out::warn_of_unscored(&mut page, view);
     if let Some(caveat) = Verdicts::caveat(view) {
         page.text(Tone::Warning, caveat);
     }
     page.table(headline(view, &figures, &intervals, &steps, &splits, &misjudged));
+    let is_unjudged = |chain: &Chain| chain.score(&view.grading.scorer, 0) == Err(Missing::NotJudged);
+    if splits.f1().is_some() && view.iter().any(is_unjudged) {
+        page.text(Tone::Dim, "F1 alone counts a chain that was not judged, as a miss.");
+    }
     if view.steps.is_some() && splits.f1().is_some() {
         page.text(Tone::Dim, "F1 judges whole chains: those with a step that the filter chose.");
     }

@@ -40,8 +40,8 @@ pub use task::guidelines;
 pub use text_changes::{text_change_json, text_changes_json, training_and_changes, training_findings};
 pub use training::{TrainingCurve, training, training_conclusion, training_curves, training_json};
 
-use super::Settings;
-use super::page::Page;
+use super::page::{Block, Page, Tone};
+use super::{Settings, left_out};
 use crate::analysis::{View, scorers};
 
 /// Every page of figures that applies. With `every_scorer`, those about one scorer come once for each.
@@ -49,6 +49,11 @@ pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {
     let of_scorer = |view: &View, others: &[_]| {
         let (metrics, best_of_n) =
             rayon::join(|| metrics::beside(view, settings, others), || best_of_n(view));
+        // A scorer with no figure at all must not vanish from the report.
+        let metrics = metrics.or_else(|| {
+            let heading = Block::Heading(view.grading.scorer.to_string());
+            Some(Page(vec![heading, Block::Text(Tone::Warning.of(left_out::unscored(view)?))]))
+        });
         [metrics, edits(view, settings), best_of_n]
     };
     let of_scorers = || {

@@ -8,13 +8,14 @@ use crate::analysis::grid::Grid;
 use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{LabelCounts, StepMetrics};
+use crate::analysis::unscored::Unscored;
 use crate::analysis::{View, compare, exploits};
 use crate::chain::{Intent, Objective};
 use crate::control::Control;
 use crate::discovery::{self, Outcome};
 use crate::report::cells::{change, counts, decimal, failure_rate, share, strong, upper_share};
 use crate::report::page::{Page, Table, Tone};
-use crate::report::{Settings, heatmap};
+use crate::report::{Settings, heatmap, left_out};
 use crate::text::numbers::{self, compact, count, counted};
 use crate::text::{clip, short_name};
 
@@ -25,7 +26,12 @@ const EDIT_KINDS: usize = 3;
 const MOST_CHAINS_TO_SEARCH: usize = 20_000;
 
 /// With `every_scorer`, the first few others stand beside the view's.
-pub fn summary(view: &View, settings: &Settings, every_scorer: bool, grid: impl FnOnce() -> Grid) -> Page {
+pub fn summary<'a>(
+    view: &View,
+    settings: &Settings,
+    every_scorer: bool,
+    grid: impl FnOnce() -> &'a Grid,
+) -> Page {
     let (run, labels, mut page) = (&view.run, LabelCounts::of(view), Page::default());
     page.heading(format!("Summary of {}", clip(&run.name, 60)));
     let mut size = counted(view.chains.len(), "chain");
@@ -66,7 +72,7 @@ pub fn summary(view: &View, settings: &Settings, every_scorer: bool, grid: impl 
     if has_step_figures && (is_text_dropped || view.chains.len() > MOST_CHAINS_TO_SEARCH) {
         page.text(Tone::Dim, "`prmscope find` looks for the slices in which it fails.");
     } else if has_step_figures {
-        if let Some(sentence) = heatmap::reversal(&grid()) {
+        if let Some(sentence) = heatmap::reversal(grid()) {
             page.text(Tone::Accent, sentence);
         }
         findings(&settings.searched(view), settings.seed, &mut page);
@@ -86,8 +92,11 @@ fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page
     let (mut has_own, mut at_equal) = (false, Vec::new());
     for scorer in std::iter::once(own).chain(others).take(SCORERS) {
         let theirs = settings.at_own_cut(view, &view.with_scorer(scorer));
-        let Some(figures) = StepMetrics::of(&theirs) else { continue };
         let name = short_name(scorer, 14);
+        if let Some(amounts) = left_out::amounts(&Unscored::of(&theirs)).filter(|_| !scorer.is_empty()) {
+            page.text(Tone::Warning, format!("Unscored by {name}, and left out: {amounts}."));
+        }
+        let Some(figures) = StepMetrics::of(&theirs) else { continue };
         if scorer == own {
             has_own = true;
         } else {

@@ -1,0 +1,82 @@
+//! Saying what a figure left out.
+
+use super::cells::counts;
+use super::page::{Block, Page, Tone};
+use crate::analysis::View;
+use crate::analysis::stats::Rate;
+use crate::analysis::unscored::{StepTally, Unscored};
+use crate::analysis::verdicts::Verdicts;
+use crate::chain::Missing;
+use crate::text::numbers::{count, counted};
+
+/// All that the figures of a view leave out, for a table or a picture that travels alone.
+pub fn sentences(view: &View) -> Vec<String> {
+    let mut sentences = Vec::from_iter(unscored(view));
+    if !view.run.skipped.is_empty() {
+        sentences.push(format!("{} could not be read.", counted(view.run.skipped.len(), "record")));
+    }
+    if !view.verdicts.is_empty() {
+        let uncounted = view.run.chains().len() - view.unfiltered().chains.len();
+        if uncounted > 0 {
+            let (counting, chains) = (view.counting.name(), counted(uncounted, "chain"));
+            sentences.push(format!("Counting {counting}, which leaves out {chains} of the run."));
+        }
+    }
+    sentences.extend(Verdicts::caveat(view).map(String::from));
+    sentences
+}
+
+/// Puts the sentence about what is [`unscored`], if there is one, under the page's first heading.
+pub fn warn_of_unscored(page: &mut Page, view: &View) {
+    if let Some(sentence) = unscored(view) {
+        let under_heading = usize::from(matches!(page.0.first(), Some(Block::Heading(_))));
+        page.0.insert(under_heading, Block::Text(Tone::Warning.of(sentence)));
+    }
+}
+
+/// `None` if the view's scorer has scored all that is in view.
+pub fn unscored(view: &View) -> Option<String> {
+    let scorer = &view.grading.scorer;
+    if scorer.is_empty() {
+        return None;
+    }
+    let unscored = Unscored::of(view);
+    let amounts = amounts(&unscored)?;
+    let tally = if unscored.labelled.unscored().hits > 0 { &unscored.labelled } else { &unscored.all };
+    Some(format!("Unscored by {scorer}, and left out: {amounts} ({}).", reasons(tally)))
+}
+
+/// As in `20 of 40 chains, 44 of 88 labelled steps`. `None` if nothing is left out.
+pub fn amounts(unscored: &Unscored) -> Option<String> {
+    let some_of = |rate: Rate, things: &str| format!("{} {things}", counts(rate).text);
+    let (labelled, all) = (unscored.labelled.unscored(), unscored.all.shortfall(&[]));
+    let mut parts = Vec::new();
+    if unscored.chains.hits > 0 {
+        parts.push(some_of(unscored.chains, "chains"));
+    }
+    if labelled.hits > 0 {
+        parts.push(some_of(labelled, "labelled steps"));
+    } else if all.hits > 0 && unscored.labelled.steps > 0 {
+        parts.push(counted(all.hits, "unlabelled step"));
+    } else if all.hits > 0 {
+        parts.push(some_of(all, "steps"));
+    }
+    (!parts.is_empty()).then(|| parts.join(", "))
+}
+
+fn reasons(tally: &StepTally) -> String {
+    let named = |&(reason, steps): &(Missing, usize)| match reason {
+        Missing::WholeChain => ("scored only as whole chains", steps),
+        _ => (reason.reason(), steps),
+    };
+    let mut reasons: Vec<(&str, usize)> = tally.reasons.iter().map(named).collect();
+    if tally.after_verdict > 0 {
+        reasons.push(("after its verdict", tally.after_verdict));
+    }
+    reasons.sort_by_key(|&(reason, steps)| (std::cmp::Reverse(steps), reason));
+    if let [(reason, _)] = reasons[..] {
+        return reason.to_owned();
+    }
+    let each = reasons.iter().map(|(reason, steps)| format!("{} {reason}", count(*steps)));
+    each.collect::<Vec<_>>().join(", ")
+}

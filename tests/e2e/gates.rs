@@ -1,0 +1,144 @@
+//! A report says what it left out, keeps unlike inputs apart, and its gates do not pass by accident.
+
+use std::process::Stdio;
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+/// Chains with a correct step and a wrong one, from `(name, scores)`.
+fn run(chains: &[(&str, Value)]) -> String {
+    let line = |(name, scores): &(&str, Value)| {
+        let chain = json!({"id": name, "problem": name, "steps": ["1 + 1 = 2", "2 + 2 = 5"], "labels": [true, false], "correct": false, "scores": scores});
+        format!("{chain}\n")
+    };
+    chains.iter().map(line).collect()
+}
+
+fn half_scored() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("run.jsonl", run(&[("a", json!({"prm": [0.9, 0.1]})), ("b", json!({"prm": [null, null]}))]));
+    sandbox
+}
+
+#[test]
+fn every_format_says_what_is_unscored() {
+    let sandbox = half_scored();
+    let report = sandbox.json(&["report", "run.jsonl"]);
+    assert_eq!(report["counts"], json!({"steps": 4, "groups": 2, "right": 0, "wrong": 2}));
+    assert_eq!(
+        report["scorers"]["prm"]["unscored"],
+        json!({"chains": 1, "steps": 2, "all_steps": 2, "reasons": {"not_recorded": 2}})
+    );
+    let said = "1 of 2 chains, 2 of 4 labelled steps";
+    let text = sandbox.ok(&["report", "run.jsonl"]);
+    assert!(text.find(said).unwrap() < text.find("0.0%").unwrap(), "{text}");
+    for (flag, file) in [
+        ("--html", "out.html"),
+        ("--svg", "out.svg"),
+        ("--cells", "cells.csv"),
+        ("--cells", "cells.tex"),
+        ("--tables", "tables.csv"),
+        ("--tables", "tables.md"),
+    ] {
+        sandbox.ok(&["report", "run.jsonl", flag, file]);
+        assert_has(&sandbox.read(file), "Unscored by prm, and left out: 1 of 2 chains");
+    }
+}
+
+#[test]
+fn a_gate_allows_only_the_unscored_share_that_it_is_told() {
+    let sandbox = half_scored();
+    let gate = |status, flags: &[&str]| {
+        sandbox.ends(status, &[&["report", "run.jsonl", "--fail-if"], flags].concat())
+    };
+    assert_has(&gate(1, &["fpr>0.3"]), "prm left 2 of 4 labelled steps unscored (50.0%)");
+    gate(1, &["fpr>0.3", "--allow-unscored", "0.49", "--json"]);
+    gate(0, &["fpr>0.3", "--allow-unscored", "50%"]);
+    gate(2, &["fpr>0.3", "--allow-unscored", "50"]);
+    // These rest on no score, and are not confused with the counts of what is unscored.
+    gate(0, &["chains<2"]);
+    gate(0, &["unscored.steps>2"]);
+    gate(1, &["unscored.steps>1"]);
+}
+
+#[test]
+fn a_scorer_with_no_finite_score_fails_a_gate_beside_one_that_passes() {
+    let sandbox = Sandbox::new();
+    let scores = r#"{"good": [0.9, 0.1], "broken": [NaN, NaN], "outcome": 0.2}"#;
+    sandbox.write("run.jsonl", run(&[("a", json!("SCORES"))]).replace("\"SCORES\"", scores));
+    let gate = |status, flags: &[&str]| {
+        sandbox.ends(status, &[&["report", "run.jsonl", "--fail-if"], flags].concat())
+    };
+    assert_has(&gate(1, &["fpr>0.3"]), "broken left 2 of 2 labelled steps unscored");
+    gate(1, &["fpr>0.3", "--allow-unscored", "1"]);
+    assert_has(&gate(1, &["fpr>0.3", "--scorer", "broken"]), "(not finite)");
+    gate(0, &["fpr>0.3", "--scorer", "good"]);
+    gate(0, &["good.steps.fpr>0.3"]);
+    assert_has(&sandbox.ok(&["report", "run.jsonl", "--tables", "-"]), "Unscored by broken");
+}
+
+#[test]
+fn steps_after_a_critics_verdict_do_not_fail_a_gate() {
+    let sandbox = Sandbox::new();
+    let chain = json!({"steps": ["a", "b"], "labels": [false, true], "scores": {"critic": [0.0, null]}, "unscored": {"critic": [null, "not_judged"]}});
+    sandbox.write("run.jsonl", format!("{chain}\n"));
+    let report = sandbox.json(&["report", "run.jsonl", "--fail-if", "fpr>0"]);
+    assert_eq!(report["scorers"]["critic"]["unscored"]["reasons"], json!({"after_verdict": 1}));
+}
+
+#[test]
+fn a_closed_pipe_changes_no_exit_status_and_loses_no_file() {
+    let sandbox = half_scored();
+    for format in [&[][..], &["--json"], &["--html", "-", "--cells", "cells.csv"]] {
+        for (gate, status) in [("chains>0", 1), ("chains>2", 0)] {
+            let (reader, writer) = std::io::pipe().unwrap();
+            drop(reader);
+            let mut command =
+                sandbox.command(&[&["report", "run.jsonl", "--fail-if", gate], format].concat());
+            let ended = command.stdout(writer).stderr(Stdio::null()).status().unwrap();
+            assert_eq!(ended.code(), Some(status), "{gate} {format:?}");
+        }
+    }
+    assert_has(&sandbox.read("cells.csv"), "FPR");
+}
+
+#[test]
+fn every_input_must_pass_a_gate_in_every_format() {
+    let sandbox = Sandbox::new();
+    sandbox.write("good.jsonl", run(&["a", "b", "c"].map(|name| (name, json!({"prm": [0.9, 0.1]})))));
+    sandbox.write("bad.jsonl", run(&[("d", json!({"prm": [0.9, 0.9]}))]));
+    for format in [&[][..], &["--json"], &["--html", "out.html"], &["--csv", "out.csv"]] {
+        let said = sandbox
+            .ends(1, &[&["report", "good.jsonl", "bad.jsonl", "--fail-if", "fpr>0.3"], format].concat());
+        assert_has(&said, "prmscope: bad.jsonl: --fail-if fpr>0.3 tripped");
+    }
+    let report = sandbox.json(&["report", "good.jsonl", "bad.jsonl"]);
+    let rates = [&report, &report["inputs"][0], &report["inputs"][1]];
+    assert_eq!(
+        rates.map(|report| report["scorers"]["prm"]["steps"]["fpr"].as_f64().unwrap()),
+        [0.25, 0.0, 1.0]
+    );
+}
+
+#[test]
+fn no_export_has_a_folder_or_a_secret_of_its_input() {
+    let sandbox = Sandbox::new();
+    let folder = sandbox.folder().to_str().unwrap();
+    let header = json!({
+        "prmscope": 1,
+        "command": "prmscope score 'https://box/run.jsonl?token=SECRET' --model 'exec:env KEY=SECRET python prm.py'",
+        "scorers": {"prm": {"model": "prm", "server": "http://box/v1?key=SECRET", "family": "qwen"}},
+        "data": sandbox.path("data.csv"),
+    });
+    sandbox.write("run.jsonl", format!("{header}\n{}{{oops\n", run(&[("a", json!({"prm": [0.9, 0.1]}))])));
+    sandbox.write("run.jsonl.review/suites/pinned.jsonl", "{oops\n");
+    let path = sandbox.path("run.jsonl");
+    let exports = ["--html", "--svg", "--csv", "--cells", "--steps", "--tables", "--chains"];
+    let formats = exports.map(|flag| vec![flag, "-"]).into_iter().chain([vec!["--json"], vec![]]);
+    for format in formats {
+        let written = sandbox.ok(&[&["report", path.to_str().unwrap()], &format[..]].concat());
+        assert!(!written.contains("SECRET") && !written.contains(folder), "{format:?}: {written}");
+    }
+}
