@@ -1,28 +1,56 @@
 //! Rewriting a run's labels and checks as the settled verdicts have them.
 
-use super::verdicts::Verdicts;
-use crate::chain::{Answer, Chain, Check, FirstError, Question, Run, Verdict, labels_for};
+use std::collections::HashMap;
+
+use super::verdicts::{Verdicts, claim_of};
+use crate::chain::{Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for};
 use crate::text::diff;
 
-/// Returns how many chains changed.
-pub fn correct(run: &mut Run, verdicts: &Verdicts) -> usize {
-    let mut changed = Vec::new();
+/// The key of an edit that a rule had proved, and that people judged the other way.
+const OVERRULED_PROOF: &str = "overruled_proof";
+
+pub fn correct(run: &mut Run, verdicts: &Verdicts) {
     for index in verdicts.judged_chains() {
         let Some(verdict) = verdicts.settled(index) else { continue };
         let mut chain = run.chains()[index].clone();
         match (verdict.question, run.parent(index)) {
-            (Question::Edit, Some(parent)) => correct_edit(&mut chain, parent, verdict),
+            (Question::Edit, Some(parent)) => correct_edit(&mut chain, parent, claim_of(run, index), verdict),
             _ => correct_label(&mut chain, verdict),
         }
-        if chain != run.chains()[index] {
-            changed.push((index, chain));
+        run.annotate(index, |old| *old = chain);
+    }
+}
+
+/// How many chains a review has changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Corrections {
+    /// In their labels or their outcome.
+    pub relabelled: usize,
+    /// Edits that differ only in their check.
+    pub checked: usize,
+}
+
+impl Corrections {
+    /// An edit that `before` lacks was made by hand, and started with no label and no check.
+    pub fn between(before: &Run, after: &Run, verdicts: &Verdicts) -> Self {
+        let earlier: HashMap<&str, &Chain> = before.chains().iter().map(|it| (it.id.as_str(), it)).collect();
+        let check = |chain: &Chain| chain.edit.as_ref().map(|edit| edit.check).unwrap_or_default();
+        let (mut found, blank) = (Self::default(), Chain::default());
+        for new in verdicts.judged_chains().map(|index| &after.chains()[index]) {
+            let old = earlier.get(new.id.as_str()).copied().unwrap_or(&blank);
+            let has_same_labels = (0..new.steps.len()).all(|step| old.label(step) == new.label(step));
+            if !has_same_labels || old.correct != new.correct {
+                found.relabelled += 1;
+            } else if check(old) != check(new) {
+                found.checked += 1;
+            }
         }
+        found
     }
-    let count = changed.len();
-    for (index, corrected) in changed {
-        run.annotate(index, |chain| *chain = corrected);
+
+    pub fn total(self) -> usize {
+        self.relabelled + self.checked
     }
-    count
 }
 
 fn labels(chain: &Chain, first_error: Option<usize>) -> Vec<Option<bool>> {
@@ -37,31 +65,49 @@ fn correct_label(chain: &mut Chain, verdict: &Verdict) {
     }
 }
 
-fn correct_edit(chain: &mut Chain, parent: &Chain, verdict: &Verdict) {
-    let is_proved = chain.edit.as_ref().is_some_and(|edit| edit.check == Check::Verified);
-    let check = match verdict.answer {
-        Some(Answer::Kept) => {
-            chain.labels = if parent.is_correct() { labels(chain, None) } else { Vec::new() };
-            chain.correct = parent.correct;
-            Check::Kept
-        }
-        Some(Answer::Broken) if chain.first_wrong_step().is_some() => Check::Broken,
-        Some(Answer::Broken) => {
-            // The verdict does not say where the chain goes wrong; with one step changed there is no doubt.
-            let step = only_change(parent, chain).filter(|_| parent.is_correct());
-            chain.labels = step.map(|step| labels(chain, Some(step))).unwrap_or_default();
-            chain.correct.take_if(|is_right| *is_right);
-            Check::Broken
-        }
-        // Doubt takes nothing from a proof.
-        Some(Answer::Unclear) if !is_proved => {
-            (chain.labels, chain.correct) = (Vec::new(), None);
-            Check::Unclear
-        }
+fn correct_edit(chain: &mut Chain, parent: &Chain, claim: Option<Intent>, verdict: &Verdict) {
+    let Some(edit) = &mut chain.edit else { return };
+    let (check, judged_as) = match verdict.answer {
+        Some(Answer::Kept) => (Check::Kept, Some(Intent::Preserve)),
+        Some(Answer::Broken) => (Check::Broken, Some(Intent::Break)),
+        Some(Answer::Unclear) => (Check::Unclear, None),
         _ => return,
     };
-    if let Some(edit) = &mut chain.edit {
-        edit.check = check;
+    if edit.check == Check::Verified {
+        // Agreement adds nothing to a proof, and doubt takes nothing from it.
+        let is_contradicted = claim.zip(judged_as).is_some_and(|(proved, judged)| proved != judged);
+        if !is_contradicted {
+            return;
+        }
+        edit.other.insert(OVERRULED_PROOF.to_owned(), true.into());
+    }
+    edit.check = check;
+
+    // A right final answer says nothing of the steps.
+    let are_parents_steps_right = parent.first_error() == Some(FirstError::None);
+    let was_meant_to_preserve = claim == Some(Intent::Preserve);
+    match judged_as {
+        Some(Intent::Preserve) => {
+            if are_parents_steps_right {
+                chain.labels = labels(chain, None);
+            } else if !was_meant_to_preserve {
+                chain.labels.clear();
+            }
+            chain.correct = parent.correct;
+        }
+        Some(Intent::Break) if chain.first_wrong_step().is_some() && !was_meant_to_preserve => {}
+        Some(Intent::Break) => {
+            // The verdict does not say where the chain goes wrong; with one step changed there is no doubt.
+            chain.labels = match only_change(parent, chain) {
+                Some(wrong) if are_parents_steps_right => labels(chain, Some(wrong)),
+                Some(wrong) if parent.is_correct() => {
+                    (0..chain.steps.len()).map(|step| (step == wrong).then_some(false)).collect()
+                }
+                _ => Vec::new(),
+            };
+            chain.correct.take_if(|is_right| *is_right);
+        }
+        None => (chain.labels, chain.correct) = (Vec::new(), None),
     }
 }
 
@@ -77,8 +123,8 @@ mod tests {
     use super::*;
     use crate::analysis::verdicts::{Counting, key_of};
     use crate::analysis::{Grading, View};
+    use crate::chain::Edit;
     use crate::chain::examples::scored;
-    use crate::chain::{Edit, Intent};
 
     fn judged_edit(intent: Intent, check: Check, answer: Answer) -> (Run, Verdicts) {
         let is_sound = intent == Intent::Preserve;
@@ -131,6 +177,51 @@ mod tests {
                 correct(&mut run, &verdicts);
                 assert_eq!(run.chains()[1].is_correct(), answer == Answer::Kept, "{intent:?} {answer:?}");
             }
+        }
+    }
+
+    #[test]
+    fn only_a_verdict_against_a_proof_changes_it_and_only_changes_are_counted() {
+        let (none, relabelled, checked) = ((0, 0), (1, 0), (0, 1));
+        for (intent, check, answer, after, counts) in [
+            (Intent::Break, Check::Verified, Answer::Broken, Check::Verified, none),
+            (Intent::Break, Check::Verified, Answer::Unclear, Check::Verified, none),
+            (Intent::Preserve, Check::Verified, Answer::Kept, Check::Verified, none),
+            (Intent::Break, Check::Verified, Answer::Kept, Check::Kept, relabelled),
+            (Intent::Break, Check::Unverified, Answer::Broken, Check::Broken, checked),
+            (Intent::Break, Check::Broken, Answer::Broken, Check::Broken, none),
+        ] {
+            let (before, verdicts) = judged_edit(intent, check, answer);
+            let mut run = before.clone();
+            correct(&mut run, &verdicts);
+            let (edit, found) =
+                (run.chains()[1].edit.as_ref().unwrap(), Corrections::between(&before, &run, &verdicts));
+            assert_eq!(
+                (edit.check, (found.relabelled, found.checked)),
+                (after, counts),
+                "{check:?} {answer:?}"
+            );
+            assert_eq!(edit.other.contains_key(OVERRULED_PROOF), check == Check::Verified && after != check);
+        }
+    }
+
+    #[test]
+    fn no_step_is_labelled_correct_for_a_right_final_answer_and_none_loses_a_label_that_holds() {
+        let (right, wrong) = (Some(true), Some(false));
+        for (parents, own, intent, answer, expected) in [
+            (vec![], vec![], Intent::Break, Answer::Kept, vec![]),
+            (vec![], vec![], Intent::Break, Answer::Broken, vec![None, wrong]),
+            (vec![right, right], vec![], Intent::Break, Answer::Broken, vec![right, wrong]),
+            (vec![right, wrong], vec![right, wrong], Intent::Preserve, Answer::Kept, vec![right, wrong]),
+            (vec![right, wrong], vec![right, wrong], Intent::Preserve, Answer::Broken, vec![]),
+        ] {
+            let parent = Chain { correct: Some(true), labels: parents, ..scored("a", "++", &[0.9; 2]) };
+            let edit = Some(Box::new(Edit::new("a", "kind", Some(intent), Check::Unverified)));
+            let mut chain = Chain { labels: own, edit, ..parent.clone() };
+            chain.steps[1] += " So 1 = 2.";
+            let blank = Verdict::blank(String::new(), "a", Question::Edit, "x");
+            correct_edit(&mut chain, &parent, Some(intent), &Verdict { answer: Some(answer), ..blank });
+            assert_eq!(chain.labels, expected, "{intent:?} {answer:?}");
         }
     }
 

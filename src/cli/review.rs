@@ -10,6 +10,7 @@ use super::flags::{Shared, finite};
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::filter::Filter;
 use crate::analysis::{Grading, View};
+use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::report::{Settings, pages, tables, text, verdict_records};
@@ -99,7 +100,8 @@ impl Command {
 
 pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> {
     let run = read_run(command.path(), shared, control)?;
-    let told = run.notes.len();
+    // Verdicts change an archive as soon as its review is opened.
+    let as_read = run.clone();
     let workspace = Workspace::open(run);
     // A command that is about a file which cannot be read fails with the cause; the others only tell of it.
     match command {
@@ -111,7 +113,7 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
         }
         _ => {}
     }
-    for note in &workspace.run().notes[told..] {
+    for note in &workspace.run().notes[as_read.notes.len()..] {
         say(visible(note));
     }
     let study = study_of(&workspace, shared)?;
@@ -142,7 +144,11 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
         Command::Export { path, output, corrected } => {
             let output =
                 Output::new(output, &[std::slice::from_ref(path), workspace.store().folders()].concat())?;
-            if *corrected { write_corrected(study.view, &output) } else { write_verdicts(&study, &output) }
+            if *corrected {
+                write_corrected(study.view, &as_read, &output)
+            } else {
+                write_verdicts(&study, &output)
+            }
         }
     }
 }
@@ -226,11 +232,16 @@ fn task(init: bool, workspace: &Workspace) -> Result<()> {
     print(&text::render(&pages::guidelines(workspace.task())))
 }
 
-fn write_corrected(view: View, output: &Output) -> Result<()> {
+fn write_corrected(view: View, as_read: &Run, output: &Output) -> Result<()> {
     ensure!(!output.has_extension("csv"), "--corrected writes a chain file; end the name in .jsonl");
     let contested = view.chains.iter().filter(|&&chain| view.verdicts.is_contested(chain)).count();
-    let changed = export::write_corrected(view, output)?;
-    say(format!("the verdicts changed {}", counted(changed, "chain")));
+    let changed = export::write_corrected(view, as_read, output)?;
+    say(format!(
+        "the verdicts changed {}: {} in labels or outcome, and {} only in an edit's check",
+        counted(changed.total(), "chain"),
+        count(changed.relabelled),
+        count(changed.checked)
+    ));
     if contested > 0 {
         say(format!("written unchanged, as nobody has adjudicated: {}", counted(contested, "disagreement")));
     }

@@ -3,8 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::suite;
+use crate::analysis::View;
+use crate::analysis::corrections::{self, Corrections};
 use crate::analysis::grid::Grid;
-use crate::analysis::{View, corrections};
 use crate::chain::Run;
 use crate::jobs::load;
 use crate::jobs::save::Output;
@@ -134,13 +135,14 @@ pub fn write_csv(records: &[tables::Record], output: &Output) -> Result<()> {
     output.write(|out| tables::write_csv(records, destination(output), out))
 }
 
-/// The chains in view, with the parents of their edits. Returns how many the verdicts changed.
-pub fn write_corrected(view: View, output: &Output) -> Result<usize> {
+/// The chains in view, with the parents of their edits. Returns how they differ from those of `before`.
+pub fn write_corrected(view: View, before: &Run, output: &Output) -> Result<Corrections> {
     let mut verdicts = (*view.verdicts).clone();
     let mut run = view.into_run();
     verdicts.attach(&run);
-    let changed = corrections::correct(&mut run, &verdicts);
-    run.provenance.insert("corrected_by_review".to_owned(), changed.into());
+    corrections::correct(&mut run, &verdicts);
+    let changed = Corrections::between(before, &run, &verdicts);
+    run.provenance.insert("corrected_by_review".to_owned(), changed.total().into());
     output.write_run(&run)?;
     Ok(changed)
 }

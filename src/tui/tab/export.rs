@@ -66,7 +66,7 @@ impl Export {
             Contents::Corrected => {
                 let whole = View::whole(run.clone(), Grading::of(""));
                 let verdicts = self.workspace.verdicts().clone();
-                export::write_corrected(View { verdicts, ..whole }, output).map(drop)
+                export::write_corrected(View { verdicts, ..whole }, run, output).map(drop)
             }
         }
     }
