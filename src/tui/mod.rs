@@ -23,12 +23,16 @@ mod view;
 
 use std::collections::BTreeMap;
 use std::io::{self, BufWriter, Write};
+use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::{Arc, Mutex, mpsc};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
+use ratatui::buffer::Buffer;
 use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 
 use crate::control::Control;
@@ -44,10 +48,23 @@ const LONGEST_BATCH: usize = 256;
 /// A flood of replies holds up a key for no longer than this.
 const LONGEST_REPLIES: Duration = Duration::from_millis(4);
 
+/// What a shell expects of a Rust program that has panicked.
+const PANICKED: u8 = 101;
+/// What it expects of one whose terminal was closed.
+const HUNG_UP: u8 = 129;
+
+type Display = Terminal<CrosstermBackend<BufWriter<io::Stdout>>>;
+
+fn new_display() -> io::Result<Display> {
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
+}
+
 /// Returns the exit status.
 pub async fn run(mut app: App) -> Result<u8> {
-    let status = until_ended(&mut app).await;
-    // A signal or a lost terminal leaves nobody to ask about unsaved work, so it is kept.
+    // Never dropped: ratatui would then write to the terminal, and panic if that has been closed.
+    let mut display = ManuallyDrop::new(new_display()?);
+    let status = unless_it_panics(until_ended(&mut app, &mut display)).await.unwrap_or(Ok(PANICKED));
+    // A signal, a panic or a lost terminal leaves nobody to ask about unsaved work, so it is kept.
     if !matches!(status, Ok(0)) {
         for outcome in app.rescue(folders::data().map(|data| data.join("recovered")).as_deref()) {
             _ = writeln!(io::stderr(), "{}", visible(&outcome));
@@ -62,13 +79,31 @@ pub async fn run(mut app: App) -> Result<u8> {
     }
 }
 
-async fn until_ended(app: &mut App) -> Result<u8> {
+/// By the time that this gives `None`, the panic's message has been printed.
+async fn unless_it_panics<T>(work: impl Future<Output = T>) -> Option<T> {
+    let mut work = std::pin::pin!(work);
+    std::future::poll_fn(|cx| match panic::catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(cx))) {
+        Ok(progress) => progress.map(Some),
+        Err(_) => Poll::Ready(None),
+    })
+    .await
+}
+
+/// The only way to test what a panic leaves behind: it comes once the screen shows the variable's text.
+fn panic_if_a_test_asks(drawn: &Buffer) {
+    if cfg!(debug_assertions)
+        && let Ok(text) = std::env::var("PRMSCOPE_TEST_PANIC")
+    {
+        let screen: String = drawn.content.iter().map(|cell| cell.symbol()).collect();
+        assert!(!screen.contains(&text), "a test asked for this panic");
+    }
+}
+
+async fn until_ended(app: &mut App, display: &mut Display) -> Result<u8> {
     let mut termination = std::pin::pin!(termination()?);
     let _guard = terminal::Guard::take(app.shell.has_mouse)?;
     // A theme that the user names overrules NO_COLOR, and the mono theme sets no colour anyway.
     crossterm::style::force_color_output(true);
-    let new_screen = || Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())));
-    let mut screen = new_screen()?;
     let (sender, mut replies) = unbounded_channel();
     let (mut inputs, read_more) = read_input();
     let mut controls = BTreeMap::<Slot, Control>::new();
@@ -92,24 +127,23 @@ async fn until_ended(app: &mut App) -> Result<u8> {
                     Effect::Copy(text) => terminal::copy(&text)?,
                     Effect::CaptureMouse(is_on) => terminal::capture_mouse(is_on)?,
                     Effect::Suspend => {
-                        screen = terminal::lend(app.shell.has_mouse, terminal::suspend)
-                            .and_then(|()| new_screen())?
+                        terminal::lend(app.shell.has_mouse, terminal::suspend)?;
+                        *display = new_display()?;
                     }
                     Effect::EditExternally(text) => {
                         app.update(Event::EditedExternally(terminal::lend(app.shell.has_mouse, || {
                             terminal::edit(&text)
                         })?));
-                        screen = new_screen()?;
+                        *display = new_display()?;
                     }
                     Effect::Quit => return Ok(0),
                 }
             }
         }
         let mut viewport = None;
-        screen.draw(|frame| viewport = Some(view::draw(app, frame)))?;
+        let drawn = display.draw(|frame| viewport = Some(view::draw(app, frame)))?;
         app.note_drawn(viewport.unwrap_or_default());
-        // The only way to test that a panic hands the terminal back.
-        debug_assert!(std::env::var_os("PRMSCOPE_TEST_PANIC").is_none(), "a test asked for this panic");
+        panic_if_a_test_asks(drawn.buffer);
         if std::mem::take(&mut wants_input) {
             read_more.send(())?;
         }
@@ -121,7 +155,7 @@ async fn until_ended(app: &mut App) -> Result<u8> {
             status = &mut termination => return Ok(status),
             batch = inputs.recv() => {
                 // The terminal has gone away.
-                let Some(batch) = batch else { return Ok(129) };
+                let Some(batch) = batch else { return Ok(HUNG_UP) };
                 for input in batch {
                     app.update(Event::Input(input));
                 }

@@ -22,13 +22,15 @@ struct Seen {
     bytes: Vec<u8>,
     last: Instant,
     is_closed: bool,
+    /// The reader is to let go of the terminal after its next read.
+    is_closing: bool,
 }
 
 pub struct Terminal {
     seen: Arc<Mutex<Seen>>,
     master: Box<dyn MasterPty + Send>,
     writer: Box<dyn Write + Send>,
-    child: Box<dyn Child + Send + Sync>,
+    child: Program,
     /// The line discipline before the program started.
     settings: String,
 }
@@ -70,12 +72,13 @@ impl Terminal {
             .chain(variables)
             .for_each(|(name, value)| command.env(name, value));
         let settings = format!("{:?}", pair.master.get_termios());
-        let child = pair.slave.spawn_command(command).unwrap();
+        let child = Program(pair.slave.spawn_command(command).unwrap());
         let seen = Arc::new(Mutex::new(Seen {
             parser: vt100::Parser::new(rows.try_into().unwrap(), cols.try_into().unwrap(), 0),
             bytes: Vec::new(),
             last: Instant::now(),
             is_closed: false,
+            is_closing: false,
         }));
         let (mut reader, shared) = (pair.master.try_clone_reader().unwrap(), Arc::clone(&seen));
         std::thread::spawn(move || {
@@ -85,7 +88,11 @@ impl Terminal {
                 seen.parser.process(&buffer[..read]);
                 seen.bytes.extend(&buffer[..read]);
                 seen.last = Instant::now();
+                if seen.is_closing {
+                    break;
+                }
             }
+            drop(reader);
             shared.lock().unwrap().is_closed = true;
         });
         Self { seen, writer: pair.master.take_writer().unwrap(), master: pair.master, child, settings }
@@ -164,7 +171,7 @@ impl Terminal {
     }
 
     pub fn signal(&mut self, name: &str) -> &mut Self {
-        let kill = format!("kill -{name} {}", self.child.process_id().unwrap());
+        let kill = format!("kill -{name} {}", self.child.0.process_id().unwrap());
         assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
         self
     }
@@ -173,7 +180,18 @@ impl Terminal {
     pub fn end(&mut self) -> u32 {
         let seen = Arc::clone(&self.seen);
         self.until("the end", |_| seen.lock().unwrap().is_closed);
-        self.child.wait().unwrap().exit_code()
+        self.child.0.wait().unwrap().exit_code()
+    }
+
+    /// As when its window is closed: the program gets a hang-up, and can write no more. Returns the exit status.
+    pub fn close(mut self) -> u32 {
+        let seen = Arc::clone(&self.seen);
+        seen.lock().unwrap().is_closing = true;
+        // A redraw wakes the reader.
+        self.resize(90, 28).until("the reader's end", |_| seen.lock().unwrap().is_closed);
+        let Self { master, writer, mut child, .. } = self;
+        drop((writer, master));
+        child.0.wait().unwrap().exit_code()
     }
 
     pub fn is_restored(&self) -> bool {
@@ -187,8 +205,11 @@ impl Terminal {
     }
 }
 
-impl Drop for Terminal {
+/// Ended with the test that started it.
+struct Program(Box<dyn Child + Send + Sync>);
+
+impl Drop for Program {
     fn drop(&mut self) {
-        let _ = self.child.kill();
+        let _ = self.0.kill();
     }
 }

@@ -21,12 +21,45 @@ fn the_terminal_is_restored_after_quit_signals_an_error_and_a_panic() {
         let mut ui = Terminal::open_with(
             &sandbox,
             (80, 24),
-            &[("PRMSCOPE_TEST_PANIC", "1"), ("RUST_BACKTRACE", "0")],
+            &[("PRMSCOPE_TEST_PANIC", "Grid"), ("RUST_BACKTRACE", "0")],
             &[],
         );
         assert_eq!((ui.end(), ui.is_restored()), (101, true));
         assert_has(&ui.text(), "a test asked for this panic");
     }
+}
+
+/// An unsaved edit, scores and a search, and then whatever `end` does. Returns its exit status.
+fn rescues_everything(variables: &[(&str, &str)], end: impl FnOnce(Terminal) -> u32) -> u32 {
+    let sandbox = Sandbox::new();
+    let chain = r#"{"id": "a", "problem": "p", "steps": ["2 + 3 = 5", "5 + 4 = 9"], "labels": [true, true]}"#;
+    sandbox.write("run.jsonl", chain);
+    let arguments = ["run.jsonl", "--chain", "a", "--model", &fixture("models/trl")];
+    let mut ui = Terminal::open_with(&sandbox, (100, 30), variables, &arguments);
+    ui.wait("5 + 4").press("e or so").wait("or so").escape_to("change 1 of 1");
+    ui.press("!").wait("Score with").press(ENTER).wait("Scored 1 chain");
+    ui.press("S").wait("Candidates").press("8").press(ENTER).wait("Scored 8 candidates");
+    let status = end(ui);
+
+    assert_has(&sandbox.read("run.jsonl.review/tester.jsonl"), "or so");
+    let recovered = std::fs::read_dir(sandbox.path("data/prmscope/recovered")).unwrap();
+    let kept: Vec<String> =
+        recovered.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap()).collect();
+    assert_eq!((kept.len(), kept.iter().filter(|run| run.contains("\"archive\"")).count()), (2, 1));
+    assert!(kept.iter().all(|run| run.contains("\"trl\":[")), "{kept:?}");
+    status
+}
+
+#[test]
+fn closing_the_terminal_loses_no_edit_score_or_search() {
+    assert_ne!(rescues_everything(&[], Terminal::close), 101);
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn a_panic_loses_no_edit_score_or_search() {
+    let variables = [("PRMSCOPE_TEST_PANIC", "Theme"), ("RUST_BACKTRACE", "0")];
+    assert_eq!(rescues_everything(&variables, |mut ui| ui.press("T").end()), 101);
 }
 
 #[test]

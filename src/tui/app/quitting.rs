@@ -1,9 +1,12 @@
 //! Ending without losing work: asking first, and when nobody is left to ask, keeping everything.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
 
 use super::App;
+use crate::contain;
 use crate::review::{Entry, Store};
 use crate::text::numbers::counted;
 use crate::tui::command::{Command, Leaving};
@@ -106,7 +109,7 @@ impl App {
     fn unsaved_drafts(&self) -> Vec<(Store, Entry)> {
         let mut entries = Vec::new();
         for tab in &self.tabs {
-            for draft in tab.drafts.values().filter(|draft| draft.is_unsaved()) {
+            for draft in tab.unsaved_drafts() {
                 entries.push((
                     tab.workspace.store().clone(),
                     Entry::Edit(draft.to_saved(&self.shell.live).into()),
@@ -117,24 +120,33 @@ impl App {
     }
 
     /// Writes all that has not reached the disk, results into `folder`, and says where it went.
-    /// Saving an entry twice does no harm.
+    /// Saving an entry twice does no harm. A panic may have left any part half changed, so none can stop the others.
     pub fn rescue(&self, folder: Option<&Path>) -> BTreeSet<String> {
         let mut told = BTreeSet::new();
         if self.scratch.is_some() {
             return told;
         }
+        let mut keep = |what: &str, write: &dyn Fn() -> Result<PathBuf>| {
+            told.insert(match contain::panics(write) {
+                Ok(path) => format!("{what} kept in {}", path.display()),
+                Err(error) => format!("{what} lost: {error:#}"),
+            });
+        };
         let reviewer = &self.shell.reviewer;
-        for (store, entry) in reviewer.outbox.iter().cloned().chain(self.unsaved_drafts()) {
-            told.insert(match store.append(&reviewer.name, &[entry]) {
-                Ok(path) => format!("Unsaved work was kept in {}", path.display()),
-                Err(error) => format!("Unsaved work is lost: {error:#}"),
-            });
+        for (store, entry) in &reviewer.outbox {
+            keep("Unsaved work was", &|| store.append(&reviewer.name, std::slice::from_ref(entry)));
         }
-        for tab in self.tabs.iter().filter(|tab| tab.has_unsaved_results()) {
-            told.insert(match tab.latest_workspace().rescue(folder) {
-                Ok(path) => format!("Unsaved results were kept in {}", path.display()),
-                Err(error) => format!("Unsaved results are lost: {error:#}"),
-            });
+        for tab in &self.tabs {
+            for draft in tab.unsaved_drafts() {
+                let entry = || Entry::Edit(draft.to_saved(&self.shell.live).into());
+                keep("Unsaved work was", &|| tab.workspace.store().append(&reviewer.name, &[entry()]));
+            }
+            if !tab.pins.is_saved() {
+                keep("Unsaved pins were", &|| tab.rescue_pins());
+            }
+            if tab.has_unsaved_results() {
+                keep("Unsaved results were", &|| tab.latest_workspace().rescue(folder));
+            }
         }
         told
     }

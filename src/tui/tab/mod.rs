@@ -150,6 +150,10 @@ impl Tab {
         self.chain_screen()?.draft(&self.drafts)
     }
 
+    pub fn unsaved_drafts(&self) -> impl Iterator<Item = &Draft> {
+        self.drafts.values().filter(|draft| draft.is_unsaved())
+    }
+
     /// Those that the task offers for the chain on screen.
     pub fn answers(&self) -> &[Choice] {
         let question = self.chain_screen().and_then(|screen| screen.question(self.run(), &self.drafts));

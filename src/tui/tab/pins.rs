@@ -1,7 +1,10 @@
 //! The steps of a run that are pinned as test cases, and getting them into their suite.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::sync::Arc;
+
+use anyhow::Result;
 
 use super::Tab;
 use crate::analysis::{Grading, View};
@@ -72,6 +75,16 @@ impl Tab {
             };
             Ok(Reply::Tab(tab, TabReply::Pins { pins: pins.into(), written: usize::from(next.is_some()) }))
         });
+    }
+
+    /// Writes the pins that still wait for their turn, and returns their suite.
+    pub fn rescue_pins(&self) -> Result<PathBuf> {
+        let file = pins::file_for(self.workspace.store())?;
+        let inputs = Vec::from_iter(self.workspace.source().map(ToOwned::to_owned));
+        for pin in &self.pins.outbox {
+            pins::pin(&file, pin, &inputs)?;
+        }
+        Ok(file)
     }
 
     /// Any labelled run is a suite, so what is in view is offered beside the pinned cases.
