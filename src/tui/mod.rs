@@ -144,6 +144,9 @@ async fn until_ended(app: &mut App, display: &mut Display) -> Result<u8> {
         let drawn = display.draw(|frame| viewport = Some(view::draw(app, frame)))?;
         app.note_drawn(viewport.unwrap_or_default());
         panic_if_a_test_asks(drawn.buffer);
+        if app.take_held_input() {
+            continue;
+        }
         if std::mem::take(&mut wants_input) {
             read_more.send(())?;
         }

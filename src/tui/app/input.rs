@@ -9,6 +9,11 @@ use crate::tui::dialog::{self, Dialog};
 use crate::tui::keys::{Action, Key, Move, Scope};
 use crate::tui::shell::Target;
 
+/// The only input that is looked up on the screen.
+pub(super) fn is_click(input: &Event) -> bool {
+    matches!(input, Event::Mouse(mouse) if mouse.kind == MouseEventKind::Down(MouseButton::Left))
+}
+
 impl App {
     pub(super) fn input(&mut self, input: Event) {
         match input {

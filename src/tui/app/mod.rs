@@ -44,8 +44,10 @@ pub struct App {
     pub read_options: ReadOptions,
     /// The flags for reading files, as they were given.
     pub flags: Vec<String>,
-    /// Input that came while an earlier key's answer was being worked out.
+    /// Input that waits: for an earlier key's answer to be worked out or, if it is a click, for a drawing.
     held: VecDeque<crossterm::event::Event>,
+    /// Nothing has happened since the last drawing, so its targets are those of this state.
+    is_drawn: bool,
     /// What a job had to say. It may name keys, so it waits while keys would be typed.
     news: Option<Cell>,
     /// Named by `--chain`.
@@ -65,6 +67,7 @@ impl App {
             read_options: ReadOptions::default(),
             flags: Vec::new(),
             held: VecDeque::new(),
+            is_drawn: false,
             news: None,
             chain_to_open: None,
             quitting: Quitting::No,
@@ -125,6 +128,7 @@ impl App {
     }
 
     pub fn update(&mut self, event: Event) {
+        self.is_drawn &= matches!(event, Event::Input(_));
         match event {
             Event::Input(input) => self.held.push_back(input),
             Event::EditedExternally(Ok(text)) => {
@@ -150,13 +154,21 @@ impl App {
             }
         }
         self.carry_out_commands();
+        self.take_held_input();
+        self.settle();
+    }
+
+    /// Returns whether any of it could be taken.
+    pub fn take_held_input(&mut self) -> bool {
+        let waiting = self.held.len();
         while !self.shell.jobs.is_running(Slot::Answer)
-            && let Some(input) = self.held.pop_front()
+            && let Some(input) = self.held.pop_front_if(|input| self.is_drawn || !input::is_click(input))
         {
+            self.is_drawn = false;
             self.input(input);
             self.settle();
         }
-        self.settle();
+        self.held.len() < waiting
     }
 
     /// Takes in what a drawing found out.
@@ -164,6 +176,7 @@ impl App {
         let (tab, shell) = self.front();
         tab.note_seen(std::mem::take(&mut viewport.revealed), shell);
         shell.viewport = viewport;
+        self.is_drawn = true;
     }
 
     /// Starts whatever the new state calls for.

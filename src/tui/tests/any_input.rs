@@ -4,7 +4,7 @@ use crossterm::event::{Event as Input, KeyCode, KeyModifiers, MouseButton, Mouse
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
-use super::harness::Harness;
+use super::harness::{Harness, chains};
 use crate::chain::{CRITIQUE, FieldSummary, Run, Track};
 use crate::control::Control;
 use crate::jobs::load;
@@ -33,6 +33,30 @@ fn any_text(random: &mut Random) -> String {
         "\u{301}",
     ];
     (0..[0, 1, 5, 60][random.random_range(0..4)]).map(|_| *pieces.choose(random).unwrap()).collect()
+}
+
+fn click(column: u16, row: u16) -> Input {
+    let kind = MouseEventKind::Down(MouseButton::Left);
+    Input::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
+}
+
+#[test]
+fn a_click_that_comes_with_the_key_before_it_lands_on_what_that_key_opened() {
+    for row in 0..24 {
+        let [apart, together] = [true, false].map(|is_drawn_between| {
+            let mut ui = Harness::new(vec![Run::new("run", chains(0..30))]);
+            ui.press("L");
+            ui.draw(80, 24);
+            ui.press("enter");
+            if is_drawn_between {
+                ui.draw(80, 24);
+            }
+            ui.app.update(Event::Input(click(20, row)));
+            ui.press("e");
+            ui.draw(80, 24)
+        });
+        assert_eq!(apart, together, "row {row}");
+    }
 }
 
 fn harness(random: &mut Random) -> Harness {
@@ -84,12 +108,7 @@ fn no_text_keys_or_window_size_breaks_the_screen() {
             let input = match random.random_range(0..12) {
                 0..=2 => Input::Key(KeyCode::Enter.into()),
                 3 => Input::Paste(any_text(&mut random)),
-                4 => Input::Mouse(MouseEvent {
-                    kind: MouseEventKind::Down(MouseButton::Left),
-                    column: width / 2,
-                    row: height / 2,
-                    modifiers: KeyModifiers::NONE,
-                }),
+                4 => click(width / 2, height / 2),
                 5 => Input::Key(
                     (*[KeyCode::Esc, KeyCode::Backspace, KeyCode::Down].choose(&mut random).unwrap()).into(),
                 ),
@@ -107,6 +126,10 @@ fn no_text_keys_or_window_size_breaks_the_screen() {
                 if let Some(&slot) = waiting.choose(&mut random) {
                     ui.finish(slot);
                 }
+            }
+            // Input that arrives in one read has no drawing between.
+            if random.random_bool(0.2) {
+                continue;
             }
             let screen = ui.draw(width, height);
             assert!(

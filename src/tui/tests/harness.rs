@@ -148,6 +148,9 @@ impl Harness {
         let (mut terminal, mut viewport) = (Terminal::new(TestBackend::new(width, height)).unwrap(), None);
         let drawn = terminal.draw(|frame| viewport = Some(view::draw(&self.app, frame))).unwrap();
         self.app.note_drawn(viewport.unwrap());
+        if self.app.take_held_input() {
+            return self.draw(width, height);
+        }
         let row = |cells: &[ratatui::buffer::Cell]| {
             cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n"
         };
