@@ -10,8 +10,9 @@ use crate::contain;
 use crate::review::{Entry, Store};
 use crate::text::numbers::counted;
 use crate::tui::command::{Command, Leaving};
-use crate::tui::dialog::{Dialog, item};
+use crate::tui::dialog::{Dialog, Item, item};
 use crate::tui::jobs::{Effect, Slot};
+use crate::tui::tab::Tab;
 use crate::tui::tab::export::Export;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,44 +24,50 @@ pub(super) enum Quitting {
 }
 
 impl App {
-    /// Asks first only if something would be lost.
+    /// Asks first only if something would be lost. The question names all of it, and offers to keep the first.
     pub(super) fn ask_to_quit(&mut self) {
-        let edits = self.unsaved_drafts().len();
-        let reviewer = &self.shell.reviewer;
-        let stuck = if reviewer.has_failed { reviewer.unsaved() } else { 0 };
-        let (text, key, answer, leaving) = if self.tour.is_some() {
-            return self.quitting = Quitting::OnceSaved;
-        } else if self.shell.jobs.is_running(Slot::Background) {
-            (
-                "The model is still at work.".to_owned(),
-                's',
-                "stop and keep what is done",
-                Leaving::AfterStopping,
-            )
-        } else if edits + stuck > 0 {
-            let what =
-                if edits > 0 { counted(edits, "unsaved edit") } else { counted(stuck, "unsaved verdict") };
-            (format!("You have {what}."), 's', "save and quit", Leaving::AfterSavingEdits)
-        } else if let Some(tab) = self.tabs.iter().find(|tab| tab.has_unsaved_results()) {
-            (
-                format!("{} has unsaved results.", tab.run().name),
-                'w',
-                "write them",
-                Leaving::WriteResults(tab.id),
-            )
-        } else {
+        let at_stake = if self.tour.is_some() { Vec::new() } else { self.work_at_stake() };
+        let (sentences, ways_to_keep): (Vec<String>, Vec<_>) = at_stake.into_iter().unzip();
+        let Some(keep) = ways_to_keep.into_iter().next() else {
             return self.quitting = Quitting::OnceSaved;
         };
-        let answers = vec![
-            (key, item(answer, "", Command::Quit(leaving))),
-            ('q', item("quit anyway", "", Command::Quit(Leaving::Anyway))),
-        ];
-        self.shell.dialog = Some(Dialog::question(text, answers));
+        let anyway = ('q', item("quit anyway", "", Command::Quit(Leaving::Anyway)));
+        self.shell.dialog = Some(Dialog::question(sentences.join("\n"), vec![keep, anyway]));
+    }
+
+    /// A sentence for each thing that quitting now would lose, with the answer that keeps it.
+    fn work_at_stake(&self) -> Vec<(String, (char, Item))> {
+        let mut all = Vec::new();
+        let mut add = |sentence: String, key: char, answer: &str, leaving: Leaving| {
+            all.push((sentence, (key, item(answer, "", Command::Quit(leaving)))));
+        };
+        if self.shell.jobs.is_running(Slot::Background) {
+            let sentence = "The model is still at work.".to_owned();
+            add(sentence, 's', "stop and keep what is done", Leaving::AfterStopping);
+        }
+        let edits = self.tabs.iter().flat_map(Tab::unsaved_drafts).count();
+        let verdicts = if self.shell.reviewer.has_failed { self.shell.reviewer.unsaved() } else { 0 };
+        for (count, what) in [(edits, "unsaved edit"), (verdicts, "unsaved verdict")] {
+            if count > 0 {
+                add(
+                    format!("You have {}.", counted(count, what)),
+                    's',
+                    "save and quit",
+                    Leaving::AfterSavingEdits,
+                );
+            }
+        }
+        for tab in self.tabs.iter().filter(|tab| tab.has_unsaved_results()) {
+            let sentence = format!("{} has unsaved results.", tab.run().name);
+            add(sentence, 'w', "write them", Leaving::WriteResults(tab.id));
+        }
+        all
     }
 
     pub(super) fn leave(&mut self, leaving: Leaving) {
         match leaving {
-            Leaving::Anyway => self.shell.jobs.effects.push(Effect::Quit),
+            // Verdicts, pins and files that are on their way to the disk were not part of the question.
+            Leaving::Anyway => self.quitting = Quitting::OnceSaved,
             Leaving::AfterStopping => {
                 self.shell.jobs.stop(Slot::Background);
                 self.quitting = Quitting::OnceStopped;

@@ -111,6 +111,22 @@ fn quitting_asks_about_running_work_and_then_about_its_results() {
 }
 
 #[test]
+fn quitting_anyway_drops_only_what_the_question_named() {
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..4))]);
+    ui.press("! down enter");
+    let mut scoring = ui.run(Slot::Background);
+    scoring.pop();
+    ui.deliver(scoring);
+    ui.press("L enter 1 n e x esc q");
+    for named in ["still at work", "You have 1 unsaved edit", "run has unsaved results"] {
+        ui.assert_shows(named);
+    }
+    ui.press("q");
+    assert!(ui.waiting().contains(&Slot::Store) && !ui.has_quit);
+    assert_eq!((super::reviewing::stored(&mut ui).len(), ui.has_quit), (1, true));
+}
+
+#[test]
 fn a_signal_keeps_an_archive_that_is_still_growing_with_its_provenance() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..8))]);
     ui.press("S");
