@@ -15,6 +15,7 @@ mod prm;
 mod real_data;
 mod report;
 mod review;
+mod storage;
 mod stress;
 mod text;
 mod train;

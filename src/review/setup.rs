@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::{Plan, Store, Task, task};
 use crate::formats::decode;
+use crate::storage::sync_folder;
 
 const TASK: &str = "task.toml";
 const PLAN: &str = "plan.json";
@@ -122,11 +123,4 @@ fn synced_temporary(folder: &Path, text: impl AsRef<[u8]>) -> io::Result<tempfil
     file.write_all(text.as_ref())?;
     file.as_file().sync_all()?;
     Ok(file)
-}
-
-/// A new file is safe only once the folders that name it are. Not every system can sync a folder.
-pub(super) fn sync_folder(folder: &Path) {
-    for folder in folder.ancestors().take(2) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    }
 }

@@ -1,0 +1,155 @@
+//! An append-only file of JSON Lines: a header with the version, then one entry a line.
+//!
+//! A line that a crash or a full disk cut short costs only itself. A file that an earlier release began gets a second
+//! header, at which that release stops reading.
+
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use super::version::UnknownVersion;
+use super::{Format, sync_folder};
+
+#[derive(Clone, Debug)]
+pub struct Log {
+    path: PathBuf,
+    format: Format,
+}
+
+pub struct LogContents<T> {
+    /// The first one. A file without any may be no log of this format.
+    pub header: Option<Value>,
+    pub entries: Vec<T>,
+    /// The lines that could not be read, each with its place and the cause.
+    pub damaged: Vec<String>,
+    /// Reading stopped at a header of this version.
+    pub unknown_version: Option<UnknownVersion>,
+}
+
+impl Log {
+    pub fn new(path: impl Into<PathBuf>, format: Format) -> Self {
+        Self { path: path.into(), format }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn read<T: DeserializeOwned>(&self) -> io::Result<LogContents<T>> {
+        let file = File::open(&self.path)?;
+        // On Windows a file cannot be read past a writer's lock.
+        let _ = file.lock_shared();
+        let mut bytes = Vec::new();
+        up_to_its_length(&file)?.read_to_end(&mut bytes)?;
+        // A character that was cut in two spoils only its own line.
+        let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
+
+        let mut contents =
+            LogContents { header: None, entries: Vec::new(), damaged: Vec::new(), unknown_version: None };
+        for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+            // Files that were joined may each have begun with a byte-order mark.
+            let line = line.trim_start_matches('\u{FEFF}');
+            match serde_json::from_str(line) {
+                Ok(entry) => contents.entries.push(entry),
+                Err(_) if let Some((version, header)) = self.header_in(line.as_bytes()) => {
+                    contents.header.get_or_insert(header);
+                    contents.unknown_version = self.format.check(version).err();
+                    if contents.unknown_version.is_some() {
+                        break;
+                    }
+                }
+                Err(error) => {
+                    contents.damaged.push(format!(
+                        "{}: line {number}: {}",
+                        self.path.display(),
+                        self.cause(&error)
+                    ));
+                }
+            }
+        }
+        Ok(contents)
+    }
+
+    /// Returns once the entries are on the disk. `about` is an object, whose fields go into a new header.
+    pub fn append<T: Serialize>(&self, about: &Value, entries: &[T]) -> io::Result<()> {
+        let folder = self.path.parent().unwrap_or(&self.path);
+        fs::create_dir_all(folder)?;
+        let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
+        // Some cluster file systems have no locks; there, one appending write is still whole.
+        let _ = file.lock();
+        let needs_header = !self.has_current_header(&file)?;
+
+        let mut text = String::new();
+        if ends_within_a_line(&file)? {
+            text.push('\n');
+        }
+        if needs_header {
+            text += &self.header_line(about);
+        }
+        for entry in entries {
+            text += &(serde_json::to_string(entry)? + "\n");
+        }
+        file.write_all(text.as_bytes())?;
+        file.sync_data()?;
+        if needs_header {
+            sync_folder(folder);
+        }
+        Ok(())
+    }
+
+    fn header_line(&self, about: &Value) -> String {
+        let mut header = json!({self.format.key: self.format.version});
+        for (key, value) in about.as_object().into_iter().flatten() {
+            header[key] = value.clone();
+        }
+        format!("{header}\n")
+    }
+
+    /// With the version that it states.
+    fn header_in(&self, line: &[u8]) -> Option<(u64, Value)> {
+        let header: Value = serde_json::from_slice(line).ok()?;
+        Some((header[self.format.key].as_u64()?, header))
+    }
+
+    /// Fails on a version that this release must not add to.
+    fn has_current_header(&self, file: &File) -> io::Result<bool> {
+        for line in BufReader::new(up_to_its_length(file)?).split(b'\n') {
+            if let Some((version, _)) = self.header_in(&line?) {
+                self.format.check(version).map_err(io::Error::other)?;
+                if version == self.format.version {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    fn cause(&self, error: &serde_json::Error) -> String {
+        if error.is_eof() {
+            return "cut short by a crash or a full disk; it was never reported as saved".to_owned();
+        }
+        // The line that serde names is always the first.
+        let cause = error.to_string();
+        format!("no entry of a {}: {}", self.format.name, cause.split(" at line ").next().unwrap_or_default())
+    }
+}
+
+/// A device has no length, and may have no end.
+fn up_to_its_length(mut file: &File) -> io::Result<impl Read> {
+    let length = file.metadata()?.len();
+    file.rewind()?;
+    Ok(file.take(length))
+}
+
+fn ends_within_a_line(mut file: &File) -> io::Result<bool> {
+    let mut last = [b'\n'];
+    if file.metadata()?.len() > 0 {
+        file.seek(SeekFrom::End(-1))?;
+        file.read_exact(&mut last)?;
+    }
+    Ok(last != [b'\n'])
+}
