@@ -16,7 +16,7 @@ use crate::jobs::folders;
 use crate::jobs::load::{self, ReadOptions, Stamp};
 use crate::jobs::origin::{self, Opened};
 use crate::report::Settings;
-use crate::review::Store;
+use crate::review::{SeenLog, Store};
 use crate::tui;
 use crate::tui::app::App;
 use crate::tui::config::Config;
@@ -243,6 +243,12 @@ pub async fn run(args: Args, shared: Shared) -> Result<u8> {
         Err(status) => return Ok(status),
     };
     let mut app = app(prepared, &args.looks, &shared)?;
+    if let Some(data) = folders::data() {
+        let reviewer = &mut app.shell.reviewer;
+        if let Err(error) = reviewer.remember_in(SeenLog::of(&reviewer.name, &data)) {
+            app.shell.notes.add(format!("What you saw on earlier days is not known: {error:#}"));
+        }
+    }
     if let Some((x, y)) = args.cell {
         let grid = app.tab().heatmap();
         ensure!(

@@ -8,6 +8,7 @@ mod log;
 mod measures;
 mod plan;
 mod sample;
+mod seen;
 mod setup;
 mod study;
 mod task;
@@ -26,12 +27,15 @@ pub use draw::PlanRequest;
 pub use estimate::{Correction, Estimate, Validity};
 pub use log::file_stem;
 pub use plan::{Plan, Stratum};
+pub use seen::SeenLog;
 pub use setup::Replace;
 pub use study::Study;
 pub use task::{Choice, Task};
 
 const SUFFIX: &str = "review";
 pub const MANUAL: &str = "manual";
+/// The time of a verdict that only says that its item was seen. It never overrules one that was given elsewhere.
+pub const LONG_AGO: &str = "1970-01-01T00:00:00.000000Z";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -42,6 +46,11 @@ pub enum Entry {
 }
 
 impl Entry {
+    /// It is none of the annotator's work.
+    pub fn is_sighting(&self) -> bool {
+        matches!(self, Self::Verdict(verdict) if verdict.time == LONG_AGO)
+    }
+
     /// Equal for the entries that are about one item: an edit, and every verdict on it.
     pub fn item(&self) -> String {
         match self {

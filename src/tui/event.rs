@@ -75,6 +75,8 @@ pub enum Reply {
         path: PathBuf,
         entries: usize,
     },
+    /// This many keys have reached the list of seen items.
+    SeenLogged(usize),
     /// After `name` was saved or forgotten.
     FiltersSaved {
         all: SavedFilters,

@@ -22,6 +22,8 @@ pub enum Slot {
     /// Explaining or shrinking the chain on screen.
     Probe,
     Store,
+    /// Adding to the list of what the user has seen with scores.
+    Seen,
     /// Short work that a key needs. Later keys wait for it, as they may be meant for what it opens.
     Answer,
     /// Longer work for a key, during which the user goes on.

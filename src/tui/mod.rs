@@ -10,7 +10,7 @@ mod heat;
 mod jobs;
 pub mod keys;
 pub mod live;
-mod notes;
+pub mod notes;
 mod probes;
 pub mod reviewer;
 mod screens;

@@ -2,14 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 
+use anyhow::Result;
+
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
 use crate::analysis::verdicts::key_of;
-use crate::review::{Entry, Store};
+use crate::review::{Entry, LONG_AGO, SeenLog, Store};
 use crate::workspace::Workspace;
-
-/// The time of a sighting, which must never overrule a verdict that was given elsewhere under the same name.
-const LONG_AGO: &str = "1970-01-01T00:00:00.000000Z";
 
 /// Who is judging, and what has yet to reach the disk.
 #[derive(Default)]
@@ -17,8 +16,12 @@ pub struct Reviewer {
     pub name: String,
     pub outbox: VecDeque<(Store, Entry)>,
     pub has_failed: bool,
-    /// The keys of the items that were on screen with their scores since the start.
+    /// The keys of the items that have been on screen with their scores, today or earlier.
     pub seen: HashSet<String>,
+    /// Those of them that the log lacks.
+    newly_seen: Vec<String>,
+    /// `None` during a tour, and once it could not be written.
+    seen_log: Option<SeenLog>,
     /// The keys of the items with an answer, a note or a tag that reached the disk since the start, and of the edits.
     saved_verdicts: HashSet<String>,
     saved_edits: HashSet<String>,
@@ -28,6 +31,49 @@ impl Reviewer {
     pub fn store(&mut self, store: &Store, entry: Entry, jobs: &mut Jobs) {
         self.outbox.push_back((store.clone(), entry));
         self.flush(jobs);
+    }
+
+    /// Takes in what was seen on earlier days, and adds to it from now on.
+    pub fn remember_in(&mut self, log: SeenLog) -> Result<()> {
+        self.seen.extend(log.read()?);
+        self.seen_log = Some(log);
+        Ok(())
+    }
+
+    pub fn note_seen(&mut self, keys: impl IntoIterator<Item = String>, jobs: &mut Jobs) {
+        for key in keys {
+            if self.seen.insert(key.clone()) {
+                self.newly_seen.push(key);
+            }
+        }
+        self.log_seen(jobs);
+    }
+
+    fn log_seen(&self, jobs: &mut Jobs) {
+        if let Some(log) = &self.seen_log
+            && !self.newly_seen.is_empty()
+            && !jobs.is_running(Slot::Seen)
+        {
+            let (log, keys) = (log.clone(), self.newly_seen.clone());
+            jobs.start(Slot::Seen, move |_| log.add(&keys).map(|()| Reply::SeenLogged(keys.len())));
+        }
+    }
+
+    pub fn note_seen_logged(&mut self, keys: usize, jobs: &mut Jobs) {
+        self.newly_seen.drain(..keys);
+        self.log_seen(jobs);
+    }
+
+    pub fn give_up_seen_log(&mut self) {
+        self.seen_log = None;
+    }
+
+    /// For when no job can run any more.
+    pub fn rescue_seen(&self) -> Result<()> {
+        match &self.seen_log {
+            Some(log) if !self.newly_seen.is_empty() => log.add(&self.newly_seen),
+            _ => Ok(()),
+        }
     }
 
     /// Now or earlier. Whatever they wrote of an item while it was not blind tells so.
@@ -62,7 +108,7 @@ impl Reviewer {
 
     /// Sightings are not the user's work, so their saving is not shown.
     pub fn is_saving(&self) -> bool {
-        self.outbox.iter().any(|(_, entry)| !matches!(entry, Entry::Verdict(it) if it.time == LONG_AGO))
+        self.outbox.iter().any(|(_, entry)| !entry.is_sighting())
     }
 
     /// One job at a time, so that entries reach the disk in order. They leave the outbox only once they have.

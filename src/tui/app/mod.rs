@@ -271,6 +271,7 @@ impl App {
                     shell.say(Tone::Good, format!("Saved in {}", path.display()));
                 }
             }
+            Reply::SeenLogged(keys) => shell.reviewer.note_seen_logged(keys, &mut shell.jobs),
             Reply::FiltersSaved { all, name } => self.take_saved_filters(&all, &name),
             Reply::FileExists { tab, path, export } => {
                 let text = format!("{} exists.", path.display());
@@ -294,6 +295,11 @@ impl App {
         } else if let Slot::Pins(tab) = slot {
             self.tabs[tab.0].pins.give_up();
             message = format!("The pins could not be kept: {message}");
+        } else if slot == Slot::Seen {
+            shell.reviewer.give_up_seen_log();
+            return shell
+                .notes
+                .add(format!("A later review will not know what you have seen today: {message}"));
         } else if slot == Slot::Store {
             shell.reviewer.has_failed = true;
             message = format!(

@@ -101,10 +101,10 @@ impl App {
             self.quitting = Quitting::OnceSaved;
         }
         let jobs = &mut self.shell.jobs;
+        let is_writing = jobs.slots().any(|slot| matches!(slot, Slot::Store | Slot::Seen | Slot::Export));
         if self.quitting == Quitting::OnceSaved
             && self.tabs.iter().all(|tab| tab.pins.is_saved())
-            && !jobs.is_running(Slot::Store)
-            && !jobs.is_running(Slot::Export)
+            && !is_writing
         {
             self.quitting = Quitting::No;
             if self.shell.error.is_none() {
@@ -154,6 +154,9 @@ impl App {
             if tab.has_unsaved_results() {
                 keep("Unsaved results were", &|| tab.latest_workspace().rescue(folder));
             }
+        }
+        if let Err(error) = reviewer.rescue_seen() {
+            told.insert(format!("{error:#}"));
         }
         told
     }

@@ -10,7 +10,7 @@ use crate::tui::shell::Shell;
 pub(super) struct Sightings {
     /// The reviewer knows them by their text; this saves hashing them for each frame.
     chains: HashSet<usize>,
-    /// They are stored only for someone who takes part in the review: mere browsing writes nothing.
+    /// For someone who takes part in the review they go into its folder too, and so follow them to another machine.
     are_stored: bool,
 }
 
@@ -27,7 +27,7 @@ impl Tab {
         if chains.is_empty() {
             return;
         }
-        shell.reviewer.seen.extend(chains.iter().map(|&chain| key_of(self.run(), chain)));
+        shell.reviewer.note_seen(chains.iter().map(|&chain| key_of(self.run(), chain)), &mut shell.jobs);
         if self.sightings.are_stored {
             shell.reviewer.store_sightings(&self.workspace, chains, &mut shell.jobs);
         } else if self.has_taken_part(&shell.reviewer.name) {

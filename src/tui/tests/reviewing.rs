@@ -2,7 +2,7 @@
 
 use super::harness::{Harness, chains};
 use crate::chain::{Answer, Run, Verdict};
-use crate::review::Store;
+use crate::review::{SeenLog, Store};
 use crate::tui::tab::command_line::Opening;
 
 const TASK: &str = r#"
@@ -102,7 +102,7 @@ fn the_chain_view_a_list_the_grid_and_another_tab_all_count_as_seeing() {
 }
 
 #[test]
-fn having_seen_an_item_outlives_the_process_and_mere_browsing_writes_nothing() {
+fn having_seen_an_item_outlives_the_process_and_mere_browsing_starts_no_review() {
     let mut ui = Harness::new(run(2));
     ui.press("L enter");
     ui.draw(120, 40);
@@ -118,6 +118,26 @@ fn having_seen_an_item_outlives_the_process_and_mere_browsing_writes_nothing() {
         let mut ui = reopened(ui, run(2), "");
         ui.press("r enter 1 1");
         assert_eq!(blindness(&mut ui), expected, "{first_day}");
+    }
+}
+
+#[test]
+fn what_was_seen_on_an_earlier_day_is_not_blind_however_it_was_seen() {
+    let day = |data: &tempfile::TempDir, annotator: &str, keys: &str| {
+        let mut ui = Harness::new(run(1));
+        ui.app.shell.reviewer.remember_in(SeenLog::of(annotator, data.path())).unwrap();
+        ui.press(keys);
+        ui.draw(120, 40);
+        blindness(&mut ui)
+    };
+    for first_day in ["L", "L enter", "r enter 1 b B"] {
+        let data = tempfile::tempdir().unwrap();
+        day(&data, "x", first_day);
+        assert_eq!(
+            [day(&data, "x", "r enter 1"), day(&data, "y", "r enter 1")],
+            [[false], [true]],
+            "{first_day}"
+        );
     }
 }
 
