@@ -36,6 +36,7 @@ const ROWS: &[(&str, &[Listed])] = &[
     ("review", &[]),
     ("review plan", &[&[SCORES, FILES, "seed"]]),
     ("review task", &[&[FILES]]),
+    ("review merge", &[&[FILES]]),
     ("review status", &[&[SCORES, FILES]]),
     ("review estimate", &[&[SCORES, FILES, "seed"]]),
     ("review agreement", &[&[SCORES, FILES]]),

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde_json::json;
 
 use super::console::{print, print_json, read_run, say};
 use super::flags::{Shared, finite};
@@ -13,8 +14,9 @@ use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::save::Output;
+use crate::jobs::{folders, pins};
 use crate::report::{Settings, pages, tables, text, verdict_records};
-use crate::review::{Estimate, Plan, PlanRequest, Replace, Study};
+use crate::review::{Estimate, Plan, PlanRequest, Replace, Store, Study};
 use crate::text::numbers::{count, counted};
 use crate::text::visible;
 use crate::workflow::export;
@@ -32,6 +34,14 @@ pub enum Command {
         /// Write the default task into the review folder, to be edited
         #[arg(long)]
         init: bool,
+    },
+    /// Add the verdicts, edits and pins of other copies of the review; nothing is ever lost by it
+    Merge {
+        #[command(flatten)]
+        summary: Summary,
+        /// Annotators' files, or review folders
+        #[arg(required = true, value_name = "FILE_OR_FOLDER")]
+        sources: Vec<PathBuf>,
     },
     /// How much is judged, confirmed, disputed and pending, with counts of verdicts and tags
     Status(Summary),
@@ -90,6 +100,7 @@ impl Command {
     fn path(&self) -> &Path {
         match self {
             Self::Plan(Planning { summary, .. })
+            | Self::Merge { summary, .. }
             | Self::Status(summary)
             | Self::Estimate { summary, .. }
             | Self::Agreement(summary) => &summary.path,
@@ -100,6 +111,9 @@ impl Command {
 
 pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> {
     let run = read_run(command.path(), shared, control)?;
+    if let Command::Merge { summary, sources } = command {
+        merge(&folders::review_of(&run.path), sources, summary)?;
+    }
     // Verdicts change an archive as soon as its review is opened.
     let as_read = run.clone();
     let workspace = Workspace::open(run);
@@ -119,6 +133,8 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
     let study = study_of(&workspace, shared)?;
     match command {
         Command::Plan(planning) => plan(planning, &workspace, &study),
+        // It came first, so that the notes tell of verdicts that belong to another run.
+        Command::Merge { .. } => Ok(()),
         Command::Task { init, .. } => task(*init, &workspace),
         Command::Status(Summary { json: true, .. }) => print_json(&pages::review_status_json(&study)),
         Command::Status(_) => {
@@ -215,6 +231,31 @@ fn draw_and_store(sample: usize, planning: &Planning, workspace: &Workspace, stu
     }
     say(format!("the plan is kept in {}", path.display()));
     Ok(plan)
+}
+
+fn merge(store: &Store, sources: &[PathBuf], summary: &Summary) -> Result<()> {
+    let merged = store.merge(sources)?;
+    for line in &merged.damaged {
+        say(visible(&format!("left out: {line}")));
+    }
+    let mut pins_added = 0;
+    for folder in sources.iter().filter(|source| source.is_dir()) {
+        pins_added += pins::merge(store, &Store::in_folder(folder))?;
+    }
+    if summary.json {
+        return print_json(&json!({
+            "added": merged.added,
+            "already_there": merged.already_there,
+            "unreadable": merged.damaged.len(),
+            "pins_added": pins_added,
+        }));
+    }
+    print(&format!(
+        "Verdicts and edits: {} added, {} already there. Pins: {} added.\n",
+        count(merged.added),
+        count(merged.already_there),
+        count(pins_added)
+    ))
 }
 
 fn task(init: bool, workspace: &Workspace) -> Result<()> {

@@ -88,6 +88,21 @@ pub fn pin(file: &Path, pin: &Pin, inputs: &[PathBuf]) -> Result<Pins> {
     Ok(suite.into_pins(file))
 }
 
+/// Adds the other review's pins on steps that have none here, and returns how many those were.
+pub fn merge(store: &Store, other: &Store) -> Result<usize> {
+    let (mut own, mut added) = (of_store(store)?, 0);
+    for chain in of_store(other)?.run.chains().iter() {
+        for (step, &expected) in chain.labels.iter().enumerate() {
+            if expected.is_some() && own.expected(chain.text(), step).is_none() {
+                let (id, problem, steps) = (chain.id.clone(), chain.problem.clone(), chain.steps.clone());
+                own = pin(&file_for(store)?, &Pin { id, problem, steps, step, expected }, &[])?;
+                added += 1;
+            }
+        }
+    }
+    Ok(added)
+}
+
 struct Suite {
     lines: Vec<Line>,
     /// Pinning made the file, so a chain is in it only for its pins.
@@ -222,6 +237,17 @@ mod tests {
         assert_eq!(labels(&file), [[None, Some(false)]]);
         assert_eq!(pins.expected(pins.run.chains()[0].text(), 1), Some(false));
         assert_eq!((of_store(&store).unwrap().count(), store.read().problems.len()), (1, 0));
+    }
+
+    #[test]
+    fn merging_adds_pins_and_changes_none() {
+        let folder = tempfile::tempdir().unwrap();
+        let [here, there] = ["here", "there"].map(|name| Store::in_folder(&folder.path().join(name)));
+        for (store, step, expected) in [(&here, 0, true), (&there, 0, false), (&there, 1, false)] {
+            pin(&file_for(store).unwrap(), &case("p", step, Some(expected)), &[]).unwrap();
+        }
+        assert_eq!([(); 2].map(|()| merge(&here, &there).unwrap()), [1, 0]);
+        assert_eq!(labels(&file_for(&here).unwrap()), [[Some(true), Some(false)]]);
     }
 
     #[test]

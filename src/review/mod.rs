@@ -6,6 +6,7 @@ mod estimate;
 pub mod items;
 mod log;
 mod measures;
+mod merge;
 mod plan;
 mod sample;
 mod seen;
@@ -148,9 +149,13 @@ impl Store {
         self.write_in_first_folder(&name, |path| log::append(path, annotator, entries))
     }
 
+    fn own_files(&self) -> impl Iterator<Item = PathBuf> {
+        self.folders.iter().flat_map(|folder| listing(folder, "jsonl"))
+    }
+
     pub fn read(&self) -> Contents {
         let mut contents = Contents::default();
-        for file in self.folders.iter().flat_map(|folder| listing(folder, "jsonl")) {
+        for file in self.own_files() {
             let (entries, problems) = log::read(&file);
             contents.problems.extend(problems);
             for entry in entries {

@@ -62,11 +62,11 @@ fn verdicts_merge_disagree_get_adjudicated_and_change_the_numbers() {
         .wait("records step 1")
         .press(ENTER)
         .wait("3 saved");
-    std::fs::copy(
-        sandbox.path("two/run.jsonl.review/second.jsonl"),
-        sandbox.path("one/run.jsonl.review/copy.jsonl"),
-    )
-    .unwrap();
+    let merge = |source: &str| {
+        let merged = sandbox.json(&["review", "merge", "one/run.jsonl", source]);
+        [merged["added"].clone(), merged["already_there"].clone()]
+    };
+    assert_eq!([merge("two/run.jsonl.review/second.jsonl"), merge("two/run.jsonl.review")], [[3, 0], [0, 3]]);
 
     let agreement = &sandbox.json(&["review", "agreement", "one/run.jsonl"])["label"];
     assert_eq!(
