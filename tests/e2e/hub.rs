@@ -223,3 +223,24 @@ fn an_adapter_on_the_hub_brings_its_base_and_then_needs_no_request() {
     pull(&sandbox, &hub, "owner/adapter", &[], 0);
     assert_eq!(hub.count(""), requests);
 }
+
+#[test]
+fn an_expired_login_keeps_nobody_from_a_public_model() {
+    let refusal = || Answer { status: 401, headers: vec![], body: vec![] };
+    let public = serve(move |request| {
+        let has_token = request.headers().iter().any(|header| header.field.equiv("authorization"));
+        if has_token { refusal() } else { hub(request) }
+    });
+    let sandbox = Sandbox::new();
+    pull(&sandbox, &public, "owner/tiny", &[], 0);
+    assert_whole(&sandbox);
+    assert_has(&pull(&Sandbox::new(), &serve(move |_| refusal()), "owner/tiny", &[], 1), "login has expired");
+}
+
+#[test]
+fn no_token_is_sent_where_the_environment_forbids_it() {
+    let (sandbox, public) = (Sandbox::new(), serve(hub));
+    pull(&sandbox, &public, "owner/tiny", &[("HF_HUB_DISABLE_IMPLICIT_TOKEN", "1")], 0);
+    assert_whole(&sandbox);
+    assert_eq!(public.count("with token"), 0);
+}

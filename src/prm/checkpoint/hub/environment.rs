@@ -6,11 +6,15 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use regex::{Captures, Regex};
 
+pub const NO_TOKEN: &str = "HF_HUB_DISABLE_IMPLICIT_TOKEN";
+
 pub struct Environment {
     pub cache: PathBuf,
     /// Without a closing slash.
     pub endpoint: String,
     pub token: Option<String>,
+    /// [`NO_TOKEN`] is set, so there is none whatever is stored.
+    pub withholds_token: bool,
     /// The variable that forbids the network, if one does.
     pub offline_by: Option<&'static str>,
 }
@@ -45,12 +49,27 @@ impl Environment {
         let is_on = |value: String| ["1", "true", "yes", "on"].contains(&value.to_lowercase().as_str());
         let offline =
             ["HF_HUB_OFFLINE", "TRANSFORMERS_OFFLINE"].into_iter().find(|name| variable(name).is_some());
+        let withholds_token = variable(NO_TOKEN).is_some_and(is_on);
+        let token = variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(stored_token);
         Ok(Self {
             cache: cache.context("there is no home folder to keep models in; set HF_HOME")?,
             endpoint: endpoint.trim_end_matches('/').to_owned(),
-            token: variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(stored_token),
+            token: token.filter(|token| !withholds_token && !token.trim().is_empty()),
+            withholds_token,
             offline_by: offline.filter(|name| variable(name).is_some_and(is_on)),
         })
+    }
+
+    /// What to do when the hub refuses a repository.
+    pub fn advice_on_refusal(&self) -> String {
+        if self.withholds_token {
+            format!("check the name, and unset {NO_TOKEN} if it is gated")
+        } else if self.token.is_some() {
+            "check the name and your access to it. If your login has expired, run `hf auth login` or set a new HF_TOKEN"
+                .to_owned()
+        } else {
+            "check the name, and set HF_TOKEN if it is gated".to_owned()
+        }
     }
 }
 

@@ -34,9 +34,20 @@ pub fn is_plain_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
-pub fn list(mut url: String, environment: &Environment, control: &Control) -> Result<Listing> {
+pub fn list(url: String, environment: &Environment, control: &Control) -> Result<Listing> {
+    let Environment { endpoint, token, .. } = environment;
+    match list_with(token.as_deref(), url.clone(), endpoint, control) {
+        // A stored login expires, and the hub then refuses even what anyone may have without one.
+        Err(error) if token.is_some() && net::refused_with(&error) == Some(401) => {
+            list_with(None, url, endpoint, control)
+        }
+        outcome => outcome,
+    }
+}
+
+fn list_with(token: Option<&str>, mut url: String, endpoint: &str, control: &Control) -> Result<Listing> {
     for _ in 0..MAX_REDIRECTS {
-        let token = environment.token.clone().filter(|_| gets_token(&url, &environment.endpoint));
+        let token = token.filter(|_| gets_token(&url, endpoint)).map(str::to_owned);
         let client = Client::new(token, TIMEOUT);
         let response = client.head(&url, control)?;
         let header = |name| net::header(&response, name);

@@ -184,7 +184,7 @@ impl Repo {
             Err(error) => match net::refused_with(&error) {
                 Some(404) => Ok(None),
                 Some(401 | 403) => {
-                    bail!("the hub refused {}; check the name, and set HF_TOKEN if it is gated", self.id)
+                    bail!("the hub refused {}; {}", self.id, self.environment.advice_on_refusal())
                 }
                 Some(429) => Err(error.context("the hub limits requests. Try again later, or set HF_TOKEN")),
                 _ => {
