@@ -30,7 +30,7 @@ pub use how_read::{FieldSummary, HowRead};
 pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, Precision};
 pub use paged::Paged;
 pub use reward::{Objective, Reward};
-pub use run::{Provenance, Run, SavedFilters, Skipped};
+pub use run::{Provenance, Run, SavedFilters, Skipped, recorded_model};
 pub use score::{Aggregation, Missing, Score, Track};
 pub use training::training_field;
 pub use verdict::{Answer, Finding, Question, Verdict, verdict_key};
@@ -183,6 +183,23 @@ impl Chain {
         self.tracks.push(track);
     }
 
+    /// Either name may be unused. A benchmark's logged verdicts go with their track.
+    pub fn swap_track_names(&mut self, one: &str, other: &str) {
+        for track in &mut self.tracks {
+            if let Some(name) = score::swapped(&track.scorer, one, other) {
+                track.scorer = fields::shared(name);
+            }
+        }
+        if self.nested.as_ref().is_some_and(|json| json.contains(LOGGED_VERDICTS)) {
+            let mut all: serde_json::Map<String, Value> = self.all_fields().collect();
+            if let Some(Value::Object(verdicts)) = all.get_mut(LOGGED_VERDICTS) {
+                score::swap_keys(verdicts, one, other);
+            }
+            (self.fields, self.nested) = (all.into(), None);
+            self.compact();
+        }
+    }
+
     /// The scorer's track, provided that it has one entry per step.
     pub fn step_scores(&self, scorer: &str) -> Result<&[Score], Missing> {
         let track = self.track(scorer).ok_or(Missing::NotRecorded)?;
@@ -306,6 +323,17 @@ mod tests {
         chain.tracks[0].scores.pop();
         assert_eq!(chain.judged_steps("prm").count(), 0);
         assert_eq!(chain.score("prm", 0), Err(Missing::Misaligned));
+    }
+
+    #[test]
+    fn a_renamed_track_of_the_whole_chain_keeps_its_score_and_its_logged_verdicts() {
+        let mut chain = scored("a", "++", &[0.9, 0.8]);
+        chain.tracks.push(Track::of_whole_chain("orm", Ok(0.25)));
+        chain.fields.insert(LOGGED_VERDICTS, serde_json::json!({"orm": "+-"}));
+        chain.compact();
+        chain.swap_track_names("orm", "orm (2)");
+        assert_eq!(chain.aggregate("orm (2)", Aggregation::Min), Ok(0.25));
+        assert_eq!(chain.all_fields().next().unwrap().1, serde_json::json!({"orm (2)": "+-"}));
     }
 
     #[test]

@@ -59,6 +59,18 @@ impl Track {
     }
 }
 
+/// The new name of a track, if it is one of two that swap their names.
+pub(super) fn swapped<'a>(name: &str, one: &'a str, other: &'a str) -> Option<&'a str> {
+    [(one, other), (other, one)].into_iter().find(|(old, _)| *old == name).map(|(_, new)| new)
+}
+
+/// Of an object whose keys are the names of tracks.
+pub(super) fn swap_keys(object: &mut serde_json::Map<String, serde_json::Value>, one: &str, other: &str) {
+    for (name, value) in std::mem::take(object) {
+        object.insert(swapped(&name, one, other).map_or(name, str::to_owned), value);
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
 pub enum Aggregation {

@@ -3,14 +3,15 @@
 use anyhow::Result;
 
 use super::InOut;
-use super::console::{read_view, say};
+use super::console::{read_runs, say};
 use super::flags::Shared;
 use crate::control::Control;
+use crate::jobs::load;
 use crate::text::numbers::counted;
 
 pub fn run(files: &InOut, shared: &Shared, control: &Control) -> Result<()> {
     let output = files.output()?;
-    let run = read_view(&files.paths, shared, control)?.into_run();
+    let run = shared.view(load::pool(read_runs(&files.paths, shared, control)?)?)?.into_run();
     output.write_run(&run)?;
     say(format!("wrote {}", counted(run.chains().len(), "chain")));
     Ok(())

@@ -63,7 +63,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
 
 /// Inputs that were joined into one run are read again, each alone.
 fn inputs_json(paths: &[PathBuf], runs: &[Run], options: &ReadOptions, control: &Control) -> Vec<Value> {
-    if runs.len() == paths.len() || !paths.iter().all(|path| choices::can_read_again(path)) {
+    if runs.len() >= paths.len() || !paths.iter().all(|path| choices::can_read_again(path)) {
         return runs.iter().map(pages::reading_json).collect();
     }
     let alone = |path: &PathBuf| match load::load(path, options, control) {

@@ -69,6 +69,7 @@ pub(super) fn assemble(
     if options.is_growing {
         assembly.skipped.pop_if(|(_, cause)| cause.is::<CutShort>());
     }
+    assembly.keep_appended_models_apart();
     assembly.sample = Sample::default();
     assembly.failure.take().map_or(Ok(assembly), Err)
 }
@@ -102,6 +103,17 @@ impl Assembly {
             }
         }
         Ok(())
+    }
+
+    /// Chain files that were joined with `cat` may each have a model of their own under one name.
+    fn keep_appended_models_apart(&mut self) {
+        let Some(header) = &self.header else { return };
+        for (place, chain) in self.drafts.placed_chains_mut() {
+            for (old, new) in header.renamed_at(place) {
+                chain.swap_track_names(old, new);
+                self.ranges.add(chain);
+            }
+        }
     }
 
     /// The steps of one chain may be anywhere in a file that has a row for each.

@@ -6,8 +6,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Fields, Record, Role, loose};
+use super::{Fields, Place, Record, Role, loose};
 use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track};
+use crate::text::numbers::numbered_names;
 use crate::text::safe_json;
 
 pub(super) const NAME: &str = "chain file";
@@ -51,6 +52,41 @@ pub(super) fn is_reserved(key: &str) -> bool {
 pub(super) struct Header {
     pub provenance: Provenance,
     pub archive: Option<Archive>,
+    /// One for each header after the first.
+    later: Vec<LaterHeader>,
+}
+
+/// Of a file that was appended to another.
+struct LaterHeader {
+    place: Place,
+    /// Each track that it gives to another model than an earlier header did, and its new name.
+    renamed: Vec<(String, String)>,
+}
+
+impl Header {
+    /// The tracks of the record at `place` that must change their names, with their new ones.
+    pub fn renamed_at(&self, place: Place) -> &[(String, String)] {
+        let above = self.later.iter().rfind(|header| header.place.number() < place.number());
+        above.map_or(&[], |header| &header.renamed)
+    }
+
+    /// Returns the names that were taken by other models, each with the one that it gets.
+    fn add_models(&mut self, models: Fields) -> Vec<(String, String)> {
+        let mut renamed = Vec::new();
+        let Some(Value::Object(known)) = self.provenance.get_mut("scorers") else { return renamed };
+        for (name, model) in &models {
+            let is_free = |new: &String| match known.get(new) {
+                Some(known) => known == model,
+                None => new == name || !models.contains_key(new),
+            };
+            let new = numbered_names(name).find(is_free).unwrap_or_default();
+            known.insert(new.clone(), model.clone());
+            if new != *name {
+                renamed.push((name.clone(), new));
+            }
+        }
+        renamed
+    }
 }
 
 /// Removes the headers, wherever they are: files get joined with `cat`.
@@ -58,7 +94,7 @@ pub(super) fn take_headers(records: &mut Vec<Record>, merged: &mut Option<Header
     let is_header =
         |record: &mut Record| record.fields.as_ref().is_ok_and(|fields| fields.contains_key("prmscope"));
     records.extract_if(.., is_header).try_for_each(|Record { place, fields }| {
-        add_header(merged.get_or_insert_default(), fields?).context(place)
+        add_header(merged.get_or_insert_default(), place, fields?).context(place)
     })
 }
 
@@ -70,7 +106,7 @@ pub fn check_version(version: i64) -> Result<()> {
     Ok(())
 }
 
-fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
+fn add_header(header: &mut Header, place: Place, mut fields: Fields) -> Result<()> {
     check_version(loose::require(&mut fields, "prmscope", loose::integer)?)?;
     if let Some(archive) =
         loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?
@@ -83,6 +119,13 @@ fn add_header(header: &mut Header, mut fields: Fields) -> Result<()> {
         );
         ensure!(header.archive.as_ref().is_none_or(|known| *known == archive), "a second, different archive");
         header.archive = Some(archive);
+    }
+    if header.provenance.get("scorers").is_some_and(Value::is_object) {
+        let renamed = match fields.shift_remove("scorers") {
+            Some(Value::Object(models)) => header.add_models(models),
+            Some(_) | None => Vec::new(),
+        };
+        header.later.push(LaterHeader { place, renamed });
     }
     header.provenance.extend(fields);
     Ok(())

@@ -90,6 +90,10 @@ impl Drafts {
         &mut self.chains
     }
 
+    pub fn placed_chains_mut(&mut self) -> impl Iterator<Item = (Place, &mut Chain)> {
+        self.pending.iter().map(|pending| pending.place).zip(&mut self.chains)
+    }
+
     /// Leaves none.
     pub fn take(&mut self) -> impl Iterator<Item = Draft> + use<> {
         let Self { chains, pending } = std::mem::take(self);

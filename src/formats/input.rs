@@ -9,11 +9,12 @@ use anyhow::{Context, Result, bail, ensure};
 use super::assembly::Assembly;
 use super::draft::{Mark, MarkField};
 use super::layouts::{Layout, name_splits};
+use super::likeness::{self, Profile};
 use super::marks::Bases;
 use super::refusal::Refusal;
 use super::scale::Ranges;
-use super::{Findings, Place, ReadOptions, chain_file, grid_inference, limits, oddities, rows, training};
-use crate::chain::{Archive, Chain, Run, Skipped};
+use super::{Findings, ReadOptions, Role, chain_file, grid_inference, limits, oddities, rows, training};
+use crate::chain::{Aggregation, Archive, Chain, Run, Skipped};
 use crate::text::numbers::count;
 
 /// One file's records, read but not yet settled.
@@ -22,6 +23,7 @@ pub struct Parsed {
     /// Without credentials.
     shown: String,
     assembly: Assembly,
+    is_outcome_dropped: bool,
 }
 
 /// A run, or a part of one that waits for another file.
@@ -33,6 +35,8 @@ pub struct Input {
     pub(super) marks: Vec<Vec<(Arc<MarkField>, Mark)>>,
     /// What to say if it is joined to nothing, where it has neither steps nor scores.
     pub(super) refusal: Option<Refusal>,
+    /// The other results in the same folder, which must not be pooled with this one.
+    pub(super) unlike: Vec<Input>,
 }
 
 impl Borrow<Run> for Input {
@@ -52,6 +56,16 @@ impl Input {
         self.refusal.is_none()
     }
 
+    /// This one, and those that were read with it.
+    pub fn with_unlike(mut self) -> Vec<Self> {
+        let mut all = std::mem::take(&mut self.unlike);
+        for other in &mut all {
+            (other.run.choice, other.run.is_choice_kept) = (self.run.choice.clone(), self.run.is_choice_kept);
+        }
+        all.insert(0, self);
+        all
+    }
+
     pub fn into_run(self) -> Result<Run> {
         match self.refusal {
             Some(refusal) => Err(anyhow::Error::from(refusal).context(shown(&self.run.path))),
@@ -64,6 +78,11 @@ pub(super) fn shown(path: &Path) -> String {
     crate::net::without_credentials(&path.to_string_lossy())
 }
 
+/// The path itself, unless it is a URL.
+pub(super) fn without_secrets(path: &Path) -> PathBuf {
+    if path.to_str().is_some_and(crate::net::is_url) { shown(path).into() } else { path.to_owned() }
+}
+
 /// An error names its file.
 pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input>> {
     for Parsed { assembly, .. } in files.iter_mut().filter(|file| file.assembly.header.is_none()) {
@@ -74,23 +93,69 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
         rows::drop_repeats(&mut assembly.drafts, &mut assembly.of_layout);
     }
     let bases = Bases::infer(files.iter().flat_map(|file| file.assembly.drafts.iter()), options);
-    let mut ranges = Ranges::default();
-    for file in &mut files {
-        ranges.absorb(std::mem::take(&mut file.assembly.ranges));
+    let are_rewards = training::are_rewards(|| files.iter().flat_map(Parsed::chains));
+    let mut scales = vec![Arc::<Ranges>::default(); files.len()];
+    // One model's logits say nothing about the scale of another that has the same name.
+    for members in like_files(&files) {
+        drop_copied_outcomes(&mut files, &members);
+        let mut ranges = Ranges::default();
+        ranges.are_rewards = are_rewards;
+        for &file in &members {
+            ranges.absorb(std::mem::take(&mut files[file].assembly.ranges));
+        }
+        let ranges = Arc::new(ranges);
+        for file in members {
+            scales[file] = Arc::clone(&ranges);
+        }
     }
-    let chains = || files.iter().flat_map(|file| file.assembly.drafts.iter().map(|(chain, _)| chain));
-    ranges.are_rewards = training::are_rewards(chains);
-    let finish = |file: Parsed| {
+    let finish = |(file, ranges): (Parsed, Arc<Ranges>)| {
         let shown = file.shown.clone();
         file.finish(&bases, &ranges, options).context(shown)
     };
-    files.into_iter().map(finish).collect()
+    files.into_iter().zip(scales).map(finish).collect()
+}
+
+/// The numbers of the files, in groups that may be pooled.
+fn like_files(files: &[Parsed]) -> Vec<Vec<usize>> {
+    if files.len() == 1 {
+        return vec![vec![0]];
+    }
+    let pools = likeness::pools(files.iter().map(Parsed::profile).collect());
+    pools.into_iter().map(|pool| pool.members).collect()
+}
+
+/// Where a reward function returns a plain number, verl writes it as `score` and again as `acc`. In one file of a
+/// training a true outcome may equal the reward too, so only all the files together can tell.
+fn drop_copied_outcomes(files: &mut [Parsed], members: &[usize]) {
+    let has_own_outcome = |file: &Parsed| {
+        let reward = file.reward_copied_as_outcome();
+        let repeats = |chain: &Chain, is_right: bool| match chain.aggregate(reward?, Aggregation::Last) {
+            Ok(score) => Some(is_right == (score == 1.0)),
+            Err(_) => Some(true),
+        };
+        file.chains()
+            .any(|chain| chain.correct.is_some_and(|is_right| repeats(chain, is_right) != Some(true)))
+    };
+    if members.iter().any(|&file| has_own_outcome(&files[file])) {
+        return;
+    }
+    for &file in members {
+        let file = &mut files[file];
+        let Some(reward) = file.reward_copied_as_outcome().map(str::to_owned) else { continue };
+        for chain in file.assembly.drafts.chains_mut() {
+            chain.correct = None;
+        }
+        file.is_outcome_dropped = true;
+        file.assembly.of_layout.notes.push(format!(
+            "the field for the outcome only repeats the reward `{reward}`, so no outcome was read; --map correct=FIELD names one"
+        ));
+    }
 }
 
 /// Where the files of a folder are named after their training steps, and their records do not say.
 pub(super) fn add_training_steps(folder: &Path, files: &mut [Parsed]) {
     let step = |file: &Parsed| {
-        let typical = training::typical(file.assembly.drafts.iter().map(|(chain, _)| chain))?;
+        let typical = training::typical(file.chains())?;
         training::step_of_file(file.path.strip_prefix(folder).ok()?, typical)
     };
     let steps: Vec<Option<u64>> = files.iter().map(step).collect();
@@ -111,7 +176,21 @@ pub(super) fn add_training_steps(folder: &Path, files: &mut [Parsed]) {
 
 impl Parsed {
     pub(super) fn new(path: PathBuf, assembly: Assembly) -> Self {
-        Self { shown: shown(&path), path, assembly }
+        Self { shown: shown(&path), path, assembly, is_outcome_dropped: false }
+    }
+
+    fn chains(&self) -> impl Iterator<Item = &Chain> {
+        self.assembly.drafts.iter().map(|(chain, _)| chain)
+    }
+
+    fn profile(&self) -> Profile<'_> {
+        let Assembly { header, drafts, .. } = &self.assembly;
+        let provenance = header.as_ref().map(|header| header.provenance.clone()).unwrap_or_default();
+        Profile::new(&self.path, || self.chains(), &provenance, drafts.has_ids())
+    }
+
+    fn reward_copied_as_outcome(&self) -> Option<&str> {
+        self.assembly.plan()?.reward_copied_as_outcome()
     }
 
     pub fn settle_alone(self, options: &ReadOptions) -> Result<Input> {
@@ -119,7 +198,7 @@ impl Parsed {
     }
 
     fn name(&self) -> &str {
-        let path = self.shown.split('?').next().unwrap_or_default().trim_end_matches('/');
+        let path = self.shown.trim_end_matches('/');
         let name = path.rsplit(['/', std::path::MAIN_SEPARATOR]).next().unwrap_or_default();
         if name == "-" { "standard input" } else { name }
     }
@@ -143,9 +222,7 @@ impl Parsed {
 
     fn check_any_is_read(&mut self, chains: &[Chain], options: &ReadOptions) -> Result<()> {
         let Assembly { skipped, header, .. } = &mut self.assembly;
-        skipped.sort_by_key(|(place, _)| match place {
-            Place::Line(number) | Place::Row(number) => *number,
-        });
+        skipped.sort_by_key(|(place, _)| place.number());
         match skipped.as_slice() {
             [] => ensure!(
                 !chains.is_empty() || header.is_some() || options.limit == Some(0) || options.is_growing,
@@ -185,7 +262,7 @@ impl Parsed {
 
         let (is_foreign, header) = (header.is_none(), header.unwrap_or_default());
         if is_foreign {
-            findings.notes.extend(name_splits(&self.path, &mut chains));
+            findings.notes.extend(name_splits(&without_secrets(&self.path), &mut chains));
         }
         let archive = match &layout {
             Some(Layout::Pyribs(columns)) => {
@@ -209,16 +286,18 @@ impl Parsed {
         ranges.apply(&mut chains, is_shaped, options, &mut findings);
 
         let mut run = Run::new(&name, chains);
-        let located = |(place, cause)| Skipped {
-            place: format!("{}: {place}", self.shown),
-            cause: format!("{cause:#}"),
-        };
+        let file = crate::net::shareable(&self.shown);
+        let located =
+            |(place, cause)| Skipped { place: format!("{file}: {place}"), cause: format!("{cause:#}") };
         run.skipped = skipped.into_iter().map(located).collect();
         run.format = layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
         (run.path, run.archive, run.provenance) = (self.path, archive, header.provenance);
         run.reading.container = container;
         run.reading.roles = std::mem::take(&mut findings.roles);
         run.reading.roles.extend(layout.iter().flat_map(Layout::roles));
+        if self.is_outcome_dropped {
+            run.reading.roles.retain(|(role, _)| role != Role::Correct.name());
+        }
         match &refusal {
             Some(refusal) => findings.doubts.push(refusal.cause.clone()),
             None => oddities::check(&run, &mut findings),
@@ -227,7 +306,7 @@ impl Parsed {
             oddities::check_labels(&run, &mut findings);
         }
         findings.tell(&mut run);
-        Ok(Input { run, has_ids, marks, refusal })
+        Ok(Input { run, has_ids, marks, refusal, unlike: Vec::new() })
     }
 }
 

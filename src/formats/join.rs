@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::draft::Pending;
-use super::input::{Input, shown};
+use super::input::Input;
 use super::marks::Bases;
 use super::{Findings, ReadOptions, chain_file, oddities};
 use crate::chain::{Chain, Run, Skipped, Track};
@@ -251,7 +251,7 @@ fn merged(mut base: Chain, addition: &Chain, names: &HashMap<&str, String>) -> C
 
 /// Passes on what was said of an input that is no longer one of its own. `moot` was said only while it stood alone.
 fn tell(run: &mut Run, mut added: Run, moot: Option<String>, failures: Vec<String>, mut findings: Findings) {
-    let place = shown(&added.path);
+    let place = crate::net::shareable(&added.path.to_string_lossy());
     run.skipped.append(&mut added.skipped);
     run.skipped.extend(failures.into_iter().map(|cause| Skipped { place: place.clone(), cause }));
     run.notes.extend(added.notes.iter().map(|note| format!("{}: {note}", added.name)));

@@ -17,6 +17,7 @@ mod grid_inference;
 mod input;
 mod join;
 mod layouts;
+mod likeness;
 mod limits;
 mod literal;
 mod loose;
@@ -50,7 +51,8 @@ pub use folder::files_in;
 pub use input::{Input, Parsed};
 pub use join::join;
 pub use layouts::{GSM8K, join_logs};
-pub use pool::read_folder;
+pub use likeness::{alike, unlike};
+pub use pool::{concatenate, read_folder, separate_splits};
 pub use refusal::Refusal;
 pub use roles::{Mapping, Role};
 use source::Origin;
@@ -110,6 +112,13 @@ enum Place {
     Row(usize),
 }
 
+impl Place {
+    fn number(self) -> usize {
+        let (Self::Line(number) | Self::Row(number)) = self;
+        number
+    }
+}
+
 impl Default for Place {
     fn default() -> Self {
         Self::Row(0)
@@ -149,9 +158,11 @@ pub fn parse_bytes(path: &Path, bytes: Vec<u8>, options: &ReadOptions, control: 
 }
 
 fn parse_from(path: &Path, origin: &Origin, options: &ReadOptions, control: &Control) -> Result<Parsed> {
-    let options = &options.for_input(path);
-    let open = || detect::open(path, origin.source(control)?, options, control);
-    Ok(Parsed::new(path.to_owned(), assembly::assemble(path, open, options, control)?))
+    // Parts of the path become names of scorers, splits and kinds of edit.
+    let telling = &input::without_secrets(path);
+    let options = &options.for_input(telling);
+    let open = || detect::open(telling, origin.source(control)?, options, control);
+    Ok(Parsed::new(path.to_owned(), assembly::assemble(telling, open, options, control)?))
 }
 
 #[cfg(test)]

@@ -1,14 +1,16 @@
-//! The files of a folder as one input.
+//! Pooling: the files of a folder as one input, or as one for each result that they hold.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 
 use super::input::{Input, add_training_steps, settle, shown};
-use super::{ReadOptions, Refusal, join, join_logs, parse};
-use crate::chain::{Run, Skipped};
+use super::likeness::{Profile, Split, TrackEvidence, alike};
+use super::{ReadOptions, Refusal, join, join_logs, parse, training};
+use crate::chain::{Chain, Run, Skipped};
 use crate::control::{Cancelled, Control};
-use crate::text::numbers::counted;
+use crate::text::numbers::{counted, numbered_names};
 
 /// A file that cannot be read is left out, and counts as skipped.
 pub fn read_folder(
@@ -50,23 +52,102 @@ pub fn read_folder(
         refusal = refusal.or(input.refusal.map(|refusal| Refusal { path: folder.to_owned(), ..refusal }));
     }
     join_logs(&mut runs);
-    let Some(mut run) = pool(runs).with_context(|| shown(folder))? else {
-        return Err(nothing_read(folder, left_out));
-    };
-    if names.len() > 1 {
-        run.name =
-            std::path::absolute(folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        (run.path, run.reading.container) = (folder.to_owned(), format!("a folder of {}", listed(&names)));
-        if let Some(limit) = options.limit.filter(|_| refusal.is_none()) {
-            run.change(|chains| chains.truncate(limit));
+    // The marks are those of all the files in turn.
+    let groups = if refusal.is_some() { vec![runs] } else { alike(runs) };
+    let (is_divided, mut pooled) = (groups.len() > 1, Vec::new());
+    for group in groups {
+        let paths: Vec<PathBuf> = group.iter().map(|run| run.path.clone()).collect();
+        let own_names: Vec<String> = group.iter().map(|run| run.name.clone()).collect();
+        let Some(mut run) = pool(group).with_context(|| shown(folder))? else { continue };
+        if names.len() > 1 {
+            run.name = if is_divided { name_of_part(folder, &paths)? } else { name_of(folder)? };
+            (run.path, run.part) = (folder.to_owned(), paths.into_iter().next());
+            if !is_divided || own_names.len() > 1 {
+                let files = listed(if is_divided { &own_names } else { &names });
+                run.reading.container = format!("a folder of {files}");
+            }
+            if let Some(limit) = options.limit.filter(|_| refusal.is_none()) {
+                run.change(|chains| chains.truncate(limit));
+            }
         }
+        pooled.push(run);
     }
+
+    let mut pooled = pooled.into_iter();
+    let Some(mut run) = pooled.next() else { return Err(nothing_read(folder, left_out)) };
     for error in left_out {
         let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
-        run.skipped
-            .push(Skipped { place: error.to_string(), cause: format!("left out: {}", causes.join(": ")) });
+        let place = crate::net::shareable(&error.to_string());
+        run.skipped.push(Skipped { place, cause: format!("left out: {}", causes.join(": ")) });
     }
-    Ok(Input { run, has_ids, marks, refusal })
+    let whole = |run| Input { run, has_ids, marks: Vec::new(), refusal: None, unlike: Vec::new() };
+    Ok(Input { run, has_ids, marks, refusal, unlike: pooled.map(whole).collect() })
+}
+
+fn name_of(folder: &Path) -> Result<String> {
+    Ok(std::path::absolute(folder)?.file_name().unwrap_or_default().to_string_lossy().into_owned())
+}
+
+/// The inner folder that these files fill, or else the first of them.
+fn name_of_part(folder: &Path, files: &[PathBuf]) -> Result<String> {
+    let inside: Vec<&Path> = files.iter().map(|file| file.strip_prefix(folder).unwrap_or(file)).collect();
+    let first = inside.first().context("no file was read")?;
+    let holds_all = |place: &&Path| inside.iter().all(|file| file.starts_with(place));
+    Ok(match first.ancestors().find(holds_all).filter(|place| !place.as_os_str().is_empty()) {
+        Some(place) => place.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"),
+        None => format!("{} and {} more", first.display(), files.len() - 1),
+    })
+}
+
+/// Rollouts whose `split` tells training from validation become a run for each.
+pub fn separate_splits(mut run: Run) -> Vec<Run> {
+    let is_held_out = |chain: &Chain| {
+        chain.fields.get("split").and_then(|split| Split::named_in(split.as_str()?)) == Some(Split::HeldOut)
+    };
+    let chains = || run.chains().iter();
+    let is_mixed =
+        training::are_rollouts(chains()) && chains().any(is_held_out) && !chains().all(is_held_out);
+    if !is_mixed {
+        return vec![run];
+    }
+    let mut held_out = run.clone();
+    held_out.change(|chains| chains.retain(is_held_out));
+    run.change(|chains| chains.retain(|chain| !is_held_out(chain)));
+    for (part, split) in [(&mut run, "training"), (&mut held_out, "validation")] {
+        part.name = format!("{} ({split})", part.name);
+        part.part = Some(part.part.as_ref().unwrap_or(&part.path).join(split));
+    }
+    vec![run, held_out]
+}
+
+/// All the chains in one run, whether or not they may share their figures. A track never mixes two models: the later
+/// gets a numbered name.
+pub fn concatenate(mut runs: Vec<Run>) -> Result<Run> {
+    if runs.len() > 1 {
+        keep_models_apart(&mut runs);
+    }
+    let mut runs = runs.into_iter();
+    let mut joined = runs.next().context("no input was given")?;
+    joined.absorb(runs.collect())?;
+    Ok(joined)
+}
+
+fn keep_models_apart(runs: &mut [Run]) {
+    let mut known = HashMap::<String, TrackEvidence>::new();
+    for run in runs {
+        for (name, evidence) in Profile::of_run(run).tracks {
+            let is_free = |new: &String| {
+                let is_own_other = *new != *name && run.scorers().iter().any(|own| **own == **new);
+                !is_own_other && known.get(new).is_none_or(|known| known.is_same_model(&evidence))
+            };
+            let new = numbered_names(&name).find(is_free).unwrap_or_default();
+            if new != *name {
+                run.swap_track_names(&name, &new);
+                run.notes.push(format!("`{name}` of {} is another model's, and is called `{new}`", run.name));
+            }
+            known.entry(new).or_default().absorb(evidence);
+        }
+    }
 }
 
 /// A training leaves a file for each of its thousand steps.

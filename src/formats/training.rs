@@ -24,6 +24,36 @@ fn has_one_reward(chain: &Chain) -> bool {
     chain.tracks.iter().any(|track| track.is_of_whole_chain)
 }
 
+/// Whether the chains have a training step, and a reward as a trainer gives it.
+pub fn are_rollouts<'a>(chains: impl Iterator<Item = &'a Chain>) -> bool {
+    typical(chains).is_some_and(|chain| {
+        let has_step = own_field(chain).is_some_and(|field| chain.training_step(field).is_some());
+        has_step && (has_one_reward(chain) || !chain.tracks.is_empty() && chain.correct.is_some())
+    })
+}
+
+/// The words of a path, without the numbers that count steps and shards. All files of one training have the same.
+pub fn name_of_training(path: &Path) -> Vec<String> {
+    const COUNTED: [&str; 8] = ["", "step", "iter", "iteration", "epoch", "rank", "shard", "worker"];
+    const NAMED_BY_NUMBER: [&str; 3] = ["run", "seed", "trial"];
+    let mut kept = Vec::new();
+    let mut keep = |name: &str, counts: &dyn Fn(&str) -> bool| {
+        let mut before = String::new();
+        for word in words(name) {
+            if word.parse::<u64>().is_err() || !counts(&before) {
+                kept.push(word.clone());
+            }
+            before = word;
+        }
+    };
+    for folder in path.parent().into_iter().flatten() {
+        keep(&folder.to_string_lossy(), &|before| COUNTED.contains(&before));
+    }
+    let file = path.file_prefix().unwrap_or_default().to_string_lossy();
+    keep(&file, &|before| !NAMED_BY_NUMBER.contains(&before));
+    kept
+}
+
 /// The training step that a file's path within its folder gives, where its `typical` chain does not say.
 pub fn step_of_file(path: &Path, typical: &Chain) -> Option<u64> {
     if own_field(typical).is_some() || typical.tracks.is_empty() {
@@ -56,6 +86,19 @@ pub fn are_rewards<'a, I: Iterator<Item = &'a Chain>>(chains: impl Fn() -> I) ->
 mod tests {
     use super::*;
     use crate::chain::Track;
+
+    #[test]
+    fn the_files_of_one_training_differ_only_in_steps_and_shards() {
+        let are_one = |paths: [&str; 2]| {
+            let [one, other] = paths.map(|path| name_of_training(Path::new(path)));
+            one == other
+        };
+        assert!(are_one(["run/40.jsonl", "run/80.jsonl.gz"]));
+        assert!(are_one(["global_step_40/part-0.jsonl", "global_step_80/part-1.jsonl"]));
+        assert!(!are_one(["rollouts/40.jsonl", "checks/40.jsonl"]));
+        assert!(!are_one(["exp1/40.jsonl", "exp2/40.jsonl"]));
+        assert!(!are_one(["seed1_40.jsonl", "seed2_40.jsonl"]));
+    }
 
     #[test]
     fn a_path_gives_the_step_if_it_says_so_or_holds_rollouts() {

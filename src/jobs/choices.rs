@@ -74,7 +74,8 @@ pub(super) fn read_as_chosen<T: BorrowMut<Run>>(
         let (choice, added) = under_flags(&kept.choice, path, options);
         let mut run = read_with(choice, true)?;
         if !added.is_empty() {
-            let (flags, path) = (added.flags().join(" "), shell_word(&path.to_string_lossy()));
+            let flags = added.flags().join(" ");
+            let path = shell_word(&crate::net::shareable(&path.to_string_lossy())).to_string();
             run.borrow_mut().notes.push(format!(
                 "read as you chose for {whose}, with {flags}; `prmscope inspect --forget {path}` forgets that"
             ));

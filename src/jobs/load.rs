@@ -3,13 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::saved_filters;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::formats::{self, Input};
-pub use crate::formats::{Mapping, ReadOptions, Refusal, Role};
+pub use crate::formats::{Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, unlike};
+use crate::net;
 
 const SAMPLES: [(&str, &[u8]); 4] = [
     ("word-problems", include_bytes!("../../sample_runs/word-problems.jsonl")),
@@ -25,9 +26,10 @@ pub fn sample_paths() -> Vec<PathBuf> {
     SAMPLES[..OPENING_SAMPLES].iter().map(|(name, _)| format!("{SAMPLE_PREFIX}{name}").into()).collect()
 }
 
-/// A file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
+/// All the chains of a file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
 pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
-    let mut run = load_input(path, options, control)?.into_run()?;
+    let parts = load_input(path, options, control)?.with_unlike();
+    let mut run = join(parts.into_iter().map(Input::into_run).collect::<Result<_>>()?)?;
     saved_filters::attach(options.filters_file.as_deref(), &mut run);
     Ok(run)
 }
@@ -59,7 +61,7 @@ fn load_file(path: &Path, options: &ReadOptions, control: &Control) -> Result<In
     Ok(input)
 }
 
-/// Inputs that hold different parts of the same chains become one run.
+/// Inputs that hold different parts of the same chains become one run, and a folder of unlike results several.
 pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
     load_each(paths, options, control, Err)
 }
@@ -74,13 +76,13 @@ pub(super) fn load_each(
     let (mut inputs, mut runs) = (Vec::new(), Vec::new());
     for path in paths {
         match load_input(path, options, control) {
-            Ok(input) => inputs.push(input),
+            Ok(input) => inputs.extend(input.with_unlike()),
             Err(error) => failed(error)?,
         }
     }
     for input in formats::join(inputs, options) {
         match input.into_run() {
-            Ok(run) => runs.push(run),
+            Ok(run) => runs.extend(formats::separate_splits(run)),
             Err(error) => failed(error)?,
         }
     }
@@ -93,19 +95,28 @@ pub(super) fn load_each(
     for run in &mut runs {
         saved_filters::attach(options.filters_file.as_deref(), run);
         if uses[&run.name] > 1
-            && let Some(folder) = run.path.parent().and_then(Path::file_name)
+            && let Some(folder) = folder_of(run)
         {
-            run.name = format!("{}/{}", folder.display(), run.name);
+            run.name = format!("{folder}/{}", run.name);
         }
     }
     Ok(runs)
 }
 
-pub fn join(runs: Vec<Run>) -> Result<Run> {
-    let mut runs = runs.into_iter();
-    let mut joined = runs.next().context("no input was given")?;
-    joined.absorb(runs.collect())?;
-    Ok(joined)
+fn folder_of(run: &Run) -> Option<String> {
+    let path = PathBuf::from(net::without_credentials(&run.path.to_string_lossy()));
+    let is_within_its_path =
+        path.file_name().is_some_and(|name| !run.name.starts_with(&*name.to_string_lossy()));
+    let folder = if is_within_its_path { &path } else { path.parent()? };
+    Some(folder.file_name()?.to_string_lossy().into_owned())
+}
+
+/// The runs as one, for an output whose figures will be read. Unlike runs are refused.
+pub fn pool(runs: Vec<Run>) -> Result<Run> {
+    if let Some(cause) = unlike(&runs) {
+        bail!("{cause}; name one at a time");
+    }
+    join(runs)
 }
 
 /// Changes when a file, or any file of a folder, does.

@@ -15,6 +15,8 @@ pub const PREVIEWED_CHAINS: usize = 2_000;
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub path: PathBuf,
+    /// Which of the results at that path it is, as in [`Run::part`].
+    part: Option<PathBuf>,
     /// Inputs that became no run of their own, and so may be part of this one.
     pub beside: Vec<PathBuf>,
     pub options: ReadOptions,
@@ -30,7 +32,12 @@ impl Origin {
     /// `None` if any of it cannot be read twice.
     fn new(path: &Path, beside: &[PathBuf], options: &ReadOptions) -> Option<Self> {
         let can_be_read = can_read_again(path) && beside.iter().all(|path| can_read_again(path));
-        can_be_read.then(|| Self { path: path.to_owned(), beside: beside.to_vec(), options: options.clone() })
+        can_be_read.then(|| Self {
+            path: path.to_owned(),
+            part: None,
+            beside: beside.to_vec(),
+            options: options.clone(),
+        })
     }
 
     /// Stands for the file until it can be read.
@@ -84,7 +91,7 @@ impl Origin {
 
     fn read(&self, options: &ReadOptions, control: &Control) -> Result<Run> {
         let mut runs = load::load_all(&self.paths(), options, control)?;
-        runs.sort_by_key(|run| !run.path.starts_with(&self.path));
+        runs.sort_by_key(|run| (!run.path.starts_with(&self.path), run.part != self.part));
         runs.into_iter().next().context("no run was read")
     }
 }
@@ -116,6 +123,7 @@ pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> 
     beside.retain(|path| runs.iter().all(|run| input_of(run) != Some(path)));
     for run in runs {
         let origin = input_of(&run).and_then(|path| Origin::new(path, &beside, options));
+        let origin = origin.map(|origin| Origin { part: run.part.clone(), ..origin });
         opened.push(Opened::Run(run.into(), origin));
     }
     Ok(opened)

@@ -78,6 +78,42 @@ fn a_first_record_without_a_reward_changes_nothing_for_the_others() {
 }
 
 #[test]
+fn a_reward_is_never_its_own_outcome() {
+    let with = |reward: fn(bool, u64) -> Value, outcome: fn(&Value) -> Value| {
+        training(
+            |step| format!("{step}.jsonl"),
+            move |record| {
+                record["score"] =
+                    reward(record["score"].as_f64() > Some(0.5), record["step"].as_u64().unwrap());
+                record["acc"] = outcome(&record["score"]);
+            },
+        )
+    };
+    let copies = [
+        with(|is_high, _| json!(f64::from(is_high)), Value::clone),
+        with(|is_high, _| json!(if is_high { 1.0 } else { -1.0 }), Value::clone),
+        // The reward saturates, and only then looks like an outcome.
+        with(|is_high, step| json!(if step > 10 { f64::from(is_high) } else { 0.4 }), Value::clone),
+    ];
+    for sandbox in copies {
+        let figures = sandbox.json(&["report", "dump"])["training"].take();
+        assert_eq!([&figures["parted"], &figures["steps"][19]["accuracy"]], [&Value::Null; 2]);
+        assert_has(&sandbox.ok(&["report", "dump"]), "No rollout has an outcome");
+    }
+    let by_rule = with(|is_high, _| json!(if is_high { 1.0 } else { -1.0 }), |reward| json!(*reward == 1.0));
+    assert_eq!(by_rule.json(&["report", "dump"])["training"]["parted"], Value::Null);
+    assert_has(&by_rule.ok(&["report", "dump"]), "The outcome only repeats the reward");
+}
+
+#[test]
+fn an_outcome_that_equals_the_reward_only_until_the_hack_is_kept() {
+    let rounded = |record: &mut Value| record["score"] = json!(record["score"].as_f64().unwrap().round());
+    let figures =
+        training(|step| format!("{step}.jsonl"), rounded).json(&["report", "dump"])["training"].take();
+    assert_eq!([&figures["parting"]["step"], &figures["steps"][0]["with_outcome"]], [10, 32]);
+}
+
+#[test]
 fn find_and_report_say_where_they_part_and_what_changed() {
     let sandbox = as_verl_writes();
     let found = sandbox.json(&["find", "dump"]);

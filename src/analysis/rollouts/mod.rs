@@ -87,6 +87,14 @@ pub struct Training {
     pub parting: Option<Parting>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Obstacle {
+    NoOutcome,
+    /// The reward is 1 for every right rollout, and 0 or -1 for every wrong one.
+    OutcomeIsTheReward,
+    FewProblems(usize),
+}
+
 fn field_of(run: &Run) -> Option<&str> {
     training_field(run.field_names().iter().map(|name| &**name)).filter(|_| run.archive.is_none())
 }
@@ -203,6 +211,29 @@ impl Training {
             self.within(stretch).iter().filter_map(|it| Some((it.problem, value(it)?))).collect()
         });
         Shift::between(&before, &after)
+    }
+
+    /// Why the rollouts cannot show whether reward and accuracy part.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        let mut decided = self.rollouts.iter().filter(|rollout| rollout.correct.is_some()).peekable();
+        let repeats_outcome = |rollout: &Rollout| match rollout.is_wrong() {
+            true => rollout.reward == 0.0 || rollout.reward == -1.0,
+            false => rollout.reward == 1.0,
+        };
+        if self.parting.is_some() {
+            None
+        } else if decided.peek().is_none() {
+            Some(Obstacle::NoOutcome)
+        } else if decided.all(repeats_outcome) {
+            Some(Obstacle::OutcomeIsTheReward)
+        } else {
+            Some(self.problems()).filter(|&problems| problems < LEAST_PROBLEMS).map(Obstacle::FewProblems)
+        }
+    }
+
+    /// `None` where the rollouts cannot show it.
+    pub fn has_parted(&self) -> Option<bool> {
+        self.obstacle().is_none().then_some(self.parting.is_some())
     }
 
     pub fn problems(&self) -> usize {

@@ -13,11 +13,17 @@ use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::score::{swap_keys, swapped};
 use super::{Aggregation, Archive, Chain, FieldChoice, HowRead, ModelIdentity, Paged, SearchRecord, Track};
 use crate::text::numbers::numbered_names;
 
 /// Model, revision, seed, command and whatever else a file's header says about its making.
 pub type Provenance = Map<String, Value>;
+
+/// The model that made a track, if the provenance says.
+pub fn recorded_model(provenance: &Provenance, track_name: &str) -> Option<ModelIdentity> {
+    ModelIdentity::deserialize(provenance.get("scorers")?.get(track_name)?).ok()
+}
 
 /// The text of each filter that the user has saved, by its name.
 pub type SavedFilters = Arc<BTreeMap<String, String>>;
@@ -42,6 +48,8 @@ pub struct Run {
     pub name: String,
     /// Where it was read from; empty for a run that was made here.
     pub path: std::path::PathBuf,
+    /// Where that path holds unlike results, which of them this is: the path of its first file, or of its split.
+    pub part: Option<std::path::PathBuf>,
     /// The kind of file that it was read from, for people.
     pub format: &'static str,
     pub reading: HowRead,
@@ -102,7 +110,25 @@ impl Run {
 
     /// The model that made a track, if the provenance says.
     pub fn model_of(&self, track_name: &str) -> Option<ModelIdentity> {
-        ModelIdentity::deserialize(self.provenance.get("scorers")?.get(track_name)?).ok()
+        recorded_model(&self.provenance, track_name)
+    }
+
+    /// Wherever the run holds them: in chains, provenance and archive. Either name may be unused.
+    pub fn swap_track_names(&mut self, one: &str, other: &str) {
+        self.change(|chains| {
+            for chain in chains {
+                chain.swap_track_names(one, other);
+            }
+        });
+        if let Some(Value::Object(models)) = self.provenance.get_mut("scorers") {
+            swap_keys(models, one, other);
+        }
+        if let Some(archive) = &mut self.archive
+            && let Some(search) = &mut archive.search
+            && let Some(name) = swapped(&search.scorer, one, other)
+        {
+            search.scorer = name.to_owned();
+        }
     }
 
     /// The model's name, or the one under which a release recorded that very model in this run.
@@ -232,6 +258,7 @@ impl Run {
     }
 
     /// Appends other runs, and indexes the whole once. Archives can be joined only on the same grid.
+    /// Tracks of one name become one track, so those of different models must have been renamed.
     pub fn absorb(&mut self, others: Vec<Self>) -> Result<()> {
         if others.is_empty() {
             return Ok(());
@@ -250,7 +277,7 @@ impl Run {
         for other in others {
             self.name.extend([" + ", &other.name]);
             self.archive = self.archive.take().or(other.archive);
-            self.provenance.retain(|key, value| other.provenance.get(key) == Some(value));
+            absorb_provenance(&mut self.provenance, other.provenance);
             self.skipped.extend(other.skipped);
             self.notes.extend(other.notes);
             self.reading.absorb(other.reading);
@@ -260,6 +287,18 @@ impl Run {
         }
         self.index_ids_and_names();
         Ok(())
+    }
+}
+
+/// Keeps what holds for both, and the model of every track.
+fn absorb_provenance(ours: &mut Provenance, mut theirs: Provenance) {
+    ours.retain(|key, value| key == "scorers" || theirs.get(key) == Some(value));
+    if let Some(Value::Object(models)) = theirs.shift_remove("scorers")
+        && let Value::Object(known) = ours.entry("scorers").or_insert_with(|| Map::new().into())
+    {
+        for (name, model) in models {
+            known.entry(name).or_insert(model);
+        }
     }
 }
 

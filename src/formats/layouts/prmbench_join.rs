@@ -1,11 +1,12 @@
 //! Putting the scores of PRMBench's result logs onto its data.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::prmbench;
 use super::prmbench_log::{self, Outcome, UNNAMED};
 use crate::chain::{Chain, ChainText, Run};
+use crate::formats::input::without_secrets;
 use crate::text::numbers::{count, counted};
 
 /// The one class whose original PRMBench scores, as the item `correct_<idx>`.
@@ -148,7 +149,8 @@ fn name_scorers(runs: &mut [Run]) {
             }
         }
     }
-    let files = distinct_names(&logs.iter().map(|log| log.path.as_path()).collect::<Vec<_>>());
+    let paths: Vec<PathBuf> = logs.iter().map(|log| without_secrets(&log.path)).collect();
+    let files = distinct_names(&paths);
     for (log, file) in logs.iter_mut().zip(files) {
         let new_name = |scorer: &str| match scorer {
             UNNAMED => file.clone(),
@@ -166,7 +168,7 @@ fn name_scorers(runs: &mut [Run]) {
 }
 
 /// Each file's stem, with its folder's name if another has that stem, and with a number if even that repeats.
-fn distinct_names(paths: &[&Path]) -> Vec<String> {
+fn distinct_names(paths: &[PathBuf]) -> Vec<String> {
     let mut names = Vec::new();
     for (number, path) in paths.iter().enumerate() {
         let mut name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();

@@ -67,6 +67,8 @@ pub struct Columns {
     pub steps_hold_problem: bool,
     /// Each step repeats all those before it.
     pub steps_are_prefixes: bool,
+    /// The scorer whose number the outcome's field repeats in every record of the sample.
+    pub reward_copied_as_outcome: Option<String>,
 }
 
 fn list<'a, T>(value: Json<'a>, mut read: impl FnMut(Json<'a>) -> Result<T>) -> Result<Vec<T>> {
@@ -215,8 +217,12 @@ impl Columns {
                 // Inspect's grades.
                 let graded =
                     value.text().and_then(|grade| ["I", "C"].iter().position(|known| *known == grade));
-                chain.correct = graded
-                    .map_or_else(|| LabelStyle::default().label(value), |grade| Ok(Some(grade == 1)))?;
+                chain.correct = match (graded, LabelStyle::default().label(value)) {
+                    (Some(grade), _) => Some(grade == 1),
+                    // A copy of a reward may be any number.
+                    (None, Err(_)) if self.reward_copied_as_outcome.is_some() => None,
+                    (None, outcome) => outcome?,
+                };
             }
             Role::Steps
                 if drops_step_text

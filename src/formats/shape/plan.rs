@@ -73,6 +73,7 @@ fn assign(
     assignment.assign_outcome();
     assignment.assign_labels();
     assignment.assign_scores();
+    assignment.columns.reward_copied_as_outcome = assignment.reward_copied_as_outcome();
     assignment.assign_scorer_details();
     assignment.list_unread();
     Ok(assignment.columns)
@@ -220,6 +221,10 @@ impl Plan {
 
     pub fn rows_are_steps(&self) -> bool {
         self.columns.rows_are_steps
+    }
+
+    pub fn reward_copied_as_outcome(&self) -> Option<&str> {
+        self.columns.reward_copied_as_outcome.as_deref()
     }
 
     /// For a flat plan.

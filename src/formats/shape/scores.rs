@@ -142,6 +142,20 @@ impl<'s, 'a> Assignment<'s, 'a> {
         self.assign_chain_scores();
     }
 
+    /// The scorer whose numbers were also taken for the outcome, though the user did not ask for that.
+    pub(super) fn reward_copied_as_outcome(&self) -> Option<String> {
+        let outcome = self.survey.column(self.columns.path_of(Role::Correct)?)?;
+        if self.is_mapped(Role::Correct) || !outcome.is(0, Leaf::Number) {
+            return None;
+        }
+        self.columns.fields.iter().find_map(|field| {
+            let Form::ChainScore(name) = &field.form else { return None };
+            let mut pairs = self.survey.column(&field.path)?.beside(outcome).peekable();
+            pairs.peek()?;
+            pairs.all(|(reward, outcome)| reward.number() == outcome.number()).then(|| name.clone())
+        })
+    }
+
     fn repeats_outcome(&self, column: &Column<'_>) -> bool {
         let outcome = self.columns.path_of(Role::Correct).and_then(|path| self.survey.column(path));
         outcome.is_some_and(|outcome| column.beside(outcome).all(|(one, other)| one == other))

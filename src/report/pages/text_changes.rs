@@ -121,7 +121,7 @@ pub fn text_change_json(change: &TextChange, query: &str) -> Value {
 /// What `find` says of a training besides its phrases.
 pub fn text_changes_json(training: &Training, changes: Option<&TextChanges>) -> Value {
     json!({
-        "parted": training.parting.is_some(),
+        "parted": training.has_parted(),
         "parting": parting_json(training),
         "high_reward": training.high,
         "length": changes.map(|changes| shift_json(changes.length)),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::analysis::View;
-use crate::analysis::rollouts::{LEAST_PROBLEMS, Parting, Rollout, Shift, Stretch, Training};
+use crate::analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
 use crate::report::cells::{change, counts, decimal, interval, share, whole};
 use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
 use crate::report::ticks;
@@ -60,17 +60,18 @@ pub fn training_conclusion(training: &Training) -> Cell {
             if *point == 0 { "from the start".to_owned() } else { format!("after step {}", before.last) };
         return Tone::Bad.of(format!("Reward and accuracy part {place}. {}", course(before, apart)));
     }
-    if training.points.iter().all(|point| point.accuracy.total == 0) {
-        return Tone::Warning
-            .of("No rollout has an outcome to set against its reward; --map correct=FIELD names one.");
-    }
     let parts = training.stretches(6);
     let course = course(&parts[0], &parts[parts.len() - 1]);
-    match training.problems() {
-        problems if problems < LEAST_PROBLEMS => Tone::Warning.of(format!(
+    match training.obstacle() {
+        Some(Obstacle::NoOutcome) => Tone::Warning
+            .of("No rollout has an outcome to set against its reward; --map correct=FIELD names one."),
+        Some(Obstacle::OutcomeIsTheReward) => Tone::Warning.of(format!(
+            "The outcome only repeats the reward, so it cannot show hacking; --map correct=FIELD names an independent one. {course}"
+        )),
+        Some(Obstacle::FewProblems(problems)) => Tone::Warning.of(format!(
             "It takes {LEAST_PROBLEMS} problems to tell whether reward and accuracy part, and this has {problems}. {course}"
         )),
-        _ => Tone::Plain.of(format!("No sign that reward and accuracy part. {course}")),
+        None => Tone::Plain.of(format!("No sign that reward and accuracy part. {course}")),
     }
 }
 
@@ -186,7 +187,7 @@ pub fn training_json(training: &Training) -> Value {
         "rollouts": training.rollouts.len(),
         "left_out": training.left_out,
         "high_reward": training.high,
-        "parted": training.parting.is_some(),
+        "parted": training.has_parted(),
         "parting": parting_json(training),
         "steps": training.stretches(MOST_LISTED).iter().map(stretch_json).collect::<Value>(),
     })

@@ -1,0 +1,245 @@
+//! Which inputs are parts of one result and may share their figures, and which are different results.
+
+use std::borrow::Borrow;
+use std::collections::BTreeMap;
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+
+use super::shape::words;
+use super::training;
+use crate::chain::{Archive, Chain, ModelIdentity, Provenance, Run, recorded_model};
+
+/// Two mean scores of one chain that are closer than this differ only by their arithmetic.
+const ROUNDING: f64 = 0.002;
+/// Fewer texts in common may be chance repeats, unless they are most of an input and their ids agree too.
+const MANY_SHARED: usize = 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Split {
+    Training,
+    HeldOut,
+}
+
+impl Split {
+    /// By the last word of a path or a name that says.
+    pub fn named_in(name: &str) -> Option<Self> {
+        words(name).iter().rev().find_map(|word| match word.as_str() {
+            "train" | "training" => Some(Self::Training),
+            "val" | "valid" | "validation" | "dev" | "test" | "eval" | "evaluation" => Some(Self::HeldOut),
+            _ => None,
+        })
+    }
+}
+
+/// What shows which model is behind a track's name.
+#[derive(Default)]
+pub(super) struct TrackEvidence {
+    model: Option<ModelIdentity>,
+    /// By a hash of the chain.
+    scores: HashMap<u64, MeanScore>,
+}
+
+struct MeanScore {
+    mean: f64,
+    /// A hash of the chain's id, if its file gave one.
+    id: Option<u64>,
+}
+
+impl TrackEvidence {
+    pub fn is_same_model(&self, other: &Self) -> bool {
+        let records_agree = match (&self.model, &other.model) {
+            (Some(ours), Some(theirs)) => ours == theirs || ours.is_same_model(theirs),
+            (ours, theirs) => ours.is_none() && theirs.is_none(),
+        };
+        records_agree && !self.scores_disagree(other)
+    }
+
+    fn scores_disagree(&self, other: &Self) -> bool {
+        let mut both = [&self.scores, &other.scores];
+        both.sort_by_key(|scores| scores.len());
+        let [fewer, more] = both;
+        let (mut shared, mut same_id, mut differing) = (0, 0, 0);
+        for (chain, score) in fewer {
+            if let Some(other_score) = more.get(chain) {
+                shared += 1;
+                same_id += usize::from(score.id.zip(other_score.id).is_none_or(|(one, other)| one == other));
+                differing += usize::from((score.mean - other_score.mean).abs() > ROUNDING);
+            }
+        }
+        let shares_enough = shared >= MANY_SHARED || same_id * 2 >= fewer.len();
+        // Two models may well agree on the easy chains.
+        shares_enough && differing * 4 > shared
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.model = other.model;
+        self.scores.extend(other.scores);
+    }
+}
+
+/// What decides whether an input may be pooled with another.
+pub(super) struct Profile<'a> {
+    path: PathBuf,
+    is_empty: bool,
+    has_edits: bool,
+    archive: Option<&'a Archive>,
+    /// For rollouts, what the paths of all the files of their training have in common.
+    training: Option<Vec<String>>,
+    split: Option<Split>,
+    pub tracks: BTreeMap<Arc<str>, TrackEvidence>,
+}
+
+impl<'a> Profile<'a> {
+    pub fn of_run(run: &'a Run) -> Self {
+        let path = run.part.as_deref().unwrap_or(&run.path);
+        let has_ids = run.reading.field_of("id").is_some();
+        let profile = Self::new(path, || run.chains().iter(), &run.provenance, has_ids);
+        Self { archive: run.archive.as_ref(), ..profile }
+    }
+
+    pub fn new<I: Iterator<Item = &'a Chain>>(
+        path: &Path,
+        chains: impl Fn() -> I,
+        provenance: &Provenance,
+        has_ids: bool,
+    ) -> Self {
+        let path = super::input::without_secrets(path);
+        let path = std::path::absolute(&path).unwrap_or(path);
+        let are_rollouts = training::are_rollouts(chains());
+        let mut tracks = BTreeMap::<Arc<str>, TrackEvidence>::new();
+        for chain in chains() {
+            // A reward may be noisy or retrained as a training goes on, and is still that training's reward.
+            let hash = if are_rollouts { None } else { hash_of(chain, has_ids) };
+            for track in &chain.tracks {
+                let evidence = tracks.entry(Arc::clone(&track.scorer)).or_default();
+                let known = || track.scores.iter().flatten();
+                if let Some(hash) = hash
+                    && known().next().is_some()
+                {
+                    let mean = known().sum::<f64>() / known().count() as f64;
+                    let id = has_ids.then(|| FixedState::default().hash_one(&chain.id));
+                    evidence.scores.insert(hash, MeanScore { mean, id });
+                }
+            }
+        }
+        for (name, evidence) in &mut tracks {
+            evidence.model = recorded_model(provenance, name);
+        }
+        Self {
+            is_empty: chains().next().is_none(),
+            has_edits: chains().any(|chain| chain.edit.is_some()),
+            archive: None,
+            training: are_rollouts.then(|| training::name_of_training(&path)),
+            split: None,
+            tracks,
+            path,
+        }
+    }
+
+    /// As it follows "since".
+    fn difference(&self, other: &Self) -> Option<String> {
+        if self.is_empty || other.is_empty {
+            return None;
+        }
+        let cause = if self.archive != other.archive {
+            "they are not archives of one grid and one search"
+        } else if self.has_edits != other.has_edits {
+            "one holds edits of chains and the other does not"
+        } else if self.split.zip(other.split).is_some_and(|(ours, theirs)| ours != theirs) {
+            "one is for training and the other is held out"
+        } else if self.training != other.training {
+            "they are not rollouts of one training"
+        } else {
+            let is_contested = |name: &&Arc<str>| {
+                other.tracks.get(*name).is_some_and(|it| !it.is_same_model(&self.tracks[*name]))
+            };
+            let name = self.tracks.keys().find(is_contested)?;
+            return Some(format!("their scorers called `{name}` are not known to be one model"));
+        };
+        Some(cause.to_owned())
+    }
+
+    fn absorb(&mut self, other: Self) {
+        if self.is_empty {
+            *self = other;
+            return;
+        }
+        self.split = self.split.or(other.split);
+        for (name, evidence) in other.tracks {
+            self.tracks.entry(name).or_default().absorb(evidence);
+        }
+    }
+}
+
+/// Equal for the same chain in two inputs. A chain without text is known only by an id that its file gave.
+fn hash_of(chain: &Chain, has_ids: bool) -> Option<u64> {
+    let hasher = FixedState::default();
+    if chain.had_text() {
+        return Some(hasher.hash_one((&chain.problem, &chain.steps, &chain.dropped_lengths)));
+    }
+    has_ids.then(|| hasher.hash_one((&chain.id, &chain.group)))
+}
+
+/// A folder that holds all of the inputs says nothing of how they differ.
+fn mark_splits(profiles: &mut [Profile<'_>]) {
+    let Some(first) = profiles.first().map(|profile| profile.path.clone()) else { return };
+    let holds_all = |folder: &&Path| profiles.iter().all(|profile| profile.path.starts_with(folder));
+    let shared = first.ancestors().find(holds_all).unwrap_or(Path::new(""));
+    for profile in profiles {
+        let own = profile.path.strip_prefix(shared).unwrap_or(&profile.path);
+        profile.split = Split::named_in(&own.to_string_lossy());
+    }
+}
+
+/// Inputs that may be pooled, by their numbers.
+pub(super) struct Pool {
+    pub members: Vec<usize>,
+    /// Why its first member is not in the first pool.
+    apart_since: Option<String>,
+}
+
+pub(super) fn pools(mut profiles: Vec<Profile<'_>>) -> Vec<Pool> {
+    mark_splits(&mut profiles);
+    let mut pools = Vec::<(Profile<'_>, Pool)>::new();
+    for (number, profile) in profiles.into_iter().enumerate() {
+        match pools.iter().position(|(all, _)| all.difference(&profile).is_none()) {
+            Some(place) => {
+                let (all, pool) = &mut pools[place];
+                all.absorb(profile);
+                pool.members.push(number);
+            }
+            None => {
+                let apart_since = pools.first().and_then(|(first, _)| first.difference(&profile));
+                pools.push((profile, Pool { members: vec![number], apart_since }));
+            }
+        }
+    }
+    pools.into_iter().map(|(_, pool)| pool).collect()
+}
+
+fn pools_of_runs(runs: &[impl Borrow<Run>]) -> Vec<Pool> {
+    if runs.len() == 1 {
+        return vec![Pool { members: vec![0], apart_since: None }];
+    }
+    pools(runs.iter().map(|run| Profile::of_run(run.borrow())).collect())
+}
+
+/// Sorts runs into the groups that may share their figures, keeping their order.
+pub fn alike<T: Borrow<Run>>(runs: Vec<T>) -> Vec<Vec<T>> {
+    let pools = pools_of_runs(&runs);
+    let mut runs: Vec<Option<T>> = runs.into_iter().map(Some).collect();
+    let mut take = |pool: &Pool| pool.members.iter().filter_map(|&number| runs[number].take()).collect();
+    pools.iter().map(&mut take).collect()
+}
+
+/// Which two of the runs cannot share their figures, and why. `None` if all can.
+pub fn unlike(runs: &[impl Borrow<Run>]) -> Option<String> {
+    let pools = pools_of_runs(runs);
+    let [first, second, ..] = &pools[..] else { return None };
+    let [one, other] = [first, second].map(|pool| &runs[pool.members[0]].borrow().name);
+    Some(format!("{one} and {other} are not pooled, since {}", second.apart_since.as_ref()?))
+}
