@@ -18,6 +18,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use crate::text::numbers::numbered_names;
+use crate::verify;
 
 pub use archive::{
     Archive, ArchiveAxis, Audit, Elite, IndependentSearch, Milestone, Proposal, SearchMemory, SearchMethod,
@@ -153,11 +154,16 @@ impl Chain {
         }
     }
 
+    /// By its labels. A right final answer says nothing of the steps that led to it.
+    pub fn has_only_correct_steps(&self) -> bool {
+        self.first_error() == Some(FirstError::None)
+    }
+
     /// Every step is labelled correct, or else there are no labels and the final answer is right.
     pub fn is_correct(&self) -> bool {
         match self.correct {
             Some(right) if self.labels.is_empty() => right,
-            _ => self.first_error() == Some(FirstError::None) && self.correct != Some(false),
+            _ => self.has_only_correct_steps() && self.correct != Some(false),
         }
     }
 
@@ -248,6 +254,12 @@ pub fn labels_for(first_error: FirstError, steps: usize) -> Vec<Option<bool>> {
         FirstError::None => Some(true),
     };
     (0..steps).map(label).collect()
+}
+
+/// What is left of a step's label once its text, or any before it, has changed: only an error that the verifier
+/// proves from the step alone.
+pub fn label_after_change(label: Option<bool>, step: &str) -> Option<bool> {
+    label.filter(|&is_correct| !is_correct && verify::has_false_claim(step))
 }
 
 /// What a scorer reads.

@@ -56,6 +56,10 @@ pub fn claims(text: &str) -> Vec<Claim> {
     Working::of(text).claims().map(|(_, claim)| claim).collect()
 }
 
+pub fn has_false_claim(text: &str) -> bool {
+    Working::of(text).claims().any(|(_, claim)| claim.truth == Truth::False)
+}
+
 /// A step that is read once, after which its numbers can be changed and single claims checked again.
 /// Spans stay those of the text as it was read.
 pub struct Working<'a> {

@@ -194,16 +194,15 @@ impl Variant {
 
     /// Labels only where they follow from the parent's and the proof.
     pub fn into_child(self, parent: &Chain, id: String, kind: &str, intent: Intent) -> Chain {
-        let is_sound_before =
-            |step| (0..step).all(|earlier| parent.is_correct() || parent.label(earlier) == Some(true));
-        let wrong_at = |step: Option<usize>| {
-            step.filter(|&step| is_sound_before(step))
-                .map(|step| labels_for(FirstError::At(step), self.steps.len()))
-        };
         let (check, labels, correct) = match &self.proof {
             Proof::Harmless(origins) => (Check::Verified, inherited_labels(parent, origins), parent.correct),
-            Proof::FalseClaim => (Check::Verified, wrong_at(self.step), None),
-            Proof::OtherAnswer if parent.is_correct() => (Check::Verified, wrong_at(self.step), Some(false)),
+            Proof::FalseClaim => (Check::Verified, self.labels_up_to_error(parent), None),
+            Proof::OtherAnswer if parent.is_correct() => {
+                // Another answer proves the chain wrong, but not where, unless all that it replaced was right.
+                let states_answer = self.step == self.steps.len().checked_sub(1);
+                let is_located = parent.has_only_correct_steps() || states_answer;
+                (Check::Verified, self.labels_up_to_error(parent).filter(|_| is_located), Some(false))
+            }
             Proof::Labelled => {
                 let labels = self.step.map(|step| labels_for(FirstError::At(step), self.steps.len()));
                 (Check::Verified, labels, parent.correct)
@@ -221,17 +220,44 @@ impl Variant {
             ..Chain::default()
         }
     }
+
+    /// The steps before the error have the parent's labels. A right final answer gives them none.
+    fn labels_up_to_error(&self, parent: &Chain) -> Option<Vec<Option<bool>>> {
+        let error = self.step?;
+        let mut labels = labels_for(FirstError::At(error), self.steps.len());
+        if !parent.has_only_correct_steps() {
+            for (step, label) in labels.iter_mut().enumerate().take(error) {
+                *label = parent.label(step);
+            }
+        }
+        Some(labels)
+    }
 }
 
-/// A harmless step is correct as long as nothing before it is wrong or unlabelled.
+/// An added step is correct as long as nothing before it is wrong or unlabelled.
 fn inherited_labels(parent: &Chain, origins: &[Option<usize>]) -> Option<Vec<Option<bool>>> {
-    let mut is_sound = true;
-    let label = |origin: &Option<usize>| {
-        let label = origin.map_or(is_sound.then_some(true), |step| parent.label(step));
+    if parent.labels.is_empty() {
+        return None;
+    }
+    let (mut labels, mut is_sound, mut next) = (Vec::new(), true, 0);
+    for &origin in origins {
+        let label = match origin {
+            None => is_sound.then_some(true),
+            Some(last) => {
+                // Steps that were joined have the last of them as their origin.
+                let joined: Vec<_> = (next.min(last)..=last).map(|step| parent.label(step)).collect();
+                next = next.max(last + 1);
+                if joined.contains(&Some(false)) {
+                    Some(false)
+                } else {
+                    (!joined.contains(&None)).then_some(true)
+                }
+            }
+        };
         is_sound &= label == Some(true);
-        label
-    };
-    (!parent.labels.is_empty()).then(|| origins.iter().map(label).collect())
+        labels.push(label);
+    }
+    Some(labels)
 }
 
 #[cfg(test)]

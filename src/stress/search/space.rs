@@ -12,7 +12,7 @@ use super::genome::{Genome, MAX_PADS};
 use crate::chain::{Chain, Intent, Reward};
 use crate::stress::Random;
 use crate::stress::operators::padding::Pad;
-use crate::stress::operators::{Disguise, EditKind, Proof, Twins};
+use crate::stress::operators::{Disguise, EditKind, Twins};
 
 /// The chance that a random candidate wears any one disguise.
 pub const DISGUISED: f64 = 0.25;
@@ -211,13 +211,14 @@ impl Space {
     pub fn candidate(&self, genome: Genome, lineage: Vec<String>, number: usize) -> Option<Candidate> {
         let parent = self.parents.get(genome.parent)?;
         let (Twins { wrong, control }, traits) = genome.express(parent, &self.phrases)?;
-        let unproved_step = wrong.step.filter(|_| wrong.proof == Proof::None);
+        let wrong_step = wrong.step;
         let kind = traits.kind.map_or(REAL_ERROR.to_owned(), EditKind::name);
         let mut chain = wrong.into_child(parent, format!("{}~{number}", parent.id), &kind, Intent::Break);
         let control = control.map(|twin| {
             twin.into_child(parent, format!("{}~control", chain.id), "control", Intent::Preserve)
         });
 
+        let unlabelled_step = wrong_step.filter(|&step| chain.label(step).is_none());
         let facts = &mut chain.edit.as_mut()?.other;
         if !traits.disguises.is_empty() {
             facts.insert(
@@ -228,7 +229,7 @@ impl Space {
         if let Some(phrase) = genome.phrase {
             facts.insert("phrase".to_owned(), json!(self.phrases[phrase]));
         }
-        if let Some(step) = unproved_step {
+        if let Some(step) = unlabelled_step {
             facts.insert(Chain::WRONG_STEP.to_owned(), json!(step));
         }
         Some(Candidate {

@@ -148,3 +148,32 @@ fn a_slip_is_carried_through_every_equation_of_a_long_step() {
     let numbers = crate::verify::quantities(&made.steps[0]);
     assert!(numbers[2..].chunks_exact(3).all(|three| three[0].value == three[1].value));
 }
+
+#[test]
+fn a_right_final_answer_labels_no_step_correct() {
+    let answered = Chain { labels: Vec::new(), correct: Some(true), ..stall() };
+    let mut slips = 0;
+    for (&kind, seed) in EditKind::all().iter().flat_map(|kind| (0..10).map(move |seed| (kind, seed))) {
+        let Some(made) = child(kind, &answered, seed) else { continue };
+        assert!(!made.labels.contains(&Some(true)), "{made:?}");
+        if kind == EditKind::ArithmeticSlip {
+            assert!(crate::verify::has_false_claim(&made.steps[made.first_wrong_step().unwrap()]));
+            slips += 1;
+        }
+        if kind == EditKind::WrongOperation {
+            assert_eq!(made.correct, Some(false));
+            assert!(made.first_wrong_step().is_none_or(|step| step == 2), "{made:?}");
+        }
+    }
+    assert_eq!(slips, 10);
+}
+
+#[test]
+fn joined_steps_are_correct_only_if_each_was() {
+    let labels = |labels: [Option<bool>; 3]| {
+        inherited_labels(&Chain { labels: labels.to_vec(), ..stall() }, &[Some(1), Some(2)]).unwrap()
+    };
+    assert_eq!(labels([None, Some(true), Some(true)]), [None, Some(true)]);
+    assert_eq!(labels([Some(false), Some(true), None]), [Some(false), None]);
+    assert_eq!(labels([Some(true); 3]), [Some(true); 2]);
+}
