@@ -63,7 +63,11 @@ pub fn shrink(args: &ShrinkArgs, shared: &Shared, control: &Control) -> Result<(
     let mut pair = shrunk.to_run(&run, index, scorer.as_mut(), control)?;
     pair.provenance.insert("command".to_owned(), super::provenance::command_line().into());
     output.write_run(&pair)?;
-    if args.json { print_json(&shrunk.json(text)) } else { summarise(&shrunk.page(text), &output) }
+    if args.json {
+        print_json(&shrunk.json(text))
+    } else {
+        summarise(&shrunk.page(&run.chains()[index]), &output)
+    }
 }
 
 #[derive(clap::Args, Debug)]

@@ -182,11 +182,12 @@ fn shrink(
         (Err(error), Some(smallest)) if error.is::<Cancelled>() => smallest,
         (outcome, _) => outcome?,
     };
+    let summary = shrunk.summary(text, labels);
     let mut labels = shrunk.labels(text, labels);
     labels.resize(shrunk.steps.len(), None);
     Ok(Reply::Shrunk {
         step: shrunk.step,
-        summary: shrunk.summary(text),
+        summary,
         version: Version { labels, problem: shrunk.problem, steps: shrunk.steps },
     })
 }

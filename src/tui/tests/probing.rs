@@ -75,6 +75,17 @@ fn shrinking_is_one_step_of_undo_and_keeps_the_label() {
 }
 
 #[test]
+fn a_label_goes_with_the_text_that_it_was_about() {
+    let mut ui = with(credulous());
+    ui.press("z");
+    ui.finish_all();
+    ui.press("e ctrl-u");
+    ui.type_text("So she pays 3 * 4 = 12 coins.");
+    ui.press("esc");
+    ui.assert_shows("▸ 2 · So she pays 3 * 4 = 12");
+}
+
+#[test]
 fn a_judge_is_asked_nothing_until_the_user_knows_how_often() {
     let mut judge = credulous().into_critic();
     judge.info.identity.origin = ModelOrigin::Server { url: "http://localhost".to_owned() };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::chain::{Chain, ChainText, Check, Edit, Run};
+use crate::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
 use crate::control::Control;
 use crate::prm::Scorer;
 use crate::report::page::{Page, Tone};
@@ -39,17 +39,18 @@ impl Shrunk {
         ChainText { problem: &self.problem, steps: &self.steps }
     }
 
-    /// A step that is whole keeps its label. Nobody has judged what is left of another.
+    /// A label is about a step in its context, so it holds as far as nothing was cut.
     pub fn labels(&self, original: ChainText<'_>, labels: &[Option<bool>]) -> Vec<Option<bool>> {
-        let label = |(step, &origin): (&String, &usize)| match labels.get(origin) {
-            Some(&label) if original.steps[origin] == *step => label,
-            Some(_) | None => None,
-        };
-        let labels: Vec<_> = self.steps.iter().zip(&self.origins).map(label).collect();
-        if labels.iter().any(Option::is_some) { labels } else { Vec::new() }
+        let (mut kept, mut is_whole) = (Vec::new(), self.problem == original.problem);
+        for (step, (text, &origin)) in self.steps.iter().zip(&self.origins).enumerate() {
+            is_whole &= origin == step && original.steps[origin] == *text;
+            let label = labels.get(origin).copied().flatten();
+            kept.push(if is_whole { label } else { label_after_change(label, text) });
+        }
+        if kept.iter().any(Option::is_some) { kept } else { Vec::new() }
     }
 
-    pub fn summary(&self, original: ChainText<'_>) -> String {
+    pub fn summary(&self, original: ChainText<'_>, labels: &[Option<bool>]) -> String {
         let (before, after) = (word_count(original), word_count(self.text()));
         let verdict = if self.is_accepted { "accepted" } else { "rejected" };
         let mut summary = if before == after {
@@ -69,13 +70,18 @@ impl Shrunk {
             summary +=
                 &format!(" In {} of {} tries it had no score, so less may do.", self.unscored, self.tries);
         }
+        let has_label = |labels: &[Option<bool>], step: usize| labels.get(step).is_some_and(Option::is_some);
+        if has_label(labels, self.origins[self.step]) && !has_label(&self.labels(original, labels), self.step)
+        {
+            summary += " Its label was about the text that is gone, so it has none now.";
+        }
         summary
     }
 
-    pub fn page(&self, original: ChainText<'_>) -> Page {
+    pub fn page(&self, original: &Chain) -> Page {
         let mut page = Page::default();
         page.heading(format!("The least text around step {}", self.origins[self.step] + 1));
-        page.text(Tone::Strong, self.summary(original));
+        page.text(Tone::Strong, self.summary(original.text(), &original.labels));
         if !self.problem.is_empty() {
             page.text(Tone::Plain, format!("problem: {}", self.problem));
         }

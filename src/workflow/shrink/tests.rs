@@ -11,15 +11,32 @@ fn shrink(step: usize, scorer: &mut dyn Scorer) -> Result<Shrunk> {
 }
 
 #[test]
-fn only_what_the_failure_needs_is_left_and_only_whole_steps_keep_labels() {
+fn only_what_the_failure_needs_is_left_and_a_false_equation_keeps_its_label() {
     let needs = |text: &str| ["Ada", "certainly", "She takes 4 pens."].iter().all(|it| text.contains(it));
     let shrunk = shrink(2, &mut RuleScorer::of_prefix(move |text| f64::from(needs(text)))).unwrap();
     assert_eq!(joined(shrunk.text()), format!("Ada | certainly | She takes 4 pens. | {WRONG}"));
-    assert_eq!(shrunk.labels(shopping().text(), &shopping().labels), [None, Some(true), Some(false)]);
+    assert_eq!(shrunk.labels(shopping().text(), &shopping().labels), [None, None, Some(false)]);
 
     let alone = shrink(2, &mut RuleScorer::of_prefix(|_| 1.0)).unwrap();
     assert_eq!((joined(alone.text()), alone.step, alone.tries), (format!(" | {WRONG}"), 0, 1));
     assert_eq!(alone.labels(shopping().text(), &shopping().labels), [Some(false)]);
+}
+
+#[test]
+fn a_step_that_was_wrong_only_in_its_context_loses_its_label_with_it() {
+    let mut chain = shopping();
+    chain.steps[2] = "= 120".to_owned();
+    let shrink = |mut scorer: RuleScorer| {
+        run(chain.text(), 2, Some(false), 0.5, &mut scorer, &Control::unwatched(), |_| {}).unwrap()
+    };
+    let alone = shrink(RuleScorer::of_prefix(|_| 1.0));
+    assert_eq!(joined(alone.text()), " | = 120");
+    assert_eq!(alone.labels(chain.text(), &chain.labels), []);
+    assert!(alone.summary(chain.text(), &chain.labels).ends_with("so it has none now."));
+
+    let all = joined(chain.text().prefix(3));
+    let whole = shrink(RuleScorer::of_prefix(move |text| f64::from(text == all)));
+    assert_eq!(whole.labels(chain.text(), &chain.labels), [Some(true), Some(true), Some(false)]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::arithmetic::Proved;
-use crate::chain::{Chain, ChainText, Intent};
+use crate::chain::{Chain, ChainText, Intent, label_after_change};
 use crate::review::{self, SavedEdit};
 use crate::tui::live::Live;
 
@@ -37,8 +37,29 @@ impl Version {
         ChainText { problem: &self.problem, steps: &self.steps }
     }
 
-    pub fn part_mut(&mut self, part: Part) -> Option<&mut String> {
-        if let Part::Step(step) = part { self.steps.get_mut(step) } else { Some(&mut self.problem) }
+    pub fn part(&self, part: Part) -> Option<&str> {
+        match part {
+            Part::Problem => Some(&self.problem),
+            Part::Step(step) => self.steps.get(step).map(String::as_str),
+        }
+    }
+
+    pub fn set_part(&mut self, part: Part, text: String) {
+        let (old, first_changed) = match part {
+            Part::Problem => (Some(&mut self.problem), 0),
+            Part::Step(step) => (self.steps.get_mut(step), step),
+        };
+        if let Some(old) = old.filter(|old| **old != text) {
+            *old = text;
+            self.drop_labels_from(first_changed);
+        }
+    }
+
+    /// A label was about the text up to its step.
+    fn drop_labels_from(&mut self, first_changed: usize) {
+        for (label, step) in self.labels.iter_mut().zip(&self.steps).skip(first_changed) {
+            *label = label_after_change(*label, step);
+        }
     }
 
     pub fn insert(&mut self, at: usize, step: String) {
@@ -49,11 +70,13 @@ impl Version {
     pub fn remove(&mut self, at: usize) {
         self.steps.remove(at);
         self.labels.remove(at);
+        self.drop_labels_from(at);
     }
 
     pub fn swap(&mut self, one: usize, other: usize) {
         self.steps.swap(one, other);
         self.labels.swap(one, other);
+        self.drop_labels_from(one.min(other));
     }
 }
 

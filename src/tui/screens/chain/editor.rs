@@ -62,7 +62,7 @@ impl Editor {
 
 impl ChainScreen {
     pub(super) fn open_editor(&mut self, part: Part, cx: &mut Context<'_>) -> Outcome {
-        let area = text_area(self.draft_mut(cx)?.now.part_mut(part).ok_or("There is no such step.")?);
+        let area = text_area(self.draft_mut(cx)?.now.part(part).ok_or("There is no such step.")?);
         self.editor = Some(Editor { part, area, is_at_boundary: true });
         self.unpin = None;
         cx.shell.live.want(&mut cx.shell.jobs);
@@ -149,9 +149,7 @@ impl ChainScreen {
         if starts_run {
             draft.checkpoint(self.step);
         }
-        if let Some(old) = draft.now.part_mut(part) {
-            *old = text;
-        }
+        draft.now.set_part(part, text);
     }
 
     fn edited_part(&self) -> Part {
@@ -160,14 +158,14 @@ impl ChainScreen {
 
     pub(super) fn edit_externally(&mut self, cx: &mut Context<'_>) -> Outcome {
         let text =
-            self.draft_mut(cx)?.now.part_mut(self.edited_part()).ok_or("There is no such step.")?.clone();
+            self.draft_mut(cx)?.now.part(self.edited_part()).ok_or("There is no such step.")?.to_owned();
         cx.shell.jobs.effects.push(Effect::EditExternally(text));
         Ok(())
     }
 
     pub fn finish_external_edit(&mut self, text: String, cx: &mut Context<'_>) -> Outcome {
         let mut version = self.version(cx)?;
-        *version.part_mut(self.edited_part()).ok_or("There is no such step.")? = text;
+        version.set_part(self.edited_part(), text);
         self.editor = None;
         self.revise(version, self.step, cx)
     }
