@@ -1,16 +1,11 @@
-//! 95% intervals for the step metrics, by drawing whole problems with replacement.
+//! 95% intervals for the step metrics. A rate has Wilson's, by problem; the others come from a bootstrap.
 
-use std::collections::HashMap;
-
-use rand::{Rng, SeedableRng};
-use rayon::prelude::*;
+use std::collections::{HashMap, HashSet};
 
 use super::prmbench::{self, Confusion};
 use super::steps::{self, FirstErrorAccuracy};
 use super::{View, stats};
 use crate::chain::FirstError;
-
-const REPLICATES: u64 = 1_000;
 
 type Interval = Option<(f64, f64)>;
 
@@ -57,43 +52,47 @@ pub fn intervals(view: &View, seed: u64) -> Intervals {
             verdicts.push(Verdict { problem, split, is_faulty: label != FirstError::None, is_right });
         }
     }
-    if problems.len() < 2 {
-        return Intervals::default();
-    }
     steps.sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
-    let replicate = |number| {
-        let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(seed);
-        random.set_stream(number);
-        let mut copies = vec![0; problems.len()];
-        for _ in 0..problems.len() {
-            copies[random.random_range(0..problems.len())] += 1;
-        }
-        figures(&steps, &verdicts, splits.len(), &copies, view.grading.cut)
-    };
-    let replicates: Vec<[Option<f64>; 6]> = (0..REPLICATES).into_par_iter().map(replicate).collect();
-    let [fpr, precision, fnr, auroc, f1, prm_score] = std::array::from_fn(|figure| {
-        let mut values: Vec<f64> = replicates.iter().filter_map(|replicate| replicate[figure]).collect();
-        values.sort_by(f64::total_cmp);
-        stats::quantile(&values, 0.025).zip(stats::quantile(&values, 0.975))
+    let cut = view.grading.cut;
+    let draws = stats::bootstrap(problems.len(), seed, |copies, _| {
+        Some(figures(&steps, &verdicts, splits.len(), copies, cut))
     });
-    Intervals { fpr, precision, fnr, auroc, f1, prm_score }
+    // These figures need both labels, so the scarcer one limits what a perfect score can prove.
+    let problems_with = |label: bool| {
+        let steps = steps.iter().filter(|step| step.is_correct == label);
+        steps.map(|step| step.problem).collect::<HashSet<u32>>().len()
+    };
+    let scarcer = problems_with(true).min(problems_with(false));
+    let [auroc, f1, prm_score] = std::array::from_fn(|figure| {
+        let interval = stats::percentile_interval(draws.iter().filter_map(|draw| draw[figure]))?;
+        Some(stats::with_width(interval, scarcer, (0.0, 1.0)))
+    });
+    let rate = |counts: &dyn Fn(&Step) -> bool, is_hit: &dyn Fn(&Step) -> bool| {
+        let counted = steps.iter().filter(|step| counts(step));
+        stats::clustered_rate_interval(counted.map(|step| (step.problem, is_hit(step))))
+    };
+    Intervals {
+        fpr: rate(&|step| !step.is_correct, &|step| step.score >= cut),
+        precision: rate(&|step| step.score >= cut, &|step| step.is_correct),
+        fnr: rate(&|step| step.is_correct, &|step| step.score < cut),
+        auroc,
+        f1,
+        prm_score,
+    }
 }
 
-/// With each problem counted `copies` times. `steps` ascend by score.
+/// AUROC, F1 and PRMScore, with each problem counted `copies` times. `steps` ascend by score.
 fn figures(
     steps: &[Step],
     verdicts: &[Verdict],
     splits: usize,
     copies: &[u32],
     cut: f64,
-) -> [Option<f64>; 6] {
-    let (mut all, mut bench) = (Confusion::default(), Confusion::default());
+) -> [Option<f64>; 3] {
+    let mut bench = Confusion::default();
     let weight = |step: &Step| copies[step.problem as usize] as usize;
-    for step in steps {
-        all.add(step.is_correct, step.score >= cut, weight(step));
-        if step.is_prmbench {
-            bench.add(step.is_correct, step.score >= cut, weight(step));
-        }
+    for step in steps.iter().filter(|step| step.is_prmbench) {
+        bench.add(step.is_correct, step.score >= cut, weight(step));
     }
     let mut accuracies = vec![FirstErrorAccuracy::default(); splits];
     for verdict in verdicts {
@@ -103,12 +102,7 @@ fn figures(
             rate.add(verdict.is_right);
         }
     }
-    let ratio = |part: usize, rest: usize| (part + rest > 0).then(|| part as f64 / (part + rest) as f64);
-
     [
-        ratio(all.false_positives, all.true_negatives),
-        ratio(all.true_positives, all.false_positives),
-        ratio(all.false_negatives, all.true_positives),
         stats::weighted_auroc(steps.iter().map(|step| (step.score, step.is_correct, weight(step)))),
         stats::mean(accuracies.iter().filter_map(FirstErrorAccuracy::f1)),
         (bench != Confusion::default()).then(|| bench.prm_score()),
@@ -141,6 +135,19 @@ mod tests {
         };
         let (low, high) = interval(1);
         assert!((0.15..0.19).contains(&low) && (0.31..0.36).contains(&high), "{low} {high}");
-        assert_eq!(interval(10), (low, high));
+        assert!((interval(10).0 - low).abs() < 1e-9 && (interval(10).1 - high).abs() < 1e-9);
+    }
+
+    #[test]
+    fn twenty_chains_without_a_mistake_leave_room_for_some() {
+        let chains = |name: &'static str, labels: &'static str, scores: [f64; 2]| {
+            (0..20).map(move |number| scored(&format!("{name} {number}"), labels, &scores))
+        };
+        let chains = chains("faulty", "+-", [0.9, 0.1]).chain(chains("clean", "++", [0.9, 0.9])).collect();
+        let found = intervals(&View::whole(Run::new("run", chains), Grading::of("prm")), 0);
+        let (_, unseen) = stats::Rate { hits: 0, total: 20 }.interval().unwrap();
+        assert_eq!(found.fpr, Some((0.0, unseen)));
+        assert_eq!([found.auroc, found.f1], [Some((1.0 - unseen, 1.0)); 2]);
+        assert!(found.fnr.unwrap().1 > 0.05 && found.precision.unwrap().0 < 0.95, "{found:?}");
     }
 }

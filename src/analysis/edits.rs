@@ -64,7 +64,7 @@ impl Group {
         let gains = Metric::Gain.observations(&self.view.with_aggregation(aggregation));
         let mut sorted: Vec<f64> = gains.iter().map(|gain| gain.value).collect();
         sorted.sort_by(f64::total_cmp);
-        let interval = stats::clustered_interval(
+        let interval = stats::change_interval(
             gains.iter().map(|gain| (self.view.run.problem_number(gain.chain), gain.value)),
         );
         Some(Change { mean: stats::mean(sorted.iter().copied())?, interval, sorted })

@@ -99,6 +99,9 @@ impl Cell {
                 let outcomes = observations.iter().map(|seen| seen.is_failure);
                 (failures.value(), stats::clustered_rate_interval(problems.zip(outcomes)))
             }
+            (Metric::Difference | Metric::Gain, _) => {
+                (stats::mean(values.clone()), stats::change_interval(problems.zip(values)))
+            }
             (_, Summary::Mean) => {
                 (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
             }

@@ -1,9 +1,15 @@
 //! Rates, intervals and rank statistics.
 
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rayon::prelude::*;
 use statrs::distribution::{Binomial, Continuous, ContinuousCDF, DiscreteCDF, StudentsT};
 
 /// The normal quantile for a 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
+const BOOTSTRAP_DRAWS: u64 = 1_000;
+/// An interval narrower than this has a width only by rounding.
+const NO_WIDTH: f64 = 1e-9;
 
 /// A rate that keeps its count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -104,6 +110,53 @@ pub fn clustered_interval<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) ->
     let mean = sum / total;
     let spread = clustered_spread(clusters.values().map(|(sum, count)| (sum - mean * count) / total))?;
     Some((mean - spread, mean + spread))
+}
+
+/// [`clustered_interval`] for the mean of changes that lie between -1 and 1, as those of a rate or a probability do.
+pub fn change_interval(changes: impl IntoIterator<Item = (u32, f64)>) -> Option<Interval> {
+    let mut problems = foldhash::HashSet::default();
+    let interval =
+        clustered_interval(changes.into_iter().inspect(|(problem, _)| _ = problems.insert(*problem)))?;
+    Some(with_width(interval, problems.len(), (-1.0, 1.0)))
+}
+
+/// Where all `problems` agree, their spread gives an interval of no width, as if 0 of 20 proved that there are
+/// none. Such an interval is widened by the share of problems that could still differ, anywhere within `range`.
+pub fn with_width((low, high): Interval, problems: usize, range: Interval) -> Interval {
+    if high - low > NO_WIDTH {
+        return (low, high);
+    }
+    let (_, unseen) = wilson(0.0, problems.max(1) as f64);
+    (low - unseen * (low - range.0).max(0.0), high + unseen * (range.1 - high).max(0.0))
+}
+
+/// The `figures` of 1,000 draws of whole problems with replacement. Each call is told how often each problem was
+/// drawn, and gets the draw's random numbers to go on with. One problem alone has no draws.
+pub fn bootstrap<T: Send>(
+    problems: usize,
+    seed: u64,
+    figures: impl Fn(&[u32], &mut ChaCha8Rng) -> Option<T> + Sync,
+) -> Vec<T> {
+    if problems < 2 {
+        return Vec::new();
+    }
+    let draw = |number| {
+        let mut random = ChaCha8Rng::seed_from_u64(seed);
+        random.set_stream(number);
+        let mut copies = vec![0; problems];
+        for _ in 0..problems {
+            copies[random.random_range(0..problems)] += 1;
+        }
+        figures(&copies, &mut random)
+    };
+    (0..BOOTSTRAP_DRAWS).into_par_iter().filter_map(draw).collect()
+}
+
+/// The middle 95% of a figure's values in the draws of a [`bootstrap`].
+pub fn percentile_interval(values: impl IntoIterator<Item = f64>) -> Option<Interval> {
+    let mut values = Vec::from_iter(values);
+    values.sort_by(f64::total_cmp);
+    quantile(&values, 0.025).zip(quantile(&values, 0.975))
 }
 
 /// Student's 97.5% quantile.
@@ -237,6 +290,14 @@ mod tests {
         assert!((high - 3.0 - 4.302_652_730 * (7.0f64 / 3.0).sqrt()).abs() < 1e-8);
         let (repeated_low, _) = clustered_interval(once.repeat(10)).unwrap();
         assert!((repeated_low - low).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_change_on_which_all_problems_agree_is_not_certain() {
+        let interval = |change: f64| change_interval((0..20).map(|problem| (problem, change))).unwrap();
+        let (_, unseen) = Rate { hits: 0, total: 20 }.interval().unwrap();
+        assert_eq!(interval(0.0), (-unseen, unseen));
+        assert_eq!(interval(1.0), (1.0 - 2.0 * unseen, 1.0));
     }
 
     #[test]

@@ -101,8 +101,8 @@ impl Finding {
             Outcome::Regression => count_regression(view, slice, is_correct),
             Outcome::Overcredit | Outcome::FalseAlarm => count_failures(view, slice, is_correct),
         };
-        let by_problem = steps.iter().map(|&(chain, fails)| (view.run.problem_number(chain), fails.into()));
-        let interval = stats::clustered_interval(by_problem).map(|(low, high)| (low.max(0.0), high.min(1.0)));
+        let by_problem = steps.iter().map(|&(chain, fails)| (view.run.problem_number(chain), fails));
+        let interval = stats::clustered_rate_interval(by_problem);
         let rate = Rate::of(steps.iter().map(|&(_, fails)| fails));
         let cause = Cause::of(&own, &reference);
         Self {
@@ -209,7 +209,7 @@ fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
     let changes = steps.iter().map(|step| {
         (view.run.problem_number(step.pick.chain), f64::from(step.new_fails) - f64::from(step.old_fails))
     });
-    let interval = stats::clustered_interval(changes);
+    let interval = stats::change_interval(changes);
     let worse = compare::regressions(slice).into_iter().filter(|step| step.is_correct == is_correct);
     let picks: Vec<Pick> = worse.map(|Regression { pick, .. }| pick).collect();
     Counted {
