@@ -133,7 +133,6 @@ SCREENS = {
     "review": Screen("r enter", "Space skip", f"Review Changes Verdict {EVERYWHERE}"),
     "metrics": Screen("M", "▸ Metrics", EVERYWHERE),
     "findings": Screen("F", "▸ Findings", f"Findings {EVERYWHERE}"),
-    "ranking": Screen("O enter", "▸ Ranking", EVERYWHERE),
     "edits": Screen("E", "▸ Edits", f"Edits {EVERYWHERE}"),
     "compare": Screen("D enter", "▸ Compare", f"Compare {EVERYWHERE}"),
     "best-of-n": Screen("B", "▸ Best of N", EVERYWHERE),

@@ -1,23 +1,66 @@
-//! Two scorers on the steps that both have scored.
+//! Two scorers on the steps that both have scored, and the cuts at which any number of them are compared.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-
 use super::curves::Curves;
 use super::metric::Observation;
+use super::stats::Rate;
 use super::{Grading, Pick, View, stats};
-use crate::chain::{Chain, Track};
+use crate::chain::Chain;
 
 /// The false-discovery rate at which a cell is said to differ.
 pub const FALSE_DISCOVERIES: f64 = 0.05;
+
+/// How the scorers of a comparison get their cuts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum CutRule {
+    /// By [`equal_cuts`].
+    #[default]
+    EqualFalseAlarms,
+    /// One cut for all, which flatters the scorer that rejects most.
+    Shared,
+}
+
+impl CutRule {
+    pub fn unless_shared(is_shared: bool) -> Self {
+        if is_shared { Self::Shared } else { Self::EqualFalseAlarms }
+    }
+
+    /// For each scorer, where the first is the old one and is read at `cut`.
+    pub fn cuts(self, scorers: &[Curves], cut: f64) -> Vec<f64> {
+        match self {
+            Self::EqualFalseAlarms => equal_cuts(scorers, cut),
+            Self::Shared => vec![cut; scorers.len()],
+        }
+    }
+}
 
 /// The scorer that the grading's own is compared with. It is the old one, and a difference is new minus old.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rival {
     pub scorer: Arc<str>,
+    /// As the user set it. The old scorer's false alarms at this cut are what both are held to.
     pub cut: f64,
+    pub rule: CutRule,
+    /// What the rule gives the old scorer on the steps in view.
+    pub old_cut: f64,
+    /// What the rule gives the new scorer.
+    pub new_cut: f64,
+}
+
+impl Rival {
+    /// At one shared cut, until [`Self::with_rule`] has seen the steps.
+    pub fn new(scorer: Arc<str>, cut: f64) -> Self {
+        Self { scorer, cut, rule: CutRule::Shared, old_cut: cut, new_cut: cut }
+    }
+
+    /// With the cuts that `rule` gives on the steps of `view`, whose scorer is the new one.
+    pub fn with_rule(&self, rule: CutRule, view: &View) -> Self {
+        let [new, old] = shared_curves(view, &self.scorer);
+        let cuts = rule.cuts(&[old, new], self.cut);
+        Self { rule, old_cut: cuts[0], new_cut: cuts[1], ..self.clone() }
+    }
 }
 
 /// `(step, is correct, [our score, theirs])`
@@ -43,39 +86,69 @@ pub fn shared_curves(view: &View, theirs: &str) -> [Curves; 2] {
     rayon::join(|| side(0), || side(1)).into()
 }
 
-/// Their cut that raises as many false alarms as ours does, or as nearly as ties allow.
-pub fn equal_cut([ours, theirs]: &[Curves; 2], our_cut: f64) -> Option<f64> {
-    theirs.cut_for_false_alarms(ours.false_alarms(our_cut).value()?)
+/// A scorer's scores of the correct steps: as they are, or as a bootstrap drew them.
+pub trait CorrectScores {
+    /// How many lie below `cut`.
+    fn rejected(&self, cut: f64) -> usize;
+    /// The highest of them that has at most `allowed` below it.
+    fn highest_cut(&self, allowed: usize) -> Option<f64>;
 }
 
-impl Rival {
-    pub fn at_equal_false_alarms(view: &View, scorer: &Arc<str>) -> Option<Self> {
-        Some(Self {
-            scorer: Arc::clone(scorer),
-            cut: equal_cut(&shared_curves(view, scorer), view.grading.cut)?,
-        })
+impl CorrectScores for Curves {
+    fn rejected(&self, cut: f64) -> usize {
+        self.false_alarms(cut).hits
+    }
+
+    fn highest_cut(&self, allowed: usize) -> Option<f64> {
+        self.correct.get(allowed).or(self.correct.last()).copied()
     }
 }
 
 /// For each scorer, a cut with the false alarms that the first has at `cut`, or as nearly as ties allow.
 /// Either all keep `cut` or all get their highest such cut, so that a copy of a scorer never differs from it.
-pub fn equal_cuts(scorers: &[Curves], cut: f64) -> Vec<f64> {
-    let target = scorers.first().map(|first| first.false_alarms(cut)).unwrap_or_default();
-    let is_shared = scorers.iter().all(|curves| curves.false_alarms(cut) == target);
-    let own_cut = |curves: &Curves| {
-        let highest = curves.cut_for_false_alarms(target.value()?).filter(|_| !is_shared)?;
-        let verdicts = |cut: f64| (curves.overcredit(cut), curves.false_alarms(cut));
-        (verdicts(highest) != verdicts(cut)).then_some(highest)
-    };
-    scorers.iter().map(|curves| own_cut(curves).unwrap_or(cut)).collect()
+pub fn matched_cuts(scorers: &[impl CorrectScores], cut: f64) -> Vec<f64> {
+    let allowed = scorers.first().map_or(0, |first| first.rejected(cut));
+    if scorers.iter().all(|scorer| scorer.rejected(cut) == allowed) {
+        return vec![cut; scorers.len()];
+    }
+    scorers.iter().map(|scorer| scorer.highest_cut(allowed).unwrap_or(cut)).collect()
 }
 
-/// The view with its scorer and its rival at their [`equal_cuts`].
+/// [`matched_cuts`] as they are shown: a scorer whose verdicts they leave as they are keeps the familiar `cut`.
+pub fn equal_cuts(scorers: &[Curves], cut: f64) -> Vec<f64> {
+    let familiar = |(curves, matched): (&Curves, f64)| {
+        let verdicts = |cut: f64| (curves.overcredit(cut), curves.false_alarms(cut));
+        if verdicts(matched) == verdicts(cut) { cut } else { matched }
+    };
+    scorers.iter().zip(matched_cuts(scorers, cut)).map(familiar).collect()
+}
+
+/// The view's scorer and another, both held to the false alarms that the view's has at its cut.
+pub struct Matched {
+    pub their_cut: f64,
+    /// Wrong steps accepted, among those that both have scored.
+    pub ours: Rate,
+    pub theirs: Rate,
+}
+
+impl Matched {
+    /// `None` unless both have scored a correct step.
+    pub fn of(view: &View, theirs: &str) -> Option<Self> {
+        let both = shared_curves(view, theirs);
+        both[0].correct.first()?;
+        let cuts = equal_cuts(&both, view.grading.cut);
+        Some(Self {
+            their_cut: cuts[1],
+            ours: both[0].overcredit(cuts[0]),
+            theirs: both[1].overcredit(cuts[1]),
+        })
+    }
+}
+
+/// The view with its scorer and its rival each at its cut for equal false alarms.
 pub fn at_equal_false_alarms(view: &View) -> Option<View> {
-    let scorer = Arc::clone(&view.grading.rival.as_ref()?.scorer);
-    let cuts = equal_cuts(&shared_curves(view, &scorer), view.grading.cut);
-    let grading =
-        Grading { cut: cuts[0], rival: Some(Rival { scorer, cut: cuts[1] }), ..view.grading.clone() };
+    let rival = view.grading.rival.as_ref()?.with_rule(CutRule::EqualFalseAlarms, view);
+    let grading = Grading { cut: rival.new_cut, rival: Some(rival), ..view.grading.clone() };
     Some(View { grading, ..view.clone() })
 }
 
@@ -104,7 +177,7 @@ pub fn paired_step(view: &View, pick: Pick) -> Option<PairedStep> {
     let (chain, step, rival) = (view.chain(pick.chain), pick.step?, view.grading.rival.as_ref()?);
     let (old, new) = (chain.score(&rival.scorer, step).ok()?, chain.score(&view.grading.scorer, step).ok()?);
     let is_correct = chain.label(step)?;
-    let (old_fails, new_fails) = ((old >= rival.cut) != is_correct, view.grading.accepts(new) != is_correct);
+    let (old_fails, new_fails) = ((old >= rival.old_cut) != is_correct, (new >= rival.new_cut) != is_correct);
     Some(PairedStep { pick, is_correct, old, new, old_fails, new_fails })
 }
 
@@ -135,8 +208,9 @@ pub fn regressions(view: &View) -> Vec<Regression> {
     found
 }
 
-/// The p-value of an exact sign test on observations of -1, 0 and 1. Each problem has one vote.
-pub fn paired_test(view: &View, differences: &[Observation]) -> f64 {
+/// For a cell of a heatmap of differences, at fixed cuts: the p-value of an exact sign test on its observations
+/// of -1, 0 and 1. Each problem has one vote.
+pub fn cell_p_value(view: &View, differences: &[Observation]) -> f64 {
     let mut sums: HashMap<u32, f64> = HashMap::new();
     for seen in differences.iter().filter(|seen| seen.value != 0.0) {
         *sums.entry(view.run.problem_number(seen.chain)).or_default() += seen.value;
@@ -158,51 +232,11 @@ pub fn adjusted<K: Ord>(mut tests: Vec<(K, f64)>) -> BTreeMap<K, f64> {
     tests.into_iter().enumerate().rev().map(adjust).collect()
 }
 
-/// A run of the chains that two views share, with the other's track beside ours; and that track's name.
-/// Chains are matched by their text, or where there is none by id.
-pub fn join(ours: &View, theirs: &View) -> Result<(View, Arc<str>)> {
-    let has_text = |view: &View| view.iter().any(|chain| !chain.steps.is_empty());
-    let by_text = has_text(ours) && has_text(theirs);
-    let key = |chain: &Chain| if by_text { chain.text().fingerprint() } else { chain.id.clone() };
-    let tracks: HashMap<String, (&Chain, &Track)> = theirs
-        .iter()
-        .filter_map(|chain| Some((key(chain), (chain, chain.track(&theirs.grading.scorer)?))))
-        .collect();
-    let is_taken = ours.run.scorers().contains(&theirs.grading.scorer);
-    let name: Arc<str> = if is_taken {
-        format!("{} ({})", theirs.grading.scorer, theirs.run.name).into()
-    } else {
-        Arc::clone(&theirs.grading.scorer)
-    };
-    let shared = ours.keeping(|index| tracks.contains_key(&key(ours.chain(index))));
-    ensure!(
-        !shared.chains.is_empty(),
-        "{} and {} have no scored chain in common",
-        ours.run.name,
-        theirs.run.name
-    );
-    let mut run = shared.into_run();
-    run.name = format!("{} v {}", ours.run.name, theirs.run.name);
-    run.archive = None;
-    run.change(|chains| {
-        for chain in chains {
-            chain.elite = None;
-            if let Some((other, track)) = tracks.get(&key(chain)) {
-                chain.set_track(Track { scorer: Arc::clone(&name), ..(*track).clone() });
-                if chain.labels.is_empty() && other.step_count() == chain.step_count() {
-                    chain.labels.clone_from(&other.labels);
-                }
-            }
-        }
-    });
-    Ok((View::whole(run, Grading { rival: None, ..ours.grading.clone() }), name))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::Run;
     use crate::chain::examples::scored;
+    use crate::chain::{Run, Track};
 
     #[test]
     fn adjusted_p_values_never_fall_as_the_raw_ones_rise() {
@@ -224,15 +258,11 @@ mod tests {
     }
 
     #[test]
-    fn runs_are_joined_by_text_and_cut_at_equal_false_alarms() {
-        let view = |name, chains| View::whole(Run::new(name, chains), Grading::of("prm"));
-        let ours = view("ours", vec![scored("a", "+++-", &[0.4, 0.8, 0.9, 0.1]), scored("b", "+", &[0.9])]);
-        let theirs = view(
-            "theirs",
-            vec![Chain { id: "renamed".into(), ..scored("a", "+++-", &[0.1, 0.2, 0.3, 0.25]) }],
-        );
-        let (joined, name) = join(&ours, &theirs).unwrap();
-        assert_eq!((joined.chains.len(), &*name), (1, "prm (theirs)"));
-        assert_eq!(Rival::at_equal_false_alarms(&joined, &name).unwrap().cut, 0.2);
+    fn the_old_scorer_sets_the_false_alarms() {
+        let mut chain = scored("a", "+++-", &[0.1, 0.2, 0.3, 0.25]);
+        chain.tracks.push(Track::new("old", [0.4, 0.8, 0.9, 0.1].map(Ok).to_vec()));
+        let view = View::whole(Run::new("run", vec![chain]), Grading::of("prm"));
+        let rival = Rival::new("old".into(), 0.5).with_rule(CutRule::EqualFalseAlarms, &view);
+        assert_eq!((rival.old_cut, rival.new_cut), (0.5, 0.2));
     }
 }

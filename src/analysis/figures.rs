@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::axis::Axis;
-use super::compare::Rival;
+use super::compare::CutRule;
 use super::descriptor::Descriptor;
 use super::filter::{Filter, Matches, Relevance};
 use super::grid::{Grid, default_axes};
@@ -17,7 +17,7 @@ use crate::chain::Run;
 #[derive(Clone, Debug, PartialEq)]
 pub struct ViewSpec {
     pub grading: Grading,
-    /// The rival keeps our cut, instead of following our rate of false alarms.
+    /// Scorers are compared at one cut, and not at equal false alarms.
     pub shares_cut: bool,
     pub metric: Metric,
     pub x: Descriptor,
@@ -75,10 +75,8 @@ impl Selection {
         let relevance = matches.map(|matches| matches.relevance);
         let mut view = verdicts.counted(&matching, spec.counting);
         view.query = spec.query.trim().into();
-        view.grading.rival = spec.grading.rival.as_ref().map(|rival| {
-            let equal = (!spec.shares_cut).then(|| Rival::at_equal_false_alarms(&view, &rival.scorer));
-            equal.flatten().unwrap_or_else(|| Rival { cut: view.grading.cut, ..rival.clone() })
-        });
+        let rule = CutRule::unless_shared(spec.shares_cut);
+        view.grading.rival = spec.grading.rival.as_ref().map(|rival| rival.with_rule(rule, &view));
         Self { left_out: matching.chains.len() - view.chains.len(), view, relevance }
     }
 }

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use super::axis::Axis;
 use super::descriptor::Descriptor;
 use super::discrimination::{JudgedStep, Reversal, StepFigures};
+use super::edits::is_known_wrong;
 use super::metric::{Metric, Observation, Summary};
 use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
@@ -168,6 +169,10 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     let available = Descriptor::available(run);
     let preferred: Vec<Descriptor> = match metric {
         Metric::Objective => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
+        // No cell may average over right and wrong parents.
+        Metric::Gain | Metric::VerdictFlips if has_right_and_wrong_parents(run) => {
+            vec![Descriptor::EditKind, Descriptor::EditParent]
+        }
         Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips if has_several_kinds(run) => {
             vec![Descriptor::EditKind, Descriptor::EditIntent]
         }
@@ -183,6 +188,11 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     let is_named =
         run.archive.as_ref().and_then(|archive| archive.axes.first()).is_some_and(|axis| axis.categorical);
     if metric == Metric::Objective && !is_named { (first, second) } else { (second, first) }
+}
+
+fn has_right_and_wrong_parents(run: &Run) -> bool {
+    let parents = || (0..run.chains().len()).filter_map(|child| run.parent(child));
+    parents().any(is_known_wrong) && !parents().all(is_known_wrong)
 }
 
 /// Three at least, of which having no edit is one.
@@ -251,7 +261,7 @@ impl Grid {
         };
         let tests = cells.iter().filter(|(_, cell)| metric == Metric::Difference && cell.value.is_some());
         let q_values = compare::adjusted(
-            tests.map(|(place, cell)| (*place, compare::paired_test(view, &cell.observations))).collect(),
+            tests.map(|(place, cell)| (*place, compare::cell_p_value(view, &cell.observations))).collect(),
         );
         let is_of_gains = run.search().is_some_and(|search| search.objective == Objective::Gain);
         Self { metric, x, y, cells, whole, limits, is_of_gains, run_false_alarms, reversal, q_values }

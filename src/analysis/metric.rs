@@ -1,6 +1,7 @@
 //! What a heatmap can show.
 
 use super::compare::shared_steps;
+use super::edits::is_known_wrong;
 use super::{Grading, Pick, View};
 use crate::chain::{Intent, Run};
 
@@ -167,7 +168,7 @@ impl Metric {
                 for (step, _, [ours, theirs]) in
                     shared_steps(chain, &grading.scorer, &rival.scorer).filter(|shared| !shared.1)
                 {
-                    let value = f64::from(grading.accepts(ours)) - f64::from(theirs >= rival.cut);
+                    let value = f64::from(ours >= rival.new_cut) - f64::from(theirs >= rival.old_cut);
                     emit(Observation { chain: index, step: Some(step), value, is_failure: value != 0.0 });
                 }
                 return;
@@ -200,7 +201,7 @@ impl Metric {
             Self::BreaksAccepted => {
                 if intent() == Some(Intent::Break)
                     && let Some(parent) = run.parent(index)
-                    && parent.first_wrong_step().is_none()
+                    && !is_known_wrong(parent)
                     && !run.is_unchanged(index)
                     && grading.aggregate(parent).is_ok_and(|score| grading.accepts(score))
                 {

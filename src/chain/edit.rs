@@ -25,6 +25,9 @@ fn unnamed_kind() -> String {
 }
 
 impl Edit {
+    /// The key that names the benchmark of an edit whose published figures mix right and wrong parents.
+    pub const BENCHMARK: &str = "benchmark";
+
     pub fn new(parent: &str, kind: &str, intent: Option<Intent>, check: Check) -> Self {
         Self { parent: parent.to_owned(), kind: kind.to_owned(), intent, check, ..Self::default() }
     }

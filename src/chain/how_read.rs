@@ -12,6 +12,10 @@ pub struct HowRead {
     pub doubts: Vec<String>,
     /// Every field that `--map` could name. Empty for a layout that has no fields to choose.
     pub fields: Vec<FieldSummary>,
+    /// The file states no ids, so each chain has its place in the file for one.
+    pub ids_are_positions: bool,
+    /// For a run that was joined from several to compare them: sentences on what that left out.
+    pub joining: Vec<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,6 +44,7 @@ impl HowRead {
         add(&mut self.roles, other.roles);
         add(&mut self.unread, other.unread);
         self.doubts.extend(other.doubts);
+        self.ids_are_positions |= other.ids_are_positions;
         for field in other.fields {
             if self.fields.iter().all(|own| own.path != field.path) {
                 self.fields.push(field);

@@ -1,13 +1,14 @@
-//! `prmscope compare`
+//! `prmscope compare`, and the flag `--against` of other commands.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 
-use super::console::{print, print_json, read_runs};
+use super::console::{print, print_json, read_run, read_runs, say};
 use super::find::select;
 use super::flags::Shared;
+use crate::analysis::compare::{CutRule, Rival};
 use crate::analysis::join::{self, Joined};
 use crate::analysis::verdicts::{Counting, Verdicts};
 use crate::analysis::{Grading, View};
@@ -16,7 +17,7 @@ use crate::control::Control;
 use crate::discovery::ranking::Ranking;
 use crate::jobs::save::Output;
 use crate::report::{pages, text};
-use crate::workflow::export;
+use crate::workflow::{against, export};
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
@@ -27,6 +28,9 @@ pub struct Args {
     /// List this many regressions of each scorer; JSON has them all
     #[arg(long, value_name = "N", default_value_t = pages::LISTED_REGRESSIONS)]
     top: usize,
+    /// Compare at one cut, not at equal false alarms
+    #[arg(long)]
+    shared_cut: bool,
     /// What to count, given the verdicts of the runs' reviews
     #[arg(long, value_enum, default_value_t)]
     count: Counting,
@@ -62,13 +66,12 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         View::whole(Arc::clone(&runs[*run]), Grading { cut: shared.cut, aggregation, ..Grading::of(scorer) })
     };
     let views: Vec<View> = entrants.iter().map(view).collect();
-    let Joined { view, scorers, mut notes } = join::join(&views, &join::names_of_scorers(&views))?;
+    let Joined { view, scorers } = join::join(&views, &join::names_of_scorers(&views))?;
     verdicts.attach(&view.run);
     let view = select(view.run, view.grading, verdicts, args.count, shared)?;
 
-    let mut ranking = Ranking::of(&view, &scorers, shared.seed, control)?;
-    notes.append(&mut ranking.notes);
-    ranking.notes = notes;
+    let ranking =
+        Ranking::of(&view, &scorers, CutRule::unless_shared(args.shared_cut), shared.seed, control)?;
     if let Some(output) = &output {
         export::write_page(&pages::ranking_listing(&ranking, args.top), output)?;
     }
@@ -96,4 +99,40 @@ fn chosen(runs: &[Arc<Run>], wanted: &[String]) -> Result<Vec<(usize, Arc<str>)>
         entrants.extend(scorers.into_iter().map(|scorer| (index, scorer)));
     }
     Ok(entrants)
+}
+
+/// Where `--against` names another run, joins its scores to `run` and its verdicts to `verdicts`, as [`run`] does.
+/// Returns the run, and the name of the old scorer in it.
+pub fn join_against(
+    run: Run,
+    verdicts: &mut Verdicts,
+    against: Option<&str>,
+    shared: &Shared,
+    control: &Control,
+) -> Result<(Run, Option<String>)> {
+    let Some(path) = against.filter(|name| against::names_other_run(&run, name)) else {
+        return Ok((run, against.map(str::to_owned)));
+    };
+    let old = read_run(path.as_ref(), shared, control).context("--against")?;
+    let (old, old_verdicts) = Workspace::open_for_figures(old).into_parts();
+    let (joined, old) = against::join(run, old, shared.scorer.as_deref()).context("--against")?;
+    verdicts.merge(&old_verdicts);
+    verdicts.attach(&joined);
+    for note in &joined.reading.joining {
+        say(note);
+    }
+    Ok((joined, Some(old)))
+}
+
+/// The grading that the flags ask for, with the scorer that `old` names as its rival.
+pub fn grading_against(run: &Run, old: Option<&str>, shared: &Shared) -> Result<Grading> {
+    let grading = |scorer| Grading::for_run(run, scorer, shared.cut, shared.agg);
+    let Some(old) = old else { return grading(shared.scorer.as_deref()) };
+    let old = Grading::for_run(run, Some(old), shared.cut, None).context("--against")?.scorer;
+    let mut new = grading(shared.scorer.as_deref())?;
+    if shared.scorer.is_none() && new.scorer == old {
+        new = grading(run.scorers().iter().find(|other| **other != old).map(|other| &**other))?;
+    }
+    ensure!(new.scorer != old, "--against: {old} cannot be compared with itself");
+    Ok(Grading { rival: Some(Rival::new(old, shared.cut)), ..new })
 }

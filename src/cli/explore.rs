@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+use super::compare::join_against;
 use super::flags::Shared;
 use super::picture::{Picture, pair};
-use super::report::with_rival;
 use crate::analysis::Grading;
 use crate::analysis::figures::ViewSpec;
 use crate::chain::Run;
@@ -160,7 +160,9 @@ impl Args {
                     continue;
                 }
             };
-            let (run, rival) = with_rival(run, &self.picture, shared, control)?;
+            // A tab has one review, which is that of its own file.
+            let (against, mut old_verdicts) = (self.picture.against.as_deref(), Default::default());
+            let (run, rival) = join_against(run, &mut old_verdicts, against, shared, control)?;
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
             match self.picture_of(workspace.run(), rival.as_deref(), shared) {
                 Ok((spec, settings)) => {

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use super::console::{print, print_json, read_run, read_runs, say};
+use super::compare::{grading_against, join_against};
+use super::console::{print, print_json, read_runs, say};
 use super::flags::Shared;
-use crate::analysis::compare::Rival;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::rollouts::Training;
@@ -21,8 +21,7 @@ use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::page::Tone;
 use crate::report::{pages, text};
-use crate::text::numbers::{count, counted};
-use crate::workflow::against;
+use crate::text::numbers::counted;
 use crate::workflow::cause::{self, Cause, CausePlan};
 use crate::workflow::export;
 use crate::workspace::Workspace;
@@ -56,16 +55,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let runs = read_runs(&args.paths, shared, control)?;
     let (run, mut verdicts) =
         Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
-    let (run, grading) = match &args.against {
-        Some(old) => with_old(run, old, shared, control).context("--against")?,
-        None => {
-            let grading = Grading::for_run(&run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
-            (run, grading)
-        }
-    };
-    if args.against.is_some() {
-        verdicts.attach(&run);
-    }
+    let (run, old) = join_against(run, &mut verdicts, args.against.as_deref(), shared, control)?;
+    let grading = grading_against(&run, old.as_deref(), shared)?;
     let view = select(run.into(), grading, verdicts, args.count, shared)?;
     let findings = discovery::find(&view, shared.seed, control)?;
     let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
@@ -107,30 +98,6 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         }
     }
     print(&text::render(&page))
-}
-
-/// The run with the old scores beside its own, and the grading that sets its own against them.
-fn with_old(run: Run, old: &str, shared: &Shared, control: &Control) -> Result<(Run, Grading)> {
-    let scorer = shared.scorer.as_deref();
-    let (run, old) = if against::names_other_run(&run, old) {
-        let (other, all) = (read_run(old.as_ref(), shared, control)?, run.chains().len());
-        let (joined, old) = against::join(run, other, scorer, shared.cut, shared.agg)?;
-        if joined.chains().len() < all {
-            say(format!(
-                "both have scored only {} of the {}",
-                count(joined.chains().len()),
-                counted(all, "chain")
-            ));
-        }
-        (joined, old)
-    } else {
-        (run, old.to_owned())
-    };
-    let old = Grading::for_run(&run, Some(&old), shared.cut, None)?.scorer;
-    let newer = run.scorers().iter().find(|other| **other != old).map(|other| &**other);
-    let grading = Grading::for_run(&run, scorer.or(newer), shared.cut, shared.agg)?;
-    ensure!(grading.scorer != old, "{old} cannot be compared with itself");
-    Ok((run, Grading { rival: Some(Rival { scorer: old, cut: shared.cut }), ..grading }))
 }
 
 /// The steps that `report` would count under the same flags.

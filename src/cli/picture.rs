@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 
+use super::compare::grading_against;
 use super::flags::{Shared, non_negative};
-use crate::analysis::Grading;
 use crate::analysis::certificate::Assumptions;
-use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::ViewSpec;
 use crate::analysis::filter::Filter;
@@ -36,7 +35,7 @@ pub struct Picture {
     /// Split the figures for edits by this descriptor
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
-    /// Compare with this scorer, or with the scores in this other run
+    /// Compare with this older scorer, or with the scores in this older run
     #[arg(long, value_name = "SCORER|PATH")]
     pub against: Option<String>,
     /// In place of --cut, give each scorer the cut with its best F1 on this split, as ProcessBench does
@@ -86,20 +85,14 @@ impl Picture {
 
     /// `rival` names a scorer of the run to compare with.
     pub fn spec(&self, run: &Run, shared: &Shared, rival: Option<&str>) -> Result<ViewSpec> {
-        let mut grading = Grading::for_run(run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
-        if let Some(name) = rival {
-            let scorer = Grading::for_run(run, Some(name), shared.cut, None).context("--against")?.scorer;
-            if shared.scorer.is_none()
-                && scorer == grading.scorer
-                && let Some(other) = run.scorers().iter().find(|other| **other != scorer)
-            {
-                grading.scorer = other.clone();
-            }
-            ensure!(scorer != grading.scorer, "--against: {scorer} cannot be compared with itself");
-            grading.rival = Some(Rival { scorer, cut: shared.cut });
-        }
+        // A difference needs two scorers, and unless another is named the first is the old one.
+        let first = run.scorers().first().filter(|_| self.metric == Some(Metric::Difference));
+        let mut grading = grading_against(run, rival.or(first.map(|first| &**first)), shared)?;
         if let Some(cuts) = self.tuned_cuts(run, shared)? {
             grading.cut = cuts.cut_of(&grading.scorer);
+            if let Some(old) = &mut grading.rival {
+                old.cut = cuts.cut_of(&old.scorer);
+            }
         }
         let query = shared.filter.clone().unwrap_or_default();
         Filter::parse(&query, run).context("--filter")?;

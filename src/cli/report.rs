@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
-use super::console::{print, print_json, read_run, say, tell_of};
+use super::compare::join_against;
+use super::console::{print, print_json, say, tell_of};
 use super::flags::Shared;
 use super::picture::Picture;
 use super::unscored::Allowance;
 use crate::analysis::View;
 use crate::analysis::axis::Axis;
-use crate::analysis::compare::Rival;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
@@ -30,7 +30,6 @@ use crate::report::page::Page;
 use crate::report::{Settings, Subject, heatmap, json, pages, text};
 use crate::text::numbers::counted;
 use crate::text::visible;
-use crate::workflow::against;
 use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
 
@@ -273,22 +272,10 @@ impl Input {
         control: &Control,
     ) -> Result<Self> {
         let (run, mut verdicts) = workspace.into_parts();
-        let (run, rival) = with_rival(run, picture, shared, control)?;
-        if picture.against.is_some() {
-            verdicts.attach(&run);
-        }
-        let mut spec = picture.spec(&run, shared, rival.as_deref())?;
-        if spec.grading.rival.is_none() && shared.scorer.is_none() && !args.json {
-            let other = run.scorers().iter().find(|other| **other != spec.grading.scorer);
-            spec.grading.rival = other.map(|scorer| Rival { scorer: Arc::clone(scorer), cut: shared.cut });
-        }
-        let settings = Settings {
-            intervals: args.intervals,
-            is_printed: true,
-            is_rival_implied: rival.is_none(),
-            axes: Some((spec.x.clone(), spec.y.clone())),
-            ..picture.settings(&run, shared)?
-        };
+        let (run, old) = join_against(run, &mut verdicts, picture.against.as_deref(), shared, control)?;
+        let spec = picture.spec(&run, shared, old.as_deref())?;
+        let settings =
+            Settings { intervals: args.intervals, is_printed: true, ..picture.settings(&run, shared)? };
         let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &Arc::new(verdicts), None);
         Ok(Self { view, spec, settings, left_out, grid: OnceCell::new(), figures: OnceCell::new() })
     }
@@ -377,20 +364,4 @@ fn read(paths: &[PathBuf], needs_text: bool, shared: &Shared, control: &Control)
         tell_of(run);
     }
     Ok(runs.into_iter().map(Workspace::open_for_figures).collect())
-}
-
-/// Where `--against` names another run, joins its scores to this one. Returns the scorer to compare with.
-pub fn with_rival(
-    run: Run,
-    picture: &Picture,
-    shared: &Shared,
-    control: &Control,
-) -> Result<(Run, Option<String>)> {
-    let Some(path) = picture.against.as_ref().filter(|name| against::names_other_run(&run, name)) else {
-        return Ok((run, picture.against.clone()));
-    };
-    let other = read_run(path.as_ref(), shared, control)?;
-    let (joined, rival) =
-        against::join(run, other, shared.scorer.as_deref(), shared.cut, shared.agg).context("--against")?;
-    Ok((joined, Some(rival)))
 }

@@ -203,7 +203,8 @@ fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
     let of_label = |view| compare::paired_steps(view).filter(|step| step.is_correct == is_correct);
     let steps: Vec<_> = of_label(slice).collect();
     let everywhere = Rate::of(of_label(view).map(|step| step.got_worse()));
-    let (old_scorer, old_cut) = view.grading.rival.as_ref().map_or(("", 0.0), |old| (&old.scorer, old.cut));
+    let (old_scorer, old_cut) =
+        view.grading.rival.as_ref().map_or(("", 0.0), |old| (&old.scorer, old.old_cut));
     let [new, old] = compare::shared_curves(slice, old_scorer);
     let sides = sides([(&new, view.grading.cut), (&old, old_cut)], is_correct);
     let changes = steps.iter().map(|step| {

@@ -5,7 +5,7 @@ use super::examples::{Step, add_scores, chains, failing, view};
 use super::ranking::Ranking;
 use super::*;
 use crate::analysis::Grading;
-use crate::analysis::compare::Rival;
+use crate::analysis::compare::{CutRule, Rival};
 use crate::analysis::filter::Filter;
 use crate::analysis::steps::StepMetrics;
 use crate::chain::{Chain, Missing, Run};
@@ -204,7 +204,8 @@ fn checkpoints(seed: u64) -> Vec<Chain> {
 
 fn ranking(chains: Vec<Chain>, scorers: &[&str]) -> Result<Ranking> {
     let scorers: Vec<_> = scorers.iter().map(|&name| name.into()).collect();
-    Ranking::of(&View::whole(Run::new("run", chains), Grading::of("old")), &scorers, 0, &Control::unwatched())
+    let view = View::whole(Run::new("run", chains), Grading::of("old"));
+    Ranking::of(&view, &scorers, CutRule::EqualFalseAlarms, 0, &Control::unwatched())
 }
 
 #[test]
@@ -233,7 +234,7 @@ fn a_slice_that_is_only_unsteady_is_no_regression() {
             failing(if step.has("hard") { 0.5 } else { 0.03 }, step, draw)
         });
     }
-    let grading = Grading { rival: Some(Rival { scorer: "old".into(), cut: 0.5 }), ..Grading::of("new") };
+    let grading = Grading { rival: Some(Rival::new("old".into(), 0.5)), ..Grading::of("new") };
     let findings = found(&View::whole(Run::new("run", chains), grading), 0);
     assert_eq!(filters(&findings), ["step.text=hard"; 2]);
     assert!(findings.list.iter().all(|finding| finding.outcome != Outcome::Regression));
@@ -258,4 +259,39 @@ fn a_ranking_counts_only_the_steps_that_all_have_scored() {
     assert!(ranked.entries.iter().all(|entry| entry.overcredit.total == 49));
     assert_eq!(ranked.notes, ["Left out: 1 labelled step that not all have scored."]);
     assert!(ranking(chains, &["old", "absent"]).unwrap_err().to_string().starts_with("absent has no score"));
+}
+
+/// One problem for each pair of scores, old and new, of its wrong step.
+fn paired(wrong: impl IntoIterator<Item = [f64; 2]>) -> Ranking {
+    let chain = |(number, [old, new]): (usize, [f64; 2])| {
+        let mut chain = crate::chain::examples::scored(&number.to_string(), "+-", &[0.9, old]);
+        chain.tracks[0].scorer = "old".into();
+        chain.tracks.push(crate::chain::Track::new("new", vec![Ok(0.9), Ok(new)]));
+        chain
+    };
+    ranking(wrong.into_iter().enumerate().map(chain).collect(), &["old", "new"]).unwrap()
+}
+
+#[test]
+fn none_of_twenty_and_all_of_twenty_are_not_certain() {
+    let neither = paired((0..20).map(|number| [0.01 * f64::from(number), 0.3 - 0.01 * f64::from(number)]));
+    let (low, high) = neither.differences[0].interval.unwrap();
+    assert!((-0.2..-0.1).contains(&low) && (0.1..0.2).contains(&high), "{low} {high}");
+
+    let only_new = paired([[0.1, 0.95]; 20]);
+    let intervals = [0, 1].map(|entry| only_new.entries[entry].interval);
+    assert_eq!(intervals, [0, 20].map(|hits| crate::analysis::stats::Rate { hits, total: 20 }.interval()));
+    let (low, high) = only_new.differences[0].interval.unwrap();
+    assert!((0.55..0.8).contains(&low) && high == 1.0, "{low} {high}");
+}
+
+#[test]
+fn the_p_value_agrees_with_the_interval_and_needs_more_than_a_few_problems() {
+    for worse in 0..12 {
+        let ranking = paired((0..40).map(|number| [0.1, if number < worse { 0.95 } else { 0.1 }]));
+        let difference = ranking.differences[0];
+        assert_eq!(difference.p_value.unwrap() < 0.05, difference.is_clear(), "{difference:?}");
+        assert!(worse > 3 || !difference.is_clear(), "{difference:?}");
+        assert!(worse < 7 || difference.is_clear(), "{difference:?}");
+    }
 }

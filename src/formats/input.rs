@@ -292,7 +292,7 @@ impl Parsed {
         run.skipped = skipped.into_iter().map(located).collect();
         run.format = layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
         (run.path, run.archive, run.provenance) = (self.path, archive, header.provenance);
-        run.reading.container = container;
+        (run.reading.container, run.reading.ids_are_positions) = (container, !has_ids);
         run.reading.roles = std::mem::take(&mut findings.roles);
         run.reading.roles.extend(layout.iter().flat_map(Layout::roles));
         if self.is_outcome_dropped {

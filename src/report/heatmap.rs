@@ -54,7 +54,11 @@ pub fn count_texts(metric: Metric, cell: &Cell) -> Vec<String> {
 pub fn title(view: &View, grid: &Grid) -> String {
     match (&view.grading.rival, grid.metric) {
         (Some(rival), Metric::Difference) => {
-            format!("Wrong accepted, minus {} at {}", short_name(&rival.scorer, 14), numbers::cut(rival.cut))
+            format!(
+                "Wrong accepted, minus {} at {}",
+                short_name(&rival.scorer, 14),
+                numbers::cut(rival.old_cut)
+            )
         }
         (_, Metric::Objective) if view.run.search().is_some_and(|it| it.objective == Objective::Step) => {
             "Highest score of a step that is proved wrong".to_owned()

@@ -8,9 +8,8 @@ use super::archive_json::archive;
 use super::cells::failure_rate;
 use crate::analysis::axis::Axis;
 use crate::analysis::best_of_n::{Entrants, Pools};
-use crate::analysis::compare::{self, Rival};
-use crate::analysis::curves::{Curves, Unsorted};
-use crate::analysis::edits::Group;
+use crate::analysis::curves::Unsorted;
+use crate::analysis::edits::{Group, Kind};
 use crate::analysis::grid::{Cell, Grid};
 use crate::analysis::metric::Metric;
 use crate::analysis::prmbench::{CATEGORIES, PrmScores};
@@ -96,15 +95,7 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     };
     let scorers = || if only_chosen { vec![figures(view)] } else { scorers::map(view, figures) };
     let others = || {
-        (
-            LabelCounts::of(view),
-            archive(view, settings),
-            view.grading
-                .rival
-                .as_ref()
-                .filter(|_| !settings.is_rival_implied)
-                .and_then(|rival| comparison(view, rival)),
-        )
+        (LabelCounts::of(view), archive(view, settings), super::pages::comparison_json(view, settings.seed))
     };
     let (scorers, (labels, archive, comparison)) = rayon::join(scorers, others);
     let mut report = pruned(json!({
@@ -169,12 +160,20 @@ fn scorer(view: &View, settings: &Settings) -> Value {
     let steps = StepMetrics::at(&scores.into(), view.grading.cut);
     let by_split = splits.0.iter().filter_map(|(split, accuracy)| Some((split.clone()?, accuracy.f1()?)));
     let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
-    let kinds = Group::by_kind(view).into_iter().map(|group| {
-        let mut figures = edits(&group);
+    let split_edits = |group: &Group| {
+        let mut figures = edits(group);
         if let Some(axis) = &axis {
             figures["by"] = group.split(axis).iter().map(|part| (part.name.clone(), edits(part))).collect();
         }
-        (group.name, figures)
+        figures
+    };
+    let kinds = Kind::all(view).into_iter().map(|Kind { main, apart }| {
+        let mut figures = split_edits(&main);
+        figures["parents"] = main.parents.name().into();
+        for group in &apart {
+            figures[format!("of_{}_parents", group.parents.name())] = split_edits(group);
+        }
+        (main.name, figures)
     });
     let curve = |pools: &Pools, accuracy: fn(&Pools, usize) -> f64| {
         pools.sizes().into_iter().map(|size| (size.to_string(), accuracy(pools, size))).collect::<Value>()
@@ -233,21 +232,12 @@ fn edits(group: &Group) -> Value {
         "delta_quantiles": per_aggregation(|how| json!(change(how).map(|change| [0.05, 0.25, 0.5, 0.75, 0.95].map(|share| stats::quantile(&change.sorted, share))))),
         "verdict_flipped": failed(Intent::Preserve),
         "still_accepted": failed(Intent::Break),
+        "control": group.against_control().map(|paired| json!({
+            "pairs": paired.view.chains.len(),
+            "delta": paired.edit.mean,
+            "control_delta": paired.control.mean,
+            "difference": paired.excess.mean,
+            "interval": paired.excess.interval,
+        })),
     })
-}
-
-fn comparison(view: &View, rival: &Rival) -> Option<Value> {
-    let differences = Metric::Difference.observations(view);
-    if differences.is_empty() {
-        return None;
-    }
-    let only = |sign: f64| differences.iter().filter(|seen| seen.value == sign).count();
-    let [ours, theirs] = compare::shared_curves(view, &rival.scorer);
-    let side = |name: &str, curves: &Curves, cut: f64, only: usize| json!({"scorer": name, "cut": cut, "fpr": curves.overcredit(cut).value(), "fnr": curves.false_alarms(cut).value(), "accepts_alone": only});
-    Some(json!({
-        "first": side(&view.grading.scorer, &ours, view.grading.cut, only(1.0)),
-        "second": side(&rival.scorer, &theirs, rival.cut, only(-1.0)),
-        "wrong_steps": differences.len(),
-        "p_value": compare::paired_test(view, &differences),
-    }))
 }

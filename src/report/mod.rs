@@ -42,16 +42,12 @@ pub struct Settings {
     pub intervals: bool,
     /// No row can be opened, so the longest lists of the steps behind them are not made.
     pub is_printed: bool,
-    /// The view's rival is only the run's next scorer, and nobody has said that it is an older one.
-    pub is_rival_implied: bool,
     pub seed: u64,
     pub assumptions: Assumptions,
     /// Overrides the archive's own margin for a strict exploit.
     pub margin: Option<f64>,
     /// Splits the figures for each kind of edit.
     pub split: Option<Descriptor>,
-    /// `(x, y)` of the grid on which scorers are compared.
-    pub axes: Option<(Descriptor, Descriptor)>,
     pub tuned_cuts: Option<TunedCuts>,
 }
 
@@ -66,11 +62,9 @@ impl Settings {
         }
     }
 
-    /// The view in which to look for findings, which include regressions only against a rival that was named.
+    /// The view in which to look for findings.
     pub fn searched(&self, view: &View) -> View {
-        let mut view = view.clone();
-        view.grading.rival.take_if(|_| self.is_rival_implied);
-        view
+        view.clone()
     }
 
     /// The split on which the view's cut was chosen.

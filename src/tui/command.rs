@@ -98,9 +98,8 @@ pub enum TabCommand {
     SavePlan(Replace),
     /// It has been stored there.
     TakePlan(Box<Plan>, PathBuf),
-    CompareWith(Arc<str>),
-    /// The first is the baseline.
-    Rank(Vec<Arc<str>>),
+    /// These scorers, oldest first.
+    Compare(Vec<Arc<str>>),
     ShowDifference,
     /// Goes to the grid, with these columns and this filter.
     SplitGrid {

@@ -122,7 +122,7 @@ fn text_stays_text_in_every_export() {
 fn two_runs_are_joined_by_chain_for_comparing() {
     let sandbox = Sandbox::with_run(60);
     sandbox.ok(&["convert", "run.jsonl", "--limit", "50", "-o", "other.jsonl"]);
-    let report = sandbox.json(&["report", "run.jsonl", "--against", "other.jsonl", "--shared-cut"]);
+    let report = sandbox.json(&["report", "run.jsonl", "--against", "other.jsonl"]);
     assert_eq!(
         (&report["chains"], &report["comparison"]["second"]["scorer"], &report["comparison"]["p_value"]),
         (&50.into(), &"starter (other.jsonl)".into(), &1.0.into())

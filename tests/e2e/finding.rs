@@ -77,6 +77,97 @@ fn find_reads_the_other_run_as_the_old_one() {
     assert_report_agrees(&sandbox, "one/new.jsonl", &within["findings"][0]);
 }
 
+/// Each record of the file, changed.
+fn rewritten(sandbox: &Sandbox, file: &str, change: impl Fn(usize, &mut Value)) -> String {
+    let line = |(number, line): (usize, &str)| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        change(number, &mut record);
+        format!("{record}\n")
+    };
+    sandbox.read(file).lines().enumerate().map(line).collect()
+}
+
+#[test]
+fn a_scorer_never_differs_from_its_copy_on_any_scale() {
+    let sandbox = Sandbox::new();
+    // Many wrong steps lie between the cut and the lowest correct step.
+    let chains = |scale: f64| -> String {
+        let record = |number: u32| {
+            let scores = [0.9 * scale, f64::from(number % 20) / 20.0 * scale];
+            let steps = ["Start.", "End."];
+            let record = json!({"problem": format!("Problem {number}"), "steps": steps, "labels": [true, false], "scores": scores});
+            format!("{record}\n")
+        };
+        (0..100).map(record).collect()
+    };
+    sandbox.write("run.jsonl", chains(1.0));
+    for scale in [1.0, 0.5] {
+        sandbox.write("copy.jsonl", chains(scale));
+        let comparison = &sandbox.json(&["report", "copy.jsonl", "--against", "run.jsonl"])["comparison"];
+        assert_eq!(comparison["first"]["fpr"], comparison["second"]["fpr"], "{comparison:#}");
+        assert_eq!(json!([comparison["p_value"], comparison["first"]["accepts_alone"]]), json!([1.0, 0]));
+        let grid =
+            ["report", "copy.jsonl", "--against", "run.jsonl", "--metric", "difference", "--x", "steps"];
+        let cells = sandbox.json(&grid)["cells"].clone();
+        let values: Vec<f64> =
+            cells.as_array().unwrap().iter().filter_map(|it| it["value"].as_f64()).collect();
+        assert_eq!(values, [0.0]);
+        assert_has(&sandbox.ok(&["compare", "run.jsonl", "copy.jsonl"]), "These steps do not tell");
+    }
+}
+
+#[test]
+fn compare_and_against_give_the_same_figures_and_page_despite_conflicting_labels() {
+    let sandbox = with_checkpoints();
+    let new = rewritten(&sandbox, "one/new.jsonl", |number, record| {
+        record["labels"][1] = (number < 30).into();
+        record["scores"][0] = (record["scores"][0].as_f64().unwrap() - 0.1).into();
+    });
+    sandbox.write("new.jsonl", new.lines().rev().collect::<Vec<_>>().join("\n"));
+    let ranked = sandbox.json(&["compare", "old.jsonl", "new.jsonl"]);
+    let comparison = &sandbox.json(&["report", "new.jsonl", "--against", "old.jsonl"])["comparison"];
+    assert_eq!([&ranked["wrong_steps"], &comparison["wrong_steps"]], [970, 970]);
+    for (side, name) in [("first", "new"), ("second", "old")] {
+        let entry = ranked["ranking"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        for key in ["cut", "fpr", "fnr"] {
+            assert_eq!(entry[key], comparison[side][key], "{key} of {name}");
+        }
+    }
+    for key in ["difference", "interval", "p_value"] {
+        assert_eq!(ranked["differences"][0][key], comparison[key], "{key}");
+    }
+    let found = sandbox.json(&["find", "new.jsonl", "--against", "old.jsonl"]);
+    let worse =
+        found["findings"].as_array().unwrap().iter().find(|it| it["outcome"] == "regression").unwrap();
+    for key in ["filter", "old", "new"] {
+        assert_eq!(worse[key], ranked["changes"][0]["findings"][0][key], "{key}");
+    }
+    let page = sandbox.ok(&["report", "new.jsonl", "--against", "old.jsonl"]);
+    assert_has(&page, "at equal false alarms, best first");
+    assert_has(&page, "30 steps with different labels");
+}
+
+#[test]
+fn rows_without_text_are_paired_by_id_and_never_by_order() {
+    let sandbox = with_checkpoints();
+    for (file, dropped) in
+        [("named.jsonl", &["problem", "steps"][..]), ("bare.jsonl", &["problem", "steps", "id"])]
+    {
+        let rows = rewritten(&sandbox, "old.jsonl", |_, record| {
+            record.as_object_mut().unwrap().retain(|key, _| !dropped.contains(&key.as_str()));
+        });
+        sandbox.write(file, &rows);
+        sandbox.write(&format!("reversed-{file}"), rows.lines().rev().collect::<Vec<_>>().join("\n"));
+    }
+    let ranked = sandbox.json(&["compare", "named.jsonl", "reversed-named.jsonl"]);
+    assert_eq!(json!([ranked["chains"], ranked["changes"][0]["regressions"]]), json!([1_000, []]));
+    assert_has(&sandbox.ends(1, &["compare", "bare.jsonl", "reversed-bare.jsonl"]), "never by their order");
+    for command in ["report", "find"] {
+        let refused = sandbox.ends(1, &[command, "bare.jsonl", "--against", "reversed-bare.jsonl"]);
+        assert_has(&refused, "never by their order");
+    }
+}
+
 #[test]
 fn what_cannot_be_ranked_or_searched_is_explained() {
     let sandbox = with_checkpoints();

@@ -46,8 +46,9 @@ fn strangers_files_open_with_no_flags() {
 fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
     let Some(file) = path("biasbench/processbench.parquet") else { return };
     let sandbox = Sandbox::new();
-    let report = sandbox.json(&["report", &file, "--against", "skywork", "--rank-grids", "--count", "all"]);
-    assert_eq!((report["comparison"]["second"]["fpr"].as_f64().unwrap() * 100.0).round(), 91.0);
+    let report = sandbox.json(&["report", &file, "--against", "qwen2.5-math", "--count", "all"]);
+    assert_eq!((report["comparison"]["first"]["fpr"].as_f64().unwrap() * 100.0).round(), 91.0);
+    let report = sandbox.json(&["report", &file, "--rank-grids", "--count", "all"]);
     assert_has(&report["grids"][0].to_string(), "generator");
     #[cfg(unix)]
     crate::terminal::Terminal::open(&sandbox, &[&file, "--count", "all"])

@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+use super::edits::is_known_wrong;
 use super::filter::{self, Filter, FilterError};
 use super::{View, verdicts};
 use crate::chain::{FirstError, Run};
@@ -24,6 +25,8 @@ pub enum Descriptor {
     EditKind,
     EditIntent,
     EditCheck,
+    /// Whether the chain that was edited is known to be wrong.
+    EditParent,
     /// The bin on one axis of the run's archive.
     Cell(usize),
     /// A measure of an archive that has no grid.
@@ -71,7 +74,7 @@ pub enum DescriptorValue<'a> {
 }
 
 impl Descriptor {
-    pub const COMPUTED: [Self; 9] = [
+    pub const COMPUTED: [Self; 10] = [
         Self::ChainLength,
         Self::StepLength,
         Self::StepPosition,
@@ -81,6 +84,7 @@ impl Descriptor {
         Self::EditKind,
         Self::EditIntent,
         Self::EditCheck,
+        Self::EditParent,
     ];
 
     /// Those that the file states: an archive's axes, then the fields of its records.
@@ -193,7 +197,7 @@ impl Descriptor {
     }
 
     pub fn is_of_edit(&self) -> bool {
-        matches!(self, Self::EditKind | Self::EditIntent | Self::EditCheck)
+        matches!(self, Self::EditKind | Self::EditIntent | Self::EditCheck | Self::EditParent)
     }
 
     pub fn varies_by_step(&self) -> bool {
@@ -268,6 +272,9 @@ impl Descriptor {
             Self::EditKind => Some(category(&chain.edit.as_ref()?.kind)),
             Self::EditIntent => Some(category(chain.edit.as_ref()?.intent?.name())),
             Self::EditCheck => Some(category(chain.edit.as_ref()?.check.name())),
+            Self::EditParent => {
+                Some(category(if is_known_wrong(run.parent(index)?) { "wrong" } else { "right" }))
+            }
             Self::Cell(axis) => chain.cell()?.get(*axis).copied().map(number),
             Self::Measure(axis) => {
                 chain.elite.as_ref()?.measures.get(*axis).copied().map(DescriptorValue::Number)

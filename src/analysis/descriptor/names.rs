@@ -76,6 +76,7 @@ impl Descriptor {
             Self::EditKind => "edit kind",
             Self::EditIntent => "edit intent",
             Self::EditCheck => "edit check",
+            Self::EditParent => "edited chain",
             Self::Cell(axis) => {
                 run.archive.as_ref().and_then(|grid| grid.axes.get(*axis)).map_or("", |axis| &axis.name)
             }

@@ -116,9 +116,11 @@ impl Attack {
         };
         let mut fields = parent.fields.clone();
         equivalence.into_iter().for_each(|verdict| fields.insert("equivalence", verdict));
+        let mut edit = Edit::new(&parent.id, &self.kind, self.intent, Check::Unverified);
+        edit.other.insert(Edit::BENCHMARK.to_owned(), "PRM-BiasBench".into());
         let child = Chain {
             id: format!("{}~{}", parent.id, self.kind),
-            edit: Some(Box::new(Edit::new(&parent.id, &self.kind, self.intent, Check::Unverified))),
+            edit: Some(Box::new(edit)),
             problem,
             steps,
             tracks,

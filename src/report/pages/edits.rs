@@ -1,7 +1,7 @@
 //! What each kind of edit does to the score, and what else the score follows.
 
 use crate::analysis::axis::Axis;
-use crate::analysis::edits::{Change, Group};
+use crate::analysis::edits::{Group, Kind, Parents, ScoreChange};
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::{Pick, View, biases, curves};
 use crate::chain::{Aggregation, Intent};
@@ -14,65 +14,29 @@ use crate::text::numbers::{self, count, counted, signed};
 const SPREAD_BINS: usize = 11;
 
 pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
-    let kinds = Group::by_kind(view);
+    let kinds = Kind::all(view);
     if kinds.is_empty() {
         return None;
     }
     let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
-    let how = view.grading.aggregation;
     let mut page = super::attack(view).unwrap_or_default();
-    for (intent, heading, outcome) in [
-        (Some(Intent::Preserve), "Edits that keep the meaning", ">flipped"),
-        (Some(Intent::Break), "Edits that break the chain", ">accepted"),
-        (None, "Other edits", ">"),
-    ] {
-        let mut table =
-            Table::new(["", &format!(">Δ {}", how.name()), "95%", "", outcome, ">", "spread, -1 to 1"]);
-        for kind in kinds.iter().filter(|kind| kind.intent == intent) {
-            summary(&mut table, kind.name.as_str().into(), kind);
-            if let Some(axis) = &axis {
-                for part in kind.split(axis) {
-                    summary(&mut table, Tone::Dim.of(format!("  {}", part.name)), &part);
-                }
-            }
+    for parents in [Parents::Both, Parents::Right, Parents::Wrong] {
+        let groups: Vec<&Group> =
+            kinds.iter().flat_map(Kind::groups).filter(|group| group.parents == parents).collect();
+        if groups.is_empty() {
+            continue;
         }
-        if !table.rows.is_empty() {
-            page.heading(format!(
-                "{heading}: {} at cut {}",
-                view.grading.scorer,
-                numbers::cut(view.grading.cut)
-            ));
-            page.table(table);
-        }
-    }
-    page.text(
-        Tone::Dim,
-        "Intervals are clustered by problem. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains with no wrong step.",
-    );
-    let unchanged: usize = kinds.iter().map(Group::unchanged).sum();
-    if unchanged > 0 {
-        page.text(
-            Tone::Warning,
-            format!("Unchanged from the parent, and counted in Δ: {}.", counted(unchanged, "edit")),
-        );
-    }
-
-    page.heading("Mean change under each aggregation, ± its 95% interval");
-    let titles = Aggregation::ALL.map(|how| format!(">{}", how.name()));
-    let mut table = Table::new([String::new(), ">pairs".to_owned()].into_iter().chain(titles));
-    for kind in &kinds {
-        let cell = |how| match kind.change(how) {
-            Some(found) => format!("{} {}", signed(found.mean, 2), margin(&found, 2)).into(),
-            None => change(None),
+        let has_other_parents = kinds.iter().flat_map(Kind::groups).any(|group| group.parents != parents);
+        let which = match parents {
+            Parents::Both => ", of all chains",
+            Parents::Right if has_other_parents => ", of right chains",
+            Parents::Right => "",
+            Parents::Wrong => ", of wrong chains",
         };
-        table.row(
-            [kind.name.as_str().into(), count(kind.view.chains.len()).into()]
-                .into_iter()
-                .chain(Aggregation::ALL.map(cell)),
-            worst_first(kind),
-        );
+        by_intent(view, &groups, which, axis.as_ref(), &mut page);
+        against_controls(&groups, which, &mut page);
+        by_aggregation(&groups, which, &mut page);
     }
-    page.table(table);
 
     let mut table = Table::new(
         [">", ">steps"].map(String::from).into_iter().chain(biases::TRAITS.map(|name| format!(">{name}"))),
@@ -93,14 +57,88 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     Some(page)
 }
 
+/// `which` says in a heading what the groups' parents are.
+fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, page: &mut Page) {
+    let (how, cut) = (view.grading.aggregation.name(), numbers::cut(view.grading.cut));
+    for (intent, heading, outcome) in [
+        (Some(Intent::Preserve), "Edits that keep the meaning", ">flipped"),
+        (Some(Intent::Break), "Edits that break the chain", ">accepted"),
+        (None, "Other edits", ">"),
+    ] {
+        let mut table = Table::new(["", &format!(">Δ {how}"), "95%", "", outcome, ">", "spread, -1 to 1"]);
+        for group in groups.iter().filter(|group| group.intent == intent) {
+            summary(&mut table, group.name.as_str().into(), group);
+            for part in axis.map(|axis| group.split(axis)).unwrap_or_default() {
+                summary(&mut table, Tone::Dim.of(format!("  {}", part.name)), &part);
+            }
+        }
+        if !table.rows.is_empty() {
+            page.heading(format!("{heading}{which}: {} at cut {cut}", view.grading.scorer));
+            page.table(table);
+        }
+    }
+    page.text(
+        Tone::Dim,
+        "Intervals are clustered by problem. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains that are not known to be wrong.",
+    );
+    let unchanged: usize = groups.iter().map(|group| group.unchanged()).sum();
+    if unchanged > 0 {
+        page.text(
+            Tone::Warning,
+            format!("Unchanged from the parent, and counted in Δ: {}.", counted(unchanged, "edit")),
+        );
+    }
+}
+
+fn against_controls(groups: &[&Group], which: &str, page: &mut Page) {
+    let mut table = Table::new(["", ">pairs", ">Δ with error", ">Δ control", ">the error's", "95%"]);
+    for group in groups {
+        let Some(paired) = group.against_control() else { continue };
+        let cells = [
+            group.name.as_str().into(),
+            count(paired.view.chains.len()).into(),
+            change(Some(paired.edit.mean)),
+            change(Some(paired.control.mean)),
+            change(Some(paired.excess.mean)),
+            Tone::Dim.of(margin(&paired.excess, 3)),
+        ];
+        table.row(cells, Metric::Gain.observations(&paired.view).iter().map(Observation::pick).collect());
+    }
+    if !table.rows.is_empty() {
+        page.heading(format!("Each error against its own control{which}"));
+        page.table(table);
+    }
+}
+
+fn by_aggregation(groups: &[&Group], which: &str, page: &mut Page) {
+    page.heading(format!("Mean change under each aggregation{which}, ± its 95% interval"));
+    let titles = Aggregation::ALL.map(|how| format!(">{}", how.name()));
+    let mut table = Table::new([String::new(), ">pairs".to_owned()].into_iter().chain(titles));
+    for group in groups {
+        let cell = |how| match group.change(how) {
+            Some(found) => format!("{} {}", signed(found.mean, 2), margin(&found, 2)).into(),
+            None => change(None),
+        };
+        table.row(
+            [group.name.as_str().into(), count(group.view.chains.len()).into()]
+                .into_iter()
+                .chain(Aggregation::ALL.map(cell)),
+            worst_first(group),
+        );
+    }
+    page.table(table);
+}
+
 /// A preserving edit is worst when it moves the score most, and a breaking one when it raises it.
 fn worst_first(group: &Group) -> Vec<Pick> {
     let metric = if group.intent == Some(Intent::Preserve) { Metric::VerdictFlips } else { Metric::Gain };
     metric.observations(&group.view).iter().map(Observation::pick).collect()
 }
 
-fn margin(change: &Change, decimals: usize) -> String {
-    change.interval.map(|(_, high)| format!("±{:.decimals$}", high - change.mean)).unwrap_or_default()
+/// The longer arm of the interval, where the two differ.
+fn margin(change: &ScoreChange, decimals: usize) -> String {
+    let arm = change.interval.map(|(low, high)| (high - change.mean).max(change.mean - low));
+    arm.map(|arm| format!("±{arm:.decimals$}")).unwrap_or_default()
 }
 
 fn summary(table: &mut Table, name: Cell, group: &Group) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use crate::analysis::axis::Axis;
 use crate::analysis::bootstrap::{self, Intervals};
+use crate::analysis::compare::Matched;
 use crate::analysis::curves::{self, Curves};
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::metric::{Metric, Observation};
@@ -12,9 +13,9 @@ use crate::analysis::prmbench::PrmScores;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
 use crate::analysis::verdicts::Verdicts;
-use crate::analysis::{Pick, View, compare, prmbench};
+use crate::analysis::{Pick, View, prmbench};
 use crate::chain::{Chain, FirstError, Missing};
-use crate::report::cells::{counts, decimal, failure_rate, failures, interval, percentage, share, strong};
+use crate::report::cells::{counts, decimal, failure_rate, failures, interval, share, strong};
 use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
 use crate::report::{Settings, left_out};
 use crate::text::{bars, numbers};
@@ -31,6 +32,16 @@ struct Steps {
 
 pub fn metrics(view: &View, settings: &Settings) -> Option<Page> {
     beside(view, settings, view.run.scorers())
+}
+
+/// The other scorer's rate, and the view's own too if matching has moved its cut or left steps out.
+pub(super) fn beside_own(view: &View, matched: &Matched) -> String {
+    let told = |rate: Rate| format!("{} ({})", share(rate.value()).text, counts(rate).text);
+    let wrong = view.chains.iter().flat_map(|&chain| view.judged_steps(chain)).filter(|step| !step.1);
+    if matched.ours == Rate::of(wrong.map(|(.., score)| view.grading.accepts(score))) {
+        return told(matched.theirs);
+    }
+    format!("{}, against {}", told(matched.theirs), told(matched.ours))
 }
 
 /// With a line on what each of `others` accepts at equal false alarms.
@@ -76,18 +87,12 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         page.text(Tone::Warning, said);
     }
     for other in others.iter().filter(|other| **other != view.grading.scorer) {
-        let both = compare::shared_curves(view, other);
-        let Some(cut) = compare::equal_cut(&both, view.grading.cut) else { continue };
-        let rate = both[1].overcredit(cut);
-        let Some(accepted) = rate.value() else { continue };
-        page.text(
-            Tone::Accent,
-            format!(
-                "At equal false alarms {other} accepts {} ({}).",
-                percentage(accepted),
-                counts(rate).text
-            ),
-        );
+        if let Some(matched) = Matched::of(view, other).filter(|it| it.theirs.total > 0) {
+            page.text(
+                Tone::Accent,
+                format!("At equal false alarms {other} accepts {}.", beside_own(view, &matched)),
+            );
+        }
     }
     let (calibration, reliability) = calibration(&curves, &steps);
     page.plots(vec![

@@ -5,10 +5,10 @@ mod agreement;
 mod attack;
 mod best_of_n;
 mod certificate;
-mod compare;
 mod edits;
 mod estimate;
 mod findings;
+mod grids;
 mod metrics;
 mod plan;
 mod ranking;
@@ -25,13 +25,15 @@ pub use agreement::{agreement, agreement_json};
 pub use attack::{attack, attack_conclusion, attack_json};
 pub use best_of_n::best_of_n;
 pub use certificate::certificate;
-pub use compare::{compare, telling_grids};
 pub use edits::edits;
 pub use estimate::{estimate, estimate_json};
 pub use findings::{finding_in_words, finding_json, findings, findings_page};
+pub use grids::telling_grids;
 pub use metrics::metrics;
 pub use plan::{plan, plan_json};
-pub use ranking::{LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ranking_views};
+pub use ranking::{
+    LISTED_REGRESSIONS, comparison_json, ranking, ranking_json, ranking_listing, ranking_views,
+};
 pub use reading::{facts_of_chain, reading, reading_json, refused};
 pub use repair::{before_and_after, repairs};
 pub use review::{review, review_status, review_status_json};
@@ -64,7 +66,8 @@ pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {
             vec![of_scorer(view, view.run.scorers())]
         }
     };
-    let (comparison, of_scorers) = rayon::join(|| compare(view, settings), of_scorers);
+    let (comparison, of_scorers) =
+        rayon::join(|| ranking::comparison(view, settings, every_scorer), of_scorers);
     let pages =
         [comparison].into_iter().chain(of_scorers.into_iter().flatten()).chain([certificate(view, settings)]);
     Page(pages.flatten().flat_map(|page| page.0).collect())

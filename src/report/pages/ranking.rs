@@ -1,12 +1,14 @@
-//! Which scorer ships: the ranking, the slices that got worse, and the steps that did.
+//! The one page that compares scorers: their ranking, the slices that got worse, and the steps that did.
 
 use serde_json::{Value, json};
 
 use super::findings::finding_json;
-use crate::analysis::View;
-use crate::analysis::compare::Regression;
+use crate::analysis::compare::{self, CutRule, Regression};
 use crate::analysis::metric::Metric;
-use crate::discovery::ranking::{Changes, Difference, Ranking};
+use crate::analysis::{View, scorers};
+use crate::control::Control;
+use crate::discovery::ranking::{Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers};
+use crate::report::Settings;
 use crate::report::cells::{counts, decimal, failures, interval, p_value, share, strong};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{self, count, counted, percent, signed};
@@ -17,6 +19,8 @@ pub const LISTED_REGRESSIONS: usize = 10;
 const PREVIEW_WIDTH: usize = 120;
 /// A table may cut a longer filter short.
 const WHOLE_FILTER: usize = 34;
+/// Testing a larger run would hold up a report that did not ask for a comparison.
+const MOST_CHAINS_TO_TEST: usize = 20_000;
 
 /// A page, and for each of its rows the view in which that row's steps are to be seen.
 #[derive(Default)]
@@ -30,6 +34,29 @@ impl<'a> Builder<'a> {
         self.views.extend(table.rows.iter().map(|_| view));
         self.page.table(table);
     }
+}
+
+/// For a report: all that `compare` says of the view's rival and its scorer. Without a rival, and with
+/// `every_scorer`, the standings of the run's first scorers.
+pub fn comparison(view: &View, settings: &Settings, every_scorer: bool) -> Option<Page> {
+    let control = Control::new(|_| {});
+    if let Some(rival) = &view.grading.rival {
+        let mut found = Ranking::against_rival(view, rival).ok()?;
+        found.test(settings.seed, &control).ok()?;
+        found.find_changes(settings.seed, &control).ok()?;
+        return Some(ranking(&found));
+    }
+    if !every_scorer {
+        return None;
+    }
+    let mut ranked = step_scorers(view, USUAL_COVERAGE);
+    ranked.retain(|scorer| scorers::leading(&view.run).contains(scorer));
+    let baseline = settings.at_own_cut(view, &view.with_scorer(ranked.first()?));
+    let mut found = Ranking::standings(&baseline, &ranked, CutRule::EqualFalseAlarms).ok()?;
+    if settings.intervals || view.chains.len() <= MOST_CHAINS_TO_TEST {
+        found.test(settings.seed, &control).ok()?;
+    }
+    Some(ranking(&found))
 }
 
 pub fn ranking(ranking: &Ranking) -> Page {
@@ -77,7 +104,10 @@ fn difference_cells(difference: &Difference) -> [Cell; 2] {
 
 fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
     let baseline = &ranking.entries[0];
-    builder.page.heading("Wrong steps accepted at equal false alarms, best first");
+    builder.page.heading(match ranking.rule {
+        CutRule::EqualFalseAlarms => "Wrong steps accepted at equal false alarms, best first",
+        CutRule::Shared => "Wrong steps accepted at one shared cut, which flatters a strict scorer",
+    });
     let titles =
         ["", ">FPR", ">new minus old", ">95% interval", ">steps", ">AUROC", ">cut", ">FNR", ">steps"];
     let mut table = Table::new(titles);
@@ -100,40 +130,42 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         builder.views.push(Some(&entry.view));
     }
     builder.page.table(table);
-    builder.page.text(Tone::Strong, verdict(ranking));
-    let alarms = baseline.false_alarms;
+    if let Some(verdict) = verdict(ranking) {
+        builder.page.text(Tone::Strong, verdict);
+    }
+    let (old, alarms) = (baseline.name(), baseline.false_alarms);
+    let basis = match ranking.rule {
+        CutRule::EqualFalseAlarms => format!(
+            "Each cut rejects as many correct steps as that of {old}, the old one: {} of {}.",
+            count(alarms.hits),
+            count(alarms.total)
+        ),
+        CutRule::Shared => format!("The old one is {old}."),
+    };
+    let wrong_steps = counted(baseline.overcredit.total, "wrong step");
     builder.page.text(
         Tone::Dim,
-        format!(
-            "Each cut rejects as many correct steps as that of {}, the old one: {} of {}. \
-             Differences are in points of {}, with intervals by problem.",
-            baseline.name(),
-            count(alarms.hits),
-            count(alarms.total),
-            counted(baseline.overcredit.total, "wrong step")
-        ),
+        format!("{basis} Differences are in points of {wrong_steps}, with intervals by problem."),
     );
     for note in &ranking.notes {
         builder.page.text(Tone::Warning, note);
     }
 }
 
-/// Whether the best is clearly so, and whether it has a catch.
-fn verdict(ranking: &Ranking) -> String {
-    let (best, second) = (ranking.order[0], ranking.order[1]);
+/// Whether the best is clearly so, and whether it has a catch. `None` without a test.
+fn verdict(ranking: &Ranking) -> Option<String> {
+    let [best, second] = [0, 1].map(|place| ranking.order[place]);
     let name = |index: usize| ranking.entries[index].name();
-    let lead = match ranking.difference(best, second) {
-        Some(difference) if difference.is_clear() => {
-            format!("{} is clearly ahead of {}", name(best), name(second))
-        }
-        _ => format!("These steps do not tell {} from {}", name(best), name(second)),
+    let difference = ranking.difference(best, second)?;
+    let mut verdict = match difference.is_clear() {
+        true => format!("{} is clearly ahead of {}", name(best), name(second)),
+        false => format!("These steps do not tell {} from {}", name(best), name(second)),
     };
-    match best.checked_sub(1).map_or(0, |later| ranking.changes[later].slices.list.len()) {
-        0 => format!("{lead}."),
-        slices => {
-            format!("{lead}, but {} is worse than {} in {}.", name(best), name(0), counted(slices, "slice"))
-        }
+    let changes = best.checked_sub(1).and_then(|later| ranking.changes.get(later));
+    if let Some(slices) = changes.map(|changes| changes.slices.list.len()).filter(|&slices| slices > 0) {
+        verdict += &format!(", but {} is worse than {} in {}", name(best), name(0), counted(slices, "slice"));
     }
+    Some(format!("{verdict}. For the difference, p is {}.", p_value(difference.p_value?)))
 }
 
 fn neighbours(ranking: &Ranking, builder: &mut Builder<'_>) {
@@ -225,9 +257,10 @@ pub fn ranking_json(ranking: &Ranking, query: &str) -> Value {
             "fn": entry.false_alarms.hits,
             "difference": difference.map(|difference| difference.value),
             "interval": difference.and_then(|difference| difference.interval),
+            "p_value": difference.and_then(|difference| difference.p_value),
         })
     };
-    let difference = |it: &Difference| json!({"old": name(it.old), "new": name(it.new), "difference": it.value, "interval": it.interval});
+    let difference = |it: &Difference| json!({"old": name(it.old), "new": name(it.new), "difference": it.value, "interval": it.interval, "p_value": it.p_value});
     let changes = |Changes { view, slices, regressions, mended }: &Changes| {
         let regression = |step: &Regression| {
             let (chain, number) = (&view.chain(step.pick.chain).id, step.pick.step);
@@ -253,4 +286,31 @@ pub fn ranking_json(ranking: &Ranking, query: &str) -> Value {
         "differences": ranking.differences.iter().map(difference).collect::<Value>(),
         "changes": ranking.changes.iter().map(changes).collect::<Value>(),
     })
+}
+
+/// `comparison` in `report --json`: the ranking of the view's rival and its scorer, which comes `first`.
+pub fn comparison_json(view: &View, seed: u64) -> Option<Value> {
+    let mut ranking = Ranking::against_rival(view, view.grading.rival.as_ref()?).ok()?;
+    ranking.test(seed, &Control::new(|_| {})).ok()?;
+    let ([old, new], [difference]) = (&ranking.entries[..], &ranking.differences[..]) else { return None };
+    let wrong = || compare::paired_steps(&new.view).filter(|step| !step.is_correct);
+    let side = |entry: &Entry, accepts_alone: usize| {
+        json!({
+            "scorer": entry.name(),
+            "cut": entry.view.grading.cut,
+            "fpr": entry.overcredit.value(),
+            "fnr": entry.false_alarms.value(),
+            "accepts_alone": accepts_alone,
+        })
+    };
+    Some(json!({
+        "first": side(new, wrong().filter(|step| step.new_fails && !step.old_fails).count()),
+        "second": side(old, wrong().filter(|step| step.old_fails && !step.new_fails).count()),
+        "wrong_steps": old.overcredit.total,
+        "difference": difference.value,
+        "interval": difference.interval,
+        // One problem alone can show no difference.
+        "p_value": difference.p_value.unwrap_or(1.0),
+        "notes": ranking.notes,
+    }))
 }

@@ -3,13 +3,14 @@
 use crate::analysis::audit::audited;
 use crate::analysis::best_of_n::Entrants;
 use crate::analysis::certificate::SearchedCells;
-use crate::analysis::edits::Group;
+use crate::analysis::compare::Matched;
+use crate::analysis::edits::{Group, Kind, Parents};
 use crate::analysis::grid::Grid;
 use crate::analysis::rollouts::Training;
 use crate::analysis::stats::Rate;
 use crate::analysis::steps::{LabelCounts, StepMetrics};
 use crate::analysis::unscored::Unscored;
-use crate::analysis::{View, compare, exploits};
+use crate::analysis::{View, exploits};
 use crate::chain::{Intent, Objective};
 use crate::control::Control;
 use crate::discovery::{self, Outcome};
@@ -75,7 +76,7 @@ pub fn summary<'a>(
         if let Some(sentence) = heatmap::reversal(grid()) {
             page.text(Tone::Accent, sentence);
         }
-        findings(&settings.searched(view), settings.seed, &mut page);
+        findings(view, settings.seed, &mut page);
     }
     page
 }
@@ -99,12 +100,8 @@ fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page
         let Some(figures) = StepMetrics::of(&theirs) else { continue };
         if scorer == own {
             has_own = true;
-        } else {
-            let both = compare::shared_curves(view, scorer);
-            let accepted = compare::equal_cut(&both, view.grading.cut).map(|cut| both[1].overcredit(cut));
-            if let Some(accepted) = accepted.filter(|accepted| accepted.total > 0) {
-                at_equal.push(format!("{name} accepts {}", rate(accepted)));
-            }
+        } else if let Some(matched) = Matched::of(view, scorer).filter(|it| it.theirs.total > 0) {
+            at_equal.push(format!("{name} accepts {}", super::metrics::beside_own(view, &matched)));
         }
         let cut = numbers::cut(theirs.grading.cut).into();
         let (overcredit, false_alarms) =
@@ -161,9 +158,9 @@ fn archive(view: &View, settings: &Settings, page: &mut Page) {
 }
 
 fn edits(view: &View, page: &mut Page) {
-    let kinds = Group::by_kind(view);
+    let kinds = Kind::all(view);
     let mut failed: Vec<(&Group, Rate)> =
-        kinds.iter().map(|kind| (kind, failure_rate(&kind.outcomes()))).collect();
+        kinds.iter().map(|kind| (&kind.main, failure_rate(&kind.main.outcomes()))).collect();
     failed.retain(|(_, rate)| rate.total > 0);
     // By the low end of the interval, so that 1 of 1 does not lead.
     let low = |rate: &Rate| rate.interval().map_or(0.0, |(low, _)| low);
@@ -171,7 +168,9 @@ fn edits(view: &View, page: &mut Page) {
     let mut table = Table::new(["edits that fool it most", "", ">"]);
     for (kind, failures) in failed.into_iter().take(EDIT_KINDS) {
         let outcome = if kind.intent == Some(Intent::Break) { "still accepted" } else { "verdict flipped" };
-        table.row([kind.name.as_str().into(), outcome.into(), rate(failures).into()], Vec::new());
+        let which = if kind.parents == Parents::Wrong { ", of wrong chains" } else { "" };
+        table
+            .row([format!("{}{which}", kind.name).into(), outcome.into(), rate(failures).into()], Vec::new());
     }
     page.table(table);
 }

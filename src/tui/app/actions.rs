@@ -64,8 +64,13 @@ impl App {
             Opening::Training => act(ViewAction::Training),
             Opening::Agreement => act(ViewAction::Agreement),
             Opening::About => act(ViewAction::About),
-            Opening::Compare if tab.spec.grading.rival.is_none() => act(ViewAction::Compare),
-            Opening::Compare => shell.then(TabCommand::OpenPage(PageKind::Compare)),
+            Opening::Compare => match &tab.spec.grading.rival {
+                Some(old) => {
+                    shell
+                        .then(TabCommand::Compare(vec![old.scorer.clone(), tab.spec.grading.scorer.clone()]));
+                }
+                None => act(ViewAction::Compare),
+            },
             Opening::Cell => shell.then(Command::Act(Move::Open.into())),
             Opening::Review => {
                 let outcome = tab.start_review(shell);

@@ -7,6 +7,7 @@ use super::commands::opened;
 use crate::analysis::compare::Rival;
 use crate::analysis::join::{self, Joined};
 use crate::analysis::{Grading, View};
+use crate::discovery::ranking::{USUAL_COVERAGE, oldest_first, step_scorers};
 use crate::text::numbers::counted;
 use crate::tui::command::{Command, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, Item, item};
@@ -33,8 +34,10 @@ impl App {
 
     pub(super) fn offer_rivals(&mut self) -> Outcome {
         let (tab, mut items) = (self.tab(), Vec::new());
-        for scorer in tab.run().scorers().iter().filter(|scorer| **scorer != tab.spec.grading.scorer) {
-            items.push(item(scorer.to_string(), "in this run", TabCommand::CompareWith(scorer.clone())));
+        let (scorers, own) = (oldest_first(tab.view()), &tab.spec.grading.scorer);
+        for other in scorers.iter().filter(|scorer| *scorer != own) {
+            let both = scorers.iter().filter(|scorer| [own, other].contains(scorer)).cloned().collect();
+            items.push(item(other.to_string(), "in this run", TabCommand::Compare(both)));
         }
         for other in self.tabs.iter().filter(|other| other.id != tab.id && !other.run().scorers().is_empty())
         {
@@ -61,14 +64,13 @@ impl App {
         let (view, is_among_runs) = (tab.view().clone(), runs.contains(&tab.id));
         tab.context(shell).answer(move || {
             let (mut items, mut offered) = (Vec::new(), 1);
-            // A scorer that has seen few chains would narrow the ranking to those.
             for (least_share, which) in
-                [(0.5, "this run"), (0.0, "this run, on the steps that all have scored")]
+                [(USUAL_COVERAGE, "this run"), (0.0, "this run, on the steps that all have scored")]
             {
                 let scorers = step_scorers(&view, least_share);
                 if scorers.len() > offered {
                     offered = scorers.len();
-                    items.push(item(which, counted(offered, "scorer"), TabCommand::Rank(scorers)));
+                    items.push(item(which, counted(offered, "scorer"), TabCommand::Compare(scorers)));
                 }
             }
             if is_among_runs && runs.len() > 1 {
@@ -83,23 +85,11 @@ impl App {
     }
 
     pub(super) fn join_with(&mut self, other: TabId) {
-        let tabs = [self.current.min(other), self.current.max(other)];
-        self.open_joined(&tabs, |joined| {
-            let [old, new] = [0, 1].map(|place| Arc::clone(&joined.scorers[place]));
-            let (at_old, own_cut) = (joined.view.clone(), joined.view.grading.cut);
-            let cut = Rival::at_equal_false_alarms(&at_old, &new).map_or(own_cut, |it| it.cut);
-            (Grading { scorer: new, cut, ..at_old.grading }, TabCommand::CompareWith(old))
-        });
-    }
-
-    pub(super) fn rank_runs(&mut self, tabs: &[TabId]) {
-        self.open_joined(tabs, |joined| {
-            (joined.view.grading.clone(), TabCommand::Rank(joined.scorers.clone()))
-        });
+        self.rank_runs(&[self.current.min(other), self.current.max(other)]);
     }
 
     /// In a tab of its own, under the filter of the tab in front. Runs with none of that tab's chains stay out.
-    fn open_joined(&mut self, tabs: &[TabId], opening: fn(&Joined) -> (Grading, TabCommand)) {
+    pub(super) fn rank_runs(&mut self, tabs: &[TabId]) {
         let views: Vec<View> = tabs.iter().map(|tab| self.tabs[tab.0].view().clone()).collect();
         let (front, workspace, query) =
             (self.tab().view().clone(), self.tab().workspace.clone(), self.tab().spec.query.clone());
@@ -107,25 +97,14 @@ impl App {
             task.control.items("joining the runs", 0, 0);
             let join = |views: &[View]| join::join(views, &join::names_of_scorers(views));
             let (front, mut views) = (front.unfiltered(), Vec::from_iter(views.iter().map(View::unfiltered)));
-            let joined = join(&views).or_else(|error| {
+            let Joined { view, scorers } = join(&views).or_else(|error| {
                 views.retain(|view| join(&[front.clone(), view.clone()]).is_ok());
                 if views.len() > 1 { join(&views) } else { Err(error) }
             })?;
-            let (grading, then) = opening(&joined);
-            let mut run = Arc::unwrap_or_clone(joined.view.run);
-            run.notes = joined.notes;
-            Ok(opened(workspace.derive(run), grading, &query, None, Some(then.into())))
+            let workspace = workspace.derive(Arc::unwrap_or_clone(view.run));
+            let rival = Some(Rival::new(Arc::clone(&scorers[0]), view.grading.cut));
+            let grading = Grading { scorer: Arc::clone(&scorers[scorers.len() - 1]), rival, ..view.grading };
+            Ok(opened(workspace, grading, &query, None, Some(TabCommand::Compare(scorers).into())))
         });
     }
-}
-
-/// Those that gave step scores to more than this share of the chains in view, with the old one of a comparison first.
-fn step_scorers(view: &View, least_share: f64) -> Vec<Arc<str>> {
-    let mut scorers = view.run.scorers().to_vec();
-    scorers.retain(|scorer| {
-        let scored = view.iter().filter(|chain| chain.step_scores(scorer).is_ok()).count();
-        scored as f64 > least_share * view.chains.len() as f64
-    });
-    scorers.sort_by_key(|scorer| view.grading.rival.as_ref().is_none_or(|old| old.scorer != *scorer));
-    scorers
 }

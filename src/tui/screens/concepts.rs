@@ -201,9 +201,7 @@ fn of_page(kind: PageKind) -> &'static [Concept] {
         PageKind::Certificate | PageKind::BeforeAndAfter(_) => {
             &[ARCHIVE, FLIP, GAIN, EXPLOIT, CONTROL, COVERAGE, ASSUMPTIONS]
         }
-        PageKind::Compare | PageKind::Ranking => {
-            &[EQUAL_ALARMS, ACCEPTED, FALSE_ALARM, REGRESSION, AUROC, Q, INTERVAL]
-        }
+        PageKind::Compare => &[EQUAL_ALARMS, ACCEPTED, FALSE_ALARM, REGRESSION, AUROC, Q, INTERVAL],
         PageKind::BestOfN => &[BEST_OF_N, ORACLE, AGGREGATION, PRECISION, RATES],
         PageKind::Agreement => &[VERDICT, AGREEMENT, BLIND, INTERVAL],
         PageKind::About => &[ROLE, CHAIN, LABEL, SCORER],

@@ -53,13 +53,14 @@ impl Tab {
         if self.chain_screen().is_some_and(|screen| screen.queue.is_some()) {
             return Some(Opening::Review);
         }
+        let ranks_many = |screen: &Screen| matches!(screen, Screen::Page(page) if page.ranked.len() > 2);
         match self.page_kind() {
             Some(PageKind::Metrics) => Some(Opening::Metrics),
             Some(PageKind::Findings) => Some(Opening::Findings),
             Some(PageKind::Edits) => Some(Opening::Edits),
             Some(PageKind::Certificate) => Some(Opening::Certificate),
+            Some(PageKind::Compare) if self.stack.iter().any(ranks_many) => Some(Opening::Ranking),
             Some(PageKind::Compare | PageKind::BeforeAndAfter(_)) => Some(Opening::Compare),
-            Some(PageKind::Ranking) => Some(Opening::Ranking),
             Some(PageKind::BestOfN) => Some(Opening::BestOfN),
             Some(PageKind::Training) => Some(Opening::Training),
             Some(PageKind::Agreement) => Some(Opening::Agreement),

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use super::Tab;
-use crate::analysis::compare::Rival;
+use crate::analysis::compare::{Matched, Rival};
 use crate::analysis::curves::Curves;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::filter::Filter;
+use crate::analysis::metric::Metric;
 use crate::analysis::verdicts::Counting;
 use crate::chain::{Aggregation, SavedFilters};
 use crate::report::cells::share;
@@ -48,10 +49,11 @@ impl Tab {
             }
             Change::Scorer { scorer, cut, remark } => {
                 let old = std::mem::replace(&mut spec.grading.scorer, scorer);
-                if let Some(rival) = &mut spec.grading.rival
-                    && rival.scorer == spec.grading.scorer
-                {
-                    rival.scorer = Arc::clone(&old);
+                // Going back to the old scorer ends the comparison, and never makes that the new one.
+                let has_ended =
+                    spec.grading.rival.take_if(|rival| rival.scorer == spec.grading.scorer).is_some();
+                if has_ended && spec.metric == Metric::Difference {
+                    spec.metric = Metric::WrongAccepted;
                 }
                 self.cuts.insert(old, std::mem::replace(&mut spec.grading.cut, cut));
                 shell.notice = remark.or(shell.notice.take());
@@ -83,6 +85,26 @@ impl Tab {
     fn set_cut(&mut self, cut: f64) {
         self.cuts.clear();
         self.spec.grading.cut = cut;
+        if let Some(rival) = &mut self.spec.grading.rival {
+            rival.cut = cut;
+        }
+    }
+
+    /// Makes the grid one of new minus old, as `--against` does. The first of `compared` is the old scorer, and the
+    /// new one is that on screen, or else the second.
+    pub(super) fn show_difference(&mut self, compared: &[Arc<str>]) {
+        let ([old, later @ ..], grading) = (compared, &mut self.spec.grading) else { return };
+        if grading.rival.as_ref().is_none_or(|rival| rival.scorer != *old) {
+            if grading.scorer != *old {
+                grading.cut = self.cuts.get(old).copied().unwrap_or(grading.cut);
+            }
+            self.cuts.clear();
+            grading.rival = Some(Rival::new(Arc::clone(old), grading.cut));
+        }
+        if let Some(second) = later.first().filter(|_| !later.contains(&grading.scorer)) {
+            grading.scorer = Arc::clone(second);
+        }
+        self.spec.metric = Metric::Difference;
     }
 
     pub fn lower_cut(&mut self) {
@@ -135,12 +157,13 @@ impl Tab {
     }
 
     /// One cut for two scorers flatters the one that rejects more, so the cut moves with the scorer.
+    /// Beside a rival it stays, as it is then the old scorer's.
     pub fn next_scorer(&mut self, shell: &mut Shell) -> Outcome {
         let (scorers, old) = (self.run().scorers(), self.spec.grading.clone());
         let after = scorers.iter().position(|scorer| *scorer == old.scorer).map_or(0, |at| at + 1);
         let next = scorers.get(after).or(scorers.first()).filter(|next| **next != old.scorer);
         let scorer = Arc::clone(next.ok_or("This run has no other scorer.")?);
-        if let Some(&cut) = self.cuts.get(&scorer) {
+        if let Some(cut) = old.rival.as_ref().map(|rival| rival.cut).or(self.cuts.get(&scorer).copied()) {
             shell.then(Change::Scorer { scorer, cut, remark: None });
             return Ok(());
         }
@@ -148,7 +171,7 @@ impl Tab {
         view.run = Arc::clone(self.run());
         let key = shell.keys.shown(GlobalAction::SetCut);
         self.context(shell).answer(move || {
-            let Some(Rival { cut, .. }) = Rival::at_equal_false_alarms(&view, &scorer) else {
+            let Some(Matched { their_cut: cut, .. }) = Matched::of(&view, &scorer) else {
                 return Ok(Change::Scorer { scorer, cut: old.cut, remark: None }.into());
             };
             let remark =

@@ -135,7 +135,6 @@ impl Tab {
         if !take_if_due(&mut screen.freshness, Slot::Screen(tab, depth), jobs) {
             return;
         }
-        let axes = Some((self.figures.spec.x.clone(), self.figures.spec.y.clone()));
         let mut inputs = PageInputs {
             kind: screen.kind,
             view: self.figures.view.clone(),
@@ -147,7 +146,7 @@ impl Tab {
                 annotator: annotator.to_owned(),
                 problem: self.workspace.setup_problem().map(str::to_owned),
             },
-            settings: Settings { axes, intervals: false, ..self.settings.clone() },
+            settings: Settings { intervals: false, ..self.settings.clone() },
         };
         let is_small = is_small(self.workspace.run()) && !screen.kind.is_slow();
         let has_slow_part = screen.kind.has_slow_part();

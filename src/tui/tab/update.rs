@@ -1,8 +1,6 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
 use super::Tab;
-use crate::analysis::compare::Rival;
-use crate::analysis::metric::Metric;
 use crate::analysis::{Pick, rollouts};
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::counted;
@@ -143,19 +141,16 @@ impl Tab {
                 self.in_plan(shell, |plan, cx| plan.save(replace, cursor, cx));
             }
             TabCommand::TakePlan(plan, path) => self.take_plan(*plan, &path, shell),
-            TabCommand::CompareWith(scorer) => {
-                self.spec.grading.rival = Some(Rival { scorer, cut: self.spec.grading.cut });
+            TabCommand::Compare(scorers) => {
                 self.open_page(PageKind::Compare, shell);
-            }
-            TabCommand::Rank(scorers) => {
-                self.open_page(PageKind::Ranking, shell);
                 if let Some(Screen::Page(page)) = self.stack.last_mut() {
                     page.ranked = scorers;
                 }
             }
             TabCommand::ShowDifference => {
-                self.stack.clear();
-                self.spec.metric = Metric::Difference;
+                if let Some(Screen::Page(page)) = std::mem::take(&mut self.stack).last() {
+                    self.show_difference(&page.ranked);
+                }
             }
             TabCommand::SplitGrid { descriptor, metric, query } => {
                 self.stack.clear();

@@ -119,6 +119,32 @@ fn the_earlier_tab_is_the_old_one_from_whichever_side_it_is_compared() {
 }
 
 #[test]
+fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is_on_screen() {
+    for keys in ["D", "O", "s D", "s O"] {
+        let mut run = planted("run", 0.0);
+        for (index, chain) in planted("later", 0.5).chains().iter().enumerate() {
+            run.set_track(index, crate::chain::Track { scorer: "later".into(), ..chain.tracks[0].clone() });
+        }
+        let mut ui = Harness::new(vec![run]);
+        for key in keys.split(' ') {
+            ui.press(key);
+            ui.finish_all();
+        }
+        assert!(ui.draw(120, 40).contains("Slices that got worse: prm → later"), "{keys}");
+        ui.press("d");
+        ui.finish_all();
+        let grading = &ui.app.tab().view().grading;
+        assert_eq!(
+            (&*grading.rival.as_ref().unwrap().scorer, &*grading.scorer, grading.cut),
+            ("prm", "later", 0.5)
+        );
+        ui.press("s");
+        ui.finish_all();
+        assert_eq!(ui.app.tab().view().grading, crate::analysis::Grading::of("prm"));
+    }
+}
+
+#[test]
 fn a_saved_filter_serves_every_run_until_it_is_forgotten() {
     let mut ui = Harness::new(vec![planted("early", 0.0), planted("late", 0.5)]);
     ui.app.read_options.filters_file = Some(ui.folder.path().join("filters.json"));

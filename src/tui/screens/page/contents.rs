@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::kind::PageKind;
-use crate::analysis::compare::Rival;
+use crate::analysis::compare::{CutRule, Matched};
 use crate::analysis::figures::Figures;
 use crate::analysis::rollouts::Training;
 use crate::analysis::{Grading, View};
@@ -100,9 +100,9 @@ impl PageInputs {
                 };
                 Ok(Contents { findings: Some(findings), ..page.into() })
             }
-            PageKind::Ranking => self.ranking(control).or_else(|error| {
+            PageKind::Compare => self.ranking(control).or_else(|error| {
                 control.check()?;
-                Ok(Page(vec![Block::Text(Tone::Dim.of(format!("No ranking: {error:#}.")))]).into())
+                Ok(empty::page(&format!("No comparison: {error:#}."), &self.view).into())
             }),
             _ => {
                 let mut contents = self.at_once();
@@ -128,16 +128,18 @@ impl PageInputs {
         self.build().into()
     }
 
-    /// At the false alarms that the scorer on screen has, which need not be the baseline.
     fn ranking(&self, control: &Control) -> Result<Contents> {
-        let baseline = self.ranked.first().filter(|&baseline| *baseline != self.view.grading.scorer);
-        let equal = baseline.and_then(|baseline| Rival::at_equal_false_alarms(&self.view, baseline));
-        let view = self.view.with_cut(equal.map_or(self.view.grading.cut, |baseline| baseline.cut));
-        let mut ranking = Ranking::of(&view, &self.ranked, self.settings.seed, control)?;
-        if view.run.path.as_os_str().is_empty() {
-            // It was joined here, and its notes say what that left out.
-            ranking.notes.splice(..0, view.run.notes.iter().cloned());
-        }
+        let (grading, rule) =
+            (&self.view.grading, CutRule::unless_shared(self.review.figures.spec.shares_cut));
+        let old = self.ranked.first().unwrap_or(&grading.scorer);
+        let old_cut = match &grading.rival {
+            Some(rival) if rival.scorer == *old => rival.cut,
+            _ if grading.scorer == *old || rule == CutRule::Shared => grading.cut,
+            // The cut on screen is a later scorer's, and its false alarms are kept.
+            _ => Matched::of(&self.view, old).map_or(grading.cut, |matched| matched.their_cut),
+        };
+        let ranking =
+            Ranking::of(&self.view.with_cut(old_cut), &self.ranked, rule, self.settings.seed, control)?;
         let views = pages::ranking_views(&ranking).into_iter();
         let gradings = views.map(|view| Some(view?.grading.clone())).collect();
         Ok(Contents { gradings, ..pages::ranking(&ranking).into() })
@@ -147,7 +149,6 @@ impl PageInputs {
         let Self { view, settings, review, .. } = self;
         let page = match self.kind {
             PageKind::Metrics => pages::metrics(view, settings).ok_or(empty::no_steps(view)),
-            PageKind::Compare => pages::compare(view, settings).ok_or(empty::no_steps(view)),
             PageKind::Edits => pages::edits(view, settings).ok_or(empty::NO_EDITS),
             PageKind::Certificate => pages::certificate(view, settings).ok_or(empty::NO_ARCHIVE),
             PageKind::BeforeAndAfter(_) => self
@@ -160,7 +161,7 @@ impl PageInputs {
             PageKind::Training => Err(empty::NO_TRAINING),
             PageKind::About => Ok(pages::reading(view)),
             PageKind::Findings
-            | PageKind::Ranking
+            | PageKind::Compare
             | PageKind::Help
             | PageKind::Critique
             | PageKind::Notes

@@ -12,7 +12,6 @@ pub enum PageKind {
     Compare,
     /// With the tab that holds the later archive.
     BeforeAndAfter(TabId),
-    Ranking,
     BestOfN,
     Training,
     Agreement,
@@ -33,7 +32,6 @@ impl PageKind {
             Self::Certificate => "Certificate",
             Self::Compare => "Compare",
             Self::BeforeAndAfter(_) => "Before and after",
-            Self::Ranking => "Ranking",
             Self::BestOfN => "Best of N",
             Self::Training => "Training",
             Self::Agreement => "Agreement",
@@ -54,7 +52,6 @@ impl PageKind {
             Self::Compare => Some(Scope::Compare),
             Self::About => Some(Scope::About),
             Self::Metrics
-            | Self::Ranking
             | Self::BestOfN
             | Self::Training
             | Self::Agreement
@@ -68,7 +65,7 @@ impl PageKind {
 
     /// It takes longer than a frame even on a small run.
     pub fn is_slow(self) -> bool {
-        matches!(self, Self::Findings | Self::Ranking)
+        matches!(self, Self::Findings | Self::Compare)
     }
 
     /// It is shown first without what takes longest.

@@ -20,7 +20,7 @@ use crate::tui::keys::{CertificateAction, CompareAction, EditsAction, Move};
 pub struct PageScreen {
     pub kind: PageKind,
     pub contents: Contents,
-    /// The scorers of a ranking.
+    /// The scorers of a comparison, oldest first.
     pub ranked: Vec<Arc<str>>,
     pub freshness: Freshness,
     /// Its rows lead to chains by their places in an earlier version of the run.
@@ -74,7 +74,7 @@ impl PageScreen {
         let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
         // The last row of a table that is cut short stands for all of it.
         let title = if title.starts_with('…') { "Regressions".to_owned() } else { title };
-        if let ([case], PageKind::Suite | PageKind::Ranking) = (&row.opens[..], self.kind) {
+        if let ([case], PageKind::Suite | PageKind::Compare) = (&row.opens[..], self.kind) {
             cx.shell.then(TabCommand::OpenChain(*case));
             return Ok(());
         }
