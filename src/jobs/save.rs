@@ -4,15 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use tempfile::NamedTempFile;
 
 use super::lock::Lock;
 use crate::chain::Run;
 use crate::formats::{self, chain_file};
 use crate::report::provenance;
+use crate::storage::AtomicFile;
 
 /// A place that may be written to, and by nobody else while this lives. `-` is standard output.
 #[derive(Clone, Debug)]
@@ -25,22 +24,21 @@ pub struct Output {
 impl Output {
     /// Checks now what could otherwise fail after hours of work.
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        Self::locked(path, inputs, Duration::ZERO)
+        Self::locked(path, inputs, Lock::take)
     }
 
     /// For a file that is read, changed and written back in a moment, so that another writer is worth waiting for.
     pub fn in_turn(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        Self::locked(path, inputs, Duration::from_secs(20))
+        Self::locked(path, inputs, Lock::in_turn)
     }
 
-    fn locked(path: &Path, inputs: &[PathBuf], patience: Duration) -> Result<Self> {
+    fn locked(path: &Path, inputs: &[PathBuf], lock: fn(&Path) -> Result<Lock>) -> Result<Self> {
         let mut output = Self::checked(path, inputs)?;
         if let Some(file) = output.file() {
             // A file that an input folder holds is the user's, even if it is not read.
             let is_its_folder = |input: &PathBuf| fs::canonicalize(input).ok().as_deref() == file.parent();
             ensure!(!file.exists() || !inputs.iter().any(is_its_folder), is_an_input(path));
-            let lock =
-                Lock::take(file, patience).with_context(|| format!("cannot write {}", path.display()))?;
+            let lock = lock(file).with_context(|| format!("cannot write {}", path.display()))?;
             output._lock = Some(Arc::new(lock));
         }
         Ok(output)
@@ -60,7 +58,7 @@ impl Output {
         let output = Self { path: target, inputs: inputs.to_vec(), _lock: None };
         if let Some(file) = output.file() {
             ensure!(!file.exists() || !inputs.iter().any(|input| reads(input, file)), is_an_input(path));
-            output.temporary().with_context(|| format!("cannot write {}", path.display()))?;
+            AtomicFile::begin(file).with_context(|| format!("cannot write {}", path.display()))?;
         }
         Ok(output)
     }
@@ -75,15 +73,6 @@ impl Output {
         self.path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
     }
 
-    fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
-    }
-
-    fn temporary(&self) -> io::Result<NamedTempFile> {
-        // Created as any file is, so that the umask decides who may read a new one.
-        tempfile::Builder::new().prefix(".prmscope-").make_in(self.folder(), |path| File::create_new(path))
-    }
-
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let buffered = |out: &mut dyn Write| {
             let mut out = BufWriter::new(out);
@@ -94,16 +83,9 @@ impl Output {
             None if self.path == Path::new("-") => buffered(&mut UntilClosed(io::stdout().lock())),
             None => buffered(&mut UntilClosed(File::create(&self.path)?)),
             Some(path) => {
-                let mut temporary = self.temporary()?;
-                if let Ok(old) = path.metadata() {
-                    inherit_access(temporary.as_file(), &old)?;
-                }
-                buffered(temporary.as_file_mut())?;
-                temporary.as_file().sync_all()?;
-                temporary.persist(path)?;
-                // The new name is safe only once its folder is. Not every system can sync one.
-                let _ = File::open(self.folder()).and_then(|folder| folder.sync_all());
-                Ok(())
+                let mut file = AtomicFile::begin(path)?;
+                buffered(&mut file)?;
+                Ok(file.replace()?)
             }
         };
         written().with_context(|| format!("cannot write {}", self.path.display()))
@@ -149,18 +131,4 @@ fn reads(input: &Path, file: &Path) -> bool {
         Ok(Some(files)) => files.iter().any(|read| fs::canonicalize(read).is_ok_and(|read| read == file)),
         Ok(None) | Err(_) => input == file,
     }
-}
-
-/// The new file may be read by those who could read the one that it replaces.
-fn inherit_access(new: &File, old: &fs::Metadata) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        // Only a member of the group may do this.
-        let _ = fchown(new, None, Some(old.gid()));
-    }
-    if new.metadata()?.permissions() != old.permissions() {
-        new.set_permissions(old.permissions())?;
-    }
-    Ok(())
 }

@@ -1,19 +1,22 @@
 //! Filters that the user has named. They are kept for the user, not for a run, so one name serves every checkpoint.
 
 use std::collections::BTreeMap;
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use super::folders;
-use super::save::Output;
 use crate::analysis::filter::{self, Filter};
 use crate::chain::{Run, SavedFilters};
+use crate::storage::{Format, VersionedFile};
 
-const VERSION: u64 = 1;
+const FORMAT: Format = Format { name: "saved filters", key: "version", version: 1 };
+
+#[derive(Default, Serialize, Deserialize)]
+struct FiltersFile {
+    filters: BTreeMap<String, String>,
+}
 
 pub fn usual_file() -> Option<PathBuf> {
     Some(folders::data()?.join("filters.json"))
@@ -37,40 +40,26 @@ pub fn save(file: Option<&Path>, name: &str, query: &str, run: &Run) -> Result<S
         name.starts_with(char::is_alphanumeric) && name.chars().all(is_allowed),
         "a filter's name is letters and digits, with - or _ between them"
     );
-    if let Some(folder) = file.parent() {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    let output = Output::in_turn(file, &[])?;
-    let mut all = read(file)?;
-    let known = all.len();
-    all.retain(|other, _| !other.eq_ignore_ascii_case(name));
-    if query.is_empty() {
-        ensure!(all.len() < known, "no filter is saved as `{name}`");
-    } else {
-        all.insert(name.to_owned(), query.to_owned());
+    let saved = VersionedFile::new(file, FORMAT).update(|FiltersFile { filters }| {
+        let known = filters.len();
+        filters.retain(|other, _| !other.eq_ignore_ascii_case(name));
+        if query.is_empty() {
+            ensure!(filters.len() < known, "no filter is saved as `{name}`");
+            return Ok(());
+        }
+        filters.insert(name.to_owned(), query.to_owned());
         let mut run = run.clone();
-        run.saved_filters = all.clone().into();
+        run.saved_filters = filters.clone().into();
         if let Err(error) = Filter::parse(&filter::term("saved", name), &run) {
             bail!("the filter is not saved: {}", error.cause);
         }
-    }
-    output.write_text(&format!("{:#}\n", json!({ "version": VERSION, "filters": all })))?;
-    Ok(all.into())
+        Ok(())
+    })?;
+    Ok(saved.filters.into())
 }
 
 fn read(file: &Path) -> Result<BTreeMap<String, String>> {
-    let read = || {
-        let contents: Value = match std::fs::read(file) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
-                return Ok(BTreeMap::new());
-            }
-            bytes => serde_json::from_slice(&bytes?)?,
-        };
-        let Some(version) = contents["version"].as_u64() else { bail!("it has no version") };
-        ensure!(version <= VERSION, "it is of version {version}, which needs a newer prmscope");
-        Ok(BTreeMap::deserialize(&contents["filters"])?)
-    };
-    read().with_context(|| file.display().to_string())
+    Ok(VersionedFile::new(file, FORMAT).read::<FiltersFile>()?.filters)
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::items::{self, lot};
-use super::plan::{Plan, PlannedItem, Stratum, VERSION, check_names, mark};
+use super::plan::{FORMAT, Plan, PlannedItem, Stratum, check_names, mark};
 use crate::analysis::View;
 use crate::analysis::axis::Axis;
 use crate::analysis::descriptor::Descriptor;
@@ -63,7 +63,7 @@ impl Plan {
         deal(&mut items, &annotators, overlap);
         let stratify = request.stratify.as_ref().map(|descriptor| descriptor.key(&view.run));
         let filter = view.query.to_string();
-        Ok(Self { version: VERSION, seed, annotators, overlap, stratify, filter, items, strata })
+        Ok(Self { version: FORMAT.version, seed, annotators, overlap, stratify, filter, items, strata })
     }
 }
 

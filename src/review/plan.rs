@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::items::{is_pending, lot};
 use crate::analysis::verdicts::{Verdicts, key_of};
 use crate::chain::Run;
+use crate::storage::Format;
 
-pub(super) const VERSION: u64 = 1;
+pub(super) const FORMAT: Format = Format { name: "plan", key: "prmscope_plan", version: 1 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plan {
@@ -61,15 +62,8 @@ pub fn mark(key: &str) -> String {
 }
 
 impl Plan {
-    /// The version is checked first, as a later one may hold what this program does not know.
     pub fn parse(text: &str) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            prmscope_plan: u64,
-        }
-        let version = serde_json::from_str::<Versioned>(text)?.prmscope_plan;
-        ensure!(version == VERSION, "plan version {version} is unknown to this prmscope; upgrade it");
-        let plan: Self = serde_json::from_str(text)?;
+        let plan: Self = FORMAT.parse_json(text)?;
         check_names(&plan.annotators)?;
         let mut strata = HashMap::new();
         for stratum in &plan.strata {

@@ -1,14 +1,14 @@
 //! The files of a review folder that the whole team shares, and that are written whole or not at all.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
+use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Plan, Store, Task, task};
 use crate::formats::decode;
-use crate::storage::sync_folder;
+use crate::storage::AtomicFile;
 
 const TASK: &str = "task.toml";
 const PLAN: &str = "plan.json";
@@ -96,31 +96,15 @@ fn read<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     parsed().with_context(|| path.display().to_string())
 }
 
-/// Fails if the file exists, even if another process has only just made it.
 fn create(path: &Path, text: impl AsRef<[u8]>) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
-    synced_temporary(folder, text)?.persist_noclobber(path)?;
-    sync_folder(folder);
-    Ok(())
+    fs::create_dir_all(path.parent().unwrap_or(path))?;
+    AtomicFile::holding(path, text)?.create()
 }
 
 fn replace_and_keep(path: &Path, text: &str) -> io::Result<()> {
-    let (folder, earlier) = (path.parent().unwrap_or(path), fs::read(path)?);
     let mut names = (1..).map(|number: u64| path.with_extension(format!("{number}.json")));
     if let Some(free) = names.find(|name| name.symlink_metadata().is_err()) {
-        create(&free, earlier)?;
+        create(&free, fs::read(path)?)?;
     }
-    synced_temporary(folder, text)?.persist(path)?;
-    sync_folder(folder);
-    Ok(())
-}
-
-fn synced_temporary(folder: &Path, text: impl AsRef<[u8]>) -> io::Result<tempfile::NamedTempFile> {
-    fs::create_dir_all(folder)?;
-    // Created as any file is, so that the umask lets the rest of the team read it.
-    let mut file =
-        tempfile::Builder::new().prefix(".prmscope-").make_in(folder, |path| File::create_new(path))?;
-    file.write_all(text.as_ref())?;
-    file.as_file().sync_all()?;
-    Ok(file)
+    AtomicFile::holding(path, text)?.replace()
 }

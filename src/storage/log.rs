@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::version::UnknownVersion;
-use super::{Format, sync_folder};
+use super::atomic::{folder_of, sync_folders_of};
+use super::versioned::{Format, UnknownVersion};
 
 #[derive(Clone, Debug)]
 pub struct Log {
@@ -76,8 +76,7 @@ impl Log {
 
     /// Returns once the entries are on the disk. `about` is an object, whose fields go into a new header.
     pub fn append<T: Serialize>(&self, about: &Value, entries: &[T]) -> io::Result<()> {
-        let folder = self.path.parent().unwrap_or(&self.path);
-        fs::create_dir_all(folder)?;
+        fs::create_dir_all(folder_of(&self.path))?;
         let mut file = File::options().read(true).append(true).create(true).open(&self.path)?;
         // Some cluster file systems have no locks; there, one appending write is still whole.
         let _ = file.lock();
@@ -88,7 +87,7 @@ impl Log {
             text.push('\n');
         }
         if needs_header {
-            text += &self.header_line(about);
+            text += &format!("{}\n", self.format.stamp(about)?);
         }
         for entry in entries {
             text += &(serde_json::to_string(entry)? + "\n");
@@ -96,23 +95,15 @@ impl Log {
         file.write_all(text.as_bytes())?;
         file.sync_data()?;
         if needs_header {
-            sync_folder(folder);
+            sync_folders_of(&self.path);
         }
         Ok(())
-    }
-
-    fn header_line(&self, about: &Value) -> String {
-        let mut header = json!({self.format.key: self.format.version});
-        for (key, value) in about.as_object().into_iter().flatten() {
-            header[key] = value.clone();
-        }
-        format!("{header}\n")
     }
 
     /// With the version that it states.
     fn header_in(&self, line: &[u8]) -> Option<(u64, Value)> {
         let header: Value = serde_json::from_slice(line).ok()?;
-        Some((header[self.format.key].as_u64()?, header))
+        Some((self.format.version_in(&header)?, header))
     }
 
     /// Fails on a version that this release must not add to.

@@ -1,17 +1,14 @@
 //! How anything is kept on the disk. Modules above say what they store; this one knows how not to lose it.
+//!
+//! There are three ways: a file with a version that is read and written whole ([`Format`], [`VersionedFile`]), a
+//! [`Log`] that only grows, and a [`Cache`] of what can be made again.
 
+mod atomic;
+mod lock;
 mod log;
-mod version;
+mod versioned;
 
-use std::fs::File;
-use std::path::Path;
-
+pub use atomic::AtomicFile;
+pub use lock::Lock;
 pub use log::Log;
-pub use version::Format;
-
-/// A new file is safe only once the folders that name it are. Not every system can sync a folder.
-pub fn sync_folder(folder: &Path) {
-    for folder in folder.ancestors().take(2) {
-        let _ = File::open(folder).and_then(|folder| folder.sync_all());
-    }
-}
+pub use versioned::{Format, VersionedFile};

@@ -12,12 +12,13 @@ pub use super::logistic::Logistic;
 use super::network::Network;
 use crate::chain::Family;
 use crate::prm::presets::{PRESETS, Preset};
+use crate::storage::Format;
 
 pub const FILE: &str = "head.json";
 /// As the backbone, the adapter that lies beside the head.
 pub const OWN_FOLDER: &str = ".";
 /// Version 2 adds a network. A head without one is still written as version 1, which every release reads.
-const VERSION: u64 = 2;
+const FORMAT: Format = Format { name: "head", key: "prmscope_head", version: 2 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Backbone {
@@ -53,7 +54,7 @@ impl Head {
     }
 
     pub fn with_network(self, network: Option<Network>) -> Self {
-        Self { prmscope_head: if network.is_some() { VERSION } else { 1 }, network, ..self }
+        Self { prmscope_head: if network.is_some() { FORMAT.version } else { 1 }, network, ..self }
     }
 
     /// The preset that has the head with this fingerprint.
@@ -68,13 +69,7 @@ impl Head {
     }
 
     pub(in crate::prm) fn parse(json: &str) -> Result<Self> {
-        let value: Value = serde_json::from_str(json.trim_start_matches('\u{FEFF}'))?;
-        let version = value["prmscope_head"].as_u64().context("`prmscope_head` is missing")?;
-        ensure!(
-            (1..=VERSION).contains(&version),
-            "head version {version} is unknown to this prmscope; upgrade it"
-        );
-        Ok(serde_json::from_value(value)?)
+        FORMAT.parse_json(json)
     }
 
     pub(in crate::prm) fn logistic_for(&self, features: &Features) -> Result<Logistic> {
