@@ -4,11 +4,14 @@
 //! [`Log`] that only grows, and a [`Cache`] of what can be made again.
 
 mod atomic;
+mod cache;
+pub mod checksum;
 mod lock;
 mod log;
 mod versioned;
 
 pub use atomic::AtomicFile;
+pub use cache::Cache;
 pub use lock::Lock;
 pub use log::Log;
 pub use versioned::{Format, VersionedFile};

@@ -2,13 +2,14 @@
 //!
 //! Stored, it is a line of JSON, the four lists of numbers as little-endian f32, and the CRC-32 of all that.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::prm::head::Head;
+use crate::storage::{Format, checksum};
 
-const VERSION: u64 = 1;
+const FORMAT: Format = Format { name: "checkpoint", key: "prmscope_lora", version: 1 };
 /// Adam's.
 const DECAYS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
@@ -36,7 +37,7 @@ pub struct Progress {
 impl Progress {
     pub fn new(head: Head) -> Self {
         let (adapters, moments, best) = Default::default();
-        Self { prmscope_lora: VERSION, head, updates: 0, losses: Vec::new(), adapters, moments, best }
+        Self { prmscope_lora: FORMAT.version, head, updates: 0, losses: Vec::new(), adapters, moments, best }
     }
 
     pub(super) fn start(&mut self, adapters: Vec<f32>) {
@@ -82,7 +83,7 @@ impl Progress {
         for list in [&self.adapters, &self.moments[0], &self.moments[1], &self.best] {
             bytes.extend(list.iter().flat_map(|value| value.to_le_bytes()));
         }
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        bytes.extend(checksum::of(&bytes));
         Ok(bytes)
     }
 
@@ -91,11 +92,9 @@ impl Progress {
         const DAMAGED: &str = "a damaged checkpoint";
         let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
         let header: Value = serde_json::from_slice(line).unwrap_or_default();
-        let version =
-            header["prmscope_lora"].as_u64().context("something other than a checkpoint of adapters")?;
-        ensure!(version == VERSION, "a checkpoint in version {version}, which needs a newer prmscope");
-        let (checked, checksum) = bytes.split_last_chunk().context(DAMAGED)?;
-        ensure!(crc32fast::hash(checked) == u32::from_le_bytes(*checksum), DAMAGED);
+        let version = FORMAT.version_in(&header).context("something other than a checkpoint of adapters")?;
+        FORMAT.check(version).map_err(|unknown| anyhow!("work whose {unknown}"))?;
+        let checked = checksum::verified(bytes).context(DAMAGED)?;
         let numbers = checked.get(line.len() + 1..).context(DAMAGED)?.as_chunks().0;
         let [adapters, means, squares, best] = std::array::from_fn(|list| {
             let length = numbers.len() / 4;
