@@ -55,7 +55,7 @@ pub fn existing_file(store: &Store) -> Option<PathBuf> {
     store.folders().iter().map(|folder| folder.join(FOLDER).join(FILE)).find(|file| file.is_file())
 }
 
-/// The same, or else a place for it in the first of the review's folders that can be written.
+/// The suite beside a run's reviews, or else a place for it in the first of the review's folders that can be written.
 pub fn file_for(store: &Store) -> Result<PathBuf> {
     if let Some(file) = existing_file(store) {
         return Ok(file);

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::draw::grouped;
 use super::measures::Measure;
+use super::plan::grouped;
 use super::sample::{Randomness, Sample, Scope};
 use super::{Study, items};
 use crate::analysis::View;
@@ -54,22 +54,23 @@ impl Estimate {
         let (items, measures) = (population(study), Measure::all(study));
         let sample = Sample::of(study, &items, &measures);
         let (mut draws, mut covered) = (Draws::new(), Vec::new());
-        for layer in &sample.layers {
-            let decided: Vec<(usize, bool)> = layer
+        for stratum in &sample.strata {
+            let decided: Vec<(usize, bool)> = stratum
                 .judged
                 .iter()
                 .filter_map(|&chain| Some((chain, validity(&study.view, chain)?)))
                 .collect();
-            let weight = layer.size as f64 / decided.len() as f64;
+            let weight = stratum.size as f64 / decided.len() as f64;
             for &(chain, is_valid) in &decided {
                 draws.insert(chain, Draw { problem: study.view.run.problem_number(chain), weight, is_valid });
             }
             if !decided.is_empty() {
-                covered.extend(&layer.chains);
+                covered.extend(&stratum.chains);
             }
         }
         let covered: HashSet<usize> = covered.into_iter().collect();
-        let all: Vec<usize> = sample.layers.iter().flat_map(|layer| layer.chains.iter().copied()).collect();
+        let all: Vec<usize> =
+            sample.strata.iter().flat_map(|stratum| stratum.chains.iter().copied()).collect();
         let (split, parts) = parts(study, &sample, &all, &draws);
         let is_circular =
             Filter::parse(&study.view.query, &study.view.run).is_ok_and(|it| it.reads_verdicts());
@@ -156,7 +157,7 @@ impl Estimate {
     }
 
     fn warn_of_drawing(&mut self, study: &Study, sample: &Sample) {
-        let judged = sample.layers.iter().map(|layer| layer.judged.len()).sum();
+        let judged = sample.strata.iter().map(|stratum| stratum.judged.len()).sum();
         match sample.randomness {
             Randomness::InTurn => {}
             Randomness::WithSkips => self.warn(
@@ -186,7 +187,7 @@ impl Estimate {
     }
 
     fn warn_of_answers(&mut self, study: &Study, sample: &Sample, draws: &Draws) {
-        let judged = sample.layers.iter().flat_map(|layer| &layer.judged);
+        let judged = sample.strata.iter().flat_map(|stratum| &stratum.judged);
         let undecided = judged.filter(|chain| !draws.contains_key(chain)).count();
         if undecided > 0 {
             let items = counted(undecided, "judged item");
@@ -201,10 +202,12 @@ impl Estimate {
     }
 
     fn warn_of_gaps(&mut self, sample: &Sample, draws: &Draws, uncovered: usize) {
-        let empty =
-            sample.layers.iter().filter(|layer| !layer.judged.iter().any(|chain| draws.contains_key(chain)));
+        let empty = sample
+            .strata
+            .iter()
+            .filter(|stratum| !stratum.judged.iter().any(|chain| draws.contains_key(chain)));
         let (names, sizes): (Vec<&str>, Vec<usize>) =
-            empty.map(|layer| (layer.name.as_str(), layer.size)).unzip();
+            empty.map(|stratum| (stratum.name.as_str(), stratum.size)).unzip();
         self.overall.population -= sizes.iter().sum::<usize>();
         if sample.scope == Scope::Plan && !names.is_empty() {
             self.warn(format!(
@@ -267,10 +270,10 @@ fn parts(
     let (view, run) = (&study.view, &study.view.run);
     let stratify = study.plan.as_ref().and_then(|plan| plan.stratify.clone());
     if study.split.is_none() && stratify.is_some() {
-        let layers = sample.layers.iter();
+        let strata = sample.strata.iter();
         return (
             stratify,
-            layers.map(|it| (it.name.clone(), Validity::of(&it.chains, it.size, draws))).collect(),
+            strata.map(|it| (it.name.clone(), Validity::of(&it.chains, it.size, draws))).collect(),
         );
     }
     let applies =

@@ -9,7 +9,7 @@ use crate::analysis::stats::Rate;
 use crate::analysis::verdicts::{Standing, key_of};
 use crate::analysis::{Grading, View};
 use crate::chain::examples::scored;
-use crate::chain::{Answer, Chain, Question, Run};
+use crate::chain::{Answer, Chain, Question, Run, Verdict};
 use crate::stress::{Random, random_for};
 
 /// With one wrong step, which a failure accepts.

@@ -45,9 +45,9 @@ pub fn is_pending(verdicts: &Verdicts, item: usize, annotator: Option<&str>) -> 
 }
 
 /// A random number that depends on nothing but its arguments, and is the same on every machine.
-pub fn lot(seed: u64, purpose: &str, name: &str) -> u64 {
+pub fn seeded_hash(seed: u64, purpose: &str, name: &str) -> u64 {
     let hasher = Sha256::new().chain_update(seed.to_le_bytes()).chain_update(purpose).chain_update([0]);
-    hasher.chain_update(name).finalize()[..8].iter().fold(0, |lot, &byte| lot << 8 | u64::from(byte))
+    hasher.chain_update(name).finalize()[..8].iter().fold(0, |number, &byte| number << 8 | u64::from(byte))
 }
 
 /// In the annotator's own random order, or without a name in the common one. Two items keep their order whatever
@@ -55,7 +55,7 @@ pub fn lot(seed: u64, purpose: &str, name: &str) -> u64 {
 pub fn shuffled(run: &Run, items: &[usize], annotator: Option<&str>, seed: u64) -> Vec<usize> {
     let purpose = annotator.map_or_else(|| "common".to_owned(), |name| format!("own {name}"));
     let mut drawn: Vec<(u64, usize)> =
-        items.par_iter().map(|&item| (lot(seed, &purpose, &run.chains()[item].id), item)).collect();
+        items.par_iter().map(|&item| (seeded_hash(seed, &purpose, &run.chains()[item].id), item)).collect();
     drawn.sort_unstable();
     drawn.into_iter().map(|(_, item)| item).collect()
 }

@@ -10,7 +10,7 @@ use crate::analysis::stats::Rate;
 use crate::chain::Objective;
 
 pub struct Measure {
-    /// In JSON.
+    /// What the rate is called in JSON.
     pub key: &'static str,
     pub title: &'static str,
     /// What each chain adds to the rate's two counts.

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{Entry, Store, listing, log};
+use super::Entry;
+use super::store::{LOG_FORMAT, Store, listing, read_log};
 use crate::storage::Log;
 
 /// It counts verdicts, saved edits and deletions, each revision by itself.
@@ -28,7 +29,7 @@ impl Store {
             }
         }
 
-        let own: Vec<Entry> = self.own_files().flat_map(|file| log::read(&file).0).collect();
+        let own: Vec<Entry> = self.own_files().flat_map(|file| read_log(&file).0).collect();
         let mut known: HashSet<String> = own.iter().map(serde_json::to_string).collect::<Result<_, _>>()?;
         let mut latest_savings = LatestSavings::default();
         for entry in &own {
@@ -64,7 +65,7 @@ fn files_of(source: &Path) -> Result<Vec<PathBuf>> {
 
 /// Each with its annotator. The file's name tells nothing, as it may have been renamed on its way.
 fn signed_entries(file: &Path, damaged: &mut Vec<String>) -> Result<Vec<(String, Entry)>> {
-    let contents = Log::new(file, log::FORMAT).read::<Entry>()?;
+    let contents = Log::new(file, LOG_FORMAT).read::<Entry>()?;
     if let Some(error) = contents.unknown_version {
         return Err(error.into());
     }

@@ -27,7 +27,7 @@ fn by_split(request: PlanRequest) -> PlanRequest {
     PlanRequest { stratify: Some(Descriptor::Field("split".to_owned())), ..request }
 }
 
-fn draw(chains: Vec<Chain>, request: &PlanRequest) -> Result<Plan> {
+fn draw(chains: Vec<Chain>, request: &PlanRequest) -> anyhow::Result<Plan> {
     Plan::draw(&View::whole(Run::new("run", chains), Grading::of("prm")), request)
 }
 

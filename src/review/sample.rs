@@ -8,10 +8,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::measures::Measure;
-use super::plan::mark;
+use super::plan::short_hash;
 use super::{Plan, Study, items};
 use crate::analysis::verdicts::key_of;
 use crate::chain::Check;
+
+/// Someone who passes over more than one item in this many is taken to be picking.
+const ASKED_PER_SKIP: usize = 5;
 
 /// The items that a sample was drawn from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,7 +38,7 @@ pub enum Randomness {
 }
 
 /// Items that had the same chance to be judged.
-pub struct Layer {
+pub struct SampledStratum {
     pub name: String,
     pub chains: Vec<usize>,
     /// Fewer than the chains, where some are known to have the same text.
@@ -46,7 +49,7 @@ pub struct Layer {
 
 pub struct Sample {
     pub scope: Scope,
-    pub layers: Vec<Layer>,
+    pub strata: Vec<SampledStratum>,
     pub randomness: Randomness,
 }
 
@@ -54,7 +57,7 @@ fn is_judged(study: &Study, chain: usize) -> bool {
     !items::is_pending(&study.view.verdicts, chain, None)
 }
 
-/// Of a chain that has a verdict.
+/// The key of the text of a chain that has a verdict.
 fn judged_key(study: &Study, chain: usize) -> &str {
     &study.view.verdicts.on(chain)[0].key
 }
@@ -68,36 +71,36 @@ impl Sample {
     }
 
     fn planned(study: &Study, plan: &Plan) -> Self {
-        let mut layers = Vec::new();
+        let mut strata = Vec::new();
         let mut places = HashMap::new();
-        for (place, stratum) in plan.strata.iter().enumerate() {
-            places.extend(stratum.members.iter().map(|member| (member.as_str(), place)));
-            layers.push(Layer {
-                name: stratum.name.clone(),
+        for (place, planned) in plan.strata.iter().enumerate() {
+            places.extend(planned.members.iter().map(|member| (member.as_str(), place)));
+            strata.push(SampledStratum {
+                name: planned.name.clone(),
                 chains: Vec::new(),
                 size: 0,
                 judged: Vec::new(),
             });
         }
-        let drawn: HashSet<String> = plan.items.iter().map(|item| mark(&item.key)).collect();
-        let marks: Vec<String> =
-            study.view.chains.par_iter().map(|&chain| mark(&key_of(&study.view.run, chain))).collect();
+        let drawn: HashSet<String> = plan.items.iter().map(|item| short_hash(&item.key)).collect();
+        let hashes: Vec<String> =
+            study.view.chains.par_iter().map(|&chain| short_hash(&key_of(&study.view.run, chain))).collect();
         let mut met = HashSet::new();
-        for (&chain, mark) in study.view.chains.iter().zip(&marks) {
-            let Some(&place) = places.get(mark.as_str()) else { continue };
-            let layer = &mut layers[place];
-            layer.chains.push(chain);
-            if met.insert(mark) {
-                layer.size += 1;
-                if drawn.contains(mark) && is_judged(study, chain) {
-                    layer.judged.push(chain);
+        for (&chain, hash) in study.view.chains.iter().zip(&hashes) {
+            let Some(&place) = places.get(hash.as_str()) else { continue };
+            let stratum = &mut strata[place];
+            stratum.chains.push(chain);
+            if met.insert(hash) {
+                stratum.size += 1;
+                if drawn.contains(hash) && is_judged(study, chain) {
+                    stratum.judged.push(chain);
                 }
             }
         }
-        layers.retain(|layer| layer.size > 0);
+        strata.retain(|stratum| stratum.size > 0);
         // A filter narrows the estimate, not the order in which people worked.
         let shares: Vec<Vec<usize>> = plan.annotators.iter().map(|name| plan.share(name)).collect();
-        let judged: Vec<usize> = layers.iter().flat_map(|layer| layer.judged.iter().copied()).collect();
+        let judged: Vec<usize> = strata.iter().flat_map(|stratum| stratum.judged.iter().copied()).collect();
         let of_whole_shares = randomness(study, &judged, &shares);
         // But one who worked under that filter has judged all of its part.
         let narrow =
@@ -105,7 +108,7 @@ impl Sample {
         let narrowed: Vec<Vec<usize>> = shares.iter().map(narrow).collect();
         Self {
             scope: Scope::Plan,
-            layers,
+            strata,
             randomness: of_whole_shares.min(randomness(study, &judged, &narrowed)),
         }
     }
@@ -118,10 +121,10 @@ impl Sample {
             names.chain([None]).map(|name| items::shuffled(run, items, name, study.seed)).collect();
         let is_unproved =
             |chain: usize| run.chains()[chain].edit.as_ref().is_none_or(|edit| edit.check != Check::Verified);
-        // `layer_of` is `None` outside the scope, and a scope must hold all that was judged.
-        let attempt = |scope: Scope, layer_of: &dyn Fn(usize) -> Option<bool>| {
-            let holds_all = items.iter().all(|&item| !is_judged(study, item) || layer_of(item).is_some());
-            holds_all.then(|| Self::within(study, scope, items, &orders, layer_of))
+        // `stratum_of` is `None` outside the scope, and a scope must hold all that was judged.
+        let attempt = |scope: Scope, stratum_of: &dyn Fn(usize) -> Option<bool>| {
+            let holds_all = items.iter().all(|&item| !is_judged(study, item) || stratum_of(item).is_some());
+            holds_all.then(|| Self::within(study, scope, items, &orders, stratum_of))
         };
         let mut narrowing = vec![
             attempt(Scope::All, &|_| Some(true)),
@@ -144,7 +147,7 @@ impl Sample {
             drawn => (drawn, 0),
         };
         let best = narrowing.into_iter().flatten().chain(mixed).min_by_key(rank);
-        best.unwrap_or(Self { scope: Scope::All, layers: Vec::new(), randomness: Randomness::InTurn })
+        best.unwrap_or(Self { scope: Scope::All, strata: Vec::new(), randomness: Randomness::InTurn })
     }
 
     fn within(
@@ -152,29 +155,29 @@ impl Sample {
         scope: Scope,
         items: &[usize],
         orders: &[Vec<usize>],
-        layer_of: &dyn Fn(usize) -> Option<bool>,
+        stratum_of: &dyn Fn(usize) -> Option<bool>,
     ) -> Self {
         let mut members = BTreeMap::<bool, Vec<usize>>::new();
         for &item in items {
-            if let Some(layer) = layer_of(item) {
-                members.entry(layer).or_default().push(item);
+            if let Some(stratum) = stratum_of(item) {
+                members.entry(stratum).or_default().push(item);
             }
         }
-        let (mut layers, mut own_orders, mut all_judged) = (Vec::new(), Vec::new(), Vec::new());
-        for (layer, chains) in members {
+        let (mut strata, mut own_orders, mut all_judged) = (Vec::new(), Vec::new(), Vec::new());
+        for (stratum, chains) in members {
             let judged: Vec<usize> = chains.iter().copied().filter(|&item| is_judged(study, item)).collect();
             for order in orders {
                 own_orders
-                    .push(order.iter().copied().filter(|&item| layer_of(item) == Some(layer)).collect());
+                    .push(order.iter().copied().filter(|&item| stratum_of(item) == Some(stratum)).collect());
             }
             all_judged.extend(&judged);
-            layers.push(Layer { name: String::new(), size: chains.len(), chains, judged });
+            strata.push(SampledStratum { name: String::new(), size: chains.len(), chains, judged });
         }
-        Self { scope, layers, randomness: randomness(study, &all_judged, &own_orders) }
+        Self { scope, strata, randomness: randomness(study, &all_judged, &own_orders) }
     }
 
     pub fn size(&self) -> usize {
-        self.layers.iter().map(|layer| layer.size).sum()
+        self.strata.iter().map(|stratum| stratum.size).sum()
     }
 }
 
@@ -199,7 +202,7 @@ fn randomness(study: &Study, judged: &[usize], orders: &[Vec<usize>]) -> Randomn
     if left_over(&|_| 0) == 0 {
         return Randomness::InTurn;
     }
-    match left_over(&|asked| 1 + asked / 5) {
+    match left_over(&|asked| 1 + asked / ASKED_PER_SKIP) {
         0 => Randomness::WithSkips,
         picked => Randomness::Picked(picked),
     }

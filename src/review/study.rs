@@ -16,7 +16,7 @@ pub struct Study {
     pub plan: Option<Arc<Plan>>,
     /// Who is looking, if they may be judging too.
     pub reader: Option<String>,
-    /// That of the queues, where there is no plan.
+    /// The seed that ordered the queues, where there is no plan.
     pub seed: u64,
     /// Splits the estimate, in place of the plan's strata.
     pub split: Option<Descriptor>,
@@ -25,7 +25,7 @@ pub struct Study {
 }
 
 impl Study {
-    /// Ascending.
+    /// The chains in view that are up for review, in ascending order.
     pub fn items(&self) -> Vec<usize> {
         items::among(&self.view.run, &self.view.chains)
     }

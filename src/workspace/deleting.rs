@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::texts::TextIndex;
 use super::{Overlay, Workspace};
 use crate::review::items::is_manual;
-use crate::review::{self, Contents, DeletedEdit, SavedEdit};
+use crate::review::{self, DeletedEdit, SavedEdit, StoredReview};
 
 impl Workspace {
     /// The edit's parent, or why it cannot be deleted.
@@ -56,7 +56,7 @@ impl Workspace {
 pub(super) struct Deletions(HashMap<(String, String), String>);
 
 impl Deletions {
-    pub fn of(review: &Contents, overlays: &[Overlay]) -> Self {
+    pub fn of(review: &StoredReview, overlays: &[Overlay]) -> Self {
         let mut all: Vec<&DeletedEdit> = review.deleted_edits.iter().collect();
         for overlay in overlays {
             if let Overlay::Deletion(deletion) = overlay {

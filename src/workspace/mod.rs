@@ -23,7 +23,7 @@ use crate::analysis::verdicts::Verdicts;
 use crate::chain::{Run, SavedFilters, Verdict};
 use crate::jobs::save::Output;
 use crate::jobs::{folders, load};
-use crate::review::{self, Contents, DeletedEdit, SavedEdit, Store};
+use crate::review::{self, DeletedEdit, SavedEdit, Store, StoredReview};
 use crate::text::numbers::counted;
 pub use judging::{Recorded, Revision};
 pub use queue::Queue;
@@ -91,7 +91,7 @@ impl Workspace {
         workspace
     }
 
-    fn with_review(run: Run, store: Store, review: Contents) -> Self {
+    fn with_review(run: Run, store: Store, review: StoredReview) -> Self {
         let mut workspace = Self { source: Some(run.path.clone()), store, ..Self::default() };
         let texts = if review.edits.is_empty() { TextIndex::default() } else { TextIndex::of(&run) };
         workspace.rebuild(run, texts, review);
@@ -192,7 +192,7 @@ impl Workspace {
     }
 
     /// Lays the stored review, and then every overlay, over a run as it was read. `texts` must be of that run.
-    fn rebuild(&mut self, mut run: Run, mut texts: TextIndex, review: Contents) {
+    fn rebuild(&mut self, mut run: Run, mut texts: TextIndex, review: StoredReview) {
         let key = |edit: &SavedEdit| (edit.parent.clone(), edit.text().fingerprint());
         // Edits saved here are in the store too. They keep their turn, so that tracks keep their names.
         // An earlier entry for the same text may hold scores or labels that they do not.
@@ -223,7 +223,7 @@ impl Workspace {
             }
         }
 
-        let Contents { mut verdicts, own_keys, problems, .. } = review;
+        let StoredReview { mut verdicts, own_keys, problems, .. } = review;
         verdicts.attach(&run);
         verdicts.retain_absent(|key| own_keys.contains(key));
         let absent = verdicts.absent();

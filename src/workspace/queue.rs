@@ -5,7 +5,7 @@ use crate::review::items;
 
 #[derive(Clone, Debug)]
 pub struct Queue {
-    /// Never empty.
+    /// The chains in the order in which they are asked. There is at least one.
     pub items: Vec<usize>,
     pub position: usize,
     pub is_blind: bool,
