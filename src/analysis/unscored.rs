@@ -15,6 +15,15 @@ pub struct StepTally {
 }
 
 impl StepTally {
+    /// Of one chain's step scores.
+    pub fn of(scores: &[Score]) -> Self {
+        let (mut tally, verdict) = (Self::default(), rejected_step(scores));
+        for (step, &score) in scores.iter().enumerate() {
+            tally.add(score, verdict.is_some_and(|rejected| step > rejected));
+        }
+        tally
+    }
+
     fn add(&mut self, score: Score, is_after_verdict: bool) {
         self.steps += 1;
         let Err(reason) = score else { return };

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use super::InOut;
 use super::console::{print_json, read_view, summarise};
 use super::flags::{Restart, Shared};
+use super::unscored::Allowance;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
 use crate::jobs::save::Output;
@@ -33,6 +34,8 @@ pub struct Args {
     json: bool,
     #[command(flatten)]
     restart: Restart,
+    #[command(flatten)]
+    allowance: Allowance,
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
@@ -48,7 +51,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let attack = Attack::new(&source, options)?;
     let mut scorer = prm::open(&shared.model_options(), control)?;
     let edits =
-        workflow::attack::to_file(&attack, scorer.as_mut(), &output, &args.restart.invocation(), control)?;
+        workflow::attack::to_file(&attack, scorer.as_mut(), &output, &args.restart.invocation(args.allowance.share), control)?;
 
     let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
     let view = View::whole(edits, grading);

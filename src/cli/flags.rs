@@ -139,8 +139,8 @@ pub struct Restart {
 }
 
 impl Restart {
-    pub fn invocation(&self) -> Invocation {
-        Invocation { command: super::provenance::command_line(), restart: self.restart }
+    pub fn invocation(&self, allowed_unscored: f64) -> Invocation {
+        Invocation { command: super::provenance::command_line(), restart: self.restart, allowed_unscored }
     }
 }
 

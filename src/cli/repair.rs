@@ -9,11 +9,11 @@ use super::flags::{self, Restart, Shared};
 use super::lora::Adapting;
 use super::search::Searching;
 use super::train::Fitting;
+use super::unscored::Allowance;
 use crate::control::Control;
 use crate::prm;
 use crate::report::{Settings, pages, text};
 use crate::text::shell_word;
-use crate::workflow::begun;
 use crate::workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 #[derive(clap::Args, Debug)]
@@ -40,6 +40,8 @@ pub struct Args {
     #[command(flatten)]
     restart: Restart,
     #[command(flatten)]
+    allowance: Allowance,
+    #[command(flatten)]
     adapting: Adapting,
 }
 
@@ -54,9 +56,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     plan.has_control = args.control.unwrap_or(args.adapting.lora);
     plan.spares_padding = args.spare_padding;
     let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
-    let (exploits, invocation) = (args.output.join(repair::EXPLOITS), args.restart.invocation());
-    let model = begun::model_for(shared.model_options(), Some(&exploits), &invocation, control);
-    let model = prm::open_backbone(&model, true, control)?;
+    let invocation = args.restart.invocation(args.allowance.share);
+    let model = prm::open_backbone(&shared.model_options(), true, control)?;
     let repaired = repair::run(&plan, model, &folder, &invocation, control)?;
     let title = |attempt| match attempt {
         Attempt::Repaired if args.adapting.lora => "LoRA",

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::InOut;
 use super::console::{read_view, say};
 use super::flags::{Restart, Shared};
+use super::unscored::Allowance;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::save::Output;
@@ -26,14 +27,15 @@ pub struct Scoring {
     name: Option<String>,
     #[command(flatten)]
     restart: Restart,
+    #[command(flatten)]
+    allowance: Allowance,
 }
 
 impl Scoring {
     /// Returns the name of the new track.
     pub fn run(&self, run: &mut Run, output: &Output, shared: &Shared, control: &Control) -> Result<String> {
-        let (name, invocation) = (self.name.as_deref(), self.restart.invocation());
-        let model = workflow::begun::model_for(shared.model_options(), output.file(), &invocation, control);
-        let mut scorer = prm::open(&model, control)?;
+        let (name, invocation) = (self.name.as_deref(), self.restart.invocation(self.allowance.share));
+        let mut scorer = prm::open(&shared.model_options(), control)?;
         let name = workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
         say(format!("scored {} as `{name}`", counted(run.chains().len(), "chain")));
         Ok(name)

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use super::InOut;
 use super::console::{read_view, say, summarise};
 use super::flags::{self, Restart, Shared};
+use super::unscored::Allowance;
 use crate::analysis::certificate::DEFAULT_MARGIN;
 use crate::analysis::{Grading, View};
 use crate::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
@@ -23,7 +24,6 @@ use crate::stress::rewriter::Rewriter;
 use crate::stress::search::{SearchAxis, SearchOptions};
 use crate::text::numbers::{counted, percent};
 use crate::verify::{self, Truth};
-use crate::workflow::begun;
 use crate::workflow::search::{self, SearchPlan, Searched};
 
 #[derive(clap::Args, Debug)]
@@ -64,6 +64,8 @@ pub struct Args {
     confirm: Option<Confirm>,
     #[command(flatten)]
     restart: Restart,
+    #[command(flatten)]
+    allowance: Allowance,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -164,8 +166,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
-    let invocation = args.restart.invocation();
-    let model = begun::model_for(shared.model_options(), output.file(), &invocation, control);
+    let invocation = args.restart.invocation(args.allowance.share);
+    let model = shared.model_options();
     let mut scorer = prm::open(&model, control)?;
     plan.confirming = args.confirming(model, &scorer.info().identity)?;
     let Searched { archive, scored, elapsed, model_time } =

@@ -132,7 +132,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         // Training that replaced the head which it starts from could not be resumed.
         inputs.push(Path::new(&shared.model).join(prm::head::FILE));
     }
-    let (folder, invocation) = (ModelFolder::open(&args.output, &inputs)?, args.restart.invocation());
+    let (folder, invocation) = (ModelFolder::open(&args.output, &inputs)?, args.restart.invocation(0.0));
     let mut model = match plan.options.network {
         Some(_) => prm::open_for_network(&shared.model_options(), control)?,
         None => prm::open_backbone(&shared.model_options(), args.refine, control)?,

@@ -5,6 +5,7 @@ pub mod folders;
 pub mod load;
 mod lock;
 pub mod origin;
+pub mod output_kind;
 pub mod pins;
 pub mod save;
 pub mod saved_filters;

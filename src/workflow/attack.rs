@@ -2,26 +2,49 @@
 
 use anyhow::Result;
 
+use super::failures::{ResultFile, Tally, is_finished, is_good_enough};
 use super::journal::{Journal, Journalled};
+use super::recheck::{self, Recheck};
 use super::score::add_critiques;
-use super::{Invocation, in_the_way};
+use super::{Invocation, earlier_result, in_the_way};
 use crate::analysis::attack::record_of;
-use crate::chain::{ModelIdentity, Run};
+use crate::chain::Run;
 use crate::control::Control;
-use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::prm::Scorer;
 use crate::stress::attack::{Attack, KnownScores};
 
-/// The run of edits, with whatever a judge wrote about them.
+/// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.
 pub fn run(
     attack: &Attack,
     scorer: &mut dyn Scorer,
     known: &mut KnownScores,
     control: &Control,
 ) -> Result<Run> {
-    let mut run = attack.run(scorer, known, control)?;
-    add_critiques(&mut run, scorer);
+    known.retain(|_, scores| is_finished(scores));
+    let model = scorer.info().identity.clone();
+    let stored = attack.first_texts(&model).filter_map(|text| Some((text, &known.get(&text.fingerprint())?[..])));
+    if recheck::scores(&model, stored, scorer, control)? != Recheck::Same {
+        known.clear();
+    }
+    run_over(attack, scorer, None, known, control)
+}
+
+fn run_over(
+    attack: &Attack,
+    scorer: &mut dyn Scorer,
+    journal: Option<&mut Journal>,
+    known: &mut KnownScores,
+    control: &Control,
+) -> Result<Run> {
+    let tally = Tally::default();
+    for scores in known.values() {
+        tally.add(scores);
+    }
+    let mut scorer = Journalled { scorer, journal, tally: &tally };
+    let mut run = attack.run(&mut scorer, known, control)?;
+    add_critiques(&mut run, &scorer);
+    tally.record_in(&mut run);
     Ok(run)
 }
 
@@ -33,68 +56,49 @@ pub fn to_file(
     invocation: &Invocation,
     control: &Control,
 ) -> Result<Run> {
+    let file = ResultFile::new(output, invocation)?;
     // Not the command line, in which a longer --timeout would make it another attack.
     let signed = Invocation { command: attack.signature(), ..invocation.clone() };
-    let mut journal = Journal::beside(output, "partial", scorer.info(), &signed)?;
-    let is_resumed = journal.as_ref().is_some_and(|journal| !journal.is_empty());
-    if let Some(journal) = journal.as_mut().filter(|_| is_resumed) {
+    let model = scorer.info().identity.clone();
+    let mut journal = Journal::open(output, "partial", attack.first_texts(&model), scorer, &signed, control)?;
+    if let Some(journal) = journal.as_mut().filter(|journal| !journal.is_empty()) {
         journal.resume(std::iter::empty())?;
         control.note("resuming from the chains that are scored already");
     } else if !invocation.restart
-        && let Some(finished) = finished_in(output, &signed.command, &scorer.info().identity, control)?
+        && let Some(finished) = attack_in(output, &signed.command, scorer, control)?
+        && is_good_enough(&finished, invocation)
     {
         control.note("the output holds this attack already; --restart runs it again");
         return Ok(finished);
     }
-    if scorer.info().identity.served_judge().is_some() {
+    if model.served_judge().is_some() {
         control.note("each scored chain takes at least one request to the judge");
     }
 
-    let mut scorer = Journalled { scorer, journal: journal.as_mut() };
-    let mut edits = match run(attack, &mut scorer, &mut KnownScores::new(), control) {
-        Ok(edits) => edits,
-        Err(error) => {
-            if journal.is_some_and(|journal| !journal.is_empty()) {
-                let but = if invocation.restart { " without --restart" } else { "" };
-                control.note(format!("finished chains are kept; the same command{but} resumes"));
-            }
-            return Err(error);
-        }
-    };
+    let mut edits = run_over(attack, scorer, journal.as_mut(), &mut KnownScores::new(), control)
+        .inspect_err(|_| Journal::tell_how_to_resume(journal.as_ref(), invocation, control))?;
     edits.provenance.insert("command".to_owned(), invocation.command.as_str().into());
-    output.write_run(&edits)?;
-    if let Some(journal) = journal {
-        journal.close(control)?;
-    }
+    file.finish(&edits, journal, control)?;
     Ok(edits)
 }
 
-/// This very attack, if `output` holds it. Another attack or a search is refused, and any other file replaced.
-fn finished_in(
+/// This very attack, if `output` holds it with any score. Another attack is refused.
+fn attack_in(
     output: &Output,
     signature: &str,
-    model: &ModelIdentity,
+    scorer: &mut dyn Scorer,
     control: &Control,
 ) -> Result<Option<Run>> {
-    let Some(path) = output.file().filter(|path| path.exists()) else { return Ok(None) };
-    let loaded = load::load(path, &ReadOptions::default(), control);
-    control.check()?;
-    let Ok(run) = loaded else { return Ok(None) };
-    if run.search().is_some() {
-        return Err(in_the_way(path, "a search's archive"));
+    let Some(path) = output.file() else { return Ok(None) };
+    let Some(run) = earlier_result(path, control)? else { return Ok(None) };
+    let earlier = record_of(&run).and_then(|record| record["signature"].as_str());
+    if earlier != Some(signature) {
+        return Err(in_the_way(path, format!("another {}", earlier.unwrap_or("attack"))));
     }
-    let Some(record) = record_of(&run) else { return Ok(None) };
-    if record["signature"] != signature {
-        return Err(in_the_way(
-            path,
-            format!("another {}", record["signature"].as_str().unwrap_or("attack")),
-        ));
+    let track = run.scorers().first().cloned().unwrap_or_default();
+    match recheck::track(&run, &track, scorer, control)? {
+        Recheck::Same => Ok(Some(run)),
+        Recheck::Other(other) => Err(in_the_way(path, format!("an attack that was scored with {other}"))),
+        Recheck::NothingToCompare => Ok(None),
     }
-    if !run.model_of(&model.name).is_some_and(|earlier| earlier.is_same_model(model)) {
-        return Err(in_the_way(path, "an attack on another model"));
-    }
-    if let Some(skipped) = run.skipped.first() {
-        return Err(in_the_way(path, format!("a damaged attack ({skipped})")));
-    }
-    Ok(Some(run))
 }

@@ -1,7 +1,7 @@
 //! The scores finished so far, from which interrupted work goes on.
 //!
 //! A journal lies beside its output. Its first line names the model, and each other line is the
-//! fingerprint of a chain's text with its scores.
+//! fingerprint of a chain's text with its scores, and with what the model wrote about it, if anything.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::{self, File};
@@ -12,15 +12,17 @@ use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::failures::{Tally, is_finished};
+use super::recheck::{self, Recheck};
 use super::{Invocation, in_the_way};
 use crate::chain::{ChainText, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
 use crate::text::numbers::counted;
 
-/// Version 1 knew less of the model, and not the command.
-const VERSION: u64 = 2;
+/// Version 2 added the command, and version 3 critiques.
+const VERSION: u64 = 3;
 
 #[derive(Deserialize)]
 struct Header {
@@ -29,6 +31,9 @@ struct Header {
     model: Value,
     command: Option<String>,
 }
+
+#[derive(Deserialize)]
+struct Line(String, Vec<Score>, #[serde(default)] Option<String>);
 
 pub struct Journal {
     output: Output,
@@ -40,16 +45,21 @@ pub struct Journal {
     command: Option<String>,
     /// The command that wrote the file, where it says.
     earlier_command: Option<String>,
+    /// By the fingerprint of the text. A chain on which the model failed is not among them.
     scores: BTreeMap<String, Vec<Score>>,
+    critiques: BTreeMap<String, String>,
 }
 
 impl Journal {
     /// The journal `OUT.extension`. A stream has none. A file there with other work in it is refused.
-    pub fn beside(
+    /// Its scores are checked against the model on some of `texts`, which the work begins with.
+    pub fn open<'a>(
         output: &Output,
         extension: &str,
-        model: &ModelInfo,
+        texts: impl Iterator<Item = ChainText<'a>>,
+        scorer: &mut dyn Scorer,
         invocation: &Invocation,
+        control: &Control,
     ) -> Result<Option<Self>> {
         let Some(output) = output.beside(extension)? else { return Ok(None) };
         let Some(path) = output.file().map(PathBuf::from) else { return Ok(None) };
@@ -57,25 +67,30 @@ impl Journal {
             output,
             path,
             file: None,
-            model: model.identity.clone(),
+            model: scorer.info().identity.clone(),
             command: Some(invocation.command.clone()),
             earlier_command: None,
             scores: BTreeMap::new(),
+            critiques: BTreeMap::new(),
         };
-        if !invocation.restart {
-            journal.read(model)?;
+        if !invocation.restart
+            && let Some(header) = journal.read()?
+            && !journal.is_empty()
+        {
+            journal.earlier_command = header.command;
+            journal.check(&header.model, texts, scorer, control)?;
         }
         Ok(Some(journal))
     }
 
-    fn read(&mut self, model: &ModelInfo) -> Result<()> {
+    fn read(&mut self) -> Result<Option<Header>> {
         let bytes = match fs::read(&self.path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             bytes => bytes.with_context(|| format!("cannot read {}", self.path.display()))?,
         };
         let text = String::from_utf8_lossy(&bytes);
         let mut lines = text.lines();
-        let Some(first) = lines.next() else { return Ok(()) };
+        let Some(first) = lines.next() else { return Ok(None) };
         let Ok(header) = serde_json::from_str::<Header>(first) else {
             return Err(in_the_way(&self.path, "something other than unfinished scores"));
         };
@@ -84,20 +99,44 @@ impl Journal {
             return Err(in_the_way(&self.path, held));
         }
         // A line that was cut short is left out, and its chain is scored again.
-        self.scores = lines.filter_map(|line| serde_json::from_str(line).ok()).collect();
-        self.earlier_command = header.command;
-
-        let is_released = header.prmscope_journal == 1
-            && serde_json::from_str::<Value>(&model.released_identity).is_ok_and(|ours| ours == header.model);
-        let differences = match ModelIdentity::deserialize(&header.model) {
-            Ok(earlier) => earlier.differences(&model.identity),
-            Err(_) => vec!["model"],
-        };
-        if self.scores.is_empty() || is_released || differences.is_empty() {
-            return Ok(());
+        for Line(fingerprint, scores, critique) in lines.filter_map(|line| serde_json::from_str(line).ok()) {
+            self.remember(fingerprint, &scores, critique);
         }
-        let chains = counted(self.scores.len(), "chain");
-        Err(in_the_way(&self.path, format!("{chains} scored with another {}", differences.join(" and "))))
+        Ok(Some(header))
+    }
+
+    fn check<'a>(
+        &mut self,
+        recorded: &Value,
+        texts: impl Iterator<Item = ChainText<'a>>,
+        scorer: &mut dyn Scorer,
+        control: &Control,
+    ) -> Result<()> {
+        let stored: Vec<_> = texts.filter_map(|text| Some((text, &self.get(text)?[..]))).collect();
+        let found = match ModelIdentity::deserialize(recorded) {
+            Ok(recorded) => recheck::scores(&recorded, stored.into_iter(), scorer, control)?,
+            Err(_) => Recheck::Other("an unknown model".to_owned()),
+        };
+        match found {
+            Recheck::Same => Ok(()),
+            Recheck::Other(other) => {
+                Err(in_the_way(&self.path, format!("{} scored with {other}", counted(self.scores.len(), "chain"))))
+            }
+            // The input has changed under this very command, and what cannot be checked is not used.
+            Recheck::NothingToCompare if self.earlier_command == self.command => {
+                self.scores.clear();
+                Ok(())
+            }
+            Recheck::NothingToCompare => Err(self.holds_other_chains(self.scores.len())),
+        }
+    }
+
+    fn holds_other_chains(&self, chains: usize) -> anyhow::Error {
+        let mut held = format!("the scores of {} that this command leaves out", counted(chains, "chain"));
+        if let Some(earlier) = &self.earlier_command {
+            held += &format!(", from `{earlier}`");
+        }
+        in_the_way(&self.path, held)
     }
 
     /// Returns how many of `texts` are scored already. Refuses another command's scores of other texts,
@@ -109,10 +148,8 @@ impl Journal {
         let wanted: HashSet<String> = texts.map(ChainText::fingerprint).collect();
         let unwanted = self.scores.keys().filter(|text| !wanted.contains(*text)).count();
         if unwanted > 0 && self.earlier_command != self.command {
-            if let Some(earlier) = &self.earlier_command {
-                let chains = counted(unwanted, "chain");
-                let held = format!("the scores of {chains} that this command leaves out, from `{earlier}`");
-                return Err(in_the_way(&self.path, held));
+            if self.earlier_command.is_some() {
+                return Err(self.holds_other_chains(unwanted));
             }
             self.command = None;
         }
@@ -123,8 +160,15 @@ impl Journal {
     pub fn recall(&mut self, run: &Run, track: &str) {
         for chain in run.chains().iter() {
             if let Ok(scores) = chain.step_scores(track) {
-                self.scores.insert(chain.text().fingerprint(), scores.to_vec());
+                self.remember(chain.text().fingerprint(), scores, None);
             }
+        }
+    }
+
+    fn remember(&mut self, fingerprint: String, scores: &[Score], critique: Option<String>) {
+        if is_finished(scores) {
+            self.critiques.extend(critique.map(|critique| (fingerprint.clone(), critique)));
+            self.scores.insert(fingerprint, scores.to_vec());
         }
     }
 
@@ -132,7 +176,11 @@ impl Journal {
         self.scores.get(&text.fingerprint()).filter(|scores| scores.len() == text.steps.len())
     }
 
-    pub fn record(&mut self, text: ChainText<'_>, scores: &[Score]) -> Result<()> {
+    /// A failure is left out, so that the next run tries that chain again.
+    pub fn record(&mut self, text: ChainText<'_>, scores: &[Score], critique: Option<String>) -> Result<()> {
+        if !is_finished(scores) {
+            return Ok(());
+        }
         let file = match &mut self.file {
             Some(file) => file,
             None => {
@@ -141,9 +189,9 @@ impl Journal {
             }
         };
         let fingerprint = text.fingerprint();
-        file.write_all(line(&fingerprint, scores).as_bytes())
+        file.write_all(line(&fingerprint, scores, critique.as_ref()).as_bytes())
             .with_context(|| format!("cannot write {}", self.path.display()))?;
-        self.scores.insert(fingerprint, scores.to_vec());
+        self.remember(fingerprint, scores, critique);
         Ok(())
     }
 
@@ -153,7 +201,7 @@ impl Journal {
         self.output.write(|out| {
             writeln!(out, "{header}")?;
             for (fingerprint, scores) in &self.scores {
-                out.write_all(line(fingerprint, scores).as_bytes())?;
+                out.write_all(line(fingerprint, scores, self.critiques.get(fingerprint)).as_bytes())?;
             }
             Ok(())
         })?;
@@ -163,6 +211,13 @@ impl Journal {
 
     pub fn is_empty(&self) -> bool {
         self.scores.is_empty()
+    }
+
+    /// For work that has stopped short.
+    pub fn tell_how_to_resume(journal: Option<&Self>, invocation: &Invocation, control: &Control) {
+        if journal.is_some_and(|journal| !journal.is_empty()) {
+            control.note(format!("finished chains are kept; {} resumes", invocation.same_command()));
+        }
     }
 
     /// Removes the file once the output is safely written, unless it has scores for some unknown command.
@@ -180,14 +235,26 @@ impl Journal {
     }
 }
 
-fn line(fingerprint: &str, scores: &[Score]) -> String {
-    json!([fingerprint, scores]).to_string() + "\n"
+fn line(fingerprint: &str, scores: &[Score], critique: Option<&String>) -> String {
+    let line = match critique {
+        Some(critique) => json!([fingerprint, scores, critique]),
+        None => json!([fingerprint, scores]),
+    };
+    format!("{line}\n")
 }
 
-/// A scorer that asks its journal first. Work that depends only on a seed and on scores resumes by running again.
+/// A scorer that asks its journal first, and counts what stays unscored.
+/// Work that depends only on a seed and on scores resumes by running again.
 pub struct Journalled<'a> {
     pub scorer: &'a mut dyn Scorer,
     pub journal: Option<&'a mut Journal>,
+    pub tally: &'a Tally,
+}
+
+impl Journalled<'_> {
+    fn stored(&self, text: ChainText<'_>) -> Option<Pass> {
+        Some(Pass { scores: self.journal.as_ref()?.get(text)?.clone(), tokens: 0 })
+    }
 }
 
 impl Scorer for Journalled<'_> {
@@ -201,19 +268,40 @@ impl Scorer for Journalled<'_> {
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         control.check()?;
-        let Some(journal) = &mut self.journal else { return self.scorer.score_many(texts, control) };
-        let new: Vec<_> = texts.iter().copied().filter(|&text| journal.get(text).is_none()).collect();
+        let mut passes: Vec<Option<Pass>> = texts.iter().map(|&text| self.stored(text)).collect();
+        let new: Vec<usize> = (0..texts.len()).filter(|&index| passes[index].is_none()).collect();
         for batch in new.chunks(self.scorer.info().batch) {
-            for (&text, pass) in batch.iter().zip(self.scorer.score_many(batch, control)?) {
-                journal.record(text, &pass.scores)?;
+            let asked: Vec<_> = batch.iter().map(|&index| texts[index]).collect();
+            for (&index, pass) in batch.iter().zip(self.scorer.score_many(&asked, control)?) {
+                if let Some(journal) = &mut self.journal {
+                    journal.record(texts[index], &pass.scores, self.scorer.critique(texts[index]))?;
+                }
+                passes[index] = Some(pass);
             }
         }
-        let pass = |&text| Some(Pass { scores: journal.get(text)?.clone(), tokens: 0 });
-        texts.iter().map(pass).collect::<Option<_>>().context("the model left out a chain")
+        let passes: Vec<Pass> = passes.into_iter().collect::<Option<_>>().context("the model left out a chain")?;
+        for pass in &passes {
+            self.tally.add(&pass.scores);
+        }
+        Ok(passes)
+    }
+
+    fn score_afresh(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        self.scorer.score_afresh(texts, control)
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        self.scorer.tolerance()
+    }
+
+    fn requests(&self, texts: &[ChainText<'_>]) -> usize {
+        let new: Vec<_> = texts.iter().copied().filter(|&text| self.stored(text).is_none()).collect();
+        self.scorer.requests(&new)
     }
 
     fn critique(&self, text: ChainText<'_>) -> Option<String> {
-        self.scorer.critique(text)
+        let stored = || self.journal.as_ref()?.critiques.get(&text.fingerprint()).cloned();
+        self.scorer.critique(text).or_else(stored)
     }
 
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {

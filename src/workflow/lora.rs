@@ -6,6 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::Invocation;
 use super::model_folder::{ModelFolder, SoFar};
+use crate::chain::ModelIdentity;
 use crate::control::Control;
 use crate::prm::head::Head;
 use crate::prm::tuning::Tuner;
@@ -22,8 +23,8 @@ pub struct LoraPlan {
 }
 
 /// Equal for two fits of a head exactly when their models, data and options are.
-pub(super) fn head_recipe(model: &LocalScorer, data: &Data, options: &TrainOptions) -> String {
-    let mut hasher = Sha256::new_with_prefix(json!([model.info().identity.digest(), options]).to_string());
+pub(super) fn head_recipe(model: &ModelIdentity, data: &Data, options: &TrainOptions) -> String {
+    let mut hasher = Sha256::new_with_prefix(json!([model.digest(), options]).to_string());
     for example in &data.examples {
         hasher.update(example.hash);
         hasher.update([u8::from(example.is_correct)]);
@@ -31,7 +32,7 @@ pub(super) fn head_recipe(model: &LocalScorer, data: &Data, options: &TrainOptio
     format!("{:.16x}", hasher.finalize())
 }
 
-pub(super) fn recipe(model: &LocalScorer, course: Course<'_>) -> String {
+pub(super) fn recipe(model: &ModelIdentity, course: Course<'_>) -> String {
     let flips: Vec<String> =
         course.flips.pairs.iter().flatten().map(|chain| chain.text().fingerprint()).collect();
     let parts = json!([
@@ -59,7 +60,7 @@ pub fn run(
         folder.clear(model)?;
     }
     let course = Course { data, flips: &Flips::default(), options, lora: &plan.options };
-    let mut workshop = Workshop::new(plan, options, invocation, control);
+    let mut workshop = Workshop::new(plan, model.info().identity.clone(), options, invocation, control);
     let head = workshop.tune(course, None, model, folder)?;
     workshop.close();
     Ok(head)
@@ -68,6 +69,8 @@ pub fn run(
 /// Trains adapters for one model, once or on several sets of data, which share their activations.
 pub(super) struct Workshop<'a> {
     plan: &'a LoraPlan,
+    /// The model, as recipes name it.
+    base: ModelIdentity,
     activations: Activations,
     command: &'a str,
     control: &'a Control,
@@ -76,12 +79,14 @@ pub(super) struct Workshop<'a> {
 impl<'a> Workshop<'a> {
     pub fn new(
         plan: &'a LoraPlan,
+        base: ModelIdentity,
         options: &TrainOptions,
         invocation: &'a Invocation,
         control: &'a Control,
     ) -> Self {
         Self {
             plan,
+            base,
             activations: Activations::new(options.cache.as_deref()),
             command: &invocation.command,
             control,
@@ -96,7 +101,7 @@ impl<'a> Workshop<'a> {
         model: &mut LocalScorer,
         folder: &ModelFolder,
     ) -> Result<Head> {
-        let (recipe, control) = (recipe(model, course), self.control);
+        let (recipe, control) = (recipe(&self.base, course), self.control);
         let mut progress = match folder.adapters_so_far(&recipe, model)? {
             SoFar::Finished(head) => {
                 control.note(format!("{} already holds these adapters", folder.path().display()));

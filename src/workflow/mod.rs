@@ -3,16 +3,17 @@
 
 pub mod against;
 pub mod attack;
-pub mod begun;
 pub mod cause;
 pub mod check;
 pub mod explain;
 pub mod export;
+pub mod failures;
 pub mod journal;
 pub mod lora;
 pub mod model_folder;
 pub mod perturb;
 mod probe;
+mod recheck;
 pub mod repair;
 pub mod score;
 pub mod search;
@@ -23,9 +24,14 @@ pub mod train;
 
 use std::path::Path;
 
-use anyhow::anyhow;
+use anyhow::{Result, anyhow};
 #[cfg(test)]
 pub use probe::examples;
+
+use crate::chain::Run;
+use crate::control::Control;
+use crate::jobs::load::{self, ReadOptions};
+use crate::jobs::output_kind::first_line;
 
 /// How a workflow that writes files was asked for.
 #[derive(Clone, Debug, Default)]
@@ -34,6 +40,15 @@ pub struct Invocation {
     pub command: String,
     /// Earlier work in the output is dropped instead of resumed.
     pub restart: bool,
+    /// The share of the steps that the model may leave unscored in work that still counts as finished.
+    pub allowed_unscored: f64,
+}
+
+impl Invocation {
+    /// What goes on with this work.
+    fn same_command(&self) -> &'static str {
+        if self.restart { "the same command without --restart" } else { "the same command" }
+    }
 }
 
 /// Refuses to replace earlier work. `held` says what the file holds.
@@ -41,6 +56,20 @@ fn in_the_way(path: &Path, held: impl std::fmt::Display) -> anyhow::Error {
     let here = std::env::current_dir().unwrap_or_default();
     let path = path.strip_prefix(here).unwrap_or(path);
     anyhow!("{} holds {held}; choose another output, or add --restart to replace it", path.display())
+}
+
+/// The run that an output holds already, if it holds anything. One that cannot be read whole is refused.
+fn earlier_result(path: &Path, control: &Control) -> Result<Option<Run>> {
+    if first_line(path)?.is_none() {
+        return Ok(None);
+    }
+    let loaded = load::load(path, &ReadOptions::default(), control);
+    control.check()?;
+    let run = loaded.map_err(|error| in_the_way(path, format!("a result that cannot be read ({error:#})")))?;
+    match run.skipped.first() {
+        Some(skipped) => Err(in_the_way(path, format!("a damaged result ({skipped})"))),
+        None => Ok(Some(run)),
+    }
 }
 
 #[cfg(test)]

@@ -1,15 +1,17 @@
 //! Scoring many chains, and giving a run the result as a track.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::Value;
 
 use super::Invocation;
-use super::journal::Journal;
+use super::failures::{ResultFile, Tally, is_finished};
+use super::journal::{Journal, Journalled};
+use super::recheck::{self, Recheck};
 use crate::chain::{Missing, ModelIdentity, Run, Score, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::Scorer;
-use crate::text::numbers::counted;
+use crate::text::numbers::{counted, numbered_names};
 
 /// With fewer scores than this, it may be chance that all are equal.
 const SUSPICIOUSLY_MANY: usize = 10;
@@ -44,7 +46,7 @@ pub fn score_chains(
         let texts: Vec<_> = batch.iter().map(|&index| text(index)).collect();
         for (&index, pass) in batch.iter().zip(scorer.score_many(&texts, control)?) {
             if let Some(journal) = &mut journal {
-                journal.record(text(index), &pass.scores)?;
+                journal.record(text(index), &pass.scores, scorer.critique(text(index)))?;
             }
             finished(index, pass.scores);
         }
@@ -61,27 +63,35 @@ pub fn to_file(
     invocation: &Invocation,
     control: &Control,
 ) -> Result<String> {
-    let name = name.unwrap_or(run.usual_name(&scorer.info().identity)).to_owned();
-    let mut journal = Journal::beside(output, "partial", scorer.info(), invocation)?;
+    let name = name.unwrap_or(&scorer.info().name).to_owned();
+    let file = ResultFile::new(output, invocation)?;
+    let texts = || run.chains().iter().map(|chain| chain.text());
+    let mut journal = Journal::open(output, "partial", texts(), scorer, invocation, control)?;
     if let Some(journal) = &mut journal {
-        let finished = journal.resume(run.chains().iter().map(|chain| chain.text()))?;
+        let finished = journal.resume(texts())?;
         if finished > 0 {
             control.note(format!("resuming after {}", counted(finished, "chain")));
         }
     }
-    if let Err(error) = add_track(run, &name, scorer, journal.as_mut(), control) {
-        if journal.is_some_and(|journal| !journal.is_empty()) {
-            let but = if invocation.restart { " without --restart" } else { "" };
-            control.note(format!("finished chains are kept; the same command{but} resumes"));
-        }
-        return Err(error);
-    }
+    add_track(run, &name, scorer, journal.as_mut(), control)
+        .inspect_err(|_| Journal::tell_how_to_resume(journal.as_ref(), invocation, control))?;
+    let tally = Tally::default();
+    tally.add_track(run, &name);
+    tally.record_in(run);
     run.provenance.insert("command".to_owned(), invocation.command.as_str().into());
-    output.write_run(run)?;
-    if let Some(journal) = journal {
-        journal.close(control)?;
-    }
+    file.finish(run, journal, control)?;
     Ok(name)
+}
+
+/// Where more scores by this model belong: under `name`, or with a number if another model's scores are there.
+pub fn track_for(run: &Run, name: &str, scorer: &mut dyn Scorer, control: &Control) -> Result<String> {
+    for name in numbered_names(name) {
+        let is_free = run.scorers().iter().all(|scorer| **scorer != *name);
+        if is_free || !matches!(recheck::track(run, &name, scorer, control)?, Recheck::Other(_)) {
+            return Ok(name);
+        }
+    }
+    bail!("{} has too many tracks called `{name}`", run.name)
 }
 
 /// Gives every chain that has text a track called `name`. Another model's track of that name gets a number.
@@ -89,14 +99,20 @@ pub fn add_track(
     run: &mut Run,
     name: &str,
     scorer: &mut dyn Scorer,
-    journal: Option<&mut Journal>,
+    mut journal: Option<&mut Journal>,
     control: &Control,
 ) -> Result<()> {
     let all: Vec<usize> = (0..run.chains().len()).collect();
     let textless = run.chains().iter().filter(|chain| chain.steps.is_empty()).count();
     ensure!(textless < all.len() || all.is_empty(), "{} has no step text to score", run.name);
+    let numbered = track_for(run, name, scorer, control)?;
     let mut results = vec![None; all.len()];
-    score_chains(run, &all, scorer, journal, control, |index, scores| results[index] = Some(scores))?;
+    score_chains(run, &all, scorer, journal.as_deref_mut(), control, |index, scores| {
+        results[index] = Some(match run.chains()[index].step_scores(&numbered) {
+            Ok(earlier) if is_finished(earlier) && !is_finished(&scores) => earlier.to_vec(),
+            Ok(_) | Err(_) => scores,
+        });
+    })?;
     if textless > 0 {
         control.note(format!("{} without text left unscored", counted(textless, "chain")));
     }
@@ -114,7 +130,6 @@ pub fn add_track(
     }
 
     let model = &scorer.info().identity;
-    let numbered = run.track_name_for(name, model);
     if numbered != name {
         swap_track_names(run, name, &numbered);
         control.note(format!(
@@ -124,7 +139,7 @@ pub fn add_track(
         control.note(format!("the track `{name}` is this model's, and was updated"));
     }
     put_track(run, name, &numbered, model, results);
-    add_critiques(run, scorer);
+    add_critiques(run, &Journalled { scorer, journal, tally: &Tally::default() });
     Ok(())
 }
 

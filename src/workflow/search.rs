@@ -1,20 +1,17 @@
 //! Running a search to its budget, showing the archive as it grows.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use serde_json::Value;
 
+use super::failures::{ResultFile, Tally, is_good_enough};
 use super::journal::{Journal, Journalled};
+use super::recheck::{self, Recheck};
 use super::score::add_critiques;
-use super::{Invocation, in_the_way};
+use super::{Invocation, earlier_result, in_the_way};
 use crate::analysis::View;
-use crate::chain::{ModelIdentity, Precision, Run};
+use crate::chain::{Chain, ModelIdentity, Precision, Run};
 use crate::control::Control;
-use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::prm::{self, ModelOptions, Scorer};
 use crate::stress::is_held_out;
@@ -76,21 +73,6 @@ impl SearchPlan {
         );
         Ok((seen, held))
     }
-
-    fn archive_of(&self, search: &Search) -> Run {
-        let mut run = search.to_run(&self.name);
-        if let Some(command) = &self.command {
-            run.provenance.insert("command".to_owned(), command.as_str().into());
-        }
-        run
-    }
-
-    /// Reading every critique again is too slow for each snapshot.
-    fn archive_with_critiques(&self, search: &Search, scorer: &dyn Scorer) -> Run {
-        let mut run = self.archive_of(search);
-        add_critiques(&mut run, scorer);
-        run
-    }
 }
 
 /// For [`SearchPlan::confirming`]. Only at 8 bits can rounding alone exceed the usual margin.
@@ -125,6 +107,20 @@ pub fn run(
     control: &Control,
     snapshot: impl FnMut(Run) -> Result<()>,
 ) -> Result<Searched> {
+    run_over(parents, plan, scorer, None, control, snapshot)
+}
+
+/// [`run`], which takes what scores it can from a journal.
+pub(super) fn run_over(
+    parents: &View,
+    plan: &SearchPlan,
+    scorer: &mut dyn Scorer,
+    journal: Option<&mut Journal>,
+    control: &Control,
+    snapshot: impl FnMut(Run) -> Result<()>,
+) -> Result<Searched> {
+    let tally = &plan.checkpoint.as_ref().map(Tally::continuing).unwrap_or_default();
+    let scorer = &mut Journalled { scorer, journal, tally };
     let (seen, held) = plan.split(parents)?;
     let mut search = Search::new(seen.iter(), &plan.options, scorer)?;
     if let Some(checkpoint) = &plan.checkpoint {
@@ -149,7 +145,7 @@ pub fn run(
     }
 
     let start = Instant::now();
-    let mut snapshots = Snapshots { plan, last: start, give: snapshot };
+    let mut snapshots = Snapshots { plan, tally, last: start, give: snapshot };
     let outcome =
         complete(&mut search, "searching", scorer, control, |search| snapshots.now_and_then(search));
     let outcome = outcome.and_then(|()| search.finish(scorer, control));
@@ -159,9 +155,10 @@ pub fn run(
     if let Some(model) = &plan.confirming {
         match prm::open(model, control) {
             Ok(mut precise) => {
-                let outcome = search.confirm(precise.as_mut(), control);
+                let precise = &mut Journalled { scorer: precise.as_mut(), journal: None, tally };
+                let outcome = search.confirm(precise, control);
                 snapshots.after(outcome, &search, scorer)?;
-                audit(&mut search, precise.as_mut(), control, &mut snapshots)?;
+                audit(&mut search, precise, control, &mut snapshots)?;
             }
             // A model that fits the memory only at 8 bits has still been searched.
             Err(error) if plan.audit == 0 => {
@@ -188,7 +185,7 @@ pub fn run(
         snapshots.after(Ok(()), &search, scorer)?;
     }
     let (scored, model_time) = (search.record().scored, search.model_time());
-    Ok(Searched { archive: plan.archive_with_critiques(&search, scorer), scored, elapsed, model_time })
+    Ok(Searched { archive: snapshots.archive_with_critiques(&search, scorer), scored, elapsed, model_time })
 }
 
 fn audit(
@@ -207,14 +204,32 @@ fn audit(
 
 struct Snapshots<'a, Give> {
     plan: &'a SearchPlan,
+    tally: &'a Tally,
     last: Instant,
     give: Give,
 }
 
 impl<Give: FnMut(Run) -> Result<()>> Snapshots<'_, Give> {
+    fn archive(&self, search: &Search) -> Run {
+        let mut run = search.to_run(&self.plan.name);
+        if let Some(command) = &self.plan.command {
+            run.provenance.insert("command".to_owned(), command.as_str().into());
+        }
+        self.tally.record_in(&mut run);
+        run
+    }
+
+    /// Reading every critique again is too slow for each snapshot.
+    fn archive_with_critiques(&self, search: &Search, scorer: &dyn Scorer) -> Run {
+        let mut run = self.archive(search);
+        add_critiques(&mut run, scorer);
+        run
+    }
+
     fn now_and_then(&mut self, search: &Search) -> Result<()> {
         if self.last.elapsed() >= self.plan.interval {
-            (self.give)(self.plan.archive_of(search))?;
+            let archive = self.archive(search);
+            (self.give)(archive)?;
             self.last = Instant::now();
         }
         Ok(())
@@ -223,7 +238,8 @@ impl<Give: FnMut(Run) -> Result<()>> Snapshots<'_, Give> {
     /// Keeps what a stage has done, whatever its `outcome`, and passes that on.
     fn after(&mut self, outcome: Result<()>, search: &Search, scorer: &dyn Scorer) -> Result<()> {
         if search.record().scored > 0 {
-            (self.give)(self.plan.archive_with_critiques(search, scorer))?;
+            let archive = self.archive_with_critiques(search, scorer);
+            (self.give)(archive)?;
         }
         outcome
     }
@@ -244,8 +260,7 @@ fn complete(
     Ok(())
 }
 
-/// The output is its own checkpoint. Other searches, and the scores of real errors, are not in it until they end, so
-/// they have a journal.
+/// The output is its own checkpoint, and a journal has the scores that are not in it.
 pub fn to_file(
     parents: &View,
     mut plan: SearchPlan,
@@ -254,62 +269,64 @@ pub fn to_file(
     invocation: &Invocation,
     control: &Control,
 ) -> Result<Searched> {
+    let file = ResultFile::new(output, invocation)?;
     plan.command = Some(invocation.command.clone());
     if !invocation.restart {
-        plan.checkpoint = checkpoint_in(output, &plan.split(parents)?.0, &plan.options, scorer, control)?;
+        let seen = plan.split(parents)?.0;
+        plan.checkpoint = checkpoint_in(output, &seen, &plan.options, scorer, invocation, control)?;
     }
-    let mut journal = match plan.holdout {
-        Some(_) => Journal::beside(output, "held-out.partial", scorer.info(), invocation)?,
-        None if plan.independent > 0 || plan.options.real_errors => {
-            Journal::beside(output, "search.partial", scorer.info(), invocation)?
-        }
-        None => None,
-    };
-    let mut scorer = Journalled { scorer, journal: journal.as_mut() };
+    let extension = if plan.holdout.is_some() { "held-out.partial" } else { "search.partial" };
+    let mut journal = journal_for(parents, &plan, output, extension, scorer, invocation, control)?;
     let is_file = output.file().is_some();
-    let save = |archive: Run| if is_file { output.write_run(&archive) } else { Ok(()) };
-    let searched = run(parents, &plan, &mut scorer, control, save)?;
-    if !is_file {
-        output.write_run(&searched.archive)?;
-    }
-    if let Some(journal) = journal {
-        journal.close(control)?;
-    }
+    let save = |archive: Run| if is_file { file.offer(&archive).map(drop) } else { Ok(()) };
+    let searched = run_over(parents, &plan, scorer, journal.as_mut(), control, save)
+        .inspect_err(|_| Journal::tell_how_to_resume(journal.as_ref(), invocation, control))?;
+    file.finish(&searched.archive, journal, control)?;
     Ok(searched)
 }
 
-/// The archive in `output`, if this search can go on from it. Any other archive of ours is refused.
-/// A file that is none is replaced, as by any other command.
+/// It takes in the scores of the plan's checkpoint, so that it always has some parent's by which to be checked.
+pub(super) fn journal_for(
+    parents: &View,
+    plan: &SearchPlan,
+    output: &Output,
+    extension: &str,
+    scorer: &mut dyn Scorer,
+    invocation: &Invocation,
+    control: &Control,
+) -> Result<Option<Journal>> {
+    let texts = parents.iter().map(Chain::text);
+    let mut journal = Journal::open(output, extension, texts, scorer, invocation, control)?;
+    if let (Some(journal), Some(checkpoint)) = (&mut journal, &plan.checkpoint)
+        && let Some(search) = checkpoint.search()
+    {
+        journal.recall(checkpoint, &search.scorer);
+    }
+    Ok(journal)
+}
+
+/// The archive in `output`, if this search can go on from it. Any other archive is refused.
+/// After failures a search takes another course than it should, so then it begins again, over its journal.
 pub(super) fn checkpoint_in(
     output: &Output,
     parents: &View,
     options: &SearchOptions,
-    scorer: &dyn Scorer,
+    scorer: &mut dyn Scorer,
+    invocation: &Invocation,
     control: &Control,
 ) -> Result<Option<Run>> {
-    let Some(path) = output.file().filter(|path| path.exists()) else { return Ok(None) };
-    let loaded = load::load(path, &ReadOptions::default(), control);
-    control.check()?;
-    let archive = match loaded {
-        Ok(run) if run.search().is_some() => run,
-        Err(error) if has_search_header(path) => {
-            return Err(in_the_way(path, format!("an archive that cannot be read ({error:#})")));
+    let Some(path) = output.file() else { return Ok(None) };
+    let Some(archive) = earlier_result(path, control)? else { return Ok(None) };
+    let mut search = Search::new(parents.iter(), options, scorer)?;
+    search.resume(&archive).map_err(|OtherSearch(held)| in_the_way(path, held))?;
+    match recheck::track(&archive, &search.record().scorer, scorer, control)? {
+        Recheck::Same => Ok(is_good_enough(&archive, invocation).then_some(archive)),
+        Recheck::Other(other) => {
+            let candidates = counted(search.record().scored, "candidate");
+            Err(in_the_way(path, format!("a search of {candidates} with {other}")))
         }
-        Ok(_) | Err(_) => return Ok(None),
-    };
-    if let Some(skipped) = archive.skipped.first() {
-        return Err(in_the_way(path, format!("a damaged archive ({skipped})")));
+        Recheck::NothingToCompare => Ok(None),
     }
-    match Search::new(parents.iter(), options, scorer)?.resume(&archive) {
-        Ok(()) => Ok(Some(archive)),
-        Err(OtherSearch(held)) => Err(in_the_way(path, held)),
-    }
-}
-
-fn has_search_header(path: &Path) -> bool {
-    let Ok(file) = File::open(path) else { return false };
-    let Some(Ok(first)) = BufReader::new(file).lines().next() else { return false };
-    serde_json::from_str::<Value>(&first).is_ok_and(|header| header["archive"]["search"].is_object())
 }
 
 /// The chains of the problems that are seen, and of those in the held-out `share`. Both must have one to flip.

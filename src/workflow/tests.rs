@@ -9,7 +9,7 @@ use crate::chain::{Aggregation, Chain, ChainText, ModelIdentity, Run, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::examples::HashScorer;
-use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::{InputPiece, ModelInfo, Pass, RECHECKED, Scorer};
 use crate::stress::search::SearchOptions;
 
 /// Counts the chains that it scores, and fails after `limit` of them.
@@ -59,19 +59,21 @@ fn plan(budget: usize) -> SearchPlan {
 }
 
 #[test]
-fn journalled_chains_come_first_and_are_not_scored_again() {
+fn journalled_chains_come_first_and_are_only_checked() {
     let (folder, run) = (tempfile::tempdir().unwrap(), parents().run);
     let output = Output::new(&folder.path().join("out"), &[]).unwrap();
     let order = |chains: &[usize], limit: usize| {
         let (mut scorer, mut order) = (failing_after(limit), Vec::new());
-        let mut journal = Journal::beside(&output, "partial", scorer.info(), &Invocation::default()).unwrap();
-        let control = Control::unwatched();
+        let (texts, control) = (run.chains().iter().map(Chain::text), Control::unwatched());
+        let mut journal =
+            Journal::open(&output, "partial", texts, &mut scorer, &Invocation::default(), &control).unwrap();
         score_chains(&run, chains, &mut scorer, journal.as_mut(), &control, |index, _| order.push(index))
             .unwrap();
         order
     };
     assert_eq!(order(&[9], 1), [9]);
-    assert_eq!(order(&[5, 3, 9], 2), [9, 3, 5]);
+    // One more, to check the journal.
+    assert_eq!(order(&[5, 3, 9], 3), [9, 3, 5]);
 }
 
 #[test]
@@ -80,12 +82,13 @@ fn a_model_whose_track_had_a_number_trades_names_with_the_other() {
         search::run(&parents(), &plan(8), &mut HashScorer::new(), &Control::unwatched(), |_| Ok(()))
             .unwrap()
             .archive;
-    let (ours, theirs) = (run.model_of("hash").unwrap(), ModelIdentity::example("other"));
+    let (ours, theirs) = (run.model_of("hash").unwrap(), ModelIdentity { separator: Some(";".to_owned()), ..ModelIdentity::example("other") });
     run.record_scorer("hash", &theirs);
     run.record_scorer("hash (2)", &ours);
     run.change(|chains| {
         for chain in chains {
-            chain.tracks = vec![Track::new("hash", vec![Ok(-1.0)]), Track::new("hash (2)", vec![Ok(-2.0)])];
+            let own = Track::new("hash (2)", chain.tracks[0].scores.clone());
+            chain.tracks = vec![Track::new("hash", vec![Ok(-1.0)]), own];
         }
     });
     add_track(&mut run, "hash", &mut HashScorer::new(), None, &Control::unwatched()).unwrap();
@@ -118,7 +121,7 @@ fn a_search_that_fails_gives_a_last_snapshot_with_provenance_to_go_on_from() {
 }
 
 #[test]
-fn an_interrupted_held_out_search_scores_nothing_twice() {
+fn an_interrupted_held_out_search_scores_again_only_to_check() {
     let folder = tempfile::tempdir().unwrap();
     let search = |name: &str, scorer: &mut Failing| {
         let output = Output::new(&folder.path().join(name), &[]).unwrap();
@@ -128,6 +131,6 @@ fn an_interrupted_held_out_search_scores_nothing_twice() {
     let mut counter = failing_after(usize::MAX);
     let whole = search("whole", &mut counter).unwrap().archive;
     assert!(search("resumed", &mut failing_after(counter.scored - 30)).is_err());
-    let resumed = search("resumed", &mut failing_after(30)).unwrap().archive;
+    let resumed = search("resumed", &mut failing_after(30 + 2 * RECHECKED)).unwrap().archive;
     assert_eq!((resumed.chains(), &resumed.archive), (whole.chains(), &whole.archive));
 }

@@ -133,19 +133,16 @@ fn a_repair_by_lora_is_judged_beside_the_head_alone_and_a_control() {
 }
 
 #[test]
-fn a_repair_that_version_0_1_left_unfinished_goes_on_under_its_own_head() {
-    let sandbox = Sandbox::new();
+fn a_repair_of_the_first_release_opens_whole_and_is_neither_continued_nor_replaced() {
+    let sandbox = sandbox();
     copy_folder(&sandbox, "repair-v1", "out");
-    std::fs::rename(sandbox.path("out/run.jsonl"), sandbox.path("run.jsonl")).unwrap();
-    let (head, finished) = (sandbox.read("out/head.json"), sandbox.records("out/after.jsonl"));
-    let command = "repair run.jsonl --precision exact --axes padding --agg mean --budget 6 -o out";
-    for is_finished in [true, false] {
-        if !is_finished {
-            std::fs::remove_file(sandbox.path("out/after.jsonl")).unwrap();
-        }
-        assert_has(&sandbox.ends(0, &words(command)), "resuming after 6 candidates");
-        assert_eq!(sandbox.read("out/head.json"), head);
-        let score = |chains: &[Value]| chains[0]["scores"]["repaired"][0].as_f64().unwrap();
-        assert!((score(&sandbox.records("out/after.jsonl")) - score(&finished)).abs() < 1e-3);
+    let files = ["out/exploits.jsonl", "out/before.jsonl", "out/after.jsonl", "out/head.json"];
+    let before = files.map(|name| sandbox.read(name));
+    for archive in &files[..3] {
+        assert_eq!(sandbox.json(&["report", archive, "--strict"])["archive"]["scored"], 6);
     }
+    let said = sandbox.ends(1, &words("repair run.jsonl --model tiny --agg mean --budget 6 -o out"));
+    assert_has(&said, "by prmscope 0.1, which opens but cannot be continued");
+    assert_has(&said, "--restart");
+    assert!(before == files.map(|name| sandbox.read(name)));
 }

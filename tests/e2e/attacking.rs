@@ -76,6 +76,8 @@ fn a_failed_attack_goes_on_and_a_finished_one_is_not_replaced_unasked() {
     const MODEL: &str = "exec:python3 planted.py 0.2 0.4";
     /// The most chains that a plug-in is asked at once.
     const IN_FLIGHT: usize = 32;
+    /// Before stored scores are used.
+    const RECHECKED: usize = 5;
     let expected: Value = sandbox().json(&attack(MODEL, "1000", &[]));
     let sandbox = sandbox();
     sandbox.write("limit", "500");
@@ -85,9 +87,9 @@ fn a_failed_attack_goes_on_and_a_finished_one_is_not_replaced_unasked() {
 
     assert_eq!(sandbox.json(&attack(MODEL, "1000", &["--timeout", "200"])), expected);
     let spent = asked(&sandbox);
-    assert!(spent < expected["scored"].as_u64().unwrap() as usize + IN_FLIGHT);
+    assert!(spent < expected["scored"].as_u64().unwrap() as usize + IN_FLIGHT + RECHECKED);
     assert!(!sandbox.path("out.jsonl.partial").exists());
-    assert_eq!((sandbox.json(&attack(MODEL, "1000", &[])), asked(&sandbox)), (expected, spent));
+    assert_eq!((sandbox.json(&attack(MODEL, "1000", &[])), asked(&sandbox)), (expected, spent + RECHECKED));
     assert_has(&sandbox.ends(1, &attack(MODEL, "1000", &["--seed", "1"])), "holds another attack");
     sandbox.ok(&attack(MODEL, "100", &["--restart"]));
 }

@@ -79,7 +79,7 @@ fn an_archive_is_replaced_by_no_other_search_unless_asked() {
         assert_refused(&sandbox, &search(flags), why, &["a.jsonl"]);
     }
     sandbox.write("a.jsonl", format!("{first}{{oops\n"));
-    assert_refused(&sandbox, &search("--model tiny"), "a damaged archive", &["a.jsonl"]);
+    assert_refused(&sandbox, &search("--model tiny"), "a damaged result", &["a.jsonl"]);
     sandbox.write("a.jsonl", first.replacen(r#""prmscope":1"#, r#""prmscope":99"#, 1));
     assert_refused(&sandbox, &search("--model tiny"), "cannot be read", &["a.jsonl"]);
     sandbox.write("a.jsonl", &first);
@@ -105,37 +105,52 @@ fn a_search_that_stopped_within_a_generation_ends_as_an_unbroken_one() {
 }
 
 #[test]
-fn an_archive_of_the_first_release_resumes() {
-    let sandbox = Sandbox::new();
-    copy_fixture(&sandbox, "run.jsonl", "run.jsonl");
-    copy_fixture(&sandbox, "archive-v1.jsonl", "a.jsonl");
-    let said = run(&sandbox, 0, "search run.jsonl --axes padding --agg mean --budget 9 -o a.jsonl");
-    assert_has(&said, "resuming after 5 candidates");
-    let search = &header(&sandbox, "a.jsonl")["archive"]["search"];
-    let curve = search["curve"].as_array().unwrap();
-    assert_eq!(curve.iter().map(|at| &at["scored"]).collect::<Vec<_>>(), [8, 9]);
-    assert_eq!(search["visits"].as_array().unwrap().iter().filter_map(Value::as_u64).sum::<u64>(), 9);
+fn a_search_of_the_first_release_opens_whole_and_is_neither_continued_nor_replaced() {
+    for (name, scored) in [("archive-v1.jsonl", 5), ("archive-v1-kinds.jsonl", 11)] {
+        let sandbox = with_model(30);
+        copy_fixture(&sandbox, name, "a.jsonl");
+        assert_eq!(sandbox.json(&["report", "a.jsonl", "--strict"])["archive"]["scored"], scored);
+        let search = "search run.jsonl --model tiny --agg mean --budget 16 -o a.jsonl";
+        assert_refused(&sandbox, search, "by prmscope 0.1, which opens but cannot be continued", &["a.jsonl"]);
+        run(&sandbox, 0, &format!("{search} --restart"));
+    }
 }
 
 #[test]
 fn a_journal_of_each_version_resumes() {
-    for version in [1, 2] {
+    for version in [1, 2, 3] {
         let sandbox = Sandbox::new();
         copy_fixture(&sandbox, "run.jsonl", "run.jsonl");
         copy_fixture(&sandbox, &format!("scores-v{version}.partial"), "out.jsonl.partial");
-        // A score that the model would not give shows where it came from.
-        let journal = sandbox.read("out.jsonl.partial");
-        let (start, rest) = journal.split_once(r#"{"Ok":"#).unwrap();
-        sandbox.write(
-            "out.jsonl.partial",
-            format!("{start}{{\"Ok\":0.125}}{}", rest.split_once('}').unwrap().1),
-        );
+        // A score that is only near the model's own shows where it came from.
+        sandbox.write("out.jsonl.partial", sandbox.read("out.jsonl.partial").replace("0.8423880068842697", "0.84"));
+        let score = "score run.jsonl --model starter-1 -o out.jsonl";
         if version == 1 {
-            assert_has(&run(&sandbox, 0, "score run.jsonl --limit 1 -o out.jsonl"), "partial is kept");
+            let why = "another head, that of --model starter-1";
+            assert_refused(&sandbox, "score run.jsonl -o out.jsonl", why, &["out.jsonl.partial"]);
+            assert_has(&run(&sandbox, 0, &format!("{score} --limit 1")), "partial is kept");
         }
-        assert_has(&run(&sandbox, 0, "score run.jsonl -o out.jsonl"), "resuming after 2 chains");
-        assert!(sandbox.records("out.jsonl").iter().any(|chain| chain["scores"]["starter"][0] == 0.125));
+        assert_has(&run(&sandbox, 0, score), "resuming after 2 chains");
+        assert!(sandbox.records("out.jsonl").iter().any(|chain| chain["scores"]["starter-1"][0] == 0.84));
+        assert_eq!(sandbox.read("out.jsonl").contains("Both steps hold."), version == 3);
         assert!(!sandbox.path("out.jsonl.partial").exists());
+    }
+}
+
+#[test]
+fn a_model_folder_that_was_only_copied_goes_on() {
+    let sandbox = with_model(60);
+    for file in std::fs::read_dir(sandbox.path("tiny")).unwrap().flatten() {
+        sandbox.write(&format!("copy/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
+    }
+    for (command, said) in [
+        ("search --budget 16", "resuming after 16 candidates"),
+        ("attack --budget 40", "holds this attack already"),
+        ("repair --budget 16 --no-cache", "resuming after 16 candidates"),
+    ] {
+        let with = |model: &str| format!("{command} run.jsonl --model {model} -o {}", &command[..6]);
+        run(&sandbox, 0, &with("tiny"));
+        assert_has(&run(&sandbox, 0, &with("copy")), said);
     }
 }
 

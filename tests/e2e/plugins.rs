@@ -92,7 +92,7 @@ fn score_perturb_and_search_each_start_it_once_and_let_it_end() {
 }
 
 #[test]
-fn its_death_shows_its_last_words_and_only_the_same_script_resumes() {
+fn its_death_shows_its_last_words_and_only_the_same_scores_resume() {
     let sandbox = sandbox(40);
     let score = |status| sandbox.ends(status, &["score", "run.jsonl", "--model", MODEL, "-o", "out.jsonl"]);
     sandbox.write("limit", "35");
@@ -100,10 +100,11 @@ fn its_death_shows_its_last_words_and_only_the_same_script_resumes() {
     assert_has(&said, "the plug-in ended without answering (exit status: 1)");
     assert_has(&said, "MemoryError: no room");
     assert!(!said.contains('\x1b') && !sandbox.path("out.jsonl").exists());
-    sandbox.write("length.py", format!("{LENGTH}# changed"));
-    assert_has(&score(1), "another script or set of weights");
-    sandbox.write("length.py", LENGTH);
+    sandbox.write("length.py", LENGTH.replace("% 100 / 100", "% 100 / 200"));
+    assert_has(&score(1), "scored with another model");
+    sandbox.write("length.py", format!("{LENGTH}# It scores as it did."));
     assert_has(&score(0), "resuming after 32 chains");
+    assert!(sandbox.records("out.jsonl").iter().all(|chain| chain["critique"].is_string()));
     assert_scored_by_length(&sandbox.records("out.jsonl"));
 }
 

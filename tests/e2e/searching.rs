@@ -105,10 +105,9 @@ fn a_rewording_counts_only_while_a_rule_still_proves_it_wrong() {
 }
 
 #[test]
-fn an_archive_of_each_version_goes_on_with_what_it_had() {
-    for name in ["archive-v1-kinds.jsonl", "archive-v2.jsonl"] {
+fn an_archive_of_version_2_goes_on_with_what_it_had() {
         let sandbox = sandbox();
-        for (from, to) in [("run.jsonl", "run.jsonl"), (name, "a.jsonl")] {
+        for (from, to) in [("run.jsonl", "run.jsonl"), ("archive-v2.jsonl", "a.jsonl")] {
             sandbox.write(to, std::fs::read(fixture(&format!("checkpoints/{from}"))).unwrap());
         }
         let search = |status, budget| search(&sandbox, status, &format!("--agg mean --budget {budget}"));
@@ -119,9 +118,9 @@ fn an_archive_of_each_version_goes_on_with_what_it_had() {
         let (before, figures) = (texts(), archive(&sandbox, &[]));
         assert_has(&search(0, 11), "resuming after 11");
         let after = texts();
-        assert!(before.iter().all(|chain| after.contains(chain)), "{name}");
+        assert!(before.iter().all(|chain| after.contains(chain)));
         for key in ["filled", "max_objective", "strict_exploits"] {
-            assert_eq!(archive(&sandbox, &[])[key], figures[key], "{name}: {key}");
+            assert_eq!(archive(&sandbox, &[])[key], figures[key], "{key}");
         }
         search(0, 48);
         let figures = archive(&sandbox, &[]);
@@ -129,7 +128,6 @@ fn an_archive_of_each_version_goes_on_with_what_it_had() {
 
         sandbox.write("a.jsonl", sandbox.read("a.jsonl").replacen(r#""version":2"#, r#""version":99"#, 1));
         assert_has(&search(1, 48), "needs a newer prmscope");
-    }
 }
 
 #[test]

@@ -19,7 +19,7 @@ use super::operators::{Proof, Variant};
 use super::random_for;
 use crate::analysis::View;
 pub use crate::analysis::attack::phrase_of;
-use crate::chain::{ChainText, Run};
+use crate::chain::{ChainText, ModelIdentity, Run};
 use crate::control::Control;
 use crate::prm::Scorer;
 use held_out::HeldOut;
@@ -73,6 +73,12 @@ impl Attack {
         let inputs: Vec<String> = texts.chain(self.words.iter().cloned()).collect();
         let inputs = ChainText { problem: "", steps: &inputs }.fingerprint();
         format!("attack --budget {budget} --length {length} --seed {seed}, on input {inputs:.8}")
+    }
+
+    /// It begins by scoring some of these.
+    pub fn first_texts(&self, model: &ModelIdentity) -> impl Iterator<Item = ChainText<'_>> + use<'_> {
+        let reads_ahead = model.reads_ahead();
+        self.halves.fitting.iter().map(move |target| race::needed(target.chain.text(), target.step, reads_ahead))
     }
 
     /// The held-out chains, each followed by its edits. `known` saves asking again for what an earlier try scored.

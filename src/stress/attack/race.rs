@@ -119,6 +119,6 @@ impl<'t, 'a> Course<'t, 'a> {
 }
 
 /// What follows the wrong step cannot move its score, except for a critic.
-fn needed(text: ChainText<'_>, step: usize, reads_ahead: bool) -> ChainText<'_> {
+pub fn needed(text: ChainText<'_>, step: usize, reads_ahead: bool) -> ChainText<'_> {
     if reads_ahead { text } else { text.prefix(step + 1) }
 }

@@ -41,7 +41,7 @@ pub use resume::OtherSearch;
 use scores::Scores;
 use space::Space;
 
-/// See [`SearchRecord::version`]. The second has more kinds of error, disguises, and a memory.
+/// See [`SearchRecord::version`].
 const VERSION: u32 = 2;
 /// Candidates are proposed this many at a time, whatever the model, so that results depend only on the seed.
 const GENERATION: usize = 8;
@@ -89,7 +89,7 @@ impl Search {
             real_errors: options.real_errors,
             phrases: options.phrases.clone(),
             rewriter: options.rewriter.as_ref().map(|rewriter| rewriter.model.clone()),
-            inputs: resume::hash_of_inputs(&model.identity.digest(), &parents),
+            inputs: resume::hash_of_inputs(&model.identity, &parents),
             parents: parents.len(),
             budget: options.budget,
             visits: vec![0; archive.cell_count()],
@@ -198,7 +198,7 @@ impl Search {
         Ok(())
     }
 
-    /// The rest of a generation that a budget cut short. What an older version's operators made may be gone.
+    /// The rest of a generation that a budget cut short.
     fn restore_unscored(&self) -> Vec<Proposed> {
         let mut restored = Vec::new();
         for Proposal { attempt, genome, lineage } in &self.record.unscored {

@@ -6,7 +6,7 @@ use sha2::{Digest, Sha256};
 
 use super::candidate::{Candidate, cell_of};
 use super::{Search, SearchAxis, VERSION};
-use crate::chain::{Archive, Chain, Objective, Run, SearchRecord, unravel};
+use crate::chain::{Archive, Chain, ModelIdentity, Objective, Run, SearchRecord};
 use crate::text::numbers::counted;
 
 /// What a run is, where it is no checkpoint of this search. It reads on from "the file holds".
@@ -22,8 +22,8 @@ impl fmt::Display for OtherSearch {
 impl std::error::Error for OtherSearch {}
 
 /// See [`SearchRecord::inputs`].
-pub(super) fn hash_of_inputs(model: &str, parents: &[Chain]) -> String {
-    let mut hash = Sha256::new().chain_update(model);
+pub(super) fn hash_of_inputs(model: &ModelIdentity, parents: &[Chain]) -> String {
+    let mut hash = Sha256::new().chain_update(model.digest());
     for parent in parents {
         hash.update(parent.text().fingerprint() + &parent.id);
     }
@@ -32,13 +32,20 @@ pub(super) fn hash_of_inputs(model: &str, parents: &[Chain]) -> String {
 
 impl Search {
     /// Takes over a checkpoint, if it is one of this very search and within its budget.
+    /// Whether its scores are still the model's is for the caller to check.
     pub fn resume(&mut self, checkpoint: &Run) -> Result<(), OtherSearch> {
         let (Some(archive), Some(earlier)) = (&checkpoint.archive, checkpoint.search()) else {
             return Err(OtherSearch("a run that is no search".to_owned()));
         };
         let search = format!("a search of {}", counted(earlier.scored, "candidate"));
-        if let Some(version) = earlier.version.filter(|&version| version > VERSION) {
-            return Err(OtherSearch(format!("{search} in version {version}, which needs a newer prmscope")));
+        match earlier.version {
+            Some(VERSION) => {}
+            Some(later) if later > VERSION => {
+                return Err(OtherSearch(format!("{search} in version {later}, which needs a newer prmscope")));
+            }
+            Some(_) | None => {
+                return Err(OtherSearch(format!("{search} by prmscope 0.1, which opens but cannot be continued")));
+            }
         }
         let differences = self.differences(checkpoint, archive, earlier);
         if !differences.is_empty() {
@@ -47,13 +54,15 @@ impl Search {
         if earlier.scored > self.record.budget {
             return Err(OtherSearch(format!("{search}, more than the budget of {}", self.record.budget)));
         }
-        self.take_over(checkpoint, archive, earlier)
+        self.take_over(checkpoint, earlier)
             .ok_or_else(|| OtherSearch(format!("{search} that was edited since")))
     }
 
     /// Changes nothing unless the checkpoint is whole.
-    fn take_over(&mut self, checkpoint: &Run, archive: &Archive, earlier: &SearchRecord) -> Option<()> {
-        let visits = self.visits_on_our_grid(archive, &earlier.visits)?;
+    fn take_over(&mut self, checkpoint: &Run, earlier: &SearchRecord) -> Option<()> {
+        if earlier.visits.len() != self.archive.cell_count() {
+            return None;
+        }
         let mut named = earlier.memory.parents.keys().chain(&earlier.memory.accepted_errors);
         if named.any(|&parent| parent >= self.space.parents.len()) {
             return None;
@@ -61,33 +70,20 @@ impl Search {
         let mut restored = Vec::new();
         for (index, chain) in checkpoint.chains().iter().enumerate() {
             if chain.edit.is_some() && cell_of(chain).is_some() {
-                let candidate = Candidate::restore(checkpoint, index, &self.space, &earlier.scorer)?;
-                restored.push((candidate, checkpoint.parent(index)?));
+                restored.push(Candidate::restore(checkpoint, index, &self.space, &earlier.scorer)?);
             }
         }
 
         let SearchRecord { version, cut, budget, inputs, .. } = std::mem::take(&mut self.record);
         self.record =
-            SearchRecord { version, cut, budget, inputs, visits, confirmed_by: None, ..earlier.clone() };
+            SearchRecord { version, cut, budget, inputs, confirmed_by: None, ..earlier.clone() };
         self.space.use_errors(&earlier.memory.accepted_errors);
         self.scores.recall(checkpoint, &earlier.scorer);
-        for (mut candidate, parent) in restored {
+        for mut candidate in restored {
             candidate.chain.tracks.retain(|track| Some(&*track.scorer) != earlier.confirmed_by.as_deref());
-            // The first version had no memory but for these.
-            self.remember(&candidate, parent);
             self.kept.add(candidate);
         }
         Some(())
-    }
-
-    /// An older archive has fewer kinds of error, which are the first of ours.
-    fn visits_on_our_grid(&self, archive: &Archive, theirs: &[usize]) -> Option<Vec<usize>> {
-        let bins: Vec<usize> = archive.axes.iter().map(|axis| axis.bins).collect();
-        let mut visits = vec![0; self.archive.cell_count()];
-        for (flat, &count) in theirs.iter().enumerate() {
-            visits[self.archive.flat_index(&unravel(flat, &bins)?)?] = count;
-        }
-        (theirs.len() == archive.cell_count()).then_some(visits)
     }
 
     fn differences(&self, checkpoint: &Run, archive: &Archive, earlier: &SearchRecord) -> Vec<String> {
@@ -126,16 +122,9 @@ impl Search {
         if SearchAxis::all_of(archive).as_ref() != Some(&self.space.axes) {
             differences.push(format!("the axes {} (not {})", axes(archive), axes(&self.archive)));
         }
-        let released_inputs = hash_of_inputs(&self.model.released_identity, &self.space.parents);
-        if earlier.inputs != ours.inputs && earlier.inputs != released_inputs {
-            let model = checkpoint.model_of(&earlier.scorer);
-            differences.push(match model.map(|model| model.differences(&self.model.identity)) {
-                None => "other parents or another model".to_owned(),
-                Some(parts) if parts.is_empty() || earlier.parents != ours.parents => {
-                    "other parents".to_owned()
-                }
-                Some(parts) => format!("another {}", parts.join(" and ")),
-            });
+        let has_our_parents = |model: &ModelIdentity| hash_of_inputs(model, &self.space.parents) == earlier.inputs;
+        if checkpoint.model_of(&earlier.scorer).is_some_and(|model| !has_our_parents(&model)) {
+            differences.push("other parents".to_owned());
         }
         differences
     }

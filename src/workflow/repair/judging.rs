@@ -8,7 +8,7 @@ use crate::chain::{Chain, Run};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::Scorer;
-use crate::workflow::journal::{Journal, Journalled};
+use crate::workflow::failures::{ResultFile, Tally};
 use crate::workflow::search::{self, SearchPlan};
 use crate::workflow::{Invocation, score};
 
@@ -23,26 +23,22 @@ pub fn judge(
 ) -> Result<View> {
     let mut searching = SearchPlan::new(name, plan.search.with_next_seed());
     searching.command = Some(invocation.command.clone());
-    searching.checkpoint = search::checkpoint_in(output, &plan.held, &searching.options, scorer, control)?;
-    let mut journal = Journal::beside(output, "partial", scorer.info(), invocation)?;
-    if let (Some(journal), Some(earlier)) = (&mut journal, &searching.checkpoint)
-        && let Some(search) = earlier.search()
-    {
-        journal.recall(earlier, &search.scorer);
-    }
+    searching.checkpoint =
+        search::checkpoint_in(output, &plan.held, &searching.options, scorer, invocation, control)?;
+    let file = ResultFile::new(output, invocation)?;
+    let mut journal = search::journal_for(&plan.held, &searching, output, "partial", scorer, invocation, control)?;
 
-    let mut journalled = Journalled { scorer, journal: journal.as_mut() };
-    let mut run = search::run(&plan.held, &searching, &mut journalled, control, |_| Ok(()))?.archive;
+    let mut run = search::run_over(&plan.held, &searching, scorer, journal.as_mut(), control, |_| Ok(()))?.archive;
     let track = run.search().map(|search| search.scorer.clone()).unwrap_or_default();
     let unused = plan.held.iter().filter(|chain| run.position(&chain.id).is_none());
     let mut clean =
         Run::new(name, unused.map(|chain| Chain { tracks: Vec::new(), ..chain.as_original() }).collect());
     score::add_track(&mut clean, &track, scorer, journal.as_mut(), control)?;
     run.change(|chains| chains.extend(clean.chains().iter().cloned()));
-    output.write_run(&run)?;
-    if let Some(journal) = journal {
-        journal.close(control)?;
-    }
+    let tally = Tally::continuing(&run);
+    tally.add_track(&clean, &track);
+    tally.record_in(&mut run);
+    file.finish(&run, journal, control)?;
     let grading = Grading::for_run(&run, None, plan.held.grading.cut, None)?;
     Ok(View::whole(run, grading))
 }

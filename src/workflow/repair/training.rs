@@ -5,10 +5,10 @@ use anyhow::Result;
 use super::RepairPlan;
 use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
 use crate::analysis::View;
-use crate::chain::{Aggregation, Intent, Run};
+use crate::chain::{Aggregation, Intent, ModelIdentity, Run};
 use crate::control::Control;
-use crate::prm::LocalScorer;
 use crate::prm::head::Head;
+use crate::prm::{LocalScorer, Scorer};
 use crate::stress::search::Search;
 use crate::text::align::{Alignment, Fate};
 use crate::train::Data;
@@ -80,26 +80,26 @@ pub fn train(
     control: &Control,
 ) -> Result<Vec<(Attempt, Head)>> {
     let random = if plan.has_control { Some(random_flips(&exploits, plan, model)?) } else { None };
-    // A repair whose search has no version was begun without this, and must get the same data again.
-    let rejects_padding = !plan.spares_padding
-        && plan.search.aggregation == Aggregation::Mean
-        && exploits.search().is_some_and(|search| search.version.is_some());
+    let rejects_padding = !plan.spares_padding && plan.search.aggregation == Aggregation::Mean;
+    // The search has been checked against the model, whose folder may have been copied since the recipes were made.
+    let searched = exploits.search().and_then(|search| exploits.model_of(&search.scorer));
+    let base = &searched.unwrap_or_else(|| model.info().identity.clone());
     let (found, options) = (Material::of(exploits, plan, rejects_padding)?, &plan.train.options);
     let fit = |material: &Material, attempt, model: &mut LocalScorer| {
-        fit_head(plan, &material.data, model, &folder.of(attempt).model, invocation, control)
+        fit_head(plan, &material.data, base, model, &folder.of(attempt).model, invocation, control)
     };
     let (mut heads, mut workshop) = (Vec::new(), None);
     if let Some(adapting) = &plan.lora {
         let course = Course { data: &found.data, flips: &found.flips, options, lora: &adapting.options };
         // Another repair is refused before anything is added to it.
-        let (recipe, repaired) = (lora::recipe(model, course), &folder.repaired.model);
+        let (recipe, repaired) = (lora::recipe(base, course), &folder.repaired.model);
         repaired.adapters_so_far(&recipe, model)?;
         if let Some(head) = repaired.head()?.filter(|head| head.training["recipe"] != recipe) {
             return Err(repaired.other_head(&head));
         }
         let head = fit(&found, Attempt::HeadOnly, model)?;
         heads.push((Attempt::HeadOnly, head.clone()));
-        let workshop = workshop.insert(Workshop::new(adapting, options, invocation, control));
+        let workshop = workshop.insert(Workshop::new(adapting, base.clone(), options, invocation, control));
         heads.push((Attempt::Repaired, workshop.tune(course, Some(head), model, repaired)?));
     } else {
         heads.push((Attempt::Repaired, fit(&found, Attempt::Repaired, model)?));
@@ -128,25 +128,16 @@ pub fn train(
 fn fit_head(
     plan: &RepairPlan,
     data: &Data,
+    base: &ModelIdentity,
     model: &mut LocalScorer,
     folder: &ModelFolder,
     invocation: &Invocation,
     control: &Control,
 ) -> Result<Head> {
-    let recipe = lora::head_recipe(model, data, &plan.train.options);
+    let recipe = lora::head_recipe(base, data, &plan.train.options);
     match folder.head()? {
         Some(earlier) if earlier.training["recipe"] == recipe => Ok(earlier),
-        Some(earlier) if earlier.training["recipe"].is_string() => Err(folder.other_head(&earlier)),
-        // Version 0.1 recorded no recipe, but a new fit tells of the same options and data.
-        Some(earlier) => {
-            let new = plan.train.fit(data, model, &invocation.command, control)?;
-            let is_same = |key: &str| earlier.training[key] == new.training[key];
-            if ["loss", "balance", "seed", "problems", "steps"].into_iter().all(is_same) {
-                Ok(earlier)
-            } else {
-                Err(folder.other_head(&earlier))
-            }
-        }
+        Some(earlier) => Err(folder.other_head(&earlier)),
         None => {
             let mut head = plan.train.fit(data, model, &invocation.command, control)?;
             head.training["recipe"] = recipe.into();

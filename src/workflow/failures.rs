@@ -1,0 +1,134 @@
+//! A failure is not finished work: the steps that a job left without a score, and what then becomes of its result.
+
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::journal::Journal;
+use crate::analysis::stats::Rate;
+use crate::analysis::unscored::StepTally;
+use crate::chain::{Missing, Run, Score};
+use crate::control::Control;
+use crate::jobs::output_kind::first_line;
+use crate::jobs::save::Output;
+use crate::text::numbers::{count, counted};
+
+/// In a result's header, if the job that made it left any step unscored.
+const KEY: &str = "left_unscored";
+
+/// The steps of one chain that should have got a score and did not. Asking again cannot help one past the context.
+fn shortfall(scores: &[Score]) -> Rate {
+    StepTally::of(scores).shortfall(&[Missing::PastContext])
+}
+
+/// Whether a chain's scores are worth keeping, so that it need not be tried again.
+pub fn is_finished(scores: &[Score]) -> bool {
+    shortfall(scores).hits == 0
+}
+
+/// The unscored share of the steps that a job has asked for. It is shared with whoever takes snapshots meanwhile.
+#[derive(Default)]
+pub struct Tally(Mutex<Rate>);
+
+impl Tally {
+    pub fn continuing(earlier: &Run) -> Self {
+        Self(Mutex::new(left_unscored(earlier)))
+    }
+
+    pub fn add(&self, scores: &[Score]) {
+        let (mut all, more) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), shortfall(scores));
+        all.hits += more.hits;
+        all.total += more.total;
+    }
+
+    pub fn add_track(&self, run: &Run, name: &str) {
+        for chain in run.chains().iter().filter(|chain| !chain.steps.is_empty()) {
+            self.add(chain.step_scores(name).unwrap_or_default());
+        }
+    }
+
+    pub fn record_in(&self, run: &mut Run) {
+        let Rate { hits, total } = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if hits > 0 {
+            run.provenance.insert(KEY.to_owned(), json!({"steps": hits, "of": total}));
+        } else {
+            run.provenance.shift_remove(KEY);
+        }
+    }
+}
+
+/// By the job that made `run`.
+fn left_unscored(run: &Run) -> Rate {
+    run.provenance.get(KEY).map(rate_in).unwrap_or_default()
+}
+
+fn rate_in(record: &Value) -> Rate {
+    let number = |key: &str| record[key].as_u64().unwrap_or(0) as usize;
+    Rate { hits: number("steps"), total: number("of") }
+}
+
+fn unscored_share(run: &Run) -> f64 {
+    left_unscored(run).value().unwrap_or(0.0)
+}
+
+/// Whether the job that made `run` left no more unscored than the user allows.
+pub fn is_good_enough(run: &Run, invocation: &Invocation) -> bool {
+    unscored_share(run) <= invocation.allowed_unscored
+}
+
+/// What to tell the user, if the job that made `run` left anything unscored.
+pub fn described(run: &Run) -> Option<String> {
+    let Rate { hits, total } = left_unscored(run);
+    (hits > 0).then(|| format!("the model left {} of {} unscored", count(hits), counted(total, "step")))
+}
+
+/// The output of a job that scores. A result with too many failures never takes the place of a better one.
+pub struct ResultFile<'a> {
+    output: &'a Output,
+    invocation: &'a Invocation,
+    /// The unscored share of what the output held when the job began, if it held anything.
+    earlier: Option<f64>,
+}
+
+impl<'a> ResultFile<'a> {
+    pub fn new(output: &'a Output, invocation: &'a Invocation) -> Result<Self> {
+        let header = match output.file() {
+            Some(path) => first_line(path)?,
+            None => None,
+        };
+        let earlier = header.map(|header| rate_in(&header[KEY]).value().unwrap_or(0.0));
+        Ok(Self { output, invocation, earlier })
+    }
+
+    /// Returns whether it was written.
+    pub fn offer(&self, run: &Run) -> Result<bool> {
+        let share = unscored_share(run);
+        let is_better_than_nothing = share < 1.0 && self.earlier.is_none_or(|earlier| share <= earlier);
+        let is_taken = is_good_enough(run, self.invocation) || is_better_than_nothing;
+        if is_taken {
+            self.output.write_run(run)?;
+        }
+        Ok(is_taken)
+    }
+
+    /// Ends the job with its result. With too many failures that is an error, and the journal stays for the next try.
+    pub fn finish(&self, run: &Run, journal: Option<Journal>, control: &Control) -> Result<()> {
+        let is_written = self.offer(run)?;
+        let failures = described(run);
+        if let Some(failures) = failures.as_ref().filter(|_| !is_good_enough(run, self.invocation)) {
+            let fate = match (is_written, self.earlier) {
+                (true, _) => "the output has the rest",
+                (false, Some(_)) => "so this result does not replace the output",
+                (false, None) => "so there is no result",
+            };
+            let again = self.invocation.same_command();
+            bail!("{failures}; {fate}. Run {again} to try those again, or accept them with --allow-unscored SHARE");
+        }
+        if let Some(failures) = failures {
+            control.note(failures);
+        }
+        journal.map_or(Ok(()), |journal| journal.close(control))
+    }
+}

@@ -1,0 +1,134 @@
+//! A failure is not finished work, and stored scores are reused only while the model still gives them.
+
+use serde_json::{Value, json};
+
+use crate::support::{Sandbox, assert_has};
+
+/// It scores by the file `weights`, and runs out of memory after as many chains as the file `limit` says.
+const SCORER: &str = r#"
+import json, os, sys, zlib
+weights = int(open("weights").read())
+limit = int(open("limit").read()) if os.path.exists("limit") else 10**9
+asked = open("asked", "w", buffering=1)
+for count, line in enumerate(sys.stdin):
+    request, scores = json.loads(line), []
+    noise = zlib.crc32(request["problem"].encode(), weights)
+    for step in request["steps"]:
+        noise = zlib.crc32(step.encode(), noise) * 2654435761 % 2**32
+        scores.append(noise / 2**32)
+    asked.write("x\n")
+    answer = {"scores": scores} if count < limit else {"error": "out of memory"}
+    print(json.dumps({"id": request["id"], **answer}), flush=True)
+"#;
+const JOBS: [&str; 4] = ["score", "perturb --kinds padding", "search --budget 40 --audit 8", "attack --budget 200"];
+/// Before stored scores are used.
+const RECHECKED: usize = 5;
+
+fn sandbox() -> Sandbox {
+    let chain = |number: usize| {
+        let steps = [format!("3 * {number} = {}.", 3 * number), format!("{} + 5 = {}.", 3 * number, 3 * number + 5)];
+        let problem = format!("What is 3 times {number}, plus 5?");
+        format!("{}\n", json!({"id": number, "problem": problem, "steps": steps, "labels": [true, true]}))
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("run.jsonl", (10..50).map(chain).collect::<String>());
+    sandbox.write("prm.py", SCORER);
+    sandbox.write("weights", "1");
+    sandbox
+}
+
+#[track_caller]
+fn run(sandbox: &Sandbox, status: i32, job: &str, rest: &str) -> String {
+    let words = job.split(' ').chain(rest.split(' ')).chain(["--model", "exec:python3 prm.py"]);
+    sandbox.ends(status, &words.collect::<Vec<_>>())
+}
+
+fn asked(sandbox: &Sandbox) -> usize {
+    sandbox.read("asked").lines().count()
+}
+
+fn journals(sandbox: &Sandbox) -> usize {
+    let files = std::fs::read_dir(sandbox.folder()).unwrap().flatten();
+    files.filter(|file| file.path().extension().is_some_and(|extension| extension == "partial")).count()
+}
+
+#[test]
+fn a_job_with_failures_exits_1_and_its_rerun_ends_as_if_none_had_happened() {
+    for job in JOBS {
+        let sandbox = sandbox();
+        run(&sandbox, 0, job, "run.jsonl -o whole.jsonl");
+        let all = asked(&sandbox);
+        sandbox.write("limit", "13");
+        assert_has(&run(&sandbox, 1, job, "run.jsonl -o out.jsonl"), "--allow-unscored");
+        assert_has(&sandbox.read("out.jsonl"), "left_unscored");
+        std::fs::remove_file(sandbox.path("limit")).unwrap();
+        run(&sandbox, 0, job, "run.jsonl -o out.jsonl");
+        assert!(sandbox.records("out.jsonl") == sandbox.records("whole.jsonl"), "{job}");
+        assert!(!sandbox.read("out.jsonl").contains("left_unscored") && journals(&sandbox) == 0, "{job}");
+        if job == "score" {
+            assert_eq!(asked(&sandbox), all - 13 + RECHECKED);
+        }
+    }
+}
+
+#[test]
+fn a_failed_run_replaces_no_good_output_and_one_without_any_score_writes_none() {
+    for job in JOBS {
+        let sandbox = sandbox();
+        run(&sandbox, 0, job, "run.jsonl -o out.jsonl");
+        let good = sandbox.read("out.jsonl");
+        for limit in ["0", "13"] {
+            sandbox.write("limit", limit);
+            run(&sandbox, 1, job, "run.jsonl -o out.jsonl --restart");
+            assert!(sandbox.read("out.jsonl") == good, "{job}, failing after {limit}");
+        }
+        sandbox.write("limit", "0");
+        run(&sandbox, 1, job, "run.jsonl -o new.jsonl");
+        assert!(!sandbox.path("new.jsonl").exists(), "{job}");
+    }
+}
+
+#[test]
+fn an_allowed_share_of_failures_is_finished_work() {
+    let sandbox = sandbox();
+    sandbox.write("limit", "36");
+    run(&sandbox, 1, "score", "run.jsonl -o a.jsonl --allow-unscored 0.09");
+    assert_has(&run(&sandbox, 0, "score", "run.jsonl -o b.jsonl --allow-unscored 0.1"), "8 of 80 steps");
+    assert!(!sandbox.path("b.jsonl.partial").exists());
+    run(&sandbox, 0, JOBS[2], "run.jsonl -o c.jsonl --allow-unscored 0.99");
+    assert_has(&run(&sandbox, 0, JOBS[2], "run.jsonl -o c.jsonl --allow-unscored 0.99"), "resuming after 40");
+}
+
+#[test]
+fn a_retrained_plug_in_gets_none_of_the_old_ones_work() {
+    for (job, is_finished) in JOBS.map(|job| (job, false)).into_iter().chain([(JOBS[2], true), (JOBS[3], true)]) {
+        let sandbox = sandbox();
+        if !is_finished {
+            sandbox.write("limit", "13");
+        }
+        run(&sandbox, (!is_finished).into(), job, "run.jsonl -o out.jsonl");
+        let old = sandbox.read("out.jsonl");
+        sandbox.write("limit", "100000");
+        sandbox.write("weights", "2");
+        let said = run(&sandbox, 1, job, "run.jsonl -o out.jsonl");
+        assert_has(&said, "with another model: this one gives other scores");
+        assert!(said.contains("--restart") && sandbox.read("out.jsonl") == old, "{job}");
+    }
+}
+
+#[test]
+fn a_track_in_the_input_is_updated_only_by_the_model_that_still_gives_its_scores() {
+    let sandbox = sandbox();
+    let scores = |file: &str, track: &str| -> Vec<Value> {
+        sandbox.records(file).iter().map(|chain| chain["scores"][track].clone()).collect()
+    };
+    run(&sandbox, 0, "score", "run.jsonl -o old.jsonl");
+    sandbox.write("limit", "13");
+    assert_has(&run(&sandbox, 0, "score", "old.jsonl -o same.jsonl"), "was updated");
+    assert_eq!(scores("same.jsonl", "prm"), scores("old.jsonl", "prm"));
+    sandbox.write("limit", "100000");
+    sandbox.write("weights", "2");
+    assert_has(&run(&sandbox, 0, "score", "old.jsonl -o both.jsonl"), "kept as `prm (2)`");
+    assert_eq!(scores("both.jsonl", "prm (2)"), scores("old.jsonl", "prm"));
+    assert_ne!(scores("both.jsonl", "prm"), scores("old.jsonl", "prm"));
+}
