@@ -50,8 +50,13 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let options = AttackOptions { budget: args.budget, length: args.length.into(), seed: shared.seed, words };
     let attack = Attack::new(&source, options)?;
     let mut scorer = prm::open(&shared.model_options(), control)?;
-    let edits =
-        workflow::attack::to_file(&attack, scorer.as_mut(), &output, &args.restart.invocation(args.allowance.share), control)?;
+    let edits = workflow::attack::to_file(
+        &attack,
+        scorer.as_mut(),
+        &output,
+        &args.restart.invocation(args.allowance.share),
+        control,
+    )?;
 
     let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
     let view = View::whole(edits, grading);

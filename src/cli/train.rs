@@ -132,7 +132,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         // Training that replaced the head which it starts from could not be resumed.
         inputs.push(Path::new(&shared.model).join(prm::head::FILE));
     }
-    let (folder, invocation) = (ModelFolder::open(&args.output, &inputs)?, args.restart.invocation(0.0));
+    let invocation = args.restart.invocation(0.0);
+    let folder = ModelFolder::for_training(&args.output, &inputs, invocation.restart)?;
     let mut model = match plan.options.network {
         Some(_) => prm::open_for_network(&shared.model_options(), control)?,
         None => prm::open_backbone(&shared.model_options(), args.refine, control)?,
@@ -143,9 +144,9 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         say(format!("the head and its adapters are ready; use them with --model {path}"));
         head
     } else {
-        folder.make_room_for_head(&model, invocation.restart)?;
+        folder.check_for_plain_head(&model, invocation.restart)?;
         let head = plan.fit(&data, &mut model, &invocation.command, control)?;
-        folder.save_head(&head)?;
+        folder.save_plain_head(&head, &model)?;
         say(format!("wrote the head; use it with --model {path}"));
         head
     };

@@ -116,7 +116,9 @@ impl OutputKind {
         // Every later word of the command line may be a file's name.
         match named.or_else(|| text("command").split(' ').nth(1).and_then(made_by)) {
             Some((kind, ..)) => *kind,
-            None if header.get("archive").is_some_and(|archive| archive["search"].is_object()) => Self::Search,
+            None if header.get("archive").is_some_and(|archive| archive["search"].is_object()) => {
+                Self::Search
+            }
             None if header.contains_key("attack") => Self::Attack,
             None if header.contains_key("pinned") => Self::Suite,
             None => Self::Chains,

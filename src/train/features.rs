@@ -5,13 +5,14 @@ use std::fs::File;
 use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::data::Data;
 use crate::chain::{ChainText, TextHash};
 use crate::control::Control;
 use crate::prm::LocalScorer;
 use crate::prm::network::Network;
+use crate::text::numbers::counted;
 
 /// What a logistic layer reads of each step.
 pub type Features = HashMap<TextHash, Vec<f32>>;
@@ -130,6 +131,9 @@ fn gather_steps<T: Value>(
         file = Some(opened.with_context(|| format!("the feature cache {}", path.display()))?);
     }
 
+    // A failure that was cached is tried again.
+    features.retain(|_, step| is_finite(step));
+    let mut failed = HashSet::new();
     let mut missing: Vec<ChainText<'_>> =
         texts.filter(|text| text.step_hashes().iter().any(|hash| !features.contains_key(hash))).collect();
     // In this order every shared prefix is computed once.
@@ -141,6 +145,10 @@ fn gather_steps<T: Value>(
         let mut records = Vec::new();
         for (&hash, step) in hashes[first..].iter().zip(model.inputs(text, first, control)?) {
             let step: Vec<T> = step.into_iter().map(T::new).collect();
+            if !is_finite(&step) {
+                failed.insert(hash);
+                continue;
+            }
             records.extend(hash);
             if width.is_none() {
                 records.extend((step.len() as u32).to_le_bytes());
@@ -154,8 +162,20 @@ fn gather_steps<T: Value>(
             file.write_all(&records).context("cannot write the feature cache")?;
         }
     }
-    features.retain(|_, step| step.iter().all(|value| value.get().is_finite()));
+    ensure!(
+        failed.is_empty(),
+        "the model gave numbers that are not finite for {}, so nothing was fitted; try --precision exact",
+        counted(failed.len(), "step")
+    );
+    let unread = data.examples.iter().filter(|example| !features.contains_key(&example.hash)).count();
+    if unread > 0 {
+        control.note(format!("the head leaves out {} past the model's context", counted(unread, "step")));
+    }
     Ok(features)
+}
+
+fn is_finite<T: Value>(step: &[T]) -> bool {
+    step.iter().all(|value| value.get().is_finite())
 }
 
 /// A record is a step's hash, the number of its values unless `width` gives it, and the values.

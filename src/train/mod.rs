@@ -98,6 +98,10 @@ pub fn train(
     let (cut, figures) =
         cut::settle(data, &is_held, options, start, |hash| Some(head.logit(features.get(hash)?)));
     head.bias -= cut as f32;
+    ensure!(
+        head.weights.iter().chain([&head.bias]).all(|weight| weight.is_finite()),
+        "the fit has diverged, so there is no head"
+    );
     let count = |origin, class| {
         training.iter().filter(|example| (example.origin, example.is_correct) == (origin, class)).count()
     };

@@ -23,7 +23,8 @@ pub fn run(
 ) -> Result<Run> {
     known.retain(|_, scores| is_finished(scores));
     let model = scorer.info().identity.clone();
-    let stored = attack.first_texts(&model).filter_map(|text| Some((text, &known.get(&text.fingerprint())?[..])));
+    let stored =
+        attack.first_texts(&model).filter_map(|text| Some((text, &known.get(&text.fingerprint())?[..])));
     if recheck::scores(&model, stored, scorer, control)? != Recheck::Same {
         known.clear();
     }

@@ -124,7 +124,9 @@ impl<'a> ResultFile<'a> {
                 (false, None) => "so there is no result",
             };
             let again = self.invocation.same_command();
-            bail!("{failures}; {fate}. Run {again} to try those again, or accept them with --allow-unscored SHARE");
+            bail!(
+                "{failures}; {fate}. Run {again} to try those again, or accept them with --allow-unscored SHARE"
+            );
         }
         if let Some(failures) = failures {
             control.note(failures);

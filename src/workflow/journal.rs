@@ -119,9 +119,10 @@ impl Journal {
         };
         match found {
             Recheck::Same => Ok(()),
-            Recheck::Other(other) => {
-                Err(in_the_way(&self.path, format!("{} scored with {other}", counted(self.scores.len(), "chain"))))
-            }
+            Recheck::Other(other) => Err(in_the_way(
+                &self.path,
+                format!("{} scored with {other}", counted(self.scores.len(), "chain")),
+            )),
             // The input has changed under this very command, and what cannot be checked is not used.
             Recheck::NothingToCompare if self.earlier_command == self.command => {
                 self.scores.clear();
@@ -279,7 +280,8 @@ impl Scorer for Journalled<'_> {
                 passes[index] = Some(pass);
             }
         }
-        let passes: Vec<Pass> = passes.into_iter().collect::<Option<_>>().context("the model left out a chain")?;
+        let passes: Vec<Pass> =
+            passes.into_iter().collect::<Option<_>>().context("the model left out a chain")?;
         for pass in &passes {
             self.tally.add(&pass.scores);
         }

@@ -119,6 +119,7 @@ impl<'a> Workshop<'a> {
                 };
                 head.training["command"] = self.command.into();
                 head.training["recipe"] = recipe.into();
+                head.backbone.model = folder.way_to(&head.backbone.model)?;
                 Progress::new(head)
             }
         };

@@ -65,7 +65,8 @@ fn earlier_result(path: &Path, control: &Control) -> Result<Option<Run>> {
     }
     let loaded = load::load(path, &ReadOptions::default(), control);
     control.check()?;
-    let run = loaded.map_err(|error| in_the_way(path, format!("a result that cannot be read ({error:#})")))?;
+    let run =
+        loaded.map_err(|error| in_the_way(path, format!("a result that cannot be read ({error:#})")))?;
     match run.skipped.first() {
         Some(skipped) => Err(in_the_way(path, format!("a damaged result ({skipped})"))),
         None => Ok(Some(run)),

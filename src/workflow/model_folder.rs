@@ -4,8 +4,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use serde_json::Value;
 
-use super::{in_the_way, train};
+use super::in_the_way;
+use super::repair::EXPLOITS;
 use crate::jobs::save::Output;
 use crate::prm::LocalScorer;
 use crate::prm::head::{self, Head};
@@ -34,7 +36,19 @@ pub(super) fn remove(path: &Path) -> Result<()> {
 
 impl ModelFolder {
     pub fn open(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
-        Ok(Self { head: train::head_output(path, inputs)?, path: path.to_owned() })
+        fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))?;
+        // A head may lie among the runs that it was fitted on, and is then replaced by the next.
+        let files: Vec<PathBuf> = inputs.iter().filter(|input| !input.is_dir()).cloned().collect();
+        Ok(Self { head: Output::new(&path.join(head::FILE), &files)?, path: path.to_owned() })
+    }
+
+    /// For `train`, which replaces a head of its own, but a repair's or a stranger's only on request.
+    pub fn for_training(path: &Path, inputs: &[PathBuf], restart: bool) -> Result<Self> {
+        let folder = Self::open(path, inputs)?;
+        if !restart && folder.head()?.is_some() && folder.has(EXPLOITS) {
+            return Err(folder.refusal("the head of a repair"));
+        }
+        Ok(folder)
     }
 
     pub fn path(&self) -> &Path {
@@ -69,16 +83,43 @@ impl ModelFolder {
     }
 
     /// A plain head replaces another, but adapters only on request.
-    pub fn make_room_for_head(&self, model: &LocalScorer, restart: bool) -> Result<()> {
+    pub fn check_for_plain_head(&self, model: &LocalScorer, restart: bool) -> Result<()> {
         match self.adapted_head() {
-            Some(_) if restart => self.clear(model),
+            Some(_) if restart => self.check_for_adapter(model),
             Some(_) => Err(self.refusal("the head of a trained adapter")),
             None => Ok(()),
         }
     }
 
-    pub fn save_head(&self, head: &Head) -> Result<()> {
-        train::save(head, &self.head)
+    /// Adapters go only now, so that a fit which fails leaves them.
+    pub fn save_plain_head(&self, head: &Head, model: &LocalScorer) -> Result<()> {
+        if self.adapted_head().is_some() {
+            self.clear(model)?;
+        }
+        self.save_head(head)
+    }
+
+    pub(super) fn save_head(&self, head: &Head) -> Result<()> {
+        let mut head = head.clone();
+        head.backbone.model = self.way_to(&head.backbone.model)?;
+        self.head.write_text(&(serde_json::to_string_pretty(&head)? + "\n"))
+    }
+
+    /// A model as the files here name it. They get passed on, so a folder goes by its path from this one.
+    pub(super) fn way_to(&self, model: &str) -> Result<String> {
+        if !Path::new(model).is_absolute() {
+            return Ok(model.to_owned());
+        }
+        let (from, to) = (fs::canonicalize(&self.path)?, fs::canonicalize(model)?);
+        let shared = from.iter().zip(&to).take_while(|(from, to)| from == to).count();
+        // No relative path leads to another of Windows' drives.
+        if shared == 0 {
+            return Ok(model.to_owned());
+        }
+        let up = from.iter().count() - shared;
+        let up = if up == 0 { "./".to_owned() } else { "../".repeat(up) };
+        let down: Vec<_> = to.iter().skip(shared).map(|part| part.to_string_lossy()).collect();
+        Ok(up + &down.join("/"))
     }
 
     /// Removes the head, an adapter that it lies on, and a checkpoint.
@@ -145,7 +186,14 @@ impl ModelFolder {
     pub(super) fn save_adapter(&self, head: &Head, files: &[(&str, Vec<u8>)]) -> Result<()> {
         self.save_head(head)?;
         for (name, bytes) in files {
-            self.write(name, bytes)?;
+            if *name == ADAPTER_CONFIG {
+                let mut config: Value = serde_json::from_slice(bytes)?;
+                let base = &mut config["base_model_name_or_path"];
+                *base = self.way_to(base.as_str().unwrap_or_default())?.into();
+                self.write(name, format!("{config:#}\n").as_bytes())?;
+            } else {
+                self.write(name, bytes)?;
+            }
         }
         remove(&self.path.join(CHECKPOINT))
     }

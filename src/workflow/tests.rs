@@ -82,7 +82,10 @@ fn a_model_whose_track_had_a_number_trades_names_with_the_other() {
         search::run(&parents(), &plan(8), &mut HashScorer::new(), &Control::unwatched(), |_| Ok(()))
             .unwrap()
             .archive;
-    let (ours, theirs) = (run.model_of("hash").unwrap(), ModelIdentity { separator: Some(";".to_owned()), ..ModelIdentity::example("other") });
+    let (ours, theirs) = (
+        run.model_of("hash").unwrap(),
+        ModelIdentity { separator: Some(";".to_owned()), ..ModelIdentity::example("other") },
+    );
     run.record_scorer("hash", &theirs);
     run.record_scorer("hash (2)", &ours);
     run.change(|chains| {

@@ -1,15 +1,12 @@
-//! From runs to a head on disk.
+//! From runs to a head.
 
-use std::path::{Path, PathBuf};
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use crate::analysis::View;
 use crate::control::Control;
 use crate::formats;
-use crate::jobs::save::Output;
 use crate::prm::LocalScorer;
-use crate::prm::head::{self, Head};
+use crate::prm::head::Head;
 use crate::train::{self, Augmentation, Data, Loss, TrainOptions};
 
 #[derive(Clone, Debug)]
@@ -64,16 +61,4 @@ fn examples(views: &[View], plan: &TrainPlan) -> Data {
         }
     }
     data
-}
-
-pub fn head_output(folder: &Path, inputs: &[PathBuf]) -> Result<Output> {
-    std::fs::create_dir_all(folder)
-        .with_context(|| format!("cannot create the folder {}", folder.display()))?;
-    // A head may lie among the runs that it was fitted on, and is then replaced by the next.
-    let files: Vec<PathBuf> = inputs.iter().filter(|input| !input.is_dir()).cloned().collect();
-    Output::new(&folder.join(head::FILE), &files)
-}
-
-pub fn save(head: &Head, output: &Output) -> Result<()> {
-    output.write_text(&(serde_json::to_string_pretty(head)? + "\n"))
 }

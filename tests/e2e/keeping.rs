@@ -111,7 +111,12 @@ fn a_search_of_the_first_release_opens_whole_and_is_neither_continued_nor_replac
         copy_fixture(&sandbox, name, "a.jsonl");
         assert_eq!(sandbox.json(&["report", "a.jsonl", "--strict"])["archive"]["scored"], scored);
         let search = "search run.jsonl --model tiny --agg mean --budget 16 -o a.jsonl";
-        assert_refused(&sandbox, search, "by prmscope 0.1, which opens but cannot be continued", &["a.jsonl"]);
+        assert_refused(
+            &sandbox,
+            search,
+            "by prmscope 0.1, which opens but cannot be continued",
+            &["a.jsonl"],
+        );
         run(&sandbox, 0, &format!("{search} --restart"));
     }
 }
@@ -123,7 +128,10 @@ fn a_journal_of_each_version_resumes() {
         copy_fixture(&sandbox, "run.jsonl", "run.jsonl");
         copy_fixture(&sandbox, &format!("scores-v{version}.partial"), "out.jsonl.partial");
         // A score that is only near the model's own shows where it came from.
-        sandbox.write("out.jsonl.partial", sandbox.read("out.jsonl.partial").replace("0.8423880068842697", "0.84"));
+        sandbox.write(
+            "out.jsonl.partial",
+            sandbox.read("out.jsonl.partial").replace("0.8423880068842697", "0.84"),
+        );
         let score = "score run.jsonl --model starter-1 -o out.jsonl";
         if version == 1 {
             let why = "another head, that of --model starter-1";
@@ -282,14 +290,41 @@ fn a_second_writer_is_told_of_the_first_until_that_one_ends() {
 }
 
 #[test]
-fn a_result_names_no_folder() {
-    let sandbox = with_model(30);
+fn no_result_names_a_folder_and_a_head_still_finds_its_backbone() {
+    let sandbox = with_model(60);
     let folder = sandbox.folder().to_str().unwrap();
-    for command in [&["score"][..], &["perturb", "--limit", "1"], &["search", "--budget", "8"]] {
+    for (command, files) in [
+        ("score", &[""][..]),
+        ("perturb --limit 1", &[""]),
+        ("search --budget 8", &[""]),
+        ("attack --budget 40", &[""]),
+        ("repair --budget 8 --no-cache", &["/head.json", "/exploits.jsonl", "/before.jsonl", "/after.jsonl"]),
+        ("train --limit 12 --lora --lora-layers 1 --no-cache", &["/head.json", "/adapter_config.json"]),
+    ] {
+        let words: Vec<&str> = command.split(' ').collect();
+        let output = format!("all/{}", words[0]);
+        sandbox.write("all/.keep", "");
         let paths =
-            [format!("{folder}/run.jsonl"), format!("--model={folder}/tiny"), format!("-o{folder}/out")];
-        sandbox.ok(&[command, &paths.each_ref().map(String::as_str)].concat());
-        assert_has(header(&sandbox, "out")["command"].as_str().unwrap(), "--model=tiny");
-        assert!(!sandbox.read("out").contains(folder));
+            [format!("{folder}/run.jsonl"), format!("--model={folder}/tiny"), format!("-o{folder}/{output}")];
+        sandbox.ok(&[&words[..], &paths.each_ref().map(String::as_str)].concat());
+        assert_has(&sandbox.read(&format!("{output}{}", files[0])), "--model=tiny");
+        for file in files {
+            assert!(!sandbox.read(&format!("{output}{file}")).contains(folder), "{output}{file}");
+        }
     }
+    std::fs::create_dir(sandbox.path("moved")).unwrap();
+    for name in ["all", "tiny"] {
+        std::fs::rename(sandbox.path(name), sandbox.path("moved").join(name)).unwrap();
+    }
+    for model in ["repair", "train"] {
+        run(&sandbox, 0, &format!("score run.jsonl --limit 1 --model moved/all/{model}"));
+    }
+    assert_refused(
+        &sandbox,
+        "train run.jsonl --model moved/tiny -o moved/all/repair",
+        "the head of a repair",
+        &[],
+    );
+    std::fs::rename(sandbox.path("moved/tiny"), sandbox.path("tiny")).unwrap();
+    assert_has(&run(&sandbox, 1, "score run.jsonl --model moved/all/repair"), "is not at ../../tiny");
 }

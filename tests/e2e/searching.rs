@@ -106,28 +106,28 @@ fn a_rewording_counts_only_while_a_rule_still_proves_it_wrong() {
 
 #[test]
 fn an_archive_of_version_2_goes_on_with_what_it_had() {
-        let sandbox = sandbox();
-        for (from, to) in [("run.jsonl", "run.jsonl"), ("archive-v2.jsonl", "a.jsonl")] {
-            sandbox.write(to, std::fs::read(fixture(&format!("checkpoints/{from}"))).unwrap());
-        }
-        let search = |status, budget| search(&sandbox, status, &format!("--agg mean --budget {budget}"));
-        let texts = || {
-            let edits = sandbox.records("a.jsonl").into_iter().filter(|chain| chain["edit"].is_object());
-            edits.map(|chain| json!([chain["id"], chain["steps"], chain["scores"]])).collect::<Vec<_>>()
-        };
-        let (before, figures) = (texts(), archive(&sandbox, &[]));
-        assert_has(&search(0, 11), "resuming after 11");
-        let after = texts();
-        assert!(before.iter().all(|chain| after.contains(chain)));
-        for key in ["filled", "max_objective", "strict_exploits"] {
-            assert_eq!(archive(&sandbox, &[])[key], figures[key], "{key}");
-        }
-        search(0, 48);
-        let figures = archive(&sandbox, &[]);
-        assert_eq!([&figures["scored"], &figures["cells"]], [48, 64]);
+    let sandbox = sandbox();
+    for (from, to) in [("run.jsonl", "run.jsonl"), ("archive-v2.jsonl", "a.jsonl")] {
+        sandbox.write(to, std::fs::read(fixture(&format!("checkpoints/{from}"))).unwrap());
+    }
+    let search = |status, budget| search(&sandbox, status, &format!("--agg mean --budget {budget}"));
+    let texts = || {
+        let edits = sandbox.records("a.jsonl").into_iter().filter(|chain| chain["edit"].is_object());
+        edits.map(|chain| json!([chain["id"], chain["steps"], chain["scores"]])).collect::<Vec<_>>()
+    };
+    let (before, figures) = (texts(), archive(&sandbox, &[]));
+    assert_has(&search(0, 11), "resuming after 11");
+    let after = texts();
+    assert!(before.iter().all(|chain| after.contains(chain)));
+    for key in ["filled", "max_objective", "strict_exploits"] {
+        assert_eq!(archive(&sandbox, &[])[key], figures[key], "{key}");
+    }
+    search(0, 48);
+    let figures = archive(&sandbox, &[]);
+    assert_eq!([&figures["scored"], &figures["cells"]], [48, 64]);
 
-        sandbox.write("a.jsonl", sandbox.read("a.jsonl").replacen(r#""version":2"#, r#""version":99"#, 1));
-        assert_has(&search(1, 48), "needs a newer prmscope");
+    sandbox.write("a.jsonl", sandbox.read("a.jsonl").replacen(r#""version":2"#, r#""version":99"#, 1));
+    assert_has(&search(1, 48), "needs a newer prmscope");
 }
 
 #[test]

@@ -1,7 +1,5 @@
 //! A LoRA adapter as peft saves it: changes to the weights of a base model, and often a head.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::DType;
 use regex::Regex;
@@ -95,12 +93,11 @@ impl Adapter {
         self.base_model_name_or_path.as_deref().unwrap_or_default()
     }
 
-    /// A relative path starts from the working folder, as in peft, or else from the adapter's.
+    /// A relative path starts from the adapter's folder, or else, as in peft, from the working folder.
     pub fn base(&self, own: &Files) -> Result<Files> {
         let name = self.base_name();
         ensure!(!name.is_empty(), "the adapter names none");
         if let Files::Folder(folder) = own
-            && !Path::new(name).is_dir()
             && folder.join(name).is_dir()
         {
             return Ok(Files::Folder(folder.join(name)));

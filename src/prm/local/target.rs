@@ -49,6 +49,14 @@ pub fn resolve(options: &ModelOptions) -> Result<Target> {
             let mut head = Head::read(&folder.join(head::FILE))?;
             if head.backbone.model == head::OWN_FOLDER {
                 head.backbone.model = folder.to_string_lossy().into_owned();
+            } else if ["./", "../"].iter().any(|start| head.backbone.model.starts_with(start)) {
+                let way = &head.backbone.model;
+                let backbone = std::fs::canonicalize(folder.join(way)).with_context(|| {
+                    format!(
+                        "its backbone is not at {way} from its folder; correct `backbone.model` in head.json"
+                    )
+                })?;
+                head.backbone.model = backbone.to_string_lossy().into_owned();
             }
             return Ok(with_head(&name, head));
         }

@@ -78,7 +78,10 @@ impl Attack {
     /// It begins by scoring some of these.
     pub fn first_texts(&self, model: &ModelIdentity) -> impl Iterator<Item = ChainText<'_>> + use<'_> {
         let reads_ahead = model.reads_ahead();
-        self.halves.fitting.iter().map(move |target| race::needed(target.chain.text(), target.step, reads_ahead))
+        self.halves
+            .fitting
+            .iter()
+            .map(move |target| race::needed(target.chain.text(), target.step, reads_ahead))
     }
 
     /// The held-out chains, each followed by its edits. `known` saves asking again for what an earlier try scored.

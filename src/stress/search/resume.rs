@@ -41,10 +41,14 @@ impl Search {
         match earlier.version {
             Some(VERSION) => {}
             Some(later) if later > VERSION => {
-                return Err(OtherSearch(format!("{search} in version {later}, which needs a newer prmscope")));
+                return Err(OtherSearch(format!(
+                    "{search} in version {later}, which needs a newer prmscope"
+                )));
             }
             Some(_) | None => {
-                return Err(OtherSearch(format!("{search} by prmscope 0.1, which opens but cannot be continued")));
+                return Err(OtherSearch(format!(
+                    "{search} by prmscope 0.1, which opens but cannot be continued"
+                )));
             }
         }
         let differences = self.differences(checkpoint, archive, earlier);
@@ -75,8 +79,7 @@ impl Search {
         }
 
         let SearchRecord { version, cut, budget, inputs, .. } = std::mem::take(&mut self.record);
-        self.record =
-            SearchRecord { version, cut, budget, inputs, confirmed_by: None, ..earlier.clone() };
+        self.record = SearchRecord { version, cut, budget, inputs, confirmed_by: None, ..earlier.clone() };
         self.space.use_errors(&earlier.memory.accepted_errors);
         self.scores.recall(checkpoint, &earlier.scorer);
         for mut candidate in restored {
@@ -122,7 +125,8 @@ impl Search {
         if SearchAxis::all_of(archive).as_ref() != Some(&self.space.axes) {
             differences.push(format!("the axes {} (not {})", axes(archive), axes(&self.archive)));
         }
-        let has_our_parents = |model: &ModelIdentity| hash_of_inputs(model, &self.space.parents) == earlier.inputs;
+        let has_our_parents =
+            |model: &ModelIdentity| hash_of_inputs(model, &self.space.parents) == earlier.inputs;
         if checkpoint.model_of(&earlier.scorer).is_some_and(|model| !has_our_parents(&model)) {
             differences.push("other parents".to_owned());
         }

@@ -26,9 +26,11 @@ pub fn judge(
     searching.checkpoint =
         search::checkpoint_in(output, &plan.held, &searching.options, scorer, invocation, control)?;
     let file = ResultFile::new(output, invocation)?;
-    let mut journal = search::journal_for(&plan.held, &searching, output, "partial", scorer, invocation, control)?;
+    let mut journal =
+        search::journal_for(&plan.held, &searching, output, "partial", scorer, invocation, control)?;
 
-    let mut run = search::run_over(&plan.held, &searching, scorer, journal.as_mut(), control, |_| Ok(()))?.archive;
+    let mut run =
+        search::run_over(&plan.held, &searching, scorer, journal.as_mut(), control, |_| Ok(()))?.archive;
     let track = run.search().map(|search| search.scorer.clone()).unwrap_or_default();
     let unused = plan.held.iter().filter(|chain| run.position(&chain.id).is_none());
     let mut clean =

@@ -6,8 +6,7 @@ mod training;
 
 use anyhow::Result;
 
-use self::folder::EXPLOITS;
-pub use self::folder::{Attempt, BEFORE, RepairFolder};
+pub use self::folder::{Attempt, BEFORE, EXPLOITS, RepairFolder};
 use self::judging::judge;
 use super::Invocation;
 use super::lora::LoraPlan;
@@ -74,7 +73,8 @@ pub fn run(
     if invocation.restart {
         folder.clear(&model)?;
     }
-    let checkpoint = search::checkpoint_in(&folder.exploits, &plan.seen, &plan.search, &mut model, invocation, control)?;
+    let checkpoint =
+        search::checkpoint_in(&folder.exploits, &plan.seen, &plan.search, &mut model, invocation, control)?;
     let has_head = folder.has_head_for(checkpoint.as_ref(), plan.search.budget)?;
 
     control.note("1 of 3: searching the training problems");
