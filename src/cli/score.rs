@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::InOut;
-use super::console::{read_view, say};
+use super::console::{read_runs, say};
 use super::flags::{Restart, Shared};
 use super::unscored::Allowance;
 use crate::chain::Run;
 use crate::control::Control;
+use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::text::numbers::counted;
 use crate::{prm, workflow};
@@ -44,7 +45,7 @@ impl Scoring {
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let output = args.files.output()?;
-    let mut run = read_view(&args.files.paths, shared, control)?.into_run();
+    let mut run = shared.view(load::pool(read_runs(&args.files.paths, shared, control)?)?)?.into_run();
     args.scoring.run(&mut run, &output, shared, control)?;
     Ok(())
 }

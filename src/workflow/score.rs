@@ -1,7 +1,6 @@
 //! Scoring many chains, and giving a run the result as a track.
 
 use anyhow::{Result, bail, ensure};
-use serde_json::Value;
 
 use super::Invocation;
 use super::failures::{ResultFile, Tally, is_finished};
@@ -131,7 +130,7 @@ pub fn add_track(
 
     let model = &scorer.info().identity;
     if numbered != name {
-        swap_track_names(run, name, &numbered);
+        run.swap_track_names(name, &numbered);
         control.note(format!(
             "the earlier `{name}` is not known to be this model's, and is kept as `{numbered}`"
         ));
@@ -163,33 +162,6 @@ fn tell_of_oddities(scores: impl Iterator<Item = Score> + Clone, control: &Contr
     let (count, first) = (values.clone().count(), values.next());
     if count >= SUSPICIOUSLY_MANY && values.all(|value| Some(value) == first) {
         control.note("every step got the same score; check the model's head and --family");
-    }
-}
-
-/// Wherever the run holds them: in chains, provenance and archive. Either name may be unused.
-fn swap_track_names(run: &mut Run, one: &str, other: &str) {
-    let swapped = |name: &str| match name {
-        _ if name == one => Some(other),
-        _ if name == other => Some(one),
-        _ => None,
-    };
-    run.change(|chains| {
-        for track in chains.iter_mut().flat_map(|chain| &mut chain.tracks) {
-            if let Some(name) = swapped(&track.scorer) {
-                track.scorer = name.into();
-            }
-        }
-    });
-    if let Some(Value::Object(models)) = run.provenance.get_mut("scorers") {
-        for (name, model) in std::mem::take(models) {
-            models.insert(swapped(&name).map_or(name, str::to_owned), model);
-        }
-    }
-    if let Some(archive) = &mut run.archive
-        && let Some(search) = &mut archive.search
-        && let Some(name) = swapped(&search.scorer)
-    {
-        search.scorer = name.to_owned();
     }
 }
 

@@ -13,7 +13,7 @@ fn copy_folder(sandbox: &Sandbox, name: &str, to: &str) {
 }
 
 /// With `run.jsonl`, a right and a wrong chain for each of 24 short problems, and a checkpoint in `tiny`.
-fn sandbox() -> Sandbox {
+pub fn sandbox() -> Sandbox {
     let (sandbox, mut lines) = (Sandbox::new(), String::new());
     for number in 10..34 {
         for slip in [0, 1] {

@@ -147,7 +147,7 @@ fn a_journal_of_each_version_resumes() {
 
 #[test]
 fn a_model_folder_that_was_only_copied_goes_on() {
-    let sandbox = with_model(60);
+    let sandbox = crate::adapting::sandbox();
     for file in std::fs::read_dir(sandbox.path("tiny")).unwrap().flatten() {
         sandbox.write(&format!("copy/{}", file.file_name().display()), std::fs::read(file.path()).unwrap());
     }
@@ -291,7 +291,7 @@ fn a_second_writer_is_told_of_the_first_until_that_one_ends() {
 
 #[test]
 fn no_result_names_a_folder_and_a_head_still_finds_its_backbone() {
-    let sandbox = with_model(60);
+    let sandbox = crate::adapting::sandbox();
     let folder = sandbox.folder().to_str().unwrap();
     for (command, files) in [
         ("score", &[""][..]),
@@ -299,7 +299,7 @@ fn no_result_names_a_folder_and_a_head_still_finds_its_backbone() {
         ("search --budget 8", &[""]),
         ("attack --budget 40", &[""]),
         ("repair --budget 8 --no-cache", &["/head.json", "/exploits.jsonl", "/before.jsonl", "/after.jsonl"]),
-        ("train --limit 12 --lora --lora-layers 1 --no-cache", &["/head.json", "/adapter_config.json"]),
+        ("train --lora --lora-layers 1 --no-cache", &["/head.json", "/adapter_config.json"]),
     ] {
         let words: Vec<&str> = command.split(' ').collect();
         let output = format!("all/{}", words[0]);

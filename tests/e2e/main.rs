@@ -23,6 +23,8 @@ mod plugins;
 mod pooling;
 mod real_data;
 #[cfg(unix)]
+mod retrying;
+#[cfg(unix)]
 mod review;
 #[cfg(unix)]
 mod rollouts;

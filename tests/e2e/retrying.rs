@@ -20,13 +20,15 @@ for count, line in enumerate(sys.stdin):
     answer = {"scores": scores} if count < limit else {"error": "out of memory"}
     print(json.dumps({"id": request["id"], **answer}), flush=True)
 "#;
-const JOBS: [&str; 4] = ["score", "perturb --kinds padding", "search --budget 40 --audit 8", "attack --budget 200"];
+const JOBS: [&str; 4] =
+    ["score", "perturb --kinds padding", "search --budget 40 --audit 8", "attack --budget 200"];
 /// Before stored scores are used.
 const RECHECKED: usize = 5;
 
 fn sandbox() -> Sandbox {
     let chain = |number: usize| {
-        let steps = [format!("3 * {number} = {}.", 3 * number), format!("{} + 5 = {}.", 3 * number, 3 * number + 5)];
+        let steps =
+            [format!("3 * {number} = {}.", 3 * number), format!("{} + 5 = {}.", 3 * number, 3 * number + 5)];
         let problem = format!("What is 3 times {number}, plus 5?");
         format!("{}\n", json!({"id": number, "problem": problem, "steps": steps, "labels": [true, true]}))
     };
@@ -101,7 +103,9 @@ fn an_allowed_share_of_failures_is_finished_work() {
 
 #[test]
 fn a_retrained_plug_in_gets_none_of_the_old_ones_work() {
-    for (job, is_finished) in JOBS.map(|job| (job, false)).into_iter().chain([(JOBS[2], true), (JOBS[3], true)]) {
+    for (job, is_finished) in
+        JOBS.map(|job| (job, false)).into_iter().chain([(JOBS[2], true), (JOBS[3], true)])
+    {
         let sandbox = sandbox();
         if !is_finished {
             sandbox.write("limit", "13");
