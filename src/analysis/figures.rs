@@ -10,6 +10,7 @@ use super::filter::{Filter, Matches, Relevance};
 use super::grid::{Grid, default_axes};
 use super::grid_ranking::Predictiveness;
 use super::metric::Metric;
+use super::unscored::Unscored;
 use super::verdicts::{Counting, Verdicts};
 use super::{Grading, View};
 use crate::chain::Run;
@@ -90,6 +91,8 @@ pub struct Figures {
     pub left_out: usize,
     /// How many steps are in view, if the filter chooses steps.
     pub chosen_steps: Option<usize>,
+    /// What the view's scorer left out of the grid.
+    pub unscored: Unscored,
     pub grid: Arc<Grid>,
     pub predictiveness: Option<Predictiveness>,
 }
@@ -116,12 +119,13 @@ impl Figures {
                 .unwrap_or_else(|| Axis::new(&view, descriptor.clone()))
         };
         let (x, y) = rayon::join(|| axis(&spec.x), || axis(&spec.y));
-        let grid = Grid::new(&view, spec.metric, x, y);
+        let (grid, unscored) = rayon::join(|| Grid::new(&view, spec.metric, x, y), || Unscored::of(&view));
         Self {
             predictiveness: grid.predictiveness(&view),
             grid: Arc::new(grid),
             left_out,
             chosen_steps: view.chosen_steps(),
+            unscored,
             relevance,
             view,
             spec,

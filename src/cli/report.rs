@@ -19,6 +19,7 @@ use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::grid::Grid;
 use crate::analysis::rollouts::Training;
+use crate::analysis::stats::Rate;
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::control::Control;
@@ -28,7 +29,7 @@ use crate::jobs::saved_filters;
 use crate::report::gate::Gate;
 use crate::report::page::Page;
 use crate::report::{Settings, Subject, heatmap, json, pages, text};
-use crate::text::numbers::counted;
+use crate::text::numbers::{count, counted};
 use crate::text::visible;
 use crate::workflow::export::{self, ExportFormat};
 use crate::workspace::Workspace;
@@ -90,6 +91,8 @@ struct Input {
     settings: Settings,
     /// The chains that the verdicts keep out of the figures.
     left_out: usize,
+    /// The chains that `--against` dropped, as only one of the two runs has scored them.
+    unjoined: Rate,
     /// Each is made only if it is wanted.
     grid: OnceCell<Grid>,
     figures: OnceCell<Value>,
@@ -151,7 +154,7 @@ impl Args {
 impl Inputs {
     fn new(workspaces: Vec<Workspace>, args: &Args, shared: &Shared, control: &Control) -> Result<Self> {
         let runs: Vec<&Run> = workspaces.iter().map(|workspace| &**workspace.run()).collect();
-        let (are_several, why_apart) = (runs.len() > 1, None::<String>);
+        let (are_several, why_apart) = (runs.len() > 1, load::unlike(&runs));
         let (mut together, mut picture) = (None, args.picture.clone());
         if are_several && why_apart.is_none() {
             let pooled = Workspace::pool(workspaces.clone())?;
@@ -251,7 +254,7 @@ impl Inputs {
         let mut failures = Vec::new();
         for input in self.all() {
             for gate in &args.fail_if {
-                match gate.check(input.figures(args, shared), &input.view, args.allowance.share) {
+                match input.check(gate, args, shared) {
                     Ok(()) => {}
                     Err(failure) if self.each.len() == 1 => failures.push(failure.to_string()),
                     Err(failure) => failures.push(format!("{}: {failure}", input.view.run.name)),
@@ -272,12 +275,14 @@ impl Input {
         control: &Control,
     ) -> Result<Self> {
         let (run, mut verdicts) = workspace.into_parts();
+        let total = run.chains().len();
         let (run, old) = join_against(run, &mut verdicts, picture.against.as_deref(), shared, control)?;
+        let unjoined = Rate { hits: total.saturating_sub(run.chains().len()), total };
         let spec = picture.spec(&run, shared, old.as_deref())?;
         let settings =
             Settings { intervals: args.intervals, is_printed: true, ..picture.settings(&run, shared)? };
         let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &Arc::new(verdicts), None);
-        Ok(Self { view, spec, settings, left_out, grid: OnceCell::new(), figures: OnceCell::new() })
+        Ok(Self { view, spec, settings, left_out, unjoined, grid: OnceCell::new(), figures: OnceCell::new() })
     }
 
     fn grid(&self) -> &Grid {
@@ -312,6 +317,17 @@ impl Input {
             }
         }
         report
+    }
+
+    fn check(&self, gate: &Gate, args: &Args, shared: &Shared) -> Result<()> {
+        gate.check(self.figures(args, shared), &self.view, args.allowance.share)?;
+        ensure!(
+            self.unjoined.value().is_none_or(|share| share <= args.allowance.share),
+            "--fail-if cannot pass: {} of {} are not scored in both runs; --allow-unscored sets the share that may be",
+            count(self.unjoined.hits),
+            counted(self.unjoined.total, "chain")
+        );
+        Ok(())
     }
 
     /// All of the text report after its summary.

@@ -123,6 +123,49 @@ fn every_input_must_pass_a_gate_in_every_format() {
 }
 
 #[test]
+fn unlike_inputs_have_their_own_figures_in_every_format() {
+    let sandbox = Sandbox::new();
+    let names = ["word-problems", "perturbations"];
+    let paths = names.map(|name| format!("sample:{name}"));
+    let both = ["report", &paths[0], &paths[1], "--limit", "30"];
+    let report = sandbox.json(&both);
+    assert_eq!((&report["chains"], &report["scorers"]), (&json!(60), &Value::Null));
+    let exports = [
+        "--tables", "t.csv", "--steps", "s.csv", "--html", "r.html", "--svg", "r.svg", "--chains", "c.jsonl",
+    ];
+    sandbox.ok(&[&both[..], &exports].concat());
+    let rows = |file| -> Vec<std::collections::HashMap<String, String>> {
+        csv::Reader::from_reader(sandbox.read(file).as_bytes()).deserialize().map(Result::unwrap).collect()
+    };
+    for (place, name) in names.into_iter().enumerate() {
+        let mut alone = sandbox.json(&["report", &paths[place], "--limit", "30"]);
+        alone["name"] = name.into();
+        assert_eq!(report["inputs"][place], alone);
+        let is_fpr = |row: &_| {
+            let row: &std::collections::HashMap<String, String> = row;
+            row["input"] == name && row["table"].starts_with("starter") && row["name"].ends_with("(FPR)")
+        };
+        let fpr = rows("t.csv").into_iter().find(is_fpr).unwrap()["value"].parse::<f64>().ok();
+        assert_eq!(fpr, alone["scorers"]["starter"]["steps"]["fpr"].as_f64());
+        assert_eq!(alone["counts"]["steps"], rows("s.csv").iter().filter(|row| row["input"] == name).count());
+        assert_has(&sandbox.read("r.html"), &format!(">{name}</h1>"));
+        assert_has(&sandbox.read("r.svg"), &format!(">{name}  ·  starter"));
+    }
+    assert_eq!(sandbox.records("c.jsonl").len(), 60);
+}
+
+#[test]
+fn chains_that_a_comparison_drops_are_unscored_to_a_gate() {
+    let sandbox = Sandbox::new();
+    let chains = ["a", "b"].map(|name| (name, json!({"prm": [0.9, 0.1]})));
+    sandbox.write("new.jsonl", run(&chains));
+    sandbox.write("old.jsonl", run(&chains[..1]));
+    let gate = ["report", "new.jsonl", "--against", "old.jsonl", "--fail-if", "fpr>0.3"];
+    assert_has(&sandbox.ends(1, &gate), "1 of 2 chains are not scored in both");
+    sandbox.ends(0, &[&gate[..], &["--allow-unscored", "0.5"]].concat());
+}
+
+#[test]
 fn no_export_has_a_folder_or_a_secret_of_its_input() {
     let sandbox = Sandbox::new();
     let folder = sandbox.folder().to_str().unwrap();

@@ -5,9 +5,9 @@ use crate::analysis::edits::{Group, Kind, Parents, ScoreChange};
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::{Pick, View, biases, curves};
 use crate::chain::{Aggregation, Intent};
-use crate::report::Settings;
 use crate::report::cells::{change, counts, decimal, failure_rate, share};
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::{Settings, left_out};
 use crate::text::bars;
 use crate::text::numbers::{self, count, counted, signed};
 
@@ -54,6 +54,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
         page.heading("Rank correlation of the score, among equally labelled steps");
         page.table(table);
     }
+    left_out::warn_of_unscored(&mut page, view);
     Some(page)
 }
 

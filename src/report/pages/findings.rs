@@ -7,9 +7,9 @@ use crate::analysis::filter;
 use crate::analysis::stats::Rate;
 use crate::control::Control;
 use crate::discovery::{self, Cause, Finding, Findings, METHOD};
-use crate::report::Settings;
 use crate::report::cells::{counts, interval, p_value, share, strong};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::{Settings, left_out};
 
 /// Searches the view. `None` where no step has both a label and a score.
 pub fn findings(view: &View, settings: &Settings) -> Option<Page> {
@@ -25,6 +25,7 @@ pub fn findings_page(view: &View, findings: &Findings) -> Page {
         "" => "Findings".to_owned(),
         scorer => format!("Findings: where {scorer} fails more than elsewhere"),
     });
+    left_out::warn_of_unscored(&mut page, view);
     let mut table = Table::new([
         "slice",
         "outcome",

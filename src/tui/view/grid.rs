@@ -12,6 +12,7 @@ use crate::analysis::metric::Metric;
 use crate::analysis::outline::Outline;
 use crate::analysis::scale::Scale;
 use crate::report::heatmap::{self, value_text};
+use crate::report::left_out;
 use crate::report::page::Tone;
 use crate::tui::heat::texture;
 use crate::tui::keys::{GlobalAction, GridAction, Move};
@@ -44,6 +45,7 @@ impl Canvas<'_> {
         }
         let scale = if tab.grid.has_fixed_scale { Scale::fixed(grid) } else { Scale::fitted(grid) };
         let picture = Picture { grid, outline: Outline::of(grid, cursor), scale, cursor };
+        self.unscored(&mut body);
         self.reversal(&mut body);
         let (width, height) = (usize::from(body.width), usize::from(body.height));
         let widest_map = width.saturating_sub((width * 2 / 5).min(60) + 3);
@@ -95,6 +97,17 @@ impl Canvas<'_> {
             format!("The filter leaves nothing to show. {change} changes it, and {clear} clears it.")
         } else {
             format!("Nothing in view has this figure. {metric} lists the metrics that this run can show.")
+        }
+    }
+
+    /// It has its row however small the window, since every figure above it depends on it.
+    fn unscored(&mut self, body: &mut Rect) {
+        let figures = &self.app.tab().figures;
+        let rests_on_scores = !figures.view.grading.scorer.is_empty()
+            && !matches!(figures.grid.metric, Metric::Chains | Metric::Objective);
+        if let Some(amounts) = left_out::amounts(&figures.unscored).filter(|_| rests_on_scores) {
+            let warning = self.span(Tone::Warning, format!("Unscored, and left out: {amounts}."));
+            self.line(take_bottom(body, 1), warning);
         }
     }
 
