@@ -64,6 +64,8 @@ pub enum Reply {
         origin: Option<Box<Origin>>,
         then: Option<Command>,
     },
+    /// A folder of unlike results opens a tab for each.
+    Several(Vec<Reply>),
     Attacked {
         from: TabId,
         result: Box<(Workspace, Figures)>,

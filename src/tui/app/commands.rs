@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::App;
 use crate::analysis::Grading;
@@ -117,10 +117,12 @@ impl App {
             options.choices_file = None;
         }
         self.shell.jobs.start(Slot::Open, move |task| {
-            match origin::open_all(&[path], &options, &task.control)?.pop().context("no run was read")? {
-                Opened::Run(run, origin) => opened_file(*run, origin, scratch),
+            let reply = |opened| match opened {
+                Opened::Run(run, origin) => opened_file(*run, origin, scratch.clone()),
                 Opened::Refused(refusal, origin) => Ok(Reply::Refused((refusal, origin).into())),
-            }
+            };
+            let opened = origin::open_all(&[path], &options, &task.control)?;
+            opened.into_iter().map(reply).collect::<Result<_>>().map(Reply::Several)
         });
     }
 

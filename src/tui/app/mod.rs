@@ -256,6 +256,11 @@ impl App {
                     tab.offer_fields(shell);
                 }
             }
+            Reply::Several(replies) => {
+                for reply in replies {
+                    self.receive(reply);
+                }
+            }
             Reply::Attacked { from, result } => self.open_attack(from, *result),
             Reply::Refused(refused) => {
                 let (refusal, origin) = *refused;

@@ -9,6 +9,7 @@ use crate::chain::{CRITIQUE, FieldSummary, Missing, Run, Track};
 use crate::control::Control;
 use crate::jobs::load::{self, Mapping, ReadOptions, Refusal, Role};
 use crate::jobs::origin::{self, Opened, Origin};
+use crate::tui::command::Command;
 use crate::tui::jobs::{Effect, Slot};
 use crate::tui::tab::TabId;
 
@@ -137,6 +138,22 @@ fn a_refused_file_opens_on_the_suggestion_and_leaving_it_unread_quits() {
         assert_eq!((ui.has_quit, ui.app.only_refusal().is_some()), (has_quit, has_quit));
         assert_eq!(ui.app.tab().view().chains.len(), if has_quit { 0 } else { 3 });
     }
+}
+
+#[test]
+fn a_folder_of_unlike_results_opens_a_tab_for_each_and_each_is_read_again_as_itself() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, score) in [("new.jsonl", 0.25), ("old.jsonl", 0.75)] {
+        std::fs::write(folder.path().join(name), json!({"steps": ["a"], "scores": [score]}).to_string())
+            .unwrap();
+    }
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..1))]);
+    ui.app.shell.then(Command::OpenRun(folder.path().to_owned()));
+    ui.app.settle();
+    ui.finish_all();
+    assert!(ui.app.tabs.iter().map(|tab| &tab.run().name).eq(["run", "new.jsonl", "old.jsonl"]));
+    let again = ui.app.tabs[2].reading.origin.as_ref().unwrap().read_growing(&Control::unwatched()).unwrap();
+    assert_eq!(again.chains()[0].score("scores", 0), Ok(0.75));
 }
 
 #[test]
