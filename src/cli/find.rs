@@ -17,9 +17,10 @@ use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::{self, Finding};
+use crate::jobs::load;
 use crate::jobs::save::Output;
 use crate::prm;
-use crate::report::page::Tone;
+use crate::report::page::{Page, Tone};
 use crate::report::{pages, text};
 use crate::text::numbers::counted;
 use crate::workflow::cause::{self, Cause, CausePlan};
@@ -28,7 +29,7 @@ use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// Files, folders, URLs, or - for standard input; several are pooled
+    /// Files, folders, URLs, or - for standard input; like ones are pooled
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// Also find what got worse since this older scorer, or the scores in this older run
@@ -52,7 +53,46 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let inputs: Vec<PathBuf> =
         args.paths.iter().cloned().chain(args.against.iter().map(PathBuf::from)).collect();
     let output = args.tables.as_ref().map(|path| Output::new(path, &inputs)).transpose()?;
-    let runs = read_runs(&args.paths, shared, control)?;
+    let mut each = Vec::new();
+    for runs in load::alike(read_runs(&args.paths, shared, control)?) {
+        each.push(search(runs, args, shared, control)?);
+    }
+    let Found { tables, text, json, .. } =
+        if each.len() == 1 { each.remove(0) } else { one_after_another(each) };
+    if let Some(output) = &output {
+        export::write_page(&tables, output)?;
+    }
+    if args.json { print_json(&json) } else { print(&text::render(&text)) }
+}
+
+/// What was found in some inputs, in each form that it can take.
+#[derive(Default)]
+struct Found {
+    name: String,
+    tables: Page,
+    text: Page,
+    json: Value,
+}
+
+/// Of inputs that cannot be pooled. Each finding says which of them it is about.
+fn one_after_another(each: Vec<Found>) -> Found {
+    let (mut all, mut findings, mut inputs) = (Found::default(), Vec::new(), Vec::new());
+    for Found { name, tables, text, mut json } in each {
+        for (whole, part) in [(&mut all.tables, tables), (&mut all.text, text)] {
+            whole.heading(&name);
+            whole.0.extend(part.0);
+        }
+        for mut finding in json["findings"].as_array().cloned().unwrap_or_default() {
+            finding["input"] = name.as_str().into();
+            findings.push(finding);
+        }
+        json["name"] = name.into();
+        inputs.push(json);
+    }
+    Found { json: json!({"findings": findings, "inputs": inputs}), ..all }
+}
+
+fn search(runs: Vec<Run>, args: &Args, shared: &Shared, control: &Control) -> Result<Found> {
     let (run, mut verdicts) =
         Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
     let (run, old) = join_against(run, &mut verdicts, args.against.as_deref(), shared, control)?;
@@ -62,7 +102,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
     let query = shared.filter.as_deref().unwrap_or_default();
     let training = Training::of(&view);
-    let (mut page, changes) = match &training {
+    let (tables, changes) = match &training {
         Some(training) => {
             let changes = discovery::text_changes(&view, training, shared.seed, control)?;
             (pages::training_findings(&view, training, changes.as_ref(), &findings), changes)
@@ -70,34 +110,30 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         None => (pages::findings_page(&view, &findings), None),
     };
 
-    if let Some(output) = &output {
-        export::write_page(&page, output)?;
+    let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
+    for (index, cause) in &causes {
+        list[*index]["test"] = cause.json();
     }
-    if args.json {
-        let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
-        for (index, cause) in &causes {
-            list[*index]["test"] = cause.json();
-        }
-        if let Some(changes) = &changes {
-            list.extend(changes.list.iter().map(|change| pages::text_change_json(change, query)));
-        }
-        let Grading { scorer, cut, rival, .. } = &view.grading;
-        let against = rival.as_ref().map(|old| &old.scorer);
-        let notes = &findings.notes;
-        let mut all =
-            json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes});
-        if let Some(training) = &training {
-            all["training"] = pages::text_changes_json(training, changes.as_ref());
-        }
-        return print_json(&all);
+    if let Some(changes) = &changes {
+        list.extend(changes.list.iter().map(|change| pages::text_change_json(change, query)));
     }
+    let Grading { scorer, cut, rival, .. } = &view.grading;
+    let against = rival.as_ref().map(|old| &old.scorer);
+    let notes = &findings.notes;
+    let mut json =
+        json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes});
+    if let Some(training) = &training {
+        json["training"] = pages::text_changes_json(training, changes.as_ref());
+    }
+
+    let mut page = tables.clone();
     for (index, finding) in findings.list.iter().enumerate() {
         page.0.extend(pages::finding_in_words(index, finding, query).0);
         if let Some((_, cause)) = causes.iter().find(|(tested, _)| *tested == index) {
             page.text(Tone::Strong, cause.sentence());
         }
     }
-    print(&text::render(&page))
+    Ok(Found { name: view.run.name.clone(), tables, text: page, json })
 }
 
 /// The steps that `report` would count under the same flags.

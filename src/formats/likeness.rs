@@ -96,7 +96,7 @@ pub(super) struct Profile<'a> {
 impl<'a> Profile<'a> {
     pub fn of_run(run: &'a Run) -> Self {
         let path = run.part.as_deref().unwrap_or(&run.path);
-        let has_ids = run.reading.field_of("id").is_some();
+        let has_ids = !run.reading.ids_are_positions;
         let profile = Self::new(path, || run.chains().iter(), &run.provenance, has_ids);
         Self { archive: run.archive.as_ref(), ..profile }
     }

@@ -91,6 +91,8 @@ fn training_is_not_pooled_with_validation() {
         sandbox.write(&format!("dump/checks/{step}.jsonl"), rollouts(step, &json!({})));
     }
     assert_eq!(runs(&sandbox, &["dump"]), named([("checks", 8), ("rollouts", 16)]));
+    let found = sandbox.json(&["find", "dump"]);
+    assert_eq!([0, 1].map(|input| &found["inputs"][input]["name"]), ["checks", "rollouts"]);
     sandbox.write("all.jsonl", together);
     assert_eq!(
         runs(&sandbox, &["all.jsonl"]),
