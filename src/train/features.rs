@@ -1,8 +1,6 @@
 //! The backbone's features for each example, kept on disk so that a second fit needs no model time.
 
 use std::collections::{HashMap, HashSet};
-use std::fs::File;
-use std::io::{self, BufReader, Read, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -12,6 +10,7 @@ use crate::chain::{ChainText, TextHash};
 use crate::control::Control;
 use crate::prm::LocalScorer;
 use crate::prm::network::Network;
+use crate::storage::Cache;
 use crate::text::numbers::counted;
 
 /// What a logistic layer reads of each step.
@@ -100,7 +99,7 @@ pub fn gather(
 ) -> Result<Features> {
     match model.network().cloned() {
         Some(network) => gather_tokens(data, model, cache, control)?.through(&network, control),
-        None => gather_steps(data, model, Some(model.logistic().weights.len()), cache, control),
+        None => gather_steps(data, model, cache, control),
     }
 }
 
@@ -111,28 +110,26 @@ pub fn gather_tokens(
     control: &Control,
 ) -> Result<TokenFeatures> {
     let state_width = model.state_width().context("the model was not opened for a network")?;
-    Ok(TokenFeatures { steps: gather_steps(data, model, None, cache, control)?, state_width })
+    Ok(TokenFeatures { steps: gather_steps(data, model, cache, control)?, state_width })
 }
 
-/// `width` is the number of values of a step, if all have the same.
+/// A text's entry in the cache holds the steps that were computed for it. Those before them are in the entry of
+/// another text that starts the same way, or are computed again.
 fn gather_steps<T: Value>(
     data: &Data,
     model: &mut LocalScorer,
-    width: Option<usize>,
-    cache: Option<&Path>,
+    cache_folder: Option<&Path>,
     control: &Control,
 ) -> Result<HashMap<TextHash, Vec<T>>> {
     let texts = data.texts.iter().map(|(problem, steps)| ChainText { problem, steps });
-    let (mut file, mut features) = (None, HashMap::new());
-    if let Some(folder) = cache {
-        let path = folder.join(format!("features-{}.bin", model.feature_key()));
-        let wanted = texts.clone().flat_map(|text| text.step_hashes()).collect();
-        let opened = open(&path, width, &wanted, &mut features);
-        file = Some(opened.with_context(|| format!("the feature cache {}", path.display()))?);
+    let mut cache = cache_folder.map(|folder| Cache::new(folder.join("features").join(model.feature_key())));
+    let mut features = HashMap::new();
+    if let Some(cache) = &cache {
+        for entry in texts.clone().filter_map(|text| cache.get(&text.fingerprint())) {
+            features.extend(steps_in(&entry));
+        }
     }
 
-    // A failure that was cached is tried again.
-    features.retain(|_, step| is_finite(step));
     let mut failed = HashSet::new();
     let mut missing: Vec<ChainText<'_>> =
         texts.filter(|text| text.step_hashes().iter().any(|hash| !features.contains_key(hash))).collect();
@@ -142,24 +139,22 @@ fn gather_steps<T: Value>(
         control.items("reading features", done, missing.len());
         let hashes = text.step_hashes();
         let Some(first) = hashes.iter().position(|hash| !features.contains_key(hash)) else { continue };
-        let mut records = Vec::new();
+        let mut entry = Vec::new();
         for (&hash, step) in hashes[first..].iter().zip(model.inputs(text, first, control)?) {
             let step: Vec<T> = step.into_iter().map(T::new).collect();
-            if !is_finite(&step) {
+            if !step.iter().all(|value| value.get().is_finite()) {
                 failed.insert(hash);
                 continue;
             }
-            records.extend(hash);
-            if width.is_none() {
-                records.extend((step.len() as u32).to_le_bytes());
-            }
-            for value in &step {
-                value.write(&mut records);
-            }
+            add_step(&mut entry, hash, &step);
             features.insert(hash, step);
         }
-        if let Some(file) = &mut file {
-            file.write_all(&records).context("cannot write the feature cache")?;
+        // It is empty if only steps past the context were missing, and must not replace those that fit.
+        if !entry.is_empty()
+            && let Some(Err(error)) = cache.as_ref().map(|cache| cache.put(&text.fingerprint(), &entry))
+        {
+            control.note(format!("no more features are cached: {error:#}"));
+            cache = None;
         }
     }
     ensure!(
@@ -174,53 +169,28 @@ fn gather_steps<T: Value>(
     Ok(features)
 }
 
-fn is_finite<T: Value>(step: &[T]) -> bool {
-    step.iter().all(|value| value.get().is_finite())
+/// A step is stored as its hash, the number of its values, and the values.
+fn add_step<T: Value>(entry: &mut Vec<u8>, hash: TextHash, values: &[T]) {
+    entry.extend(hash);
+    entry.extend((values.len() as u32).to_le_bytes());
+    for value in values {
+        value.write(entry);
+    }
 }
 
-/// A record is a step's hash, the number of its values unless `width` gives it, and the values.
-/// One that an interruption cut short is dropped.
-fn open<T: Value>(
-    path: &Path,
-    width: Option<usize>,
-    wanted: &HashSet<TextHash>,
-    features: &mut HashMap<TextHash, Vec<T>>,
-) -> io::Result<File> {
-    if let Some(folder) = path.parent() {
-        std::fs::create_dir_all(folder)?;
-    }
-    let file = File::options().read(true).append(true).create(true).open(path)?;
-    let (mut reader, length, mut whole) = (BufReader::new(&file), file.metadata()?.len(), 0);
-    let header = (size_of::<TextHash>() + if width.is_some() { 0 } else { size_of::<u32>() }) as u64;
-    while whole + header <= length {
-        let (mut hash, mut count) = (TextHash::default(), [0; 4]);
-        reader.read_exact(&mut hash)?;
-        if width.is_none() {
-            reader.read_exact(&mut count)?;
-        }
-        let size = width.unwrap_or(u32::from_le_bytes(count) as usize) * size_of::<T>();
-        if whole + header + size as u64 > length {
-            break;
-        }
-        if wanted.contains(&hash) {
-            let mut bytes = vec![0; size];
-            reader.read_exact(&mut bytes)?;
-            features.insert(hash, T::read_all(&bytes));
-        } else {
-            reader.seek_relative(size as i64)?;
-        }
-        whole += header + size as u64;
-    }
-    if whole < length {
-        // Windows cannot truncate a file through a handle that only appends.
-        File::options().write(true).open(path)?.set_len(whole)?;
-    }
-    Ok(file)
+fn steps_in<T: Value>(mut entry: &[u8]) -> impl Iterator<Item = (TextHash, Vec<T>)> {
+    std::iter::from_fn(move || {
+        let (hash, rest) = entry.split_first_chunk()?;
+        let (count, rest) = rest.split_first_chunk()?;
+        let (values, rest) = rest.split_at_checked(u32::from_le_bytes(*count) as usize * size_of::<T>())?;
+        entry = rest;
+        Some((*hash, T::read_all(values)))
+    })
 }
 
 #[cfg(test)]
 mod tests {
-    use std::fs;
+    use std::fs::{self, File};
 
     use super::*;
     use crate::chain::examples::scored;
@@ -244,7 +214,8 @@ mod tests {
         assert_eq!(computed.len(), 3);
         assert_eq!(without_the_model().unwrap(), computed);
 
-        let file = fs::read_dir(cache.path()).unwrap().next().unwrap().unwrap();
+        let only_entry = |folder: &Path| fs::read_dir(folder).unwrap().next().unwrap().unwrap();
+        let file = only_entry(&only_entry(&cache.path().join("features")).path());
         let cut_short = file.metadata().unwrap().len() - 1;
         File::options().write(true).open(file.path()).unwrap().set_len(cut_short).unwrap();
         assert!(without_the_model().is_err());
