@@ -1,10 +1,11 @@
 //! An append-only file of JSON Lines: a header with the version, then one entry a line.
 //!
 //! A line that a crash or a full disk cut short costs only itself. A file that an earlier release began gets a second
-//! header, at which that release stops reading.
+//! header, at which that release stops reading. In a log that only prmscope reads, a line ends in a tab and its
+//! checksum; one that people may read or mend stays plain JSON Lines.
 
 use std::fs::{self, File};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -13,6 +14,10 @@ use serde_json::Value;
 
 use super::atomic::{folder_of, sync_folders_of};
 use super::versioned::{Format, UnknownVersion};
+use super::{AtomicFile, checksum};
+
+/// No JSON holds this, as a tab in a string is escaped.
+const CHECKSUM_MARK: &str = "\t#";
 
 #[derive(Clone, Debug)]
 pub struct Log {
@@ -28,6 +33,15 @@ pub struct LogContents<T> {
     pub damaged: Vec<String>,
     /// Reading stopped at a header of this version.
     pub unknown_version: Option<UnknownVersion>,
+}
+
+/// For a log's only writer. An entry outlives the process once it is added, but may not outlive the machine.
+pub struct Appender(File);
+
+impl Appender {
+    pub fn add(&mut self, entry: &impl Serialize) -> io::Result<()> {
+        self.0.write_all(line_with_checksum(entry)?.as_bytes())
+    }
 }
 
 impl Log {
@@ -53,6 +67,13 @@ impl Log {
         for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
             // Files that were joined may each have begun with a byte-order mark.
             let line = line.trim_start_matches('\u{FEFF}');
+            let mut damaged = |cause: &str| {
+                contents.damaged.push(format!("{}: line {number}: {cause}", self.path.display()));
+            };
+            let Some(line) = without_checksum(line) else {
+                damaged("it does not match its checksum");
+                continue;
+            };
             match serde_json::from_str(line) {
                 Ok(entry) => contents.entries.push(entry),
                 Err(_) if let Some((version, header)) = self.header_in(line.as_bytes()) => {
@@ -62,13 +83,7 @@ impl Log {
                         break;
                     }
                 }
-                Err(error) => {
-                    contents.damaged.push(format!(
-                        "{}: line {number}: {}",
-                        self.path.display(),
-                        self.cause(&error)
-                    ));
-                }
+                Err(error) => damaged(&self.cause(&error)),
             }
         }
         Ok(contents)
@@ -100,6 +115,21 @@ impl Log {
         Ok(())
     }
 
+    /// Replaces the log, whole or not at all, by one in this release's version whose lines have checksums.
+    pub fn rewrite(
+        &self,
+        about: &Value,
+        entries: impl IntoIterator<Item = impl Serialize>,
+    ) -> io::Result<Appender> {
+        let mut new = BufWriter::new(AtomicFile::begin(&self.path)?);
+        writeln!(new, "{}", self.format.stamp(about)?)?;
+        for entry in entries {
+            new.write_all(line_with_checksum(&entry)?.as_bytes())?;
+        }
+        new.into_inner()?.replace()?;
+        File::options().append(true).open(&self.path).map(Appender)
+    }
+
     /// With the version that it states.
     fn header_in(&self, line: &[u8]) -> Option<(u64, Value)> {
         let header: Value = serde_json::from_slice(line).ok()?;
@@ -129,6 +159,23 @@ impl Log {
     }
 }
 
+fn hexadecimal_checksum(json: &str) -> String {
+    format!("{:08x}", u32::from_le_bytes(checksum::of(json.as_bytes())))
+}
+
+fn line_with_checksum(entry: &impl Serialize) -> io::Result<String> {
+    let json = serde_json::to_string(entry)?;
+    Ok(format!("{json}{CHECKSUM_MARK}{}\n", hexadecimal_checksum(&json)))
+}
+
+/// `None` if the line has a checksum that it does not match.
+fn without_checksum(line: &str) -> Option<&str> {
+    match line.rsplit_once(CHECKSUM_MARK) {
+        Some((json, stated)) => (stated == hexadecimal_checksum(json)).then_some(json),
+        None => Some(line),
+    }
+}
+
 /// A device has no length, and may have no end.
 fn up_to_its_length(mut file: &File) -> io::Result<impl Read> {
     let length = file.metadata()?.len();
@@ -143,4 +190,23 @@ fn ends_within_a_line(mut file: &File) -> io::Result<bool> {
         file.read_exact(&mut last)?;
     }
     Ok(last != [b'\n'])
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_line_with_a_checksum_is_never_read_with_another_digit() {
+        let folder = tempfile::tempdir().unwrap();
+        let log = Log::new(folder.path().join("log"), Format { name: "log", key: "version", version: 1 });
+        log.rewrite(&json!({"of": "x"}), [[0.25]]).unwrap().add(&[0.75]).unwrap();
+        let whole = fs::read_to_string(log.path()).unwrap();
+        assert_eq!(whole, "{\"version\":1,\"of\":\"x\"}\n[0.25]\t#a643e71d\n[0.75]\t#a08825f6\n");
+        fs::write(log.path(), whole.replace("0.25", "0.35")).unwrap();
+        let contents = log.read::<[f64; 1]>().unwrap();
+        assert_eq!((contents.entries, contents.damaged.len()), (vec![[0.75]], 1));
+    }
 }

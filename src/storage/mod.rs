@@ -13,5 +13,5 @@ mod versioned;
 pub use atomic::AtomicFile;
 pub use cache::Cache;
 pub use lock::Lock;
-pub use log::Log;
+pub use log::{Appender, Log};
 pub use versioned::{Format, VersionedFile};

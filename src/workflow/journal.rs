@@ -4,12 +4,11 @@
 //! fingerprint of a chain's text with its scores, and with what the model wrote about it, if anything.
 
 use std::collections::{BTreeMap, HashSet};
-use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::path::PathBuf;
+use std::fs;
+use std::io::{self, ErrorKind};
 
 use anyhow::{Context, Result, bail};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::failures::{Tally, is_finished};
@@ -19,27 +18,28 @@ use crate::chain::{ChainText, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
+use crate::storage::{Appender, Format, Log};
 use crate::text::numbers::counted;
 
-/// Version 2 added the command, and version 3 critiques.
-const VERSION: u64 = 3;
+/// Version 2 added the command, and version 3 critiques and checksums.
+const FORMAT: Format = Format { name: "journal", key: "prmscope_journal", version: 3 };
 
 #[derive(Deserialize)]
 struct Header {
-    prmscope_journal: u64,
     #[serde(default)]
     model: Value,
     command: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct Line(String, Vec<Score>, #[serde(default)] Option<String>);
+#[derive(Serialize, Deserialize)]
+struct Line(String, Vec<Score>, #[serde(default, skip_serializing_if = "Option::is_none")] Option<String>);
 
 pub struct Journal {
-    output: Output,
-    path: PathBuf,
+    /// Holds the lock that makes this the only writer.
+    _output: Output,
+    log: Log,
     /// Opened for the first new score, so that work which is refused or fails at once changes nothing.
-    file: Option<File>,
+    appender: Option<Appender>,
     model: ModelIdentity,
     /// The command that all the scores are for, where that is known.
     command: Option<String>,
@@ -62,11 +62,11 @@ impl Journal {
         control: &Control,
     ) -> Result<Option<Self>> {
         let Some(output) = output.beside(extension)? else { return Ok(None) };
-        let Some(path) = output.file().map(PathBuf::from) else { return Ok(None) };
+        let Some(log) = output.file().map(|path| Log::new(path, FORMAT)) else { return Ok(None) };
         let mut journal = Self {
-            output,
-            path,
-            file: None,
+            _output: output,
+            log,
+            appender: None,
             model: scorer.info().identity.clone(),
             command: Some(invocation.command.clone()),
             earlier_command: None,
@@ -84,22 +84,21 @@ impl Journal {
     }
 
     fn read(&mut self) -> Result<Option<Header>> {
-        let bytes = match fs::read(&self.path) {
+        let path = self.log.path();
+        let contents = match self.log.read() {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-            bytes => bytes.with_context(|| format!("cannot read {}", self.path.display()))?,
+            contents => contents.with_context(|| format!("cannot read {}", path.display()))?,
         };
-        let text = String::from_utf8_lossy(&bytes);
-        let mut lines = text.lines();
-        let Some(first) = lines.next() else { return Ok(None) };
-        let Ok(header) = serde_json::from_str::<Header>(first) else {
-            return Err(in_the_way(&self.path, "something other than unfinished scores"));
-        };
-        if !(1..=VERSION).contains(&header.prmscope_journal) {
-            let held = format!("scores in version {}, which needs a newer prmscope", header.prmscope_journal);
-            return Err(in_the_way(&self.path, held));
+        if let Some(unknown) = contents.unknown_version {
+            return Err(in_the_way(path, format!("work whose {unknown}")));
         }
-        // A line that was cut short is left out, and its chain is scored again.
-        for Line(fingerprint, scores, critique) in lines.filter_map(|line| serde_json::from_str(line).ok()) {
+        let header = match contents.header.map(Header::deserialize) {
+            Some(Ok(header)) => header,
+            None if contents.entries.is_empty() && contents.damaged.is_empty() => return Ok(None),
+            _ => return Err(in_the_way(path, "something other than unfinished scores")),
+        };
+        // A damaged line is left out, and its chain is scored again.
+        for Line(fingerprint, scores, critique) in contents.entries {
             self.remember(fingerprint, &scores, critique);
         }
         Ok(Some(header))
@@ -120,7 +119,7 @@ impl Journal {
         match found {
             Recheck::Same => Ok(()),
             Recheck::Other(other) => Err(in_the_way(
-                &self.path,
+                self.log.path(),
                 format!("{} scored with {other}", counted(self.scores.len(), "chain")),
             )),
             // The input has changed under this very command, and what cannot be checked is not used.
@@ -137,7 +136,7 @@ impl Journal {
         if let Some(earlier) = &self.earlier_command {
             held += &format!(", from `{earlier}`");
         }
-        in_the_way(&self.path, held)
+        in_the_way(self.log.path(), held)
     }
 
     /// Returns how many of `texts` are scored already. Refuses another command's scores of other texts,
@@ -182,32 +181,26 @@ impl Journal {
         if !is_finished(scores) {
             return Ok(());
         }
-        let file = match &mut self.file {
-            Some(file) => file,
-            None => {
-                let file = self.rewrite()?;
-                self.file.insert(file)
-            }
-        };
-        let fingerprint = text.fingerprint();
-        file.write_all(line(&fingerprint, scores, critique.as_ref()).as_bytes())
-            .with_context(|| format!("cannot write {}", self.path.display()))?;
+        let line = Line(text.fingerprint(), scores.to_vec(), critique);
+        self.append(&line).with_context(|| format!("cannot write {}", self.log.path().display()))?;
+        let Line(fingerprint, _, critique) = line;
         self.remember(fingerprint, scores, critique);
         Ok(())
     }
 
-    /// Writes what is known in this version, and opens the file for more.
-    fn rewrite(&self) -> Result<File> {
-        let header = json!({"prmscope_journal": VERSION, "model": self.model, "command": self.command});
-        self.output.write(|out| {
-            writeln!(out, "{header}")?;
-            for (fingerprint, scores) in &self.scores {
-                out.write_all(line(fingerprint, scores, self.critiques.get(fingerprint)).as_bytes())?;
+    /// Before the first new line, what is known is written anew in this version.
+    fn append(&mut self, line: &Line) -> io::Result<()> {
+        let appender = match &mut self.appender {
+            Some(appender) => appender,
+            None => {
+                let known = self.scores.iter().map(|(fingerprint, scores)| {
+                    Line(fingerprint.clone(), scores.clone(), self.critiques.get(fingerprint).cloned())
+                });
+                let about = json!({"model": self.model, "command": self.command});
+                self.appender.insert(self.log.rewrite(&about, known)?)
             }
-            Ok(())
-        })?;
-        let file = File::options().append(true).open(&self.path);
-        file.with_context(|| format!("cannot write {}", self.path.display()))
+        };
+        appender.add(line)
     }
 
     pub fn is_empty(&self) -> bool {
@@ -223,25 +216,19 @@ impl Journal {
 
     /// Removes the file once the output is safely written, unless it has scores for some unknown command.
     pub fn close(self, control: &Control) -> Result<()> {
-        drop(self.file);
+        drop(self.appender);
         if self.command.is_none() {
-            control
-                .note(format!("{} is kept, as it has the scores of other chains too", self.path.display()));
-        } else if let Err(error) = fs::remove_file(&self.path)
+            control.note(format!(
+                "{} is kept, as it has the scores of other chains too",
+                self.log.path().display()
+            ));
+        } else if let Err(error) = fs::remove_file(self.log.path())
             && error.kind() != ErrorKind::NotFound
         {
-            bail!("cannot remove {}: {error}", self.path.display());
+            bail!("cannot remove {}: {error}", self.log.path().display());
         }
         Ok(())
     }
-}
-
-fn line(fingerprint: &str, scores: &[Score], critique: Option<&String>) -> String {
-    let line = match critique {
-        Some(critique) => json!([fingerprint, scores, critique]),
-        None => json!([fingerprint, scores]),
-    };
-    format!("{line}\n")
 }
 
 /// A scorer that asks its journal first, and counts what stays unscored.

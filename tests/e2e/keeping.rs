@@ -127,10 +127,13 @@ fn a_journal_of_each_version_resumes() {
         let sandbox = Sandbox::new();
         copy_fixture(&sandbox, "run.jsonl", "run.jsonl");
         copy_fixture(&sandbox, &format!("scores-v{version}.partial"), "out.jsonl.partial");
-        // A score that is only near the model's own shows where it came from.
+        // A score that is only near the model's own shows where it came from. Its line loses its checksum.
         sandbox.write(
             "out.jsonl.partial",
-            sandbox.read("out.jsonl.partial").replace("0.8423880068842697", "0.84"),
+            sandbox
+                .read("out.jsonl.partial")
+                .replace("0.8423880068842697", "0.84")
+                .replace("\t#40821911", ""),
         );
         let score = "score run.jsonl --model starter-1 -o out.jsonl";
         if version == 1 {
