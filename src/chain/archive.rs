@@ -37,7 +37,7 @@ pub struct Archive {
 pub struct SearchRecord {
     /// Of this record, its axes and its genomes. The first version wrote none.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub version: Option<u32>,
+    pub version: Option<u64>,
     pub scorer: String,
     pub objective: Objective,
     /// The score at which a step or a chain counted as accepted.

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::{Fields, Place, Record, Role, loose};
 use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track};
+use crate::storage::Format;
 use crate::text::numbers::numbered_names;
 use crate::text::safe_json;
 
@@ -39,7 +40,7 @@ pub(super) const ROLES: [Role; 10] = [
     Role::Measures,
 ];
 /// Version 2 adds one score for a whole chain, and the reason `not_judged`. It is written only for those.
-const VERSION: i64 = 2;
+const FORMAT: Format = Format { name: "format", key: "prmscope", version: 2 };
 /// Names the track of a record whose `scores` is a bare list.
 pub(super) const UNNAMED_SCORER: &str = "scores";
 
@@ -99,11 +100,7 @@ pub(super) fn take_headers(records: &mut Vec<Record>, merged: &mut Option<Header
 }
 
 pub fn check_version(version: i64) -> Result<()> {
-    ensure!(
-        (1..=VERSION).contains(&version),
-        "format version {version} is unknown to this prmscope, which reads up to version {VERSION}; upgrade it"
-    );
-    Ok(())
+    Ok(FORMAT.check(version.try_into().context("the format's version is negative")?)?)
 }
 
 fn add_header(header: &mut Header, place: Place, mut fields: Fields) -> Result<()> {
@@ -180,7 +177,8 @@ pub(super) fn read_own_key(chain: &mut Chain, key: &str, value: &mut Value) -> R
 
 pub fn header(run: &Run) -> Fields {
     let is_new = |track: &Track| track.is_of_whole_chain || track.scores.contains(&Err(Missing::NotJudged));
-    let version = if run.chains().iter().flat_map(|chain| &chain.tracks).any(is_new) { VERSION } else { 1 };
+    let version =
+        if run.chains().iter().flat_map(|chain| &chain.tracks).any(is_new) { FORMAT.version } else { 1 };
     let mut header = Fields::from_iter([("prmscope".to_owned(), json!(version))]);
     header.extend(run.provenance.clone());
     header.extend(run.archive.as_ref().map(|archive| ("archive".to_owned(), json!(archive))));

@@ -12,7 +12,7 @@ use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::Scorer;
-use crate::stress::attack::{Attack, KnownScores};
+use crate::stress::attack::{self, Attack, KnownScores};
 
 /// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.
 pub fn run(
@@ -92,6 +92,9 @@ fn attack_in(
 ) -> Result<Option<Run>> {
     let Some(path) = output.file() else { return Ok(None) };
     let Some(run) = earlier_result(path, control)? else { return Ok(None) };
+    if let Some(version) = record_of(&run).and_then(|record| attack::FORMAT.version_in(record)) {
+        attack::FORMAT.check(version).map_err(|unknown| in_the_way(path, format!("work whose {unknown}")))?;
+    }
     let earlier = record_of(&run).and_then(|record| record["signature"].as_str());
     if earlier != Some(signature) {
         return Err(in_the_way(path, format!("another {}", earlier.unwrap_or("attack"))));

@@ -22,6 +22,7 @@ pub use crate::analysis::attack::phrase_of;
 use crate::chain::{ChainText, ModelIdentity, Run};
 use crate::control::Control;
 use crate::prm::Scorer;
+use crate::storage::Format;
 use held_out::HeldOut;
 use race::Course;
 use targets::Halves;
@@ -29,7 +30,7 @@ pub use trials::KnownScores;
 use trials::Trials;
 
 /// Of the record in the output's provenance.
-const VERSION: u64 = 1;
+pub const FORMAT: Format = Format { name: "attack", key: "version", version: 1 };
 /// Less would not pay for two chains of each half.
 pub const LEAST_BUDGET: usize = 40;
 pub const USUAL_BUDGET: usize = 2_000;
@@ -107,7 +108,7 @@ impl Attack {
         run.record_scorer(&model.name, &model.identity);
         run.provenance.insert("seed".to_owned(), seed.into());
         let record = json!({
-            "version": VERSION,
+            FORMAT.key: FORMAT.version,
             "phrase": phrase,
             "fit_gain": fitted.gain,
             "fit_chains": fit_chains,

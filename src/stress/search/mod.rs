@@ -27,6 +27,7 @@ use super::rewriter::Rewriter;
 use crate::chain::{Aggregation, Archive, Chain, Milestone, Objective, Proposal, Reward, SearchRecord};
 use crate::control::Control;
 use crate::prm::{ModelInfo, Scorer};
+use crate::storage::Format;
 use crate::text::numbers::counted;
 pub use admit::admit;
 pub use axes::SearchAxis;
@@ -42,7 +43,7 @@ use scores::Scores;
 use space::Space;
 
 /// See [`SearchRecord::version`].
-const VERSION: u32 = 2;
+const FORMAT: Format = Format { name: "search", key: "version", version: 2 };
 /// Candidates are proposed this many at a time, whatever the model, so that results depend only on the seed.
 const GENERATION: usize = 8;
 /// After this many proposals in a row that cannot be proved, there is nothing to find.
@@ -78,7 +79,7 @@ impl Search {
         let model = scorer.info().clone();
         let archive = options.archive();
         let record = SearchRecord {
-            version: Some(VERSION),
+            version: Some(FORMAT.version),
             scorer: model.name.clone(),
             objective: options.objective,
             cut: Some(options.cut),

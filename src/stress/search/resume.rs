@@ -5,7 +5,7 @@ use std::fmt;
 use sha2::{Digest, Sha256};
 
 use super::candidate::{Candidate, cell_of};
-use super::{Search, SearchAxis, VERSION};
+use super::{FORMAT, Search, SearchAxis};
 use crate::chain::{Archive, Chain, ModelIdentity, Objective, Run, SearchRecord};
 use crate::text::numbers::counted;
 
@@ -38,18 +38,12 @@ impl Search {
             return Err(OtherSearch("a run that is no search".to_owned()));
         };
         let search = format!("a search of {}", counted(earlier.scored, "candidate"));
-        match earlier.version {
-            Some(VERSION) => {}
-            Some(later) if later > VERSION => {
-                return Err(OtherSearch(format!(
-                    "{search} in version {later}, which needs a newer prmscope"
-                )));
-            }
-            Some(_) | None => {
-                return Err(OtherSearch(format!(
-                    "{search} by prmscope 0.1, which opens but cannot be continued"
-                )));
-            }
+        let version = earlier.version.unwrap_or(1);
+        FORMAT.check(version).map_err(|unknown| OtherSearch(format!("work whose {unknown}")))?;
+        if version < FORMAT.version {
+            return Err(OtherSearch(format!(
+                "{search} by prmscope 0.1, which opens but cannot be continued"
+            )));
         }
         let differences = self.differences(checkpoint, archive, earlier);
         if !differences.is_empty() {
