@@ -13,6 +13,9 @@ pub struct FieldChoice {
     pub label_base: Option<u8>,
     pub logits: bool,
     pub step_separator: Option<String>,
+    /// As `--encoding` takes it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
 }
 
 impl FieldChoice {
@@ -32,6 +35,9 @@ impl FieldChoice {
         }
         if let Some(separator) = &self.step_separator {
             flags.push(format!("--step-separator={}", shell_word(&escaped(separator))));
+        }
+        if let Some(encoding) = &self.encoding {
+            flags.push(format!("--encoding={}", shell_word(encoding)));
         }
         flags
     }

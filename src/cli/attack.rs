@@ -14,7 +14,7 @@ use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::report::pages;
 use crate::stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
-use crate::{formats, prm, workflow};
+use crate::{prm, workflow};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -68,7 +68,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
 
 /// Separated by spaces or lines.
 fn read_words(path: &Path) -> Result<Vec<String>> {
-    let read = || formats::decode(std::fs::read(path)?, &mut Vec::new());
+    let read = || anyhow::Ok(crate::text::encoding::decode(&std::fs::read(path)?)?);
     let text = read().with_context(|| format!("--words: {}", path.display()))?;
     let mut seen = HashSet::new();
     let words: Vec<String> =

@@ -101,7 +101,7 @@ fn has_terminal() -> bool {
 }
 
 fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
-    let read = || parse(&crate::formats::decode(std::fs::read(path)?, &mut Vec::new())?);
+    let read = || parse(&crate::text::encoding::decode(&std::fs::read(path)?)?);
     read().with_context(|| path.display().to_string())
 }
 

@@ -13,6 +13,7 @@ use crate::chain::{Aggregation, JudgeMode, Run, unescaped};
 use crate::formats::{Mapping, ReadOptions};
 use crate::jobs::{choices, folders};
 use crate::prm::{self, Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
+use crate::text::encoding::{Encoding, encoding_named};
 use crate::workflow::Invocation;
 use crate::workspace::Workspace;
 
@@ -55,6 +56,9 @@ pub struct Shared {
     /// Where to cut steps that come as one text; \n is a line feed [default: where the counts agree]
     #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
     pub step_separator: Option<String>,
+    /// For text that is neither UTF-8 nor marked by a byte-order mark, as in gb18030 or windows-1252
+    #[arg(long, global = true, value_name = "NAME", value_parser = encoding_named, help_heading = FILES)]
+    pub encoding: Option<&'static Encoding>,
     /// How many measures a row of a pymap_elites archive has
     #[arg(long, global = true, value_name = "N", help_heading = FILES)]
     pub measures: Option<NonZeroUsize>,
@@ -196,6 +200,7 @@ impl Shared {
             logits: self.logits,
             raw_scores: self.raw_scores || !self.logits && (self.cut <= 0.0 || self.cut >= 1.0),
             step_separator: self.step_separator.as_deref().map(unescaped),
+            encoding: self.encoding,
             measures: self.measures.map(NonZeroUsize::get),
             dims: self.dims.clone().unwrap_or_default(),
             ranges: self.ranges.clone().unwrap_or_default(),

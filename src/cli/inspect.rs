@@ -100,6 +100,9 @@ fn refused_json(name: &str, cause: String, fields: &[FieldSummary]) -> Value {
 
 fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
     let name = crate::net::without_credentials(&refusal.path.to_string_lossy());
+    if !as_json && refusal.fields.is_empty() {
+        return Ok(());
+    }
     if !as_json {
         return print(&text::render(&pages::refused(&name, &refusal.fields)));
     }

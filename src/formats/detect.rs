@@ -6,10 +6,13 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::containers::arrow;
 use super::containers::zipped::Zip;
-use super::containers::{Batch, Container, delimited, encoding, inspect_log, json, own_csv, parquet, stream};
+use super::containers::{
+    Batch, Container, delimited, inspect_log, json, own_csv, parquet, stream, with_line_feeds,
+};
 use super::source::Source;
 use super::{ReadOptions, Record, archives, folder, limits};
 use crate::control::Control;
+use crate::text::encoding::{self, Undecodable};
 
 const ZIP_MARK: &[u8] = b"PK\x03\x04";
 /// Enough of the start to tell the container.
@@ -39,11 +42,14 @@ pub(super) fn open(
         _ if arrow::starts(&head) => arrow::open(source.whole(head)?)?,
         _ if head.starts_with(ZIP_MARK) => zip(path, Zip::new(source.whole(head)?)?, options, control)?,
         _ if own_csv::starts(&head) => whole_text(path, source.whole(head)?, options)?,
-        [b'{', 1..=255, ..] => {
+        [b'{', 1..=255, ..] if options.encoding.is_none() => {
             let batches = Box::new(stream::Lines::new(source, head));
             json_document(Container { name: "JSON".to_owned(), layout_name: None, batches }, options)?
         }
-        _ => whole_text(path, source.whole(encoding::check_is_text(head)?)?, options)?,
+        _ if head.windows(4).any(|bytes| bytes == [0; 4]) => {
+            bail!("this is a binary file, not JSON, CSV or Parquet")
+        }
+        _ => whole_text(path, source.whole(head)?, options)?,
     };
 
     if let Some(compression) = compression {
@@ -80,18 +86,25 @@ fn zip(path: &Path, mut zip: Zip, options: &ReadOptions, control: &Control) -> R
 
 fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Container> {
     let mut notes = Vec::new();
-    let text = encoding::decode(bytes, &mut notes)?;
+    let text = with_line_feeds(encoding::decode_as(&bytes, options.encoding)?);
+    drop(bytes);
+    // No text starts so, but UTF-16 without its mark does, once it is taken for UTF-8.
+    if text.chars().take(2).any(|letter| letter == '\0') {
+        bail!(Undecodable { encoding: options.encoding.unwrap_or(encoding_rs::UTF_8), line: 1 });
+    }
+    // A tool that did not know of the mark may have put a second before it.
+    let text = text.trim_start_matches('\u{FEFF}');
     ensure!(!text.trim().is_empty() || options.is_growing, "the file is empty");
-    if json::looks_like(&text) && !own_csv::starts(text.as_bytes()) || text.trim().is_empty() {
+    if json::looks_like(text) && !own_csv::starts(text.as_bytes()) || text.trim().is_empty() {
         return json_document(
-            Container::of("JSON", None, Batch::new(json::records(&text, 1), notes)),
+            Container::of("JSON", None, Batch::new(json::records(text, 1), notes)),
             options,
         );
     }
-    if archives::pymap::looks_like(&text) {
-        return archives::pymap::read(path, &text, options);
+    if archives::pymap::looks_like(text) {
+        return archives::pymap::read(path, text, options);
     }
-    Ok(Container::of("CSV", None, Batch::new(delimited::records(&text, options, &mut notes)?, notes)))
+    Ok(Container::of("CSV", None, Batch::new(delimited::records(text, options, &mut notes)?, notes)))
 }
 
 /// A JSON file that is a single object may be an archive or a log.

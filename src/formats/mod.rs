@@ -44,7 +44,7 @@ use crate::chain::FieldChoice;
 #[cfg(test)]
 use crate::chain::Run;
 use crate::control::Control;
-pub use containers::encoding::decode;
+use crate::text::encoding::{Encoding, Undecodable};
 pub use containers::own_csv;
 use findings::Findings;
 pub use folder::files_in;
@@ -78,6 +78,8 @@ pub struct ReadOptions {
     pub label_base: Option<u8>,
     /// Where steps that come as one text are cut, if the user has said.
     pub step_separator: Option<String>,
+    /// Of text that is not UTF-8 and has no byte-order mark.
+    pub encoding: Option<&'static Encoding>,
     /// Scores outside 0 to 1 stay as they are, instead of being read as logits or log-probabilities.
     pub raw_scores: bool,
     /// The scores are logits, to be turned into probabilities.
@@ -162,7 +164,13 @@ fn parse_from(path: &Path, origin: &Origin, options: &ReadOptions, control: &Con
     let telling = &input::without_secrets(path);
     let options = &options.for_input(telling);
     let open = || detect::open(telling, origin.source(control)?, options, control);
-    Ok(Parsed::new(path.to_owned(), assembly::assemble(telling, open, options, control)?))
+    let assembly = assembly::assemble(telling, open, options, control).map_err(|error| match error
+        .downcast_ref::<Undecodable>()
+    {
+        Some(undecodable) => Refusal::for_encoding(path, undecodable).into(),
+        None => error,
+    })?;
+    Ok(Parsed::new(path.to_owned(), assembly))
 }
 
 #[cfg(test)]

@@ -119,15 +119,23 @@ fn comments_and_fences_are_no_records_and_na_is_no_score() {
 }
 
 #[test]
-fn encodings_and_line_ends_do_not_matter() {
+fn a_mark_or_the_user_names_the_encoding_and_nothing_is_guessed() {
     let text = "{\"steps\": [\"café\"]}\r\n\r\n{\"steps\": [\"5 €\"]}\r\n";
     let utf16: Vec<u8> = format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let windows = encoding_rs::WINDOWS_1252.encode(text).0.into_owned();
-    for bytes in [format!("\u{FEFF}{text}").into_bytes(), utf16[2..].to_vec(), utf16, windows] {
+    for bytes in [format!("\u{FEFF}{text}").into_bytes(), utf16.clone()] {
         assert_eq!(read(bytes).chains(), read(text).chains());
     }
-    let damaged = read([text.as_bytes(), b"{\"steps\": [\"\xff\"]}"].concat());
-    assert_eq!(skipped(&damaged), ["run: line 4: holds bytes that are not UTF-8"]);
+    for (bytes, name) in [(&utf16[2..], "utf-16le"), (&windows, "windows-1252")] {
+        let cause = refusal(bytes);
+        assert!(cause.starts_with("line 1 is not UTF-8 text") && cause.contains("--encoding"), "{cause}");
+        let options =
+            ReadOptions { encoding: Encoding::for_label(name.as_bytes()), ..ReadOptions::default() };
+        assert_eq!(try_read("run", bytes, &options).unwrap().chains(), read(text).chains());
+    }
+    assert!(refusal([text.repeat(4_000).as_bytes(), &windows].concat()).starts_with("line 12001 is not"));
+    let cut_within_a_letter = read([text.as_bytes(), b"{\"steps\": [\"\xe4\xb8"].concat());
+    assert_eq!(skipped(&cut_within_a_letter), ["run: line 4: the JSON is cut short"]);
 }
 
 #[test]
@@ -336,17 +344,6 @@ fn other_tools_archives_keep_their_cells() {
         ),
         (&vec![0.125, 0.375], &serde_json::json!([5.0, 2.0]))
     );
-}
-
-#[test]
-fn a_damaged_column_name_and_the_character_that_marks_damage_survive_convert() {
-    let damaged = read([&b"steps,caf\xe9\n"[..], "é,1\n".as_bytes()].concat());
-    assert_eq!(damaged.chains()[0].fields.get("caf\u{FFFD}").unwrap(), 1);
-    for run in [damaged, read(r#"{"steps": ["\ufdd0"]}"#)] {
-        let mut written = Vec::new();
-        chain_file::write(&run, &mut written).unwrap();
-        assert_eq!(read(written).chains(), run.chains());
-    }
 }
 
 #[test]

@@ -13,6 +13,7 @@ use super::save::Output;
 use crate::chain::{FieldChoice, FieldSummary, Run};
 use crate::control::Cancelled;
 use crate::formats::{Mapping, ReadOptions, Refusal};
+use crate::text::encoding::encoding_named;
 use crate::text::shell_word;
 
 const VERSION: u64 = 1;
@@ -43,6 +44,7 @@ pub fn choice_in(options: &ReadOptions) -> FieldChoice {
         label_base: options.label_base,
         logits: options.logits,
         step_separator: options.step_separator.clone(),
+        encoding: options.encoding.map(|encoding| encoding.name().to_lowercase()),
     }
 }
 
@@ -59,6 +61,7 @@ pub(super) fn read_as_chosen<T: BorrowMut<Run>>(
             logits: choice.logits,
             raw_scores: options.raw_scores && !choice.logits,
             step_separator: choice.step_separator.clone(),
+            encoding: choice.encoding.as_deref().map(encoding_named).transpose()?,
             ..options.clone()
         })?;
         run.borrow_mut().choice = choice;
@@ -131,6 +134,7 @@ fn under_flags(kept: &FieldChoice, path: &Path, options: &ReadOptions) -> (Field
         label_base: kept.label_base.filter(|_| options.label_base.is_none()),
         logits: kept.logits && !options.logits && !options.raw_scores,
         step_separator: kept.step_separator.clone().filter(|_| options.step_separator.is_none()),
+        encoding: kept.encoding.clone().filter(|_| options.encoding.is_none()),
     };
     let given = choice_in(options);
     let all = FieldChoice {
@@ -138,6 +142,7 @@ fn under_flags(kept: &FieldChoice, path: &Path, options: &ReadOptions) -> (Field
         label_base: given.label_base.or(added.label_base),
         logits: given.logits || added.logits,
         step_separator: given.step_separator.or(added.step_separator.clone()),
+        encoding: given.encoding.or(added.encoding.clone()),
     };
     (all, added)
 }

@@ -106,7 +106,7 @@ pub fn error_of(refusal: Refusal) -> anyhow::Error {
 pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Opened>> {
     let (mut accepted, mut opened) = (paths.to_vec(), Vec::new());
     let runs = load::load_each(paths, options, control, |error| {
-        if let Some(refusal) = error.downcast_ref::<Refusal>().filter(|it| !it.fields.is_empty())
+        if let Some(refusal) = error.downcast_ref::<Refusal>()
             && let Some(place) = accepted.iter().position(|path| refusal.path.starts_with(path))
             && let Some(origin) = Origin::new(&accepted.remove(place), &[], options)
         {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::save::Output;
 use crate::chain::{Chain, ChainText, Run};
-use crate::formats::{self, chain_file};
+use crate::formats::chain_file;
 use crate::review::Store;
 use crate::text::numbers::counted;
 use crate::text::safe_json;
@@ -144,7 +144,7 @@ impl Suite {
         let read = || {
             let text = match std::fs::read(file) {
                 Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
-                bytes => formats::decode(bytes?, &mut Vec::new())?,
+                bytes => crate::text::encoding::decode(&bytes?)?,
             };
             let Some(first) = text.lines().find(|line| !line.trim().is_empty()) else {
                 let header = Line::of(&json!({"prmscope": 1, "pinned": true}));
@@ -204,7 +204,7 @@ mod tests {
 
     use super::*;
     use crate::control::Control;
-    use crate::formats::ReadOptions;
+    use crate::formats::{self, ReadOptions};
 
     fn case(problem: &str, step: usize, expected: Option<bool>) -> Pin {
         Pin {

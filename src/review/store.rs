@@ -11,8 +11,8 @@ use sha2::{Digest, Sha256};
 
 use super::{DeletedEdit, Entry, Plan, SavedEdit, Task, task};
 use crate::analysis::verdicts::Verdicts;
-use crate::formats::decode;
 use crate::storage::{AtomicFile, Format, Log};
+use crate::text::encoding::decode;
 
 /// Version 2 added a verdict's `choice`, `reason` and `answered`, the answers that doubt a label,
 /// and edits that have no intent or are deleted.
@@ -207,7 +207,7 @@ pub(super) fn read_log(path: &Path) -> (Vec<Entry>, Vec<String>) {
 fn read_whole<T>(path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
     let parsed = || {
         ensure!(path.is_file(), "it is not a file");
-        parse(&decode(fs::read(path)?, &mut Vec::new())?)
+        parse(&decode(&fs::read(path)?)?)
     };
     parsed().with_context(|| path.display().to_string())
 }

@@ -3,6 +3,7 @@
 pub mod align;
 pub mod bars;
 pub mod diff;
+pub mod encoding;
 mod escape;
 pub mod latex;
 mod marks;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use crate::chain::Archive;
-use crate::formats::containers::{Batch, Container, encoding};
+use crate::formats::containers::{Batch, Container};
 use crate::formats::{Place, ReadOptions, Record, limits, loose};
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
@@ -38,7 +38,7 @@ fn centroids_beside(path: &Path, first: &[f64]) -> Option<Vec<Vec<f64>>> {
             && file.metadata().is_ok_and(|facts| facts.len() < limits::RECORD_BYTES as u64)
     });
     let read = |file: std::fs::DirEntry| {
-        let text = encoding::decode(std::fs::read(file.path()).ok()?, &mut Vec::new()).ok()?;
+        let text = crate::text::encoding::decode(&std::fs::read(file.path()).ok()?).ok()?;
         text.lines().filter(|line| !line.trim().is_empty()).map(numbers).collect::<Result<Vec<_>>>().ok()
     };
     candidates.filter_map(read).find(|points| {

@@ -7,7 +7,7 @@ use csv::StringRecord;
 use serde_json::Value;
 
 use super::header_row::{self, HeaderRow};
-use super::{encoding, own_csv};
+use super::own_csv;
 use crate::formats::roles::Role;
 use crate::formats::{Fields, Place, ReadOptions, Record, loose};
 
@@ -19,7 +19,7 @@ fn column_name(cell: &str) -> String {
         || ["measures_", "measure_", "behavior_", "index_", "solution_"]
             .iter()
             .any(|prefix| plain.starts_with(prefix));
-    if is_known { plain } else { encoding::with_damage_shown(cell.trim()) }
+    if is_known { plain } else { cell.trim().to_owned() }
 }
 
 pub(in crate::formats) fn records(
@@ -79,7 +79,6 @@ fn check_width(names: &[String], row: &StringRecord) -> Result<()> {
 }
 
 fn fields(names: &[String], row: &StringRecord, numbers: NumberStyle) -> Result<Fields> {
-    encoding::check_undamaged(row.as_slice())?;
     // pandas writes its index as a column without a name, and reads that back as `Unnamed: 0`.
     let cells = names.iter().zip(row).filter(|(name, _)| !name.is_empty() && !name.starts_with("Unnamed: "));
     cells

@@ -6,9 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Deserializer, Value};
 
-use super::encoding;
 use crate::formats::{Fields, Place, Record, limits, loose};
-use crate::text::numbers;
+use crate::text::{encoding, numbers};
 
 /// The text ends too early, as it does while it is still being written.
 #[derive(Debug)]
@@ -57,10 +56,10 @@ pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> 
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let Some(value) = values.next() else { break };
         end = if value.is_ok() { start + values.byte_offset() } else { resume_point(text, start) };
-        let fields = encoding::check_undamaged(&text[start..end]).and_then(|()| match value {
+        let fields = match value {
             Ok(value) => loose::object(value),
             Err(_) => Err(syntax_error(text[start..end].trim_end(), line)),
-        });
+        };
         records.push(Record { place, fields });
         if records.len() > limits::RECORDS
             || records.len() == limits::HOPELESS_RECORDS + 1
@@ -78,7 +77,7 @@ pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> 
 
 /// Of a file that is one record.
 pub(in crate::formats) fn object(bytes: Vec<u8>) -> Result<Fields> {
-    let mut records = records(&encoding::decode(bytes, &mut Vec::new())?, 1).into_iter();
+    let mut records = records(&encoding::decode(&bytes)?, 1).into_iter();
     let Some(first) = records.next() else { bail!("the file is empty") };
     let fields = first.fields?;
     ensure!(records.next().is_none(), "it holds more than one object");

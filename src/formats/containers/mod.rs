@@ -3,7 +3,6 @@
 pub(super) mod arrow;
 mod arrow_values;
 pub(super) mod delimited;
-pub mod encoding;
 mod header_row;
 pub(super) mod inspect_log;
 pub(super) mod json;
@@ -17,6 +16,7 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Record;
+use crate::text::encoding::{self, Undecodable};
 
 #[derive(Default)]
 pub(super) struct Batch {
@@ -34,16 +34,30 @@ impl Batch {
     }
 
     pub fn parsed(mut self) -> Result<Self> {
-        let parse = |(bytes, line): stream::Piece| {
-            let mut notes = Vec::new();
-            Ok((json::records(&encoding::decode(bytes, &mut notes)?, line), notes))
+        let parse = |(bytes, first_line): stream::Piece| -> Result<Vec<Record>, Undecodable> {
+            let text = encoding::decode(without_cut_character(&bytes))
+                .map_err(|error| Undecodable { line: first_line + error.line - 1, ..error })?;
+            Ok(json::records(&with_line_feeds(text), first_line))
         };
-        for (records, notes) in self.pieces.par_drain(..).map(parse).collect::<Result<Vec<_>>>()? {
-            self.records.extend(records);
-            self.notes.extend(notes);
+        let pieces: Vec<_> = self.pieces.par_drain(..).map(parse).collect();
+        for records in pieces {
+            self.records.extend(records?);
         }
         Ok(self)
     }
+}
+
+/// JSON Lines that are still being written may end within a character. Their last record is then cut short, and no more.
+fn without_cut_character(bytes: &[u8]) -> &[u8] {
+    match str::from_utf8(bytes) {
+        Err(error) if error.error_len().is_none() => &bytes[..error.valid_up_to()],
+        Ok(_) | Err(_) => bytes,
+    }
+}
+
+/// Excel for the Mac can end lines with a lone carriage return.
+pub(super) fn with_line_feeds(text: String) -> String {
+    if text.contains('\n') { text } else { text.replace('\r', "\n") }
 }
 
 pub(super) struct Container {

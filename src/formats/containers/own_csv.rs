@@ -7,7 +7,6 @@ use anyhow::{Context, Result};
 use csv::StringRecord;
 use serde_json::{Value, json};
 
-use super::encoding;
 use crate::chain::Aggregation;
 use crate::formats::{Fields, Place, Record, chain_file, loose};
 use crate::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
@@ -63,7 +62,6 @@ fn value(column: &str, cell: &str) -> Result<Option<Value>> {
     if cell.is_empty() || is_passed_over(column) {
         return Ok(None);
     }
-    encoding::check_undamaged(cell)?;
     let text = || from_spreadsheet_cell(cell).into();
     Ok(Some(match cell {
         _ if TEXT_COLUMNS.contains(&column) => text(),
@@ -115,7 +113,7 @@ fn fields(columns: &[String], row: &StringRecord) -> Result<Fields> {
             _ => value(column, written).with_context(|| format!("`{column}`"))?,
         };
         if let Some(value) = value {
-            fields.insert(encoding::with_damage_shown(column), value);
+            fields.insert(column.to_owned(), value);
         }
     }
     fields.extend(exact);

@@ -24,10 +24,12 @@ pub enum Row {
     LabelBase,
     Logits,
     Separator,
+    Encoding,
 }
 
 /// With what each is for. The most needed come first.
-const ROWS: [(Row, &str); 20] = [
+const ROWS: [(Row, &str); 21] = [
+    (Row::Encoding, "How the file's bytes stand for letters"),
     (Row::Part(Role::Steps), "The steps: a list, or one text to cut"),
     (Row::Part(Role::Problem), "The question that the steps answer"),
     (Row::Part(Role::Scores), "A score for each step, or one for the chain"),
@@ -50,6 +52,17 @@ const ROWS: [(Row, &str); 20] = [
     (Row::Part(Role::Measures), "An elite's measures"),
 ];
 const SEPARATORS: [&str; 4] = ["\n\n", "\n", "ки", "<extra_0>"];
+const ENCODINGS: [&str; 9] = [
+    "gb18030",
+    "big5",
+    "shift_jis",
+    "euc-kr",
+    "windows-1250",
+    "windows-1251",
+    "windows-1252",
+    "utf-16le",
+    "utf-16be",
+];
 
 impl Row {
     pub fn name(self) -> &'static str {
@@ -58,6 +71,7 @@ impl Row {
             Self::LabelBase => "label base",
             Self::Logits => "logits",
             Self::Separator => "separator",
+            Self::Encoding => "encoding",
         }
     }
 }
@@ -70,6 +84,7 @@ pub enum Setting {
     LabelBase(Option<u8>),
     Logits(bool),
     Separator(Option<String>),
+    Encoding(Option<String>),
 }
 
 /// What a reading of the file's start gave.
@@ -96,6 +111,8 @@ pub struct FieldsScreen {
     /// As the file first showed them. A reading may show others, once `records` is chosen.
     pub first_fields: Vec<FieldSummary>,
     pub choice: FieldChoice,
+    /// The file is not known to be UTF-8.
+    needs_encoding: bool,
     /// An `Err` says why the choice gives no chain.
     pub preview: Result<Preview, String>,
     /// The choice has changed, and no job has taken that up.
@@ -115,6 +132,7 @@ impl FieldsScreen {
             is_of_own_tab: true,
             first_fields: run.reading.fields.clone(),
             choice: run.choice.clone(),
+            needs_encoding: run.choice.encoding.is_some(),
             preview: Ok(Preview::of(run)),
             is_due: false,
             selected: 0,
@@ -125,8 +143,10 @@ impl FieldsScreen {
     pub fn of_refused(refusal: &Refusal, origin: Origin, is_of_own_tab: bool) -> Self {
         let mut screen = Self {
             choice: choice_in(&origin.options),
+            needs_encoding: refusal.fields.is_empty() || origin.options.encoding.is_some(),
             origin,
             reason: match refusal.suggestion[..] {
+                _ if refusal.fields.is_empty() => "Its text cannot be read. Choose its encoding.",
                 [] => "No chain was found in it. Choose its fields.",
                 _ => "No chain was found in it, so this is a guess. Is it right?",
             },
@@ -153,7 +173,11 @@ impl FieldsScreen {
 
     /// A layout with fixed fields leaves only the settings.
     pub fn rows(&self) -> Vec<(Row, &'static str)> {
-        let applies = |row: Row| !self.first_fields.is_empty() || !matches!(row, Row::Part(_));
+        let applies = |row: Row| match row {
+            Row::Part(_) => !self.first_fields.is_empty(),
+            Row::Encoding => self.needs_encoding,
+            Row::LabelBase | Row::Logits | Row::Separator => true,
+        };
         ROWS.into_iter().filter(|(row, _)| applies(*row)).collect()
     }
 
@@ -192,6 +216,7 @@ impl FieldsScreen {
             Setting::LabelBase(base) => self.choice.label_base = base,
             Setting::Logits(logits) => self.choice.logits = logits,
             Setting::Separator(separator) => self.choice.step_separator = separator,
+            Setting::Encoding(encoding) => self.choice.encoding = encoding,
         }
         self.is_due = true;
     }
@@ -227,6 +252,11 @@ impl FieldsScreen {
                 let mut settings = vec![named(OPEN, Setting::Separator(None))];
                 settings.extend(SEPARATORS.map(|it| (escaped(it), Setting::Separator(Some(it.to_owned())))));
                 (settings, Setting::Separator(self.choice.step_separator.clone()))
+            }
+            Row::Encoding => {
+                let mut settings = vec![named("utf-8", Setting::Encoding(None))];
+                settings.extend(ENCODINGS.map(|name| named(name, Setting::Encoding(Some(name.to_owned())))));
+                (settings, Setting::Encoding(self.choice.encoding.clone()))
             }
         };
         let place = settings.iter().position(|(_, setting)| *setting == now).unwrap_or(0);
@@ -279,7 +309,9 @@ impl FieldsScreen {
             }
             FieldsAction::NoField => match self.row() {
                 Row::Part(role) => self.set(Setting::Field(role, Some(Mapping::NONE.to_owned()))),
-                Row::LabelBase | Row::Logits | Row::Separator => self.set(self.settings().0.swap_remove(0).1),
+                Row::LabelBase | Row::Logits | Row::Separator | Row::Encoding => {
+                    self.set(self.settings().0.swap_remove(0).1)
+                }
             },
             FieldsAction::AddScorer => {
                 let further = |it: &&FieldSummary| (it.path.clone(), Setting::FurtherScorer(it.path.clone()));

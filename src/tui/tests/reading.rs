@@ -157,6 +157,27 @@ fn a_folder_of_unlike_results_opens_a_tab_for_each_and_each_is_read_again_as_its
 }
 
 #[test]
+fn the_encoding_of_a_file_is_chosen_from_a_list_and_remembered() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_, origin) = doubted(folder.path());
+    std::fs::write(&origin.path, b"{\"steps\": [\"\xd6\xd0\"]}").unwrap();
+    let opened = origin::open_all(std::slice::from_ref(&origin.path), &origin.options, &Control::unwatched());
+    let Some(Opened::Refused(refusal, _)) = opened.unwrap().pop() else { panic!("nothing is guessed") };
+    let mut ui = Harness::new(vec![origin.empty_run()]);
+    let tab = &mut ui.app.tabs[0];
+    (tab.reading.refusal, tab.reading.origin) = (Some(refusal), Some(origin.clone()));
+    tab.offer_fields(&mut ui.app.shell);
+    ui.app.settle();
+    ui.assert_shows("Choose its encoding");
+    ui.press("right");
+    ui.finish_all();
+    ui.press("y");
+    ui.finish_all();
+    assert_eq!(ui.app.tab().chain(0).steps, ["中"]);
+    assert_eq!(reopened(&origin).choice.flags(), ["--encoding=gb18030"]);
+}
+
+#[test]
 fn a_critique_is_folded_can_be_read_to_its_end_and_is_hidden_from_a_blind_review() {
     let mut chains = chains(0..1);
     let critique: String = (1..=90).map(|line| format!("Objection {line}.\n")).collect();

@@ -187,6 +187,12 @@ fn value_of(screen: &FieldsScreen, row: Row) -> (Tone, String) {
         }
         Row::LabelBase => choice.label_base.map(|base| base.to_string()),
         Row::Logits => choice.logits.then(|| "yes".to_owned()),
+        Row::Encoding => {
+            return choice
+                .encoding
+                .clone()
+                .map_or((Tone::Dim, "utf-8".to_owned()), |name| (Tone::Accent, name));
+        }
         Row::Separator => choice.step_separator.as_deref().map(|it| format!("\"{}\"", escaped(it))),
     };
     chosen.map_or((Tone::Dim, "automatic".to_owned()), |chosen| (Tone::Accent, chosen))
