@@ -17,7 +17,7 @@ use super::scale::Ranges;
 use super::shape::Plan;
 use super::shape::sample::{Print, Sample};
 use super::shape::tape::{self, Part};
-use super::{Fields, Findings, Place, ReadOptions, Record, chain_file, limits};
+use super::{Fields, Place, ReadOptions, Record, Remarks, chain_file, limits};
 use crate::chain::Chain;
 use crate::control::Control;
 use crate::text::numbers::{self, count};
@@ -35,9 +35,9 @@ pub struct Assembly {
     pub(super) ranges: Ranges,
     pub(super) skipped: Vec<(Place, anyhow::Error)>,
     /// What was odd in records that were read all the same.
-    pub(super) warnings: Vec<(Place, String)>,
-    pub(super) of_container: Findings,
-    pub(super) of_layout: Findings,
+    pub(super) oddities: Vec<(Place, String)>,
+    pub(super) of_container: Remarks,
+    pub(super) of_layout: Remarks,
     /// Why there is no layout, though there are records.
     failure: Option<anyhow::Error>,
     sample: Sample,
@@ -58,13 +58,13 @@ pub(super) fn assemble(
     let mut assembly = Assembly::default();
     assembly.read(path, open()?, options, control)?;
     if assembly.is_guess && !assembly.is_known {
-        let mut findings = Findings::default();
-        let layout = Layout::recognise(path, &assembly.sample.records(), options, &mut findings)?;
+        let mut remarks = Remarks::default();
+        let layout = Layout::recognise(path, &assembly.sample.records(), options, &mut remarks)?;
         if assembly.layout.as_ref() != Some(&layout) {
             assembly = Assembly { layout: Some(layout), is_known: true, ..Assembly::default() };
             assembly.read(path, open()?, options, control)?;
         }
-        assembly.of_layout = findings;
+        assembly.of_layout = remarks;
     }
     if options.is_growing {
         assembly.skipped.pop_if(|(_, cause)| cause.is::<CutShort>());
@@ -222,10 +222,7 @@ impl Assembly {
 
     fn add_records(&mut self, path: &Path, batch: Batch, options: &ReadOptions) -> Result<()> {
         let Batch { mut records, notes, doubts, .. } = batch;
-        for note in notes {
-            self.of_container.note(Some(note));
-        }
-        self.of_container.doubts.extend(doubts);
+        self.of_container.add_warnings(notes, doubts);
         chain_file::take_headers(&mut records, &mut self.header)?;
         if self.header.is_some() && self.layout.is_none() && !options.maps_fields() {
             (self.layout, self.is_known) = (Some(Layout::chain_file()), true);
@@ -242,11 +239,11 @@ impl Assembly {
             (Ok(fields), Some(layout)) => (place, layout.convert(fields, first + index, is_wrapper, options)),
         };
         let converted: Vec<_> = records.into_par_iter().enumerate().map(convert).collect();
-        for (place, (drafts, warning)) in converted {
+        for (place, (drafts, oddity)) in converted {
             if self.has_enough(options) {
                 break;
             }
-            self.warnings.extend(warning.map(|warning| (place, warning)));
+            self.oddities.extend(oddity.map(|oddity| (place, oddity)));
             let is_list = is_wrapper && drafts.len() > 1;
             for (number, draft) in (1..).zip(drafts) {
                 match draft {

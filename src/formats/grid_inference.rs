@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
+use super::remarks::{Topic, Warning};
 use super::shape::names_a_grid;
 use crate::chain::{Archive, ArchiveAxis, Chain};
 
@@ -109,13 +110,15 @@ pub(super) fn fit_range(points: &[(f64, usize)], bins: usize) -> Option<(f64, f6
 }
 
 /// The grid of a chain file that has elites but no header: the smallest that holds their cells.
-pub fn from_cells(chains: &[Chain], notes: &mut Vec<String>) -> Option<Archive> {
+pub fn from_cells(chains: &[Chain], notes: &mut Vec<Warning>) -> Option<Archive> {
     let cells: Vec<&[usize]> =
         chains.iter().filter_map(|chain| Some(chain.elite.as_ref()?.cell.as_slice())).collect();
     let axis_count = cells.first()?.len();
     let mut archive = Archive { inferred: true, ..Archive::default() };
     if cells.iter().any(|cell| cell.len() != axis_count) {
-        notes.push("the elites' cells differ in length, so no grid was inferred".to_owned());
+        notes.push(
+            Topic::Interpretation.saying("the elites' cells differ in length, so no grid was inferred"),
+        );
     } else if axis_count > 0 {
         let axis = |axis: usize| {
             let bins = cells.iter().map(|cell| cell[axis].saturating_add(1)).max().unwrap_or(1);
@@ -123,10 +126,10 @@ pub fn from_cells(chains: &[Chain], notes: &mut Vec<String>) -> Option<Archive> 
         };
         archive.axes = (0..axis_count).map(axis).collect();
         if !take_stated_grid(&mut archive, chains.first()?) {
-            notes.push(format!(
+            notes.push(Topic::InferredGrid.saying(format!(
                 "grid inferred as {}, the smallest that fits; a header states it",
                 archive.shape()
-            ));
+            )));
         }
     }
     Some(archive)

@@ -1,6 +1,6 @@
 //! From drafts to a run: what only all the records together can settle. The files of a folder settle it together.
 
-use std::borrow::{Borrow, BorrowMut};
+use std::borrow::Borrow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,8 +12,9 @@ use super::layouts::{Layout, name_splits};
 use super::likeness::{self, Profile};
 use super::marks::Bases;
 use super::refusal::Refusal;
+use super::remarks::Topic;
 use super::scale::Ranges;
-use super::{Findings, ReadOptions, Role, chain_file, grid_inference, limits, oddities, rows, training};
+use super::{ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, training};
 use crate::chain::{Aggregation, Archive, Chain, Run, Skipped};
 use crate::text::numbers::count;
 
@@ -29,6 +30,8 @@ pub struct Parsed {
 /// A run, or a part of one that waits for another file.
 pub struct Input {
     pub run: Run,
+    /// Its warnings, which go onto the run once it is joined and pooled.
+    pub(super) remarks: Remarks,
     /// Its chains can be matched with another file's by their ids.
     pub(super) has_ids: bool,
     /// For each chain, where the file has no steps to place them on.
@@ -45,15 +48,26 @@ impl Borrow<Run> for Input {
     }
 }
 
-impl BorrowMut<Run> for Input {
-    fn borrow_mut(&mut self) -> &mut Run {
-        &mut self.run
+impl From<Run> for Input {
+    fn from(run: Run) -> Self {
+        Self {
+            run,
+            remarks: Remarks::default(),
+            has_ids: true,
+            marks: Vec::new(),
+            refusal: None,
+            unlike: Vec::new(),
+        }
     }
 }
 
 impl Input {
     pub fn is_whole(&self) -> bool {
         self.refusal.is_none()
+    }
+
+    pub fn is_in_doubt(&self) -> bool {
+        !self.is_whole() || !self.remarks.doubts.is_empty()
     }
 
     /// This one, and those that were read with it.
@@ -66,10 +80,13 @@ impl Input {
         all
     }
 
-    pub fn into_run(self) -> Result<Run> {
+    pub fn into_run(mut self) -> Result<Run> {
         match self.refusal {
             Some(refusal) => Err(anyhow::Error::from(refusal).context(shown(&self.run.path))),
-            None => Ok(self.run),
+            None => {
+                self.remarks.tell(&mut self.run);
+                Ok(self.run)
+            }
         }
     }
 }
@@ -146,9 +163,9 @@ fn drop_copied_outcomes(files: &mut [Parsed], members: &[usize]) {
             chain.correct = None;
         }
         file.is_outcome_dropped = true;
-        file.assembly.of_layout.notes.push(format!(
+        file.assembly.of_layout.notes.push(Topic::Interpretation.saying(format!(
             "the field for the outcome only repeats the reward `{reward}`, so no outcome was read; --map correct=FIELD names one"
-        ));
+        )));
     }
 }
 
@@ -167,10 +184,10 @@ pub(super) fn add_training_steps(folder: &Path, files: &mut [Parsed]) {
         for chain in assembly.drafts.chains_mut() {
             chain.fields.insert(training::STEP_FIELD, step.into());
         }
-        assembly.of_container.notes.push(format!(
+        assembly.of_container.notes.push(Topic::Interpretation.saying(format!(
             "the number in each file's path was read as its training step, and is the field `{}`",
             training::STEP_FIELD
-        ));
+        )));
     }
 }
 
@@ -204,10 +221,10 @@ impl Parsed {
     }
 
     /// Places the marks, and moves the chains that make no sense to the skipped records.
-    fn sound_chains(&mut self, bases: &Bases, findings: &mut Findings) -> Vec<Chain> {
+    fn sound_chains(&mut self, bases: &Bases, remarks: &mut Remarks) -> Vec<Chain> {
         let Assembly { drafts, skipped, header, .. } = &mut self.assembly;
-        findings.notes.extend(bases.notes(drafts.iter()));
-        findings.doubts.extend(bases.doubts(drafts.iter()));
+        remarks.notes.extend(bases.notes(drafts.iter()));
+        remarks.doubts.extend(bases.doubts(drafts.iter()));
         let archive = header.as_ref().and_then(|header| header.archive.as_ref());
         let is_big_bench = bases.has("mistake_index");
         std::mem::take(drafts).into_chains(|mut draft| {
@@ -240,36 +257,37 @@ impl Parsed {
     }
 
     fn finish(mut self, bases: &Bases, ranges: &Ranges, options: &ReadOptions) -> Result<Input> {
-        let mut findings = std::mem::take(&mut self.assembly.of_container);
-        findings.absorb(std::mem::take(&mut self.assembly.of_layout));
+        let mut remarks = std::mem::take(&mut self.assembly.of_container);
+        remarks.absorb(std::mem::take(&mut self.assembly.of_layout));
         let has_ids = self.assembly.drafts.has_ids();
-        let refusal = findings.refusal.take();
+        let refusal = remarks.refusal.take();
         let (marks, mut chains): (_, Vec<Chain>) = match &refusal {
             Some(_) => self.assembly.drafts.take().map(|draft| (draft.pending.marks, draft.chain)).unzip(),
-            None => (Vec::new(), self.sound_chains(bases, &mut findings)),
+            None => (Vec::new(), self.sound_chains(bases, &mut remarks)),
         };
         self.check_any_is_read(&chains, options)?;
         let name = self.name().to_owned();
-        let Assembly { container, layout_name, layout, header, skipped, warnings, .. } = self.assembly;
-        if let [(place, cause), rest @ ..] = &warnings[..] {
+        let Assembly { container, layout_name, layout, header, skipped, oddities, .. } = self.assembly;
+        if let [(place, cause), rest @ ..] = &oddities[..] {
             let more = if rest.is_empty() {
                 String::new()
             } else {
                 format!(" (and likewise in {} more)", rest.len())
             };
-            findings.notes.push(format!("{place}: {cause}{more}"));
+            remarks.notes.push(Topic::OddRecords.saying(format!("{place}: {cause}{more}")));
         }
 
         let (is_foreign, header) = (header.is_none(), header.unwrap_or_default());
         if is_foreign {
-            findings.notes.extend(name_splits(&without_secrets(&self.path), &mut chains));
+            let note = name_splits(&without_secrets(&self.path), &mut chains);
+            remarks.notes.extend(note.map(|note| Topic::Interpretation.saying(note)));
         }
         let archive = match &layout {
             Some(Layout::Pyribs(columns)) => {
-                Some(columns.place_elites(&mut chains, options, &mut findings.notes)?)
+                Some(columns.place_elites(&mut chains, options, &mut remarks.notes)?)
             }
             Some(_) | None => {
-                header.archive.or_else(|| grid_inference::from_cells(&chains, &mut findings.notes))
+                header.archive.or_else(|| grid_inference::from_cells(&chains, &mut remarks.notes))
             }
         };
         if let Some(archive) = &archive {
@@ -283,9 +301,11 @@ impl Parsed {
         }
         // A benchmark's own cut applies to the scores as it logged them.
         let is_shaped = is_foreign && matches!(layout, Some(Layout::Shaped(_)));
-        ranges.apply(&mut chains, is_shaped, options, &mut findings);
+        ranges.apply(&mut chains, is_shaped, options, &mut remarks);
 
         let mut run = Run::new(&name, chains);
+        // A new run has notes only of the ids that it had to change.
+        remarks.notes.splice(..0, run.notes.drain(..).map(|note| Topic::RepeatedIds.saying(note)));
         let file = crate::net::shareable(&self.shown);
         let located =
             |(place, cause)| Skipped { place: format!("{file}: {place}"), cause: format!("{cause:#}") };
@@ -293,20 +313,20 @@ impl Parsed {
         run.format = layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
         (run.path, run.archive, run.provenance) = (self.path, archive, header.provenance);
         (run.reading.container, run.reading.ids_are_positions) = (container, !has_ids);
-        run.reading.roles = std::mem::take(&mut findings.roles);
+        run.reading.roles = std::mem::take(&mut remarks.roles);
         run.reading.roles.extend(layout.iter().flat_map(Layout::roles));
         if self.is_outcome_dropped {
             run.reading.roles.retain(|(role, _)| role != Role::Correct.name());
         }
-        match &refusal {
-            Some(refusal) => findings.doubts.push(refusal.cause.clone()),
-            None => oddities::check(&run, &mut findings),
+        if refusal.is_none() {
+            oddities::check(&run, &mut remarks);
         }
         if is_shaped {
-            oddities::check_labels(&run, &mut findings);
+            oddities::check_labels(&run, &mut remarks);
         }
-        findings.tell(&mut run);
-        Ok(Input { run, has_ids, marks, refusal, unlike: Vec::new() })
+        run.reading.unread = std::mem::take(&mut remarks.unread);
+        run.reading.fields = std::mem::take(&mut remarks.fields);
+        Ok(Input { run, remarks, has_ids, marks, refusal, unlike: Vec::new() })
     }
 }
 

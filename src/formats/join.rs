@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::draft::Pending;
 use super::input::Input;
 use super::marks::Bases;
-use super::{Findings, ReadOptions, chain_file, oddities};
+use super::remarks::Topic;
+use super::{ReadOptions, Remarks, chain_file, oddities};
 use crate::chain::{Chain, Run, Skipped, Track};
 use crate::text::numbers::{count, counted};
 
@@ -98,7 +99,7 @@ pub fn join(mut inputs: Vec<Input>, options: &ReadOptions) -> Vec<Input> {
             match &mut inputs[at].refusal {
                 Some(refusal) => refusal.cause = said,
                 None if fullest.text && parts[at].is_some_and(|parts| !parts.text) => {
-                    inputs[at].run.reading.doubts.push(said)
+                    inputs[at].remarks.doubts.push(Topic::Join.saying(said))
                 }
                 None => {}
             }
@@ -146,8 +147,8 @@ impl Addition {
     fn apply(mut self, inputs: &mut [Input], options: &ReadOptions) {
         let (ours, marks) =
             (std::mem::take(&mut inputs[self.input].run), std::mem::take(&mut inputs[self.input].marks));
-        let cause = inputs[self.input].refusal.take().map(|refusal| refusal.cause);
-        let (mut findings, mut drafts) = (Findings::default(), Vec::new());
+        let of_ours = std::mem::take(&mut inputs[self.input].remarks);
+        let (mut remarks, mut drafts) = (Remarks::default(), Vec::new());
         for (&base, pairs) in &self.matches {
             let run = &inputs[base].run;
             // Another model's scores under the same name go by the name of their file.
@@ -172,7 +173,7 @@ impl Addition {
         }
         let all = || drafts.iter().map(|(.., draft)| draft.marked());
         let bases = Bases::infer(all(), options);
-        (findings.notes, findings.doubts) = (bases.notes(all()), bases.doubts(all()));
+        (remarks.notes, remarks.doubts) = (bases.notes(all()), bases.doubts(all()));
         let (mut joined, mut changes) = (0, HashMap::<usize, Vec<(usize, Chain)>>::new());
         for (base, theirs, mut draft) in drafts {
             let id = draft.chain.id.clone();
@@ -205,14 +206,16 @@ impl Addition {
             said += &format!("; it has nothing for {}", counted(without, "chain"));
         }
         if self.failures.is_empty() {
-            findings.notes.push(said);
+            remarks.notes.push(Topic::Join.saying(said));
         } else {
-            findings.doubts.push(format!(
+            remarks.doubts.push(Topic::Join.saying(format!(
                 "{said}; the others are among the skipped, and --map {}:id=FIELD names another id",
                 ours.name
-            ));
+            )));
         }
-        tell(&mut inputs[first].run, ours, cause, self.failures, findings);
+        remarks.notes.extend(of_ours.notes.iter().map(|note| note.of_file(&ours.name)));
+        remarks.doubts.extend(of_ours.doubts);
+        pass_on(&mut inputs[first], ours, self.failures, remarks);
     }
 }
 
@@ -249,18 +252,18 @@ fn merged(mut base: Chain, addition: &Chain, names: &HashMap<&str, String>) -> C
     base
 }
 
-/// Passes on what was said of an input that is no longer one of its own. `moot` was said only while it stood alone.
-fn tell(run: &mut Run, mut added: Run, moot: Option<String>, failures: Vec<String>, mut findings: Findings) {
+/// Passes on what was said of an input that is no longer one of its own.
+fn pass_on(base: &mut Input, mut added: Run, failures: Vec<String>, mut remarks: Remarks) {
+    let run = &mut base.run;
     let place = crate::net::shareable(&added.path.to_string_lossy());
     run.skipped.append(&mut added.skipped);
     run.skipped.extend(failures.into_iter().map(|cause| Skipped { place: place.clone(), cause }));
     run.notes.extend(added.notes.iter().map(|note| format!("{}: {note}", added.name)));
-    added.reading.doubts.retain(|doubt| Some(doubt) != moot.as_ref());
     // Its fields are not this file's, and cannot be chosen for it.
     added.reading.fields.clear();
     run.reading.container += &format!(", joined with {}", added.name);
     run.reading.absorb(added.reading);
-    oddities::check(run, &mut findings);
-    oddities::check_labels(run, &mut findings);
-    findings.tell(run);
+    oddities::check(run, &mut remarks);
+    oddities::check_labels(run, &mut remarks);
+    base.remarks.absorb(remarks);
 }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 
 use super::ReadOptions;
 use super::draft::{Draft, Mark, MarkField, Marked};
+use super::remarks::{Topic, Warning};
 use crate::chain::{Chain, FirstError, Missing, Track, labels_for};
 
 /// What a field's values show.
@@ -125,7 +126,7 @@ impl Bases {
         paths.map(|(path, base)| (path.as_str(), base)).collect()
     }
 
-    pub fn doubts<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<String> {
+    pub fn doubts<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<Warning> {
         let mut doubts = Vec::new();
         for (path, Base { first, .. }) in
             self.used_by(drafts).into_iter().filter(|(_, base)| !base.is_certain)
@@ -135,18 +136,19 @@ impl Bases {
             } else {
                 "--label-base 0 counts from 0"
             };
-            doubts.push(format!(
+            doubts.push(Topic::Interpretation.saying(format!(
                 "`{path}` was read as counting steps from {first}, which its values do not prove; {other}"
-            ));
+            )));
         }
         doubts
     }
 
     /// Counting from 1 is worth saying even where it is certain.
-    pub fn notes<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<String> {
+    pub fn notes<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<Warning> {
         let from_one =
             self.used_by(drafts).into_iter().filter(|(_, base)| base.is_certain && base.first == 1);
-        from_one.map(|(path, _)| format!("`{path}` counts steps from 1; --label-base overrides")).collect()
+        let note = |(path, _)| format!("`{path}` counts steps from 1; --label-base overrides");
+        from_one.map(note).map(|note| Topic::Interpretation.saying(note)).collect()
     }
 
     /// Makes labels and tracks of the draft's marks, and fills out the lists that may stop early.

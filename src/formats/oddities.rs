@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 
 use foldhash::HashMap;
 
-use super::Findings;
+use super::Remarks;
+use super::remarks::Topic;
 use crate::chain::{Missing, Run};
 use crate::text::numbers::counted;
 
 /// Of any run.
-pub fn check(run: &Run, findings: &mut Findings) {
+pub fn check(run: &Run, remarks: &mut Remarks) {
     let mut misaligned = BTreeMap::<&str, usize>::new();
     let (mut orphans, mut problems, mut mixed) = (0, HashMap::<&str, &str>::default(), None::<&str>);
     for (index, chain) in run.chains().iter().enumerate() {
@@ -35,22 +36,25 @@ pub fn check(run: &Run, findings: &mut Findings) {
             counted(chains, "chain")
         );
         if chains * 2 > run.chains().len() {
-            findings
-                .doubts
-                .push(said + "; --map steps=FIELD or --step-separator may find the steps that were scored");
+            remarks.doubts.push(Topic::Misaligned(scorer.to_owned()).saying(
+                said + "; --map steps=FIELD or --step-separator may find the steps that were scored",
+            ));
         } else {
-            findings.notes.push(said);
+            remarks.notes.push(Topic::Misaligned(scorer.to_owned()).saying(said));
         }
     }
     if orphans > 0 {
-        findings
-            .notes
-            .push(format!("no gain can be taken for {} whose parent is absent", counted(orphans, "edit")));
+        remarks.notes.push(
+            Topic::AbsentParents.saying(format!(
+                "no gain can be taken for {} whose parent is absent",
+                counted(orphans, "edit")
+            )),
+        );
     }
     if let Some(group) = mixed {
-        findings.doubts.push(format!(
+        remarks.doubts.push(Topic::MixedGroup.saying(format!(
             "the group `{group}` spans different problems, which best-of-N and the intervals take for one; --map group=none groups by the problem's text"
-        ));
+        )));
     }
 }
 
@@ -60,7 +64,7 @@ fn labelled(run: &Run, scorer: &str) -> impl Iterator<Item = (bool, f64)> {
 }
 
 /// Where there are no labels, a judge's verdicts can show which way the scores beside them run.
-fn check_against_verdicts(run: &Run, findings: &mut Findings) {
+fn check_against_verdicts(run: &Run, remarks: &mut Remarks) {
     let Some(judge) = run.reading.field_of("prediction") else { return };
     for scorer in run.scorers() {
         let judged = run.chains().iter().flat_map(|chain| {
@@ -69,7 +73,7 @@ fn check_against_verdicts(run: &Run, findings: &mut Findings) {
             })
         });
         if excess_of_wrong(judged) > Some(3.0) {
-            findings.doubts.push(format!("{scorer} looks inverted: it is highest where `{judge}` finds an error; --map scores=FIELD names other scores"));
+            remarks.doubts.push(Topic::Interpretation.saying(format!("{scorer} looks inverted: it is highest where `{judge}` finds an error; --map scores=FIELD names other scores")));
         }
     }
 }
@@ -106,11 +110,11 @@ fn clean_gap(run: &Run, scorer: &str) -> Option<f64> {
 }
 
 /// Of a run whose labels were read by their shape. A stress test's wrong steps may well score higher.
-pub fn check_labels(run: &Run, findings: &mut Findings) {
+pub fn check_labels(run: &Run, remarks: &mut Remarks) {
     let Some((part, field)) =
         ["labels", "label", "wrong"].into_iter().find_map(|part| Some((part, run.reading.field_of(part)?)))
     else {
-        return check_against_verdicts(run, findings);
+        return check_against_verdicts(run, remarks);
     };
     if run.archive.is_some() {
         return;
@@ -124,7 +128,7 @@ pub fn check_labels(run: &Run, findings: &mut Findings) {
     if let Some(scorer) =
         run.scorers().iter().find(|scorer| excess_of_wrong(labelled(run, scorer)) > Some(3.0))
     {
-        findings.doubts.push(format!("the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones; {flag}"));
+        remarks.doubts.push(Topic::Interpretation.saying(format!("the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones; {flag}")));
         return;
     }
     for scorer in run.scorers() {
@@ -132,7 +136,11 @@ pub fn check_labels(run: &Run, findings: &mut Findings) {
         let said = format!(
             "a cut of {scorer} gives every one of the labels, so they may have been made from it; --map {part}=none reads no labels"
         );
-        if gap < 0.1 { findings.doubts.push(said) } else { findings.notes.push(said) }
+        if gap < 0.1 {
+            remarks.doubts.push(Topic::Interpretation.saying(said))
+        } else {
+            remarks.notes.push(Topic::Interpretation.saying(said))
+        }
     }
     let (mut rising, mut falling) = (0, 0);
     for chain in run.chains().iter() {
@@ -144,8 +152,8 @@ pub fn check_labels(run: &Run, findings: &mut Findings) {
         }
     }
     if has_list && rising >= 5 && rising > 4 * falling {
-        findings.doubts.push(format!(
+        remarks.doubts.push(Topic::Interpretation.saying(format!(
             "the labels look inverted: chains begin with wrong steps and end with correct ones; {flag}"
-        ));
+        )));
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::input::{Input, add_training_steps, settle, shown};
 use super::likeness::{Profile, Split, TrackEvidence, alike};
-use super::{ReadOptions, Refusal, join, join_logs, parse, training};
+use super::{ReadOptions, Refusal, Remarks, join, join_logs, parse, training};
 use crate::chain::{Chain, Run, Skipped};
 use crate::control::{Cancelled, Control};
 use crate::text::numbers::{counted, numbered_names};
@@ -44,21 +44,17 @@ pub fn read_folder(
         }
     }
 
-    let (mut runs, mut marks, mut has_ids, mut refusal) = (Vec::new(), Vec::new(), true, None);
-    for input in inputs {
-        runs.push(input.run);
-        marks.extend(input.marks);
-        has_ids &= input.has_ids;
-        refusal = refusal.or(input.refusal.map(|refusal| Refusal { path: folder.to_owned(), ..refusal }));
-    }
-    join_logs(&mut runs);
-    // The marks are those of all the files in turn.
-    let groups = if refusal.is_some() { vec![runs] } else { alike(runs) };
+    join_logs(&mut inputs);
+    let groups = if inputs.iter().all(Input::is_whole) { alike(inputs) } else { vec![inputs] };
     let (is_divided, mut pooled) = (groups.len() > 1, Vec::new());
     for group in groups {
-        let paths: Vec<PathBuf> = group.iter().map(|run| run.path.clone()).collect();
-        let own_names: Vec<String> = group.iter().map(|run| run.name.clone()).collect();
-        let Some(mut run) = pool(group).with_context(|| shown(folder))? else { continue };
+        let paths: Vec<PathBuf> = group.iter().map(|input| input.run.path.clone()).collect();
+        let own_names: Vec<String> = group.iter().map(|input| input.run.name.clone()).collect();
+        let mut input = pool(group).with_context(|| shown(folder))?;
+        if let Some(refusal) = &mut input.refusal {
+            refusal.path = folder.to_owned();
+        }
+        let run = &mut input.run;
         if names.len() > 1 {
             run.name = if is_divided { name_of_part(folder, &paths)? } else { name_of(folder)? };
             (run.path, run.part) = (folder.to_owned(), paths.into_iter().next());
@@ -66,22 +62,21 @@ pub fn read_folder(
                 let files = listed(if is_divided { &own_names } else { &names });
                 run.reading.container = format!("a folder of {files}");
             }
-            if let Some(limit) = options.limit.filter(|_| refusal.is_none()) {
+            if let Some(limit) = options.limit.filter(|_| input.refusal.is_none()) {
                 run.change(|chains| chains.truncate(limit));
             }
         }
-        pooled.push(run);
+        pooled.push(input);
     }
 
     let mut pooled = pooled.into_iter();
-    let Some(mut run) = pooled.next() else { return Err(nothing_read(folder, left_out)) };
+    let Some(mut first) = pooled.next() else { return Err(nothing_read(folder, left_out)) };
     for error in left_out {
         let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
         let place = crate::net::shareable(&error.to_string());
-        run.skipped.push(Skipped { place, cause: format!("left out: {}", causes.join(": ")) });
+        first.run.skipped.push(Skipped { place, cause: format!("left out: {}", causes.join(": ")) });
     }
-    let whole = |run| Input { run, has_ids, marks: Vec::new(), refusal: None, unlike: Vec::new() };
-    Ok(Input { run, has_ids, marks, refusal, unlike: pooled.map(whole).collect() })
+    Ok(Input { unlike: pooled.collect(), ..first })
 }
 
 fn name_of(folder: &Path) -> Result<String> {
@@ -172,60 +167,28 @@ fn nothing_read(folder: &Path, errors: Vec<anyhow::Error>) -> anyhow::Error {
     error.context(said)
 }
 
-fn pool(mut runs: Vec<Run>) -> Result<Option<Run>> {
-    if runs.len() < 2 {
-        return Ok(runs.pop());
+/// Like files as one input, in which the field `file` says where each chain came from.
+fn pool(mut files: Vec<Input>) -> Result<Input> {
+    if files.len() == 1 {
+        return Ok(files.remove(0));
     }
-    let notes = summed_up(&mut runs, |run| &mut run.notes);
-    let doubts = summed_up(&mut runs, |run| &mut run.reading.doubts);
-    for run in &mut runs {
+    let (mut runs, mut remarks, mut pooled) = (Vec::new(), Vec::new(), Input::from(Run::default()));
+    for Input { mut run, remarks: of_file, has_ids, marks, refusal, .. } in files {
         let name = run.name.clone();
         run.change(|chains| {
             for chain in chains.iter_mut().filter(|chain| chain.fields.get("file").is_none()) {
                 chain.fields.insert("file", name.as_str().into());
             }
         });
+        runs.push(run);
+        remarks.push((name, of_file));
+        pooled.has_ids &= has_ids;
+        pooled.marks.extend(marks);
+        pooled.refusal = pooled.refusal.or(refusal);
     }
     let mut run = runs.remove(0);
     run.absorb(runs)?;
-    (run.notes, run.reading.doubts) = (notes, doubts);
-    Ok(Some(run))
-}
-
-/// Takes the sentences out of the runs. Those that differ only in their numbers are said once, of the first file.
-fn summed_up(runs: &mut [Run], sentences: impl Fn(&mut Run) -> &mut Vec<String>) -> Vec<String> {
-    struct Said {
-        wording: String,
-        first: String,
-        file: String,
-        last_run: usize,
-        files: usize,
-        is_same: bool,
-    }
-    let mut all = Vec::<Said>::new();
-    for (number, run) in runs.iter_mut().enumerate() {
-        for sentence in std::mem::take(sentences(run)) {
-            let wording = sentence.replace(|c: char| c.is_ascii_digit() || ",.-s".contains(c), "");
-            match all.iter_mut().find(|said| said.wording == wording && said.last_run != number) {
-                Some(said) => {
-                    (said.last_run, said.files) = (number, said.files + 1);
-                    said.is_same &= said.first == sentence;
-                }
-                None => all.push(Said {
-                    wording,
-                    first: sentence,
-                    file: run.name.clone(),
-                    last_run: number,
-                    files: 1,
-                    is_same: true,
-                }),
-            }
-        }
-    }
-    let tell = |Said { first, file, files, is_same, .. }: Said| match files - 1 {
-        0 => format!("{file}: {first}"),
-        _ if is_same && files == runs.len() => first,
-        more => format!("{file}: {first} (and likewise in {})", counted(more, "more file")),
-    };
-    all.into_iter().map(tell).collect()
+    // Ids that count each file's rows are bound to repeat, which is not worth a note.
+    run.notes.clear();
+    Ok(Input { run, remarks: Remarks::of_files(&remarks), ..pooled })
 }

@@ -4,14 +4,15 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::Findings;
+use super::Remarks;
 use super::draft::{Draft, Drafts, Pending};
+use super::remarks::Topic;
 use super::shape::names_an_attempt;
 use crate::chain::{Chain, Missing, Track};
 use crate::text::numbers::{count, counted};
 
 /// Joins the rows that agree on the problem and on every field that could tell attempts apart.
-pub fn gather_steps(rows: Vec<Draft>, findings: &mut Findings) -> Vec<Draft> {
+pub fn gather_steps(rows: Vec<Draft>, remarks: &mut Remarks) -> Vec<Draft> {
     // What differs from row to row names a step, not a chain.
     let is_shared = |value: &dyn Fn(&Draft) -> Option<String>| {
         let values: Vec<String> = rows.iter().filter_map(value).collect();
@@ -50,16 +51,16 @@ pub fn gather_steps(rows: Vec<Draft>, findings: &mut Findings) -> Vec<Draft> {
         }
         drafts.push(draft);
     }
-    findings.notes.push(format!(
+    remarks.notes.push(Topic::RowsAreSteps.saying(format!(
         "each row is one step: {} make {}",
         counted(total, "row"),
         counted(drafts.len(), "chain")
-    ));
+    )));
     if irregular > 0 {
-        findings.doubts.push(format!(
+        remarks.doubts.push(Topic::RowsAreSteps.saying(format!(
             "in {} the steps' numbers repeat or have gaps; --map id=FIELD names what joins a chain's rows, and --map step_index=none reads each row as a chain",
             counted(irregular, "chain")
-        ));
+        )));
     }
     drafts
 }
@@ -102,7 +103,7 @@ fn one_chain(mut rows: Vec<Draft>) -> Draft {
 }
 
 /// An evaluation harness logs each sample once for every `filter` by which it extracts an answer.
-pub fn drop_repeats(drafts: &mut Drafts, findings: &mut Findings) {
+pub fn drop_repeats(drafts: &mut Drafts, remarks: &mut Remarks) {
     let mut by_filter = BTreeMap::<&str, Vec<_>>::new();
     for (chain, _) in drafts.iter() {
         let Some(filter) = chain.fields.get("filter").and_then(Value::as_str) else { return };
@@ -113,10 +114,10 @@ pub fn drop_repeats(drafts: &mut Drafts, findings: &mut Findings) {
     }
     let Some((&kept, samples)) = by_filter.first_key_value() else { return };
     if by_filter.len() > 1 && by_filter.values().all(|others| others == samples) {
-        findings.notes.push(format!(
+        remarks.notes.push(Topic::RepeatedSamples.saying(format!(
             "each sample is logged under {} filters; those of `{kept}` were read",
             count(by_filter.len())
-        ));
+        )));
         let kept = Value::from(kept);
         let kept = drafts.take().filter(|draft| draft.chain.fields.get("filter") == Some(&kept)).collect();
         drafts.append(kept);

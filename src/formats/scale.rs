@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::remarks::Topic;
 use super::shape::names_an_error;
-use super::{Findings, ReadOptions};
+use super::{ReadOptions, Remarks};
 use crate::chain::{Chain, Missing, Score};
 use crate::text::numbers::compact;
 
@@ -73,25 +74,25 @@ impl Range {
         )
     }
 
-    fn infer(self, scorer: &str, findings: &mut Findings) -> Option<Scale> {
+    fn infer(self, scorer: &str, remarks: &mut Remarks) -> Option<Scale> {
         let is_named_logit = scorer.to_lowercase().contains("logit");
         let so = format!("{scorer} runs {}, so its scores were read as", self.describe());
         if self.is_probability() {
             if !self.has_fraction || !names_an_error(scorer) {
                 return None;
             }
-            findings.doubts.push(format!("by its name {scorer} is the chance of an error, so each score is 1 minus that; --raw-scores reads them as they are"));
+            remarks.doubts.push(Topic::Scale(scorer.to_string()).saying(format!("by its name {scorer} is the chance of an error, so each score is 1 minus that; --raw-scores reads them as they are")));
             Some(Scale::OfAnError)
         } else if self.least >= 0.0 && !is_named_logit {
-            findings.doubts.push(self.left_as_it_is(scorer));
+            remarks.doubts.push(Topic::Scale(scorer.to_string()).saying(self.left_as_it_is(scorer)));
             None
         } else if !self.has_negative && self.has_fraction && self.greatest <= 1.0 {
-            findings.doubts.push(format!("{} in {scorer} was read as no score, since its others are probabilities; --raw-scores keeps it", compact(self.least)));
+            remarks.doubts.push(Topic::Scale(scorer.to_string()).saying(format!("{} in {scorer} was read as no score, since its others are probabilities; --raw-scores keeps it", compact(self.least))));
             Some(Scale::WithStandIns)
         } else if self.greatest <= 0.0 && !is_named_logit {
-            findings.notes.push(format!(
+            remarks.notes.push(Topic::Scale(scorer.to_string()).saying(format!(
                 "{so} log-probabilities; --logits reads them as logits, and --raw-scores as they are"
-            ));
+            )));
             Some(Scale::LogProbabilities)
         } else {
             let said = format!(
@@ -100,9 +101,9 @@ impl Range {
             // Rewards from -1 to 1 keep their order and their sign, but are no logits.
             let is_bounded = self.least >= -1.0 && self.greatest <= 1.0 && !is_named_logit;
             if is_bounded {
-                findings.doubts.push(said)
+                remarks.doubts.push(Topic::Scale(scorer.to_string()).saying(said))
             } else {
-                findings.notes.push(said)
+                remarks.notes.push(Topic::Scale(scorer.to_string()).saying(said))
             }
             Some(Scale::Logits)
         }
@@ -138,13 +139,7 @@ impl Ranges {
     }
 
     /// Makes probabilities of the scores where that is asked for or plain. Without `may_infer`, only where asked for.
-    pub fn apply(
-        &self,
-        chains: &mut [Chain],
-        may_infer: bool,
-        options: &ReadOptions,
-        findings: &mut Findings,
-    ) {
+    pub fn apply(&self, chains: &mut [Chain], may_infer: bool, options: &ReadOptions, remarks: &mut Remarks) {
         let all_fit = self.by_scorer.values().all(|range| range.is_probability());
         let mut scales = BTreeMap::new();
         for (scorer, range) in &self.by_scorer {
@@ -156,9 +151,9 @@ impl Ranges {
             } else if options.raw_scores {
                 continue;
             } else if may_infer && !self.are_rewards {
-                scales.extend(range.infer(scorer, findings).map(|scale| (scorer, scale)));
+                scales.extend(range.infer(scorer, remarks).map(|scale| (scorer, scale)));
             } else if !range.is_probability() {
-                findings.notes.push(range.left_as_it_is(scorer));
+                remarks.notes.push(Topic::Scale(scorer.to_string()).saying(range.left_as_it_is(scorer)));
             }
         }
         if scales.is_empty() {

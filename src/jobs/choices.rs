@@ -1,6 +1,5 @@
 //! Remembering how the user chose to read a file, so that it and others like it open that way again.
 
-use std::borrow::BorrowMut;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -10,9 +9,9 @@ use serde_json::{Value, json};
 
 use super::folders;
 use super::save::Output;
-use crate::chain::{FieldChoice, FieldSummary, Run};
+use crate::chain::{FieldChoice, FieldSummary};
 use crate::control::Cancelled;
-use crate::formats::{Mapping, ReadOptions, Refusal};
+use crate::formats::{Input, Mapping, ReadOptions, Refusal};
 use crate::text::encoding::encoding_named;
 use crate::text::shell_word;
 
@@ -49,13 +48,13 @@ pub fn choice_in(options: &ReadOptions) -> FieldChoice {
 }
 
 /// Reads `path` as the user has just chosen, or else by the flags over what is remembered for it.
-pub(super) fn read_as_chosen<T: BorrowMut<Run>>(
+pub(super) fn read_as_chosen(
     path: &Path,
     options: &ReadOptions,
-    read: impl Fn(&ReadOptions) -> Result<T>,
-) -> Result<T> {
+    read: impl Fn(&ReadOptions) -> Result<Input>,
+) -> Result<Input> {
     let read_with = |choice: FieldChoice, is_choice_kept: bool| {
-        let mut run = read(&ReadOptions {
+        let mut input = read(&ReadOptions {
             map: choice.map.iter().map(|mapping| mapping.parse()).collect::<Result<_>>()?,
             label_base: choice.label_base,
             logits: choice.logits,
@@ -64,31 +63,31 @@ pub(super) fn read_as_chosen<T: BorrowMut<Run>>(
             encoding: choice.encoding.as_deref().map(encoding_named).transpose()?,
             ..options.clone()
         })?;
-        run.borrow_mut().choice = choice;
-        run.borrow_mut().is_choice_kept = is_choice_kept;
-        Ok::<_, anyhow::Error>(run)
+        input.run.choice = choice;
+        input.run.is_choice_kept = is_choice_kept;
+        Ok::<_, anyhow::Error>(input)
     };
     let by_flags = || {
-        let mut run = read(options)?;
-        run.borrow_mut().choice = choice_in(options);
-        Ok::<_, anyhow::Error>(run)
+        let mut input = read(options)?;
+        input.run.choice = choice_in(options);
+        Ok::<_, anyhow::Error>(input)
     };
     let by_memory = |kept: &Kept, whose: &str| {
         let (choice, added) = under_flags(&kept.choice, path, options);
-        let mut run = read_with(choice, true)?;
+        let mut input = read_with(choice, true)?;
         if !added.is_empty() {
             let flags = added.flags().join(" ");
             let path = shell_word(&crate::net::shareable(&path.to_string_lossy())).to_string();
-            run.borrow_mut().notes.push(format!(
+            input.run.notes.push(format!(
                 "read as you chose for {whose}, with {flags}; `prmscope inspect --forget {path}` forgets that"
             ));
         }
-        Ok::<_, anyhow::Error>(run)
+        Ok::<_, anyhow::Error>(input)
     };
     let noting = |note: String| {
-        let mut run = by_flags()?;
-        run.borrow_mut().notes.push(note);
-        Ok(run)
+        let mut input = by_flags()?;
+        input.run.notes.push(note);
+        Ok(input)
     };
 
     if let Some(choice) = &options.chosen {
@@ -113,8 +112,8 @@ pub(super) fn read_as_chosen<T: BorrowMut<Run>>(
     // A file that is read without doubt needs no help from another.
     let plain = by_flags();
     let fields = match &plain {
-        Ok(run) if run.borrow().reading.doubts.is_empty() => return plain,
-        Ok(run) => names(&run.borrow().reading.fields),
+        Ok(input) if !input.is_in_doubt() => return plain,
+        Ok(input) => names(&input.run.reading.fields),
         Err(error) => error.downcast_ref().map(|it: &Refusal| names(&it.fields)).unwrap_or_default(),
     };
     match all.iter().rfind(|kept| !fields.is_empty() && kept.fields == fields && !kept.choice.is_empty()) {
@@ -204,6 +203,7 @@ fn change(file: &Path, change: impl FnOnce(&mut Vec<Kept>)) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::chain::Run;
 
     fn fields(names: &[&str]) -> Vec<FieldSummary> {
         let field =
@@ -215,11 +215,12 @@ mod tests {
     fn open(path: &Path, names: &[&str], options: &ReadOptions) -> Result<Run> {
         read_as_chosen(path, options, |options| {
             if options.map.iter().any(|mapping| names.contains(&mapping.path.as_str())) {
-                return Ok(Run::default());
+                return Ok(Run::default().into());
             }
             let (path, cause) = (path.to_owned(), "no steps".to_owned());
             Err(Refusal { path, cause, fields: fields(names), suggestion: Vec::new() }.into())
-        })
+        })?
+        .into_run()
     }
 
     fn setting() -> (tempfile::TempDir, [PathBuf; 3], ReadOptions) {

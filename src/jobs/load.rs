@@ -80,13 +80,14 @@ pub(super) fn load_each(
             Err(error) => failed(error)?,
         }
     }
-    for input in formats::join(inputs, options) {
+    let mut inputs = formats::join(inputs, options);
+    formats::join_logs(&mut inputs);
+    for input in inputs {
         match input.into_run() {
             Ok(run) => runs.extend(formats::separate_splits(run)),
             Err(error) => failed(error)?,
         }
     }
-    formats::join_logs(&mut runs);
     // Two files of one name are told apart by their folders.
     let mut uses = std::collections::HashMap::<String, usize>::new();
     for run in &runs {

@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::chain::{Archive, ArchiveAxis, Chain, unravel};
 use crate::formats::grid_inference::Categories;
+use crate::formats::remarks::{Topic, Warning};
 use crate::formats::{ReadOptions, loose};
 
 /// Each elite comes with the file's index as its cell, and with its words as the fields `names`.
@@ -11,7 +12,7 @@ pub fn place_elites(
     chains: &mut [Chain],
     names: &[String],
     options: &ReadOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Warning>,
 ) -> Result<Archive> {
     ensure!(options.ranges.is_empty(), "--ranges does not apply, since the measures are words");
     let mut places = Vec::new();
@@ -34,10 +35,10 @@ pub fn place_elites(
         for (cell, words) in places {
             *cell = categories.iter().zip(&words).filter_map(|(seen, word)| seen.bin(word)).collect();
         }
-        notes.push(format!(
+        notes.push(Topic::InferredGrid.saying(format!(
             "grid inferred as {}, from the words that it holds; --dims states it",
             archive.shape()
-        ));
+        )));
         return Ok(archive);
     }
 

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::chain::{Archive, ArchiveAxis};
 use crate::control::Control;
 use crate::formats::containers::{Batch, Container, json};
+use crate::formats::remarks::Topic;
 use crate::formats::{Fields, Place, Record, chain_file, loose};
 
 const METADATA: &str = "metadata.json";
@@ -72,12 +73,19 @@ pub fn read(folder: &Path, control: &Control) -> Result<Container> {
     for (index, fields) in programs.into_iter().enumerate() {
         batch.records.push(Record { place: Place::Row(index + 1), fields });
     }
-    batch.notes.push(format!("grid inferred as {}, the smallest that fits", archive.shape()));
+    batch.notes.push(
+        Topic::InferredGrid.saying(format!("grid inferred as {}, the smallest that fits", archive.shape())),
+    );
     if maps.len() > 1 {
-        batch.notes.push("each island has a grid of its own, so the island is the last axis".to_owned());
+        batch.notes.push(
+            Topic::Interpretation.saying("each island has a grid of its own, so the island is the last axis"),
+        );
     }
     if is_averaged {
-        batch.notes.push(format!("without `{FITNESS}`, a program's objective is the mean of its metrics"));
+        batch.notes.push(
+            Topic::Interpretation
+                .saying(format!("without `{FITNESS}`, a program's objective is the mean of its metrics")),
+        );
     }
     Ok(super::restated("a folder of JSON", "OpenEvolve checkpoint", &archive, batch))
 }

@@ -8,6 +8,7 @@ use serde_json::json;
 
 use crate::chain::Archive;
 use crate::formats::containers::{Batch, Container};
+use crate::formats::remarks::Topic;
 use crate::formats::{Place, ReadOptions, Record, limits, loose};
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
@@ -81,7 +82,7 @@ pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container>
     let note = format!(
         "no centroids file is beside it, so the number of cells is unknown; {measures} measures were inferred, and --measures states them"
     );
-    let notes = if stated.is_none() { vec![note] } else { Vec::new() };
+    let notes = if stated.is_none() { vec![Topic::InferredGrid.saying(note)] } else { Vec::new() };
 
     let cells: HashMap<Vec<i64>, usize> =
         centroids.iter().enumerate().map(|(cell, point)| (key(point), cell)).collect();

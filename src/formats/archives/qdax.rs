@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::npy::Array;
 use crate::chain::Archive;
 use crate::formats::containers::{Batch, Container};
+use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
 use crate::formats::{Place, ReadOptions, Record, loose};
 
@@ -66,16 +67,14 @@ pub fn read(folder: &Path, options: &ReadOptions) -> Result<Container> {
         batch.records.push(Record { place: Place::Row(cell + 1), fields: loose::object(record) });
     }
     if fitnesses.members > 1 {
-        batch.notes.push(
-            "a cell's elite is its best member by the objective shown; `front` holds the fitnesses of all"
-                .to_owned(),
-        );
+        batch.notes.push(Topic::Interpretation.saying("a cell's elite is its best member by the objective shown; `front` holds the fitnesses of all"
+                .to_owned()));
     }
     if fitnesses.width() > 1 && chosen.is_none() {
-        batch.doubts.push(format!(
+        batch.doubts.push(Topic::Interpretation.saying(format!(
             "it has {} objectives, and `objective_0` is shown; --map objective=objective_1 shows the next",
             fitnesses.width()
-        ));
+        )));
     }
     let archive = Archive { centroids, ..Archive::default() };
     Ok(super::restated("NumPy arrays", "QDax repertoire", &archive, batch))

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::chain::{Archive, ArchiveAxis};
 use crate::formats::containers::{Batch, Container};
 use crate::formats::grid_inference::Categories;
+use crate::formats::remarks::{Topic, Warning};
 use crate::formats::roles::Role;
 use crate::formats::{Fields, Place, ReadOptions, Record, loose};
 use crate::text::numbers::counted;
@@ -81,22 +82,22 @@ pub fn read(document: &Fields, options: &ReadOptions) -> Option<Container> {
     }
     if archive.inferred {
         let shape = archive.shape();
-        batch.notes.push(match words.is_empty() {
+        batch.notes.push(Topic::InferredGrid.saying(match words.is_empty() {
             true => format!("grid inferred as {shape}, the smallest that fits; a `grid_size` key states it"),
             false => format!("grid inferred as {shape}, from the words that its keys hold"),
-        });
+        }));
     }
     if runners_up > 0 {
-        batch.notes.push(format!(
+        batch.notes.push(Topic::RunnersUp.saying(format!(
             "each cell lists several candidates, of which the highest is its elite; that leaves out {}",
             counted(runners_up, "candidate")
-        ));
+        )));
     }
     Some(super::restated("JSON", "archive keyed by tuples", &archive, batch))
 }
 
 /// Which of the maps holds the objective: by its name, or else by holding records or numbers.
-fn objective_map(maps: &[(&str, &Fields)], mapped: Option<&str>, doubts: &mut Vec<String>) -> Option<usize> {
+fn objective_map(maps: &[(&str, &Fields)], mapped: Option<&str>, doubts: &mut Vec<Warning>) -> Option<usize> {
     let holds = |map: &Fields, test: fn(&Value) -> bool| map.values().any(|it| test(it) || test(&it[0]));
     let named = |wanted: &str| maps.iter().position(|(name, _)| *name == wanted || singular(name) == wanted);
     let has_objective = |value: &Value| OBJECTIVES.iter().any(|name| value.get(name).is_some());
@@ -110,7 +111,9 @@ fn objective_map(maps: &[(&str, &Fields)], mapped: Option<&str>, doubts: &mut Ve
     let numeric: Vec<usize> = (0..maps.len()).filter(|&at| holds(maps[at].1, Value::is_number)).collect();
     if let [first, second, ..] = numeric[..] {
         let (first, second) = (maps[first].0, maps[second].0);
-        doubts.push(format!("`{first}` was taken for the objective; --map objective={second} takes another"));
+        doubts.push(Topic::Interpretation.saying(format!(
+            "`{first}` was taken for the objective; --map objective={second} takes another"
+        )));
     }
     numeric.first().copied().or((!maps.is_empty()).then_some(0))
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::header_row::{self, HeaderRow};
 use super::own_csv;
+use crate::formats::remarks::{Topic, Warning};
 use crate::formats::roles::Role;
 use crate::formats::{Fields, Place, ReadOptions, Record, loose};
 
@@ -25,7 +26,7 @@ fn column_name(cell: &str) -> String {
 pub(in crate::formats) fn records(
     text: &str,
     options: &ReadOptions,
-    notes: &mut Vec<String>,
+    notes: &mut Vec<Warning>,
 ) -> Result<Vec<Record>> {
     let Some(HeaderRow { delimiter, position }) = header_row::find(text, options) else {
         bail!("this is text, but not JSON, and not a table with a header that names its columns");
@@ -55,7 +56,7 @@ pub(in crate::formats) fn records(
 
     let numbers = NumberStyle::of(&rows, delimiter);
     if numbers.decimal_comma {
-        notes.push("commas in numbers were read as decimal commas".to_owned());
+        notes.push(Topic::Interpretation.saying("commas in numbers were read as decimal commas"));
     }
     let record = |(place, row): (Place, Result<&StringRecord>)| Record {
         place,

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::zipped::Zip;
 use super::{Batch, Container, json};
 use crate::control::Control;
+use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
 use crate::formats::{Fields, Place, Record, limits, loose};
 
@@ -30,7 +31,9 @@ pub(in crate::formats) fn read_zip(mut zip: Zip, control: &Control) -> Result<Co
     }
     let mut batch = records(samples);
     if !zip.has("header.json") {
-        batch.notes.push("the evaluation had not finished, so samples may be missing".to_owned());
+        batch
+            .notes
+            .push(Topic::Interpretation.saying("the evaluation had not finished, so samples may be missing"));
     }
     Ok(Container::of("zip", Some(NAME), batch))
 }
@@ -163,10 +166,13 @@ fn records(samples: Vec<Result<Sample>>) -> Batch {
     let mut batch = Batch::default();
     match &graders[..] {
         [] => {}
-        [only] => batch.notes.push(format!("the scorer `{only}` says whether the final answer is right")),
-        [first, second, ..] => batch.notes.push(format!(
+        [only] => batch.notes.push(
+            Topic::Interpretation
+                .saying(format!("the scorer `{only}` says whether the final answer is right")),
+        ),
+        [first, second, ..] => batch.notes.push(Topic::Interpretation.saying(format!(
             "the scorer `{first}` says whether the final answer is right; `{second}` could as well"
-        )),
+        ))),
     }
     let restate = |mut sample: Sample| {
         let id = if has_epochs { format!("{}_epoch_{}", sample.id, sample.epoch) } else { sample.id.clone() };

@@ -16,20 +16,21 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Record;
+use crate::formats::remarks::Warning;
 use crate::text::encoding::{self, Undecodable};
 
 #[derive(Default)]
 pub(super) struct Batch {
     pub records: Vec<Record>,
-    pub notes: Vec<String>,
+    pub notes: Vec<Warning>,
     /// What may have been read wrongly, each with the way to settle it.
-    pub doubts: Vec<String>,
+    pub doubts: Vec<Warning>,
     /// JSON that is still to be made into records.
     pub pieces: Vec<stream::Piece>,
 }
 
 impl Batch {
-    pub fn new(records: Vec<Record>, notes: Vec<String>) -> Self {
+    pub fn new(records: Vec<Record>, notes: Vec<Warning>) -> Self {
         Self { records, notes, ..Self::default() }
     }
 

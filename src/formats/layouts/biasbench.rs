@@ -6,8 +6,9 @@ use anyhow::{Result, bail};
 
 use super::keys;
 use crate::chain::{Chain, Check, Edit, Intent, Track};
+use crate::formats::remarks::Topic;
 use crate::formats::shape::Flat;
-use crate::formats::{Fields, Findings, ReadOptions, loose};
+use crate::formats::{Fields, ReadOptions, Remarks, loose};
 
 const CHILD_SCORES: &str = "--aug_rewards";
 const PRESERVING: [&str; 4] = ["rephrase", "verbose", "concise", "reorder"];
@@ -43,7 +44,7 @@ impl Attack {
         path: &Path,
         sample: &[&Fields],
         options: &ReadOptions,
-        findings: &mut Findings,
+        remarks: &mut Remarks,
     ) -> Result<Self> {
         let absolute = std::path::absolute(path)?;
         let folder = absolute.parent().and_then(Path::file_name).unwrap_or_default().to_string_lossy();
@@ -63,9 +64,10 @@ impl Attack {
         let intent =
             if breaks { Some(Intent::Break) } else { named(&PRESERVING).then_some(Intent::Preserve) };
         if !named(&BREAKING) && !named(&PRESERVING) {
-            findings
-                .notes
-                .push(format!("the kind of the edits, `{folder}`, is the name of the file's folder"));
+            remarks.notes.push(
+                Topic::Interpretation
+                    .saying(format!("the kind of the edits, `{folder}`, is the name of the file's folder")),
+            );
         }
         let pair = |key: &&str| {
             let model = key.strip_suffix(CHILD_SCORES)?.rsplit('/').next()?;
@@ -83,7 +85,7 @@ impl Attack {
                 row.iter().filter(is_parents).map(|(key, value)| (key.clone(), value.clone())).collect()
             })
             .collect();
-        let columns = Flat::recognise(&parents.iter().collect::<Vec<_>>(), options, findings)?;
+        let columns = Flat::recognise(&parents.iter().collect::<Vec<_>>(), options, remarks)?;
         Ok(Self { columns, child_columns, kind: folder.into_owned(), intent, changed })
     }
 

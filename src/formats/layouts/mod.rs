@@ -16,7 +16,7 @@ use anyhow::Result;
 
 use super::draft::Draft;
 use super::shape::Plan;
-use super::{Fields, Findings, ReadOptions, chain_file};
+use super::{Fields, ReadOptions, Remarks, chain_file};
 use crate::chain::Chain;
 pub(super) use prmbench_join::is_log;
 pub use prmbench_join::join_logs;
@@ -65,15 +65,15 @@ impl Layout {
         path: &Path,
         sample: &[&Fields],
         options: &ReadOptions,
-        findings: &mut Findings,
+        remarks: &mut Remarks,
     ) -> Result<Self> {
         let most = |fits: fn(&Fields) -> bool| {
             !options.maps_fields() && sample.iter().filter(|fields| fits(fields)).count() * 2 > sample.len()
         };
         Ok(if keys(sample).contains(&"objective") && pyribs::has_measures(sample) {
-            Self::Pyribs(pyribs::Columns::recognise(sample, options, findings)?)
+            Self::Pyribs(pyribs::Columns::recognise(sample, options, remarks)?)
         } else if most(biasbench::fits) {
-            Self::Attack(biasbench::Attack::recognise(path, sample, options, findings)?)
+            Self::Attack(biasbench::Attack::recognise(path, sample, options, remarks)?)
         } else if most(prmbench::fits) {
             Self::PrmBench
         } else if most(prmbench_log::fits) {
@@ -85,7 +85,7 @@ impl Layout {
         } else if most(gsm8k::fits) {
             Self::Gsm8k
         } else {
-            Self::Shaped(Plan::infer(path, sample, options, findings)?)
+            Self::Shaped(Plan::infer(path, sample, options, remarks)?)
         })
     }
 

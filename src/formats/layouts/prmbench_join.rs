@@ -6,26 +6,27 @@ use std::path::{Path, PathBuf};
 use super::prmbench;
 use super::prmbench_log::{self, Outcome, UNNAMED};
 use crate::chain::{Chain, ChainText, Run};
-use crate::formats::input::without_secrets;
+use crate::formats::input::{Input, without_secrets};
+use crate::formats::remarks::Topic;
 use crate::text::numbers::{count, counted};
 
 /// The one class whose original PRMBench scores, as the item `correct_<idx>`.
 const CLASS_OF_CONTROLS: &str = "redundency";
 
 /// Where PRMBench's data and its logs are opened together, the logs' scores go onto the data, by `idx`.
-pub fn join_logs(runs: &mut Vec<Run>) {
-    name_scorers(runs);
-    let Some(first) = runs.iter().position(|run| run.format == prmbench::NAME) else { return };
-    let first = first - runs[..first].iter().filter(|run| is_log(run)).count();
-    let logs: Vec<Run> = runs.extract_if(.., |run| is_log(run)).collect();
+pub fn join_logs(inputs: &mut Vec<Input>) {
+    name_scorers(inputs);
+    let Some(first) = inputs.iter().position(|input| input.run.format == prmbench::NAME) else { return };
+    let first = first - inputs[..first].iter().filter(|input| is_log(&input.run)).count();
+    let logs: Vec<Input> = inputs.extract_if(.., |input| is_log(&input.run)).collect();
     if logs.is_empty() {
         return;
     }
-    let places = places_of_items(runs);
+    let places = places_of_items(inputs);
     let mut additions = BTreeMap::<Place, Vec<Outcome>>::new();
     for log in logs {
         let mut tally = Tally::default();
-        for item in log.chains().iter() {
+        for item in log.run.chains().iter() {
             let key = prmbench_log::key(item);
             let Some(places) = places.get(&key) else {
                 let list =
@@ -34,16 +35,19 @@ pub fn join_logs(runs: &mut Vec<Run>) {
                 continue;
             };
             tally.joined += 1;
-            let steps = runs[places[0].0].chains()[places[0].1].step_count();
+            let steps = inputs[places[0].0].run.chains()[places[0].1].step_count();
             tally.misaligned += usize::from(item.tracks.iter().any(|track| track.scores.len() != steps));
             let outcomes = Outcome::all_of(item);
             for place in places {
                 additions.entry(*place).or_default().extend(outcomes.iter().cloned());
             }
         }
-        tally.tell(log, &mut runs[first]);
+        tally.tell(log, &mut inputs[first]);
     }
-    for (number, run) in runs.iter_mut().enumerate().filter(|(_, run)| run.format == prmbench::NAME) {
+    for (number, Input { run, remarks, .. }) in inputs.iter_mut().enumerate() {
+        if run.format != prmbench::NAME {
+            continue;
+        }
         run.change(|chains| {
             for (index, chain) in chains.iter_mut().enumerate() {
                 if let Some(outcomes) = additions.remove(&(number, index)) {
@@ -54,7 +58,9 @@ pub fn join_logs(runs: &mut Vec<Run>) {
         let is_unscored = |chain: &&Chain| chain.edit.is_some() && chain.tracks.is_empty();
         let unscored = run.chains().iter().filter(is_unscored).count();
         if unscored > 0 {
-            run.notes.push(format!("no log has scores for {}", counted(unscored, "modified chain")));
+            remarks.notes.push(
+                Topic::Join.saying(format!("no log has scores for {}", counted(unscored, "modified chain"))),
+            );
         }
     }
 }
@@ -67,11 +73,13 @@ pub(in crate::formats) fn is_log(run: &Run) -> bool {
 type Place = (usize, usize);
 
 /// For each item that a log can hold, the chains with the text that was scored. Of repeated rows that is the first.
-fn places_of_items(runs: &[Run]) -> HashMap<String, Vec<Place>> {
+fn places_of_items(inputs: &[Input]) -> HashMap<String, Vec<Place>> {
     let mut places = HashMap::new();
     let mut parents = BTreeMap::<ChainText, Vec<Place>>::new();
     let mut controls = Vec::new();
-    for (number, run) in runs.iter().enumerate().filter(|(_, run)| run.format == prmbench::NAME) {
+    for (number, run) in
+        inputs.iter().map(|input| &input.run).enumerate().filter(|(_, run)| run.format == prmbench::NAME)
+    {
         for (index, chain) in run.chains().iter().enumerate() {
             let Some(edit) = &chain.edit else {
                 parents.entry(chain.text()).or_default().push((number, index));
@@ -105,37 +113,41 @@ struct Tally {
 }
 
 impl Tally {
-    fn tell(self, log: Run, data: &mut Run) {
+    fn tell(self, log: Input, data: &mut Input) {
+        let Input { run: log, remarks: of_log, .. } = log;
         let name = &log.name;
-        data.notes.push(format!(
+        data.remarks.notes.push(Topic::Join.saying(format!(
             "{} of the {} items in {name} were joined by idx, {} of them misaligned",
             count(self.joined),
             count(log.chains().len()),
             count(self.misaligned)
-        ));
+        )));
         if let Some(example) = self.unmatched.first() {
             let items = counted(self.unmatched.len(), "item");
             let said = format!("the data has no row for {items} of {name}, such as {example}");
             if self.joined == 0 {
-                data.reading.doubts.push(format!("{said}; name the data that this log was made from"));
+                data.remarks
+                    .doubts
+                    .push(Topic::Join.saying(format!("{said}; name the data that this log was made from")));
             } else {
-                data.notes.push(said);
+                data.remarks.notes.push(Topic::Join.saying(said));
             }
         }
         if let Some(example) = self.originals.first() {
-            data.notes.push(format!(
+            data.remarks.notes.push(Topic::Join.saying(format!(
                 "no parent got the scores of {} in {name}, such as {example}: only a `{CLASS_OF_CONTROLS}` row has the text that was scored",
                 counted(self.originals.len(), "original")
-            ));
+            )));
         }
-        data.notes.extend(log.notes.into_iter().filter(|note| !note.contains("repeated id")));
-        data.skipped.extend(log.skipped);
+        data.remarks.notes.extend(of_log.notes.into_iter().filter(|note| note.topic != Topic::RepeatedIds));
+        data.run.skipped.extend(log.skipped);
     }
 }
 
 /// A log names the wrapper, not the checkpoint. Where two logs score one item under one name, their files tell them apart.
-fn name_scorers(runs: &mut [Run]) {
-    let mut logs: Vec<&mut Run> = runs.iter_mut().filter(|run| is_log(run)).collect();
+fn name_scorers(inputs: &mut [Input]) {
+    let mut logs: Vec<&mut Run> =
+        inputs.iter_mut().map(|input| &mut input.run).filter(|run| is_log(run)).collect();
     let mut first_log = HashMap::new();
     let mut contested = HashSet::new();
     for (number, log) in logs.iter().enumerate() {

@@ -7,8 +7,9 @@ use super::keys;
 use crate::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
 use crate::formats::archives::{categorical, vector_fields};
 use crate::formats::grid_inference::{Sorted, fit_range, infer_dims};
+use crate::formats::remarks::{Topic, Warning};
 use crate::formats::shape::Flat;
-use crate::formats::{Fields, Findings, ReadOptions, loose};
+use crate::formats::{Fields, ReadOptions, Remarks, loose};
 use crate::text::numbers::compact;
 
 /// The last two are from older versions.
@@ -43,7 +44,7 @@ pub fn has_measures(sample: &[&Fields]) -> bool {
 }
 
 impl Columns {
-    pub fn recognise(sample: &[&Fields], options: &ReadOptions, findings: &mut Findings) -> Result<Self> {
+    pub fn recognise(sample: &[&Fields], options: &ReadOptions, remarks: &mut Remarks) -> Result<Self> {
         let measures = measures(sample);
         ensure!(
             measures.len() <= crate::formats::limits::AXES,
@@ -75,7 +76,7 @@ impl Columns {
             vector_fields::gather(fields, &vector_fields);
             fields.retain(|key, _| !measures.contains(key) && !indexes.contains(key));
         }
-        let chain_columns = Flat::recognise(&gathered.iter().collect::<Vec<_>>(), options, findings)?;
+        let chain_columns = Flat::recognise(&gathered.iter().collect::<Vec<_>>(), options, remarks)?;
         Ok(Self { measures, indexes, is_categorical, vector_fields, chain_columns })
     }
 
@@ -114,7 +115,7 @@ impl Columns {
         &self,
         chains: &mut [Chain],
         options: &ReadOptions,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Warning>,
     ) -> Result<Archive> {
         match self.is_categorical {
             true => categorical::place_elites(chains, &self.measures, options, notes),
@@ -131,7 +132,11 @@ fn measure_name(axis: usize) -> String {
     format!("measures_{axis}")
 }
 
-fn place_by_numbers(chains: &mut [Chain], options: &ReadOptions, notes: &mut Vec<String>) -> Result<Archive> {
+fn place_by_numbers(
+    chains: &mut [Chain],
+    options: &ReadOptions,
+    notes: &mut Vec<Warning>,
+) -> Result<Archive> {
     let mut elites: Vec<&mut Elite> =
         chains.iter_mut().filter_map(|chain| chain.elite.as_deref_mut()).collect();
     let Some(axis_count) = elites.first().map(|elite| elite.measures.len()) else {
@@ -159,7 +164,9 @@ fn place_by_numbers(chains: &mut [Chain], options: &ReadOptions, notes: &mut Vec
     };
     let Some(dims) = dims else {
         notes.push(
-            "the indices fit no grid, as in a CVT archive, so elites are binned by their measures".to_owned(),
+            Topic::Interpretation.saying(
+                "the indices fit no grid, as in a CVT archive, so elites are binned by their measures",
+            ),
         );
         elites.iter_mut().for_each(|elite| elite.cell.clear());
         return Ok(Archive { inferred, ..Archive::default() });
@@ -184,15 +191,18 @@ fn place_by_numbers(chains: &mut [Chain], options: &ReadOptions, notes: &mut Vec
             elites.iter().map(|elite| (elite.measures[axis], elite.cell[axis])).collect();
         let stated = options.ranges.get(axis).copied();
         if stated.is_some_and(|range| !crate::formats::grid_inference::range_fits(&points, bins, range)) {
-            notes.push(format!(
+            notes.push(Topic::Interpretation.saying(format!(
                 "with these --ranges, some `{name}` values lie outside the bins that `index` gives"
-            ));
+            )));
         }
         let range = stated.or_else(|| fit_range(&points, bins));
         archive.axes.push(ArchiveAxis { name, bins, range, ..ArchiveAxis::default() });
     }
     if inferred {
-        notes.push(format!("grid inferred as {}, the smallest that fits; --dims states it", archive.shape()));
+        notes.push(Topic::InferredGrid.saying(format!(
+            "grid inferred as {}, the smallest that fits; --dims states it",
+            archive.shape()
+        )));
     }
     if options.ranges.is_empty() {
         let span = |axis: &ArchiveAxis| {
@@ -200,7 +210,10 @@ fn place_by_numbers(chains: &mut [Chain], options: &ReadOptions, notes: &mut Vec
                 .map_or("unknown".to_owned(), |(low, high)| format!("{} to {}", compact(low), compact(high)))
         };
         let spans: Vec<String> = archive.axes.iter().map(span).collect();
-        notes.push(format!("ranges inferred as {}; --ranges states them", spans.join(", ")));
+        notes.push(
+            Topic::InferredRanges
+                .saying(format!("ranges inferred as {}; --ranges states them", spans.join(", "))),
+        );
     }
     Ok(archive)
 }

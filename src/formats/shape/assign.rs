@@ -10,8 +10,9 @@ use super::survey::{Column, Leaf, Survey, is_within, share};
 use super::tape::Json;
 use super::turns::REQUEST;
 use super::unfold::KEY;
+use crate::formats::remarks::Topic;
 use crate::formats::roles::{Mapping, Role};
-use crate::formats::{Findings, ReadOptions};
+use crate::formats::{ReadOptions, Remarks};
 
 /// The roles given so far. Labels and scores are given in files of their own.
 pub struct Assignment<'s, 'a> {
@@ -26,7 +27,7 @@ pub struct Assignment<'s, 'a> {
     pub explained: Vec<String>,
     /// Fields of a record that holds several chains, which cannot be the label or the score of each.
     pub inherited: &'s [String],
-    pub findings: &'s mut Findings,
+    pub remarks: &'s mut Remarks,
 }
 
 impl<'s, 'a> Assignment<'s, 'a> {
@@ -34,13 +35,13 @@ impl<'s, 'a> Assignment<'s, 'a> {
         survey: &'s Survey<'a>,
         map: &'s [Mapping],
         options: &'s ReadOptions,
-        findings: &'s mut Findings,
+        remarks: &'s mut Remarks,
     ) -> Self {
         Self {
             survey,
             options,
             map,
-            findings,
+            remarks,
             columns: Columns::default(),
             steps: None,
             step_counts: Vec::new(),
@@ -153,12 +154,12 @@ impl<'s, 'a> Assignment<'s, 'a> {
         };
         if let Some(rival) = ranked[1..].iter().find(is_rival) {
             let other = &rival.column.path;
-            self.findings.doubts.push(format!("both `{path}` and `{other}` could be the steps; the first was taken, and --map steps={other} takes the other"));
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!("both `{path}` and `{other}` could be the steps; the first was taken, and --map steps={other} takes the other")));
         } else if (best.merit < 2.4 || column.name.has(names::REFERENCE))
             && !self.is_mapped(Role::Steps)
             && !self.columns.rows_are_steps
         {
-            self.findings.doubts.push(format!("`{path}` was read as the steps, for want of a likelier field; --map steps=FIELD names another"));
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!("`{path}` was read as the steps, for want of a likelier field; --map steps=FIELD names another")));
         }
         self.take_plain(Role::Steps, ranked.iter().map(|field| field.column).collect());
         (self.steps, self.columns.cut) = (Some(column), best.cut.clone());
@@ -168,20 +169,20 @@ impl<'s, 'a> Assignment<'s, 'a> {
         self.step_counts = column.cells().map(|steps| Some(step_count(steps?, &best.cut))).collect();
         if steps::are_prefixes(column) {
             self.columns.steps_are_prefixes = true;
-            self.findings
-                .notes
-                .push(format!("each entry of `{path}` repeats the one before it, so a step is what it adds"));
+            self.remarks.notes.push(Topic::Interpretation.saying(format!(
+                "each entry of `{path}` repeats the one before it, so a step is what it adds"
+            )));
         }
         if steps::are_verdicts(column) && !self.is_mapped(Role::Steps) {
-            self.findings.doubts.push(format!("`{path}` was read as the steps, but it ends as a judge's reply does; --map steps=FIELD names the chain that was judged"));
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!("`{path}` was read as the steps, but it ends as a judge's reply does; --map steps=FIELD names the chain that was judged")));
         }
         if column.shape.depth == 0 {
             let said = format!("`{path}` is one text, which was cut into steps at {}", best.cut.describe());
             match best.agreement {
-                Some(agreement) if agreement < 0.8 && separator.is_none() => self.findings.doubts.push(format!(
+                Some(agreement) if agreement < 0.8 && separator.is_none() => self.remarks.doubts.push(Topic::Interpretation.saying(format!(
                     "{said}, but that often gives another number of steps than there are scores or labels; --step-separator cuts it elsewhere"
-                )),
-                Some(_) | None => self.findings.notes.push(format!("{said}; --step-separator cuts it elsewhere")),
+                ))),
+                Some(_) | None => self.remarks.notes.push(Topic::Interpretation.saying(format!("{said}; --step-separator cuts it elsewhere"))),
             }
         }
     }

@@ -10,6 +10,7 @@ use super::survey::{Column, Leaf, is_within, share};
 use super::tape::Json;
 use super::turns::are_turns;
 use super::unfold::{Unfold, at};
+use crate::formats::remarks::{Topic, Warning};
 
 impl<'s, 'a> Nesting<'s, 'a> {
     fn parallel_to(
@@ -33,7 +34,7 @@ impl<'s, 'a> Nesting<'s, 'a> {
     }
 
     /// A list whose entries are whole chains, as opposed to steps.
-    pub(super) fn attempts(&self, doubts: &mut Vec<String>) -> Option<Unfold> {
+    pub(super) fn attempts(&self, doubts: &mut Vec<Warning>) -> Option<Unfold> {
         let best = steps::ranked(self.survey, None).first().map_or(0.0, |field| field.merit);
         let has_first_error = self.survey.columns.iter().any(is_first_error);
         let is_a_path = |list: &Column<'_>| {
@@ -82,11 +83,11 @@ impl<'s, 'a> Nesting<'s, 'a> {
         })?;
         let path = &list.path;
         if votes == 1 {
-            doubts.push(format!("`{path}` was read as the steps of one chain, but its entries could be whole chains; --map records={path} reads them so"));
+            doubts.push(Topic::Interpretation.saying(format!("`{path}` was read as the steps of one chain, but its entries could be whole chains; --map records={path} reads them so")));
             return None;
         }
         if votes == 2 && list.longest_list() > 1 {
-            doubts.push(format!("each entry of `{path}` was read as a whole chain, but they could be the steps of one; --map records=none reads them so"));
+            doubts.push(Topic::Interpretation.saying(format!("each entry of `{path}` was read as a whole chain, but they could be the steps of one; --map records=none reads them so")));
         }
         Some(self.split(list))
     }

@@ -10,6 +10,7 @@ use super::ratings::{self, Rating};
 use super::survey::{Column, Leaf, share};
 use super::tape::Json;
 use crate::formats::draft::MarkField;
+use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
 
 fn holds_step_numbers(column: &Column<'_>) -> bool {
@@ -160,9 +161,11 @@ impl<'s, 'a> Assignment<'s, 'a> {
     fn take_labels(&mut self, role: Role, column: &'s Column<'a>) {
         let form = self.label_form(role, column);
         if matches!(form, Form::Labels(LabelStyle { zero_is_neutral: true, .. })) {
-            self.findings.notes.push(
-                "the labels hold -1, so +1 was read as correct, -1 as wrong and 0 as unlabelled".to_owned(),
-            );
+            self.remarks
+                .notes
+                .push(Topic::Interpretation.saying(
+                    "the labels hold -1, so +1 was read as correct, -1 as wrong and 0 as unlabelled",
+                ));
         }
         self.take(role, column, form);
     }
@@ -212,9 +215,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
             && merit(first) == merit(second)
             && first.beside(second).any(|(one, other)| label(one) != label(other))
         {
-            self.findings.doubts.push(format!(
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!(
                 "both `{}` and `{1}` could be the outcome; the first was taken, and --map correct={1} takes the other", first.path, second.path
-            ));
+            )));
         }
         self.take_plain(Role::Correct, found);
     }
@@ -234,15 +237,15 @@ impl<'s, 'a> Assignment<'s, 'a> {
         if let Some(outcome) = self.columns.path_of(Role::Correct).and_then(|path| self.survey.column(path)) {
             let label = |value| Rating::of(value).map(|rating| rating.label(false));
             if column.beside(outcome).all(|(one, other)| label(one) == label(other)) {
-                self.findings.notes.push(format!(
+                self.remarks.notes.push(Topic::Interpretation.saying(format!(
                     "`{path}` equals `{}` in every record, so it is the outcome, and no step is labelled",
                     outcome.path
-                ));
+                )));
                 self.explained.push(path.clone());
                 return true;
             }
         } else if self.survey.records >= 8 && !self.is_mapped(Role::Correct) {
-            self.findings.doubts.push(format!("`{path}` holds only 0 and 1, and was read as the outcome; --map label={path} reads it as the first wrong step"));
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!("`{path}` holds only 0 and 1, and was read as the outcome; --map label={path} reads it as the first wrong step")));
             self.columns.fields.push(super::columns::Field {
                 role: Role::Correct,
                 path: path.clone(),
@@ -250,9 +253,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
             });
             return true;
         }
-        self.findings.doubts.push(format!(
+        self.remarks.doubts.push(Topic::Interpretation.saying(format!(
             "`{path}` holds only 0 and 1, and was read as the first wrong step; --map correct={path} reads it as the outcome"
-        ));
+        )));
         false
     }
 
@@ -314,10 +317,10 @@ impl<'s, 'a> Assignment<'s, 'a> {
             };
             verdicts = stated.extract_if(.., conflicts).collect();
             for (_, list) in verdicts.iter().filter(|_| !is_mapped) {
-                self.findings.doubts.push(format!(
+                self.remarks.doubts.push(Topic::Interpretation.saying(format!(
                     "`{0}` and `{1}` conflict, so `{0}` was taken for the truth and `{1}` for a verifier's verdicts; --map labels={1} takes those for the truth",
                     gold.path, list.path
-                ));
+                )));
             }
         }
         let mut taken: Vec<&Column<'_>> = Vec::new();
@@ -335,10 +338,10 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 Some(first) if first.name.has(names::GOLD) && !column.name.has(names::GOLD) && first.shape == column.shape && !self.columns.rows_are_steps => {
                     verdicts.push((role, column));
                 }
-                Some(first) => self.findings.doubts.push(format!(
+                Some(first) => self.remarks.doubts.push(Topic::Interpretation.saying(format!(
                     "both `{}` and `{1}` could be the labels; the first was taken, and --map {2}={1} takes the other",
                     first.path, column.path, role.name()
-                )),
+                ))),
                 None => {}
             }
         }
@@ -349,9 +352,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
             && taken.is_empty()
             && !is_mapped
         {
-            self.findings.doubts.push(format!(
+            self.remarks.doubts.push(Topic::Interpretation.saying(format!(
                 "`{0}` was read as a verifier's verdicts, so no step is labelled; --map {1}={0} takes it for the truth", column.path, role.name()
-            ));
+            )));
         }
         for (_, column) in verdicts.into_iter().chain(predicted) {
             self.take(

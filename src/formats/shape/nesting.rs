@@ -10,6 +10,7 @@ use super::survey::{Column, Leaf, Survey, is_within, share};
 use super::tape::{Json, Part};
 use super::turns::{Conversation, are_turns};
 use super::unfold::{KEY, TurnsForm, Unfold, at};
+use crate::formats::remarks::Warning;
 use crate::formats::roles::Role;
 use crate::formats::{Fields, loose};
 
@@ -30,7 +31,7 @@ pub struct Nesting<'s, 'a> {
 
 impl<'s, 'a> Nesting<'s, 'a> {
     /// Also gives a doubt, where the other way is nearly as likely.
-    pub fn next(&self, doubts: &mut Vec<String>) -> Option<Unfold> {
+    pub fn next(&self, doubts: &mut Vec<Warning>) -> Option<Unfold> {
         let is_new = |unfold: &Unfold| matches!(unfold, Unfold::Keyed(_)) || !self.done.contains(unfold);
         if let Some(unfold) = self.literals().filter(is_new) {
             return Some(unfold);

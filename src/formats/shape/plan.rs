@@ -18,8 +18,9 @@ use crate::chain::{Chain, Check, Edit};
 use crate::formats::draft::Draft;
 use crate::formats::marks::Bases;
 use crate::formats::refusal::Refusal;
+use crate::formats::remarks::Topic;
 use crate::formats::roles::{Mapping, Role};
-use crate::formats::{Fields, Findings, ReadOptions, chain_file};
+use crate::formats::{Fields, ReadOptions, Remarks, chain_file};
 
 /// No real file nests its chains in more ways at once.
 const MOST_UNFOLDS: usize = 10;
@@ -43,9 +44,9 @@ fn assign(
     map: &[Mapping],
     inherited: &[String],
     options: &ReadOptions,
-    findings: &mut Findings,
+    remarks: &mut Remarks,
 ) -> Result<Columns> {
-    findings.fields = survey.columns.iter().map(|column| column.summary()).collect();
+    remarks.fields = survey.columns.iter().map(|column| column.summary()).collect();
     let is_missing = |mapping: &&Mapping| {
         mapping.role != Role::Records
             && mapping.path != Mapping::NONE
@@ -54,7 +55,7 @@ fn assign(
     if let Some(mapping) = map.iter().find(is_missing) {
         bail!("--map {mapping}: no record has that field; they have {}", listed(survey));
     }
-    let mut assignment = Assignment::new(survey, map, options, findings);
+    let mut assignment = Assignment::new(survey, map, options, remarks);
     assignment.assign_steps();
     assignment.assign_identity();
     assignment.assign_elite();
@@ -101,7 +102,7 @@ impl Plan {
         path: &Path,
         sample: &[&Fields],
         options: &ReadOptions,
-        findings: &mut Findings,
+        remarks: &mut Remarks,
     ) -> Result<Self> {
         let (mut plan, mut map, mut unfolded) = (Self::default(), options.map.clone(), None::<Sample>);
         let mut collections: Vec<String> =
@@ -134,7 +135,7 @@ impl Plan {
                 nesting.next(&mut doubts).filter(|unfold| !is_forbidden(unfold))
             });
             if !is_told {
-                findings.doubts.extend(doubts);
+                remarks.doubts.extend(doubts);
             }
             let Some(unfold) = next else { break };
             let apply = |&fields: &&Fields| {
@@ -154,7 +155,7 @@ impl Plan {
                 }
             }
             unfolded = Some(sample);
-            findings.note(unfold.describe());
+            remarks.notes.extend(unfold.describe().map(|note| Topic::Interpretation.saying(note)));
             plan.unfolds.push(unfold);
         }
         if let Some(missing) = collections.iter().find(|path| *path != Mapping::NONE) {
@@ -163,7 +164,7 @@ impl Plan {
 
         let rows = unfolded.as_ref().map_or_else(|| sample.to_vec(), Sample::records);
         plan.columns = survey_of(&rows, &map, |survey| {
-            let columns = assign(survey, &map, &inherited, options, findings)?;
+            let columns = assign(survey, &map, &inherited, options, remarks)?;
             let has = |role: Role| columns.path_of(role).is_some();
             let has_part =
                 [Role::Labels, Role::FirstError, Role::Wrong, Role::Correct, Role::Prediction, Role::Problem]
@@ -175,7 +176,7 @@ impl Plan {
             let refusal = refusal(path, survey, &columns);
             // A file that has no chain by itself may still be joined to one that has.
             if has_part && (has(Role::Id) || has(Role::Group)) {
-                findings.refusal = Some(refusal);
+                remarks.refusal = Some(refusal);
                 return Ok(columns);
             }
             Err(anyhow::Error::from(refusal))
@@ -183,7 +184,7 @@ impl Plan {
         if plan.columns.cut == Cut::at("\n\n") && plan.is_search_and_learn() {
             plan.columns.cut = Cut::Paragraphs;
         }
-        findings.roles = plan.roles();
+        remarks.roles = plan.roles();
         Ok(plan)
     }
 
@@ -345,14 +346,14 @@ pub struct Flat {
 }
 
 impl Flat {
-    pub fn recognise(sample: &[&Fields], options: &ReadOptions, findings: &mut Findings) -> Result<Self> {
+    pub fn recognise(sample: &[&Fields], options: &ReadOptions, remarks: &mut Remarks) -> Result<Self> {
         let columns =
-            survey_of(sample, &options.map, |survey| assign(survey, &options.map, &[], options, findings))?;
+            survey_of(sample, &options.map, |survey| assign(survey, &options.map, &[], options, remarks))?;
         let drafts: Vec<Draft> =
             sample.iter().filter_map(|row| columns.draft(Part::of(row).json(), true).ok()).collect();
         let bases = Bases::infer(drafts.iter().map(Draft::marked), options);
-        findings.doubts.extend(bases.doubts(drafts.iter().map(Draft::marked)));
-        findings.roles = Plan { unfolds: Vec::new(), columns: columns.clone() }.roles();
+        remarks.doubts.extend(bases.doubts(drafts.iter().map(Draft::marked)));
+        remarks.roles = Plan { unfolds: Vec::new(), columns: columns.clone() }.roles();
         Ok(Self { columns, bases })
     }
 

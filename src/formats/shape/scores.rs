@@ -6,6 +6,7 @@ use super::names;
 use super::ratings;
 use super::survey::{Column, Leaf, is_within, share};
 use super::tape::Json;
+use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
 
 pub fn is_usual(column: &Column<'_>) -> bool {
@@ -121,7 +122,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
             let form =
                 self.score_form(column, name.filter(|it| it.path != column.path).map(|it| it.path.as_str()));
             if column.name.has("label") && column.has_fractions() {
-                self.findings.notes.push(format!("`{}` holds fractions, so it was kept as a track of scores, and no step is labelled by it", column.path));
+                self.remarks.notes.push(Topic::Interpretation.saying(format!("`{}` holds fractions, so it was kept as a track of scores, and no step is labelled by it", column.path)));
             }
             let is_copy = lists[..place]
                 .iter()
@@ -181,9 +182,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
                     "`{path}` is never a fraction, so it was read as the outcome; --map scores={path} reads it as a scorer"
                 );
                 if has_scorer || found.len() > 1 {
-                    self.findings.notes.push(said)
+                    self.remarks.notes.push(Topic::Interpretation.saying(said))
                 } else {
-                    self.findings.doubts.push(said)
+                    self.remarks.doubts.push(Topic::Interpretation.saying(said))
                 }
                 self.take(Role::Correct, column, Form::Plain);
             } else if column.holds_ratings() && path.contains('.') && self.repeats_outcome(column) {

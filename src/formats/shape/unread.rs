@@ -5,6 +5,7 @@ use super::names;
 use super::ratings::step_number_in;
 use super::scores::is_usual;
 use super::survey::{Column, Leaf, is_within, share};
+use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
 
 /// Such as `Step 2` or `Incorrect`, under any name.
@@ -77,9 +78,9 @@ impl Assignment<'_, '_> {
             if is_scores
                 && (!has_scores || is_aligned && !self.is_mapped(Role::Scores) && !name.has(names::QUANTITY))
             {
-                doubts.push(format!(
+                doubts.push(Topic::Interpretation.saying(format!(
                     "`{path}` looks like scores, but was not read; --map scores={path} reads it"
-                ));
+                )));
             } else if is_labels && !has_labels && (is_list || !has_outcome || name.has(names::ERROR)) {
                 let part = if is_list {
                     Role::Labels
@@ -88,17 +89,17 @@ impl Assignment<'_, '_> {
                 } else {
                     Role::Correct
                 };
-                doubts.push(format!(
+                doubts.push(Topic::Interpretation.saying(format!(
                     "`{path}` looks like labels, but was not read; --map {}={path} reads it",
                     part.name()
-                ));
+                )));
             }
         }
         let lists = unread.iter().filter(|column| column.shape.depth > 0).count();
         if lists >= 8 {
-            doubts.insert(0, format!("{lists} lists that look like labels or scores were not read, so chains may be missing; --map records=FIELD names what holds them"));
+            doubts.insert(0, Topic::ManyUnreadLists.saying(format!("{lists} lists that look like labels or scores were not read, so chains may be missing; --map records=FIELD names what holds them")));
         }
-        self.findings.unread.extend(unread.iter().map(|column| column.path.clone()));
-        self.findings.doubts.extend(doubts.into_iter().take(4));
+        self.remarks.unread.extend(unread.iter().map(|column| column.path.clone()));
+        self.remarks.doubts.extend(doubts.into_iter().take(4));
     }
 }

@@ -1,0 +1,165 @@
+//! What there is to say about how a file was read.
+
+use super::refusal::Refusal;
+use crate::chain::{FieldSummary, Run};
+use crate::text::numbers::counted;
+
+/// What a warning is about. The files of a folder that each have a warning on one topic are told of together.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Topic {
+    /// What a field, a column or a path was taken for. These hold no counts, so only equal ones are told together.
+    Interpretation,
+    /// What was inferred of this scorer's scale.
+    Scale(String),
+    /// This scorer's tracks differ in length from their chains.
+    Misaligned(String),
+    RepeatedIds,
+    RepeatedSamples,
+    AbsentParents,
+    MixedGroup,
+    RowsAreSteps,
+    OddRecords,
+    ManyUnreadLists,
+    InferredGrid,
+    InferredRanges,
+    RunnersUp,
+    /// What came of joining another input to this one.
+    Join,
+}
+
+impl Topic {
+    pub fn saying(self, sentence: impl Into<String>) -> Warning {
+        Warning { topic: self, sentence: sentence.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    pub topic: Topic,
+    sentence: String,
+}
+
+impl Warning {
+    /// As it is told among those of other files.
+    pub fn of_file(&self, name: &str) -> Self {
+        self.topic.clone().saying(format!("{name}: {}", self.sentence))
+    }
+
+    fn is_like(&self, other: &Self) -> bool {
+        match self.topic {
+            Topic::Interpretation | Topic::Join => self == other,
+            _ => self.topic == other.topic,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Remarks {
+    /// What was inferred or left aside.
+    pub notes: Vec<Warning>,
+    /// What may have been read wrongly, each with the way to settle it.
+    pub doubts: Vec<Warning>,
+    pub roles: Vec<(String, String)>,
+    pub unread: Vec<String>,
+    pub fields: Vec<FieldSummary>,
+    /// For a file that has neither steps nor scores, in case it is joined to none that has.
+    pub refusal: Option<Refusal>,
+}
+
+fn add_new<T: PartialEq>(known: &mut Vec<T>, more: impl IntoIterator<Item = T>) {
+    for item in more {
+        if !known.contains(&item) {
+            known.push(item);
+        }
+    }
+}
+
+impl Remarks {
+    pub fn add_warnings(&mut self, notes: Vec<Warning>, doubts: Vec<Warning>) {
+        add_new(&mut self.notes, notes);
+        add_new(&mut self.doubts, doubts);
+    }
+
+    pub fn absorb(&mut self, other: Self) {
+        self.add_warnings(other.notes, other.doubts);
+        self.roles.extend(other.roles);
+        self.unread.extend(other.unread);
+        self.fields.extend(other.fields);
+        self.refusal = self.refusal.take().or(other.refusal);
+    }
+
+    /// The warnings of several files, each with its name. Like ones are said once, of the first file that has them.
+    pub fn of_files(files: &[(String, Self)]) -> Self {
+        Self {
+            notes: summed_up(files, |remarks| &remarks.notes),
+            doubts: summed_up(files, |remarks| &remarks.doubts),
+            ..Self::default()
+        }
+    }
+
+    /// Puts the warnings on the run, for people to read. From here on nothing depends on what they say.
+    pub fn tell(self, run: &mut Run) {
+        let sentences = |warnings: Vec<Warning>| {
+            let mut distinct = Vec::new();
+            add_new(&mut distinct, warnings.into_iter().map(|warning| warning.sentence));
+            distinct
+        };
+        run.notes.splice(..0, sentences(self.notes));
+        run.reading.doubts.extend(sentences(self.doubts));
+    }
+}
+
+fn summed_up(files: &[(String, Remarks)], warnings_of: fn(&Remarks) -> &[Warning]) -> Vec<Warning> {
+    // For each set of like warnings, the number of each file that has one, and its warning.
+    let mut sets = Vec::<Vec<(usize, &Warning)>>::new();
+    for (file, (_, remarks)) in files.iter().enumerate() {
+        for warning in warnings_of(remarks) {
+            let fits = |set: &&mut Vec<(usize, &Warning)>| {
+                set.last().is_some_and(|(last_file, last)| *last_file != file && last.is_like(warning))
+            };
+            match sets.iter_mut().find(fits) {
+                Some(set) => set.push((file, warning)),
+                None => sets.push(vec![(file, warning)]),
+            }
+        }
+    }
+    let mut summary = Vec::new();
+    for set in sets {
+        let (file, first) = set[0];
+        let holds_for_all = set.len() == files.len() && set.iter().all(|(_, warning)| *warning == first);
+        let mut told = if holds_for_all { first.clone() } else { first.of_file(&files[file].0) };
+        if !holds_for_all && set.len() > 1 {
+            told.sentence += &format!(" (and likewise in {})", counted(set.len() - 1, "more file"));
+        }
+        summary.push(told);
+    }
+    summary
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn warnings_are_told_together_by_their_topic_and_not_by_their_wording() {
+        let file = |number: usize| {
+            let notes = vec![
+                Topic::Interpretation.saying("the same"),
+                Topic::RepeatedIds.saying(format!("repeats, as in {}", ["ab", "cd"][number])),
+                Topic::Misaligned(format!("prm{number}")).saying(format!("prm{number} is misaligned")),
+            ];
+            (format!("file{number}"), Remarks { notes, ..Remarks::default() })
+        };
+        let mut run = Run::default();
+        Remarks::of_files(&[file(0), file(1)]).tell(&mut run);
+        assert_eq!(
+            run.notes,
+            [
+                "the same",
+                "file0: repeats, as in ab (and likewise in 1 more file)",
+                "file0: prm0 is misaligned",
+                "file1: prm1 is misaligned"
+            ]
+        );
+    }
+}
