@@ -45,12 +45,14 @@ fn any_table_with_a_header_gives_records() {
     for text in [
         clean.to_owned(),
         clean.replace(',', ";"),
+        clean.replace(',', ", "),
         clean.replace(',', "\t"),
         format!("Gold labels, checked twice\n\n{clean}"),
         format!("Gold labels,,\nMade by,hand,\n,,\n{clean}"),
     ] {
         assert_eq!(table(&text).unwrap(), expected, "{text}");
     }
+    assert_eq!(table("group, problem\n a ,  Why?\n").unwrap(), json!([{"group": "a", "problem": " Why?"}]));
     assert_eq!(table("response\nIt is 5.\n").unwrap(), json!([{"response": "It is 5."}]));
     assert_eq!(table("Made by,hand\nsteps,extra\na,b\n").unwrap(), json!([{"steps": "a", "extra": "b"}]));
 }
@@ -141,11 +143,13 @@ fn our_own_csv_reads_back_unchanged() {
 
 #[test]
 fn our_csv_is_known_with_a_restyled_header() {
-    let run = of_bytes("{\"prmscope\": 1}\n{\"problem\": \"=1\", \"steps\": [\"a\"]}").unwrap();
+    let run = of_bytes("{\"prmscope\": 1, \"seed\": 7}\n{\"problem\": \"=1\", \"steps\": [\"a\"]}").unwrap();
     let written = String::from_utf8(csv_of(&run)).unwrap();
     let (header, rows) = written.split_once('\n').unwrap();
-    let restyled = format!("{}\n{rows}", header.to_uppercase().replace('_', " "));
-    assert_eq!(of_bytes(restyled).unwrap().chains(), run.chains());
+    for header in [header.to_uppercase().replace('_', " "), header.replace('_', " ")] {
+        let restyled = of_bytes(format!("{header}\n{rows}")).unwrap();
+        assert_eq!((restyled.chains(), &restyled.provenance), (run.chains(), &run.provenance));
+    }
 }
 
 #[test]

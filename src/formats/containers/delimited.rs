@@ -33,6 +33,10 @@ pub(in crate::formats) fn records(
     };
     let mut rows = header_row::rows(text, delimiter).skip(position);
     let header = rows.next().unwrap_or_default();
+    // The space of `a, b, c` belongs to the separator, and must not reach a model as text.
+    let is_padded = header.len() > 1 && header.iter().skip(1).all(|name| name.starts_with(' '));
+    let unpadded = |row: StringRecord| if is_padded { without_padding(&row) } else { row };
+    let (header, rows) = (unpadded(header), rows.map(unpadded));
     let is_own = own_csv::is_header(&header) && options.map.is_empty();
     let column_name = |cell: &str| match cell {
         _ if is_own => cell.to_owned(),
@@ -63,6 +67,16 @@ pub(in crate::formats) fn records(
         fields: row.and_then(|row| fields(&names, row, numbers)),
     };
     Ok(located.map(record).collect())
+}
+
+fn without_padding(row: &StringRecord) -> StringRecord {
+    let cells = row.iter().enumerate().map(|(column, cell)| match column {
+        0 => cell,
+        _ => cell.strip_prefix(' ').unwrap_or(cell),
+    });
+    let mut unpadded: StringRecord = cells.collect();
+    unpadded.set_position(row.position().cloned());
+    unpadded
 }
 
 fn place(text: &str, row: &StringRecord) -> Place {
@@ -96,7 +110,8 @@ fn value(name: &str, cell: &str, numbers: NumberStyle) -> Result<Value> {
             loose::parse_literal(trimmed).unwrap_or_else(|| cell.into())
         }
         _ if name == "answer" || Role::of(name).is_some_and(Role::is_text) => {
-            if name == "id" { trimmed } else { cell }.into()
+            let is_key = matches!(Role::of(name), Some(Role::Id | Role::Group));
+            if is_key { trimmed } else { cell }.into()
         }
         "True" | "TRUE" | "true" => true.into(),
         "False" | "FALSE" | "false" => false.into(),

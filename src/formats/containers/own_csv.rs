@@ -25,10 +25,12 @@ pub(in crate::formats) fn starts(bytes: &[u8]) -> bool {
 /// Our own columns are known even once a spreadsheet has made `First Error` of them.
 fn columns(header_row: &StringRecord) -> Vec<String> {
     // Beside our `id`, an `ID` is one of the chains' own fields.
-    let is_restyled =
-        header_row.iter().all(|cell| cell != "id") || header_row.iter().all(|cell| cell != "steps");
+    let has = |name: &str| header_row.iter().any(|cell| cell == name);
+    let plain = |cell: &str| cell.trim().to_lowercase().replace([' ', '-'], "_");
+    let is_exact_restyled = !has(EXACT) && header_row.iter().any(|cell| plain(cell) == EXACT);
+    let is_restyled = !has("id") || !has("steps") || is_exact_restyled;
     let column = |cell: &str| {
-        let plain = cell.trim().to_lowercase().replace([' ', '-'], "_");
+        let plain = plain(cell);
         let is_ours = chain_file::is_reserved(&plain) || !plain.is_empty() && is_passed_over(&plain);
         if is_ours && is_restyled { plain } else { from_spreadsheet_cell(cell).to_owned() }
     };
