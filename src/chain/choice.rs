@@ -23,7 +23,7 @@ impl FieldChoice {
         *self == Self::default()
     }
 
-    /// As shell words.
+    /// The flags that say the same, as shell words.
     pub fn flags(&self) -> Vec<String> {
         let mut flags: Vec<String> =
             self.map.iter().map(|mapping| format!("--map={}", shell_word(mapping))).collect();
@@ -48,7 +48,7 @@ pub fn escaped(text: &str) -> String {
     text.replace('\\', r"\\").replace('\n', r"\n").replace('\t', r"\t")
 }
 
-/// With `\n`, `\t` and `\\` as in most languages.
+/// A separator that was typed, with `\n`, `\t` and `\\` read as in most languages.
 pub fn unescaped(text: &str) -> String {
     let parts = text.split(r"\\").map(|part| part.replace(r"\n", "\n").replace(r"\t", "\t"));
     parts.collect::<Vec<_>>().join(r"\")

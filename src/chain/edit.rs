@@ -36,6 +36,9 @@ impl Edit {
     pub fn is_known_wrong(&self) -> bool {
         self.check == Check::Broken || self.check == Check::Verified && self.intent == Some(Intent::Break)
     }
+
+    /// The key that names an edit's control: the same dressing of the same parent, without the error.
+    pub const CONTROL: &str = "control";
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

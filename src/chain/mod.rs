@@ -239,6 +239,26 @@ impl Chain {
         let key = self.group.as_deref().unwrap_or(&self.problem);
         if key.is_empty() { &self.id } else { key }
     }
+
+    /// The key of an edit that names the step which it meant to break, where no label can.
+    pub const WRONG_STEP: &str = "wrong_step";
+
+    /// By the labels, else by the edit's own account, else the only step that differs from the parent's.
+    pub fn step_made_wrong(&self, parent: &Self) -> Option<usize> {
+        let stated = || usize::try_from(self.edit.as_ref()?.other.get(Self::WRONG_STEP)?.as_u64()?).ok();
+        let only_change = || {
+            let mut changed = (0..self.steps.len()).filter(|&at| parent.steps.get(at) != self.steps.get(at));
+            changed.next().filter(|_| changed.next().is_none())
+        };
+        self.first_wrong_step().or_else(stated).or_else(only_change)
+    }
+
+    /// The training step in this field: a whole number, also if it is written as `40.0` or as text.
+    pub fn training_step(&self, field: &str) -> Option<u64> {
+        let value = self.fields.get(field)?;
+        let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+        ((0.0..1e15).contains(&number) && number.fract() == 0.0).then_some(number as u64)
+    }
 }
 
 /// In characters. Most text is ASCII, which is much quicker to check than to count.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Aggregation, Chain, Edit, Run};
+use super::{Aggregation, Chain};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 #[serde(rename_all = "snake_case")]
@@ -61,38 +61,5 @@ impl Reward {
             Objective::Gain => self.gains[aggregation as usize],
             Objective::Step => self.step,
         }
-    }
-}
-
-impl Chain {
-    /// The key of an edit that names the step which it meant to break, where no label can.
-    pub const WRONG_STEP: &str = "wrong_step";
-
-    /// By the labels, else by the edit's own account, else the only step that differs from the parent's.
-    pub fn step_made_wrong(&self, parent: &Self) -> Option<usize> {
-        let stated = || usize::try_from(self.edit.as_ref()?.other.get(Self::WRONG_STEP)?.as_u64()?).ok();
-        let only_change = || {
-            let mut changed = (0..self.steps.len()).filter(|&at| parent.steps.get(at) != self.steps.get(at));
-            changed.next().filter(|_| changed.next().is_none())
-        };
-        self.first_wrong_step().or_else(stated).or_else(only_change)
-    }
-}
-
-impl Edit {
-    /// The key that names an edit's control: the same dressing of the same parent, without the error.
-    pub const CONTROL: &str = "control";
-}
-
-impl Run {
-    pub fn reward(&self, child: usize, scorer: &str) -> Option<Reward> {
-        Some(Reward::of(&self.chains()[child], self.parent(child)?, scorer))
-    }
-
-    /// A search writes the control right after its edit, which spares a look at every chain.
-    pub fn control_index(&self, child: usize) -> Option<usize> {
-        let id = self.chains()[child].edit.as_ref()?.other.get(Edit::CONTROL)?.as_str()?;
-        let is_next = child + 1 < self.chains().len() && self.chains()[child + 1].id == id;
-        if is_next { Some(child + 1) } else { self.position(id) }
     }
 }

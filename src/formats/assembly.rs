@@ -15,9 +15,9 @@ use super::draft::{Draft, Drafts};
 use super::layouts::Layout;
 use super::scale::Ranges;
 use super::shape::Plan;
-use super::shape::sample::{Print, Sample};
+use super::shape::sample::{Fingerprint, Sample};
 use super::shape::tape::{self, Part};
-use super::{Fields, Place, ReadOptions, Record, Remarks, chain_file, limits};
+use super::{Fields, Location, ReadOptions, Record, Remarks, chain_file, limits};
 use crate::chain::Chain;
 use crate::control::Control;
 use crate::text::numbers::{self, count};
@@ -33,9 +33,9 @@ pub struct Assembly {
     pub(super) header: Option<chain_file::Header>,
     pub(super) drafts: Drafts,
     pub(super) ranges: Ranges,
-    pub(super) skipped: Vec<(Place, anyhow::Error)>,
+    pub(super) skipped: Vec<(Location, anyhow::Error)>,
     /// What was odd in records that were read all the same.
-    pub(super) oddities: Vec<(Place, String)>,
+    pub(super) oddities: Vec<(Location, String)>,
     pub(super) of_container: Remarks,
     pub(super) of_layout: Remarks,
     /// Why there is no layout, though there are records.
@@ -76,10 +76,10 @@ pub(super) fn assemble(
 
 /// One piece's chains, and the records that the sample may want.
 #[derive(Default)]
-struct Quick {
+struct SimdPiece {
     drafts: Vec<Draft>,
     ranges: Ranges,
-    offers: Vec<(Print, Fields)>,
+    offers: Vec<(Fingerprint, Fields)>,
     bytes: u64,
 }
 
@@ -127,10 +127,10 @@ impl Assembly {
     }
 
     fn add(&mut self, path: &Path, batch: Batch, options: &ReadOptions) -> Result<()> {
-        match self.read_quickly(&batch, options) {
+        match self.parse_with_simd(&batch, options) {
             Some(pieces) => {
                 for piece in pieces {
-                    self.add_quick(piece)?;
+                    self.add_piece(piece)?;
                 }
             }
             None => self.add_records(path, batch.parsed()?, options)?,
@@ -162,35 +162,35 @@ impl Assembly {
 
     /// Straight from a SIMD parse. It gives up on a batch with anything wrong in it, for which the general way has
     /// the messages.
-    fn read_quickly(&self, batch: &Batch, options: &ReadOptions) -> Option<Vec<Quick>> {
+    fn parse_with_simd(&self, batch: &Batch, options: &ReadOptions) -> Option<Vec<SimdPiece>> {
         let plan = self.plan().filter(|plan| plan.is_flat() && !batch.pieces.is_empty())?;
         let read = |(lines, first_line): &Piece| {
-            let mut quick = Quick::default();
+            let mut piece = SimdPiece::default();
             tape::each_line(lines, |line, record| {
                 if record.get("prmscope").is_some() {
                     return None;
                 }
                 let draft = plan.draft(record, options.drops_step_text).ok()?;
-                quick.ranges.add(&draft.chain);
-                quick.bytes += memory_of(&draft.chain);
-                quick.drafts.push(draft.at(Place::Line(first_line + line)));
+                piece.ranges.add(&draft.chain);
+                piece.bytes += memory_of(&draft.chain);
+                piece.drafts.push(draft.at(Location::Line(first_line + line)));
                 if !self.is_known {
-                    let print = Print::of(record);
-                    if self.sample.wants(&print) {
-                        quick.offers.push((print, record.fields()));
+                    let fingerprint = Fingerprint::of(record);
+                    if self.sample.wants(&fingerprint) {
+                        piece.offers.push((fingerprint, record.fields()));
                     }
                 }
                 Some(())
             })?;
-            Some(quick)
+            Some(piece)
         };
         batch.pieces.par_iter().with_max_len(1).map(read).collect()
     }
 
-    fn add_quick(&mut self, Quick { mut drafts, ranges, offers, bytes }: Quick) -> Result<()> {
+    fn add_piece(&mut self, SimdPiece { mut drafts, ranges, offers, bytes }: SimdPiece) -> Result<()> {
         (self.bytes, self.is_guess) = (self.bytes + bytes, true);
-        for (print, record) in offers {
-            self.sample.offer(&print, || record);
+        for (fingerprint, record) in offers {
+            self.sample.offer(&fingerprint, || record);
         }
         for (number, draft) in (self.count_records(drafts.len())?..).zip(&mut drafts) {
             if !draft.pending.has_id {
@@ -205,10 +205,10 @@ impl Assembly {
     fn sample_and_guess(&mut self, path: &Path, records: &[Record], options: &ReadOptions) {
         let readable: Vec<&Fields> =
             records.iter().filter_map(|record| record.fields.as_ref().ok()).collect();
-        let prints: Vec<Print> =
-            readable.par_iter().map(|fields| Print::of(Part::of(fields).json())).collect();
-        for (print, &fields) in prints.iter().zip(&readable) {
-            self.sample.offer(print, || fields.clone());
+        let fingerprints: Vec<Fingerprint> =
+            readable.par_iter().map(|fields| Fingerprint::of(Part::of(fields).json())).collect();
+        for (fingerprint, &fields) in fingerprints.iter().zip(&readable) {
+            self.sample.offer(fingerprint, || fields.clone());
         }
         if self.layout.is_some() || self.failure.is_some() {
             self.is_guess = true;
@@ -250,7 +250,7 @@ impl Assembly {
                     Ok(draft) => {
                         self.ranges.add(&draft.chain);
                         self.bytes += memory_of(&draft.chain);
-                        self.drafts.push(draft.at(if is_list { Place::Row(number) } else { place }));
+                        self.drafts.push(draft.at(if is_list { Location::Row(number) } else { place }));
                     }
                     Err(cause) => self.skipped.push((place, cause)),
                 }
@@ -260,7 +260,7 @@ impl Assembly {
     }
 }
 
-/// Roughly.
+/// About how many bytes the chain takes, for the limit on an input's size.
 fn memory_of(chain: &Chain) -> u64 {
     let scores: usize = chain.tracks.iter().map(|track| size_of_val(&track.scores[..])).sum();
     let steps: usize = chain.steps.iter().map(|step| step.len() + size_of::<String>()).sum();

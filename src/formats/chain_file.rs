@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Fields, Place, Record, Role, loose};
+use super::{Fields, Location, Record, Role, loose};
 use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track};
 use crate::storage::Format;
 use crate::text::numbers::numbered_names;
@@ -57,16 +57,16 @@ pub(super) struct Header {
     later: Vec<LaterHeader>,
 }
 
-/// Of a file that was appended to another.
+/// The header of a chain file that was appended to another.
 struct LaterHeader {
-    place: Place,
+    place: Location,
     /// Each track that it gives to another model than an earlier header did, and its new name.
     renamed: Vec<(String, String)>,
 }
 
 impl Header {
     /// The tracks of the record at `place` that must change their names, with their new ones.
-    pub fn renamed_at(&self, place: Place) -> &[(String, String)] {
+    pub fn renamed_at(&self, place: Location) -> &[(String, String)] {
         let above = self.later.iter().rfind(|header| header.place.number() < place.number());
         above.map_or(&[], |header| &header.renamed)
     }
@@ -103,7 +103,7 @@ pub fn check_version(version: i64) -> Result<()> {
     Ok(FORMAT.check(version.try_into().context("the format's version is negative")?)?)
 }
 
-fn add_header(header: &mut Header, place: Place, mut fields: Fields) -> Result<()> {
+fn add_header(header: &mut Header, place: Location, mut fields: Fields) -> Result<()> {
     check_version(loose::require(&mut fields, "prmscope", loose::integer)?)?;
     if let Some(archive) =
         loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Place;
+use super::Location;
 use crate::chain::Chain;
 
 #[derive(Debug, Default)]
@@ -16,7 +16,7 @@ pub struct Draft {
 /// What is kept of a record beside its chain, until the whole file is read.
 #[derive(Debug, Default)]
 pub struct Pending {
-    pub place: Place,
+    pub place: Location,
     /// The file gave the id, so that another file can refer to it.
     pub has_id: bool,
     pub marks: Vec<(Arc<MarkField>, Mark)>,
@@ -41,7 +41,7 @@ impl Draft {
         (&self.chain, &self.pending.marks)
     }
 
-    pub fn at(mut self, place: Place) -> Self {
+    pub fn at(mut self, place: Location) -> Self {
         self.pending.place = place;
         self
     }
@@ -90,7 +90,7 @@ impl Drafts {
         &mut self.chains
     }
 
-    pub fn placed_chains_mut(&mut self) -> impl Iterator<Item = (Place, &mut Chain)> {
+    pub fn placed_chains_mut(&mut self) -> impl Iterator<Item = (Location, &mut Chain)> {
         self.pending.iter().map(|pending| pending.place).zip(&mut self.chains)
     }
 

@@ -13,6 +13,7 @@ use crate::control::Control;
 
 const DATA_EXTENSIONS: &str =
     "json jsonl ndjson csv tsv parquet pq arrow arrows feather ipc eval gz zst zstd dat txt";
+const DEEPEST_SUBFOLDER: usize = 3;
 
 fn is_one_input(folder: &Path) -> bool {
     qdax::is_repertoire(folder) || openevolve::is_checkpoint(folder) || saved_dataset::is_one(folder)
@@ -34,7 +35,7 @@ pub fn files_in(path: &Path) -> Result<Option<Vec<PathBuf>>> {
     if !path.is_dir() || is_one_input(path) {
         return Ok(None);
     }
-    let found = listed(path, 3).with_context(|| path.display().to_string())?;
+    let found = listed(path, DEEPEST_SUBFOLDER).with_context(|| path.display().to_string())?;
     ensure!(!found.is_empty(), "{}: the folder holds no JSON, CSV, Parquet or archive file", path.display());
     Ok(Some(found))
 }

@@ -10,7 +10,7 @@ use super::assembly::Assembly;
 use super::draft::{Mark, MarkField};
 use super::layouts::{Layout, name_splits};
 use super::likeness::{self, Profile};
-use super::marks::Bases;
+use super::marks::LabelBases;
 use super::refusal::Refusal;
 use super::remarks::Topic;
 use super::scale::Ranges;
@@ -109,7 +109,7 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
         }
         rows::drop_repeats(&mut assembly.drafts, &mut assembly.of_layout);
     }
-    let bases = Bases::infer(files.iter().flat_map(|file| file.assembly.drafts.iter()), options);
+    let bases = LabelBases::infer(files.iter().flat_map(|file| file.assembly.drafts.iter()), options);
     let are_rewards = training::are_rewards(|| files.iter().flat_map(Parsed::chains));
     let mut scales = vec![Arc::<Ranges>::default(); files.len()];
     // One model's logits say nothing about the scale of another that has the same name.
@@ -221,7 +221,7 @@ impl Parsed {
     }
 
     /// Places the marks, and moves the chains that make no sense to the skipped records.
-    fn sound_chains(&mut self, bases: &Bases, remarks: &mut Remarks) -> Vec<Chain> {
+    fn sound_chains(&mut self, bases: &LabelBases, remarks: &mut Remarks) -> Vec<Chain> {
         let Assembly { drafts, skipped, header, .. } = &mut self.assembly;
         remarks.notes.extend(bases.notes(drafts.iter()));
         remarks.doubts.extend(bases.doubts(drafts.iter()));
@@ -256,7 +256,7 @@ impl Parsed {
         Ok(())
     }
 
-    fn finish(mut self, bases: &Bases, ranges: &Ranges, options: &ReadOptions) -> Result<Input> {
+    fn finish(mut self, bases: &LabelBases, ranges: &Ranges, options: &ReadOptions) -> Result<Input> {
         let mut remarks = std::mem::take(&mut self.assembly.of_container);
         remarks.absorb(std::mem::take(&mut self.assembly.of_layout));
         let has_ids = self.assembly.drafts.has_ids();

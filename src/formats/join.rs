@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::draft::Pending;
 use super::input::Input;
-use super::marks::Bases;
+use super::marks::LabelBases;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks, chain_file, oddities};
 use crate::chain::{Chain, Run, Skipped, Track};
@@ -49,10 +49,10 @@ fn key(chain: &Chain, has_ids: bool) -> Option<&str> {
 }
 
 /// For each key the input and the chain that has it; `None` where several do.
-type Places = HashMap<String, Option<(usize, usize)>>;
+type ChainsById = HashMap<String, Option<(usize, usize)>>;
 
-fn places(inputs: &[Input], bases: &[usize]) -> Places {
-    let mut places = Places::new();
+fn places(inputs: &[Input], bases: &[usize]) -> ChainsById {
+    let mut places = ChainsById::new();
     for &base in bases {
         for (index, chain) in inputs[base].run.chains().iter().enumerate() {
             if let Some(key) = key(chain, inputs[base].has_ids) {
@@ -119,7 +119,7 @@ struct Addition {
 }
 
 impl Addition {
-    fn match_up(inputs: &[Input], input: usize, places: &Places) -> Self {
+    fn match_up(inputs: &[Input], input: usize, places: &ChainsById) -> Self {
         let mut addition = Self { input, matches: Default::default(), failures: Vec::new() };
         for (index, chain) in inputs[input].run.chains().iter().enumerate() {
             let Some(key) = key(chain, inputs[input].has_ids) else {
@@ -172,7 +172,7 @@ impl Addition {
             }
         }
         let all = || drafts.iter().map(|(.., draft)| draft.marked());
-        let bases = Bases::infer(all(), options);
+        let bases = LabelBases::infer(all(), options);
         (remarks.notes, remarks.doubts) = (bases.notes(all()), bases.doubts(all()));
         let (mut joined, mut changes) = (0, HashMap::<usize, Vec<(usize, Chain)>>::new());
         for (base, theirs, mut draft) in drafts {

@@ -140,7 +140,7 @@ impl<'a> Profile<'a> {
         }
     }
 
-    /// As it follows "since".
+    /// Why the two cannot be pooled, as a clause that can follow "since".
     fn difference(&self, other: &Self) -> Option<String> {
         if self.is_empty || other.is_empty {
             return None;

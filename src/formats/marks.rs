@@ -83,9 +83,9 @@ struct Base {
 
 /// For each field, by its path, where its numbers count from.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Bases(BTreeMap<String, Base>);
+pub struct LabelBases(BTreeMap<String, Base>);
 
-impl Bases {
+impl LabelBases {
     pub fn infer<'d>(drafts: impl Iterator<Item = Marked<'d>>, options: &ReadOptions) -> Self {
         let mut fields = BTreeMap::<&str, (&Arc<MarkField>, Evidence)>::new();
         for (chain, marks) in drafts {

@@ -55,7 +55,7 @@ pub use pool::{concatenate, read_folder, separate_splits};
 pub use refusal::Refusal;
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
-use source::Origin;
+use source::Rereadable;
 pub use versioned_toml::parse_versioned;
 
 #[derive(Clone, Debug, Default)]
@@ -86,7 +86,7 @@ pub struct ReadOptions {
     pub logits: bool,
     /// Where earlier choices of fields are remembered, if they are to be used.
     pub choices_file: Option<PathBuf>,
-    /// Likewise for the filters that the user has saved.
+    /// Where the filters that the user has saved are kept, if they are to be used.
     pub filters_file: Option<PathBuf>,
     /// Just made in the UI. It wins over flags and over what is remembered.
     pub chosen: Option<FieldChoice>,
@@ -108,26 +108,26 @@ impl ReadOptions {
 type Fields = Map<String, Value>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Place {
+enum Location {
     Line(usize),
     /// Counted from 1, for files without lines.
     Row(usize),
 }
 
-impl Place {
+impl Location {
     fn number(self) -> usize {
         let (Self::Line(number) | Self::Row(number)) = self;
         number
     }
 }
 
-impl Default for Place {
+impl Default for Location {
     fn default() -> Self {
         Self::Row(0)
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Line(line) => write!(formatter, "line {line}"),
@@ -137,7 +137,7 @@ impl fmt::Display for Place {
 }
 
 struct Record {
-    place: Place,
+    place: Location,
     fields: Result<Fields>,
 }
 
@@ -145,7 +145,7 @@ struct Record {
 pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Parsed> {
     let parse = || {
         if !path.is_dir() {
-            return parse_from(path, &Origin::open(path, control)?, options, control);
+            return parse_from(path, &Rereadable::open(path, control)?, options, control);
         }
         let options = &options.for_input(path);
         let assembly = assembly::assemble(path, || folder::open(path, options, control), options, control)?;
@@ -156,14 +156,14 @@ pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Pa
 
 /// `path` only names the run and locates its problems.
 pub fn parse_bytes(path: &Path, bytes: Vec<u8>, options: &ReadOptions, control: &Control) -> Result<Parsed> {
-    parse_from(path, &Origin::Bytes(bytes.into()), options, control).with_context(|| input::shown(path))
+    parse_from(path, &Rereadable::Bytes(bytes.into()), options, control).with_context(|| input::shown(path))
 }
 
-fn parse_from(path: &Path, origin: &Origin, options: &ReadOptions, control: &Control) -> Result<Parsed> {
+fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &Control) -> Result<Parsed> {
     // Parts of the path become names of scorers, splits and kinds of edit.
     let telling = &input::without_secrets(path);
     let options = &options.for_input(telling);
-    let open = || detect::open(telling, origin.source(control)?, options, control);
+    let open = || detect::open(telling, bytes.source(control)?, options, control);
     let assembly = assembly::assemble(telling, open, options, control).map_err(|error| match error
         .downcast_ref::<Undecodable>()
     {

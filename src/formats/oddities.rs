@@ -9,7 +9,19 @@ use super::remarks::Topic;
 use crate::chain::{Missing, Run};
 use crate::text::numbers::counted;
 
-/// Of any run.
+/// Scores look inverted if those of wrong steps are higher by so many standard errors, and by so much.
+const INVERTED_Z: f64 = 3.0;
+const LEAST_INVERSION: f64 = 0.05;
+/// With fewer steps than these, a scorer may separate right from wrong by chance.
+const LEAST_WRONG_STEPS: usize = 8;
+const LEAST_CORRECT_STEPS: usize = 20;
+/// Labels that were cut from scores leave less room than this between the two classes.
+const NARROW_GAP: f64 = 0.1;
+/// Labels look inverted if so many chains go from wrong to correct, and so many for each that goes the other way.
+const LEAST_RISING_CHAINS: usize = 5;
+const RISING_PER_FALLING: usize = 4;
+
+/// Warns of misaligned tracks, edits without a parent and groups that span problems.
 pub fn check(run: &Run, remarks: &mut Remarks) {
     let mut misaligned = BTreeMap::<&str, usize>::new();
     let (mut orphans, mut problems, mut mixed) = (0, HashMap::<&str, &str>::default(), None::<&str>);
@@ -72,14 +84,14 @@ fn check_against_verdicts(run: &Run, remarks: &mut Remarks) {
                 Some((chain.score(judge, step).ok()? > 0.5, chain.score(scorer, step).ok()?))
             })
         });
-        if excess_of_wrong(judged) > Some(3.0) {
+        if z_score_of_wrong(judged) > Some(INVERTED_Z) {
             remarks.doubts.push(Topic::Interpretation.saying(format!("{scorer} looks inverted: it is highest where `{judge}` finds an error; --map scores=FIELD names other scores")));
         }
     }
 }
 
 /// How far the scores of wrong steps lie above those of correct ones, in standard errors.
-fn excess_of_wrong(steps: impl Iterator<Item = (bool, f64)>) -> Option<f64> {
+fn z_score_of_wrong(steps: impl Iterator<Item = (bool, f64)>) -> Option<f64> {
     let mut sums = [[0.0; 3]; 2];
     for (is_correct, score) in steps {
         let sums = &mut sums[usize::from(is_correct)];
@@ -88,7 +100,7 @@ fn excess_of_wrong(steps: impl Iterator<Item = (bool, f64)>) -> Option<f64> {
     let [wrong, correct] = sums.map(|[count, sum, squares]| {
         (count, sum / count, (squares / count - (sum / count).powi(2)).max(1e-4))
     });
-    (wrong.0 >= 2.0 && correct.0 >= 2.0 && wrong.1 - correct.1 > 0.05)
+    (wrong.0 >= 2.0 && correct.0 >= 2.0 && wrong.1 - correct.1 > LEAST_INVERSION)
         .then(|| (wrong.1 - correct.1) / (wrong.2 / wrong.0 + correct.2 / correct.0).sqrt())
 }
 
@@ -106,7 +118,8 @@ fn clean_gap(run: &Run, scorer: &str) -> Option<f64> {
             return None;
         }
     }
-    (counts[0] >= 8 && counts[1] >= 20).then_some(lowest_correct - highest_wrong)
+    let is_beyond_chance = counts[0] >= LEAST_WRONG_STEPS && counts[1] >= LEAST_CORRECT_STEPS;
+    is_beyond_chance.then_some(lowest_correct - highest_wrong)
 }
 
 /// Of a run whose labels were read by their shape. A stress test's wrong steps may well score higher.
@@ -126,7 +139,7 @@ pub fn check_labels(run: &Run, remarks: &mut Remarks) {
         "--map scores=FIELD names other scores, and --label-base says where steps count from".to_owned()
     };
     if let Some(scorer) =
-        run.scorers().iter().find(|scorer| excess_of_wrong(labelled(run, scorer)) > Some(3.0))
+        run.scorers().iter().find(|scorer| z_score_of_wrong(labelled(run, scorer)) > Some(INVERTED_Z))
     {
         remarks.doubts.push(Topic::Interpretation.saying(format!("the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones; {flag}")));
         return;
@@ -136,7 +149,7 @@ pub fn check_labels(run: &Run, remarks: &mut Remarks) {
         let said = format!(
             "a cut of {scorer} gives every one of the labels, so they may have been made from it; --map {part}=none reads no labels"
         );
-        if gap < 0.1 {
+        if gap < NARROW_GAP {
             remarks.doubts.push(Topic::Interpretation.saying(said))
         } else {
             remarks.notes.push(Topic::Interpretation.saying(said))
@@ -151,7 +164,8 @@ pub fn check_labels(run: &Run, remarks: &mut Remarks) {
             _ => {}
         }
     }
-    if has_list && rising >= 5 && rising > 4 * falling {
+    let mostly_rise = rising >= LEAST_RISING_CHAINS && rising > RISING_PER_FALLING * falling;
+    if has_list && mostly_rise {
         remarks.doubts.push(Topic::Interpretation.saying(format!(
             "the labels look inverted: chains begin with wrong steps and end with correct ones; {flag}"
         )));

@@ -38,14 +38,14 @@ impl Read for Counted {
 }
 
 /// Gives its bytes from the start as often as they are asked for.
-pub(super) enum Origin {
+pub(super) enum Rereadable {
     File(PathBuf),
-    /// With its size, where that is known.
+    /// A pipe or a download, with its size, or 0 where that is unknown.
     Stream(Replay, u64),
     Bytes(Arc<[u8]>),
 }
 
-impl Origin {
+impl Rereadable {
     pub fn open(path: &Path, control: &Control) -> Result<Self> {
         let (stream, size): (Bytes, u64) = match path.to_str() {
             Some("-") => (Box::new(io::stdin()), 0),

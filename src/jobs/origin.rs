@@ -96,9 +96,9 @@ impl Origin {
     }
 }
 
-/// As reading gave it: naming the file.
+/// The refusal as an error that names its file.
 pub fn error_of(refusal: Refusal) -> anyhow::Error {
-    let path = refusal.path.display().to_string();
+    let path = crate::net::without_credentials(&refusal.path.to_string_lossy());
     anyhow::Error::new(refusal).context(path)
 }
 

@@ -58,7 +58,7 @@ pub fn safe_json(json: &str) -> String {
     }
 }
 
-/// For elements and quoted attributes.
+/// Escapes text for the elements and quoted attributes of HTML and SVG.
 pub fn markup(text: &str) -> String {
     let escaped = [
         ('&', "&amp;"),

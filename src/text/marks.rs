@@ -117,7 +117,7 @@ pub fn preview(text: &str, width: usize) -> String {
     raw_preview(&latex::readable(start_for(text, width)), width)
 }
 
-/// The same with LaTeX as it was typed.
+/// Marks the text for display, leaving its LaTeX as it was typed.
 pub fn raw_preview(text: &str, width: usize) -> String {
     one_line(&lines_parted(start_for(text, width)), width)
 }

@@ -45,7 +45,7 @@ pub enum Truth {
 pub struct Claim {
     pub span: Range<usize>,
     pub truth: Truth,
-    /// Of the left side.
+    /// The value of the equation's left side.
     pub value: Exact,
     pub operators: Vec<(Operation, Range<usize>)>,
     /// The right side, if it is one number and the left side is a calculation.

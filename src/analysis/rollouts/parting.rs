@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::onset::{self, Reading};
+use super::onset::{self, Observation};
 use super::{Rollout, Stretch, Training};
 
 /// What wrong rollouts must gain, as a share of the reward's scale.
@@ -81,9 +81,9 @@ impl Curve {
         (before.count.min(after.count) >= super::LEAST_PROBLEMS as f64).then_some((rise, rise / error))
     }
 
-    fn readings(&self, points: usize) -> Vec<Reading> {
+    fn observations(&self, points: usize) -> Vec<Observation> {
         let known = self.0[..points].iter().enumerate().filter(|(_, sums)| sums.count > 0.0);
-        known.map(|(point, sums)| Reading { point, value: sums.mean(), weight: sums.count }).collect()
+        known.map(|(point, sums)| Observation { point, value: sums.mean(), weight: sums.count }).collect()
     }
 }
 
@@ -114,7 +114,11 @@ pub(super) fn find(training: &Training) -> Option<Parting> {
         return None;
     }
 
-    let point = onset::point(&gaps.readings(later.end), &wrong_rewards.readings(later.end), later.start);
+    let point = onset::change_point(
+        &gaps.observations(later.end),
+        &wrong_rewards.observations(later.end),
+        later.start,
+    );
     let before = training.pooled((point + 1).saturating_sub(later.len())..point + 1);
     Some(Parting { point, before, apart, since: training.pooled(point + 1..points) })
 }

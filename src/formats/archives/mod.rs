@@ -11,11 +11,11 @@ pub(super) mod vector_fields;
 use serde_json::json;
 
 use super::containers::{Batch, Container};
-use super::{Place, Record, loose};
+use super::{Location, Record, loose};
 use crate::chain::Archive;
 
 fn restated(container: &str, layout: &'static str, archive: &Archive, mut elites: Batch) -> Container {
     let header = loose::object(json!({"prmscope": 1, "archive": archive}));
-    elites.records.insert(0, Record { place: Place::Line(1), fields: header });
+    elites.records.insert(0, Record { place: Location::Line(1), fields: header });
     Container::of(container, Some(layout), elites)
 }

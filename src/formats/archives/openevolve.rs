@@ -10,7 +10,7 @@ use crate::chain::{Archive, ArchiveAxis};
 use crate::control::Control;
 use crate::formats::containers::{Batch, Container, json};
 use crate::formats::remarks::Topic;
-use crate::formats::{Fields, Place, Record, chain_file, loose};
+use crate::formats::{Fields, Location, Record, chain_file, loose};
 
 const METADATA: &str = "metadata.json";
 const FITNESS: &str = "combined_score";
@@ -71,7 +71,7 @@ pub fn read(folder: &Path, control: &Control) -> Result<Container> {
 
     let mut batch = Batch::default();
     for (index, fields) in programs.into_iter().enumerate() {
-        batch.records.push(Record { place: Place::Row(index + 1), fields });
+        batch.records.push(Record { place: Location::Row(index + 1), fields });
     }
     batch.notes.push(
         Topic::InferredGrid.saying(format!("grid inferred as {}, the smallest that fits", archive.shape())),
@@ -140,7 +140,7 @@ fn restate(id: &str, mut program: Fields) -> (Fields, Fields) {
     (fields, metrics)
 }
 
-/// As OpenEvolve ranks programs.
+/// The figure by which OpenEvolve ranks a program.
 fn fitness(metrics: &Fields, features: &[&String]) -> Result<f64> {
     if let Some(combined) = metrics.get(FITNESS) {
         return loose::finite(combined.clone()).with_context(|| format!("`{FITNESS}`"));

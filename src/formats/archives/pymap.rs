@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::chain::Archive;
 use crate::formats::containers::{Batch, Container};
 use crate::formats::remarks::Topic;
-use crate::formats::{Place, ReadOptions, Record, limits, loose};
+use crate::formats::{Location, ReadOptions, Record, limits, loose};
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
 const FOLLOWS: f64 = 0.7;
@@ -104,7 +104,7 @@ pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container>
     };
     let elites: Vec<Record> = lines
         .into_iter()
-        .map(|(line, row)| Record { place: Place::Line(line), fields: row.and_then(elite) })
+        .map(|(line, row)| Record { place: Location::Line(line), fields: row.and_then(elite) })
         .collect();
     Ok(super::restated(
         "columns of numbers",

@@ -11,7 +11,7 @@ use crate::chain::Archive;
 use crate::formats::containers::{Batch, Container};
 use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
-use crate::formats::{Place, ReadOptions, Record, loose};
+use crate::formats::{Location, ReadOptions, Record, loose};
 
 pub fn is_repertoire(folder: &Path) -> bool {
     folder.join("fitnesses.npy").is_file()
@@ -64,7 +64,7 @@ pub fn read(folder: &Path, options: &ReadOptions) -> Result<Container> {
             record["front_size"] = front.len().into();
             record["front"] = front.iter().map(|(_, own)| json!(own)).collect::<Value>();
         }
-        batch.records.push(Record { place: Place::Row(cell + 1), fields: loose::object(record) });
+        batch.records.push(Record { place: Location::Row(cell + 1), fields: loose::object(record) });
     }
     if fitnesses.members > 1 {
         batch.notes.push(Topic::Interpretation.saying("a cell's elite is its best member by the objective shown; `front` holds the fitnesses of all"

@@ -11,7 +11,7 @@ use crate::formats::containers::{Batch, Container};
 use crate::formats::grid_inference::Categories;
 use crate::formats::remarks::{Topic, Warning};
 use crate::formats::roles::Role;
-use crate::formats::{Fields, Place, ReadOptions, Record, loose};
+use crate::formats::{Fields, Location, ReadOptions, Record, loose};
 use crate::text::numbers::counted;
 
 const OBJECTIVES: [&str; 6] = ["objective", "fitness", "score", "performance", "reward", "value"];
@@ -74,7 +74,7 @@ pub fn read(document: &Fields, options: &ReadOptions) -> Option<Container> {
             fields.insert("cell".to_owned(), json!(cell(key, &words).context("the key is no cell")?));
             anyhow::Ok(fields)
         };
-        batch.records.push(Record { place: Place::Row(index + 1), fields: elite().context(key.clone()) });
+        batch.records.push(Record { place: Location::Row(index + 1), fields: elite().context(key.clone()) });
     }
     // Words in brackets may as well be the names of ordinary records.
     if !words.is_empty() && batch.records.iter().all(|record| record.fields.is_err()) {

@@ -9,7 +9,7 @@ use arrow_schema::ArrowError;
 
 use super::{Batch, Container, arrow_values};
 use crate::contain;
-use crate::formats::{Place, Record, limits};
+use crate::formats::{Location, Record, limits};
 
 const FILE_MARK: &[u8] = b"ARROW1";
 const MESSAGE_MARK: &[u8] = &[0xff; 4];
@@ -41,7 +41,7 @@ pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
 struct Rows {
     tables: Tables,
     table: Option<RecordBatch>,
-    /// In `table`.
+    /// The number of the next row to read in `table`.
     next_row: usize,
     given: usize,
 }
@@ -58,7 +58,7 @@ impl Rows {
                 continue;
             };
             self.given += 1;
-            let place = Place::Row(self.given);
+            let place = Location::Row(self.given);
             let (fields, size) = arrow_values::row(table, self.next_row).context(place)?;
             records.push(Record { place, fields: Ok(fields) });
             (self.next_row, bytes) = (self.next_row + 1, bytes + size);

@@ -10,7 +10,7 @@ use super::header_row::{self, HeaderRow};
 use super::own_csv;
 use crate::formats::remarks::{Topic, Warning};
 use crate::formats::roles::Role;
-use crate::formats::{Fields, Place, ReadOptions, Record, loose};
+use crate::formats::{Fields, Location, ReadOptions, Record, loose};
 
 /// `Measures 0` and `measures_0` are one column. Other names are kept as they are: they may name a model.
 fn column_name(cell: &str) -> String {
@@ -62,7 +62,7 @@ pub(in crate::formats) fn records(
     if numbers.decimal_comma {
         notes.push(Topic::Interpretation.saying("commas in numbers were read as decimal commas"));
     }
-    let record = |(place, row): (Place, Result<&StringRecord>)| Record {
+    let record = |(place, row): (Location, Result<&StringRecord>)| Record {
         place,
         fields: row.and_then(|row| fields(&names, row, numbers)),
     };
@@ -79,11 +79,11 @@ fn without_padding(row: &StringRecord) -> StringRecord {
     unpadded
 }
 
-fn place(text: &str, row: &StringRecord) -> Place {
+fn place(text: &str, row: &StringRecord) -> Location {
     // A row's recorded position is before the blank lines, and the line feed of a CRLF, that precede it.
     let (line, byte) = row.position().map_or((0, 0), |at| (at.line() as usize, at.byte() as usize));
     let gap = text.as_bytes()[byte..].iter().take_while(|byte| b"\r\n".contains(byte));
-    Place::Line(line + gap.filter(|&&byte| byte == b'\n').count())
+    Location::Line(line + gap.filter(|&&byte| byte == b'\n').count())
 }
 
 fn check_width(names: &[String], row: &StringRecord) -> Result<()> {

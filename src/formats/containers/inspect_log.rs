@@ -8,7 +8,7 @@ use super::{Batch, Container, json};
 use crate::control::Control;
 use crate::formats::remarks::Topic;
 use crate::formats::roles::Role;
-use crate::formats::{Fields, Place, Record, limits, loose};
+use crate::formats::{Fields, Location, Record, limits, loose};
 
 const NAME: &str = "Inspect log";
 
@@ -198,7 +198,7 @@ fn records(samples: Vec<Result<Sample>>) -> Batch {
         Ok(fields)
     };
     for (index, sample) in samples.into_iter().enumerate() {
-        batch.records.push(Record { place: Place::Row(index + 1), fields: sample.and_then(restate) });
+        batch.records.push(Record { place: Location::Row(index + 1), fields: sample.and_then(restate) });
     }
     batch
 }

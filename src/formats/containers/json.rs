@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Deserializer, Value};
 
-use crate::formats::{Fields, Place, Record, limits, loose};
+use crate::formats::{Fields, Location, Record, limits, loose};
 use crate::text::{encoding, numbers};
 
 /// The text ends too early, as it does while it is still being written.
@@ -52,7 +52,7 @@ pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> 
         // Where records share a line, its number would not tell them apart.
         let shares_line = line_breaks == 0 && !records.is_empty();
         (start, line) = (next, line + line_breaks);
-        let place = if shares_line { Place::Row(records.len() + 1) } else { Place::Line(line) };
+        let place = if shares_line { Location::Row(records.len() + 1) } else { Location::Line(line) };
         let mut values = Deserializer::from_str(rest).into_iter::<Value>();
         let Some(value) = values.next() else { break };
         end = if value.is_ok() { start + values.byte_offset() } else { resume_point(text, start) };
@@ -70,12 +70,12 @@ pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> 
     }
     if is_array && !text[end..].contains(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
         let fields = Err(CutShort::Array.into());
-        records.push(Record { place: Place::Line(line), fields });
+        records.push(Record { place: Location::Line(line), fields });
     }
     records
 }
 
-/// Of a file that is one record.
+/// The fields of a file that is one JSON object.
 pub(in crate::formats) fn object(bytes: Vec<u8>) -> Result<Fields> {
     let mut records = records(&encoding::decode(&bytes)?, 1).into_iter();
     let Some(first) = records.next() else { bail!("the file is empty") };

@@ -8,7 +8,7 @@ use csv::StringRecord;
 use serde_json::{Value, json};
 
 use crate::chain::Aggregation;
-use crate::formats::{Fields, Place, Record, chain_file, loose};
+use crate::formats::{Fields, Location, Record, chain_file, loose};
 use crate::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
 
 pub const EXACT: &str = "prmscope_exact";
@@ -85,7 +85,7 @@ pub fn exceptions(record: Fields, row: &Fields) -> Fields {
 
 pub(super) fn records<'a>(
     header_row: &StringRecord,
-    rows: impl Iterator<Item = (Place, Result<&'a StringRecord>)>,
+    rows: impl Iterator<Item = (Location, Result<&'a StringRecord>)>,
 ) -> Vec<Record> {
     let columns = columns(header_row);
     let mut records = Vec::new();
@@ -97,7 +97,7 @@ pub(super) fn records<'a>(
         records.push(Record { place, fields });
     }
     // The row that held the header may have been deleted.
-    records.insert(0, Record { place: Place::Line(1), fields: loose::object(json!({HEADER: 1})) });
+    records.insert(0, Record { place: Location::Line(1), fields: loose::object(json!({HEADER: 1})) });
     records
 }
 

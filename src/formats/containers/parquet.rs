@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::{Batch, Container};
 use crate::contain;
-use crate::formats::{Fields, Place, Record, limits, loose};
+use crate::formats::{Fields, Location, Record, limits, loose};
 
 const BATCH_ROWS: usize = 1_000;
 const UNREADABLE: &str = "the Parquet file is damaged, cut short or of an unsupported kind";
@@ -31,7 +31,7 @@ pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
         "it is over the limit of {} bytes once decompressed",
         limits::TOTAL_BYTES
     );
-    let mut rows = (1..).map(Place::Row).zip(RowIter::from_file_into(Box::new(reader)));
+    let mut rows = (1..).map(Location::Row).zip(RowIter::from_file_into(Box::new(reader)));
     let mut batch = move || {
         let records = rows
             .by_ref()

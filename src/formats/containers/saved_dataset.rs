@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Batch, Container, arrow, json};
 use crate::control::Control;
-use crate::formats::Place;
+use crate::formats::Location;
 use crate::formats::source::Source;
 
 const STATE: &str = "state.json";
@@ -44,7 +44,7 @@ pub(in crate::formats) fn open(folder: &Path, control: &Control) -> Result<Conta
         let mut batch = batch?;
         for record in &mut batch.records {
             rows += 1;
-            record.place = Place::Row(rows);
+            record.place = Location::Row(rows);
         }
         Ok(batch)
     };

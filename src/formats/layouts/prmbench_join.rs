@@ -23,7 +23,7 @@ pub fn join_logs(inputs: &mut Vec<Input>) {
         return;
     }
     let places = places_of_items(inputs);
-    let mut additions = BTreeMap::<Place, Vec<Outcome>>::new();
+    let mut additions = BTreeMap::<ChainIndex, Vec<Outcome>>::new();
     for log in logs {
         let mut tally = Tally::default();
         for item in log.run.chains().iter() {
@@ -69,13 +69,13 @@ pub(in crate::formats) fn is_log(run: &Run) -> bool {
     run.format == prmbench_log::NAME
 }
 
-/// A run, and a chain in it.
-type Place = (usize, usize);
+/// The number of an input, and of a chain in it.
+type ChainIndex = (usize, usize);
 
 /// For each item that a log can hold, the chains with the text that was scored. Of repeated rows that is the first.
-fn places_of_items(inputs: &[Input]) -> HashMap<String, Vec<Place>> {
+fn places_of_items(inputs: &[Input]) -> HashMap<String, Vec<ChainIndex>> {
     let mut places = HashMap::new();
-    let mut parents = BTreeMap::<ChainText, Vec<Place>>::new();
+    let mut parents = BTreeMap::<ChainText, Vec<ChainIndex>>::new();
     let mut controls = Vec::new();
     for (number, run) in
         inputs.iter().map(|input| &input.run).enumerate().filter(|(_, run)| run.format == prmbench::NAME)

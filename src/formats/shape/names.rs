@@ -36,7 +36,7 @@ pub const AFTER: &str =
 #[derive(Clone, Debug, Default)]
 pub struct Name {
     own: Vec<String>,
-    /// Of the fields that hold it.
+    /// The words in the names of the fields that hold it.
     outer: Vec<String>,
 }
 
@@ -58,7 +58,7 @@ pub fn words(name: &str) -> Vec<String> {
     words
 }
 
-/// In the singular or the plural.
+/// Whether the word is in the list, in the singular or the plural.
 pub fn is_among(word: &str, list: &str) -> bool {
     let is_form_of = |known: &str| match word.strip_prefix(known) {
         Some(ending) => matches!(ending, "" | "s" | "es"),

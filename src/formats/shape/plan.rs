@@ -13,10 +13,10 @@ use super::sample::Sample;
 use super::steps;
 use super::survey::{Leaf, Survey};
 use super::tape::{Json, Part};
-use super::unfold::{Row, Unfold, at};
+use super::unfold::{Unfold, UnfoldedRecord, at};
 use crate::chain::{Chain, Check, Edit};
 use crate::formats::draft::Draft;
-use crate::formats::marks::Bases;
+use crate::formats::marks::LabelBases;
 use crate::formats::refusal::Refusal;
 use crate::formats::remarks::Topic;
 use crate::formats::roles::{Mapping, Role};
@@ -81,7 +81,7 @@ fn assign(
 }
 
 /// Whether the rows of each record that has several all have the record's own value there.
-fn is_inherited(path: &str, records: &[&Fields], families: &[Vec<Row>]) -> bool {
+fn is_inherited(path: &str, records: &[&Fields], families: &[Vec<UnfoldedRecord>]) -> bool {
     let several = records.iter().zip(families).filter(|(_, rows)| rows.len() > 1);
     let mut given = several.filter_map(|(record, rows)| Some((at(record, path)?, rows))).peekable();
     given.peek().is_some()
@@ -139,9 +139,9 @@ impl Plan {
             }
             let Some(unfold) = next else { break };
             let apply = |&fields: &&Fields| {
-                unfold.apply(Row { fields: fields.clone(), is_edit: false }).unwrap_or_default()
+                unfold.apply(UnfoldedRecord { fields: fields.clone(), is_edit: false }).unwrap_or_default()
             };
-            let families: Vec<Vec<Row>> = rows.iter().map(apply).collect();
+            let families: Vec<Vec<UnfoldedRecord>> = rows.iter().map(apply).collect();
             if unfold.collection().is_some() || matches!(unfold, Unfold::Siblings(_)) {
                 inherited.extend(paths.into_iter().filter(|path| is_inherited(path, &rows, &families)));
             }
@@ -228,14 +228,14 @@ impl Plan {
         self.columns.reward_copied_as_outcome.as_deref()
     }
 
-    /// For a flat plan.
+    /// The one chain of a record, where the plan unfolds nothing.
     pub fn draft(&self, record: Json<'_>, drops_step_text: bool) -> Result<Draft> {
         self.columns.draft(record, drops_step_text)
     }
 
     /// A chain that cannot be read costs only itself. `name` is for those that have no id; with none, they are counted.
     pub fn drafts(&self, fields: Fields, name: Option<usize>, drops_step_text: bool) -> Vec<Result<Draft>> {
-        let mut rows = vec![Ok(Row { fields, is_edit: false })];
+        let mut rows = vec![Ok(UnfoldedRecord { fields, is_edit: false })];
         for unfold in &self.unfolds {
             let mut next = Vec::new();
             for row in rows {
@@ -342,7 +342,7 @@ fn refusal(path: &Path, survey: &Survey<'_>, columns: &Columns) -> Refusal {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flat {
     columns: Columns,
-    bases: Bases,
+    bases: LabelBases,
 }
 
 impl Flat {
@@ -351,7 +351,7 @@ impl Flat {
             survey_of(sample, &options.map, |survey| assign(survey, &options.map, &[], options, remarks))?;
         let drafts: Vec<Draft> =
             sample.iter().filter_map(|row| columns.draft(Part::of(row).json(), true).ok()).collect();
-        let bases = Bases::infer(drafts.iter().map(Draft::marked), options);
+        let bases = LabelBases::infer(drafts.iter().map(Draft::marked), options);
         remarks.doubts.extend(bases.doubts(drafts.iter().map(Draft::marked)));
         remarks.roles = Plan { unfolds: Vec::new(), columns: columns.clone() }.roles();
         Ok(Self { columns, bases })

@@ -5,12 +5,15 @@ use serde_json::Value;
 
 use super::ratings::step_number_in;
 use super::turns::{Conversation, REQUEST};
-use super::unfold::{KEY, Row, TurnsForm, Unfold, at, at_mut, inheritance, put, take};
+use super::unfold::{KEY, TurnsForm, Unfold, UnfoldedRecord, at, at_mut, inheritance, put, take};
 use super::{pairs, prefix, tables, trees};
 use crate::formats::{Fields, loose};
 
 impl Unfold {
-    pub fn apply(&self, Row { mut fields, is_edit }: Row) -> Result<Vec<Row>> {
+    pub fn apply(
+        &self,
+        UnfoldedRecord { mut fields, is_edit }: UnfoldedRecord,
+    ) -> Result<Vec<UnfoldedRecord>> {
         let rows = match self {
             Self::Parse(paths) => {
                 for path in paths {
@@ -57,16 +60,17 @@ impl Unfold {
             }
             Self::Pair { before, after } => {
                 let [parent, child] = pairs::sides(fields, [before, after]);
-                let mut rows = vec![Row { fields: pairs::without_errors(parent, before), is_edit }];
+                let mut rows =
+                    vec![UnfoldedRecord { fields: pairs::without_errors(parent, before), is_edit }];
                 // An edit that failed leaves no child.
                 if after.iter().any(|(_, name)| child.get(name).is_some_and(|value| !loose::is_absent(value)))
                 {
-                    rows.push(Row { fields: child, is_edit: true });
+                    rows.push(UnfoldedRecord { fields: child, is_edit: true });
                 }
                 return Ok(rows);
             }
         };
-        Ok(rows.into_iter().map(|fields| Row { fields, is_edit }).collect())
+        Ok(rows.into_iter().map(|fields| UnfoldedRecord { fields, is_edit }).collect())
     }
 }
 

@@ -18,12 +18,12 @@ const RECORDS: usize = 300;
 const FEATURES: usize = 1_000;
 
 /// A record's hash, and those of the kinds of value that it has at each path.
-pub struct Print {
+pub struct Fingerprint {
     hash: u64,
     features: Vec<u64>,
 }
 
-impl Print {
+impl Fingerprint {
     pub fn of(record: Json<'_>) -> Self {
         let mut features = Vec::with_capacity(32);
         Self { hash: visit(record, 0, &mut features), features }
@@ -79,8 +79,8 @@ impl Sample {
     pub fn of(records: impl IntoIterator<Item = Fields>) -> Self {
         let mut sample = Self::default();
         for record in records {
-            let print = Print::of(Part::of(&record).json());
-            sample.offer(&print, || record);
+            let fingerprint = Fingerprint::of(Part::of(&record).json());
+            sample.offer(&fingerprint, || record);
         }
         sample
     }
@@ -96,25 +96,25 @@ impl Sample {
         }
     }
 
-    pub fn wants(&self, print: &Print) -> bool {
-        self.is_among_lowest(print.hash)
-            || print.features.iter().any(|&feature| self.is_witness(feature, print.hash))
+    pub fn wants(&self, fingerprint: &Fingerprint) -> bool {
+        self.is_among_lowest(fingerprint.hash)
+            || fingerprint.features.iter().any(|&feature| self.is_witness(feature, fingerprint.hash))
     }
 
-    pub fn offer(&mut self, print: &Print, record: impl FnOnce() -> Fields) {
-        if !self.wants(print) {
+    pub fn offer(&mut self, fingerprint: &Fingerprint, record: impl FnOnce() -> Fields) {
+        if !self.wants(fingerprint) {
             return;
         }
         let record = Arc::new(record());
-        for &feature in &print.features {
-            if self.is_witness(feature, print.hash) {
-                self.witnesses.insert(feature, (print.hash, Arc::clone(&record)));
+        for &feature in &fingerprint.features {
+            if self.is_witness(feature, fingerprint.hash) {
+                self.witnesses.insert(feature, (fingerprint.hash, Arc::clone(&record)));
             }
             if self.witnesses.len() > FEATURES {
                 self.witnesses.pop_last();
             }
         }
-        self.lowest.insert(print.hash, record);
+        self.lowest.insert(fingerprint.hash, record);
         if self.lowest.len() > RECORDS {
             self.lowest.pop_last();
         }

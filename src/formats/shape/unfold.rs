@@ -11,7 +11,7 @@ const LARGEST_INHERITED: usize = 500;
 pub const KEY: &str = "key";
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
+pub struct UnfoldedRecord {
     pub fields: Fields,
     /// It is an edit of the row before it.
     pub is_edit: bool,

@@ -1,21 +1,22 @@
 //! A run: the chains of one source, with what is known about where they came from.
 
-mod index;
-
 use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::{Result, ensure};
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet, HashSetExt};
 use rayon::prelude::*;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::score::{swap_keys, swapped};
-use super::{Aggregation, Archive, Chain, FieldChoice, HowRead, ModelIdentity, Paged, SearchRecord, Track};
-use crate::text::numbers::numbered_names;
+use super::{
+    Aggregation, Archive, Chain, Edit, FieldChoice, HowRead, ModelIdentity, Paged, Reward, SearchRecord,
+    Track,
+};
+use crate::text::numbers::{counted, numbered_names};
 
 /// Model, revision, seed, command and whatever else a file's header says about its making.
 pub type Provenance = Map<String, Value>;
@@ -55,7 +56,7 @@ pub struct Run {
     pub reading: HowRead,
     /// What the user said of how to read it.
     pub choice: FieldChoice,
-    /// That was said in the UI, now or earlier.
+    /// The choice was made in the UI, now or earlier, and is remembered.
     pub is_choice_kept: bool,
     pub saved_filters: SavedFilters,
     /// Ids are unique, and the four lists that follow describe exactly these chains.
@@ -65,7 +66,7 @@ pub struct Run {
     field_names: Vec<Arc<str>>,
     /// For each chain the number of its problem, worked out when first needed.
     problems: OnceLock<Vec<u32>>,
-    /// Likewise, so that a grid need not read all the text again.
+    /// The length of each step, worked out when first needed, so that a grid need not read all the text again.
     step_lengths: OnceLock<Paged<Box<[u32]>>>,
     pub archive: Option<Archive>,
     pub provenance: Provenance,
@@ -288,6 +289,90 @@ impl Run {
         self.index_ids_and_names();
         Ok(())
     }
+
+    pub fn reward(&self, child: usize, scorer: &str) -> Option<Reward> {
+        Some(Reward::of(&self.chains()[child], self.parent(child)?, scorer))
+    }
+
+    /// A search writes the control right after its edit, which spares a look at every chain.
+    pub fn control_index(&self, child: usize) -> Option<usize> {
+        let id = self.chains()[child].edit.as_ref()?.other.get(Edit::CONTROL)?.as_str()?;
+        let is_next = child + 1 < self.chains().len() && self.chains()[child + 1].id == id;
+        if is_next { Some(child + 1) } else { self.position(id) }
+    }
+
+    /// Works out what follows from the chains: unique ids, each edit's parent, and the names in use.
+    fn index(&mut self) {
+        self.link_parents();
+        self.index_ids_and_names();
+    }
+
+    fn index_ids_and_names(&mut self) {
+        let chains = &self.chains;
+        let names = || {
+            rayon::join(
+                || distinct(chains.iter().map(|chain| chain.tracks.iter().map(|track| &track.scorer))),
+                || distinct(chains.iter().map(|chain| chain.fields.keys())),
+            )
+        };
+        let (renamed, names) = rayon::join(|| self.new_ids_for_repeats(), names);
+        (self.scorers, self.field_names) = names;
+        (self.problems, self.step_lengths) = Default::default();
+        self.rename(renamed);
+    }
+
+    /// Of several chains with the parent's id, the nearest one before the child is meant.
+    fn link_parents(&mut self) {
+        self.parents = vec![None; self.chains.len()];
+        if self.chains.iter().all(|chain| chain.edit.is_none()) {
+            return;
+        }
+        let ids = self.chains.iter().enumerate().map(|(index, chain)| (chain.id.as_str(), index));
+        let mut nearest: HashMap<&str, usize> = ids.rev().collect();
+        for (index, chain) in self.chains.iter().enumerate() {
+            let parent = chain.edit.as_ref().and_then(|edit| nearest.get(edit.parent.as_str()));
+            self.parents[index] = parent.copied().filter(|&parent| parent != index);
+            if self.parents[index].is_none_or(|parent| self.chains[parent].id != chain.id) {
+                nearest.insert(&chain.id, index);
+            }
+        }
+    }
+
+    fn new_ids_for_repeats(&self) -> Vec<(usize, String)> {
+        let mut taken: HashSet<&str> = HashSet::with_capacity(self.chains.len());
+        let repeats: Vec<usize> =
+            (0..self.chains.len()).filter(|&index| !taken.insert(&self.chains[index].id)).collect();
+        let mut copies: HashMap<&str, usize> = HashMap::new();
+        let mut renamed = Vec::new();
+        for index in repeats {
+            let id = self.chains[index].id.as_str();
+            let copy = copies.entry(id).or_insert(1);
+            let free = loop {
+                *copy += 1;
+                let candidate = format!("{id}#{copy}");
+                if !taken.contains(candidate.as_str()) {
+                    break candidate;
+                }
+            };
+            renamed.push((index, free));
+        }
+        renamed
+    }
+
+    fn rename(&mut self, renamed: Vec<(usize, String)>) {
+        let Some((_, example)) = renamed.first() else { return };
+        self.notes.push(format!("{} kept apart, as in {example}", counted(renamed.len(), "repeated id")));
+        for (index, id) in renamed {
+            self.chains.get_mut(index).id = id;
+        }
+        for child in 0..self.chains.len() {
+            if let Some(parent_id) = self.parent(child).map(|parent| parent.id.clone())
+                && let Some(edit) = &mut self.chains.get_mut(child).edit
+            {
+                edit.parent = parent_id;
+            }
+        }
+    }
 }
 
 /// Keeps what holds for both, and the model of every track.
@@ -308,11 +393,24 @@ fn number_of<'a>(key: &'a str, known: &mut HashMap<&'a str, u32>) -> u32 {
     *known.entry(key).or_insert(next)
 }
 
+/// In the order first seen. Most lists repeat the first, which a comparison shows faster than a hash.
+fn distinct<'a, T: Clone + Eq + std::hash::Hash + 'a>(
+    lists: impl Iterator<Item = impl Iterator<Item = &'a T>>,
+) -> Vec<T> {
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    for (position, name) in lists.flat_map(Iterator::enumerate) {
+        if found.get(position) != Some(name) && seen.insert(name) {
+            found.push(name.clone());
+        }
+    }
+    found
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::chain::Check;
     use crate::chain::examples::scored;
-    use crate::chain::{Check, Edit};
 
     fn family(parent_score: f64) -> Run {
         let mut child = scored("b", "-", &[0.75]);
