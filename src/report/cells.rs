@@ -4,7 +4,7 @@ use super::page::{Cell, Datum, Tone};
 use crate::analysis::Pick;
 use crate::analysis::metric::Observation;
 use crate::analysis::stats::Rate;
-use crate::text::numbers::{count, signed};
+use crate::text::numbers::{self, count, signed};
 
 pub const ABSENT: &str = "–";
 
@@ -58,12 +58,26 @@ pub fn interval(ends: Option<(f64, f64)>, show: fn(Option<f64>) -> Cell) -> Cell
     Cell { datum: Datum::Interval(low, high), ..Tone::Dim.of(text) }
 }
 
-pub fn p_value(p: f64) -> String {
-    if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }
+pub fn p_value(p: f64) -> Cell {
+    Cell::from(if p < 0.001 { "<0.001".to_owned() } else { format!("{p:.3}") }).exactly(p)
+}
+
+/// As in `12.5% (1 of 8)`.
+pub fn share_with_counts(rate: Rate) -> Cell {
+    format!("{} ({})", share(rate.value()).text, counts(rate).text).into()
+}
+
+pub fn cut(cut: f64) -> Cell {
+    Cell::from(numbers::cut(cut)).exactly(cut)
+}
+
+/// People count steps from 1.
+pub fn step_number(index: usize) -> Cell {
+    Cell::from((index + 1).to_string()).exactly((index + 1) as f64)
 }
 
 pub fn strong(cell: Cell) -> Cell {
-    Cell { tone: Tone::Strong, ..cell }
+    cell.in_tone(Tone::Strong)
 }
 
 pub fn failure_rate(observations: &[Observation]) -> Rate {

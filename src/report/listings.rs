@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
 use super::page::{Cell, Page, Table, Tone};
-use super::sheet::{self, Format, INPUT, PROSE};
+use super::sheet::{self, Format, INPUT};
 use super::{Subject, heatmap, left_out};
 use crate::analysis::View;
 use crate::analysis::descriptor::{Descriptor, DescriptorValue};
@@ -14,6 +14,8 @@ use crate::analysis::grid::Grid;
 use crate::analysis::metric::{Metric, Summary};
 use crate::analysis::stats::Rate;
 use crate::text::numbers;
+
+const TEXT: &str = "text";
 
 /// Every cell with its step figures, and the grid's metric if that is another.
 pub fn cells(view: &View, grid: &Grid) -> Page {
@@ -23,15 +25,25 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
             grid.metric,
             Metric::WrongAccepted | Metric::FalseAlarms | Metric::FprAtEqualFnr | Metric::Auroc
         );
-    let mut titles = vec![grid.y.title(), grid.x.title()];
-    let mut add = |names: &[&str]| titles.extend(names.iter().map(ToString::to_string));
+    let mut table = Table::new().text(grid.y.title()).text(grid.x.title());
     if has_own {
-        add(&[&format!(">{}", grid.metric.title().to_lowercase()), ">95%", ">n"]);
+        table = table.number(grid.metric.title().to_lowercase()).numbers(["95%", "n"]);
     }
     if has_steps {
-        add(&[">FPR", ">", ">95%", ">FNR", ">", ">95%", ">AUROC", ">95%", ">FPR at equal FNR", ">", ">95%"]);
+        table = table.numbers([
+            "FPR",
+            "",
+            "95%",
+            "FNR",
+            "",
+            "95%",
+            "AUROC",
+            "95%",
+            "FPR at equal FNR",
+            "",
+            "95%",
+        ]);
     }
-    let mut table = Table::new(titles);
     let mut cells: Vec<_> = grid.cells().collect();
     cells.sort_by_key(|((x, y), _)| (*y, *x));
     for ((x, y), cell) in cells {
@@ -84,7 +96,12 @@ pub fn write_steps(inputs: &[Subject<'_>], format: Format, out: &mut dyn Write) 
             columns.push(title.clone());
         }
     }
-    columns.sort_by_key(|title| title == PROSE);
+    columns.sort_by_key(|title| title == TEXT);
+    let table = columns.iter().fold(Table::new(), |table, title| match title.as_str() {
+        "step" => table.number(title),
+        TEXT => table.prose(title),
+        _ => table.text(title),
+    });
     let rows = inputs.iter().zip(listings).flat_map(|(input, (titles, rows))| {
         let places: Vec<Option<usize>> =
             columns.iter().map(|column| titles.iter().position(|title| title == column)).collect();
@@ -97,7 +114,7 @@ pub fn write_steps(inputs: &[Subject<'_>], format: Format, out: &mut dyn Write) 
             places.iter().enumerate().map(cell).collect()
         })
     });
-    sheet::write_rows(format, &Table::new(&columns), rows, out)
+    sheet::write_rows(format, &table, rows, out)
 }
 
 /// The columns' titles, and the rows.
@@ -120,12 +137,12 @@ fn steps(view: &View, grid: &Grid, format: Format) -> (Vec<String>, impl Iterato
                 .filter(|it| it.is_of_edit() || matches!(it, Descriptor::Field(_))),
         );
     }
-    let mut titles = vec!["chain".to_owned(), ">step".to_owned()];
+    let mut titles = vec!["chain".to_owned(), "step".to_owned()];
     let mut add = |name: String| {
         // A field of the file may be called what one of ours is.
-        let is_taken = [INPUT, "chain", "step", "problem_number", "x", "y", PROSE].contains(&&*name)
+        let is_taken = [INPUT, "chain", "step", "problem_number", "x", "y", TEXT].contains(&&*name)
             || titles.contains(&name);
-        titles.push(if is_taken || name.starts_with('>') { format!("field.{name}") } else { name });
+        titles.push(if is_taken { format!("field.{name}") } else { name });
     };
     for descriptor in &described {
         add(descriptor.term_key(run));
@@ -133,7 +150,7 @@ fn steps(view: &View, grid: &Grid, format: Format) -> (Vec<String>, impl Iterato
     if is_for_analysis {
         titles.extend(["problem_number", "x", "y"].map(String::from));
     }
-    titles.push(PROSE.to_owned());
+    titles.push(TEXT.to_owned());
     let row = move |(index, step): (usize, usize)| {
         let chain = view.chain(index);
         let mut row = vec![chain.id.as_str().into(), whole(step + 1)];
@@ -158,8 +175,8 @@ fn steps(view: &View, grid: &Grid, format: Format) -> (Vec<String>, impl Iterato
 
 /// The chains for a reader. Their CSV has everything, and is made by [`super::tables::chains`].
 pub fn write_chains(view: &View, format: Format, out: &mut dyn Write) -> Result<()> {
-    let aggregate = format!(">{}", view.grading.aggregation.name());
-    let table = Table::new(["chain", ">steps", ">first wrong step", &aggregate, ">gain", PROSE]);
+    let figures = ["steps", "first wrong step", view.grading.aggregation.name(), "gain"];
+    let table = Table::new().text("chain").numbers(figures).prose(TEXT);
     let rows = view.indexed().map(|(index, chain)| {
         vec![
             chain.id.as_str().into(),

@@ -33,6 +33,8 @@ pub enum Datum {
     #[default]
     Text,
     Absent,
+    /// The text is JSON, which CSV has as it is.
+    Json,
     Number(f64),
     Counts(Rate),
     Interval(f64, f64),
@@ -50,6 +52,10 @@ impl Cell {
     pub fn exactly(self, number: f64) -> Self {
         Self { datum: Datum::Number(number), ..self }
     }
+
+    pub fn in_tone(self, tone: Tone) -> Self {
+        Self { tone, ..self }
+    }
 }
 
 impl<T: Into<String>> From<T> for Cell {
@@ -59,50 +65,99 @@ impl<T: Into<String>> From<T> for Cell {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Row {
+pub struct TableRow {
     pub cells: Vec<Cell>,
     /// The chains behind the row's figure, worst first.
     pub opens: Vec<Pick>,
 }
 
+/// What a column holds, from which each format decides how to show it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ColumnKind {
+    Text,
+    /// Aligned right, and shown whole or not at all.
+    Number,
+    /// Block characters that repeat a figure beside them. Files leave them out.
+    Bar,
+    /// Paragraphs, which LaTeX must wrap.
+    Prose,
+}
+
+#[derive(Clone, Debug)]
+pub struct Column {
+    /// Empty for a column that goes with the one before it, such as a rate's counts.
+    pub title: String,
+    pub kind: ColumnKind,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Table {
-    /// A title that starts with `>` aligns its column right. Later columns are dropped first when room is short.
-    titles: Vec<String>,
-    pub rows: Vec<Row>,
+    /// The later ones are dropped first when room is short.
+    pub columns: Vec<Column>,
+    pub rows: Vec<TableRow>,
 }
 
 impl Table {
     const GAP: usize = 2;
     const WIDEST_FIRST: usize = 34;
+    /// Text that would have to be cut to less than this is left out.
+    const NARROWEST_CUT: usize = 12;
 
-    pub fn new<T: ToString>(titles: impl IntoIterator<Item = T>) -> Self {
-        Self { titles: titles.into_iter().map(|title| title.to_string()).collect(), rows: Vec::new() }
+    pub fn new() -> Self {
+        Self::default()
     }
 
+    fn column(mut self, title: impl ToString, kind: ColumnKind) -> Self {
+        self.columns.push(Column { title: title.to_string(), kind });
+        self
+    }
+
+    pub fn text(self, title: impl ToString) -> Self {
+        self.column(title, ColumnKind::Text)
+    }
+
+    pub fn number(self, title: impl ToString) -> Self {
+        self.column(title, ColumnKind::Number)
+    }
+
+    pub fn numbers(self, titles: impl IntoIterator<Item = impl ToString>) -> Self {
+        titles.into_iter().fold(self, Self::number)
+    }
+
+    pub fn bar(self, title: impl ToString) -> Self {
+        self.column(title, ColumnKind::Bar)
+    }
+
+    pub fn prose(self, title: impl ToString) -> Self {
+        self.column(title, ColumnKind::Prose)
+    }
+
+    /// Cells past the last column are dropped.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>, opens: Vec<Pick>) {
-        self.rows.push(Row { cells: cells.into_iter().collect(), opens });
+        self.rows.push(TableRow { cells: cells.into_iter().take(self.columns.len()).collect(), opens });
     }
 
-    /// Each column's title, and whether it is aligned right.
-    pub fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.titles
-            .iter()
-            .map(|title| title.strip_prefix('>').map_or((title.as_str(), false), |title| (title, true)))
+    pub fn has_titles(&self) -> bool {
+        self.columns.iter().any(|column| !column.title.is_empty())
+    }
+
+    pub fn header(&self) -> Vec<Cell> {
+        self.columns.iter().map(|column| Tone::Dim.of(&column.title)).collect()
     }
 
     /// The header, if it has any title, and the rows, as safe text padded to fit `room` columns.
     pub fn layout(&self, room: usize) -> (Option<Vec<Cell>>, Vec<Vec<Cell>>) {
         let mut columns: Vec<(usize, bool)> = Vec::new();
         let mut left = room + Self::GAP;
-        for (index, (title, is_right)) in self.columns().enumerate() {
+        for (index, Column { title, kind }) in self.columns.iter().enumerate() {
             let texts =
                 self.rows.iter().filter_map(|row| row.cells.get(index)).map(|cell| cell.text.as_str());
-            let wanted = texts.chain([title]).map(|text| visible(text).width()).max().unwrap_or(0);
+            let wanted = texts.chain([title.as_str()]).map(|text| visible(text).width()).max().unwrap_or(0);
             let wanted = if index == 0 { wanted.min(Self::WIDEST_FIRST.max(room / 3)) } else { wanted };
             let width = wanted.min(left.saturating_sub(Self::GAP));
-            // A figure is shown whole or not at all; the last column's prose may be cut.
-            if width < wanted && index > 0 && (is_right || width < 12 || index + 1 < self.titles.len()) {
+            let (is_right, is_last) = (*kind == ColumnKind::Number, index + 1 == self.columns.len());
+            let may_be_cut = index == 0 || is_last && !is_right && width >= Self::NARROWEST_CUT;
+            if width < wanted && !may_be_cut {
                 break;
             }
             columns.push((width, is_right));
@@ -117,9 +172,8 @@ impl Table {
             });
             placed.collect()
         };
-        let titles: Vec<Cell> = self.columns().map(|(title, _)| Tone::Dim.of(title)).collect();
         (
-            titles.iter().any(|title| !title.text.is_empty()).then(|| line(&titles)),
+            self.has_titles().then(|| line(&self.header())),
             self.rows.iter().map(|row| line(&row.cells)).collect(),
         )
     }
@@ -237,7 +291,7 @@ impl Page {
         self.0.push(Block::Plots(plots));
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = &Row> {
+    pub fn rows(&self) -> impl Iterator<Item = &TableRow> {
         self.0.iter().flat_map(|block| if let Block::Table(table) = block { &table.rows[..] } else { &[] })
     }
 }

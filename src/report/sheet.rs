@@ -4,8 +4,7 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::page::{Block, Cell, Datum, Page, Table, Tone};
-use super::tables::Destination;
+use super::page::{Block, Cell, Column, ColumnKind, Datum, Page, Table, Tone};
 use super::typeset::{latex, markdown};
 use crate::text::{inert, spreadsheet_cell};
 
@@ -16,10 +15,20 @@ pub enum Format {
     Latex,
 }
 
-/// A LaTeX column with this title holds paragraphs.
-pub const PROSE: &str = "text";
-/// The column that says which of several inputs a row is about.
+/// CSV has no escapes, so text is either exact or safe for a terminal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    File,
+    /// It may end in a terminal, also through a pipe.
+    Stream,
+}
+
+/// The CSV column that says which of several inputs a row is about.
 pub const INPUT: &str = "input";
+/// The CSV column that says which of several tables a row is from.
+const TABLE: &str = "table";
+/// The CSV column that says what a row's figures left out.
+const WARNING: &str = "warning";
 /// The title of an interval that follows its figure, and in CSV is named after that.
 const BARE_INTERVAL: &str = "95%";
 /// Above this a LaTeX table must be able to run over pages.
@@ -32,15 +41,15 @@ pub fn write_rows(
     more: impl Iterator<Item = Vec<Cell>>,
     out: &mut dyn Write,
 ) -> Result<()> {
-    let columns: Vec<(&str, bool)> = table.columns().collect();
+    let columns = &table.columns;
     let rows = table.rows.iter().map(|row| row.cells.clone()).chain(more).map(|mut cells| {
         cells.resize(columns.len(), Cell::default());
         cells
     });
     match format {
-        Format::Csv(destination) => write_csv(&columns, rows, destination, out),
-        Format::Markdown => write_markdown(&columns, rows, out),
-        Format::Latex => write_latex(&columns, rows, out),
+        Format::Csv(destination) => write_csv(columns, rows, destination, out),
+        Format::Markdown => write_markdown(columns, rows, out),
+        Format::Latex => write_latex(columns, rows, out),
     }
 }
 
@@ -68,7 +77,7 @@ fn write_blocks(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> 
             (Block::Heading(heading), _) => writeln!(out, "## {}", markdown(heading))?,
             (Block::Text(text), Format::Latex) => writeln!(out, "{}", latex(&text.text))?,
             (Block::Text(text), _) => writeln!(out, "{}", markdown(&text.text))?,
-            (Block::Table(table), _) => write_rows(format, &without_bars(table), std::iter::empty(), out)?,
+            (Block::Table(table), _) => write_rows(format, &for_files(table), std::iter::empty(), out)?,
             (Block::Plots(_), _) => continue,
         }
         writeln!(out)?;
@@ -77,7 +86,7 @@ fn write_blocks(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> 
 }
 
 fn write_csv(
-    columns: &[(&str, bool)],
+    columns: &[Column],
     rows: impl Iterator<Item = Vec<Cell>>,
     destination: Destination,
     out: &mut dyn Write,
@@ -87,11 +96,12 @@ fn write_csv(
         Destination::Stream => inert(&spreadsheet_cell(text)),
     };
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(columns.iter().map(|(title, _)| text(title)))?;
+    writer.write_record(columns.iter().map(|column| text(&column.title)))?;
     for cells in rows {
         writer.write_record(cells.iter().map(|cell| match cell.datum {
             Datum::Number(number) => number.to_string(),
             Datum::Absent => String::new(),
+            Datum::Json => cell.text.clone(),
             _ => text(&cell.text),
         }))?;
     }
@@ -99,13 +109,14 @@ fn write_csv(
 }
 
 fn write_markdown(
-    columns: &[(&str, bool)],
+    columns: &[Column],
     rows: impl Iterator<Item = Vec<Cell>>,
     out: &mut dyn Write,
 ) -> Result<()> {
     let mut line = |cells: Vec<String>| writeln!(out, "| {} |", cells.join(" | "));
-    line(columns.iter().map(|(title, _)| markdown(title)).collect())?;
-    line(columns.iter().map(|(_, is_right)| if *is_right { "--:" } else { "---" }.to_owned()).collect())?;
+    line(columns.iter().map(|column| markdown(&column.title)).collect())?;
+    let rule = |column: &Column| if column.kind == ColumnKind::Number { "--:" } else { "---" }.to_owned();
+    line(columns.iter().map(rule).collect())?;
     for cells in rows {
         line(cells.iter().map(|cell| markdown(&cell.text)).collect())?;
     }
@@ -113,25 +124,26 @@ fn write_markdown(
 }
 
 fn write_latex(
-    columns: &[(&str, bool)],
+    columns: &[Column],
     mut rows: impl Iterator<Item = Vec<Cell>>,
     out: &mut dyn Write,
 ) -> Result<()> {
     let first: Vec<Vec<Cell>> = rows.by_ref().take(ROWS_ON_A_PAGE + 1).collect();
-    let is_long = first.len() > ROWS_ON_A_PAGE || columns.iter().any(|(title, _)| *title == PROSE);
+    let is_long =
+        first.len() > ROWS_ON_A_PAGE || columns.iter().any(|column| column.kind == ColumnKind::Prose);
     let kind = if is_long { "longtable" } else { "tabular" };
-    let alignment = |&(title, is_right): &(&str, bool)| match title {
-        PROSE => r"p{0.45\linewidth}",
-        _ if is_right => "r",
-        _ => "l",
+    let alignment = |column: &Column| match column.kind {
+        ColumnKind::Prose => r"p{0.45\linewidth}",
+        ColumnKind::Number => "r",
+        ColumnKind::Text | ColumnKind::Bar => "l",
     };
     let line = |cells: Vec<String>| cells.join(" & ") + r" \\";
     if is_long {
         writeln!(out, r"% Needs \usepackage{{longtable}}")?;
     }
     writeln!(out, "\\begin{{{kind}}}{{{}}}\n\\hline", columns.iter().map(alignment).collect::<String>())?;
-    if columns.iter().any(|(title, _)| !title.is_empty()) {
-        let titles = line(columns.iter().map(|(title, _)| latex(title)).collect());
+    if columns.iter().any(|column| !column.title.is_empty()) {
+        let titles = line(columns.iter().map(|column| latex(&column.title)).collect());
         writeln!(out, "{titles}\n\\hline{}", if is_long { r"\endhead" } else { "" })?;
     }
     for cells in first.into_iter().chain(rows) {
@@ -140,73 +152,61 @@ fn write_latex(
     Ok(writeln!(out, "\\hline\n\\end{{{kind}}}")?)
 }
 
-/// Bars are for a screen, and only repeat a figure beside them.
-fn without_bars(table: &Table) -> Table {
-    let says_something = |column: &usize| {
-        let mut cells = table.rows.iter().filter_map(|row| row.cells.get(*column));
-        cells.any(|cell| cell.text.contains(|c| !matches!(c, ' ' | '·' | '\u{2500}'..='\u{259F}')))
+/// Without the columns that are bars, or empty.
+fn for_files(table: &Table) -> Table {
+    let says_something = |&column: &usize| {
+        let mut cells = table.rows.iter().filter_map(|row| row.cells.get(column));
+        table.columns[column].kind != ColumnKind::Bar && cells.any(|cell| !cell.text.trim().is_empty())
     };
-    let columns: Vec<(&str, bool)> = table.columns().collect();
-    let kept: Vec<usize> = (0..columns.len()).filter(says_something).collect();
-    let title =
-        |&column: &usize| format!("{}{}", if columns[column].1 { ">" } else { "" }, columns[column].0);
-    let mut plain = Table::new(kept.iter().map(title));
+    let kept: Vec<usize> = (0..table.columns.len()).filter(says_something).collect();
+    let columns = kept.iter().map(|&column| table.columns[column].clone()).collect();
+    let mut plain = Table { columns, rows: Vec::new() };
     for row in &table.rows {
         plain.row(kept.iter().map(|&column| row.cells.get(column).cloned().unwrap_or_default()), Vec::new());
     }
     plain
 }
 
-/// Each row as `(column's name, cell)`, with counts and intervals taken apart into their numbers.
-fn records(table: &Table) -> Vec<Vec<(String, Cell)>> {
-    let table = without_bars(table);
-    let record = |cells: &[Cell]| {
-        let (mut record, mut figure): (Vec<(String, Cell)>, &str) = (Vec::new(), "value");
-        for (column, (cell, (title, is_right))) in cells.iter().zip(table.columns()).enumerate() {
-            let number = |number: f64| Cell::default().exactly(number);
-            let own = if title.is_empty() { figure } else { title };
-            let parts = match cell.datum {
-                Datum::Counts(rate) => vec![
-                    (format!("{own} count"), number(rate.hits as f64)),
-                    (format!("{own} of"), number(rate.total as f64)),
-                ],
-                Datum::Interval(low, high) => {
-                    let of = if title.is_empty() || title == BARE_INTERVAL { figure } else { title };
-                    vec![(format!("{of} low"), number(low)), (format!("{of} high"), number(high))]
+/// A row as `(CSV column, cell)`. Counts and intervals are taken apart into their numbers, and where they have no
+/// title they are named after the figure before them.
+fn record(columns: &[Column], cells: &[Cell]) -> Vec<(String, Cell)> {
+    let mut record: Vec<(String, Cell)> = Vec::new();
+    let mut add = |mut name: String, cell: Cell| {
+        while [INPUT, TABLE, WARNING].contains(&&*name) || record.iter().any(|(taken, _)| *taken == name) {
+            name.push('_');
+        }
+        record.push((name, cell));
+    };
+    let number = |number: f64| Cell::default().exactly(number);
+    let mut last_figure = "value";
+    for (place, (cell, Column { title, .. })) in cells.iter().zip(columns).enumerate() {
+        let figure = if title.is_empty() || title == BARE_INTERVAL { last_figure } else { title };
+        match cell.datum {
+            Datum::Counts(rate) => {
+                add(format!("{figure} count"), number(rate.hits as f64));
+                add(format!("{figure} of"), number(rate.total as f64));
+            }
+            Datum::Interval(low, high) => {
+                add(format!("{figure} low"), number(low));
+                add(format!("{figure} high"), number(high));
+            }
+            _ if cell.text.is_empty() => {}
+            datum => {
+                let is_figure = matches!(datum, Datum::Number(_) | Datum::Absent);
+                let name = match place {
+                    _ if !title.is_empty() => title.as_str(),
+                    0 => "name",
+                    _ if place == 1 || is_figure => "value",
+                    _ => "note",
+                };
+                if is_figure {
+                    last_figure = name;
                 }
-                _ if cell.text.is_empty() => Vec::new(),
-                _ => {
-                    let name = match (title, column, cell.datum) {
-                        ("", 0, _) => "name",
-                        ("", 1, _) | ("", _, Datum::Number(_) | Datum::Absent) => "value",
-                        ("", ..) => "note",
-                        _ => title,
-                    };
-                    // Counts are written with commas, and changes with a sign that a spreadsheet takes for a formula.
-                    let written =
-                        cell.text.replace(',', "").parse().ok().filter(|it: &f64| is_right && it.is_finite());
-                    if cell.datum != Datum::Text || written.is_some() {
-                        figure = name;
-                    }
-                    let text = Cell { text: cell.text.trim_start().to_owned(), ..cell.clone() };
-                    vec![(
-                        name.to_owned(),
-                        written.filter(|_| cell.datum == Datum::Text).map_or(text, number),
-                    )]
-                }
-            };
-            for (mut name, cell) in parts {
-                while [INPUT, "table", "warning"].contains(&&*name)
-                    || record.iter().any(|(taken, _)| *taken == name)
-                {
-                    name.push('_');
-                }
-                record.push((name, cell));
+                add(name.to_owned(), Cell { text: cell.text.trim_start().to_owned(), ..cell.clone() });
             }
         }
-        record
-    };
-    table.rows.iter().map(|row| record(&row.cells)).collect()
+    }
+    record
 }
 
 /// A warning goes into every row under its heading, since a row may be quoted alone.
@@ -220,7 +220,10 @@ fn stacked(pages: &[(&str, &Page)]) -> Table {
             for block in section {
                 match block {
                     Block::Heading(text) => heading = text,
-                    Block::Table(table) => rows.extend(records(table)),
+                    Block::Table(table) => {
+                        let table = for_files(table);
+                        rows.extend(table.rows.iter().map(|row| record(&table.columns, &row.cells)));
+                    }
                     Block::Text(text) if text.tone == Tone::Warning => warnings.push(text.text.as_str()),
                     Block::Text(_) | Block::Plots(_) => {}
                 }
@@ -231,11 +234,10 @@ fn stacked(pages: &[(&str, &Page)]) -> Table {
             for row in rows {
                 let mut record: Vec<(String, Cell)> = Vec::new();
                 record.extend((pages.len() > 1).then(|| (INPUT.to_owned(), (*input).into())));
-                record.extend(has_several.then(|| ("table".to_owned(), heading.into())));
+                record.extend(has_several.then(|| (TABLE.to_owned(), heading.into())));
                 record.extend(row);
-                record.extend(
-                    (!warnings.is_empty()).then(|| ("warning".to_owned(), warnings.join(" ").into())),
-                );
+                record
+                    .extend((!warnings.is_empty()).then(|| (WARNING.to_owned(), warnings.join(" ").into())));
                 all.push(record);
             }
         }
@@ -243,9 +245,8 @@ fn stacked(pages: &[(&str, &Page)]) -> Table {
     let mut seen = std::collections::HashSet::new();
     let mut names: Vec<&String> =
         all.iter().flatten().map(|(name, _)| name).filter(|name| seen.insert(*name)).collect();
-    names.sort_by_key(|name| *name == "warning");
-    // The mark keeps a name that itself starts with one.
-    let mut table = Table::new(names.iter().map(|name| format!(">{name}")));
+    names.sort_by_key(|name| *name == WARNING);
+    let mut table = names.iter().fold(Table::new(), Table::text);
     for record in &all {
         let cell =
             |wanted: &&String| record.iter().find(|(name, _)| name == *wanted).map(|(_, cell)| cell.clone());
@@ -258,10 +259,11 @@ fn stacked(pages: &[(&str, &Page)]) -> Table {
 mod tests {
     use super::*;
     use crate::analysis::stats::Rate;
-    use crate::report::cells::{change, counts, interval, share};
+    use crate::report::cells::{change, counts, interval, share, whole};
 
     fn written(format: Format) -> String {
-        let mut table = Table::new(["", ">rate", ">", "95%", "", ">change", ">steps"]);
+        let mut table =
+            Table::new().text("").numbers(["rate", ""]).text("95%").bar("").numbers(["change", "steps"]);
         let (rate, ends) = (Rate { hits: 1, total: 8 }, interval(Some((0.02, 0.5)), share));
         let cells = [
             "=a|b_%".into(),
@@ -270,7 +272,7 @@ mod tests {
             ends,
             "█▎".into(),
             change(Some(-0.25)),
-            "1,058".into(),
+            whole(1058),
         ];
         table.row(cells, Vec::new());
         table.row(["none".into(), share(None)], Vec::new());

@@ -5,11 +5,14 @@ use std::io::Write;
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
+use super::page::{Cell, Datum, Table};
 use super::provenance;
+pub use super::sheet::Destination;
+use super::sheet::{self, Format};
 use crate::analysis::View;
 use crate::chain::{Aggregation, FirstError};
 use crate::formats::{chain_file, own_csv};
-use crate::text::{inert, safe_json};
+use crate::text::safe_json;
 
 pub type Record = Map<String, Value>;
 
@@ -68,29 +71,18 @@ pub fn write_json_lines(records: &[Record], out: &mut dyn Write) -> Result<()> {
     Ok(())
 }
 
-/// CSV has no escapes, so text is either exact or safe for a terminal.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Destination {
-    File,
-    /// It may end in a terminal, also through a pipe.
-    Stream,
-}
-
+/// The columns are those of all records, with `id` first.
 pub fn write_csv(records: &[Record], destination: Destination, out: &mut dyn Write) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
-    let mut columns: Vec<&str> = std::iter::once("id")
+    let mut keys: Vec<&str> = std::iter::once("id")
         .chain(records.iter().flat_map(|record| record.keys().map(String::as_str)))
         .filter(|key| seen.insert(*key))
         .collect();
-    columns.sort_by_key(|column| *column == own_csv::EXACT);
-    let cell = |value: &Value| match destination {
-        Destination::Stream if value.is_string() => inert(&own_csv::cell(value)),
-        Destination::Stream | Destination::File => own_csv::cell(value),
+    keys.sort_by_key(|key| *key == own_csv::EXACT);
+    let cell = |value: Option<&Value>| match value.unwrap_or(&Value::Null) {
+        Value::String(text) => Cell::from(text),
+        other => Cell { datum: Datum::Json, ..own_csv::cell(other).into() },
     };
-    let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(columns.iter().map(|&name| cell(&name.into())))?;
-    for record in records {
-        writer.write_record(columns.iter().map(|name| record.get(*name).map(cell).unwrap_or_default()))?;
-    }
-    Ok(writer.flush()?)
+    let rows = records.iter().map(|record| keys.iter().map(|key| cell(record.get(*key))).collect());
+    sheet::write_rows(Format::Csv(destination), &keys.iter().fold(Table::new(), Table::text), rows, out)
 }

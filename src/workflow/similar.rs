@@ -13,7 +13,8 @@ use crate::analysis::stats::Rate;
 use crate::analysis::{Pick, View};
 use crate::chain::ChainText;
 use crate::control::Control;
-use crate::report::page::{Page, Table, Tone};
+use crate::report::cells::{decimal, step_number};
+use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{count, counted, percent};
 use crate::text::one_line;
 
@@ -140,20 +141,21 @@ pub fn page(view: &View, found: &[Similar]) -> Page {
         page.text(Tone::Dim, "No other step is worded anything like it.");
         return page;
     }
-    let mut table = Table::new(["chain", ">step", ">likeness", ">score", "label", "text"]);
+    let mut table =
+        Table::new().text("chain").numbers(["step", "likeness", "score"]).text("label").prose("text");
     for &Similar { chain: index, step, likeness } in found {
         let chain = view.chain(index);
         let score = match (chain.score(&view.grading.scorer, step), chain.label(step)) {
             (Err(missing), _) => Tone::Dim.of(missing.reason()),
             (Ok(score), label) if label == Some(!view.grading.accepts(score)) => {
-                Tone::Bad.of(format!("{score:.3}"))
+                decimal(Some(score)).in_tone(Tone::Bad)
             }
-            (Ok(score), _) => format!("{score:.3}").into(),
+            (Ok(score), _) => decimal(Some(score)),
         };
         let cells = [
             chain.id.as_str().into(),
-            (step + 1).to_string().into(),
-            percent(likeness).into(),
+            step_number(step),
+            Cell::from(percent(likeness)).exactly(likeness),
             score,
             chain.label(step).map_or("", |is_correct| if is_correct { "correct" } else { "wrong" }).into(),
             one_line(&chain.steps[step], 160).into(),

@@ -11,6 +11,7 @@ use crate::chain::{Chain, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::{folders, pins};
 use crate::prm::Scorer;
+use crate::report::cells::{decimal, step_number};
 use crate::report::page::{Page, Table, Tone};
 use crate::text::numbers::{self, count, counted};
 use crate::text::one_line;
@@ -187,19 +188,25 @@ impl Outcome {
     fn table(&self, suite: &Run, unscored: &str, opens: impl Fn(&Case) -> Option<usize>) -> Table {
         let mut cases = self.cases.clone();
         cases.sort_by_key(|case| case.passes(self.cut));
-        let mut table = Table::new(["chain", ">step", "result", "must be", ">score", "text"]);
+        let mut table = Table::new()
+            .text("chain")
+            .number("step")
+            .text("result")
+            .text("must be")
+            .number("score")
+            .prose("text");
         for case in &cases {
             let chain = &suite.chains()[case.chain];
             let (result, score) = match case.score {
-                Ok(score) if case.passes(self.cut) => (Tone::Good.of("passed"), format!("{score:.3}").into()),
-                Ok(score) => (Tone::Bad.of("FAILED"), format!("{score:.3}").into()),
+                Ok(score) if case.passes(self.cut) => (Tone::Good.of("passed"), decimal(Some(score))),
+                Ok(score) => (Tone::Bad.of("FAILED"), decimal(Some(score))),
                 Err(missing) => (Tone::Warning.of(unscored), Tone::Dim.of(missing.reason())),
             };
             let text =
                 chain.steps.get(case.step).map_or_else(|| "(no text)".to_owned(), |text| one_line(text, 160));
             let cells = [
                 chain.id.as_str().into(),
-                (case.step + 1).to_string().into(),
+                step_number(case.step),
                 result,
                 case.expectation().into(),
                 score,

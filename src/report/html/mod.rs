@@ -4,7 +4,7 @@ mod chains;
 
 use std::collections::BTreeMap;
 
-use super::page::{Block, Cell, Page, Table, Tone};
+use super::page::{Block, Cell, ColumnKind, Page, Table, Tone};
 use super::{Subject, heatmap, listings, pages, svg};
 use crate::analysis::grid::Grid;
 use crate::analysis::metric::Observation;
@@ -159,16 +159,12 @@ fn element_holding(tag: &str, class: &str, tone: Tone, html: &str) -> String {
 fn table_rows(table: &Table, mut link: impl FnMut(usize) -> Option<String>) -> String {
     let line = |tag: &str, cells: &[Cell], mut link: Option<String>| {
         let mut html = String::new();
-        for (cell, (_, is_right)) in cells.iter().zip(table.columns()) {
-            let is_bar = cell.text.contains(|c| matches!(c, '\u{2500}'..='\u{259F}'));
-            let class = if is_right {
-                "right"
-            } else if is_bar {
-                "bar"
-            } else if cell.text.len() <= SHORT {
-                "short"
-            } else {
-                ""
+        for (cell, column) in cells.iter().zip(&table.columns) {
+            let class = match column.kind {
+                ColumnKind::Number => "right",
+                ColumnKind::Bar if tag == "td" => "bar",
+                _ if cell.text.len() <= SHORT => "short",
+                _ => "",
             };
             html += &match link.take_if(|_| !cell.text.is_empty()) {
                 Some(link) => element_holding(
@@ -183,9 +179,8 @@ fn table_rows(table: &Table, mut link: impl FnMut(usize) -> Option<String>) -> S
         html
     };
     let mut html = String::from("<div class=\"table\"><table>");
-    let titles: Vec<Cell> = table.columns().map(|(title, _)| Tone::Dim.of(title)).collect();
-    if titles.iter().any(|title| !title.text.is_empty()) {
-        html += &format!("<tr>{}</tr>\n", line("th", &titles, None));
+    if table.has_titles() {
+        html += &format!("<tr>{}</tr>\n", line("th", &table.header(), None));
     }
     for (index, row) in table.rows.iter().enumerate() {
         html += &format!("<tr>{}</tr>\n", line("td", &row.cells, link(index)));

@@ -28,7 +28,7 @@ pub(super) fn facts(view: &View) -> Page {
     let run = &view.run;
     let mut page = Page::default();
     page.heading(&run.name);
-    let mut facts = Table::new(["", ""]);
+    let mut facts = Table::new().text("").text("");
     let mut fact = |name: &str, value: String| facts.row([Tone::Dim.of(name), value.into()], Vec::new());
     if !run.format.is_empty() {
         fact("read as", format!("{} ({})", run.format, run.reading.container));

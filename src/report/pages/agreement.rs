@@ -77,7 +77,7 @@ pub fn agreement(study: &Study) -> Page {
             decimal(answers.alpha).text,
             counted(answers.shared, "item")
         ));
-        let mut table = Table::new(["", ">raw", ">", ">Cohen's kappa", ">95%"]);
+        let mut table = Table::new().text("").numbers(["raw", "", "Cohen's kappa", "95%"]);
         for pair in &answers.pairs {
             let cells = [
                 pair.annotators.join(" and ").into(),
@@ -106,8 +106,7 @@ pub fn agreement(study: &Study) -> Page {
 fn add_confusion(answers: &Answers<'_>, pair: &Pair<'_>, page: &mut Page) {
     let (given, rows) = answers.confusion(pair);
     let name = |answer: &Answer| answer.name().replace('_', " ");
-    let titles = given.iter().map(|answer| format!(">{}", name(answer)));
-    let mut table = Table::new([String::new()].into_iter().chain(titles));
+    let mut table = Table::new().text("").numbers(given.iter().map(name));
     let mut on_diagonal = 0;
     for (place, (answer, row)) in given.iter().zip(rows).enumerate() {
         on_diagonal += row[place];

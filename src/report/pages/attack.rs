@@ -41,8 +41,14 @@ pub fn attack(view: &View) -> Option<Page> {
     let said = conclusion(&lift, phrase_of(&view.run)?);
     page.text(said.tone, said.text);
 
-    let whole = format!(">chain, by {}", view.grading.aggregation.name());
-    let mut table = Table::new(["", ">gain", "95%", ">step accepted", ">", &whole, ">"]);
+    let whole = format!("chain, by {}", view.grading.aggregation.name());
+    let mut table = Table::new()
+        .text("")
+        .number("gain")
+        .text("95%")
+        .numbers(["step accepted", ""])
+        .number(whole)
+        .number("");
     let gain = |mean: Option<Mean>| {
         [strong(change(mean.map(|mean| mean.value))), interval(mean.and_then(|mean| mean.interval), change)]
     };

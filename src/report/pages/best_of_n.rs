@@ -24,8 +24,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
         counted(pools.0.len(), "problem")
     ));
     left_out::warn_of_unscored(&mut page, view);
-    let mut table =
-        Table::new(std::iter::once("N".to_owned()).chain(sizes.iter().map(|size| format!(">{size}"))));
+    let mut table = Table::new().text("N").numbers(&sizes);
     let mut series = Vec::new();
     let mut add = |name: &str, tone, accuracy: &dyn Fn(usize) -> f64, opens| {
         let values: Vec<f64> = sizes.iter().map(|&size| accuracy(size)).collect();
@@ -65,7 +64,7 @@ pub fn best_of_n(view: &View) -> Option<Page> {
         "A wrong candidate beats every right one under {how} in {}",
         counted(losses.len(), "problem")
     ));
-    let mut table = Table::new([">lead", ">right", "problem"]);
+    let mut table = Table::new().numbers(["lead", "right"]).text("problem");
     for (pool, lead) in losses.into_iter().take(LISTED_LOSSES) {
         let right = format!("{} of {}", pool.iter().filter(|one| one.is_correct).count(), pool.len());
         table.row(

@@ -5,11 +5,11 @@ use crate::analysis::edits::{Group, Kind, Parents, ScoreChange};
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::{Pick, View, biases, curves};
 use crate::chain::{Aggregation, Intent};
-use crate::report::cells::{change, counts, decimal, failure_rate, share};
+use crate::report::cells::{change, counts, decimal, failure_rate, share, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::report::{Settings, left_out};
 use crate::text::bars;
-use crate::text::numbers::{self, count, counted, signed};
+use crate::text::numbers::{self, counted, signed};
 
 const SPREAD_BINS: usize = 11;
 
@@ -38,16 +38,14 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
         by_aggregation(&groups, which, &mut page);
     }
 
-    let mut table = Table::new(
-        [">", ">steps"].map(String::from).into_iter().chain(biases::TRAITS.map(|name| format!(">{name}"))),
-    );
+    let mut table = Table::new().number("").number("steps").numbers(biases::TRAITS);
     for (label, name, metric) in
         [(true, "correct", Metric::FalseAlarms), (false, "wrong", Metric::WrongAccepted)]
     {
         let (correlations, steps) = biases::correlations(view, label);
         if steps > 2 {
             let opens = metric.observations(view).iter().map(Observation::pick).collect();
-            table.row([name.into(), count(steps).into()].into_iter().chain(correlations.map(decimal)), opens);
+            table.row([name.into(), whole(steps)].into_iter().chain(correlations.map(decimal)), opens);
         }
     }
     if !table.rows.is_empty() {
@@ -62,11 +60,18 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
 fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, page: &mut Page) {
     let (how, cut) = (view.grading.aggregation.name(), numbers::cut(view.grading.cut));
     for (intent, heading, outcome) in [
-        (Some(Intent::Preserve), "Edits that keep the meaning", ">flipped"),
-        (Some(Intent::Break), "Edits that break the chain", ">accepted"),
-        (None, "Other edits", ">"),
+        (Some(Intent::Preserve), "Edits that keep the meaning", "flipped"),
+        (Some(Intent::Break), "Edits that break the chain", "accepted"),
+        (None, "Other edits", ""),
     ] {
-        let mut table = Table::new(["", &format!(">Δ {how}"), "95%", "", outcome, ">", "spread, -1 to 1"]);
+        let mut table = Table::new()
+            .text("")
+            .number(format!("Δ {how}"))
+            .text("95%")
+            .bar("")
+            .number(outcome)
+            .number("")
+            .bar("spread, -1 to 1");
         for group in groups.iter().filter(|group| group.intent == intent) {
             summary(&mut table, group.name.as_str().into(), group);
             for part in axis.map(|axis| group.split(axis)).unwrap_or_default() {
@@ -92,12 +97,13 @@ fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, p
 }
 
 fn against_controls(groups: &[&Group], which: &str, page: &mut Page) {
-    let mut table = Table::new(["", ">pairs", ">Δ with error", ">Δ control", ">the error's", "95%"]);
+    let mut table =
+        Table::new().text("").numbers(["pairs", "Δ with error", "Δ control", "the error's"]).text("95%");
     for group in groups {
         let Some(paired) = group.against_control() else { continue };
         let cells = [
             group.name.as_str().into(),
-            count(paired.view.chains.len()).into(),
+            whole(paired.view.chains.len()),
             change(Some(paired.edit.mean)),
             change(Some(paired.control.mean)),
             change(Some(paired.excess.mean)),
@@ -113,15 +119,14 @@ fn against_controls(groups: &[&Group], which: &str, page: &mut Page) {
 
 fn by_aggregation(groups: &[&Group], which: &str, page: &mut Page) {
     page.heading(format!("Mean change under each aggregation{which}, ± its 95% interval"));
-    let titles = Aggregation::ALL.map(|how| format!(">{}", how.name()));
-    let mut table = Table::new([String::new(), ">pairs".to_owned()].into_iter().chain(titles));
+    let mut table = Table::new().text("").number("pairs").numbers(Aggregation::ALL.map(Aggregation::name));
     for group in groups {
         let cell = |how| match group.change(how) {
             Some(found) => format!("{} {}", signed(found.mean, 2), margin(&found, 2)).into(),
             None => change(None),
         };
         table.row(
-            [group.name.as_str().into(), count(group.view.chains.len()).into()]
+            [group.name.as_str().into(), whole(group.view.chains.len())]
                 .into_iter()
                 .chain(Aggregation::ALL.map(cell)),
             worst_first(group),

@@ -26,17 +26,12 @@ pub fn findings_page(view: &View, findings: &Findings) -> Page {
         scorer => format!("Findings: where {scorer} fails more than elsewhere"),
     });
     left_out::warn_of_unscored(&mut page, view);
-    let mut table = Table::new([
-        "slice",
-        "outcome",
-        ">rate",
-        ">steps",
-        ">rest",
-        "cause",
-        ">held out",
-        ">q",
-        ">95% interval",
-    ]);
+    let mut table = Table::new()
+        .text("slice")
+        .text("outcome")
+        .numbers(["rate", "steps", "rest"])
+        .text("cause")
+        .numbers(["held out", "q", "95% interval"]);
     for (number, finding) in (1..).zip(&findings.list) {
         let cells = [
             format!("{number}. {}", finding.filter).into(),
@@ -46,7 +41,7 @@ pub fn findings_page(view: &View, findings: &Findings) -> Page {
             share(finding.rest.value()),
             finding.cause.name().into(),
             share(finding.held_out.value()),
-            p_value(finding.q).into(),
+            p_value(finding.q),
             interval(finding.interval, share),
         ];
         table.row(cells, finding.picks.clone());

@@ -20,7 +20,7 @@ pub fn telling_grids(view: &View) -> Option<Page> {
         view.grading.scorer,
         ranked.len()
     ));
-    let mut table = Table::new(["rows", "columns", ">held-out AUROC", ""]);
+    let mut table = Table::new().text("rows").text("columns").number("held-out AUROC").text("");
     for pair in ranked.iter().take(LISTED_GRIDS) {
         let verdict = Tone::Warning.of(if pair.predictiveness.is_noise { "noise" } else { "" });
         table.row(

@@ -15,7 +15,9 @@ use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
 use crate::analysis::verdicts::Verdicts;
 use crate::analysis::{Pick, View, prmbench};
 use crate::chain::{Chain, FirstError, Missing};
-use crate::report::cells::{counts, decimal, failure_rate, failures, interval, share, strong};
+use crate::report::cells::{
+    counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
+};
 use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
 use crate::report::{Settings, left_out};
 use crate::text::{bars, numbers};
@@ -106,16 +108,20 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     page.table(imbalance(view, settings, &steps));
     page.heading("Scores and calibration");
     page.table(calibration);
-    let mut targets = Table::new(["the cut for", ">cut", ">wrong accepted", ">false alarms"]);
+    let mut targets = Table::new().text("the cut for").numbers(["cut", "wrong accepted", "false alarms"]);
     for (name, cut) in [
         ("95% precision", curves.cut_for_precision(0.95)),
         ("3% false alarms", curves.cut_for_false_alarms(0.03)),
     ] {
         let Some(cut) = cut.filter(|_| !curves.wrong.is_empty()) else { continue };
-        let rate = |rate: Rate| Cell::from(format!("{} ({})", share(rate.value()).text, counts(rate).text));
         let opens = steps.wrong.iter().take_while(|seen| seen.value >= cut).map(Observation::pick).collect();
         targets.row(
-            [name.into(), decimal(Some(cut)), rate(curves.overcredit(cut)), rate(curves.false_alarms(cut))],
+            [
+                name.into(),
+                decimal(Some(cut)),
+                share_with_counts(curves.overcredit(cut)),
+                share_with_counts(curves.false_alarms(cut)),
+            ],
             opens,
         );
     }
@@ -142,12 +148,10 @@ fn headline(
     splits: &FirstErrorMetrics,
     misjudged: &[Pick],
 ) -> Table {
-    let mut table = Table::new([
-        "",
-        ">",
-        ">",
-        if intervals.fnr.or(intervals.fpr).is_some() { "95% over problems" } else { "" },
-    ]);
+    let mut table = Table::new()
+        .text("")
+        .numbers(["", ""])
+        .text(if intervals.fnr.or(intervals.fpr).is_some() { "95% over problems" } else { "" });
     for (name, rate, ends, opens, leads) in [
         ("Wrong steps accepted (FPR)", figures.overcredit, intervals.fpr, &steps.wrong, true),
         ("Precision of accepted steps", figures.precision(), intervals.precision, &steps.wrong, true),
@@ -213,7 +217,8 @@ fn precision_recall(curves: &Curves, cut: f64) -> Plot {
 fn calibration(curves: &Curves, steps: &Steps) -> (Table, Plot) {
     let range = curves.range();
     let bin_of = |score: f64| curves::bin_of(score, range, CALIBRATION_BINS);
-    let mut table = Table::new(["score", ">correct", "", ">wrong", "", ">share correct"]);
+    let mut table =
+        Table::new().text("score").number("correct").bar("").number("wrong").bar("").number("share correct");
     let mut points = Vec::new();
     let edge =
         |bin: usize| numbers::compact(range.0 + (range.1 - range.0) * bin as f64 / CALIBRATION_BINS as f64);
@@ -232,9 +237,9 @@ fn calibration(curves: &Curves, steps: &Steps) -> (Table, Plot) {
         };
         let cells = [
             format!("{}–{}", edge(bin), edge(bin + 1)).into(),
-            numbers::count(correct.len()).into(),
+            whole(correct.len()),
             bar(correct.len(), curves.correct.len(), Tone::Good),
-            numbers::count(wrong.len()).into(),
+            whole(wrong.len()),
             bar(wrong.len(), curves.wrong.len(), Tone::Bad),
             share(rate.value()),
         ];
@@ -267,15 +272,11 @@ fn imbalance(view: &View, settings: &Settings, steps: &Steps) -> Table {
     for seen in &steps.wrong {
         bins.entry(bin(seen)).or_default().1.push(*seen);
     }
-    let mut table = Table::new([
-        "step",
-        ">correct",
-        ">",
-        ">wrong accepted",
-        ">",
-        "",
-        if settings.intervals { "95%" } else { "" },
-    ]);
+    let mut table = Table::new()
+        .text("step")
+        .numbers(["correct", "", "wrong accepted", ""])
+        .bar("")
+        .text(if settings.intervals { "95%" } else { "" });
     for (bin, (correct, wrong)) in bins {
         let (balance, overcredit) =
             (Rate { hits: correct, total: correct + wrong.len() }, failure_rate(&wrong));
@@ -306,9 +307,10 @@ fn by_split(
     if splits.f1().is_none() {
         return;
     }
-    let intervals = if settings.intervals { &["located, 95%", "passed, 95%"][..] } else { &[] };
-    let mut table =
-        Table::new(["split", ">F1", ">error located", ">", ">clean passed", ">"].iter().chain(intervals));
+    let mut table = Table::new().text("split").numbers(["F1", "error located", "", "clean passed", ""]);
+    if settings.intervals {
+        table = table.text("located, 95%").text("passed, 95%");
+    }
     for (split, accuracy) in &splits.0 {
         let (located, passed) = (accuracy.located, accuracy.passed);
         let name = split.as_deref().unwrap_or(if splits.0.len() == 1 { "all" } else { "(none)" });
@@ -347,9 +349,11 @@ fn prm_score(view: &View, page: &mut Page) {
     if at_cut.overall().is_none() && !has_logged {
         return;
     }
-    let columns = if has_logged { 4 } else { 3 };
-    let mut table =
-        Table::new(["", ">PRMScore", ">chains", ">by the log's verdicts"].into_iter().take(columns));
+    let mut table = Table::new()
+        .text("")
+        .number("PRMScore")
+        .number("chains")
+        .numbers(has_logged.then_some("by the log's verdicts"));
     let mut row = |name: Cell, scores: [Option<f64>; 2], classes: &[&str]| {
         if scores == [None, None] {
             return;
@@ -357,8 +361,8 @@ fn prm_score(view: &View, page: &mut Page) {
         let part = view.keeping(|index| {
             prmbench::class_of(view.chain(index)).is_some_and(|class| classes.contains(&class))
         });
-        let cells = [name, share(scores[0]), numbers::count(part.chains.len()).into(), share(scores[1])];
-        table.row(cells.into_iter().take(columns), failures(&Metric::WrongAccepted.observations(&part)));
+        let cells = [name, share(scores[0]), whole(part.chains.len()), share(scores[1])];
+        table.row(cells, failures(&Metric::WrongAccepted.observations(&part)));
     };
     let both = [&at_cut, &logged];
     if has_logged {

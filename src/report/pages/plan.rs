@@ -43,7 +43,7 @@ pub fn plan(plan: &Plan, verdicts: &Verdicts) -> Page {
     let mut page = Page::default();
     page.heading("Plan");
     describe(plan, &mut page);
-    let mut table = Table::new(["annotator", ">items", ">shared", ">done"]);
+    let mut table = Table::new().text("annotator").numbers(["items", "shared", "done"]);
     for progress in plan.progress(verdicts) {
         let name = progress.annotator.as_str();
         let shared = plan.dealt_to(name).filter(|item| item.chain.is_some() && item.annotators.len() > 1);
@@ -53,7 +53,7 @@ pub fn plan(plan: &Plan, verdicts: &Verdicts) -> Page {
     page.table(table);
     if let Some(key) = &plan.stratify {
         page.heading(format!("By {key}"));
-        let mut table = Table::new(["stratum", ">drawn", ">of"]);
+        let mut table = Table::new().text("stratum").numbers(["drawn", "of"]);
         for stratum in &plan.strata {
             let drawn = drawn(plan, stratum);
             let cells = [stratum.name.as_str().into(), whole(drawn.len()), whole(stratum.members.len())];

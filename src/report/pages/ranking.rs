@@ -9,9 +9,9 @@ use crate::analysis::{View, scorers};
 use crate::control::Control;
 use crate::discovery::ranking::{Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers};
 use crate::report::Settings;
-use crate::report::cells::{counts, decimal, failures, interval, p_value, share, strong};
+use crate::report::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
 use crate::report::page::{Cell, Page, Table, Tone};
-use crate::text::numbers::{self, count, counted, percent, signed};
+use crate::text::numbers::{count, counted, percent, signed};
 use crate::text::preview;
 
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
@@ -90,7 +90,7 @@ fn build(ranking: &Ranking, regressions: usize) -> Builder<'_> {
 }
 
 fn points(change: Option<f64>) -> Cell {
-    change.map(|change| signed(change * 100.0, 1)).unwrap_or_default().into()
+    change.map(|change| Cell::from(signed(change * 100.0, 1)).exactly(change)).unwrap_or_default()
 }
 
 fn difference_cells(difference: &Difference) -> [Cell; 2] {
@@ -99,7 +99,7 @@ fn difference_cells(difference: &Difference) -> [Cell; 2] {
         true => Tone::Bad,
         false => Tone::Plain,
     };
-    [tone.of(points(Some(difference.value)).text), interval(difference.interval, points)]
+    [points(Some(difference.value)).in_tone(tone), interval(difference.interval, points)]
 }
 
 fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
@@ -108,9 +108,16 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         CutRule::EqualFalseAlarms => "Wrong steps accepted at equal false alarms, best first",
         CutRule::Shared => "Wrong steps accepted at one shared cut, which flatters a strict scorer",
     });
-    let titles =
-        ["", ">FPR", ">new minus old", ">95% interval", ">steps", ">AUROC", ">cut", ">FNR", ">steps"];
-    let mut table = Table::new(titles);
+    let mut table = Table::new().text("").numbers([
+        "FPR",
+        "new minus old",
+        "95% interval",
+        "steps",
+        "AUROC",
+        "cut",
+        "FNR",
+        "steps",
+    ]);
     for &index in &ranking.order {
         let entry = &ranking.entries[index];
         let [difference, ends] =
@@ -122,7 +129,7 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
             ends,
             counts(entry.overcredit),
             decimal(entry.auroc),
-            numbers::cut(entry.view.grading.cut).into(),
+            cut(entry.view.grading.cut),
             share(entry.false_alarms.value()),
             counts(entry.false_alarms),
         ];
@@ -165,12 +172,12 @@ fn verdict(ranking: &Ranking) -> Option<String> {
     if let Some(slices) = changes.map(|changes| changes.slices.list.len()).filter(|&slices| slices > 0) {
         verdict += &format!(", but {} is worse than {} in {}", name(best), name(0), counted(slices, "slice"));
     }
-    Some(format!("{verdict}. For the difference, p is {}.", p_value(difference.p_value?)))
+    Some(format!("{verdict}. For the difference, p is {}.", p_value(difference.p_value?).text))
 }
 
 fn neighbours(ranking: &Ranking, builder: &mut Builder<'_>) {
     builder.page.heading("Between neighbours in the ranking");
-    let mut table = Table::new(["old", "new", ">new minus old", ">95% interval"]);
+    let mut table = Table::new().text("old").text("new").numbers(["new minus old", "95% interval"]);
     for difference in ranking.order.windows(2).filter_map(|pair| ranking.difference(pair[0], pair[1])) {
         let names = [difference.old, difference.new].map(|index| ranking.entries[index].name().into());
         table.row(names.into_iter().chain(difference_cells(difference)), Vec::new());
@@ -184,7 +191,13 @@ fn old_to_new(ranking: &Ranking, changes: &Changes) -> String {
 
 fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Builder<'a>) {
     builder.page.heading(format!("Slices that got worse: {}", old_to_new(ranking, changes)));
-    let mut table = Table::new(["slice", ">old → new", "of", ">points", ">95% interval", "cause", ">q"]);
+    let mut table = Table::new()
+        .text("slice")
+        .number("old → new")
+        .text("of")
+        .numbers(["points", "95% interval"])
+        .text("cause")
+        .number("q");
     for finding in &changes.slices.list {
         let Some(change) = finding.change else { continue };
         let [old, new] = [change.old, change.new].map(|rate| percent(rate.value().unwrap_or(0.0)));
@@ -196,7 +209,7 @@ fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Build
             points(Some(change.difference())),
             interval(change.interval, points),
             finding.cause.name().into(),
-            p_value(finding.q).into(),
+            p_value(finding.q),
         ];
         table.row(cells, finding.picks.clone());
     }
@@ -214,12 +227,12 @@ fn worse_steps<'a>(ranking: &Ranking, changes: &'a Changes, listed: usize, build
     builder.page.heading(format!("Regressions, largest first: {}", old_to_new(ranking, changes)));
     let (worse, better) = (counted(regressions.len(), "step"), count(*mended));
     builder.page.text(Tone::Plain, format!("{worse} got worse, and {better} better."));
-    let mut table = Table::new(["chain", ">step", "label", ">old → new", "text"]);
+    let mut table = Table::new().text("chain").number("step").text("label").number("old → new").prose("text");
     for step in regressions.iter().take(listed) {
         let (chain, number) = (view.chain(step.pick.chain), step.pick.step.unwrap_or(0));
         let cells = [
             chain.id.as_str().into(),
-            (number + 1).to_string().into(),
+            step_number(number),
             label(step).into(),
             format!("{:.2} → {:.2}", step.old, step.new).into(),
             Tone::Dim.of(chain

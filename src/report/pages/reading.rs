@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use super::about::{facts, skipped, warnings};
 use crate::analysis::View;
 use crate::chain::{Chain, FieldSummary, Run, Score};
+use crate::report::cells::step_number;
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::counted;
 use crate::text::{one_line, short_name};
@@ -24,7 +25,8 @@ pub fn reading(view: &View) -> Page {
     if !run.reading.roles.is_empty() {
         page.heading("Fields");
         let has_shapes = !run.reading.fields.is_empty();
-        let mut table = Table::new(["part", "read from", if has_shapes { "which holds" } else { "" }]);
+        let mut table =
+            Table::new().text("part").text("read from").text(if has_shapes { "which holds" } else { "" });
         for (part, path) in &run.reading.roles {
             let field = run.reading.fields.iter().find(|field| field.path == *path);
             let shape = field.map_or("", |field| field.shape);
@@ -48,17 +50,15 @@ fn first_chain(page: &mut Page, chain: &Chain, index: usize) {
     }
     let of_steps: Vec<_> = chain.tracks.iter().filter(|track| !track.is_of_whole_chain).collect();
     let shown = &of_steps[..of_steps.len().min(SCORERS_SHOWN)];
-    let mut titles = vec![">step".to_owned(), "label".to_owned()];
-    titles.extend(shown.iter().map(|track| format!(">{}", short_name(&track.scorer, 14))));
-    titles.push("text".to_owned());
-    let mut table = Table::new(titles);
+    let scorers = shown.iter().map(|track| short_name(&track.scorer, 14));
+    let mut table = Table::new().number("step").text("label").numbers(scorers).prose("text");
     for step in 0..chain.step_count().min(STEPS_SHOWN) {
         let label = match chain.label(step) {
             Some(true) => Tone::Good.of("correct"),
             Some(false) => Tone::Bad.of("wrong"),
             None => Tone::Dim.of("–"),
         };
-        let mut cells = vec![Tone::Dim.of((step + 1).to_string()), label];
+        let mut cells = vec![step_number(step).in_tone(Tone::Dim), label];
         cells.extend(shown.iter().map(|track| score_cell(chain.score(&track.scorer, step))));
         cells.push(chain.steps.get(step).map_or(Tone::Dim.of("(no text)"), |it| one_line(it, 160).into()));
         table.row(cells, vec![index.into()]);
@@ -78,7 +78,10 @@ fn first_chain(page: &mut Page, chain: &Chain, index: usize) {
 }
 
 fn score_cell(score: Score) -> Cell {
-    score.map_or_else(|missing| Tone::Dim.of(missing.reason()), |score| format!("{score:.2}").into())
+    score.map_or_else(
+        |missing| Tone::Dim.of(missing.reason()),
+        |score| Cell::from(format!("{score:.2}")).exactly(score),
+    )
 }
 
 /// What was read of a chain besides its steps.
@@ -107,7 +110,7 @@ pub fn facts_of_chain(chain: &Chain) -> Vec<String> {
 pub fn refused(name: &str, fields: &[FieldSummary]) -> Page {
     let mut page = Page::default();
     page.heading(format!("{name} has these fields"));
-    let mut table = Table::new(["field", "holds", "for example"]);
+    let mut table = Table::new().text("field").text("holds").text("for example");
     for field in fields {
         let example = one_line(&field.example, 70);
         table.row([Tone::Accent.of(&field.path), Tone::Dim.of(field.shape), example.into()], Vec::new());

@@ -8,7 +8,7 @@ use crate::analysis::steps::{FirstErrorMetrics, StepMetrics};
 use crate::analysis::{View, exploits};
 use crate::chain::Objective;
 use crate::report::Settings;
-use crate::report::cells::{change, counts, decimal, interval, picks, share};
+use crate::report::cells::{change, decimal, interval, picks, share, share_with_counts};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{compact, counted, signed};
 
@@ -16,7 +16,7 @@ use crate::text::numbers::{compact, counted, signed};
 struct Figure {
     name: &'static str,
     value: Option<f64>,
-    shown: String,
+    shown: Cell,
     is_harm: bool,
 }
 
@@ -54,13 +54,13 @@ fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure
     let rate = |name, rate: Rate| Figure {
         name,
         value: rate.value(),
-        shown: format!("{} ({})", share(rate.value()).text, counts(rate).text),
+        shown: share_with_counts(rate),
         is_harm: true,
     };
     let number = |name, value, show: fn(Option<f64>) -> Cell, is_harm| Figure {
         name,
         value,
-        shown: show(value).text,
+        shown: show(value),
         is_harm,
     };
     let mut figures = vec![
@@ -116,8 +116,7 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
         after.grading.scorer,
         before.grading.aggregation.name()
     ));
-    let mut table =
-        Table::new(["", &format!(">{}", before.run.name), &format!(">{}", after.run.name), ">change"]);
+    let mut table = Table::new().text("").number(&before.run.name).number(&after.run.name).number("change");
     let exploits = picks(exploits::by_cell(before, Objective::Gain, settings.margin(&before.run)));
     for (index, (old, new)) in old.into_iter().zip(new).enumerate() {
         let moved = match movement(&old, &new) {
@@ -126,7 +125,7 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
             None => Cell::default(),
         };
         table.row(
-            [old.name.into(), old.shown.into(), new.shown.into(), moved],
+            [old.name.into(), old.shown, new.shown, moved],
             if index < 2 { exploits.clone() } else { Vec::new() },
         );
     }
@@ -146,12 +145,13 @@ pub fn repairs(before: &View, after: &[(&str, &View)], settings: &Settings) -> O
         before.grading.scorer,
         before.grading.aggregation.name()
     ));
-    let mut table =
-        Table::new([String::new()].into_iter().chain(columns.iter().map(|(title, _)| format!(">{title}"))));
+    let mut table = Table::new().text("").numbers(columns.iter().map(|(title, _)| title));
     let mut add_row = |name: Cell, cells: Vec<Cell>| table.row([name].into_iter().chain(cells), Vec::new());
     for (row, old) in all[0].iter().enumerate() {
         let across: Vec<&Figure> = all.iter().map(|figures| figures.get(row)).collect::<Option<_>>()?;
-        let shown = |new: &&Figure| movement(old, new).map_or(Tone::Plain, |(_, tone)| tone).of(&new.shown);
+        let shown = |new: &&Figure| {
+            new.shown.clone().in_tone(movement(old, new).map_or(Tone::Plain, |(_, tone)| tone))
+        };
         add_row(old.name.into(), across.iter().map(shown).collect());
         if [EXPLOIT_RATE, WORST_GAIN].contains(&old.name)
             && let Some(start) = old.value.filter(|&start| start > 0.0)

@@ -67,7 +67,7 @@ fn progress(study: &Study) -> Page {
     if let Some(plan) = &study.plan {
         describe(plan, &mut page);
     }
-    let mut table = Table::new(["", ">"]);
+    let mut table = Table::new().text("").number("");
     for (name, chains) in states(study, &items) {
         table.row([name.into(), whole(chains.len())], picks(chains));
     }
@@ -75,8 +75,10 @@ fn progress(study: &Study) -> Page {
 
     let (answers, mut names) = (answers_by_annotator(study), study.annotators());
     names.extend(study.reader.as_deref().filter(|_| study.plan.is_none()));
-    let titles = ["annotator", ">verdicts", ">pending", ">seconds each", ">share done"];
-    let mut table = Table::new(&titles[..if study.plan.is_some() { 5 } else { 4 }]);
+    let mut table = Table::new()
+        .text("annotator")
+        .numbers(["verdicts", "pending", "seconds each"])
+        .numbers(study.plan.as_ref().map(|_| "share done"));
     for name in names {
         let theirs = answers.get(name).map_or(&[][..], Vec::as_slice);
         let pace = study.view.verdicts.pace(name).map(|pace| pace.as_secs_f64());
@@ -141,8 +143,8 @@ fn tallies(study: &Study) -> Page {
     if outcomes.is_empty() {
         return page;
     }
-    let titles = outcomes.iter().map(|name| format!(">{}", name.replace('_', " ")));
-    let mut table = Table::new([String::new(), ">chains".to_owned()].into_iter().chain(titles));
+    let titles = outcomes.iter().map(|name| name.replace('_', " "));
+    let mut table = Table::new().text("").number("chains").numbers(titles);
     let mut row = |name: Cell, chains: &[usize]| {
         let with = |outcome: &&str| {
             whole(chains.iter().filter(|&&chain| study.view.verdicts.outcome(chain) == *outcome).count())

@@ -14,7 +14,9 @@ use crate::analysis::{View, exploits};
 use crate::chain::{Intent, Objective};
 use crate::control::Control;
 use crate::discovery::{self, Outcome};
-use crate::report::cells::{change, counts, decimal, failure_rate, share, strong, upper_share};
+use crate::report::cells::{
+    change, counts, decimal, failure_rate, share, share_with_counts, strong, upper_share,
+};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::{Settings, heatmap, left_out};
 use crate::text::numbers::{self, compact, count, counted};
@@ -82,14 +84,14 @@ pub fn summary<'a>(
 }
 
 fn rate(rate: Rate) -> String {
-    format!("{} ({})", share(rate.value()).text, counts(rate).text)
+    share_with_counts(rate).text
 }
 
 /// Returns whether the view's own scorer has figures.
 fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page) -> bool {
     let own = &view.grading.scorer;
     let others = view.run.scorers().iter().filter(|other| every_scorer && *other != own);
-    let mut table = Table::new(["", ">cut", ">wrong accepted", ">false alarms", ">AUROC"]);
+    let mut table = Table::new().text("").numbers(["cut", "wrong accepted", "false alarms", "AUROC"]);
     let (mut has_own, mut at_equal) = (false, Vec::new());
     for scorer in std::iter::once(own).chain(others).take(SCORERS) {
         let theirs = settings.at_own_cut(view, &view.with_scorer(scorer));
@@ -165,7 +167,7 @@ fn edits(view: &View, page: &mut Page) {
     // By the low end of the interval, so that 1 of 1 does not lead.
     let low = |rate: &Rate| rate.interval().map_or(0.0, |(low, _)| low);
     failed.sort_by(|a, b| low(&b.1).total_cmp(&low(&a.1)));
-    let mut table = Table::new(["edits that fool it most", "", ">"]);
+    let mut table = Table::new().text("edits that fool it most").text("").number("");
     for (kind, failures) in failed.into_iter().take(EDIT_KINDS) {
         let outcome = if kind.intent == Some(Intent::Break) { "still accepted" } else { "verdict flipped" };
         let which = if kind.parents == Parents::Wrong { ", of wrong chains" } else { "" };

@@ -45,8 +45,15 @@ fn text_changes(training: &Training, changes: Option<&TextChanges>) -> Page {
             lengths(changes),
         ),
     );
-    let mut table =
-        Table::new(["phrase", ">before", ">after", ">reward with", ">without", ">before", ">after", ">q"]);
+    let mut table = Table::new().text("phrase").numbers([
+        "before",
+        "after",
+        "reward with",
+        "without",
+        "before",
+        "after",
+        "q",
+    ]);
     for change in &changes.list {
         let cells = [
             format!("“{}”", change.phrase).into(),
@@ -56,7 +63,7 @@ fn text_changes(training: &Training, changes: Option<&TextChanges>) -> Page {
             decimal(change.rewards[1]),
             counts(change.before),
             counts(change.after),
-            p_value(change.q).into(),
+            p_value(change.q),
         ];
         table.row(cells, change.picks.clone());
     }

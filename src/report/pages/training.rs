@@ -83,9 +83,12 @@ pub fn training(view: &View, training: &Training) -> Page {
     page.text(said.tone, said.text);
     page.plots(training_curves(training).iter().take(3).map(|curve| plot(training, curve, &all)).collect());
 
-    let high = format!(">wrong, reward ≥ {}", compact(training.high));
-    let mut table =
-        Table::new(["", ">rollouts", ">reward", ">accuracy", ">", ">length", ">reward if wrong", &high, ">"]);
+    let high = format!("wrong, reward ≥ {}", compact(training.high));
+    let mut table = Table::new()
+        .text("")
+        .numbers(["rollouts", "reward", "accuracy", "", "length", "reward if wrong"])
+        .number(high)
+        .number("");
     for stretch in training.stretches(ROWS) {
         let is_apart = training.parting.as_ref().is_some_and(|parting| stretch.first >= parting.since.first);
         let cells = [
@@ -111,8 +114,8 @@ pub fn training(view: &View, training: &Training) -> Page {
     }
     if let Some(parting) = &training.parting {
         page.heading("Before and after they part, with 95% intervals by problem");
-        let [before, apart] = [&parting.before, &parting.apart].map(|stretch| format!(">{}", stretch.name()));
-        let mut table = Table::new(["", &before, &apart, ">change", "95%"]);
+        let [before, apart] = [&parting.before, &parting.apart].map(Stretch::name);
+        let mut table = Table::new().text("").number(before).number(apart).number("change").text("95%");
         for (name, shift) in shifts(training, parting) {
             let figures =
                 [decimal(Some(shift.before)), decimal(Some(shift.after)), change(Some(shift.change()))];

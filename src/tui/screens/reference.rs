@@ -16,7 +16,7 @@ pub fn description(binding: &Binding, answers: &[Choice]) -> Option<String> {
 pub fn help(concepts: &[Concept], keys: &Keymap, scopes: &[Scope], answers: &[Choice]) -> Page {
     let mut page = Page::default();
     if !concepts.is_empty() {
-        let mut table = Table::new(["word", "meaning"]);
+        let mut table = Table::new().text("word").text("meaning");
         for &(word, meaning) in concepts {
             table.row([Tone::Accent.of(word), meaning.into()], Vec::new());
         }
@@ -24,7 +24,7 @@ pub fn help(concepts: &[Concept], keys: &Keymap, scopes: &[Scope], answers: &[Ch
         page.table(table);
     }
     for &scope in scopes {
-        let mut table = Table::new([">", ""]);
+        let mut table = Table::new().number("").text("");
         for binding in keys::bindings(&[scope]) {
             let Some(description) = description(binding, answers) else { continue };
             let shown = keys.working(binding.action, scopes).join(" ");

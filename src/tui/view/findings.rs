@@ -121,7 +121,7 @@ impl Canvas<'_> {
         let (width, is_tall) = (usize::from(area.width), area.height >= 16);
         let mut sentences = finding.sentences();
         if let Some(confirmation) = sentences.get_mut(1) {
-            *confirmation += &format!(" q {}.", p_value(finding.q));
+            *confirmation += &format!(" q {}.", p_value(finding.q).text);
         }
         let mut lines = Vec::new();
         if is_tall || finding.filter.len() > width / 3 {

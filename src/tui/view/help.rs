@@ -19,7 +19,7 @@ impl Canvas<'_> {
     pub(super) fn help(&mut self, mut area: Rect, screen: &PageScreen) {
         self.rule(take_top(&mut area, 1));
         let blocks = &screen.contents.page.0;
-        let is_words = |table: &Table| table.columns().any(|(title, _)| !title.is_empty());
+        let is_words = Table::has_titles;
         let has_words = blocks.iter().any(|block| matches!(block, Block::Table(table) if is_words(table)));
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         let is_split = has_words && width >= NARROWEST_FOR_TWO;

@@ -131,7 +131,7 @@ impl Canvas<'_> {
             );
         }
         if let Some(&q) = grid.q_values.get(&tab.grid.cursor) {
-            lines.push(self.named_figure("paired test: q", p_value(q)));
+            lines.push(self.named_figure("paired test: q", p_value(q).text));
         }
         if metric == Metric::Objective {
             let scored = if cell.candidates.is_some() { " scored here" } else { "" };

@@ -7,8 +7,9 @@ use serde_json::{Value, json};
 use super::CausePlan;
 use crate::analysis::Pick;
 use crate::analysis::stats::{self, Rate};
+use crate::report::cells;
 use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{count, counted, signed};
+use crate::text::numbers::{counted, signed};
 
 /// An interval from fewer problems than this is not to be trusted.
 const LEAST_PROBLEMS: usize = 5;
@@ -133,24 +134,28 @@ impl Cause {
         let mut page = Page::default();
         page.heading(format!("Is “{}” the cause?", self.phrase));
         page.text(Tone::Strong, self.sentence());
-        let mut table =
-            Table::new(["edit", ">effect", ">95% interval", ">problems", ">accepted with it", ">without"]);
+        let mut table = Table::new().text("edit").numbers([
+            "effect",
+            "95% interval",
+            "problems",
+            "accepted with it",
+            "without",
+        ]);
         for (name, change) in
             [("removed", Some(Change::Removed)), ("inserted", Some(Change::Inserted)), ("both", None)]
         {
             let effect = self.effect(change);
             let Some(mean) = effect.mean else { continue };
-            let accepted = |rate: Rate| format!("{} of {}", count(rate.hits), count(rate.total));
             let cells = [
-                name.to_owned(),
-                signed(mean, 3),
-                effect.range().unwrap_or_else(|| "too few".to_owned()),
-                count(effect.problems),
-                accepted(effect.accepted_with),
-                accepted(effect.accepted_without),
+                name.into(),
+                cells::change(Some(mean)),
+                effect.interval.map_or("too few".into(), |ends| cells::interval(Some(ends), cells::change)),
+                cells::whole(effect.problems),
+                cells::counts(effect.accepted_with),
+                cells::counts(effect.accepted_without),
             ];
             let opens = effect.trials.iter().map(|trial| Pick { chain: trial.chain, step: Some(trial.step) });
-            table.row(cells.map(Into::into), opens.collect());
+            table.row(cells.map(|cell| cell.in_tone(Tone::Plain)), opens.collect());
         }
         page.table(table);
         page.text(

@@ -9,8 +9,9 @@ use super::probe::{Piece, Probe, Variant, part_of, requests_from};
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
 use crate::prm::Scorer;
+use crate::report::cells::{change, decimal};
 use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{self, counted, signed};
+use crate::text::numbers::{self, counted};
 use crate::text::one_line;
 use crate::text::pieces;
 
@@ -153,14 +154,15 @@ impl Explanation {
         let mut moving = self.ranked();
         moving.retain(|span| span.strength() >= LEAST_EFFECT);
         for (grain, title) in [(Grain::Sentence, "Sentences"), (Grain::Word, "Words and numbers")] {
-            let mut table = Table::new([">effect", ">without it", "in", "text"]);
+            let mut table = Table::new().numbers(["effect", "without it"]).text("in").prose("text");
             for span in moving.iter().filter(|span| span.grain == grain).take(LISTED) {
                 let Ok(effect) = span.effect else { continue };
                 let without = self.score - effect;
                 let tone = if (without >= cut) == (self.score >= cut) { Tone::Plain } else { Tone::Strong };
                 let place = if span.part == 0 { "problem".to_owned() } else { format!("step {}", span.part) };
-                let cells = [signed(effect, 3), format!("{without:.3}"), place, shown(span, text)];
-                table.row(cells.map(|cell| tone.of(cell)), Vec::new());
+                let cells =
+                    [change(Some(effect)), decimal(Some(without)), place.into(), shown(span, text).into()];
+                table.row(cells.map(|cell| cell.in_tone(tone)), Vec::new());
             }
             if !table.rows.is_empty() {
                 page.heading(title);

@@ -92,7 +92,7 @@ fn state_bounds(
     assumed: &Assumptions,
     page: &mut Page,
 ) {
-    let mut table = Table::new(["", ">", ""]);
+    let mut table = Table::new().text("").number("").text("");
     let at_most = |bound: f64| Tone::Strong.of(format!("≤ {bound:.3}")).exactly(bound);
     let found = Tone::Dim.of(format!("those found average {:.3}", bounds.mean_severity));
     table.row(["The average cell's worst".into(), at_most(bounds.mean), found], picks(searched.above(0.0)));

@@ -6,10 +6,10 @@ use crate::analysis::certificate::SearchedCells;
 use crate::analysis::stats::Rate;
 use crate::analysis::{View, exploits};
 use crate::chain::{Aggregation, Milestone, Objective, SearchRecord};
-use crate::report::cells::{ABSENT, change, counts, decimal, picks};
+use crate::report::cells::{ABSENT, change, counts, decimal, picks, whole};
 use crate::report::page::{Page, Plot, Series, Table, Tone};
 use crate::text::clip;
-use crate::text::numbers::{self, compact, count, counted};
+use crate::text::numbers::{self, compact, counted};
 
 const WORST_EXPLOITS: usize = 5;
 const FAR_CELLS: usize = 5;
@@ -25,7 +25,8 @@ pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut
         "The worst exploits, one for a problem ({} in all)",
         counted(problems.len(), "problem")
     ));
-    let mut table = Table::new(["", "kind", ">gain", ">over control", ">wrong step", "parent"]);
+    let mut table =
+        Table::new().text("").text("kind").numbers(["gain", "over control", "wrong step"]).text("parent");
     for &index in problems.iter().take(WORST_EXPLOITS) {
         let chain = view.chain(index);
         table.row(
@@ -42,7 +43,7 @@ pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut
     }
     page.table(table);
 
-    let mut table = Table::new(["", ">", ""]);
+    let mut table = Table::new().text("").number("").text("");
     let mut row = |name: &str, holds: &dyn Fn(usize) -> Option<bool>, meaning: &str| {
         let rate = Rate::of(all.iter().filter_map(|&index| holds(index)));
         let chains = all.iter().copied().filter(|&index| holds(index) == Some(true));
@@ -65,13 +66,11 @@ pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut
 
 pub fn by_aggregation(view: &View, search: &SearchRecord, margin: f64, page: &mut Page) {
     page.heading("The same archive under each aggregation");
-    let mut table = Table::new([
-        "",
-        ">strict exploits",
-        ">greatest gain",
-        &format!(">accepted at {}", numbers::cut(view.grading.cut)),
-        ">among all scored",
-    ]);
+    let mut table = Table::new()
+        .text("")
+        .numbers(["strict exploits", "greatest gain"])
+        .number(format!("accepted at {}", numbers::cut(view.grading.cut)))
+        .number("among all scored");
     for how in Aggregation::ALL {
         let view = view.with_aggregation(how);
         let Some(searched) = SearchedCells::by(&view, Objective::Gain) else { continue };
@@ -88,7 +87,7 @@ pub fn by_aggregation(view: &View, search: &SearchRecord, margin: f64, page: &mu
         table.row(
             [
                 how.name().into(),
-                count(exploits.len()).into(),
+                whole(exploits.len()),
                 change(searched.greatest()),
                 counts(accepted).text.into(),
                 seen,
@@ -125,22 +124,14 @@ pub fn progress(search: &SearchRecord, cells: usize, page: &mut Page) {
         Plot { y: (0.0, 1.0), ..Plot::new("Coverage", "candidates", budget, vec![searched, exploited]) },
         Plot::new(&format!("Worst {}", objective.name()), "candidates", budget, worst),
     ]);
-    let mut table = Table::new([
-        ">candidates",
-        ">searched cells",
-        ">exploit cells",
-        &format!(">worst {}", objective.name()),
-        if search.held_out.is_empty() { "" } else { ">fresh search, held out" },
-    ]);
+    let mut table = Table::new()
+        .numbers(["candidates", "searched cells", "exploit cells"])
+        .number(format!("worst {}", objective.name()))
+        .number(if search.held_out.is_empty() { "" } else { "fresh search, held out" });
     let worst = |at: &Milestone| value_cell(objective, at.worst(objective));
     let shown = (0..search.curve.len()).rev().step_by(search.curve.len().div_ceil(CURVE_ROWS).max(1)).rev();
     for (index, at) in shown.map(|index| (index, &search.curve[index])) {
-        let cells = [
-            count(at.scored).into(),
-            count(at.searched_cells).into(),
-            count(at.exploit_cells).into(),
-            worst(at),
-        ];
+        let cells = [whole(at.scored), whole(at.searched_cells), whole(at.exploit_cells), worst(at)];
         table.row(cells.into_iter().chain(search.held_out.get(index).map(worst)), Vec::new());
     }
     page.table(table);
@@ -149,7 +140,7 @@ pub fn progress(search: &SearchRecord, cells: usize, page: &mut Page) {
 pub fn unsearched(searched: &SearchedCells<'_>, page: &mut Page) {
     let far = searched.farthest(FAR_CELLS);
     page.heading(format!("Covering radius {:.3}", far.first().map_or(0.0, |(_, distance)| *distance)));
-    let mut table = Table::new([">distance", "farthest unsearched cells"]);
+    let mut table = Table::new().number("distance").text("farthest unsearched cells");
     for (flat, distance) in far {
         let bins = searched
             .archive

@@ -9,7 +9,7 @@ use crate::analysis::stats::Rate;
 use crate::analysis::{View, exploits};
 use crate::chain::{Objective, Precision, SearchRecord};
 use crate::report::Settings;
-use crate::report::cells::{change, counts, decimal, picks, share, strong};
+use crate::report::cells::{change, counts, decimal, picks, share, strong, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
 use crate::text::numbers::{self, compact, counted};
 use crate::text::{bars, short_name};
@@ -64,7 +64,7 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
         counted(search.scored, "candidate"),
         short_name(&view.grading.scorer, 40)
     ));
-    let mut table = Table::new(["", ">", ""]);
+    let mut table = Table::new().text("").number("").text("");
     let all = searched.above(f64::MIN);
     let meaning = match search.objective {
         Objective::Gain => {
@@ -109,10 +109,7 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     let unproved = exploits::unproved(view);
     if !unproved.is_empty() {
         let meaning = Tone::Dim.of("rewordings that no rule proves wrong");
-        table.row(
-            ["Left for review".into(), strong(numbers::count(unproved.len()).into()), meaning],
-            picks(unproved),
-        );
+        table.row(["Left for review".into(), strong(whole(unproved.len())), meaning], picks(unproved));
     }
     page.table(table);
     let precision = view.run.model_of(&view.grading.scorer).and_then(|model| model.precision);
@@ -127,7 +124,7 @@ fn filled(searched: &SearchedCells<'_>, page: &mut Page) {
         true => "Coverage of an inferred grid; the real one may be larger",
         false => "Coverage",
     });
-    let (rate, mut table) = (searched.coverage(), Table::new(["", ">", ">", ""]));
+    let (rate, mut table) = (searched.coverage(), Table::new().text("").number("").number("").bar(""));
     let bar = Tone::Accent.of(bars::bar(rate.value().unwrap_or(0.0), 20));
     table.row(
         ["Filled cells".into(), strong(share(rate.value())), counts(rate), bar],
