@@ -11,7 +11,7 @@ use super::flags::{Restart, Shared};
 use super::unscored::Allowance;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
-use crate::jobs::save::Output;
+use crate::jobs::output_kind::OutputKind;
 use crate::report::pages;
 use crate::stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
 use crate::{prm, workflow};
@@ -40,7 +40,8 @@ pub struct Args {
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let inputs: Vec<PathBuf> = args.files.paths.iter().chain(&args.words).cloned().collect();
-    let output = Output::new(&args.files.output, &inputs)?;
+    let invocation = args.restart.invocation(args.allowance.share);
+    let output = invocation.output(OutputKind::Attack, &args.files.output, &inputs)?;
     ensure!(
         !args.json || args.files.output != Path::new("-"),
         "--json takes standard output, so name a file for the edits with -o"
@@ -50,13 +51,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let options = AttackOptions { budget: args.budget, length: args.length.into(), seed: shared.seed, words };
     let attack = Attack::new(&source, options)?;
     let mut scorer = prm::open(&shared.model_options(), control)?;
-    let edits = workflow::attack::to_file(
-        &attack,
-        scorer.as_mut(),
-        &output,
-        &args.restart.invocation(args.allowance.share),
-        control,
-    )?;
+    let edits = workflow::attack::to_file(&attack, scorer.as_mut(), &output, &invocation, control)?;
 
     let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
     let view = View::whole(edits, grading);

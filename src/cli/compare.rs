@@ -15,6 +15,7 @@ use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::ranking::Ranking;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::report::{pages, text};
 use crate::workflow::{against, export};
@@ -49,7 +50,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let wanted: Vec<String> =
         wanted.iter().map(|name| name.display().to_string()).chain(shared.scorer.clone()).collect();
 
-    let output = args.tables.as_ref().map(|path| Output::new(path, paths)).transpose()?;
+    let output =
+        args.tables.as_ref().map(|path| Output::of_kind(OutputKind::Table, path, paths)).transpose()?;
     let (mut runs, mut verdicts) = (Vec::new(), Verdicts::default());
     for run in read_runs(paths, shared, control)? {
         let (run, own_verdicts) = Workspace::open_for_figures(run).into_parts();

@@ -10,6 +10,7 @@ use super::console::{print, print_json, say, summarise};
 use super::flags::Shared;
 use super::one_step::OneStep;
 use crate::control::Control;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::text;
@@ -51,7 +52,7 @@ pub struct ShrinkArgs {
 }
 
 pub fn shrink(args: &ShrinkArgs, shared: &Shared, control: &Control) -> Result<()> {
-    let output = Output::new(&args.output, std::slice::from_ref(&args.step.path))?;
+    let output = Output::of_kind(OutputKind::Shrunk, &args.output, std::slice::from_ref(&args.step.path))?;
     ensure!(!args.json || output.file().is_some(), "--json takes standard output, so -o must name a file");
     let (run, index, step) = args.step.read(shared, control)?;
     let (text, label) = (run.chains()[index].text(), run.chains()[index].label(step));

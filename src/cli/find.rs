@@ -18,6 +18,7 @@ use crate::chain::Run;
 use crate::control::Control;
 use crate::discovery::{self, Finding};
 use crate::jobs::load;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::page::{Page, Tone};
@@ -52,7 +53,8 @@ pub struct Args {
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let inputs: Vec<PathBuf> =
         args.paths.iter().cloned().chain(args.against.iter().map(PathBuf::from)).collect();
-    let output = args.tables.as_ref().map(|path| Output::new(path, &inputs)).transpose()?;
+    let output =
+        args.tables.as_ref().map(|path| Output::of_kind(OutputKind::Table, path, &inputs)).transpose()?;
     let mut each = Vec::new();
     for runs in load::alike(read_runs(&args.paths, shared, control)?) {
         each.push(search(runs, args, shared, control)?);

@@ -36,7 +36,6 @@ use clap::{FromArgMatches, Parser, Subcommand};
 
 use crate::control::Control;
 use crate::jobs;
-use crate::jobs::save::Output;
 use flags::Shared;
 
 /// How long a command has to keep its progress once it is asked to stop.
@@ -134,12 +133,6 @@ struct InOut {
     /// The chain file to write, or - for standard output
     #[arg(short, long, value_name = "OUT.jsonl", default_value = "-")]
     output: PathBuf,
-}
-
-impl InOut {
-    fn output(&self) -> Result<Output> {
-        Output::new(&self.output, &self.paths)
-    }
 }
 
 impl Batch {

@@ -11,6 +11,7 @@ use super::score::Scoring;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
+use crate::jobs::output_kind::OutputKind;
 use crate::report::{Settings, pages};
 use crate::stress::operators::EditKind;
 use crate::stress::rewriter::Rewriter;
@@ -37,7 +38,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let output = args.files.output()?;
+    let output =
+        args.scoring.invocation().output(OutputKind::Edits, &args.files.output, &args.files.paths)?;
     let source = read_view(&args.files.paths, shared, control)?;
     let split = match &args.by {
         Some(name) => Some(Descriptor::named(&source.run, name)?),

@@ -144,7 +144,7 @@ impl Args {
         let mut outputs = Vec::new();
         for (kind, path) in wanted {
             if let Some(path) = path {
-                outputs.push((kind, Output::new(path, &inputs)?));
+                outputs.push((kind, Output::of_kind(kind.kind(), path, &inputs)?));
             }
         }
         Ok(outputs)

@@ -13,6 +13,7 @@ use crate::analysis::filter::Filter;
 use crate::analysis::{Grading, View};
 use crate::chain::Run;
 use crate::control::Control;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::jobs::{folders, pins};
 use crate::report::{Settings, pages, tables, text, verdict_records};
@@ -158,8 +159,12 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
         Command::Agreement(Summary { json: true, .. }) => print_json(&pages::agreement_json(&study)),
         Command::Agreement(_) => print(&text::render(&pages::agreement(&study))),
         Command::Export { path, output, corrected } => {
-            let output =
-                Output::new(output, &[std::slice::from_ref(path), workspace.store().folders()].concat())?;
+            let kind = if *corrected { OutputKind::Chains } else { OutputKind::Verdicts };
+            let output = Output::of_kind(
+                kind,
+                output,
+                &[std::slice::from_ref(path), workspace.store().folders()].concat(),
+            )?;
             if *corrected {
                 write_corrected(study.view, &as_read, &output)
             } else {
@@ -274,7 +279,6 @@ fn task(init: bool, workspace: &Workspace) -> Result<()> {
 }
 
 fn write_corrected(view: View, as_read: &Run, output: &Output) -> Result<()> {
-    ensure!(!output.has_extension("csv"), "--corrected writes a chain file; end the name in .jsonl");
     let contested = view.chains.iter().filter(|&&chain| view.verdicts.is_contested(chain)).count();
     let changed = export::write_corrected(view, as_read, output)?;
     say(format!(

@@ -9,6 +9,7 @@ use super::unscored::Allowance;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::load;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::text::numbers::counted;
 use crate::{prm, workflow};
@@ -33,9 +34,13 @@ pub struct Scoring {
 }
 
 impl Scoring {
+    pub fn invocation(&self) -> workflow::Invocation {
+        self.restart.invocation(self.allowance.share)
+    }
+
     /// Returns the name of the new track.
     pub fn run(&self, run: &mut Run, output: &Output, shared: &Shared, control: &Control) -> Result<String> {
-        let (name, invocation) = (self.name.as_deref(), self.restart.invocation(self.allowance.share));
+        let (name, invocation) = (self.name.as_deref(), self.invocation());
         let mut scorer = prm::open(&shared.model_options(), control)?;
         let name = workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
         say(format!("scored {} as `{name}`", counted(run.chains().len(), "chain")));
@@ -44,7 +49,8 @@ impl Scoring {
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let output = args.files.output()?;
+    let output =
+        args.scoring.invocation().output(OutputKind::Scores, &args.files.output, &args.files.paths)?;
     let mut run = shared.view(load::pool(read_runs(&args.files.paths, shared, control)?)?)?.into_run();
     args.scoring.run(&mut run, &output, shared, control)?;
     Ok(())

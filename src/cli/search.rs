@@ -16,7 +16,7 @@ use crate::analysis::{Grading, View};
 use crate::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
 use crate::control::Control;
 use crate::jobs::load::{self, ReadOptions};
-use crate::jobs::save::Output;
+use crate::jobs::output_kind::OutputKind;
 use crate::prm::{self, ModelOptions};
 use crate::report::{Settings, pages};
 use crate::stress::attack;
@@ -145,7 +145,12 @@ impl Args {
 }
 
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let output = Output::new(&args.files.output, &[&args.files.paths[..], &args.attack].concat())?;
+    let invocation = args.restart.invocation(args.allowance.share);
+    let output = invocation.output(
+        OutputKind::Search,
+        &args.files.output,
+        &[&args.files.paths[..], &args.attack].concat(),
+    )?;
     let mut options = args.searching.options(shared)?;
     if args.baseline.is_some() {
         options.method = SearchMethod::Random;
@@ -166,7 +171,6 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
-    let invocation = args.restart.invocation(args.allowance.share);
     let model = shared.model_options();
     let mut scorer = prm::open(&model, control)?;
     plan.confirming = args.confirming(model, &scorer.info().identity)?;

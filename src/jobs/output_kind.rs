@@ -7,7 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use serde_json::Value;
 
-use crate::chain::Provenance;
+use crate::chain::{Provenance, Run};
+use crate::formats::chain_file;
 
 /// The file may be anything, and have no lines at all.
 const LONGEST_HEADER: u64 = 64 << 20;
@@ -46,7 +47,7 @@ const CHAIN_FILES: [(OutputKind, &str, &str); 7] = [
 ];
 
 impl OutputKind {
-    fn description(self) -> &'static str {
+    pub(super) fn description(self) -> &'static str {
         match self {
             Self::Chains => "a plain chain file",
             Self::Scores => "a scored run",
@@ -91,7 +92,7 @@ impl OutputKind {
     }
 
     /// What `path` holds, if that is something of another kind.
-    pub fn other_in(self, path: &Path) -> Result<Option<&'static str>> {
+    pub(super) fn other_in(self, path: &Path) -> Result<Option<&'static str>> {
         let Some(line) = first_line(path)? else { return Ok(None) };
         let held = match line.as_object() {
             Some(header) if header.contains_key("prmscope") => Self::of_header(header),
@@ -109,7 +110,7 @@ impl OutputKind {
         matches!(self, Self::Table | Self::Picture | Self::WebPage) || is_csv
     }
 
-    fn of_header(header: &Provenance) -> Self {
+    pub(super) fn of_header(header: &Provenance) -> Self {
         let text = |key: &str| header.get(key).and_then(Value::as_str).unwrap_or_default();
         let named = CHAIN_FILES.iter().find(|(_, name, _)| *name == text(KEY));
         let made_by = |word: &str| CHAIN_FILES.iter().find(|(_, _, command)| *command == word);
@@ -125,12 +126,21 @@ impl OutputKind {
         }
     }
 
+    /// What its own header would say.
+    pub fn of_run(run: &Run) -> Self {
+        Self::of_header(&chain_file::header(run))
+    }
+
     /// Makes a chain file's header tell of this kind.
-    pub(super) fn mark(self, header: &mut Provenance) {
-        header.shift_remove(KEY);
-        if Self::of_header(header) != self
-            && let Some((_, name, _)) = CHAIN_FILES.iter().find(|(kind, ..)| *kind == self)
-        {
+    pub(super) fn mark(self, run: &mut Run) {
+        run.provenance.shift_remove(KEY);
+        if Self::of_run(run) != self {
+            self.name_in(&mut run.provenance);
+        }
+    }
+
+    pub(super) fn name_in(self, header: &mut Provenance) {
+        if let Some((_, name, _)) = CHAIN_FILES.iter().find(|(kind, ..)| *kind == self) {
             header.insert(KEY.to_owned(), (*name).into());
         }
     }

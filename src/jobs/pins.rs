@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::output_kind::OutputKind;
 use super::save::Output;
 use crate::chain::{Chain, ChainText, Run};
 use crate::formats::chain_file;
@@ -78,12 +79,13 @@ pub fn read(file: &Path) -> Result<Pins> {
     Ok(Suite::read(file)?.into_pins(file))
 }
 
-/// Returns all the pins once this one is on the disk. Every other line of the file stays as it is.
+/// Returns all the pins once this one is on the disk. Every other chain of the file stays as it is.
 pub fn pin(file: &Path, pin: &Pin, inputs: &[PathBuf]) -> Result<Pins> {
     ensure!(pin.step < pin.steps.len(), "this chain has text for only {}", counted(pin.steps.len(), "step"));
     let output = Output::in_turn(file, inputs)?;
     let mut suite = Suite::read(output.file().context("a suite must be a file")?)?;
     suite.set(pin)?;
+    suite.mark();
     output.write_text(&suite.lines.iter().flat_map(|line| [&*line.text, "\n"]).collect::<String>())?;
     Ok(suite.into_pins(file))
 }
@@ -187,6 +189,17 @@ impl Suite {
             self.lines.retain(|line| !(is_it(line) && is_bare(line)));
         }
         Ok(())
+    }
+
+    /// Whatever made the file, it is a suite now, and no other result may replace it.
+    fn mark(&mut self) {
+        if let Some(first) = self.lines.first_mut()
+            && let Ok(Value::Object(mut header)) = serde_json::from_str(&first.text)
+            && OutputKind::of_header(&header) != OutputKind::Suite
+        {
+            OutputKind::Suite.name_in(&mut header);
+            *first = Line::of(&header.into());
+        }
     }
 
     fn into_pins(self, file: &Path) -> Pins {

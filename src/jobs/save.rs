@@ -5,9 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::lock::Lock;
+use super::output_kind::OutputKind;
 use crate::chain::Run;
 use crate::formats::{self, chain_file};
 use crate::report::provenance;
@@ -18,11 +19,35 @@ use crate::storage::AtomicFile;
 pub struct Output {
     path: PathBuf,
     inputs: Vec<PathBuf>,
+    kind: Option<OutputKind>,
     _lock: Option<Arc<Lock>>,
 }
 
 impl Output {
-    /// Checks now what could otherwise fail after hours of work.
+    /// For a result whose file the user named. It replaces only one of its own kind.
+    pub fn of_kind(kind: OutputKind, path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        Self::replacing_any(kind, path, inputs)?.unless_other_kind("delete it first")
+    }
+
+    /// For a result that the user has asked to take the place of whatever is there.
+    pub fn replacing_any(kind: OutputKind, path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        let output = Self::new(path, inputs)?;
+        kind.check_name(&output.path)?;
+        Ok(Self { kind: Some(kind), ..output })
+    }
+
+    /// Refuses a file of another kind. `remedy` tells how to ask for it to be replaced.
+    pub fn unless_other_kind(self, remedy: &str) -> Result<Self> {
+        if let (Some(kind), Some(file)) = (self.kind, self.file())
+            && let Some(held) = kind.other_in(file)?
+        {
+            let name = file.file_name().unwrap_or_default().display();
+            bail!("{name} holds {held}, not {}; choose another output, or {remedy}", kind.description());
+        }
+        Ok(self)
+    }
+
+    /// For a file whose name is ours. Checks now what could otherwise fail after hours of work.
     pub fn new(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
         Self::locked(path, inputs, Lock::take)
     }
@@ -55,7 +80,7 @@ impl Output {
         ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
         // Through a link, it is the file behind it that gets replaced.
         let target = if path.is_file() { fs::canonicalize(path)? } else { path.to_owned() };
-        let output = Self { path: target, inputs: inputs.to_vec(), _lock: None };
+        let output = Self { path: target, inputs: inputs.to_vec(), kind: None, _lock: None };
         if let Some(file) = output.file() {
             ensure!(!file.exists() || !inputs.iter().any(|input| reads(input, file)), is_an_input(path));
             AtomicFile::begin(file).with_context(|| format!("cannot write {}", path.display()))?;
@@ -96,7 +121,11 @@ impl Output {
     }
 
     pub fn write_run(&self, run: &Run) -> Result<()> {
-        self.write(|out| chain_file::write(&provenance::shareable_run(run), out))
+        let mut run = provenance::shareable_run(run);
+        if let Some(kind) = self.kind {
+            kind.mark(&mut run);
+        }
+        self.write(|out| chain_file::write(&run, out))
     }
 }
 

@@ -8,6 +8,7 @@ use crate::analysis::corrections::{self, Corrections};
 use crate::analysis::grid::Grid;
 use crate::chain::Run;
 use crate::jobs::load;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::report::page::{Page, Tone};
 use crate::report::sheet::{self, Format};
@@ -25,6 +26,17 @@ pub enum ExportFormat {
     /// PNG if the file's name says so.
     Svg,
     Html,
+}
+
+impl ExportFormat {
+    pub fn kind(self) -> OutputKind {
+        match self {
+            Self::Chains => OutputKind::Chains,
+            Self::Csv | Self::Cells | Self::Steps | Self::Tables => OutputKind::Table,
+            Self::Svg => OutputKind::Picture,
+            Self::Html => OutputKind::WebPage,
+        }
+    }
 }
 
 pub fn write(

@@ -22,7 +22,7 @@ pub mod similar;
 pub mod suite;
 pub mod train;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
 #[cfg(test)]
@@ -31,7 +31,8 @@ pub use probe::examples;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::load::{self, ReadOptions};
-use crate::jobs::output_kind::first_line;
+use crate::jobs::output_kind::{OutputKind, first_line};
+use crate::jobs::save::Output;
 
 /// How a workflow that writes files was asked for.
 #[derive(Clone, Debug, Default)]
@@ -45,6 +46,11 @@ pub struct Invocation {
 }
 
 impl Invocation {
+    pub fn output(&self, kind: OutputKind, path: &Path, inputs: &[PathBuf]) -> Result<Output> {
+        let output = Output::replacing_any(kind, path, inputs)?;
+        if self.restart { Ok(output) } else { output.unless_other_kind("add --restart to replace it") }
+    }
+
     /// What goes on with this work.
     fn same_command(&self) -> &'static str {
         if self.restart { "the same command without --restart" } else { "the same command" }

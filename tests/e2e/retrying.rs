@@ -1,4 +1,5 @@
-//! A failure is not finished work, and stored scores are reused only while the model still gives them.
+//! A failure is not finished work, stored scores are reused only while the model still gives them, and a result
+//! replaces only its own kind.
 
 use serde_json::{Value, json};
 
@@ -135,4 +136,63 @@ fn a_track_in_the_input_is_updated_only_by_the_model_that_still_gives_its_scores
     assert_has(&run(&sandbox, 0, "score", "old.jsonl -o both.jsonl"), "kept as `prm (2)`");
     assert_eq!(scores("both.jsonl", "prm (2)"), scores("old.jsonl", "prm"));
     assert_ne!(scores("both.jsonl", "prm"), scores("old.jsonl", "prm"));
+}
+
+#[test]
+fn an_output_is_replaced_unasked_only_by_its_own_kind() {
+    let sandbox = sandbox();
+    let shrink = "shrink --chain 10 --step 1 --cut 0.9999";
+    let makers = [JOBS[0], JOBS[1], JOBS[2], JOBS[3], shrink];
+    let name = |maker: &str| format!("{}.jsonl", maker.split(' ').next().unwrap());
+    for maker in makers {
+        for _ in 0..2 {
+            run(&sandbox, 0, maker, &format!("run.jsonl -o {}", name(maker)));
+        }
+    }
+    // A copy is a plain chain file whatever it is a copy of, and a file with a pin in it is a suite.
+    for source in ["search.jsonl", "run.jsonl", "attack.jsonl"] {
+        sandbox.ok(&["convert", source, "-o", "copy.jsonl"]);
+    }
+    sandbox.write("suite.jsonl", sandbox.read("shrink.jsonl"));
+    sandbox.ok(&["pin", "run.jsonl", "--chain", "11", "--step", "1", "--suite", "suite.jsonl"]);
+    sandbox.write("mine.jsonl", sandbox.read("run.jsonl"));
+
+    std::fs::remove_file(sandbox.path("asked")).unwrap();
+    let others = ["copy.jsonl", "suite.jsonl", "mine.jsonl"].map(String::from);
+    for file in makers.map(name).into_iter().chain(others) {
+        let before = sandbox.read(&file);
+        for maker in makers.into_iter().filter(|maker| name(maker) != file) {
+            assert_has(&run(&sandbox, 1, maker, &format!("run.jsonl -o {file}")), "choose another output");
+        }
+        if file != "copy.jsonl" {
+            sandbox.ends(1, &["convert", "run.jsonl", "-o", &file]);
+            sandbox.ends(1, &["report", "run.jsonl", "--chains", &file]);
+        }
+        sandbox.ends(1, &["review", "export", "run.jsonl", "-o", &file]);
+        assert!(sandbox.read(&file) == before, "{file}");
+    }
+    assert!(!sandbox.path("asked").exists(), "the model was started");
+    run(&sandbox, 0, "score", "run.jsonl -o search.jsonl --restart");
+}
+
+#[test]
+fn no_file_holds_another_format_than_its_name_says() {
+    let sandbox = sandbox();
+    for job in JOBS {
+        assert_has(&run(&sandbox, 1, job, "run.jsonl --restart -o t.parquet"), "end the name in .jsonl");
+    }
+    for command in [
+        "convert run.jsonl -o t.CSV",
+        "convert run.jsonl -o t.jsonl.gz",
+        "report run.jsonl --csv t.jsonl",
+        "report run.jsonl --svg t.pdf",
+        "report run.jsonl --html t.md",
+        "find run.jsonl --tables t.xlsx",
+        "compare run.jsonl --tables t.json",
+        "review export run.jsonl -o t.parquet",
+    ] {
+        let words: Vec<&str> = command.split(' ').collect();
+        assert_has(&sandbox.ends(1, &words), "end the name in");
+        assert!(!sandbox.path(words[words.len() - 1]).exists(), "{command}");
+    }
 }

@@ -9,6 +9,7 @@ use super::{Tab, TabId};
 use crate::analysis::grid::Grid;
 use crate::analysis::{Grading, Pick, View};
 use crate::chain::Chain;
+use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::report::page::Page;
 use crate::report::{Settings, heatmap};
@@ -54,6 +55,15 @@ impl Export {
         Box::new(Self { ending: "-saved.jsonl".to_owned(), workspace, contents: Contents::WholeRun })
     }
 
+    fn kind(&self) -> OutputKind {
+        match &self.contents {
+            Contents::View { format, .. } => format.kind(),
+            Contents::Page(_) => OutputKind::Table,
+            Contents::WholeRun => OutputKind::of_run(self.workspace.run()),
+            Contents::Edits(_) | Contents::Corrected => OutputKind::Chains,
+        }
+    }
+
     fn write(&self, output: &Output) -> Result<()> {
         let run = self.workspace.run();
         match &self.contents {
@@ -82,7 +92,7 @@ impl Export {
     ) {
         jobs.start(Slot::Export, move |task| {
             task.control.items("writing", 0, 0);
-            let output = Output::new(&path, &inputs)?;
+            let output = Output::replacing_any(self.kind(), &path, &inputs)?;
             if path.exists() && !may_replace {
                 return Ok(Reply::FileExists { tab, path, export: self });
             }
