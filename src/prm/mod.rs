@@ -41,7 +41,7 @@ pub use checkpoint::hub::NeedsDownload;
 pub use local::bench::time_passes;
 pub use local::load::{open_backbone, open_for_network};
 pub use local::scorer::LocalScorer;
-pub use open::open;
+pub use open::{open, shown_name};
 pub use options::{JudgeOptions, ModelOptions, STARTER, WeightCache, plugin_command};
 pub use plugin::child::PluginGuard;
 pub use readout::{head, network};

@@ -6,6 +6,7 @@ use super::judge::local::LocalJudge;
 use super::judge::served::ServedJudge;
 use super::local::load::open_local;
 use super::options::{ModelOptions, plugin_command};
+use super::plugin::command::Command;
 use super::plugin::scorer::PluginScorer;
 use super::remote::connect::connect;
 use super::scorer::Scorer;
@@ -15,8 +16,17 @@ use crate::net;
 
 pub fn open(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     options.check()?;
-    open_by_kind(options, control)
-        .with_context(|| format!("cannot load {}", net::without_credentials(&options.model)))
+    open_by_kind(options, control).with_context(|| format!("cannot load {}", shown_name(&options.model)))
+}
+
+/// A model as the user named it, for messages: without the secrets that a URL or a command may hold.
+pub fn shown_name(model: &str) -> String {
+    match plugin_command(model) {
+        Some(line) => {
+            Command::parse(line).map_or_else(|_| "the plug-in".to_owned(), |command| command.name())
+        }
+        None => net::without_credentials(model),
+    }
 }
 
 fn open_by_kind(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {

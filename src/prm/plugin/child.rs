@@ -51,7 +51,9 @@ impl Child {
         std::os::unix::process::CommandExt::process_group(&mut builder, 0);
         let mut process = builder.spawn().with_context(|| {
             let hint = if command.program.contains(['~', '$', '=']) { " (no shell expands it)" } else { "" };
-            format!("cannot start `{}`{hint}", command.program)
+            // Whoever expects a shell may have put `KEY=secret` first.
+            let program = command.program.split_inclusive('=').next().unwrap_or_default();
+            format!("cannot start `{program}`{hint}")
         })?;
         let pipes = (process.stdin.take(), process.stdout.take(), process.stderr.take());
         let ((input, lines), (log_open, log_closed)) = (mpsc::channel::<String>(), mpsc::channel());

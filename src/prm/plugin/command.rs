@@ -1,19 +1,14 @@
-//! The command of a plug-in, and what can be told from it of the model behind it.
+//! The command of a plug-in, and the name and identity that it gives the model.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::chain::{ModelIdentity, ModelOrigin};
-use crate::prm::checkpoint::fingerprint;
 
 const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "jl", "r", "rb", "pl"];
-const WEIGHTS: [&str; 7] = ["safetensors", "bin", "pt", "pth", "ckpt", "gguf", "onnx"];
-/// A larger file is only sampled.
-const HASHED_WHOLE: u64 = 1 << 20;
 
 pub struct Command {
     pub program: String,
@@ -22,72 +17,55 @@ pub struct Command {
 
 impl Command {
     pub fn parse(line: &str) -> Result<Self> {
-        let mut words = shlex::split(line).context("a quote in the command is not closed")?;
+        let words = if cfg!(windows) { split_keeping_backslashes(line) } else { shlex::split(line) };
+        let mut words = words.context("a quote in the command is not closed")?;
         ensure!(!words.is_empty(), "`exec:` needs a command, as in --model 'exec:python scorer.py'");
         Ok(Self { program: words.remove(0), arguments: words })
     }
 
-    /// That of the script or the module, as an interpreter's would say little.
-    fn name(&self) -> String {
-        let script = self.words().map(Path::new).find(|path| has_extension(path, &SCRIPTS));
-        let name = match (script, &self.arguments[..]) {
-            (Some(script), _) => script.file_stem(),
-            (None, [flag, module, ..]) if flag == "-m" && self.program.contains("python") => {
-                Some(module.as_ref())
-            }
-            (None, _) => Path::new(&self.program).file_stem(),
-        };
-        name.map_or_else(|| self.program.clone(), |name| name.to_string_lossy().into_owned())
+    /// That of the script or the module, as an interpreter's would say little. It is never a setting, which may hold a key.
+    pub fn name(&self) -> String {
+        let words: Vec<&str> = self.words().filter(|word| !is_setting(word)).collect();
+        let words = words.strip_prefix(&["env"]).filter(|rest| !rest.is_empty()).unwrap_or(&words);
+        let stem =
+            |word: &str| Path::new(word).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        // What follows `-c` is code, in which anything may stand.
+        let script = words.iter().take_while(|word| **word != "-c").find(|word| is_script(word));
+        match (script, words) {
+            (Some(script), _) => stem(script),
+            (None, [program, "-m", module, ..]) if program.contains("python") => (*module).to_owned(),
+            (None, [program, ..]) if !program.starts_with('-') => stem(program),
+            (None, _) => "plug-in".to_owned(),
+        }
     }
 
-    fn words(&self) -> impl Iterator<Item = &String> {
-        [&self.program].into_iter().chain(&self.arguments)
+    fn words(&self) -> impl Iterator<Item = &str> {
+        [&self.program].into_iter().chain(&self.arguments).map(String::as_str)
     }
 
-    /// The program, scripts and weights that the command names. Other files may be its logs, and change with every run.
-    fn files(&self) -> Vec<PathBuf> {
-        let mut files = Vec::new();
-        if self.program.contains(std::path::is_separator) {
-            files.push(PathBuf::from(&self.program));
-        }
-        for argument in &self.arguments {
-            let joined = argument.split_once('=').filter(|(flag, _)| flag.starts_with('-'));
-            let path = Path::new(joined.map_or(argument.as_str(), |(_, value)| value));
-            if let Ok(entries) = fs::read_dir(path) {
-                let mut inside: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-                inside.retain(|file| has_extension(file, &WEIGHTS) || file.ends_with("config.json"));
-                inside.sort();
-                files.extend(inside);
-            } else if has_extension(path, &SCRIPTS) || has_extension(path, &WEIGHTS) {
-                files.push(path.to_owned());
-            }
-        }
-        files.retain(|file| file.is_file());
-        files
-    }
-
-    /// The command goes in only as a hash, since it may hold paths and keys.
-    pub fn identity(&self) -> Result<ModelIdentity> {
-        let mut contents = Sha256::new();
-        for file in self.files() {
-            let named = || file.display().to_string();
-            if fs::metadata(&file).with_context(named)?.len() <= HASHED_WHOLE {
-                contents.update(Sha256::digest(fs::read(&file).with_context(named)?));
-            } else {
-                contents.update(fingerprint::of_weights(&[file])?);
-            }
-        }
+    /// The command goes in only as a hash, since it may hold paths and keys. What the command loads cannot be told from
+    /// it, so stored scores are checked by scoring again.
+    pub fn identity(&self) -> ModelIdentity {
         let words = json!(self.words().collect::<Vec<_>>()).to_string();
-        let origin = ModelOrigin::Plugin { command: format!("{:.12x}", Sha256::digest(words)) };
-        Ok(ModelIdentity {
-            weights: Some(format!("{:.12x}", contents.finalize())),
-            ..ModelIdentity::new(&self.name(), origin)
-        })
+        let command = format!("{:.12x}", Sha256::digest(words));
+        ModelIdentity::new(&self.name(), ModelOrigin::Plugin { command })
     }
 }
 
-fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|known| found.eq_ignore_ascii_case(known)))
+/// On Windows they part the folders of a path, and escape nothing.
+fn split_keeping_backslashes(line: &str) -> Option<Vec<String>> {
+    let words = shlex::split(&line.replace('\\', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
+/// As `KEY=value` and `--flag=value` are, and a folder called `lr=0.1` is not.
+fn is_setting(word: &str) -> bool {
+    word.split_once('=').is_some_and(|(name, _)| !name.contains(std::path::is_separator))
+}
+
+fn is_script(word: &str) -> bool {
+    let is_known = |found: &std::ffi::OsStr| SCRIPTS.iter().any(|known| found.eq_ignore_ascii_case(known));
+    !word.contains("://") && Path::new(word).extension().is_some_and(is_known)
 }
 
 #[cfg(test)]
@@ -95,35 +73,42 @@ mod tests {
     use super::*;
 
     fn identity(line: &str) -> ModelIdentity {
-        Command::parse(line).unwrap().identity().unwrap()
+        Command::parse(line).unwrap().identity()
     }
 
     #[test]
-    fn it_is_named_after_its_script_module_or_program() {
-        let lines = ["uv run 'my tools/prm.py' --fast", "python3 -m lab.prm", "/opt/judge -m big.gguf"];
-        assert_eq!(lines.map(|line| identity(line).name), ["prm", "lab.prm", "judge"]);
+    fn it_is_named_after_its_script_module_or_program_and_never_after_a_setting() {
+        for (line, name) in [
+            ("uv run 'my tools/prm.py' --fast", "prm"),
+            ("python runs/lr=0.1/prm.py", "prm"),
+            ("python3 -m lab.prm", "lab.prm"),
+            ("/opt/judge -m big.gguf", "judge"),
+            ("env KEY=secret.js python -m lab.prm --key=secret.sh", "lab.prm"),
+            ("judge https://me:secret@box.pl", "judge"),
+            ("sh -c 'cd /lab && KEY=secret python prm.py'", "sh"),
+            ("KEY=secret", "plug-in"),
+        ] {
+            assert_eq!(identity(line).name, name);
+        }
     }
 
     #[test]
-    fn another_argument_script_or_checkpoint_is_another_model_and_another_log_is_not() {
-        let folder = tempfile::tempdir().unwrap();
-        let write = |name: &str, text: &str| fs::write(folder.path().join(name), text).unwrap();
-        let line =
-            format!("python '{0}/prm.py' '--from={0}' '{0}/log.txt' --key secret", folder.path().display());
-        for name in ["prm.py", "model.safetensors", "log.txt"] {
-            write(name, "old");
-        }
-        assert_eq!(identity(&line).differences(&identity(&format!("{line} -x"))), ["command"]);
-        let changed = ["script or set of weights"];
-        for (name, differences) in
-            [("log.txt", &[][..]), ("prm.py", &changed), ("model.safetensors", &changed)]
-        {
-            let before = identity(&line);
-            write(name, "new");
-            assert_eq!(before.differences(&identity(&line)), differences, "{name}");
-        }
-        let stored = json!(identity(&line)).to_string();
+    fn another_argument_is_another_model_and_no_argument_is_stored() {
+        let line = "env KEY=secret python /home/ann/prm.py";
+        assert_eq!(identity(line).differences(&identity(&format!("{line} -x"))), ["command"]);
+        let stored = json!(identity(line)).to_string();
         assert!(!stored.contains("secret") && !stored.contains('/'), "{stored}");
-        assert_eq!(serde_json::from_str::<ModelIdentity>(&stored).unwrap(), identity(&line));
+        let with_hash_of_files = stored.replace('}', r#","weights":"0123456789ab"}"#);
+        assert!(
+            serde_json::from_str::<ModelIdentity>(&with_hash_of_files)
+                .unwrap()
+                .is_same_model(&identity(line))
+        );
+    }
+
+    #[test]
+    fn a_path_of_windows_keeps_its_backslashes() {
+        let words = split_keeping_backslashes(r#"C:\env\python.exe "D:\my models\" '\\box\prm.py'"#).unwrap();
+        assert_eq!(words, [r"C:\env\python.exe", r"D:\my models\", r"\\box\prm.py"]);
     }
 }

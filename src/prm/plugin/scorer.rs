@@ -38,7 +38,7 @@ impl PluginScorer {
             "a plug-in writes its own prompt, so --family and --separator do not apply"
         );
         let command = Command::parse(command)?;
-        let identity = command.identity()?;
+        let identity = command.identity();
         let info = ModelInfo {
             name: identity.name.clone(),
             identity,
