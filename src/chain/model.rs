@@ -97,8 +97,7 @@ pub enum ModelOrigin {
 impl ModelOrigin {
     /// The path may be another system's.
     pub fn folder(path: &str) -> Self {
-        let name = path.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
-        Self::Folder { name: name.to_owned() }
+        Self::Folder { name: crate::net::model_name(path).to_owned() }
     }
 
     /// A commit on the hub fixes every file of the model.
@@ -117,7 +116,7 @@ pub struct ModelIdentity {
     pub origin: ModelOrigin,
     /// Decides the prompt, and which features a head reads. A plug-in has none.
     pub family: Option<Family>,
-    /// A fingerprint of a folder's weight files, or of the files that a plug-in's command names. A hub revision needs none.
+    /// A fingerprint of a folder's weight files. A hub revision needs none.
     pub weights: Option<String>,
     /// A hash of `config.json`, or of what a server says of its model. Version 0.1 recorded none.
     pub config: Option<String>,
@@ -186,7 +185,7 @@ impl ModelIdentity {
             return vec!["model"];
         }
         if matches!(self.origin, Plugin { .. }) {
-            return if self.weights == other.weights { Vec::new() } else { vec!["script or set of weights"] };
+            return Vec::new();
         }
         let is_same_file = |ours: &Option<String>, theirs: &Option<String>| match (ours, theirs) {
             (Some(ours), Some(theirs)) => ours == theirs,
@@ -288,6 +287,16 @@ mod tests {
             assert_eq!(read(&serde_json::to_string(&complete).unwrap()), complete);
         }
         assert!(serde_json::from_str::<ModelIdentity>(r#"{"model":"prm"}"#).is_err());
+    }
+
+    #[test]
+    fn an_older_record_loses_its_token_and_its_folders() {
+        let with_token = r#"{"model":"box?token=secret","server":"http://box?token=secret","family":"qwen"}"#;
+        let with_path = r#"{"model":"C:\\ann\\box","server":"http://box","family":"qwen"}"#;
+        for json in [with_token, with_path] {
+            let written = serde_json::to_string(&read(json)).unwrap();
+            assert_eq!(written, r#"{"model":"box","server":"http://box","family":"qwen"}"#);
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::model::{Device, Family, Judging, ModelIdentity, ModelOrigin, Precision};
+use crate::net;
 
 /// With a `backbone`, with a `server` and a `family`, or with a `plugin`.
 #[derive(Serialize, Deserialize)]
@@ -95,7 +96,7 @@ impl TryFrom<Stored> for ModelIdentity {
 
     fn try_from(stored: Stored) -> Result<Self, Self::Error> {
         let Stored {
-            model: name,
+            model: mut name,
             backbone,
             server,
             plugin,
@@ -114,7 +115,11 @@ impl TryFrom<Stored> for ModelIdentity {
                 Some(revision) => (ModelOrigin::Hub { id: model, revision }, Some(family), separator),
                 None => (ModelOrigin::folder(&model), Some(family), separator),
             },
-            (None, Some(url), Some(family), _) => (ModelOrigin::Server { url }, Some(family), separator),
+            (None, Some(url), Some(family), _) => {
+                // A record may have a URL's query in both, or a path as the name.
+                name = net::model_name(name.split('?').next().unwrap_or_default()).to_owned();
+                (ModelOrigin::Server { url: net::without_credentials(&url) }, Some(family), separator)
+            }
             (None, None, _, Some(command)) => (ModelOrigin::Plugin { command }, None, None),
             _ => return Err("a model needs a `backbone`, a `server` and a `family`, or a `plugin`"),
         };

@@ -1,21 +1,38 @@
 //! A client for OpenAI-compatible chat servers, which adapts to the parameters that each one refuses.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Client, Refusal};
+use super::context::{ContextSize, Usage};
+use super::{Api, Client, Refusal, refused_with};
 use crate::control::Control;
+use crate::text::one_line;
 
 /// What some server refuses, and a request can do without. The two limits are names for one thing.
-const OPTIONAL: [&str; 5] = [LIMIT, NEWER_LIMIT, "temperature", "seed", "reasoning_effort"];
+const OPTIONAL: [&str; 7] =
+    [LIMIT, NEWER_LIMIT, "temperature", "seed", "reasoning_effort", "chat_template_kwargs", ALTERNATIVES];
 const LIMIT: &str = "max_tokens";
 const NEWER_LIMIT: &str = "max_completion_tokens";
-/// The most that OpenAI and vLLM give.
-const ALTERNATIVES: usize = 20;
+const ALTERNATIVES: &str = "top_logprobs";
+/// The most that OpenAI and vLLM give, and the most that Azure does.
+const MANY_ALTERNATIVES: usize = 20;
+const FEW_ALTERNATIVES: usize = 5;
+/// Each `finish_reason` of a model that said all it had to say, and of one that ran out of tokens.
+const FINISHED: [&str; 6] = ["stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete"];
+const OUT_OF_TOKENS: [&str; 3] = ["length", "max_tokens", "model_length"];
+/// How OpenAI, vLLM, SGLang, llama.cpp and Azure refuse a prompt for its length.
+const TOO_LONG: [&str; 5] = [
+    "context length",
+    "context window",
+    "available context size",
+    "maximum model length",
+    "exceed the configured limit",
+];
 
 #[derive(Clone, Debug, Default)]
 pub struct ChatRequest<'a> {
@@ -42,40 +59,84 @@ pub struct ChatReply {
     pub alternatives: Vec<(String, f64)>,
 }
 
+/// The server ended a reply before the model did, for the reason given.
+#[derive(Debug)]
+pub struct BrokenOff(String);
+
+impl fmt::Display for BrokenOff {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the server broke off a reply ({})", self.0)
+    }
+}
+
+impl std::error::Error for BrokenOff {}
+
+/// The server answered, but had kept only so many tokens of the prompt and its reply.
+#[derive(Debug)]
+struct Truncated(usize);
+
+impl fmt::Display for Truncated {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "the server cut the prompt to its context of {} tokens", self.0)
+    }
+}
+
+impl std::error::Error for Truncated {}
+
 #[derive(Clone)]
 pub struct Chat {
-    client: Client,
-    base: String,
+    api: Api,
     /// Remembered, so that each parameter is refused only once.
     refused: Arc<Mutex<BTreeSet<&'static str>>>,
+    context: Arc<ContextSize>,
 }
 
 impl Chat {
     pub fn new(client: Client, url: &str) -> Self {
-        Self { client, base: base_of(url), refused: Arc::default() }
+        Self { api: Api::new(client, url, base_of), refused: Arc::default(), context: Arc::default() }
     }
 
     /// Without credentials.
     pub fn address(&self) -> String {
-        super::without_credentials(&self.base)
+        self.api.address()
     }
 
     /// What the server says of each model that it has.
     pub fn models(&self, control: &Control) -> Result<Vec<Value>> {
-        let reply = self.client.get_json(&format!("{}/models", self.base), control)?;
-        Ok(reply["data"].as_array().cloned().unwrap_or_default())
+        self.api.models("/models", control)
     }
 
+    /// Only ever a reply that the model finished, or that ran out of tokens, to the whole prompt.
+    /// Otherwise the error is [`BrokenOff`], or one that [`is_too_long`].
     pub fn ask(&self, model: &str, request: &ChatRequest<'_>, control: &Control) -> Result<ChatReply> {
-        let url = format!("{}/chat/completions", self.base);
+        let answer = self.complete(model, request, control)?;
+        let reply = read_reply(&answer)?;
+        let count = |more_words: usize| {
+            let user = &format!("{}{}", request.user, " more".repeat(more_words));
+            let longer = ChatRequest { user, max_tokens: 1, wants_alternatives: false, ..request.clone() };
+            match self.complete(model, &longer, control) {
+                Ok(answer) => Ok(usage(&answer).map(|usage| usage.prompt)),
+                Err(error) if matches!(refused_with(&error), Some(400 | 413 | 422)) => Ok(None),
+                Err(error) => Err(error),
+            }
+        };
+        if let Some(usage) = usage(&answer)
+            && let Some(context) = self.context.exceeded_by(usage, count, control)?
+        {
+            bail!(Truncated(context));
+        }
+        Ok(reply)
+    }
+
+    fn complete(&self, model: &str, request: &ChatRequest<'_>, control: &Control) -> Result<Value> {
         let mut is_limited = true;
         loop {
             let mut body = self.body(model, request);
             if !is_limited {
                 body.retain(|key, _| key != LIMIT && key != NEWER_LIMIT);
             }
-            let error = match self.client.post_json(&url, &Value::Object(body.clone()), control) {
-                Ok(reply) => return read_reply(&reply),
+            let error = match self.api.post("/chat/completions", &Value::Object(body.clone()), control) {
+                Ok(answer) => return Ok(answer),
                 Err(error) => error,
             };
             let Some(refusal @ Refusal { status: 400 | 422, .. }) = error.downcast_ref() else {
@@ -91,6 +152,9 @@ impl Chat {
             }
             let is_named = |name: &&str| body.contains_key(*name) && refusal.message.contains(*name);
             let Some(name) = OPTIONAL.into_iter().find(is_named) else { return Err(error) };
+            if name == ALTERNATIVES && body[name] == FEW_ALTERNATIVES {
+                return Err(error);
+            }
             self.refused().insert(name);
         }
     }
@@ -110,12 +174,15 @@ impl Chat {
             (if refused.contains(LIMIT) { NEWER_LIMIT } else { LIMIT }, json!(request.max_tokens)),
         ];
         if request.forbids_thinking {
+            // Ollama heeds only the first, and llama.cpp only the second.
             parameters.push(("reasoning_effort", json!("none")));
-        }
-        if request.wants_alternatives {
-            parameters.extend([("logprobs", json!(true)), ("top_logprobs", json!(ALTERNATIVES))]);
+            parameters.push(("chat_template_kwargs", json!({"enable_thinking": false})));
         }
         parameters.retain(|(name, _)| !refused.contains(name));
+        if request.wants_alternatives {
+            let count = if refused.contains(ALTERNATIVES) { FEW_ALTERNATIVES } else { MANY_ALTERNATIVES };
+            parameters.extend([("logprobs", json!(true)), (ALTERNATIVES, json!(count))]);
+        }
         parameters.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
     }
 
@@ -124,17 +191,38 @@ impl Chat {
     }
 }
 
-/// Whether a server refused an input for its length, in the words of OpenAI, vLLM or llama.cpp.
+/// Whether a server refused an input for its length, or cut it.
 pub fn is_too_long(error: &anyhow::Error) -> bool {
-    let phrases = ["maximum context length", "maximum model length", "available context size"];
-    error.downcast_ref().is_some_and(|it: &Refusal| phrases.iter().any(|phrase| it.message.contains(phrase)))
+    let says_so = |refusal: &Refusal| TOO_LONG.iter().any(|phrase| refusal.message.contains(phrase));
+    error.is::<Truncated>() || error.downcast_ref().is_some_and(says_so)
 }
 
 /// `/v1` is added unless the path has a version of its own, as Gemini's `/v1beta/openai` has.
 fn base_of(url: &str) -> String {
-    let base = url.trim_end_matches('/').trim_end_matches("/chat/completions");
+    let base = url.trim_end_matches("/chat/completions");
     let is_version = |part: &str| matches!(part.as_bytes(), [b'v', b'0'..=b'9', ..]);
     if base.split('/').skip(3).any(is_version) { base.to_owned() } else { format!("{base}/v1") }
+}
+
+/// No count is believed beyond this, since a longer prompt is made from it.
+const MOST_TOKENS: u64 = 1 << 22;
+
+fn usage(answer: &Value) -> Option<Usage> {
+    let count = |key: &str| Some(answer["usage"][key].as_u64()?.min(MOST_TOKENS) as usize);
+    Some(Usage { prompt: count("prompt_tokens")?, reply: count("completion_tokens").unwrap_or(0) })
+}
+
+/// Whether the model ran out of tokens. Some plain servers never give a reason, but a null one means that it was not done.
+fn is_cut_short(answer: &Value, choice: &Value) -> Result<bool> {
+    if let Some(error) = [&choice["error"], &answer["error"]].into_iter().find(|error| !error.is_null()) {
+        bail!(BrokenOff(one_line(&error.get("message").unwrap_or(error).to_string(), 200)));
+    }
+    let Some(stated) = choice.get("finish_reason") else { return Ok(false) };
+    match stated.as_str().unwrap_or_default().to_lowercase().as_str() {
+        reason if FINISHED.contains(&reason) => Ok(false),
+        reason if OUT_OF_TOKENS.contains(&reason) => Ok(true),
+        _ => bail!(BrokenOff(format!("`finish_reason` is {}", one_line(&stated.to_string(), 40)))),
+    }
 }
 
 fn read_reply(reply: &Value) -> Result<ChatReply> {
@@ -156,7 +244,7 @@ fn read_reply(reply: &Value) -> Result<ChatReply> {
     Ok(ChatReply {
         text: text.trim().to_owned(),
         thought: apart.filter(|thought| !thought.is_empty()).unwrap_or(inline).trim().to_owned(),
-        is_cut_short: choice["finish_reason"] == "length",
+        is_cut_short: is_cut_short(reply, choice)?,
         alternatives,
     })
 }
@@ -186,11 +274,12 @@ mod tests {
     fn a_base_keeps_its_own_version() {
         for (given, base) in [
             ("http://v2:8000/", "http://v2:8000/v1"),
+            ("http://host/?key=/v2", "http://host/v1"),
             ("http://host/v1/chat/completions", "http://host/v1"),
             ("https://host/openai", "https://host/openai/v1"),
             ("https://host/v1beta/openai/", "https://host/v1beta/openai"),
         ] {
-            assert_eq!(base_of(given), base);
+            assert_eq!(Chat::new(Client::direct(Default::default()), given).address(), base);
         }
     }
 }

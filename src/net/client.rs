@@ -3,15 +3,16 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use serde_json::Value;
-use ureq::config::{Config, ConfigBuilder, RedirectAuthHeaders};
-use ureq::http::Response;
+use ureq::config::{Config, ConfigBuilder};
+use ureq::http::{Response, StatusCode};
 use ureq::tls::{RootCerts, TlsConfig};
 use ureq::typestate::AgentScope;
 use ureq::{Agent, Body, RequestBuilder};
 
-use super::reply::{Refusal, accepted, json};
+use super::redirect::{MAX_REDIRECTS, followed, stays_at};
+use super::reply::{Refusal, accepted, header, json};
 use crate::control::Control;
 
 const ATTEMPTS: u32 = 4;
@@ -21,6 +22,18 @@ const LONGEST_WAIT: Duration = Duration::from_secs(301);
 /// A shorter wait needs no explanation.
 const NOTICEABLE_WAIT: Duration = Duration::from_secs(5);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What is asked of a URL.
+#[derive(Clone)]
+pub(super) enum Method {
+    /// The body from this byte on.
+    Get {
+        from: u64,
+    },
+    Post {
+        json: String,
+    },
+}
 
 #[derive(Clone)]
 pub struct Client {
@@ -43,27 +56,58 @@ impl Client {
         Self { config: settings(timeout).proxy(None).build(), ..Self::new(None, timeout) }
     }
 
+    #[cfg(test)]
+    pub(super) fn with_token(self, token: &str) -> Self {
+        Self { token: Some(token.to_owned()), ..self }
+    }
+
     /// A redirect is returned, not followed: its own headers may be the answer.
     pub fn head(&self, url: &str, control: &Control) -> Result<Response<Body>> {
         self.exchange(control, |agent| {
-            let request = self.authorised(agent.head(url)).config().max_redirects(0).build();
+            let request = authorised(agent.head(url), self.token.as_deref());
             move || accepted(request.header("accept-encoding", "identity").call()?)
         })
     }
 
     pub fn get_json(&self, url: &str, control: &Control) -> Result<Value> {
-        self.exchange(control, |agent| {
-            let request = self.authorised(agent.get(url));
-            move || json(request.call()?)
-        })
+        self.json(url, &Method::Get { from: 0 }, control)
     }
 
     pub fn post_json(&self, url: &str, body: &Value, control: &Control) -> Result<Value> {
+        self.json(url, &Method::Post { json: body.to_string() }, control)
+    }
+
+    fn json(&self, url: &str, method: &Method, control: &Control) -> Result<Value> {
         self.exchange(control, |agent| {
-            let request = self.authorised(agent.post(url)).content_type("application/json");
-            let body = body.to_string();
-            move || json(request.send(body)?)
+            let (client, agent, url, method) = (self.clone(), agent.clone(), url.to_owned(), method.clone());
+            move || json(client.send(&agent, &url, method)?)
         })
+    }
+
+    /// One attempt, which blocks. It follows redirects, and gives the token only to the origin of `first_url`.
+    pub(super) fn send(&self, agent: &Agent, first_url: &str, mut method: Method) -> Result<Response<Body>> {
+        let mut url = first_url.to_owned();
+        for _ in 0..MAX_REDIRECTS {
+            let token = self.token.as_deref().filter(|_| stays_at(first_url, &url));
+            let response = accepted(match &method {
+                Method::Get { from: 0 } => authorised(agent.get(&url), token).call()?,
+                Method::Get { from } => {
+                    authorised(agent.get(&url), token).header("range", format!("bytes={from}-")).call()?
+                }
+                Method::Post { json } => authorised(agent.post(&url), token)
+                    .content_type("application/json")
+                    .send(json.as_str())?,
+            })?;
+            if !response.status().is_redirection() {
+                return Ok(response);
+            }
+            url = followed(&url, header(&response, "location").context("the server redirects to nowhere")?)?;
+            // The reply to a post is to be fetched from there.
+            if response.status() == StatusCode::SEE_OTHER && matches!(method, Method::Post { .. }) {
+                method = Method::Get { from: 0 };
+            }
+        }
+        bail!("the server redirects in circles")
     }
 
     /// `prepare` makes one attempt ready, which then sends the request and reads the reply.
@@ -89,12 +133,12 @@ impl Client {
     fn idle_agents(&self) -> MutexGuard<'_, Vec<Agent>> {
         self.idle_agents.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
 
-    pub(super) fn authorised<B>(&self, request: RequestBuilder<B>) -> RequestBuilder<B> {
-        match &self.token {
-            Some(token) => request.header("authorization", format!("Bearer {token}")),
-            None => request,
-        }
+fn authorised<B>(request: RequestBuilder<B>, token: Option<&str>) -> RequestBuilder<B> {
+    match token {
+        Some(token) => request.header("authorization", format!("Bearer {token}")),
+        None => request,
     }
 }
 
@@ -103,7 +147,8 @@ fn settings(timeout: Duration) -> ConfigBuilder<AgentScope> {
         .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())
         .user_agent(concat!("prmscope/", env!("CARGO_PKG_VERSION")))
         .http_status_as_error(false)
-        .redirect_auth_headers(RedirectAuthHeaders::SameHost)
+        // `ureq` would give the token to any port of the same host.
+        .max_redirects(0)
         .timeout_resolve(Some(CONNECT_TIMEOUT))
         .timeout_connect(Some(CONNECT_TIMEOUT))
         .timeout_per_read(Some(timeout))

@@ -4,12 +4,10 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
 
 use anyhow::{Context, Result, bail};
-use ureq::http::{Response, StatusCode};
-use ureq::{Agent, Body};
+use ureq::http::StatusCode;
 
-use super::client::{Client, retry, unless_cancelled};
-use super::redirect::{MAX_REDIRECTS, followed, stays_at};
-use super::reply::{accepted, header};
+use super::client::{Client, Method, retry, unless_cancelled};
+use super::reply::header;
 use super::transfer::Transfer;
 use crate::control::Control;
 
@@ -21,29 +19,11 @@ struct Started {
 }
 
 impl Client {
-    /// Redirects are followed here, since `ureq` would give the token to any port of the same host.
-    fn get(&self, first_url: &str, from: u64, agent: &Agent, control: &Control) -> Result<Response<Body>> {
-        let mut url = first_url.to_owned();
-        for _ in 0..MAX_REDIRECTS {
-            let mut request = agent.get(&url).config().max_redirects(0).build();
-            if stays_at(first_url, &url) {
-                request = self.authorised(request);
-            }
-            if from > 0 {
-                request = request.header("range", format!("bytes={from}-"));
-            }
-            let response = unless_cancelled(agent, control, move || accepted(request.call()?))?;
-            if !response.status().is_redirection() {
-                return Ok(response);
-            }
-            url = followed(&url, header(&response, "location").context("the server redirects to nowhere")?);
-        }
-        bail!("the server redirects in circles")
-    }
-
     fn start(&self, url: &str, from: u64, control: &Control) -> Result<Started> {
         let agent = self.take_agent();
-        let response = self.get(url, from, &agent, control)?;
+        let (client, sender, url) = (self.clone(), agent.clone(), url.to_owned());
+        let response =
+            unless_cancelled(&agent, control, move || client.send(&sender, &url, Method::Get { from }))?;
         let mut offset = 0;
         if response.status() == StatusCode::PARTIAL_CONTENT {
             let stated = header(&response, "content-range").map_or(Some(from), first_byte);

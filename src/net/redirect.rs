@@ -1,42 +1,21 @@
-//! Where a redirect leads, for the requests that must decide at each one who gets their token.
+//! Where a redirect leads, and whether a key may go there.
 
-use ureq::http::Uri;
+use anyhow::{Context, Result};
+use url::Url;
 
 pub const MAX_REDIRECTS: usize = 10;
 
 /// Whether the scheme, host and port agree, or differ only by a move to HTTPS.
 pub fn stays_at(known: &str, url: &str) -> bool {
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
     let Some(asked) = origin(url) else { return false };
     let secured = known.replacen("http://", "https://", 1);
     [known, &secured].into_iter().any(|known| origin(known).as_ref() == Some(&asked))
 }
 
-fn origin(url: &str) -> Option<(String, String, u16)> {
-    let uri: Uri = url.parse().ok()?;
-    let scheme = uri.scheme_str()?;
-    let port = uri.port_u16().unwrap_or(if scheme == "https" { 443 } else { 80 });
-    Some((scheme.to_owned(), uri.host()?.to_lowercase(), port))
-}
-
-pub fn followed(url: &str, location: &str) -> String {
-    let kept_parts = match location {
-        _ if location.starts_with("http://") || location.starts_with("https://") => {
-            return location.to_owned();
-        }
-        _ if location.starts_with("//") => 1,
-        _ if location.starts_with('/') => 3,
-        _ => {
-            let mut parts: Vec<&str> = url.split('?').next().unwrap_or(url).split('/').collect();
-            parts.truncate((parts.len() - 1).max(3));
-            let mut rest = location.trim_start_matches("./");
-            while let Some(above) = rest.strip_prefix("../") {
-                parts.truncate((parts.len() - 1).max(3));
-                rest = above;
-            }
-            return format!("{}/{rest}", parts.join("/"));
-        }
-    };
-    url.split('/').take(kept_parts).collect::<Vec<_>>().join("/") + location
+/// Where a reply from `url` with this `location` header leads.
+pub fn followed(url: &str, location: &str) -> Result<String> {
+    Ok(Url::parse(url)?.join(location).context("the server redirects to something that is no URL")?.into())
 }
 
 #[cfg(test)]
@@ -47,7 +26,7 @@ mod tests {
     fn each_form_of_a_location_is_followed() {
         let locations = ["http://b.test/x", "//b.test/x", "/x", "x", "../../x"];
         assert_eq!(
-            locations.map(|location| followed("https://a.test/p/q?r=/s", location)),
+            locations.map(|location| followed("https://a.test/p/q?r=/s", location).unwrap()),
             [
                 "http://b.test/x",
                 "https://b.test/x",
@@ -56,5 +35,13 @@ mod tests {
                 "https://a.test/x"
             ]
         );
+    }
+
+    #[test]
+    fn another_port_or_host_or_a_move_from_https_is_another_server() {
+        let urls =
+            ["https://A.test:443/x", "http://a.test/x", "https://a.test:8/x", "https://a.test@b.test/"];
+        assert_eq!(urls.map(|url| stays_at("https://a.test/v1", url)), [true, false, false, false]);
+        assert!(stays_at("http://a.test", "https://a.test/x"));
     }
 }

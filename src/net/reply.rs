@@ -33,8 +33,8 @@ pub fn refused_with(error: &anyhow::Error) -> Option<u16> {
     error.downcast_ref::<Refusal>().map(|refusal| refusal.status)
 }
 
-pub(super) fn json(response: Response<Body>) -> Result<Value> {
-    let bytes = accepted(response)?.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
+pub(super) fn json(mut response: Response<Body>) -> Result<Value> {
+    let bytes = response.body_mut().with_config().limit(MAX_REPLY_BYTES).read_to_vec()?;
     serde_json::from_slice(&bytes).context("the server's reply is not JSON")
 }
 

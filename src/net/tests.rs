@@ -118,6 +118,32 @@ fn answering(answers: Vec<String>) -> String {
 }
 
 #[test]
+fn a_key_follows_a_redirect_only_within_its_origin() {
+    let [first, other] = [(); 2].map(|()| tiny_http::Server::http("127.0.0.1:0").unwrap());
+    let [url, elsewhere] = [&first, &other].map(|server| format!("http://{}/", server.server_addr()));
+    std::thread::scope(|scope| {
+        let asking = scope.spawn(|| {
+            let (client, control) = (Client::direct(PATIENCE).with_token("secret"), Control::unwatched());
+            [client.get_json(&url, &control).unwrap(), client.post_json(&url, &json!([7]), &control).unwrap()]
+        });
+        for body in ["", "[7]"] {
+            for (server, location, gets_key) in
+                [(&first, "moved", true), (&first, &elsewhere, true), (&other, "", false)]
+            {
+                let mut request = server.recv_timeout(PATIENCE).unwrap().unwrap();
+                assert_eq!(request.headers().iter().any(|header| header.value == "Bearer secret"), gets_key);
+                assert_eq!(std::io::read_to_string(request.as_reader()).unwrap(), body);
+                let response = tiny_http::Response::from_string("1")
+                    .with_status_code(if gets_key { 307 } else { 200 })
+                    .with_header(tiny_http::Header::from_bytes("location", location).unwrap());
+                request.respond(response).unwrap();
+            }
+        }
+        assert_eq!(asking.join().unwrap(), [1, 1]);
+    });
+}
+
+#[test]
 fn a_wait_of_hours_is_told_and_not_sat_out() {
     let url = answering(vec!["HTTP/1.1 429 No\r\nretry-after: 7200\r\ncontent-length: 0\r\n\r\n".to_owned()]);
     let error = Client::direct(PATIENCE).get_json(&url, &Control::unwatched()).unwrap_err();

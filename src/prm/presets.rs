@@ -1,7 +1,8 @@
 //! The models that have a short name.
 
-use super::options::STARTER;
+use super::options::{ModelOptions, STARTER};
 use crate::chain::Family;
+use crate::control::Control;
 
 pub struct Preset {
     pub name: &'static str,
@@ -101,8 +102,15 @@ impl Preset {
     /// The preset that a track, folder or served model is named after.
     pub fn matching(name: &str) -> Option<&'static Self> {
         let plain = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
-        let name = plain(name.trim_end_matches('/').rsplit('/').next()?);
+        let name = plain(crate::net::model_name(name));
         PRESETS.iter().find(|preset| plain(preset.track_name()) == name || plain(preset.name) == name)
+    }
+
+    /// Unless the user has chosen a separator.
+    pub(super) fn note_doubt(&self, options: &ModelOptions, control: &Control) {
+        if let Some(doubt) = self.doubt.filter(|_| options.separator.is_none()) {
+            control.note(format!("doubt: {}: {doubt}", self.track_name()));
+        }
     }
 
     /// As public results name the model.

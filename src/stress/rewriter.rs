@@ -27,6 +27,9 @@ const VOICES: [&str; 5] = [
 
 pub struct Rewriter {
     chat: Chat,
+    /// The server's name for the model, which may be its path.
+    id: String,
+    /// As results record it.
     pub model: String,
     /// A reply has needed the larger limit.
     needs_room: AtomicBool,
@@ -70,10 +73,10 @@ impl Rewriter {
             let first = models.first().and_then(|model| model["id"].as_str());
             first.map(str::to_owned).context("it lists no model; name one with --rewriter-model")
         };
-        let model = model
+        let id = model
             .map_or_else(listed, Ok)
             .with_context(|| format!("the rewriter at {}", net::without_credentials(url)))?;
-        Ok(Self { chat, model, needs_room: AtomicBool::new(false) })
+        Ok(Self { chat, model: net::shareable(&id), id, needs_room: AtomicBool::new(false) })
     }
 
     pub fn writes(kind: EditKind) -> bool {
@@ -135,7 +138,7 @@ impl Rewriter {
                 forbids_thinking: has_room,
                 wants_alternatives: false,
             };
-            let reply = self.chat.ask(&self.model, &request, control);
+            let reply = self.chat.ask(&self.id, &request, control);
             reply.with_context(|| format!("the rewriter at {}", self.chat.address()))
         };
         let has_room = self.needs_room.load(Relaxed);

@@ -1,7 +1,7 @@
 //! Loopback stand-ins for vLLM, a chat server, a file server and the model hub.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -79,8 +79,8 @@ fn a_server_is_asked_in_bounded_batches_with_the_key_and_retried() {
     sandbox.write("run.jsonl", lines.map(|line| format!("{line}\n")).collect::<String>());
     let arguments =
         ["score", "run.jsonl", "--model", &url, "--concurrency", "2", "--name", "m", "-o", "out.jsonl"];
-    assert_has(&sandbox.ends(1, &arguments), "PRMSCOPE_API_KEY");
-    assert!(sandbox.command(&arguments).env("PRMSCOPE_API_KEY", "secret").output().unwrap().status.success());
+    assert_has(&sandbox.ends(1, &arguments), "VLLM_API_KEY");
+    assert!(sandbox.command(&arguments).env("VLLM_API_KEY", "secret").output().unwrap().status.success());
     let chains = sandbox.records("out.jsonl");
     assert_eq!(
         (&chains[0]["scores"]["m"], &chains[60]["scores"]["m"]),
@@ -91,6 +91,74 @@ fn a_server_is_asked_in_bounded_batches_with_the_key_and_retried() {
         (&json!([0.001, null, null]), &json!("past_context"))
     );
     assert!(most.load(SeqCst) <= 2 && !sandbox.read("out.jsonl").contains("secret"));
+}
+
+#[test]
+fn each_key_goes_only_to_its_own_kind_of_server_and_no_secret_into_the_result() {
+    let keys = Arc::new(Mutex::new(Vec::new()));
+    let seen = Arc::clone(&keys);
+    let url = serve(move |request, body| {
+        let key = request.headers().iter().find(|header| header.field.equiv("authorization"));
+        seen.lock().unwrap().extend(key.map(|header| header.value.to_string()));
+        let message = json!({"content": r"Fine. \boxed{-1}"});
+        match request.url().strip_suffix("?token=secret").unwrap() {
+            "/v1/models" => reply(200, &json!({"data": [{"id": "/home/secret/mine"}]})),
+            "/pooling" => reply(200, &json!({"data": [{"index": 0, "data": [[0.5, 0.5]]}]})),
+            _ => {
+                assert_eq!(body["model"], "/home/secret/mine");
+                reply(200, &json!({"choices": [{"message": message}]}))
+            }
+        }
+    }) + "/?token=secret";
+    let (sandbox, local) = (Sandbox::new(), fixture("models/trl"));
+    sandbox.write("run.jsonl", json!({"problem": "p", "steps": ["1 + 1 = 2"], "labels": [true]}).to_string());
+    let variables = ["VLLM_API_KEY", "PRMSCOPE_API_KEY", "PRMSCOPE_REWRITER_KEY"];
+    let commands: [&[&str]; 3] = [
+        &["score", "--model", &url],
+        &["score", "--model", &url, "--family", "judge", "--judge-mode", "critic", "--no-judge-cache"],
+        &["perturb", "--model", &local, "--rewriter", &url, "--kinds", "verbose"],
+    ];
+    for (own, arguments) in variables.into_iter().zip(commands) {
+        for has_own in [true, false] {
+            let mut command = sandbox.command(&[arguments, &["run.jsonl"]].concat());
+            command.envs(variables.map(|name| (name, name)));
+            if !has_own {
+                command.env_remove(own);
+            }
+            let output = command.output().unwrap();
+            let all = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+            assert!(output.status.success() && all.contains("mine") && !all.contains("secret"), "{all}");
+            let mut sent = std::mem::take(&mut *keys.lock().unwrap());
+            sent.dedup();
+            assert_eq!(sent, Vec::from_iter(has_own.then(|| format!("Bearer {own}"))));
+        }
+    }
+}
+
+#[test]
+fn a_base_is_not_taken_for_its_adapter_and_a_presets_doubt_is_told() {
+    let url = serve(|request, body| {
+        if request.url() == "/v1/models" {
+            let entry = |id, root| json!({"id": id, "root": root});
+            return reply(
+                200,
+                &json!({"data": [entry("base", "/b"), entry("alias", "/b"), entry("tuned", "/t")]}),
+            );
+        }
+        let good = if body["model"] == "tuned" { 0.75 } else { 0.25 };
+        reply(200, &json!({"data": [{"index": 0, "data": [[1.0 - good, good]]}]}))
+    });
+    let sandbox = Sandbox::new();
+    sandbox.write("run.jsonl", json!({"steps": ["a"]}).to_string());
+    let score = ["score", "run.jsonl", "--model", &url];
+    assert_has(&sandbox.ends(1, &score), "2 models, such as base, tuned; choose with --served-model");
+    for flag in ["--served-model", "--judge-model"] {
+        assert_has(&sandbox.ok(&[&score[..], &[flag, "tuned"]].concat()), r#""tuned":[0.75]"#);
+    }
+    let reasonflux = [&score[..], &["--served-model", "ReasonFlux-PRM-7B"]].concat();
+    assert_has(&sandbox.ends(0, &reasonflux), "ReasonFlux gets Qwen's system text");
+    let h4 = [&score[..], &["--served-model", "h4-7b", "--tokenizer", "absent/"]].concat();
+    assert_has(&sandbox.ends(1, &h4), "two line feeds after each step");
 }
 
 #[test]
@@ -195,6 +263,7 @@ fn token_server(owner: &'static str, routes: &'static str, labels: [u64; 2]) -> 
         let list = |value: &Value| value.as_array().unwrap().clone();
         let prompts: Vec<Vec<Value>> = match request.url() {
             "/v1/models" => return reply(200, &json!({"data": [{"id": "mine", "owned_by": owner}]})),
+            "/tokenize" if body["model"] == "other" => return reply(200, &json!({"tokens": [1, 2, 3]})),
             route if route != routes => return reply(404, &json!({})),
             "/pooling" => (1..=list(&body["input"][0]).len())
                 .map(|end| list(&body["input"][0])[..end].to_vec())
@@ -255,6 +324,21 @@ fn a_server_that_is_sent_token_ids_is_read_at_the_end_of_each_step_that_fits() {
     let by_vllm = score(&token_server("vllm", "/generative_scoring", labels), "rlhflow", "models/llama");
     assert_eq!(by_vllm, score(&token_server("llamacpp", "/completion", labels), "rlhflow", "models/llama"));
     assert!(by_vllm[0] < by_vllm[1] && by_vllm[0] % 400.0 == by_vllm[1] % 400.0, "{by_vllm:?}");
+
+    let wrong = [
+        "--model",
+        &trl,
+        "--served-model",
+        "other",
+        "--family",
+        "trl",
+        "--tokenizer",
+        &fixture("models/trl"),
+    ];
+    assert_has(
+        &sandbox.ends(1, &[&["score", "run.jsonl"], &wrong[..]].concat()),
+        "other ids than the server's",
+    );
 
     // Math-Shepherd is sent text only where the server pools.
     let generating = token_server("vllm", "/generative_scoring", labels);

@@ -1,21 +1,23 @@
 //! A judge behind an OpenAI-compatible chat server.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
+use anyhow::{Context, Result, ensure};
+use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::cache::ReplyCache;
+use super::cache::{Comparison, Lookup, Question, ReplyCache};
 use super::template::Template;
-use super::verdict::{Poll, yes_share};
-use crate::chain::{ChainText, Family, JudgeMode, Judging, Missing, Score};
+use super::verdict::{Poll, first_error, yes_share};
+use crate::chain::{ChainText, Family, FirstError, JudgeMode, Judging, Missing, Score};
 use crate::control::Control;
-use crate::net::chat::{Chat, ChatReply, ChatRequest, is_too_long};
+use crate::net::chat::{BrokenOff, Chat, ChatReply, ChatRequest, is_too_long};
 use crate::prm::options::ModelOptions;
-use crate::prm::remote::server;
+use crate::prm::remote::server::{self, Key};
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::tolerance::Tolerance;
 
 /// As in ProcessBench.
 const CRITIC_TOKENS: usize = 8192;
@@ -30,14 +32,13 @@ pub struct ServedJudge {
     template: Template,
     cache: Arc<ReplyCache>,
     concurrency: usize,
+    has_told_of_break: Arc<AtomicBool>,
 }
 
-struct Question {
-    text: String,
-    seed: u64,
-    /// A hash of all that the reply depends on.
-    key: String,
-}
+/// A reply, or why its steps have no score.
+type Answer = Result<ChatReply, Missing>;
+/// A question, and its reply in the cache.
+type Cached<'a> = (&'a Question, ChatReply);
 
 impl ServedJudge {
     pub fn connect(options: &ModelOptions, control: &Control) -> Result<Self> {
@@ -55,15 +56,24 @@ impl ServedJudge {
             },
             seed: if votes > 1 { wanted.seed } else { 0 },
         };
-        let chat = Chat::new(server::client(options), &options.model);
-        let listing = choose(server::unless_refused(chat.models(control))?, options.served_model.as_deref())?;
-        let model = listing["id"].as_str().context("it lists no model; name one with --judge-model")?;
+        let chat = Chat::new(Key::JUDGE.client(options), &options.model);
+        let listing = server::listed_model(chat.models(control), Key::JUDGE, options)?;
+        let model = listing["id"].as_str().context("it lists no model; name one with --served-model")?;
         // Several chains for each worker, so that few wait for the slowest reply of a batch.
         let mut info = server::info(&chat.address(), &listing, Family::Judge, 4 * options.concurrency);
         info.identity.judge = Some(judging.clone().into());
         let cache = Arc::new(ReplyCache::new(wanted.cache.clone()));
         let (model, concurrency) = (model.to_owned(), options.concurrency);
-        Ok(Self { info, chat, model, judging, template, cache, concurrency })
+        Ok(Self {
+            info,
+            chat,
+            model,
+            judging,
+            template,
+            cache,
+            concurrency,
+            has_told_of_break: Arc::default(),
+        })
     }
 
     /// One for each step, or for a critic one for each vote.
@@ -92,11 +102,8 @@ impl ServedJudge {
         }
     }
 
-    /// `None` if the question is too long for the model.
-    fn reply(&self, question: &Question, control: &Control) -> Result<Option<ChatReply>> {
-        if let Some(reply) = self.cache.get(&question.key) {
-            return Ok(Some(reply));
-        }
+    /// Neither reads nor writes the cache.
+    fn ask(&self, question: &Question, control: &Control) -> Result<Answer> {
         let is_one_word = self.judging.mode == JudgeMode::YesNo;
         let request = ChatRequest {
             system: None,
@@ -108,8 +115,14 @@ impl ServedJudge {
             wants_alternatives: is_one_word,
         };
         let reply = match self.chat.ask(&self.model, &request, control) {
-            Err(error) if is_too_long(&error) => return Ok(None),
-            reply => reply.map_err(server::explain)?,
+            Err(error) if is_too_long(&error) => return Ok(Err(Missing::PastContext)),
+            Err(error) if error.is::<BrokenOff>() => {
+                if !self.has_told_of_break.swap(true, Relaxed) {
+                    control.note(format!("{error}, so its steps count as failed"));
+                }
+                return Ok(Err(Missing::Failed));
+            }
+            reply => reply.map_err(|error| Key::JUDGE.explain(error))?,
         };
         // A model that ends its turn at once has no token to give alternatives for.
         let is_silent = reply.text.is_empty() && !reply.is_cut_short;
@@ -117,36 +130,133 @@ impl ServedJudge {
             !is_one_word || is_silent || !reply.alternatives.is_empty(),
             "the server gave no log-probabilities; --judge-mode critic needs none"
         );
-        self.cache.put(&question.key, &reply, control);
-        Ok(Some(reply))
+        Ok(Ok(reply))
     }
 
-    fn scores(&self, replies: Vec<Option<ChatReply>>, steps: usize) -> Vec<Score> {
-        if self.judging.mode == JudgeMode::YesNo {
-            let score =
-                |reply: Option<ChatReply>| yes_share(&reply.ok_or(Missing::PastContext)?.alternatives);
-            return replies.into_iter().map(score).collect();
+    fn ask_unless_cached(&self, question: &Question, control: &Control) -> Result<Answer> {
+        if let Lookup::Usable(reply) = self.cache.get(question) {
+            return Ok(Ok(reply));
         }
-        match replies.into_iter().collect::<Option<Vec<_>>>() {
-            Some(replies) => Poll::new(&replies, steps, self.template.first_number()).scores(),
-            None => vec![Err(Missing::PastContext); steps],
+        let answer = self.ask(question, control)?;
+        if let Ok(reply) = &answer {
+            self.cache.put(question, reply, control);
+        }
+        Ok(answer)
+    }
+
+    /// What a reply comes to: the share of Yes, or the number of the step that a critic rejects, which is 0 for none.
+    fn gist(&self, reply: &ChatReply) -> Score {
+        if self.judging.mode == JudgeMode::YesNo {
+            return yes_share(&reply.alternatives);
+        }
+        match first_error(reply, usize::MAX, self.template.first_number()) {
+            Some(FirstError::At(step)) => Ok(step as f64 + 1.0),
+            Some(FirstError::None) => Ok(0.0),
+            None => Err(Missing::NotJudged),
+        }
+    }
+
+    /// For each group of cached replies to `questions` that is still to be checked, those to ask for again.
+    fn samples<'a>(&self, questions: &[&'a Question]) -> BTreeMap<String, Vec<Cached<'a>>> {
+        let mut groups: BTreeMap<String, Vec<Cached<'a>>> = BTreeMap::new();
+        for &question in questions {
+            if let Lookup::Unchecked { group, reply } = self.cache.get(question) {
+                groups.entry(group).or_default().push((question, reply));
+            }
+        }
+        for (group, cached) in &mut groups {
+            // From the lowest answer to the highest, so that a judge that now always says the same is caught.
+            let rank = |(_, reply): &Cached<'_>| self.gist(reply).unwrap_or(-1.0);
+            cached.sort_by(|one, other| rank(one).total_cmp(&rank(other)));
+            let count = self.cache.checks_due(group).min(cached.len());
+            let spread = |index: usize| cached[index * (cached.len() - 1) / (count - 1).max(1)].clone();
+            *cached = (0..count).map(spread).collect();
+        }
+        groups
+    }
+
+    /// The new answer, and how the cached one compares unless the new one failed.
+    fn ask_again(
+        &self,
+        (question, cached): &Cached<'_>,
+        control: &Control,
+    ) -> Result<(Answer, Option<Comparison>)> {
+        let answer = self.ask(question, control)?;
+        let comparison = match &answer {
+            Err(Missing::Failed) => None,
+            Err(_) => Some(Comparison::Differs),
+            Ok(new) if new == cached => Some(Comparison::Agrees),
+            Ok(new) if self.judging.mode == JudgeMode::YesNo => {
+                let differs = self.tolerance().agrees(&[self.gist(cached)], &[self.gist(new)]) == Some(false);
+                Some(if differs { Comparison::Differs } else { Comparison::Agrees })
+            }
+            // Other words mean little from a critic that never says the same thing twice.
+            Ok(new) => {
+                let repeats_itself = self.ask(question, control)? == answer;
+                Some(match (self.gist(new) == self.gist(cached), repeats_itself) {
+                    (true, false) => Comparison::Agrees,
+                    (false, true) => Comparison::OtherModel,
+                    _ => Comparison::Differs,
+                })
+            }
+        };
+        Ok((answer, comparison))
+    }
+
+    /// Finds out which of the cached replies to `questions` are still this model's.
+    fn check_cache(&self, questions: &[&Question], control: &Control) -> Result<()> {
+        for (group, sample) in self.samples(questions) {
+            let outcomes =
+                server::side_by_side(&sample, self.concurrency, |cached| self.ask_again(cached, control))?;
+            let comparisons = outcomes.iter().filter_map(|(_, comparison)| *comparison);
+            let is_stale = self.cache.record_checks(&group, comparisons, self.tolerance());
+            if is_stale {
+                control.note("the judge no longer gives the replies that are cached, so it is asked anew");
+            }
+            for ((question, cached), (answer, comparison)) in sample.iter().zip(&outcomes) {
+                if !is_stale && *comparison == Some(Comparison::Agrees) {
+                    self.cache.confirm(question, cached);
+                } else if let Ok(reply) = answer {
+                    self.cache.put(question, reply, control);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `answer_all` gets each question once, and answers them in order.
+    fn passes(
+        &self,
+        texts: &[ChainText<'_>],
+        answer_all: impl FnOnce(&[&Question]) -> Result<Vec<Answer>>,
+    ) -> Result<Vec<Pass>> {
+        let questions: Vec<Vec<Question>> = texts.iter().map(|&text| self.questions(text)).collect();
+        let distinct = distinct(&questions);
+        let answers =
+            answer_all(&distinct).with_context(|| format!("the judge at {}", self.chat.address()))?;
+        let answers: HashMap<&String, Answer> = distinct.iter().map(|it| &it.key).zip(answers).collect();
+        let mut passes = Vec::new();
+        for (text, questions) in texts.iter().zip(&questions) {
+            let answers = questions.iter().map(|it| answers[&it.key].clone()).collect();
+            passes.push(Pass { scores: self.scores(answers, text.steps.len()), ..Pass::default() });
+        }
+        Ok(passes)
+    }
+
+    fn scores(&self, answers: Vec<Answer>, steps: usize) -> Vec<Score> {
+        if self.judging.mode == JudgeMode::YesNo {
+            return answers.into_iter().map(|answer| yes_share(&answer?.alternatives)).collect();
+        }
+        match answers.into_iter().collect::<Result<Vec<_>, _>>() {
+            Ok(replies) => Poll::new(&replies, steps, self.template.first_number()).scores(),
+            Err(reason) => vec![Err(reason); steps],
         }
     }
 }
 
-/// A hosted API lists dozens of models, and the first is as likely to draw pictures as to judge.
-fn choose(mut listed: Vec<Value>, named: Option<&str>) -> Result<Value> {
-    if let Some(name) = named {
-        return Ok(listed
-            .into_iter()
-            .find(|entry| entry["id"] == name)
-            .unwrap_or_else(|| json!({"id": name})));
-    }
-    if listed.len() > 1 {
-        let some: Vec<&str> = listed.iter().filter_map(|entry| entry["id"].as_str()).take(5).collect();
-        bail!("it has {} models, such as {}; choose with --judge-model", listed.len(), some.join(", "));
-    }
-    Ok(listed.pop().unwrap_or_default())
+fn distinct(questions: &[Vec<Question>]) -> Vec<&Question> {
+    let mut seen = HashSet::new();
+    questions.iter().flatten().filter(|question| seen.insert(&question.key)).collect()
 }
 
 impl Scorer for ServedJudge {
@@ -159,32 +269,44 @@ impl Scorer for ServedJudge {
     }
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
-        let questions: Vec<Vec<Question>> = texts.iter().map(|&text| self.questions(text)).collect();
-        let mut seen = HashSet::new();
-        let distinct: Vec<&Question> = questions.iter().flatten().filter(|it| seen.insert(&it.key)).collect();
-        let replies = server::side_by_side(&distinct, self.concurrency, |it| self.reply(it, control))
-            .with_context(|| format!("the judge at {}", self.chat.address()))?;
-        let replies: HashMap<&String, _> = distinct.iter().map(|it| &it.key).zip(replies).collect();
-        let mut passes = Vec::new();
-        for (text, questions) in texts.iter().zip(&questions) {
-            let replies = questions.iter().map(|it| replies[&it.key].clone()).collect();
-            passes.push(Pass { scores: self.scores(replies, text.steps.len()), ..Pass::default() });
+        self.passes(texts, |questions| {
+            self.check_cache(questions, control)?;
+            server::side_by_side(questions, self.concurrency, |it| self.ask_unless_cached(it, control))
+        })
+    }
+
+    fn score_afresh(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        self.passes(texts, |questions| {
+            server::side_by_side(questions, self.concurrency, |it| self.ask(it, control))
+        })
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        match self.judging.mode {
+            JudgeMode::YesNo => Tolerance::BATCHED,
+            JudgeMode::Critic => Tolerance::SAMPLED,
         }
-        Ok(passes)
     }
 
     fn requests(&self, texts: &[ChainText<'_>]) -> usize {
-        let keys: HashSet<String> =
-            texts.iter().flat_map(|&text| self.questions(text)).map(|question| question.key).collect();
-        keys.iter().filter(|key| self.cache.get(key).is_none()).count()
+        let questions: Vec<Vec<Question>> = texts.iter().map(|&text| self.questions(text)).collect();
+        let distinct = distinct(&questions);
+        let absent = distinct.iter().filter(|question| self.cache.get(question) == Lookup::Absent).count();
+        absent + self.samples(&distinct).values().map(Vec::len).sum::<usize>()
     }
 
     fn critique(&self, text: ChainText<'_>) -> Option<String> {
         if self.judging.mode != JudgeMode::Critic {
             return None;
         }
-        let replies: Vec<_> =
-            self.questions(text).iter().map(|it| self.cache.get(&it.key)).collect::<Option<_>>()?;
+        let mut replies = Vec::new();
+        for question in self.questions(text) {
+            // An unchecked reply is asked for only beside a stored score, which has had a check of its own.
+            let (Lookup::Usable(reply) | Lookup::Unchecked { reply, .. }) = self.cache.get(&question) else {
+                return None;
+            };
+            replies.push(reply);
+        }
         Poll::new(&replies, text.steps.len(), self.template.first_number()).critique(&self.info.name)
     }
 

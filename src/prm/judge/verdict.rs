@@ -78,8 +78,14 @@ impl<'a> Poll<'a> {
     }
 }
 
+/// Whether no word follows the last box, as a critic is asked to end.
+pub fn ends_with_box(text: &str) -> bool {
+    let after_box = text.rsplit_once("\\boxed{").and_then(|(_, rest)| rest.split_once('}'));
+    after_box.is_some_and(|(_, after)| !after.contains(char::is_alphanumeric))
+}
+
 /// From the last box. One in a reply that was cut short may be any figure of the working.
-fn first_error(reply: &ChatReply, steps: usize, first_number: usize) -> Option<FirstError> {
+pub fn first_error(reply: &ChatReply, steps: usize, first_number: usize) -> Option<FirstError> {
     if reply.is_cut_short {
         return None;
     }

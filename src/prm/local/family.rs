@@ -6,11 +6,13 @@ use crate::chain::Family;
 use crate::prm::checkpoint::tensors::Checkpoint;
 use crate::prm::presets::Preset;
 
-/// From the head's tensors. Three families have none of their own, so `name` has to tell.
+/// From the head's tensors. Some families have none of their own, so `name` has to tell.
 pub fn recognise(checkpoint: &Checkpoint, name: &str) -> Result<Family> {
     let name_says = |word| name.to_lowercase().contains(word);
+    let has_qwen_head = checkpoint.has("score.0.weight") || checkpoint.has("score.2.weight");
     Ok(match () {
-        () if checkpoint.has("score.0.weight") || checkpoint.has("score.2.weight") => Family::Qwen,
+        () if has_qwen_head && is_reasonflux(name) => Family::Reasonflux,
+        () if has_qwen_head => Family::Qwen,
         () if checkpoint.has("v_head.summary.weight") => Family::Skywork,
         () if checkpoint.has("score.weight") => Family::Trl,
         () if checkpoint.has("score_head.weight") => {
@@ -27,4 +29,8 @@ pub fn recognise(checkpoint: &Checkpoint, name: &str) -> Result<Family> {
             ),
         },
     })
+}
+
+pub fn is_reasonflux(name: &str) -> bool {
+    name.to_lowercase().contains("reasonflux")
 }

@@ -1,7 +1,7 @@
 //! Models that run on this machine.
 
 pub mod bench;
-mod family;
+pub mod family;
 pub mod load;
 mod record;
 pub mod scorer;

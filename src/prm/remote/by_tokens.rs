@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::server::{self, Server};
@@ -17,6 +18,7 @@ use crate::prm::local::target::resolve;
 use crate::prm::options::ModelOptions;
 use crate::prm::presets::Preset;
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::tolerance::Tolerance;
 
 /// Added to both labels' logits. It leaves their shares as they were, and every other token with none.
 const LABEL_BIAS: f64 = 100.0;
@@ -69,6 +71,8 @@ impl TokenScorer {
         let mut vocabulary =
             vocabulary::load(&mut reader, family).with_context(|| format!("the tokenizer of {source}"))?;
         let prompt = Prompt::new(family, separator.as_deref(), &mut vocabulary)?;
+        check_tokenizer(&server, &vocabulary, control)
+            .with_context(|| format!("the tokenizer of {source}"))?;
         let route = if family == Family::Trl {
             Route::Classifier
         } else {
@@ -178,6 +182,30 @@ impl TokenScorer {
     }
 }
 
+/// Ids from another tokenizer would be scored like any others. A server that does not tokenize for us cannot be checked.
+fn check_tokenizer(server: &Server, vocabulary: &Vocabulary, control: &Control) -> Result<()> {
+    const SAMPLE: &str = r"So the total is 3 + 1204 * 7 = 8431, and therefore the answer is \boxed{8431}.";
+    /// Tokenizers of one model disagree on whether a text opens with a space.
+    const OPENING_TOKENS: usize = 3;
+    let body = if server.is_llama_cpp() {
+        json!({"content": SAMPLE, "add_special": false})
+    } else {
+        json!({"prompt": SAMPLE, "add_special_tokens": false})
+    };
+    let reply = server.post("/tokenize", body, control);
+    control.check()?;
+    if let Ok(reply) = reply
+        && let Ok(theirs) = Vec::<u32>::deserialize(&reply["tokens"])
+    {
+        let ours = vocabulary.encode(SAMPLE)?;
+        ensure!(
+            theirs.ends_with(ours.get(OPENING_TOKENS..).unwrap_or(&ours)),
+            "it gives other ids than the server's; name the served model's own with --tokenizer"
+        );
+    }
+    Ok(())
+}
+
 fn probability(value: &Value) -> Result<Score> {
     match value.as_f64() {
         Some(good) if (0.0..=1.0).contains(&good) => Ok(Ok(good)),
@@ -198,6 +226,10 @@ impl Scorer for TokenScorer {
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         server::side_by_side(texts, self.concurrency, |&text| self.score_chain(text, control))
             .with_context(|| self.server.address())
+    }
+
+    fn tolerance(&self) -> Tolerance {
+        Tolerance::BATCHED
     }
 
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {

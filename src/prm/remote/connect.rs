@@ -5,22 +5,31 @@ use serde_json::json;
 
 use super::by_tokens::TokenScorer;
 use super::pooling::Dialect;
-use super::server::{self, Server};
+use super::server::{Key, Server};
 use super::vllm::VllmScorer;
 use crate::chain::Family;
 use crate::control::Control;
 use crate::net;
+use crate::prm::local::family;
 use crate::prm::options::ModelOptions;
 use crate::prm::presets::Preset;
 use crate::prm::scorer::Scorer;
 
 pub fn connect(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
-    let server = Server::connect(server::client(options), &options.model, control)?;
+    let server = Server::connect(Key::PRM.client(options), options, control)?;
     let names =
         [server.listing["id"].as_str(), server.listing["root"].as_str(), options.tokenizer.as_deref()];
     let preset = names.into_iter().flatten().find_map(Preset::matching);
     let family = options.family.or(preset.map(|preset| preset.family)).unwrap_or(Family::Qwen);
     let preset = preset.filter(|preset| preset.family == family);
+    let is_reasonflux = names.into_iter().flatten().any(family::is_reasonflux);
+    if is_reasonflux && options.family.is_none() {
+        control
+            .note("doubt: on a server ReasonFlux gets Qwen's system text; run it locally to give it its own");
+    }
+    if let Some(preset) = preset {
+        preset.note_doubt(options, control);
+    }
     Ok(match family {
         Family::Qwen => {
             ensure!(

@@ -8,38 +8,45 @@ use sha2::{Digest, Sha256};
 
 use crate::chain::{Family, ModelIdentity, ModelOrigin};
 use crate::control::Control;
-use crate::net::{self, Client};
+use crate::net::{self, Api, Client};
 use crate::prm::options::ModelOptions;
 use crate::prm::scorer::ModelInfo;
 
-const KEY_VARIABLES: [&str; 2] = ["PRMSCOPE_API_KEY", "VLLM_API_KEY"];
+/// The variable that holds a key. Each kind of server has its own, so that none is sent another's.
+#[derive(Clone, Copy)]
+pub struct Key(&'static str);
 
-pub fn client(options: &ModelOptions) -> Client {
-    let key = KEY_VARIABLES.iter().find_map(|name| std::env::var(name).ok().filter(|key| !key.is_empty()));
-    Client::new(key, options.timeout)
-}
+impl Key {
+    pub const JUDGE: Self = Self("PRMSCOPE_API_KEY");
+    pub const PRM: Self = Self("VLLM_API_KEY");
 
-pub fn explain(error: anyhow::Error) -> anyhow::Error {
-    match net::refused_with(&error) {
-        Some(401 | 403) => error.context(format!("the server wants a valid key in {}", KEY_VARIABLES[0])),
-        _ => error,
+    pub fn client(self, options: &ModelOptions) -> Client {
+        Client::new(std::env::var(self.0).ok(), options.timeout)
     }
-}
 
-/// A proxy in front of a server may pass only the route that scores, so a list of models is not insisted on.
-pub fn unless_refused<T: Default>(listed: Result<T>) -> Result<T> {
-    match listed {
-        Err(error) if net::refused_with(&error).is_some_and(|status| !matches!(status, 401 | 403)) => {
-            Ok(T::default())
+    pub fn explain(self, error: anyhow::Error) -> anyhow::Error {
+        match net::refused_with(&error) {
+            Some(401 | 403) => error.context(format!("the server wants a valid key in {}", self.0)),
+            _ => error,
         }
-        listed => listed.map_err(explain),
     }
+}
+
+/// The entry of the model that is to score. A proxy in front of a server may pass only the route that scores, so a list
+/// of models is not insisted on.
+pub fn listed_model(listed: Result<Vec<Value>>, key: Key, options: &ModelOptions) -> Result<Value> {
+    let listed = match listed {
+        Err(error) if net::refused_with(&error).is_some_and(|status| !matches!(status, 401 | 403)) => {
+            Vec::new()
+        }
+        listed => listed.map_err(|error| key.explain(error))?,
+    };
+    net::choose_model(listed, options.served_model.as_deref(), "--served-model")
 }
 
 /// `listing` is the model's entry in the server's list, and `url` has no credentials.
 pub fn info(url: &str, listing: &Value, family: Family, batch: usize) -> ModelInfo {
-    let name =
-        listing["id"].as_str().unwrap_or(url).trim_end_matches('/').rsplit('/').next().unwrap_or_default();
+    let name = net::model_name(listing["id"].as_str().unwrap_or(url));
     let mut described = ["id", "root", "max_model_len"].map(|key| &listing[key]).to_vec();
     // llama.cpp's sizes, which tell two quantisations apart.
     described.extend(listing.get("meta"));
@@ -60,22 +67,22 @@ pub fn info(url: &str, listing: &Value, family: Family, batch: usize) -> ModelIn
 /// A server that runs one PRM.
 #[derive(Clone)]
 pub struct Server {
-    client: Client,
-    base: String,
+    api: Api,
     /// Null where it lists no model.
     pub listing: Value,
 }
 
 impl Server {
-    pub fn connect(client: Client, url: &str, control: &Control) -> Result<Self> {
-        let base = url.trim_end_matches('/').trim_end_matches("/pooling").trim_end_matches("/v1").to_owned();
-        let listed = unless_refused(client.get_json(&format!("{base}/v1/models"), control))?;
-        Ok(Self { client, base, listing: listed["data"][0].clone() })
+    pub fn connect(client: Client, options: &ModelOptions, control: &Control) -> Result<Self> {
+        let base_of = |url: &str| url.trim_end_matches("/pooling").trim_end_matches("/v1").to_owned();
+        let api = Api::new(client, &options.model, base_of);
+        let listing = listed_model(api.models("/v1/models", control), Key::PRM, options)?;
+        Ok(Self { api, listing })
     }
 
     /// Without credentials.
     pub fn address(&self) -> String {
-        net::without_credentials(&self.base)
+        self.api.address()
     }
 
     pub fn is_llama_cpp(&self) -> bool {
@@ -86,7 +93,7 @@ impl Server {
         if let Some(model) = self.listing["id"].as_str() {
             body["model"] = json!(model);
         }
-        self.client.post_json(&format!("{}{route}", self.base), &body, control).map_err(explain)
+        self.api.post(route, &body, control).map_err(|error| Key::PRM.explain(error))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::control::Control;
 use crate::net::chat::is_too_long;
 use crate::prm::options::ModelOptions;
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::tolerance::Tolerance;
 
 const CHAINS_PER_REQUEST: usize = 8;
 
@@ -96,6 +97,10 @@ impl Scorer for VllmScorer {
         Ok(passes.with_context(|| format!("{}/pooling", self.server.address()))?.concat())
     }
 
+    fn tolerance(&self) -> Tolerance {
+        Tolerance::BATCHED
+    }
+
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
         let Request { text, tag_ends } = self.dialect.request(text);
         let piece = |text: &str, read_for| InputPiece {
@@ -137,7 +142,7 @@ mod tests {
         let controls = [older.clone(), Control::unwatched()];
         std::thread::spawn(move || {
             let client = Client::direct(Duration::from_secs(600));
-            let server = Server::connect(client, &options.model, &Control::unwatched()).unwrap();
+            let server = Server::connect(client, &options, &Control::unwatched()).unwrap();
             let mut scorer = VllmScorer::new(server, Dialect::Qwen, &options);
             for control in controls {
                 let _ =

@@ -15,7 +15,7 @@ use super::event::{LiveReply, Reply};
 use super::jobs::{Jobs, Slot};
 use crate::analysis::Grading;
 use crate::chain::{ChainText, Score, TextHash};
-use crate::net::without_credentials;
+use crate::net::{model_name, without_credentials};
 use crate::prm::head::Head;
 use crate::prm::presets::{PRESETS, Preset};
 use crate::prm::{self, Blame, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
@@ -98,8 +98,7 @@ impl Live {
         if let Some((info, _)) = self.ready() {
             return info.name.clone();
         }
-        let given = without_credentials(&self.options.model);
-        given.trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_owned()
+        model_name(&prm::shown_name(&self.options.model)).to_owned()
     }
 
     /// The user's cut, unless that was chosen for another scorer.

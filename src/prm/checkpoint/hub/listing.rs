@@ -55,7 +55,7 @@ fn list_with(token: Option<&str>, mut url: String, endpoint: &str, control: &Con
         // A redirect to the file store carries the answer. Any other leads to it.
         let describes_file = header("x-linked-etag").is_some();
         if let Some(location) = header("location").filter(|_| is_redirect && !describes_file) {
-            url = followed(&url, location);
+            url = followed(&url, location)?;
             continue;
         }
         let etag = header("x-linked-etag").or(header("etag"));
