@@ -86,9 +86,9 @@ impl Files {
         self.paths(&names, limit, control)
     }
 
-    /// Whole weights come first, so that a model in the cache opens without a request.
+    /// Even beside whole weights. These are named too, so that a model in the cache opens without a request.
     pub fn is_adapter(&self, control: &Control) -> Result<bool> {
-        let names = [&WEIGHT_FILES[..], &[ADAPTER_CONFIG]].concat();
+        let names = [&[ADAPTER_CONFIG], &WEIGHT_FILES[..]].concat();
         Ok(self.first_of(&names, control)? == Some(ADAPTER_CONFIG))
     }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::adapter::{Adapter, Applied};
 use super::config::Config;
-use super::files::{ADAPTER_CONFIG, Files, TOKENIZER_FILES};
+use super::files::{ADAPTER_CONFIG, Files, TOKENIZER_FILES, WEIGHT_FILES};
 use super::fingerprint::{self, HashingReader};
 use super::tensors::Checkpoint;
 use crate::control::Control;
@@ -19,6 +19,7 @@ pub struct Model {
     pub config_hash: String,
     /// A checkpoint on the hub needs none, since its commit fixes its weights.
     pub weights_hash: Option<String>,
+    /// Where that lies apart from its adapter.
     pub base: Option<Files>,
     pub adapter: Option<Applied>,
 }
@@ -36,23 +37,32 @@ impl Model {
         let open_base = || {
             let base = adapter.base(files)?;
             ensure!(!base.is_adapter(control)?, "it is an adapter too; merge it into its own base first");
-            Ok((Self::whole(&base, limit, control)?, base))
+            Ok((Self::whole(&base, limit, control)?, Some(base)))
         };
-        let (mut model, base) = open_base().with_context(|| {
-            format!("its base `{}` (`base_model_name_or_path` in {ADAPTER_CONFIG})", adapter.base_name())
-        })?;
+        // In a folder, transformers takes whole weights beside an adapter as its base, whichever one it names.
+        let lies_beside_base =
+            matches!(files, Files::Folder(_)) && files.first_of(&WEIGHT_FILES, control)?.is_some();
+        let (mut model, base) = if lies_beside_base {
+            control.note("the model has whole weights and an adapter, which is applied to them");
+            (Self::whole(files, limit, control)?, None)
+        } else {
+            open_base().with_context(|| {
+                format!("its base `{}` (`base_model_name_or_path` in {ADAPTER_CONFIG})", adapter.base_name())
+            })?
+        };
         let applied = adapter.apply(saved, &mut model.checkpoint, &mut model.config)?;
 
         let version = |files: &Files, weights: &[PathBuf]| match files {
             Files::Hub(repo) => Ok(format!("{}@{}", repo.id, repo.commit())),
             Files::Folder(_) => fingerprint::of_weights(weights),
         };
-        let versions = [version(files, &weight_files)?, version(&base, &model.weight_files)?];
+        let versions =
+            [version(files, &weight_files)?, version(base.as_ref().unwrap_or(files), &model.weight_files)?];
         Ok(Self {
             config_hash: fingerprint::of_parts(&[config_file.hash(), model.config_hash]),
             weights_hash: Some(fingerprint::of_parts(&versions)),
             weight_files,
-            base: Some(base),
+            base,
             adapter: Some(applied),
             ..model
         })
@@ -63,15 +73,10 @@ impl Model {
         let config = config_file.read("config.json", |bytes| Config::parse(&String::from_utf8(bytes)?))?;
         let weight_files = files.weights(limit, control)?;
         let checkpoint = files.open(&weight_files, limit, control)?;
-        let mut weights_hash = None;
-        if let Files::Folder(folder) = files {
-            weights_hash = Some(fingerprint::of_weights(&weight_files)?);
-            if folder.join(ADAPTER_CONFIG).is_file() {
-                let folder = folder.display();
-                control
-                    .note(format!("{folder} has whole weights, so the adapter beside them is not applied"));
-            }
-        }
+        let weights_hash = match files {
+            Files::Folder(_) => Some(fingerprint::of_weights(&weight_files)?),
+            Files::Hub(_) => None,
+        };
         Ok(Self {
             config,
             checkpoint,

@@ -32,7 +32,7 @@ struct Entry {
     update: Option<LowRank>,
 }
 
-/// The product of the two, in f32, is added to a matrix as it is read.
+/// The product of the two, in f32, is added to a matrix.
 #[derive(Clone)]
 pub struct LowRank {
     pub up: Tensor,
@@ -84,6 +84,10 @@ impl Checkpoint {
         self.0.iter().filter_map(|(name, entry)| Some((name, entry.update.as_ref()?)))
     }
 
+    pub fn update(&self, name: &str) -> Option<&LowRank> {
+        self.0.get(name)?.update.as_ref()
+    }
+
     pub fn shape(&self, name: &str) -> Result<&[usize]> {
         Ok(&self.entry(name)?.shape)
     }
@@ -92,7 +96,6 @@ impl Checkpoint {
     pub fn bytes(&self, prefix: &str, widest: usize) -> u64 {
         let size = |entry: &Entry| {
             let width = entry.dtype.as_ref().map_or(widest, |dtype| dtype.size_in_bytes().min(widest));
-            let width = if entry.update.is_some() { widest } else { width };
             entry.shape.iter().fold(width as u64, |size, &side| size.saturating_mul(side as u64))
         };
         self.0
@@ -121,11 +124,7 @@ impl Checkpoint {
 
     /// On the CPU, in the type in which it is stored. One with an update is in f32, since 16 bits would round much of that away.
     pub fn tensor(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
-        let stored = self.stored(name, shape)?;
-        match &self.entry(name)?.update {
-            Some(LowRank { up, down }) => Ok((stored.to_dtype(DType::F32)? + up.matmul(down)?)?),
-            None => Ok(stored),
-        }
+        merged(self.stored(name, shape)?, self.update(name))
     }
 
     /// Without its update.
@@ -153,6 +152,13 @@ impl Checkpoint {
             Location::PyTorch(_) => Storage::Held(self.stored(name, &shape)?),
         };
         Ok(Table { storage, shape, update: entry.update.clone() })
+    }
+}
+
+pub fn merged(stored: Tensor, update: Option<&LowRank>) -> Result<Tensor> {
+    match update {
+        Some(LowRank { up, down }) => Ok((stored.to_dtype(DType::F32)? + up.matmul(down)?)?),
+        None => Ok(stored),
     }
 }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 use crate::prm::checkpoint::config::Heads;
-use crate::prm::checkpoint::tensors::Checkpoint;
+use crate::prm::checkpoint::tensors::{Checkpoint, LowRank};
 
 /// Where a run of tokens lies, with the rotation of each pair of dimensions at each of its positions.
 pub struct Positions {
@@ -55,19 +55,32 @@ pub struct Recipe<'a> {
     pub kept: Option<usize>,
 }
 
+/// One linear layer, on the CPU in its stored type.
+pub struct Part {
+    pub weight: Tensor,
+    pub update: Option<LowRank>,
+    pub bias: Option<Tensor>,
+}
+
 impl Recipe<'_> {
-    /// The weight and bias of each part, on the CPU in their stored type.
-    pub fn tensors(&self) -> Result<Vec<(Tensor, Option<Tensor>)>> {
-        let mut tensors = Vec::new();
+    pub fn read_parts(&self) -> Result<Vec<Part>> {
+        let mut parts = Vec::new();
         for (name, outputs) in &self.parts {
-            let mut weight = self.checkpoint.tensor(&format!("{name}.weight"), &[*outputs, self.inputs])?;
+            let weight_name = format!("{name}.weight");
+            let mut part = Part {
+                weight: self.checkpoint.stored(&weight_name, &[*outputs, self.inputs])?,
+                update: self.checkpoint.update(&weight_name).cloned(),
+                bias: self.checkpoint.optional(&format!("{name}.bias"), &[*outputs])?,
+            };
             if let Some(kept) = self.kept {
-                weight = weight.narrow(0, 0, kept)?.force_contiguous()?;
+                (part.weight, part.bias) = (part.weight.narrow(0, 0, kept)?.force_contiguous()?, None);
+                if let Some(update) = &mut part.update {
+                    update.up = update.up.narrow(0, 0, kept)?;
+                }
             }
-            let bias = self.checkpoint.optional(&format!("{name}.bias"), &[*outputs])?;
-            tensors.push((weight, bias.filter(|_| self.kept.is_none())));
+            parts.push(part);
         }
-        Ok(tensors)
+        Ok(parts)
     }
 
     pub fn outputs(&self) -> usize {

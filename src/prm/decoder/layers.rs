@@ -24,7 +24,10 @@ pub trait Decoder: Send + Sync {
     /// The states of several whole inputs, one after another. They share each product, unpadded.
     fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>>;
 
-    /// For each of some final states, among the tokens that the config has as predicted.
+    /// For each of some final states, those of the tokens that the config has as predicted.
+    fn logits(&self, hidden: &[f32]) -> Result<Vec<f32>>;
+
+    /// A summary of each state's [`Self::logits`].
     fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>>;
 }
 
@@ -160,13 +163,14 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
         self.layers.len()
     }
 
-    fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>> {
+    fn logits(&self, hidden: &[f32]) -> Result<Vec<f32>> {
         let linear = self.logits.as_ref().context("the model was loaded without its vocabulary")?;
         let hidden = Tensor::from_slice(hidden, ((), self.config.hidden), &Device::Cpu)?;
-        self.pool.install(|| {
-            let logits = self.engine.floats(&self.engine.project(&self.engine.rows(hidden)?, linear)?)?;
-            Ok(logits.chunks(self.config.predicted_tokens).map(Prediction::of).collect())
-        })
+        self.pool.install(|| self.engine.floats(&self.engine.project(&self.engine.rows(hidden)?, linear)?))
+    }
+
+    fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>> {
+        Ok(self.logits(hidden)?.chunks(self.config.predicted_tokens).map(Prediction::of).collect())
     }
 
     fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence> {

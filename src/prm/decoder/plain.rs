@@ -3,7 +3,8 @@
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 
-use super::engine::{Attention, Engine, Norm, Positions, Recipe, Segment};
+use super::engine::{Attention, Engine, Norm, Part, Positions, Recipe, Segment};
+use crate::prm::checkpoint::tensors::LowRank;
 
 pub struct Plain {
     pub device: Device,
@@ -14,7 +15,7 @@ pub struct Plain {
 
 pub struct Linear {
     norm: Option<(Tensor, f32)>,
-    parts: Vec<(Tensor, Option<Tensor>)>,
+    parts: Vec<Part>,
     is_gated: bool,
 }
 
@@ -87,11 +88,14 @@ impl Engine for Plain {
         if let Some(norm) = &recipe.norm {
             linear.norm = Some(self.norm(norm)?);
         }
-        for (weight, mut bias) in recipe.tensors()? {
+        for Part { weight, mut update, mut bias } in recipe.read_parts()? {
+            if let Some(LowRank { up, down }) = &mut update {
+                (*up, *down) = (up.to_device(&self.device)?, down.to_device(&self.device)?);
+            }
             if let Some(bias) = &mut bias {
                 *bias = bias.to_dtype(DType::F32)?.to_device(&self.device)?;
             }
-            linear.parts.push((weight.to_device(&self.device)?, bias));
+            linear.parts.push(Part { weight: weight.to_device(&self.device)?, update, bias });
         }
         Ok(linear)
     }
@@ -110,10 +114,14 @@ impl Engine for Plain {
             input = candle_nn::ops::rms_norm(&input, weights, *epsilon)?;
         }
         let mut outputs = Vec::new();
-        for (weight, bias) in &linear.parts {
+        for Part { weight, update, bias } in &linear.parts {
             let dtype = if self.keeps_type { weight.dtype() } else { DType::F32 };
-            let product =
+            let mut product =
                 input.to_dtype(dtype)?.matmul(&weight.to_dtype(dtype)?.t()?)?.to_dtype(DType::F32)?;
+            // Kept apart from the weight, which would have to be widened to hold it.
+            if let Some(LowRank { up, down }) = update {
+                product = (product + input.matmul(&down.t()?)?.matmul(&up.t()?)?)?;
+            }
             // Qwen's keys have biases in the hundreds, beside which 16 bits would lose the product.
             outputs.push(if let Some(bias) = bias { product.broadcast_add(bias)? } else { product });
         }

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
 
-use super::vocabulary::Vocabulary;
+use super::vocabulary::{ChatEncoder, Vocabulary};
 use crate::chain::{ChainText, Family};
 
 pub const QWEN_SYSTEM: &str = r"Please reason step by step, and put your final answer within \boxed{}.";
@@ -33,6 +33,7 @@ pub enum Prompt {
         bos: Option<u32>,
         around: [&'static str; 2],
         separator: Vec<u32>,
+        trims_steps: bool,
     },
     Qwen {
         system: Option<String>,
@@ -51,33 +52,8 @@ pub enum Prompt {
         end: u32,
         good: u32,
     },
-    /// Each step as a user's turn, up to where the answer to it would begin. There is no system turn.
-    Chat {
-        open: Vec<u32>,
-        /// Encoded with the step, since it may fuse with the step's start.
-        opening: &'static str,
-        close: Vec<u32>,
-    },
-}
-
-/// The tokens around the turns of a chat with Llama 3.
-struct Llama3Chat {
-    bos: u32,
-    user: Vec<u32>,
-    /// With the line feeds before the answer.
-    assistant: Vec<u32>,
-    end: u32,
-}
-
-impl Llama3Chat {
-    fn new(vocabulary: &mut Vocabulary) -> Result<Self> {
-        let (open, close) =
-            (vocabulary.marker("<|start_header_id|>")?, vocabulary.marker("<|end_header_id|>")?);
-        let (bos, end) = (vocabulary.marker("<|begin_of_text|>")?, vocabulary.marker("<|eot_id|>")?);
-        let header = |role| vocabulary.encode(role).map(|role| [&[open][..], &role, &[close]].concat());
-        let assistant = [header("assistant")?, vocabulary.encode("\n\n")?].concat();
-        Ok(Self { bos, user: header("user")?, assistant, end })
-    }
+    /// Each step as a user's turn, up to where the answer to it would begin.
+    Chat(Box<ChatEncoder>),
 }
 
 impl Prompt {
@@ -86,26 +62,31 @@ impl Prompt {
         ensure!(!separator.is_empty(), "the step separator has no tokens");
         let stated_bos = vocabulary.bos;
         Ok(match family {
-            Family::Starter => {
-                Self::Separated { bos: None, around: ["Question: ", "\nAnswer:\n"], separator }
+            Family::Starter => Self::Separated {
+                bos: None,
+                around: ["Question: ", "\nAnswer:\n"],
+                separator,
+                trims_steps: false,
+            },
+            Family::Trl => {
+                Self::Separated { bos: stated_bos, around: ["", ""], separator, trims_steps: false }
             }
-            Family::Trl => Self::Separated { bos: stated_bos, around: ["", ""], separator },
             Family::Skywork => {
                 let bos = match stated_bos {
                     Some(bos) => bos,
                     None => vocabulary.marker("<|endoftext|>")?,
                 };
-                Self::Separated { bos: Some(bos), around: ["", "\n"], separator }
+                Self::Separated { bos: Some(bos), around: ["", "\n"], separator, trims_steps: false }
             }
             Family::Versaprm => {
                 let separator = vocabulary.encode(VERSA_TAG)?;
                 ensure!(separator.len() == 1, "{VERSA_TAG:?} is not one token in this tokenizer");
-                Self::Separated { bos: stated_bos, around: ["", " \n\n"], separator }
+                Self::Separated { bos: stated_bos, around: ["", " \n\n"], separator, trims_steps: true }
             }
             Family::Qwen | Family::Reasonflux => Self::Qwen {
-                system: match family {
-                    Family::Qwen => Some(QWEN_SYSTEM.to_owned()),
-                    _ => vocabulary.default_system.clone(),
+                system: match &vocabulary.chat {
+                    Some(frame) => frame.system_text()?.map(str::to_owned),
+                    None => Some(QWEN_SYSTEM.to_owned()),
                 },
                 start: vocabulary.marker("<|im_start|>")?,
                 end: vocabulary.marker("<|im_end|>")?,
@@ -115,25 +96,15 @@ impl Prompt {
                 Self::Shepherd { bos: vocabulary.marker("<s>")?, tag: vocabulary.id("▁ки")? }
             }
             Family::Rlhflow => {
-                let Llama3Chat { bos, user, assistant, end } = Llama3Chat::new(vocabulary)?;
-                Self::Rlhflow { bos, user, assistant, end, good: vocabulary.id("+")? }
+                let (open, close) =
+                    (vocabulary.marker("<|start_header_id|>")?, vocabulary.marker("<|end_header_id|>")?);
+                let (bos, end) = (vocabulary.marker("<|begin_of_text|>")?, vocabulary.marker("<|eot_id|>")?);
+                let header =
+                    |role| vocabulary.encode(role).map(|role| [&[open][..], &role, &[close]].concat());
+                let assistant = [header("assistant")?, vocabulary.encode("\n\n")?].concat();
+                Self::Rlhflow { bos, user: header("user")?, assistant, end, good: vocabulary.id("+")? }
             }
-            Family::Judge => Self::chat(vocabulary)?,
-        })
-    }
-
-    fn chat(vocabulary: &mut Vocabulary) -> Result<Self> {
-        if let Ok(start) = vocabulary.marker("<|im_start|>") {
-            let end = vocabulary.marker("<|im_end|>")?;
-            let close = [vec![end], vocabulary.encode("\n")?, vec![start], vocabulary.encode("assistant\n")?];
-            return Ok(Self::Chat { open: vec![start], opening: "user\n", close: close.concat() });
-        }
-        let Llama3Chat { bos, user, assistant, end } = Llama3Chat::new(vocabulary)
-            .context("a local judge must chat as ChatML or Llama 3 does; put this one behind a server")?;
-        Ok(Self::Chat {
-            open: [vec![bos], user].concat(),
-            opening: "\n\n",
-            close: [vec![end], assistant].concat(),
+            Family::Judge => Self::Chat(ChatEncoder::new(vocabulary)?.into()),
         })
     }
 
@@ -142,9 +113,10 @@ impl Prompt {
         let encode = |text: &str| vocabulary.encode(text);
         let mut input = Input::default();
         match self {
-            Self::Separated { bos, around: [before, after], separator } => {
+            Self::Separated { bos, around: [before, after], separator, trims_steps } => {
                 input.tokens.extend(bos.iter().copied().chain(encode(&format!("{before}{problem}{after}"))?));
                 for step in steps {
+                    let step = if *trims_steps { step.trim() } else { step };
                     input.push_step([encode(step)?, separator.clone()].concat());
                 }
             }
@@ -184,9 +156,9 @@ impl Prompt {
                     input.push_step([&before[..], user, &content, &[*end], assistant].concat());
                 }
             }
-            Self::Chat { open, opening, close } => {
+            Self::Chat(chat) => {
                 for step in steps {
-                    input.push_step([&open[..], &encode(&format!("{opening}{step}"))?, close].concat());
+                    input.push_step(chat.encode(vocabulary, step)?);
                 }
             }
         }

@@ -66,15 +66,15 @@ fn open_for_fitting(
     prepare: impl Fn(&mut Target) -> Result<()>,
     control: &Control,
 ) -> Result<LocalScorer> {
+    ensure!(
+        !crate::net::is_url(&options.model),
+        "a server gives only scores, so no head can be fitted on it"
+    );
+    ensure!(
+        plugin_command(&options.model).is_none(),
+        "a plug-in gives only scores, so no head can be fitted on it"
+    );
     let open = || {
-        ensure!(
-            !crate::net::is_url(&options.model),
-            "a server gives only scores, so no head can be fitted on it"
-        );
-        ensure!(
-            plugin_command(&options.model).is_none(),
-            "a plug-in gives only scores, so no head can be fitted on it"
-        );
         ensure!(options.family != Some(Family::Judge), "no head can be fitted on a judge");
         let mut target = resolve(options)?;
         prepare(&mut target)?;
@@ -98,14 +98,8 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         options.separator.is_none() || family == Family::Trl,
         "--separator applies only to token classifiers"
     );
-    if options.separator.is_none()
-        && head.is_none()
-        && let Some(doubt) = Preset::matching(&name).and_then(|preset| preset.doubt)
-    {
-        control.note(format!("doubt: {name}: {doubt}"));
-    }
-    if backbone.family.is_none() && family == Family::Qwen && name.to_lowercase().contains("reasonflux") {
-        control.note(format!("doubt: {name} gets Qwen's system text; --family reasonflux gives it its own"));
+    if let Some(preset) = Preset::matching(&name).filter(|_| head.is_none()) {
+        preset.note_doubt(options, control);
     }
     backbone.family = Some(family);
     backbone.separator = match family {
@@ -116,6 +110,8 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
     config.context = config.context.min(trained_context(family));
     if reads_tokens && family == Family::Starter {
         config.predicted_tokens = PREDICTED_TOKENS.min(config.vocabulary);
+    } else if family == Family::Judge {
+        config.predicted_tokens = config.vocabulary;
     }
 
     control.items("loading the tokenizer", 0, 0);

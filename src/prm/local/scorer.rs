@@ -92,6 +92,10 @@ impl LocalScorer {
         Self::new(Arc::clone(&self.model), info, head.network.clone(), head.logistic.clone())
     }
 
+    pub(in crate::prm) fn with_empty_cache(&self) -> Self {
+        Self::new(Arc::clone(&self.model), self.info.clone(), self.network.clone(), self.logistic.clone())
+    }
+
     pub(in crate::prm) fn model(&self) -> &Arc<LocalModel> {
         &self.model
     }
@@ -292,11 +296,6 @@ impl Scorer for LocalScorer {
     }
 
     fn fork(&self) -> Box<dyn Scorer> {
-        Box::new(Self::new(
-            Arc::clone(&self.model),
-            self.info.clone(),
-            self.network.clone(),
-            self.logistic.clone(),
-        ))
+        Box::new(self.with_empty_cache())
     }
 }

@@ -17,7 +17,7 @@ pub struct Logistic {
 }
 
 impl Logistic {
-    /// The checkpoint's own head. The starter's backbone has none, and gets one that says 0.5.
+    /// The checkpoint's own head. A plain language model has none, and gets one that says 0.5.
     pub(in crate::prm) fn load(
         family: Family,
         checkpoint: &Checkpoint,
@@ -50,7 +50,7 @@ impl Logistic {
             Ok(Self::difference(&weights[..config.hidden], &weights[config.hidden..], bias[1] - bias[0]))
         };
         match family {
-            Family::Starter => Ok(Self { weights: vec![0.0; features.count()], bias: 0.0 }),
+            Family::Starter | Family::Judge => Ok(Self { weights: vec![0.0; features.count()], bias: 0.0 }),
             Family::Qwen | Family::Reasonflux => second_class("score.2"),
             Family::Trl => {
                 let architecture = &config.architecture;
@@ -65,7 +65,6 @@ impl Logistic {
             }
             Family::MathShepherd => from_tokens("▁-", "▁+"),
             Family::Rlhflow | Family::Versaprm => from_tokens("-", "+"),
-            Family::Judge => from_tokens("No", "Yes"),
         }
     }
 

@@ -64,6 +64,20 @@ fn no_saved_tensor_is_passed_over() {
 }
 
 #[test]
+fn an_adapter_beside_whole_weights_is_applied_to_them() {
+    let (both, adapter) = (copy_of_checkpoint("qwen"), adapter_over(&fixtures().join("qwen")));
+    let (problem, steps) = chains().remove(0);
+    let scores_of = |folder: &Path| scores(&mut load(&options(folder, Precision::Exact)), &problem, &steps);
+    let alone = scores_of(both.path());
+    for file in ["adapter_config.json", "adapter_model.safetensors"] {
+        fs::copy(adapter.path().join(file), both.path().join(file)).unwrap();
+    }
+    set(both.path(), "base_model_name_or_path", json!("/no/such/base"));
+    assert_eq!(scores_of(both.path()), scores_of(adapter.path()));
+    assert_ne!(scores_of(both.path()), alone);
+}
+
+#[test]
 fn the_identity_covers_adapter_and_base() {
     let base = copy_of_checkpoint("qwen");
     let adapter = adapter_over(base.path());

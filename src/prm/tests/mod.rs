@@ -130,6 +130,21 @@ fn the_starters_hidden_states_match_transformers_and_an_edit_costs_only_its_toke
 }
 
 #[test]
+fn versaprm_gets_its_steps_stripped() {
+    let model = load(&options(&fixtures().join("versaprm"), Precision::Exact));
+    let tokens = |step: &str| model.encode(ChainText { problem: "p", steps: &[step.to_owned()] }).unwrap();
+    assert_eq!(tokens(" a b \n"), tokens("a b"));
+}
+
+#[test]
+fn reasonflux_is_known_by_its_name() {
+    let parent = tempfile::tempdir().unwrap();
+    let folder = parent.path().join("ReasonFlux-PRM-7B");
+    fs::rename(copy_of_checkpoint("reasonflux").path(), &folder).unwrap();
+    assert_eq!(load(&options(&folder, Precision::Exact)).info().identity.family, Some(Family::Reasonflux));
+}
+
+#[test]
 fn steps_past_the_context_are_unscored_and_say_so() {
     let mut model = load(&options(&fixtures().join("trl"), Precision::Fast));
     let found = scores(&mut model, "p", &["short".to_owned(), "7 ".repeat(600), "short".to_owned()]);

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Tensor};
 use serde_json::{Map, json};
 
@@ -37,6 +37,10 @@ struct Earlier {
 
 impl Exporter {
     pub fn new(files: &Files, model: &Model, family: Option<Family>, control: &Control) -> Result<Self> {
+        ensure!(
+            model.adapter.is_none() || model.base.is_some(),
+            "a new adapter cannot name these weights as its base while another lies beside them; move that one to a folder of its own"
+        );
         let (base, revision) = match model.base.as_ref().unwrap_or(files) {
             Files::Folder(folder) => (std::path::absolute(folder)?.to_string_lossy().into_owned(), None),
             Files::Hub(repo) => (repo.id.clone(), Some(repo.commit())),

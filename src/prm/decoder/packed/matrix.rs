@@ -15,8 +15,8 @@ use rayon::prelude::*;
 use super::rounding::{self, Side};
 use super::simd::{self, BLOCK, BYTE_OFFSET, Bits, BlockStep, LANES, Line};
 use super::store::Store;
-use crate::prm::checkpoint::tensors::floats;
-use crate::prm::decoder::engine::Recipe;
+use crate::prm::checkpoint::tensors::{floats, merged};
+use crate::prm::decoder::engine::{Part, Recipe};
 
 /// For each output of a block: the factor that undoes its rounding, its bias, and the bits of its sum's start.
 pub type Finish = [[f32; BLOCK]; 3];
@@ -75,8 +75,9 @@ impl Matrix {
         for (name, outputs) in &recipe.parts {
             recipe.checkpoint.check(&format!("{name}.weight"), &[*outputs, recipe.inputs])?;
         }
-        let bytes =
-            store.get(&recipe.parts[0].0, shape.sizes().iter().sum(), |bytes| pack(recipe, shape, bytes))?;
+        let first = &recipe.parts[0].0;
+        let name = recipe.kept.map_or_else(|| first.clone(), |kept| format!("{first}-{kept}"));
+        let bytes = store.get(&name, shape.sizes().iter().sum(), |bytes| pack(recipe, shape, bytes))?;
         Ok(Self { shape, norm_epsilon: recipe.norm.as_ref().map(|norm| norm.epsilon), bytes })
     }
 
@@ -106,7 +107,8 @@ struct Source {
 impl Source {
     fn read(recipe: &Recipe<'_>, shape: Shape) -> Result<Self> {
         let mut parts = Vec::new();
-        for (weight, bias) in recipe.tensors()? {
+        for Part { weight, update, bias } in recipe.read_parts()? {
+            let weight = merged(weight, update.as_ref())?;
             let bias = if let Some(bias) = bias { floats(&bias)? } else { vec![0.0; weight.dim(0)?] };
             parts.push((weight, bias));
         }

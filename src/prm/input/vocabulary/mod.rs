@@ -3,13 +3,13 @@
 mod byte_level;
 mod sentencepiece;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde_json::Value;
 use tokenizers::{AddedToken, Tokenizer};
 
-use super::template;
+use super::template::{ChatFrame, token_text};
 use crate::chain::Family;
 use crate::contain;
 use crate::prm::checkpoint::files::TOKENIZER_FILES;
@@ -19,8 +19,8 @@ pub struct Vocabulary {
     tokenizer: Tokenizer,
     /// The token that the tokenizer, as opposed to the model's config, puts first.
     pub bos: Option<u32>,
-    /// The chat template's own system text. It is read only for a family that relies on it.
-    pub default_system: Option<String>,
+    /// Read only for a family that relies on the chat template.
+    pub chat: Option<ChatFrame>,
 }
 
 pub fn load(files: &mut HashingReader<'_>, family: Family) -> Result<Vocabulary> {
@@ -49,10 +49,10 @@ pub fn load(files: &mut HashingReader<'_>, family: Family) -> Result<Vocabulary>
     if stated.is_none() && family != Family::Starter {
         stated = optional_json(files, "special_tokens_map.json")?.get("bos_token").cloned();
     }
-    let bos = stated.as_ref().map_or(default_bos, |token| token.as_str().or(token["content"].as_str()));
-    let mut vocabulary = Vocabulary { tokenizer, bos: None, default_system: None };
-    if family == Family::Reasonflux {
-        vocabulary.default_system = template::load_default_system(files, &settings)?;
+    let bos = stated.as_ref().map_or(default_bos, token_text);
+    let mut vocabulary = Vocabulary { tokenizer, bos: None, chat: None };
+    if matches!(family, Family::Reasonflux | Family::Judge) {
+        vocabulary.chat = Some(ChatFrame::load(files, &settings)?);
     }
     if let Some(token) = bos {
         vocabulary.bos = Some(vocabulary.marker(token)?);
@@ -75,6 +75,62 @@ fn added_tokens(settings: &Value, listed: &Value) -> HashMap<String, u32> {
     by_id
         .chain(entries(listed).filter_map(|(token, id)| Some((token, id.as_u64()?.try_into().ok()?))))
         .collect()
+}
+
+/// Writes a message as a chat's only turn, with the tokens that transformers would give it.
+pub struct ChatEncoder {
+    frame: ChatFrame,
+    /// Unlike a [`Vocabulary`], this one reads markers.
+    tokenizer: Tokenizer,
+    markers: HashSet<u32>,
+}
+
+impl ChatEncoder {
+    pub fn new(vocabulary: &mut Vocabulary) -> Result<Self> {
+        let frame = vocabulary.chat.clone().context("there is no chat template")?;
+        let mut markers = HashSet::new();
+        for (id, added) in vocabulary.tokenizer.get_added_tokens_decoder() {
+            let is_in_frame = frame.before.contains(&added.content) || frame.after.contains(&added.content);
+            // Some tokenizers add runs of whitespace, which are text.
+            if added.special || is_in_frame && !added.content.trim().is_empty() {
+                vocabulary.marker(&added.content)?;
+                markers.insert(id);
+            }
+        }
+        let mut tokenizer = vocabulary.tokenizer.clone();
+        tokenizer.set_encode_special_tokens(false);
+        Ok(Self { frame, tokenizer, markers })
+    }
+
+    pub fn encode(&self, vocabulary: &Vocabulary, message: &str) -> Result<Vec<u32>> {
+        let ChatFrame { before, after, trims } = &self.frame;
+        let text = [before.as_str(), if *trims { message.trim() } else { message }, after].concat();
+        let encoding = self.tokenizer.encode(text.as_str(), false).map_err(|error| anyhow!(error))?;
+        let (ids, spans) = (encoding.get_ids(), encoding.get_offsets());
+
+        // The tokens and the bytes between the frame's two markers that are nearest to the message.
+        let (mut tokens, mut bytes) = (0..ids.len(), 0..text.len());
+        let mut spells_a_marker = false;
+        for (index, &(start, end)) in spans.iter().enumerate() {
+            if !self.markers.contains(&ids[index]) {
+                continue;
+            } else if end <= before.len() {
+                (tokens.start, bytes.start) = (index + 1, end);
+            } else if start >= text.len() - after.len() {
+                (tokens.end, bytes.end) = (index, start);
+                break;
+            } else {
+                let own = text.get(start.max(before.len())..end.min(text.len() - after.len()));
+                // A marker of the frame may only have swallowed the message's whitespace.
+                spells_a_marker |= own.is_none_or(|own| !own.trim().is_empty());
+            }
+        }
+        if !spells_a_marker {
+            return Ok(ids.to_vec());
+        }
+        let as_text = vocabulary.encode(text.get(bytes).context("the tokenizer's offsets are wrong")?)?;
+        Ok([&ids[..tokens.start], &as_text, &ids[tokens.end..]].concat())
+    }
 }
 
 impl Vocabulary {
