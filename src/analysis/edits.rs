@@ -176,7 +176,7 @@ impl ScoreChange {
         let sorted: Vec<f64> = changes.iter().map(|(_, change)| *change).collect();
         Some(Self {
             mean: stats::mean(sorted.iter().copied())?,
-            interval: stats::change_interval(changes),
+            interval: stats::clustered_interval(changes),
             sorted,
         })
     }

@@ -101,11 +101,12 @@ impl Cell {
                 (failures.value(), stats::clustered_rate_interval(problems.zip(outcomes)))
             }
             (Metric::Difference | Metric::Gain, _) => {
-                (stats::mean(values.clone()), stats::change_interval(problems.zip(values)))
-            }
-            (_, Summary::Mean) => {
                 (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
             }
+            (_, Summary::Mean) => (
+                stats::mean(values.clone()),
+                stats::clustered_interval_within(problems.zip(values), (0.0, 1.0)),
+            ),
             (_, Summary::Max) => (values.max_by(f64::total_cmp), None),
             (_, Summary::Count) => ((values.len() > 0).then_some(values.len() as f64), None),
         };

@@ -99,25 +99,28 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     (count > 0).then(|| sum / count as f64)
 }
 
-/// A 95% interval for the mean of `(cluster, value)` pairs, where only different clusters are independent.
-pub fn clustered_interval<K: Ord>(values: impl IntoIterator<Item = (K, f64)>) -> Option<(f64, f64)> {
-    let mut clusters = std::collections::BTreeMap::<K, (f64, f64)>::new();
-    for (cluster, value) in values {
-        let (sum, count) = clusters.entry(cluster).or_default();
-        (*sum, *count) = (*sum + value, *count + 1.0);
-    }
-    let (sum, total) = clusters.values().fold((0.0, 0.0), |all, one| (all.0 + one.0, all.1 + one.1));
-    let mean = sum / total;
-    let spread = clustered_spread(clusters.values().map(|(sum, count)| (sum - mean * count) / total))?;
-    Some((mean - spread, mean + spread))
+/// A 95% interval for the mean of `(problem, change)`, where only different problems are independent.
+pub fn clustered_interval(changes: impl IntoIterator<Item = (u32, f64)>) -> Option<Interval> {
+    clustered_interval_within(changes, (-1.0, 1.0))
 }
 
-/// [`clustered_interval`] for the mean of changes that lie between -1 and 1, as those of a rate or a probability do.
-pub fn change_interval(changes: impl IntoIterator<Item = (u32, f64)>) -> Option<Interval> {
-    let mut problems = foldhash::HashSet::default();
-    let interval =
-        clustered_interval(changes.into_iter().inspect(|(problem, _)| _ = problems.insert(*problem)))?;
-    Some(with_width(interval, problems.len(), (-1.0, 1.0)))
+/// For the mean of any values. Whole numbers count outcomes, as a judge's 0 and 1 do, so their interval is given
+/// a [width](with_width) within `range`.
+pub fn clustered_interval_within(
+    values: impl IntoIterator<Item = (u32, f64)>,
+    range: Interval,
+) -> Option<Interval> {
+    let (mut problems, mut are_whole) = (std::collections::BTreeMap::<u32, (f64, f64)>::new(), true);
+    for (problem, value) in values {
+        let (sum, count) = problems.entry(problem).or_default();
+        (*sum, *count) = (*sum + value, *count + 1.0);
+        are_whole &= value.fract() == 0.0;
+    }
+    let (sum, total) = problems.values().fold((0.0, 0.0), |all, one| (all.0 + one.0, all.1 + one.1));
+    let mean = sum / total;
+    let spread = clustered_spread(problems.values().map(|(sum, count)| (sum - mean * count) / total))?;
+    let interval = (mean - spread, mean + spread);
+    Some(if are_whole { with_width(interval, problems.len(), range) } else { interval })
 }
 
 /// Where all `problems` agree, their spread gives an interval of no width, as if 0 of 20 proved that there are
@@ -294,7 +297,7 @@ mod tests {
 
     #[test]
     fn a_change_on_which_all_problems_agree_is_not_certain() {
-        let interval = |change: f64| change_interval((0..20).map(|problem| (problem, change))).unwrap();
+        let interval = |change: f64| clustered_interval((0..20).map(|problem| (problem, change))).unwrap();
         let (_, unseen) = Rate { hits: 0, total: 20 }.interval().unwrap();
         assert_eq!(interval(0.0), (-unseen, unseen));
         assert_eq!(interval(1.0), (1.0 - 2.0 * unseen, 1.0));

@@ -119,14 +119,12 @@ impl TextChange {
         };
         let (with, without): (Vec<&Rollout>, Vec<&Rollout>) =
             wrong.par_iter().partition(|rollout| step_with(view, rollout, phrase).is_some());
-        let shift = shift(sides, |it| holders.contains_key(&it.chain).into());
         Self {
             phrase: text.to_owned(),
             filter: filter::term("step.text", text),
             before,
             after,
-            interval: shift
-                .and_then(|shift| Some(stats::with_width(shift.interval()?, shift.problems, (-1.0, 1.0)))),
+            interval: shift(sides, |it| holders.contains_key(&it.chain).into()).and_then(Shift::interval),
             q,
             rewards: [with, without].map(|rollouts| stats::mean(rollouts.iter().map(|it| it.reward))),
             picks: commoner.into_iter().filter_map(pick).collect(),

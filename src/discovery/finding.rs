@@ -210,7 +210,7 @@ fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
     let changes = steps.iter().map(|step| {
         (view.run.problem_number(step.pick.chain), f64::from(step.new_fails) - f64::from(step.old_fails))
     });
-    let interval = stats::change_interval(changes);
+    let interval = stats::clustered_interval(changes);
     let worse = compare::regressions(slice).into_iter().filter(|step| step.is_correct == is_correct);
     let picks: Vec<Pick> = worse.map(|Regression { pick, .. }| pick).collect();
     Counted {

@@ -49,7 +49,8 @@ impl Shift {
     }
 
     pub fn interval(self) -> Option<Interval> {
-        self.spread.map(|spread| (self.change() - spread, self.change() + spread))
+        let (change, spread) = (self.change(), self.spread?);
+        Some(stats::with_width((change - spread, change + spread), self.problems, (-1.0, 1.0)))
     }
 
     /// Whether it is a rise of more than so many halves of its interval.
