@@ -81,7 +81,7 @@ impl Tally {
 impl Cell {
     fn of(tally: Tally, view: &View, metric: Metric, run_false_alarms: Option<f64>) -> Self {
         let Tally { mut observations, steps } = tally;
-        let steps = StepFigures::of(steps, view.grading.cut, run_false_alarms);
+        let steps = StepFigures::of(steps, cut_shown(view, metric), run_false_alarms);
         metric.sort(&mut observations);
         if metric == Metric::FprAtEqualFnr {
             for seen in &mut observations {
@@ -117,6 +117,12 @@ impl Cell {
     pub fn count(&self) -> usize {
         self.candidates.unwrap_or(0).max(self.observations.len())
     }
+}
+
+/// A difference reads the view's scorer at the cut that the comparison gave it.
+fn cut_shown(view: &View, metric: Metric) -> f64 {
+    let compared = view.grading.rival.as_ref().filter(|_| metric == Metric::Difference);
+    compared.map_or(view.grading.cut, |rival| rival.new_cut)
 }
 
 fn run_false_alarms(view: &View) -> Option<f64> {

@@ -55,7 +55,8 @@ pub fn title(view: &View, grid: &Grid) -> String {
     match (&view.grading.rival, grid.metric) {
         (Some(rival), Metric::Difference) => {
             format!(
-                "Wrong accepted, minus {} at {}",
+                "Wrong accepted at {}, minus {} at {}",
+                numbers::cut(rival.new_cut),
                 short_name(&rival.scorer, 14),
                 numbers::cut(rival.old_cut)
             )
