@@ -1,7 +1,7 @@
 //! Labelled scores in order: histograms, the precision-recall curve, calibration, and cuts that meet a target.
 
 use super::View;
-use super::stats::Rate;
+use super::stats::{self, Rate};
 
 #[derive(Default)]
 pub struct Curves {
@@ -99,14 +99,12 @@ impl Curves {
 
     /// The chance that a correct step outscores a wrong one, with ties counting half.
     pub fn auroc(&self) -> Option<f64> {
-        let (mut below, mut up_to, mut half_wins) = (0, 0, 0);
-        for &score in &self.correct {
-            below += self.wrong[below..].iter().take_while(|&&wrong| wrong < score).count();
-            up_to += self.wrong[up_to..].iter().take_while(|&&wrong| wrong <= score).count();
-            half_wins += (below + up_to) as u64;
-        }
-        let pairs = self.correct.len() as f64 * self.wrong.len() as f64;
-        (pairs > 0.0).then(|| half_wins as f64 / 2.0 / pairs)
+        let (mut correct, mut wrong) = (self.correct.iter().peekable(), self.wrong.iter().peekable());
+        let ascending = std::iter::from_fn(|| {
+            let is_correct = correct.peek().is_some_and(|next| wrong.peek().is_none_or(|other| next < other));
+            Some((*if is_correct { correct.next() } else { wrong.next() }?, is_correct, 1))
+        });
+        stats::weighted_auroc(ascending)
     }
 }
 

@@ -1,8 +1,6 @@
 //! From a weighted sample of judged items to the share that is valid, and to a rate without the invalid ones.
 
-use std::collections::BTreeMap;
-
-use super::stats::{Interval, Rate, student_quantile, wilson};
+use super::stats::{ClusteredRate, Interval, Rate};
 
 /// A judged item.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -25,34 +23,13 @@ impl Share {
         Self { rate, interval: (rate, rate) }
     }
 
-    /// Wilson's interval, at the number of independent items that the draws are worth given their weights and
-    /// problems. `None` without any weight.
+    /// `None` without any weight.
     pub fn of(draws: impl IntoIterator<Item = Draw>) -> Option<Self> {
-        // For each problem, the weight that is valid and all its weight.
-        let mut problems = BTreeMap::<u32, (f64, f64)>::new();
-        let (mut items, mut squared_weights) = (0, 0.0);
+        let mut valid = ClusteredRate::default();
         for draw in draws.into_iter().filter(|draw| draw.weight > 0.0) {
-            let (valid, all) = problems.entry(draw.problem).or_default();
-            *valid += if draw.is_valid { draw.weight } else { 0.0 };
-            *all += draw.weight;
-            items += 1;
-            squared_weights += draw.weight * draw.weight;
+            valid.add(draw.problem, draw.is_valid, draw.weight);
         }
-        let sum = |term: &dyn Fn(f64, f64) -> f64| {
-            problems.values().map(|&(valid, all)| term(valid, all)).sum::<f64>()
-        };
-        let total = Some(sum(&|_, all| all)).filter(|&total| total > 0.0)?;
-        let rate = sum(&|valid, _| valid) / total;
-        let variance = sum(&|valid, all| ((valid - rate * all) / total).powi(2));
-        // Where the problems show no spread, each may be all of a piece.
-        let worth = if variance > 1e-18 {
-            // A spread among few problems is itself uncertain (Korn and Graubard's correction).
-            let quantile = |count: usize| student_quantile(count as f64 - 1.0);
-            rate * (1.0 - rate) / variance * (quantile(items)? / quantile(problems.len())?).powi(2)
-        } else {
-            total * total / sum(&|_, all| all * all)
-        };
-        Some(Self { rate, interval: wilson(rate, worth.min(total * total / squared_weights)) })
+        Some(Self { rate: valid.value()?, interval: valid.small_sample_interval()? })
     }
 
     /// Of a whole in which this share holds for `sampled` units, and `known` are valid or not as they stand.
@@ -98,6 +75,7 @@ pub fn corrected(recorded: Share, failures: Share, others: Share) -> Option<Shar
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::analysis::stats::wilson;
 
     fn is_near(found: Share, rate: f64, (low, high): Interval) -> bool {
         [found.rate - rate, found.interval.0 - low, found.interval.1 - high]

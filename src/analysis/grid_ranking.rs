@@ -8,7 +8,7 @@ use super::View;
 use super::axis::Axis;
 use super::descriptor::Descriptor;
 use super::metric::{Metric, Observation, Summary};
-use super::stats::Rate;
+use super::stats::{self, Rate};
 
 const FOLDS: usize = 5;
 /// Each cell starts with this many observations at the overall rate, so that 1 of 1 predicts little.
@@ -82,11 +82,13 @@ fn among(
     let mut by_problem = vec![0.0; sample.last()?.1 + 1];
     for ((seen, problem), &cell) in sample.iter().zip(&cell_of) {
         if let Some(fold) = &folds[problem % FOLDS] {
-            by_problem[*problem] += fold.pull(cell, seen.is_failure) / used;
+            by_problem[*problem] += fold.influence(cell, seen.is_failure) / used;
         }
     }
+    // The variance of the AUROC of independent observations under chance.
     let independent = (all.total + 1) as f64 / (12.0 * all.hits as f64 * (all.total - all.hits) as f64);
-    let variance = (FOLD_INFLATION * by_problem.iter().map(|pull| pull * pull).sum::<f64>()).max(independent);
+    let variance = (FOLD_INFLATION * by_problem.iter().map(|influence| influence * influence).sum::<f64>())
+        .max(independent);
     let needed = Normal::standard().inverse_cdf(1.0 - FALSE_REPORTS / tried as f64);
     Some(Predictiveness { auroc, is_noise: auroc < 0.5 + needed * variance.sqrt() })
 }
@@ -110,24 +112,26 @@ impl Fold {
         };
         let mut predictions: Vec<(f64, usize)> = cells.iter().enumerate().map(predict).collect();
         predictions.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        let outcomes = predictions.iter().flat_map(|&(prediction, cell)| {
+            let Rate { hits, total } = cells[cell][fold];
+            [(prediction, true, hits), (prediction, false, total - hits)]
+        });
+        let auroc = stats::weighted_auroc(outcomes)?;
         let all = cells.iter().map(|folds| folds[fold].total).sum::<usize>() as f64;
-        let (mut ranks, mut below, mut failures, mut rank_sum) = (vec![0.0; cells.len()], 0.0, 0.0, 0.0);
+        let failures = cells.iter().map(|folds| folds[fold].hits).sum::<usize>() as f64;
+        let (mut ranks, mut below) = (vec![0.0; cells.len()], 0.0);
         for tied in predictions.chunk_by(|a, b| a.0 == b.0) {
             let size = tied.iter().map(|&(_, cell)| cells[cell][fold].total).sum::<usize>() as f64;
             for &(_, cell) in tied {
                 ranks[cell] = (below + size / 2.0) / all;
-                failures += cells[cell][fold].hits as f64;
-                rank_sum += cells[cell][fold].hits as f64 * ranks[cell];
             }
             below += size;
         }
-        let passes = all - failures;
-        let auroc = 0.5 + (rank_sum - failures / 2.0) * all / (failures * passes);
-        (failures > 0.0 && passes > 0.0).then_some(Self { auroc, failures, passes, ranks })
+        Some(Self { auroc, failures, passes: all - failures, ranks })
     }
 
     /// One observation's part of the AUROC's distance from 0.5.
-    fn pull(&self, cell: usize, is_failure: bool) -> f64 {
+    fn influence(&self, cell: usize, is_failure: bool) -> f64 {
         (self.ranks[cell] - 0.5) / if is_failure { self.failures } else { -self.passes }
     }
 }

@@ -1,5 +1,8 @@
-//! Rates, intervals and rank statistics.
+//! Rates, intervals, the bootstrap and rank statistics, each written once for the whole program.
 
+use std::collections::HashMap;
+
+use foldhash::fast::FixedState;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
@@ -59,7 +62,7 @@ impl Rate {
 /// The low end and the high.
 pub type Interval = (f64, f64);
 
-/// For a rate that is worth `n` independent outcomes.
+/// For a rate of `n` independent outcomes.
 pub fn wilson(rate: f64, n: f64) -> Interval {
     let centre = rate + Z * Z / (2.0 * n);
     let spread = Z * (rate * (1.0 - rate) / n + Z * Z / (4.0 * n * n)).sqrt();
@@ -67,23 +70,66 @@ pub fn wilson(rate: f64, n: f64) -> Interval {
     (((centre - spread) / scale).clamp(0.0, rate), ((centre + spread) / scale).clamp(rate, 1.0))
 }
 
-/// Wilson's interval for `(problem, is a hit)`, at the number of independent outcomes that these are worth.
-pub fn clustered_rate_interval(outcomes: impl IntoIterator<Item = (u32, bool)>) -> Option<Interval> {
-    let (mut problems, mut all) = (foldhash::HashMap::<u32, Rate>::default(), Rate::default());
-    for (problem, is_hit) in outcomes {
-        problems.entry(problem).or_default().add(is_hit);
-        all.add(is_hit);
+/// Weighted outcomes, of which only those of different problems are independent.
+#[derive(Default)]
+pub struct ClusteredRate {
+    /// For each problem, the weight of its hits and that of all its outcomes. The hasher is fixed, so that the
+    /// order of the sums cannot move the last digit from one run to the next.
+    problems: HashMap<u32, (f64, f64), FixedState>,
+    outcomes: usize,
+    squared_weights: f64,
+}
+
+impl ClusteredRate {
+    pub fn add(&mut self, problem: u32, is_hit: bool, weight: f64) {
+        let (hits, all) = self.problems.entry(problem).or_default();
+        *hits += if is_hit { weight } else { 0.0 };
+        *all += weight;
+        self.outcomes += 1;
+        self.squared_weights += weight * weight;
     }
-    let (rate, total) = (all.value()?, all.total as f64);
-    // In whole numbers, so that the order of the map cannot move the last digit.
-    let sum = |term: &dyn Fn(i128, i128) -> i128| -> f64 {
-        problems.values().map(|own| term(own.hits as i128, own.total as i128).pow(2)).sum::<i128>() as f64
-    };
-    let variance = sum(&|hits, count| hits * all.total as i128 - all.hits as i128 * count) / total.powi(4);
-    // Where the problems show no spread, each may be all of a piece.
-    let worth =
-        if variance > 0.0 { rate * (1.0 - rate) / variance } else { total * total / sum(&|_, count| count) };
-    Some(wilson(rate, worth.min(total)))
+
+    fn sum(&self, term: impl Fn(f64, f64) -> f64) -> f64 {
+        self.problems.values().map(|&(hits, all)| term(hits, all)).sum()
+    }
+
+    /// `None` without any weight.
+    pub fn value(&self) -> Option<f64> {
+        let total = self.sum(|_, all| all);
+        (total > 0.0).then(|| self.sum(|hits, _| hits) / total)
+    }
+
+    /// Wilson's interval at the effective sample size: the number of independent outcomes that would vary as much.
+    pub fn interval(&self) -> Option<Interval> {
+        self.interval_with(|| Some(1.0))
+    }
+
+    /// For a sample of few problems, whose spread is itself uncertain (Korn and Graubard's correction).
+    pub fn small_sample_interval(&self) -> Option<Interval> {
+        let quantile = |count: usize| student_quantile(count as f64 - 1.0);
+        self.interval_with(|| Some((quantile(self.outcomes)? / quantile(self.problems.len())?).powi(2)))
+    }
+
+    fn interval_with(&self, correction: impl FnOnce() -> Option<f64>) -> Option<Interval> {
+        let (rate, total) = (self.value()?, self.sum(|_, all| all));
+        let variance = self.sum(|hits, all| ((hits - rate * all) / total).powi(2));
+        let effective_size = if variance > NO_WIDTH * NO_WIDTH {
+            rate * (1.0 - rate) / variance * correction()?
+        } else {
+            // Where the problems show no spread, the outcomes of each may count as one.
+            total * total / self.sum(|_, all| all * all)
+        };
+        Some(wilson(rate, effective_size.min(total * total / self.squared_weights)))
+    }
+}
+
+/// The [`ClusteredRate::interval`] of `(problem, is a hit)`.
+pub fn clustered_rate_interval(outcomes: impl IntoIterator<Item = (u32, bool)>) -> Option<Interval> {
+    let mut rate = ClusteredRate::default();
+    for (problem, is_hit) in outcomes {
+        rate.add(problem, is_hit, 1.0);
+    }
+    rate.interval()
 }
 
 /// Half the width of a 95% interval, from what each cluster adds to an estimate's error.
