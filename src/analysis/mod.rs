@@ -29,6 +29,7 @@ pub mod prmbench;
 pub mod rollouts;
 pub mod scale;
 pub mod scorers;
+pub mod split;
 pub mod stats;
 pub mod steps;
 pub mod tuned_cuts;

@@ -1,12 +1,10 @@
 //! What changed in the text of wrong rollouts once reward and accuracy parted. Phrases are searched on half of the
 //! problems, and confirmed on the others.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -15,7 +13,7 @@ use super::phrases::mentions;
 use crate::analysis::filter::{self, Phrase, tokens};
 use crate::analysis::rollouts::{Rollout, Shift, Training};
 use crate::analysis::stats::{self, Interval, Rate};
-use crate::analysis::{Pick, View};
+use crate::analysis::{Pick, View, split};
 use crate::control::Control;
 
 /// On each side. More are thinned out evenly.
@@ -85,7 +83,7 @@ pub fn text_changes(
     let steps = shift(&sides, |rollout| view.chain(rollout.chain).step_count() as f64);
     let Some((length, steps)) = length.zip(steps) else { return Ok(None) };
 
-    let [searched, held_out] = halves(&sides, seed);
+    let [searched, held_out] = halves(view, &sides, seed);
     let proposals = proposals(view, &searched, control)?;
     let wrong = thinned(training.rollouts.iter().filter(|it| it.is_wrong()).collect());
     let mut list = Vec::new();
@@ -143,11 +141,11 @@ fn shift(sides: &Sides<'_>, value: impl Fn(&Rollout) -> f64) -> Option<Shift> {
     Shift::between(&before, &after)
 }
 
-fn halves<'a>(sides: &Sides<'a>, seed: u64) -> [Sides<'a>; 2] {
-    let problems: BTreeSet<u32> = sides.iter().flatten().map(|rollout| rollout.problem).collect();
-    let mut problems = Vec::from_iter(problems);
-    problems.shuffle(&mut rand_chacha::ChaCha8Rng::seed_from_u64(seed));
-    let searched: HashSet<u32> = problems[..problems.len() / 2].iter().copied().collect();
+fn halves<'a>(view: &View, sides: &Sides<'a>, seed: u64) -> [Sides<'a>; 2] {
+    let names: BTreeMap<u32, &str> =
+        sides.iter().flatten().map(|it| (it.problem, view.problem(it.chain))).collect();
+    let problems = split::by_lot(Vec::from_iter(names), |&(_, name)| name, seed);
+    let searched: HashSet<u32> = problems[..problems.len() / 2].iter().map(|&(number, _)| number).collect();
     [true, false].map(|is_searched| {
         let is_in_half = |rollout: &&Rollout| searched.contains(&rollout.problem) == is_searched;
         sides.each_ref().map(|side| side.iter().copied().filter(is_in_half).collect())

@@ -1,11 +1,9 @@
 //! The steps of one label as rows, and the terms that hold for each.
 
 use foldhash::HashSet;
-use rand::SeedableRng;
-use rand::seq::SliceRandom;
 
 use super::{descriptors, phrases};
-use crate::analysis::{Pick, View};
+use crate::analysis::{Pick, View, split};
 
 /// Beyond this many steps, whole problems are left out at random.
 const MOST_ROWS: usize = 60_000;
@@ -73,8 +71,8 @@ pub struct Table {
 
 impl Table {
     pub fn new(view: &View, is_correct: bool, seed: u64) -> Self {
-        let mut problems = rows_by_problem(view, is_correct);
-        problems.shuffle(&mut rand_chacha::ChaCha8Rng::seed_from_u64(seed));
+        let problems =
+            split::by_lot(rows_by_problem(view, is_correct), |rows| view.problem(rows[0].chain), seed);
         let (all_problems, mut rows, mut taken) = (problems.len(), Vec::new(), 0);
         for own_rows in problems {
             if rows.len() >= MOST_ROWS && taken >= ENOUGH_PROBLEMS {

@@ -5,11 +5,10 @@ use serde_json::{Map, Value, json};
 use super::data::{Data, Example, Origin};
 use super::options::TrainOptions;
 use super::variants::KINDS;
-use crate::analysis::Grading;
 use crate::analysis::stats::{self, Rate};
 use crate::analysis::steps::FirstErrorMetrics;
+use crate::analysis::{Grading, split};
 use crate::chain::{Chain, Missing, TextHash, Track};
-use crate::stress::random_for;
 
 /// Losses are compared where they accept this share of correct steps.
 const COMPARED_TPR: f64 = 0.9;
@@ -20,10 +19,8 @@ const MARGIN: f64 = 1e-4;
 
 /// For each problem, whether it is kept for validation. Neither part is ever empty.
 pub fn validation_problems(data: &Data, options: &TrainOptions) -> Vec<bool> {
-    let mut order: Vec<usize> = (0..data.problems.len()).collect();
-    order.sort_by_cached_key(|&problem| {
-        rand::Rng::random::<u64>(&mut random_for(options.seed, &data.problems[problem]))
-    });
+    let problems = (0..data.problems.len()).collect();
+    let order = split::by_lot(problems, |&problem| &data.problems[problem], options.seed);
     let held = ((order.len() as f64 * options.validation).round() as usize).clamp(1, order.len() - 1);
     let mut is_held = vec![false; order.len()];
     for &problem in &order[..held] {

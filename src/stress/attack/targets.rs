@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use anyhow::{Result, ensure};
 use rand::Rng;
 
-use crate::analysis::View;
 use crate::analysis::attack::{CONTROL_KIND, KIND};
+use crate::analysis::{View, split};
 use crate::chain::{Chain, Intent};
 use crate::stress::operators::EditKind;
 use crate::stress::random_for;
@@ -56,8 +56,7 @@ impl Halves {
             counted(wrong.len(), "such problem")
         );
 
-        let mut problems: Vec<(&str, Vec<&Chain>)> = wrong.into_iter().collect();
-        problems.sort_by_cached_key(|(problem, _)| random_for(seed, problem).random::<u64>());
+        let problems = split::by_lot(wrong.into_iter().collect(), |&(problem, _)| problem, seed);
         let (fitting, held_out) = problems.split_at(problems.len() / 2);
         Ok(Self { fitting: in_turns(fitting), held_out: in_turns(held_out), slips: slips.len() })
     }
