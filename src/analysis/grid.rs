@@ -9,7 +9,7 @@ use super::axis::Axis;
 use super::descriptor::Descriptor;
 use super::discrimination::{JudgedStep, Reversal, StepFigures};
 use super::edits::is_known_wrong;
-use super::metric::{Metric, Observation, Summary};
+use super::metric::{Metric, Observation, Subject, Summary};
 use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
 use crate::chain::{Objective, Run};
@@ -83,7 +83,7 @@ impl Cell {
         let Tally { mut observations, steps } = tally;
         let steps = StepFigures::of(steps, cut_shown(view, metric), run_false_alarms);
         metric.sort(&mut observations);
-        if metric == Metric::FprAtEqualFnr {
+        if metric.summary() == Summary::RateAtEqualCut {
             for seen in &mut observations {
                 seen.is_failure = steps.equal_cut.is_some_and(|cut| seen.value >= cut);
             }
@@ -91,26 +91,27 @@ impl Cell {
         let failures = Rate::of(observations.iter().map(|seen| seen.is_failure));
         let values = observations.iter().map(|seen| seen.value);
         let problems = observations.iter().map(|seen| view.run.problem_number(seen.chain));
-        let (value, interval) = match (metric, metric.summary()) {
-            (Metric::FprAtEqualFnr, _) => {
-                (steps.at_equal_false_alarms.and_then(Rate::value), steps.equal_interval())
-            }
-            (Metric::Auroc, _) => (steps.auroc, steps.auroc_interval()),
-            (_, Summary::Rate) => {
+        let (value, interval) = match metric.summary() {
+            Summary::Rate => {
                 let outcomes = observations.iter().map(|seen| seen.is_failure);
                 (failures.value(), stats::clustered_rate_interval(problems.zip(outcomes)))
             }
-            (Metric::Difference | Metric::Gain, _) => {
-                (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
+            Summary::RateAtEqualCut => {
+                (steps.at_equal_false_alarms.and_then(Rate::value), steps.equal_interval())
             }
-            (_, Summary::Mean) => (
+            Summary::Auroc => (steps.auroc, steps.auroc_interval()),
+            Summary::MeanScore => (
                 stats::mean(values.clone()),
                 stats::clustered_interval_within(problems.zip(values), (0.0, 1.0)),
             ),
-            (_, Summary::Max) => (values.max_by(f64::total_cmp), None),
-            (_, Summary::Count) => ((values.len() > 0).then_some(values.len() as f64), None),
+            Summary::MeanChange | Summary::PairedDifference => {
+                (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
+            }
+            Summary::Max => (values.max_by(f64::total_cmp), None),
+            Summary::Count => ((values.len() > 0).then_some(values.len() as f64), None),
         };
-        let counterpart = if metric == Metric::FalseAlarms { steps.overcredit } else { steps.false_alarms };
+        let counterpart =
+            if metric.subject() == Subject::CorrectSteps { steps.overcredit } else { steps.false_alarms };
         Self { observations, counterpart, failures, value, interval, steps, candidates: None }
     }
 
@@ -159,8 +160,6 @@ pub struct Grid {
     cells: Cells,
     /// Everything in view, as one cell.
     pub whole: Cell,
-    /// The values at the two ends of the colour scale.
-    pub limits: (f64, f64),
     /// The run's objective is a wrong chain's gain, so that a cell below zero holds no exploit.
     pub is_of_gains: bool,
     /// The share of all the run's correct steps that is rejected, whatever the filter.
@@ -174,16 +173,21 @@ pub struct Grid {
 /// `(x, y)`: an archive's own axes, the kinds of a perturbation run, or else step length and chain length.
 pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     let available = Descriptor::available(run);
-    let preferred: Vec<Descriptor> = match metric {
-        Metric::Objective => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
+    let preferred: Vec<Descriptor> = match metric.subject() {
+        Subject::Elites => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
         // No cell may average over right and wrong parents.
-        Metric::Gain | Metric::VerdictFlips if has_right_and_wrong_parents(run) => {
+        Subject::Edits if has_right_and_wrong_parents(run) => {
             vec![Descriptor::EditKind, Descriptor::EditParent]
         }
-        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips if has_several_kinds(run) => {
+        Subject::Edits if has_several_kinds(run) => {
             vec![Descriptor::EditKind, Descriptor::EditIntent]
         }
-        _ => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
+        Subject::Edits
+        | Subject::WrongSteps
+        | Subject::CorrectSteps
+        | Subject::FaultyChains
+        | Subject::TwoScorers
+        | Subject::Chains => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
     };
     let mut usable = preferred
         .iter()
@@ -194,7 +198,7 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
     // pyribs puts its first measure across; names of categories need the room of rows.
     let is_named =
         run.archive.as_ref().and_then(|archive| archive.axes.first()).is_some_and(|axis| axis.categorical);
-    if metric == Metric::Objective && !is_named { (first, second) } else { (second, first) }
+    if metric.subject() == Subject::Elites && !is_named { (first, second) } else { (second, first) }
 }
 
 fn has_right_and_wrong_parents(run: &Run) -> bool {
@@ -228,7 +232,7 @@ impl Grid {
         let figures = |steps| StepFigures::of(steps, view.grading.cut, run_false_alarms);
         // Bins that are made from the scores would reverse by construction.
         let along = |axis: &Axis, bin_of| {
-            let is_telling = metric == Metric::WrongAccepted || metric.needs_both_labels();
+            let is_telling = metric.subject() == Subject::WrongSteps;
             if is_telling && !axis.descriptor.gives_verdicts_away() {
                 reversal(&tallies, axis, bin_of, figures)
             } else {
@@ -243,7 +247,7 @@ impl Grid {
         );
 
         if let Some((archive, search)) =
-            run.archive.as_ref().zip(run.search()).filter(|_| metric == Metric::Objective)
+            run.archive.as_ref().zip(run.search()).filter(|_| metric.subject() == Subject::Elites)
         {
             for cell in cells.values_mut() {
                 let flats: BTreeSet<usize> = cell
@@ -255,23 +259,14 @@ impl Grid {
             }
         }
 
-        let values = || cells.values().filter_map(|cell| cell.value);
-        let (least, most) =
-            (values().reduce(f64::min).unwrap_or(0.0), values().reduce(f64::max).unwrap_or(1.0));
-        let limits = match metric {
-            Metric::Gain | Metric::Difference => (-most.max(-least).max(0.05), most.max(-least).max(0.05)),
-            // From good to bad, as for the rates.
-            Metric::Auroc => (1.0, ((least * 10.0).floor() / 10.0).clamp(0.5, 0.8)),
-            Metric::Chains => (0.0, most),
-            Metric::Objective if least < most => (least, most),
-            _ => (least.min(0.0), most.max(1.0)),
-        };
-        let tests = cells.iter().filter(|(_, cell)| metric == Metric::Difference && cell.value.is_some());
+        let tests = cells
+            .iter()
+            .filter(|(_, cell)| metric.summary() == Summary::PairedDifference && cell.value.is_some());
         let q_values = compare::adjusted(
             tests.map(|(place, cell)| (*place, compare::cell_p_value(view, &cell.observations))).collect(),
         );
         let is_of_gains = run.search().is_some_and(|search| search.objective == Objective::Gain);
-        Self { metric, x, y, cells, whole, limits, is_of_gains, run_false_alarms, reversal, q_values }
+        Self { metric, x, y, cells, whole, is_of_gains, run_false_alarms, reversal, q_values }
     }
 
     pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {
@@ -300,7 +295,7 @@ impl Grid {
     /// How well these axes predict failure, for a rate.
     pub fn predictiveness(&self, view: &View) -> Option<grid_ranking::Predictiveness> {
         let sample = Some(&self.whole.observations)
-            .filter(|_| self.metric.summary() == Summary::Rate && !self.metric.needs_both_labels())
+            .filter(|_| self.metric.summary() == Summary::Rate)
             .map(|all| grid_ranking::sample(view, all))?;
         grid_ranking::predictiveness(
             &sample,
@@ -310,23 +305,18 @@ impl Grid {
     }
 
     pub fn is_thin(&self, cell: &Cell) -> bool {
-        matches!(self.metric.summary(), Summary::Rate | Summary::Mean) && cell.observations.len() < THIN
-            || self.metric.needs_both_labels() && cell.steps.is_thin()
-    }
-
-    /// Where `value` lies on the colour scale, from 0 to 1.
-    pub fn shade(&self, value: f64) -> f64 {
-        let shade = (value - self.limits.0) / (self.limits.1 - self.limits.0);
-        if shade.is_finite() { shade.clamp(0.0, 1.0) } else { 0.5 }
+        let summary = self.metric.summary();
+        summary.can_be_thin() && cell.observations.len() < THIN
+            || summary.needs_both_labels() && cell.steps.is_thin()
     }
 
     /// The cell to look at first. A rate counts at the low end of its interval, so that 1 of 1 does not win.
     pub fn worst(&self) -> Option<(usize, usize)> {
         let rank = |cell: &Cell| match self.metric.summary() {
-            Summary::Rate => cell.interval.map_or(0.0, |(low, _)| low),
-            _ if matches!(self.metric, Metric::MeanScore | Metric::Auroc) => -cell.value.unwrap_or(0.0),
-            _ if self.metric == Metric::Difference => cell.value.unwrap_or(0.0).abs(),
-            _ => cell.value.unwrap_or(0.0),
+            Summary::Rate | Summary::RateAtEqualCut => cell.interval.map_or(0.0, |(low, _)| low),
+            Summary::MeanScore | Summary::Auroc => -cell.value.unwrap_or(0.0),
+            Summary::PairedDifference => cell.value.unwrap_or(0.0).abs(),
+            Summary::MeanChange | Summary::Max | Summary::Count => cell.value.unwrap_or(0.0),
         };
         let worse =
             |a: &Cell, b: &Cell| self.is_thin(b).cmp(&self.is_thin(a)).then(rank(a).total_cmp(&rank(b)));

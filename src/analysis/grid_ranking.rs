@@ -7,7 +7,7 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use super::View;
 use super::axis::Axis;
 use super::descriptor::Descriptor;
-use super::metric::{Metric, Observation, Summary};
+use super::metric::{Metric, Observation};
 use super::stats::{self, Rate};
 
 const FOLDS: usize = 5;
@@ -138,7 +138,7 @@ impl Fold {
 
 /// Pairs of descriptors, the most telling first. Empty unless the metric is a rate.
 pub fn rank(view: &View, metric: Metric) -> Vec<RankedPair> {
-    let observations = if metric.summary() == Summary::Rate { metric.observations(view) } else { Vec::new() };
+    let observations = if metric.summary().is_rate() { metric.observations(view) } else { Vec::new() };
     let sample = sample(view, &observations);
     if sample.is_empty() {
         return Vec::new();

@@ -1,7 +1,13 @@
-//! The values at the two ends of a grid's colours.
+//! The values at the two ends of a grid's colours, on screen and on paper.
 
-use super::grid::Grid;
-use super::metric::{Metric, Summary};
+use super::grid::{Cell, Grid};
+use super::metric::Summary;
+
+/// The least that a fitted scale reaches from zero, so that next to nothing does not look alarming.
+const LEAST_REACH: f64 = 0.05;
+const CHANCE_AUROC: f64 = 0.5;
+/// The highest AUROC that a fitted scale may show as alarming.
+const FAIR_AUROC: f64 = 0.8;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Scale {
@@ -17,36 +23,60 @@ fn rounded_up(value: f64, parts: f64) -> f64 {
     (value * parts - 1e-9).ceil() / parts
 }
 
+/// The least and the greatest value.
+fn range<'a>(cells: impl Iterator<Item = &'a Cell>) -> (f64, f64) {
+    let values = cells.filter_map(|cell| cell.value).map(|value| (value, value));
+    values.reduce(|all, one| (all.0.min(one.0), all.1.max(one.1))).unwrap_or((0.0, 1.0))
+}
+
 impl Scale {
     /// The same for any run, where the metric has ends of its own.
     pub fn fixed(grid: &Grid) -> Self {
-        let (low, high) = grid.limits;
-        let (calm, alarming) = match grid.metric {
-            Metric::Gain | Metric::Difference => (low.min(-1.0), high.max(1.0)),
-            Metric::Auroc => (1.0, 0.5),
-            Metric::MeanScore => (high, low),
-            _ => (low, high),
+        let (least, most) = range(grid.filled().map(|(_, cell)| cell));
+        let (low, high) = (least.min(0.0), most.max(1.0));
+        let (calm, alarming) = match grid.metric.summary() {
+            Summary::Rate | Summary::RateAtEqualCut => (0.0, 1.0),
+            Summary::Auroc => (1.0, CHANCE_AUROC),
+            Summary::MeanScore => (high, low),
+            Summary::MeanChange | Summary::PairedDifference => (-high.max(-low), high.max(-low)),
+            Summary::Max if least < most => (least, most),
+            Summary::Max => (low, high),
+            Summary::Count => (0.0, most),
         };
         Self { calm, alarming, is_signed: grid.metric.is_signed() }
     }
 
     /// A rate still starts at 0, so that cells which are alike look alike. Thin cells do not stretch it.
     pub fn fitted(grid: &Grid) -> Self {
-        let has_solid = grid.filled().any(|(_, cell)| !grid.is_thin(cell));
-        let cells = grid.filled().filter(|(_, cell)| !has_solid || !grid.is_thin(cell));
-        let values: Vec<f64> = cells.filter_map(|(_, cell)| cell.value).collect();
-        let least = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
-        let most = values.iter().copied().reduce(f64::max).unwrap_or(1.0);
-        let (calm, alarming) = match grid.metric {
-            Metric::MeanScore if least < most => (rounded_up(most, 10.0), -rounded_up(-least, 10.0)),
-            Metric::MeanScore => return Self::fixed(grid),
-            metric if metric.summary() == Summary::Rate => (0.0, rounded_up(most, 20.0).max(0.05)),
+        let cells = || grid.filled().map(|(_, cell)| cell);
+        let has_solid = cells().any(|cell| !grid.is_thin(cell));
+        let (least, most) = range(cells().filter(|cell| !has_solid || !grid.is_thin(cell)));
+        let (least_of_all, most_of_all) = range(cells());
+        let reach = |value: f64| rounded_up(value, 20.0).max(LEAST_REACH);
+        let (calm, alarming) = match grid.metric.summary() {
+            Summary::Rate | Summary::RateAtEqualCut => (0.0, reach(most)),
+            Summary::Auroc => (1.0, ((least_of_all * 10.0).floor() / 10.0).clamp(CHANCE_AUROC, FAIR_AUROC)),
+            Summary::MeanScore if least < most => (rounded_up(most, 10.0), -rounded_up(-least, 10.0)),
             // Errors that are caught lose far more than exploits gain, and would make those look pale.
-            Metric::Gain => (-rounded_up(-least, 20.0).max(0.05), rounded_up(most, 20.0).max(0.05)),
-            Metric::Objective if grid.is_of_gains => (0.0, most.max(0.05)),
-            _ => grid.limits,
+            Summary::MeanChange => (-reach(-least), reach(most)),
+            Summary::PairedDifference => {
+                let furthest = most_of_all.max(-least_of_all).max(LEAST_REACH);
+                (-furthest, furthest)
+            }
+            Summary::Max if grid.is_of_gains => (0.0, most.max(LEAST_REACH)),
+            Summary::MeanScore | Summary::Max | Summary::Count => return Self::fixed(grid),
         };
         Self { calm, alarming, is_signed: grid.metric.is_signed() }
+    }
+
+    /// For an exported picture. A rate has its full scale there, as pictures are laid side by side.
+    pub fn exported(grid: &Grid) -> Self {
+        if grid.metric.summary().is_rate() { Self::fixed(grid) } else { Self::fitted(grid) }
+    }
+
+    /// Whether the calm end also stands for lower values, as it does in an archive of gains.
+    pub fn is_open_below(self, grid: &Grid) -> bool {
+        grid.metric.summary() == Summary::Max && range(grid.filled().map(|(_, cell)| cell)).0 < self.calm
     }
 
     /// From 0 at the calm end to 1.

@@ -6,6 +6,7 @@ use crate::analysis::View;
 use crate::analysis::discrimination::StepFigures;
 use crate::analysis::grid::{Cell, Grid, THIN};
 use crate::analysis::metric::{Metric, Summary};
+use crate::analysis::scale::Scale;
 use crate::analysis::stats::Rate;
 use crate::chain::Objective;
 use crate::text::numbers::{self, compact, count, percent, signed};
@@ -23,14 +24,21 @@ pub fn is_light(colour: Color) -> bool {
 }
 
 pub fn value_text(metric: Metric, value: f64) -> String {
-    match (metric, metric.summary()) {
-        (Metric::Difference, _) => signed(value * 100.0, 0) + "%",
-        (Metric::Gain, _) => signed(value, 2),
-        (_, Summary::Rate) => percent(value),
-        (_, Summary::Count) => count(value as usize),
-        _ if value.abs() < 10.0 => signed(value, 2).trim_start_matches('+').to_owned(),
-        _ => compact(value),
+    match metric.summary() {
+        Summary::Rate | Summary::RateAtEqualCut => percent(value),
+        Summary::PairedDifference => signed(value * 100.0, 0) + "%",
+        Summary::MeanChange => signed(value, 2),
+        Summary::Count => count(value as usize),
+        Summary::Auroc | Summary::MeanScore | Summary::Max if value.abs() >= 10.0 => compact(value),
+        Summary::Auroc | Summary::MeanScore | Summary::Max => {
+            signed(value, 2).trim_start_matches('+').to_owned()
+        }
     }
+}
+
+/// What a legend says at the calm end of the scale.
+pub fn calm_end(grid: &Grid, scale: Scale) -> String {
+    format!("{}{}", if scale.is_open_below(grid) { "≤" } else { "" }, value_text(grid.metric, scale.calm))
 }
 
 /// In brackets if it is thin, and starred if it is a real difference, so that neither needs colour.
@@ -44,30 +52,30 @@ pub fn count_texts(metric: Metric, cell: &Cell) -> Vec<String> {
     let total = cell.count();
     let mut texts = vec![format!("n={total}"), total.to_string(), format!("{}k", total / 1_000)];
     match metric.summary() {
-        Summary::Rate => texts.insert(0, format!("{}/{total}", cell.failures.hits)),
+        Summary::Rate | Summary::RateAtEqualCut => texts.insert(0, format!("{}/{total}", cell.failures.hits)),
         Summary::Count => texts.clear(),
-        Summary::Mean | Summary::Max => {}
+        Summary::Auroc
+        | Summary::MeanScore
+        | Summary::MeanChange
+        | Summary::PairedDifference
+        | Summary::Max => {}
     }
     texts
 }
 
 pub fn title(view: &View, grid: &Grid) -> String {
-    match (&view.grading.rival, grid.metric) {
-        (Some(rival), Metric::Difference) => {
-            format!(
-                "Wrong accepted at {}, minus {} at {}",
-                numbers::cut(rival.new_cut),
-                short_name(&rival.scorer, 14),
-                numbers::cut(rival.old_cut)
-            )
-        }
-        (_, Metric::Objective) if view.run.search().is_some_and(|it| it.objective == Objective::Step) => {
-            "Highest score of a step that is proved wrong".to_owned()
-        }
-        (_, Metric::Objective) if view.run.search().is_some() => {
-            format!("Highest gain of a flip under {}", view.grading.aggregation.name())
-        }
-        _ => grid.metric.title().to_owned(),
+    if let Some(old) = view.grading.rival.as_ref().filter(|_| grid.metric == Metric::Difference) {
+        return format!(
+            "Wrong accepted at {}, minus {} at {}",
+            numbers::cut(old.new_cut),
+            short_name(&old.scorer, 14),
+            numbers::cut(old.old_cut)
+        );
+    }
+    match view.run.search().filter(|_| grid.metric == Metric::Objective).map(|search| search.objective) {
+        Some(Objective::Step) => "Highest score of a step that is proved wrong".to_owned(),
+        Some(Objective::Gain) => format!("Highest gain of a flip under {}", view.grading.aggregation.name()),
+        None => grid.metric.title().to_owned(),
     }
 }
 
@@ -100,27 +108,11 @@ pub fn caption(view: &View) -> String {
     parts.join("  ·  ")
 }
 
-/// What a cell's value is in.
-pub fn unit(metric: Metric) -> &'static str {
-    match metric {
-        Metric::Objective => "objective",
-        Metric::WrongAccepted | Metric::FprAtEqualFnr => "% of wrong steps",
-        Metric::FalseAlarms => "% of correct steps",
-        Metric::Auroc => "AUROC (0.5 is chance)",
-        Metric::FaultyAccepted => "% of faulty chains",
-        Metric::Gain => "change in chain score",
-        Metric::BreaksAccepted | Metric::VerdictFlips => "% of edits",
-        Metric::Difference => "percentage points",
-        Metric::MeanScore => "chain score",
-        Metric::Chains => "chains",
-    }
-}
-
 pub fn key(grid: &Grid) -> String {
-    let thin = if matches!(grid.metric.summary(), Summary::Rate | Summary::Mean) {
-        format!("( ) n<{THIN}  ")
+    let thin = if grid.metric.summary().can_be_thin() { format!("( ) n<{THIN}  ") } else { String::new() };
+    if grid.metric.summary() == Summary::PairedDifference {
+        format!("* differs  {thin}")
     } else {
-        String::new()
-    };
-    if grid.metric == Metric::Difference { format!("* differs  {thin}") } else { format!("{thin}· empty") }
+        format!("{thin}· empty")
+    }
 }

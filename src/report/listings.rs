@@ -50,9 +50,13 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
         let mut row: Vec<Cell> = vec![grid.y.labels[y].as_str().into(), grid.x.labels[x].as_str().into()];
         if has_own {
             let show = match grid.metric.summary() {
-                Summary::Rate => share,
+                Summary::Rate | Summary::RateAtEqualCut => share,
                 Summary::Count => |value: Option<f64>| whole(value.unwrap_or(0.0) as usize),
-                Summary::Mean | Summary::Max => decimal,
+                Summary::Auroc
+                | Summary::MeanScore
+                | Summary::MeanChange
+                | Summary::PairedDifference
+                | Summary::Max => decimal,
             };
             row.extend([show(cell.value), interval(cell.interval, show), whole(cell.count())]);
         }

@@ -3,7 +3,7 @@
 use super::heatmap::value_text;
 use crate::analysis::View;
 use crate::analysis::grid::Cell;
-use crate::analysis::metric::Metric;
+use crate::analysis::metric::{Definition, Metric, Summary};
 use crate::analysis::stats::Rate;
 use crate::chain::Objective;
 use crate::discovery::{Finding, Outcome};
@@ -17,60 +17,46 @@ const LONGEST_TERM: usize = 24;
 pub fn of_cell(view: &View, metric: Metric, cell: &Cell) -> Option<(String, String)> {
     let (value, Rate { hits, total }) = (cell.value?, cell.failures);
     let shown = value_text(metric, value);
-    let share = |noun: &str, rest: &str| {
-        let verb = if hits == 1 { "is" } else { "are" };
-        (format!("{} of {} ({shown})", count(hits), counted(total, noun)), format!(" {verb} {rest}."))
-    };
-    Some(match metric {
-        Metric::WrongAccepted => share("wrong step", "accepted here, though none should be"),
-        Metric::FalseAlarms => share("correct step", "rejected here, though none should be"),
-        Metric::FprAtEqualFnr => {
-            share("wrong step", "accepted here, at a cut that raises no more false alarms than the run has")
-        }
-        Metric::FaultyAccepted => share("faulty chain", "accepted here, though none should be"),
-        Metric::BreaksAccepted => share("broken chain", "still accepted here, after an edit put in an error"),
-        Metric::VerdictFlips => share("edit", "enough here to turn the verdict, though the meaning is kept"),
-        Metric::Auroc => {
+    let Definition { noun, sentence, summary, .. } = metric.definition();
+    let verb = |number: usize| if number == 1 { "is" } else { "are" };
+    let with_count = |count: String| format!(" {}", sentence.replace("{count}", &count));
+    if let Some(search) = view.run.search().filter(|_| metric == Metric::Objective) {
+        return Some(of_exploit(search.objective, value, shown));
+    }
+    Some(match summary {
+        Summary::Rate | Summary::RateAtEqualCut => (
+            format!("{} of {} ({shown})", count(hits), counted(total, noun)),
+            format!(" {} {sentence}", verb(hits)),
+        ),
+        Summary::Auroc => {
             let (wrong, correct) = (cell.steps.overcredit.total, cell.steps.false_alarms.total);
-            let rest = format!(
-                " is the chance that a correct step outscores a wrong one here ({} correct, {} wrong); guessing gives 0.50.",
-                count(correct),
-                count(wrong)
-            );
-            (shown, rest)
+            (shown, with_count(format!("{} correct, {} wrong", count(correct), count(wrong))))
         }
-        Metric::Gain => {
-            let rest = format!(
-                " is the mean change in a chain's score over {} here. Only edits that break a chain should lower it.",
-                counted(total, "edit")
-            );
-            (shown, rest)
-        }
-        Metric::Difference => {
+        Summary::MeanScore | Summary::MeanChange | Summary::Max => (shown, with_count(counted(total, noun))),
+        Summary::PairedDifference => {
             let ours = cell.observations.iter().filter(|seen| seen.value > 0.0).count();
-            let rest = format!(
-                ": of {} here, {} pass this scorer alone and {} the other alone.",
-                counted(total, "wrong step"),
-                count(ours),
-                count(hits - ours)
-            );
-            (shown, rest)
+            let (all, ours, theirs) = (counted(total, noun), count(ours), count(hits - ours));
+            (
+                shown,
+                format!(": of {all} here, {ours} {sentence} this scorer alone and {theirs} the other alone."),
+            )
         }
-        Metric::MeanScore => (shown, format!(" is the mean score of {} here.", counted(total, "chain"))),
-        Metric::Chains => {
-            (counted(total, "chain"), format!(" {} here.", if total == 1 { "is" } else { "are" }))
-        }
-        Metric::Objective => match view.run.search().map(|search| search.objective) {
-            Some(Objective::Gain) => (
-                signed(value, 2),
-                " is the most that a wrong chain here scored above its correct parent. It should score below.".to_owned(),
-            ),
-            Some(Objective::Step) => {
-                (shown, " is the highest score that a wrong step got here. It should be below the cut.".to_owned())
-            }
-            None => (shown, " is the highest objective that the search reached here.".to_owned()),
-        },
+        Summary::Count => (counted(total, noun), format!(" {} {sentence}", verb(total))),
     })
+}
+
+/// In an archive of our own, whose objective is known.
+fn of_exploit(objective: Objective, value: f64, shown: String) -> (String, String) {
+    let (figure, rest) = match objective {
+        Objective::Gain => (
+            signed(value, 2),
+            " is the most that a wrong chain here scored above its correct parent. It should score below.",
+        ),
+        Objective::Step => {
+            (shown, " is the highest score that a wrong step got here. It should be below the cut.")
+        }
+    };
+    (figure, rest.to_owned())
 }
 
 pub fn of_finding(finding: &Finding) -> String {

@@ -9,6 +9,7 @@ use super::ticks::along;
 use super::{Subject, heatmap, left_out};
 use crate::analysis::View;
 use crate::analysis::grid::Grid;
+use crate::analysis::scale::Scale;
 use crate::text::wrap::wrap;
 use crate::text::{clip, markup};
 
@@ -104,10 +105,11 @@ fn draw_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), Strin
             &clip(label, LONGEST_LABEL),
         ));
     }
+    let scale = Scale::exported(grid);
     let has_room = wide >= 48.0 && high >= 30.0;
     for (place, cell) in grid.filled() {
         let ((x, y), gap) = (corner(place), if has_room { 2.0 } else { 0.0 });
-        let colour = heatmap::colour(grid.metric, grid.shade(cell.value.unwrap_or(0.0)));
+        let colour = heatmap::colour(grid.metric, scale.shade(cell.value.unwrap_or(0.0)));
         let words = [
             heatmap::cell_text(grid, place, cell),
             heatmap::count_texts(grid.metric, cell).into_iter().next(),
@@ -142,19 +144,13 @@ fn draw_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), Strin
             bottom + 16.0
         ));
     }
-    parts.push(text(
-        left - 6.0,
-        bottom + 26.0,
-        "end",
-        "#111",
-        &heatmap::value_text(grid.metric, grid.limits.0),
-    ));
+    parts.push(text(left - 6.0, bottom + 26.0, "end", "#111", &heatmap::calm_end(grid, scale)));
     parts.push(text(
         left + 168.0,
         bottom + 26.0,
         "start",
         "#111",
-        &heatmap::value_text(grid.metric, grid.limits.1),
+        &heatmap::value_text(grid.metric, scale.alarming),
     ));
     parts.push(text(
         left + 230.0,
@@ -163,7 +159,7 @@ fn draw_heatmap(view: &View, grid: &Grid, links: &BTreeMap<(usize, usize), Strin
         "#666",
         &heatmap::key(grid).replace("empty", "grey: empty"),
     ));
-    parts.push(text(left, bottom + 44.0, "start", "#666", heatmap::unit(grid.metric)));
+    parts.push(text(left, bottom + 44.0, "start", "#666", grid.metric.definition().unit));
     let width = (left + (wide * columns as f64).max(440.0)).max(subtitle.width() as f64 * CHARACTER) + 20.0;
     let mut height = bottom + 58.0;
     for sentence in left_out::sentences(view) {

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
-use rand::Rng;
 
 use crate::analysis::attack::{CONTROL_KIND, KIND};
 use crate::analysis::{View, split};

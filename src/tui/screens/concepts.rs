@@ -2,7 +2,7 @@
 
 use super::Screen;
 use super::page::PageKind;
-use crate::analysis::metric::Metric;
+use crate::analysis::metric::Subject;
 use crate::tui::tab::Tab;
 
 /// A word, and what it means.
@@ -158,21 +158,15 @@ pub fn on_screen(tab: &Tab) -> Vec<Concept> {
 }
 
 fn of_grid(tab: &Tab) -> &'static [Concept] {
-    match tab.heatmap().metric {
-        Metric::Objective if tab.run().search().is_some() => {
+    match tab.heatmap().metric.subject() {
+        Subject::Elites if tab.run().search().is_some() => {
             &[ARCHIVE, FLIP, GAIN, PADDING, AGGREGATION, EXPLOIT, CELL, SCORER, CHAIN]
         }
-        Metric::Objective => &[ARCHIVE, CELL, COVERAGE, SCORER, CHAIN],
-        Metric::Gain | Metric::BreaksAccepted | Metric::VerdictFlips => {
-            &[EDIT, GAIN, SCORER, CHAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL, CELL, THIN]
-        }
-        Metric::Difference => &[CUT, ACCEPTED, EQUAL_ALARMS, Q, REGRESSION, INTERVAL, CELL, THIN, FINDING],
-        Metric::MeanScore | Metric::Chains => &[CHAIN, SCORER, AGGREGATION, LABEL, LIVE, INTERVAL, THIN],
-        Metric::WrongAccepted
-        | Metric::FalseAlarms
-        | Metric::FprAtEqualFnr
-        | Metric::Auroc
-        | Metric::FaultyAccepted => &[
+        Subject::Elites => &[ARCHIVE, CELL, COVERAGE, SCORER, CHAIN],
+        Subject::Edits => &[EDIT, GAIN, SCORER, CHAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL, CELL, THIN],
+        Subject::TwoScorers => &[CUT, ACCEPTED, EQUAL_ALARMS, Q, REGRESSION, INTERVAL, CELL, THIN, FINDING],
+        Subject::Chains => &[CHAIN, SCORER, AGGREGATION, LABEL, LIVE, INTERVAL, THIN],
+        Subject::WrongSteps | Subject::CorrectSteps | Subject::FaultyChains => &[
             SCORER,
             CUT,
             ACCEPTED,

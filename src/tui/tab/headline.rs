@@ -9,7 +9,7 @@ use anyhow::Result;
 use super::Tab;
 use crate::analysis::figures::{Figures, ViewSpec};
 use crate::analysis::grid::Grid;
-use crate::analysis::metric::Metric;
+use crate::analysis::metric::{Metric, Subject};
 use crate::control::Control;
 use crate::discovery::{self, Finding, Outcome};
 use crate::tui::event::{Reply, TabReply};
@@ -36,13 +36,11 @@ pub struct Found {
 
 /// The findings that bear on a metric. There are none for one that is not about steps.
 pub fn outcome_of(metric: Metric) -> Option<Outcome> {
-    match metric {
-        Metric::WrongAccepted | Metric::FprAtEqualFnr | Metric::Auroc | Metric::FaultyAccepted => {
-            Some(Outcome::Overcredit)
-        }
-        Metric::FalseAlarms => Some(Outcome::FalseAlarm),
-        Metric::Difference => Some(Outcome::Regression),
-        _ => None,
+    match metric.subject() {
+        Subject::WrongSteps | Subject::FaultyChains => Some(Outcome::Overcredit),
+        Subject::CorrectSteps => Some(Outcome::FalseAlarm),
+        Subject::TwoScorers => Some(Outcome::Regression),
+        Subject::Edits | Subject::Elites | Subject::Chains => None,
     }
 }
 

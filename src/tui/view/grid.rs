@@ -8,10 +8,10 @@ use super::{Canvas, cells, take_bottom, take_left, take_top};
 use crate::analysis::axis::archive_label;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::grid::{Grid, THIN};
-use crate::analysis::metric::Metric;
+use crate::analysis::metric::{Metric, Summary};
 use crate::analysis::outline::Outline;
 use crate::analysis::scale::Scale;
-use crate::report::heatmap::{self, value_text};
+use crate::report::heatmap::{self, calm_end, value_text};
 use crate::report::left_out;
 use crate::report::page::Tone;
 use crate::tui::heat::texture;
@@ -132,7 +132,7 @@ impl Canvas<'_> {
                 spans.push(
                     self.span(Tone::Accent, format!("  at {} {}", axis.name, archive_label(axis, bin))),
                 );
-            } else if grid.metric == Metric::Objective {
+            } else if grid.metric.summary() == Summary::Max {
                 let key = self.app.key_for(GridAction::Slice).map(|key| format!(" ({key})"));
                 spans.push(
                     self.span(Tone::Dim, format!("  max over {}{}", axis.name, key.unwrap_or_default())),
@@ -160,13 +160,11 @@ impl Canvas<'_> {
                 None => Span::raw(texture(grid.metric, shade).to_string()),
             }
         };
-        let or_less = if grid.metric == Metric::Objective && scale.calm > grid.limits.0 { "≤" } else { "" };
-        let mut line =
-            Line::from(self.span(Tone::Dim, format!("{or_less}{} ", value_text(grid.metric, scale.calm))));
+        let mut line = Line::from(self.span(Tone::Dim, format!("{} ", calm_end(grid, *scale))));
         line.extend((0..LEGEND_STEPS).map(swatch));
         line.push_span(self.span(Tone::Dim, format!(" {}", value_text(grid.metric, scale.alarming))));
         let marks = [
-            (grid.metric == Metric::Difference, "* differs".to_owned()),
+            (grid.metric.summary() == Summary::PairedDifference, "* differs".to_owned()),
             (grid.filled().any(|(_, cell)| grid.is_thin(cell)), format!("( ) n<{THIN}")),
             (grid.filled().count() < outline.size(), "· empty".to_owned()),
         ];

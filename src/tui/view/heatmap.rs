@@ -10,7 +10,7 @@ use super::grid::Picture;
 use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
 use crate::analysis::axis::Axis;
 use crate::analysis::grid::{Cell, Grid};
-use crate::analysis::metric::Metric;
+use crate::analysis::metric::Summary;
 use crate::report::heatmap::{cell_text, count_texts};
 use crate::report::page::Tone;
 use crate::text::clip;
@@ -62,10 +62,9 @@ impl Fit {
             let cell = ((width - labels).min(WIDEST_BAR), 1);
             return Self { labels, cell, visible, is_flat: true, cuts_labels: false };
         }
-        let [flat, tall] = match grid.metric {
-            Metric::Objective => [NARROWEST_BARE_CELL; 2],
-            _ => [NARROWEST_FLAT_CELL, NARROWEST_CELL],
-        };
+        let shows_no_counts = grid.metric.summary() == Summary::Max;
+        let [flat, tall] =
+            if shows_no_counts { [NARROWEST_BARE_CELL; 2] } else { [NARROWEST_FLAT_CELL, NARROWEST_CELL] };
         let labels = wanted.min((width / 3).max(width.saturating_sub(columns * flat)));
         let (width, height) = (width - labels, height.saturating_sub(HEADER_ROWS));
         let shown = |narrowest: usize, rows_each: usize| {
@@ -114,10 +113,8 @@ fn words(grid: &Grid, cell: &Cell, value: String, tile: Rect, is_flat: bool) -> 
     let width = usize::from(tile.width);
     let room = if is_flat { width.saturating_sub(value.width() + 1) } else { width };
     let mut counts = count_texts(grid.metric, cell).into_iter().filter(|count| count.width() <= room);
-    let count = match grid.metric {
-        Metric::Objective if is_flat || cell.count() == 1 => None,
-        _ => counts.find(|count| !is_flat || width > 13 || !count.starts_with("n=")),
-    };
+    let is_bare = grid.metric.summary() == Summary::Max && (is_flat || cell.count() == 1);
+    let count = counts.find(|count| !is_flat || width > 13 || !count.starts_with("n=")).filter(|_| !is_bare);
     let words: Vec<String> = std::iter::once(value).chain(count).collect();
     if is_flat { vec![words.join(" ")] } else { words }
 }

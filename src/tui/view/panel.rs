@@ -7,7 +7,7 @@ use ratatui::text::Line;
 use super::marked::Marked;
 use super::{Canvas, take_left, take_top};
 use crate::analysis::grid::{Cell, THIN};
-use crate::analysis::metric::{Metric, Summary};
+use crate::analysis::metric::{Metric, Subject, Summary};
 use crate::analysis::stats::Rate;
 use crate::report::cells::{counts, p_value};
 use crate::report::heatmap::value_text;
@@ -90,13 +90,10 @@ impl Canvas<'_> {
         if let Some(cell) = cell {
             lines.extend(self.cell_facts(cell, width));
         }
-        match grid.metric.summary() {
-            Summary::Rate => lines.extend(self.named_rate("all in view", grid.whole.failures)),
-            _ => lines.extend(
-                grid.whole
-                    .value
-                    .map(|whole| self.named_figure("all in view", value_text(grid.metric, whole))),
-            ),
+        if grid.metric.summary().is_rate() {
+            lines.extend(self.named_rate("all in view", grid.whole.failures));
+        } else if let Some(whole) = grid.whole.value {
+            lines.push(self.named_figure("all in view", value_text(grid.metric, whole)));
         }
         if tab.figures.predictiveness.is_some_and(|predictiveness| predictiveness.is_noise) {
             let advice = self.app.key_for(GridAction::TellingGrids).map(|key| format!("; try {key}"));
@@ -124,7 +121,7 @@ impl Canvas<'_> {
         }
         if let Some((low, high)) = cell.interval {
             let joint =
-                if metric.summary() == Summary::Rate || metric == Metric::Auroc { "–" } else { " to " };
+                if metric.summary().is_rate() || metric.summary() == Summary::Auroc { "–" } else { " to " };
             let (low, high) = (value_text(metric, low), value_text(metric, high));
             lines.push(
                 self.named_figure("95% interval", format!("{}{joint}{high}", low.trim_end_matches('%'))),
@@ -133,11 +130,12 @@ impl Canvas<'_> {
         if let Some(&q) = grid.q_values.get(&tab.grid.cursor) {
             lines.push(self.named_figure("paired test: q", p_value(q).text));
         }
-        if metric == Metric::Objective {
+        if metric.summary() == Summary::Max {
             let scored = if cell.candidates.is_some() { " scored here" } else { "" };
             lines.push(self.named_figure("best of", count(cell.count()) + scored));
         } else {
-            let name = if metric == Metric::FalseAlarms { "wrong accepted" } else { "false alarms" };
+            let name =
+                if metric.subject() == Subject::CorrectSteps { "wrong accepted" } else { "false alarms" };
             lines.extend(self.named_rate(name, cell.counterpart));
         }
         if self.shows_discrimination() {
@@ -197,7 +195,8 @@ impl Canvas<'_> {
     /// Beside a difference, one scorer's figures would be taken for those of both.
     fn shows_discrimination(&self) -> bool {
         let grid = self.app.tab().heatmap();
-        grid.whole.steps.auroc.is_some() && !matches!(grid.metric, Metric::Objective | Metric::Difference)
+        grid.whole.steps.auroc.is_some()
+            && !matches!(grid.metric.subject(), Subject::Elites | Subject::TwoScorers)
     }
 
     /// The figures that no shift of the cut changes, but for the one that the grid shows anyway.
@@ -205,12 +204,13 @@ impl Canvas<'_> {
         let (steps, metric) = (&cell.steps, self.app.tab().heatmap().metric);
         let tone = if steps.is_thin() { Tone::Dim } else { Tone::Plain };
         let (mut auroc, mut other) = (Line::default(), Line::default());
-        if let Some(value) = steps.auroc.filter(|_| metric != Metric::Auroc) {
+        if let Some(value) = steps.auroc.filter(|_| metric.summary() != Summary::Auroc) {
             auroc.extend([self.span(Tone::Dim, "AUROC "), self.span(tone, format!("{value:.2}  "))]);
         }
-        let (name, rate) = match metric {
-            Metric::FprAtEqualFnr => ("at one cut", Some(steps.overcredit)),
-            _ => ("equal alarms", steps.at_equal_false_alarms),
+        let (name, rate) = if metric.summary() == Summary::RateAtEqualCut {
+            ("at one cut", Some(steps.overcredit))
+        } else {
+            ("equal alarms", steps.at_equal_false_alarms)
         };
         if let Some(rate) = rate
             && let Some(value) = rate.value()

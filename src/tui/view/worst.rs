@@ -117,20 +117,19 @@ impl<'a> Canvas<'a> {
         if worst.is_empty() {
             return area;
         }
-        let heading = match metric {
-            Metric::Chains => "longest first",
-            Metric::Difference => "accepted only by",
-            _ => "worst first",
-        };
+        let is_paired = metric.summary() == Summary::PairedDifference;
+        let order = if metric == Metric::Chains { "longest first" } else { "worst first" };
+        let heading = if is_paired { "accepted only by" } else { order };
         self.line(take_top(&mut area, 1), self.span(Tone::Dim, heading));
         let longest_id = worst.iter().map(|one| view.chain(one.chain).id.chars().count()).max().unwrap_or(0);
         let id_width = longest_id.min(usize::from(area.width).saturating_sub(7).min(26));
         for one in worst {
             let chain = view.chain(one.chain);
-            let value = match metric {
-                Metric::Difference => ["other", "same", "this"][(one.value + 1.0) as usize].to_owned(),
-                _ if metric.summary() == Summary::Rate => value_text(Metric::MeanScore, one.value),
-                _ => value_text(metric, one.value),
+            let value = if is_paired {
+                ["other", "same", "this"][(one.value + 1.0) as usize].to_owned()
+            } else {
+                // What a rate observes is a score.
+                value_text(if metric.summary().is_rate() { Metric::MeanScore } else { metric }, one.value)
             };
             let room = usize::from(area.width).saturating_sub(id_width + 8);
             let text = text_to_preview(chain, view.step_to_show(one.pick()));
