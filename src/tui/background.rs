@@ -21,7 +21,8 @@ use crate::chain::Run;
 use crate::control::Cancelled;
 use crate::stress::search::{Search, SearchOptions};
 use crate::text::numbers::counted;
-use crate::workflow::score::score_chains;
+use crate::workflow::failures;
+use crate::workflow::score::{score_chains, track_for};
 use crate::workflow::search::{self, SearchPlan};
 use crate::workspace::{ComputedScores, NewVersion, ScoredChain};
 
@@ -87,23 +88,35 @@ pub fn offer_scoring(tab: &mut Tab, shell: &mut Shell) -> Outcome {
 
 pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
     let Some((info, scorer)) = shell.live.ready() else { return };
-    let (model, scorer) = (info.identity.clone(), scorer.clone());
+    let (name, model, scorer) = (info.name.clone(), info.identity.clone(), scorer.clone());
     shell.jobs.start(Slot::Background, move |task| {
         let mut scorer = scorer.lock().fork();
         // Forks share a judge's replies, and the other one is busy scoring.
         let critic = scorer.fork();
+        let track = track_for(&run, &name, scorer.as_mut(), &task.control)?;
         let tell = |chains: Vec<ScoredChain>| {
             task.tell(Reply::Tab(
                 tab,
-                TabReply::Scores(ComputedScores { model: model.clone(), chains }.into()),
+                TabReply::Scores(
+                    ComputedScores { model: model.clone(), track: track.clone(), chains }.into(),
+                ),
             ));
         };
         let (mut batch, mut done, mut told) = (Vec::new(), 0, Instant::now());
+        let mut failed = 0;
         let outcome = score_chains(&run, &chains, scorer.as_mut(), None, &task.control, |chain, scores| {
+            if failures::is_finished(&scores) {
+                done += 1;
+            } else {
+                failed += 1;
+                // A failure takes the place of no scores.
+                if run.chains()[chain].step_scores(&track).is_ok_and(failures::is_finished) {
+                    return;
+                }
+            }
             let mut scored = ScoredChain::new(&run, chain, scores);
             scored.critique = critic.critique(run.chains()[chain].text());
             batch.push(scored);
-            done += 1;
             if batch.len() == LARGEST_BATCH || told.elapsed() >= REDRAW {
                 tell(std::mem::take(&mut batch));
                 told = Instant::now();
@@ -112,9 +125,15 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
         if !batch.is_empty() {
             tell(batch);
         }
+        let left = (failed > 0).then(|| {
+            format!(
+                "The model left {} unscored, wholly or in part. Scoring again tries those too.",
+                counted(failed, "chain")
+            )
+        });
         Ok(Reply::Tab(
             tab,
-            TabReply::ScoringEnded { model: model.into(), chains: done, failure: failure(outcome) },
+            TabReply::ScoringEnded { track, chains: done, failure: failure(outcome).or(left) },
         ))
     });
 }
@@ -169,6 +188,7 @@ pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option
             task.tell(Reply::Tab(id, TabReply::Archive(NewVersion::Computed(archive).into())));
             Ok(())
         });
+        let outcome = outcome.and_then(|searched| failures::check(&searched.archive));
         Ok(Reply::Tab(id, TabReply::SearchEnded { candidates, failure: failure(outcome) }))
     });
     Some(Tab::new(id, workspace, figures, from.settings.clone()))

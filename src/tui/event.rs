@@ -18,7 +18,7 @@ use super::tab::headline::Found;
 use super::tab::reading::Reread;
 use crate::analysis::Pick;
 use crate::analysis::figures::Figures;
-use crate::chain::{ModelIdentity, SavedFilters, Score, TextHash};
+use crate::chain::{SavedFilters, Score, TextHash};
 use crate::control::Progress;
 use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
@@ -139,7 +139,7 @@ pub enum TabReply {
     Scores(Box<ComputedScores>),
     /// What was finished before a failure or a stop has been told already, and is kept.
     ScoringEnded {
-        model: Box<ModelIdentity>,
+        track: String,
         chains: usize,
         failure: Option<String>,
     },

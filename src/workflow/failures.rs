@@ -78,8 +78,15 @@ pub fn is_good_enough(run: &Run, invocation: &Invocation) -> bool {
     unscored_share(run) <= invocation.allowed_unscored
 }
 
-/// What to tell the user, if the job that made `run` left anything unscored.
-pub fn described(run: &Run) -> Option<String> {
+/// For a result that is shown all the same. Fails if the job that made it left anything unscored.
+pub fn check(run: &Run) -> Result<()> {
+    match described(run) {
+        Some(failures) => bail!("This result is not complete: {failures}. Start it again to try those too."),
+        None => Ok(()),
+    }
+}
+
+fn described(run: &Run) -> Option<String> {
     let Rate { hits, total } = left_unscored(run);
     (hits > 0).then(|| format!("the model left {} of {} unscored", count(hits), counted(total, "step")))
 }

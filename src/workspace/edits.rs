@@ -6,9 +6,11 @@ use std::sync::Arc;
 use super::texts::TextIndex;
 use super::{Overlay, Workspace};
 use crate::analysis::{Grading, View};
-use crate::chain::{Chain, Check, Edit, Missing, Run, Score, Track};
+use crate::chain::{Chain, Check, Edit, Missing, ModelIdentity, Run, Score, Track};
+use crate::prm::Tolerance;
 use crate::review::items::is_manual;
 use crate::review::{self, MANUAL, SavedEdit};
+use crate::text::numbers::numbered_names;
 
 /// Two builds of one model give scores closer than this.
 const AGREEMENT: f64 = 1e-3;
@@ -153,8 +155,7 @@ fn describe(run: &mut Run, parent: usize, child: usize, edit: &SavedEdit) {
         .map(|scores| scores.iter().map(|score| score.ok_or(Missing::NotRecorded)).collect::<Vec<Score>>());
     let name = match &edit.model {
         Some(model) => {
-            let usual = if *model_name == model.name { run.usual_name(model) } else { model_name };
-            let name = run.track_name_for(usual, model);
+            let name = name_with_identity(run, parent, model_name, model, &before);
             run.record_scorer(&name, model);
             name
         }
@@ -164,6 +165,28 @@ fn describe(run: &mut Run, parent: usize, child: usize, edit: &SavedEdit) {
         run.set_track(parent, Track::new(&name, before));
     }
     run.set_track(child, Track::new(&name, after));
+}
+
+/// A plug-in or a server may have been retrained under one identity, which the parent's scores then show.
+fn name_with_identity(
+    run: &Run,
+    parent: usize,
+    model_name: &str,
+    model: &ModelIdentity,
+    before: &[Score],
+) -> String {
+    let fits = |name: &String| {
+        let Some(recorded) = run.model_of(name) else { return run.scorers().iter().all(|it| **it != **name) };
+        let stored = run.chains()[parent].step_scores(name).unwrap_or_default();
+        // A saved edit does not say why a score is missing.
+        let (stored, before): (Vec<Score>, Vec<Score>) =
+            stored.iter().zip(before).filter(|(stored, before)| stored.is_ok() && before.is_ok()).unzip();
+        match Tolerance::BATCHED.agrees(&stored, &before) {
+            Some(agrees) => agrees && recorded.known_differences(model).is_empty(),
+            None => recorded.is_same_model(model),
+        }
+    };
+    numbered_names(model_name).find(fits).unwrap_or_default()
 }
 
 /// An edit that names its model but does not identify it joins a track only where the parent's scores show that it

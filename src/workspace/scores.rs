@@ -22,13 +22,19 @@ impl ScoredChain {
 
 pub struct ComputedScores {
     pub model: ModelIdentity,
+    /// Found to be free, or to hold scores that the model still gives.
+    pub track: String,
     pub chains: Vec<ScoredChain>,
 }
 
 impl ComputedScores {
     /// Scores for text that the run no longer has are left out.
     pub(super) fn apply(&self, run: &mut Run, texts: &TextIndex) {
-        let name = run.track_name_for(run.usual_name(&self.model), &self.model);
+        // A new version of the file may have given the name to another model.
+        let is_still_its =
+            run.model_of(&self.track).is_some_and(|its| its.known_differences(&self.model).is_empty());
+        let name =
+            if is_still_its { self.track.clone() } else { run.track_name_for(&self.track, &self.model) };
         run.record_scorer(&name, &self.model);
         for scored in &self.chains {
             let is_in_place = run

@@ -22,7 +22,11 @@ fn model(head: &str) -> ModelIdentity {
 }
 
 fn scores(workspace: &Workspace, model: ModelIdentity, chain: usize, score: f64) -> ComputedScores {
-    ComputedScores { model, chains: vec![ScoredChain::new(workspace.run(), chain, vec![Ok(score); 2])] }
+    ComputedScores {
+        track: model.name.clone(),
+        model,
+        chains: vec![ScoredChain::new(workspace.run(), chain, vec![Ok(score); 2])],
+    }
 }
 
 fn edit(
@@ -289,4 +293,16 @@ fn a_plan_follows_its_texts_through_a_reload_whether_set_before_or_during_it() {
         assert_eq!(workspace.planned_queue("first").unwrap().items, [2]);
         assert!(workspace.planned_queue("second").is_none());
     }
+}
+
+#[test]
+fn scores_saved_with_edits_share_a_track_only_while_their_parents_scores_agree() {
+    let mut workspace = workspace(&["a"]);
+    let parent = workspace.run().chains()[0].clone();
+    let mut track_of = |last_step: &str, scores: [f64; 2]| {
+        let child = workspace.add_edit(0, edit(&parent, last_step, Some(model("one name")), scores));
+        workspace.run().chains()[child].tracks[0].scorer.to_string()
+    };
+    let tracks = [track_of("x", [0.3, 0.1]), track_of("y", [0.3, 0.2]), track_of("retrained", [0.6, 0.6])];
+    assert_eq!(tracks, ["prm (2)", "prm (2)", "prm (3)"]);
 }

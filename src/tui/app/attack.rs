@@ -66,6 +66,9 @@ impl App {
     /// The tab comes to the front, unless the user has turned to something that this would interrupt.
     pub(super) fn open_attack(&mut self, from: TabId, (workspace, figures): (Workspace, Figures)) {
         let (id, settings) = (TabId(self.tabs.len()), self.tabs[from.0].settings.clone());
+        if let Err(error) = workflow::failures::check(workspace.run()) {
+            self.shell.error = Some(error.to_string());
+        }
         let mut tab = Tab::new(id, workspace, figures, settings);
         tab.stack.push(Screen::Page(PageScreen::new(PageKind::Edits).into()));
         if self.current == from && self.shell.dialog.is_none() && self.tab().chain_screen().is_none() {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Download, Live, ModelState};
-use crate::chain::{ChainText, ModelOrigin, TextHash};
+use crate::chain::{ChainText, Missing, ModelOrigin, TextHash};
 use crate::prm::{ModelInfo, Scorer};
 use crate::tui::event::{LiveReply, Reply};
 use crate::tui::jobs::{Jobs, Slot, Task};
@@ -48,7 +48,10 @@ impl Live {
         for text in [Some(text), earlier].into_iter().flatten() {
             let hashes = self.hashes(text);
             signature.extend(hashes.last());
-            if let Some(first_missing) = hashes.iter().position(|hash| !self.scores.contains_key(hash)) {
+            // A failure is tried again when its text next comes on screen.
+            let is_missing =
+                |hash: &TextHash| matches!(self.scores.get(hash), None | Some(Err(Missing::Failed)));
+            if let Some(first_missing) = hashes.iter().position(is_missing) {
                 let first = first_missing.max(typing_at.unwrap_or(0)).min(hashes.len() - 1);
                 requests.push(Request {
                     problem: text.problem.to_owned(),

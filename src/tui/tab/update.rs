@@ -250,11 +250,8 @@ impl Tab {
                 self.receive_reread(*reread, &mut shell.jobs);
             }
             TabReply::Scores(scores) => self.workspace.add_scores(*scores),
-            TabReply::ScoringEnded { model, chains, failure } => {
-                let (chains, track) = (
-                    counted(chains, "chain"),
-                    self.run().track_name_for(self.run().usual_name(&model), &model),
-                );
+            TabReply::ScoringEnded { track, chains, failure } => {
+                let chains = counted(chains, "chain");
                 let switch = shell.keys.shown(GlobalAction::NextScorer);
                 shell.say(
                     Tone::Good,

@@ -3,12 +3,13 @@
 use std::path::Path;
 
 use super::harness::{Harness, chains};
-use crate::chain::{Chain, Run};
+use crate::chain::{Chain, Missing, Run};
 use crate::control::Control;
 use crate::jobs::load::{self, Stamp};
 use crate::jobs::save::Output;
 use crate::tui::jobs::Slot;
 use crate::tui::tab::TabId;
+use crate::workflow::examples::RuleScorer;
 
 const FIRST: TabId = TabId(0);
 
@@ -145,4 +146,24 @@ fn a_signal_keeps_an_archive_that_is_still_growing_with_its_provenance() {
         (archive.search().unwrap().scored, archive.model_of("hash").unwrap().name.as_str()),
         (16, "hash")
     );
+}
+
+#[test]
+fn scoring_again_tells_of_failures_keeps_good_scores_and_mixes_in_no_retrained_model() {
+    let mut ui = Harness::new(vec![Run::new("run", chains(0..4))]);
+    let score_all = |ui: &mut Harness, score: f64, fails: bool| {
+        let first = chains(0..1).remove(0).problem;
+        ui.use_model(RuleScorer::new(move |text, _| {
+            Ok(if fails && text.problem == first { Err(Missing::Failed) } else { Ok(score) })
+        }));
+        ui.app.shell.error = None;
+        ui.press("! down enter");
+        ui.finish_all();
+    };
+    score_all(&mut ui, 0.25, false);
+    score_all(&mut ui, 0.25, true);
+    assert!(ui.app.shell.error.as_ref().unwrap().contains("left 1 chain unscored"));
+    score_all(&mut ui, 0.75, false);
+    let chain = &ui.app.tab().run().chains()[0];
+    assert_eq!([chain.score("rule", 0), chain.score("rule (2)", 0)], [Ok(0.25), Ok(0.75)]);
 }

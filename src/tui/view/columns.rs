@@ -134,8 +134,17 @@ fn is_of_live_model(app: &App, recorded: &Column, live: &Column, untouched: usiz
         (Some(one), Some(other)) => (one - other).abs() < AGREEMENT,
         _ => true,
     };
+    // An edit of the first step leaves none untouched, and then only its original can show a retrained model.
+    let earlier = if app.tab().draft().is_some() { Some(&recorded.after) } else { recorded.before.as_ref() };
+    let mut originals = earlier.into_iter().flatten().zip(live.before.iter().flatten());
+    let has_changed = originals.any(|pair| match pair {
+        (Some(Ok(one)), Some(Ok(other))) => (one - other).abs() >= AGREEMENT,
+        _ => false,
+    });
     let model = app.tab().run().model_of(&recorded.name);
-    model.is_some_and(|model| model.is_same_model(&info.identity)) && (0..untouched).all(agrees)
+    model.is_some_and(|model| model.is_same_model(&info.identity))
+        && (0..untouched).all(agrees)
+        && !has_changed
 }
 
 /// One model's scores: those on record for the text that they are of, and live ones for the rest.
