@@ -32,7 +32,6 @@ mod scale;
 mod shape;
 mod source;
 mod training;
-mod versioned_toml;
 
 use std::fmt;
 use std::path::{Path, PathBuf};
@@ -56,7 +55,6 @@ pub use refusal::Refusal;
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
 use source::Rereadable;
-pub use versioned_toml::parse_versioned;
 
 #[derive(Clone, Debug, Default)]
 pub struct ReadOptions {

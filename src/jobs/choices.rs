@@ -1,21 +1,24 @@
 //! Remembering how the user chose to read a file, so that it and others like it open that way again.
 
-use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
 use super::folders;
-use super::save::Output;
 use crate::chain::{FieldChoice, FieldSummary};
 use crate::control::Cancelled;
 use crate::formats::{Input, Mapping, ReadOptions, Refusal};
+use crate::storage::{Format, VersionedFile};
 use crate::text::encoding::encoding_named;
 use crate::text::shell_word;
 
-const VERSION: u64 = 1;
+const FORMAT: Format = Format { name: "field choices", key: "version", version: 1 };
+
+#[derive(Default, Serialize, Deserialize)]
+struct ChoicesFile {
+    choices: Vec<Kept>,
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Kept {
@@ -177,27 +180,15 @@ fn names(fields: &[FieldSummary]) -> Vec<String> {
 }
 
 fn read_all(file: &Path) -> Result<Vec<Kept>> {
-    let read = || {
-        let contents: Value = match std::fs::read(file) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-            bytes => serde_json::from_slice(&bytes?)?,
-        };
-        let Some(version) = contents["version"].as_u64() else { bail!("it has no version") };
-        ensure!(version <= VERSION, "it is of version {version}, which needs a newer prmscope");
-        Ok(Vec::deserialize(&contents["choices"])?)
-    };
-    read().with_context(|| file.display().to_string())
+    Ok(VersionedFile::new(file, FORMAT).read::<ChoicesFile>()?.choices)
 }
 
-/// A file that cannot be read is left as it is.
 fn change(file: &Path, change: impl FnOnce(&mut Vec<Kept>)) -> Result<()> {
-    if let Some(folder) = file.parent() {
-        std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
-    }
-    let output = Output::in_turn(file, &[])?;
-    let mut all = read_all(file)?;
-    change(&mut all);
-    output.write_text(&format!("{:#}\n", json!({ "version": VERSION, "choices": all })))
+    VersionedFile::new(file, FORMAT).update(|ChoicesFile { choices }| {
+        change(choices);
+        Ok(())
+    })?;
+    Ok(())
 }
 
 #[cfg(test)]

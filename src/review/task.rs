@@ -7,8 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
 use crate::chain::{Answer, Chain, Question, Verdict};
-use crate::formats::parse_versioned;
+use crate::storage::Format;
 
+const FORMAT: Format = Format { name: "task", key: "version", version: 1 };
 /// The defaults, and the file that a team starts from.
 pub const STARTER: &str = include_str!("task.toml");
 /// Each has a digit.
@@ -96,7 +97,7 @@ impl Task {
     }
 
     fn overlaid(self, text: &str) -> Result<Self> {
-        let file: TaskFile = parse_versioned(text)?;
+        let file: TaskFile = FORMAT.parse_toml(text)?;
         let edit = self.edit.overlaid(file.edit, Question::Edit).context("[edit]")?;
         let mut label = self.label.overlaid(file.label, Question::Label).context("[label]")?;
         if file.hide_labels {
@@ -294,7 +295,7 @@ mod tests {
     #[test]
     fn mistakes_are_located() {
         for (old, new, said) in [
-            ("version = 1", "version = 2", "version 2 is unknown"),
+            ("version = 1", "version = 2", "task version 2 is unknown"),
             ("hide_labels", "hide_label", "line 5: unknown field `hide_label`"),
             (
                 "\"kept\"",

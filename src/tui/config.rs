@@ -7,7 +7,9 @@ use serde::Deserialize;
 
 use super::keys::Keymap;
 use super::theme::{Depth, Palette};
-use crate::formats::parse_versioned;
+use crate::storage::Format;
+
+const FORMAT: Format = Format { name: "config", key: "version", version: 1 };
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -30,7 +32,7 @@ enum Keys {
 
 impl Config {
     pub fn parse(text: &str) -> Result<Self> {
-        parse_versioned(text).and_then(|config: Self| config.keymap().map(|_| config))
+        FORMAT.parse_toml(text).and_then(|config: Self| config.keymap().map(|_| config))
     }
 
     pub fn keymap(&self) -> Result<Keymap> {
@@ -67,6 +69,6 @@ mod tests {
     fn mistakes_are_located() {
         let error = |text| format!("{:#}", Config::parse(text).unwrap_err());
         assert!(error("mouse = true\nthem = 'dark'").starts_with("line 2: unknown field `them`"));
-        assert!(error("version = 2\nnew = 1").starts_with("version 2 is unknown"));
+        assert!(error("version = 2\nnew = 1").starts_with("config version 2 is unknown"));
     }
 }

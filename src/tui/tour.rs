@@ -12,9 +12,11 @@ use super::keys::{Action, Key};
 use crate::analysis::certificate::SearchedCells;
 use crate::analysis::exploits;
 use crate::chain::Aggregation;
-use crate::formats::parse_versioned;
 use crate::report::heatmap::value_text;
+use crate::storage::Format;
 use crate::text::numbers::{compact, count, percent, signed};
+
+const FORMAT: Format = Format { name: "tour", key: "version", version: 1 };
 
 pub const DEMO: &str = include_str!("../../assets/tours/demo.toml");
 pub const PROCESSBENCH: &str = include_str!("../../assets/tours/processbench.toml");
@@ -115,7 +117,7 @@ fn placeholders(caption: &str) -> impl Iterator<Item = &str> {
 
 impl Tour {
     pub fn parse(text: &str) -> Result<Self> {
-        let tour: Self = parse_versioned(text)?;
+        let tour: Self = FORMAT.parse_toml(text)?;
         ensure!(!tour.scenes.is_empty(), "a tour needs a [[scene]]");
         for (number, scene) in (1..).zip(&tour.scenes) {
             if let Some(name) = placeholders(&scene.caption).find(|name| !is_figure(name)) {
