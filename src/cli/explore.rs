@@ -1,25 +1,29 @@
 //! `prmscope [PATH…]` and `prmscope demo`: starting the terminal UI.
 
+use std::ffi::OsStr;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use clap::ArgMatches;
+use clap::parser::ValueSource;
 
 use super::compare::join_against;
 use super::flags::Shared;
 use super::picture::{Picture, pair};
 use crate::analysis::Grading;
-use crate::analysis::figures::ViewSpec;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::folders;
 use crate::jobs::load::{self, ReadOptions, Stamp};
 use crate::jobs::origin::{self, Opened};
-use crate::report::Settings;
+use crate::net::{is_url, without_credentials};
 use crate::review::{SeenLog, Store};
 use crate::tui;
 use crate::tui::app::App;
 use crate::tui::config::Config;
+use crate::tui::launch::{FirstView, Flags, Opener};
 use crate::tui::live::Live;
 use crate::tui::shell::Shell;
 use crate::tui::tab::command_line::Opening;
@@ -114,18 +118,70 @@ fn or_samples(paths: &[PathBuf]) -> Vec<PathBuf> {
     if paths.is_empty() { load::sample_paths() } else { paths.to_vec() }
 }
 
-fn natural_tab(id: TabId, workspace: Workspace, shared: &Shared) -> Result<Tab> {
-    let grading = Grading::for_run(workspace.run(), None, shared.cut, shared.agg)?;
-    let figures = figures_of(&workspace, ViewSpec::natural(workspace.run(), grading)).on_telling_axes();
-    Ok(Tab::new(id, workspace, figures, Settings::default()))
+fn tab(id: TabId, FirstView { workspace, figures, settings }: FirstView) -> Tab {
+    Tab::new(id, workspace, figures, settings)
+}
+
+/// Whatever the parser was given that the UI takes too, so that a flag is passed on as soon as it exists.
+fn given_flags(root: &clap::Command, matches: &ArgMatches) -> Flags {
+    let matches = matches.subcommand().map_or(matches, |(_, of_demo)| of_demo);
+    let personal = <Looks as clap::Args>::augment_args(clap::Command::new(""));
+    let mut flags = Flags::default();
+    for flag in root.get_arguments() {
+        let id = flag.get_id().as_str();
+        let is_given = matches.try_contains_id(id).unwrap_or(false)
+            && matches.value_source(id) == Some(ValueSource::CommandLine);
+        let is_personal = personal.get_arguments().any(|own| own.get_id() == id);
+        let Some(name) = flag.get_long().filter(|_| is_given && !is_personal) else { continue };
+        if !flag.get_action().takes_values() {
+            flags.add(name, None);
+            continue;
+        }
+        for value in matches.get_raw(id).into_iter().flatten().map(OsStr::to_string_lossy) {
+            flags.add(
+                name,
+                Some(if is_url(&value) { without_credentials(&value) } else { value.into_owned() }),
+            );
+        }
+    }
+    flags
 }
 
 impl Args {
-    fn picture_of(&self, run: &Run, rival: Option<&str>, shared: &Shared) -> Result<(ViewSpec, Settings)> {
+    /// Fails if a flag names something that the run lacks.
+    fn as_asked(&self, workspace: &Workspace, rival: Option<&str>, shared: &Shared) -> Result<FirstView> {
+        let (spec, settings) = (
+            self.picture.spec(workspace.run(), shared, rival)?,
+            self.picture.settings(workspace.run(), shared)?,
+        );
+        let mut figures = figures_of(workspace, spec);
+        if !self.picture.names_grid() && self.cell.is_none() {
+            figures = figures.on_telling_axes();
+        }
+        Ok(FirstView { workspace: workspace.clone(), figures, settings })
+    }
+
+    /// For a run that the flags do not fit: under all of them but those that name a part of a run.
+    fn without_names(&self, workspace: &Workspace, shared: &Shared) -> Result<FirstView> {
+        let args = Self { picture: self.picture.without_names(), cell: None, ..self.clone() };
+        args.as_asked(workspace, None, &Shared { scorer: None, filter: None, ..shared.clone() })
+    }
+
+    fn opener(&self, shared: &Shared) -> Opener {
+        let (args, shared) = (Self { cell: None, ..self.clone() }, shared.clone());
+        Arc::new(move |run| {
+            let is_scorer = |name: &&str| Grading::for_run(&run, Some(name), shared.cut, None).is_ok();
+            let rival = args.picture.against.as_deref().filter(is_scorer);
+            let workspace = Workspace::open(run);
+            args.as_asked(&workspace, rival, &shared).or_else(|_| args.without_names(&workspace, &shared))
+        })
+    }
+
+    fn check_chain(&self, run: &Run) -> Result<()> {
         if let Some(id) = &self.chain {
             ensure!(run.position(id).is_some(), "--chain: {} has no chain `{id}`", run.name);
         }
-        Ok((self.picture.spec(run, shared, rival)?, self.picture.settings(run, shared)?))
+        Ok(())
     }
 
     /// Whoever asks for a certain view is not led to another.
@@ -152,8 +208,8 @@ impl Args {
                     return Err(origin::error_of(refusal));
                 }
                 Opened::Refused(refusal, origin) => {
-                    let mut tab =
-                        natural_tab(TabId(tabs.len()), Workspace::open(origin.empty_run()), shared)?;
+                    let empty = self.without_names(&Workspace::open(origin.empty_run()), shared)?;
+                    let mut tab = tab(TabId(tabs.len()), empty);
                     (tab.reading.origin, tab.reading.refusal) = (Some(origin), Some(refusal));
                     fits.push(Ok(tab.id));
                     tabs.push(tab);
@@ -164,32 +220,38 @@ impl Args {
             let (against, mut old_verdicts) = (self.picture.against.as_deref(), Default::default());
             let (run, rival) = join_against(run, &mut old_verdicts, against, shared, control)?;
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
-            match self.picture_of(workspace.run(), rival.as_deref(), shared) {
-                Ok((spec, settings)) => {
-                    let mut figures = figures_of(&workspace, spec);
-                    if !self.picture.names_grid() && self.cell.is_none() {
-                        figures = figures.on_telling_axes();
-                    }
-                    tabs.push(Tab::new(id, workspace, figures, settings));
+            match self
+                .check_chain(workspace.run())
+                .and_then(|()| self.as_asked(&workspace, rival.as_deref(), shared))
+            {
+                Ok(view) => {
+                    tabs.push(tab(id, view));
                     fits.push(Ok(id));
                 }
                 Err(error) => {
-                    tabs.push(natural_tab(id, workspace, shared)?);
+                    tabs.push(tab(id, self.without_names(&workspace, shared)?));
                     fits.push(Err(error));
                 }
             }
             tabs[id.0].reading.origin = origin;
+            tabs[id.0].reading.joined_with =
+                self.picture.against.clone().filter(|name| Some(name) != rival.as_ref());
         }
         let current = fits.into_iter().reduce(Result::or).context("no run was given")??;
         Ok(Prepared { tabs, stamps, current })
     }
 }
 
-fn prepare_tour(paths: &[PathBuf], scratch: &Path, shared: &Shared, control: &Control) -> Result<Prepared> {
+/// Its verdicts go to `scratch`, not among real ones.
+fn opener_for_tour(scratch: &Path, shared: &Shared) -> Opener {
+    let (store, Shared { cut, agg, seed, .. }) = (Store::in_folder(scratch), shared.clone());
+    Arc::new(move |run| FirstView::natural(Workspace::with_store(run, store.clone()), cut, agg, seed))
+}
+
+fn prepare_tour(paths: &[PathBuf], opener: &Opener, shared: &Shared, control: &Control) -> Result<Prepared> {
     let mut tabs = Vec::new();
     for run in load::load_all(&or_samples(paths), &shared.read_options(), control)? {
-        let workspace = Workspace::with_store(run, Store::in_folder(scratch));
-        tabs.push(natural_tab(TabId(tabs.len()), workspace, shared)?);
+        tabs.push(tab(TabId(tabs.len()), opener(run)?));
     }
     Ok(Prepared { tabs, stamps: Vec::new(), current: TabId::default() })
 }
@@ -228,7 +290,9 @@ fn app(Prepared { tabs, stamps, current }: Prepared, looks: &Looks, shared: &Sha
     shell.reviewer.name = name;
     shell.has_mouse = !looks.no_mouse && config.mouse != Some(false);
     let mut app = App::new(tabs, shell);
-    (app.read_options, app.flags) = (shared.read_options(), shared.reading_flags());
+    let root = super::help::command();
+    (app.read_options, app.flags) =
+        (shared.read_options(), given_flags(&root, &root.clone().try_get_matches()?));
     app.show_tab(current);
     for tab in &mut app.tabs {
         if let Some((_, stamp)) = stamps.iter().find(|(path, _)| tab.run().path.starts_with(path)) {
@@ -245,6 +309,7 @@ pub async fn run(args: Args, shared: Shared) -> Result<u8> {
         Err(status) => return Ok(status),
     };
     let mut app = app(prepared, &args.looks, &shared)?;
+    app.opener = args.opener(&shared);
     if let Some(data) = folders::data() {
         let reviewer = &mut app.shell.reviewer;
         if let Err(error) = reviewer.remember_in(SeenLog::of(&reviewer.name, &data)) {
@@ -289,15 +354,35 @@ pub async fn demo(args: DemoArgs, shared: Shared) -> Result<u8> {
         }
     }
     let scratch = tempfile::tempdir()?;
-    let (flags, folder) = (shared.clone(), scratch.path().to_owned());
+    let opener = opener_for_tour(scratch.path(), &shared);
+    let (flags, first_opener) = (shared.clone(), Arc::clone(&opener));
     let prepared =
-        match super::interruptible(move |control| prepare_tour(&paths, &folder, &flags, control)).await? {
+        match super::interruptible(move |control| prepare_tour(&paths, &first_opener, &flags, control))
+            .await?
+        {
             Ok(prepared) => prepared,
             Err(status) => return Ok(status),
         };
     let mut app = app(prepared, &args.looks, &shared)?;
     (app.shell.reviewer.name, app.scratch) = ("demo".to_owned(), Some(scratch.path().to_owned()));
+    app.opener = opener;
     app.tour = Some(Playing::new(tour, !args.manual));
     app.shell.live.want(&mut app.shell.jobs);
     tui::run(app).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flag_is_passed_on_as_soon_as_the_parser_has_it() {
+        let root = super::super::help::command().arg(clap::Arg::new("brand-new").long("brand-new"));
+        let line = "prmscope run.jsonl --brand-new a --strict --theme dark --annotator me --dims 2,3 \
+                    --tokenizer http://me:secret@localhost/t";
+        let flags = given_flags(&root, &root.clone().try_get_matches_from(line.split(' ')).unwrap());
+        let mut words = shlex::split(&flags.shell_words().collect::<Vec<_>>().join(" ")).unwrap();
+        words.sort();
+        assert_eq!(words, ["--brand-new=a", "--dims=2,3", "--strict", "--tokenizer=http://localhost/t"]);
+    }
 }

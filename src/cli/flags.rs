@@ -210,32 +210,6 @@ impl Shared {
         }
     }
 
-    /// Those that decide how a file is read and are not in a run's own choice, as shell words.
-    pub fn reading_flags(&self) -> Vec<String> {
-        let list = |items: Vec<String>| items.join(",");
-        let values = [
-            ("measures", self.measures.map(|measures| measures.to_string())),
-            ("limit", self.limit.map(|limit| limit.to_string())),
-            ("dims", self.dims.as_ref().map(|dims| list(dims.iter().map(usize::to_string).collect()))),
-            (
-                "ranges",
-                self.ranges
-                    .as_ref()
-                    .map(|ranges| list(ranges.iter().map(|(low, high)| format!("{low}:{high}")).collect())),
-            ),
-        ];
-        let mut flags = Vec::new();
-        for (flag, value) in values {
-            if let Some(value) = value {
-                flags.push(format!("--{flag}={}", crate::text::shell_word(&value)));
-            }
-        }
-        if self.read_options().raw_scores {
-            flags.push("--raw-scores".to_owned());
-        }
-        flags
-    }
-
     pub fn model_options(&self) -> ModelOptions {
         ModelOptions {
             model: self.model.clone(),

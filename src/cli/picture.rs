@@ -83,6 +83,12 @@ impl Picture {
         self.names_grid() || self.by.is_some()
     }
 
+    /// Without the flags that hold only for some runs, as they name a field, a split, an axis or a scorer.
+    pub fn without_names(&self) -> Self {
+        let (x, y, by, metric, against, cut_from, chosen_cuts, slice) = Default::default();
+        Self { x, y, by, metric, against, cut_from, chosen_cuts, slice, ..self.clone() }
+    }
+
     /// `rival` names a scorer of the run to compare with.
     pub fn spec(&self, run: &Run, shared: &Shared, rival: Option<&str>) -> Result<ViewSpec> {
         // A difference needs two scorers, and unless another is named the first is the old one.

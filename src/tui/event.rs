@@ -25,6 +25,7 @@ use crate::jobs::origin::Origin;
 use crate::jobs::pins::Pins;
 use crate::prm::Blame;
 use crate::prm::Scorer;
+use crate::report::Settings;
 use crate::report::page::Page;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
@@ -61,6 +62,8 @@ pub enum Reply {
     Opened {
         workspace: Box<Workspace>,
         figures: Box<Figures>,
+        /// `None` for a run that was made from the one in front, and takes over its settings.
+        settings: Option<Box<Settings>>,
         origin: Option<Box<Origin>>,
         then: Option<Command>,
     },

@@ -9,6 +9,7 @@ mod event;
 mod heat;
 mod jobs;
 pub mod keys;
+pub mod launch;
 pub mod live;
 pub mod notes;
 mod probes;

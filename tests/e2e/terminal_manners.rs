@@ -139,6 +139,49 @@ fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
 }
 
 #[test]
+fn the_copied_command_and_a_run_opened_later_keep_every_flag_that_still_holds() {
+    let sandbox = Sandbox::new();
+    sandbox.write("one.jsonl", r#"{"steps": ["a"], "labels": [false], "scores": [0.6], "level": "easy"}"#);
+    sandbox.write("two.jsonl", r#"{"steps": ["b"], "labels": [false], "scores": [0.6]}"#);
+    let general = ["--seed=7", "--cut=0.7", "--agg=mean", "--count=all", "--margin=0.2", "--precision=exact"];
+    let (of_the_run, of_the_model) = (["--filter=level=easy"], ["--family=trl", "--separator=X"]);
+    let model = ["--model", &fixture("models/trl")];
+    let arguments = [&["one.jsonl"], &general[..], &of_the_run, &of_the_model, &model].concat();
+    let mut ui = Terminal::open_with(&sandbox, (160, 48), &[("HF_HUB_OFFLINE", "1")], &arguments);
+    let mut copies = 0;
+    let mut assert_copies = |ui: &mut Terminal, kept: &[&[&str]], dropped: &[&str]| {
+        const COPY: &str = "\x1b]52;c;";
+        copies += 1;
+        ui.press("Y").wait("Copied");
+        // The screen wraps the command wherever the checkout's path makes it, and the clipboard does not.
+        let output = ui.output();
+        let sent = output.split(COPY).nth(copies).unwrap().split('\x1b').next().unwrap();
+        let words = shlex::split(&from_base64(sent)).unwrap();
+        let has = |flag: &&str| words.iter().any(|word| word == flag);
+        assert!(kept.concat().iter().all(has) && !dropped.iter().any(has), "{words:?}");
+    };
+    assert_copies(ui.wait("▸ Grid"), &[&general, &of_the_run, &of_the_model], &["--theme=dark"]);
+    ui.press("\x0ftwo.jsonl\r")
+        .until("the next run", |screen| screen.contains("2/2") && !screen.contains("Copied"));
+    assert_copies(&mut ui, &[&general, &of_the_model], &of_the_run);
+    ui.press("\x0c")
+        .wait("Live model")
+        .press("another\r")
+        .wait("Model")
+        .press("\x15./absent\r")
+        .wait("Any key");
+    assert_copies(ui.press(" "), &[&general], &of_the_model);
+}
+
+fn from_base64(text: &str) -> String {
+    const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    let bits: String =
+        text.chars().filter_map(|digit| DIGITS.find(digit)).map(|six| format!("{six:06b}")).collect();
+    let bytes = (0..bits.len() / 8).map(|byte| u8::from_str_radix(&bits[8 * byte..][..8], 2).unwrap());
+    String::from_utf8(bytes.collect()).unwrap()
+}
+
+#[test]
 fn a_config_remaps_keys_everywhere_and_a_growing_file_keeps_the_selection() {
     let sandbox = Sandbox::new();
     sandbox.write("config/prmscope/config.toml", "[keys]\nsort = 'f2'\n");

@@ -3,6 +3,7 @@
 use clap::ValueEnum;
 
 use super::App;
+use crate::prm;
 use crate::report::page::Tone;
 use crate::text::numbers;
 use crate::tui::command::{Command, Outcome, TabCommand};
@@ -16,7 +17,7 @@ use crate::tui::tab::TabId;
 use crate::tui::tab::command_line::{Opening, flag_value};
 use crate::tui::tab::grading::Aim;
 use crate::tui::theme::Palette;
-use crate::tui::{background, live};
+use crate::tui::{background, launch, live};
 
 impl App {
     pub(super) fn act(&mut self, action: Action) -> Outcome {
@@ -224,11 +225,12 @@ impl App {
         if let Some(PageKind::BeforeAndAfter(tab)) = self.tab().page_kind() {
             other = self.tabs[tab.0].workspace.source();
         }
-        let arguments = self.tab().arguments(other, &self.shell.live.options.model);
-        let arguments = arguments.ok_or("No file holds this run yet, so no command opens it.")?;
-        let choice = &self.tab().run().choice;
-        let mut words = [arguments, choice.flags(), self.flags.clone()].concat();
-        words.retain(|word| !choice.logits || word != "--raw-scores");
+        let (mut flags, model) = (self.flags.clone(), &self.shell.live.options.model);
+        flags.set("model", (model != prm::STARTER).then(|| launch::without_secrets(model)));
+        // The first cut may have decided this, and the cut has moved since.
+        flags.switch("raw-scores", self.read_options.raw_scores && !self.tab().run().choice.logits);
+        let words = self.tab().arguments(other, flags);
+        let words = words.ok_or("No file holds this run yet, so no command opens it.")?;
         let command = format!("prmscope {}", words.join(" "));
         self.shell.say(Tone::Plain, format!("Copied: {command}"));
         self.shell.jobs.effects.push(Effect::Copy(command));

@@ -1,6 +1,7 @@
 //! Carrying out commands: those for a tab go to it, and the rest concern several tabs or none.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -11,12 +12,12 @@ use crate::analysis::filter::Filter;
 use crate::chain::Run;
 use crate::jobs::origin::{self, Opened, Origin};
 use crate::prm::plugin_command;
-use crate::review::Store;
 use crate::stress::attack;
 use crate::tui::background::{self, Work};
 use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::tui::event::Reply;
 use crate::tui::jobs::Slot;
+use crate::tui::launch::{self, FirstView, Opener};
 use crate::tui::probes;
 use crate::tui::screens::Screen;
 use crate::tui::tab::{TabId, figures_of};
@@ -68,7 +69,11 @@ impl App {
             {
                 return Err("During a tour only --model can name a plug-in or a server.".into());
             }
-            Command::SwitchModel(model) => shell.live.switch(model, &mut shell.jobs),
+            Command::SwitchModel(model) => {
+                let is_another = model != shell.live.options.model;
+                shell.live.switch(model, &mut shell.jobs);
+                self.flags.remove_if(|flag| is_another && launch::describes_one_model(flag));
+            }
             Command::DownloadModel(usage) => shell.live.download(usage, &mut shell.jobs),
             Command::WithModel(usage) if shell.live.ready().is_none() => {
                 shell.live.load_for(Some(usage), &mut shell.jobs)
@@ -112,13 +117,13 @@ impl App {
     }
 
     fn open_run(&mut self, path: PathBuf) {
-        let (mut options, scratch) = (self.read_options.clone(), self.scratch.clone());
-        if scratch.is_some() {
+        let (mut options, opener) = (self.read_options.clone(), Arc::clone(&self.opener));
+        if self.scratch.is_some() {
             options.choices_file = None;
         }
         self.shell.jobs.start(Slot::Open, move |task| {
             let reply = |opened| match opened {
-                Opened::Run(run, origin) => opened_file(*run, origin, scratch.clone()),
+                Opened::Run(run, origin) => opened_file(*run, origin, &opener),
                 Opened::Refused(refusal, origin) => Ok(Reply::Refused((refusal, origin).into())),
             };
             let opened = origin::open_all(&[path], &options, &task.control)?;
@@ -127,7 +132,7 @@ impl App {
     }
 
     fn accept_fields(&mut self) {
-        let scratch = self.scratch.clone();
+        let opener = Arc::clone(&self.opener);
         let (tab, shell) = self.front();
         let Some(Screen::Fields(screen)) = tab.stack.pop_if(|it| matches!(it, Screen::Fields(_))) else {
             return;
@@ -138,18 +143,20 @@ impl App {
         }
         shell.jobs.start(Slot::Open, move |task| {
             let origin = screen.origin.choosing(&screen.choice);
-            opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), scratch)
+            opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), &opener)
         });
     }
 }
 
-fn opened_file(run: Run, origin: Option<Origin>, scratch: Option<PathBuf>) -> Result<Reply> {
-    let workspace = match scratch {
-        Some(folder) => Workspace::with_store(run, Store::in_folder(&folder)),
-        None => Workspace::open(run),
-    };
-    let grading = Grading::for_run(workspace.run(), None, 0.5, None)?;
-    Ok(opened(workspace, grading, "", origin, None))
+fn opened_file(run: Run, origin: Option<Origin>, opener: &Opener) -> Result<Reply> {
+    let FirstView { workspace, figures, settings } = opener(run)?;
+    Ok(Reply::Opened {
+        workspace: workspace.into(),
+        figures: figures.into(),
+        settings: Some(settings.into()),
+        origin: origin.map(Box::new),
+        then: None,
+    })
 }
 
 /// `query` is dropped if it does not fit the run.
@@ -165,7 +172,13 @@ pub(super) fn opened(
         spec.query = query.to_owned();
     }
     let figures = figures_of(&workspace, spec).on_telling_axes();
-    Reply::Opened { workspace: workspace.into(), figures: figures.into(), origin: origin.map(Box::new), then }
+    Reply::Opened {
+        workspace: workspace.into(),
+        figures: figures.into(),
+        settings: None,
+        origin: origin.map(Box::new),
+        then,
+    }
 }
 
 /// A plug-in runs as the user, and a server gets their key and their chains.

@@ -18,6 +18,7 @@ use super::dialog::{Dialog, item};
 use super::event::{Event, Reply};
 use super::jobs::Slot;
 use super::keys::{Scope, ViewAction};
+use super::launch::{Flags, Opener, opener_without_flags};
 use super::live::Wanted;
 use super::screens::Screen;
 use super::screens::fields::FieldsScreen;
@@ -42,8 +43,9 @@ pub struct App {
     /// A tour's verdicts go to this folder, not among real ones.
     pub scratch: Option<PathBuf>,
     pub read_options: ReadOptions,
-    /// The flags for reading files, as they were given.
-    pub flags: Vec<String>,
+    /// All that were given, but those that are only about this user and their terminal.
+    pub flags: Flags,
+    pub opener: Opener,
     /// Input that waits: for an earlier key's answer to be worked out or, if it is a click, for a drawing.
     held: VecDeque<crossterm::event::Event>,
     /// Nothing has happened since the last drawing, so its targets are those of this state.
@@ -65,7 +67,8 @@ impl App {
             tour: None,
             scratch: None,
             read_options: ReadOptions::default(),
-            flags: Vec::new(),
+            flags: Flags::default(),
+            opener: opener_without_flags(),
             held: VecDeque::new(),
             is_drawn: false,
             news: None,
@@ -242,8 +245,9 @@ impl App {
                 let outcome = tab.in_chain(shell, |chain, cx| chain.take_shrunk(version, step, &summary, cx));
                 shell.explain(outcome);
             }
-            Reply::Opened { workspace, figures, origin, then } => {
-                let (id, settings) = (TabId(self.tabs.len()), self.tab().settings.clone());
+            Reply::Opened { workspace, figures, settings, origin, then } => {
+                let id = TabId(self.tabs.len());
+                let settings = settings.map_or_else(|| self.tab().settings.clone(), |own| *own);
                 self.add_tab(Tab::new(id, *workspace, *figures, settings));
                 self.shell.commands.extend(then);
                 let is_touring = self.tour.is_some();

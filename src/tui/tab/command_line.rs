@@ -9,9 +9,13 @@ use crate::analysis::verdicts::Counting;
 use crate::net::without_credentials;
 use crate::report::Settings;
 use crate::text::shell_word;
+use crate::tui::launch::Flags;
 use crate::tui::screens::Screen;
 use crate::tui::screens::list::Source;
 use crate::tui::screens::page::PageKind;
+
+/// The screen of fields can take these back, so only the run's own choice tells of them.
+const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];
 
 /// A view that a flag can open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -75,65 +79,60 @@ impl Tab {
         }
     }
 
-    /// As shell words. `other` is the run that it is compared with. `None` if no file holds this one.
-    pub fn arguments(&self, other: Option<&Path>, model: &str) -> Option<Vec<String>> {
+    /// As shell words: the inputs, and the flags that were given, except where the screen has moved on from them.
+    /// `other` is the run that it is compared with. `None` if no file holds this one.
+    pub fn arguments(&self, other: Option<&Path>, mut flags: Flags) -> Option<Vec<String>> {
         let source = self.workspace.source().filter(|source| *source != "-")?;
         let mut words: Vec<String> = [Some(source), other].into_iter().flatten().map(path_word).collect();
         if let Some(origin) = &self.reading.origin {
             words.extend(origin.beside.iter().map(|path| path_word(path)));
         }
-        let mut flag = |flag: &str, value: String| words.push(format!("--{flag}={}", shell_word(&value)));
-        let (run, spec, assumed) = (self.run(), &self.spec, self.settings.assumptions);
-        if run.scorers().len() > 1 {
-            flag("scorer", spec.grading.scorer.to_string());
-        }
-        if let Some(rival) = &spec.grading.rival {
-            flag("against", rival.scorer.to_string());
-        }
-        if spec.grading.cut != 0.5 {
-            flag("cut", spec.grading.cut.to_string());
-        }
-        flag("agg", spec.grading.aggregation.name().to_owned());
-        if !spec.query.is_empty() {
-            flag("filter", spec.query.clone());
-        }
-        if spec.counting != Counting::default() {
-            flag("count", flag_value(spec.counting));
-        }
-        flag("metric", flag_value(spec.metric));
-        flag("x", spec.x.key(run));
-        flag("y", spec.y.key(run));
-        for (axis, bin) in &spec.slices {
-            flag("slice", format!("{axis}:{bin}"));
-        }
-        flag("cell", format!("{},{}", self.grid.cursor.0, self.grid.cursor.1));
-        if let Some(split) = &self.settings.split {
-            flag("by", split.key(run));
-        }
-        if let Some(constant) = assumed.lipschitz {
-            flag("lipschitz", constant.to_string());
-        }
-        if let Some(gap) = assumed.gap {
-            flag("gap", gap.to_string());
-        }
-        if assumed.threshold != Settings::default().assumptions.threshold {
-            flag("threshold", assumed.threshold.to_string());
-        }
-        if let Some(opening) = self.opening() {
-            flag("view", flag_value(opening));
-        }
-        if let Some(screen) = self.chain_screen().filter(|screen| screen.queue.is_none()) {
-            flag("chain", self.chain(screen.chain).id.clone());
-        }
-        if model != crate::prm::STARTER {
-            flag("model", without_credentials(model));
-        }
-        if spec.shares_cut {
-            words.push("--shared-cut".to_owned());
-        }
-        if assumed.objective_is_severity {
-            words.push("--severity".to_owned());
-        }
+        self.set_grading(&mut flags);
+        self.set_place(&mut flags);
+        self.set_assumptions(&mut flags);
+        let choice = self.run().choice.flags();
+        let is_chosen = |flag: &str| choice.iter().any(|word| word.starts_with(&format!("--{flag}=")));
+        flags.remove_if(|flag| CHOSEN_WITH_THE_FIELDS.contains(&flag) || is_chosen(flag));
+        words.extend(flags.shell_words().chain(choice));
         Some(words)
+    }
+
+    fn set_grading(&self, flags: &mut Flags) {
+        let (spec, grading) = (&self.spec, &self.spec.grading);
+        flags.set("scorer", (self.run().scorers().len() > 1).then_some(&grading.scorer));
+        match &self.reading.joined_with {
+            Some(path) => flags.set("against", [without_credentials(path)]),
+            None => flags.set("against", grading.rival.as_ref().map(|rival| &rival.scorer)),
+        }
+        flags.switch("shared-cut", spec.shares_cut);
+        // Beside --cut-from, the cut that was given is that of the scorers for which none could be chosen.
+        if !self.settings.tuned_cuts.as_ref().is_some_and(|cuts| cuts.holds_for(self.view())) {
+            flags.remove_if(|flag| flag == "cut-from");
+            flags.set("cut", (grading.cut != 0.5).then_some(grading.cut));
+        }
+        flags.set("agg", [grading.aggregation.name()]);
+        flags.set("filter", (!spec.query.is_empty()).then_some(&spec.query));
+        flags.set("count", (spec.counting != Counting::default()).then(|| flag_value(spec.counting)));
+    }
+
+    fn set_place(&self, flags: &mut Flags) {
+        let (run, spec) = (self.run(), &self.spec);
+        flags.set("metric", [flag_value(spec.metric)]);
+        flags.set("x", [spec.x.key(run)]);
+        flags.set("y", [spec.y.key(run)]);
+        flags.set("slice", spec.slices.iter().map(|(axis, bin)| format!("{axis}:{bin}")));
+        flags.set("cell", [format!("{},{}", self.grid.cursor.0, self.grid.cursor.1)]);
+        flags.set("by", self.settings.split.as_ref().map(|split| split.key(run)));
+        flags.set("view", self.opening().map(flag_value));
+        let opened = self.chain_screen().filter(|screen| screen.queue.is_none());
+        flags.set("chain", opened.map(|screen| &self.chain(screen.chain).id));
+    }
+
+    fn set_assumptions(&self, flags: &mut Flags) {
+        let (assumed, usual) = (self.settings.assumptions, Settings::default().assumptions);
+        flags.set("lipschitz", assumed.lipschitz);
+        flags.set("gap", assumed.gap);
+        flags.set("threshold", (assumed.threshold != usual.threshold).then_some(assumed.threshold));
+        flags.switch("severity", assumed.objective_is_severity);
     }
 }

@@ -17,6 +17,8 @@ pub struct Reading {
     pub origin: Option<Origin>,
     /// While there is one, the tab's run is empty.
     pub refusal: Option<Refusal>,
+    /// The other run that `--against` named, whose scores this one has taken in.
+    pub joined_with: Option<String>,
     seen_doubts: Vec<String>,
 }
 
@@ -93,8 +95,12 @@ impl Tab {
         if jobs.is_running(Slot::Follow(self.id)) {
             self.follow(stamp, origin.options.clone(), jobs);
         }
-        self.reading =
-            Reading { origin: Some(origin), refusal: None, seen_doubts: run.reading.doubts.clone() };
+        self.reading = Reading {
+            origin: Some(origin),
+            refusal: None,
+            joined_with: None,
+            seen_doubts: run.reading.doubts.clone(),
+        };
         self.start_afresh_with(run, jobs);
     }
 }

@@ -27,7 +27,7 @@ pub(super) struct Asked {
 pub(super) fn natural_spec(run: &Run, spec: &ViewSpec) -> ViewSpec {
     let grading =
         Grading { scorer: run.scorers().first().cloned().unwrap_or_default(), ..spec.grading.clone() };
-    ViewSpec { query: spec.query.clone(), ..ViewSpec::natural(run, grading) }
+    ViewSpec { query: spec.query.clone(), counting: spec.counting, ..ViewSpec::natural(run, grading) }
 }
 
 pub(super) fn has_first_scores(run: &Run, spec: &ViewSpec) -> bool {
