@@ -3,7 +3,6 @@
 pub mod choices;
 pub mod folders;
 pub mod load;
-mod lock;
 pub mod origin;
 pub mod output_kind;
 pub mod pins;

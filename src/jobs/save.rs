@@ -7,12 +7,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::lock::Lock;
 use super::output_kind::OutputKind;
 use crate::chain::Run;
 use crate::formats::{self, chain_file};
 use crate::report::provenance;
-use crate::storage::AtomicFile;
+use crate::storage::{AtomicFile, Lock};
 
 /// A place that may be written to, and by nobody else while this lives. `-` is standard output.
 #[derive(Clone, Debug)]
