@@ -40,6 +40,15 @@ pub fn termination() -> Result<impl Future<Output = u8>> {
             }
         })
     }
-    #[cfg(not(unix))]
-    Ok(async { tokio::signal::ctrl_c().await.map_or(1, |()| 130) })
+    #[cfg(windows)]
+    {
+        use tokio::signal::windows::{ctrl_c, ctrl_close};
+        let (mut closed, mut interrupt) = (ctrl_close()?, ctrl_c()?);
+        Ok(async move {
+            tokio::select! {
+                _ = closed.recv() => 129,
+                _ = interrupt.recv() => 130,
+            }
+        })
+    }
 }
