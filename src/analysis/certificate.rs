@@ -44,7 +44,7 @@ pub struct MeasuredGap {
     pub gap: f64,
     /// One more like them stays within the gap with a chance of at least `searches` in `searches + 1`.
     pub searches: usize,
-    /// Of each.
+    /// How many each of those searches scored.
     pub candidates: usize,
     pub worst: Option<f64>,
 }
@@ -191,8 +191,8 @@ mod tests {
     use rand::Rng;
 
     use super::*;
+    use crate::analysis::split::random_for;
     use crate::chain::ArchiveAxis;
-    use crate::stress::random_for;
 
     fn archive(bins: [usize; 3]) -> Archive {
         let axis =

@@ -62,7 +62,7 @@ fn lower_envelope(line: &[f64], spacing: f64) -> Vec<f64> {
     (0..line.len()).map(at).collect()
 }
 
-/// The same for cells that are listed points instead of a grid.
+/// The distance from each point to the nearest of `sources`, for cells that are listed points and no grid.
 pub fn to_nearest_point(points: &[Vec<f64>], sources: &[usize]) -> Vec<f64> {
     use rayon::prelude::*;
     let span = |axis: usize| {

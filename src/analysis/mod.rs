@@ -23,7 +23,6 @@ pub mod grid;
 pub mod grid_ranking;
 pub mod join;
 pub mod metric;
-mod opening;
 pub mod outline;
 pub mod prmbench;
 pub mod rollouts;

@@ -89,3 +89,27 @@ impl Scale {
         if shade.is_finite() { shade.clamp(0.0, 1.0) } else { 0.5 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::axis::Axis;
+    use crate::analysis::descriptor::Descriptor;
+    use crate::analysis::metric::Metric;
+    use crate::analysis::{Grading, View};
+    use crate::chain::Run;
+    use crate::chain::examples::scored;
+
+    #[test]
+    fn a_low_score_is_alarming_on_paper_as_on_screen_and_only_a_rate_keeps_its_full_scale() {
+        let chains = vec![scored("a", "-", &[0.2]), scored("b", "+-", &[0.9, 0.4])];
+        let view = View::whole(Run::new("run", chains), Grading::of("prm"));
+        let axis = Axis::new(&view, Descriptor::named(&view.run, "first_error").unwrap());
+        let grid = |metric| Grid::new(&view, metric, axis.clone(), axis.clone());
+        let scores = grid(Metric::MeanScore);
+        assert_eq!(Scale::exported(&scores), Scale::fitted(&scores));
+        assert_eq!([0.2, 0.4].map(|score| Scale::exported(&scores).shade(score)), [1.0, 0.0]);
+        let rates = grid(Metric::WrongAccepted);
+        assert_eq!([Scale::exported(&rates).alarming, Scale::fitted(&rates).alarming], [1.0, 0.05]);
+    }
+}

@@ -105,7 +105,7 @@ impl<'a> FirstErrorMetrics<'a> {
         stats::mean(self.0.values().filter_map(FirstErrorAccuracy::f1))
     }
 
-    /// The same without the split on which the cut was chosen.
+    /// The mean F1 without the split on which the cut was chosen.
     pub fn held_out_f1(&self, tuned_on: &str) -> Option<f64> {
         let others = self.0.iter().filter(|(split, _)| split.as_deref() != Some(tuned_on));
         stats::mean(others.filter_map(|(_, accuracy)| accuracy.f1()))

@@ -114,7 +114,7 @@ impl Verdicts {
             .collect();
     }
 
-    /// The same for one chain that is new in the run.
+    /// Finds the verdicts on one chain that is new in the run.
     pub fn attach_chain(&mut self, run: &Run, index: usize) {
         let key = key_of(run, index);
         if self.latest.contains_key(&key) {

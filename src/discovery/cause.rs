@@ -7,6 +7,10 @@ use crate::analysis::stats::Rate;
 const LEAST_OF_OTHER_LABEL: usize = 10;
 /// Discrimination is lost only where so many times more pairs of steps are in the wrong order.
 const MORE_MISORDERED: f64 = 1.2;
+/// With less than this share of the gap left at a cut of the slice's own, the cause is the cut.
+const LITTLE_LEFT: f64 = 1.0 / 3.0;
+/// With less than this share left, the cut is still part of the cause.
+const MOST_LEFT: f64 = 2.0 / 3.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -21,7 +25,7 @@ impl Cause {
     pub(super) fn of(own: &Side, reference: &Side) -> Self {
         let misordered = |side: &Side| 1.0 - side.auroc.unwrap_or(1.0);
         match share_left(own, reference) {
-            Some(left) if left < 1.0 / 3.0 => Self::ShiftedCut,
+            Some(left) if left < LITTLE_LEFT => Self::ShiftedCut,
             // One point of a curve is noisy, so the whole curve must agree.
             Some(_) if misordered(own) >= MORE_MISORDERED * misordered(reference) => Self::LostDiscrimination,
             _ => Self::Unclear,
@@ -33,7 +37,7 @@ impl Cause {
         match Self::of(own, reference) {
             Self::ShiftedCut => "A shifted cut",
             Self::Unclear => "The cause is unclear",
-            _ if share_left(own, reference) < Some(2.0 / 3.0) => {
+            _ if share_left(own, reference) < Some(MOST_LEFT) => {
                 "Lost discrimination, and partly a shifted cut"
             }
             _ => "Lost discrimination",

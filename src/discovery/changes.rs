@@ -16,18 +16,18 @@ use crate::analysis::stats::{self, Interval, Rate};
 use crate::analysis::{Pick, View, split};
 use crate::control::Control;
 
-/// On each side. More are thinned out evenly.
+/// The most rollouts compared on each side of the parting. More are thinned out evenly.
 const MOST_ROLLOUTS: usize = 3_000;
 /// With fewer wrong rollouts before the parting, the right ones are compared too.
 const ENOUGH_WRONG: usize = 30;
 const MOST_GAINED: usize = 6;
 const MOST_LOST: usize = 3;
-/// Of the share of rollouts that have the phrase.
+/// The least change worth testing in the share of rollouts that have a phrase.
 const LEAST_CHANGE: f64 = 0.1;
 /// A phrase takes in a neighbouring token if this share of its rollouts have that too.
 const NEARLY_ALL: f64 = 0.9;
 const MOST_TOKENS: usize = 16;
-/// So many rollouts decide that.
+/// This many rollouts are read to decide how far a phrase extends.
 const WITNESSES: usize = 100;
 
 #[derive(Clone, Debug)]
@@ -215,21 +215,21 @@ fn proposals(view: &View, sides: &Sides<'_>, control: &Control) -> Result<Vec<(S
 }
 
 /// One place of a phrase, in a step of a rollout.
-struct Place<'a> {
+struct Occurrence<'a> {
     rollout: usize,
     step: &'a str,
     start: usize,
     end: usize,
 }
 
-impl<'a> Place<'a> {
+impl<'a> Occurrence<'a> {
     /// The next token, in lower case, and the place with it.
-    fn widened(&self, forwards: bool) -> Option<(String, Place<'a>)> {
+    fn widened(&self, forwards: bool) -> Option<(String, Occurrence<'a>)> {
         let rest = if forwards { &self.step[self.end..] } else { &self.step[..self.start] };
         let token = if forwards { tokens(rest).next() } else { tokens(rest).last() }?;
         let at = token.as_ptr().addr() - self.step.as_ptr().addr();
         let (start, end) = (self.start.min(at), self.end.max(at + token.len()));
-        Some((token.to_lowercase(), Place { start, end, ..*self }))
+        Some((token.to_lowercase(), Occurrence { start, end, ..*self }))
     }
 }
 
@@ -240,7 +240,7 @@ fn in_full(view: &View, rollouts: &[&Rollout], text: &str, phrase: &Phrase) -> S
     let mut places = Vec::new();
     for rollout in holders.iter().step_by(holders.len() / WITNESSES + 1) {
         for step in &view.chain(rollout.chain).steps {
-            let place = |at: std::ops::Range<usize>| Place {
+            let place = |at: std::ops::Range<usize>| Occurrence {
                 rollout: rollout.chain,
                 step,
                 start: at.start,
@@ -249,11 +249,11 @@ fn in_full(view: &View, rollouts: &[&Rollout], text: &str, phrase: &Phrase) -> S
             places.extend(phrase.places(step).take(3).map(place));
         }
     }
-    let witnesses = |places: &[Place<'_>]| places.chunk_by(|a, b| a.rollout == b.rollout).count();
+    let witnesses = |places: &[Occurrence<'_>]| places.chunk_by(|a, b| a.rollout == b.rollout).count();
     let (needed, mut length) = (NEARLY_ALL * witnesses(&places) as f64, tokens(text).count());
     for forwards in [false, true] {
         while length < MOST_TOKENS {
-            let mut by_token: BTreeMap<String, Vec<Place<'_>>> = BTreeMap::new();
+            let mut by_token: BTreeMap<String, Vec<Occurrence<'_>>> = BTreeMap::new();
             for (token, place) in places.iter().filter_map(|place| place.widened(forwards)) {
                 by_token.entry(token).or_default().push(place);
             }

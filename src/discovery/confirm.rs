@@ -1,8 +1,8 @@
 //! Testing each half's slices on the other half, and putting those that hold in one order.
 
-use super::evidence::{Fate, Strata, Trial};
+use super::evidence::{StepOutcome, Strata, Trial};
 use super::search::{self, LEAST_ODDS_RATIO, Proposal, merit};
-use super::table::{Kind, Slice, Table};
+use super::table::{Kind, Slice, StepTable};
 use crate::analysis::stats::Rate;
 use crate::control::{Cancelled, Control};
 
@@ -84,7 +84,7 @@ fn in_order(trial: &Trial<'_>, mut candidates: Vec<Candidate>) -> Vec<Confirmed>
             drop_values(&mut candidates, taken);
         }
         let rows = trial.half(confirming_half).keeping(|row| members[row]).rows;
-        let held_out = Rate::of(rows.iter().map(|&row| trial.fates[row as usize] == Fate::Fails));
+        let held_out = Rate::of(rows.iter().map(|&row| trial.outcomes[row as usize] == StepOutcome::Fails));
         let strength = ordered.last().map_or(merit, |above| above.strength.min(merit));
         ordered.push(Confirmed { slice, held_out, q, strength });
         candidates.retain(|candidate| !only_moves_a_bound(trial.table, &candidate.slice, &ordered));
@@ -103,7 +103,7 @@ fn drop_values(candidates: &mut Vec<Candidate>, taken: &[u32]) {
 }
 
 /// Where failures rise with a number, every further bound on it adds to the first, and tells nothing new.
-fn only_moves_a_bound(table: &Table, slice: &Slice, above: &[Confirmed]) -> bool {
+fn only_moves_a_bound(table: &StepTable, slice: &Slice, above: &[Confirmed]) -> bool {
     let is_bound = |term: &u32| matches!(table.term(*term).kind, Kind::Bound { .. });
     let is_reported = |term: &u32| {
         let alone = above.iter().filter(|above| above.slice.0.len() == 1);

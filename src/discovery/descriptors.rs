@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::evidence::LEAST_PROBLEMS;
-use super::table::{Kind, Row, Term};
+use super::table::{Kind, StepRow, Term};
 use crate::analysis::descriptor::{Descriptor, DescriptorValue};
 use crate::analysis::filter::{self, Filter};
 use crate::analysis::{View, stats};
@@ -19,7 +19,7 @@ const MOST_DISTINCT: usize = 16;
 const MOST_BYTES: usize = 200;
 const SPOT_CHECKS: usize = 12;
 
-pub fn terms(view: &View, rows: &[Row], is_correct: bool) -> Vec<Term> {
+pub fn terms(view: &View, rows: &[StepRow], is_correct: bool) -> Vec<Term> {
     let mut descriptors = Descriptor::available(&view.run);
     // The verifier is the slowest to read, and has little to say of the many correct steps.
     if !is_correct {
@@ -31,9 +31,9 @@ pub fn terms(view: &View, rows: &[Row], is_correct: bool) -> Vec<Term> {
     descriptors.par_iter().flat_map_iter(|descriptor| terms_of(descriptor, view, rows)).collect()
 }
 
-fn terms_of(descriptor: &Descriptor, view: &View, rows: &[Row]) -> Vec<Term> {
+fn terms_of(descriptor: &Descriptor, view: &View, rows: &[StepRow]) -> Vec<Term> {
     let key = descriptor.term_key(&view.run);
-    let read = |row: &Row| match descriptor {
+    let read = |row: &StepRow| match descriptor {
         Descriptor::FinalAnswer => {
             view.chain(row.chain).correct.map(|right| DescriptorValue::Category(right.to_string().into()))
         }
@@ -102,7 +102,7 @@ fn round_quantiles(sorted: &[f64]) -> Vec<f64> {
 }
 
 /// A filter cannot reach a field that has the name of a computed one, such as `min`.
-fn is_understood(term: &Term, view: &View, rows: &[Row]) -> bool {
+fn is_understood(term: &Term, view: &View, rows: &[StepRow]) -> bool {
     let Ok(filter) = Filter::parse(&term.filter, &view.run) else { return false };
     let spread = (0..rows.len() as u32).step_by(rows.len() / SPOT_CHECKS + 1);
     spread.chain(term.rows.first().copied()).all(|number| {

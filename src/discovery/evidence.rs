@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use statrs::function::erf::erfc;
 
-use super::table::Table;
+use super::table::StepTable;
 
 /// A slice needs this many problems in each half.
 pub const LEAST_PROBLEMS: usize = 4;
 
 /// What became of one row of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fate {
+pub enum StepOutcome {
     Passes,
     Fails,
     /// In a comparison: the old scorer failed here, and the new one does not.
@@ -21,11 +21,11 @@ pub enum Fate {
 /// Some rows of a table, with one outcome.
 #[derive(Clone)]
 pub struct Trial<'a> {
-    pub table: &'a Table,
+    pub table: &'a StepTable,
     /// Ascending, so that the rows of a problem are together.
     pub rows: Vec<u32>,
     /// For every row of the table.
-    pub fates: Arc<[Fate]>,
+    pub outcomes: Arc<[StepOutcome]>,
     /// A slice counts only if more of it got worse than better.
     pub is_comparison: bool,
 }
@@ -39,7 +39,7 @@ pub struct Strata {
 impl Strata {
     pub const MOST_SLICES: usize = u8::BITS as usize;
 
-    pub fn new(table: &Table) -> Self {
+    pub fn new(table: &StepTable) -> Self {
         Self { of_row: vec![0; table.rows.len()], slices: 0 }
     }
 
@@ -80,7 +80,7 @@ impl Count {
         self.failures * (1.0 - self.rate())
     }
 
-    /// Of seeing `excess` more failures than these.
+    /// The binomial deviance of seeing `excess` more failures than these.
     fn deviance(self, excess: f64) -> f64 {
         let part = |expected: f64, excess: f64| {
             let seen = expected + excess;
@@ -159,16 +159,16 @@ impl Evidence {
 impl Trial<'_> {
     pub fn keeping(&self, keep: impl Fn(usize) -> bool) -> Self {
         let rows = self.rows.iter().copied().filter(|&row| keep(row as usize)).collect();
-        Self { rows, fates: Arc::clone(&self.fates), ..*self }
+        Self { rows, outcomes: Arc::clone(&self.outcomes), ..*self }
     }
 
     pub fn half(&self, half: u32) -> Self {
         self.keeping(|row| self.table.rows[row].problem % 2 == half)
     }
 
-    /// 1 or 0.
+    /// 1 if the row fails, and else 0.
     pub fn failure(&self, row: u32) -> f64 {
-        f64::from(self.fates[row as usize] == Fate::Fails)
+        f64::from(self.outcomes[row as usize] == StepOutcome::Fails)
     }
 
     /// For each row of the table, the rate of failure in its stratum.
@@ -188,7 +188,7 @@ impl Trial<'_> {
             let is_member = members[row as usize];
             counts[strata.of(row)][usize::from(is_member)].add(1.0, self.failure(row));
             if is_member {
-                let mended = f64::from(self.fates[row as usize] == Fate::Mended);
+                let mended = f64::from(self.outcomes[row as usize] == StepOutcome::Mended);
                 balance.add(self.table.rows[row as usize].problem, self.failure(row) - mended);
             }
         }

@@ -36,14 +36,14 @@ impl Outcome {
 
 /// The rates of failure in a slice that got worse.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Change {
+pub struct RateChange {
     pub old: Rate,
     pub new: Rate,
     /// Of new minus old: 95%, by problem.
     pub interval: Option<(f64, f64)>,
 }
 
-impl Change {
+impl RateChange {
     /// New minus old.
     pub fn difference(&self) -> f64 {
         self.new.value().unwrap_or(0.0) - self.old.value().unwrap_or(0.0)
@@ -68,7 +68,7 @@ pub struct Finding {
     pub cause: Cause,
     pub own: Side,
     pub reference: Side,
-    pub change: Option<Change>,
+    pub change: Option<RateChange>,
     pub phrase: Option<String>,
     /// The steps that fail, worst first.
     pub picks: Vec<Pick>,
@@ -89,7 +89,7 @@ struct Counted {
     /// For each step of the label in the slice: its chain, and whether it fails.
     steps: Vec<(usize, bool)>,
     sides: [Side; 2],
-    change: Option<Change>,
+    change: Option<RateChange>,
     picks: Vec<Pick>,
 }
 
@@ -138,7 +138,7 @@ impl Finding {
             ("Wrong steps accepted", "false alarms")
         };
         let (what, own_name, reference_name) = match self.change {
-            Some(change @ Change { old, new, interval }) => {
+            Some(change @ RateChange { old, new, interval }) => {
                 let points = |change: f64| signed(change * 100.0, 0);
                 let ends = interval.map(|(low, high)| format!(" ({} to {})", points(low), points(high)));
                 let change = points(change.difference());
@@ -217,7 +217,7 @@ fn count_regression(view: &View, slice: &View, is_correct: bool) -> Counted {
         rest: Rate { hits: everywhere.hits - picks.len(), total: everywhere.total - steps.len() },
         steps: steps.iter().map(|step| (step.pick.chain, step.got_worse())).collect(),
         sides,
-        change: Some(Change { old: sides[1].failures, new: sides[0].failures, interval }),
+        change: Some(RateChange { old: sides[1].failures, new: sides[0].failures, interval }),
         picks,
     }
 }

@@ -8,8 +8,8 @@ mod evidence;
 #[cfg(test)]
 mod examples;
 mod finding;
+mod goal;
 mod phrases;
-mod question;
 pub mod ranking;
 mod search;
 mod table;
@@ -27,8 +27,8 @@ pub use changes::{TextChange, TextChanges, text_changes};
 use confirm::Confirmed;
 use evidence::Trial;
 pub use finding::{Finding, Outcome};
-use question::Question;
-use table::Table;
+use goal::SearchGoal;
+use table::StepTable;
 
 pub const METHOD: &str = "Each half of the problems is searched, and its slices are tested on the other half, \
     with errors by problem. A finding adds to those above it. At most 5% of runs with nothing to find show any.";
@@ -43,17 +43,17 @@ pub struct Findings {
 
 /// Overcredit and false alarms; and where the view has a rival, what got worse since that.
 pub fn find(view: &View, seed: u64, control: &Control) -> Result<Findings> {
-    let tables = Tables::new(view, seed, control)?;
+    let tables = StepTables::new(view, seed, control)?;
     if tables.0.iter().all(|table| table.rows.is_empty()) {
         return Ok(Findings { list: Vec::new(), notes: vec![why_no_steps(view).to_owned()] });
     }
     let compared = compare::at_equal_false_alarms(view);
-    let mut questions = vec![
-        Question { view, outcome: Outcome::Overcredit, is_correct: false },
-        Question { view, outcome: Outcome::FalseAlarm, is_correct: true },
+    let mut goals = vec![
+        SearchGoal { view, outcome: Outcome::Overcredit, is_correct: false },
+        SearchGoal { view, outcome: Outcome::FalseAlarm, is_correct: true },
     ];
-    questions.extend(compared.iter().flat_map(Question::regressions));
-    let mut findings = tables.answer(&questions, 1, control)?;
+    goals.extend(compared.iter().flat_map(SearchGoal::regressions));
+    let mut findings = tables.answer(&goals, 1, control)?;
     if view.iter().all(|chain| chain.steps.is_empty()) {
         findings
             .notes
@@ -67,30 +67,30 @@ pub fn find(view: &View, seed: u64, control: &Control) -> Result<Findings> {
 }
 
 /// The wrong steps, and the correct ones.
-struct Tables([Table; 2]);
+struct StepTables([StepTable; 2]);
 
-impl Tables {
+impl StepTables {
     fn new(view: &View, seed: u64, control: &Control) -> Result<Self> {
         control.items("searching for slices", 0, 0);
         view.run.number_problems();
-        let tables = rayon::join(|| Table::new(view, false, seed), || Table::new(view, true, seed));
+        let tables = rayon::join(|| StepTable::new(view, false, seed), || StepTable::new(view, true, seed));
         control.check()?;
         Ok(Self(tables.into()))
     }
 
     /// The chance of a false report is shared among `answers` such calls.
-    fn answer(&self, questions: &[Question<'_>], answers: usize, control: &Control) -> Result<Findings> {
+    fn answer(&self, goals: &[SearchGoal<'_>], answers: usize, control: &Control) -> Result<Findings> {
         let (mut trials, mut notes) = (Vec::new(), Vec::new());
-        for question in questions {
-            let trial = question.trial(&self.0[usize::from(question.is_correct)]);
-            match question.obstacle(&trial) {
+        for goal in goals {
+            let trial = goal.trial(&self.0[usize::from(goal.is_correct)]);
+            match goal.obstacle(&trial) {
                 Some(obstacle) => notes.push(obstacle),
-                None => trials.push((question, trial)),
+                None => trials.push((goal, trial)),
             }
         }
-        let of_trial = |(question, trial): &(&Question<'_>, Trial<'_>)| -> Result<Vec<(f64, Finding)>> {
+        let of_trial = |(goal, trial): &(&SearchGoal<'_>, Trial<'_>)| -> Result<Vec<(f64, Finding)>> {
             let slices = confirm::slices(trial, trials.len() * answers, control)?;
-            let finding = |slice: &Confirmed| Some((slice.strength, question.finding(trial.table, slice)?));
+            let finding = |slice: &Confirmed| Some((slice.strength, goal.finding(trial.table, slice)?));
             Ok(slices.par_iter().filter_map(finding).collect())
         };
         let mut found = trials.par_iter().map(of_trial).collect::<Result<Vec<_>>>()?.concat();

@@ -9,7 +9,7 @@ use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::evidence::LEAST_PROBLEMS;
-use super::table::{Kind, Row, Term};
+use super::table::{Kind, StepRow, Term};
 use crate::analysis::View;
 use crate::analysis::filter::{self, tokens};
 
@@ -72,8 +72,8 @@ pub fn mentions(text: &str) -> Vec<Mention> {
 }
 
 /// Those with longer words come first, then those with more, as they tell a reader most.
-pub fn terms(view: &View, rows: &[Row]) -> Vec<Term> {
-    let text = |row: &Row| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
+pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
+    let text = |row: &StepRow| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
     let mut numbers: HashMap<u64, u32> = HashMap::default();
     let mut tallies: Vec<Tally> = Vec::new();
     // `(phrase, row)`, each pair once.

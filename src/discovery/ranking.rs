@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use rand::Rng;
 use rayon::prelude::*;
 
-use super::{Findings, Question, Tables};
+use super::{Findings, SearchGoal, StepTables};
 use crate::analysis::compare::{self, CorrectScores, CutRule, Regression, Rival};
 use crate::analysis::curves::Curves;
 use crate::analysis::stats::{self, Interval, Rate};
@@ -197,10 +197,10 @@ impl Ranking {
 
     /// Searches for what each later scorer made worse.
     pub fn find_changes(&mut self, seed: u64, control: &Control) -> Result<()> {
-        let (tables, later) = (Tables::new(&self.entries[0].view, seed, control)?, &self.entries[1..]);
+        let (tables, later) = (StepTables::new(&self.entries[0].view, seed, control)?, &self.entries[1..]);
         let of_entry = |Entry { view, .. }: &Entry| {
             Ok(Changes {
-                slices: tables.answer(&Question::regressions(view), later.len(), control)?,
+                slices: tables.answer(&SearchGoal::regressions(view), later.len(), control)?,
                 regressions: compare::regressions(view),
                 mended: compare::paired_steps(view).filter(|step| step.old_fails && !step.new_fails).count(),
                 view: view.clone(),

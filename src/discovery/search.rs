@@ -12,11 +12,11 @@ const ROUNDS: usize = 6;
 /// How many of the best slices of one clause, and of two, are narrowed by a further term.
 const BEAMS: [usize; 2] = [20, 4];
 const KEPT_PER_PARENT: usize = 3;
-/// So many of the best of each size get the full test.
+/// This many of the best slices of each size get the full test.
 const WEIGHED: usize = 8;
 /// What a further clause must add to the statistic. The best of many terms adds less than this by chance.
 const CLAUSE_COST: f64 = 12.0;
-/// Likewise for a further value in a list, of which there are few to choose from.
+/// What a further value in a list must add, which is less as there are few to choose from.
 const VALUE_COST: f64 = 4.0;
 const MOST_VALUES: usize = 6;
 /// A value joins a list only with this statistic of its own.

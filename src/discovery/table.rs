@@ -7,18 +7,18 @@ use crate::analysis::{Pick, View, split};
 
 /// Beyond this many steps, whole problems are left out at random.
 const MOST_ROWS: usize = 60_000;
-/// Unless there would be fewer problems than this.
+/// Problems are left out only once this many have been taken.
 const ENOUGH_PROBLEMS: usize = 200;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Row {
+pub struct StepRow {
     pub chain: usize,
     pub step: usize,
     /// Counted from 0 in a random order, so the even ones are a random half.
     pub problem: u32,
 }
 
-impl Row {
+impl StepRow {
     pub fn pick(&self) -> Pick {
         Pick { chain: self.chain, step: Some(self.step) }
     }
@@ -58,18 +58,18 @@ impl Slice {
     }
 }
 
-pub struct Table {
+pub struct StepTable {
     /// Those of a problem are together.
-    pub rows: Vec<Row>,
+    pub rows: Vec<StepRow>,
     pub terms: Vec<Term>,
     /// For each row, the terms that hold.
     pub terms_of: Vec<Vec<u32>>,
     pub problems: usize,
-    /// With those that were left out.
+    /// `problems` with those that were left out.
     pub all_problems: usize,
 }
 
-impl Table {
+impl StepTable {
     pub fn new(view: &View, is_correct: bool, seed: u64) -> Self {
         let problems =
             split::by_lot(rows_by_problem(view, is_correct), |rows| view.problem(rows[0].chain), seed);
@@ -78,7 +78,7 @@ impl Table {
             if rows.len() >= MOST_ROWS && taken >= ENOUGH_PROBLEMS {
                 break;
             }
-            rows.extend(own_rows.into_iter().map(|row| Row { problem: taken as u32, ..row }));
+            rows.extend(own_rows.into_iter().map(|row| StepRow { problem: taken as u32, ..row }));
             taken += 1;
         }
 
@@ -135,15 +135,15 @@ impl Table {
 }
 
 /// The steps with this label and a score.
-fn rows_by_problem(view: &View, is_correct: bool) -> Vec<Vec<Row>> {
-    let mut problems: Vec<Vec<Row>> = Vec::new();
+fn rows_by_problem(view: &View, is_correct: bool) -> Vec<Vec<StepRow>> {
+    let mut problems: Vec<Vec<StepRow>> = Vec::new();
     for &chain in view.chains.iter() {
         let problem = view.run.problem_number(chain);
         if problems.len() <= problem as usize {
             problems.resize_with(problem as usize + 1, Vec::new);
         }
         for (step, ..) in view.judged_steps(chain).filter(|judged| judged.1 == is_correct) {
-            problems[problem as usize].push(Row { chain, step, problem });
+            problems[problem as usize].push(StepRow { chain, step, problem });
         }
     }
     problems.retain(|rows| !rows.is_empty());

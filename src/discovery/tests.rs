@@ -124,7 +124,7 @@ fn every_term_and_every_finding_is_a_filter_for_exactly_its_steps() {
     ];
     let mut checked = 0;
     for seed in 0..12 {
-        let mut random = crate::stress::random_for(seed, "odd");
+        let mut random = crate::analysis::split::random_for(seed, "odd");
         let mut odd =
             || (0..random.random_range(1..4)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
         let [extra, key, first, second, third]: [String; 5] = [(); 5].map(|()| odd());
@@ -142,7 +142,7 @@ fn every_term_and_every_finding_is_a_filter_for_exactly_its_steps() {
         let view = view(chains, seed, |step| if is_planted(step) { 0.9 } else { 0.05 });
         let narrow = |filter: &str| Filter::parse(filter, &view.run).unwrap().narrow(&view);
 
-        let table = Table::new(&view, true, seed);
+        let table = StepTable::new(&view, true, seed);
         for term in table.terms.iter().filter(|term| !term.filter.starts_with("step.text=w")) {
             let chosen = narrow(&term.filter);
             let rows = (0..).zip(&table.rows).filter(|(_, row)| chosen.has_pick(row.pick()));

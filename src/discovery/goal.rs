@@ -1,44 +1,44 @@
 //! What is searched for: which steps count as failing, and what a confirmed slice of them becomes.
 
 use super::confirm::Confirmed;
-use super::evidence::{Fate, LEAST_PROBLEMS, Trial};
+use super::evidence::{LEAST_PROBLEMS, StepOutcome, Trial};
 use super::finding::{Claim, Finding, Outcome};
-use super::table::{Row, Table};
+use super::table::{StepRow, StepTable};
 use crate::analysis::filter::Filter;
 use crate::analysis::{View, compare};
 use crate::text::numbers::{count, counted};
 
 /// One outcome on the steps of one label.
-pub struct Question<'a> {
+pub struct SearchGoal<'a> {
     pub view: &'a View,
     pub outcome: Outcome,
     pub is_correct: bool,
 }
 
-impl<'a> Question<'a> {
+impl<'a> SearchGoal<'a> {
     pub fn regressions(view: &'a View) -> [Self; 2] {
         [false, true].map(|is_correct| Self { view, outcome: Outcome::Regression, is_correct })
     }
 
-    pub fn trial<'t>(&self, table: &'t Table) -> Trial<'t> {
+    pub fn trial<'t>(&self, table: &'t StepTable) -> Trial<'t> {
         let grading = &self.view.grading;
-        let fate = |row: &Row| {
+        let outcome = |row: &StepRow| {
             let score = self.view.chain(row.chain).score(&grading.scorer, row.step).ok()?;
             let failed_before = match self.outcome {
                 Outcome::Regression => compare::paired_step(self.view, row.pick())?.old_fails,
                 Outcome::Overcredit | Outcome::FalseAlarm => false,
             };
             Some(match (failed_before, grading.accepts(score) != self.is_correct) {
-                (false, true) => Fate::Fails,
-                (true, false) => Fate::Mended,
-                _ => Fate::Passes,
+                (false, true) => StepOutcome::Fails,
+                (true, false) => StepOutcome::Mended,
+                _ => StepOutcome::Passes,
             })
         };
-        let fates: Vec<Option<Fate>> = table.rows.iter().map(fate).collect();
+        let outcomes: Vec<Option<StepOutcome>> = table.rows.iter().map(outcome).collect();
         Trial {
             table,
-            rows: (0..fates.len() as u32).filter(|&row| fates[row as usize].is_some()).collect(),
-            fates: fates.into_iter().map(|fate| fate.unwrap_or(Fate::Passes)).collect(),
+            rows: (0..outcomes.len() as u32).filter(|&row| outcomes[row as usize].is_some()).collect(),
+            outcomes: outcomes.into_iter().map(|outcome| outcome.unwrap_or(StepOutcome::Passes)).collect(),
             is_comparison: self.outcome == Outcome::Regression,
         }
     }
@@ -49,7 +49,7 @@ impl<'a> Question<'a> {
             let problem = |row: &u32| trial.table.rows[*row as usize].problem;
             trial.rows.chunk_by(|a, b| problem(a) == problem(b)).count()
         };
-        let failing = trial.keeping(|row| trial.fates[row] == Fate::Fails);
+        let failing = trial.keeping(|row| trial.outcomes[row] == StepOutcome::Fails);
         let label = if self.is_correct { "correct" } else { "wrong" };
         let (subject, failure) = match self.outcome {
             Outcome::Overcredit => ("overcredit".to_owned(), "accepted"),
@@ -75,7 +75,7 @@ impl<'a> Question<'a> {
     }
 
     /// `None` unless the filter chooses the very steps that were tested, as in a file whose field hides a term.
-    pub fn finding(&self, table: &Table, confirmed: &Confirmed) -> Option<Finding> {
+    pub fn finding(&self, table: &StepTable, confirmed: &Confirmed) -> Option<Finding> {
         let Confirmed { slice, held_out, q, .. } = confirmed;
         let filter = table.filter(slice);
         let chosen = Filter::parse(&filter, &self.view.run).ok()?.narrow(self.view);
