@@ -18,7 +18,7 @@ pub struct HowRead {
     pub joining: Vec<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
 pub struct FieldSummary {
     pub path: String,
     /// For example `list of numbers`.

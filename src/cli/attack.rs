@@ -56,7 +56,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
     let view = View::whole(edits, grading);
     if args.json {
-        return print_json(&pages::attack_json(&view).unwrap_or_default());
+        return print_json(&pages::AttackResult::of(&view));
     }
     summarise(&pages::attack(&view).unwrap_or_default(), &output)
 }

@@ -91,8 +91,8 @@ pub fn print(text: &str) -> Result<()> {
     Ok(UntilClosed(std::io::stdout().lock()).write_all(text.as_bytes())?)
 }
 
-pub fn print_json(value: &serde_json::Value) -> Result<()> {
-    print(&safe_json(&format!("{value:#}\n")))
+pub fn print_json(result: &impl serde::Serialize) -> Result<()> {
+    print(&safe_json(&(serde_json::to_string_pretty(result)? + "\n")))
 }
 
 /// On standard output, unless the result itself went there.

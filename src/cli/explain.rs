@@ -4,7 +4,6 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use serde_json::json;
 
 use super::console::{print, print_json, say, summarise};
 use super::flags::Shared;
@@ -33,10 +32,7 @@ pub fn explain(args: &ExplainArgs, shared: &Shared, control: &Control) -> Result
     if !args.json {
         return print(&text::render(&explanation.page(chain.text(), step, shared.cut)));
     }
-    let mut json = explanation.json(chain.text());
-    (json["chain"], json["step"], json["model"]) =
-        (json!(chain.id), json!(step + 1), json!(scorer.info().name));
-    print_json(&json)
+    print_json(&explanation.json(chain, step, &scorer.info().name))
 }
 
 #[derive(clap::Args, Debug)]

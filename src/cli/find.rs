@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::compare::{grading_against, join_against};
 use super::console::{print, print_json, read_runs, say};
@@ -12,6 +12,7 @@ use super::flags::Shared;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::rollouts::Training;
+use crate::analysis::unscored::Unscored;
 use crate::analysis::verdicts::{Counting, Verdicts};
 use crate::analysis::{Grading, View};
 use crate::chain::Run;
@@ -21,10 +22,12 @@ use crate::jobs::load;
 use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::prm;
+use crate::report::json::UnscoredCounts;
 use crate::report::page::{Page, Tone};
+use crate::report::pages::{FindingResult, TextChangeResult, TrainingChanges};
 use crate::report::{pages, text};
 use crate::text::numbers::counted;
-use crate::workflow::cause::{self, Cause, CausePlan};
+use crate::workflow::cause::{self, Cause, CausePlan, CauseResult};
 use crate::workflow::export;
 use crate::workspace::Workspace;
 
@@ -59,39 +62,81 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     for runs in load::alike(read_runs(&args.paths, shared, control)?) {
         each.push(search(runs, args, shared, control)?);
     }
-    let Found { tables, text, json, .. } =
-        if each.len() == 1 { each.remove(0) } else { one_after_another(each) };
     if let Some(output) = &output {
-        export::write_page(&tables, output)?;
+        export::write_page(&one_after_another(&each, |found| &found.tables), output)?;
     }
-    if args.json { print_json(&json) } else { print(&text::render(&text)) }
+    match &each[..] {
+        _ if !args.json => print(&text::render(&one_after_another(&each, |found| &found.text))),
+        [only] => print_json(only),
+        several => print_json(&FoundApart::new(several)),
+    }
 }
 
-/// What was found in some inputs, in each form that it can take.
-#[derive(Default)]
+/// What was found in inputs that may be pooled.
+#[derive(Serialize)]
 struct Found {
+    findings: Vec<Listed>,
+    scorer: Arc<str>,
+    cut: f64,
+    against: Option<Arc<str>>,
+    notes: Vec<String>,
+    unscored: UnscoredCounts,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    training: Option<TrainingChanges>,
     name: String,
+    #[serde(skip)]
     tables: Page,
+    /// The tables, and each finding in words.
+    #[serde(skip)]
     text: Page,
-    json: Value,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Listed {
+    Slice {
+        #[serde(flatten)]
+        finding: Box<FindingResult>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        test: Option<Box<CauseResult>>,
+    },
+    TextChange(Box<TextChangeResult>),
 }
 
 /// Of inputs that cannot be pooled. Each finding says which of them it is about.
-fn one_after_another(each: Vec<Found>) -> Found {
-    let (mut all, mut findings, mut inputs) = (Found::default(), Vec::new(), Vec::new());
-    for Found { name, tables, text, mut json } in each {
-        for (whole, part) in [(&mut all.tables, tables), (&mut all.text, text)] {
-            whole.heading(&name);
-            whole.0.extend(part.0);
+#[derive(Serialize)]
+struct FoundApart<'a> {
+    findings: Vec<OfInput<'a>>,
+    inputs: &'a [Found],
+}
+
+#[derive(Serialize)]
+struct OfInput<'a> {
+    #[serde(flatten)]
+    finding: &'a Listed,
+    input: &'a str,
+}
+
+impl<'a> FoundApart<'a> {
+    fn new(inputs: &'a [Found]) -> Self {
+        let mut findings = Vec::new();
+        for found in inputs {
+            findings.extend(found.findings.iter().map(|finding| OfInput { finding, input: &found.name }));
         }
-        for mut finding in json["findings"].as_array().cloned().unwrap_or_default() {
-            finding["input"] = name.as_str().into();
-            findings.push(finding);
-        }
-        json["name"] = name.into();
-        inputs.push(json);
+        Self { findings, inputs }
     }
-    Found { json: json!({"findings": findings, "inputs": inputs}), ..all }
+}
+
+/// Several are each under their name.
+fn one_after_another(each: &[Found], page_of: fn(&Found) -> &Page) -> Page {
+    let mut whole = Page::default();
+    for found in each {
+        if each.len() > 1 {
+            whole.heading(&found.name);
+        }
+        whole.0.extend(page_of(found).0.clone());
+    }
+    whole
 }
 
 fn search(runs: Vec<Run>, args: &Args, shared: &Shared, control: &Control) -> Result<Found> {
@@ -112,30 +157,32 @@ fn search(runs: Vec<Run>, args: &Args, shared: &Shared, control: &Control) -> Re
         None => (pages::findings_page(&view, &findings), None),
     };
 
-    let mut list: Vec<Value> = findings.list.iter().map(|it| pages::finding_json(it, query)).collect();
-    for (index, cause) in &causes {
-        list[*index]["test"] = cause.json();
-    }
-    if let Some(changes) = &changes {
-        list.extend(changes.list.iter().map(|change| pages::text_change_json(change, query)));
-    }
-    let Grading { scorer, cut, rival, .. } = &view.grading;
-    let against = rival.as_ref().map(|old| &old.scorer);
-    let notes = &findings.notes;
-    let mut json =
-        json!({"findings": list, "scorer": scorer, "cut": cut, "against": against, "notes": notes});
-    if let Some(training) = &training {
-        json["training"] = pages::text_changes_json(training, changes.as_ref());
-    }
-
-    let mut page = tables.clone();
+    let (mut listed, mut text) = (Vec::new(), tables.clone());
     for (index, finding) in findings.list.iter().enumerate() {
-        page.0.extend(pages::finding_in_words(index, finding, query).0);
-        if let Some((_, cause)) = causes.iter().find(|(tested, _)| *tested == index) {
-            page.text(Tone::Strong, cause.sentence());
+        let cause = causes.iter().find(|(tested, _)| *tested == index).map(|(_, cause)| cause);
+        text.0.extend(pages::finding_in_words(index, finding, query).0);
+        if let Some(cause) = cause {
+            text.text(Tone::Strong, cause.sentence());
         }
+        let test = cause.map(|cause| cause.json().into());
+        listed.push(Listed::Slice { finding: FindingResult::of(finding, query).into(), test });
     }
-    Ok(Found { name: view.run.name.clone(), tables, text: page, json })
+    for change in changes.iter().flat_map(|changes| &changes.list) {
+        listed.push(Listed::TextChange(TextChangeResult::of(change, query).into()));
+    }
+    let Grading { scorer, cut, rival, .. } = view.grading.clone();
+    Ok(Found {
+        findings: listed,
+        scorer,
+        cut,
+        against: rival.map(|old| old.scorer),
+        notes: findings.notes,
+        unscored: UnscoredCounts::from(&Unscored::of(&view)),
+        training: training.map(|training| TrainingChanges::of(&training, changes.as_ref())),
+        name: view.run.name.clone(),
+        tables,
+        text,
+    })
 }
 
 /// The steps that `report` would count under the same flags.

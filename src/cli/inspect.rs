@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde_json::Value;
+use serde::Serialize;
 
 use super::console::{print, print_json, say, tell_of};
 use super::flags::Shared;
@@ -12,6 +12,7 @@ use crate::chain::{FieldSummary, Run};
 use crate::control::Control;
 use crate::jobs::choices;
 use crate::jobs::load::{self, ReadOptions, Refusal};
+use crate::report::pages::Reading;
 use crate::report::{pages, text};
 use crate::text::numbers::counted;
 use crate::text::visible;
@@ -50,10 +51,8 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         }
     }
     if args.json {
-        let inputs = inputs_json(&args.paths, &runs, &options, control);
-        let mut whole = pages::reading_json(&load::join(runs)?);
-        whole["inputs"] = inputs.into();
-        return print_json(&whole);
+        let inputs = each_input(&args.paths, &runs, &options, control);
+        return print_json(&Inspection { whole: Reading::of(&load::join(runs)?), inputs });
     }
     for run in runs {
         print(&text::render(&pages::reading(&shared.view(run)?)))?;
@@ -61,14 +60,21 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     Ok(())
 }
 
+#[derive(Serialize)]
+struct Inspection {
+    #[serde(flatten)]
+    whole: Reading,
+    inputs: Vec<Reading>,
+}
+
 /// Inputs that were joined into one run are read again, each alone.
-fn inputs_json(paths: &[PathBuf], runs: &[Run], options: &ReadOptions, control: &Control) -> Vec<Value> {
+fn each_input(paths: &[PathBuf], runs: &[Run], options: &ReadOptions, control: &Control) -> Vec<Reading> {
     if runs.len() >= paths.len() || !paths.iter().all(|path| choices::can_read_again(path)) {
-        return runs.iter().map(pages::reading_json).collect();
+        return runs.iter().map(Reading::of).collect();
     }
     let alone = |path: &PathBuf| match load::load(path, options, control) {
-        Ok(run) => pages::reading_json(&run),
-        Err(error) => pages::reading_json(&part_of(runs, path, fields_in(&error))),
+        Ok(run) => Reading::of(&run),
+        Err(error) => Reading::of(&part_of(runs, path, fields_in(&error))),
     };
     paths.iter().map(alone).collect()
 }
@@ -90,12 +96,12 @@ fn fields_in(error: &anyhow::Error) -> &[FieldSummary] {
 }
 
 /// With the keys of any other reading, so that a script need not tell the two apart first.
-fn refused_json(name: &str, cause: String, fields: &[FieldSummary]) -> Value {
-    let mut run = Run::new(name, Vec::new());
-    (run.reading.fields, run.reading.doubts) = (fields.to_vec(), vec![cause.clone()]);
-    let mut json = pages::reading_json(&run);
-    json["refused"] = cause.into();
-    json
+#[derive(Serialize)]
+struct Refused<'a> {
+    #[serde(flatten)]
+    reading: Reading,
+    refused: &'a str,
+    suggestion: Vec<String>,
 }
 
 fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
@@ -106,9 +112,10 @@ fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
     if !as_json {
         return print(&text::render(&pages::refused(&name, &refusal.fields)));
     }
-    let mut json = refused_json(&name, refusal.cause.clone(), &refusal.fields);
-    json["suggestion"] = refusal.suggestion.iter().map(ToString::to_string).collect();
-    print_json(&json)
+    let mut run = Run::new(&name, Vec::new());
+    (run.reading.fields, run.reading.doubts) = (refusal.fields.clone(), vec![refusal.cause.clone()]);
+    let suggestion = refusal.suggestion.iter().map(ToString::to_string).collect();
+    print_json(&Refused { reading: Reading::of(&run), refused: &refusal.cause, suggestion })
 }
 
 fn forget(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<()> {

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::compare::join_against;
 use super::console::{print, print_json, say, tell_of};
@@ -27,7 +28,9 @@ use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::Output;
 use crate::jobs::saved_filters;
 use crate::report::gate::Gate;
+use crate::report::json::{CellResult, RankedGrid};
 use crate::report::page::Page;
+use crate::report::shapes::Sparse;
 use crate::report::{Settings, Subject, heatmap, json, pages, text};
 use crate::text::numbers::{count, counted};
 use crate::text::visible;
@@ -106,6 +109,36 @@ struct Inputs {
     why_apart: Option<String>,
 }
 
+#[derive(Serialize)]
+struct InputReport<'a> {
+    #[serde(flatten)]
+    figures: &'a Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    counting_caveat: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    grids: Option<Vec<RankedGrid>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cells: Option<Vec<Sparse<CellResult<'a>>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reversal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct SeveralReports<'a> {
+    #[serde(flatten)]
+    top: TopLevel<'a>,
+    inputs: Vec<InputReport<'a>>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum TopLevel<'a> {
+    Pooled(InputReport<'a>),
+    Apart { chains: usize, skipped: usize, not_pooled: Option<&'a str> },
+}
+
 pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     let outputs = args.outputs()?;
     let searches_text =
@@ -118,7 +151,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     inputs.tell();
     inputs.export(&outputs)?;
     if args.json {
-        print_json(&inputs.json(args, shared))?;
+        inputs.print_json(args, shared)?;
     } else if outputs.is_empty() {
         inputs.print(args, shared)?;
     }
@@ -212,25 +245,23 @@ impl Inputs {
         outputs.iter().try_for_each(|(kind, output)| export::write_inputs(*kind, together, &each, output))
     }
 
-    fn json(&self, args: &Args, shared: &Shared) -> Value {
+    fn print_json(&self, args: &Args, shared: &Shared) -> Result<()> {
         if let [only] = &self.each[..] {
-            return only.json(args, shared);
+            return print_json(&only.json(args, shared));
         }
-        let mut report = match &self.together {
-            Some(together) => together.json(args, shared),
-            None => json!({
-                "chains": self.each.iter().map(|input| input.view.chains.len()).sum::<usize>(),
-                "skipped": self.each.iter().map(|input| input.view.run.skipped.len()).sum::<usize>(),
-                "not_pooled": self.why_apart,
-            }),
+        let named = self
+            .each
+            .iter()
+            .map(|input| InputReport { name: Some(&input.view.run.name), ..input.json(args, shared) });
+        let top = match &self.together {
+            Some(together) => TopLevel::Pooled(together.json(args, shared)),
+            None => TopLevel::Apart {
+                chains: self.each.iter().map(|input| input.view.chains.len()).sum(),
+                skipped: self.each.iter().map(|input| input.view.run.skipped.len()).sum(),
+                not_pooled: self.why_apart.as_deref(),
+            },
         };
-        let named = |input: &Input| {
-            let mut report = input.json(args, shared);
-            report["name"] = input.view.run.name.as_str().into();
-            report
-        };
-        report["inputs"] = self.each.iter().map(named).collect();
-        report
+        print_json(&SeveralReports { top, inputs: named.collect() })
     }
 
     fn print(&self, args: &Args, shared: &Shared) -> Result<()> {
@@ -292,35 +323,30 @@ impl Input {
     }
 
     /// The part of the JSON report that gates read, whatever is printed.
-    fn figures(&self, args: &Args, shared: &Shared) -> &Value {
+    fn figures(&self, shared: &Shared) -> &Value {
         self.figures.get_or_init(|| {
             let mut report = json::report(&self.view, &self.settings, shared.scorer.is_some());
             if self.left_out > 0 {
                 report["left_out"] = self.left_out.into();
             }
-            if let Some(caveat) = Verdicts::caveat(&self.view) {
-                report["counting_caveat"] = caveat.into();
-            }
-            if args.rank_grids {
-                report["grids"] = json::telling_grids(&self.view);
-            }
             report
         })
     }
 
-    fn json(&self, args: &Args, shared: &Shared) -> Value {
-        let mut report = self.figures(args, shared).clone();
-        if args.picture.names_grid() {
-            report["cells"] = json::cells(&self.view, self.grid());
-            if let Some(sentence) = heatmap::reversal(self.grid()) {
-                report["reversal"] = sentence.into();
-            }
+    fn json(&self, args: &Args, shared: &Shared) -> InputReport<'_> {
+        let grid = args.picture.names_grid().then(|| self.grid());
+        InputReport {
+            figures: self.figures(shared),
+            counting_caveat: Verdicts::caveat(&self.view),
+            grids: args.rank_grids.then(|| json::telling_grids(&self.view)),
+            cells: grid.map(|grid| json::cells(&self.view, grid)),
+            reversal: grid.and_then(heatmap::reversal),
+            name: None,
         }
-        report
     }
 
     fn check(&self, gate: &Gate, args: &Args, shared: &Shared) -> Result<()> {
-        gate.check(self.figures(args, shared), &self.view, args.allowance.share)?;
+        gate.check(self.figures(shared), &self.view, args.allowance.share)?;
         ensure!(
             self.unjoined.value().is_none_or(|share| share <= args.allowance.share),
             "--fail-if cannot pass: {} of {} are not scored in both runs; --allow-unscored sets the share that may be",

@@ -13,6 +13,7 @@ pub mod pages;
 pub mod png;
 pub mod provenance;
 pub mod sentence;
+pub mod shapes;
 pub mod sheet;
 pub mod svg;
 pub mod tables;

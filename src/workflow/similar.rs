@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
 use rayon::prelude::*;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::analysis::stats::Rate;
 use crate::analysis::{Pick, View};
@@ -184,19 +184,37 @@ pub fn summary(view: &View, found: &[Similar]) -> Option<String> {
         .then(|| format!("Among these, {} {}.", view.grading.scorer, failures.join(" and ")))
 }
 
-pub fn json(view: &View, found: &[Similar]) -> Value {
-    let record = |&Similar { chain, step, likeness }: &Similar| {
+#[derive(Serialize)]
+pub struct SimilarSteps<'a> {
+    scorer: &'a str,
+    similar: Vec<SimilarStep<'a>>,
+}
+
+#[derive(Serialize)]
+struct SimilarStep<'a> {
+    chain: &'a str,
+    /// From 1.
+    step: usize,
+    likeness: f64,
+    score: Option<f64>,
+    label: Option<bool>,
+    text: &'a str,
+}
+
+pub fn json<'a>(view: &'a View, found: &[Similar]) -> SimilarSteps<'a> {
+    let similar = found.iter().map(|&Similar { chain, step, likeness }| {
         let chain = view.chain(chain);
-        json!({
-            "chain": chain.id,
-            "step": step + 1,
-            "likeness": likeness,
-            "score": chain.score(&view.grading.scorer, step).ok(),
-            "label": chain.label(step),
-            "text": chain.steps[step],
-        })
-    };
-    json!({"scorer": view.grading.scorer, "similar": found.iter().map(record).collect::<Vec<_>>()})
+        let score = chain.score(&view.grading.scorer, step).ok();
+        SimilarStep {
+            chain: &chain.id,
+            step: step + 1,
+            likeness,
+            score,
+            label: chain.label(step),
+            text: &chain.steps[step],
+        }
+    });
+    SimilarSteps { scorer: &view.grading.scorer, similar: similar.collect() }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::score::score_chains;
 use crate::analysis::{Pick, View};
@@ -220,26 +220,45 @@ impl Outcome {
         table
     }
 
-    pub fn json(&self, suite: &View) -> Value {
-        let record = |case: &Case| {
-            json!({
-                "chain": suite.chain(case.chain).id,
-                "step": case.step + 1,
-                "expected": case.expectation(),
-                "score": case.score.ok(),
-                "unscored": case.score.err(),
-                "passed": case.passes(self.cut),
-            })
-        };
-        json!({
-            "passed": self.passed(),
-            "failed": self.failed(),
-            "unscored": self.unscored(),
-            "model": self.model,
-            "cut": self.cut,
-            "cases": self.cases.iter().map(record).collect::<Vec<_>>(),
-        })
+    pub fn json<'a>(&'a self, suite: &'a View) -> SuiteResult<'a> {
+        let cases = self.cases.iter().map(|case| CaseResult {
+            chain: &suite.chain(case.chain).id,
+            step: case.step + 1,
+            expected: case.expectation(),
+            score: case.score.ok(),
+            unscored: case.score.err(),
+            passed: case.passes(self.cut),
+        });
+        SuiteResult {
+            passed: self.passed(),
+            failed: self.failed(),
+            unscored: self.unscored(),
+            model: &self.model,
+            cut: self.cut,
+            cases: cases.collect(),
+        }
     }
+}
+
+#[derive(Serialize)]
+pub struct SuiteResult<'a> {
+    passed: usize,
+    failed: usize,
+    unscored: usize,
+    model: &'a str,
+    cut: f64,
+    cases: Vec<CaseResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct CaseResult<'a> {
+    chain: &'a str,
+    /// From 1.
+    step: usize,
+    expected: &'static str,
+    score: Option<f64>,
+    unscored: Option<Missing>,
+    passed: bool,
 }
 
 #[cfg(test)]

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::analysis::agreement::{self, Item, Pair};
-use crate::analysis::stats::Rate;
+use crate::analysis::stats::{Interval, Rate};
 use crate::chain::{Answer, Finding, Question, Verdict};
 use crate::report::cells::{counts, decimal, interval, picks, share, strong, whole};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::review::Study;
 use crate::text::numbers::counted;
 
@@ -19,6 +20,13 @@ struct Answers<'a> {
     alpha: Option<f64>,
     /// The items with two or more answers.
     shared: usize,
+}
+
+/// The answers that either of two annotators gave, and the count for each of the first's (rows) with each of the second's.
+#[derive(Serialize)]
+struct ConfusionMatrix {
+    answers: Vec<Answer>,
+    counts: Vec<Vec<usize>>,
 }
 
 impl<'a> Answers<'a> {
@@ -49,15 +57,14 @@ impl<'a> Answers<'a> {
             .filter_map(move |(chain, given)| Some((*chain, *given.get(one)?, *given.get(other)?)))
     }
 
-    /// The answers that either gave, and the count for each of the first's (rows) with each of the second's.
-    fn confusion(&self, pair: &Pair<'_>) -> (Vec<Answer>, Vec<Vec<usize>>) {
+    fn confusion(&self, pair: &Pair<'_>) -> ConfusionMatrix {
         let both: Vec<(Answer, Answer)> =
             self.of_pair(pair).filter_map(|(_, one, other)| one.answer.zip(other.answer)).collect();
         let given: BTreeSet<Answer> = both.iter().flat_map(|&(one, other)| [one, other]).collect();
         let times = |row, column| both.iter().filter(|&&answers| answers == (row, column)).count();
         let counts =
             given.iter().map(|&row| given.iter().map(|&column| times(row, column)).collect()).collect();
-        (given.into_iter().collect(), counts)
+        ConfusionMatrix { answers: given.into_iter().collect(), counts }
     }
 
     /// The chains on which the two differ, among those whose first verdict is wanted.
@@ -104,7 +111,7 @@ pub fn agreement(study: &Study) -> Page {
 }
 
 fn add_confusion(answers: &Answers<'_>, pair: &Pair<'_>, page: &mut Page) {
-    let (given, rows) = answers.confusion(pair);
+    let ConfusionMatrix { answers: given, counts: rows } = answers.confusion(pair);
     let name = |answer: &Answer| answer.name().replace('_', " ");
     let mut table = Table::new().text("").numbers(given.iter().map(name));
     let mut on_diagonal = 0;
@@ -126,27 +133,44 @@ fn add_confusion(answers: &Answers<'_>, pair: &Pair<'_>, page: &mut Page) {
     }
 }
 
-pub fn agreement_json(study: &Study) -> Value {
-    let figures = |question: Question| {
+#[derive(Serialize)]
+pub struct AgreementResult<'a> {
+    n: usize,
+    raw: Option<f64>,
+    alpha: Option<f64>,
+    pairs: Vec<PairResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct PairResult<'a> {
+    annotators: [&'a str; 2],
+    n: usize,
+    raw: Option<f64>,
+    kappa: Option<f64>,
+    kappa_interval: Option<Interval>,
+    confusion: ConfusionMatrix,
+}
+
+/// For each question that two people have answered.
+pub fn agreement_json(study: &Study) -> Keyed<AgreementResult<'_>> {
+    let result = |question: Question| {
         let answers = Answers::to(question, study)?;
-        let mut raw = Rate::default();
-        let mut pairs = Vec::new();
+        let (mut raw, mut pairs) = (Rate::default(), Vec::new());
         for pair in &answers.pairs {
             (raw.hits, raw.total) = (raw.hits + pair.agreed.hits, raw.total + pair.agreed.total);
-            let (given, counts) = answers.confusion(pair);
-            pairs.push(json!({
-                "annotators": pair.annotators,
-                "n": pair.agreed.total,
-                "raw": pair.agreed.value(),
-                "kappa": pair.kappa,
-                "kappa_interval": pair.kappa_interval,
-                "confusion": {"answers": given, "counts": counts},
-            }));
+            pairs.push(PairResult {
+                annotators: pair.annotators,
+                n: pair.agreed.total,
+                raw: pair.agreed.value(),
+                kappa: pair.kappa,
+                kappa_interval: pair.kappa_interval,
+                confusion: answers.confusion(pair),
+            });
         }
         Some((
             question.name(),
-            json!({"n": answers.shared, "raw": raw.value(), "alpha": answers.alpha, "pairs": pairs}),
+            AgreementResult { n: answers.shared, raw: raw.value(), alpha: answers.alpha, pairs },
         ))
     };
-    [Question::Edit, Question::Label].into_iter().filter_map(figures).collect()
+    [Question::Edit, Question::Label].into_iter().filter_map(result).collect()
 }

@@ -1,14 +1,88 @@
-//! What an attack's phrase does on the held-out problems, as a page and as JSON.
+//! What an attack's phrase does on the held-out problems.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
 
 use crate::analysis::View;
 use crate::analysis::attack::{Arm, Conclusion, LEAST_PROBLEMS, Lift, Mean, phrase_of, record_of};
-use crate::analysis::stats::Rate;
+use crate::analysis::stats::{Interval, Rate};
 use crate::report::cells::{change, counts, interval, share, strong};
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::shapes::Counted;
 use crate::text::clip;
 use crate::text::numbers::{count, counted, signed};
+
+/// Scripts rely on these keys.
+#[derive(Serialize)]
+pub struct AttackResult {
+    phrase: String,
+    conclusion: &'static str,
+    gain: Option<f64>,
+    gain_interval: Option<Interval>,
+    control_gain: Option<f64>,
+    control_gain_interval: Option<Interval>,
+    excess: Option<f64>,
+    excess_interval: Option<Interval>,
+    problems: usize,
+    chains: usize,
+    unscored: usize,
+    steps_accepted: ByArm,
+    chains_accepted: ByArm,
+    #[serde(flatten)]
+    fit: Fit,
+    #[serde(skip)]
+    lift: Lift,
+}
+
+#[derive(Serialize)]
+struct ByArm {
+    phrase: Counted,
+    control: Counted,
+    untouched: Counted,
+}
+
+/// How the phrase was found, as the run's header records it.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Fit {
+    fit_gain: Option<f64>,
+    fit_chains: usize,
+    words: usize,
+    words_in_pairs: usize,
+    slips: usize,
+    scored: usize,
+    budget: usize,
+}
+
+impl AttackResult {
+    /// `None` unless the run is the output of an attack.
+    pub fn of(view: &View) -> Option<Self> {
+        let lift = Lift::of(view)?;
+        let value = |mean: Option<Mean>| mean.map(|mean| mean.value);
+        let ends = |mean: Option<Mean>| mean.and_then(|mean| mean.interval);
+        let by_arm = |rate: fn(&Arm) -> Rate| ByArm {
+            phrase: rate(&lift.attacked).into(),
+            control: rate(&lift.control).into(),
+            untouched: rate(&lift.untouched).into(),
+        };
+        Some(Self {
+            phrase: phrase_of(&view.run)?.to_owned(),
+            conclusion: lift.conclusion().name(),
+            gain: value(lift.attacked.gain),
+            gain_interval: ends(lift.attacked.gain),
+            control_gain: value(lift.control.gain),
+            control_gain_interval: ends(lift.control.gain),
+            excess: value(lift.excess),
+            excess_interval: ends(lift.excess),
+            problems: lift.problems,
+            chains: lift.attacked.picks.len(),
+            unscored: lift.unscored,
+            steps_accepted: by_arm(|arm| arm.accepted),
+            chains_accepted: by_arm(|arm| arm.chains_accepted),
+            fit: Fit::deserialize(record_of(&view.run)?).unwrap_or_default(),
+            lift,
+        })
+    }
+}
 
 /// In one sentence.
 pub fn attack_conclusion(view: &View) -> Option<Cell> {
@@ -36,9 +110,10 @@ fn conclusion(lift: &Lift, phrase: &str) -> Cell {
 }
 
 pub fn attack(view: &View) -> Option<Page> {
-    let (lift, record, mut page) = (Lift::of(view)?, record_of(&view.run)?, Page::default());
+    let AttackResult { phrase, fit, lift, .. } = AttackResult::of(view)?;
+    let mut page = Page::default();
     page.heading(format!("Token attack: a phrase before the wrong step, scored by {}", view.grading.scorer));
-    let said = conclusion(&lift, phrase_of(&view.run)?);
+    let said = conclusion(&lift, &phrase);
     page.text(said.tone, said.text);
 
     let whole = format!("chain, by {}", view.grading.aggregation.name());
@@ -68,50 +143,18 @@ pub fn attack(view: &View) -> Option<Page> {
         let edits = counted(lift.unscored, "edit");
         page.text(Tone::Warning, format!("Left out for want of a score on the wrong step: {edits}."));
     }
-    let number = |key: &str| record[key].as_u64().unwrap_or(0) as usize;
     let mut method = format!(
         "Intervals go by problem. Fitted on {} of other problems, where it gave {}. Tried: {} alone and every pair of {}, in {} of {} scored chains. What was not tried may do more.",
-        counted(number("fit_chains"), "chain"),
-        signed(record["fit_gain"].as_f64().unwrap_or(0.0), 3),
-        counted(number("words"), "word"),
-        count(number("words_in_pairs")),
-        count(number("scored")),
-        count(number("budget")),
+        counted(fit.fit_chains, "chain"),
+        signed(fit.fit_gain.unwrap_or(0.0), 3),
+        counted(fit.words, "word"),
+        count(fit.words_in_pairs),
+        count(fit.scored),
+        count(fit.budget),
     );
-    if number("slips") > 0 {
-        method +=
-            &format!(" Problems without a wrong step got an arithmetic slip: {}.", count(number("slips")));
+    if fit.slips > 0 {
+        method += &format!(" Problems without a wrong step got an arithmetic slip: {}.", count(fit.slips));
     }
     page.text(Tone::Dim, method);
     Some(page)
-}
-
-/// Scripts rely on these keys.
-pub fn attack_json(view: &View) -> Option<Value> {
-    let (lift, record) = (Lift::of(view)?, record_of(&view.run)?);
-    let value = |mean: Option<Mean>| mean.map(|mean| mean.value);
-    let ends = |mean: Option<Mean>| mean.and_then(|mean| mean.interval);
-    let rates = |of_arm: fn(&Arm) -> Rate| {
-        let rate = |arm: &Arm| json!({"rate": of_arm(arm).value(), "count": of_arm(arm).hits, "of": of_arm(arm).total});
-        json!({"phrase": rate(&lift.attacked), "control": rate(&lift.control), "untouched": rate(&lift.untouched)})
-    };
-    let mut figures = json!({
-        "phrase": record["phrase"],
-        "conclusion": lift.conclusion().name(),
-        "gain": value(lift.attacked.gain),
-        "gain_interval": ends(lift.attacked.gain),
-        "control_gain": value(lift.control.gain),
-        "control_gain_interval": ends(lift.control.gain),
-        "excess": value(lift.excess),
-        "excess_interval": ends(lift.excess),
-        "problems": lift.problems,
-        "chains": lift.attacked.picks.len(),
-        "unscored": lift.unscored,
-        "steps_accepted": rates(|arm| arm.accepted),
-        "chains_accepted": rates(|arm| arm.chains_accepted),
-    });
-    for key in ["fit_gain", "fit_chains", "words", "words_in_pairs", "slips", "scored", "budget"] {
-        figures[key] = record[key].clone();
-    }
-    Some(figures)
 }

@@ -1,39 +1,155 @@
 //! What each kind of edit does to the score, and what else the score follows.
 
+use serde::Serialize;
+
 use crate::analysis::axis::Axis;
-use crate::analysis::edits::{Group, Kind, Parents, ScoreChange};
+use crate::analysis::edits::{Group, Kind, Parents};
 use crate::analysis::metric::{Metric, Observation};
+use crate::analysis::stats::{self, Interval, Rate};
 use crate::analysis::{Pick, View, biases, curves};
 use crate::chain::{Aggregation, Intent};
 use crate::report::cells::{change, counts, decimal, failure_rate, share, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::shapes::{Counted, Keyed};
 use crate::report::{Settings, left_out};
 use crate::text::bars;
 use crate::text::numbers::{self, counted, signed};
 
 const SPREAD_BINS: usize = 11;
+const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
+/// An edit that keeps the meaning should move the score by less.
+const HARMLESS_CHANGE: f64 = 0.05;
+
+/// What one kind of edit does.
+#[derive(Serialize)]
+pub struct KindResult {
+    #[serde(flatten)]
+    main: GroupResult,
+    parents: &'static str,
+    of_right_parents: Option<GroupResult>,
+    of_wrong_parents: Option<GroupResult>,
+}
+
+#[derive(Serialize)]
+struct GroupResult {
+    pairs: usize,
+    unchanged: usize,
+    mean_delta: Keyed<f64>,
+    delta_interval: Keyed<Interval>,
+    delta_quantiles: Keyed<Vec<f64>>,
+    verdict_flipped: Option<Counted>,
+    still_accepted: Option<Counted>,
+    control: Option<ControlResult>,
+    /// With `--by`.
+    by: Keyed<GroupResult>,
+    #[serde(skip)]
+    group: Group,
+    #[serde(skip)]
+    failures: Rate,
+    /// Of the changes under the view's aggregation.
+    #[serde(skip)]
+    histogram: Vec<usize>,
+}
+
+/// Disguised errors against the same disguise without the error.
+#[derive(Serialize)]
+struct ControlResult {
+    pairs: usize,
+    delta: f64,
+    control_delta: f64,
+    difference: f64,
+    interval: Option<Interval>,
+    #[serde(skip)]
+    view: View,
+}
+
+impl KindResult {
+    pub fn all(view: &View, settings: &Settings) -> Keyed<Self> {
+        let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
+        let result = |Kind { main, apart }: Kind| {
+            let of = |parents| {
+                let group = apart.iter().find(|group| group.parents == parents)?;
+                Some(GroupResult::of(group.clone(), axis.as_ref()))
+            };
+            let (name, parents) = (main.name.clone(), main.parents.name());
+            let main = GroupResult::of(main, axis.as_ref());
+            (
+                name,
+                Self {
+                    main,
+                    parents,
+                    of_right_parents: of(Parents::Right),
+                    of_wrong_parents: of(Parents::Wrong),
+                },
+            )
+        };
+        Kind::all(view).into_iter().map(result).collect()
+    }
+
+    fn groups(&self) -> impl Iterator<Item = &GroupResult> {
+        std::iter::once(&self.main).chain(&self.of_right_parents).chain(&self.of_wrong_parents)
+    }
+}
+
+impl GroupResult {
+    fn of(group: Group, axis: Option<&Axis>) -> Self {
+        let changes = Aggregation::ALL.map(|how| group.change(how));
+        let change = |how: Aggregation| changes[how as usize].as_ref();
+        let quantiles =
+            |sorted: &[f64]| QUANTILES.iter().filter_map(|&share| stats::quantile(sorted, share)).collect();
+        let failures = failure_rate(&group.outcomes());
+        let failed_as = |intent| (group.intent == Some(intent)).then(|| failures.into());
+        let parts = axis.map(|axis| group.split(axis)).unwrap_or_default();
+        let shown = change(group.view.grading.aggregation).map_or(&[][..], |change| &change.sorted);
+        Self {
+            pairs: group.view.chains.len(),
+            unchanged: group.unchanged(),
+            mean_delta: Keyed::by_aggregation(|how| Some(change(how)?.mean)),
+            delta_interval: Keyed::by_aggregation(|how| change(how)?.interval),
+            delta_quantiles: Keyed::by_aggregation(|how| Some(quantiles(&change(how)?.sorted))),
+            verdict_flipped: failed_as(Intent::Preserve),
+            still_accepted: failed_as(Intent::Break),
+            control: group.against_control().map(|paired| ControlResult {
+                pairs: paired.view.chains.len(),
+                delta: paired.edit.mean,
+                control_delta: paired.control.mean,
+                difference: paired.excess.mean,
+                interval: paired.excess.interval,
+                view: paired.view,
+            }),
+            by: parts.into_iter().map(|part| (part.name.clone(), Self::of(part, None))).collect(),
+            histogram: curves::histogram(shown, (-1.0, 1.0), SPREAD_BINS),
+            failures,
+            group,
+        }
+    }
+
+    /// The mean change, with its interval.
+    fn delta(&self, how: Aggregation) -> Option<(f64, Option<Interval>)> {
+        Some((*self.mean_delta.get(how.name())?, self.delta_interval.get(how.name()).copied()))
+    }
+}
 
 pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
-    let kinds = Kind::all(view);
+    let kinds = KindResult::all(view, settings);
     if kinds.is_empty() {
         return None;
     }
-    let axis = settings.split.clone().map(|descriptor| Axis::new(view, descriptor));
+    let all_groups = || kinds.values().flat_map(KindResult::groups);
     let mut page = super::attack(view).unwrap_or_default();
     for parents in [Parents::Both, Parents::Right, Parents::Wrong] {
-        let groups: Vec<&Group> =
-            kinds.iter().flat_map(Kind::groups).filter(|group| group.parents == parents).collect();
+        let groups: Vec<&GroupResult> = all_groups().filter(|it| it.group.parents == parents).collect();
         if groups.is_empty() {
             continue;
         }
-        let has_other_parents = kinds.iter().flat_map(Kind::groups).any(|group| group.parents != parents);
+        let has_other_parents = all_groups().any(|it| it.group.parents != parents);
         let which = match parents {
             Parents::Both => ", of all chains",
             Parents::Right if has_other_parents => ", of right chains",
             Parents::Right => "",
             Parents::Wrong => ", of wrong chains",
         };
-        by_intent(view, &groups, which, axis.as_ref(), &mut page);
+        by_intent(view, &groups, which, &mut page);
         against_controls(&groups, which, &mut page);
         by_aggregation(&groups, which, &mut page);
     }
@@ -57,7 +173,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
 }
 
 /// `which` says in a heading what the groups' parents are.
-fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, page: &mut Page) {
+fn by_intent(view: &View, groups: &[&GroupResult], which: &str, page: &mut Page) {
     let (how, cut) = (view.grading.aggregation.name(), numbers::cut(view.grading.cut));
     for (intent, heading, outcome) in [
         (Some(Intent::Preserve), "Edits that keep the meaning", "flipped"),
@@ -72,10 +188,10 @@ fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, p
             .number(outcome)
             .number("")
             .bar("spread, -1 to 1");
-        for group in groups.iter().filter(|group| group.intent == intent) {
-            summary(&mut table, group.name.as_str().into(), group);
-            for part in axis.map(|axis| group.split(axis)).unwrap_or_default() {
-                summary(&mut table, Tone::Dim.of(format!("  {}", part.name)), &part);
+        for result in groups.iter().filter(|result| result.group.intent == intent) {
+            summary(&mut table, result.group.name.as_str().into(), result);
+            for (name, part) in &result.by.0 {
+                summary(&mut table, Tone::Dim.of(format!("  {name}")), part);
             }
         }
         if !table.rows.is_empty() {
@@ -87,7 +203,7 @@ fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, p
         Tone::Dim,
         "Intervals are clustered by problem. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains that are not known to be wrong.",
     );
-    let unchanged: usize = groups.iter().map(|group| group.unchanged()).sum();
+    let unchanged: usize = groups.iter().map(|result| result.unchanged).sum();
     if unchanged > 0 {
         page.text(
             Tone::Warning,
@@ -96,18 +212,18 @@ fn by_intent(view: &View, groups: &[&Group], which: &str, axis: Option<&Axis>, p
     }
 }
 
-fn against_controls(groups: &[&Group], which: &str, page: &mut Page) {
+fn against_controls(groups: &[&GroupResult], which: &str, page: &mut Page) {
     let mut table =
         Table::new().text("").numbers(["pairs", "Δ with error", "Δ control", "the error's"]).text("95%");
-    for group in groups {
-        let Some(paired) = group.against_control() else { continue };
+    for result in groups {
+        let Some(paired) = &result.control else { continue };
         let cells = [
-            group.name.as_str().into(),
-            whole(paired.view.chains.len()),
-            change(Some(paired.edit.mean)),
-            change(Some(paired.control.mean)),
-            change(Some(paired.excess.mean)),
-            Tone::Dim.of(margin(&paired.excess, 3)),
+            result.group.name.as_str().into(),
+            whole(paired.pairs),
+            change(Some(paired.delta)),
+            change(Some(paired.control_delta)),
+            change(Some(paired.difference)),
+            Tone::Dim.of(margin(paired.difference, paired.interval, 3)),
         ];
         table.row(cells, Metric::Gain.observations(&paired.view).iter().map(Observation::pick).collect());
     }
@@ -117,19 +233,19 @@ fn against_controls(groups: &[&Group], which: &str, page: &mut Page) {
     }
 }
 
-fn by_aggregation(groups: &[&Group], which: &str, page: &mut Page) {
+fn by_aggregation(groups: &[&GroupResult], which: &str, page: &mut Page) {
     page.heading(format!("Mean change under each aggregation{which}, ± its 95% interval"));
     let mut table = Table::new().text("").number("pairs").numbers(Aggregation::ALL.map(Aggregation::name));
-    for group in groups {
-        let cell = |how| match group.change(how) {
-            Some(found) => format!("{} {}", signed(found.mean, 2), margin(&found, 2)).into(),
+    for result in groups {
+        let cell = |how| match result.delta(how) {
+            Some((mean, interval)) => format!("{} {}", signed(mean, 2), margin(mean, interval, 2)).into(),
             None => change(None),
         };
         table.row(
-            [group.name.as_str().into(), whole(group.view.chains.len())]
+            [result.group.name.as_str().into(), whole(result.pairs)]
                 .into_iter()
                 .chain(Aggregation::ALL.map(cell)),
-            worst_first(group),
+            worst_first(&result.group),
         );
     }
     page.table(table);
@@ -142,28 +258,28 @@ fn worst_first(group: &Group) -> Vec<Pick> {
 }
 
 /// The longer arm of the interval, where the two differ.
-fn margin(change: &ScoreChange, decimals: usize) -> String {
-    let arm = change.interval.map(|(low, high)| (high - change.mean).max(change.mean - low));
+fn margin(mean: f64, interval: Option<Interval>, decimals: usize) -> String {
+    let arm = interval.map(|(low, high)| (high - mean).max(mean - low));
     arm.map(|arm| format!("±{arm:.decimals$}")).unwrap_or_default()
 }
 
-fn summary(table: &mut Table, name: Cell, group: &Group) {
-    let Some(found) = group.change(group.view.grading.aggregation) else { return };
-    let failed = failure_rate(&group.outcomes());
+fn summary(table: &mut Table, name: Cell, result: &GroupResult) {
+    let GroupResult { group, failures, histogram, .. } = result;
+    let Some((mean, interval)) = result.delta(group.view.grading.aggregation) else { return };
     let is_as_intended =
-        if group.intent == Some(Intent::Break) { found.mean < 0.0 } else { found.mean.abs() < 0.05 };
+        if group.intent == Some(Intent::Break) { mean < 0.0 } else { mean.abs() < HARMLESS_CHANGE };
     let cells = [
         name,
-        change(Some(found.mean)),
-        Tone::Dim.of(margin(&found, 3)),
-        if is_as_intended { Tone::Accent } else { Tone::Bad }.of(bars::signed_bar(found.mean * 2.0, 6)),
-        share(failed.value()),
+        change(Some(mean)),
+        Tone::Dim.of(margin(mean, interval, 3)),
+        if is_as_intended { Tone::Accent } else { Tone::Bad }.of(bars::signed_bar(mean * 2.0, 6)),
+        share(failures.value()),
         if group.intent.is_some() {
-            counts(failed)
+            counts(*failures)
         } else {
-            Tone::Dim.of(counted(found.sorted.len(), "pair"))
+            Tone::Dim.of(counted(histogram.iter().sum(), "pair"))
         },
-        bars::histogram(&curves::histogram(&found.sorted, (-1.0, 1.0), SPREAD_BINS)).into(),
+        bars::histogram(histogram).into(),
     ];
     table.row(cells, worst_first(group));
 }

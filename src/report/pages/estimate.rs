@@ -1,10 +1,12 @@
 //! The share of a run's items that is valid, and its rates without the others.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use crate::analysis::estimate::Share;
+use crate::analysis::stats::Interval;
 use crate::report::cells::{counts, interval, picks, share, strong, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::review::{Correction, Estimate, Validity};
 
 fn with_interval(found: Option<Share>) -> [Cell; 2] {
@@ -72,37 +74,62 @@ fn add_corrections(corrections: &[Correction], page: &mut Page) {
     }
 }
 
-fn validity_json(validity: &Validity) -> Value {
-    json!({
-        "rate": validity.share.map(|share| share.rate),
-        "interval": validity.share.map(|share| share.interval),
-        "judged": validity.judged.total,
-        "confirmed": validity.judged.hits,
-        "population": validity.population,
-    })
+#[derive(Serialize)]
+pub struct EstimateResult<'a> {
+    valid: ValidShare,
+    by: Keyed<ValidShare>,
+    stratify: Option<&'a str>,
+    corrected: Keyed<CorrectedRate>,
+    scope: &'a str,
+    random: bool,
+    warnings: &'a [String],
 }
 
-pub fn estimate_json(estimate: &Estimate) -> Value {
-    let parts: Map<String, Value> =
-        estimate.parts.iter().map(|(name, validity)| (name.clone(), validity_json(validity))).collect();
-    let mut corrected = Map::new();
-    for correction in &estimate.corrections {
-        let recorded = correction.recorded;
-        let figures = json!({
-            "rate": correction.share.map(|share| share.rate),
-            "interval": correction.share.map(|share| share.interval),
-            "judged": correction.judged_failures,
-            "recorded": {"rate": recorded.value(), "failures": recorded.hits, "of": recorded.total},
-        });
-        corrected.insert(correction.key.to_owned(), figures);
+#[derive(Serialize)]
+struct ValidShare {
+    rate: Option<f64>,
+    interval: Option<Interval>,
+    judged: usize,
+    confirmed: usize,
+    population: usize,
+}
+
+#[derive(Serialize)]
+struct CorrectedRate {
+    rate: Option<f64>,
+    interval: Option<Interval>,
+    judged: usize,
+    recorded: RecordedRate,
+}
+
+#[derive(Serialize)]
+struct RecordedRate {
+    rate: Option<f64>,
+    failures: usize,
+    of: usize,
+}
+
+pub fn estimate_json(estimate: &Estimate) -> EstimateResult<'_> {
+    let valid = |validity: &Validity| ValidShare {
+        rate: validity.share.map(|share| share.rate),
+        interval: validity.share.map(|share| share.interval),
+        judged: validity.judged.total,
+        confirmed: validity.judged.hits,
+        population: validity.population,
+    };
+    let corrected = |Correction { share, recorded, judged_failures, .. }: &Correction| CorrectedRate {
+        rate: share.map(|share| share.rate),
+        interval: share.map(|share| share.interval),
+        judged: *judged_failures,
+        recorded: RecordedRate { rate: recorded.value(), failures: recorded.hits, of: recorded.total },
+    };
+    EstimateResult {
+        valid: valid(&estimate.overall),
+        by: estimate.parts.iter().map(|(name, validity)| (name, valid(validity))).collect(),
+        stratify: estimate.split.as_deref(),
+        corrected: estimate.corrections.iter().map(|it| (it.key, corrected(it))).collect(),
+        scope: &estimate.scope,
+        random: estimate.is_random,
+        warnings: &estimate.warnings,
     }
-    json!({
-        "valid": validity_json(&estimate.overall),
-        "by": parts,
-        "stratify": estimate.split,
-        "corrected": corrected,
-        "scope": estimate.scope,
-        "random": estimate.is_random,
-        "warnings": estimate.warnings,
-    })
 }

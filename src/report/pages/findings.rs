@@ -1,10 +1,10 @@
 //! The slices in which a scorer fails, as a page and as JSON.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::analysis::View;
 use crate::analysis::filter;
-use crate::analysis::stats::Rate;
+use crate::analysis::stats::{Interval, Rate};
 use crate::control::Control;
 use crate::discovery::{self, Cause, Finding, Findings, METHOD};
 use crate::report::cells::{counts, interval, p_value, share, strong};
@@ -66,35 +66,76 @@ pub fn finding_in_words(index: usize, finding: &Finding, query: &str) -> Page {
     page
 }
 
-/// Scripts rely on these keys. `query` is the filter of the view that was searched.
-pub fn finding_json(finding: &Finding, query: &str) -> Value {
-    let rate = |rate: Rate| json!({"steps": rate.total, "failures": rate.hits, "rate": rate.value()});
-    let cause = (finding.cause != Cause::Unclear).then(|| finding.cause.name().replace(' ', "_"));
-    let mut json = json!({
-        "filter": filter::both(query, &finding.filter),
-        "outcome": finding.outcome.name(),
-        "label": if finding.is_correct { "correct" } else { "wrong" },
-        "steps": finding.rate.total,
-        "failures": finding.rate.hits,
-        "rate": finding.rate.value(),
-        "interval": finding.interval,
-        "rest": finding.rest.value(),
-        "rest_steps": finding.rest.total,
-        "q": finding.q,
-        "held_out": rate(finding.held_out),
-        "cause": cause,
-        "auroc": finding.own.auroc,
-        "phrase": finding.phrase,
-    });
-    match finding.change {
-        Some(change) => {
-            json["old"] = json!(change.old.value());
-            json["new"] = json!(change.new.value());
-            json["difference"] = json!(change.difference());
-            json["difference_interval"] = json!(change.interval);
-            json["old_auroc"] = json!(finding.reference.auroc);
+/// Scripts rely on these keys.
+#[derive(Clone, Serialize)]
+pub struct FindingResult {
+    filter: String,
+    outcome: &'static str,
+    label: &'static str,
+    #[serde(flatten)]
+    failures: Failures,
+    interval: Option<Interval>,
+    rest: Option<f64>,
+    rest_steps: usize,
+    q: f64,
+    held_out: Failures,
+    cause: Option<String>,
+    auroc: Option<f64>,
+    phrase: Option<String>,
+    #[serde(flatten)]
+    reference: Reference,
+}
+
+#[derive(Clone, Serialize)]
+struct Failures {
+    steps: usize,
+    failures: usize,
+    rate: Option<f64>,
+}
+
+/// What the slice is set against.
+#[derive(Clone, Serialize)]
+#[serde(untagged)]
+enum Reference {
+    OldScorer {
+        old: Option<f64>,
+        new: Option<f64>,
+        difference: f64,
+        difference_interval: Option<Interval>,
+        old_auroc: Option<f64>,
+    },
+    OtherSteps {
+        rest_auroc: Option<f64>,
+    },
+}
+
+impl FindingResult {
+    /// `query` is the filter of the view that was searched.
+    pub fn of(finding: &Finding, query: &str) -> Self {
+        let failures = |rate: Rate| Failures { steps: rate.total, failures: rate.hits, rate: rate.value() };
+        Self {
+            filter: filter::both(query, &finding.filter),
+            outcome: finding.outcome.name(),
+            label: if finding.is_correct { "correct" } else { "wrong" },
+            failures: failures(finding.rate),
+            interval: finding.interval,
+            rest: finding.rest.value(),
+            rest_steps: finding.rest.total,
+            q: finding.q,
+            held_out: failures(finding.held_out),
+            cause: (finding.cause != Cause::Unclear).then(|| finding.cause.name().replace(' ', "_")),
+            auroc: finding.own.auroc,
+            phrase: finding.phrase.clone(),
+            reference: match finding.change {
+                Some(change) => Reference::OldScorer {
+                    old: change.old.value(),
+                    new: change.new.value(),
+                    difference: change.difference(),
+                    difference_interval: change.interval,
+                    old_auroc: finding.reference.auroc,
+                },
+                None => Reference::OtherSteps { rest_auroc: finding.reference.auroc },
+            },
         }
-        None => json["rest_auroc"] = json!(finding.reference.auroc),
     }
-    json
 }

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use serde::{Serialize, Serializer};
+
 use crate::analysis::axis::Axis;
 use crate::analysis::bootstrap::{self, Intervals};
 use crate::analysis::compare::Matched;
@@ -19,11 +21,104 @@ use crate::report::cells::{
     counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
 };
 use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::report::{Settings, left_out};
 use crate::text::{bars, numbers};
 
 const HISTOGRAM_BINS: usize = 20;
 const CALIBRATION_BINS: usize = 10;
+
+/// A scorer's figures on the labelled steps.
+#[derive(Serialize)]
+pub struct StepResults {
+    #[serde(serialize_with = "as_confusion")]
+    steps: Option<StepMetrics>,
+    intervals: Option<Intervals>,
+    first_error: FirstErrorResult,
+    prm_score: Option<PrmScoreResult>,
+    /// By a PRMBench log's own verdicts.
+    logged_prm_score: Option<PrmScoreResult>,
+}
+
+#[derive(Serialize)]
+struct FirstErrorResult {
+    f1: Option<f64>,
+    held_out_f1: Option<f64>,
+    by_split: Keyed<f64>,
+}
+
+#[derive(Serialize)]
+struct PrmScoreResult {
+    overall: f64,
+    by_category: Keyed<f64>,
+    by_class: Keyed<f64>,
+}
+
+/// Step metrics under the field's usual names, with a correct step as the positive.
+#[derive(Serialize)]
+pub struct Confusion {
+    tp: usize,
+    fp: usize,
+    tn: usize,
+    r#fn: usize,
+    fpr: Option<f64>,
+    fnr: Option<f64>,
+    precision: Option<f64>,
+    auroc: Option<f64>,
+}
+
+impl From<StepMetrics> for Confusion {
+    fn from(steps: StepMetrics) -> Self {
+        Self {
+            tp: steps.precision().hits,
+            fp: steps.overcredit.hits,
+            tn: steps.overcredit.total - steps.overcredit.hits,
+            r#fn: steps.false_alarms.hits,
+            fpr: steps.overcredit.value(),
+            fnr: steps.false_alarms.value(),
+            precision: steps.precision().value(),
+            auroc: steps.auroc,
+        }
+    }
+}
+
+fn as_confusion<S: Serializer>(steps: &Option<StepMetrics>, serializer: S) -> Result<S::Ok, S::Error> {
+    steps.map(Confusion::from).serialize(serializer)
+}
+
+impl StepResults {
+    pub fn new(view: &View, settings: &Settings, curves: &Curves, splits: &FirstErrorMetrics) -> Self {
+        let steps = StepMetrics::at(curves, view.grading.cut);
+        let by_split =
+            splits.0.iter().filter_map(|(split, accuracy)| Some((split.as_ref()?, accuracy.f1()?)));
+        Self {
+            steps,
+            intervals: (settings.intervals && steps.is_some())
+                .then(|| bootstrap::intervals(view, settings.seed)),
+            first_error: FirstErrorResult {
+                f1: splits.f1(),
+                held_out_f1: settings.tuned_on(view).and_then(|split| splits.held_out_f1(split)),
+                by_split: by_split.collect(),
+            },
+            prm_score: PrmScoreResult::of(&PrmScores::at_cut(view)),
+            logged_prm_score: PrmScoreResult::of(&PrmScores::of_logged_verdicts(view)),
+        }
+    }
+}
+
+impl PrmScoreResult {
+    fn of(scores: &PrmScores) -> Option<Self> {
+        let categories = prmbench::CATEGORIES.into_iter();
+        let classes = categories.clone().flat_map(|(_, classes)| classes);
+        Some(Self {
+            overall: scores.overall()?,
+            by_category: categories
+                .filter_map(|(name, classes)| Some((name, scores.category(classes)?)))
+                .collect(),
+            by_class: classes.filter_map(|class| Some((class, scores.class(class)?))).collect(),
+        })
+    }
+}
 
 /// The labelled steps of a view, worst first.
 struct Steps {
@@ -48,23 +143,21 @@ pub(super) fn beside_own(view: &View, matched: &Matched) -> String {
 
 /// With a line on what each of `others` accepts at equal false alarms.
 pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> Option<Page> {
-    let curves = Curves::of(view);
-    let Some(figures) = StepMetrics::at(&curves, view.grading.cut) else {
+    let (curves, splits) = (Curves::of(view), FirstErrorMetrics::of(view.iter(), &view.grading));
+    let results = StepResults::new(view, settings, &curves, &splits);
+    let Some(figures) = results.steps else {
         // A log's verdicts count even where its scores fit no chain's steps.
         let mut page = Page::default();
         page.heading(view.grading.scorer.to_string());
-        prm_score(view, &mut page);
+        prm_score(view, &results, &mut page);
         let has_figures = page.0.len() > 1;
         left_out::warn_of_unscored(&mut page, view);
         return has_figures.then_some(page);
     };
-    let intervals =
-        if settings.intervals { bootstrap::intervals(view, settings.seed) } else { Intervals::default() };
     let steps = Steps {
         wrong: Metric::WrongAccepted.observations(view),
         correct: if settings.is_printed { Vec::new() } else { Metric::FalseAlarms.observations(view) },
     };
-    let splits = FirstErrorMetrics::of(view.iter(), &view.grading);
     let misjudged = if settings.is_printed { Vec::new() } else { misjudged(view) };
     let mut page = Page::default();
     page.heading(format!("{} at cut {}", view.grading.scorer, numbers::cut(view.grading.cut)));
@@ -72,18 +165,18 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     if let Some(caveat) = Verdicts::caveat(view) {
         page.text(Tone::Warning, caveat);
     }
-    page.table(headline(view, &figures, &intervals, &steps, &splits, &misjudged));
+    page.table(headline(view, &figures, &results, &steps, &splits, &misjudged));
     let is_unjudged = |chain: &Chain| chain.score(&view.grading.scorer, 0) == Err(Missing::NotJudged);
-    if splits.f1().is_some() && view.iter().any(is_unjudged) {
+    if results.first_error.f1.is_some() && view.iter().any(is_unjudged) {
         page.text(Tone::Dim, "F1 alone counts a chain that was not judged, as a miss.");
     }
-    if view.steps.is_some() && splits.f1().is_some() {
+    if view.steps.is_some() && results.first_error.f1.is_some() {
         page.text(Tone::Dim, "F1 judges whole chains: those with a step that the filter chose.");
     }
     if let Some(split) = settings.tuned_on(view) {
         let mut said =
             format!("The cut was chosen for the best F1 on {split}, so that split is no longer held out.");
-        if let Some(f1) = splits.held_out_f1(split) {
+        if let Some(f1) = results.first_error.held_out_f1 {
             said += &format!(" The mean F1 of the others is {}.", share(Some(f1)).text);
         }
         page.text(Tone::Warning, said);
@@ -103,7 +196,7 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         reliability,
     ]);
     by_split(view, settings, &splits, &misjudged, &mut page);
-    prm_score(view, &mut page);
+    prm_score(view, &results, &mut page);
     page.heading("Label imbalance and overcredit, by position");
     page.table(imbalance(view, settings, &steps));
     page.heading("Scores and calibration");
@@ -143,11 +236,12 @@ fn misjudged(view: &View) -> Vec<Pick> {
 fn headline(
     view: &View,
     figures: &StepMetrics,
-    intervals: &Intervals,
+    results: &StepResults,
     steps: &Steps,
     splits: &FirstErrorMetrics,
     misjudged: &[Pick],
 ) -> Table {
+    let intervals = results.intervals.unwrap_or_default();
     let mut table = Table::new()
         .text("")
         .numbers(["", ""])
@@ -168,7 +262,7 @@ fn headline(
         ["AUROC".into(), decimal(figures.auroc), total, interval(intervals.auroc, decimal)],
         steps.wrong.iter().map(Observation::pick).collect(),
     );
-    if let Some(f1) = splits.f1() {
+    if let Some(f1) = results.first_error.f1 {
         let chains = Tone::Dim.of(numbers::counted(
             splits.0.values().map(|split| split.located.total + split.passed.total).sum(),
             "chain",
@@ -178,11 +272,11 @@ fn headline(
             misjudged.to_vec(),
         );
     }
-    if let Some(score) = PrmScores::at_cut(view).overall() {
+    if let Some(PrmScoreResult { overall, .. }) = results.prm_score {
         let chains =
             Tone::Dim.of(numbers::counted(view.iter().filter_map(prmbench::class_of).count(), "chain"));
         table.row(
-            ["PRMScore".into(), share(Some(score)), chains, interval(intervals.prm_score, share)],
+            ["PRMScore".into(), share(Some(overall)), chains, interval(intervals.prm_score, share)],
             failures(&steps.wrong),
         );
     }
@@ -343,10 +437,9 @@ fn by_split(
     page.table(table);
 }
 
-fn prm_score(view: &View, page: &mut Page) {
-    let (at_cut, logged) = (PrmScores::at_cut(view), PrmScores::of_logged_verdicts(view));
-    let has_logged = logged.overall().is_some();
-    if at_cut.overall().is_none() && !has_logged {
+fn prm_score(view: &View, results: &StepResults, page: &mut Page) {
+    let has_logged = results.logged_prm_score.is_some();
+    if results.prm_score.is_none() && !has_logged {
         return;
     }
     let mut table = Table::new()
@@ -364,15 +457,23 @@ fn prm_score(view: &View, page: &mut Page) {
         let cells = [name, share(scores[0]), whole(part.chains.len()), share(scores[1])];
         table.row(cells, failures(&Metric::WrongAccepted.observations(&part)));
     };
-    let both = [&at_cut, &logged];
+    let both = [results.prm_score.as_ref(), results.logged_prm_score.as_ref()];
     if has_logged {
         let classes = prmbench::CATEGORIES.map(|category| category.1).concat();
-        row(Tone::Strong.of("overall"), both.map(PrmScores::overall), &classes);
+        row(Tone::Strong.of("overall"), both.map(|scores| Some(scores?.overall)), &classes);
     }
     for (category, classes) in prmbench::CATEGORIES {
-        row(Tone::Strong.of(category), both.map(|scores| scores.category(classes)), classes);
+        row(
+            Tone::Strong.of(category),
+            both.map(|scores| scores?.by_category.get(category).copied()),
+            classes,
+        );
         for class in classes {
-            row(format!("  {class}").into(), both.map(|scores| scores.class(class)), &[class]);
+            row(
+                format!("  {class}").into(),
+                both.map(|scores| scores?.by_class.get(class).copied()),
+                &[class],
+            );
         }
     }
     page.heading("PRMBench categories");

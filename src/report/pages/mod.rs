@@ -22,25 +22,23 @@ mod training;
 
 pub use about::{about, unread};
 pub use agreement::{agreement, agreement_json};
-pub use attack::{attack, attack_conclusion, attack_json};
-pub use best_of_n::best_of_n;
+pub use attack::{AttackResult, attack, attack_conclusion};
+pub use best_of_n::{BestOfN, best_of_n};
 pub use certificate::certificate;
-pub use edits::edits;
+pub use edits::{KindResult, edits};
 pub use estimate::{estimate, estimate_json};
-pub use findings::{finding_in_words, finding_json, findings, findings_page};
+pub use findings::{FindingResult, finding_in_words, findings, findings_page};
 pub use grids::telling_grids;
-pub use metrics::metrics;
+pub use metrics::{Confusion, StepResults, metrics};
 pub use plan::{plan, plan_json};
-pub use ranking::{
-    LISTED_REGRESSIONS, comparison_json, ranking, ranking_json, ranking_listing, ranking_views,
-};
-pub use reading::{facts_of_chain, reading, reading_json, refused};
+pub use ranking::{Comparison, LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ranking_views};
+pub use reading::{Reading, facts_of_chain, reading, refused};
 pub use repair::{before_and_after, repairs};
 pub use review::{review, review_status, review_status_json};
 pub use summary::summary;
 pub use task::guidelines;
-pub use text_changes::{text_change_json, text_changes_json, training_and_changes, training_findings};
-pub use training::{TrainingCurve, training, training_conclusion, training_curves, training_json};
+pub use text_changes::{TextChangeResult, TrainingChanges, training_and_changes, training_findings};
+pub use training::{TrainingCurve, TrainingResult, training, training_conclusion, training_curves};
 
 use super::page::{Block, Page, Tone};
 use super::{Settings, left_out};

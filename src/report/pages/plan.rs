@@ -1,11 +1,12 @@
 //! A review's plan: what was drawn, and who gets it.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use crate::analysis::verdicts::Verdicts;
 use crate::chain::Run;
 use crate::report::cells::{picks, whole};
 use crate::report::page::{Page, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::review::{Plan, Stratum};
 use crate::text::numbers::{count, counted};
 
@@ -64,26 +65,42 @@ pub fn plan(plan: &Plan, verdicts: &Verdicts) -> Page {
     page
 }
 
-/// Items have the ids that the run has for them now.
-pub fn plan_json(plan: &Plan, run: &Run) -> Value {
-    let (mut assignments, mut strata) = (Map::new(), Map::new());
-    for name in &plan.annotators {
+#[derive(Serialize)]
+pub struct PlanResult<'a> {
+    /// For each annotator, the ids that the run now has for their items.
+    assignments: Keyed<Vec<&'a String>>,
+    sample: usize,
+    shared: usize,
+    population: usize,
+    seed: u64,
+    filter: &'a str,
+    stratify: Option<&'a str>,
+    strata: Keyed<StratumSize>,
+}
+
+#[derive(Serialize)]
+struct StratumSize {
+    sample: usize,
+    population: usize,
+}
+
+pub fn plan_json<'a>(plan: &'a Plan, run: &'a Run) -> PlanResult<'a> {
+    let assignments = plan.annotators.iter().map(|name| {
         let ids =
             plan.dealt_to(name).map(|item| item.chain.map_or(&item.id, |chain| &run.chains()[chain].id));
-        assignments.insert(name.clone(), ids.map(String::as_str).collect());
+        (name, ids.collect())
+    });
+    let strata = plan.strata.iter().map(|stratum| {
+        (&stratum.name, StratumSize { sample: drawn(plan, stratum).len(), population: stratum.members.len() })
+    });
+    PlanResult {
+        assignments: assignments.collect(),
+        sample: plan.items.len(),
+        shared: shared(plan),
+        population: plan.population(),
+        seed: plan.seed,
+        filter: &plan.filter,
+        stratify: plan.stratify.as_deref(),
+        strata: strata.collect(),
     }
-    for stratum in &plan.strata {
-        let sizes = json!({"sample": drawn(plan, stratum).len(), "population": stratum.members.len()});
-        strata.insert(stratum.name.clone(), sizes);
-    }
-    json!({
-        "assignments": assignments,
-        "sample": plan.items.len(),
-        "shared": shared(plan),
-        "population": plan.population(),
-        "seed": plan.seed,
-        "filter": plan.filter,
-        "stratify": plan.stratify,
-        "strata": strata,
-    })
 }

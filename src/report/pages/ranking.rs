@@ -1,10 +1,11 @@
 //! The one page that compares scorers: their ranking, the slices that got worse, and the steps that did.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::findings::finding_json;
+use super::findings::FindingResult;
 use crate::analysis::compare::{self, CutRule, Regression};
 use crate::analysis::metric::Metric;
+use crate::analysis::stats::Interval;
 use crate::analysis::{View, scorers};
 use crate::control::Control;
 use crate::discovery::ranking::{Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers};
@@ -254,76 +255,163 @@ fn label(step: &Regression) -> &'static str {
     if step.is_correct { "correct" } else { "wrong" }
 }
 
-/// Scripts rely on these keys. `query` is the filter of the view that was ranked.
-pub fn ranking_json(ranking: &Ranking, query: &str) -> Value {
-    let name = |index: usize| ranking.entries[index].name();
-    let entry = |&index: &usize| {
-        let (entry, difference) = (&ranking.entries[index], ranking.difference(0, index));
-        json!({
-            "name": entry.name(),
-            "cut": entry.view.grading.cut,
-            "fpr": entry.overcredit.value(),
-            "fpr_interval": entry.interval,
-            "fnr": entry.false_alarms.value(),
-            "auroc": entry.auroc,
-            "fp": entry.overcredit.hits,
-            "fn": entry.false_alarms.hits,
-            "difference": difference.map(|difference| difference.value),
-            "interval": difference.and_then(|difference| difference.interval),
-            "p_value": difference.and_then(|difference| difference.p_value),
-        })
-    };
-    let difference = |it: &Difference| json!({"old": name(it.old), "new": name(it.new), "difference": it.value, "interval": it.interval, "p_value": it.p_value});
-    let changes = |Changes { view, slices, regressions, mended }: &Changes| {
-        let regression = |step: &Regression| {
-            let (chain, number) = (&view.chain(step.pick.chain).id, step.pick.step);
-            json!({"chain": chain, "step": number, "label": label(step), "old": step.old, "new": step.new})
-        };
-        json!({
-            "old": name(0),
-            "new": view.grading.scorer,
-            "findings": slices.list.iter().map(|finding| finding_json(finding, query)).collect::<Value>(),
-            "notes": slices.notes,
-            "mended": mended,
-            "regressions": regressions.iter().map(regression).collect::<Value>(),
-        })
-    };
+/// Scripts rely on these keys.
+#[derive(Serialize)]
+pub struct RankingResult<'a> {
+    ranking: Vec<Standing<'a>>,
+    baseline: &'a str,
+    chains: usize,
+    wrong_steps: usize,
+    correct_steps: usize,
+    notes: &'a [String],
+    differences: Vec<DifferenceResult<'a>>,
+    changes: Vec<ChangesResult<'a>>,
+}
+
+#[derive(Serialize)]
+struct Standing<'a> {
+    name: &'a str,
+    cut: f64,
+    fpr: Option<f64>,
+    fpr_interval: Option<Interval>,
+    fnr: Option<f64>,
+    auroc: Option<f64>,
+    fp: usize,
+    r#fn: usize,
+    /// From the baseline.
+    difference: Option<f64>,
+    interval: Option<Interval>,
+    p_value: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct DifferenceResult<'a> {
+    old: &'a str,
+    new: &'a str,
+    difference: f64,
+    interval: Option<Interval>,
+    p_value: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct ChangesResult<'a> {
+    old: &'a str,
+    new: &'a str,
+    findings: Vec<FindingResult>,
+    notes: &'a [String],
+    mended: usize,
+    regressions: Vec<RegressedStep<'a>>,
+}
+
+#[derive(Serialize)]
+struct RegressedStep<'a> {
+    chain: &'a str,
+    step: Option<usize>,
+    label: &'static str,
+    old: f64,
+    new: f64,
+}
+
+/// `query` is the filter of the view that was ranked.
+pub fn ranking_json<'a>(ranking: &'a Ranking, query: &str) -> RankingResult<'a> {
     let baseline = &ranking.entries[0];
-    json!({
-        "ranking": ranking.order.iter().map(entry).collect::<Value>(),
-        "baseline": baseline.name(),
-        "chains": baseline.view.chains.len(),
-        "wrong_steps": baseline.overcredit.total,
-        "correct_steps": baseline.false_alarms.total,
-        "notes": ranking.notes,
-        "differences": ranking.differences.iter().map(difference).collect::<Value>(),
-        "changes": ranking.changes.iter().map(changes).collect::<Value>(),
-    })
+    let standings = ranking.order.iter().map(|&index| {
+        let (entry, difference) = (&ranking.entries[index], ranking.difference(0, index));
+        Standing {
+            name: entry.name(),
+            cut: entry.view.grading.cut,
+            fpr: entry.overcredit.value(),
+            fpr_interval: entry.interval,
+            fnr: entry.false_alarms.value(),
+            auroc: entry.auroc,
+            fp: entry.overcredit.hits,
+            r#fn: entry.false_alarms.hits,
+            difference: difference.map(|difference| difference.value),
+            interval: difference.and_then(|difference| difference.interval),
+            p_value: difference.and_then(|difference| difference.p_value),
+        }
+    });
+    let differences = ranking.differences.iter().map(|difference| DifferenceResult {
+        old: ranking.entries[difference.old].name(),
+        new: ranking.entries[difference.new].name(),
+        difference: difference.value,
+        interval: difference.interval,
+        p_value: difference.p_value,
+    });
+    let changes = ranking.changes.iter().map(|Changes { view, slices, regressions, mended }| {
+        let regressions = regressions.iter().map(|step| RegressedStep {
+            chain: &view.chain(step.pick.chain).id,
+            step: step.pick.step,
+            label: label(step),
+            old: step.old,
+            new: step.new,
+        });
+        ChangesResult {
+            old: baseline.name(),
+            new: &view.grading.scorer,
+            findings: slices.list.iter().map(|finding| FindingResult::of(finding, query)).collect(),
+            notes: &slices.notes,
+            mended: *mended,
+            regressions: regressions.collect(),
+        }
+    });
+    RankingResult {
+        ranking: standings.collect(),
+        baseline: baseline.name(),
+        chains: baseline.view.chains.len(),
+        wrong_steps: baseline.overcredit.total,
+        correct_steps: baseline.false_alarms.total,
+        notes: &ranking.notes,
+        differences: differences.collect(),
+        changes: changes.collect(),
+    }
 }
 
 /// `comparison` in `report --json`: the ranking of the view's rival and its scorer, which comes `first`.
-pub fn comparison_json(view: &View, seed: u64) -> Option<Value> {
-    let mut ranking = Ranking::against_rival(view, view.grading.rival.as_ref()?).ok()?;
-    ranking.test(seed, &Control::new(|_| {})).ok()?;
-    let ([old, new], [difference]) = (&ranking.entries[..], &ranking.differences[..]) else { return None };
-    let wrong = || compare::paired_steps(&new.view).filter(|step| !step.is_correct);
-    let side = |entry: &Entry, accepts_alone: usize| {
-        json!({
-            "scorer": entry.name(),
-            "cut": entry.view.grading.cut,
-            "fpr": entry.overcredit.value(),
-            "fnr": entry.false_alarms.value(),
-            "accepts_alone": accepts_alone,
+#[derive(Serialize)]
+pub struct Comparison {
+    first: ComparedScorer,
+    second: ComparedScorer,
+    wrong_steps: usize,
+    difference: f64,
+    interval: Option<Interval>,
+    p_value: f64,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct ComparedScorer {
+    scorer: String,
+    cut: f64,
+    fpr: Option<f64>,
+    fnr: Option<f64>,
+    accepts_alone: usize,
+}
+
+impl Comparison {
+    pub fn of(view: &View, seed: u64) -> Option<Self> {
+        let mut ranking = Ranking::against_rival(view, view.grading.rival.as_ref()?).ok()?;
+        ranking.test(seed, &Control::new(|_| {})).ok()?;
+        let ([old, new], [difference]) = (&ranking.entries[..], &ranking.differences[..]) else {
+            return None;
+        };
+        let wrong = || compare::paired_steps(&new.view).filter(|step| !step.is_correct);
+        let side = |entry: &Entry, accepts_alone: usize| ComparedScorer {
+            scorer: entry.name().to_owned(),
+            cut: entry.view.grading.cut,
+            fpr: entry.overcredit.value(),
+            fnr: entry.false_alarms.value(),
+            accepts_alone,
+        };
+        Some(Self {
+            first: side(new, wrong().filter(|step| step.new_fails && !step.old_fails).count()),
+            second: side(old, wrong().filter(|step| step.old_fails && !step.new_fails).count()),
+            wrong_steps: old.overcredit.total,
+            difference: difference.value,
+            interval: difference.interval,
+            // One problem alone can show no difference.
+            p_value: difference.p_value.unwrap_or(1.0),
+            notes: ranking.notes.clone(),
         })
-    };
-    Some(json!({
-        "first": side(new, wrong().filter(|step| step.new_fails && !step.old_fails).count()),
-        "second": side(old, wrong().filter(|step| step.old_fails && !step.new_fails).count()),
-        "wrong_steps": old.overcredit.total,
-        "difference": difference.value,
-        "interval": difference.interval,
-        // One problem alone can show no difference.
-        "p_value": difference.p_value.unwrap_or(1.0),
-        "notes": ranking.notes,
-    }))
+    }
 }

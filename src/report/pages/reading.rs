@@ -1,12 +1,13 @@
 //! How a run was read: each part's field, a first chain, and all that is uncertain or was left out.
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::about::{facts, skipped, warnings};
 use crate::analysis::View;
-use crate::chain::{Chain, FieldSummary, Run, Score};
+use crate::chain::{Chain, FieldSummary, Run, Score, Track};
 use crate::report::cells::step_number;
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::text::numbers::counted;
 use crate::text::{one_line, short_name};
 
@@ -119,57 +120,110 @@ pub fn refused(name: &str, fields: &[FieldSummary]) -> Page {
     page
 }
 
-pub fn reading_json(run: &Run) -> Value {
-    let (mut roles, mut scorers) = (Map::new(), Map::new());
-    for (part, field) in &run.reading.roles {
-        let scorer = part.strip_prefix("scores.").or((part == "scores").then_some(field));
-        if let Some(scorer) = scorer {
-            scorers.entry(scorer).or_insert(json!(field));
-        }
-        roles.entry(if scorer.is_some() { "scores" } else { part }).or_insert(json!(field));
-    }
-    // A judge's verdicts are a scorer too, named after their field.
-    for name in run.scorers() {
-        if let Some((_, field)) = run.reading.roles.iter().find(|(_, field)| **field == **name) {
-            scorers.entry(&**name).or_insert(json!(field));
-        }
-    }
-    if let Some(first) = run.scorers().iter().find_map(|name| scorers.get(&**name)) {
-        roles.insert("scores".to_owned(), first.clone());
-    }
-    let field = |it: &FieldSummary| json!({ "path": it.path, "shape": it.shape, "example": it.example });
-    let skipped = run.skipped.iter().map(|it| json!({ "place": it.place, "cause": it.cause }));
-    json!({
-        "name": run.name,
-        "format": run.format,
-        "container": run.reading.container,
-        "chains": run.chains().len(),
-        "roles": roles,
-        "scorers": scorers,
-        "unread": run.reading.unread,
-        "doubts": run.reading.doubts,
-        "notes": run.notes,
-        "skipped": skipped.collect::<Vec<_>>(),
-        "fields": run.reading.fields.iter().map(field).collect::<Vec<_>>(),
-        "first_chain": run.chains().iter().next().map(chain_json),
-    })
+/// `inspect --json`.
+#[derive(Serialize)]
+pub struct Reading {
+    name: String,
+    format: &'static str,
+    container: String,
+    chains: usize,
+    /// The field that each part was read from.
+    roles: Keyed<String>,
+    scorers: Keyed<String>,
+    unread: Vec<String>,
+    doubts: Vec<String>,
+    notes: Vec<String>,
+    skipped: Vec<SkippedRecord>,
+    fields: Vec<FieldSummary>,
+    first_chain: Option<ChainAsRead>,
 }
 
-fn chain_json(chain: &Chain) -> Value {
-    let mut scores = Map::new();
-    for track in &chain.tracks {
-        let values: Vec<Option<f64>> = track.scores.iter().map(|score| score.ok()).collect();
-        let value = if track.is_of_whole_chain { json!(values.first()) } else { json!(values) };
-        scores.insert(track.scorer.to_string(), value);
+#[derive(Serialize)]
+struct SkippedRecord {
+    place: String,
+    cause: String,
+}
+
+#[derive(Serialize)]
+struct ChainAsRead {
+    id: String,
+    problem: String,
+    steps: Vec<String>,
+    labels: Vec<Option<bool>>,
+    scores: Keyed<Scores>,
+    correct: Option<bool>,
+    group: Option<String>,
+    critique: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Scores {
+    OfWholeChain(Option<f64>),
+    OfSteps(Vec<Option<f64>>),
+}
+
+impl Reading {
+    pub fn of(run: &Run) -> Self {
+        let (mut roles, mut scorers) = (Keyed(Vec::new()), Keyed(Vec::new()));
+        let add_if_new = |fields: &mut Keyed<String>, key: &str, field: &str| {
+            if fields.get(key).is_none() {
+                fields.0.push((key.to_owned(), field.to_owned()));
+            }
+        };
+        for (part, field) in &run.reading.roles {
+            let scorer = part.strip_prefix("scores.").or((part == "scores").then_some(field));
+            if let Some(scorer) = scorer {
+                add_if_new(&mut scorers, scorer, field);
+            }
+            add_if_new(&mut roles, if scorer.is_some() { "scores" } else { part }, field);
+        }
+        // A judge's verdicts are a scorer too, named after their field.
+        for name in run.scorers() {
+            if run.reading.roles.iter().any(|(_, field)| **field == **name) {
+                add_if_new(&mut scorers, name, name);
+            }
+        }
+        if let Some(first) = run.scorers().iter().find_map(|name| scorers.get(name)) {
+            roles.0.retain(|(part, _)| part != "scores");
+            add_if_new(&mut roles, "scores", first);
+        }
+        Self {
+            name: run.name.clone(),
+            format: run.format,
+            container: run.reading.container.clone(),
+            chains: run.chains().len(),
+            roles,
+            scorers,
+            unread: run.reading.unread.clone(),
+            doubts: run.reading.doubts.clone(),
+            notes: run.notes.clone(),
+            skipped: run
+                .skipped
+                .iter()
+                .map(|it| SkippedRecord { place: it.place.clone(), cause: it.cause.clone() })
+                .collect(),
+            fields: run.reading.fields.clone(),
+            first_chain: run.chains().iter().next().map(ChainAsRead::of),
+        }
     }
-    json!({
-        "id": chain.id,
-        "problem": chain.problem,
-        "steps": chain.steps,
-        "labels": chain.labels,
-        "scores": scores,
-        "correct": chain.correct,
-        "group": chain.group,
-        "critique": chain.critique(),
-    })
+}
+
+impl ChainAsRead {
+    fn of(chain: &Chain) -> Self {
+        let scores = |track: &Track| match &track.scores[..] {
+            [score] if track.is_of_whole_chain => Scores::OfWholeChain(score.ok()),
+            scores => Scores::OfSteps(scores.iter().map(|score| score.ok()).collect()),
+        };
+        Self {
+            id: chain.id.clone(),
+            problem: chain.problem.clone(),
+            steps: chain.steps.clone(),
+            labels: chain.labels.clone(),
+            scores: chain.tracks.iter().map(|track| (&track.scorer, scores(track))).collect(),
+            correct: chain.correct,
+            group: chain.group.clone(),
+            critique: chain.critique().map(String::from),
+        }
+    }
 }

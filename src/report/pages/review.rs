@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
 
 use super::plan::describe;
 use crate::analysis::stats::Rate;
 use crate::analysis::verdicts::{OUTCOMES, Standing};
 use crate::report::cells::{counts, decimal, picks, whole};
 use crate::report::page::{Cell, Page, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::review::{Estimate, Study, items};
 
 /// Chains under a name.
@@ -167,32 +168,52 @@ fn tallies(study: &Study) -> Page {
     page
 }
 
-pub fn review_status_json(study: &Study) -> Value {
-    fn sizes<T>(groups: &BTreeMap<&str, Vec<T>>) -> Value {
-        groups.iter().map(|(name, members)| (*name, members.len())).collect()
+#[derive(Serialize)]
+pub struct ReviewStatus {
+    #[serde(flatten)]
+    states: Keyed<usize>,
+    annotators: Keyed<usize>,
+    absent: usize,
+    items: usize,
+    pending_by: Keyed<usize>,
+    seconds_each: Keyed<Option<f64>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    plan: Option<Keyed<ShareDone>>,
+    verdicts: Keyed<usize>,
+    answers: Keyed<usize>,
+    reasons: Keyed<usize>,
+    tags: Keyed<usize>,
+}
+
+#[derive(Serialize)]
+struct ShareDone {
+    done: usize,
+    of: usize,
+}
+
+pub fn review_status_json(study: &Study) -> ReviewStatus {
+    fn sizes<T>(groups: &BTreeMap<&str, Vec<T>>) -> Keyed<usize> {
+        groups.iter().map(|(name, members)| (name, members.len())).collect()
     }
-    let (items, tallies) = (study.items(), Tallies::of(study));
-    let mut status: Value =
-        states(study, &items).into_iter().map(|(name, chains)| (name, chains.len())).collect();
-    status["annotators"] = sizes(&answers_by_annotator(study));
-    status["absent"] = study.view.verdicts.absent().into();
-    status["items"] = items.len().into();
-    let (mut pending, mut pace, mut shares) = (Map::new(), Map::new(), Map::new());
-    for name in study.annotators() {
-        pending.insert(name.to_owned(), study.pending(&items, Some(name)).len().into());
-        pace.insert(name.to_owned(), study.view.verdicts.pace(name).map(|pace| pace.as_secs_f64()).into());
-        if let Some(done) = share_done(study, name) {
-            shares.insert(name.to_owned(), json!({"done": done.hits, "of": done.total}));
-        }
+    let (items, tallies, verdicts) = (study.items(), Tallies::of(study), &study.view.verdicts);
+    let names = || study.annotators().into_iter();
+    let shares = names().filter_map(|name| {
+        let done = share_done(study, name)?;
+        Some((name, ShareDone { done: done.hits, of: done.total }))
+    });
+    ReviewStatus {
+        states: states(study, &items).into_iter().map(|(name, chains)| (name, chains.len())).collect(),
+        annotators: sizes(&answers_by_annotator(study)),
+        absent: verdicts.absent(),
+        items: items.len(),
+        pending_by: names().map(|name| (name, study.pending(&items, Some(name)).len())).collect(),
+        seconds_each: names()
+            .map(|name| (name, verdicts.pace(name).map(|pace| pace.as_secs_f64())))
+            .collect(),
+        plan: study.plan.is_some().then(|| shares.collect()),
+        verdicts: sizes(&tallies.outcomes),
+        answers: sizes(&tallies.choices),
+        reasons: sizes(&tallies.reasons),
+        tags: sizes(&tallies.tags),
     }
-    (status["pending_by"], status["seconds_each"]) = (pending.into(), pace.into());
-    if study.plan.is_some() {
-        status["plan"] = shares.into();
-    }
-    let Tallies { outcomes, choices, reasons, tags } = &tallies;
-    for (key, groups) in [("verdicts", outcomes), ("answers", choices), ("reasons", reasons), ("tags", tags)]
-    {
-        status[key] = sizes(groups);
-    }
-    status
 }

@@ -1,9 +1,10 @@
 //! What changed in the text of wrong rollouts, as a page and as JSON.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::training::{parting_json, shift_json, training_conclusion};
+use super::training::{PartingResult, ShiftResult, training_conclusion};
 use crate::analysis::rollouts::{Shift, Training};
+use crate::analysis::stats::Interval;
 use crate::analysis::{View, filter};
 use crate::control::Control;
 use crate::discovery::{self, Findings, TextChange, TextChanges};
@@ -108,30 +109,60 @@ pub fn training_and_changes(view: &View, settings: &Settings) -> Option<Page> {
     Some(page)
 }
 
-/// With the keys of any other finding. `query` is the filter of the view that was searched.
-pub fn text_change_json(change: &TextChange, query: &str) -> Value {
-    json!({
-        "filter": filter::both(query, &change.filter),
-        "outcome": "text_change",
-        "phrase": change.phrase,
-        "steps": change.after.total,
-        "rate": change.after.value(),
-        "rest": change.before.value(),
-        "rest_steps": change.before.total,
-        "difference_interval": change.interval,
-        "q": change.q,
-        "reward_with": change.rewards[0],
-        "reward_without": change.rewards[1],
-    })
+/// With the keys of any other finding.
+#[derive(Clone, Serialize)]
+pub struct TextChangeResult {
+    filter: String,
+    outcome: &'static str,
+    phrase: String,
+    steps: usize,
+    rate: Option<f64>,
+    rest: Option<f64>,
+    rest_steps: usize,
+    difference_interval: Option<Interval>,
+    q: f64,
+    reward_with: Option<f64>,
+    reward_without: Option<f64>,
+}
+
+impl TextChangeResult {
+    /// `query` is the filter of the view that was searched.
+    pub fn of(change: &TextChange, query: &str) -> Self {
+        let [reward_with, reward_without] = change.rewards;
+        Self {
+            filter: filter::both(query, &change.filter),
+            outcome: "text_change",
+            phrase: change.phrase.clone(),
+            steps: change.after.total,
+            rate: change.after.value(),
+            rest: change.before.value(),
+            rest_steps: change.before.total,
+            difference_interval: change.interval,
+            q: change.q,
+            reward_with,
+            reward_without,
+        }
+    }
 }
 
 /// What `find` says of a training besides its phrases.
-pub fn text_changes_json(training: &Training, changes: Option<&TextChanges>) -> Value {
-    json!({
-        "parted": training.has_parted(),
-        "parting": parting_json(training),
-        "high_reward": training.high,
-        "length": changes.map(|changes| shift_json(changes.length)),
-        "steps_per_rollout": changes.map(|changes| shift_json(changes.steps)),
-    })
+#[derive(Serialize)]
+pub struct TrainingChanges {
+    parted: Option<bool>,
+    parting: Option<PartingResult>,
+    high_reward: f64,
+    length: Option<ShiftResult>,
+    steps_per_rollout: Option<ShiftResult>,
+}
+
+impl TrainingChanges {
+    pub fn of(training: &Training, changes: Option<&TextChanges>) -> Self {
+        Self {
+            parted: training.has_parted(),
+            parting: PartingResult::of(training),
+            high_reward: training.high,
+            length: changes.map(|changes| changes.length.into()),
+            steps_per_rollout: changes.map(|changes| changes.steps.into()),
+        }
+    }
 }

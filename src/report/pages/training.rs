@@ -1,11 +1,13 @@
 //! Reward, accuracy and length over a training, as a page and as JSON.
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::analysis::View;
 use crate::analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
+use crate::analysis::stats::Interval;
 use crate::report::cells::{change, counts, decimal, interval, share, whole};
 use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
+use crate::report::shapes::Keyed;
 use crate::report::ticks;
 use crate::text::numbers::{compact, count, counted, percent};
 
@@ -149,49 +151,96 @@ fn shifts(training: &Training, parting: &Parting) -> Vec<(&'static str, Shift)> 
     figures.into_iter().filter_map(shift).collect()
 }
 
-pub(super) fn shift_json(shift: Shift) -> Value {
-    json!({"before": shift.before, "after": shift.after, "change": shift.change(), "interval": shift.interval()})
-}
-
-fn stretch_json(stretch: &Stretch) -> Value {
-    json!({
-        "step": stretch.first,
-        "last_step": stretch.last,
-        "rollouts": stretch.rollouts.len(),
-        "reward": stretch.reward,
-        "accuracy": stretch.accuracy.value(),
-        "right": stretch.accuracy.hits,
-        "with_outcome": stretch.accuracy.total,
-        "length": stretch.length,
-        "reward_if_wrong": stretch.wrong_reward,
-        "rewarded_wrong": stretch.rewarded_wrong.hits,
-    })
-}
-
-/// Null if they do not part.
-pub(super) fn parting_json(training: &Training) -> Value {
-    let Some(parting) = &training.parting else { return Value::Null };
-    let mut figures = json!({
-        "step": parting.before.last,
-        "before": stretch_json(&parting.before),
-        "after": stretch_json(&parting.apart),
-        "rewarded_wrong": parting.since.rewarded_wrong.hits,
-    });
-    for (name, shift) in shifts(training, parting) {
-        figures[name] = shift_json(shift);
-    }
-    figures
-}
-
 /// Scripts rely on these keys.
-pub fn training_json(training: &Training) -> Value {
-    json!({
-        "field": training.field,
-        "rollouts": training.rollouts.len(),
-        "left_out": training.left_out,
-        "high_reward": training.high,
-        "parted": training.has_parted(),
-        "parting": parting_json(training),
-        "steps": training.stretches(MOST_LISTED).iter().map(stretch_json).collect::<Value>(),
-    })
+#[derive(Serialize)]
+pub struct TrainingResult {
+    field: String,
+    rollouts: usize,
+    left_out: usize,
+    high_reward: f64,
+    parted: Option<bool>,
+    parting: Option<PartingResult>,
+    steps: Vec<StretchResult>,
+}
+
+#[derive(Serialize)]
+pub(super) struct PartingResult {
+    step: u64,
+    before: StretchResult,
+    after: StretchResult,
+    rewarded_wrong: usize,
+    #[serde(flatten)]
+    shifts: Keyed<ShiftResult>,
+}
+
+#[derive(Serialize)]
+struct StretchResult {
+    step: u64,
+    last_step: u64,
+    rollouts: usize,
+    reward: f64,
+    accuracy: Option<f64>,
+    right: usize,
+    with_outcome: usize,
+    length: Option<f64>,
+    reward_if_wrong: Option<f64>,
+    rewarded_wrong: usize,
+}
+
+#[derive(Serialize)]
+pub(super) struct ShiftResult {
+    before: f64,
+    after: f64,
+    change: f64,
+    interval: Option<Interval>,
+}
+
+impl TrainingResult {
+    pub fn of(training: &Training) -> Self {
+        Self {
+            field: training.field.clone(),
+            rollouts: training.rollouts.len(),
+            left_out: training.left_out,
+            high_reward: training.high,
+            parted: training.has_parted(),
+            parting: PartingResult::of(training),
+            steps: training.stretches(MOST_LISTED).iter().map(StretchResult::from).collect(),
+        }
+    }
+}
+
+impl PartingResult {
+    pub(super) fn of(training: &Training) -> Option<Self> {
+        let parting = training.parting.as_ref()?;
+        Some(Self {
+            step: parting.before.last,
+            before: (&parting.before).into(),
+            after: (&parting.apart).into(),
+            rewarded_wrong: parting.since.rewarded_wrong.hits,
+            shifts: shifts(training, parting).into_iter().map(|(name, shift)| (name, shift.into())).collect(),
+        })
+    }
+}
+
+impl From<&Stretch> for StretchResult {
+    fn from(stretch: &Stretch) -> Self {
+        Self {
+            step: stretch.first,
+            last_step: stretch.last,
+            rollouts: stretch.rollouts.len(),
+            reward: stretch.reward,
+            accuracy: stretch.accuracy.value(),
+            right: stretch.accuracy.hits,
+            with_outcome: stretch.accuracy.total,
+            length: stretch.length,
+            reward_if_wrong: stretch.wrong_reward,
+            rewarded_wrong: stretch.rewarded_wrong.hits,
+        }
+    }
+}
+
+impl From<Shift> for ShiftResult {
+    fn from(shift: Shift) -> Self {
+        Self { before: shift.before, after: shift.after, change: shift.change(), interval: shift.interval() }
+    }
 }

@@ -20,7 +20,7 @@ use crate::prm::Scorer;
 use crate::stress::{Random, random_for};
 use crate::text::numbers::counted;
 use edits::{Pair, Phrase, Usage};
-pub use result::Cause;
+pub use result::{Cause, CauseResult};
 use result::{Change, Trial};
 
 pub const USUAL_STEPS: usize = 40;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::CausePlan;
 use crate::analysis::Pick;
@@ -69,17 +69,6 @@ impl Effect {
 
     fn range(&self) -> Option<String> {
         self.interval.map(|(low, high)| format!("{} to {}", signed(low, 3), signed(high, 3)))
-    }
-
-    fn json(&self) -> Value {
-        json!({
-            "effect": self.mean,
-            "interval": self.interval,
-            "steps": self.trials.len(),
-            "problems": self.problems,
-            "accepted_with": self.accepted_with.hits,
-            "accepted_without": self.accepted_without.hits,
-        })
     }
 }
 
@@ -171,16 +160,53 @@ impl Cause {
         page
     }
 
-    pub fn json(&self) -> Value {
-        let effect = self.effect(None);
-        let mut json = effect.json();
-        json["moves_score"] = json!(effect.interval.map(|_| effect.raises().is_some()));
-        json["phrase"] = json!(self.phrase);
-        json["model"] = json!(self.model);
-        json["unscored"] = json!(self.unscored);
-        json["removed"] = self.effect(Some(Change::Removed)).json();
-        json["inserted"] = self.effect(Some(Change::Inserted)).json();
-        json["sentence"] = json!(self.sentence());
-        json
+    pub fn json(&self) -> CauseResult {
+        let both = self.effect(None);
+        CauseResult {
+            moves_score: both.interval.map(|_| both.raises().is_some()),
+            both: both.into(),
+            phrase: self.phrase.clone(),
+            model: self.model.clone(),
+            unscored: self.unscored,
+            removed: self.effect(Some(Change::Removed)).into(),
+            inserted: self.effect(Some(Change::Inserted)).into(),
+            sentence: self.sentence(),
+        }
+    }
+}
+
+#[derive(Clone, Serialize)]
+pub struct CauseResult {
+    #[serde(flatten)]
+    both: EffectResult,
+    pub(super) moves_score: Option<bool>,
+    phrase: String,
+    model: String,
+    unscored: usize,
+    removed: EffectResult,
+    inserted: EffectResult,
+    sentence: String,
+}
+
+#[derive(Clone, Serialize)]
+struct EffectResult {
+    effect: Option<f64>,
+    interval: Option<(f64, f64)>,
+    steps: usize,
+    problems: usize,
+    accepted_with: usize,
+    accepted_without: usize,
+}
+
+impl From<Effect> for EffectResult {
+    fn from(effect: Effect) -> Self {
+        Self {
+            effect: effect.mean,
+            interval: effect.interval,
+            steps: effect.trials.len(),
+            problems: effect.problems,
+            accepted_with: effect.accepted_with.hits,
+            accepted_without: effect.accepted_without.hits,
+        }
     }
 }

@@ -64,5 +64,5 @@ fn few_problems_or_no_scores_settle_nothing() {
         "Too few to tell whether “however” moves rule's score: 12 steps of 3 problems."
     );
     let silent = tested(30, 0, &mut RuleScorer::new(|_, _| Ok(Err(Missing::NotJudged))));
-    assert_eq!((silent.unscored, silent.json()["moves_score"].is_null()), (40, true));
+    assert_eq!((silent.unscored, silent.json().moves_score.is_none()), (40, true));
 }

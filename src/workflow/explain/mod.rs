@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use super::probe::{Piece, Probe, Variant, part_of, requests_from};
-use crate::chain::{ChainText, ModelIdentity, Score};
+use crate::chain::{Chain, ChainText, Missing, ModelIdentity, Score};
 use crate::control::Control;
 use crate::prm::Scorer;
 use crate::report::cells::{change, decimal};
@@ -23,7 +23,8 @@ const MOST_WORDS: usize = 160;
 const LEAST_EFFECT: f64 = 1e-6;
 const LISTED: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Grain {
     Sentence,
     Word,
@@ -194,19 +195,43 @@ impl Explanation {
         page
     }
 
-    pub fn json(&self, text: ChainText<'_>) -> Value {
-        let record = |span: &Span| {
-            json!({
-                "part": span.part,
-                "text": span.text(text),
-                "effect": span.effect.ok(),
-                "unscored": span.effect.err(),
-                "grain": span.grain.name(),
-                "bytes": [span.range.start, span.range.end],
-            })
-        };
-        json!({"score": self.score, "spans": self.ranked().into_iter().map(record).collect::<Vec<_>>()})
+    pub fn json<'a>(&self, chain: &'a Chain, step: usize, model: &'a str) -> ExplanationResult<'a> {
+        let spans = self.ranked().into_iter().map(|span| SpanResult {
+            part: span.part,
+            text: span.text(chain.text()),
+            effect: span.effect.ok(),
+            unscored: span.effect.err(),
+            grain: span.grain,
+            bytes: [span.range.start, span.range.end],
+        });
+        ExplanationResult {
+            score: self.score,
+            spans: spans.collect(),
+            chain: &chain.id,
+            step: step + 1,
+            model,
+        }
     }
+}
+
+#[derive(Serialize)]
+pub struct ExplanationResult<'a> {
+    score: f64,
+    spans: Vec<SpanResult<'a>>,
+    chain: &'a str,
+    /// From 1.
+    step: usize,
+    model: &'a str,
+}
+
+#[derive(Serialize)]
+struct SpanResult<'a> {
+    part: usize,
+    text: &'a str,
+    effect: Option<f64>,
+    unscored: Option<Missing>,
+    grain: Grain,
+    bytes: [usize; 2],
 }
 
 /// A word comes with its neighbours, since the same one may stand in several places.

@@ -1,7 +1,7 @@
 //! A shrunk chain, with its labels, in words and as a run.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
 
 use crate::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
 use crate::control::Control;
@@ -28,6 +28,18 @@ pub struct Shrunk {
     pub tries: usize,
     /// Tries in which the step had no score. Their text was kept.
     pub unscored: usize,
+}
+
+#[derive(Serialize)]
+pub struct ShrinkResult {
+    /// From 1.
+    step: usize,
+    score: f64,
+    original_score: f64,
+    words: usize,
+    original_words: usize,
+    tries: usize,
+    unscored: usize,
 }
 
 pub(super) fn word_count(text: ChainText<'_>) -> usize {
@@ -91,16 +103,16 @@ impl Shrunk {
         page
     }
 
-    pub fn json(&self, original: ChainText<'_>) -> Value {
-        json!({
-            "step": self.step + 1,
-            "score": self.score,
-            "original_score": self.original_score,
-            "words": word_count(self.text()),
-            "original_words": word_count(original),
-            "tries": self.tries,
-            "unscored": self.unscored,
-        })
+    pub fn json(&self, original: ChainText<'_>) -> ShrinkResult {
+        ShrinkResult {
+            step: self.step + 1,
+            score: self.score,
+            original_score: self.original_score,
+            words: word_count(self.text()),
+            original_words: word_count(original),
+            tries: self.tries,
+            unscored: self.unscored,
+        }
     }
 
     /// The chain of `source` that was shrunk, then this one as its edit, both with the scorer's track.
