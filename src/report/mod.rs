@@ -63,11 +63,6 @@ impl Settings {
         }
     }
 
-    /// The view in which to look for findings.
-    pub fn searched(&self, view: &View) -> View {
-        view.clone()
-    }
-
     /// The split on which the view's cut was chosen.
     fn tuned_on(&self, view: &View) -> Option<&str> {
         self.tuned_cuts.as_ref().filter(|cuts| cuts.holds_for(view)).map(|cuts| cuts.split.as_str())
