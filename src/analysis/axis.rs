@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use rayon::prelude::*;
 
+use super::descriptor::columns::{self, Values};
 use super::descriptor::{Descriptor, DescriptorValue};
 use super::{View, filter, stats};
 use crate::chain::{ArchiveAxis, Run};
@@ -14,6 +15,11 @@ const MAX_CATEGORIES: usize = 200;
 /// A number with this few values gets a bin for each.
 const MAX_DISTINCT: usize = 12;
 const MEASURE_BINS: usize = 20;
+const QUANTILE_BINS: usize = 5;
+const STEP_LENGTH_BINS: usize = 4;
+/// The upper ends of the bins for the number of a step, and for a score between 0 and 1.
+const STEP_EDGES: [f64; 5] = [1.0, 2.0, 3.0, 5.0, 8.0];
+const SCORE_EDGES: [f64; 5] = [0.1, 0.3, 0.5, 0.7, 0.9];
 
 /// Numeric bins first, then categories, then a bin for everything else if there is any.
 #[derive(Clone, Debug)]
@@ -26,6 +32,8 @@ pub struct Axis {
     /// The inclusive upper end of each numeric bin.
     uppers: Vec<f64>,
     categories: HashMap<String, usize>,
+    /// The run has counted these once, so that binning need not read all its text again.
+    is_step_length: bool,
 }
 
 impl Axis {
@@ -35,10 +43,12 @@ impl Axis {
             return Self::of_vocabulary(view, descriptor);
         }
         let (mut numbers, mut counts, mut has_absent) = (Vec::new(), HashMap::new(), false);
-        let read = |index: usize| match descriptor {
-            // Its bins are made later; here it matters only whether there is text.
-            Descriptor::StepLength => view.chain(index).had_text().then_some(DescriptorValue::Number(0.0)),
-            _ => descriptor.read(view, index, descriptor.varies_by_step().then_some(0)),
+        let read = |index: usize| {
+            if descriptor.is(&columns::STEP_LENGTH) {
+                // Its bins are made later; here it matters only whether there is text.
+                return view.chain(index).had_text().then_some(DescriptorValue::Number(0.0));
+            }
+            descriptor.read(view, index, descriptor.varies_by_step().then_some(0))
         };
         for reading in (0..run.chains().len()).into_par_iter().map(read).collect::<Vec<_>>() {
             match reading {
@@ -48,9 +58,12 @@ impl Axis {
                 None => has_absent |= !descriptor.is_of_archive(),
             }
         }
-        has_absent |= matches!(descriptor, Descriptor::StepPosition | Descriptor::StepScore(_));
-        if let Descriptor::StepScore(scorer) = &descriptor {
-            let scorer = scorer.as_deref().unwrap_or(&view.grading.scorer);
+        let is_step_score = descriptor.values() == Values::Score && descriptor.varies_by_step();
+        // A chain without a wrong step has neither.
+        has_absent |= is_step_score || descriptor.is(&columns::STEP_POSITION);
+        if is_step_score {
+            let scorer =
+                if let Descriptor::StepScore(named) = &descriptor { named } else { &view.grading.scorer };
             let scores = run.chains().iter().flat_map(|chain| chain.step_scores(scorer).unwrap_or_default());
             numbers = scores.filter_map(|score| score.ok()).collect();
         }
@@ -76,22 +89,31 @@ impl Axis {
             labels.push(if has_rare { "(other)" } else { "(none)" }.to_owned());
         }
         let is_ordered = !uppers.is_empty() && own_axis.is_none_or(|axis| !axis.categorical);
-        Self { name: descriptor.name(run), descriptor, labels, is_ordered, uppers, categories }
+        let is_step_length = descriptor.is(&columns::STEP_LENGTH);
+        Self {
+            name: descriptor.name(run),
+            descriptor,
+            labels,
+            is_ordered,
+            uppers,
+            categories,
+            is_step_length,
+        }
     }
 
     /// Every word has a bin, so the run need not be read, which for the verifier or a filter is slow.
     fn of_vocabulary(view: &View, descriptor: Descriptor) -> Self {
         let mut labels: Vec<String> = descriptor.vocabulary().iter().map(ToString::to_string).collect();
-        if descriptor == Descriptor::Verdict {
+        if descriptor.is(&columns::VERDICT) {
             let given: HashSet<&str> =
                 view.verdicts.judged_chains().map(|index| view.verdicts.outcome(index)).collect();
             labels.retain(|label| label == "none" || given.contains(label.as_str()));
         }
         let categories = labels.iter().cloned().zip(0..).collect();
-        let may_be_absent = match descriptor {
-            Descriptor::Verdict | Descriptor::Filter(_) => false,
-            Descriptor::Equation => view.run.chains().iter().any(|chain| chain.steps.is_empty()),
-            _ => true,
+        let may_be_absent = if descriptor.is(&columns::EQUATION) {
+            view.run.chains().iter().any(|chain| chain.steps.is_empty())
+        } else {
+            !descriptor.is(&columns::VERDICT) && !matches!(descriptor, Descriptor::Filter(_))
         };
         if may_be_absent {
             labels.push("(none)".to_owned());
@@ -103,6 +125,7 @@ impl Axis {
             is_ordered: false,
             uppers: Vec::new(),
             categories,
+            is_step_length: false,
         }
     }
 
@@ -122,11 +145,16 @@ impl Axis {
             });
         }
         let label = self.labels.get(bin).filter(|_| bin < self.named_bins())?;
-        match self.descriptor {
-            Descriptor::Filter(_) => Some(if bin == 0 { key } else { format!("-({key})") }),
-            Descriptor::FinalAnswer => Some(format!("{key}={}", label == "right")),
-            Descriptor::Tags => None,
-            _ => Some(filter::term(&key, label)),
+        if let Descriptor::Filter(_) = self.descriptor {
+            return Some(if bin == 0 { key } else { format!("-({key})") });
+        }
+        // A bin of tags holds exactly those, and a filter finds any chain that has one.
+        if self.descriptor.is(&columns::TAGS) {
+            return None;
+        }
+        match self.descriptor.in_filter(DescriptorValue::Category(label.into())) {
+            DescriptorValue::Category(word) => Some(filter::term(&key, &word)),
+            DescriptorValue::Number(_) => None,
         }
     }
 
@@ -142,11 +170,10 @@ impl Axis {
 
     pub fn bin(&self, view: &View, chain: usize, step: Option<usize>) -> Option<usize> {
         let rest = Some(self.named_bins()).filter(|&bin| bin < self.labels.len());
-        let reading = match (&self.descriptor, step) {
-            (Descriptor::StepLength, Some(step)) => {
-                view.run.step_lengths()[chain].get(step).map(|&length| DescriptorValue::Number(length.into()))
-            }
-            _ => self.descriptor.read(view, chain, step),
+        let reading = if let Some(step) = step.filter(|_| self.is_step_length) {
+            view.run.step_lengths()[chain].get(step).map(|&length| DescriptorValue::Number(length.into()))
+        } else {
+            self.descriptor.read(view, chain, step)
         };
         match reading {
             Some(DescriptorValue::Number(number)) => Some(
@@ -180,46 +207,42 @@ pub fn archive_label(axis: &ArchiveAxis, bin: usize) -> String {
 }
 
 fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (Vec<f64>, Vec<String>) {
-    let mut bins = 5;
+    let mut bins = QUANTILE_BINS;
     if let (Descriptor::Measure(axis), Some(archive)) = (descriptor, &run.archive) {
         numbers.extend(archive.centroids.iter().filter_map(|centroid| centroid.get(*axis)));
     }
-    if *descriptor == Descriptor::StepLength {
-        (numbers, bins) = (step_lengths(run), 4);
+    if descriptor.is(&columns::STEP_LENGTH) {
+        (numbers, bins) = (step_lengths(run), STEP_LENGTH_BINS);
     }
     numbers.sort_unstable_by(f64::total_cmp);
     let (least, most) = (numbers[0], numbers[numbers.len() - 1]);
     let mut distinct = numbers.clone();
     distinct.dedup();
-    let mut cuts = match descriptor {
-        Descriptor::ChainLength => vec![4.0, 6.0, 8.0, 11.0],
-        Descriptor::StepPosition | Descriptor::FirstError => vec![1.0, 2.0, 3.0, 5.0, 8.0],
-        Descriptor::StepScore(_) | Descriptor::ChainScore(_)
-            if least >= 0.0 && most <= 1.0 && distinct.len() > 2 =>
-        {
-            vec![0.1, 0.3, 0.5, 0.7, 0.9]
-        }
-        Descriptor::Measure(_) if least < most => {
-            let unit = 10f64.powf((most - least).log10().floor() - 1.0);
-            let (least, most) = ((least / unit).floor() * unit, (most / unit).ceil() * unit);
-            let axis =
-                ArchiveAxis { bins: MEASURE_BINS, range: Some((least, most)), ..ArchiveAxis::default() };
-            let upper = |bin: usize| least + (most - least) * (bin + 1) as f64 / MEASURE_BINS as f64;
-            return (0..MEASURE_BINS).map(|bin| (upper(bin), archive_label(&axis, bin))).unzip();
-        }
-        _ if distinct.len() <= MAX_DISTINCT && !descriptor.varies_by_step() => {
-            return distinct.iter().map(|&value| (value, value.to_string())).unzip();
-        }
-        _ => {
-            let quantiles = (1..bins).filter_map(|part| stats::quantile(&numbers, part as f64 / bins as f64));
-            quantiles.collect()
+    if matches!(descriptor, Descriptor::Measure(_)) && least < most {
+        return measure_bins(least, most);
+    }
+    let are_probabilities = least >= 0.0 && most <= 1.0 && distinct.len() > 2;
+    let mut cuts = match descriptor.values() {
+        Values::Length { edges, .. } if !edges.is_empty() => edges.to_vec(),
+        Values::StepNumber => STEP_EDGES.to_vec(),
+        Values::Score if are_probabilities => SCORE_EDGES.to_vec(),
+        Values::Length { .. }
+        | Values::Score
+        | Values::Any
+        | Values::Words(_)
+        | Values::Truth(_)
+        | Values::RunningText => {
+            if distinct.len() <= MAX_DISTINCT && !descriptor.varies_by_step() {
+                return distinct.iter().map(|&value| (value, value.to_string())).unzip();
+            }
+            (1..bins).filter_map(|part| stats::quantile(&numbers, part as f64 / bins as f64)).collect()
         }
     };
     cuts.dedup();
     // A bin above every value would only ever be empty.
-    cuts.retain(|&cut| cut < most || *descriptor == Descriptor::StepPosition);
+    cuts.retain(|&cut| cut < most || descriptor.is(&columns::STEP_POSITION));
     let whole = numbers.iter().all(|number| number.fract() == 0.0);
-    let starts_at_one = matches!(descriptor, Descriptor::StepPosition | Descriptor::FirstError);
+    let starts_at_one = descriptor.values() == Values::StepNumber;
     let label = |bin: usize| match (bin.checked_sub(1).map(|below| cuts[below]), cuts.get(bin)) {
         (None, _) if starts_at_one => "1".to_owned(),
         (None, upper) => format!("≤{}", compact(upper.copied().unwrap_or(most))),
@@ -232,6 +255,15 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
     let labels = (0..=cuts.len()).map(label).collect();
     cuts.push(f64::INFINITY);
     (cuts, labels)
+}
+
+/// Equal bins between round ends.
+fn measure_bins(least: f64, most: f64) -> (Vec<f64>, Vec<String>) {
+    let unit = 10f64.powf((most - least).log10().floor() - 1.0);
+    let (least, most) = ((least / unit).floor() * unit, (most / unit).ceil() * unit);
+    let axis = ArchiveAxis { bins: MEASURE_BINS, range: Some((least, most)), ..ArchiveAxis::default() };
+    let upper = |bin: usize| least + (most - least) * (bin + 1) as f64 / MEASURE_BINS as f64;
+    (0..MEASURE_BINS).map(|bin| (upper(bin), archive_label(&axis, bin))).unzip()
 }
 
 /// Of the wrong steps where there are any, so that each quartile has enough of them for a rate.

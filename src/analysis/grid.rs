@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 
 use super::axis::Axis;
-use super::descriptor::Descriptor;
+use super::descriptor::{Descriptor, columns};
 use super::discrimination::{JudgedStep, Reversal, StepFigures};
 use super::edits::is_known_wrong;
 use super::metric::{Metric, Observation, Subject, Summary};
@@ -177,23 +177,27 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
         Subject::Elites => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
         // No cell may average over right and wrong parents.
         Subject::Edits if has_right_and_wrong_parents(run) => {
-            vec![Descriptor::EditKind, Descriptor::EditParent]
+            vec![Descriptor::Column(&columns::EDIT_KIND), Descriptor::Column(&columns::EDITED_CHAIN)]
         }
         Subject::Edits if has_several_kinds(run) => {
-            vec![Descriptor::EditKind, Descriptor::EditIntent]
+            vec![Descriptor::Column(&columns::EDIT_KIND), Descriptor::Column(&columns::EDIT_INTENT)]
         }
         Subject::Edits
         | Subject::WrongSteps
         | Subject::CorrectSteps
         | Subject::FaultyChains
         | Subject::TwoScorers
-        | Subject::Chains => vec![Descriptor::ChainLength, Descriptor::StepLength, Descriptor::FinalAnswer],
+        | Subject::Chains => vec![
+            Descriptor::Column(&columns::CHAIN_LENGTH),
+            Descriptor::Column(&columns::STEP_LENGTH),
+            Descriptor::Column(&columns::FINAL_ANSWER),
+        ],
     };
     let mut usable = preferred
         .iter()
         .filter(|descriptor| available.contains(descriptor))
         .chain(available.iter().filter(|it| !preferred.contains(it)));
-    let mut next = || usable.next().cloned().unwrap_or(Descriptor::ChainLength);
+    let mut next = || usable.next().cloned().unwrap_or(Descriptor::Column(&columns::CHAIN_LENGTH));
     let (first, second) = (next(), next());
     // pyribs puts its first measure across; names of categories need the room of rows.
     let is_named =
@@ -337,7 +341,10 @@ mod tests {
 
     fn grid(chains: Vec<Chain>) -> Grid {
         let view = View::whole(Run::new("run", chains), Grading::of("prm"));
-        let (x, y) = (Axis::new(&view, Descriptor::StepPosition), Axis::new(&view, Descriptor::ChainLength));
+        let (x, y) = (
+            Axis::new(&view, Descriptor::Column(&columns::STEP_POSITION)),
+            Axis::new(&view, Descriptor::Column(&columns::CHAIN_LENGTH)),
+        );
         Grid::new(&view, Metric::WrongAccepted, x, y)
     }
 

@@ -2,7 +2,7 @@
 
 use super::evidence::{StepOutcome, Strata, Trial};
 use super::search::{self, LEAST_ODDS_RATIO, Proposal, merit};
-use super::table::{Kind, Slice, StepTable};
+use super::table::{Slice, StepTable};
 use crate::analysis::stats::Rate;
 use crate::control::{Cancelled, Control};
 
@@ -104,12 +104,11 @@ fn drop_values(candidates: &mut Vec<Candidate>, taken: &[u32]) {
 
 /// Where failures rise with a number, every further bound on it adds to the first, and tells nothing new.
 fn only_moves_a_bound(table: &StepTable, slice: &Slice, above: &[Confirmed]) -> bool {
-    let is_bound = |term: &u32| matches!(table.term(*term).kind, Kind::Bound { .. });
+    let is_bound = |term: &u32| table.term(*term).is_bound();
     let is_reported = |term: &u32| {
         let alone = above.iter().filter(|above| above.slice.0.len() == 1);
         let mut reported = alone.flat_map(|above| &above.slice.0[0]);
-        reported
-            .any(|other| other == term || is_bound(term) && table.term(*other).kind == table.term(*term).kind)
+        reported.any(|other| other == term || table.term(*term).bounds_like(table.term(*other)))
     };
     slice.0.iter().flatten().any(is_bound) && slice.0.iter().flatten().all(is_reported)
 }

@@ -1,13 +1,14 @@
 //! Terms from fields and descriptors: each value, and bounds on each number.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use rayon::prelude::*;
 
 use super::evidence::LEAST_PROBLEMS;
-use super::table::{Kind, StepRow, Term};
-use crate::analysis::descriptor::{Descriptor, DescriptorValue};
-use crate::analysis::filter::{self, Filter};
+use super::table::{StepRow, Term};
+use crate::analysis::descriptor::{Descriptor, DescriptorValue, columns};
+use crate::analysis::filter::{Criterion, Field, Requirement};
 use crate::analysis::{View, stats};
 use crate::chain::{CRITIQUE, LOGGED_VERDICTS};
 use crate::text::numbers::compact;
@@ -17,28 +18,31 @@ const QUANTILES: [f64; 9] = [0.03, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.97
 const MOST_DISTINCT: usize = 16;
 /// A longer value is running text.
 const MOST_BYTES: usize = 200;
-const SPOT_CHECKS: usize = 12;
 
 pub fn terms(view: &View, rows: &[StepRow], is_correct: bool) -> Vec<Term> {
     let mut descriptors = Descriptor::available(&view.run);
     // The verifier is the slowest to read, and has little to say of the many correct steps.
     if !is_correct {
-        descriptors.push(Descriptor::Equation);
+        descriptors.push(Descriptor::Column(&columns::EQUATION));
     }
     // A scorer's own verdicts would explain its failures perfectly.
     descriptors
         .retain(|it| !matches!(it, Descriptor::Field(key) if key == CRITIQUE || key == LOGGED_VERDICTS));
-    descriptors.par_iter().flat_map_iter(|descriptor| terms_of(descriptor, view, rows)).collect()
+    // A finding must be a filter, which cannot reach a field that has the name of a computed one, such as `min`.
+    let named = Field::all(&view.run);
+    let fields = descriptors.into_par_iter().map(|descriptor| Field::of(descriptor, &view.run));
+    fields
+        .filter(|field| field.can_be_written(&named))
+        .flat_map_iter(|field| terms_of(field, view, rows))
+        .collect()
 }
 
-fn terms_of(descriptor: &Descriptor, view: &View, rows: &[StepRow]) -> Vec<Term> {
-    let key = descriptor.term_key(&view.run);
-    let read = |row: &StepRow| match descriptor {
-        Descriptor::FinalAnswer => {
-            view.chain(row.chain).correct.map(|right| DescriptorValue::Category(right.to_string().into()))
-        }
-        _ => descriptor.read(view, row.chain, Some(row.step)),
-    };
+fn terms_of(field: Field, view: &View, rows: &[StepRow]) -> Vec<Term> {
+    let field = Arc::new(field);
+    let descriptor = &field.descriptor;
+    let criterion = |requirement| Criterion { field: Arc::clone(&field), requirement };
+    let read =
+        |row: &StepRow| Some(descriptor.in_filter(descriptor.read(view, row.chain, Some(row.step))?));
     let readings: Vec<Option<DescriptorValue<'_>>> = rows.par_iter().map(read).collect();
     let number = |reading: &Option<DescriptorValue<'_>>| match reading.as_ref()? {
         DescriptorValue::Number(number) => Some(*number),
@@ -62,31 +66,25 @@ fn terms_of(descriptor: &Descriptor, view: &View, rows: &[StepRow]) -> Vec<Term>
             }
             _ => continue,
         };
-        let new = || Term {
-            filter: filter::term(&key, &value),
-            kind: Kind::Value { key: key.clone() },
-            rows: Vec::new(),
-        };
+        let new = || Term { criterion: criterion(Requirement::Equals(value.to_string())), rows: Vec::new() };
         values.entry(value.to_lowercase()).or_insert_with(new).rows.push(row);
     }
     let mut terms: Vec<Term> = values.into_values().collect();
 
     for bound in if has_few { distinct } else { round_quantiles(&sorted) } {
-        for (sign, holds) in [(">", f64::gt as fn(&f64, &f64) -> bool), ("<=", f64::le)] {
+        for (requirement, holds) in [
+            (Requirement::Above(bound), f64::gt as fn(&f64, &f64) -> bool),
+            (Requirement::AtMost(bound), f64::le),
+        ] {
             let within =
                 (0..).zip(&numbers).filter(|(_, number)| number.is_some_and(|it| holds(&it, &bound)));
-            let side = filter::quoted(&key) + sign;
-            terms.push(Term {
-                filter: format!("{side}{bound}"),
-                kind: Kind::Bound { side },
-                rows: within.map(|(row, _)| row).collect(),
-            });
+            terms
+                .push(Term { criterion: criterion(requirement), rows: within.map(|(row, _)| row).collect() });
         }
     }
     terms.retain(|term| {
         let problem = |row: &u32| rows[*row as usize].problem;
         term.rows.chunk_by(|a, b| problem(a) == problem(b)).count() >= 2 * LEAST_PROBLEMS
-            && is_understood(term, view, rows)
     });
     terms
 }
@@ -99,28 +97,4 @@ fn round_quantiles(sorted: &[f64]) -> Vec<f64> {
         QUANTILES.iter().filter_map(|&share| stats::quantile(sorted, share)).map(round).collect();
     bounds.dedup();
     bounds
-}
-
-/// A filter cannot reach a field that has the name of a computed one, such as `min`.
-fn is_understood(term: &Term, view: &View, rows: &[StepRow]) -> bool {
-    let Ok(filter) = Filter::parse(&term.filter, &view.run) else { return false };
-    let spread = (0..rows.len() as u32).step_by(rows.len() / SPOT_CHECKS + 1);
-    spread.chain(term.rows.first().copied()).all(|number| {
-        let row = rows[number as usize];
-        filter.keeps(view, row.chain, Some(row.step)) == term.rows.binary_search(&number).is_ok()
-    })
-}
-
-/// One filter for several values of one descriptor.
-pub fn any_of(filters: &[&str]) -> String {
-    let [first, others @ ..] = filters else { return String::new() };
-    if others.is_empty() {
-        return (*first).to_owned();
-    }
-    // A list cannot hold quotes.
-    if filters.iter().any(|filter| filter.contains(['"', '\'', '~'])) {
-        return format!("({})", filters.join(" OR "));
-    }
-    let values = others.iter().filter_map(|filter| Some(filter.split_once('=')?.1));
-    std::iter::once(*first).chain(values).collect::<Vec<_>>().join(",")
 }

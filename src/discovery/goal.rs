@@ -4,7 +4,7 @@ use super::confirm::Confirmed;
 use super::evidence::{LEAST_PROBLEMS, StepOutcome, Trial};
 use super::finding::{Claim, Finding, Outcome};
 use super::table::{StepRow, StepTable};
-use crate::analysis::filter::Filter;
+use crate::analysis::filter::{Criterion, Filter};
 use crate::analysis::{View, compare};
 use crate::text::numbers::{count, counted};
 
@@ -74,15 +74,17 @@ impl<'a> SearchGoal<'a> {
         Some(format!("Not searched for {subject}: {why}."))
     }
 
-    /// `None` unless the filter chooses the very steps that were tested, as in a file whose field hides a term.
+    /// `None` unless the filter chooses the very steps that were tested. It may not where a field holds both 7 and
+    /// "7.0", which only a filter takes for one value.
     pub fn finding(&self, table: &StepTable, confirmed: &Confirmed) -> Option<Finding> {
         let Confirmed { slice, held_out, q, .. } = confirmed;
-        let filter = table.filter(slice);
-        let chosen = Filter::parse(&filter, &self.view.run).ok()?.narrow(self.view);
+        let clauses = table.clauses(slice);
+        let chosen = Filter::of_clauses(&clauses).narrow(self.view);
         if !table.rows.iter().map(|row| chosen.has_pick(row.pick())).eq(table.members(slice)) {
             return None;
         }
         let (outcome, is_correct, phrase) = (self.outcome, self.is_correct, table.phrase(slice));
+        let filter = Vec::from_iter(clauses.iter().map(|clause| Criterion::any_of(clause))).join(" ");
         let claim = Claim { filter, phrase, outcome, is_correct, held_out: *held_out, q: *q };
         Some(Finding::count(claim, self.view, &chosen))
     }

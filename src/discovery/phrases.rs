@@ -3,15 +3,17 @@
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 use rayon::prelude::*;
 
 use super::evidence::LEAST_PROBLEMS;
-use super::table::{Kind, StepRow, Term};
+use super::table::{StepRow, Term};
 use crate::analysis::View;
-use crate::analysis::filter::{self, tokens};
+use crate::analysis::descriptor::{Descriptor, columns};
+use crate::analysis::filter::{self, Criterion, Field, Requirement, tokens};
 
 const MOST_TOKENS: usize = 3;
 const MOST_PHRASES: usize = 30_000;
@@ -73,6 +75,10 @@ pub fn mentions(text: &str) -> Vec<Mention> {
 
 /// Those with longer words come first, then those with more, as they tell a reader most.
 pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
+    let field = Arc::new(Field::of(Descriptor::Column(&columns::STEP_TEXT), &view.run));
+    if !field.can_be_written(&Field::all(&view.run)) {
+        return Vec::new();
+    }
     let text = |row: &StepRow| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
     let mut numbers: HashMap<u64, u32> = HashMap::default();
     let mut tallies: Vec<Tally> = Vec::new();
@@ -114,6 +120,7 @@ pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
         written.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase()
     };
     let mut kept: Vec<(usize, String)> = kept.into_iter().map(|number| (number, phrase(number))).collect();
+    kept.retain(|(_, phrase)| filter::can_be_quoted(phrase));
     kept.sort_by_cached_key(|(_, phrase)| Reverse((tokens(phrase).map(str::len).max(), phrase.len())));
 
     let mut positions = vec![u32::MAX; tallies.len()];
@@ -121,7 +128,8 @@ pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
     for (number, phrase) in kept {
         positions[number] = terms.len() as u32;
         let rows = Vec::with_capacity(tallies[number].rows as usize);
-        terms.push(Term { filter: filter::term("step.text", &phrase), kind: Kind::Phrase(phrase), rows });
+        let criterion = Criterion { field: Arc::clone(&field), requirement: Requirement::HasPhrase(phrase) };
+        terms.push(Term { criterion, rows });
     }
     for (number, row) in holds {
         if let Some(term) = terms.get_mut(positions[number as usize] as usize) {

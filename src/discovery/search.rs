@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 
 use super::evidence::{ByProblem, Count, Evidence, LEAST_PROBLEMS, Strata, Trial, statistic};
-use super::table::{Kind, Slice};
+use super::table::Slice;
+use crate::analysis::filter::{Criterion, Requirement};
 use crate::control::{Cancelled, Control};
 
 const ROUNDS: usize = 6;
@@ -154,8 +155,10 @@ impl<'a> Round<'a> {
     fn lists(&self, singles: &[(Slice, f64)]) -> Vec<(Slice, f64)> {
         let mut values: BTreeMap<&str, Vec<u32>> = BTreeMap::new();
         for &term in singles.iter().flat_map(|(slice, _)| &slice.0[0]) {
-            if let Kind::Value { key } = &self.trial.table.term(term).kind {
-                values.entry(key).or_default().push(term);
+            if let Criterion { field, requirement: Requirement::Equals(_) } =
+                &self.trial.table.term(term).criterion
+            {
+                values.entry(&field.name).or_default().push(term);
             }
         }
         let best_list = |values: &Vec<u32>| {

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::{descriptors, phrases};
+use crate::analysis::filter::{Criterion, Requirement};
 use crate::analysis::{Pick, View, split};
 
 /// Beyond this many steps, whole problems are left out at random.
@@ -24,25 +25,23 @@ impl StepRow {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// One value of the descriptor with this key.
-    Value {
-        key: String,
-    },
-    Phrase(String),
-    /// Above some number, or up to it. `side` is the filter without the number.
-    Bound {
-        side: String,
-    },
-}
-
 #[derive(Clone, Debug)]
 pub struct Term {
-    pub filter: String,
-    pub kind: Kind,
+    pub criterion: Criterion,
     /// Ascending.
     pub rows: Vec<u32>,
+}
+
+impl Term {
+    pub fn is_bound(&self) -> bool {
+        matches!(self.criterion.requirement, Requirement::Above(_) | Requirement::AtMost(_))
+    }
+
+    /// Both bound one number from the same side.
+    pub fn bounds_like(&self, other: &Self) -> bool {
+        let side = |term: &Self| std::mem::discriminant(&term.criterion.requirement);
+        self.is_bound() && side(self) == side(other) && self.criterion.field == other.criterion.field
+    }
 }
 
 /// Every clause must hold, and a clause holds if any of its terms does.
@@ -85,8 +84,7 @@ impl StepTable {
         let (described, phrases) =
             rayon::join(|| descriptors::terms(view, &rows, is_correct), || phrases::terms(view, &rows));
         // Of terms that hold for the same rows the first is kept, and a bound says the least.
-        let (bounds, values): (Vec<Term>, Vec<Term>) =
-            described.into_iter().partition(|term| matches!(term.kind, Kind::Bound { .. }));
+        let (bounds, values): (Vec<Term>, Vec<Term>) = described.into_iter().partition(Term::is_bound);
         let mut terms: Vec<Term> = values.into_iter().chain(phrases).chain(bounds).collect();
         let mut seen = HashSet::default();
         let is_new: Vec<bool> = terms.iter().map(|term| seen.insert(&term.rows[..])).collect();
@@ -118,18 +116,14 @@ impl StepTable {
         clauses_met.into_iter().map(|met| usize::from(met) == slice.0.len()).collect()
     }
 
-    pub fn filter(&self, slice: &Slice) -> String {
-        let clause = |terms: &Vec<u32>| {
-            let filters: Vec<&str> = terms.iter().map(|&term| self.term(term).filter.as_str()).collect();
-            descriptors::any_of(&filters)
-        };
-        slice.0.iter().map(clause).collect::<Vec<_>>().join(" ")
+    pub fn clauses(&self, slice: &Slice) -> Vec<Vec<&Criterion>> {
+        slice.0.iter().map(|terms| terms.iter().map(|&term| &self.term(term).criterion).collect()).collect()
     }
 
     pub fn phrase(&self, slice: &Slice) -> Option<String> {
-        slice.0.iter().flatten().find_map(|&term| match &self.term(term).kind {
-            Kind::Phrase(phrase) => Some(phrase.clone()),
-            Kind::Value { .. } | Kind::Bound { .. } => None,
+        slice.0.iter().flatten().find_map(|&term| match &self.term(term).criterion.requirement {
+            Requirement::HasPhrase(phrase) => Some(phrase.clone()),
+            Requirement::Equals(_) | Requirement::Above(_) | Requirement::AtMost(_) => None,
         })
     }
 }

@@ -143,10 +143,11 @@ fn every_term_and_every_finding_is_a_filter_for_exactly_its_steps() {
         let narrow = |filter: &str| Filter::parse(filter, &view.run).unwrap().narrow(&view);
 
         let table = StepTable::new(&view, true, seed);
-        for term in table.terms.iter().filter(|term| !term.filter.starts_with("step.text=w")) {
-            let chosen = narrow(&term.filter);
+        let written = table.terms.iter().map(|term| (term, term.criterion.to_string()));
+        for (term, filter) in written.filter(|(_, filter)| !filter.starts_with("step.text=w")) {
+            let chosen = narrow(&filter);
             let rows = (0..).zip(&table.rows).filter(|(_, row)| chosen.has_pick(row.pick()));
-            assert!(rows.map(|(number, _)| number).eq(term.rows.iter().copied()), "{:?}", term.filter);
+            assert!(rows.map(|(number, _)| number).eq(term.rows.iter().copied()), "{filter:?}");
         }
         for finding in found(&view, seed).list {
             let StepMetrics { overcredit, false_alarms, .. } =

@@ -9,7 +9,7 @@ use super::page::{Cell, Page, Table, Tone};
 use super::sheet::{self, Format, INPUT};
 use super::{Subject, heatmap, left_out};
 use crate::analysis::View;
-use crate::analysis::descriptor::{Descriptor, DescriptorValue};
+use crate::analysis::descriptor::{Descriptor, DescriptorValue, columns};
 use crate::analysis::grid::Grid;
 use crate::analysis::metric::{Metric, Summary};
 use crate::analysis::stats::Rate;
@@ -125,16 +125,17 @@ pub fn write_steps(inputs: &[Subject<'_>], format: Format, out: &mut dyn Write) 
 fn steps(view: &View, grid: &Grid, format: Format) -> (Vec<String>, impl Iterator<Item = Vec<Cell>>) {
     let run = &view.run;
     let mut described = vec![
-        Descriptor::StepLabel,
-        Descriptor::StepScore(None),
-        Descriptor::StepAccepted,
-        Descriptor::StepLength,
+        Descriptor::Column(&columns::STEP_LABEL),
+        Descriptor::Column(&columns::STEP_SCORE),
+        Descriptor::Column(&columns::STEP_ACCEPTED),
+        Descriptor::Column(&columns::STEP_LENGTH),
     ];
     let is_for_analysis = matches!(format, Format::Csv(_));
     if is_for_analysis {
         let others = run.scorers().iter().filter(|scorer| **scorer != view.grading.scorer);
-        described.extend(others.map(|scorer| Descriptor::StepScore(Some(scorer.clone()))));
-        described.extend([Descriptor::Detection, Descriptor::ChainLength]);
+        described.extend(others.map(|scorer| Descriptor::StepScore(scorer.clone())));
+        described
+            .extend([Descriptor::Column(&columns::DETECTION), Descriptor::Column(&columns::CHAIN_LENGTH)]);
         described.extend(
             Descriptor::available(run)
                 .into_iter()

@@ -7,7 +7,7 @@ use super::plan::grouped;
 use super::sample::{Randomness, Sample, Scope};
 use super::{Study, items};
 use crate::analysis::View;
-use crate::analysis::descriptor::Descriptor;
+use crate::analysis::descriptor::{Descriptor, columns};
 use crate::analysis::estimate::{Draw, Share, corrected};
 use crate::analysis::filter::Filter;
 use crate::analysis::stats::{Rate, clustered_rate_interval};
@@ -278,7 +278,11 @@ fn parts(
     }
     let applies =
         |descriptor: &Descriptor| all.iter().any(|&item| descriptor.read(view, item, None).is_some());
-    let natural = || [Descriptor::EditKind, Descriptor::Field("split".to_owned())].into_iter().find(applies);
+    let natural = || {
+        [Descriptor::Column(&columns::EDIT_KIND), Descriptor::Field("split".to_owned())]
+            .into_iter()
+            .find(applies)
+    };
     let Some(descriptor) = study.split.clone().or_else(natural) else { return (None, Vec::new()) };
     let groups = grouped(view, all, &descriptor).into_iter();
     let parts = groups.map(|(name, chains)| (name, Validity::of(&chains, chains.len(), draws)));

@@ -1,7 +1,6 @@
-//! What chains and steps can be grouped by: fields of the file, what is computed from text and scores, and filters.
+//! What chains and steps can be grouped and filtered by: the [`columns`] that any run has, and what one run adds.
 
-mod derived;
-mod names;
+pub mod columns;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -9,40 +8,27 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::edits::is_known_wrong;
+use super::View;
 use super::filter::{self, Filter, FilterError};
-use super::{View, verdicts};
-use crate::chain::{FirstError, Run};
+use crate::chain::Run;
+use crate::text::short_name;
+use columns::{Column, Reader, Source, Values};
+
+/// The room for a scorer's name within that of a descriptor.
+const SCORER_WIDTH: usize = 24;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Descriptor {
-    ChainLength,
-    StepLength,
-    StepPosition,
-    FirstError,
-    ProblemLength,
-    FinalAnswer,
-    EditKind,
-    EditIntent,
-    EditCheck,
-    /// Whether the chain that was edited is known to be wrong.
-    EditParent,
+    Column(&'static Column),
     /// The bin on one axis of the run's archive.
     Cell(usize),
     /// A measure of an archive that has no grid.
     Measure(usize),
     Field(String),
-    Detection,
-    /// What the verifier says of a step's arithmetic.
-    Equation,
-    StepLabel,
-    StepAccepted,
-    /// By this scorer, or else by the view's.
-    StepScore(Option<Arc<str>>),
-    /// Under the view's aggregation.
+    /// By this scorer.
+    StepScore(Arc<str>),
+    /// By this scorer, under the view's aggregation.
     ChainScore(Arc<str>),
-    Verdict,
-    Tags,
     /// In or out.
     Filter(Arc<FilterAxis>),
 }
@@ -73,43 +59,26 @@ pub enum DescriptorValue<'a> {
     Category(Cow<'a, str>),
 }
 
+/// Finding the descriptors of a run.
 impl Descriptor {
-    pub const COMPUTED: [Self; 10] = [
-        Self::ChainLength,
-        Self::StepLength,
-        Self::StepPosition,
-        Self::FirstError,
-        Self::ProblemLength,
-        Self::FinalAnswer,
-        Self::EditKind,
-        Self::EditIntent,
-        Self::EditCheck,
-        Self::EditParent,
-    ];
-
-    /// Those that the file states: an archive's axes, then the fields of its records.
-    pub fn stated(run: &Run) -> Vec<Self> {
-        let mut found = Vec::new();
-        if let Some(archive) = &run.archive {
-            let measures = run.chains().iter().filter_map(|chain| Some(chain.elite.as_ref()?.measures.len()));
-            match archive.axes.len() {
-                0 => found.extend((0..measures.max().unwrap_or(0)).map(Self::Measure)),
-                axes => found.extend((0..axes).map(Self::Cell)),
-            }
+    /// An archive's axes or measures.
+    pub fn of_archive(run: &Run) -> Vec<Self> {
+        let Some(archive) = &run.archive else { return Vec::new() };
+        let measures = run.chains().iter().filter_map(|chain| Some(chain.elite.as_ref()?.measures.len()));
+        match archive.axes.len() {
+            0 => (0..measures.max().unwrap_or(0)).map(Self::Measure).collect(),
+            axes => (0..axes).map(Self::Cell).collect(),
         }
-        found.extend(run.field_names().iter().map(|key| Self::Field(key.to_string())));
-        found
     }
 
-    /// Those that come from scores, labels, the verifier and the review.
-    pub fn derived(run: &Run) -> Vec<Self> {
-        let mut found =
-            vec![Self::Detection, Self::Equation, Self::StepLabel, Self::StepAccepted, Self::StepScore(None)];
-        for scorer in run.scorers() {
-            found.extend([Self::StepScore(Some(Arc::clone(scorer))), Self::ChainScore(Arc::clone(scorer))]);
-        }
-        found.extend([Self::Verdict, Self::Tags]);
-        found
+    pub fn of_fields(run: &Run) -> impl Iterator<Item = Self> {
+        run.field_names().iter().map(|key| Self::Field(key.to_string()))
+    }
+
+    pub fn of_scorers(run: &Run) -> impl Iterator<Item = Self> {
+        let both =
+            |scorer: &Arc<str>| [Self::StepScore(Arc::clone(scorer)), Self::ChainScore(Arc::clone(scorer))];
+        run.scorers().iter().flat_map(both)
     }
 
     /// Any filter as an axis. `saved=NAME` goes by that name.
@@ -123,173 +92,258 @@ impl Descriptor {
         })))
     }
 
-    /// The saved filters that fit this run.
-    fn saved(run: &Run) -> impl Iterator<Item = Self> {
-        run.saved_filters.keys().filter_map(|name| Self::of_filter(run, &filter::term("saved", name)).ok())
+    /// The axes from the file and its text that say something about this run, the archive's own first.
+    /// None reads a score, so none gives a failure away.
+    pub fn available(run: &Run) -> Vec<Self> {
+        let (mut found, chains) = (Self::of_archive(run), || 0..run.chains().len());
+        for column in axis_columns() {
+            if let Reader::Run(read) = column.read
+                && chains().any(|index| read(run, index, Some(0)).is_some())
+            {
+                found.push(Self::Column(column));
+            }
+        }
+        for key in run.field_names() {
+            if chains().any(|index| field(run, index, key).is_some()) {
+                found.push(Self::Field(key.to_string()));
+            }
+        }
+        found
+    }
+
+    /// The other axes: from scores, labels and the verifier, from the review, and the saved filters that fit the run.
+    fn derived(run: &Run) -> Vec<Self> {
+        let columns = axis_columns().filter(|column| !matches!(column.read, Reader::Run(_)));
+        let mut found: Vec<Self> = columns.map(Self::Column).chain(Self::of_scorers(run)).collect();
+        found.sort_by_key(|descriptor| descriptor.source() == Source::Review);
+        let saved = run.saved_filters.keys().map(|name| filter::term("saved", name));
+        found.extend(saved.filter_map(|query| Self::of_filter(run, &query).ok()));
+        found
     }
 
     /// All that can be an axis of this view.
     pub fn offered(view: &View) -> Vec<Self> {
-        let applies = |descriptor: &Self| match descriptor {
-            Self::StepScore(Some(scorer)) if *scorer == view.grading.scorer => false,
-            Self::StepLabel => view.run.chains().iter().any(|chain| !chain.labels.is_empty()),
-            Self::Verdict => view.verdicts.judged_chains().next().is_some(),
-            Self::Tags => view.verdicts.judged_chains().any(|index| !view.verdicts.tags(index).is_empty()),
-            _ => (0..view.run.chains().len()).any(|index| descriptor.read(view, index, Some(0)).is_some()),
-        };
-        let derived = Self::derived(&view.run).into_iter().filter(applies);
-        Self::available(&view.run).into_iter().chain(derived).chain(Self::saved(&view.run)).collect()
-    }
-
-    /// Those of the file and its text that say something about this run, the archive's own axes first.
-    /// None reads a score, so none gives a failure away.
-    pub fn available(run: &Run) -> Vec<Self> {
-        let (fields, mut found): (Vec<Self>, Vec<Self>) =
-            Self::stated(run).into_iter().partition(|it| matches!(it, Self::Field(_)));
         let applies = |descriptor: &Self| {
-            (0..run.chains().len()).any(|index| descriptor.of_text(run, index, Some(0)).is_some())
+            let (source, has_value) =
+                (descriptor.source(), |index: usize| descriptor.read(view, index, Some(0)).is_some());
+            if source == Source::Label {
+                view.run.chains().iter().any(|chain| !chain.labels.is_empty())
+            } else if source == Source::Review {
+                view.verdicts.judged_chains().any(has_value)
+            } else {
+                source == Source::Filter || (0..view.run.chains().len()).any(has_value)
+            }
         };
-        found.extend(Self::COMPUTED.into_iter().chain(fields).filter(applies));
-        found
+        let repeats_step_score = Self::StepScore(Arc::clone(&view.grading.scorer));
+        let derived =
+            Self::derived(&view.run).into_iter().filter(|it| *it != repeats_step_score && applies(it));
+        Self::available(&view.run).into_iter().chain(derived).collect()
     }
 
-    /// All that it can be, in the order to show, where that is a few words.
-    pub fn vocabulary(&self) -> &'static [&'static str] {
+    /// An axis by its name or a key, in any letter case; or a filter, saved or written out.
+    pub fn named(run: &Run, name: &str) -> anyhow::Result<Self> {
+        let known = [Self::available(run), Self::derived(run)].concat();
+        let is_called = |own: &str| own.eq_ignore_ascii_case(name);
+        let is_it = |it: &&Self| is_called(&it.key(run)) || is_called(&it.name(run));
+        let has_other_key =
+            |it: &&Self| it.column().is_some_and(|it| it.keys.iter().any(|key| is_called(key)));
+        let mut by_scorer = known.iter().filter(|it| abbreviates(name, &it.key(run)));
+        let by_scorer = by_scorer.next().filter(|_| by_scorer.next().is_none());
+        if let Some(found) =
+            known.iter().find(is_it).or_else(|| known.iter().find(has_other_key)).or(by_scorer)
+        {
+            return Ok(found.clone());
+        }
+        if Filter::is_unmistakable(name) {
+            return Ok(Self::of_filter(run, name)?);
+        }
+        let keys: Vec<String> = known.iter().map(|it| it.key(run)).collect();
+        anyhow::bail!("{} has no descriptor `{name}`; it has {}", run.name, keys.join(", "))
+    }
+}
+
+/// What a descriptor is called, what it is like, and its values.
+impl Descriptor {
+    fn column(&self) -> Option<&'static Column> {
+        if let Self::Column(column) = self { Some(column) } else { None }
+    }
+
+    pub fn is(&self, column: &Column) -> bool {
+        self.column() == Some(column)
+    }
+
+    /// What flags call it.
+    pub fn key(&self, run: &Run) -> String {
         match self {
-            Self::Detection => &derived::DETECTIONS,
-            Self::Equation => &derived::EQUATIONS,
-            Self::StepLabel => &["correct", "wrong", "unlabelled"],
-            Self::StepAccepted => &["true", "false"],
-            Self::Verdict => &verdicts::OUTCOMES,
-            Self::Filter(_) => &["in", "out"],
-            _ => &[],
+            Self::Column(column) => column.keys[0].to_owned(),
+            Self::Cell(_) | Self::Measure(_) => self.name(run).replace(' ', "_"),
+            Self::Field(key) => key.clone(),
+            Self::StepScore(scorer) => format!("step.score.{scorer}"),
+            Self::ChainScore(scorer) => format!("score.{scorer}"),
+            // A word alone would be taken for the name of a descriptor.
+            Self::Filter(axis) if !Filter::is_unmistakable(&axis.query) => format!("{0} OR {0}", axis.query),
+            Self::Filter(axis) => axis.query.clone(),
         }
     }
 
-    /// Whether its bins are made from the scorer's own scores or from the labels, and so predict failure for nothing.
-    pub fn gives_verdicts_away(&self) -> bool {
-        matches!(self, Self::Detection | Self::StepLabel | Self::StepAccepted | Self::StepScore(None))
+    /// What a filter calls it, to choose what its axis would put in a bin.
+    pub fn term_key(&self, run: &Run) -> String {
+        self.column().and_then(Column::step_key).map_or_else(|| self.key(run), str::to_owned)
     }
 
-    /// Whether its bins can change with the scorer, the cut or the aggregation.
-    pub fn follows_grading(&self) -> bool {
-        matches!(
-            self,
-            Self::Detection
-                | Self::StepAccepted
-                | Self::StepScore(None)
-                | Self::ChainScore(_)
-                | Self::Filter(_)
-        )
-    }
-
-    /// What a number is a count of.
-    pub fn unit(&self) -> Option<&'static str> {
+    /// What people call it.
+    pub fn name(&self, run: &Run) -> String {
         match self {
-            Self::ChainLength => Some("steps"),
-            Self::StepLength | Self::ProblemLength => Some("chars"),
-            _ => None,
+            Self::Column(column) => column.title.unwrap_or(column.keys[0]).to_owned(),
+            Self::Cell(axis) => {
+                let axis = run.archive.as_ref().and_then(|archive| archive.axes.get(*axis));
+                axis.map(|axis| axis.name.clone()).unwrap_or_default()
+            }
+            Self::Measure(axis) => format!("measures_{axis}"),
+            Self::Field(key) => key.clone(),
+            Self::StepScore(scorer) => format!("step score by {}", short_name(scorer, SCORER_WIDTH)),
+            Self::ChainScore(scorer) => format!("chain score by {}", short_name(scorer, SCORER_WIDTH)),
+            Self::Filter(axis) => axis.name.clone(),
         }
     }
 
-    pub fn is_of_archive(&self) -> bool {
-        matches!(self, Self::Cell(_) | Self::Measure(_))
+    pub fn source(&self) -> Source {
+        match self {
+            Self::Column(column) => column.source,
+            Self::Cell(_) | Self::Measure(_) => Source::Archive,
+            Self::Field(_) => Source::File,
+            Self::StepScore(_) | Self::ChainScore(_) => Source::NamedScores,
+            Self::Filter(_) => Source::Filter,
+        }
     }
 
-    pub fn is_of_edit(&self) -> bool {
-        matches!(self, Self::EditKind | Self::EditIntent | Self::EditCheck | Self::EditParent)
+    pub fn values(&self) -> Values {
+        match self {
+            Self::Column(column) => column.values,
+            Self::Cell(_) | Self::Measure(_) | Self::Field(_) => Values::Any,
+            Self::StepScore(_) | Self::ChainScore(_) => Values::Score,
+            Self::Filter(_) => Values::Words(&["in", "out"]),
+        }
     }
 
     pub fn varies_by_step(&self) -> bool {
         match self {
+            Self::Column(column) => column.step_key().is_some(),
+            Self::Cell(_) | Self::Measure(_) | Self::Field(_) | Self::ChainScore(_) => false,
+            Self::StepScore(_) => true,
             Self::Filter(axis) => axis.filter.chooses_steps(),
-            Self::StepLength | Self::StepPosition | Self::Equation => true,
-            Self::StepLabel | Self::StepAccepted | Self::StepScore(_) => true,
-            _ => false,
         }
+    }
+
+    /// Where it comes from, in a few words.
+    pub fn origin(&self) -> &'static str {
+        match self.source() {
+            Source::Archive | Source::File => "in the file",
+            Source::Chain | Source::StepText | Source::Edit | Source::Label => "computed",
+            Source::Verifier => "by the verifier",
+            Source::Scores | Source::NamedScores => "from scores",
+            Source::Review => "from the review",
+            Source::Filter => "a filter",
+        }
+    }
+
+    /// All that it can be, in the order to show, where that is a few words.
+    pub fn vocabulary(&self) -> &'static [&'static str] {
+        if let Values::Words(words) = self.values() { words } else { &[] }
+    }
+
+    /// What a number is a count of.
+    pub fn unit(&self) -> Option<&'static str> {
+        if let Values::Length { unit, .. } = self.values() { Some(unit) } else { None }
+    }
+
+    /// Whether its bins are made from the scorer's own scores or from the labels, and so predict failure for nothing.
+    pub fn gives_verdicts_away(&self) -> bool {
+        matches!(self.source(), Source::Label | Source::Scores)
+    }
+
+    /// Whether its bins can change with the scorer, the cut or the aggregation.
+    pub fn follows_grading(&self) -> bool {
+        matches!(self.source(), Source::Scores | Source::NamedScores | Source::Filter)
+    }
+
+    pub fn is_of_archive(&self) -> bool {
+        self.source() == Source::Archive
+    }
+
+    pub fn is_of_edit(&self) -> bool {
+        self.source() == Source::Edit
     }
 
     /// Of `step` if one is given. A whole chain is described by its first wrong step, or else its mean step;
     /// for an equation or a filter, by any of its steps.
     pub fn read<'a>(&self, view: &'a View, index: usize, step: Option<usize>) -> Option<DescriptorValue<'a>> {
-        let (chain, grading) = (view.chain(index), &view.grading);
-        let own_step = || step.or_else(|| chain.first_wrong_step()).filter(|&step| step < chain.step_count());
-        let score = |scorer: Option<&str>| chain.score(scorer.unwrap_or(&grading.scorer), own_step()?).ok();
-        let word = match self {
-            Self::StepScore(scorer) => return score(scorer.as_deref()).map(DescriptorValue::Number),
-            Self::ChainScore(scorer) => {
-                return chain.aggregate(scorer, grading.aggregation).ok().map(DescriptorValue::Number);
-            }
-            Self::Tags => {
-                let tags = Vec::from_iter(view.verdicts.tags(index));
-                return (!tags.is_empty()).then(|| DescriptorValue::Category(tags.join(", ").into()));
-            }
-            Self::Detection => derived::detection(chain, grading)?,
-            Self::Equation => {
-                derived::equation(step.map_or(Some(&chain.steps[..]), |step| chain.steps.get(step..=step))?)?
-            }
-            Self::StepLabel => match chain.label(own_step()?) {
-                Some(true) => "correct",
-                Some(false) => "wrong",
-                None => "unlabelled",
-            },
-            Self::StepAccepted if grading.accepts(score(None)?) => "true",
-            Self::StepAccepted => "false",
-            Self::Verdict => view.verdicts.outcome(index),
-            Self::Filter(axis) if axis.filter.keeps(view, index, step) => "in",
-            Self::Filter(_) => "out",
-            _ => return self.of_text(&view.run, index, step),
-        };
-        Some(DescriptorValue::Category(word.into()))
-    }
-
-    /// Those that need nothing but the run.
-    fn of_text<'a>(&self, run: &'a Run, index: usize, step: Option<usize>) -> Option<DescriptorValue<'a>> {
-        let chain = &run.chains()[index];
-        let number = |count: usize| DescriptorValue::Number(count as f64);
-        let category = |name: &'a str| DescriptorValue::Category(name.into());
-        let step = || step.or_else(|| chain.first_wrong_step());
+        use DescriptorValue::{Category, Number};
+        let chain = view.chain(index);
         match self {
-            Self::ChainLength => Some(chain.step_count()).filter(|&steps| steps > 0).map(number),
-            Self::StepLength => match step() {
-                Some(step) => chain.length_of_step(step).map(|length| number(length as usize)),
-                None => {
-                    let total: usize = chain.step_lengths().map(|length| length as usize).sum();
-                    total.checked_div(chain.step_count()).filter(|_| chain.had_text()).map(number)
+            Self::Column(column) => match column.read {
+                Reader::Run(read) => read(&view.run, index, step),
+                Reader::View(read) => read(view, index, step),
+                Reader::Several(read) => {
+                    let all = read(view, index);
+                    (!all.is_empty()).then(|| Category(all.join(", ").into()))
                 }
             },
-            Self::StepPosition => {
-                step().filter(|&step| step < chain.step_count()).map(|step| number(step + 1))
+            Self::Cell(axis) => Some(Number(*chain.cell()?.get(*axis)? as f64)),
+            Self::Measure(axis) => chain.elite.as_ref()?.measures.get(*axis).copied().map(Number),
+            Self::Field(key) => field(&view.run, index, key),
+            Self::StepScore(scorer) => columns::step_score(chain, scorer, step).map(Number),
+            Self::ChainScore(scorer) => chain.aggregate(scorer, view.grading.aggregation).ok().map(Number),
+            Self::Filter(axis) => {
+                Some(Category(if axis.filter.keeps(view, index, step) { "in" } else { "out" }.into()))
             }
-            Self::FirstError => match chain.first_error()? {
-                FirstError::At(step) => Some(number(step + 1)),
-                FirstError::None => Some(category("no error")),
-            },
-            Self::ProblemLength => {
-                Some(chain.problem.chars().count()).filter(|&length| length > 0).map(number)
-            }
-            Self::FinalAnswer => chain.correct.map(|right| category(if right { "right" } else { "wrong" })),
-            Self::EditKind => Some(category(&chain.edit.as_ref()?.kind)),
-            Self::EditIntent => Some(category(chain.edit.as_ref()?.intent?.name())),
-            Self::EditCheck => Some(category(chain.edit.as_ref()?.check.name())),
-            Self::EditParent => {
-                Some(category(if is_known_wrong(run.parent(index)?) { "wrong" } else { "right" }))
-            }
-            Self::Cell(axis) => chain.cell()?.get(*axis).copied().map(number),
-            Self::Measure(axis) => {
-                chain.elite.as_ref()?.measures.get(*axis).copied().map(DescriptorValue::Number)
-            }
-            Self::Field(key) => field(chain.fields.get(key)?),
-            _ => None,
         }
+    }
+
+    /// One of its values as a filter writes it.
+    pub fn in_filter<'a>(&self, value: DescriptorValue<'a>) -> DescriptorValue<'a> {
+        if let (Values::Truth([yes, _]), DescriptorValue::Category(word)) = (self.values(), &value) {
+            return DescriptorValue::Category(if word == yes { "true" } else { "false" }.into());
+        }
+        value
+    }
+
+    /// For a filter: whether any of its values is `wanted`, or `None` if it has none.
+    pub fn any_value<'a>(
+        &self,
+        view: &'a View,
+        index: usize,
+        step: Option<usize>,
+        mut wanted: impl FnMut(DescriptorValue<'a>) -> bool,
+    ) -> Option<bool> {
+        if let Some(Column { read: Reader::Several(read), .. }) = self.column() {
+            return Some(
+                read(view, index).into_iter().any(|text| wanted(DescriptorValue::Category(text.into()))),
+            );
+        }
+        Some(wanted(self.in_filter(self.read(view, index, step)?)))
     }
 }
 
-fn field(value: &Value) -> Option<DescriptorValue<'_>> {
-    match value {
+fn axis_columns() -> impl Iterator<Item = &'static Column> {
+    columns::ALL.iter().copied().filter(|column| column.title.is_some())
+}
+
+/// Whether `typed` is the key of a scorer's scores with only a part of the scorer's name.
+pub fn abbreviates(typed: &str, key: &str) -> bool {
+    ["score.", "step.score."].iter().any(|prefix| {
+        let parts = typed.strip_prefix(prefix).zip(key.strip_prefix(prefix));
+        parts.is_some_and(|(part, scorer)| {
+            !part.is_empty() && scorer.to_lowercase().contains(&part.to_lowercase())
+        })
+    })
+}
+
+fn field<'a>(run: &'a Run, index: usize, key: &str) -> Option<DescriptorValue<'a>> {
+    match run.chains()[index].fields.get(key)? {
         Value::Number(number) => number.as_f64().map(DescriptorValue::Number),
         Value::Bool(truth) => Some(DescriptorValue::Category(truth.to_string().into())),
         Value::String(text) if text != "NaN" => Some(DescriptorValue::Category(text.as_str().into())),
-        _ => None,
+        Value::String(_) | Value::Null | Value::Array(_) | Value::Object(_) => None,
     }
 }

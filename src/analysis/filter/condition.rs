@@ -11,6 +11,7 @@ use super::search::{self, TextSearch};
 use super::syntax::{self, Comparison, FilterError, Term, Tree, Word};
 use super::tokens::Phrase;
 use crate::analysis::View;
+use crate::analysis::descriptor::columns::{self, Values};
 use crate::analysis::descriptor::{Descriptor, DescriptorValue};
 use crate::chain::Run;
 
@@ -36,7 +37,7 @@ pub enum Test {
 
 impl Condition {
     pub fn is_of_step(&self) -> bool {
-        matches!(self, Self::Test { field, .. } if field.is_of_step())
+        matches!(self, Self::Test { field, .. } if field.is_of_step)
     }
 
     /// How well the chain, or its step, matches, if at all.
@@ -86,7 +87,7 @@ type Fault = (usize, String);
 
 struct Compiler<'a> {
     run: &'a Run,
-    fields: &'a dyn Fn() -> &'a [(String, Field)],
+    fields: &'a dyn Fn() -> &'a [Field],
     conditions: Vec<Condition>,
     /// The saved filters that are being read.
     within: Vec<&'a str>,
@@ -111,7 +112,7 @@ impl Compiler<'_> {
             }
             Some((comparison, value)) => {
                 let field = self.field(&word)?;
-                if field == Field::Saved {
+                if field.descriptor.is(&columns::SAVED) {
                     return self.saved(comparison, &value);
                 }
                 let is_unequal = comparison == Comparison::Unequal;
@@ -126,7 +127,7 @@ impl Compiler<'_> {
     fn field(&self, name: &Word<'_>) -> Result<Field, Fault> {
         let fields = (self.fields)();
         Field::named(fields, name.text).cloned().ok_or_else(|| {
-            let names = || fields.iter().map(|(name, _)| name.as_str());
+            let names = || fields.iter().map(|field| field.name.as_str());
             let advice = match search::nearest(name.text, names()) {
                 _ if name.text.contains("score.") => {
                     format!("the scorers are {}", self.run.scorers().join(", "))
@@ -152,7 +153,7 @@ impl Compiler<'_> {
         }
         let listed = || value.text.split(|c| c == ',' && !value.is_quoted);
         let is_ordering = !matches!(comparison, Comparison::Equal | Comparison::Contains);
-        if field.is_running_text() {
+        if field.descriptor.values() == Values::RunningText {
             return match comparison {
                 Comparison::Equal => {
                     let phrases: Option<_> = listed().map(Phrase::new).collect();
@@ -165,16 +166,17 @@ impl Compiler<'_> {
             };
         }
         let values: Vec<_> = listed().map(|text| (text.to_lowercase(), text.parse().ok())).collect();
-        let vocabulary = field.vocabulary();
+        let vocabulary = field.descriptor.vocabulary();
         let is_known =
             |(text, _): &(String, _)| comparison == Comparison::Contains || vocabulary.contains(&&**text);
         if !vocabulary.is_empty() && (is_ordering || !values.iter().all(is_known)) {
             return Err(format!("this field is one of {}", vocabulary.join(", ")));
         }
-        let is_number = matches!(field, Field::OfStep(_) | Field::OfChain(Descriptor::ChainScore(_)));
-        if is_ordering && !matches!(values[..], [(_, Some(_))])
-            || is_number && vocabulary.is_empty() && values.iter().any(|(_, number)| number.is_none())
-        {
+        let holds_numbers =
+            field.descriptor.values() == Values::Score || field.is_of_step && vocabulary.is_empty();
+        let is_one_number = matches!(values[..], [(_, Some(_))]);
+        let are_all_numbers = values.iter().all(|(_, number)| number.is_some());
+        if is_ordering && !is_one_number || holds_numbers && !are_all_numbers {
             return Err("a number is needed here".to_owned());
         }
         Ok(Test::Values(comparison, values))
@@ -182,10 +184,12 @@ impl Compiler<'_> {
 
     /// `path~/data/` means that very text, if any id or field of the file has it.
     fn is_part_of_path(&self, field: &Field, text: &str) -> bool {
-        let own = |index: usize| match field {
-            Field::Id => Some(self.run.chains()[index].id.as_str()),
-            Field::OfChain(Descriptor::Field(key)) => self.run.chains()[index].fields.get(key)?.as_str(),
-            _ => None,
+        let own = |index: usize| {
+            let chain = &self.run.chains()[index];
+            if let Descriptor::Field(key) = &field.descriptor {
+                return chain.fields.get(key)?.as_str();
+            }
+            field.descriptor.is(&columns::ID).then_some(chain.id.as_str())
         };
         let has = |index: usize, part: &str| {
             own(index).is_some_and(|own| own.contains('/') && own.to_lowercase().contains(part))

@@ -1,6 +1,7 @@
 //! One small language that narrows a view to some chains, or to some of their steps.
 
 mod condition;
+mod criterion;
 mod field;
 mod search;
 mod syntax;
@@ -14,15 +15,16 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::descriptor::Descriptor;
+use super::descriptor::columns::{self, Source};
 use super::{ChosenSteps, View};
 use crate::chain::Run;
 use condition::Condition;
-use field::Field;
+pub use criterion::{Criterion, Requirement};
+pub use field::Field;
 use syntax::Tree;
 pub use syntax::{Comparison, FilterError};
 pub use tokens::{Phrase, tokens};
-pub use writing::{TERMS, both, completions, quoted, term};
+pub use writing::{TERMS, both, can_be_quoted, completions, quoted, term};
 
 /// Values are gathered from this many chains, so that a key stays quick on a large run.
 const SAMPLE: usize = 5_000;
@@ -57,11 +59,23 @@ impl Filter {
         Ok(Self { tree, conditions })
     }
 
+    /// Every clause must hold, and a clause holds if any of its criteria does.
+    pub fn of_clauses(clauses: &[Vec<&Criterion>]) -> Self {
+        let (mut parts, mut conditions) = (Vec::new(), Vec::new());
+        for clause in clauses {
+            let first = conditions.len();
+            conditions.extend(clause.iter().map(|criterion| criterion.condition()));
+            parts.push(Tree::Any((first..conditions.len()).map(Tree::Leaf).collect()));
+        }
+        Self { tree: Tree::All(parts), conditions }
+    }
+
     /// Whether the query may need the text of the steps, and not only their lengths.
     pub fn reads_step_text(query: &str) -> bool {
         let is_about_text = |name: &str| {
-            ["text", "step.text", "equation", "step.equation", "saved"]
-                .contains(&name.to_lowercase().as_str())
+            let named =
+                columns::ALL.iter().find(|it| it.keys.iter().any(|key| key.eq_ignore_ascii_case(name)));
+            named.is_some_and(|it| matches!(it.source, Source::StepText | Source::Verifier | Source::Filter))
         };
         syntax::parse(query)
             .is_ok_and(|tree| tree.has(&|term| term.test.is_none() || is_about_text(term.word.text)))
@@ -81,10 +95,7 @@ impl Filter {
 
     pub fn reads_verdicts(&self) -> bool {
         self.conditions.iter().any(|condition| {
-            matches!(
-                condition,
-                Condition::Test { field: Field::Tag | Field::OfChain(Descriptor::Verdict), .. }
-            )
+            matches!(condition, Condition::Test { field, .. } if field.descriptor.source() == Source::Review)
         })
     }
 

@@ -7,6 +7,10 @@ use super::field::Field;
 use super::syntax::{self, Tree};
 use crate::analysis::View;
 use crate::analysis::descriptor::DescriptorValue;
+use crate::analysis::descriptor::columns::{self, Values};
+
+/// A longer value is running text, which nobody would pick from a list.
+const LONGEST_COMPLETION: usize = 60;
 
 /// `(example, what it keeps)`, for the help.
 pub const TERMS: &[(&str, &str)] = &[
@@ -35,10 +39,14 @@ pub fn quoted(text: &str) -> String {
     format!("{quote}{text}{quote}")
 }
 
+/// No quotes can hold both kinds of quote.
+pub fn can_be_quoted(text: &str) -> bool {
+    !(text.contains('"') && text.contains('\''))
+}
+
 /// `key=value`, whatever they hold.
 pub fn term(key: &str, value: &str) -> String {
-    if value.contains('"') && value.contains('\'') {
-        // No quotes can hold both kinds.
+    if !can_be_quoted(value) {
         let escaped: String = value.chars().map(|c| format!("\\x{{{:x}}}", u32::from(c))).collect();
         let (start, end) = if key == "step.text" { ("", "") } else { ("^", "$") };
         return format!("{}~/{start}{escaped}{end}/", quoted(key));
@@ -64,28 +72,31 @@ pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
     let sample: Vec<usize> = view.verdicts.judged_chains().take(SAMPLE).chain(spread).collect();
     let (typed, candidates): (&str, BTreeSet<String>) = match word.split_once('=') {
         None => {
-            let is_in_use = |field: &Field| match field {
-                Field::Saved => !view.run.saved_filters.is_empty(),
-                _ => {
-                    sample.iter().any(|&index| field.any_value(view, index, Some(0), |_| true) == Some(true))
+            let is_in_use = |field: &Field| {
+                if field.descriptor.is(&columns::SAVED) {
+                    return !view.run.saved_filters.is_empty();
                 }
+                sample.iter().any(|&index| field.any_value(view, index, Some(0), |_| true) == Some(true))
             };
-            let in_use = fields.iter().filter(|(name, field)| starts_like(name, word) && is_in_use(field));
-            (word, in_use.map(|(name, _)| name.clone()).collect())
+            let in_use = fields.iter().filter(|field| starts_like(&field.name, word) && is_in_use(field));
+            (word, in_use.map(|field| field.name.clone()).collect())
         }
         Some((name, typed)) => {
             let mut values = BTreeSet::new();
-            match Field::named(&fields, name.trim_end_matches('!')).filter(|field| !field.is_running_text()) {
+            let field = Field::named(&fields, name.trim_end_matches('!'));
+            match field.filter(|field| field.descriptor.values() != Values::RunningText) {
                 None => {}
-                Some(Field::Saved) => values.extend(view.run.saved_filters.keys().cloned()),
-                Some(field) if !field.vocabulary().is_empty() => {
-                    values.extend(field.vocabulary().iter().map(ToString::to_string));
+                Some(field) if field.descriptor.is(&columns::SAVED) => {
+                    values.extend(view.run.saved_filters.keys().cloned())
+                }
+                Some(field) if !field.descriptor.vocabulary().is_empty() => {
+                    values.extend(field.descriptor.vocabulary().iter().map(ToString::to_string));
                 }
                 Some(field) => {
                     for &index in &sample {
                         field.any_value(view, index, None, |value| {
                             if let DescriptorValue::Category(value) = value
-                                && value.len() <= 60
+                                && value.len() <= LONGEST_COMPLETION
                             {
                                 values.insert(value.into_owned());
                             }

@@ -9,7 +9,7 @@ use crate::analysis::axis::Axis;
 use crate::analysis::bootstrap::{self, Intervals};
 use crate::analysis::compare::Matched;
 use crate::analysis::curves::{self, Curves};
-use crate::analysis::descriptor::Descriptor;
+use crate::analysis::descriptor::{Descriptor, columns};
 use crate::analysis::metric::{Metric, Observation};
 use crate::analysis::prmbench::PrmScores;
 use crate::analysis::stats::{self, Rate};
@@ -357,7 +357,7 @@ fn rate_interval(view: &View, settings: &Settings, outcomes: impl Iterator<Item 
 }
 
 fn imbalance(view: &View, settings: &Settings, steps: &Steps) -> Table {
-    let axis = Axis::new(view, Descriptor::StepPosition);
+    let axis = Axis::new(view, Descriptor::Column(&columns::STEP_POSITION));
     let mut bins: BTreeMap<usize, (usize, Vec<Observation>)> = BTreeMap::new();
     let bin = |seen: &Observation| axis.bin(view, seen.chain, seen.step).unwrap_or(0);
     for &chain in view.chains.iter() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::Tab;
 use crate::analysis::compare::{Matched, Rival};
 use crate::analysis::curves::Curves;
-use crate::analysis::descriptor::Descriptor;
+use crate::analysis::descriptor::{Descriptor, columns};
 use crate::analysis::filter::Filter;
 use crate::analysis::metric::Metric;
 use crate::analysis::verdicts::Counting;
@@ -76,7 +76,8 @@ impl Tab {
         }
         for axis in [&mut spec.x, &mut spec.y] {
             if matches!(axis, Descriptor::Filter(_)) {
-                *axis = Descriptor::of_filter(run, &axis.key(run)).unwrap_or(Descriptor::ChainLength);
+                *axis = Descriptor::of_filter(run, &axis.key(run))
+                    .unwrap_or(Descriptor::Column(&columns::CHAIN_LENGTH));
             }
         }
     }
