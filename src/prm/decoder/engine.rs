@@ -16,11 +16,15 @@ pub struct Positions {
 
 impl Positions {
     pub fn new(start: usize, count: usize, frequencies: &[f32]) -> Self {
-        let angles = (start..start + count)
-            .flat_map(|at| frequencies.iter().map(move |frequency| at as f32 * frequency));
-        let (sin, cos) = angles.map(f32::sin_cos).unzip();
+        let (sin, cos) = rotations(start..start + count, frequencies);
         Self { start, count, cos, sin }
     }
+}
+
+/// The sines and the cosines of the rotary embedding, with a row for each position.
+pub fn rotations(positions: impl Iterator<Item = usize>, frequencies: &[f32]) -> (Vec<f32>, Vec<f32>) {
+    let angles = positions.flat_map(|at| frequencies.iter().map(move |frequency| at as f32 * frequency));
+    angles.map(f32::sin_cos).unzip()
 }
 
 /// Scaling to a root mean square of 1, and then by a weight for each entry.

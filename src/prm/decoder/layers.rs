@@ -38,12 +38,13 @@ pub trait Sequence: Send {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>>;
 }
 
-fn load_norm(checkpoint: &Checkpoint, config: &Config, name: &str, size: usize) -> Result<Norm> {
+pub fn load_norm(checkpoint: &Checkpoint, config: &Config, name: &str, size: usize) -> Result<Norm> {
     let weights = floats(&checkpoint.tensor(&format!("{name}.weight"), &[size])?)?;
     Ok(Norm { weights, epsilon: config.norm_epsilon })
 }
 
-struct Layer<E: Engine> {
+/// The architecture: which matrices a layer has, and what it does with them.
+pub struct Layer<E: Engine> {
     qkv: E::Linear,
     attention: Attention,
     output: E::Linear,
@@ -52,7 +53,7 @@ struct Layer<E: Engine> {
 }
 
 impl<E: Engine> Layer<E> {
-    fn load(engine: &E, checkpoint: &Checkpoint, config: &Config, index: usize) -> Result<Self> {
+    pub fn load(engine: &E, checkpoint: &Checkpoint, config: &Config, index: usize) -> Result<Self> {
         let &Config { hidden, intermediate, heads, .. } = config;
         let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
         let full = |name: &str| format!("model.layers.{index}.{name}");
@@ -86,7 +87,17 @@ impl<E: Engine> Layer<E> {
         })
     }
 
-    fn apply(&self, engine: &E, rows: &mut E::Rows, segments: &mut [Segment<'_, E::Cache>]) -> Result<()> {
+    /// In the order of use.
+    pub fn linears(&self) -> [&E::Linear; 4] {
+        [&self.qkv, &self.output, &self.gate_up, &self.down]
+    }
+
+    pub fn apply(
+        &self,
+        engine: &E,
+        rows: &mut E::Rows,
+        segments: &mut [Segment<'_, E::Cache>],
+    ) -> Result<()> {
         let attended = engine.attend(&engine.project(rows, &self.qkv)?, &self.attention, segments)?;
         engine.add_projected(rows, &attended, &self.output)?;
         let gated = engine.project(rows, &self.gate_up)?;

@@ -1,9 +1,9 @@
 //! One decoder for Llama, Mistral and Qwen, which returns the hidden state at every position.
 //!
-//! The layers are written once, over an [`engine::Engine`]: plain candle operations on any device, or packed
-//! integer kernels on the CPU.
+//! The layers are written once, over an [`engine::Engine`]: plain candle operations on any device, packed
+//! integer kernels on the CPU, or in `tuning` operations with gradients.
 
-mod engine;
+pub mod engine;
 mod layers;
 mod load;
 mod packed;
@@ -12,7 +12,7 @@ mod prediction;
 #[cfg(test)]
 mod tests;
 
-pub use layers::{Decoder, Sequence};
+pub use layers::{Decoder, Layer, Sequence, load_norm};
 pub use load::{device, load};
 pub use packed::ROWS;
 pub use prediction::Prediction;
