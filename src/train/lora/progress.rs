@@ -1,25 +1,30 @@
 //! Where a training stands, all of it, so that going on from a checkpoint gives what an unbroken run would.
 //!
-//! Stored, it is a line of JSON, the four lists of numbers as little-endian f32, and the CRC-32 of all that.
+//! Stored, it is a safetensors file with the four lists of numbers and a checksum, and the rest as JSON in its metadata.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use safetensors::tensor::TensorView;
+use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::prm::head::Head;
 use crate::storage::{Format, checksum};
 
-const FORMAT: Format = Format { name: "checkpoint", key: "prmscope_lora", version: 1 };
-/// Adam's.
+const FORMAT: Format = Format { name: "checkpoint", key: "prmscope_lora", version: 2 };
+const LISTS: [&str; 4] = ["adapters", "first_moment", "second_moment", "best"];
+const CHECKSUM: &str = "crc32";
+const DAMAGED: &str = "a damaged checkpoint";
+/// Adam's beta 1 and beta 2.
 const DECAYS: [f32; 2] = [0.9, 0.999];
 const EPSILON: f32 = 1e-8;
-/// A longer gradient is shortened to this.
-const LONGEST_GRADIENT: f32 = 1.0;
+/// A gradient with a larger norm is clipped to this.
+const MAX_GRADIENT_NORM: f32 = 1.0;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Progress {
     prmscope_lora: u64,
-    /// That the adapters are trained under.
+    /// The head under which the adapters are trained.
     pub head: Head,
     pub updates: usize,
     /// On the validation problems: of the head alone, and after each epoch.
@@ -47,15 +52,17 @@ impl Progress {
     }
 
     pub(super) fn descend(&mut self, gradient: &[f32], rate: f64) {
-        let length = gradient.iter().map(|&slope| f64::from(slope).powi(2)).sum::<f64>().sqrt() as f32;
-        let shortened = (LONGEST_GRADIENT / length).min(1.0);
+        let norm = gradient.iter().map(|&entry| f64::from(entry).powi(2)).sum::<f64>().sqrt() as f32;
+        let clipping = (MAX_GRADIENT_NORM / norm).min(1.0);
         self.updates += 1;
-        let warmth = DECAYS.map(|decay| 1.0 - decay.powf(self.updates as f32));
+        let bias_corrections = DECAYS.map(|decay| 1.0 - decay.powf(self.updates as f32));
         let [means, squares] = &mut self.moments;
-        for (index, slope) in gradient.iter().map(|slope| slope * shortened).enumerate() {
-            means[index] = DECAYS[0] * means[index] + (1.0 - DECAYS[0]) * slope;
-            squares[index] = DECAYS[1] * squares[index] + (1.0 - DECAYS[1]) * slope * slope;
-            let step = means[index] / warmth[0] / ((squares[index] / warmth[1]).sqrt() + EPSILON);
+        for (index, entry) in gradient.iter().map(|entry| entry * clipping).enumerate() {
+            means[index] = DECAYS[0] * means[index] + (1.0 - DECAYS[0]) * entry;
+            squares[index] = DECAYS[1] * squares[index] + (1.0 - DECAYS[1]) * entry * entry;
+            let step = means[index]
+                / bias_corrections[0]
+                / ((squares[index] / bias_corrections[1]).sqrt() + EPSILON);
             self.adapters[index] -= rate as f32 * step;
         }
     }
@@ -78,29 +85,56 @@ impl Progress {
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let mut bytes = serde_json::to_vec(self)?;
-        bytes.push(b'\n');
-        for list in [&self.adapters, &self.moments[0], &self.moments[1], &self.best] {
-            bytes.extend(list.iter().flat_map(|value| value.to_le_bytes()));
+        let json = serde_json::to_string(self)?;
+        let lists = [&self.adapters, &self.moments[0], &self.moments[1], &self.best];
+        let lists = lists.map(|list| bytemuck::cast_slice::<f32, u8>(list));
+        let checksum = checksum_of(&json, lists);
+        let mut tensors = vec![(CHECKSUM, TensorView::new(Dtype::U32, vec![1], &checksum)?)];
+        for (name, bytes) in LISTS.into_iter().zip(lists) {
+            tensors.push((name, TensorView::new(Dtype::F32, vec![bytes.len() / size_of::<f32>()], bytes)?));
         }
-        bytes.extend(checksum::of(&bytes));
-        Ok(bytes)
+        Ok(safetensors::serialize(tensors, Some([(FORMAT.key.to_owned(), json)].into()))?)
     }
 
     /// An error reads on from "the file holds".
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        const DAMAGED: &str = "a damaged checkpoint";
-        let line = bytes.split(|&byte| byte == b'\n').next().unwrap_or_default();
-        let header: Value = serde_json::from_slice(line).unwrap_or_default();
-        let version = FORMAT.version_in(&header).context("something other than a checkpoint of adapters")?;
+        // Both versions name the format first, so even a file that was cut short can be told from a stranger's.
+        let header_start = &bytes[..bytes.len().min(64)];
+        let is_ours = String::from_utf8_lossy(header_start).contains(FORMAT.key);
+        ensure!(is_ours, "something other than a checkpoint of adapters");
+        let parts = if bytes.starts_with(br#"{"prmscope"#) { version_1_parts(bytes) } else { parts(bytes) };
+        let (header, lists) = parts.context(DAMAGED)?;
+        let version = FORMAT.version_in(&header).context(DAMAGED)?;
         FORMAT.check(version).map_err(|unknown| anyhow!("work whose {unknown}"))?;
-        let checked = checksum::verified(bytes).context(DAMAGED)?;
-        let numbers = checked.get(line.len() + 1..).context(DAMAGED)?.as_chunks().0;
-        let [adapters, means, squares, best] = std::array::from_fn(|list| {
-            let length = numbers.len() / 4;
-            numbers[list * length..][..length].iter().copied().map(f32::from_le_bytes).collect()
-        });
+        let floats = |list: &[u8]| list.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect();
+        let [adapters, means, squares, best] = lists.context(DAMAGED)?.map(floats);
         let stated: Self = serde_json::from_value(header).ok().context(DAMAGED)?;
-        Ok(Self { adapters, moments: [means, squares], best, ..stated })
+        Ok(Self { prmscope_lora: FORMAT.version, adapters, moments: [means, squares], best, ..stated })
     }
+}
+
+/// A checkpoint's JSON, and its lists if they are whole.
+type Parts<'a> = (Value, Option<[&'a [u8]; 4]>);
+
+fn checksum_of(json: &str, lists: [&[u8]; 4]) -> [u8; 4] {
+    checksum::of(&[json.as_bytes(), &lists.concat()].concat())
+}
+
+fn parts(bytes: &[u8]) -> Option<Parts<'_>> {
+    let (_, metadata) = SafeTensors::read_metadata(bytes).ok()?;
+    let json = metadata.metadata().as_ref()?.get(FORMAT.key)?;
+    let tensors = SafeTensors::deserialize(bytes).ok()?;
+    let data = |name| tensors.tensor(name).map_or(&[][..], |tensor| tensor.data());
+    let lists = LISTS.map(data);
+    Some((serde_json::from_str(json).ok()?, (data(CHECKSUM) == checksum_of(json, lists)).then_some(lists)))
+}
+
+/// A line of JSON, the four lists as little-endian f32, and the CRC-32 of all that.
+fn version_1_parts(bytes: &[u8]) -> Option<Parts<'_>> {
+    let checked = checksum::verified(bytes)?;
+    let line = checked.split(|&byte| byte == b'\n').next()?;
+    let numbers = checked.get(line.len() + 1..)?;
+    let length = numbers.len() / LISTS.len();
+    let lists = std::array::from_fn(|list| &numbers[list * length..][..length]);
+    Some((serde_json::from_slice(line).ok()?, Some(lists)))
 }

@@ -144,14 +144,22 @@ fn each_label_pair_and_flip_counts_once_although_a_problem_fills_several_lessons
 }
 
 #[test]
-fn a_checkpoint_of_version_1_is_read_whole_and_no_damaged_or_later_one() {
-    let bytes = fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/lora/checkpoint-v1.bin"))
-        .unwrap();
-    let progress = Progress::from_bytes(&bytes).unwrap();
-    assert!(progress.updates > 0 && !progress.adapters.is_empty());
-    assert!(progress.to_bytes().unwrap() == bytes);
+fn a_checkpoint_of_each_version_is_read_whole_and_no_damaged_or_later_one() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/lora");
+    let [first, second] =
+        ["checkpoint-v1.bin", "checkpoint-v2.safetensors"].map(|name| fs::read(fixtures.join(name)).unwrap());
     let refusal = |bytes: &[u8]| Progress::from_bytes(bytes).unwrap_err().to_string();
-    assert_eq!(refusal(&bytes[..bytes.len() - 8]), "a damaged checkpoint");
-    assert!(refusal(br#"{"prmscope_lora": 2}"#).contains("version 2"));
+    for bytes in [&first, &second] {
+        let progress = Progress::from_bytes(bytes).unwrap();
+        assert!(progress.updates > 0 && !progress.adapters.is_empty());
+        assert!(progress.to_bytes().unwrap() == second);
+        let mut flipped = bytes.clone();
+        flipped[bytes.len() - 100] ^= 1;
+        assert_eq!([refusal(&bytes[..bytes.len() - 8]), refusal(&flipped)], ["a damaged checkpoint"; 2]);
+    }
+    let (mut later, stated) = (second.clone(), br#"prmscope_lora\":2"#);
+    let at = later.windows(stated.len()).position(|window| window == stated).unwrap();
+    later[at + stated.len() - 1] = b'3';
+    assert!(refusal(&later).contains("version 3"));
     assert!(refusal(b"").contains("something other"));
 }
