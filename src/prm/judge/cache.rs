@@ -6,11 +6,10 @@
 use std::collections::HashMap;
 use std::fs;
 use std::hash::{BuildHasher, RandomState};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,10 +17,10 @@ use super::verdict::ends_with_box;
 use crate::control::Control;
 use crate::net::chat::ChatReply;
 use crate::prm::tolerance::{RECHECKED, Tolerance};
+use crate::storage::{Cache, Format};
 
-/// Version 1 has no group, and its replies may have been broken off or be to a prompt that the server cut.
-const VERSION: u64 = 2;
-const VERSION_KEY: &str = "prmscope_reply";
+/// Version 1 has no group or checksum, and its replies may have been broken off or be to a prompt that the server cut.
+const FORMAT: Format = Format { name: "reply", key: "prmscope_reply", version: 2 };
 const VERSION_1_GROUP: &str = "";
 /// A token has a byte at least, so a shorter question fitted Ollama's default context.
 const SURELY_UNCUT_BYTES: usize = 4096;
@@ -75,13 +74,13 @@ struct Known {
 }
 
 pub struct ReplyCache {
-    folder: Option<PathBuf>,
+    disk: Option<Cache>,
     known: Mutex<Known>,
 }
 
 impl ReplyCache {
     pub fn new(folder: Option<PathBuf>) -> Self {
-        Self { folder, known: Mutex::default() }
+        Self { disk: folder.map(|folder| Cache::new(folder).without_reserve()), known: Mutex::default() }
     }
 
     /// A damaged file, or one in a later version, is as good as none.
@@ -98,12 +97,13 @@ impl ReplyCache {
     }
 
     pub fn put(&self, question: &Question, reply: &ChatReply, control: &Control) {
-        if let Some(path) = self.path(question) {
-            let Err(error) = write(&path, &self.own_group(), reply) else {
+        if let Some(disk) = &self.disk {
+            let Err(error) = write(disk, question, &self.own_group(), reply) else {
                 self.known().replies.remove(&question.key);
                 return;
             };
             if !std::mem::replace(&mut self.known().has_failed_to_write, true) {
+                let path = disk.path(&entry(question));
                 control.note(format!("a reply is not cached: {}: {error:#}", path.display()));
             }
         }
@@ -156,18 +156,14 @@ impl ReplyCache {
     }
 
     fn stored(&self, question: &Question) -> Option<(String, ChatReply)> {
-        let stored = read(&self.path(question)?)?;
+        let stored = read(self.disk.as_ref()?, question)?;
         let reply = ChatReply::deserialize(&stored["reply"]).ok()?;
-        let group = match stored[VERSION_KEY].as_u64()? {
-            VERSION => stored["group"].as_str()?,
+        let group = match FORMAT.version_in(&stored)? {
+            2 => stored["group"].as_str()?,
             1 if is_evidently_whole(question, &reply) => VERSION_1_GROUP,
             _ => return None,
         };
         Some((group.to_owned(), reply))
-    }
-
-    fn path(&self, Question { key, .. }: &Question) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(key.get(..2)?).join(format!("{key}.json")))
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -180,22 +176,24 @@ fn is_evidently_whole(question: &Question, reply: &ChatReply) -> bool {
     has_its_end && question.text.len() < SURELY_UNCUT_BYTES
 }
 
-fn read(path: &Path) -> Option<Value> {
-    serde_json::from_slice(&fs::read(path).ok()?).ok()
+fn entry(Question { key, .. }: &Question) -> String {
+    format!("{key:.2}/{key}.json")
 }
 
-/// Whole or not at all, since several programs may share the folder.
-fn write(path: &Path, group: &str, reply: &ChatReply) -> Result<()> {
-    let version = read(path).and_then(|stored| stored[VERSION_KEY].as_u64()).unwrap_or(VERSION);
-    ensure!(version <= VERSION, "it is in version {version}, which needs a newer prmscope");
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    file.write_all(
-        format!("{}\n", json!({VERSION_KEY: VERSION, "group": group, "reply": reply})).as_bytes(),
-    )?;
-    file.persist(path)?;
-    Ok(())
+fn read(disk: &Cache, question: &Question) -> Option<Value> {
+    let entry = entry(question);
+    if let Some(bytes) = disk.get(&entry) {
+        return serde_json::from_slice(&bytes).ok();
+    }
+    let without_checksum = serde_json::from_slice(&fs::read(disk.path(&entry)).ok()?).ok()?;
+    Some(without_checksum).filter(|stored| FORMAT.version_in(stored) == Some(1))
+}
+
+fn write(disk: &Cache, question: &Question, group: &str, reply: &ChatReply) -> Result<()> {
+    if let Some(version) = read(disk, question).and_then(|stored| FORMAT.version_in(&stored)) {
+        FORMAT.check(version)?;
+    }
+    disk.put(&entry(question), FORMAT.stamp(&json!({"group": group, "reply": reply}))?.to_string().as_bytes())
 }
 
 #[cfg(test)]
@@ -203,7 +201,7 @@ mod tests {
     use super::*;
 
     const VERSION_1: &str = include_str!("../../../tests/fixtures/reply-v1.json");
-    const VERSION_2: &str = include_str!("../../../tests/fixtures/reply-v2.json");
+    const VERSION_2: &[u8] = include_bytes!("../../../tests/fixtures/reply-v2.bin");
     const GROUP: &str = "0123456789abcdef";
 
     fn reply() -> ChatReply {
@@ -219,7 +217,7 @@ mod tests {
         Question { text: text.to_owned(), seed: 0, key: "abc".to_owned() }
     }
 
-    fn cache_with(contents: &str) -> (ReplyCache, PathBuf, tempfile::TempDir) {
+    fn cache_with(contents: &[u8]) -> (ReplyCache, PathBuf, tempfile::TempDir) {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("ab/abc.json");
         fs::create_dir(folder.path().join("ab")).unwrap();
@@ -229,20 +227,21 @@ mod tests {
 
     #[test]
     fn each_version_is_read_a_damaged_file_replaced_and_a_later_one_left_alone() {
-        let later = VERSION_2.replace(r#"reply":2"#, r#"reply":3"#);
+        let later = br#"{"prmscope_reply":3}"#;
+        let later = [&later[..], &crate::storage::checksum::of(later)].concat();
         let unchecked = |group: &str| Lookup::Unchecked { group: group.to_owned(), reply: reply() };
         for (before, found, after) in [
-            (VERSION_1, unchecked(VERSION_1_GROUP), VERSION_2),
+            (VERSION_1.as_bytes(), unchecked(VERSION_1_GROUP), VERSION_2),
             (VERSION_2, unchecked(GROUP), VERSION_2),
             (&VERSION_2[..40], Lookup::Absent, VERSION_2),
-            (&later, Lookup::Absent, &later),
+            (&later[..], Lookup::Absent, &later[..]),
         ] {
             let (cache, file, _folder) = cache_with(before);
             assert_eq!(cache.get(&question("q")), found);
             cache.record_checks(GROUP, [Comparison::Agrees; RECHECKED].into_iter(), Tolerance::BATCHED);
             cache.put(&question("q"), &reply(), &Control::unwatched());
             assert_eq!(cache.get(&question("q")), Lookup::Usable(reply()));
-            assert_eq!(fs::read_to_string(file).unwrap(), after);
+            assert_eq!(fs::read(file).unwrap(), after);
         }
     }
 
@@ -251,11 +250,11 @@ mod tests {
         let by_critic = VERSION_1.replace(r#"[["2",-0.25]]"#, "[]");
         let broken_off = by_critic.replace(r"boxed{2}", r"boxed{2}, but wait, in step");
         let long = "7".repeat(SURELY_UNCUT_BYTES);
-        let is_kept = |stored: &str, text: &str| {
+        let is_kept = |stored: &[u8], text: &str| {
             let (cache, _, _folder) = cache_with(stored);
             cache.get(&question(text)) != Lookup::Absent
         };
-        assert!(is_kept(&by_critic, "q") && is_kept(VERSION_2, &long));
-        assert!(!is_kept(&broken_off, "q") && !is_kept(&by_critic, &long));
+        assert!(is_kept(by_critic.as_bytes(), "q") && is_kept(VERSION_2, &long));
+        assert!(!is_kept(broken_off.as_bytes(), "q") && !is_kept(by_critic.as_bytes(), &long));
     }
 }
