@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::chain::{Provenance, Run};
 use crate::net;
-use crate::text::shell_word;
+use crate::text::{command_words, shell_word};
 
 /// The keys of a header whose values are text for a model, whatever they look like.
 const VERBATIM: [&str; 3] = ["phrase", "prompt", "separator"];
@@ -37,7 +37,7 @@ fn argument(word: &str) -> String {
 
 /// Any other word of a plug-in's command may be a key, and nothing tells which, so it is written as `…`.
 fn program_and_script(line: &str) -> String {
-    let Some(words) = shlex::split(line) else { return "…".to_owned() };
+    let Some(words) = command_words(line) else { return "…".to_owned() };
     let shown = |(place, word): (usize, &String)| {
         let name = net::shareable(word);
         let is_one_name = !word.contains('=') && !name.contains(char::is_whitespace);

@@ -7,6 +7,17 @@ fn is_plain_in_shell(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_./,:@+".contains(c)
 }
 
+/// The words of a command that the user wrote for this system. `None` if a quote is not closed.
+pub fn command_words(line: &str) -> Option<Vec<String>> {
+    if cfg!(windows) { words_with_backslashes(line) } else { shlex::split(line) }
+}
+
+/// On Windows a backslash parts the folders of a path, and escapes nothing.
+fn words_with_backslashes(line: &str) -> Option<Vec<String>> {
+    let words = shlex::split(&line.replace('\\', "\0"))?;
+    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
+}
+
 /// One argument for a POSIX shell, which holds nothing that a terminal would obey or hide.
 pub fn shell_word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(is_plain_in_shell) {
@@ -75,6 +86,12 @@ pub fn markup(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_path_of_windows_keeps_its_backslashes() {
+        let words = words_with_backslashes(r#"C:\env\python.exe "D:\my models\" '\\box\prm.py'"#).unwrap();
+        assert_eq!(words, [r"C:\env\python.exe", r"D:\my models\", r"\\box\prm.py"]);
+    }
 
     #[test]
     fn text_stays_text() {

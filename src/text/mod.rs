@@ -11,5 +11,5 @@ pub mod numbers;
 pub mod pieces;
 pub mod wrap;
 
-pub use escape::{from_spreadsheet_cell, markup, safe_json, shell_word, spreadsheet_cell};
+pub use escape::{command_words, from_spreadsheet_cell, markup, safe_json, shell_word, spreadsheet_cell};
 pub use marks::{clip, inert, one_line, pad, preview, raw_preview, short_name, visible, visible_lines};

@@ -7,6 +7,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use crate::chain::{ModelIdentity, ModelOrigin};
+use crate::text::command_words;
 
 const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "jl", "r", "rb", "pl"];
 
@@ -17,8 +18,7 @@ pub struct Command {
 
 impl Command {
     pub fn parse(line: &str) -> Result<Self> {
-        let words = if cfg!(windows) { split_keeping_backslashes(line) } else { shlex::split(line) };
-        let mut words = words.context("a quote in the command is not closed")?;
+        let mut words = command_words(line).context("a quote in the command is not closed")?;
         ensure!(!words.is_empty(), "`exec:` needs a command, as in --model 'exec:python scorer.py'");
         Ok(Self { program: words.remove(0), arguments: words })
     }
@@ -50,12 +50,6 @@ impl Command {
         let command = format!("{:.12x}", Sha256::digest(words));
         ModelIdentity::new(&self.name(), ModelOrigin::Plugin { command })
     }
-}
-
-/// On Windows they part the folders of a path, and escape nothing.
-fn split_keeping_backslashes(line: &str) -> Option<Vec<String>> {
-    let words = shlex::split(&line.replace('\\', "\0"))?;
-    Some(words.iter().map(|word| word.replace('\0', "\\")).collect())
 }
 
 /// As `KEY=value` and `--flag=value` are, and a folder called `lr=0.1` is not.
@@ -104,11 +98,5 @@ mod tests {
                 .unwrap()
                 .is_same_model(&identity(line))
         );
-    }
-
-    #[test]
-    fn a_path_of_windows_keeps_its_backslashes() {
-        let words = split_keeping_backslashes(r#"C:\env\python.exe "D:\my models\" '\\box\prm.py'"#).unwrap();
-        assert_eq!(words, [r"C:\env\python.exe", r"D:\my models\", r"\\box\prm.py"]);
     }
 }
