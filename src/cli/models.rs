@@ -70,8 +70,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             );
             let mut scorer = open(name)?;
             if shared.scorer.is_none() {
-                view = view
-                    .with_scorer(check::track_of(&view.run, view.run.usual_name(&scorer.info().identity))?);
+                view = view.with_scorer(check::track_of(&view.run, &scorer.info().name)?);
             }
             let checked = check::run(&view, scorer.as_mut(), *chains, shared.seed, control)?;
             print(&check_summary(&checked, &scorer.info().name, &view))?;

@@ -16,13 +16,7 @@ pub struct HashScorer(ModelInfo);
 
 impl HashScorer {
     pub fn new() -> Self {
-        Self(ModelInfo {
-            name: "hash".to_owned(),
-            identity: ModelIdentity::example("hash"),
-            released_identity: "{}".to_owned(),
-            caches_prefix: true,
-            batch: 1,
-        })
+        Self(ModelInfo { caches_prefix: true, ..ModelInfo::new(ModelIdentity::example("hash"), 1) })
     }
 }
 

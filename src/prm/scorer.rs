@@ -13,13 +13,17 @@ pub struct ModelInfo {
     /// The default name of the model's track.
     pub name: String,
     pub identity: ModelIdentity,
-    /// The JSON by which version 0.1 knew this model, to recognise its checkpoints.
-    /// It may hold an absolute path, so it is never written.
-    pub released_identity: String,
     /// Scoring a chain again after a change costs only the tokens from the change on.
     pub caches_prefix: bool,
     /// How many chains [`Scorer::score_many`] should get at a time.
     pub batch: usize,
+}
+
+impl ModelInfo {
+    /// Of a model that caches no prefix.
+    pub fn new(identity: ModelIdentity, batch: usize) -> Self {
+        Self { name: identity.name.clone(), identity, caches_prefix: false, batch }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -38,6 +42,12 @@ pub struct InputPiece {
     /// The step whose score depends on the model's output here.
     pub read_for: Option<usize>,
     pub is_past_context: bool,
+}
+
+impl InputPiece {
+    pub(super) fn of_text(text: &str, read_for: Option<usize>) -> Self {
+        Self { text: text.to_owned(), id: None, read_for, is_past_context: false }
+    }
 }
 
 /// A stretch of a step's text, and how much of the step's shortfall from a score of 1 the model lays on it.
@@ -100,8 +110,14 @@ pub trait Scorer: Send {
         Ok(Vec::new())
     }
 
-    /// Exactly what the model gets for `text`.
-    fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>>;
+    /// Exactly what the model gets for `text`. Unless it says more, that is the problem and the steps.
+    fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
+        let mut pieces = vec![InputPiece::of_text(text.problem, None)];
+        for (index, step) in text.steps.iter().enumerate() {
+            pieces.push(InputPiece::of_text(step, Some(index)));
+        }
+        Ok(pieces)
+    }
 
     /// Another scorer on the same weights, with an empty cache of its own.
     fn fork(&self) -> Box<dyn Scorer>;

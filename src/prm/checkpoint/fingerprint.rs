@@ -65,7 +65,7 @@ pub fn of_parts(parts: &[String]) -> String {
 }
 
 /// From the files' sizes and times.
-pub fn stamp(files: &[PathBuf]) -> String {
+fn stamp(files: &[PathBuf]) -> String {
     let facts: Vec<_> = files
         .iter()
         .map(|path| fs::metadata(path).ok().map(|file| (file.len(), file.modified().ok())))

@@ -312,12 +312,11 @@ impl Scorer for ServedJudge {
 
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
         let is_by_step = self.judging.mode == JudgeMode::YesNo;
-        let piece = |text, read_for| InputPiece { text, id: None, read_for, is_past_context: false };
         let mut pieces = Vec::new();
         for (step, question) in self.template.questions(text).into_iter().enumerate() {
-            pieces.push(piece(question, None));
+            pieces.push(InputPiece::of_text(&question, None));
             if is_by_step {
-                pieces.push(piece("\n\n".to_owned(), Some(step)));
+                pieces.push(InputPiece::of_text("\n\n", Some(step)));
             }
         }
         Ok(pieces)

@@ -1,9 +1,6 @@
 //! From a model's files to a scorer, and to the identity of its scores.
 
-use std::path::Path;
-
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 
 use super::family;
 use super::scorer::{LocalModel, LocalScorer};
@@ -123,47 +120,29 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
         None => Logistic::load(family, checkpoint, &config, &vocabulary, &features)?,
     };
 
-    let mut released = json!({"model": name, "backbone": backbone});
     let origin = match &files {
         Files::Hub(repo) => ModelOrigin::Hub { id: repo.id.clone(), revision: repo.commit() },
-        Files::Folder(_) => {
-            // Version 0.1 named a snapshot after its own folder too.
-            if head.is_none() {
-                released["model"] =
-                    json!(Path::new(&backbone.model).file_name().unwrap_or_default().to_string_lossy());
-            }
-            released["weights"] = json!(fingerprint::stamp(&model.weight_files));
-            ModelOrigin::folder(&backbone.model)
-        }
+        Files::Folder(_) => ModelOrigin::folder(&backbone.model),
     };
     let network = head.as_ref().and_then(|head| head.network.clone());
-    let head = head.map(|head| head.fingerprint());
-    if let Some(head) = &head {
-        released["head"] = json!(head);
-    }
-    released["precision"] = json!(options.precision);
     let identity = ModelIdentity {
-        name: name.clone(),
+        name,
         origin,
         family: Some(family),
         weights: model.weights_hash.clone(),
         config: Some(model.config_hash.clone()),
         tokenizer: Some(tokenizer_files.hash()),
-        head,
+        head: head.map(|head| head.fingerprint()),
         separator: backbone.separator.clone(),
         precision: Some(options.precision),
         device: options.device,
         judge: None,
     };
-    if let Some(former) = identity.former_name() {
-        released["model"] = json!(former);
-    }
     let weights = (&identity.origin, &identity.weights, &identity.config, identity.precision);
     let key = fingerprint::of_parts(&[format!("{weights:?}")]);
     let batch = if device.is_cpu() { 1 } else { GPU_BATCH };
     let decoder = decoder::load(checkpoint, &config, &key, device, options, control)?;
-    let info =
-        ModelInfo { name, identity, released_identity: released.to_string(), caches_prefix: true, batch };
+    let info = ModelInfo { caches_prefix: true, ..ModelInfo::new(identity, batch) };
     Ok(LocalScorer::new(
         LocalModel { backbone, config, vocabulary, prompt, decoder, features }.into(),
         info,

@@ -7,7 +7,7 @@ use anyhow::Result;
 use sha2::{Digest, Sha256};
 
 use super::record::Record;
-use crate::chain::{ChainText, Missing, ModelIdentity, Provenance};
+use crate::chain::{ChainText, Missing, ModelIdentity};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
 use crate::prm::decoder::{Decoder, ROWS, Sequence};
@@ -85,10 +85,6 @@ impl LocalScorer {
         let mut info = ModelInfo { name: name.to_owned(), ..self.info.clone() };
         info.identity.name = name.to_owned();
         info.identity.head = Some(head.fingerprint());
-        let mut released: Provenance = serde_json::from_str(&info.released_identity).unwrap_or_default();
-        released.insert("model".to_owned(), name.into());
-        released.insert("head".to_owned(), head.fingerprint().into());
-        info.released_identity = serde_json::Value::from(released).to_string();
         Self::new(Arc::clone(&self.model), info, head.network.clone(), head.logistic.clone())
     }
 

@@ -13,7 +13,7 @@ use super::protocol::{Answer, Reply};
 use crate::chain::{ChainText, Missing};
 use crate::control::Control;
 use crate::prm::options::ModelOptions;
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::prm::scorer::{ModelInfo, Pass, Scorer};
 use crate::text::one_line;
 
 /// Enough to hide the round trips of a quick plug-in, and few enough that a slow one's work is saved often.
@@ -38,14 +38,7 @@ impl PluginScorer {
             "a plug-in writes its own prompt, so --family and --separator do not apply"
         );
         let command = Command::parse(command)?;
-        let identity = command.identity();
-        let info = ModelInfo {
-            name: identity.name.clone(),
-            identity,
-            released_identity: String::new(),
-            caches_prefix: false,
-            batch: IN_FLIGHT,
-        };
+        let info = ModelInfo::new(command.identity(), IN_FLIGHT);
         Ok(Self::new(info, Arc::new(Connection::open(&command, options.timeout)?)))
     }
 
@@ -123,20 +116,6 @@ impl Scorer for PluginScorer {
 
     fn critique(&self, text: ChainText<'_>) -> Option<String> {
         lock(&self.reasons).get(&text.fingerprint()).cloned()
-    }
-
-    fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
-        let piece = |text: &str, read_for| InputPiece {
-            text: text.to_owned(),
-            id: None,
-            read_for,
-            is_past_context: false,
-        };
-        let mut pieces = vec![piece(text.problem, None)];
-        for (index, step) in text.steps.iter().enumerate() {
-            pieces.push(piece(step, Some(index)));
-        }
-        Ok(pieces)
     }
 
     fn fork(&self) -> Box<dyn Scorer> {

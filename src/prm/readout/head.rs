@@ -17,7 +17,7 @@ use crate::storage::Format;
 pub const FILE: &str = "head.json";
 /// As the backbone, the adapter that lies beside the head.
 pub const OWN_FOLDER: &str = ".";
-/// Version 2 adds a network. A head without one is still written as version 1, which every release reads.
+/// Version 2 adds a network.
 const FORMAT: Format = Format { name: "head", key: "prmscope_head", version: 2 };
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,11 +50,18 @@ pub struct Head {
 
 impl Head {
     pub fn new(backbone: Backbone, features: &str, logistic: Logistic, training: Value) -> Self {
-        Self { prmscope_head: 1, backbone, features: features.to_owned(), logistic, training, network: None }
+        Self {
+            prmscope_head: FORMAT.version,
+            backbone,
+            features: features.to_owned(),
+            logistic,
+            training,
+            network: None,
+        }
     }
 
     pub fn with_network(self, network: Option<Network>) -> Self {
-        Self { prmscope_head: if network.is_some() { FORMAT.version } else { 1 }, network, ..self }
+        Self { network, ..self }
     }
 
     /// The preset that has the head with this fingerprint.

@@ -55,13 +55,7 @@ pub fn info(url: &str, listing: &Value, family: Family, batch: usize) -> ModelIn
         config: Some(format!("{:.12x}", Sha256::digest(json!(described).to_string()))),
         ..ModelIdentity::new(name, ModelOrigin::Server { url: url.to_owned() })
     };
-    ModelInfo {
-        name: name.to_owned(),
-        identity,
-        released_identity: json!({"model": name, "server": url, "family": family}).to_string(),
-        caches_prefix: false,
-        batch,
-    }
+    ModelInfo::new(identity, batch)
 }
 
 /// A server that runs one PRM.

@@ -103,12 +103,7 @@ impl Scorer for VllmScorer {
 
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
         let Request { text, tag_ends } = self.dialect.request(text);
-        let piece = |text: &str, read_for| InputPiece {
-            text: text.to_owned(),
-            id: None,
-            read_for,
-            is_past_context: false,
-        };
+        let piece = InputPiece::of_text;
         let (tag, mut start, mut pieces) = (self.dialect.tag(), 0, Vec::new());
         for (step, end) in tag_ends.into_iter().enumerate() {
             pieces.extend([piece(&text[start..end - tag.len()], None), piece(tag, Some(step))]);

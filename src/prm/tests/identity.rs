@@ -79,30 +79,15 @@ fn a_snapshot_in_the_cache_keeps_its_presets_name_separator_and_doubt() {
         };
         let info = open(&options, &control).unwrap().info().clone();
         assert_eq!((info.name.as_str(), info.identity.separator.as_deref()), (name, Some(used)));
-        assert!(info.released_identity.starts_with(r#"{"model":"abc123""#));
         assert_eq!(notes.try_iter().filter(|note| note.contains(r"--separator '\\n\\n'")).count(), doubts);
     }
     assert_eq!(crate::chain::unescaped(r"\\n\\n"), r"\n\n");
 }
 
-/// The expected texts are from files that version 0.1 wrote.
 #[test]
-#[cfg(unix)]
-fn the_released_identity_is_the_one_that_the_release_made() {
-    let folder = copy_of_checkpoint("trl");
-    level_time(&folder.path().join("model.safetensors"));
-    let expected = r#"{"model":"NAME","backbone":{"model":"PATH","family":"trl","separator":"\n"},"weights":"4eb054eca242","precision":"fast"}"#
-        .replace("NAME", folder.path().file_name().unwrap().to_str().unwrap())
-        .replace("PATH", folder.path().to_str().unwrap());
-    assert_eq!(load(&options(folder.path(), Precision::Fast)).info().released_identity, expected);
-
-    let expected = r#"{"model":"starter","backbone":{"model":"HuggingFaceTB/SmolLM2-135M-Instruct","revision":"12fd25f77366fa6b3b4b768ec3050bf629380bac","family":"starter"},"head":"4297c4ab8167","precision":"fast"}"#;
+fn what_was_first_recorded_as_starter_is_starter_1() {
+    let recorded = r#"{"model":"starter","backbone":{"model":"HuggingFaceTB/SmolLM2-135M-Instruct","revision":"12fd25f77366fa6b3b4b768ec3050bf629380bac","family":"starter"},"head":"4297c4ab8167","precision":"fast"}"#;
     let starter = load(&ModelOptions { model: "starter-1".to_owned(), ..ModelOptions::default() });
-    let mut run = crate::chain::Run::new("run", Vec::new());
-    assert_eq!(run.usual_name(&starter.info().identity), "starter-1");
-    run.record_scorer("starter", &serde_json::from_str(expected).unwrap());
-    assert_eq!(run.usual_name(&starter.info().identity), "starter");
-    assert_eq!(head::Head::preset_with("4297c4ab8167").unwrap().repo, "HuggingFaceTB/SmolLM2-135M-Instruct");
-    assert_eq!(starter.info().released_identity, expected);
-    assert!(starter.info().identity.is_same_model(&serde_json::from_str(expected).unwrap()));
+    assert_eq!(Head::preset_with("4297c4ab8167").unwrap().name, "starter-1");
+    assert!(starter.info().identity.is_same_model(&serde_json::from_str(recorded).unwrap()));
 }

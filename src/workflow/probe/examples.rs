@@ -24,7 +24,6 @@ impl RuleScorer {
         let info = ModelInfo {
             name: "rule".to_owned(),
             identity: ModelIdentity::example("rule"),
-            released_identity: String::new(),
             caches_prefix: true,
             batch: 1,
         };
