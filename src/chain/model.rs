@@ -150,11 +150,6 @@ impl ModelIdentity {
         }
     }
 
-    /// What version 0.1 called it, if that name has since gone to a better model.
-    pub fn former_name(&self) -> Option<&'static str> {
-        (self.name == "starter-1").then_some("starter")
-    }
-
     /// For cache keys and checkpoints. Renaming a local model does not change it.
     pub fn digest(&self) -> String {
         let name = self.served_name().unwrap_or_default().to_owned();

@@ -132,13 +132,6 @@ impl Run {
         }
     }
 
-    /// The model's name, or the one under which a release recorded that very model in this run.
-    pub fn usual_name<'a>(&self, model: &'a ModelIdentity) -> &'a str {
-        let is_recorded =
-            |name: &&str| self.model_of(name).is_some_and(|recorded| recorded.is_same_model(model));
-        model.former_name().filter(is_recorded).unwrap_or(&model.name)
-    }
-
     /// The name for some more scores by this model. One track must never mix two models.
     pub fn track_name_for(&self, name: &str, model: &ModelIdentity) -> String {
         let is_ours =
