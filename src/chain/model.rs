@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::stored_model::Stored;
+use super::stored_model::StoredIdentity;
 
 /// A way of writing a chain as tokens and of reading scores off the decoder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -60,7 +60,7 @@ pub struct Judging {
     pub prompt: String,
     pub votes: usize,
     pub max_tokens: usize,
-    /// Of the samples that vote; 0 without voting.
+    /// Seeds the samples that vote; 0 without voting.
     pub seed: u64,
 }
 
@@ -109,7 +109,7 @@ impl ModelOrigin {
 
 /// To ask whether two give the same scores use [`Self::is_same_model`]; `==` compares the records.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(into = "Stored", try_from = "Stored")]
+#[serde(into = "StoredIdentity", try_from = "StoredIdentity")]
 pub struct ModelIdentity {
     /// What the user calls it. Only on a server does it select a model.
     pub name: String,
@@ -118,14 +118,14 @@ pub struct ModelIdentity {
     pub family: Option<Family>,
     /// A fingerprint of a folder's weight files. A hub revision needs none.
     pub weights: Option<String>,
-    /// A hash of `config.json`, or of what a server says of its model. Version 0.1 recorded none.
+    /// A hash of `config.json`, or of what a server says of its model. An older record may have none.
     pub config: Option<String>,
-    /// A hash of every tokenizer file that was read. Version 0.1 recorded none.
+    /// A hash of every tokenizer file that was read. An older record may have none.
     pub tokenizer: Option<String>,
     /// A hash of a fitted head, as opposed to the checkpoint's own.
     pub head: Option<String>,
     pub separator: Option<String>,
-    /// A server does not tell.
+    /// `None` for a server or a plug-in, which do not tell.
     pub precision: Option<Precision>,
     /// Each kind of device rounds in its own way.
     pub device: Device,
@@ -133,7 +133,7 @@ pub struct ModelIdentity {
 }
 
 impl ModelIdentity {
-    /// Of which nothing else is known.
+    /// A model of which nothing else is known.
     pub fn new(name: &str, origin: ModelOrigin) -> Self {
         Self {
             name: name.to_owned(),

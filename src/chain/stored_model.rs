@@ -7,7 +7,7 @@ use crate::net;
 
 /// With a `backbone`, with a `server` and a `family`, or with a `plugin`.
 #[derive(Serialize, Deserialize)]
-pub struct Stored {
+pub struct StoredIdentity {
     model: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     backbone: Option<StoredBackbone>,
@@ -47,7 +47,7 @@ struct StoredBackbone {
     separator: Option<String>,
 }
 
-impl From<ModelIdentity> for Stored {
+impl From<ModelIdentity> for StoredIdentity {
     fn from(identity: ModelIdentity) -> Self {
         let ModelIdentity {
             name,
@@ -91,11 +91,11 @@ impl From<ModelIdentity> for Stored {
     }
 }
 
-impl TryFrom<Stored> for ModelIdentity {
+impl TryFrom<StoredIdentity> for ModelIdentity {
     type Error = &'static str;
 
-    fn try_from(stored: Stored) -> Result<Self, Self::Error> {
-        let Stored {
+    fn try_from(stored: StoredIdentity) -> Result<Self, Self::Error> {
+        let StoredIdentity {
             model: mut name,
             backbone,
             server,

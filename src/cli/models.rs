@@ -18,11 +18,11 @@ use crate::workflow::check::{self, Checked};
 #[derive(clap::Args, Debug)]
 pub struct Args {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<ModelsCommand>,
 }
 
 #[derive(clap::Subcommand, Debug)]
-enum Command {
+enum ModelsCommand {
     /// Download a model and prove that it loads, so that it works with no network
     Pull {
         /// Presets or hub ids [default: --model]
@@ -54,14 +54,14 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         |name: &str| prm::open(&ModelOptions { model: name.to_owned(), ..shared.model_options() }, control);
     match &args.command {
         None => list(),
-        Some(Command::Pull { names }) => {
+        Some(ModelsCommand::Pull { names }) => {
             let names = if names.is_empty() { std::slice::from_ref(&shared.model) } else { names };
             for name in names {
                 say(format!("{} is ready", open(name)?.info().name));
             }
             Ok(())
         }
-        Some(Command::Check { name, run, chains, tolerance }) => {
+        Some(ModelsCommand::Check { name, run, chains, tolerance }) => {
             let mut view = read_view(std::slice::from_ref(run), shared, control)?;
             ensure!(
                 !view.run.scorers().is_empty(),
@@ -80,7 +80,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
             );
             Ok(())
         }
-        Some(Command::Bench { edited }) => bench(*edited, shared, control),
+        Some(ModelsCommand::Bench { edited }) => bench(*edited, shared, control),
     }
 }
 

@@ -40,7 +40,7 @@ pub struct ChatRequest<'a> {
     pub user: &'a str,
     pub temperature: f64,
     pub seed: u64,
-    /// Thinking counts against it.
+    /// Of the reply, its thinking included.
     pub max_tokens: usize,
     pub forbids_thinking: bool,
     pub wants_alternatives: bool,
@@ -49,7 +49,7 @@ pub struct ChatRequest<'a> {
 /// A judge's cache stores this, so a change here is a new version of that format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ChatReply {
-    /// Without the thought.
+    /// The answer, without the thought.
     pub text: String,
     /// What a reasoning model wrote before its answer.
     pub thought: String,

@@ -25,7 +25,7 @@ pub(super) struct Usage {
 struct Known {
     /// The server has read so many tokens at once.
     holds: usize,
-    /// And it would read no more.
+    /// It cuts whatever is longer than that.
     is_limit: bool,
 }
 

@@ -4,17 +4,17 @@
 //!
 //! | Part | Job | The place for another |
 //! |---|---|---|
-//! | `scorer`, `options`, `presets` | the trait, and what names a model | preset |
+//! | `scorer`, `tolerance`, `options`, `presets` | the trait, and what names a model | preset |
 //! | `checkpoint` | a model's files, in a folder or on the hub | kind of weight file or config |
 //! | `input` | text to tokens | tokenizer or prompt |
 //! | `decoder` | tokens to hidden states | architecture or engine |
 //! | `readout` | hidden states to a score | kind of head |
 //! | `local` | those four as a scorer | way to recognise a family |
-//! | `tuning` | the top layers and each head again, with gradients, to train adapters | kind of head |
+//! | `tuning` | an engine and each head with gradients, to train adapters | kind of head |
 //! | `remote` | scorers behind HTTP | route of a server |
 //! | `judge` | a chat model as a scorer, local or remote | way to ask it |
 //! | `plugin` | a program of the user's own | field of its protocol |
-//! | `open` | from a name to a scorer | kind of scorer, with a folder beside `local` and `remote` |
+//! | `open` | from a name to a scorer | kind of scorer: a module beside `plugin`, and a line here |
 
 mod checkpoint;
 mod decoder;

@@ -6,7 +6,7 @@ use super::judge::local::LocalJudge;
 use super::judge::served::ServedJudge;
 use super::local::load::open_local;
 use super::options::{ModelOptions, plugin_command};
-use super::plugin::command::Command;
+use super::plugin::command::PluginCommand;
 use super::plugin::scorer::PluginScorer;
 use super::remote::connect::connect;
 use super::scorer::Scorer;
@@ -23,7 +23,7 @@ pub fn open(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>
 pub fn shown_name(model: &str) -> String {
     match plugin_command(model) {
         Some(line) => {
-            Command::parse(line).map_or_else(|_| "the plug-in".to_owned(), |command| command.name())
+            PluginCommand::parse(line).map_or_else(|_| "the plug-in".to_owned(), |command| command.name())
         }
         None => net::without_credentials(model),
     }
@@ -33,11 +33,11 @@ fn open_by_kind(options: &ModelOptions, control: &Control) -> Result<Box<dyn Sco
     if let Some(command) = plugin_command(&options.model) {
         return Ok(Box::new(PluginScorer::start(command, options)?));
     }
-    match (options.family, net::is_url(&options.model)) {
-        (Some(Family::Judge), true) => return Ok(Box::new(ServedJudge::connect(options, control)?)),
-        (Some(Family::Judge), false) => return Ok(Box::new(LocalJudge::open(options, control)?)),
-        (_, true) => return connect(options, control),
-        (_, false) => {}
-    }
-    Ok(Box::new(open_local(options, control)?))
+    let is_judge = options.family == Some(Family::Judge);
+    Ok(match (is_judge, net::is_url(&options.model)) {
+        (true, true) => Box::new(ServedJudge::connect(options, control)?),
+        (true, false) => Box::new(LocalJudge::open(options, control)?),
+        (false, true) => connect(options, control)?,
+        (false, false) => Box::new(open_local(options, control)?),
+    })
 }

@@ -34,7 +34,7 @@ const HEADS: [&[&str]; 3] = [&["score"], &["score.0", "score.2"], &["v_head.summ
 const MERGE_IT: &str =
     "merge the adapter with peft's `merge_and_unload`, save the result and name that folder";
 
-/// Of the key of each tensor.
+/// What peft puts before the name of each tensor.
 pub const PREFIX: &str = "base_model.model.";
 
 /// What an adapter did to its base, besides the updates that the checkpoint holds.

@@ -21,7 +21,7 @@ pub const ADAPTER_CONFIG: &str = "adapter_config.json";
 pub const ADAPTER_WEIGHTS: &str = "adapter_model.safetensors";
 const ADAPTER_FILES: [&str; 2] = [ADAPTER_WEIGHTS, "adapter_model.bin"];
 pub const TOKENIZER_FILES: [&str; 3] = ["tokenizer.json", "vocab.json", "tokenizer.model"];
-/// Those, and the files that go with them.
+/// The tokenizer files, and the files that go with them.
 pub const TOKENIZER_PARTS: [&str; 8] = [
     "tokenizer.json",
     "vocab.json",

@@ -127,7 +127,7 @@ impl Checkpoint {
         merged(self.stored(name, shape)?, self.update(name))
     }
 
-    /// Without its update.
+    /// The tensor as the file has it, without an adapter's update.
     pub fn stored(&self, name: &str, shape: &[usize]) -> Result<Tensor> {
         let (entry, dtype) = self.checked_entry(name, shape)?;
         let tensor = match &entry.location {
@@ -179,7 +179,7 @@ enum Storage {
 }
 
 impl Table {
-    /// In f32.
+    /// The rows of these tokens, in f32.
     pub fn rows(&self, ids: &[u32]) -> Result<Tensor> {
         let [count, width] = self.shape;
         ensure!(

@@ -46,9 +46,9 @@ impl Norm {
 }
 
 /// Linear layers that share an input, and so are computed as one. An engine reads only the tensors that it needs.
-pub struct Recipe<'a> {
+pub struct LinearSpec<'a> {
     pub checkpoint: &'a Checkpoint,
-    /// Comes first.
+    /// Applied to the input before the product.
     pub norm: Option<Norm>,
     pub inputs: usize,
     /// The name of each layer, without `.weight`, and its number of outputs.
@@ -66,7 +66,7 @@ pub struct Part {
     pub bias: Option<Tensor>,
 }
 
-impl Recipe<'_> {
+impl LinearSpec<'_> {
     pub fn read_parts(&self) -> Result<Vec<Part>> {
         let mut parts = Vec::new();
         for (name, outputs) in &self.parts {
@@ -115,7 +115,7 @@ pub trait Engine: Send + Sync + 'static {
     /// One layer's keys and values.
     type Cache: Default + Send;
 
-    fn linear(&self, recipe: Recipe<'_>) -> Result<Self::Linear>;
+    fn linear(&self, spec: LinearSpec<'_>) -> Result<Self::Linear>;
     fn rows(&self, embedded: Tensor) -> Result<Self::Rows>;
     fn floats(&self, rows: &Self::Rows) -> Result<Vec<f32>>;
     fn project(&self, rows: &Self::Rows, linear: &Self::Linear) -> Result<Self::Rows>;

@@ -8,21 +8,26 @@ use candle_core::{Device, Tensor};
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::engine::{Attention, Engine, Norm, Positions, Recipe, Segment};
+use super::engine::{Attention, Engine, LinearSpec, Norm, Positions, Segment};
 use super::prediction::Prediction;
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
 use crate::prm::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
 
-/// `outlets` are ascending numbers of layers. A token's state after each is returned, side by side. Only the state
-/// after the last layer is normalised, and the layers above the highest outlet are not run.
+/// `output_layers` are ascending counts of layers. A token's state after each is returned, side by side. Only the state
+/// after the last layer is normalised, and the layers above the highest of them are not run.
 pub trait Decoder: Send + Sync {
     fn depth(&self) -> usize;
 
-    fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence>;
+    fn start_with(&self, output_layers: &[usize]) -> Box<dyn Sequence>;
 
     /// The states of several whole inputs, one after another. They share each product, unpadded.
-    fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>>;
+    fn read_many_with(
+        &self,
+        inputs: &[&[u32]],
+        output_layers: &[usize],
+        control: &Control,
+    ) -> Result<Vec<f32>>;
 
     /// For each of some final states, those of the tokens that the config has as predicted.
     fn logits(&self, hidden: &[f32]) -> Result<Vec<f32>>;
@@ -58,7 +63,7 @@ impl<E: Engine> Layer<E> {
         let (queries, keys) = (heads.query * heads.size, heads.key_value * heads.size);
         let full = |name: &str| format!("model.layers.{index}.{name}");
         let norm = |name, size| load_norm(checkpoint, config, &full(name), size);
-        let recipe = |inputs, parts: &[(&str, usize)]| Recipe {
+        let spec = |inputs, parts: &[(&str, usize)]| LinearSpec {
             checkpoint,
             norm: None,
             inputs,
@@ -75,15 +80,15 @@ impl<E: Engine> Layer<E> {
         }
         Ok(Self {
             qkv: engine
-                .linear(Recipe { norm: Some(norm("input_layernorm", hidden)?), ..recipe(hidden, &qkv) })?,
+                .linear(LinearSpec { norm: Some(norm("input_layernorm", hidden)?), ..spec(hidden, &qkv) })?,
             attention,
-            output: engine.linear(recipe(queries, &[("self_attn.o_proj", hidden)]))?,
-            gate_up: engine.linear(Recipe {
+            output: engine.linear(spec(queries, &[("self_attn.o_proj", hidden)]))?,
+            gate_up: engine.linear(LinearSpec {
                 norm: Some(norm("post_attention_layernorm", hidden)?),
                 is_gated: true,
-                ..recipe(hidden, &gate_up)
+                ..spec(hidden, &gate_up)
             })?,
-            down: engine.linear(recipe(intermediate, &[("mlp.down_proj", hidden)]))?,
+            down: engine.linear(spec(intermediate, &[("mlp.down_proj", hidden)]))?,
         })
     }
 
@@ -119,22 +124,25 @@ struct Weights<E: Engine> {
 }
 
 impl<E: Engine> Weights<E> {
-    /// The states of `tokens` at `outlets`, which `apply` takes through the layer of a given number.
+    /// The states of `tokens` at `output_layers`, which `apply` takes through the layer of a given number.
     fn pass(
         &self,
         tokens: &[u32],
-        outlets: &[usize],
+        output_layers: &[usize],
         control: &Control,
         mut apply: impl FnMut(usize, &mut E::Rows) -> Result<()> + Send,
     ) -> Result<Vec<f32>> {
-        let (width, depth) = (self.config.hidden, outlets.last().copied().unwrap_or(0));
-        ensure!(outlets.is_sorted() && depth <= self.layers.len(), "the model has no layers {outlets:?}");
+        let (width, depth) = (self.config.hidden, output_layers.last().copied().unwrap_or(0));
+        ensure!(
+            output_layers.is_sorted() && depth <= self.layers.len(),
+            "the model has no layers {output_layers:?}"
+        );
         let embedded = self.embedding.rows(tokens)?;
         let mut rows = self.pool.install(|| self.engine.rows(embedded))?;
-        let mut states = vec![0.0; tokens.len() * outlets.len() * width];
-        let mut let_out = |layers: usize, rows: &E::Rows| -> Result<()> {
-            for slot in (0..outlets.len()).filter(|&slot| outlets[slot] == layers) {
-                let places = states.chunks_mut(width).skip(slot).step_by(outlets.len());
+        let mut states = vec![0.0; tokens.len() * output_layers.len() * width];
+        let mut copy_out = |layers: usize, rows: &E::Rows| -> Result<()> {
+            for slot in (0..output_layers.len()).filter(|&slot| output_layers[slot] == layers) {
+                let places = states.chunks_mut(width).skip(slot).step_by(output_layers.len());
                 for (place, row) in places.zip(self.engine.floats(rows)?.chunks(width)) {
                     place.copy_from_slice(row);
                     if layers == self.layers.len() {
@@ -144,8 +152,8 @@ impl<E: Engine> Weights<E> {
             }
             Ok(())
         };
-        if outlets.contains(&0) {
-            self.pool.install(|| let_out(0, &rows))?;
+        if output_layers.contains(&0) {
+            self.pool.install(|| copy_out(0, &rows))?;
         }
         let (mut next, mut outcome) = (0, Ok(()));
         self.passes.fetch_add(1, Ordering::Relaxed);
@@ -156,7 +164,7 @@ impl<E: Engine> Weights<E> {
                     control.check()?;
                     apply(next, &mut rows)?;
                     next += 1;
-                    let_out(next, &rows)?;
+                    copy_out(next, &rows)?;
                     if next == depth || self.passes.load(Ordering::Relaxed) > 1 {
                         return anyhow::Ok(());
                     }
@@ -184,18 +192,23 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
         Ok(self.logits(hidden)?.chunks(self.config.predicted_tokens).map(Prediction::of).collect())
     }
 
-    fn start_with(&self, outlets: &[usize]) -> Box<dyn Sequence> {
+    fn start_with(&self, output_layers: &[usize]) -> Box<dyn Sequence> {
         Box::new(Cached {
-            outlets: outlets.to_vec(),
+            output_layers: output_layers.to_vec(),
             weights: Arc::clone(self),
             caches: self.layers.iter().map(|_| E::Cache::default()).collect(),
         })
     }
 
-    fn read_many_with(&self, inputs: &[&[u32]], outlets: &[usize], control: &Control) -> Result<Vec<f32>> {
+    fn read_many_with(
+        &self,
+        inputs: &[&[u32]],
+        output_layers: &[usize],
+        control: &Control,
+    ) -> Result<Vec<f32>> {
         let positions: Vec<Positions> =
             inputs.iter().map(|tokens| Positions::new(0, tokens.len(), &self.config.frequencies)).collect();
-        self.pass(&inputs.concat(), outlets, control, |layer, rows| {
+        self.pass(&inputs.concat(), output_layers, control, |layer, rows| {
             let mut caches: Vec<E::Cache> = inputs.iter().map(|_| E::Cache::default()).collect();
             let mut segments: Vec<_> =
                 positions.iter().zip(&mut caches).map(|(at, cache)| Segment { at, cache }).collect();
@@ -206,15 +219,15 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
 
 struct Cached<E: Engine> {
     weights: Arc<Weights<E>>,
-    outlets: Vec<usize>,
+    output_layers: Vec<usize>,
     caches: Vec<E::Cache>,
 }
 
 impl<E: Engine> Sequence for Cached<E> {
     fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>> {
-        let Self { weights, outlets, caches } = self;
+        let Self { weights, output_layers, caches } = self;
         let at = &Positions::new(start, tokens.len(), &weights.config.frequencies);
-        weights.pass(tokens, outlets, control, |layer, rows| {
+        weights.pass(tokens, output_layers, control, |layer, rows| {
             weights.layers[layer].apply(
                 &weights.engine,
                 rows,
@@ -238,8 +251,8 @@ pub fn load_with<E: Engine>(
     if config.predicted_tokens > 0 {
         let name = checkpoint.output_name(config.ties_embeddings).trim_end_matches(".weight");
         let (parts, kept) = (vec![(name.to_owned(), config.vocabulary)], Some(config.predicted_tokens));
-        let recipe = Recipe { checkpoint, norm: None, inputs: config.hidden, parts, is_gated: false, kept };
-        logits = Some(pool.install(|| engine.linear(recipe))?);
+        let spec = LinearSpec { checkpoint, norm: None, inputs: config.hidden, parts, is_gated: false, kept };
+        logits = Some(pool.install(|| engine.linear(spec))?);
     }
     let (count, done) = (config.windows.len(), AtomicUsize::new(0));
     let load = |index| {

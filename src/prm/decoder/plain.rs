@@ -3,7 +3,7 @@
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 
-use super::engine::{Attention, Engine, Norm, Part, Positions, Recipe, Segment};
+use super::engine::{Attention, Engine, LinearSpec, Norm, Part, Positions, Segment};
 use crate::prm::checkpoint::tensors::LowRank;
 
 pub struct Plain {
@@ -83,12 +83,12 @@ impl Engine for Plain {
     type Linear = Linear;
     type Cache = Cache;
 
-    fn linear(&self, recipe: Recipe<'_>) -> Result<Linear> {
-        let mut linear = Linear { norm: None, parts: Vec::new(), is_gated: recipe.is_gated };
-        if let Some(norm) = &recipe.norm {
+    fn linear(&self, spec: LinearSpec<'_>) -> Result<Linear> {
+        let mut linear = Linear { norm: None, parts: Vec::new(), is_gated: spec.is_gated };
+        if let Some(norm) = &spec.norm {
             linear.norm = Some(self.norm(norm)?);
         }
-        for Part { weight, mut update, mut bias } in recipe.read_parts()? {
+        for Part { weight, mut update, mut bias } in spec.read_parts()? {
             if let Some(LowRank { up, down }) = &mut update {
                 (*up, *down) = (up.to_device(&self.device)?, down.to_device(&self.device)?);
             }

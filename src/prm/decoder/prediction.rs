@@ -2,7 +2,7 @@
 
 use super::packed::{Line, exp, largest, sum, vectorised};
 
-/// Of the logits at one position.
+/// A summary of the logits at one position.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prediction {
     pub best: f32,

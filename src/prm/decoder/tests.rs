@@ -39,14 +39,14 @@ fn products_in_the_stored_type_are_close_to_f32() {
 }
 
 #[test]
-fn each_outlet_is_the_same_alone_and_beside_others() {
+fn each_output_layer_is_the_same_alone_and_beside_others() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models/qwen3");
     let checkpoint = Checkpoint::open(&[folder.join("model.safetensors")]).unwrap();
     let config = Config::parse(&std::fs::read_to_string(folder.join("config.json")).unwrap()).unwrap();
     let (control, pool) = (Control::unwatched(), rayon::ThreadPoolBuilder::new().build().unwrap());
     let engine = Plain { device: Device::Cpu, keeps_type: false };
     let decoder = load_with(engine, &checkpoint, &config, pool, &control).unwrap();
-    let read = |outlets: &[usize]| decoder.start_with(outlets).write(0, &[5, 6, 7], &control);
+    let read = |output_layers: &[usize]| decoder.start_with(output_layers).write(0, &[5, 6, 7], &control);
     let together = read(&[0, 1, 2]).unwrap();
     for layers in 0..3 {
         let own: Vec<&[f32]> = together.chunks(config.hidden).skip(layers).step_by(3).collect();

@@ -25,7 +25,7 @@ const VERSION_1_GROUP: &str = "";
 /// A token has a byte at least, so a shorter question fitted Ollama's default context.
 const SURELY_UNCUT_BYTES: usize = 4096;
 
-pub struct Question {
+pub struct JudgeQuestion {
     pub text: String,
     pub seed: u64,
     /// A hash of all that the reply depends on, but for the weights.
@@ -39,7 +39,7 @@ pub enum Lookup {
     Absent,
 }
 
-/// Of a cached reply with a new one to the same question.
+/// How a cached reply compares with a new one to the same question.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Comparison {
     Agrees,
@@ -66,7 +66,7 @@ impl GroupCheck {
 #[derive(Default)]
 struct Known {
     checks: HashMap<String, GroupCheck>,
-    /// Which new replies join.
+    /// The group that new replies join.
     own_group: Option<String>,
     /// Usable replies that no file shows to be so.
     replies: HashMap<String, ChatReply>,
@@ -84,7 +84,7 @@ impl ReplyCache {
     }
 
     /// A damaged file, or one in a later version, is as good as none.
-    pub fn get(&self, question: &Question) -> Lookup {
+    pub fn get(&self, question: &JudgeQuestion) -> Lookup {
         if let Some(reply) = self.known().replies.get(&question.key) {
             return Lookup::Usable(reply.clone());
         }
@@ -96,7 +96,7 @@ impl ReplyCache {
         }
     }
 
-    pub fn put(&self, question: &Question, reply: &ChatReply, control: &Control) {
+    pub fn put(&self, question: &JudgeQuestion, reply: &ChatReply, control: &Control) {
         if let Some(disk) = &self.disk {
             let Err(error) = write(disk, question, &self.own_group(), reply) else {
                 self.known().replies.remove(&question.key);
@@ -111,7 +111,7 @@ impl ReplyCache {
     }
 
     /// Makes one reply usable, whatever becomes of its group.
-    pub fn confirm(&self, question: &Question, reply: &ChatReply) {
+    pub fn confirm(&self, question: &JudgeQuestion, reply: &ChatReply) {
         self.known().replies.insert(question.key.clone(), reply.clone());
     }
 
@@ -155,7 +155,7 @@ impl ReplyCache {
         group
     }
 
-    fn stored(&self, question: &Question) -> Option<(String, ChatReply)> {
+    fn stored(&self, question: &JudgeQuestion) -> Option<(String, ChatReply)> {
         let stored = read(self.disk.as_ref()?, question)?;
         let reply = ChatReply::deserialize(&stored["reply"]).ok()?;
         let group = match FORMAT.version_in(&stored)? {
@@ -171,16 +171,16 @@ impl ReplyCache {
     }
 }
 
-fn is_evidently_whole(question: &Question, reply: &ChatReply) -> bool {
+fn is_evidently_whole(question: &JudgeQuestion, reply: &ChatReply) -> bool {
     let has_its_end = reply.is_cut_short || !reply.alternatives.is_empty() || ends_with_box(&reply.text);
     has_its_end && question.text.len() < SURELY_UNCUT_BYTES
 }
 
-fn entry(Question { key, .. }: &Question) -> String {
+fn entry(JudgeQuestion { key, .. }: &JudgeQuestion) -> String {
     format!("{key:.2}/{key}.json")
 }
 
-fn read(disk: &Cache, question: &Question) -> Option<Value> {
+fn read(disk: &Cache, question: &JudgeQuestion) -> Option<Value> {
     let entry = entry(question);
     if let Some(bytes) = disk.get(&entry) {
         return serde_json::from_slice(&bytes).ok();
@@ -189,7 +189,7 @@ fn read(disk: &Cache, question: &Question) -> Option<Value> {
     Some(without_checksum).filter(|stored| FORMAT.version_in(stored) == Some(1))
 }
 
-fn write(disk: &Cache, question: &Question, group: &str, reply: &ChatReply) -> Result<()> {
+fn write(disk: &Cache, question: &JudgeQuestion, group: &str, reply: &ChatReply) -> Result<()> {
     if let Some(version) = read(disk, question).and_then(|stored| FORMAT.version_in(&stored)) {
         FORMAT.check(version)?;
     }
@@ -213,8 +213,8 @@ mod tests {
         }
     }
 
-    fn question(text: &str) -> Question {
-        Question { text: text.to_owned(), seed: 0, key: "abc".to_owned() }
+    fn question(text: &str) -> JudgeQuestion {
+        JudgeQuestion { text: text.to_owned(), seed: 0, key: "abc".to_owned() }
     }
 
     fn cache_with(contents: &[u8]) -> (ReplyCache, PathBuf, tempfile::TempDir) {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::cache::{Comparison, Lookup, Question, ReplyCache};
+use super::cache::{Comparison, JudgeQuestion, Lookup, ReplyCache};
 use super::template::Template;
 use super::verdict::{Poll, first_error, yes_share};
 use crate::chain::{ChainText, Family, FirstError, JudgeMode, Judging, Missing, Score};
@@ -19,7 +19,7 @@ use crate::prm::remote::server::{self, Key};
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 use crate::prm::tolerance::Tolerance;
 
-/// As in ProcessBench.
+/// The default limit of a critic's reply, which is ProcessBench's.
 const CRITIC_TOKENS: usize = 8192;
 const VOTING_TEMPERATURE: f64 = 0.7;
 
@@ -38,7 +38,7 @@ pub struct ServedJudge {
 /// A reply, or why its steps have no score.
 type Answer = Result<ChatReply, Missing>;
 /// A question, and its reply in the cache.
-type Cached<'a> = (&'a Question, ChatReply);
+type Cached<'a> = (&'a JudgeQuestion, ChatReply);
 
 impl ServedJudge {
     pub fn connect(options: &ModelOptions, control: &Control) -> Result<Self> {
@@ -77,7 +77,7 @@ impl ServedJudge {
     }
 
     /// One for each step, or for a critic one for each vote.
-    fn questions(&self, chain: ChainText<'_>) -> Vec<Question> {
+    fn questions(&self, chain: ChainText<'_>) -> Vec<JudgeQuestion> {
         let Judging { mode, votes, max_tokens, seed, .. } = self.judging;
         let mut questions = Vec::new();
         for text in self.template.questions(chain) {
@@ -87,7 +87,7 @@ impl ServedJudge {
                 let server = (self.chat.address(), &self.model, &self.info.identity.config);
                 let request = json!([server, mode, self.temperature(), max_tokens, seed, text]);
                 let key = format!("{:.32x}", Sha256::digest(request.to_string()));
-                questions.push(Question { text: text.clone(), seed, key });
+                questions.push(JudgeQuestion { text: text.clone(), seed, key });
             }
         }
         questions
@@ -103,7 +103,7 @@ impl ServedJudge {
     }
 
     /// Neither reads nor writes the cache.
-    fn ask(&self, question: &Question, control: &Control) -> Result<Answer> {
+    fn ask(&self, question: &JudgeQuestion, control: &Control) -> Result<Answer> {
         let is_one_word = self.judging.mode == JudgeMode::YesNo;
         let request = ChatRequest {
             system: None,
@@ -133,7 +133,7 @@ impl ServedJudge {
         Ok(Ok(reply))
     }
 
-    fn ask_unless_cached(&self, question: &Question, control: &Control) -> Result<Answer> {
+    fn ask_unless_cached(&self, question: &JudgeQuestion, control: &Control) -> Result<Answer> {
         if let Lookup::Usable(reply) = self.cache.get(question) {
             return Ok(Ok(reply));
         }
@@ -157,7 +157,7 @@ impl ServedJudge {
     }
 
     /// For each group of cached replies to `questions` that is still to be checked, those to ask for again.
-    fn samples<'a>(&self, questions: &[&'a Question]) -> BTreeMap<String, Vec<Cached<'a>>> {
+    fn samples<'a>(&self, questions: &[&'a JudgeQuestion]) -> BTreeMap<String, Vec<Cached<'a>>> {
         let mut groups: BTreeMap<String, Vec<Cached<'a>>> = BTreeMap::new();
         for &question in questions {
             if let Lookup::Unchecked { group, reply } = self.cache.get(question) {
@@ -204,10 +204,10 @@ impl ServedJudge {
     }
 
     /// Finds out which of the cached replies to `questions` are still this model's.
-    fn check_cache(&self, questions: &[&Question], control: &Control) -> Result<()> {
+    fn check_cache(&self, questions: &[&JudgeQuestion], control: &Control) -> Result<()> {
         for (group, sample) in self.samples(questions) {
             let outcomes =
-                server::side_by_side(&sample, self.concurrency, |cached| self.ask_again(cached, control))?;
+                server::concurrently(&sample, self.concurrency, |cached| self.ask_again(cached, control))?;
             let comparisons = outcomes.iter().filter_map(|(_, comparison)| *comparison);
             let is_stale = self.cache.record_checks(&group, comparisons, self.tolerance());
             if is_stale {
@@ -228,9 +228,9 @@ impl ServedJudge {
     fn passes(
         &self,
         texts: &[ChainText<'_>],
-        answer_all: impl FnOnce(&[&Question]) -> Result<Vec<Answer>>,
+        answer_all: impl FnOnce(&[&JudgeQuestion]) -> Result<Vec<Answer>>,
     ) -> Result<Vec<Pass>> {
-        let questions: Vec<Vec<Question>> = texts.iter().map(|&text| self.questions(text)).collect();
+        let questions: Vec<Vec<JudgeQuestion>> = texts.iter().map(|&text| self.questions(text)).collect();
         let distinct = distinct(&questions);
         let answers =
             answer_all(&distinct).with_context(|| format!("the judge at {}", self.chat.address()))?;
@@ -254,7 +254,7 @@ impl ServedJudge {
     }
 }
 
-fn distinct(questions: &[Vec<Question>]) -> Vec<&Question> {
+fn distinct(questions: &[Vec<JudgeQuestion>]) -> Vec<&JudgeQuestion> {
     let mut seen = HashSet::new();
     questions.iter().flatten().filter(|question| seen.insert(&question.key)).collect()
 }
@@ -271,13 +271,13 @@ impl Scorer for ServedJudge {
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         self.passes(texts, |questions| {
             self.check_cache(questions, control)?;
-            server::side_by_side(questions, self.concurrency, |it| self.ask_unless_cached(it, control))
+            server::concurrently(questions, self.concurrency, |it| self.ask_unless_cached(it, control))
         })
     }
 
     fn score_afresh(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         self.passes(texts, |questions| {
-            server::side_by_side(questions, self.concurrency, |it| self.ask(it, control))
+            server::concurrently(questions, self.concurrency, |it| self.ask(it, control))
         })
     }
 
@@ -289,7 +289,7 @@ impl Scorer for ServedJudge {
     }
 
     fn requests(&self, texts: &[ChainText<'_>]) -> usize {
-        let questions: Vec<Vec<Question>> = texts.iter().map(|&text| self.questions(text)).collect();
+        let questions: Vec<Vec<JudgeQuestion>> = texts.iter().map(|&text| self.questions(text)).collect();
         let distinct = distinct(&questions);
         let absent = distinct.iter().filter(|question| self.cache.get(question) == Lookup::Absent).count();
         absent + self.samples(&distinct).values().map(Vec::len).sum::<usize>()

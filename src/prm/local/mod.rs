@@ -3,6 +3,6 @@
 pub mod bench;
 pub mod family;
 pub mod load;
-mod record;
 pub mod scorer;
 pub mod target;
+mod token_states;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use sha2::{Digest, Sha256};
 
-use super::record::Record;
+use super::token_states::TokenStates;
 use crate::chain::{ChainText, Missing, ModelIdentity};
 use crate::control::Control;
 use crate::prm::checkpoint::config::Config;
@@ -38,20 +38,20 @@ pub(in crate::prm) struct LocalModel {
 
 impl LocalModel {
     /// After how many layers the head needs the states, the last being all.
-    pub fn outlets(&self) -> Vec<usize> {
+    pub fn output_layers(&self) -> Vec<usize> {
         let middle = self.features.token_reader().map_or(&[][..], |reader| &reader.layers);
         [middle, &[self.decoder.depth()]].concat()
     }
 
-    fn empty_record(&self) -> Record {
-        Record::new(self.config.hidden, self.outlets().len())
+    fn no_token_states(&self) -> TokenStates {
+        TokenStates::new(self.config.hidden, self.output_layers().len())
     }
 }
 
 /// What a head has made of a step.
 struct ReadStep {
     tokens: Range<usize>,
-    /// For the logistic layer.
+    /// What the logistic layer reads.
     features: Vec<f32>,
     /// Each token's share of the blame, if the head has a network.
     shares: Vec<f32>,
@@ -64,8 +64,8 @@ pub struct LocalScorer {
     logistic: Logistic,
     sequence: Box<dyn Sequence>,
     /// What `sequence` has read.
-    record: Record,
-    /// The steps that lie wholly within that.
+    token_states: TokenStates,
+    /// The steps that lie wholly within the tokens read.
     steps: Vec<ReadStep>,
 }
 
@@ -76,8 +76,9 @@ impl LocalScorer {
         network: Option<Network>,
         logistic: Logistic,
     ) -> Self {
-        let (sequence, record) = (model.decoder.start_with(&model.outlets()), model.empty_record());
-        Self { model, info, network, logistic, sequence, record, steps: Vec::new() }
+        let (sequence, token_states) =
+            (model.decoder.start_with(&model.output_layers()), model.no_token_states());
+        Self { model, info, network, logistic, sequence, token_states, steps: Vec::new() }
     }
 
     /// The same weights under a head that was fitted on them.
@@ -130,25 +131,26 @@ impl LocalScorer {
     /// Makes `tokens` a prefix of the cache, and returns how many had to be computed.
     /// If cancelled, the cache keeps the chunks that were finished.
     pub fn read(&mut self, tokens: &[u32], control: &Control) -> Result<usize> {
-        let shared = self.record.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
+        let shared =
+            self.token_states.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
         let fresh = &tokens[shared..];
         if fresh.is_empty() {
             return Ok(0);
         }
         self.forget_from(shared);
         for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK)).next_multiple_of(ROWS)) {
-            let states = self.sequence.write(self.record.tokens.len(), chunk, control)?;
-            self.record.extend(chunk, &states, self.model.decoder.as_ref())?;
+            let states = self.sequence.write(self.token_states.tokens.len(), chunk, control)?;
+            self.token_states.extend(chunk, &states, self.model.decoder.as_ref())?;
         }
         Ok(fresh.len())
     }
 
     pub(super) fn forget_from(&mut self, position: usize) {
-        self.record.truncate(position);
+        self.token_states.truncate(position);
         self.steps.retain(|step| step.tokens.end <= position);
     }
 
-    /// Up to the end of the last step that fits.
+    /// The input up to the end of the last step that fits.
     fn within_context(&self, text: ChainText<'_>) -> Result<Input> {
         let mut input = self.encode(text)?;
         input.steps.retain(|step| step.end <= self.model.config.context);
@@ -162,7 +164,7 @@ impl LocalScorer {
         Pass { scores, tokens }
     }
 
-    /// The last of `steps`.
+    /// Runs the head on the last of `steps`.
     fn read_step(&self, states: States<'_>, steps: &[Range<usize>]) -> Result<ReadStep> {
         let inputs = self.model.features.of(states, steps)?;
         let (features, shares) = match &self.network {
@@ -175,29 +177,29 @@ impl LocalScorer {
     /// Reads the inputs in one pass, which neither uses nor changes the cache.
     fn score_together(&self, batch: &[(ChainText<'_>, Input)], control: &Control) -> Result<Vec<Pass>> {
         let inputs: Vec<&[u32]> = batch.iter().map(|(_, input)| input.tokens.as_slice()).collect();
-        let outlets = self.model.outlets();
-        let states = self.model.decoder.read_many_with(&inputs, &outlets, control)?;
+        let output_layers = self.model.output_layers();
+        let states = self.model.decoder.read_many_with(&inputs, &output_layers, control)?;
         let (mut rest, mut passes) = (&states[..], Vec::new());
         for (text, Input { tokens, steps }) in batch {
-            let (own, later) = rest.split_at(tokens.len() * outlets.len() * self.model.config.hidden);
-            let mut record = self.model.empty_record();
-            record.extend(tokens, own, self.model.decoder.as_ref())?;
-            let features =
-                (1..=steps.len()).map(|count| Ok(self.read_step(record.states(), &steps[..count])?.features));
+            let (own, later) = rest.split_at(tokens.len() * output_layers.len() * self.model.config.hidden);
+            let mut token_states = self.model.no_token_states();
+            token_states.extend(tokens, own, self.model.decoder.as_ref())?;
+            let features = (1..=steps.len())
+                .map(|count| Ok(self.read_step(token_states.states(), &steps[..count])?.features));
             passes.push(self.pass(*text, &features.collect::<Result<Vec<_>>>()?, tokens.len()));
             rest = later;
         }
         Ok(passes)
     }
 
-    /// For the logistic layer, of each step that fits the context, and the number of tokens computed for them.
+    /// What the logistic layer reads of each step that fits the context, and the number of tokens computed for them.
     pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
         let input = self.within_context(text)?;
         let computed = self.read(&input.tokens, control)?;
         for (index, step) in input.steps.iter().enumerate() {
             if self.steps.get(index).is_none_or(|cached| cached.tokens != *step) {
                 self.steps.truncate(index);
-                self.steps.push(self.read_step(self.record.states(), &input.steps[..=index])?);
+                self.steps.push(self.read_step(self.token_states.states(), &input.steps[..=index])?);
             }
         }
         Ok((self.steps[..input.steps.len()].iter().map(|step| step.features.clone()).collect(), computed))
@@ -208,7 +210,7 @@ impl LocalScorer {
         let Input { tokens, steps } = self.within_context(text)?;
         self.read(&tokens, control)?;
         (first..steps.len())
-            .map(|step| self.model.features.of(self.record.states(), &steps[..=step]))
+            .map(|step| self.model.features.of(self.token_states.states(), &steps[..=step]))
             .collect()
     }
 
@@ -220,7 +222,7 @@ impl LocalScorer {
 
     #[cfg(test)]
     pub fn hidden(&self) -> &[f32] {
-        self.record.states().hidden
+        self.token_states.states().hidden
     }
 }
 

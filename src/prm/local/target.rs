@@ -12,9 +12,9 @@ use crate::prm::readout::head::{self, Backbone, Head};
 pub struct Target {
     pub name: String,
     pub backbone: Backbone,
-    /// Where it is ours, not the checkpoint's own.
+    /// A head that `train` fitted, in place of the checkpoint's own.
     pub head: Option<Head>,
-    /// For a network.
+    /// Its head is a network, which needs the states of every token.
     pub reads_tokens: bool,
 }
 

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::command::Command;
+use super::command::PluginCommand;
 use crate::text::one_line;
 
 /// How long it gets after the end of its input, and again after being asked to end.
@@ -43,7 +43,7 @@ pub struct Child {
 }
 
 impl Child {
-    pub fn start(command: &Command) -> Result<(Arc<Self>, ChildStdout)> {
+    pub fn start(command: &PluginCommand) -> Result<(Arc<Self>, ChildStdout)> {
         let mut builder = process::Command::new(&command.program);
         builder.args(&command.arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         // Its own group lets us end what a wrapper started, and keeps the terminal's Ctrl-C for us.

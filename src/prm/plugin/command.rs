@@ -11,19 +11,19 @@ use crate::text::command_words;
 
 const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "jl", "r", "rb", "pl"];
 
-pub struct Command {
+pub struct PluginCommand {
     pub program: String,
     pub arguments: Vec<String>,
 }
 
-impl Command {
+impl PluginCommand {
     pub fn parse(line: &str) -> Result<Self> {
         let mut words = command_words(line).context("a quote in the command is not closed")?;
         ensure!(!words.is_empty(), "`exec:` needs a command, as in --model 'exec:python scorer.py'");
         Ok(Self { program: words.remove(0), arguments: words })
     }
 
-    /// That of the script or the module, as an interpreter's would say little. It is never a setting, which may hold a key.
+    /// The name of the script or the module, as an interpreter's would say little. It is never a setting, which may hold a key.
     pub fn name(&self) -> String {
         let words: Vec<&str> = self.words().filter(|word| !is_setting(word)).collect();
         let words = words.strip_prefix(&["env"]).filter(|rest| !rest.is_empty()).unwrap_or(&words);
@@ -67,7 +67,7 @@ mod tests {
     use super::*;
 
     fn identity(line: &str) -> ModelIdentity {
-        Command::parse(line).unwrap().identity()
+        PluginCommand::parse(line).unwrap().identity()
     }
 
     #[test]

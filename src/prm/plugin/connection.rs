@@ -11,7 +11,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::child::{Child, lock};
-use super::command::Command;
+use super::command::PluginCommand;
 use super::protocol::{self, Reply};
 use crate::chain::ChainText;
 use crate::control::Control;
@@ -40,7 +40,7 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(command: &Command, timeout: Duration) -> Result<Self> {
+    pub fn open(command: &PluginCommand, timeout: Duration) -> Result<Self> {
         let (child, output) = Child::start(command)?;
         let connection = Self { child, requests: Arc::default(), timeout, failure: OnceLock::new() };
         let requests = Arc::clone(&connection.requests);

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Context, Result, anyhow, ensure};
 
 use super::child::lock;
-use super::command::Command;
+use super::command::PluginCommand;
 use super::connection::{Connection, Delivery};
 use super::protocol::{Answer, Reply};
 use crate::chain::{ChainText, Missing};
@@ -37,7 +37,7 @@ impl PluginScorer {
             options.family.is_none() && options.separator.is_none(),
             "a plug-in writes its own prompt, so --family and --separator do not apply"
         );
-        let command = Command::parse(command)?;
+        let command = PluginCommand::parse(command)?;
         let info = ModelInfo::new(command.identity(), IN_FLIGHT);
         Ok(Self::new(info, Arc::new(Connection::open(&command, options.timeout)?)))
     }

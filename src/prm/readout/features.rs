@@ -18,7 +18,7 @@ pub enum Features {
     Hidden {
         width: usize,
     },
-    /// The same through one layer and a ReLU.
+    /// The last token's hidden state through one layer and a ReLU.
     Rectified {
         weight: Tensor,
         bias: Tensor,
@@ -94,7 +94,7 @@ impl Features {
         }
     }
 
-    /// Of the last of `steps`.
+    /// The features of the last of `steps`.
     pub fn of(&self, states: States<'_>, steps: &[Range<usize>]) -> Result<Vec<f32>> {
         let step = steps.last().context("there is no step to read")?.clone();
         let last = states.at(step.end - 1);

@@ -22,6 +22,8 @@ use crate::prm::tolerance::Tolerance;
 
 /// Added to both labels' logits. It leaves their shares as they were, and every other token with none.
 const LABEL_BIAS: f64 = 100.0;
+/// With that bias, the two labels get less only if their ids are wrong.
+const LEAST_LABEL_SHARE: f64 = 0.99;
 
 #[derive(Clone, Copy)]
 enum Route {
@@ -29,7 +31,7 @@ enum Route {
     Classifier,
     /// vLLM's `/generative_scoring`, with the ids of the good and the bad label.
     Labels([u32; 2]),
-    /// llama.cpp's `/completion`, likewise.
+    /// llama.cpp's `/completion`, with the ids of the good and the bad label.
     Completion([u32; 2]),
 }
 
@@ -173,7 +175,7 @@ impl TokenScorer {
                     entry.and_then(|entry| entry["prob"].as_f64()).unwrap_or(0.0)
                 });
                 ensure!(
-                    good + bad > 0.99,
+                    good + bad > LEAST_LABEL_SHARE,
                     "the server's likeliest tokens are not the two labels; check --tokenizer"
                 );
                 Ok(vec![probability(&json!(good / (good + bad)))?])
@@ -224,7 +226,7 @@ impl Scorer for TokenScorer {
     }
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
-        server::side_by_side(texts, self.concurrency, |&text| self.score_chain(text, control))
+        server::concurrently(texts, self.concurrency, |&text| self.score_chain(text, control))
             .with_context(|| self.server.address())
     }
 

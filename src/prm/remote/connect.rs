@@ -3,10 +3,9 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::by_text::{Dialect, TextScorer};
 use super::by_tokens::TokenScorer;
-use super::pooling::Dialect;
 use super::server::{Key, Server};
-use super::vllm::VllmScorer;
 use crate::chain::Family;
 use crate::control::Control;
 use crate::net;
@@ -37,10 +36,10 @@ pub fn connect(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scor
                 "llama.cpp can run --family judge, math-shepherd or rlhflow; say which this model is"
             );
             ensure!(options.tokenizer.is_none(), "--tokenizer needs --family trl, math-shepherd or rlhflow");
-            Box::new(VllmScorer::new(server, Dialect::Qwen, options))
+            Box::new(TextScorer::new(server, Dialect::Qwen, options))
         }
         Family::MathShepherd if options.tokenizer.is_none() && pools(&server, control)? => {
-            Box::new(VllmScorer::new(server, Dialect::Shepherd, options))
+            Box::new(TextScorer::new(server, Dialect::Shepherd, options))
         }
         Family::MathShepherd | Family::Rlhflow | Family::Trl => {
             Box::new(TokenScorer::new(server, family, preset, options, control)?)

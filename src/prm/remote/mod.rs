@@ -1,7 +1,6 @@
-//! PRMs behind HTTP. `vllm` sends text and `by_tokens` sends token ids; `connect` chooses.
+//! PRMs behind HTTP. `by_text` sends text and `by_tokens` sends token ids; `connect` chooses.
 
+mod by_text;
 mod by_tokens;
 pub mod connect;
-mod pooling;
 pub mod server;
-mod vllm;

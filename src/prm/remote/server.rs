@@ -92,7 +92,7 @@ impl Server {
 }
 
 /// `ask` for each item, at most `concurrency` at a time. After a failure no more are begun.
-pub fn side_by_side<T: Sync, R: Send>(
+pub fn concurrently<T: Sync, R: Send>(
     items: &[T],
     concurrency: usize,
     ask: impl Fn(&T) -> Result<R> + Sync,

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use anyhow::Result;
 use candle_core::{Device, Tensor};
 
-use super::ops::{Spread, column, frozen_product, grouped, largest, ln_1p, rows_at};
-use super::tree::Step;
+use super::ops::{Predictions, column, frozen_product, grouped, largest, ln_1p, rows_at};
+use super::tree::TreeStep;
 use crate::prm::checkpoint::tensors::floats;
 use crate::prm::readout::digits::{Digits, Role, Use};
 
@@ -23,7 +23,7 @@ pub struct Surprises {
 }
 
 impl Surprises {
-    pub fn of(digits: &Digits, steps: &[Step<'_>], hidden: &Tensor) -> Result<Self> {
+    pub fn of(digits: &Digits, steps: &[TreeStep<'_>], hidden: &Tensor) -> Result<Self> {
         // The first row is for no token, so that no tensor is ever empty.
         let (mut rows, mut before, mut roles) = (HashMap::new(), vec![0], vec![Role::Digit(0)]);
         for step in steps {
@@ -51,17 +51,17 @@ impl Surprises {
         };
         let own = largest(&among(|role, actual| role == actual)?)?;
         let rivals = among(|role, actual| std::mem::discriminant(role) == std::mem::discriminant(actual))?;
-        let Spread { best, log_total, entropy } = Spread::of(&rivals)?;
+        let Predictions { best, log_total, entropy } = Predictions::of(&rivals)?;
         Ok(Self { surprisal: (log_total - &own)?, gap: (best - own)?, entropy, rows })
     }
 
     /// The rows of those of `positions` that hold a digit or an operator.
-    pub fn rows(&self, step: &Step<'_>, positions: impl IntoIterator<Item = usize>) -> Vec<u32> {
+    pub fn rows(&self, step: &TreeStep<'_>, positions: impl IntoIterator<Item = usize>) -> Vec<u32> {
         positions.into_iter().filter_map(|position| self.rows.get(&step.nodes[position]).copied()).collect()
     }
 
     /// A row for each step, as [`Digits::features`] gives it.
-    pub fn features(&self, digits: &Digits, steps: &[Step<'_>]) -> Result<Tensor> {
+    pub fn features(&self, digits: &Digits, steps: &[TreeStep<'_>]) -> Result<Tensor> {
         let (mut of_digits, mut of_operators) = (Vec::new(), Vec::new());
         // As in `rows`, the first number is none.
         let (mut numbers, mut uses) = (vec![Vec::new()], Vec::new());

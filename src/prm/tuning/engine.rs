@@ -8,7 +8,7 @@ use candle_core::{DType, Device, Tensor};
 use super::ops::{frozen_product, normalise, rotate, softmax};
 use super::tree::Tree;
 use crate::prm::checkpoint::tensors::{LowRank, floats, merged};
-use crate::prm::decoder::engine::{Attention, Engine, Norm, Part, Recipe, Segment, rotations};
+use crate::prm::decoder::engine::{Attention, Engine, LinearSpec, Norm, Part, Segment, rotations};
 
 pub struct Matrix {
     /// Without `.weight`.
@@ -84,16 +84,15 @@ impl Engine for Differentiable {
     /// A tree is read whole.
     type Cache = ();
 
-    fn linear(&self, recipe: Recipe<'_>) -> Result<Linear> {
+    fn linear(&self, spec: LinearSpec<'_>) -> Result<Linear> {
         let mut matrices = Vec::new();
-        for (Part { weight, update, bias }, (name, outputs)) in
-            recipe.read_parts()?.into_iter().zip(recipe.parts)
+        for (Part { weight, update, bias }, (name, outputs)) in spec.read_parts()?.into_iter().zip(spec.parts)
         {
             let weight = merged(weight, update.as_ref())?.to_device(&self.device)?;
             let bias = bias.map(|bias| bias.to_dtype(DType::F32)?.to_device(&self.device)).transpose()?;
-            matrices.push(Matrix { name, inputs: recipe.inputs, outputs, weight, bias });
+            matrices.push(Matrix { name, inputs: spec.inputs, outputs, weight, bias });
         }
-        Ok(Linear { matrices, norm: recipe.norm, is_gated: recipe.is_gated })
+        Ok(Linear { matrices, norm: spec.norm, is_gated: spec.is_gated })
     }
 
     fn rows(&self, embedded: Tensor) -> Result<Vec<Tensor>> {

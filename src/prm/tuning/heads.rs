@@ -6,7 +6,7 @@ use candle_core::{Device, Tensor};
 use super::digits::Surprises;
 use super::ops::{column, frozen_product, rows_at};
 use super::tokens;
-use super::tree::Step;
+use super::tree::TreeStep;
 use crate::prm::local::scorer::LocalModel;
 use crate::prm::readout::features::Features;
 use crate::prm::readout::head::Head;
@@ -39,7 +39,7 @@ impl FrozenHead {
     pub fn logits(
         &self,
         features: &Features,
-        steps: &[Step<'_>],
+        steps: &[TreeStep<'_>],
         middle: &[Tensor],
         hidden: &Tensor,
     ) -> Result<Tensor> {

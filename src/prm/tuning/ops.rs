@@ -72,7 +72,7 @@ pub fn frozen_product(rows: &Tensor, weight: &Tensor) -> Result<Tensor> {
     with_gradient(rows, output, move |gradient| gradient.matmul(&weight.to_dtype(DType::F32)?))
 }
 
-/// Of the scores plus the mask, over the last dimension.
+/// The softmax of the scores plus the mask, over the last dimension.
 pub fn softmax(scores: &Tensor, mask: &Tensor) -> Result<Tensor> {
     let shares = candle_nn::ops::softmax_last_dim(&scores.detach().broadcast_add(mask)?)?;
     with_gradient(scores, shares.clone(), move |gradient| {
@@ -123,15 +123,15 @@ pub fn grouped(values: &Tensor, groups: &[Vec<u32>]) -> Result<Tensor> {
     Ok(rows_at(&padded, &places)?.reshape((groups.len(), width))?)
 }
 
-/// Of each row of logits, as columns.
-pub struct Spread {
+/// The decoder's `Prediction` for each row of logits, as columns.
+pub struct Predictions {
     pub best: Tensor,
     /// The log of the sum of their exponentials.
     pub log_total: Tensor,
     pub entropy: Tensor,
 }
 
-impl Spread {
+impl Predictions {
     pub fn of(logits: &Tensor) -> Result<Self> {
         let best = largest(logits)?;
         let below = logits.broadcast_sub(&best.detach())?;

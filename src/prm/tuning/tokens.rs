@@ -4,8 +4,8 @@ use anyhow::Result;
 use candle_core::Tensor;
 
 use super::digits::Surprises;
-use super::ops::{Spread, column, frozen_product, grouped, ln_1p, normalise, rows_at};
-use super::tree::Step;
+use super::ops::{Predictions, column, frozen_product, grouped, ln_1p, normalise, rows_at};
+use super::tree::TreeStep;
 use crate::prm::readout::digits::Role;
 use crate::prm::readout::network::Batch;
 use crate::prm::readout::tokens::{FROM_TEXT, STATE_EPSILON, TokenReader};
@@ -14,7 +14,7 @@ use crate::prm::readout::tokens::{FROM_TEXT, STATE_EPSILON, TokenReader};
 pub fn batch(
     reader: &TokenReader,
     common: &Tensor,
-    steps: &[Step<'_>],
+    steps: &[TreeStep<'_>],
     middle: &[Tensor],
     hidden: &Tensor,
 ) -> Result<Batch> {
@@ -40,7 +40,7 @@ pub fn batch(
 fn among_common_tokens(
     reader: &TokenReader,
     common: &Tensor,
-    steps: &[Step<'_>],
+    steps: &[TreeStep<'_>],
     hidden: &Tensor,
 ) -> Result<[Tensor; 4]> {
     let (mut tokens, mut before) = (Vec::new(), Vec::new());
@@ -50,7 +50,7 @@ fn among_common_tokens(
     }
     let (device, before, count) = (hidden.device(), rows_at(hidden, &before)?, common.dim(0)?);
     let own = (&before * reader.output.rows(&tokens)?.to_device(device)?)?.sum_keepdim(1)?;
-    let Spread { best, log_total, entropy } = Spread::of(&frozen_product(&before, common)?)?;
+    let Predictions { best, log_total, entropy } = Predictions::of(&frozen_product(&before, common)?)?;
     let best = best.maximum(&own)?;
     let is_rare = column(tokens.iter().map(|&token| f32::from(u8::from(token as usize >= count))), device)?;
     let odds = |logit: &Tensor| (logit - best.detach())?.exp();
@@ -58,7 +58,7 @@ fn among_common_tokens(
     Ok([(&log_total - &own)?, (&best - own)?, (log_total - best)?, entropy])
 }
 
-fn among_digits(reader: &TokenReader, surprises: &Surprises, steps: &[Step<'_>]) -> Result<[Tensor; 5]> {
+fn among_digits(reader: &TokenReader, surprises: &Surprises, steps: &[TreeStep<'_>]) -> Result<[Tensor; 5]> {
     // For each token, the rows of `surprises` that it sums.
     let (mut digits, mut numbers, mut operators) = (Vec::new(), Vec::new(), Vec::new());
     for step in steps {

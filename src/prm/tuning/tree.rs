@@ -12,7 +12,7 @@ use crate::prm::input::prompt::Input;
 pub struct Tree {
     nodes: Vec<Node>,
     children: HashMap<(Option<u32>, u32), u32>,
-    paths: Vec<Path>,
+    paths: Vec<TreePath>,
     /// Each distinct step, as a path and the step's number on it.
     steps: Vec<(usize, usize)>,
     /// From the step before and the last node to an index into `steps`.
@@ -25,28 +25,28 @@ struct Node {
     position: usize,
 }
 
-pub(super) struct Path {
+pub(super) struct TreePath {
     pub input: Input,
     /// One for each token.
     pub nodes: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Step<'a> {
+pub(super) struct TreeStep<'a> {
     pub tokens: &'a [u32],
     pub nodes: &'a [u32],
     /// The steps of its path, up to this one.
     pub so_far: &'a [Range<usize>],
 }
 
-impl Step<'_> {
+impl TreeStep<'_> {
     pub fn range(&self) -> Range<usize> {
         self.so_far.last().cloned().unwrap_or_default()
     }
 }
 
 impl Tree {
-    /// In tokens.
+    /// How many tokens it holds.
     pub fn size(&self) -> usize {
         self.nodes.len()
     }
@@ -83,7 +83,7 @@ impl Tree {
         }
         if self.steps.len() > known {
             let input = Input { tokens: input.tokens.clone(), steps: input.steps.clone() };
-            self.paths.push(Path { input, nodes });
+            self.paths.push(TreePath { input, nodes });
         }
         places
     }
@@ -98,14 +98,14 @@ impl Tree {
         format!("{:.32x}", hasher.finalize())
     }
 
-    pub(super) fn paths(&self) -> &[Path] {
+    pub(super) fn paths(&self) -> &[TreePath] {
         &self.paths
     }
 
-    pub(super) fn steps(&self) -> Vec<Step<'_>> {
+    pub(super) fn steps(&self) -> Vec<TreeStep<'_>> {
         let step = |&(path, number): &(usize, usize)| {
-            let Path { input, nodes } = &self.paths[path];
-            Step { tokens: &input.tokens, nodes, so_far: &input.steps[..=number] }
+            let TreePath { input, nodes } = &self.paths[path];
+            TreeStep { tokens: &input.tokens, nodes, so_far: &input.steps[..=number] }
         };
         self.steps.iter().map(step).collect()
     }

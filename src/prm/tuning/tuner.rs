@@ -31,8 +31,8 @@ pub struct Tuner {
     model: Arc<LocalModel>,
     top: TopLayers,
     head: FrozenHead,
-    /// The numbers of layers after which [`Self::states_below`] has a state. The last is where the adapters start.
-    outlets: Vec<usize>,
+    /// The counts of layers after which [`Self::states_below`] has a state. The last is where the adapters start.
+    output_layers: Vec<usize>,
     key: String,
     exporter: Exporter,
     device: Device,
@@ -58,12 +58,12 @@ impl Tuner {
         );
         let device = decoder::device(options)?;
         let top = TopLayers::load(&stored.checkpoint, &model.config, shape, &device, control)?;
-        let mut outlets = model.outlets();
-        outlets.retain(|&layers| layers < top.first);
-        outlets.push(top.first);
+        let mut output_layers = model.output_layers();
+        output_layers.retain(|&layers| layers < top.first);
+        output_layers.push(top.first);
         let threads = if device.is_cpu() { options.threads.unwrap_or(0) } else { 1 };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
-        let layers: Vec<String> = outlets.iter().map(usize::to_string).collect();
+        let layers: Vec<String> = output_layers.iter().map(usize::to_string).collect();
         Ok(Self {
             head: FrozenHead::new(&model, head, &device)?,
             key: format!(
@@ -75,7 +75,7 @@ impl Tuner {
             pool: pool.context("cannot start the threads for training")?,
             model,
             top,
-            outlets,
+            output_layers,
             device,
         })
     }
@@ -109,11 +109,11 @@ impl Tuner {
 
     /// What the layers under the adapters make of each token. It depends on nothing but the tree.
     pub fn states_below(&self, tree: &Tree, control: &Control) -> Result<Vec<f32>> {
-        let width = self.outlets.len() * self.model.config.hidden;
+        let width = self.output_layers.len() * self.model.config.hidden;
         let mut states = vec![0.0; tree.size() * width];
         let mut paths: Vec<_> = tree.paths().iter().collect();
         paths.sort_by_key(|path| &path.nodes);
-        let (mut sequence, mut read) = (self.model.decoder.start_with(&self.outlets), &[][..]);
+        let (mut sequence, mut read) = (self.model.decoder.start_with(&self.output_layers), &[][..]);
         for path in paths {
             let shared = path.nodes.iter().zip(read).take_while(|(new, old)| new == old).count();
             for start in (shared..path.nodes.len()).step_by(CHUNK) {
@@ -140,13 +140,13 @@ impl Tuner {
             .install(|| floats(&self.read(&self.tensors(adapters, &self.device)?, tree, below, control)?))
     }
 
-    /// The gradient of a loss by the adapters. `slopes` gives its gradient by the logits.
+    /// The gradient of a loss with respect to the adapters, from `logit_gradient`, which gives it for the logits.
     pub fn gradient(
         &self,
         adapters: &[f32],
         tree: &Tree,
         below: &[f32],
-        slopes: impl FnOnce(&[f32]) -> Vec<f32> + Send,
+        logit_gradient: impl FnOnce(&[f32]) -> Vec<f32> + Send,
         control: &Control,
     ) -> Result<Vec<f32>> {
         self.pool.install(|| {
@@ -155,8 +155,8 @@ impl Tuner {
                 *matrix = Var::from_tensor(matrix)?.into_inner();
             }
             let logits = self.read(&variables, tree, below, control)?;
-            let slopes = Tensor::new(slopes(&floats(&logits)?), &self.device)?;
-            let gradients = (logits * slopes)?.sum_all()?.backward()?;
+            let logit_gradient = Tensor::new(logit_gradient(&floats(&logits)?), &self.device)?;
+            let gradients = (logits * logit_gradient)?.sum_all()?.backward()?;
             let mut gradient = Vec::with_capacity(adapters.len());
             for matrix in variables.iter().flat_map(|LowRank { up, down }| [down, up]) {
                 gradient.extend(floats(gradients.get(matrix).context("an adapter has no gradient")?)?);
@@ -185,15 +185,15 @@ impl Tuner {
     }
 
     fn read(&self, adapters: &[LowRank], tree: &Tree, below: &[f32], control: &Control) -> Result<Tensor> {
-        let shape = (tree.size(), self.outlets.len(), self.model.config.hidden);
+        let shape = (tree.size(), self.output_layers.len(), self.model.config.hidden);
         let below = Tensor::from_slice(below, shape, &self.device)?;
-        let kept = |outlet: usize| below.narrow(1, outlet, 1)?.squeeze(1)?.contiguous();
-        let above = self.top.read(tree, kept(self.outlets.len() - 1)?, adapters, control)?;
+        let kept = |output_layer: usize| below.narrow(1, output_layer, 1)?.squeeze(1)?.contiguous();
+        let above = self.top.read(tree, kept(self.output_layers.len() - 1)?, adapters, control)?;
         let mut states = Vec::new();
-        for (outlet, layers) in self.model.outlets().into_iter().enumerate() {
+        for (output_layer, layers) in self.model.output_layers().into_iter().enumerate() {
             states.push(match layers.checked_sub(self.top.first) {
                 Some(adapted) => above[adapted].clone(),
-                None => kept(outlet)?,
+                None => kept(output_layer)?,
             });
         }
         let (hidden, middle) = states.split_last().context("the head reads no layer")?;

@@ -16,7 +16,7 @@ use super::rounding::{self, Side};
 use super::simd::{self, BLOCK, BYTE_OFFSET, Bits, BlockStep, LANES, Line};
 use super::store::Store;
 use crate::prm::checkpoint::tensors::{floats, merged};
-use crate::prm::decoder::engine::{Part, Recipe};
+use crate::prm::decoder::engine::{LinearSpec, Part};
 
 /// For each output of a block: the factor that undoes its rounding, its bias, and the bits of its sum's start.
 pub type Finish = [[f32; BLOCK]; 3];
@@ -68,17 +68,16 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    pub fn new(recipe: &Recipe<'_>, bits: Bits, store: &Store) -> Result<Self> {
-        let shape =
-            Shape { bits, inputs: recipe.inputs, outputs: recipe.outputs(), is_gated: recipe.is_gated };
+    pub fn new(spec: &LinearSpec<'_>, bits: Bits, store: &Store) -> Result<Self> {
+        let shape = Shape { bits, inputs: spec.inputs, outputs: spec.outputs(), is_gated: spec.is_gated };
         // Before any memory is asked for, as the shape is only what the config says.
-        for (name, outputs) in &recipe.parts {
-            recipe.checkpoint.check(&format!("{name}.weight"), &[*outputs, recipe.inputs])?;
+        for (name, outputs) in &spec.parts {
+            spec.checkpoint.check(&format!("{name}.weight"), &[*outputs, spec.inputs])?;
         }
-        let first = &recipe.parts[0].0;
-        let name = recipe.kept.map_or_else(|| first.clone(), |kept| format!("{first}-{kept}"));
-        let bytes = store.get(&name, shape.sizes().iter().sum(), |bytes| pack(recipe, shape, bytes))?;
-        Ok(Self { shape, norm_epsilon: recipe.norm.as_ref().map(|norm| norm.epsilon), bytes })
+        let first = &spec.parts[0].0;
+        let name = spec.kept.map_or_else(|| first.clone(), |kept| format!("{first}-{kept}"));
+        let bytes = store.get(&name, shape.sizes().iter().sum(), |bytes| pack(spec, shape, bytes))?;
+        Ok(Self { shape, norm_epsilon: spec.norm.as_ref().map(|norm| norm.epsilon), bytes })
     }
 
     /// Block after block.
@@ -98,16 +97,16 @@ impl Matrix {
     }
 }
 
-/// The rows of a recipe's parts, in the order of a matrix's outputs.
+/// The rows of a spec's parts, in the order of a matrix's outputs.
 struct Source {
     shape: Shape,
     parts: Vec<(Tensor, Vec<f32>)>,
 }
 
 impl Source {
-    fn read(recipe: &Recipe<'_>, shape: Shape) -> Result<Self> {
+    fn read(spec: &LinearSpec<'_>, shape: Shape) -> Result<Self> {
         let mut parts = Vec::new();
-        for Part { weight, update, bias } in recipe.read_parts()? {
+        for Part { weight, update, bias } in spec.read_parts()? {
             let weight = merged(weight, update.as_ref())?;
             let bias = if let Some(bias) = bias { floats(&bias)? } else { vec![0.0; weight.dim(0)?] };
             parts.push((weight, bias));
@@ -198,14 +197,14 @@ impl Source {
     }
 }
 
-fn pack(recipe: &Recipe<'_>, shape: Shape, bytes: &mut [u8]) -> Result<()> {
-    let source = Source::read(recipe, shape)?;
+fn pack(spec: &LinearSpec<'_>, shape: Shape, bytes: &mut [u8]) -> Result<()> {
+    let source = Source::read(spec, shape)?;
     let (weights, rest) = bytes.split_at_mut(shape.sizes()[0]);
     let (finishes, input_scales) = rest.split_at_mut(shape.sizes()[1]);
     let sizes = source.column_sizes()?;
     let input_scales: &mut [f32] = cast_slice_mut(input_scales);
     input_scales.copy_from_slice(&sizes);
-    if let Some(norm) = &recipe.norm {
+    if let Some(norm) = &spec.norm {
         for (scale, weight) in input_scales.iter_mut().zip(&norm.weights) {
             *scale *= weight;
         }

@@ -20,7 +20,7 @@ use self::matrix::Matrix;
 use self::rows::Rows;
 pub use self::simd::{Bits, Line, ROWS, exp, is_worthwhile, largest, sum, vectorised};
 pub use self::store::Store;
-use super::engine::{Attention, Engine, Recipe, Segment};
+use super::engine::{Attention, Engine, LinearSpec, Segment};
 use crate::prm::checkpoint::tensors::floats;
 
 pub struct Packed {
@@ -33,8 +33,8 @@ impl Engine for Packed {
     type Linear = Matrix;
     type Cache = KeysAndValues;
 
-    fn linear(&self, recipe: Recipe<'_>) -> Result<Matrix> {
-        Matrix::new(&recipe, self.bits, &self.store)
+    fn linear(&self, spec: LinearSpec<'_>) -> Result<Matrix> {
+        Matrix::new(&spec, self.bits, &self.store)
     }
 
     fn rows(&self, embedded: Tensor) -> Result<Rows> {

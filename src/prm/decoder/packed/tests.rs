@@ -29,7 +29,7 @@ fn project<E: Engine>(
     candle_core::safetensors::save(&tensors, &file).unwrap();
     let checkpoint = &Checkpoint::open(&[file]).unwrap();
     let linear = engine
-        .linear(Recipe { checkpoint, norm, inputs: rows.dims()[1], parts: names, is_gated, kept: None })
+        .linear(LinearSpec { checkpoint, norm, inputs: rows.dims()[1], parts: names, is_gated, kept: None })
         .unwrap();
     engine.floats(&engine.project(&engine.rows(rows.clone()).unwrap(), &linear).unwrap()).unwrap()
 }

@@ -5,19 +5,19 @@ use anyhow::Result;
 use crate::prm::decoder::{Decoder, Prediction};
 use crate::prm::readout::states::States;
 
-pub struct Record {
+pub struct TokenStates {
     pub tokens: Vec<u32>,
     hidden: Vec<f32>,
     middle: Vec<f32>,
     predictions: Vec<Prediction>,
     width: usize,
-    /// Of a token's states in the middle layers. A head that reads none needs no predictions either.
+    /// The width of a token's states in the middle layers. A head that reads none needs no predictions either.
     middle_width: usize,
 }
 
-impl Record {
-    pub fn new(width: usize, outlets: usize) -> Self {
-        let middle_width = (outlets - 1) * width;
+impl TokenStates {
+    pub fn new(width: usize, output_layers: usize) -> Self {
+        let middle_width = (output_layers - 1) * width;
         Self {
             tokens: Vec::new(),
             hidden: Vec::new(),
@@ -28,7 +28,7 @@ impl Record {
         }
     }
 
-    /// `states` has a row for each token, which ends with its final state. An error leaves the record as it was.
+    /// `states` has a row for each token, which ends with its final state. An error changes nothing.
     pub fn extend(&mut self, tokens: &[u32], states: &[f32], decoder: &dyn Decoder) -> Result<()> {
         let rows = states.chunks(self.middle_width + self.width).map(|row| row.split_at(self.middle_width));
         let (middle, hidden): (Vec<&[f32]>, Vec<&[f32]>) = rows.unzip();

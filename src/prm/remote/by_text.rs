@@ -1,28 +1,106 @@
-//! Scoring through a vLLM server's `/pooling` route.
+//! Scoring through vLLM's `/pooling` route, which is sent a chain as one text with a tag after each step, and answers
+//! with a row for each tag.
 
-use anyhow::{Context, Result, ensure};
-use serde_json::json;
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
 
-use super::pooling::{Dialect, Request};
 use super::server::{self, Server};
-use crate::chain::{ChainText, Family, Missing};
+use crate::chain::{ChainText, Family, Missing, Score};
 use crate::control::Control;
 use crate::net::chat::is_too_long;
+use crate::prm::input::prompt::{QWEN_SYSTEM, QWEN_TAG, SHEPHERD_TAG, shepherd_text};
 use crate::prm::options::ModelOptions;
 use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 use crate::prm::tolerance::Tolerance;
 
 const CHAINS_PER_REQUEST: usize = 8;
 
+/// The families that vLLM pools by step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Qwen,
+    Shepherd,
+}
+
+/// One chain as it is sent.
+struct Request {
+    text: String,
+    /// The byte offset at which each step's tag ends.
+    tag_ends: Vec<usize>,
+}
+
+impl Dialect {
+    pub fn tag(self) -> &'static str {
+        if self == Self::Qwen { QWEN_TAG } else { SHEPHERD_TAG }
+    }
+
+    fn request(self, chain: ChainText<'_>) -> Request {
+        if self == Self::Shepherd {
+            let (text, tag_ends) = shepherd_text(chain);
+            return Request { text, tag_ends };
+        }
+        let turn = |role, content| format!("<|im_start|>{role}\n{content}<|im_end|>\n");
+        let mut text = turn("system", QWEN_SYSTEM) + &turn("user", chain.problem) + "<|im_start|>assistant\n";
+        let mut tag_ends = Vec::new();
+        for step in chain.steps {
+            text.extend([step, QWEN_TAG]);
+            tag_ends.push(text.len());
+        }
+        Request { text, tag_ends }
+    }
+
+    /// The server answers a row for every tag, also for one inside a step, so ours are picked by position.
+    fn scores(self, request: &Request, data: &Value) -> Result<Vec<Score>> {
+        let items = data.as_array().context("the reply holds no list of numbers")?;
+        let rows: Vec<&[Value]> = match items.first() {
+            Some(Value::Array(_)) => {
+                items.iter().map(|row| row.as_array().map_or(&[][..], Vec::as_slice)).collect()
+            }
+            _ => items.chunks(2).collect(),
+        };
+        if let Some(row) = rows.iter().find(|row| row.len() != 2) {
+            bail!(
+                "the reply's rows have {} columns, not 2; the server is not running a step classifier",
+                row.len()
+            );
+        }
+        let is_whole_word =
+            |end: &usize| self == Self::Qwen || !request.text[*end..].starts_with(char::is_alphabetic);
+        let tags: Vec<usize> = request
+            .text
+            .match_indices(self.tag())
+            .map(|(at, tag)| at + tag.len())
+            .filter(is_whole_word)
+            .collect();
+        let steps = request.tag_ends.len();
+        if rows.len() != tags.len() {
+            // Text that resembles the tag may or may not have become one; then only this chain is in doubt.
+            ensure!(
+                request.text.matches(self.tag().trim()).count() > steps,
+                "the server returned {} rows for {steps} steps; check its step_tag_id and --family",
+                rows.len()
+            );
+            return Ok(vec![Err(Missing::Failed); steps]);
+        }
+        let score = |(row, _): (&&[Value], _)| match row[usize::from(self == Self::Qwen)].as_f64() {
+            Some(good) if !(0.0..=1.0).contains(&good) => {
+                bail!("the server returned {good}, which is no probability")
+            }
+            good => Ok(good.ok_or(Missing::NotFinite)),
+        };
+        rows.iter().zip(&tags).filter(|(_, end)| request.tag_ends.contains(end)).map(score).collect()
+    }
+}
+
 #[derive(Clone)]
-pub struct VllmScorer {
+pub struct TextScorer {
     info: ModelInfo,
     server: Server,
     dialect: Dialect,
     concurrency: usize,
 }
 
-impl VllmScorer {
+impl TextScorer {
     pub fn new(server: Server, dialect: Dialect, options: &ModelOptions) -> Self {
         let family = if dialect == Dialect::Qwen { Family::Qwen } else { Family::MathShepherd };
         let concurrency = options.concurrency;
@@ -81,7 +159,7 @@ impl VllmScorer {
     }
 }
 
-impl Scorer for VllmScorer {
+impl Scorer for TextScorer {
     fn info(&self) -> &ModelInfo {
         &self.info
     }
@@ -93,7 +171,7 @@ impl Scorer for VllmScorer {
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         let batches: Vec<_> = texts.chunks(CHAINS_PER_REQUEST).collect();
         let passes =
-            server::side_by_side(&batches, self.concurrency, |batch| self.score_batch(batch, control));
+            server::concurrently(&batches, self.concurrency, |batch| self.score_batch(batch, control));
         Ok(passes.with_context(|| format!("{}/pooling", self.server.address()))?.concat())
     }
 
@@ -138,7 +216,7 @@ mod tests {
         std::thread::spawn(move || {
             let client = Client::direct(Duration::from_secs(600));
             let server = Server::connect(client, &options, &Control::unwatched()).unwrap();
-            let mut scorer = VllmScorer::new(server, Dialect::Qwen, &options);
+            let mut scorer = TextScorer::new(server, Dialect::Qwen, &options);
             for control in controls {
                 let _ =
                     sender.send(scorer.score(ChainText { problem: "p", steps: &["a".to_owned()] }, &control));
