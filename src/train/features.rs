@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use half::bf16;
 
 use super::data::Data;
 use crate::chain::{ChainText, TextHash};
@@ -18,7 +19,7 @@ pub type Features = HashMap<TextHash, Vec<f32>>;
 
 /// What a network reads of each step.
 pub struct TokenFeatures {
-    pub steps: HashMap<TextHash, Vec<Brief>>,
+    pub steps: HashMap<TextHash, Vec<bf16>>,
     pub state_width: usize,
 }
 
@@ -48,33 +49,22 @@ impl Value for f32 {
     }
 }
 
-/// The upper half of an f32, which is bf16. A token has over a thousand.
-#[derive(Clone, Copy)]
-pub struct Brief(u16);
-
-impl Brief {
-    #[inline]
-    pub fn get(self) -> f32 {
-        f32::from_bits(u32::from(self.0) << 16)
-    }
-}
-
-impl Value for Brief {
+/// Half the size, since a token has over a thousand.
+impl Value for bf16 {
     fn new(value: f32) -> Self {
-        let rounding = if value.is_finite() { 1 << 15 } else { 0 };
-        Self(((value.to_bits() + rounding) >> 16) as u16)
+        Self::from_f32(value)
     }
 
     fn get(self) -> f32 {
-        self.get()
+        self.to_f32()
     }
 
     fn write(self, bytes: &mut Vec<u8>) {
-        bytes.extend(self.0.to_le_bytes());
+        bytes.extend(self.to_le_bytes());
     }
 
     fn read_all(bytes: &[u8]) -> Vec<Self> {
-        bytes.as_chunks().0.iter().map(|&pair| Self(u16::from_le_bytes(pair))).collect()
+        bytes.as_chunks().0.iter().copied().map(Self::from_le_bytes).collect()
     }
 }
 

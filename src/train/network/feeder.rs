@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use candle_core::{Device, Tensor};
+use half::bf16;
 use rand::Rng;
 
 use crate::prm::network::{Batch, Layer, NUMBERS, Network, SCALARS, split};
 use crate::stress::Random;
-use crate::train::features::Brief;
 
 /// What brings each column to a mean of 0 and a spread of 1.
 #[derive(Clone)]
@@ -16,11 +16,11 @@ struct Scale {
 }
 
 impl Scale {
-    fn of<'a>(rows: impl Iterator<Item = &'a [Brief]>, width: usize) -> Self {
+    fn of<'a>(rows: impl Iterator<Item = &'a [bf16]>, width: usize) -> Self {
         let (mut sums, mut count) = (vec![(0.0, 0.0); width], 0.0);
         for row in rows {
             for ((sum, squares), value) in sums.iter_mut().zip(row) {
-                let value = f64::from(value.get());
+                let value = f64::from(value.to_f32());
                 *sum += value;
                 *squares += value * value;
             }
@@ -33,9 +33,9 @@ impl Scale {
         }
     }
 
-    fn apply<'a>(&'a self, row: &'a [Brief]) -> impl Iterator<Item = f32> + 'a {
+    fn apply<'a>(&'a self, row: &'a [bf16]) -> impl Iterator<Item = f32> + 'a {
         let columns = row.iter().zip(&self.means).zip(&self.factors);
-        columns.map(|((value, mean), factor)| (value.get() - mean) * factor)
+        columns.map(|((value, mean), factor)| (value.to_f32() - mean) * factor)
     }
 
     fn inverse(&self) -> Self {
@@ -68,7 +68,7 @@ pub struct Feeder {
 }
 
 impl Feeder {
-    pub fn new(steps: &[&[Brief]], width: usize, dropout: f64, random: &mut Random) -> Self {
+    pub fn new(steps: &[&[bf16]], width: usize, dropout: f64, random: &mut Random) -> Self {
         let tokens = || steps.iter().flat_map(|step| split(step, width).1);
         let kept = (1.0 - dropout).recip() as f32;
         Self {
@@ -89,7 +89,7 @@ impl Feeder {
         rescaled(network, [&self.states.inverse(), &self.scalars.inverse(), &self.numbers.inverse()])
     }
 
-    pub fn batch(&self, steps: &[&[Brief]], random: &mut Random) -> Result<Batch> {
+    pub fn batch(&self, steps: &[&[bf16]], random: &mut Random) -> Result<Batch> {
         let width = self.states.means.len();
         let mut states = Vec::with_capacity(steps.iter().map(|step| step.len()).sum());
         let (mut scalars, mut numbers, mut lengths) = (Vec::new(), Vec::new(), Vec::new());

@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use anyhow::{Context, Result};
 use candle_core::{Device, Tensor, Var};
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use half::bf16;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
 use self::feeder::Feeder;
 use super::data::{Example, Origin};
-use super::features::{Brief, TokenFeatures};
+use super::features::TokenFeatures;
 use super::fit::{class_weights, logistic_losses};
 use super::options::{NetworkOptions, TrainOptions};
 use crate::control::Control;
@@ -130,7 +131,7 @@ impl Learner {
                 control.check()?;
                 control.items("fitting the network", done, batches);
                 optimiser.set_learning_rate(options.step_size * (1.0 - done as f64 / batches as f64));
-                let steps: Vec<&[Brief]> = rows.iter().map(|&row| lessons.steps[row]).collect();
+                let steps: Vec<&[bf16]> = rows.iter().map(|&row| lessons.steps[row]).collect();
                 let [signs, weights] = [&lessons.signs, &lessons.weights]
                     .map(|all| Tensor::from_iter(rows.iter().map(|&row| all[row]), &Device::Cpu));
                 let batch = feeder.batch(&steps, random)?;
@@ -146,7 +147,7 @@ impl Learner {
 
 /// A row for each example.
 struct Lessons<'a> {
-    steps: Vec<&'a [Brief]>,
+    steps: Vec<&'a [bf16]>,
     signs: Vec<f32>,
     weights: Vec<f32>,
 }
