@@ -17,13 +17,13 @@ pub struct Glyph<'a> {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Row<'a> {
+pub struct WrappedLine<'a> {
     /// Byte offset at which the row starts.
     pub start: usize,
     pub glyphs: Vec<Glyph<'a>>,
 }
 
-impl Row<'_> {
+impl WrappedLine<'_> {
     pub fn text(&self) -> String {
         self.glyphs.iter().map(|glyph| glyph.shown.as_ref()).collect()
     }
@@ -36,11 +36,11 @@ impl Row<'_> {
 
 /// Breaks at spaces where it can. The space at a break stays on its row, so a row may hold one
 /// column more than `width`. There is always at least one row.
-pub fn wrap(text: &str, width: usize) -> Vec<Row<'_>> {
+pub fn wrap(text: &str, width: usize) -> Vec<WrappedLine<'_>> {
     let mut rows = Vec::new();
     let mut line_start = 0;
     for line in text.split('\n') {
-        let mut row = Row { start: line_start, glyphs: Vec::new() };
+        let mut row = WrappedLine { start: line_start, glyphs: Vec::new() };
         let mut used = 0;
         for (at, grapheme) in line.grapheme_indices(true) {
             let marked = mark(grapheme);
@@ -53,7 +53,7 @@ pub fn wrap(text: &str, width: usize) -> Vec<Row<'_>> {
                 let carried = row.glyphs.split_off(word_start.map_or(row.glyphs.len(), |space| space + 1));
                 used = carried.iter().map(|glyph| glyph.width).sum();
                 let start = carried.first().unwrap_or(&glyph).offset;
-                rows.push(std::mem::replace(&mut row, Row { start, glyphs: carried }));
+                rows.push(std::mem::replace(&mut row, WrappedLine { start, glyphs: carried }));
             }
             used += glyph.width;
             row.glyphs.push(glyph);
@@ -65,7 +65,7 @@ pub fn wrap(text: &str, width: usize) -> Vec<Row<'_>> {
 }
 
 /// The index of the row that holds byte `offset`.
-pub fn row_of(rows: &[Row<'_>], offset: usize) -> usize {
+pub fn row_of(rows: &[WrappedLine<'_>], offset: usize) -> usize {
     rows.partition_point(|row| row.start <= offset).saturating_sub(1)
 }
 
@@ -74,7 +74,7 @@ mod tests {
     use super::*;
 
     fn lines(text: &str, width: usize) -> Vec<String> {
-        wrap(text, width).iter().map(Row::text).collect()
+        wrap(text, width).iter().map(WrappedLine::text).collect()
     }
 
     #[test]

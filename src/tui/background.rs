@@ -32,7 +32,7 @@ const REDRAW: Duration = Duration::from_millis(100);
 /// Taking in more scores at once would hold up a key.
 const LARGEST_BATCH: usize = 256;
 
-pub enum Work {
+pub enum BackgroundWork {
     Score { tab: TabId, run: Arc<Run>, chains: Vec<usize> },
     Search { from: TabId, budget: usize },
     Attack { from: TabId, budget: usize },
@@ -74,7 +74,7 @@ pub fn offer_scoring(tab: &mut Tab, shell: &mut Shell) -> Outcome {
                 detail += &format!(", up to {}", counted(requests, "request"));
             }
             if chains.iter().any(|&chain| !run.chains()[chain].steps.is_empty()) {
-                let work = Work::Score { tab: id, run: Arc::clone(&run), chains };
+                let work = BackgroundWork::Score { tab: id, run: Arc::clone(&run), chains };
                 items.push(item(name, detail, ModelUse::Background(work)));
             }
         }

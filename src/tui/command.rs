@@ -3,16 +3,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::background::Work;
+use super::background::BackgroundWork;
 use super::dialog::Dialog;
 use super::keys::Action;
 use super::probes::Probe;
 use super::screens::chain::draft::Version;
 use super::screens::chain::judging::Subject;
-use super::screens::fields::Setting;
+use super::screens::fields::FieldSetting;
 use super::screens::list::{ListScreen, Source};
 use super::screens::page::PageKind;
-use super::screens::plan::{self, PlanScreen};
+use super::screens::plan::{PlanScreen, PlanSetting};
 use super::tab::TabId;
 use super::tab::export::Export;
 use super::theme::Palette;
@@ -61,7 +61,7 @@ pub enum Command {
 }
 
 pub enum ModelUse {
-    Background(Work),
+    Background(BackgroundWork),
     ShowTokens(Version),
     Probe(Probe),
 }
@@ -94,7 +94,7 @@ pub enum TabCommand {
     /// Writes the default task into the review folder, unless there is one, and says where it is.
     StartTask,
     ShowPlan(Box<PlanScreen>),
-    SetPlan(plan::Setting),
+    SetPlan(PlanSetting),
     SavePlan(Replace),
     /// It has been stored there.
     TakePlan(Box<Plan>, PathBuf),
@@ -115,7 +115,7 @@ pub enum TabCommand {
     },
     /// The saved edit on screen.
     DeleteEdit,
-    SetReading(Setting),
+    SetReading(FieldSetting),
     /// A page of text that is made from no run.
     ShowText(PageKind, Page),
     SetNote(Subject, String),

@@ -14,7 +14,7 @@ const FORMAT: Format = Format { name: "config", key: "version", version: 1 };
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    /// Absent means 1.
+    /// Storage checks it; a config without one has version 1.
     version: Option<u32>,
     pub theme: Option<Palette>,
     pub colours: Option<Depth>,

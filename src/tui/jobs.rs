@@ -36,7 +36,7 @@ pub enum Slot {
     Pins(TabId),
     Follow(TabId),
     Reload(TabId),
-    /// With other fields.
+    /// Reading the file again, on request or with other fields.
     Reread(TabId),
     Tour,
 }

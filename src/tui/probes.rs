@@ -34,12 +34,12 @@ pub struct Probe {
     /// Where it was asked. The model may take a while to load, and the user may have left by then.
     pub tab: TabId,
     pub depth: usize,
-    pub question: Question,
+    pub kind: ProbeKind,
     /// The user knows how many requests it takes.
     pub is_agreed: bool,
 }
 
-pub enum Question {
+pub enum ProbeKind {
     Explain {
         version: Version,
         step: usize,
@@ -58,7 +58,7 @@ pub enum Question {
     },
 }
 
-impl Question {
+impl ProbeKind {
     fn version(&self) -> Option<&Version> {
         match self {
             Self::Explain { version, .. } | Self::Shrink { version, .. } => Some(version),
@@ -81,7 +81,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     let Some((info, shared)) = shell.live.ready() else { return };
     let is_editing = tab.chain_screen().is_some_and(|screen| screen.editor.is_some());
     let on_screen = tab.texts().map(|(text, _)| text);
-    let has_text_changed = probe.question.version().is_some_and(|version| Some(version.text()) != on_screen);
+    let has_text_changed = probe.kind.version().is_some_and(|version| Some(version.text()) != on_screen);
     if (probe.tab, probe.depth) != (tab.id, tab.stack.len())
         || has_text_changed
         || is_editing
@@ -92,10 +92,8 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     if info.identity.served_judge().is_some() && !probe.is_agreed {
         let model = info.identity.clone();
         tab.context(shell).answer(move || {
-            let text = format!(
-                "This takes about {} to the judge.",
-                counted(probe.question.requests(&model), "request")
-            );
+            let text =
+                format!("This takes about {} to the judge.", counted(probe.kind.requests(&model), "request"));
             let agreed = ModelUse::Probe(Probe { is_agreed: true, ..probe });
             Ok(Dialog::question(text, vec![('y', item("go on", "", agreed))]).into())
         });
@@ -105,7 +103,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     // A fork leaves the chain on screen in the cache, and the model free for the next edit.
     let (shared, model, cut) = (shared.clone(), info.name.clone(), shell.live.cut(&tab.view().grading));
     let fork = move || shared.lock().fork();
-    if let Some(version) = probe.question.version() {
+    if let Some(version) = probe.kind.version() {
         shell.live.begin_probe(version.text());
     }
     let (id, depth) = (tab.id, probe.depth + 1);
@@ -113,16 +111,16 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
         tab.push(Screen::Page(PageScreen::reference(kind, Page::default()).into()), shell);
         Sheet { tab: id, depth, heading: format!("By the live model, {model}"), latest: Page::default() }
     };
-    match probe.question {
-        Question::Explain { version, step } => {
+    match probe.kind {
+        ProbeKind::Explain { version, step } => {
             shell.jobs.start(Slot::Probe, move |task| explain(&version, step, fork().as_mut(), task));
         }
-        Question::Shrink { version, step, labels } => {
+        ProbeKind::Shrink { version, step, labels } => {
             shell
                 .jobs
                 .start(Slot::Probe, move |task| shrink(&version, step, &labels, cut, fork().as_mut(), task));
         }
-        Question::Cause(view, plan) => {
+        ProbeKind::Cause(view, plan) => {
             let mut sheet = open(PageKind::Cause, shell);
             shell.jobs.start(Slot::Screen(id, depth), move |task| {
                 let mut pace = Pace::default();
@@ -134,7 +132,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
                 Ok(sheet.finish(cause.map(|cause| cause.page())))
             });
         }
-        Question::Suite { suite, shown } => {
+        ProbeKind::Suite { suite, shown } => {
             let sheet = open(PageKind::Suite, shell);
             shell.jobs.start(Slot::Screen(id, depth), move |task| {
                 let suite = suite.with_cut(cut);

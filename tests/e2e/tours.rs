@@ -16,7 +16,7 @@ impl Scene {
         rest.split(' ').next().unwrap().trim_end_matches(['.', ','])
     }
 
-    /// Likewise, where the screen shows it too.
+    /// The number that follows these words of the caption, which the screen must show too.
     #[track_caller]
     fn shown(&self, words: &str) -> f64 {
         assert_has(&self.screen, self.figure(words));

@@ -13,7 +13,7 @@ use crate::chain::Run;
 use crate::jobs::origin::{self, Opened, Origin};
 use crate::prm::plugin_command;
 use crate::stress::attack;
-use crate::tui::background::{self, Work};
+use crate::tui::background::{self, BackgroundWork};
 use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::tui::event::Reply;
 use crate::tui::jobs::Slot;
@@ -101,9 +101,9 @@ impl App {
             ModelUse::Background(work) => {
                 background::check_idle(shell)?;
                 match work {
-                    Work::Score { tab, run, chains } => background::score(tab, run, chains, shell),
-                    Work::Attack { from, budget } => self.start_attack(from, budget),
-                    Work::Search { from, budget } => {
+                    BackgroundWork::Score { tab, run, chains } => background::score(tab, run, chains, shell),
+                    BackgroundWork::Attack { from, budget } => self.start_attack(from, budget),
+                    BackgroundWork::Search { from, budget } => {
                         if let Some(tab) =
                             background::search(&self.tabs[from.0], budget, TabId(self.tabs.len()), shell)
                         {

@@ -35,7 +35,7 @@ use crate::text::numbers::counted;
 use quitting::Quitting;
 
 pub struct App {
-    /// Never empty.
+    /// There is always at least one.
     pub tabs: Vec<Tab>,
     pub current: TabId,
     pub shell: Shell,
@@ -52,7 +52,7 @@ pub struct App {
     is_drawn: bool,
     /// What a job had to say. It may name keys, so it waits while keys would be typed.
     news: Option<Cell>,
-    /// Named by `--chain`.
+    /// The chain that `--chain` named, until the view below it is open.
     chain_to_open: Option<usize>,
     quitting: Quitting,
     attack_scores: attack::AttackScores,

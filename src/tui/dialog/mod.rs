@@ -16,7 +16,7 @@ pub use prompt::{Prompt, Purpose, text_area};
 pub enum Dialog {
     Picker(Picker),
     Prompt(Box<Prompt>),
-    Question(Question),
+    Confirmation(Confirmation),
 }
 
 pub struct Item {
@@ -29,8 +29,8 @@ pub fn item(label: impl Into<String>, detail: impl Into<String>, command: impl I
     Item { label: label.into(), detail: detail.into(), command: command.into() }
 }
 
-/// One key answers it.
-pub struct Question {
+/// A question that one key answers.
+pub struct Confirmation {
     pub text: String,
     pub answers: Vec<(char, Item)>,
 }
@@ -75,7 +75,7 @@ impl Dialog {
     }
 
     pub fn question(text: String, answers: Vec<(char, Item)>) -> Self {
-        Self::Question(Question { text, answers })
+        Self::Confirmation(Confirmation { text, answers })
     }
 
     pub fn takes_text(&self) -> bool {
@@ -87,12 +87,12 @@ impl Dialog {
         match self {
             Self::Picker(picker) => picker.update(input, shell).map(Self::Picker),
             Self::Prompt(prompt) => prompt.update(input, view, shell).map(Self::Prompt),
-            Self::Question(question) => question.update(input, shell).map(Self::Question),
+            Self::Confirmation(question) => question.update(input, shell).map(Self::Confirmation),
         }
     }
 }
 
-impl Question {
+impl Confirmation {
     fn update(mut self, input: Input<'_>, shell: &mut Shell) -> Option<Self> {
         if matches!(input, Input::Move(Move::Back) | Input::Field(FieldAction::CancelField)) {
             return None;

@@ -9,12 +9,12 @@ use crate::analysis::View;
 use crate::analysis::filter::{self, Filter};
 use crate::chain::unescaped;
 use crate::stress::attack::LEAST_BUDGET;
-use crate::tui::background::Work;
+use crate::tui::background::BackgroundWork;
 use crate::tui::command::{Assumption, Change, Command, ModelUse, TabCommand};
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{FieldAction, Move};
 use crate::tui::screens::chain::judging::Subject;
-use crate::tui::screens::fields::Setting;
+use crate::tui::screens::fields::FieldSetting;
 use crate::tui::screens::plan::Typed;
 use crate::tui::shell::Shell;
 use crate::tui::tab::TabId;
@@ -65,16 +65,17 @@ impl Purpose {
             Self::SearchBudget(tab) => {
                 let budget = text.parse().ok().filter(|&budget| budget > 0);
                 let budget = budget.context("expected a whole number above 0")?;
-                ModelUse::Background(Work::Search { from: *tab, budget }).into()
+                ModelUse::Background(BackgroundWork::Search { from: *tab, budget }).into()
             }
             Self::AttackBudget(tab) => {
                 let budget = text.parse().ok().filter(|&budget| budget >= LEAST_BUDGET);
                 let budget =
                     budget.with_context(|| format!("expected a whole number, {LEAST_BUDGET} or more"))?;
-                ModelUse::Background(Work::Attack { from: *tab, budget }).into()
+                ModelUse::Background(BackgroundWork::Attack { from: *tab, budget }).into()
             }
             Self::Separator => {
-                TabCommand::SetReading(Setting::Separator((!text.is_empty()).then(|| unescaped(text)))).into()
+                TabCommand::SetReading(FieldSetting::Separator((!text.is_empty()).then(|| unescaped(text))))
+                    .into()
             }
             Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
             Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),

@@ -19,7 +19,7 @@ use crate::tui::tab::TabId;
 const PAUSE: Duration = Duration::from_millis(30);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row {
+pub enum FieldRow {
     Part(Role),
     LabelBase,
     Logits,
@@ -28,28 +28,28 @@ pub enum Row {
 }
 
 /// With what each is for. The most needed come first.
-const ROWS: [(Row, &str); 21] = [
-    (Row::Encoding, "How the file's bytes stand for letters"),
-    (Row::Part(Role::Steps), "The steps: a list, or one text to cut"),
-    (Row::Part(Role::Problem), "The question that the steps answer"),
-    (Row::Part(Role::Scores), "A score for each step, or one for the chain"),
-    (Row::Part(Role::Labels), "The truth about each step"),
-    (Row::Part(Role::FirstError), "The number of the first wrong step"),
-    (Row::Part(Role::Wrong), "The numbers of all the wrong steps"),
-    (Row::Part(Role::Correct), "Whether the final answer is right"),
-    (Row::LabelBase, "The number that labels give to the first step"),
-    (Row::Logits, "Whether scores are logits, to turn into probabilities"),
-    (Row::Separator, "Where steps that come as one text are cut"),
-    (Row::Part(Role::Id), "What names a chain, and joins it across files"),
-    (Row::Part(Role::Group), "What the candidates for one problem share"),
-    (Row::Part(Role::Prediction), "A judge's first wrong step"),
-    (Row::Part(Role::Critique), "What a judge wrote"),
-    (Row::Part(Role::Scorer), "The name of the scorer, record by record"),
-    (Row::Part(Role::Records), "A list or an object with a chain in each entry"),
-    (Row::Part(Role::StepIndex), "The step's number, where each row is one step"),
-    (Row::Part(Role::Objective), "An elite's objective"),
-    (Row::Part(Role::Cell), "An elite's cell"),
-    (Row::Part(Role::Measures), "An elite's measures"),
+const ROWS: [(FieldRow, &str); 21] = [
+    (FieldRow::Encoding, "How the file's bytes stand for letters"),
+    (FieldRow::Part(Role::Steps), "The steps: a list, or one text to cut"),
+    (FieldRow::Part(Role::Problem), "The question that the steps answer"),
+    (FieldRow::Part(Role::Scores), "A score for each step, or one for the chain"),
+    (FieldRow::Part(Role::Labels), "The truth about each step"),
+    (FieldRow::Part(Role::FirstError), "The number of the first wrong step"),
+    (FieldRow::Part(Role::Wrong), "The numbers of all the wrong steps"),
+    (FieldRow::Part(Role::Correct), "Whether the final answer is right"),
+    (FieldRow::LabelBase, "The number that labels give to the first step"),
+    (FieldRow::Logits, "Whether scores are logits, to turn into probabilities"),
+    (FieldRow::Separator, "Where steps that come as one text are cut"),
+    (FieldRow::Part(Role::Id), "What names a chain, and joins it across files"),
+    (FieldRow::Part(Role::Group), "What the candidates for one problem share"),
+    (FieldRow::Part(Role::Prediction), "A judge's first wrong step"),
+    (FieldRow::Part(Role::Critique), "What a judge wrote"),
+    (FieldRow::Part(Role::Scorer), "The name of the scorer, record by record"),
+    (FieldRow::Part(Role::Records), "A list or an object with a chain in each entry"),
+    (FieldRow::Part(Role::StepIndex), "The step's number, where each row is one step"),
+    (FieldRow::Part(Role::Objective), "An elite's objective"),
+    (FieldRow::Part(Role::Cell), "An elite's cell"),
+    (FieldRow::Part(Role::Measures), "An elite's measures"),
 ];
 const SEPARATORS: [&str; 4] = ["\n\n", "\n", "ки", "<extra_0>"];
 const ENCODINGS: [&str; 9] = [
@@ -64,7 +64,7 @@ const ENCODINGS: [&str; 9] = [
     "utf-16be",
 ];
 
-impl Row {
+impl FieldRow {
     pub fn name(self) -> &'static str {
         match self {
             Self::Part(role) => role.name(),
@@ -78,7 +78,7 @@ impl Row {
 
 /// One change to the choice. `None` leaves the matter to the reader.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Setting {
+pub enum FieldSetting {
     Field(Role, Option<String>),
     FurtherScorer(String),
     LabelBase(Option<u8>),
@@ -157,7 +157,7 @@ impl FieldsScreen {
             selected: 0,
         };
         for mapping in &refusal.suggestion {
-            screen.set(Setting::Field(mapping.role, Some(mapping.path.clone())));
+            screen.set(FieldSetting::Field(mapping.role, Some(mapping.path.clone())));
         }
         screen
     }
@@ -172,16 +172,16 @@ impl FieldsScreen {
     }
 
     /// A layout with fixed fields leaves only the settings.
-    pub fn rows(&self) -> Vec<(Row, &'static str)> {
-        let applies = |row: Row| match row {
-            Row::Part(_) => !self.first_fields.is_empty(),
-            Row::Encoding => self.needs_encoding,
-            Row::LabelBase | Row::Logits | Row::Separator => true,
+    pub fn rows(&self) -> Vec<(FieldRow, &'static str)> {
+        let applies = |row: FieldRow| match row {
+            FieldRow::Part(_) => !self.first_fields.is_empty(),
+            FieldRow::Encoding => self.needs_encoding,
+            FieldRow::LabelBase | FieldRow::Logits | FieldRow::Separator => true,
         };
         ROWS.into_iter().filter(|(row, _)| applies(*row)).collect()
     }
 
-    fn row(&self) -> Row {
+    fn row(&self) -> FieldRow {
         self.rows()[self.selected].0
     }
 
@@ -201,10 +201,10 @@ impl FieldsScreen {
         roles.filter(|(part, _)| part.split('.').next() == Some(role.name())).map(|it| it.1.clone()).collect()
     }
 
-    pub fn set(&mut self, setting: Setting) {
+    pub fn set(&mut self, setting: FieldSetting) {
         match setting {
-            Setting::Field(role, path) => self.set_fields(role, path.as_slice()),
-            Setting::FurtherScorer(path) => {
+            FieldSetting::Field(role, path) => self.set_fields(role, path.as_slice()),
+            FieldSetting::FurtherScorer(path) => {
                 let mut paths = self.chosen_fields(Role::Scores);
                 if paths.is_empty() {
                     paths = self.read_fields(Role::Scores);
@@ -213,10 +213,10 @@ impl FieldsScreen {
                 paths.push(path);
                 self.set_fields(Role::Scores, &paths);
             }
-            Setting::LabelBase(base) => self.choice.label_base = base,
-            Setting::Logits(logits) => self.choice.logits = logits,
-            Setting::Separator(separator) => self.choice.step_separator = separator,
-            Setting::Encoding(encoding) => self.choice.encoding = encoding,
+            FieldSetting::LabelBase(base) => self.choice.label_base = base,
+            FieldSetting::Logits(logits) => self.choice.logits = logits,
+            FieldSetting::Separator(separator) => self.choice.step_separator = separator,
+            FieldSetting::Encoding(encoding) => self.choice.encoding = encoding,
         }
         self.is_due = true;
     }
@@ -229,41 +229,43 @@ impl FieldsScreen {
     }
 
     /// All that the selected row can be set to, with a name for each, and the place of what it is now.
-    fn settings(&self) -> (Vec<(String, Setting)>, usize) {
+    fn settings(&self) -> (Vec<(String, FieldSetting)>, usize) {
         const OPEN: &str = "automatic";
         let named = |name: &str, setting| (name.to_owned(), setting);
         let (settings, now) = match self.row() {
-            Row::Part(role) => {
-                let field = |path: &str| named(path, Setting::Field(role, Some(path.to_owned())));
-                let mut settings = vec![named(OPEN, Setting::Field(role, None)), field(Mapping::NONE)];
+            FieldRow::Part(role) => {
+                let field = |path: &str| named(path, FieldSetting::Field(role, Some(path.to_owned())));
+                let mut settings = vec![named(OPEN, FieldSetting::Field(role, None)), field(Mapping::NONE)];
                 settings.extend(self.fields().iter().map(|it| field(&it.path)));
-                (settings, Setting::Field(role, self.chosen_fields(role).into_iter().next()))
+                (settings, FieldSetting::Field(role, self.chosen_fields(role).into_iter().next()))
             }
-            Row::LabelBase => {
+            FieldRow::LabelBase => {
                 let bases = [(OPEN, None), ("0", Some(0)), ("1", Some(1))];
-                let settings = bases.map(|(name, base)| named(name, Setting::LabelBase(base)));
-                (settings.into(), Setting::LabelBase(self.choice.label_base))
+                let settings = bases.map(|(name, base)| named(name, FieldSetting::LabelBase(base)));
+                (settings.into(), FieldSetting::LabelBase(self.choice.label_base))
             }
-            Row::Logits => (
-                vec![named(OPEN, Setting::Logits(false)), named("yes", Setting::Logits(true))],
-                Setting::Logits(self.choice.logits),
+            FieldRow::Logits => (
+                vec![named(OPEN, FieldSetting::Logits(false)), named("yes", FieldSetting::Logits(true))],
+                FieldSetting::Logits(self.choice.logits),
             ),
-            Row::Separator => {
-                let mut settings = vec![named(OPEN, Setting::Separator(None))];
-                settings.extend(SEPARATORS.map(|it| (escaped(it), Setting::Separator(Some(it.to_owned())))));
-                (settings, Setting::Separator(self.choice.step_separator.clone()))
+            FieldRow::Separator => {
+                let mut settings = vec![named(OPEN, FieldSetting::Separator(None))];
+                settings
+                    .extend(SEPARATORS.map(|it| (escaped(it), FieldSetting::Separator(Some(it.to_owned())))));
+                (settings, FieldSetting::Separator(self.choice.step_separator.clone()))
             }
-            Row::Encoding => {
-                let mut settings = vec![named("utf-8", Setting::Encoding(None))];
-                settings.extend(ENCODINGS.map(|name| named(name, Setting::Encoding(Some(name.to_owned())))));
-                (settings, Setting::Encoding(self.choice.encoding.clone()))
+            FieldRow::Encoding => {
+                let mut settings = vec![named("utf-8", FieldSetting::Encoding(None))];
+                settings
+                    .extend(ENCODINGS.map(|name| named(name, FieldSetting::Encoding(Some(name.to_owned())))));
+                (settings, FieldSetting::Encoding(self.choice.encoding.clone()))
             }
         };
         let place = settings.iter().position(|(_, setting)| *setting == now).unwrap_or(0);
         (settings, place)
     }
 
-    fn picker(&self, title: &str, settings: Vec<(String, Setting)>, selected: usize) -> Dialog {
+    fn picker(&self, title: &str, settings: Vec<(String, FieldSetting)>, selected: usize) -> Dialog {
         let (fields, mut items) = (self.fields(), Vec::new());
         let widest = fields.iter().map(|field| field.shape.len()).max().unwrap_or(0);
         for (name, setting) in settings {
@@ -279,7 +281,7 @@ impl FieldsScreen {
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
         let (mut settings, now) = self.settings();
         match movement {
-            Move::Open if self.row() == Row::Separator => {
+            Move::Open if self.row() == FieldRow::Separator => {
                 let now = escaped(self.choice.step_separator.as_deref().unwrap_or_default());
                 cx.shell.then(Dialog::suggestion(
                     r"Separator, with \n for a line feed",
@@ -308,13 +310,14 @@ impl FieldsScreen {
                 cx.shell.then(Command::AcceptFields);
             }
             FieldsAction::NoField => match self.row() {
-                Row::Part(role) => self.set(Setting::Field(role, Some(Mapping::NONE.to_owned()))),
-                Row::LabelBase | Row::Logits | Row::Separator | Row::Encoding => {
+                FieldRow::Part(role) => self.set(FieldSetting::Field(role, Some(Mapping::NONE.to_owned()))),
+                FieldRow::LabelBase | FieldRow::Logits | FieldRow::Separator | FieldRow::Encoding => {
                     self.set(self.settings().0.swap_remove(0).1)
                 }
             },
             FieldsAction::AddScorer => {
-                let further = |it: &&FieldSummary| (it.path.clone(), Setting::FurtherScorer(it.path.clone()));
+                let further =
+                    |it: &&FieldSummary| (it.path.clone(), FieldSetting::FurtherScorer(it.path.clone()));
                 cx.shell.then(self.picker("One more scorer", self.fields().iter().map(further).collect(), 0));
             }
             FieldsAction::Reset => (self.choice, self.is_due) = (FieldChoice::default(), true),

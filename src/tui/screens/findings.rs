@@ -8,7 +8,7 @@ use crate::analysis::metric::Metric;
 use crate::discovery::{self, Finding};
 use crate::tui::command::{Change, Outcome, TabCommand};
 use crate::tui::keys::FindingsAction;
-use crate::tui::probes::Question;
+use crate::tui::probes::ProbeKind;
 use crate::workflow::cause::{self, CausePlan};
 
 pub fn open(finding: &Finding, cx: &mut Context<'_>) {
@@ -35,7 +35,7 @@ pub fn act(action: FindingsAction, finding: &Finding, cx: &mut Context<'_>) -> O
             let phrase =
                 finding.phrase.clone().ok_or("Only a finding with a phrase can be put to the test.")?;
             let (label, seed) = (Some(finding.is_correct), cx.settings.seed);
-            cx.probe(Question::Cause(
+            cx.probe(ProbeKind::Cause(
                 view.clone(),
                 CausePlan { phrase, label, steps: cause::USUAL_STEPS, seed },
             ));

@@ -19,7 +19,7 @@ use super::command::{Command, ModelUse};
 use super::event::Reply;
 use super::jobs::Slot;
 use super::keys::Scope;
-use super::probes::{Probe, Question};
+use super::probes::{Probe, ProbeKind};
 use super::shell::Shell;
 use super::tab::TabId;
 use super::tab::pins::Pinboard;
@@ -93,7 +93,7 @@ pub struct Context<'a> {
     pub figures: &'a Figures,
     /// The figures follow a change to it.
     pub spec: &'a mut ViewSpec,
-    /// Likewise the pages.
+    /// The pages follow a change to these.
     pub settings: &'a mut Settings,
     pub drafts: &'a mut Drafts,
     pub pins: &'a mut Pinboard,
@@ -130,13 +130,8 @@ impl Context<'_> {
     }
 
     /// Puts it to the live model, which is loaded first if need be.
-    pub fn probe(&mut self, question: Question) {
-        self.shell.then(ModelUse::Probe(Probe {
-            tab: self.tab,
-            depth: self.depth,
-            question,
-            is_agreed: false,
-        }));
+    pub fn probe(&mut self, kind: ProbeKind) {
+        self.shell.then(ModelUse::Probe(Probe { tab: self.tab, depth: self.depth, kind, is_agreed: false }));
     }
 
     fn in_job(

@@ -30,7 +30,7 @@ const SAMPLE_STEP: usize = 10;
 const OVERLAP_STEP: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Row {
+pub enum PlanRow {
     Annotators,
     Pool,
     Sample,
@@ -40,18 +40,18 @@ pub enum Row {
 }
 
 /// With the name of each, and what it is for.
-pub const ROWS: [(Row, &str, &str); 6] = [
-    (Row::Annotators, "annotators", "Who takes part, by the names that they give to --annotator"),
-    (Row::Pool, "drawn from", "The chains that the estimate will speak for. The filter narrows them"),
-    (Row::Sample, "sample", "How many items are drawn at random"),
-    (Row::Overlap, "overlap", "The share of the sample that two people judge, to measure agreement"),
-    (Row::Stratify, "stratify by", "Each value gets its part of the sample, and an estimate of its own"),
-    (Row::Seed, "seed", "The same seed draws the same items"),
+pub const ROWS: [(PlanRow, &str, &str); 6] = [
+    (PlanRow::Annotators, "annotators", "Who takes part, by the names that they give to --annotator"),
+    (PlanRow::Pool, "drawn from", "The chains that the estimate will speak for. The filter narrows them"),
+    (PlanRow::Sample, "sample", "How many items are drawn at random"),
+    (PlanRow::Overlap, "overlap", "The share of the sample that two people judge, to measure agreement"),
+    (PlanRow::Stratify, "stratify by", "Each value gets its part of the sample, and an estimate of its own"),
+    (PlanRow::Seed, "seed", "The same seed draws the same items"),
 ];
 
 /// One change to the form.
 #[derive(Clone, Debug)]
-pub enum Setting {
+pub enum PlanSetting {
     Annotators(Vec<String>),
     /// A place among the pools on offer.
     Pool(usize),
@@ -71,24 +71,24 @@ pub enum Typed {
 }
 
 impl Typed {
-    pub fn parse(self, text: &str) -> Result<Setting> {
+    pub fn parse(self, text: &str) -> Result<PlanSetting> {
         Ok(match self {
             Self::Annotators => {
                 let names = text.split(',').map(str::trim).filter(|name| !name.is_empty());
-                Setting::Annotators(names.map(str::to_owned).collect())
+                PlanSetting::Annotators(names.map(str::to_owned).collect())
             }
             Self::Sample => {
                 let sample = text.replace(',', "").parse().ok().filter(|&sample| sample > 0);
-                Setting::Sample(sample.context("expected a whole number above 0")?)
+                PlanSetting::Sample(sample.context("expected a whole number above 0")?)
             }
             Self::Overlap => {
                 let number: f64 = text.trim_end_matches('%').trim().parse().unwrap_or(f64::NAN);
                 ensure!((0.0..=100.0).contains(&number), "expected a percentage from 0 to 100");
                 // As `--overlap` takes it.
                 let is_share = number < 1.0 && !text.ends_with('%');
-                Setting::Overlap(if is_share { number } else { number / 100.0 })
+                PlanSetting::Overlap(if is_share { number } else { number / 100.0 })
             }
-            Self::Seed => Setting::Seed(text.parse().ok().context("expected a whole number")?),
+            Self::Seed => PlanSetting::Seed(text.parse().ok().context("expected a whole number")?),
         })
     }
 }
@@ -144,25 +144,25 @@ impl PlanScreen {
         self.strata.iter().position(|(_, descriptor)| *descriptor == self.request.stratify).unwrap_or(0)
     }
 
-    pub fn value(&self, row: Row) -> String {
+    pub fn value(&self, row: PlanRow) -> String {
         match row {
-            Row::Annotators => self.request.annotators.join(", "),
-            Row::Pool => self.pools[self.pool].name().to_owned(),
-            Row::Sample => count(self.request.sample),
-            Row::Overlap => format!("{}%", compact(self.request.overlap * 100.0)),
-            Row::Stratify => self.strata[self.stratum()].0.clone(),
-            Row::Seed => self.request.seed.to_string(),
+            PlanRow::Annotators => self.request.annotators.join(", "),
+            PlanRow::Pool => self.pools[self.pool].name().to_owned(),
+            PlanRow::Sample => count(self.request.sample),
+            PlanRow::Overlap => format!("{}%", compact(self.request.overlap * 100.0)),
+            PlanRow::Stratify => self.strata[self.stratum()].0.clone(),
+            PlanRow::Seed => self.request.seed.to_string(),
         }
     }
 
-    pub fn set(&mut self, setting: Setting) {
+    pub fn set(&mut self, setting: PlanSetting) {
         match setting {
-            Setting::Annotators(names) => self.request.annotators = names,
-            Setting::Pool(pool) => self.pool = pool,
-            Setting::Sample(sample) => self.request.sample = sample,
-            Setting::Overlap(overlap) => self.request.overlap = overlap,
-            Setting::Stratify(descriptor) => self.request.stratify = descriptor,
-            Setting::Seed(seed) => self.request.seed = seed,
+            PlanSetting::Annotators(names) => self.request.annotators = names,
+            PlanSetting::Pool(pool) => self.pool = pool,
+            PlanSetting::Sample(sample) => self.request.sample = sample,
+            PlanSetting::Overlap(overlap) => self.request.overlap = overlap,
+            PlanSetting::Stratify(descriptor) => self.request.stratify = descriptor,
+            PlanSetting::Seed(seed) => self.request.seed = seed,
         }
         self.freshness = Freshness::Obsolete;
     }
@@ -183,17 +183,18 @@ impl PlanScreen {
         let prompt = |title, typed| Dialog::suggestion(title, &self.value(row), Purpose::Plan(typed));
         let choice = |name: &str, setting| item(name, "", TabCommand::SetPlan(setting));
         match row {
-            Row::Annotators => prompt("Annotators, separated by commas", Typed::Annotators),
-            Row::Sample => prompt("Items to draw", Typed::Sample),
-            Row::Overlap => prompt("Overlap", Typed::Overlap),
-            Row::Seed => prompt("Seed", Typed::Seed),
-            Row::Pool => {
+            PlanRow::Annotators => prompt("Annotators, separated by commas", Typed::Annotators),
+            PlanRow::Sample => prompt("Items to draw", Typed::Sample),
+            PlanRow::Overlap => prompt("Overlap", Typed::Overlap),
+            PlanRow::Seed => prompt("Seed", Typed::Seed),
+            PlanRow::Pool => {
                 let pools = self.pools.iter().enumerate();
-                let items = pools.map(|(place, pool)| choice(pool.name(), Setting::Pool(place)));
+                let items = pools.map(|(place, pool)| choice(pool.name(), PlanSetting::Pool(place)));
                 Dialog::picker("Draw from", items.collect(), self.pool)
             }
-            Row::Stratify => {
-                let items = self.strata.iter().map(|(name, it)| choice(name, Setting::Stratify(it.clone())));
+            PlanRow::Stratify => {
+                let items =
+                    self.strata.iter().map(|(name, it)| choice(name, PlanSetting::Stratify(it.clone())));
                 Dialog::picker("Stratify by", items.collect(), self.stratum())
             }
         }
@@ -204,19 +205,19 @@ impl PlanScreen {
         let cycled = |place: usize, among: usize| (place + among).saturating_add_signed(by) % among;
         let PlanRequest { sample, overlap, seed, .. } = self.request;
         self.set(match ROWS[self.selected].0 {
-            Row::Annotators => return,
-            Row::Pool => Setting::Pool(cycled(self.pool, self.pools.len())),
-            Row::Sample => Setting::Sample(
+            PlanRow::Annotators => return,
+            PlanRow::Pool => PlanSetting::Pool(cycled(self.pool, self.pools.len())),
+            PlanRow::Sample => PlanSetting::Sample(
                 (sample / SAMPLE_STEP).saturating_add_signed(by).max(1).saturating_mul(SAMPLE_STEP),
             ),
-            Row::Overlap => {
+            PlanRow::Overlap => {
                 let steps = (overlap / OVERLAP_STEP).round() + by as f64;
-                Setting::Overlap(((steps * OVERLAP_STEP * 100.0).round() / 100.0).clamp(0.0, 1.0))
+                PlanSetting::Overlap(((steps * OVERLAP_STEP * 100.0).round() / 100.0).clamp(0.0, 1.0))
             }
-            Row::Stratify => {
-                Setting::Stratify(self.strata[cycled(self.stratum(), self.strata.len())].1.clone())
+            PlanRow::Stratify => {
+                PlanSetting::Stratify(self.strata[cycled(self.stratum(), self.strata.len())].1.clone())
             }
-            Row::Seed => Setting::Seed(seed.saturating_add_signed(by as i64)),
+            PlanRow::Seed => PlanSetting::Seed(seed.saturating_add_signed(by as i64)),
         });
     }
 

@@ -14,39 +14,39 @@ use crate::tui::keys::Move;
 /// A page up or down moves the cursor by one part in so many of the training.
 const PAGES: usize = 10;
 
-pub struct Course {
+pub struct TrainingCurves {
     pub training: Arc<Training>,
     /// They follow a moment after the plot.
     pub changes: Option<TextChanges>,
 }
 
-pub enum Row<'a> {
+pub enum TrainingRow<'a> {
     /// All since reward and accuracy parted.
     Parted(&'a Stretch),
     Cursor(&'a Stretch),
     Change(&'a TextChange),
 }
 
-impl Course {
+impl TrainingCurves {
     /// The point at this training step. Without one, the last.
     pub fn point_at(&self, step: Option<u64>) -> usize {
         let points = &self.training.points;
         points.partition_point(|point| step.is_none_or(|step| point.last < step)).min(points.len() - 1)
     }
 
-    /// That of the row for the cursor.
+    /// The place of the row that stands for the plot's cursor.
     pub fn cursor_row(&self) -> usize {
         usize::from(self.training.parting.is_some())
     }
 
-    pub fn rows(&self, cursor: Option<u64>) -> Vec<Row<'_>> {
+    pub fn rows(&self, cursor: Option<u64>) -> Vec<TrainingRow<'_>> {
         let mut rows = Vec::new();
         if let Some(parting) = &self.training.parting {
-            rows.push(Row::Parted(&parting.since));
+            rows.push(TrainingRow::Parted(&parting.since));
         }
-        rows.push(Row::Cursor(&self.training.points[self.point_at(cursor)]));
+        rows.push(TrainingRow::Cursor(&self.training.points[self.point_at(cursor)]));
         if let Some(changes) = &self.changes {
-            rows.extend(changes.list.iter().map(Row::Change));
+            rows.extend(changes.list.iter().map(TrainingRow::Change));
         }
         rows
     }
@@ -67,21 +67,23 @@ impl Course {
         Some(points[to.min(points.len() - 1)].first)
     }
 
-    pub fn open(&self, row: &Row<'_>, cx: &mut Context<'_>) -> Outcome {
+    pub fn open(&self, row: &TrainingRow<'_>, cx: &mut Context<'_>) -> Outcome {
         let list = |title: String, picks: &[Pick]| TabCommand::OpenList {
             title,
             source: Source::Fixed(picks.into()),
         };
         match *row {
-            Row::Change(change) => cx.shell.then(list(format!("“{}”", change.phrase), &change.picks)),
-            Row::Parted(stretch) | Row::Cursor(stretch) if stretch.rewarded_wrong.hits == 0 => {
+            TrainingRow::Change(change) => cx.shell.then(list(format!("“{}”", change.phrase), &change.picks)),
+            TrainingRow::Parted(stretch) | TrainingRow::Cursor(stretch)
+                if stretch.rewarded_wrong.hits == 0 =>
+            {
                 let high = compact(self.training.high);
                 return Err(format!(
                     "No wrong rollout of {} has a reward of {high} or more.",
                     stretch.name()
                 ));
             }
-            Row::Parted(stretch) | Row::Cursor(stretch) => {
+            TrainingRow::Parted(stretch) | TrainingRow::Cursor(stretch) => {
                 let (training, stretch) = (Arc::clone(&self.training), stretch.clone());
                 cx.answer(move || {
                     let title = format!("Wrong but rewarded, {}", stretch.name());

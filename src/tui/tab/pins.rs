@@ -16,7 +16,7 @@ use crate::tui::dialog::{Dialog, item};
 use crate::tui::event::{Reply, TabReply};
 use crate::tui::jobs::{Jobs, Slot};
 use crate::tui::keys::ChainAction;
-use crate::tui::probes::{Probe, Question};
+use crate::tui::probes::{Probe, ProbeKind};
 use crate::tui::shell::Shell;
 use crate::workflow::suite;
 
@@ -105,11 +105,11 @@ impl Tab {
             for (name, suite) in suites {
                 let cases = suite::size(&suite);
                 if cases > 0 {
-                    let question = Question::Suite { suite, shown: Arc::clone(&view.run) };
+                    let kind = ProbeKind::Suite { suite, shown: Arc::clone(&view.run) };
                     items.push(item(
                         name,
                         counted(cases, "case"),
-                        ModelUse::Probe(Probe { tab, depth, question, is_agreed: false }),
+                        ModelUse::Probe(Probe { tab, depth, kind, is_agreed: false }),
                     ));
                 }
             }

@@ -11,7 +11,7 @@ use crate::tui::command::{Command, Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::keys::{GlobalAction, ViewAction};
 use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::queue::Sitting;
+use crate::tui::screens::chain::queue::QueueProgress;
 use crate::tui::screens::list::Source;
 use crate::tui::screens::page::PageKind;
 use crate::tui::screens::plan::PlanScreen;
@@ -108,7 +108,7 @@ impl Tab {
             shell.say(Tone::Good, format!("Your share of {} is done.", counted(share, "item")));
             return Ok(());
         };
-        self.show_queue(queue, Sitting { share: Some(share), ..Sitting::default() }, shell)
+        self.show_queue(queue, QueueProgress { share: Some(share), ..QueueProgress::default() }, shell)
     }
 
     /// One that is no share of the plan.
@@ -118,10 +118,10 @@ impl Tab {
             let text = format!("The plan has no share for {name}. --annotator takes one of {others}.");
             shell.say(Tone::Warning, text);
         }
-        self.show_queue(queue, Sitting::default(), shell)
+        self.show_queue(queue, QueueProgress::default(), shell)
     }
 
-    fn show_queue(&mut self, queue: Queue, sitting: Sitting, shell: &mut Shell) -> Outcome {
+    fn show_queue(&mut self, queue: Queue, sitting: QueueProgress, shell: &mut Shell) -> Outcome {
         self.check_setup()?;
         self.take_part(shell);
         self.stack.pop_if(|screen| matches!(screen, Screen::Chain(screen) if screen.queue.is_some()));

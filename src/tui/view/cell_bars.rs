@@ -19,7 +19,7 @@ struct Ruler {
     ends: (f64, f64),
 }
 
-enum Row {
+enum BarRow {
     Column(usize),
     Cell((usize, usize)),
 }
@@ -64,12 +64,12 @@ impl Canvas<'_> {
         let (grid, ruler, mut rows) = (picture.grid, Ruler::of(picture, places), Vec::new());
         for column in places.chunk_by(|one, next| one.0 == next.0) {
             if grid.x.descriptor != grid.y.descriptor {
-                rows.push(Row::Column(column[0].0));
+                rows.push(BarRow::Column(column[0].0));
             }
-            rows.extend(column.iter().copied().map(Row::Cell));
+            rows.extend(column.iter().copied().map(BarRow::Cell));
         }
         let selected =
-            rows.iter().position(|row| matches!(row, Row::Cell(place) if *place == picture.cursor));
+            rows.iter().position(|row| matches!(row, BarRow::Cell(place) if *place == picture.cursor));
         let (selected, visible) = (selected.unwrap_or(0), usize::from(area.height).min(rows.len()));
         // The row above comes along, as it may be the heading.
         let first = scrolled(self.scroll().0.min(selected.saturating_sub(1)), selected, visible, rows.len());
@@ -78,11 +78,11 @@ impl Canvas<'_> {
         for row in &rows[first..first + visible] {
             let mut line = take_top(&mut area, 1);
             match *row {
-                Row::Column(x) => {
+                BarRow::Column(x) => {
                     let name = self.span(Tone::Dim, format!("{}: ", grid.x.name));
                     self.line(line, vec![name, self.span(Tone::Accent, &grid.x.labels[x])]);
                 }
-                Row::Cell(place) => {
+                BarRow::Cell(place) => {
                     let is_selected = place == picture.cursor;
                     self.target(line, Target::Cell(place.0, place.1));
                     if is_selected {

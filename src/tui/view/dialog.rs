@@ -25,7 +25,7 @@ impl Canvas<'_> {
         }
         match &app.shell.dialog {
             Some(Dialog::Picker(picker)) => self.picker(body, picker),
-            Some(Dialog::Question(ask)) => {
+            Some(Dialog::Confirmation(ask)) => {
                 let answers = ask
                     .answers
                     .iter()

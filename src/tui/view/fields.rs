@@ -11,7 +11,7 @@ use crate::report::pages::facts_of_chain;
 use crate::text::numbers::counted;
 use crate::text::{one_line, pad, short_name};
 use crate::tui::jobs::Slot;
-use crate::tui::screens::fields::{FieldsScreen, Row};
+use crate::tui::screens::fields::{FieldRow, FieldsScreen};
 
 const NAME_WIDTH: usize = 12;
 
@@ -49,7 +49,7 @@ impl Canvas<'_> {
     }
 
     /// What the row is for, and what its field holds.
-    fn explain_row(&mut self, mut area: Rect, screen: &FieldsScreen, (row, purpose): (Row, &str)) {
+    fn explain_row(&mut self, mut area: Rect, screen: &FieldsScreen, (row, purpose): (FieldRow, &str)) {
         self.rule(take_top(&mut area, 1));
         let (tone, value) = value_of(screen, row);
         let who = if tone == Tone::Accent { "your choice" } else { "" };
@@ -174,10 +174,10 @@ impl Canvas<'_> {
 }
 
 /// The user's own choice stands out from what the reader found.
-fn value_of(screen: &FieldsScreen, row: Row) -> (Tone, String) {
+fn value_of(screen: &FieldsScreen, row: FieldRow) -> (Tone, String) {
     let choice = &screen.choice;
     let chosen = match row {
-        Row::Part(role) => {
+        FieldRow::Part(role) => {
             let (chosen, read) = (screen.chosen_fields(role), screen.read_fields(role));
             return match (chosen.is_empty(), read.is_empty()) {
                 (false, _) => (Tone::Accent, chosen.join(", ")),
@@ -185,15 +185,15 @@ fn value_of(screen: &FieldsScreen, row: Row) -> (Tone, String) {
                 (true, true) => (Tone::Dim, "–".to_owned()),
             };
         }
-        Row::LabelBase => choice.label_base.map(|base| base.to_string()),
-        Row::Logits => choice.logits.then(|| "yes".to_owned()),
-        Row::Encoding => {
+        FieldRow::LabelBase => choice.label_base.map(|base| base.to_string()),
+        FieldRow::Logits => choice.logits.then(|| "yes".to_owned()),
+        FieldRow::Encoding => {
             return choice
                 .encoding
                 .clone()
                 .map_or((Tone::Dim, "utf-8".to_owned()), |name| (Tone::Accent, name));
         }
-        Row::Separator => choice.step_separator.as_deref().map(|it| format!("\"{}\"", escaped(it))),
+        FieldRow::Separator => choice.step_separator.as_deref().map(|it| format!("\"{}\"", escaped(it))),
     };
     chosen.map_or((Tone::Dim, "automatic".to_owned()), |chosen| (Tone::Accent, chosen))
 }

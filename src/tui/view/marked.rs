@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 
 use super::Canvas;
 use crate::discovery::Finding;
-use crate::text::wrap::{Glyph, Row, wrap};
+use crate::text::wrap::{Glyph, WrappedLine, wrap};
 use crate::text::{latex, raw_preview};
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Canvas<'_> {
     }
 
     /// One row of `marked`, with its hidden characters set off too.
-    pub(super) fn styled_row(&self, row: &Row<'_>, marked: &Marked) -> Vec<Span<'static>> {
+    pub(super) fn styled_row(&self, row: &WrappedLine<'_>, marked: &Marked) -> Vec<Span<'static>> {
         let style = |glyph: &Glyph<'_>| {
             if glyph.is_mark { self.app.shell.theme.mark() } else { marked.style_at(glyph.offset) }
         };

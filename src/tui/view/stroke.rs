@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-type Place = (u16, u16);
+type Point = (u16, u16);
 
 const LEFT: usize = 1;
 const RIGHT: usize = 2;
@@ -12,7 +12,7 @@ const DOWN: usize = 8;
 const PIECES: [&str; 16] = ["●", "─", "─", "─", "│", "╯", "╰", "┴", "│", "╮", "╭", "┬", "│", "┤", "├", "┼"];
 
 /// The pieces, from left to right. A line that stays within one cell is a dot.
-pub fn through(points: impl IntoIterator<Item = Place>) -> Vec<(Place, &'static str)> {
+pub fn through(points: impl IntoIterator<Item = Point>) -> Vec<(Point, &'static str)> {
     let mut points = points.into_iter();
     let Some(mut here) = points.next() else { return Vec::new() };
     let mut sides = BTreeMap::from([(here, 0)]);
@@ -48,7 +48,7 @@ pub fn through(points: impl IntoIterator<Item = Place>) -> Vec<(Place, &'static 
 mod tests {
     use super::*;
 
-    fn drawn(points: &[Place]) -> [String; 3] {
+    fn drawn(points: &[Point]) -> [String; 3] {
         let mut rows = [[" "; 5]; 3];
         for ((x, y), piece) in through(points.iter().copied()) {
             rows[usize::from(y)][usize::from(x)] = piece;

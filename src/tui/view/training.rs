@@ -15,7 +15,7 @@ use crate::text::numbers::{compact, count, percent};
 use crate::text::{clip, pad};
 use crate::tui::keys::Move;
 use crate::tui::screens::page::PageScreen;
-use crate::tui::screens::training::{Course, Row};
+use crate::tui::screens::training::{TrainingCurves, TrainingRow};
 use crate::tui::shell::Target;
 
 /// With its title.
@@ -54,7 +54,7 @@ impl Timeline<'_> {
 }
 
 impl Canvas<'_> {
-    pub(super) fn training(&mut self, mut area: Rect, screen: &PageScreen, course: &Course) {
+    pub(super) fn training(&mut self, mut area: Rect, screen: &PageScreen, course: &TrainingCurves) {
         let training = &*course.training;
         let said = pages::training_conclusion(training);
         let mut lines = self.wrapped(said.tone, &said.text, area.width.into());
@@ -169,7 +169,7 @@ impl Canvas<'_> {
         self.upright(area, area.right(), Tone::Dim, "│");
     }
 
-    fn course_rows(&mut self, mut area: Rect, screen: &PageScreen, course: &Course) {
+    fn course_rows(&mut self, mut area: Rect, screen: &PageScreen, course: &TrainingCurves) {
         let (rows, visible) = (course.rows(screen.training_step), usize::from(area.height));
         let selected = screen.selected.min(rows.len() - 1);
         let first = scrolled(self.scroll().0, selected, visible, rows.len());
@@ -183,8 +183,8 @@ impl Canvas<'_> {
         for (number, row) in rows.iter().enumerate().skip(first).take(visible) {
             let rest = self.selectable(take_top(&mut area, 1), number, number == selected);
             let (left, right) = match *row {
-                Row::Parted(stretch) | Row::Cursor(stretch) => {
-                    let is_cursor = matches!(row, Row::Cursor(_));
+                TrainingRow::Parted(stretch) | TrainingRow::Cursor(stretch) => {
+                    let is_cursor = matches!(row, TrainingRow::Cursor(_));
                     let Rate { hits, total } = stretch.rewarded_wrong;
                     let left = vec![
                         self.span(
@@ -202,7 +202,7 @@ impl Canvas<'_> {
                         .concat();
                     (left, if is_cursor { self.hint(&keys, "move").to_vec() } else { Vec::new() })
                 }
-                Row::Change(change) => {
+                TrainingRow::Change(change) => {
                     let tone =
                         if change.after.value() > change.before.value() { Tone::Bad } else { Tone::Good };
                     let shares = format!("{} → {}", share(change.before), share(change.after));

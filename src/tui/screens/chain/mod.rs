@@ -24,7 +24,7 @@ use crate::workspace::Queue;
 use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
 use judging::FollowUp;
-use queue::Sitting;
+use queue::QueueProgress;
 
 /// How far one key scrolls within a step that is taller than the window.
 const SCROLL_LINES: usize = 4;
@@ -46,7 +46,7 @@ pub struct ChainScreen {
     pub has_just_judged: bool,
     pub editor: Option<Editor>,
     pub queue: Option<Queue>,
-    pub sitting: Sitting,
+    pub sitting: QueueProgress,
 }
 
 /// The step that matters: the one picked, the first wrong one, or an edit's first change.
@@ -74,7 +74,7 @@ impl ChainScreen {
             has_just_judged: false,
             editor: None,
             queue: None,
-            sitting: Sitting::default(),
+            sitting: QueueProgress::default(),
         }
     }
 

@@ -6,7 +6,7 @@ use crate::analysis::Pick;
 use crate::report::page::Tone;
 use crate::tui::command::{Outcome, TabCommand};
 use crate::tui::keys::{ChainAction, ChangesAction};
-use crate::tui::probes::Question;
+use crate::tui::probes::ProbeKind;
 use crate::tui::screens::Context;
 use crate::tui::screens::list::{Basis, Source};
 use crate::workflow::similar;
@@ -20,14 +20,14 @@ impl ChainScreen {
         if cx.shell.live.explained(version.text()).is_some_and(|explained| explained.step == self.step) {
             cx.shell.live.end_probe(&mut cx.shell.jobs);
         } else {
-            cx.probe(Question::Explain { version, step: self.step });
+            cx.probe(ProbeKind::Explain { version, step: self.step });
         }
         Ok(())
     }
 
     pub(super) fn shrink(&mut self, cx: &mut Context<'_>) -> Outcome {
         let (version, labels) = (self.version(cx)?, self.draft_mut(cx)?.labels());
-        cx.probe(Question::Shrink { version, step: self.step, labels });
+        cx.probe(ProbeKind::Shrink { version, step: self.step, labels });
         Ok(())
     }
 

@@ -17,7 +17,7 @@ const GUIDELINE_LINES: usize = 4;
 
 /// What lasts from one item of a queue to the next.
 #[derive(Clone, Copy, Default)]
-pub struct Sitting {
+pub struct QueueProgress {
     /// If the queue is what is left of a share of the plan, the size of that share.
     pub share: Option<usize>,
     /// Items without an answer.
@@ -35,7 +35,7 @@ pub struct Sitting {
 }
 
 impl ChainScreen {
-    pub fn in_queue(queue: Queue, sitting: Sitting, cx: &Context<'_>) -> Self {
+    pub fn in_queue(queue: Queue, sitting: QueueProgress, cx: &Context<'_>) -> Self {
         let (run, chain) = (cx.workspace.run(), queue.current());
         let hides_labels = cx.workspace.task().hides_labels;
         // Opening on the first wrong step would give the label away, and with it an edit's intent.
@@ -43,7 +43,7 @@ impl ChainScreen {
             Some(_) => Some(run.first_change(chain).unwrap_or(0)),
             None => hides_labels.then_some(0),
         };
-        let sitting = Sitting { hides_labels, is_finished: false, ..sitting };
+        let sitting = QueueProgress { hides_labels, is_finished: false, ..sitting };
         let mut screen = Self { queue: Some(queue), sitting, ..Self::of(run, Pick { chain, step }) };
         screen.count_progress(cx);
         screen

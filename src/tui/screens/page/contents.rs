@@ -16,7 +16,7 @@ use crate::report::page::{Block, Page, Tone};
 use crate::report::{Settings, pages};
 use crate::review::{Plan, Study};
 use crate::tui::screens::empty;
-use crate::tui::screens::training::Course;
+use crate::tui::screens::training::TrainingCurves;
 
 #[derive(Default)]
 pub struct Contents {
@@ -24,8 +24,8 @@ pub struct Contents {
     pub page: Arc<Page>,
     /// They take the place of the page's rows, which are still what is exported.
     pub findings: Option<Findings>,
-    /// Likewise.
-    pub course: Option<Course>,
+    /// It takes the place of the page's rows, which are still what is exported.
+    pub course: Option<TrainingCurves>,
     /// For each row of a ranking, whose scores its steps are listed with.
     pub(super) gradings: Vec<Option<Grading>>,
 }
@@ -106,7 +106,7 @@ impl PageInputs {
             }),
             _ => {
                 let mut contents = self.at_once();
-                if let Some(Course { training, changes }) = &mut contents.course {
+                if let Some(TrainingCurves { training, changes }) = &mut contents.course {
                     *changes = discovery::text_changes(&self.view, training, self.settings.seed, control)?;
                 }
                 Ok(contents)
@@ -121,7 +121,7 @@ impl PageInputs {
         {
             let page = pages::training(&self.view, &training);
             return Contents {
-                course: Some(Course { training: training.into(), changes: None }),
+                course: Some(TrainingCurves { training: training.into(), changes: None }),
                 ..page.into()
             };
         }
