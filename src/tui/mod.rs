@@ -46,6 +46,10 @@ use jobs::{Effect, Slot, Task, Ticket, Work};
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 /// A flood of input is answered with a frame after this many events.
 const LONGEST_BATCH: usize = 256;
+/// Input that follows other input within this time is handled before the next frame.
+const BATCH_GAP: Duration = Duration::from_micros(100);
+/// Enough for a whole frame to reach the terminal in one write.
+const FRAME_BYTES: usize = 1 << 16;
 /// A flood of replies holds up a key for no longer than this.
 const LONGEST_REPLIES: Duration = Duration::from_millis(4);
 
@@ -57,7 +61,7 @@ const HUNG_UP: u8 = 129;
 type Display = Terminal<CrosstermBackend<BufWriter<io::Stdout>>>;
 
 fn new_display() -> io::Result<Display> {
-    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))
+    Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(FRAME_BYTES, io::stdout())))
 }
 
 /// Returns the exit status.
@@ -182,7 +186,7 @@ fn read_input() -> (tokio::sync::mpsc::UnboundedReceiver<Vec<crossterm::event::E
     std::thread::spawn(move || -> Result<()> {
         for () in told {
             let mut batch = vec![crossterm::event::read()?];
-            while batch.len() < LONGEST_BATCH && crossterm::event::poll(Duration::from_micros(100))? {
+            while batch.len() < LONGEST_BATCH && crossterm::event::poll(BATCH_GAP)? {
                 batch.push(crossterm::event::read()?);
             }
             sender.send(batch)?;
@@ -196,16 +200,15 @@ fn read_input() -> (tokio::sync::mpsc::UnboundedReceiver<Vec<crossterm::event::E
 fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<Event>) -> Control {
     let [progress_sender, note_sender, partial_sender, sender] = [(); 4].map(|()| sender.clone());
     let last_told = Mutex::new(None::<Instant>);
-    let control =
-        Control::new(move |progress| {
-            if let Some(mut last) = last_told.lock().ok().filter(|last| {
-                progress.total == 0 || last.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL)
-            }) {
-                *last = Some(Instant::now());
-                _ = progress_sender.send(Event::Progress(ticket, progress));
-            }
-        })
-        .with_notes(move |note| _ = note_sender.send(Event::Note(note.to_owned())));
+    let control = Control::new(move |progress| {
+        let Ok(mut last) = last_told.lock() else { return };
+        let is_new_stage = progress.total == 0;
+        if is_new_stage || last.is_none_or(|last| last.elapsed() >= PROGRESS_INTERVAL) {
+            *last = Some(Instant::now());
+            _ = progress_sender.send(Event::Progress(ticket, progress));
+        }
+    })
+    .with_notes(move |note| _ = note_sender.send(Event::Note(note.to_owned())));
     let task = Task {
         control: control.clone(),
         send: Arc::new(move |reply| _ = partial_sender.send(Event::Partial(ticket, reply))),

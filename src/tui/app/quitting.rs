@@ -102,10 +102,8 @@ impl App {
         }
         let jobs = &mut self.shell.jobs;
         let is_writing = jobs.slots().any(|slot| matches!(slot, Slot::Store | Slot::Seen | Slot::Export));
-        if self.quitting == Quitting::OnceSaved
-            && self.tabs.iter().all(|tab| tab.pins.is_saved())
-            && !is_writing
-        {
+        let are_pins_saved = self.tabs.iter().all(|tab| tab.pins.is_saved());
+        if self.quitting == Quitting::OnceSaved && are_pins_saved && !is_writing {
             self.quitting = Quitting::No;
             if self.shell.error.is_none() {
                 jobs.effects.push(Effect::Quit);
