@@ -58,7 +58,7 @@ fn labels(chain: &Chain, first_error: Option<usize>) -> Vec<Option<bool>> {
 }
 
 fn correct_label(chain: &mut Chain, verdict: &Verdict) {
-    match verdict.finding() {
+    match verdict.conclusion() {
         Some((None, step)) if step != chain.first_wrong_step() => chain.labels = labels(chain, step),
         Some((Some(Answer::BadProblem), _)) => (chain.labels, chain.correct) = (Vec::new(), None),
         _ => {}

@@ -217,7 +217,7 @@ impl Verdicts {
 
     /// Annotators differ, and nobody has adjudicated.
     pub fn is_contested(&self, index: usize) -> bool {
-        self.deciding(index).windows(2).any(|pair| pair[0].finding() != pair[1].finding())
+        self.deciding(index).windows(2).any(|pair| pair[0].conclusion() != pair[1].conclusion())
     }
 
     pub fn settled(&self, index: usize) -> Option<&Verdict> {

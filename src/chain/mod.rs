@@ -34,7 +34,7 @@ pub use reward::{Objective, Reward};
 pub use run::{Provenance, Run, SavedFilters, Skipped, recorded_model};
 pub use score::{Aggregation, Missing, Score, Track};
 pub use training::training_field;
-pub use verdict::{Answer, Finding, Question, Verdict, verdict_key};
+pub use verdict::{Answer, Conclusion, Question, Verdict, verdict_key};
 
 /// The field that holds what a judge wrote about a chain.
 pub const CRITIQUE: &str = "critique";

@@ -77,7 +77,7 @@ impl Answer {
 }
 
 /// An answer, or else the place of the first error. Equal for two verdicts that agree.
-pub type Finding = (Option<Answer>, Option<usize>);
+pub type Conclusion = (Option<Answer>, Option<usize>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verdict {
@@ -141,7 +141,7 @@ impl Verdict {
         self.answer.map(|_| self.answered.as_deref().unwrap_or(&self.time))
     }
 
-    pub fn finding(&self) -> Option<Finding> {
+    pub fn conclusion(&self) -> Option<Conclusion> {
         let answer = self.answer?;
         Some(if answer.places_error() { (None, self.first_error) } else { (Some(answer), None) })
     }

@@ -119,7 +119,8 @@ impl Workspace {
             let latest = self.verdicts.by(*chain, &verdict.annotator, verdict.adjudication);
             // To adjudicate the same way once more is to overrule whoever did so meanwhile.
             let is_repeated = latest.is_some_and(|latest| verdict.adjudication && latest == verdict);
-            let same_answer = latest.filter(|latest| !is_repeated && latest.finding() == verdict.finding());
+            let same_answer =
+                latest.filter(|latest| !is_repeated && latest.conclusion() == verdict.conclusion());
             verdict.answered = same_answer.and_then(Verdict::answer_time).map(str::to_owned);
         }
         self.store_as_of_now(given)

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::analysis::agreement::{self, Item, Pair};
 use crate::analysis::stats::{Interval, Rate};
-use crate::chain::{Answer, Finding, Question, Verdict};
+use crate::chain::{Answer, Conclusion, Question, Verdict};
 use crate::report::cells::{counts, decimal, interval, picks, share, strong, whole};
 use crate::report::page::{Page, Table, Tone};
 use crate::report::shapes::Keyed;
@@ -32,7 +32,7 @@ struct ConfusionMatrix {
 impl<'a> Answers<'a> {
     /// `None` unless two people have answered one item.
     fn to(question: Question, study: &'a Study) -> Option<Self> {
-        let (mut texts, mut items) = (Vec::new(), Vec::<Item<'_, Finding>>::new());
+        let (mut texts, mut items) = (Vec::new(), Vec::<Item<'_, Conclusion>>::new());
         for (chain, on_text) in study.texts() {
             let own = on_text
                 .iter()
@@ -41,7 +41,7 @@ impl<'a> Answers<'a> {
             // The problem of a text that the run no longer has is not known, so it counts as one of its own.
             let problem =
                 chain.map_or(u32::MAX - items.len() as u32, |chain| study.view.run.problem_number(chain));
-            let answers = given.iter().filter_map(|(name, one)| Some((*name, one.finding()?))).collect();
+            let answers = given.iter().filter_map(|(name, one)| Some((*name, one.conclusion()?))).collect();
             items.push(Item { problem, answers });
             texts.push((chain, given));
         }
@@ -69,8 +69,9 @@ impl<'a> Answers<'a> {
 
     /// The chains on which the two differ, among those whose first verdict is wanted.
     fn differing(&self, pair: &Pair<'_>, is_wanted: impl Fn(&Verdict) -> bool) -> Vec<usize> {
-        let differing =
-            self.of_pair(pair).filter(|(_, one, other)| is_wanted(one) && one.finding() != other.finding());
+        let differing = self
+            .of_pair(pair)
+            .filter(|(_, one, other)| is_wanted(one) && one.conclusion() != other.conclusion());
         differing.filter_map(|(chain, ..)| chain).collect()
     }
 }
