@@ -16,7 +16,7 @@ use crate::text::safe_json;
 
 pub type Record = Map<String, Value>;
 
-pub(super) fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
+fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
     fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
 }
 
