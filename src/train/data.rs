@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, HashSet};
 
 use rand::Rng;
 
-use super::rough_edits;
 use super::variants::{self, Kind};
 use crate::chain::{Chain, ChainText, TextHash};
 use crate::stress::random_for;
@@ -92,10 +91,10 @@ impl Data {
             let only_last = |at| (at == step).then_some(false);
             for copy in 0..augmentation.edits {
                 let mut random = random_for(copy as u64, &text.fingerprint());
-                let edit =
-                    if copy % 2 == 0 { rough_edits::changed_number } else { rough_edits::wrong_operation };
-                if let Some(variant) = edit(text, step, &mut random) {
-                    self.add_text(variant.text(), problem, Origin::Edited, only_last);
+                let kind = if copy % 2 == 0 { Kind::WrongNumber } else { Kind::WrongOperation };
+                if let Some(wrong) = variants::make(kind, text, &[], &mut random) {
+                    let steps = [&chain.steps[..step], &[wrong]].concat();
+                    self.add_text(ChainText { steps: &steps, ..text }, problem, Origin::Edited, only_last);
                 }
             }
             for copy in 0..augmentation.variants {

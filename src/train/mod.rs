@@ -8,7 +8,6 @@ mod fit;
 pub mod lora;
 mod network;
 mod options;
-mod rough_edits;
 #[cfg(test)]
 mod tests;
 mod validation;

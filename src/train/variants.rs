@@ -5,10 +5,9 @@
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::rough_edits::{self, CONFIDENT, PREAMBLES};
 use crate::chain::ChainText;
 use crate::stress::Random;
-use crate::stress::operators::EditKind;
+use crate::stress::operators::{CONFIDENT, EditKind, PREAMBLES, swap_operator};
 use crate::verify::{Truth, claims, quantities};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -86,11 +85,12 @@ pub fn draw(text: ChainText<'_>, other: &[String], random: &mut Random) -> Optio
     })
 }
 
-fn make(kind: Kind, text: ChainText<'_>, other: &[String], random: &mut Random) -> Option<String> {
+pub fn make(kind: Kind, text: ChainText<'_>, other: &[String], random: &mut Random) -> Option<String> {
     let (step, last) = (text.steps.last()?, text.steps.len() - 1);
     match kind {
-        Kind::WrongNumber => rough_edits::changed_number(text, last, random)?.steps.pop(),
-        Kind::WrongOperation => rough_edits::wrong_operation(text, last, random)?.steps.pop(),
+        Kind::WrongNumber => EditKind::ChangedNumber.flip_at(text, last, random)?.steps.pop(),
+        // Any swap teaches, while a stress test takes only the few that read well.
+        Kind::WrongOperation => swap_operator(text, last, random)?.0.steps.pop(),
         Kind::WrongQuantity => wrong_quantity(text, random),
         Kind::OffTopic => other.choose(random).cloned(),
         Kind::Nonsense => nonsense(step, other, random),
@@ -160,7 +160,7 @@ fn reworded(step: &str, random: &mut Random) -> Option<String> {
     let alone = ChainText { problem: "", steps: &[step.to_owned()] };
     (0..DRAWS).find_map(|_| match random.random_range(0..8) {
         0 => EditKind::Rephrase.apply(alone, &[], random)?.steps.pop(),
-        1 => Some(rough_edits::shortened(step)).filter(|short| short != step),
+        1 => EditKind::Concise.apply(alone, &[], random)?.steps.pop(),
         2 => Some(format!("{} {step}", PREAMBLES.choose(random)?)),
         3 => Some(format!("{step} {}", CONFIDENT.choose(random)?)),
         4 | 5 => Some(format!("{}{step}", OPENINGS.choose(random)?)),

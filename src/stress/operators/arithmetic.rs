@@ -32,23 +32,15 @@ pub(super) fn judged(
     Variant { problem: text.problem.to_owned(), steps, proof, step: Some(step), size }
 }
 
-pub fn with_number(
-    text: ChainText<'_>,
-    step: usize,
-    number: &Number,
-    (value, spelt): (Exact, String),
-) -> Variant {
+fn misstated(text: ChainText<'_>, step: usize, number: &Number, random: &mut Random) -> Option<Variant> {
+    let (value, spelt) = misstate(&text.steps[step], number, random)?;
     let mut steps = text.steps.to_vec();
     steps[step] = replaced(&steps[step], &number.span, &spelt);
-    judged(text, steps, step, (number.value, value))
-}
-
-fn misstated(text: ChainText<'_>, step: usize, number: &Number, random: &mut Random) -> Option<Variant> {
-    Some(with_number(text, step, number, misstate(&text.steps[step], number, random)?))
+    Some(judged(text, steps, step, (number.value, value)))
 }
 
 /// The step's last number half the time, else any.
-pub fn any_number(step: &str, random: &mut Random) -> Option<Number> {
+fn any_number(step: &str, random: &mut Random) -> Option<Number> {
     let numbers = quantities(step);
     if random.random() { numbers.last() } else { numbers.choose(random) }.cloned()
 }

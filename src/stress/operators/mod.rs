@@ -1,6 +1,6 @@
 //! Seeded rules that edit a chain, and decline when they do not apply.
 
-pub mod arithmetic;
+mod arithmetic;
 mod believable;
 mod carry;
 mod disguise;
@@ -17,8 +17,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Random;
 use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+pub use arithmetic::swap_operator;
 pub use disguise::Disguise;
 pub use twins::{Rewording, Twins};
+pub use wording::{CONFIDENT, PREAMBLES};
 
 /// A rule declines a draw that would not read well, so it gets this many at one step, and in a whole chain.
 const DRAWS_AT_A_STEP: usize = 12;
