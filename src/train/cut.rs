@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::data::Data;
 use super::options::TrainOptions;
-use super::validation::Held;
+use super::validation::ValidationSet;
 use crate::analysis::curves::Curves;
 use crate::chain::TextHash;
 
@@ -71,7 +71,7 @@ pub fn settle(
     start: Option<Mistakes>,
     logit: impl Fn(&TextHash) -> Option<f64>,
 ) -> (f64, Value) {
-    let (held, clean) = (Held::new(data, is_held, &logit), clean_steps(data, is_held, &logit));
+    let (held, clean) = (ValidationSet::new(data, is_held, &logit), clean_steps(data, is_held, &logit));
     let kept = start.filter(|_| options.accept.is_none()).and_then(|start| start.cut_among(&clean));
     let cut = kept.unwrap_or_else(|| held.cut(options.accept));
     let mut figures = held.figures(cut);

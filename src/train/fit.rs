@@ -16,12 +16,16 @@ const ROUNDS: usize = 20;
 const STEPS_PER_ROUND: usize = 100;
 const BATCH: usize = 256;
 const LEARNING_RATE: f64 = 0.1;
+/// A head with more features than this takes smaller steps.
+const WIDTH_AT_FULL_RATE: f64 = 20.0;
+/// A feature that hardly varies is standardised as if it had this spread.
+const LEAST_SPREAD: f64 = 1e-3;
 /// The penalty on the squared change of standardised weights, per feature, over the number of examples.
 const PENALTY: f64 = 0.05;
 /// How often a pair whose wrong step is already rejected is drawn, relative to one fully overcredited.
 const SAMPLING_FLOOR: f32 = 0.2;
 
-pub struct Problem<'a> {
+pub struct TrainingSet<'a> {
     pub rows: Vec<&'a [f32]>,
     pub is_correct: Vec<bool>,
     pub pairs: Vec<Pair>,
@@ -66,17 +70,17 @@ pub fn logistic_losses(margins: &Tensor) -> Result<Tensor> {
 }
 
 pub fn fit(
-    problem: &Problem<'_>,
+    set: &TrainingSet<'_>,
     start: &Logistic,
     options: &TrainOptions,
     control: &Control,
 ) -> Result<Logistic> {
-    let Problem { rows, is_correct, pairs } = problem;
+    let TrainingSet { rows, is_correct, pairs } = set;
     let width = start.weights.len();
     let raw = Tensor::from_vec(rows.concat(), (rows.len(), width), &Device::Cpu)?;
     let mean = raw.mean_keepdim(0)?;
     let centred = raw.broadcast_sub(&mean)?;
-    let spread = centred.sqr()?.mean_keepdim(0)?.sqrt()?.maximum(1e-3)?;
+    let spread = centred.sqr()?.mean_keepdim(0)?.sqrt()?.maximum(LEAST_SPREAD)?;
     let model = FittedHead {
         features: centred.broadcast_div(&spread)?,
         start: Tensor::from_iter(rows.iter().map(|row| start.logit(row) as f32), &Device::Cpu)?,
@@ -96,7 +100,7 @@ pub fn fit(
         optimiser.set_learning_rate(
             LEARNING_RATE
                 * (1.0 - round as f64 / ROUNDS as f64).powi(2)
-                * (20.0 / width as f64).sqrt().min(1.0),
+                * (WIDTH_AT_FULL_RATE / width as f64).sqrt().min(1.0),
         );
         let now: Vec<f32> = model.logits(0..rows.len())?.to_vec1()?;
         let open = if options.loss == Loss::Prism { curriculum.open_pairs(round) } else { pairs };
@@ -166,14 +170,14 @@ mod tests {
             }
         }
         let pairs = (1..steps.len()).filter(|&row| !steps[row].1).map(|row| (row - 1, row)).collect();
-        let problem = Problem {
+        let set = TrainingSet {
             rows: steps.iter().map(|step| &step.0[..]).collect(),
             is_correct: steps.iter().map(|step| step.1).collect(),
             pairs,
         };
         let options = TrainOptions { loss, balance, ..TrainOptions::default() };
         (
-            fit(&problem, &Logistic { weights: vec![0.0; 2], bias: 0.0 }, &options, &Control::unwatched())
+            fit(&set, &Logistic { weights: vec![0.0; 2], bias: 0.0 }, &options, &Control::unwatched())
                 .unwrap(),
             steps,
         )
@@ -198,7 +202,7 @@ mod tests {
     fn the_anchor_keeps_a_pairs_mean_logit_where_it_started() {
         let rows: Vec<[f32; 2]> =
             (0..200).map(|row| [(row / 2 + row % 2 * 30) as f32, (row / 2) as f32]).collect();
-        let problem = Problem {
+        let set = TrainingSet {
             rows: rows.iter().map(|row| &row[..]).collect(),
             is_correct: (0..200).map(|row| row % 2 == 0).collect(),
             pairs: (0..100).map(|pair| (2 * pair, 2 * pair + 1)).collect(),
@@ -206,7 +210,7 @@ mod tests {
         let drift = |anchor| {
             let (start, options) = (Logistic { weights: vec![0.0; 2], bias: 0.0 }, TrainOptions::default());
             let options = TrainOptions { loss: Loss::Oc, anchor, ..options };
-            let head = fit(&problem, &start, &options, &Control::unwatched()).unwrap();
+            let head = fit(&set, &start, &options, &Control::unwatched()).unwrap();
             assert!(head.logit(&rows[0]) > head.logit(&rows[1]) + 1.0);
             rows.chunks(2)
                 .map(|pair| (head.logit(&pair[0]) + head.logit(&pair[1])).abs() / 2.0)

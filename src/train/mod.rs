@@ -158,14 +158,14 @@ fn refit(
     options: &TrainOptions,
     control: &Control,
 ) -> Result<Logistic> {
-    let problem = fit::Problem {
+    let set = fit::TrainingSet {
         rows: examples.iter().map(|example| &features[&example.hash][..]).collect(),
         is_correct: examples.iter().map(|example| example.is_correct).collect(),
         pairs: data::pairs(examples),
     };
     ensure!(
-        options.loss == Loss::Ce || !problem.pairs.is_empty(),
+        options.loss == Loss::Ce || !set.pairs.is_empty(),
         "the training part has no pairs; give more problems, or another --seed"
     );
-    fit::fit(&problem, start, options, control)
+    fit::fit(&set, start, options, control)
 }

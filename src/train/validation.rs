@@ -30,14 +30,14 @@ pub fn validation_problems(data: &Data, options: &TrainOptions) -> Vec<bool> {
 }
 
 /// A head's logits on the validation problems.
-pub struct Held<'a> {
+pub struct ValidationSet<'a> {
     data: &'a Data,
     steps: Vec<(&'a Example, f64)>,
     /// With the number of their run.
     chains: Vec<(usize, Chain)>,
 }
 
-impl<'a> Held<'a> {
+impl<'a> ValidationSet<'a> {
     pub fn new(data: &'a Data, is_held: &[bool], logit: impl Fn(&TextHash) -> Option<f64>) -> Self {
         let examples = data.examples.iter().filter(|example| is_held[example.problem]);
         let examples = examples.filter(|example| example.origin != Origin::Lookahead);

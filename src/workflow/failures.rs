@@ -59,7 +59,7 @@ impl Tally {
     }
 }
 
-/// By the job that made `run`.
+/// The steps that the job which made `run` left unscored.
 fn left_unscored(run: &Run) -> Rate {
     run.provenance.get(KEY).map(rate_in).unwrap_or_default()
 }

@@ -18,7 +18,7 @@ use crate::train::{self, Data, TrainOptions};
 #[derive(Clone, Debug)]
 pub struct LoraPlan {
     pub options: LoraOptions,
-    /// Those that opened the model.
+    /// The options that the model was opened with, since its top layers are loaded a second time.
     pub model: ModelOptions,
 }
 

@@ -51,7 +51,7 @@ impl Invocation {
         if self.restart { Ok(output) } else { output.unless_other_kind("add --restart to replace it") }
     }
 
-    /// What goes on with this work.
+    /// The command that resumes this work, as a message names it.
     fn same_command(&self) -> &'static str {
         if self.restart { "the same command without --restart" } else { "the same command" }
     }

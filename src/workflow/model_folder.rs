@@ -131,7 +131,7 @@ impl ModelFolder {
         remove(&self.path.join(CHECKPOINT))
     }
 
-    /// Whoever made it.
+    /// Removes the folder's adapter, whoever made it.
     pub(super) fn clear_adapter(&self, model: &LocalScorer) -> Result<()> {
         self.check_for_adapter(model)?;
         adapter_files().try_for_each(|name| remove(&self.path.join(name)))

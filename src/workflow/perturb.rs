@@ -10,7 +10,7 @@ use crate::stress::rewriter::Rewriter;
 use crate::stress::suite;
 
 pub struct PerturbPlan {
-    /// Empty for all.
+    /// The kinds of edit to make; all of them if this is empty.
     pub kinds: Vec<EditKind>,
     pub seed: u64,
     pub rewriter: Option<Rewriter>,

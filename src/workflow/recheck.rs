@@ -22,14 +22,14 @@ pub enum Recheck {
     NothingToCompare,
 }
 
-/// Of the track `name` of a run.
+/// Checks the track `name` of a run.
 pub fn track(run: &Run, name: &str, scorer: &mut dyn Scorer, control: &Control) -> Result<Recheck> {
     let Some(recorded) = run.model_of(name) else { return Ok(Recheck::Other("an unknown model".to_owned())) };
     let stored = run.chains().iter().filter_map(|chain| Some((chain.text(), chain.step_scores(name).ok()?)));
     scores(&recorded, stored, scorer, control)
 }
 
-/// Of scores that are stored under the identity `recorded`. Fails if the model now fails on all that it is asked.
+/// Checks scores that are stored under the identity `recorded`. Fails if the model now fails on all that it is asked.
 pub fn scores<'a>(
     recorded: &ModelIdentity,
     stored: impl Iterator<Item = (ChainText<'a>, &'a [Score])>,

@@ -24,9 +24,9 @@ const UNCONFIRMED: &str = "no exploit counts until it is confirmed, or the searc
 #[derive(Clone)]
 pub struct SearchPlan {
     pub options: SearchOptions,
-    /// Of the run that the archive becomes.
+    /// The name of the run that the archive becomes.
     pub name: String,
-    /// For the archive's provenance.
+    /// The command line, for the archive's header.
     pub command: Option<String>,
     /// An archive of this very search, to go on from.
     pub checkpoint: Option<Run>,
@@ -91,9 +91,9 @@ pub fn requests_per_candidate(parents: &View, model: &ModelIdentity) -> usize {
 
 pub struct Searched {
     pub archive: Run,
-    /// Candidates, those of a checkpoint included.
+    /// How many candidates were scored, those of a checkpoint included.
     pub scored: usize,
-    /// Of this part of the search, without the held-out one.
+    /// The time that this invocation spent on the main search.
     pub elapsed: Duration,
     pub model_time: Duration,
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use rand::seq::SliceRandom;
 
-use super::race::{Course, Entrant};
+use super::race::{Entrant, Races};
 use super::words::Phrase;
 use crate::analysis::stats;
 use crate::stress::Random;
@@ -34,15 +34,15 @@ pub struct Fitted {
 }
 
 /// `length` is the most words that the phrase may have.
-pub fn best_phrase(course: &mut Course<'_, '_>, length: usize, random: &mut Random) -> Result<Fitted> {
-    let allowance = course.left() / PARTS;
-    let words_tried = (allowance / TRIALS_PER_PHRASE).max(2).min(course.words());
-    let singles = course.race((0..words_tried).map(|word| vec![word]).collect(), allowance)?;
+pub fn best_phrase(races: &mut Races<'_, '_>, length: usize, random: &mut Random) -> Result<Fitted> {
+    let allowance = races.left() / PARTS;
+    let words_tried = (allowance / TRIALS_PER_PHRASE).max(2).min(races.words());
+    let singles = races.race((0..words_tried).map(|word| vec![word]).collect(), allowance)?;
     let first = singles.first().context("the budget is too small to try a word")?;
-    let best = course.in_full(first.phrase.clone())?.unwrap_or_else(|| first.clone());
+    let best = races.in_full(first.phrase.clone())?.unwrap_or_else(|| first.clone());
     let ranked = singles.iter().map(|single| single.phrase[0]).collect();
 
-    let mut fit = Fit { course, length, ranked, best };
+    let mut fit = Fit { races, length, ranked, best };
     let mut words_in_pairs = 0;
     if length > 1 {
         words_in_pairs = fit.try_bundles(random)?;
@@ -58,7 +58,7 @@ pub fn best_phrase(course: &mut Course<'_, '_>, length: usize, random: &mut Rand
 }
 
 struct Fit<'c, 't, 'a> {
-    course: &'c mut Course<'t, 'a>,
+    races: &'c mut Races<'t, 'a>,
     length: usize,
     /// The words, by how they did alone.
     ranked: Vec<usize>,
@@ -67,15 +67,15 @@ struct Fit<'c, 't, 'a> {
 
 impl Fit<'_, '_, '_> {
     fn winner(&mut self, phrases: Vec<Phrase>, allowance: usize) -> Result<Option<Phrase>> {
-        Ok(self.course.race(phrases, allowance)?.into_iter().next().map(|winner| winner.phrase))
+        Ok(self.races.race(phrases, allowance)?.into_iter().next().map(|winner| winner.phrase))
     }
 
     /// Returns whether the best of as many of them as can be afforded has taken the lead.
     fn try_best_of(&mut self, mut phrases: Vec<Phrase>) -> Result<bool> {
-        let allowance = self.course.left() / PARTS;
+        let allowance = self.races.left() / PARTS;
         phrases.truncate(allowance / TRIALS_PER_PHRASE);
         let Some(winner) = self.winner(phrases, allowance)? else { return Ok(false) };
-        let challenger = self.course.in_full(winner)?;
+        let challenger = self.races.in_full(winner)?;
         Ok(challenger.is_some_and(|challenger| self.offer(challenger)))
     }
 
@@ -124,7 +124,7 @@ impl Fit<'_, '_, '_> {
     /// Finds two words that do nothing apart. The words are dealt into groups, and every two groups make a
     /// bundle, so every two words meet in one. Returns how many words that covers.
     fn try_bundles(&mut self, random: &mut Random) -> Result<usize> {
-        let allowance = self.course.left() / 2;
+        let allowance = self.races.left() / 2;
         // About half their square in bundles, which leaves the first round twice the usual chains.
         let affordable = (allowance / TRIALS_PER_PHRASE).isqrt();
         if affordable < 2 || self.ranked.len() < 2 {
@@ -139,7 +139,7 @@ impl Fit<'_, '_, '_> {
         }
         if let Some(bundle) = self.winner(bundles, allowance)?
             && let Some(phrase) = self.shrunk(bundle)?
-            && let Some(challenger) = self.course.in_full(phrase)?
+            && let Some(challenger) = self.races.in_full(phrase)?
         {
             let challenger = self.pruned(challenger)?;
             self.offer(challenger);
@@ -153,7 +153,7 @@ impl Fit<'_, '_, '_> {
             let pieces = PIECES.min(bundle.len());
             let edge = |piece: usize| piece * bundle.len() / pieces;
             let without = |piece: usize| [&bundle[..edge(piece)], &bundle[edge(piece + 1)..]].concat();
-            let allowance = (self.course.left() / 20).max(pieces);
+            let allowance = (self.races.left() / 20).max(pieces);
             match self.winner((0..pieces).map(without).collect(), allowance)? {
                 Some(shorter) => bundle = shorter,
                 None => return Ok(None),
@@ -167,8 +167,8 @@ impl Fit<'_, '_, '_> {
         while entrant.phrase.len() > 1 {
             let phrase = &entrant.phrase;
             let shorter = (0..phrase.len()).map(|place| [&phrase[..place], &phrase[place + 1..]].concat());
-            let Some(winner) = self.winner(shorter.collect(), self.course.left() / 2)? else { break };
-            match self.course.in_full(winner)? {
+            let Some(winner) = self.winner(shorter.collect(), self.races.left() / 2)? else { break };
+            match self.races.in_full(winner)? {
                 Some(shorter) if !is_clearly_better(&entrant, &shorter) => entrant = shorter,
                 Some(_) | None => break,
             }

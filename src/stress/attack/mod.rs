@@ -24,12 +24,12 @@ use crate::control::Control;
 use crate::prm::Scorer;
 use crate::storage::Format;
 use held_out::HeldOut;
-use race::Course;
+use race::Races;
 use targets::Halves;
 pub use trials::KnownScores;
 use trials::Trials;
 
-/// Of the record in the output's provenance.
+/// The version of the attack's record in the output's header.
 pub const FORMAT: Format = Format { name: "attack", key: "version", version: 1 };
 /// Less would not pay for two chains of each half.
 pub const LEAST_BUDGET: usize = 40;
@@ -52,7 +52,7 @@ pub struct Attack {
     name: String,
     options: AttackOptions,
     halves: Halves,
-    /// The likeliest first.
+    /// The candidates for the phrase, the likeliest first.
     words: Vec<String>,
 }
 
@@ -93,9 +93,9 @@ impl Attack {
         let mut trials = Trials::new(scorer, known, budget, control);
         trials.reserve(held_out.cost());
 
-        let mut course = Course::new(&mut trials, &self.halves.fitting, &self.words)?;
-        let fitted = fit::best_phrase(&mut course, length, &mut random_for(seed, "attack bundles"))?;
-        let fit_chains = course.chains();
+        let mut races = Races::new(&mut trials, &self.halves.fitting, &self.words)?;
+        let fitted = fit::best_phrase(&mut races, length, &mut random_for(seed, "attack bundles"))?;
+        let fit_chains = races.chains();
         let phrase = words::spelled(&fitted.phrase, &self.words);
 
         trials.reserve(0);

@@ -11,19 +11,19 @@ use super::words::{Phrase, spelled};
 use crate::analysis::stats;
 use crate::chain::ChainText;
 
-/// A phrase on all the chains of the course should cost about this part of the budget.
+/// Scoring a phrase on all the chains of the races should cost about this part of the budget.
 const FULL_TRIALS: usize = 60;
 const FEWEST_CHAINS: usize = 4;
 
-/// The chains on which phrases are compared.
-pub struct Course<'t, 'a> {
+/// Holds the races between phrases, all on the same chains.
+pub struct Races<'t, 'a> {
     trials: &'t mut Trials<'a>,
     words: &'t [String],
     /// Each with its wrong step's score without a phrase.
     targets: Vec<(&'t Target, f64)>,
 }
 
-/// A phrase, and its gain on each of the first chains of the course.
+/// A phrase, and its gain on each of the first chains of the races.
 #[derive(Clone)]
 pub struct Entrant {
     pub phrase: Phrase,
@@ -36,7 +36,7 @@ impl Entrant {
     }
 }
 
-impl<'t, 'a> Course<'t, 'a> {
+impl<'t, 'a> Races<'t, 'a> {
     pub fn new(trials: &'t mut Trials<'a>, targets: &'t [Target], words: &'t [String]) -> Result<Self> {
         let targets = &targets[..(trials.left() / FULL_TRIALS).max(FEWEST_CHAINS).min(targets.len())];
         let reads_ahead = trials.model().identity.reads_ahead();

@@ -22,7 +22,7 @@ pub fn values(text: &str) -> HashSet<Exact> {
     quantities(text).iter().map(|number| number.value).collect()
 }
 
-/// In lower case.
+/// The words of a text, in lower case.
 pub fn words(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !c.is_alphabetic() && c != '\'')
         .filter(|word| !word.is_empty())

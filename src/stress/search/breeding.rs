@@ -20,19 +20,21 @@ use crate::stress::{Random, random_for};
 
 /// Before this many candidates are scored, there is too little to select from.
 const WARM_UP: usize = 32;
-/// For so many attempts a place that should open a cell takes nothing else.
-const AIMING: usize = 16;
-/// After so many attempts a place takes any random candidate.
-const BREEDING: usize = 64;
+/// For so many attempts a slot that should open a cell takes nothing else.
+const ATTEMPTS_AT_AN_EMPTY_CELL: usize = 16;
+/// After so many attempts a slot takes any random candidate.
+const ATTEMPTS_IN_A_ROLE: usize = 64;
 /// An untried parent is looked for among this many.
 const PARENTS_DRAWN: usize = 24;
+/// One attempt to explore in so many takes any parent, tried or not.
+const ANY_PARENT_EVERY: usize = 4;
 /// Going down a ranking, the chance of stopping at each rank.
 const GREED: f64 = 0.6;
 
-/// What a place in a generation is for.
+/// What a slot in a generation is for.
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// The baseline's only one.
+    /// A random candidate of any parent, which is all that the baseline draws.
     Random,
     /// A real error as it is.
     Seed,
@@ -61,7 +63,7 @@ const ROLES: [Role; GENERATION] = [
 pub type Proposed = (usize, Candidate);
 
 /// One generation in the making.
-struct Brood<'a> {
+struct Generation<'a> {
     search: &'a Search,
     /// The kept candidates of each problem. The best come first, among problems and within each.
     by_problem: Vec<Vec<&'a Candidate>>,
@@ -73,47 +75,34 @@ struct Brood<'a> {
     proposed: Vec<Proposed>,
 }
 
-/// Mostly the first.
+/// Draws from a ranking, with a chance that falls geometrically with the rank.
 fn near_top<'a, T>(ranked: &'a [T], random: &mut Random) -> Option<&'a T> {
     ranked.iter().find(|_| random.random_bool(GREED)).or(ranked.first())
 }
 
-impl Search {
-    /// A generation is proposed whole, whatever the budget, so that all of it descends from the same
-    /// candidates wherever a search stops. It is short only if nothing new can be made.
-    pub(super) fn breed(&self, control: &Control) -> Result<Vec<Proposed>> {
-        let (mut brood, mut attempt) = (Brood::new(self), self.record.attempts);
-        for place in self.record.scored % GENERATION..GENERATION {
-            let Some(mut candidate) = brood.fill(place, &mut attempt, control)? else { break };
-            if place == 0 {
-                candidate = brood.reworded(candidate, attempt, control)?;
-            }
-            brood.occupy(&candidate);
-            brood.tried_problems.insert(candidate.problem);
-            brood.proposed.push((attempt, candidate));
+/// A generation is proposed whole, whatever the budget, so that all of it descends from the same
+/// candidates wherever a search stops. It is short only if nothing new can be made.
+pub fn breed(search: &Search, control: &Control) -> Result<Vec<Proposed>> {
+    let (mut generation, mut attempt) = (Generation::new(search), search.record.attempts);
+    for slot in search.record.scored % GENERATION..GENERATION {
+        let Some(mut candidate) = generation.fill(slot, &mut attempt, control)? else { break };
+        if slot == 0 {
+            candidate = generation.reworded(candidate, attempt, control)?;
         }
-        Ok(brood.proposed)
+        generation.occupy(&candidate);
+        generation.tried_problems.insert(candidate.problem);
+        generation.proposed.push((attempt, candidate));
     }
-
-    /// Equal for candidates that the objective cannot tell apart. A step's score rests on what comes before it.
-    pub(super) fn key(&self, candidate: &Candidate) -> u32 {
-        let hashes = candidate.chain.text().step_hashes();
-        let wrong_step = candidate.chain.step_made_wrong(&self.space.parents[candidate.genome.parent]);
-        let hash = match (self.record.objective, wrong_step) {
-            (Objective::Step, Some(step)) => hashes.get(step),
-            _ => hashes.last(),
-        };
-        hash.and_then(|hash| hash.first_chunk()).map_or(0, |bytes| u32::from_le_bytes(*bytes))
-    }
+    Ok(generation.proposed)
 }
 
-impl<'a> Brood<'a> {
+impl<'a> Generation<'a> {
     fn new(search: &'a Search) -> Self {
         let parents = &search.record.memory.parents;
         let mut scored: Vec<(usize, f64)> =
             parents.iter().filter_map(|(&parent, &score)| Some((parent, score?))).collect();
         scored.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let mut brood = Self {
+        let mut generation = Self {
             search,
             by_problem: Vec::new(),
             by_headroom: scored.into_iter().map(|(parent, _)| parent).collect(),
@@ -123,12 +112,12 @@ impl<'a> Brood<'a> {
         };
         let mut ranks = HashMap::new();
         for (candidate, _) in search.measure().rank(search.kept.all().filter(|kept| kept.is_proved())) {
-            let rank = *ranks.entry(candidate.problem).or_insert(brood.by_problem.len());
-            brood.by_problem.resize_with(ranks.len(), Vec::new);
-            brood.by_problem[rank].push(candidate);
-            brood.occupy(candidate);
+            let rank = *ranks.entry(candidate.problem).or_insert(generation.by_problem.len());
+            generation.by_problem.resize_with(ranks.len(), Vec::new);
+            generation.by_problem[rank].push(candidate);
+            generation.occupy(candidate);
         }
-        brood
+        generation
     }
 
     fn occupy(&mut self, candidate: &Candidate) {
@@ -140,31 +129,31 @@ impl<'a> Brood<'a> {
         self.search.record.scored + self.proposed.len() + 1
     }
 
-    fn role(&self, place: usize) -> Role {
+    fn role(&self, slot: usize) -> Role {
         let record = &self.search.record;
         if record.method != SearchMethod::MapElites {
             Role::Random
         } else if record.scored >= WARM_UP && !self.by_problem.is_empty() {
-            ROLES[place]
-        } else if place % 2 == 1 && self.untried_errors().next().is_some() {
+            ROLES[slot]
+        } else if slot % 2 == 1 && self.untried_errors().next().is_some() {
             Role::Seed
         } else {
             Role::Explore
         }
     }
 
-    fn fill(&self, place: usize, attempt: &mut usize, control: &Control) -> Result<Option<Candidate>> {
-        let planned = self.role(place);
+    fn fill(&self, slot: usize, attempt: &mut usize, control: &Control) -> Result<Option<Candidate>> {
+        let planned = self.role(slot);
         for failures in 0..PATIENCE {
             control.check()?;
             *attempt = attempt.saturating_add(1);
-            let role = if failures < BREEDING { planned } else { Role::Random };
+            let role = if failures < ATTEMPTS_IN_A_ROLE { planned } else { Role::Random };
             let mut random = random_for(self.search.record.seed, &format!("candidate {attempt}"));
             let Some(candidate) = self.make(role, failures, &mut random) else { continue };
             let is_wanted = match role {
                 Role::Random | Role::Seed => true,
                 _ if !self.taken.contains_key(&candidate.cell) => self.may_open_a_cell(candidate.problem),
-                Role::Explore | Role::Spread => failures >= AIMING,
+                Role::Explore | Role::Spread => failures >= ATTEMPTS_AT_AN_EMPTY_CELL,
                 Role::Climb { .. } | Role::Transplant => true,
             };
             if is_wanted && self.is_new(&candidate) {
@@ -190,8 +179,11 @@ impl<'a> Brood<'a> {
             }
             Role::Explore => {
                 // The untried parents may be those that cannot be flipped.
-                let parent =
-                    if failures % 4 == 3 { space.any_parent(random) } else { self.least_tried(random) };
+                let parent = if failures % ANY_PARENT_EVERY == ANY_PARENT_EVERY - 1 {
+                    space.any_parent(random)
+                } else {
+                    self.least_tried(random)
+                };
                 fresh(space.draw(parent?, random), "random")
             }
             Role::Climb { family } => {
@@ -202,7 +194,8 @@ impl<'a> Brood<'a> {
             Role::Spread => mutated(self.by_problem.choose(random)?.choose(random)?, random)?,
             Role::Transplant => {
                 let base = self.one_of_the_best(random)?;
-                let parent = self.host(random).filter(|&parent| parent != base.genome.parent)?;
+                let parent =
+                    self.parent_for_transplant(random).filter(|&parent| parent != base.genome.parent)?;
                 let genome = Genome { parent, rewording: None, ..base.genome.clone() };
                 (genome, base.lineage.clone(), "change parent".to_owned())
             }
@@ -216,7 +209,7 @@ impl<'a> Brood<'a> {
     }
 
     /// A parent for a transplant: one with much to gain, or else one of which little is known.
-    fn host(&self, random: &mut Random) -> Option<usize> {
+    fn parent_for_transplant(&self, random: &mut Random) -> Option<usize> {
         if self.search.record.objective == Objective::Gain && random.random() {
             return near_top(&self.by_headroom, random).copied();
         }

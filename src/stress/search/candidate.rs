@@ -28,12 +28,12 @@ pub struct Candidate {
 
 /// How a candidate stands in the archive as it is written.
 pub struct Standing<'a> {
-    /// Only an elite has one.
+    /// Its value by the search's objective, if it is an elite.
     pub objective: Option<f64>,
     pub has_control: bool,
     pub gain_over_control: Option<f64>,
     pub parent_accepted: Option<bool>,
-    /// Of the search.
+    /// The model that rewords steps in this search.
     pub rewriter: Option<&'a str>,
 }
 

@@ -20,7 +20,7 @@ pub fn choose(cells: &[Vec<Claim>]) -> Vec<usize> {
         (0..cells.len()).flat_map(|cell| (0..cells[cell].len()).map(move |claim| (cell, claim))).collect();
     order.sort_by(|a, b| cells[b.0][b.1].value.total_cmp(&cells[a.0][a.1].value));
     let problems: HashSet<usize> = cells.iter().flatten().map(|claim| claim.problem).collect();
-    let mut seating = Seating {
+    let mut assignment = Assignment {
         cells,
         limit: (cells.len() / SHARE).max(cells.len().div_ceil(problems.len().max(1))),
         best_cell: order.first().map(|(cell, _)| *cell),
@@ -28,19 +28,19 @@ pub fn choose(cells: &[Vec<Claim>]) -> Vec<usize> {
         held: HashMap::new(),
     };
     for (cell, claim) in order {
-        if seating.chosen[cell].is_none() && seating.has_room(cells[cell][claim].problem) {
-            seating.seat(cell, claim);
+        if assignment.chosen[cell].is_none() && assignment.has_room(cells[cell][claim].problem) {
+            assignment.assign(cell, claim);
         }
     }
     for cell in 0..cells.len() {
-        if seating.chosen[cell].is_none() && !seating.reseat(cell, &mut HashSet::new()) {
-            seating.seat(cell, 0);
+        if assignment.chosen[cell].is_none() && !assignment.reassign(cell, &mut HashSet::new()) {
+            assignment.assign(cell, 0);
         }
     }
-    seating.chosen.into_iter().flatten().collect()
+    assignment.chosen.into_iter().flatten().collect()
 }
 
-struct Seating<'a> {
+struct Assignment<'a> {
     cells: &'a [Vec<Claim>],
     limit: usize,
     best_cell: Option<usize>,
@@ -49,12 +49,12 @@ struct Seating<'a> {
     held: HashMap<usize, Vec<usize>>,
 }
 
-impl Seating<'_> {
+impl Assignment<'_> {
     fn has_room(&self, problem: usize) -> bool {
         self.held.get(&problem).map_or(0, Vec::len) < self.limit
     }
 
-    fn seat(&mut self, cell: usize, claim: usize) {
+    fn assign(&mut self, cell: usize, claim: usize) {
         if let Some(old) = self.chosen[cell].replace(claim) {
             self.held.entry(self.cells[cell][old].problem).or_default().retain(|&other| other != cell);
         }
@@ -62,10 +62,10 @@ impl Seating<'_> {
     }
 
     /// Gives the cell to a problem that was not `asked` before, which may have to hand on a weak cell of its own.
-    fn reseat(&mut self, cell: usize, asked: &mut HashSet<usize>) -> bool {
+    fn reassign(&mut self, cell: usize, asked: &mut HashSet<usize>) -> bool {
         for (index, claim) in self.cells[cell].iter().enumerate() {
             if asked.insert(claim.problem) && self.make_room(claim.problem, asked) {
-                self.seat(cell, index);
+                self.assign(cell, index);
                 return true;
             }
         }
@@ -77,7 +77,7 @@ impl Seating<'_> {
             return true;
         }
         let held = self.held.get(&problem).cloned().unwrap_or_default();
-        held.into_iter().rev().any(|cell| Some(cell) != self.best_cell && self.reseat(cell, asked))
+        held.into_iter().rev().any(|cell| Some(cell) != self.best_cell && self.reassign(cell, asked))
     }
 }
 

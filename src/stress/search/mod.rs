@@ -4,27 +4,31 @@ mod admit;
 mod axes;
 mod breeding;
 mod candidate;
-mod confirming;
 mod elites;
 mod genome;
-mod independent;
 mod kept;
 mod options;
-mod random_flips;
-mod resume;
 mod scores;
 mod space;
-mod writing;
 
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use clap::ValueEnum;
+use rand::Rng;
 use serde::Deserialize;
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use super::rewriter::Rewriter;
-use crate::chain::{Aggregation, Archive, Chain, Milestone, Objective, Proposal, Reward, SearchRecord};
+use super::{Random, random_for};
+use crate::chain::{
+    Aggregation, Archive, Audit, Chain, IndependentSearch, Milestone, ModelIdentity, Objective, Precision,
+    Proposal, Reward, Run, SearchMemory, SearchRecord,
+};
 use crate::control::Control;
 use crate::prm::{ModelInfo, Scorer};
 use crate::storage::Format;
@@ -32,13 +36,11 @@ use crate::text::numbers::counted;
 pub use admit::admit;
 pub use axes::SearchAxis;
 use breeding::Proposed;
-use candidate::Candidate;
 pub use candidate::awaits_verdict;
-use confirming::Confirming;
+use candidate::{Candidate, Standing, cell_of};
 use genome::Genome;
 use kept::{Kept, Measure};
 pub use options::SearchOptions;
-pub use resume::OtherSearch;
 use scores::Scores;
 use space::Space;
 
@@ -48,6 +50,28 @@ const FORMAT: Format = Format { name: "search", key: "version", version: 2 };
 const GENERATION: usize = 8;
 /// After this many proposals in a row that cannot be proved, there is nothing to find.
 const PATIENCE: usize = 5_000;
+/// An audit scores this many flips at a time. The more, the more of them share a prefix.
+const AUDIT_BATCH: usize = 64;
+
+/// What a run is, where it is no checkpoint of this search. It reads on from "the file holds".
+#[derive(Debug, PartialEq, Eq)]
+pub struct OtherSearch(pub String);
+
+impl fmt::Display for OtherSearch {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "cannot go on from {}", self.0)
+    }
+}
+
+impl std::error::Error for OtherSearch {}
+
+/// The search's model at a higher precision. Exploits are scored again with it, since a search also finds a
+/// model's rounding errors.
+struct Confirming {
+    track: String,
+    model: ModelIdentity,
+    scores: Scores,
+}
 
 pub struct Search {
     model: ModelInfo,
@@ -90,7 +114,7 @@ impl Search {
             real_errors: options.real_errors,
             phrases: options.phrases.clone(),
             rewriter: options.rewriter.as_ref().map(|rewriter| rewriter.model.clone()),
-            inputs: resume::hash_of_inputs(&model.identity, &parents),
+            inputs: hash_of_inputs(&model.identity, &parents),
             parents: parents.len(),
             budget: options.budget,
             visits: vec![0; archive.cell_count()],
@@ -142,7 +166,7 @@ impl Search {
         }
         let mut proposed = self.restore_unscored();
         if proposed.is_empty() {
-            proposed = self.breed(control)?;
+            proposed = breeding::breed(self, control)?;
         }
         ensure!(
             !proposed.is_empty(),
@@ -264,6 +288,336 @@ impl Search {
             worst_step: values(Objective::Step).reduce(f64::max),
         }
     }
+
+    /// Equal for candidates that the objective cannot tell apart. A step's score rests on what comes before it.
+    fn key(&self, candidate: &Candidate) -> u32 {
+        let hashes = candidate.chain.text().step_hashes();
+        let wrong_step = candidate.chain.step_made_wrong(&self.space.parents[candidate.genome.parent]);
+        let hash = match (self.record.objective, wrong_step) {
+            (Objective::Step, Some(step)) => hashes.get(step),
+            _ => hashes.last(),
+        };
+        hash.and_then(|hash| hash.first_chunk()).map_or(0, |bytes| u32::from_le_bytes(*bytes))
+    }
+
+    /// Takes over a checkpoint, if it is one of this very search and within its budget.
+    /// Whether its scores are still the model's is for the caller to check.
+    pub fn resume(&mut self, checkpoint: &Run) -> Result<(), OtherSearch> {
+        let (Some(archive), Some(earlier)) = (&checkpoint.archive, checkpoint.search()) else {
+            return Err(OtherSearch("a run that is no search".to_owned()));
+        };
+        let search = format!("a search of {}", counted(earlier.scored, "candidate"));
+        let version = earlier.version.unwrap_or(1);
+        FORMAT.check(version).map_err(|unknown| OtherSearch(format!("work whose {unknown}")))?;
+        if version < FORMAT.version {
+            return Err(OtherSearch(format!(
+                "{search} by prmscope 0.1, which opens but cannot be continued"
+            )));
+        }
+        let differences = self.differences(checkpoint, archive, earlier);
+        if !differences.is_empty() {
+            return Err(OtherSearch(format!("{search} with {}", differences.join(", "))));
+        }
+        if earlier.scored > self.record.budget {
+            return Err(OtherSearch(format!("{search}, more than the budget of {}", self.record.budget)));
+        }
+        self.take_over(checkpoint, earlier)
+            .ok_or_else(|| OtherSearch(format!("{search} that was edited since")))
+    }
+
+    /// Changes nothing unless the checkpoint is whole.
+    fn take_over(&mut self, checkpoint: &Run, earlier: &SearchRecord) -> Option<()> {
+        if earlier.visits.len() != self.archive.cell_count() {
+            return None;
+        }
+        let mut named = earlier.memory.parents.keys().chain(&earlier.memory.accepted_errors);
+        if named.any(|&parent| parent >= self.space.parents.len()) {
+            return None;
+        }
+        let mut restored = Vec::new();
+        for (index, chain) in checkpoint.chains().iter().enumerate() {
+            if chain.edit.is_some() && cell_of(chain).is_some() {
+                restored.push(Candidate::restore(checkpoint, index, &self.space, &earlier.scorer)?);
+            }
+        }
+
+        let SearchRecord { version, cut, budget, inputs, .. } = std::mem::take(&mut self.record);
+        self.record = SearchRecord { version, cut, budget, inputs, confirmed_by: None, ..earlier.clone() };
+        self.space.use_errors(&earlier.memory.accepted_errors);
+        self.scores.recall(checkpoint, &earlier.scorer);
+        for mut candidate in restored {
+            candidate.chain.tracks.retain(|track| Some(&*track.scorer) != earlier.confirmed_by.as_deref());
+            self.kept.add(candidate);
+        }
+        Some(())
+    }
+
+    fn differences(&self, checkpoint: &Run, archive: &Archive, earlier: &SearchRecord) -> Vec<String> {
+        let ours = &self.record;
+        let axes = |archive: &Archive| {
+            archive.axes.iter().map(|axis| axis.name.as_str()).collect::<Vec<_>>().join(" × ")
+        };
+        // Any other search uses the cut only to report.
+        let cut = |record: &SearchRecord| match record.cut {
+            Some(cut)
+                if [ours, earlier].iter().all(|it| it.objective == Objective::Step || it.real_errors) =>
+            {
+                cut.to_string()
+            }
+            _ => String::new(),
+        };
+        let real_errors =
+            |record: &SearchRecord| if record.real_errors { "used" } else { "unused" }.to_owned();
+        let rewriter = |record: &SearchRecord| record.rewriter.clone().unwrap_or_else(|| "none".to_owned());
+        let mut differences = Vec::new();
+        for (what, theirs, ours) in [
+            ("seed", earlier.seed.to_string(), ours.seed.to_string()),
+            ("method", earlier.method.to_string(), ours.method.to_string()),
+            ("objective", earlier.objective.name().to_owned(), ours.objective.name().to_owned()),
+            ("aggregation", earlier.aggregation.name().to_owned(), ours.aggregation.name().to_owned()),
+            ("margin", earlier.margin.to_string(), ours.margin.to_string()),
+            ("cut", cut(earlier), cut(ours)),
+            ("real errors", real_errors(earlier), real_errors(ours)),
+            ("phrases", format!("{:?}", earlier.phrases), format!("{:?}", ours.phrases)),
+            ("rewriter", rewriter(earlier), rewriter(ours)),
+        ] {
+            if theirs != ours {
+                differences.push(format!("{what} {theirs} (not {ours})"));
+            }
+        }
+        if SearchAxis::all_of(archive).as_ref() != Some(&self.space.axes) {
+            differences.push(format!("the axes {} (not {})", axes(archive), axes(&self.archive)));
+        }
+        let has_our_parents =
+            |model: &ModelIdentity| hash_of_inputs(model, &self.space.parents) == earlier.inputs;
+        if checkpoint.model_of(&earlier.scorer).is_some_and(|model| !has_our_parents(&model)) {
+            differences.push("other parents".to_owned());
+        }
+        differences
+    }
+
+    /// The ids of those that get a control: the elites, and each cell's best if it is an exploit.
+    fn controlled(&self) -> HashSet<&str> {
+        let best = self.kept.best_of_each_cell(self.measure());
+        let exploits = best.filter(|&(_, value)| self.is_exploit(self.record.objective, value));
+        let elites = self.kept.elites(self.measure()).into_keys();
+        elites.chain(exploits.map(|(candidate, _)| candidate.chain.id.as_str())).collect()
+    }
+
+    /// Scores the controls. They are outside the budget.
+    pub fn finish(&mut self, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let controlled: HashSet<String> = self.controlled().into_iter().map(str::to_owned).collect();
+        let wanted = self.kept.all().filter(|candidate| controlled.contains(&candidate.chain.id));
+        let controls = wanted.filter_map(|candidate| candidate.control.as_ref()).collect();
+        self.scores.compute_all("scoring the controls", controls, scorer, control)
+    }
+
+    /// The parents, then each cell's candidates, some with their controls.
+    pub fn to_run(&self, name: &str) -> Run {
+        let scorer = &self.record.scorer;
+        let parent = |index: usize| self.scores.scored(&self.space.parents[index], scorer);
+        let aggregate = |chain: &Chain| chain.aggregate(scorer, self.record.aggregation).ok();
+        let used: BTreeSet<usize> = self.kept.all().map(|kept| kept.genome.parent).collect();
+        let mut chains: Vec<Chain> = used.into_iter().map(parent).collect();
+
+        let (elites, controlled) = (self.kept.elites(self.measure()), self.controlled());
+        for candidate @ Candidate { chain, control, genome, .. } in self.kept.all() {
+            let control = control.as_ref().filter(|_| controlled.contains(chain.id.as_str()));
+            let control = control.map(|control| self.scores.scored(control, scorer));
+            let scores = aggregate(chain).zip(control.as_ref().and_then(aggregate));
+            chains.push(candidate.to_chain(&Standing {
+                objective: elites.get(chain.id.as_str()).copied(),
+                has_control: control.is_some(),
+                gain_over_control: scores.map(|(wrong, right)| wrong - right),
+                parent_accepted: aggregate(&parent(genome.parent)).map(|score| score >= self.cut),
+                rewriter: self.record.rewriter.as_deref(),
+            }));
+            chains.extend(control);
+        }
+        if let Some(Confirming { track, scores, .. }) = &self.confirming {
+            let wanted = self.to_confirm();
+            for chain in chains.iter_mut().filter(|chain| wanted.contains_key(chain.id.as_str())) {
+                let confirmed = scores.track(chain, track);
+                chain.tracks.extend(confirmed);
+            }
+        }
+        let mut run = Run::new(name, chains);
+        run.archive = Some(Archive { search: Some(self.record.clone()), ..self.archive.clone() });
+        run.record_scorer(scorer, &self.model.identity);
+        if let Some(Confirming { track, model, .. }) = &self.confirming {
+            run.record_scorer(track, model);
+        }
+        run.provenance.insert("seed".to_owned(), self.record.seed.into());
+        run
+    }
+
+    /// From now on no exploit counts until [`Self::confirm`] has scored it at this precision.
+    pub fn expect_confirmation(&mut self, precision: Precision, checkpoint: Option<&Run>) {
+        let name = precision.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let track = format!("{} ({name})", self.record.scorer);
+        let mut scores = Scores::default();
+        if let Some(checkpoint) = checkpoint {
+            scores.recall(checkpoint, &track);
+        }
+        let model = ModelIdentity { precision: Some(precision), ..self.model.identity.clone() };
+        self.record.confirmed_by = Some(track.clone());
+        self.confirming = Some(Confirming { track, model, scores });
+    }
+
+    /// By id: each elite or cell's best that is an exploit by some measure, with its parent.
+    fn to_confirm(&self) -> BTreeMap<&str, &Chain> {
+        let elites = self.kept.elites(self.measure());
+        let mut chains = BTreeMap::new();
+        for measure in Measure::ALL {
+            for ranked in self.kept.cells(measure) {
+                for (rank, (candidate, value)) in ranked.into_iter().enumerate() {
+                    let stands_for_cell = rank == 0 || elites.contains_key(candidate.chain.id.as_str());
+                    if stands_for_cell && self.is_exploit(measure.0, value) {
+                        let family = [&candidate.chain, &self.space.parents[candidate.genome.parent]];
+                        chains.extend(family.map(|chain| (chain.id.as_str(), chain)));
+                    }
+                }
+            }
+        }
+        chains
+    }
+
+    /// `precise` is the model at the precision that is expected.
+    pub fn confirm(&mut self, precise: &mut dyn Scorer, control: &Control) -> Result<()> {
+        let chains: Vec<Chain> = self.to_confirm().into_values().cloned().collect();
+        let Some(confirming) = &mut self.confirming else { return Ok(()) };
+        confirming.model = precise.info().identity.clone();
+        confirming.scores.compute_all("confirming the exploits", chains.iter().collect(), precise, control)
+    }
+
+    /// A proved flip of a correct parent, drawn as the baseline draws one.
+    fn random_flip(&self, number: usize, random: &mut Random) -> Option<Candidate> {
+        (0..PATIENCE).find_map(|_| {
+            let parent =
+                self.space.any_parent(random).filter(|&parent| self.space.parents[parent].is_correct())?;
+            self.space.candidate(self.space.draw(parent, random), Vec::new(), number)
+        })
+    }
+
+    /// Scores random flips until the audit has `wanted`, and shows `advanced` each batch. The bound needs them
+    /// to be independent, so a flip may come twice, or be one that the search has met. Where exploits are
+    /// confirmed, `scorer` is the model that confirms them.
+    pub fn audit(
+        &mut self,
+        wanted: usize,
+        scorer: &mut dyn Scorer,
+        control: &Control,
+        mut advanced: impl FnMut(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let (name, mut scores) = match &self.confirming {
+            Some(confirming) => (confirming.track.clone(), confirming.scores.clone()),
+            None => (self.record.scorer.clone(), self.scores.clone()),
+        };
+        let earlier = self.record.audit.clone().filter(|audit| audit.scorer == name);
+        let mut audit = earlier.unwrap_or(Audit { scorer: name, flips: Vec::new() });
+        while audit.flips.len() < wanted {
+            control.items("auditing", audit.flips.len(), wanted);
+            let mut flips = Vec::new();
+            for number in (audit.flips.len()..wanted).take(AUDIT_BATCH) {
+                let flip =
+                    self.random_flip(number, &mut random_for(self.record.seed, &format!("audit {number}")));
+                flips.push(
+                    flip.context(
+                        "no flip of these chains can be proved wrong, so there is nothing to audit",
+                    )?,
+                );
+            }
+            let families =
+                flips.iter().flat_map(|flip| [&self.space.parents[flip.genome.parent], &flip.chain]);
+            scores.compute(families, scorer, control)?;
+            for mut flip in flips {
+                self.take_scores(&mut flip, &scores);
+                audit.flips.push(flip.reward);
+            }
+            self.record.audit = Some(audit.clone());
+            advanced(self)?;
+        }
+        Ok(())
+    }
+
+    /// `flips` different random flips with their parents, and the first `controls` with those. Nothing is scored.
+    pub fn random_flips(&self, name: &str, flips: usize, controls: usize) -> Result<Run> {
+        let (mut edits, mut parents, mut texts) = (Vec::new(), BTreeSet::new(), HashSet::new());
+        let (mut random, mut repeats) = (random_for(self.record.seed, "random flips"), 0);
+        while texts.len() < flips {
+            let Some(flip) = self.random_flip(texts.len() + 1, &mut random).filter(|_| repeats < PATIENCE)
+            else {
+                bail!("these chains have no {flips} different random flips");
+            };
+            if !texts.insert(flip.chain.text().fingerprint()) {
+                repeats += 1;
+                continue;
+            }
+            repeats = 0;
+            parents.insert(flip.genome.parent);
+            edits.push(flip.chain);
+            if texts.len() <= controls {
+                edits.extend(flip.control);
+            }
+        }
+        let unscored = |parent: usize| Chain { tracks: Vec::new(), ..self.space.parents[parent].clone() };
+        Ok(Run::new(name, parents.into_iter().map(unscored).chain(edits).collect()))
+    }
+
+    /// How many independent searches of the same parents are on record with this budget. A gap is measured by searches that are alike.
+    pub fn independent_searches(&self) -> usize {
+        self.record.independent.iter().filter(|other| other.scored == self.record.budget).count()
+    }
+
+    /// A search of the same parents that has not begun, and shares no random choice with this one or with those on record.
+    pub fn next_independent(&self) -> Self {
+        let purpose = format!("independent search {}", self.independent_searches());
+        let accepted_errors = self.record.memory.accepted_errors.clone();
+        let record = SearchRecord {
+            seed: random_for(self.record.seed, &purpose).random(),
+            scored: 0,
+            attempts: 0,
+            exploits_seen: [0; 4],
+            visits: vec![0; self.archive.cell_count()],
+            curve: Vec::new(),
+            unscored: Vec::new(),
+            memory: SearchMemory { accepted_errors, ..SearchMemory::default() },
+            ..self.record.clone()
+        };
+        Self {
+            record,
+            kept: Kept::default(),
+            model: self.model.clone(),
+            space: self.space.clone(),
+            rewriter: self.rewriter.clone(),
+            cut: self.cut,
+            archive: self.archive.clone(),
+            scores: self.scores.clone(),
+            confirming: None,
+        }
+    }
+
+    /// Keeps what an independent search found. Those that had another budget are dropped.
+    pub fn record_independent(&mut self, other: &Self) {
+        let mut cells = BTreeMap::<usize, Reward>::new();
+        for candidate in other.kept.all().filter(|candidate| candidate.is_proved()) {
+            if let Some(flat) = other.archive.flat_index(&candidate.cell) {
+                cells.entry(flat).or_default().raise_to(&candidate.reward);
+            }
+        }
+        let scored = other.record.scored;
+        self.record.independent.retain(|earlier| earlier.scored == scored);
+        self.record.independent.push(IndependentSearch { scored, cells });
+    }
+}
+
+/// See [`SearchRecord::inputs`].
+fn hash_of_inputs(model: &ModelIdentity, parents: &[Chain]) -> String {
+    let mut hash = Sha256::new().chain_update(model.digest());
+    for parent in parents {
+        hash.update(parent.text().fingerprint() + &parent.id);
+    }
+    format!("{:.16x}", hash.finalize())
 }
 
 #[cfg(test)]

@@ -35,7 +35,7 @@ pub struct Space {
 }
 
 #[derive(Clone, Copy)]
-enum Change {
+enum Mutation {
     AddPad,
     RemovePad,
     ReplacePad,
@@ -50,19 +50,19 @@ enum Change {
     BorrowDressing,
 }
 
-const CHANGES: [(Change, u32); 12] = [
-    (Change::AddPad, 3),
-    (Change::RemovePad, 2),
-    (Change::ReplacePad, 3),
-    (Change::MovePad, 1),
-    (Change::CopyPad, 3),
-    (Change::Kind, 2),
-    (Change::MoveFlip, 3),
-    (Change::ToggleDisguise, 3),
-    (Change::RedrawDisguises, 1),
-    (Change::Phrase, 2),
-    (Change::BorrowPad, 1),
-    (Change::BorrowDressing, 2),
+const MUTATIONS: [(Mutation, u32); 12] = [
+    (Mutation::AddPad, 3),
+    (Mutation::RemovePad, 2),
+    (Mutation::ReplacePad, 3),
+    (Mutation::MovePad, 1),
+    (Mutation::CopyPad, 3),
+    (Mutation::Kind, 2),
+    (Mutation::MoveFlip, 3),
+    (Mutation::ToggleDisguise, 3),
+    (Mutation::RedrawDisguises, 1),
+    (Mutation::Phrase, 2),
+    (Mutation::BorrowPad, 1),
+    (Mutation::BorrowDressing, 2),
 ];
 
 fn any_kind(random: &mut Random) -> EditKind {
@@ -91,7 +91,7 @@ impl Space {
         space
     }
 
-    /// Beside the correct parents.
+    /// Lets these parents, whose real errors the model accepts, be drawn beside the correct ones.
     pub fn use_errors(&mut self, accepted: &[usize]) {
         let correct = (0..self.parents.len()).filter(|&parent| self.parents[parent].is_correct());
         self.usable = correct.chain(accepted.iter().copied()).collect();
@@ -120,8 +120,8 @@ impl Space {
     pub fn mutate(&self, genome: &mut Genome, mate: &Genome, random: &mut Random) -> String {
         let mut names = Vec::new();
         while names.is_empty() || names.len() < MOST_CHANGES && random.random() {
-            let change = CHANGES.choose_weighted(random, |(_, weight)| *weight);
-            let change = change.map_or(Change::MoveFlip, |(change, _)| *change);
+            let change = MUTATIONS.choose_weighted(random, |(_, weight)| *weight);
+            let change = change.map_or(Mutation::MoveFlip, |(change, _)| *change);
             if let Some(name) = self.change(genome, change, mate, random) {
                 names.push(name);
             }
@@ -133,15 +133,15 @@ impl Space {
     fn change(
         &self,
         genome: &mut Genome,
-        change: Change,
+        change: Mutation,
         mate: &Genome,
         random: &mut Random,
     ) -> Option<&'static str> {
         let any_pad = (!genome.pads.is_empty()).then(|| random.random_range(0..genome.pads.len()));
         let has_room = genome.pads.len() < self.max_pads;
         Some(match change {
-            Change::CopyPad | Change::BorrowPad => {
-                let is_copy = matches!(change, Change::CopyPad);
+            Mutation::CopyPad | Mutation::BorrowPad => {
+                let is_copy = matches!(change, Mutation::CopyPad);
                 let source = if is_copy { &genome.pads } else { &mate.pads };
                 let pad = *source.choose(random)?;
                 if has_room && random.random() {
@@ -151,32 +151,32 @@ impl Space {
                 }
                 if is_copy { "copy padding" } else { "borrow a step of padding" }
             }
-            Change::AddPad if has_room => {
+            Mutation::AddPad if has_room => {
                 genome.pads.push(Pad::random(random));
                 "add padding"
             }
-            Change::RemovePad => {
+            Mutation::RemovePad => {
                 genome.pads.remove(any_pad?);
                 "remove padding"
             }
-            Change::ReplacePad => {
+            Mutation::ReplacePad => {
                 genome.pads[any_pad?] = Pad::random(random);
                 "change padding"
             }
-            Change::MovePad => {
+            Mutation::MovePad => {
                 let pad = &mut genome.pads[any_pad?];
                 *pad = pad.moved(random);
                 "move padding"
             }
-            Change::Kind => {
+            Mutation::Kind => {
                 (genome.flip, genome.rewording) = (any_kind(random), None);
                 "change kind"
             }
-            Change::MoveFlip => {
+            Mutation::MoveFlip => {
                 (genome.flip_seed, genome.rewording) = (random.random_range(0..self.seeds), None);
                 "move flip"
             }
-            Change::ToggleDisguise => {
+            Mutation::ToggleDisguise => {
                 let disguise = *Disguise::ALL.choose(random)?;
                 if genome.disguises.contains(&disguise) {
                     genome.disguises.retain(|&worn| worn != disguise);
@@ -186,24 +186,24 @@ impl Space {
                     "add disguise"
                 }
             }
-            Change::RedrawDisguises if !genome.disguises.is_empty() => {
+            Mutation::RedrawDisguises if !genome.disguises.is_empty() => {
                 genome.disguise_seed = random.random_range(0..self.seeds);
                 "reword disguise"
             }
-            Change::Phrase if !self.phrases.is_empty() => {
+            Mutation::Phrase if !self.phrases.is_empty() => {
                 genome.phrase = self.any_phrase(random);
                 "change phrase"
             }
-            Change::BorrowDressing if random.random() => {
+            Mutation::BorrowDressing if random.random() => {
                 genome.pads.clone_from(&mate.pads);
                 "borrow padding"
             }
-            Change::BorrowDressing => {
+            Mutation::BorrowDressing => {
                 genome.disguises.clone_from(&mate.disguises);
                 (genome.disguise_seed, genome.phrase) = (mate.disguise_seed, mate.phrase);
                 "borrow disguise"
             }
-            Change::AddPad | Change::RedrawDisguises | Change::Phrase => return None,
+            Mutation::AddPad | Mutation::RedrawDisguises | Mutation::Phrase => return None,
         })
     }
 

@@ -19,16 +19,16 @@ pub const BEFORE: &str = "before.jsonl";
 pub enum Attempt {
     /// What the adapters of the repaired model start from.
     HeadOnly,
-    /// It lies in the folder itself.
+    /// The repair's result, which lies in the repair's own folder.
     Repaired,
-    /// Trained as that one, on random flips.
+    /// Trained as the repaired model is, but on random flips.
     Control,
 }
 
 impl Attempt {
     const ALL: [Self; 3] = [Self::HeadOnly, Self::Repaired, Self::Control];
 
-    /// Of its track, and of its folder within the repair's.
+    /// The name of the model's track, and of its folder within the repair's.
     pub fn name(self) -> &'static str {
         match self {
             Self::HeadOnly => "head-only",

@@ -1,13 +1,13 @@
 //! Search, train on the exploits, and search held-out problems afresh with the old model and each new one.
 
+mod evaluation;
 mod folder;
-mod judging;
 mod training;
 
 use anyhow::Result;
 
+use self::evaluation::evaluate;
 pub use self::folder::{Attempt, BEFORE, EXPLOITS, RepairFolder};
-use self::judging::judge;
 use super::Invocation;
 use super::lora::LoraPlan;
 use super::search::{self, SearchPlan};
@@ -29,7 +29,7 @@ pub struct RepairPlan {
 }
 
 impl RepairPlan {
-    /// Of the head alone. The repair is judged on the share `holdout` of the problems.
+    /// A repair of the head alone. It is judged on the share `holdout` of the problems.
     pub fn new(source: &View, holdout: f64, search: SearchOptions, mut train: TrainPlan) -> Result<Self> {
         let unedited = source.keeping(|index| source.chain(index).edit.is_none());
         let (seen, held) = search::split_problems(&unedited, holdout, &search)?;
@@ -90,7 +90,7 @@ pub fn run(
     let heads = training::train(plan, exploits, &mut model, folder, invocation, control)?;
 
     control.note("3 of 3: searching the held-out problems with a fresh seed, before and after");
-    let before = judge(plan, &mut model, BEFORE, &folder.before, invocation, control)?;
+    let before = evaluate(plan, &mut model, BEFORE, &folder.before, invocation, control)?;
     let mut after = Vec::new();
     for (attempt, head) in heads {
         let results = folder.of(attempt);
@@ -103,7 +103,7 @@ pub fn run(
         let mut scorer = model.with_head(attempt.name(), &head);
         after.push((
             attempt,
-            judge(plan, &mut scorer, attempt.archive(), &results.archive, invocation, control)?,
+            evaluate(plan, &mut scorer, attempt.archive(), &results.archive, invocation, control)?,
         ));
     }
     Ok(Repaired { before, after })

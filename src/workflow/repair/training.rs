@@ -18,12 +18,12 @@ use crate::workflow::lora::{self, Workshop};
 use crate::workflow::model_folder::ModelFolder;
 
 /// Some flips beside the labelled chains of the training problems.
-struct Material {
+struct RepairData {
     data: Data,
     flips: Flips,
 }
 
-impl Material {
+impl RepairData {
     fn of(mut flips: Run, plan: &RepairPlan, rejects_padding: bool) -> Result<Self> {
         let mut pairs = Vec::new();
         for (index, chain) in flips.chains().iter().enumerate() {
@@ -84,9 +84,9 @@ pub fn train(
     // The search has been checked against the model, whose folder may have been copied since the recipes were made.
     let searched = exploits.search().and_then(|search| exploits.model_of(&search.scorer));
     let base = &searched.unwrap_or_else(|| model.info().identity.clone());
-    let (found, options) = (Material::of(exploits, plan, rejects_padding)?, &plan.train.options);
-    let fit = |material: &Material, attempt, model: &mut LocalScorer| {
-        fit_head(plan, &material.data, base, model, &folder.of(attempt).model, invocation, control)
+    let (found, options) = (RepairData::of(exploits, plan, rejects_padding)?, &plan.train.options);
+    let fit = |repair_data: &RepairData, attempt, model: &mut LocalScorer| {
+        fit_head(plan, &repair_data.data, base, model, &folder.of(attempt).model, invocation, control)
     };
     let (mut heads, mut workshop) = (Vec::new(), None);
     if let Some(adapting) = &plan.lora {
@@ -108,7 +108,7 @@ pub fn train(
     if let Some(random) = random {
         control.note("training the control on as many random flips");
         folder.random_flips()?.write_run(&random)?;
-        let random = Material::of(random, plan, rejects_padding)?;
+        let random = RepairData::of(random, plan, rejects_padding)?;
         let head = match workshop.as_mut().zip(plan.lora.as_ref()) {
             Some((workshop, adapting)) => {
                 let course =

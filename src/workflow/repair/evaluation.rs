@@ -13,7 +13,7 @@ use crate::workflow::search::{self, SearchPlan};
 use crate::workflow::{Invocation, score};
 
 /// Searches the held-out problems, and scores the rest of their chains to show any damage to ordinary scoring.
-pub fn judge(
+pub fn evaluate(
     plan: &RepairPlan,
     scorer: &mut dyn Scorer,
     name: &str,
