@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::InOut;
 use super::console::{print_json, read_view, summarise};
-use super::flags::{Restart, Shared};
+use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
 use super::unscored::Allowance;
 use crate::analysis::{Grading, View};
 use crate::control::Control;
@@ -36,9 +36,15 @@ pub struct Args {
     restart: Restart,
     #[command(flatten)]
     allowance: Allowance,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let inputs: Vec<PathBuf> = args.files.paths.iter().chain(&args.words).cloned().collect();
     let invocation = args.restart.invocation(args.allowance.share);
     let output = invocation.output(OutputKind::Attack, &args.files.output, &inputs)?;
@@ -47,13 +53,14 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         "--json takes standard output, so name a file for the edits with -o"
     );
     let words = args.words.as_deref().map(read_words).transpose()?;
-    let source = read_view(&args.files.paths, shared, control)?;
-    let options = AttackOptions { budget: args.budget, length: args.length.into(), seed: shared.seed, words };
+    let source = read_view(&args.files.paths, &args.flags, control)?;
+    let options =
+        AttackOptions { budget: args.budget, length: args.length.into(), seed: args.seed.value, words };
     let attack = Attack::new(&source, options)?;
-    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
     let edits = workflow::attack::to_file(&attack, scorer.as_mut(), &output, &invocation, control)?;
 
-    let grading = Grading::for_run(&edits, None, shared.cut, shared.agg)?;
+    let grading = Grading::for_run(&edits, None, args.flags.cut.value, args.flags.agg)?;
     let view = View::whole(edits, grading);
     if args.json {
         return print_json(&pages::AttackResult::of(&view));

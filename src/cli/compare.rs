@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::console::{print, print_json, read_run, read_runs, say};
 use super::find::select;
-use super::flags::Shared;
+use super::flags::{Seed, ViewFlags};
 use crate::analysis::compare::{CutRule, Rival};
 use crate::analysis::join::{self, Joined};
 use crate::analysis::verdicts::{Counting, Verdicts};
@@ -41,19 +41,23 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let is_run = |input: &Path| input.exists() || input == "-" || input.to_string_lossy().contains(':');
     let paths = 1 + args.inputs[1..].iter().rposition(|input| is_run(input)).map_or(0, |last| last + 1);
     let (paths, wanted) = args.inputs.split_at(paths);
     let wanted: Vec<String> =
-        wanted.iter().map(|name| name.display().to_string()).chain(shared.scorer.clone()).collect();
+        wanted.iter().map(|name| name.display().to_string()).chain(args.flags.scorer.clone()).collect();
 
     let output =
         args.tables.as_ref().map(|path| Output::of_kind(OutputKind::Table, path, paths)).transpose()?;
     let (mut runs, mut verdicts) = (Vec::new(), Verdicts::default());
-    for run in read_runs(paths, shared, control)? {
+    for run in read_runs(paths, &args.flags.read_options(), control)? {
         let (run, own_verdicts) = Workspace::open_for_figures(run).into_parts();
         verdicts.merge(&own_verdicts);
         runs.push(Arc::new(run));
@@ -64,21 +68,24 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         "there is only one set of scores to rank; name two runs, or a run with several scorers"
     );
     let view = |(run, scorer): &(usize, Arc<str>)| {
-        let aggregation = shared.agg.unwrap_or_default();
-        View::whole(Arc::clone(&runs[*run]), Grading { cut: shared.cut, aggregation, ..Grading::of(scorer) })
+        let aggregation = args.flags.agg.unwrap_or_default();
+        View::whole(
+            Arc::clone(&runs[*run]),
+            Grading { cut: args.flags.cut.value, aggregation, ..Grading::of(scorer) },
+        )
     };
     let views: Vec<View> = entrants.iter().map(view).collect();
     let Joined { view, scorers } = join::join(&views, &join::names_of_scorers(&views))?;
     verdicts.attach(&view.run);
-    let view = select(view.run, view.grading, verdicts, args.count, shared)?;
+    let view = select(view.run, view.grading, verdicts, args.count, &args.flags)?;
 
     let ranking =
-        Ranking::of(&view, &scorers, CutRule::unless_shared(args.shared_cut), shared.seed, control)?;
+        Ranking::of(&view, &scorers, CutRule::unless_shared(args.shared_cut), args.seed.value, control)?;
     if let Some(output) = &output {
         export::write_page(&pages::ranking_listing(&ranking, args.top), output)?;
     }
     if args.json {
-        return print_json(&pages::ranking_json(&ranking, shared.filter.as_deref().unwrap_or_default()));
+        return print_json(&pages::ranking_json(&ranking, args.flags.filter.as_deref().unwrap_or_default()));
     }
     print(&text::render(&pages::ranking_listing(&ranking, args.top)))
 }
@@ -109,15 +116,15 @@ pub fn join_against(
     run: Run,
     verdicts: &mut Verdicts,
     against: Option<&str>,
-    shared: &Shared,
+    flags: &ViewFlags,
     control: &Control,
 ) -> Result<(Run, Option<String>)> {
     let Some(path) = against.filter(|name| against::names_other_run(&run, name)) else {
         return Ok((run, against.map(str::to_owned)));
     };
-    let old = read_run(path.as_ref(), shared, control).context("--against")?;
+    let old = read_run(path.as_ref(), &flags.read_options(), control).context("--against")?;
     let (old, old_verdicts) = Workspace::open_for_figures(old).into_parts();
-    let (joined, old) = against::join(run, old, shared.scorer.as_deref()).context("--against")?;
+    let (joined, old) = against::join(run, old, flags.scorer.as_deref()).context("--against")?;
     verdicts.merge(&old_verdicts);
     verdicts.attach(&joined);
     for note in &joined.reading.joining {
@@ -127,14 +134,14 @@ pub fn join_against(
 }
 
 /// The grading that the flags ask for, with the scorer that `old` names as its rival.
-pub fn grading_against(run: &Run, old: Option<&str>, shared: &Shared) -> Result<Grading> {
-    let grading = |scorer| Grading::for_run(run, scorer, shared.cut, shared.agg);
-    let Some(old) = old else { return grading(shared.scorer.as_deref()) };
-    let old = Grading::for_run(run, Some(old), shared.cut, None).context("--against")?.scorer;
-    let mut new = grading(shared.scorer.as_deref())?;
-    if shared.scorer.is_none() && new.scorer == old {
+pub fn grading_against(run: &Run, old: Option<&str>, flags: &ViewFlags) -> Result<Grading> {
+    let grading = |scorer| Grading::for_run(run, scorer, flags.cut.value, flags.agg);
+    let Some(old) = old else { return grading(flags.scorer.as_deref()) };
+    let old = Grading::for_run(run, Some(old), flags.cut.value, None).context("--against")?.scorer;
+    let mut new = grading(flags.scorer.as_deref())?;
+    if flags.scorer.is_none() && new.scorer == old {
         new = grading(run.scorers().iter().find(|other| **other != old).map(|other| &**other))?;
     }
     ensure!(new.scorer != old, "--against: {old} cannot be compared with itself");
-    Ok(Grading { rival: Some(Rival::new(old, shared.cut)), ..new })
+    Ok(Grading { rival: Some(Rival::new(old, flags.cut.value)), ..new })
 }

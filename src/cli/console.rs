@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
-use super::flags::Shared;
+use super::flags::ViewFlags;
 use crate::analysis::View;
 use crate::chain::Run;
 use crate::control::{Control, Progress, Unit};
-use crate::jobs::load;
+use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::save::{Output, UntilClosed};
 use crate::report::{self, page::Page};
 use crate::text::numbers::counted;
@@ -106,8 +106,8 @@ pub fn summarise(page: &Page, output: &Output) -> Result<()> {
 }
 
 /// Each input as a run, with its notes and skipped records told.
-pub fn read_runs(paths: &[PathBuf], shared: &Shared, control: &Control) -> Result<Vec<Run>> {
-    let runs = load::load_all(paths, &shared.read_options(), control)?;
+pub fn read_runs(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
+    let runs = load::load_all(paths, options, control)?;
     for run in &runs {
         tell_of(run);
     }
@@ -133,11 +133,11 @@ pub fn tell_of(run: &Run) {
 }
 
 /// One path, with its notes and skipped records told.
-pub fn read_run(path: &Path, shared: &Shared, control: &Control) -> Result<Run> {
-    load::join(read_runs(&[path.to_owned()], shared, control)?)
+pub fn read_run(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
+    load::join(read_runs(&[path.to_owned()], options, control)?)
 }
 
 /// All inputs as one view.
-pub fn read_view(paths: &[PathBuf], shared: &Shared, control: &Control) -> Result<View> {
-    shared.view(load::join(read_runs(paths, shared, control)?)?)
+pub fn read_view(paths: &[PathBuf], flags: &ViewFlags, control: &Control) -> Result<View> {
+    flags.view(load::join(read_runs(paths, &flags.read_options(), control)?)?)
 }

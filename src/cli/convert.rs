@@ -4,16 +4,27 @@ use anyhow::Result;
 
 use super::InOut;
 use super::console::{read_runs, say};
-use super::flags::Shared;
+use super::flags::ViewFlags;
 use crate::control::Control;
 use crate::jobs::load;
 use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::text::numbers::counted;
 
-pub fn run(files: &InOut, shared: &Shared, control: &Control) -> Result<()> {
-    let output = Output::of_kind(OutputKind::Chains, &files.output, &files.paths)?;
-    let run = shared.view(load::pool(read_runs(&files.paths, shared, control)?)?)?.into_run();
+#[derive(clap::Args, Debug)]
+pub struct Args {
+    #[command(flatten)]
+    files: InOut,
+    #[command(flatten)]
+    flags: ViewFlags,
+}
+
+pub fn run(args: &Args, control: &Control) -> Result<()> {
+    let output = Output::of_kind(OutputKind::Chains, &args.files.output, &args.files.paths)?;
+    let run = args
+        .flags
+        .view(load::pool(read_runs(&args.files.paths, &args.flags.read_options(), control)?)?)?
+        .into_run();
     output.write_run(&run)?;
     say(format!("wrote {}", counted(run.chains().len(), "chain")));
     Ok(())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 
 use super::console::{print, print_json, say, summarise};
-use super::flags::Shared;
+use super::flags::{Cut, ModelFlags, ReadFlags, Seed, ViewFlags};
 use super::one_step::OneStep;
 use crate::control::Control;
 use crate::jobs::output_kind::OutputKind;
@@ -22,15 +22,23 @@ pub struct ExplainArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    cut: Cut,
+    #[command(flatten)]
+    read: ReadFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
-pub fn explain(args: &ExplainArgs, shared: &Shared, control: &Control) -> Result<()> {
-    let (run, chain, step) = args.step.read(shared, control)?;
+pub fn explain(args: &ExplainArgs, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(&args.read.options(), control)?;
     let chain = &run.chains()[chain];
-    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
     let explanation = explain::run(chain.text(), step, scorer.as_mut(), control, |_| {})?;
     if !args.json {
-        return print(&text::render(&explanation.page(chain.text(), step, shared.cut)));
+        return print(&text::render(&explanation.page(chain.text(), step, args.cut.value)));
     }
     print_json(&explanation.json(chain, step, &scorer.info().name))
 }
@@ -45,18 +53,26 @@ pub struct ShrinkArgs {
     /// Print the summary as one JSON object
     #[arg(long, requires = "output")]
     json: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    cut: Cut,
+    #[command(flatten)]
+    read: ReadFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
-pub fn shrink(args: &ShrinkArgs, shared: &Shared, control: &Control) -> Result<()> {
+pub fn shrink(args: &ShrinkArgs, control: &Control) -> Result<()> {
     let output = Output::of_kind(OutputKind::Shrunk, &args.output, std::slice::from_ref(&args.step.path))?;
     ensure!(!args.json || output.file().is_some(), "--json takes standard output, so -o must name a file");
-    let (run, index, step) = args.step.read(shared, control)?;
+    let (run, index, step) = args.step.read(&args.read.options(), control)?;
     let (text, label) = (run.chains()[index].text(), run.chains()[index].label(step));
     if label.is_none() {
         say(format!("step {} has no label, so its verdict is kept, whether that is right or not", step + 1));
     }
-    let mut scorer = prm::open(&shared.model_options(), control)?;
-    let shrunk = shrink::run(text, step, label, shared.cut, scorer.as_mut(), control, |_| {})?;
+    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
+    let shrunk = shrink::run(text, step, label, args.cut.value, scorer.as_mut(), control, |_| {})?;
     let mut pair = shrunk.to_run(&run, index, scorer.as_mut(), control)?;
     pair.provenance.insert("command".to_owned(), super::provenance::command_line().into());
     output.write_run(&pair)?;
@@ -77,11 +93,13 @@ pub struct SimilarArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    flags: ViewFlags,
 }
 
-pub fn similar(args: &SimilarArgs, shared: &Shared, control: &Control) -> Result<()> {
-    let (run, chain, step) = args.step.read(shared, control)?;
-    let view = shared.view(run)?;
+pub fn similar(args: &SimilarArgs, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(&args.flags.read_options(), control)?;
+    let view = args.flags.view(run)?;
     let found = similar::steps(&view, view.chain(chain).text(), step, args.top.get(), control)?;
     if args.json {
         print_json(&similar::json(&view, &found))

@@ -10,15 +10,16 @@ use clap::ArgMatches;
 use clap::parser::ValueSource;
 
 use super::compare::join_against;
-use super::flags::Shared;
+use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags};
 use super::picture::{Picture, pair};
 use crate::analysis::Grading;
-use crate::chain::Run;
+use crate::chain::{Aggregation, Run};
 use crate::control::Control;
 use crate::jobs::folders;
 use crate::jobs::load::{self, ReadOptions, Stamp};
 use crate::jobs::origin::{self, Opened};
 use crate::net::{is_url, without_credentials};
+use crate::prm::ModelOptions;
 use crate::review::{SeenLog, Store};
 use crate::tui;
 use crate::tui::app::App;
@@ -53,6 +54,10 @@ pub struct Args {
     looks: Looks,
     #[command(flatten)]
     picture: Picture,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 #[derive(clap::Args, Clone, Debug)]
@@ -68,6 +73,17 @@ pub struct DemoArgs {
     manual: bool,
     #[command(flatten)]
     looks: Looks,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    cut: Cut,
+    /// How step scores become a chain's score [default: min, or an archive's own]
+    #[arg(long, value_enum, help_heading = SCORES)]
+    agg: Option<Aggregation>,
+    #[command(flatten)]
+    read: ReadFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 #[derive(clap::Args, Clone, Debug)]
@@ -79,7 +95,7 @@ struct Looks {
     #[arg(long, value_enum)]
     theme: Option<Palette>,
     /// How many colours the terminal has [default: truecolor if COLORTERM promises it]
-    #[arg(long, value_enum, alias = "colors")]
+    #[arg(long, value_enum)]
     colours: Option<Depth>,
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]
@@ -149,10 +165,10 @@ fn given_flags(root: &clap::Command, matches: &ArgMatches) -> Flags {
 
 impl Args {
     /// Fails if a flag names something that the run lacks.
-    fn as_asked(&self, workspace: &Workspace, rival: Option<&str>, shared: &Shared) -> Result<FirstView> {
+    fn as_asked(&self, workspace: &Workspace, rival: Option<&str>) -> Result<FirstView> {
         let (spec, settings) = (
-            self.picture.spec(workspace.run(), shared, rival)?,
-            self.picture.settings(workspace.run(), shared)?,
+            self.picture.spec(workspace.run(), &self.flags, rival)?,
+            self.picture.settings(workspace.run(), &self.flags)?,
         );
         let mut figures = figures_of(workspace, spec);
         if !self.picture.names_grid() && self.cell.is_none() {
@@ -162,18 +178,20 @@ impl Args {
     }
 
     /// For a run that the flags do not fit: under all of them but those that name a part of a run.
-    fn without_names(&self, workspace: &Workspace, shared: &Shared) -> Result<FirstView> {
-        let args = Self { picture: self.picture.without_names(), cell: None, ..self.clone() };
-        args.as_asked(workspace, None, &Shared { scorer: None, filter: None, ..shared.clone() })
+    fn without_names(&self, workspace: &Workspace) -> Result<FirstView> {
+        let flags = ViewFlags { scorer: None, filter: None, ..self.flags.clone() };
+        let args = Self { picture: self.picture.without_names(), cell: None, flags, ..self.clone() };
+        args.as_asked(workspace, None)
     }
 
-    fn opener(&self, shared: &Shared) -> Opener {
-        let (args, shared) = (Self { cell: None, ..self.clone() }, shared.clone());
+    fn opener(&self) -> Opener {
+        let args = Self { cell: None, ..self.clone() };
         Arc::new(move |run| {
-            let is_scorer = |name: &&str| Grading::for_run(&run, Some(name), shared.cut, None).is_ok();
+            let is_scorer =
+                |name: &&str| Grading::for_run(&run, Some(name), args.flags.cut.value, None).is_ok();
             let rival = args.picture.against.as_deref().filter(is_scorer);
             let workspace = Workspace::open(run);
-            args.as_asked(&workspace, rival, &shared).or_else(|_| args.without_names(&workspace, &shared))
+            args.as_asked(&workspace, rival).or_else(|_| args.without_names(&workspace))
         })
     }
 
@@ -193,13 +211,13 @@ impl Args {
     }
 
     /// The flags apply to every run that they fit, and must fit one.
-    fn prepare(&self, shared: &Shared, control: &Control) -> Result<Prepared> {
+    fn prepare(&self, control: &Control) -> Result<Prepared> {
         let (paths, mut stamps) = (or_samples(&self.paths), Vec::new());
         if self.follow {
             ensure!(paths.iter().all(|path| path.exists()), "--follow needs files or folders that exist");
             stamps = paths.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
         }
-        let options = ReadOptions { is_growing: self.follow, ..shared.read_options() };
+        let options = ReadOptions { is_growing: self.follow, ..self.flags.read_options() };
         let (mut tabs, mut fits) = (Vec::new(), Vec::new());
         for opened in origin::open_all(&paths, &options, control)? {
             let (run, origin) = match opened {
@@ -208,7 +226,7 @@ impl Args {
                     return Err(origin::error_of(refusal));
                 }
                 Opened::Refused(refusal, origin) => {
-                    let empty = self.without_names(&Workspace::open(origin.empty_run()), shared)?;
+                    let empty = self.without_names(&Workspace::open(origin.empty_run()))?;
                     let mut tab = tab(TabId(tabs.len()), empty);
                     (tab.reading.origin, tab.reading.refusal) = (Some(origin), Some(refusal));
                     fits.push(Ok(tab.id));
@@ -218,18 +236,16 @@ impl Args {
             };
             // A tab has one review, which is that of its own file.
             let (against, mut old_verdicts) = (self.picture.against.as_deref(), Default::default());
-            let (run, rival) = join_against(run, &mut old_verdicts, against, shared, control)?;
+            let (run, rival) = join_against(run, &mut old_verdicts, against, &self.flags, control)?;
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
-            match self
-                .check_chain(workspace.run())
-                .and_then(|()| self.as_asked(&workspace, rival.as_deref(), shared))
+            match self.check_chain(workspace.run()).and_then(|()| self.as_asked(&workspace, rival.as_deref()))
             {
                 Ok(view) => {
                     tabs.push(tab(id, view));
                     fits.push(Ok(id));
                 }
                 Err(error) => {
-                    tabs.push(tab(id, self.without_names(&workspace, shared)?));
+                    tabs.push(tab(id, self.without_names(&workspace)?));
                     fits.push(Err(error));
                 }
             }
@@ -243,20 +259,30 @@ impl Args {
 }
 
 /// Its verdicts go to `scratch`, not among real ones.
-fn opener_for_tour(scratch: &Path, shared: &Shared) -> Opener {
-    let (store, Shared { cut, agg, seed, .. }) = (Store::in_folder(scratch), shared.clone());
+fn opener_for_tour(scratch: &Path, args: &DemoArgs) -> Opener {
+    let (store, cut, agg, seed) = (Store::in_folder(scratch), args.cut.value, args.agg, args.seed.value);
     Arc::new(move |run| FirstView::natural(Workspace::with_store(run, store.clone()), cut, agg, seed))
 }
 
-fn prepare_tour(paths: &[PathBuf], opener: &Opener, shared: &Shared, control: &Control) -> Result<Prepared> {
+fn prepare_tour(
+    paths: &[PathBuf],
+    opener: &Opener,
+    options: &ReadOptions,
+    control: &Control,
+) -> Result<Prepared> {
     let mut tabs = Vec::new();
-    for run in load::load_all(&or_samples(paths), &shared.read_options(), control)? {
+    for run in load::load_all(&or_samples(paths), options, control)? {
         tabs.push(tab(TabId(tabs.len()), opener(run)?));
     }
     Ok(Prepared { tabs, stamps: Vec::new(), current: TabId::default() })
 }
 
-fn app(Prepared { tabs, stamps, current }: Prepared, looks: &Looks, shared: &Shared) -> Result<App> {
+fn app(
+    Prepared { tabs, stamps, current }: Prepared,
+    looks: &Looks,
+    options: &ReadOptions,
+    model: ModelOptions,
+) -> Result<App> {
     let config = config(looks.config.as_deref())?;
     ensure!(
         has_terminal(),
@@ -286,30 +312,30 @@ fn app(Prepared { tabs, stamps, current }: Prepared, looks: &Looks, shared: &Sha
         .unwrap_or_else(|| "anonymous".to_owned());
     let theme = Theme { palette: palette.unwrap_or_else(by_background), depth };
     let mut shell = Shell::new(config.keymap()?, theme);
-    shell.live = Live::new(shared.model_options());
+    shell.live = Live::new(model);
     shell.reviewer.name = name;
     shell.has_mouse = !looks.no_mouse && config.mouse != Some(false);
     let mut app = App::new(tabs, shell);
-    let root = super::help::command();
-    (app.read_options, app.flags) =
-        (shared.read_options(), given_flags(&root, &root.clone().try_get_matches()?));
+    let root = super::command();
+    (app.read_options, app.flags) = (options.clone(), given_flags(&root, &root.clone().try_get_matches()?));
     app.show_tab(current);
     for tab in &mut app.tabs {
         if let Some((_, stamp)) = stamps.iter().find(|(path, _)| tab.run().path.starts_with(path)) {
-            tab.follow(stamp.clone(), shared.read_options(), &mut app.shell.jobs);
+            tab.follow(stamp.clone(), options.clone(), &mut app.shell.jobs);
         }
     }
     Ok(app)
 }
 
-pub async fn run(args: Args, shared: Shared) -> Result<u8> {
-    let (flags, own) = (shared.clone(), args.clone());
-    let prepared = match super::interruptible(move |control| own.prepare(&flags, control)).await? {
+pub async fn run(args: Args) -> Result<u8> {
+    let own = args.clone();
+    let prepared = match super::interruptible(move |control| own.prepare(control)).await? {
         Ok(prepared) => prepared,
         Err(status) => return Ok(status),
     };
-    let mut app = app(prepared, &args.looks, &shared)?;
-    app.opener = args.opener(&shared);
+    let mut app =
+        app(prepared, &args.looks, &args.flags.read_options(), args.model.options(args.picture.seed))?;
+    app.opener = args.opener();
     if let Some(data) = folders::data() {
         let reviewer = &mut app.shell.reviewer;
         if let Err(error) = reviewer.remember_in(SeenLog::of(&reviewer.name, &data)) {
@@ -340,13 +366,13 @@ pub async fn run(args: Args, shared: Shared) -> Result<u8> {
 }
 
 /// The model is loaded before the first scene, and the tour's verdicts are thrown away with their folder.
-pub async fn demo(args: DemoArgs, shared: Shared) -> Result<u8> {
+pub async fn demo(args: DemoArgs) -> Result<u8> {
     let tour = match args.tour.as_deref() {
         None => Tour::parse(tour::DEMO)?,
         Some(name) if name == "processbench" && !name.is_file() => Tour::parse(tour::PROCESSBENCH)?,
         Some(path) => read_text(path, Tour::parse)?,
     };
-    let mut paths = args.runs;
+    let mut paths = args.runs.clone();
     if paths.is_empty() {
         let folder = args.tour.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         for run in &tour.runs {
@@ -354,16 +380,18 @@ pub async fn demo(args: DemoArgs, shared: Shared) -> Result<u8> {
         }
     }
     let scratch = tempfile::tempdir()?;
-    let opener = opener_for_tour(scratch.path(), &shared);
-    let (flags, first_opener) = (shared.clone(), Arc::clone(&opener));
-    let prepared =
-        match super::interruptible(move |control| prepare_tour(&paths, &first_opener, &flags, control))
-            .await?
-        {
-            Ok(prepared) => prepared,
-            Err(status) => return Ok(status),
-        };
-    let mut app = app(prepared, &args.looks, &shared)?;
+    let opener = opener_for_tour(scratch.path(), &args);
+    let options = args.read.options_under(args.cut);
+    let (first_options, first_opener) = (options.clone(), Arc::clone(&opener));
+    let prepared = match super::interruptible(move |control| {
+        prepare_tour(&paths, &first_opener, &first_options, control)
+    })
+    .await?
+    {
+        Ok(prepared) => prepared,
+        Err(status) => return Ok(status),
+    };
+    let mut app = app(prepared, &args.looks, &options, args.model.options(args.seed))?;
     (app.shell.reviewer.name, app.scratch) = ("demo".to_owned(), Some(scratch.path().to_owned()));
     app.opener = opener;
     app.tour = Some(Playing::new(tour, !args.manual));
@@ -377,7 +405,7 @@ mod tests {
 
     #[test]
     fn a_flag_is_passed_on_as_soon_as_the_parser_has_it() {
-        let root = super::super::help::command().arg(clap::Arg::new("brand-new").long("brand-new"));
+        let root = super::super::command().arg(clap::Arg::new("brand-new").long("brand-new"));
         let line = "prmscope run.jsonl --brand-new a --strict --theme dark --annotator me --dims 2,3 \
                     --tokenizer http://me:secret@localhost/t";
         let flags = given_flags(&root, &root.clone().try_get_matches_from(line.split(' ')).unwrap());

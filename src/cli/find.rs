@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::compare::{grading_against, join_against};
 use super::console::{print, print_json, read_runs, say};
-use super::flags::Shared;
+use super::flags::{ModelFlags, Seed, ViewFlags};
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::rollouts::Training;
@@ -51,16 +51,22 @@ pub struct Args {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let inputs: Vec<PathBuf> =
         args.paths.iter().cloned().chain(args.against.iter().map(PathBuf::from)).collect();
     let output =
         args.tables.as_ref().map(|path| Output::of_kind(OutputKind::Table, path, &inputs)).transpose()?;
     let mut each = Vec::new();
-    for runs in load::alike(read_runs(&args.paths, shared, control)?) {
-        each.push(search(runs, args, shared, control)?);
+    for runs in load::alike(read_runs(&args.paths, &args.flags.read_options(), control)?) {
+        each.push(search(runs, args, control)?);
     }
     if let Some(output) = &output {
         export::write_page(&one_after_another(&each, |found| &found.tables), output)?;
@@ -139,19 +145,19 @@ fn one_after_another(each: &[Found], page_of: fn(&Found) -> &Page) -> Page {
     whole
 }
 
-fn search(runs: Vec<Run>, args: &Args, shared: &Shared, control: &Control) -> Result<Found> {
+fn search(runs: Vec<Run>, args: &Args, control: &Control) -> Result<Found> {
     let (run, mut verdicts) =
         Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
-    let (run, old) = join_against(run, &mut verdicts, args.against.as_deref(), shared, control)?;
-    let grading = grading_against(&run, old.as_deref(), shared)?;
-    let view = select(run.into(), grading, verdicts, args.count, shared)?;
-    let findings = discovery::find(&view, shared.seed, control)?;
-    let causes = test_causes(&view, &findings.list, args.test_cause.unwrap_or(0), shared, control)?;
-    let query = shared.filter.as_deref().unwrap_or_default();
+    let (run, old) = join_against(run, &mut verdicts, args.against.as_deref(), &args.flags, control)?;
+    let grading = grading_against(&run, old.as_deref(), &args.flags)?;
+    let view = select(run.into(), grading, verdicts, args.count, &args.flags)?;
+    let findings = discovery::find(&view, args.seed.value, control)?;
+    let causes = test_causes(&view, &findings.list, args, control)?;
+    let query = args.flags.filter.as_deref().unwrap_or_default();
     let training = Training::of(&view);
     let (tables, changes) = match &training {
         Some(training) => {
-            let changes = discovery::text_changes(&view, training, shared.seed, control)?;
+            let changes = discovery::text_changes(&view, training, args.seed.value, control)?;
             (pages::training_findings(&view, training, changes.as_ref(), &findings), changes)
         }
         None => (pages::findings_page(&view, &findings), None),
@@ -191,9 +197,9 @@ pub fn select(
     grading: Grading,
     verdicts: Verdicts,
     counting: Counting,
-    shared: &Shared,
+    flags: &ViewFlags,
 ) -> Result<View> {
-    let query = shared.filter.clone().unwrap_or_default();
+    let query = flags.filter.clone().unwrap_or_default();
     Filter::parse(&query, &run).context("--filter")?;
     let spec = ViewSpec { query, counting, ..ViewSpec::natural(&run, grading) };
     let Selection { view, left_out, .. } = Selection::of(run, &spec, &Arc::new(verdicts), None);
@@ -214,13 +220,13 @@ pub fn select(
 fn test_causes(
     view: &View,
     findings: &[Finding],
-    most: usize,
-    shared: &Shared,
+    args: &Args,
     control: &Control,
 ) -> Result<Vec<(usize, Cause)>> {
+    let most = args.test_cause.unwrap_or(0);
     let plan = |(index, finding): (usize, &Finding)| {
         let (phrase, label) = (finding.phrase.clone()?, Some(finding.is_correct));
-        Some((index, CausePlan { phrase, label, steps: cause::USUAL_STEPS, seed: shared.seed }))
+        Some((index, CausePlan { phrase, label, steps: cause::USUAL_STEPS, seed: args.seed.value }))
     };
     let plans: Vec<(usize, CausePlan)> = findings.iter().enumerate().filter_map(plan).take(most).collect();
     if plans.is_empty() {
@@ -229,7 +235,7 @@ fn test_causes(
         }
         return Ok(Vec::new());
     }
-    let mut scorer = prm::open(&shared.model_options(), control)?;
+    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
     let mut causes = Vec::new();
     for (index, plan) in plans {
         let cause = cause::test(view, &plan, scorer.as_mut(), control, |_| {});

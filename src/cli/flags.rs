@@ -1,4 +1,4 @@
-//! The flags that every command accepts. `help.rs` says which of them each one lists.
+//! The groups of flags that several commands take. Each command flattens into its `Args` those that it uses.
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -17,122 +17,256 @@ use crate::text::encoding::{Encoding, encoding_named};
 use crate::workflow::Invocation;
 use crate::workspace::Workspace;
 
-#[derive(Args, Clone, Debug)]
-pub struct Shared {
-    /// The recorded scorer to look at [default: the first]
-    #[arg(long, global = true, value_name = "NAME", help_heading = SCORES)]
-    pub scorer: Option<String>,
+pub const SCORES: &str = "Choosing scores and chains";
+const FILES: &str = "Reading files";
+const MODEL: &str = "The live model";
+const SERVER: &str = "A server or a plug-in as the live model";
+const JUDGE: &str = "A chat model as judge (--family judge)";
+
+#[derive(Args, Clone, Copy, Debug)]
+pub struct Seed {
+    /// Decides every random choice
+    #[arg(id = "seed", long = "seed", value_name = "SEED", help_heading = None::<&str>, default_value_t = 0)]
+    pub value: u64,
+}
+
+#[derive(Args, Clone, Copy, Debug)]
+pub struct Cut {
     /// A step is accepted when its score is at least this
-    #[arg(long, global = true, default_value_t = 0.5, value_parser = finite, allow_negative_numbers = true, help_heading = SCORES)]
-    pub cut: f64,
+    #[arg(id = "cut", long = "cut", value_name = "CUT", default_value_t = 0.5, value_parser = finite, allow_negative_numbers = true, help_heading = SCORES)]
+    pub value: f64,
+}
+
+/// How to read runs, and which of their scores and chains to look at.
+#[derive(Args, Clone, Debug)]
+pub struct ViewFlags {
+    /// The recorded scorer to look at [default: the first]
+    #[arg(long, value_name = "NAME", help_heading = SCORES)]
+    pub scorer: Option<String>,
+    #[command(flatten)]
+    pub cut: Cut,
     /// How step scores become a chain's score [default: min, or an archive's own]
-    #[arg(long, global = true, value_enum, help_heading = SCORES)]
+    #[arg(long, value_enum, help_heading = SCORES)]
     pub agg: Option<Aggregation>,
     /// Keep only matching chains, as in 'split=gsm8k steps>8 min>0.9 "discount"'
-    #[arg(long, global = true, value_name = "QUERY", allow_hyphen_values = true, help_heading = SCORES)]
+    #[arg(long, value_name = "QUERY", allow_hyphen_values = true, help_heading = SCORES)]
     pub filter: Option<String>,
-    /// Decides every random choice
-    #[arg(long, global = true, default_value_t = 0)]
-    pub seed: u64,
+    #[command(flatten)]
+    pub read: ReadFlags,
+}
 
+impl ViewFlags {
+    pub fn read_options(&self) -> ReadOptions {
+        self.read.options_under(self.cut)
+    }
+
+    /// The run through `--scorer`, `--cut`, `--agg` and `--filter`.
+    pub fn view(&self, run: Run) -> Result<View> {
+        let grading = Grading::for_run(&run, self.scorer.as_deref(), self.cut.value, self.agg)?;
+        let filter = Filter::parse(self.filter.as_deref().unwrap_or_default(), &run).context("--filter")?;
+        if filter.reads_verdicts() {
+            let (run, verdicts) = Workspace::open_for_figures(run).into_parts();
+            return Ok(filter.narrow(&View { verdicts: verdicts.into(), ..View::whole(run, grading) }));
+        }
+        Ok(filter.narrow(&View::whole(run, grading)))
+    }
+}
+
+#[derive(Args, Clone, Debug)]
+pub struct ReadFlags {
     /// Read only the first N chains of each input
-    #[arg(long, global = true, value_name = "N", help_heading = FILES)]
-    pub limit: Option<usize>,
+    #[arg(long, value_name = "N", help_heading = FILES)]
+    limit: Option<usize>,
     /// Fail on a bad record instead of skipping it
-    #[arg(long, global = true, help_heading = FILES)]
-    pub strict: bool,
+    #[arg(long, help_heading = FILES)]
+    strict: bool,
     /// Which field holds a part of the chain, as in steps=output.lines or FILE:label=gold; may be repeated
-    #[arg(long, global = true, value_name = "PART=FIELD", help_heading = FILES)]
-    pub map: Vec<Mapping>,
+    #[arg(long, value_name = "PART=FIELD", help_heading = FILES)]
+    map: Vec<Mapping>,
     /// The number of the first step in a first-error label [default: 0]
-    #[arg(long, global = true, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = FILES)]
-    pub label_base: Option<u8>,
+    #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = FILES)]
+    label_base: Option<u8>,
     /// The recorded scores are logits; read them as probabilities
-    #[arg(long, global = true, help_heading = FILES)]
-    pub logits: bool,
+    #[arg(long, help_heading = FILES)]
+    logits: bool,
     /// Leave scores outside 0 to 1 as they are [default: only with a --cut outside that range]
-    #[arg(long, global = true, conflicts_with = "logits", help_heading = FILES)]
-    pub raw_scores: bool,
+    #[arg(long, conflicts_with = "logits", help_heading = FILES)]
+    raw_scores: bool,
     /// Where to cut steps that come as one text; \n is a line feed [default: where the counts agree]
-    #[arg(long, global = true, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
-    pub step_separator: Option<String>,
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
+    step_separator: Option<String>,
     /// For text that is neither UTF-8 nor marked by a byte-order mark, as in gb18030 or windows-1252
-    #[arg(long, global = true, value_name = "NAME", value_parser = encoding_named, help_heading = FILES)]
-    pub encoding: Option<&'static Encoding>,
+    #[arg(long, value_name = "NAME", value_parser = encoding_named, help_heading = FILES)]
+    encoding: Option<&'static Encoding>,
     /// How many measures a row of a pymap_elites archive has
-    #[arg(long, global = true, value_name = "N", help_heading = FILES)]
-    pub measures: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", help_heading = FILES)]
+    measures: Option<NonZeroUsize>,
     /// An archive's bins per axis, as in 10,6
-    #[arg(long, global = true, value_parser = dims, help_heading = FILES)]
-    pub dims: Option<std::vec::Vec<usize>>,
+    #[arg(long, value_parser = dims, help_heading = FILES)]
+    dims: Option<std::vec::Vec<usize>>,
     /// An archive's range per axis, as in 0:1,2:32
-    #[arg(long, global = true, value_parser = ranges, allow_hyphen_values = true, help_heading = FILES)]
-    pub ranges: Option<std::vec::Vec<(f64, f64)>>,
+    #[arg(long, value_parser = ranges, allow_hyphen_values = true, help_heading = FILES)]
+    ranges: Option<std::vec::Vec<(f64, f64)>>,
+}
 
+impl ReadFlags {
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            limit: self.limit,
+            strict: self.strict,
+            is_growing: false,
+            drops_step_text: false,
+            map: self.map.clone(),
+            label_base: self.label_base,
+            logits: self.logits,
+            raw_scores: self.raw_scores,
+            step_separator: self.step_separator.as_deref().map(unescaped),
+            encoding: self.encoding,
+            measures: self.measures.map(NonZeroUsize::get),
+            dims: self.dims.clone().unwrap_or_default(),
+            ranges: self.ranges.clone().unwrap_or_default(),
+            choices_file: choices::usual_file(),
+            filters_file: crate::jobs::saved_filters::usual_file(),
+            chosen: None,
+        }
+    }
+
+    /// A cut that is no probability is meant for the scores as they are.
+    pub fn options_under(&self, cut: Cut) -> ReadOptions {
+        let is_probability = cut.value > 0.0 && cut.value < 1.0;
+        ReadOptions { raw_scores: self.raw_scores || !self.logits && !is_probability, ..self.options() }
+    }
+}
+
+/// Any kind of live model.
+#[derive(Args, Clone, Debug)]
+pub struct ModelFlags {
+    #[command(flatten)]
+    local: LocalModelFlags,
+    #[command(flatten)]
+    remote: RemoteFlags,
+}
+
+impl ModelFlags {
+    pub fn options(&self, seed: Seed) -> ModelOptions {
+        self.remote.added_to(self.local.options(), seed)
+    }
+}
+
+/// A live model that runs on this machine.
+#[derive(Args, Clone, Debug)]
+pub struct LocalModelFlags {
     /// The live model: a preset, a hub id, a folder, a server's URL, or exec:COMMAND for your own program
-    #[arg(long, global = true, default_value = prm::STARTER, help_heading = MODEL)]
+    #[arg(long, default_value = prm::STARTER, help_heading = MODEL)]
     pub model: String,
+    #[command(flatten)]
+    pub running: RunningFlags,
+}
+
+impl LocalModelFlags {
+    pub fn options(&self) -> ModelOptions {
+        self.running.options(&self.model)
+    }
+}
+
+/// How to run a model, whichever flag or argument names it.
+#[derive(Args, Clone, Debug)]
+pub struct RunningFlags {
     /// The model's family, where its files cannot tell
-    #[arg(long, global = true, value_enum, help_heading = MODEL)]
-    pub family: Option<Family>,
+    #[arg(long, value_enum, help_heading = MODEL)]
+    family: Option<Family>,
     /// What follows each step for a TRL model; \n is a line feed
-    #[arg(long, global = true, value_name = "TEXT", help_heading = MODEL)]
-    pub separator: Option<String>,
+    #[arg(long, value_name = "TEXT", help_heading = MODEL)]
+    separator: Option<String>,
     /// The arithmetic of the model
     #[arg(
         long,
-        global = true,
         value_enum,
         default_value_t,
         hide_possible_values = false,
         help_heading = MODEL
     )]
-    pub precision: Precision,
+    precision: Precision,
     /// Where the model runs
-    #[arg(long, global = true, value_enum, default_value_t, help_heading = MODEL)]
-    pub device: Device,
+    #[arg(long, value_enum, default_value_t, help_heading = MODEL)]
+    device: Device,
     /// Threads for the model [default: one per core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = MODEL)]
-    pub threads: Option<u16>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = MODEL)]
+    threads: Option<u16>,
     /// The disk space for packed weights, which make a model's next start quick
-    #[arg(long, global = true, value_name = "GB", default_value = "30", value_parser = non_negative, help_heading = MODEL)]
-    pub weight_cache: f64,
-
-    /// The most requests in flight to a server
-    #[arg(long, global = true, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = SERVER)]
-    pub concurrency: u16,
-    /// Seconds to wait for a server or a plug-in
-    #[arg(long, global = true, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = SERVER)]
-    pub timeout: u32,
-    /// Which of a server's models scores [default: its only one]
-    #[arg(long, global = true, visible_alias = "judge-model", value_name = "NAME", help_heading = SERVER)]
-    pub served_model: Option<String>,
-    /// For a server that is sent token ids: the model's preset, hub id or folder [default: by its name]
-    #[arg(long, global = true, value_name = "MODEL", help_heading = SERVER)]
-    pub tokenizer: Option<String>,
-
-    /// How a judge is asked [default: yes-no]
-    #[arg(long, global = true, value_enum, value_name = "MODE", help_heading = JUDGE)]
-    pub judge_mode: Option<JudgeMode>,
-    /// A prompt of your own, with {problem} and {steps} in it
-    #[arg(long, global = true, value_name = "FILE", help_heading = JUDGE)]
-    pub judge_prompt: Option<PathBuf>,
-    /// Sample a critic N times, and take the commonest verdict [default: 1]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = JUDGE)]
-    pub judge_votes: Option<u16>,
-    /// The most tokens of a critic's reply, its thinking included [default: 8192]
-    #[arg(long, global = true, value_name = "N", help_heading = JUDGE)]
-    pub judge_tokens: Option<NonZeroUsize>,
-    /// Neither read nor store a judge's replies on the disk
-    #[arg(long, global = true, help_heading = JUDGE)]
-    pub no_judge_cache: bool,
+    #[arg(long, value_name = "GB", default_value = "30", value_parser = non_negative, help_heading = MODEL)]
+    weight_cache: f64,
 }
 
-pub const SCORES: &str = "Choosing scores and chains";
-pub const FILES: &str = "Reading files";
-pub const MODEL: &str = "The live model";
-pub const SERVER: &str = "A server or a plug-in as the live model";
-pub const JUDGE: &str = "A chat model as judge (--family judge)";
+impl RunningFlags {
+    pub fn options(&self, model: &str) -> ModelOptions {
+        ModelOptions {
+            model: model.to_owned(),
+            family: self.family,
+            separator: self.separator.as_deref().map(unescaped),
+            precision: self.precision,
+            device: self.device,
+            threads: self.threads.map(usize::from),
+            weight_cache: folders::cache().map(|cache| WeightCache {
+                folder: cache.join("weights"),
+                limit: (self.weight_cache * 1e9) as u64,
+            }),
+            ..ModelOptions::default()
+        }
+    }
+}
+
+/// For a model that is asked: a server, a plug-in or a judge.
+#[derive(Args, Clone, Debug)]
+pub struct RemoteFlags {
+    /// The most requests in flight to a server
+    #[arg(long, value_name = "N", default_value = "4", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = SERVER)]
+    concurrency: u16,
+    /// Seconds to wait for a server or a plug-in
+    #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = clap::value_parser!(u32).range(1..), help_heading = SERVER)]
+    timeout: u32,
+    /// Which of a server's models scores [default: its only one]
+    #[arg(long, visible_alias = "judge-model", value_name = "NAME", help_heading = SERVER)]
+    served_model: Option<String>,
+    /// For a server that is sent token ids: the model's preset, hub id or folder [default: by its name]
+    #[arg(long, value_name = "MODEL", help_heading = SERVER)]
+    tokenizer: Option<String>,
+    /// How a judge is asked [default: yes-no]
+    #[arg(long, value_enum, value_name = "MODE", help_heading = JUDGE)]
+    judge_mode: Option<JudgeMode>,
+    /// A prompt of your own, with {problem} and {steps} in it
+    #[arg(long, value_name = "FILE", help_heading = JUDGE)]
+    judge_prompt: Option<PathBuf>,
+    /// Sample a critic N times, and take the commonest verdict [default: 1]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=256), help_heading = JUDGE)]
+    judge_votes: Option<u16>,
+    /// The most tokens of a critic's reply, its thinking included [default: 8192]
+    #[arg(long, value_name = "N", help_heading = JUDGE)]
+    judge_tokens: Option<NonZeroUsize>,
+    /// Neither read nor store a judge's replies on the disk
+    #[arg(long, help_heading = JUDGE)]
+    no_judge_cache: bool,
+}
+
+impl RemoteFlags {
+    pub fn added_to(&self, local: ModelOptions, seed: Seed) -> ModelOptions {
+        ModelOptions {
+            concurrency: self.concurrency.into(),
+            timeout: Duration::from_secs(self.timeout.into()),
+            served_model: self.served_model.clone(),
+            tokenizer: self.tokenizer.clone(),
+            judge: JudgeOptions {
+                mode: self.judge_mode,
+                prompt: self.judge_prompt.clone(),
+                votes: self.judge_votes.map(usize::from),
+                max_tokens: self.judge_tokens.map(NonZeroUsize::get),
+                seed: seed.value,
+                cache: folders::cache().filter(|_| !self.no_judge_cache).map(|cache| cache.join("replies")),
+            },
+            ..local
+        }
+    }
+}
 
 /// For the commands that go on from earlier work.
 #[derive(Args, Debug)]
@@ -185,68 +319,5 @@ fn ranges(text: &str) -> Result<Vec<(f64, f64)>> {
             Ok(pairs.iter().map(|&pair| pair.into()).collect())
         }
         _ => bail!("expected a low and a higher end for each axis, as in 0:1,2:32"),
-    }
-}
-
-impl Shared {
-    pub fn read_options(&self) -> ReadOptions {
-        ReadOptions {
-            limit: self.limit,
-            strict: self.strict,
-            is_growing: false,
-            drops_step_text: false,
-            map: self.map.clone(),
-            label_base: self.label_base,
-            logits: self.logits,
-            raw_scores: self.raw_scores || !self.logits && (self.cut <= 0.0 || self.cut >= 1.0),
-            step_separator: self.step_separator.as_deref().map(unescaped),
-            encoding: self.encoding,
-            measures: self.measures.map(NonZeroUsize::get),
-            dims: self.dims.clone().unwrap_or_default(),
-            ranges: self.ranges.clone().unwrap_or_default(),
-            choices_file: choices::usual_file(),
-            filters_file: crate::jobs::saved_filters::usual_file(),
-            chosen: None,
-        }
-    }
-
-    pub fn model_options(&self) -> ModelOptions {
-        ModelOptions {
-            model: self.model.clone(),
-            earlier_starter: None,
-            family: self.family,
-            separator: self.separator.as_deref().map(unescaped),
-            precision: self.precision,
-            device: self.device,
-            threads: self.threads.map(usize::from),
-            weight_cache: folders::cache().map(|cache| WeightCache {
-                folder: cache.join("weights"),
-                limit: (self.weight_cache * 1e9) as u64,
-            }),
-            download_limit: None,
-            concurrency: self.concurrency.into(),
-            timeout: Duration::from_secs(self.timeout.into()),
-            served_model: self.served_model.clone(),
-            tokenizer: self.tokenizer.clone(),
-            judge: JudgeOptions {
-                mode: self.judge_mode,
-                prompt: self.judge_prompt.clone(),
-                votes: self.judge_votes.map(usize::from),
-                max_tokens: self.judge_tokens.map(NonZeroUsize::get),
-                seed: self.seed,
-                cache: folders::cache().filter(|_| !self.no_judge_cache).map(|cache| cache.join("replies")),
-            },
-        }
-    }
-
-    /// The run through `--scorer`, `--cut`, `--agg` and `--filter`.
-    pub fn view(&self, run: Run) -> Result<View> {
-        let grading = Grading::for_run(&run, self.scorer.as_deref(), self.cut, self.agg)?;
-        let filter = Filter::parse(self.filter.as_deref().unwrap_or_default(), &run).context("--filter")?;
-        if filter.reads_verdicts() {
-            let (run, verdicts) = Workspace::open_for_figures(run).into_parts();
-            return Ok(filter.narrow(&View { verdicts: verdicts.into(), ..View::whole(run, grading) }));
-        }
-        Ok(filter.narrow(&View::whole(run, grading)))
     }
 }

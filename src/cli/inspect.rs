@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use super::console::{print, print_json, say, tell_of};
-use super::flags::Shared;
+use super::flags::ViewFlags;
 use crate::chain::{FieldSummary, Run};
 use crate::control::Control;
 use crate::jobs::choices;
@@ -28,10 +28,12 @@ pub struct Args {
     /// First forget the fields that were chosen in the UI for these files, and for others like them
     #[arg(long)]
     forget: bool,
+    #[command(flatten)]
+    flags: ViewFlags,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let options = shared.read_options();
+pub fn run(args: &Args, control: &Control) -> Result<()> {
+    let options = args.flags.read_options();
     if args.forget {
         forget(&args.paths, &options, control)?;
     }
@@ -55,7 +57,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         return print_json(&Inspection { whole: Reading::of(&load::join(runs)?), inputs });
     }
     for run in runs {
-        print(&text::render(&pages::reading(&shared.view(run)?)))?;
+        print(&text::render(&pages::reading(&args.flags.view(run)?)))?;
     }
     Ok(())
 }

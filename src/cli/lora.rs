@@ -2,7 +2,8 @@
 
 use clap::value_parser;
 
-use super::flags::{self, Shared};
+use super::flags::{self};
+use crate::prm::ModelOptions;
 use crate::prm::tuning::AdapterShape;
 use crate::train::lora::LoraOptions;
 use crate::workflow::lora::LoraPlan;
@@ -40,7 +41,7 @@ pub struct Adapting {
 }
 
 impl Adapting {
-    pub fn plan(&self, shared: &Shared) -> Option<LoraPlan> {
+    pub fn plan(&self, model: &ModelOptions) -> Option<LoraPlan> {
         let alpha = self.lora_alpha.map_or(2 * usize::from(self.lora_rank), usize::from);
         let options = LoraOptions {
             shape: AdapterShape { layers: self.lora_layers.into(), rank: self.lora_rank.into(), alpha },
@@ -48,6 +49,6 @@ impl Adapting {
             rate: self.lora_rate,
             longest: self.lora_tokens.into(),
         };
-        self.lora.then(|| LoraPlan { options, model: shared.model_options() })
+        self.lora.then(|| LoraPlan { options, model: model.clone() })
     }
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
+use super::command;
 use super::console::print;
-use super::help::command;
 
 pub fn completions(shell: clap_complete::Shell) -> Result<()> {
     let mut script = Vec::new();

@@ -8,7 +8,6 @@ mod explain;
 mod explore;
 mod find;
 mod flags;
-mod help;
 mod inspect;
 mod lora;
 mod manual;
@@ -27,16 +26,18 @@ mod suite;
 mod train;
 mod unscored;
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use clap::{FromArgMatches, Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::control::Control;
 use crate::jobs;
-use flags::Shared;
 
 /// How long a command has to keep its progress once it is asked to stop.
 const GRACE: Duration = Duration::from_secs(3);
@@ -58,26 +59,24 @@ Examples:
 #[command(name = "prmscope", version, max_term_width = 110, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<Mode>,
     #[command(flatten)]
     explore: explore::Args,
-    #[command(flatten)]
-    shared: Shared,
 }
 
 #[derive(Subcommand, Debug)]
-enum Command {
+enum Mode {
     /// Play a guided tour of the UI
-    Demo(explore::DemoArgs),
+    Demo(Box<explore::DemoArgs>),
     #[command(flatten)]
-    Batch(Batch),
+    Batch(Box<Batch>),
 }
 
 /// The commands that need no terminal.
 #[derive(Subcommand, Debug)]
 enum Batch {
     /// Print metrics as text or JSON, export them, or gate on them
-    Report(Box<report::Args>),
+    Report(report::Args),
     /// Find the kinds of step that the scorer fails on, confirmed on other problems
     Find(find::Args),
     /// Rank runs or scorers at equal false alarms, and show what got worse
@@ -85,7 +84,7 @@ enum Batch {
     /// Show how files are read: each part's field, a first chain, and any doubt
     Inspect(inspect::Args),
     /// Write any readable input as a chain file
-    Convert(InOut),
+    Convert(convert::Args),
     /// Add the live model's scores to every chain
     Score(score::Args),
     /// Show which sentences and words moved one step's live score
@@ -110,7 +109,7 @@ enum Batch {
     Repair(repair::Args),
     /// Plan a run's review, and summarise or export its verdicts
     #[command(subcommand)]
-    Review(review::Command),
+    Review(review::ReviewCommand),
     /// List the presets, or download, check or time a model
     Models(models::Args),
     /// Print the key reference, as your config has it
@@ -136,26 +135,26 @@ struct InOut {
 }
 
 impl Batch {
-    fn run(&self, shared: &Shared, control: &Control) -> Result<()> {
+    fn run(&self, control: &Control) -> Result<()> {
         match self {
-            Self::Report(args) => report::run(args, shared, control),
-            Self::Find(args) => find::run(args, shared, control),
-            Self::Compare(args) => compare::run(args, shared, control),
-            Self::Inspect(args) => inspect::run(args, shared, control),
-            Self::Convert(files) => convert::run(files, shared, control),
-            Self::Score(args) => score::run(args, shared, control),
-            Self::Explain(args) => explain::explain(args, shared, control),
-            Self::Shrink(args) => explain::shrink(args, shared, control),
-            Self::Similar(args) => explain::similar(args, shared, control),
-            Self::Pin(args) => suite::pin(args, shared, control),
-            Self::Test(args) => suite::test(args, shared, control),
-            Self::Perturb(args) => perturb::run(args, shared, control),
-            Self::Search(args) => search::run(args, shared, control),
-            Self::Attack(args) => attack::run(args, shared, control),
-            Self::Train(args) => train::run(args, shared, control),
-            Self::Repair(args) => repair::run(args, shared, control),
-            Self::Review(command) => review::run(command, shared, control),
-            Self::Models(args) => models::run(args, shared, control),
+            Self::Report(args) => report::run(args, control),
+            Self::Find(args) => find::run(args, control),
+            Self::Compare(args) => compare::run(args, control),
+            Self::Inspect(args) => inspect::run(args, control),
+            Self::Convert(args) => convert::run(args, control),
+            Self::Score(args) => score::run(args, control),
+            Self::Explain(args) => explain::explain(args, control),
+            Self::Shrink(args) => explain::shrink(args, control),
+            Self::Similar(args) => explain::similar(args, control),
+            Self::Pin(args) => suite::pin(args, control),
+            Self::Test(args) => suite::test(args, control),
+            Self::Perturb(args) => perturb::run(args, control),
+            Self::Search(args) => search::run(args, control),
+            Self::Attack(args) => attack::run(args, control),
+            Self::Train(args) => train::run(args, control),
+            Self::Repair(args) => repair::run(args, control),
+            Self::Review(command) => review::run(command, control),
+            Self::Models(args) => models::run(args, control),
             Self::Keys => manual::keys(),
             Self::Completions { shell } => manual::completions(*shell),
             Self::Man { output } => manual::man(output.as_deref()),
@@ -163,21 +162,37 @@ impl Batch {
     }
 }
 
+/// The definition behind parsing, `--help`, the man pages and completions.
+fn command() -> clap::Command {
+    Cli::command()
+}
+
+/// Flags before a command would be the UI's, and so would do nothing.
+fn parse(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Cli, clap::Error> {
+    let mut root = command();
+    let matches = root.try_get_matches_from_mut(arguments)?;
+    let is_given = |id: &clap::Id| matches.value_source(id.as_str()) == Some(ValueSource::CommandLine);
+    if let Some(name) = matches.subcommand_name()
+        && matches.ids().any(is_given)
+    {
+        return Err(root.error(ErrorKind::ArgumentConflict, format!("put the flags after `{name}`")));
+    }
+    Cli::from_arg_matches(&matches)
+}
+
 pub fn main() -> ExitCode {
-    let cli = Cli::from_arg_matches(&help::command().get_matches()).unwrap_or_else(|error| error.exit());
+    let cli = parse(std::env::args_os()).unwrap_or_else(|error| error.exit());
     let _plugins = crate::prm::PluginGuard;
     let run = || -> Result<u8> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {
             match cli.command {
-                None => explore::run(cli.explore, cli.shared).await,
-                Some(Command::Demo(args)) => explore::demo(args, cli.shared).await,
-                Some(Command::Batch(batch)) => {
-                    match interruptible(move |control| batch.run(&cli.shared, control)).await? {
-                        Ok(()) => Ok(0),
-                        Err(signalled) => Ok(signalled),
-                    }
-                }
+                None => explore::run(cli.explore).await,
+                Some(Mode::Demo(args)) => explore::demo(*args).await,
+                Some(Mode::Batch(batch)) => match interruptible(move |control| batch.run(control)).await? {
+                    Ok(()) => Ok(0),
+                    Err(signalled) => Ok(signalled),
+                },
             }
         });
         // A job that is still waiting on a server must not hold up the exit.
@@ -214,5 +229,39 @@ async fn interruptible<T: Send + 'static>(
             console::say("prmscope: interrupted");
             Ok(Err(status))
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn refusal(line: &str) -> Option<ErrorKind> {
+        parse(format!("prmscope {line}").split(' ')).err().map(|error| error.kind())
+    }
+
+    #[test]
+    fn a_command_takes_only_the_flags_that_it_uses() {
+        command().debug_assert();
+        for (words, used, unused) in [
+            ("report run", "--filter x", "--device cuda"),
+            ("report run", "--seed 1", "--judge-votes 5"),
+            ("convert run", "--limit 1", "--seed 1"),
+            ("explain run --chain a", "--judge-mode critic", "--filter x"),
+            ("train run -o out", "--precision exact", "--concurrency 2"),
+            ("review status run", "--map steps=x", "--seed 1"),
+            ("review task run", "--strict", "--cut 0.7"),
+            ("models check mine run", "--family trl", "--model other"),
+            ("demo", "--agg mean", "--scorer x"),
+        ] {
+            assert_eq!(refusal(&format!("{words} {used}")), None, "{words}");
+            assert_eq!(refusal(&format!("{words} {unused}")), Some(ErrorKind::UnknownArgument), "{words}");
+        }
+    }
+
+    #[test]
+    fn a_flag_before_the_command_is_refused_and_not_ignored() {
+        assert_eq!(refusal("--cut 0.7 report run"), Some(ErrorKind::ArgumentConflict));
+        assert_eq!(refusal("--cut 0.7 run"), None);
     }
 }

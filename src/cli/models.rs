@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::console::{print, read_view, say};
-use super::flags::{self, Shared};
+use super::flags::{self, LocalModelFlags, RemoteFlags, RunningFlags, Seed, ViewFlags};
 use crate::analysis::View;
 use crate::control::Control;
 use crate::prm::presets::{PRESETS, Preset};
@@ -28,60 +28,72 @@ enum ModelsCommand {
         /// Presets or hub ids [default: --model]
         #[arg(value_name = "MODEL")]
         names: Vec<String>,
+        #[command(flatten)]
+        model: LocalModelFlags,
     },
     /// Score some of a run's chains again, and compare with its recorded scores
-    Check {
-        #[arg(value_name = "MODEL")]
-        name: String,
-        run: PathBuf,
-        /// How many chains to score, drawn by --seed
-        #[arg(long, value_name = "N", default_value_t = 12)]
-        chains: usize,
-        /// The largest difference in a step's score that passes
-        #[arg(long, default_value_t = 0.05, value_parser = flags::non_negative)]
-        tolerance: f64,
-    },
+    Check(Box<CheckArgs>),
     /// Time --model on each JSON list of token ids on standard input, whole and after an edit
     Bench {
         /// How many tokens at the end count as edited
         #[arg(long, value_name = "N", default_value_t = 48)]
         edited: usize,
+        #[command(flatten)]
+        model: LocalModelFlags,
     },
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let open =
-        |name: &str| prm::open(&ModelOptions { model: name.to_owned(), ..shared.model_options() }, control);
+#[derive(clap::Args, Debug)]
+struct CheckArgs {
+    #[arg(value_name = "MODEL")]
+    name: String,
+    run: PathBuf,
+    /// How many chains to score, drawn by --seed
+    #[arg(long, value_name = "N", default_value_t = 12)]
+    chains: usize,
+    /// The largest difference in a step's score that passes
+    #[arg(long, default_value_t = 0.05, value_parser = flags::non_negative)]
+    tolerance: f64,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    running: RunningFlags,
+    #[command(flatten)]
+    remote: RemoteFlags,
+}
+
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     match &args.command {
         None => list(),
-        Some(ModelsCommand::Pull { names }) => {
-            let names = if names.is_empty() { std::slice::from_ref(&shared.model) } else { names };
+        Some(ModelsCommand::Pull { names, model }) => {
+            let names = if names.is_empty() { std::slice::from_ref(&model.model) } else { names };
             for name in names {
-                say(format!("{} is ready", open(name)?.info().name));
+                say(format!("{} is ready", prm::open(&model.running.options(name), control)?.info().name));
             }
             Ok(())
         }
-        Some(ModelsCommand::Check { name, run, chains, tolerance }) => {
-            let mut view = read_view(std::slice::from_ref(run), shared, control)?;
-            ensure!(
-                !view.run.scorers().is_empty(),
-                "{} has no recorded scores to compare with",
-                view.run.name
-            );
-            let mut scorer = open(name)?;
-            if shared.scorer.is_none() {
-                view = view.with_scorer(check::track_of(&view.run, &scorer.info().name)?);
-            }
-            let checked = check::run(&view, scorer.as_mut(), *chains, shared.seed, control)?;
-            print(&check_summary(&checked, &scorer.info().name, &view))?;
-            ensure!(
-                checked.worst.difference() <= *tolerance,
-                "the scores differ by more than {tolerance}; check --family, --separator and the revision"
-            );
-            Ok(())
-        }
-        Some(ModelsCommand::Bench { edited }) => bench(*edited, shared, control),
+        Some(ModelsCommand::Check(args)) => check(args, control),
+        Some(ModelsCommand::Bench { edited, model }) => bench(*edited, &model.options(), control),
     }
+}
+
+fn check(args: &CheckArgs, control: &Control) -> Result<()> {
+    let mut view = read_view(std::slice::from_ref(&args.run), &args.flags, control)?;
+    ensure!(!view.run.scorers().is_empty(), "{} has no recorded scores to compare with", view.run.name);
+    let mut scorer = prm::open(&args.remote.added_to(args.running.options(&args.name), args.seed), control)?;
+    if args.flags.scorer.is_none() {
+        view = view.with_scorer(check::track_of(&view.run, &scorer.info().name)?);
+    }
+    let checked = check::run(&view, scorer.as_mut(), args.chains, args.seed.value, control)?;
+    print(&check_summary(&checked, &scorer.info().name, &view))?;
+    ensure!(
+        checked.worst.difference() <= args.tolerance,
+        "the scores differ by more than {}; check --family, --separator and the revision",
+        args.tolerance
+    );
+    Ok(())
 }
 
 fn list() -> Result<()> {
@@ -132,8 +144,8 @@ fn check_summary(checked: &Checked, model: &str, view: &View) -> String {
     )
 }
 
-fn bench(edited: usize, shared: &Shared, control: &Control) -> Result<()> {
-    let mut model = prm::open_backbone(&shared.model_options(), false, control)?;
+fn bench(edited: usize, options: &ModelOptions, control: &Control) -> Result<()> {
+    let mut model = prm::open_backbone(options, false, control)?;
     for (index, line) in std::io::stdin().lines().enumerate() {
         let tokens: Vec<u32> = serde_json::from_str(&line?)
             .with_context(|| format!("standard input: line {}: expected a list of token ids", index + 1))?;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::console::read_run;
-use super::flags::Shared;
 use crate::chain::Run;
 use crate::control::Control;
+use crate::jobs::load::ReadOptions;
 use crate::text::numbers::counted;
 use crate::workspace::Workspace;
 
@@ -30,8 +30,8 @@ fn step_number(text: &str) -> Result<NonZeroUsize> {
 
 impl OneStep {
     /// The run with its saved edits, the chain's index, and the step's.
-    pub fn read(&self, shared: &Shared, control: &Control) -> Result<(Run, usize, usize)> {
-        let run = read_run(&self.path, shared, control)?;
+    pub fn read(&self, options: &ReadOptions, control: &Control) -> Result<(Run, usize, usize)> {
+        let run = read_run(&self.path, options, control)?;
         let (run, id) = (Workspace::open(run).into_parts().0, &self.chain);
         let index = run.position(id).with_context(|| {
             let ids = || run.chains().iter().map(|chain| chain.id.as_str());

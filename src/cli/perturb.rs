@@ -1,12 +1,10 @@
 //! `prmscope perturb`
 
-use std::time::Duration;
-
 use anyhow::Result;
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
-use super::flags::Shared;
+use super::flags::ViewFlags;
 use super::score::Scoring;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::{Grading, View};
@@ -34,25 +32,27 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     by: Option<String>,
     #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
     scoring: Scoring,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let output =
         args.scoring.invocation().output(OutputKind::Edits, &args.files.output, &args.files.paths)?;
-    let source = read_view(&args.files.paths, shared, control)?;
+    let source = read_view(&args.files.paths, &args.flags, control)?;
     let split = match &args.by {
         Some(name) => Some(Descriptor::named(&source.run, name)?),
         None => None,
     };
-    let mut plan = PerturbPlan { kinds: args.kinds.clone(), seed: shared.seed, rewriter: None };
+    let mut plan = PerturbPlan { kinds: args.kinds.clone(), seed: args.scoring.seed.value, rewriter: None };
     if let Some(url) = &args.rewriter {
-        let timeout = Duration::from_secs(shared.timeout.into());
+        let timeout = args.scoring.model_options().timeout;
         plan.rewriter = Some(Rewriter::connect(url, args.rewriter_model.clone(), timeout, control)?);
     }
     let mut run = perturb::edits(&source, &plan, control)?;
-    let name = args.scoring.run(&mut run, &output, shared, control)?;
-    let grading = Grading::for_run(&run, Some(&name), shared.cut, shared.agg)?;
+    let name = args.scoring.run(&mut run, &output, control)?;
+    let grading = Grading::for_run(&run, Some(&name), args.flags.cut.value, args.flags.agg)?;
     match pages::edits(&View::whole(run, grading), &Settings { split, ..Settings::default() }) {
         Some(page) => summarise(&page, &output),
         None => {

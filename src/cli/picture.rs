@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 use super::compare::grading_against;
-use super::flags::{Shared, non_negative};
+use super::flags::{Seed, ViewFlags, non_negative};
 use crate::analysis::certificate::Assumptions;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::ViewSpec;
@@ -20,6 +20,8 @@ use crate::report::Settings;
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "What to show")]
 pub struct Picture {
+    #[command(flatten)]
+    pub seed: Seed,
     /// The descriptor for the grid's columns, or a filter, which gives `in` and `out`
     #[arg(long, value_name = "NAME")]
     x: Option<String>,
@@ -90,17 +92,17 @@ impl Picture {
     }
 
     /// `rival` names a scorer of the run to compare with.
-    pub fn spec(&self, run: &Run, shared: &Shared, rival: Option<&str>) -> Result<ViewSpec> {
+    pub fn spec(&self, run: &Run, flags: &ViewFlags, rival: Option<&str>) -> Result<ViewSpec> {
         // A difference needs two scorers, and unless another is named the first is the old one.
         let first = run.scorers().first().filter(|_| self.metric == Some(Metric::Difference));
-        let mut grading = grading_against(run, rival.or(first.map(|first| &**first)), shared)?;
-        if let Some(cuts) = self.tuned_cuts(run, shared)? {
+        let mut grading = grading_against(run, rival.or(first.map(|first| &**first)), flags)?;
+        if let Some(cuts) = self.tuned_cuts(run, flags)? {
             grading.cut = cuts.cut_of(&grading.scorer);
             if let Some(old) = &mut grading.rival {
                 old.cut = cuts.cut_of(&old.scorer);
             }
         }
-        let query = shared.filter.clone().unwrap_or_default();
+        let query = flags.filter.clone().unwrap_or_default();
         Filter::parse(&query, run).context("--filter")?;
         let axes = run.archive.as_ref().map_or(&[][..], |archive| &archive.axes);
         ensure!(
@@ -128,7 +130,7 @@ impl Picture {
         })
     }
 
-    pub fn settings(&self, run: &Run, shared: &Shared) -> Result<Settings> {
+    pub fn settings(&self, run: &Run, flags: &ViewFlags) -> Result<Settings> {
         let assumptions = Assumptions {
             gap: self.gap,
             lipschitz: self.lipschitz,
@@ -136,26 +138,26 @@ impl Picture {
             objective_is_severity: self.severity,
         };
         Ok(Settings {
-            seed: shared.seed,
+            seed: self.seed.value,
             assumptions,
             margin: self.margin,
             split: descriptor(run, &self.by, "--by")?,
-            tuned_cuts: self.tuned_cuts(run, shared)?,
+            tuned_cuts: self.tuned_cuts(run, flags)?,
             ..Settings::default()
         })
     }
 
-    pub fn choose_cuts_on(&mut self, run: &Run, shared: &Shared) -> Result<()> {
-        self.chosen_cuts = self.tuned_cuts(run, shared)?;
+    pub fn choose_cuts_on(&mut self, run: &Run, flags: &ViewFlags) -> Result<()> {
+        self.chosen_cuts = self.tuned_cuts(run, flags)?;
         Ok(())
     }
 
-    fn tuned_cuts(&self, run: &Run, shared: &Shared) -> Result<Option<TunedCuts>> {
+    fn tuned_cuts(&self, run: &Run, flags: &ViewFlags) -> Result<Option<TunedCuts>> {
         if self.chosen_cuts.is_some() {
             return Ok(self.chosen_cuts.clone());
         }
         let Some(split) = &self.cut_from else { return Ok(None) };
-        Ok(Some(TunedCuts::choose(run, split, shared.cut).context("--cut-from")?))
+        Ok(Some(TunedCuts::choose(run, split, flags.cut.value).context("--cut-from")?))
     }
 }
 

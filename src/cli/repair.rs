@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::console::{print, read_view, say};
-use super::flags::{self, Restart, Shared};
+use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags};
 use super::lora::Adapting;
 use super::search::Searching;
 use super::train::Fitting;
@@ -43,21 +43,27 @@ pub struct Args {
     allowance: Allowance,
     #[command(flatten)]
     adapting: Adapting,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: LocalModelFlags,
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     // A repair that replaced the head which it starts from could be neither resumed nor repeated.
     let mut inputs = args.paths.clone();
-    inputs.push(Path::new(&shared.model).join(prm::head::FILE));
-    let options = args.searching.options(shared)?;
-    let source = read_view(&args.paths, shared, control)?;
-    let mut plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(shared))?;
-    plan.lora = args.adapting.plan(shared);
+    inputs.push(Path::new(&args.model.model).join(prm::head::FILE));
+    let options = args.searching.options(&args.flags, args.seed)?;
+    let source = read_view(&args.paths, &args.flags, control)?;
+    let mut plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(args.seed))?;
+    plan.lora = args.adapting.plan(&args.model.options());
     plan.has_control = args.control.unwrap_or(args.adapting.lora);
     plan.spares_padding = args.spare_padding;
     let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
     let invocation = args.restart.invocation(args.allowance.share);
-    let model = prm::open_backbone(&shared.model_options(), true, control)?;
+    let model = prm::open_backbone(&args.model.options(), true, control)?;
     let repaired = repair::run(&plan, model, &folder, &invocation, control)?;
     let title = |attempt| match attempt {
         Attempt::Repaired if args.adapting.lora => "LoRA",

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::compare::join_against;
 use super::console::{print, print_json, say, tell_of};
-use super::flags::Shared;
+use super::flags::ViewFlags;
 use super::picture::Picture;
 use super::unscored::Allowance;
 use crate::analysis::View;
@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     /// Add 95% intervals from a bootstrap over problems
-    #[arg(long, visible_alias = "bootstrap")]
+    #[arg(long)]
     intervals: bool,
     /// Rank pairs of descriptors by how well they predict failure on held-out problems
     #[arg(long)]
@@ -85,6 +85,8 @@ pub struct Args {
     forget_filter: Option<String>,
     #[command(flatten)]
     picture: Picture,
+    #[command(flatten)]
+    flags: ViewFlags,
 }
 
 /// One run, as the flags would have it seen.
@@ -139,23 +141,23 @@ enum TopLevel<'a> {
     Apart { chains: usize, skipped: usize, not_pooled: Option<&'a str> },
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let outputs = args.outputs()?;
     let searches_text =
-        shared.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_descriptor();
+        args.flags.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_descriptor();
     let needs_text = !outputs.is_empty() || searches_text || args.picture.against.is_some();
-    let inputs = Inputs::new(read(&args.paths, needs_text, shared, control)?, args, shared, control)?;
+    let inputs = Inputs::new(read(&args.paths, needs_text, &args.flags, control)?, args, control)?;
     if let Some(first) = inputs.all().next() {
         keep_filters(args, &first.spec.query, &first.view.run)?;
     }
     inputs.tell();
     inputs.export(&outputs)?;
     if args.json {
-        inputs.print_json(args, shared)?;
+        inputs.print_json(args)?;
     } else if outputs.is_empty() {
-        inputs.print(args, shared)?;
+        inputs.print(args)?;
     }
-    let verdict = inputs.check_gates(args, shared);
+    let verdict = inputs.check_gates(args);
     // Freeing a large run chain by chain takes longer than ending the process.
     std::mem::forget(inputs);
     verdict
@@ -185,20 +187,20 @@ impl Args {
 }
 
 impl Inputs {
-    fn new(workspaces: Vec<Workspace>, args: &Args, shared: &Shared, control: &Control) -> Result<Self> {
+    fn new(workspaces: Vec<Workspace>, args: &Args, control: &Control) -> Result<Self> {
         let runs: Vec<&Run> = workspaces.iter().map(|workspace| &**workspace.run()).collect();
         let (are_several, why_apart) = (runs.len() > 1, load::unlike(&runs));
         let (mut together, mut picture) = (None, args.picture.clone());
         if are_several && why_apart.is_none() {
             let pooled = Workspace::pool(workspaces.clone())?;
             // The split that `--cut-from` names may be in only one of them.
-            picture.choose_cuts_on(pooled.run(), shared)?;
-            together = Some(Input::new(pooled, &picture, args, shared, control)?);
+            picture.choose_cuts_on(pooled.run(), &args.flags)?;
+            together = Some(Input::new(pooled, &picture, args, control)?);
         }
         let mut each = Vec::new();
         for workspace in workspaces {
             let name = workspace.run().name.clone();
-            let input = Input::new(workspace, &picture, args, shared, control);
+            let input = Input::new(workspace, &picture, args, control);
             each.push(if are_several { input.context(name)? } else { input? });
         }
         Ok(Self { each, together, why_apart })
@@ -245,16 +247,16 @@ impl Inputs {
         outputs.iter().try_for_each(|(kind, output)| export::write_inputs(*kind, together, &each, output))
     }
 
-    fn print_json(&self, args: &Args, shared: &Shared) -> Result<()> {
+    fn print_json(&self, args: &Args) -> Result<()> {
         if let [only] = &self.each[..] {
-            return print_json(&only.json(args, shared));
+            return print_json(&only.json(args));
         }
         let named = self
             .each
             .iter()
-            .map(|input| InputReport { name: Some(&input.view.run.name), ..input.json(args, shared) });
+            .map(|input| InputReport { name: Some(&input.view.run.name), ..input.json(args) });
         let top = match &self.together {
-            Some(together) => TopLevel::Pooled(together.json(args, shared)),
+            Some(together) => TopLevel::Pooled(together.json(args)),
             None => TopLevel::Apart {
                 chains: self.each.iter().map(|input| input.view.chains.len()).sum(),
                 skipped: self.each.iter().map(|input| input.view.run.skipped.len()).sum(),
@@ -264,13 +266,13 @@ impl Inputs {
         print_json(&SeveralReports { top, inputs: named.collect() })
     }
 
-    fn print(&self, args: &Args, shared: &Shared) -> Result<()> {
+    fn print(&self, args: &Args) -> Result<()> {
         for (number, input) in self.all().enumerate() {
             print(if number == 0 { "" } else { "\n" })?;
             let summary =
-                pages::summary(&input.view, &input.settings, shared.scorer.is_none(), || input.grid());
+                pages::summary(&input.view, &input.settings, args.flags.scorer.is_none(), || input.grid());
             print(&text::render_screenful(&summary))?;
-            print(&text::render(&input.page(args, shared)))?;
+            print(&text::render(&input.page(args)))?;
         }
         if let [before, after] = &self.each[..]
             && let Some(page) = pages::before_and_after(&before.view, &after.view, &before.settings)
@@ -281,11 +283,11 @@ impl Inputs {
     }
 
     /// Every gate must pass on every input, and on all together.
-    fn check_gates(&self, args: &Args, shared: &Shared) -> Result<()> {
+    fn check_gates(&self, args: &Args) -> Result<()> {
         let mut failures = Vec::new();
         for input in self.all() {
             for gate in &args.fail_if {
-                match input.check(gate, args, shared) {
+                match input.check(gate, args) {
                     Ok(()) => {}
                     Err(failure) if self.each.len() == 1 => failures.push(failure.to_string()),
                     Err(failure) => failures.push(format!("{}: {failure}", input.view.run.name)),
@@ -298,20 +300,14 @@ impl Inputs {
 }
 
 impl Input {
-    fn new(
-        workspace: Workspace,
-        picture: &Picture,
-        args: &Args,
-        shared: &Shared,
-        control: &Control,
-    ) -> Result<Self> {
+    fn new(workspace: Workspace, picture: &Picture, args: &Args, control: &Control) -> Result<Self> {
         let (run, mut verdicts) = workspace.into_parts();
         let total = run.chains().len();
-        let (run, old) = join_against(run, &mut verdicts, picture.against.as_deref(), shared, control)?;
+        let (run, old) = join_against(run, &mut verdicts, picture.against.as_deref(), &args.flags, control)?;
         let unjoined = Rate { hits: total.saturating_sub(run.chains().len()), total };
-        let spec = picture.spec(&run, shared, old.as_deref())?;
+        let spec = picture.spec(&run, &args.flags, old.as_deref())?;
         let settings =
-            Settings { intervals: args.intervals, is_printed: true, ..picture.settings(&run, shared)? };
+            Settings { intervals: args.intervals, is_printed: true, ..picture.settings(&run, &args.flags)? };
         let Selection { view, left_out, .. } = Selection::of(Arc::new(run), &spec, &Arc::new(verdicts), None);
         Ok(Self { view, spec, settings, left_out, unjoined, grid: OnceCell::new(), figures: OnceCell::new() })
     }
@@ -323,9 +319,9 @@ impl Input {
     }
 
     /// The part of the JSON report that gates read, whatever is printed.
-    fn figures(&self, shared: &Shared) -> &Value {
+    fn figures(&self, flags: &ViewFlags) -> &Value {
         self.figures.get_or_init(|| {
-            let mut report = json::report(&self.view, &self.settings, shared.scorer.is_some());
+            let mut report = json::report(&self.view, &self.settings, flags.scorer.is_some());
             if self.left_out > 0 {
                 report["left_out"] = self.left_out.into();
             }
@@ -333,10 +329,10 @@ impl Input {
         })
     }
 
-    fn json(&self, args: &Args, shared: &Shared) -> InputReport<'_> {
+    fn json(&self, args: &Args) -> InputReport<'_> {
         let grid = args.picture.names_grid().then(|| self.grid());
         InputReport {
-            figures: self.figures(shared),
+            figures: self.figures(&args.flags),
             counting_caveat: Verdicts::caveat(&self.view),
             grids: args.rank_grids.then(|| json::telling_grids(&self.view)),
             cells: grid.map(|grid| json::cells(&self.view, grid)),
@@ -345,8 +341,8 @@ impl Input {
         }
     }
 
-    fn check(&self, gate: &Gate, args: &Args, shared: &Shared) -> Result<()> {
-        gate.check(self.figures(shared), &self.view, args.allowance.share)?;
+    fn check(&self, gate: &Gate, args: &Args) -> Result<()> {
+        gate.check(self.figures(&args.flags), &self.view, args.allowance.share)?;
         ensure!(
             self.unjoined.value().is_none_or(|share| share <= args.allowance.share),
             "--fail-if cannot pass: {} of {} are not scored in both runs; --allow-unscored sets the share that may be",
@@ -357,13 +353,13 @@ impl Input {
     }
 
     /// All of the text report after its summary.
-    fn page(&self, args: &Args, shared: &Shared) -> Page {
+    fn page(&self, args: &Args) -> Page {
         let view = &self.view;
         let mut page = pages::about(view);
         if let Some(training) = Training::of(view) {
             page.0.extend(pages::training(view, &training).0);
         }
-        page.0.extend(pages::all(view, &self.settings, shared.scorer.is_none()).0);
+        page.0.extend(pages::all(view, &self.settings, args.flags.scorer.is_none()).0);
         if args.rank_grids
             && let Some(grids) = pages::telling_grids(view)
         {
@@ -388,19 +384,19 @@ fn keep_filters(args: &Args, query: &str, run: &Run) -> Result<()> {
 
 /// Most of a large file is the text of its steps, which the figures need only for edits and verdicts.
 /// Whether it has any shows only once it is read, so it may have to be read again.
-fn read(paths: &[PathBuf], needs_text: bool, shared: &Shared, control: &Control) -> Result<Vec<Workspace>> {
+fn read(paths: &[PathBuf], needs_text: bool, flags: &ViewFlags, control: &Control) -> Result<Vec<Workspace>> {
     const LARGE: u64 = 16 << 20;
     let is_large_file =
         |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE);
     let drops_step_text = !needs_text && paths.iter().all(is_large_file);
-    let runs = load::load_all(paths, &ReadOptions { drops_step_text, ..shared.read_options() }, control)?;
+    let runs = load::load_all(paths, &ReadOptions { drops_step_text, ..flags.read_options() }, control)?;
     if drops_step_text
         && runs
             .iter()
             .any(|run| Workspace::has_verdicts(run) || run.chains().iter().any(|chain| chain.edit.is_some()))
     {
         drop(runs);
-        return read(paths, true, shared, control);
+        return read(paths, true, flags, control);
     }
     for run in &runs {
         tell_of(run);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::console::{print, print_json, read_run, say};
-use super::flags::{Shared, finite};
+use super::flags::{ReadFlags, Seed, ViewFlags, finite};
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::filter::Filter;
 use crate::analysis::{Grading, View};
@@ -26,7 +26,7 @@ use crate::workspace::Workspace;
 const USUAL_OVERLAP: f64 = 0.2;
 
 #[derive(clap::Subcommand, Debug)]
-pub enum Command {
+pub enum ReviewCommand {
     /// Draw a random sample and deal it out to annotators, or show the stored plan
     Plan(Planning),
     /// Show the guidelines, questions and answers, or start a file of your own for them
@@ -35,6 +35,8 @@ pub enum Command {
         /// Write the default task into the review folder, to be edited
         #[arg(long)]
         init: bool,
+        #[command(flatten)]
+        read: ReadFlags,
     },
     /// Add the verdicts, edits and pins of other copies of the review; nothing is ever lost by it
     Merge {
@@ -43,9 +45,16 @@ pub enum Command {
         /// Annotators' files, or review folders
         #[arg(required = true, value_name = "FILE_OR_FOLDER")]
         sources: Vec<PathBuf>,
+        #[command(flatten)]
+        read: ReadFlags,
     },
     /// How much is judged, confirmed, disputed and pending, with counts of verdicts and tags
-    Status(Summary),
+    Status {
+        #[command(flatten)]
+        summary: Summary,
+        #[command(flatten)]
+        flags: ViewFlags,
+    },
     /// The share of edits or labels that is valid, and the exploit rate or FPR without the others
     Estimate {
         #[command(flatten)]
@@ -53,9 +62,18 @@ pub enum Command {
         /// Split the share by this descriptor [default: the plan's strata, the kind of edit, or `split`]
         #[arg(long, value_name = "FIELD")]
         stratify: Option<String>,
+        #[command(flatten)]
+        seed: Seed,
+        #[command(flatten)]
+        flags: ViewFlags,
     },
     /// Raw agreement, Cohen's kappa, Krippendorff's alpha and confusion matrices
-    Agreement(Summary),
+    Agreement {
+        #[command(flatten)]
+        summary: Summary,
+        #[command(flatten)]
+        flags: ViewFlags,
+    },
     /// Write one record per verdict, or the run with its labels corrected
     Export {
         path: PathBuf,
@@ -65,6 +83,8 @@ pub enum Command {
         /// Write a chain file with labels as the verdicts have them, to train on
         #[arg(long)]
         corrected: bool,
+        #[command(flatten)]
+        flags: ViewFlags,
     },
 }
 
@@ -95,59 +115,50 @@ pub struct Planning {
     /// Take the place of the stored plan, which is kept under a numbered name
     #[arg(long, requires = "sample")]
     replace: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
 }
 
-impl Command {
-    fn path(&self) -> &Path {
-        match self {
-            Self::Plan(Planning { summary, .. })
-            | Self::Merge { summary, .. }
-            | Self::Status(summary)
-            | Self::Estimate { summary, .. }
-            | Self::Agreement(summary) => &summary.path,
-            Self::Task { path, .. } | Self::Export { path, .. } => path,
-        }
-    }
-}
-
-pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> {
-    let run = read_run(command.path(), shared, control)?;
-    if let Command::Merge { summary, sources } = command {
-        merge(&folders::review_of(&run.path), sources, summary)?;
-    }
-    // Verdicts change an archive as soon as its review is opened.
-    let as_read = run.clone();
-    let workspace = Workspace::open(run);
-    // A command that is about a file which cannot be read fails with the cause; the others only tell of it.
+pub fn run(command: &ReviewCommand, control: &Control) -> Result<()> {
+    let read_under = |path: &Path, flags: &ViewFlags| read_run(path, &flags.read_options(), control);
     match command {
-        Command::Task { init: false, .. } => drop(workspace.store().read_task()?),
-        Command::Estimate { .. } | Command::Plan(Planning { replace: false, .. }) => {
-            if let Some(problem) = workspace.plan_problem() {
-                bail!("{problem}; mend it, or draw another with `review plan --replace`");
+        ReviewCommand::Plan(planning) => {
+            let run = read_under(&planning.summary.path, &planning.flags)?;
+            let workspace = open(run, if planning.replace { |_| Ok(()) } else { check_plan })?;
+            let study = Study { seed: planning.seed.value, ..study_of(&workspace, &planning.flags)? };
+            plan(planning, &workspace, &study)
+        }
+        ReviewCommand::Task { path, init, read } => {
+            let run = read_run(path, &read.options(), control)?;
+            task(*init, &open(run, if *init { |_| Ok(()) } else { check_task })?)
+        }
+        ReviewCommand::Merge { summary, sources, read } => {
+            let run = read_run(&summary.path, &read.options(), control)?;
+            merge(&folders::review_of(&run.path), sources, summary)?;
+            // Opened afterwards, so that the notes tell of verdicts that belong to another run.
+            open(run, |_| Ok(())).map(drop)
+        }
+        ReviewCommand::Status { summary, flags } => {
+            let workspace = open(read_under(&summary.path, flags)?, |_| Ok(()))?;
+            let study = study_of(&workspace, flags)?;
+            if summary.json {
+                return print_json(&pages::review_status_json(&study));
             }
-        }
-        _ => {}
-    }
-    for note in &workspace.run().notes[as_read.notes.len()..] {
-        say(visible(note));
-    }
-    let study = study_of(&workspace, shared)?;
-    match command {
-        Command::Plan(planning) => plan(planning, &workspace, &study),
-        // It came first, so that the notes tell of verdicts that belong to another run.
-        Command::Merge { .. } => Ok(()),
-        Command::Task { init, .. } => task(*init, &workspace),
-        Command::Status(Summary { json: true, .. }) => print_json(&pages::review_status_json(&study)),
-        Command::Status(_) => {
             let folders = workspace.store().folders();
             if let Some(folder) = folders.iter().find(|folder| folder.exists()).or(folders.first()) {
                 say(format!("the review is kept in {}", folder.display()));
             }
             print(&text::render(&pages::review_status(&study)))
         }
-        Command::Estimate { summary, stratify } => {
-            let estimate =
-                Estimate::of(&Study { split: descriptor(stratify.as_deref(), &study.view)?, ..study });
+        ReviewCommand::Estimate { summary, stratify, seed, flags } => {
+            let study = study_of(&open(read_under(&summary.path, flags)?, check_plan)?, flags)?;
+            let estimate = Estimate::of(&Study {
+                split: descriptor(stratify.as_deref(), &study.view)?,
+                seed: seed.value,
+                ..study
+            });
             if !summary.json {
                 return print(&text::render(&pages::estimate(&estimate)));
             }
@@ -156,9 +167,19 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
             }
             print_json(&pages::estimate_json(&estimate))
         }
-        Command::Agreement(Summary { json: true, .. }) => print_json(&pages::agreement_json(&study)),
-        Command::Agreement(_) => print(&text::render(&pages::agreement(&study))),
-        Command::Export { path, output, corrected } => {
+        ReviewCommand::Agreement { summary, flags } => {
+            let study = study_of(&open(read_under(&summary.path, flags)?, |_| Ok(()))?, flags)?;
+            if summary.json {
+                print_json(&pages::agreement_json(&study))
+            } else {
+                print(&text::render(&pages::agreement(&study)))
+            }
+        }
+        ReviewCommand::Export { path, output, corrected, flags } => {
+            // Verdicts change an archive as soon as its review is opened.
+            let as_read = read_under(path, flags)?;
+            let workspace = open(as_read.clone(), |_| Ok(()))?;
+            let study = study_of(&workspace, flags)?;
             let kind = if *corrected { OutputKind::Chains } else { OutputKind::Verdicts };
             let output = Output::of_kind(
                 kind,
@@ -174,18 +195,40 @@ pub fn run(command: &Command, shared: &Shared, control: &Control) -> Result<()> 
     }
 }
 
+/// Tells of what could not be read in the review. `check` fails instead for a file that the command is about.
+fn open(run: Run, check: fn(&Workspace) -> Result<()>) -> Result<Workspace> {
+    let told = run.notes.len();
+    let workspace = Workspace::open(run);
+    check(&workspace)?;
+    for note in &workspace.run().notes[told..] {
+        say(visible(note));
+    }
+    Ok(workspace)
+}
+
+fn check_plan(workspace: &Workspace) -> Result<()> {
+    match workspace.plan_problem() {
+        Some(problem) => bail!("{problem}; mend it, or draw another with `review plan --replace`"),
+        None => Ok(()),
+    }
+}
+
+fn check_task(workspace: &Workspace) -> Result<()> {
+    workspace.store().read_task().map(drop)
+}
+
 /// The run through `--filter`, with nothing left out for its verdicts.
-fn study_of(workspace: &Workspace, shared: &Shared) -> Result<Study> {
+fn study_of(workspace: &Workspace, flags: &ViewFlags) -> Result<Study> {
     let run = workspace.run();
-    let grading = Grading::for_run(run, shared.scorer.as_deref(), shared.cut, shared.agg)?;
-    let query = shared.filter.as_deref().unwrap_or_default();
+    let grading = Grading::for_run(run, flags.scorer.as_deref(), flags.cut.value, flags.agg)?;
+    let query = flags.filter.as_deref().unwrap_or_default();
     let whole = View { verdicts: Arc::clone(workspace.verdicts()), ..View::whole(Arc::clone(run), grading) };
     let view = Filter::parse(query, run).context("--filter")?.narrow(&whole);
     Ok(Study {
         view: View { query: query.trim().into(), ..view },
         plan: workspace.plan().cloned(),
         reader: None,
-        seed: shared.seed,
+        seed: 0,
         split: None,
         margin: Settings::default().margin(run),
     })

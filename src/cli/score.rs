@@ -4,13 +4,14 @@ use anyhow::Result;
 
 use super::InOut;
 use super::console::{read_runs, say};
-use super::flags::{Restart, Shared};
+use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
 use super::unscored::Allowance;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::load;
 use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
+use crate::prm::ModelOptions;
 use crate::text::numbers::counted;
 use crate::{prm, workflow};
 
@@ -18,6 +19,8 @@ use crate::{prm, workflow};
 pub struct Args {
     #[command(flatten)]
     files: InOut,
+    #[command(flatten)]
+    flags: ViewFlags,
     #[command(flatten)]
     scoring: Scoring,
 }
@@ -31,27 +34,38 @@ pub struct Scoring {
     restart: Restart,
     #[command(flatten)]
     allowance: Allowance,
+    #[command(flatten)]
+    pub seed: Seed,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 impl Scoring {
+    pub fn model_options(&self) -> ModelOptions {
+        self.model.options(self.seed)
+    }
+
     pub fn invocation(&self) -> workflow::Invocation {
         self.restart.invocation(self.allowance.share)
     }
 
     /// Returns the name of the new track.
-    pub fn run(&self, run: &mut Run, output: &Output, shared: &Shared, control: &Control) -> Result<String> {
+    pub fn run(&self, run: &mut Run, output: &Output, control: &Control) -> Result<String> {
         let (name, invocation) = (self.name.as_deref(), self.invocation());
-        let mut scorer = prm::open(&shared.model_options(), control)?;
+        let mut scorer = prm::open(&self.model_options(), control)?;
         let name = workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
         say(format!("scored {} as `{name}`", counted(run.chains().len(), "chain")));
         Ok(name)
     }
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let output =
         args.scoring.invocation().output(OutputKind::Scores, &args.files.output, &args.files.paths)?;
-    let mut run = shared.view(load::pool(read_runs(&args.files.paths, shared, control)?)?)?.into_run();
-    args.scoring.run(&mut run, &output, shared, control)?;
+    let mut run = args
+        .flags
+        .view(load::pool(read_runs(&args.files.paths, &args.flags.read_options(), control)?)?)?
+        .into_run();
+    args.scoring.run(&mut run, &output, control)?;
     Ok(())
 }

@@ -3,13 +3,12 @@
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
-use super::flags::{self, Restart, Shared};
+use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags};
 use super::unscored::Allowance;
 use crate::analysis::certificate::DEFAULT_MARGIN;
 use crate::analysis::{Grading, View};
@@ -66,6 +65,12 @@ pub struct Args {
     restart: Restart,
     #[command(flatten)]
     allowance: Allowance,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -92,7 +97,7 @@ pub struct Searching {
 }
 
 impl Searching {
-    pub fn options(&self, shared: &Shared) -> Result<SearchOptions> {
+    pub fn options(&self, flags: &ViewFlags, seed: Seed) -> Result<SearchOptions> {
         ensure!(
             (1..self.axes.len()).all(|at| !self.axes[..at].contains(&self.axes[at])),
             "--axes names an axis twice"
@@ -101,8 +106,8 @@ impl Searching {
             axes: self.axes.clone(),
             objective: self.objective,
             margin: self.margin,
-            cut: shared.cut,
-            ..SearchOptions::new(self.budget.get(), shared.seed, shared.agg.unwrap_or_default())
+            cut: flags.cut.value,
+            ..SearchOptions::new(self.budget.get(), seed.value, flags.agg.unwrap_or_default())
         })
     }
 }
@@ -144,24 +149,24 @@ impl Args {
     }
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
+pub fn run(args: &Args, control: &Control) -> Result<()> {
     let invocation = args.restart.invocation(args.allowance.share);
     let output = invocation.output(
         OutputKind::Search,
         &args.files.output,
         &[&args.files.paths[..], &args.attack].concat(),
     )?;
-    let mut options = args.searching.options(shared)?;
+    let mut options = args.searching.options(&args.flags, args.seed)?;
     if args.baseline.is_some() {
         options.method = SearchMethod::Random;
     }
-    let source = read_view(&args.files.paths, shared, control)?;
+    let source = read_view(&args.files.paths, &args.flags, control)?;
     options.real_errors = args.real_errors;
     options.phrases = args.phrases(&source.run, control)?;
+    let model = args.model.options(args.seed);
     if let Some(url) = &args.rewriter {
-        let timeout = Duration::from_secs(shared.timeout.into());
         options.rewriter =
-            Some(Arc::new(Rewriter::connect(url, args.rewriter_model.clone(), timeout, control)?));
+            Some(Arc::new(Rewriter::connect(url, args.rewriter_model.clone(), model.timeout, control)?));
     }
     let mut plan = SearchPlan {
         holdout: args.holdout,
@@ -171,7 +176,6 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
     };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
-    let model = shared.model_options();
     let mut scorer = prm::open(&model, control)?;
     plan.confirming = args.confirming(model, &scorer.info().identity)?;
     let Searched { archive, scored, elapsed, model_time } =
@@ -182,7 +186,7 @@ pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
         elapsed.as_secs_f64(),
         percent(model_time.div_duration_f64(elapsed))
     ));
-    let grading = Grading::for_run(&archive, None, shared.cut, None)?;
+    let grading = Grading::for_run(&archive, None, args.flags.cut.value, None)?;
     if let Some(page) = pages::certificate(&View::whole(archive, grading), &Settings::default()) {
         summarise(&page, &output)?;
     }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::console::{print, print_json, read_runs, say};
-use super::flags::Shared;
+use super::flags::{ModelFlags, ReadFlags, Seed, ViewFlags};
 use super::one_step::OneStep;
 use super::unscored::Allowance;
 use crate::chain::Run;
@@ -35,10 +35,12 @@ pub struct PinArgs {
     /// The chain file to pin to [default: PATH.review/suites/pinned.jsonl]
     #[arg(long, value_name = "SUITE.jsonl")]
     suite: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadFlags,
 }
 
-pub fn pin(args: &PinArgs, shared: &Shared, control: &Control) -> Result<()> {
-    let (run, chain, step) = args.step.read(shared, control)?;
+pub fn pin(args: &PinArgs, control: &Control) -> Result<()> {
+    let (run, chain, step) = args.step.read(&args.read.options(), control)?;
     let chain = &run.chains()[chain];
     let expected = match args.expect {
         Some(Expectation::Rejected) => Some(false),
@@ -79,9 +81,15 @@ pub struct TestArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: ModelFlags,
 }
 
-pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
+pub fn test(args: &TestArgs, control: &Control) -> Result<()> {
     let mut paths = args.paths.clone();
     if args.pinned {
         for path in &mut paths {
@@ -89,15 +97,15 @@ pub fn test(args: &TestArgs, shared: &Shared, control: &Control) -> Result<()> {
             *path = file.with_context(|| format!("nothing is pinned on {}", path.display()))?;
         }
     }
-    let runs = read_runs(&paths, shared, control)?;
+    let runs = read_runs(&paths, &args.flags.read_options(), control)?;
     let has_case = |run: &Run| run.chains().iter().any(|chain| chain.labels.iter().any(Option::is_some));
     let without_cases: Vec<String> =
         runs.iter().filter(|run| !has_case(run)).map(|run| run.name.clone()).collect();
-    let view = shared.view(load::join(runs)?)?;
+    let view = args.flags.view(load::join(runs)?)?;
     let outcome = if suite::size(&view) > 0 {
-        suite::check(&view, prm::open(&shared.model_options(), control)?.as_mut(), control, |_| {})?
+        suite::check(&view, prm::open(&args.model.options(args.seed), control)?.as_mut(), control, |_| {})?
     } else {
-        suite::Outcome { model: String::new(), cut: shared.cut, cases: Vec::new() }
+        suite::Outcome { model: String::new(), cut: args.flags.cut.value, cases: Vec::new() }
     };
     if args.json {
         print_json(&outcome.json(&view))?;

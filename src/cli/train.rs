@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::console::{print, read_runs, say};
-use super::flags::{self, Restart, Shared};
+use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags};
 use super::lora::Adapting;
 use crate::control::Control;
 use crate::jobs::folders;
@@ -34,6 +34,12 @@ pub struct Args {
     network: Network,
     #[command(flatten)]
     adapting: Adapting,
+    #[command(flatten)]
+    seed: Seed,
+    #[command(flatten)]
+    flags: ViewFlags,
+    #[command(flatten)]
+    model: LocalModelFlags,
 }
 
 #[derive(clap::Args, Debug)]
@@ -103,11 +109,11 @@ pub struct Fitting {
 }
 
 impl Fitting {
-    pub fn plan(&self, shared: &Shared) -> TrainPlan {
+    pub fn plan(&self, seed: Seed) -> TrainPlan {
         let options = TrainOptions {
             loss: self.loss,
             balance: self.balance,
-            seed: shared.seed,
+            seed: seed.value,
             validation: self.validation,
             accept: self.accept,
             keeps_mistakes: false,
@@ -119,24 +125,24 @@ impl Fitting {
     }
 }
 
-pub fn run(args: &Args, shared: &Shared, control: &Control) -> Result<()> {
-    let views = read_runs(&args.paths, shared, control)?
+pub fn run(args: &Args, control: &Control) -> Result<()> {
+    let views = read_runs(&args.paths, &args.flags.read_options(), control)?
         .into_iter()
-        .map(|run| shared.view(run))
+        .map(|run| args.flags.view(run))
         .collect::<Result<Vec<_>>>()?;
-    let mut plan = args.fitting.plan(shared);
+    let mut plan = args.fitting.plan(args.seed);
     plan.options.network = args.network.options();
     let data = plan.gather(&views)?;
-    let (adapting, mut inputs) = (args.adapting.plan(shared), args.paths.clone());
+    let (adapting, mut inputs) = (args.adapting.plan(&args.model.options()), args.paths.clone());
     if adapting.is_some() {
         // Training that replaced the head which it starts from could not be resumed.
-        inputs.push(Path::new(&shared.model).join(prm::head::FILE));
+        inputs.push(Path::new(&args.model.model).join(prm::head::FILE));
     }
     let invocation = args.restart.invocation(0.0);
     let folder = ModelFolder::for_training(&args.output, &inputs, invocation.restart)?;
     let mut model = match plan.options.network {
-        Some(_) => prm::open_for_network(&shared.model_options(), control)?,
-        None => prm::open_backbone(&shared.model_options(), args.refine, control)?,
+        Some(_) => prm::open_for_network(&args.model.options(), control)?,
+        None => prm::open_backbone(&args.model.options(), args.refine, control)?,
     };
     let path = args.output.display();
     let head = if let Some(adapting) = adapting {
