@@ -37,7 +37,7 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     if args.forget {
         forget(&args.paths, &options, control)?;
     }
-    let runs = match load::load_all(&args.paths, &options, control) {
+    let mut runs = match load::load_all(&args.paths, &options, control) {
         Ok(runs) => runs,
         Err(error) => {
             if let Some(refusal) = error.downcast_ref() {
@@ -54,6 +54,10 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     }
     if args.json {
         let inputs = each_input(&args.paths, &runs, &options, control);
+        // How files were read can be told of archives on different grids too.
+        for run in &mut runs {
+            run.archive = None;
+        }
         return print_json(&Inspection { whole: Reading::of(&load::join(runs)?), inputs });
     }
     for run in runs {

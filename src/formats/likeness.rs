@@ -17,6 +17,8 @@ use crate::chain::{Archive, Chain, ModelIdentity, Provenance, Run, recorded_mode
 const ROUNDING: f64 = 0.002;
 /// Fewer texts in common may be chance repeats, unless they are most of an input and their ids agree too.
 const MANY_SHARED: usize = 20;
+/// Independent attempts at a problem seldom agree word for word in so many steps.
+const OPENING_STEPS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Split {
@@ -86,6 +88,10 @@ pub(super) struct Profile<'a> {
     path: PathBuf,
     is_empty: bool,
     has_edits: bool,
+    /// For each way that a labelled chain begins, a hash of one such chain. These show edits that no field declares.
+    openings: HashMap<u64, u64>,
+    /// Those of its first chain, which tell the files of one writer.
+    field_names: Vec<&'a str>,
     archive: Option<&'a Archive>,
     /// For rollouts, what the paths of all the files of their training have in common.
     training: Option<Vec<String>>,
@@ -132,6 +138,11 @@ impl<'a> Profile<'a> {
         Self {
             is_empty: chains().next().is_none(),
             has_edits: chains().any(|chain| chain.edit.is_some()),
+            openings: chains().filter_map(|chain| opening_of(chain).zip(hash_of(chain, false))).collect(),
+            field_names: chains()
+                .take(1)
+                .flat_map(|chain| chain.fields.iter().map(|(name, _)| name))
+                .collect(),
             archive: None,
             training: are_rollouts.then(|| training::name_of_training(&path)),
             split: None,
@@ -149,6 +160,8 @@ impl<'a> Profile<'a> {
             "they are not archives of one grid and one search"
         } else if self.has_edits != other.has_edits {
             "one holds edits of chains and the other does not"
+        } else if !self.has_edits && are_altered_copies(&self.openings, &other.openings) {
+            "one holds altered copies of the other's chains"
         } else if self.split.zip(other.split).is_some_and(|(ours, theirs)| ours != theirs) {
             "one is for training and the other is held out"
         } else if self.training != other.training {
@@ -169,6 +182,7 @@ impl<'a> Profile<'a> {
             return;
         }
         self.split = self.split.or(other.split);
+        self.openings.extend(other.openings);
         for (name, evidence) in other.tracks {
             self.tracks.entry(name).or_default().absorb(evidence);
         }
@@ -182,6 +196,21 @@ fn hash_of(chain: &Chain, has_ids: bool) -> Option<u64> {
         return Some(hasher.hash_one((&chain.problem, &chain.steps, &chain.dropped_lengths)));
     }
     has_ids.then(|| hasher.hash_one((&chain.id, &chain.group)))
+}
+
+/// A hash of the problem and the first steps of a labelled chain that goes on after them.
+fn opening_of(chain: &Chain) -> Option<u64> {
+    let opening = (chain.steps.get(..OPENING_STEPS), chain.dropped_lengths.get(..OPENING_STEPS));
+    let has_opening = chain.had_text() && chain.step_count() > OPENING_STEPS && !chain.labels.is_empty();
+    has_opening.then(|| FixedState::default().hash_one((&chain.problem, opening)))
+}
+
+/// Whether most chains of the smaller input begin as one of the other does, and then differ from it.
+fn are_altered_copies(ours: &HashMap<u64, u64>, theirs: &HashMap<u64, u64>) -> bool {
+    let (fewer, more) = if ours.len() < theirs.len() { (ours, theirs) } else { (theirs, ours) };
+    let is_altered = |(opening, chain): &(&u64, &u64)| more.get(opening).is_some_and(|other| other != *chain);
+    let altered = fewer.iter().filter(is_altered).count();
+    altered >= MANY_SHARED && altered * 2 >= fewer.len()
 }
 
 /// A folder that holds all of the inputs says nothing of how they differ.
@@ -206,7 +235,8 @@ pub(super) fn pools(mut profiles: Vec<Profile<'_>>) -> Vec<Pool> {
     mark_splits(&mut profiles);
     let mut pools = Vec::<(Profile<'_>, Pool)>::new();
     for (number, profile) in profiles.into_iter().enumerate() {
-        match pools.iter().position(|(all, _)| all.difference(&profile).is_none()) {
+        let fitting = (0..pools.len()).filter(|&place| pools[place].0.difference(&profile).is_none());
+        match fitting.min_by_key(|&place| pools[place].0.field_names != profile.field_names) {
             Some(place) => {
                 let (all, pool) = &mut pools[place];
                 all.absorb(profile);

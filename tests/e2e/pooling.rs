@@ -81,6 +81,21 @@ fn a_benchmark_is_not_pooled_with_edits() {
 }
 
 #[test]
+fn edits_that_no_field_declares_are_known_by_their_text() {
+    let sandbox = Sandbox::new();
+    let chain = |number: usize, last: &str| json!({"problem": format!("Sum {number}?"), "steps": ["Look.", "Add.", last], "labels": [true, true, last == "7"]});
+    let original = |number| {
+        let mut chain = chain(number, "7");
+        chain["generator"] = "toy".into();
+        chain
+    };
+    sandbox.write("set/altered.jsonl", lines((0..20).map(|number| chain(number, "8"))));
+    sandbox.write("set/easy.jsonl", lines((0..30).map(original)));
+    sandbox.write("set/hard.jsonl", lines((30..35).map(original)));
+    assert_eq!(runs(&sandbox, &["set"]), named([("altered.jsonl", 20), ("easy.jsonl and 1 more", 35)]));
+}
+
+#[test]
 fn training_is_not_pooled_with_validation() {
     let (sandbox, mut together) = (Sandbox::new(), String::new());
     for step in 1..=4 {
