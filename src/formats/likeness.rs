@@ -55,7 +55,8 @@ impl TrackEvidence {
     pub fn is_same_model(&self, other: &Self) -> bool {
         let records_agree = match (&self.model, &other.model) {
             (Some(ours), Some(theirs)) => ours == theirs || ours.is_same_model(theirs),
-            (ours, theirs) => ours.is_none() && theirs.is_none(),
+            // Of a chain file that was cut into shards, only the first has the header.
+            (None, _) | (_, None) => true,
         };
         records_agree && !self.scores_disagree(other)
     }
@@ -78,7 +79,7 @@ impl TrackEvidence {
     }
 
     pub fn absorb(&mut self, other: Self) {
-        self.model = other.model;
+        self.model = self.model.take().or(other.model);
         self.scores.extend(other.scores);
     }
 }
