@@ -76,7 +76,7 @@ pub enum Leaving {
 }
 
 pub enum TabCommand {
-    Change(Change),
+    Change(ViewChange),
     OpenList {
         title: String,
         source: Source,
@@ -126,8 +126,8 @@ pub enum TabCommand {
     AskForPath(Box<Export>),
 }
 
-/// To what is shown of a run.
-pub enum Change {
+/// A change to what is shown of a run.
+pub enum ViewChange {
     Columns(Descriptor),
     Rows(Descriptor),
     Axes {
@@ -173,8 +173,8 @@ impl From<TabCommand> for Command {
     }
 }
 
-impl From<Change> for Command {
-    fn from(change: Change) -> Self {
+impl From<ViewChange> for Command {
+    fn from(change: ViewChange) -> Self {
         Self::Tab(TabCommand::Change(change))
     }
 }

@@ -9,7 +9,7 @@ use crate::chain::SavedFilters;
 use crate::jobs::saved_filters;
 use crate::report::page::Tone;
 use crate::text::one_line;
-use crate::tui::command::{Change, Command, Outcome, TabCommand};
+use crate::tui::command::{Command, Outcome, TabCommand, ViewChange};
 use crate::tui::dialog::{Dialog, Purpose, item};
 use crate::tui::event::Reply;
 use crate::tui::jobs::Slot;
@@ -33,7 +33,7 @@ impl App {
         for (name, saved) in run.saved_filters.iter() {
             let (term, shown) = (filter::term("saved", name), one_line(saved, SHOWN_QUERY));
             if Filter::parse(&term, run).is_ok() {
-                items.push(item(name, &shown, Change::Query(term)));
+                items.push(item(name, &shown, ViewChange::Query(term)));
             }
             forgettable.push(item(
                 name,

@@ -10,7 +10,7 @@ use crate::analysis::filter::{self, Filter};
 use crate::chain::unescaped;
 use crate::stress::attack::LEAST_BUDGET;
 use crate::tui::background::BackgroundWork;
-use crate::tui::command::{Assumption, Change, Command, ModelUse, TabCommand};
+use crate::tui::command::{Assumption, Command, ModelUse, TabCommand, ViewChange};
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{FieldAction, Move};
 use crate::tui::screens::chain::judging::Subject;
@@ -47,20 +47,21 @@ impl Purpose {
     fn accept(&self, text: &str, shell: &Shell) -> Result<Command> {
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
         Ok(match self {
-            Self::Filter { .. } => Change::Query(text.to_owned()).into(),
+            Self::Filter { .. } => ViewChange::Query(text.to_owned()).into(),
             Self::FilterName { query } => {
                 ensure!(!text.is_empty(), "type a name");
                 Command::SaveFilter { name: text.to_owned(), query: query.clone() }
             }
             Self::Cut => {
-                Change::Cut { cut: number.context("expected a number, such as 0.5")?, remark: None }.into()
+                ViewChange::Cut { cut: number.context("expected a number, such as 0.5")?, remark: None }
+                    .into()
             }
             Self::Assumption(assumption) => {
                 ensure!(
                     text.is_empty() || number.is_some_and(|it| it >= 0.0),
                     "expected a number, 0 or more"
                 );
-                Change::Assume(*assumption, number).into()
+                ViewChange::Assume(*assumption, number).into()
             }
             Self::SearchBudget(tab) => {
                 let budget = text.parse().ok().filter(|&budget| budget > 0);
@@ -158,7 +159,7 @@ impl Prompt {
         match input {
             Input::Move(Move::Back) | Input::Field(FieldAction::CancelField) => {
                 if let Purpose::Filter { before } = self.purpose {
-                    shell.then(Change::Query(before));
+                    shell.then(ViewChange::Query(before));
                 }
                 return None;
             }
@@ -183,7 +184,7 @@ impl Prompt {
         if self.is_filter() {
             self.check_filter(view);
             if self.problem.is_none() {
-                shell.then(Change::Query(self.text()));
+                shell.then(ViewChange::Query(self.text()));
             }
         } else {
             self.completions = self.tag_completions().1;

@@ -1,7 +1,6 @@
 //! The live model: loading and switching it, and the scores that it has given.
 
 mod passes;
-mod probed;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -20,8 +19,8 @@ use crate::prm::head::Head;
 use crate::prm::presets::{PRESETS, Preset};
 use crate::prm::{self, Blame, JudgeOptions, ModelInfo, ModelOptions, NeedsDownload, Scorer};
 use crate::text::numbers;
+use crate::workflow::explain::Explanation;
 pub use passes::Wanted;
-pub use probed::Explained;
 
 /// A larger download is never started without asking.
 const UNASKED_DOWNLOAD: u64 = 500_000_000;
@@ -62,6 +61,14 @@ enum Download {
     Agreed,
 }
 
+/// The explanation of a score, which holds only for the text that it was worked out on.
+pub struct Explained {
+    pub fingerprint: String,
+    pub step: usize,
+    pub explanation: Explanation,
+    pub is_complete: bool,
+}
+
 #[derive(Default)]
 pub struct Live {
     pub options: ModelOptions,
@@ -71,7 +78,7 @@ pub struct Live {
     waiting: Option<Box<ModelUse>>,
     /// A score is filed under the hash of all the text that it depends on, so it can never be shown for other text.
     scores: HashMap<TextHash, Score>,
-    /// Filed likewise, and only the tokens that matter.
+    /// The tokens that matter to each score, under the same hashes as the scores.
     blame: HashMap<TextHash, Vec<Blame>>,
     /// By the fingerprint of the text.
     critiques: HashMap<String, String>,
@@ -134,6 +141,28 @@ impl Live {
 
     pub fn all_of(&self, text: ChainText<'_>) -> Option<Vec<Score>> {
         self.of(text).into_iter().collect()
+    }
+
+    pub fn explained(&self, text: ChainText<'_>) -> Option<&Explained> {
+        self.explained.as_ref().filter(|explained| explained.fingerprint == text.fingerprint())
+    }
+
+    pub fn begin_probe(&mut self, text: ChainText<'_>) {
+        (self.probed, self.explained) = (text.fingerprint(), None);
+    }
+
+    pub fn end_probe(&mut self, jobs: &mut Jobs) {
+        self.explained = None;
+        jobs.abandon(Slot::Probe);
+    }
+
+    /// Work on a text ends once the user leaves it or begins to change it.
+    pub fn keep_probe_to(&self, wanted: Option<&Wanted<'_>>, jobs: &mut Jobs) {
+        let is_it =
+            |wanted: &Wanted<'_>| wanted.typing_at.is_none() && wanted.text.fingerprint() == self.probed;
+        if jobs.is_running(Slot::Probe) && !wanted.is_some_and(is_it) {
+            jobs.abandon(Slot::Probe);
+        }
     }
 
     /// Loads the model unless it is there, and then gives `usage` back as a command.

@@ -6,7 +6,7 @@ use crate::analysis::descriptor::Descriptor;
 use crate::analysis::filter;
 use crate::analysis::metric::Metric;
 use crate::discovery::{self, Finding};
-use crate::tui::command::{Change, Outcome, TabCommand};
+use crate::tui::command::{Outcome, TabCommand, ViewChange};
 use crate::tui::keys::FindingsAction;
 use crate::tui::probes::ProbeKind;
 use crate::workflow::cause::{self, CausePlan};
@@ -30,7 +30,7 @@ pub fn act(action: FindingsAction, finding: &Finding, cx: &mut Context<'_>) -> O
             };
             cx.shell.then(TabCommand::SplitGrid { descriptor, metric: Some(metric), query });
         }
-        FindingsAction::Narrow => cx.shell.then(Change::Query(filter::both(&query, &finding.filter))),
+        FindingsAction::Narrow => cx.shell.then(ViewChange::Query(filter::both(&query, &finding.filter))),
         FindingsAction::TestCause => {
             let phrase =
                 finding.phrase.clone().ok_or("Only a finding with a phrase can be put to the test.")?;

@@ -10,7 +10,7 @@ use crate::analysis::figures::Figures;
 use crate::analysis::grid_ranking;
 use crate::analysis::metric::Metric;
 use crate::analysis::outline::Outline;
-use crate::tui::command::{Change, Outcome, TabCommand};
+use crate::tui::command::{Outcome, TabCommand, ViewChange};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::keys::{GridAction, Move};
 use crate::tui::shell::Viewport;
@@ -56,8 +56,8 @@ impl GridScreen {
 
     pub fn act(&mut self, action: GridAction, cx: &mut Context<'_>) -> Outcome {
         match action {
-            GridAction::PickX => pick_axis("Columns", cx.spec.x.clone(), Change::Columns, cx),
-            GridAction::PickY => pick_axis("Rows", cx.spec.y.clone(), Change::Rows, cx),
+            GridAction::PickX => pick_axis("Columns", cx.spec.x.clone(), ViewChange::Columns, cx),
+            GridAction::PickY => pick_axis("Rows", cx.spec.y.clone(), ViewChange::Rows, cx),
             GridAction::PickMetric => pick_metric(cx),
             GridAction::TellingGrids => rank_grids(cx),
             GridAction::Transpose => std::mem::swap(&mut cx.spec.x, &mut cx.spec.y),
@@ -85,7 +85,7 @@ impl GridScreen {
 fn pick_axis(
     title: &'static str,
     current: Descriptor,
-    change: fn(Descriptor) -> Change,
+    change: fn(Descriptor) -> ViewChange,
     cx: &mut Context<'_>,
 ) {
     let view = cx.figures.view.clone();
@@ -105,7 +105,7 @@ fn pick_metric(cx: &mut Context<'_>) {
     cx.answer(move || {
         let metrics: Vec<Metric> = Metric::available(&run, &spec.grading).collect();
         let selected = metrics.iter().position(|&metric| metric == spec.metric).unwrap_or(0);
-        let items = metrics.into_iter().map(|metric| item(metric.title(), "", Change::Metric(metric)));
+        let items = metrics.into_iter().map(|metric| item(metric.title(), "", ViewChange::Metric(metric)));
         Ok(Dialog::picker("Metric", items.collect(), selected).into())
     });
 }
@@ -120,11 +120,11 @@ fn pick_slice(cx: &mut Context<'_>) -> Outcome {
         items.push(item(
             format!("{}: maximum over all", axis.name),
             "",
-            Change::Slice { axis: index, bin: None },
+            ViewChange::Slice { axis: index, bin: None },
         ));
         for bin in 0..axis.bins {
             let label = format!("{} {}", axis.name, archive_label(axis, bin));
-            items.push(item(label, "", Change::Slice { axis: index, bin: Some(bin) }));
+            items.push(item(label, "", ViewChange::Slice { axis: index, bin: Some(bin) }));
         }
     }
     if items.is_empty() {
@@ -142,7 +142,7 @@ fn rank_grids(cx: &mut Context<'_>) {
             let label = format!("{} × {}", pair.y.name(&view.run), pair.x.name(&view.run));
             let noise = if pair.predictiveness.is_noise { "noise  " } else { "" };
             let detail = format!("{noise}{:.2}", pair.predictiveness.auroc);
-            items.push(item(label, detail, Change::Axes { x: pair.x, y: pair.y }));
+            items.push(item(label, detail, ViewChange::Axes { x: pair.x, y: pair.y }));
         }
         if items.is_empty() {
             return Err("Grids can be ranked only for a rate that has both outcomes.".to_owned());

@@ -13,7 +13,7 @@ use crate::chain::{Aggregation, SavedFilters};
 use crate::report::cells::share;
 use crate::report::page::Tone;
 use crate::text::numbers;
-use crate::tui::command::{Assumption, Change, Outcome};
+use crate::tui::command::{Assumption, Outcome, ViewChange};
 use crate::tui::keys::GlobalAction;
 use crate::tui::shell::Shell;
 
@@ -27,27 +27,27 @@ pub enum Aim {
 }
 
 impl Tab {
-    pub(super) fn change(&mut self, change: Change, shell: &mut Shell) {
+    pub(super) fn change(&mut self, change: ViewChange, shell: &mut Shell) {
         let spec = &mut self.spec;
         match change {
-            Change::Columns(descriptor) => {
+            ViewChange::Columns(descriptor) => {
                 spec.slices.retain(|axis, _| Descriptor::Cell(*axis) != descriptor);
                 set_axis(&mut spec.x, &mut spec.y, descriptor);
             }
-            Change::Rows(descriptor) => {
+            ViewChange::Rows(descriptor) => {
                 spec.slices.retain(|axis, _| Descriptor::Cell(*axis) != descriptor);
                 set_axis(&mut spec.y, &mut spec.x, descriptor);
             }
-            Change::Axes { x, y } => (spec.x, spec.y) = (x, y),
-            Change::Metric(metric) => spec.metric = metric,
-            Change::Slice { axis, bin: Some(bin) } => _ = spec.slices.insert(axis, bin),
-            Change::Slice { axis, bin: None } => _ = spec.slices.remove(&axis),
-            Change::Query(query) => spec.query = query,
-            Change::Cut { cut, remark } => {
+            ViewChange::Axes { x, y } => (spec.x, spec.y) = (x, y),
+            ViewChange::Metric(metric) => spec.metric = metric,
+            ViewChange::Slice { axis, bin: Some(bin) } => _ = spec.slices.insert(axis, bin),
+            ViewChange::Slice { axis, bin: None } => _ = spec.slices.remove(&axis),
+            ViewChange::Query(query) => spec.query = query,
+            ViewChange::Cut { cut, remark } => {
                 self.set_cut(cut);
                 shell.notice = remark.or(shell.notice.take());
             }
-            Change::Scorer { scorer, cut, remark } => {
+            ViewChange::Scorer { scorer, cut, remark } => {
                 let old = std::mem::replace(&mut spec.grading.scorer, scorer);
                 // Going back to the old scorer ends the comparison, and never makes that the new one.
                 let has_ended =
@@ -58,10 +58,10 @@ impl Tab {
                 self.cuts.insert(old, std::mem::replace(&mut spec.grading.cut, cut));
                 shell.notice = remark.or(shell.notice.take());
             }
-            Change::Split(split) => self.settings.split = split,
-            Change::Assume(Assumption::Lipschitz, value) => self.settings.assumptions.lipschitz = value,
-            Change::Assume(Assumption::Gap, value) => self.settings.assumptions.gap = value,
-            Change::Assume(Assumption::Threshold, value) => {
+            ViewChange::Split(split) => self.settings.split = split,
+            ViewChange::Assume(Assumption::Lipschitz, value) => self.settings.assumptions.lipschitz = value,
+            ViewChange::Assume(Assumption::Gap, value) => self.settings.assumptions.gap = value,
+            ViewChange::Assume(Assumption::Threshold, value) => {
                 self.settings.assumptions.threshold = value.unwrap_or(0.0)
             }
         }
@@ -153,7 +153,7 @@ impl Tab {
             let remark = format!(
                 "Cut {shown}: precision {precision}, false alarms {alarms}, wrong steps accepted {accepted}."
             );
-            Ok(Change::Cut { cut, remark: Some(Tone::Plain.of(remark)) }.into())
+            Ok(ViewChange::Cut { cut, remark: Some(Tone::Plain.of(remark)) }.into())
         });
     }
 
@@ -165,7 +165,7 @@ impl Tab {
         let next = scorers.get(after).or(scorers.first()).filter(|next| **next != old.scorer);
         let scorer = Arc::clone(next.ok_or("This run has no other scorer.")?);
         if let Some(cut) = old.rival.as_ref().map(|rival| rival.cut).or(self.cuts.get(&scorer).copied()) {
-            shell.then(Change::Scorer { scorer, cut, remark: None });
+            shell.then(ViewChange::Scorer { scorer, cut, remark: None });
             return Ok(());
         }
         let mut view = self.view().with_scorer(&old.scorer).with_cut(old.cut);
@@ -173,11 +173,11 @@ impl Tab {
         let key = shell.keys.shown(GlobalAction::SetCut);
         self.context(shell).answer(move || {
             let Some(Matched { their_cut: cut, .. }) = Matched::of(&view, &scorer) else {
-                return Ok(Change::Scorer { scorer, cut: old.cut, remark: None }.into());
+                return Ok(ViewChange::Scorer { scorer, cut: old.cut, remark: None }.into());
             };
             let remark =
                 format!("Cut moved to {} for equal false alarms. {key} sets another.", numbers::cut(cut));
-            Ok(Change::Scorer { scorer, cut, remark: Some(Tone::Accent.of(remark)) }.into())
+            Ok(ViewChange::Scorer { scorer, cut, remark: Some(Tone::Accent.of(remark)) }.into())
         });
         Ok(())
     }

@@ -4,7 +4,7 @@ use super::Tab;
 use crate::analysis::{Pick, rollouts};
 use crate::report::page::{Page, Tone};
 use crate::text::numbers::counted;
-use crate::tui::command::{Change, Outcome, TabCommand};
+use crate::tui::command::{Outcome, TabCommand, ViewChange};
 use crate::tui::event::TabReply;
 use crate::tui::jobs::Slot;
 use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
@@ -154,7 +154,7 @@ impl Tab {
             }
             TabCommand::SplitGrid { descriptor, metric, query } => {
                 self.stack.clear();
-                self.change(Change::Columns(descriptor), shell);
+                self.change(ViewChange::Columns(descriptor), shell);
                 (self.spec.metric, self.spec.query) = (metric.unwrap_or(self.spec.metric), query);
             }
             TabCommand::Revise { version, step, intent } => {

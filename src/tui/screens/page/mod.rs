@@ -13,7 +13,7 @@ use crate::analysis::descriptor::Descriptor;
 use crate::discovery::Finding;
 use crate::report::page::{Block, Page};
 use crate::text::numbers::compact;
-use crate::tui::command::{Assumption, Change, Outcome, TabCommand};
+use crate::tui::command::{Assumption, Outcome, TabCommand, ViewChange};
 use crate::tui::dialog::{Dialog, Purpose, item};
 use crate::tui::keys::{CertificateAction, CompareAction, EditsAction, Move};
 
@@ -152,9 +152,9 @@ pub fn act_on_edits(action: EditsAction, cx: &mut Context<'_>) {
         EditsAction::SplitBy => {
             let run = Arc::clone(cx.workspace.run());
             cx.answer(move || {
-                let mut items = vec![item("nothing", "", Change::Split(None))];
+                let mut items = vec![item("nothing", "", ViewChange::Split(None))];
                 for descriptor in Descriptor::available(&run) {
-                    items.push(item(descriptor.name(&run), "", Change::Split(Some(descriptor))));
+                    items.push(item(descriptor.name(&run), "", ViewChange::Split(Some(descriptor))));
                 }
                 Ok(Dialog::picker("Split by", items, 0).into())
             });
