@@ -26,7 +26,7 @@ pub(super) enum Quitting {
 impl App {
     /// Asks first only if something would be lost. The question names all of it, and offers to keep the first.
     pub(super) fn ask_to_quit(&mut self) {
-        let at_stake = if self.tour.is_some() { Vec::new() } else { self.work_at_stake() };
+        let at_stake = if self.is_tour_playing() { Vec::new() } else { self.work_at_stake() };
         let (sentences, ways_to_keep): (Vec<String>, Vec<_>) = at_stake.into_iter().unzip();
         let Some(keep) = ways_to_keep.into_iter().next() else {
             return self.quitting = Quitting::OnceSaved;
@@ -48,7 +48,7 @@ impl App {
         let edits = self.tabs.iter().flat_map(Tab::unsaved_drafts).count();
         let verdicts = if self.shell.reviewer.has_failed { self.shell.reviewer.unsaved() } else { 0 };
         for (count, what) in [(edits, "unsaved edit"), (verdicts, "unsaved verdict")] {
-            if count > 0 {
+            if count > 0 && self.has_real_review() {
                 add(
                     format!("You have {}.", counted(count, what)),
                     's',
@@ -62,6 +62,11 @@ impl App {
             add(sentence, 'w', "write them", Leaving::WriteResults(tab.id));
         }
         all
+    }
+
+    /// A tour's verdicts, edits and pins are for show, and go with its scratch folder. Its scores are as real as any.
+    fn has_real_review(&self) -> bool {
+        self.tour.is_none()
     }
 
     pub(super) fn leave(&mut self, leaving: Leaving) {
@@ -128,15 +133,18 @@ impl App {
     /// Saving an entry twice does no harm. A panic may have left any part half changed, so none can stop the others.
     pub fn rescue(&self, folder: Option<&Path>) -> BTreeSet<String> {
         let mut told = BTreeSet::new();
-        if self.scratch.is_some() {
-            return told;
-        }
         let mut keep = |what: &str, write: &dyn Fn() -> Result<PathBuf>| {
             told.insert(match contain::panics(write) {
                 Ok(path) => format!("{what} kept in {}", path.display()),
                 Err(error) => format!("{what} lost: {error:#}"),
             });
         };
+        for tab in self.tabs.iter().filter(|tab| tab.has_unsaved_results()) {
+            keep("Unsaved results were", &|| tab.latest_workspace().rescue(folder));
+        }
+        if !self.has_real_review() {
+            return told;
+        }
         let reviewer = &self.shell.reviewer;
         for (store, entry) in &reviewer.outbox {
             keep("Unsaved work was", &|| store.append(&reviewer.name, std::slice::from_ref(entry)));
@@ -148,9 +156,6 @@ impl App {
             }
             if !tab.pins.is_saved() {
                 keep("Unsaved pins were", &|| tab.rescue_pins());
-            }
-            if tab.has_unsaved_results() {
-                keep("Unsaved results were", &|| tab.latest_workspace().rescue(folder));
             }
         }
         if let Err(error) = reviewer.rescue_seen() {

@@ -43,3 +43,15 @@ fn no_cue_writes_a_file() {
         .assert_shows("cannot write files");
     assert!(!path.exists());
 }
+
+#[test]
+fn what_the_presenter_has_scored_is_asked_about_and_rescued_but_their_edits_are_not() {
+    let mut ui = after(&["chain:c0", "edit", "type:x", "finish_editing"]);
+    ui.press("! enter");
+    ui.finish_all();
+    ui.press("q");
+    let screen = ui.draw(120, 40);
+    assert!(screen.contains("run has unsaved results") && !screen.contains("unsaved edit."), "{screen}");
+    let told = Vec::from_iter(ui.app.rescue(Some(&ui.folder.path().join("recovered"))));
+    assert!(told.len() == 1 && told[0].starts_with("Unsaved results were kept"), "{told:?}");
+}
