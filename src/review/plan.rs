@@ -74,9 +74,9 @@ pub struct ShareProgress {
     pub of: usize,
 }
 
-/// A short hash of a verdict's key.
+/// A short hash of a verdict's key. Stored plans hold these, so neither the seed nor the purpose may change.
 pub fn short_hash(key: &str) -> String {
-    format!("{:016x}", seeded_hash(0, "hash", key))
+    format!("{:016x}", seeded_hash(0, "mark", key))
 }
 
 impl Plan {
