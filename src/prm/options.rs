@@ -18,8 +18,6 @@ pub fn plugin_command(model: &str) -> Option<&str> {
 pub struct ModelOptions {
     /// A preset, hub id, folder, server URL or `exec:COMMAND`.
     pub model: String,
-    /// The preset that `starter` stood for when the work in hand was begun.
-    pub earlier_starter: Option<&'static str>,
     pub family: Option<Family>,
     /// What follows each step, for token classifiers.
     pub separator: Option<String>,
@@ -95,7 +93,6 @@ impl Default for ModelOptions {
     fn default() -> Self {
         Self {
             model: STARTER.to_owned(),
-            earlier_starter: None,
             family: None,
             separator: None,
             precision: Precision::default(),

@@ -39,7 +39,7 @@ pub fn resolve(options: &ModelOptions) -> Result<Target> {
         head: Some(head),
     };
     let model = options.model.as_str();
-    let built_in = Preset::with_head(options.earlier_starter.unwrap_or(model)).and_then(|preset| preset.head);
+    let built_in = Preset::with_head(model).and_then(|preset| preset.head);
     let (name, mut backbone) = if let Some(json) = built_in {
         return Ok(with_head(model, Head::parse(json).context("the built-in head")?));
     } else if Path::new(model).is_dir() {
