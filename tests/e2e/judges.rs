@@ -103,7 +103,7 @@ fn an_explanation_states_its_requests_and_keeps_within_them() {
 fn each_step_is_asked_about_once_and_the_prompt_is_part_of_the_model() {
     let chains = [json!({"steps": ["a", "oops", "vague"]}), json!({"steps": ["a", "endless"]})];
     let judge = Judge::new(with_chains(&chains), yes_or_no);
-    let (said, calls) = judge.run(0, "score run.jsonl -o out.jsonl");
+    let (said, calls) = judge.run(0, "score run.jsonl -o out.jsonl --allow-unscored 0.5");
     assert_has(&said, "this takes 4 requests");
     assert_has(&said, "1 chain not judged");
     let out = judge.sandbox.records("out.jsonl");
@@ -115,11 +115,12 @@ fn each_step_is_asked_about_once_and_the_prompt_is_part_of_the_model() {
     );
 
     // So few replies are all asked for again, before the cache is believed.
-    assert_eq!(judge.run(0, "score run.jsonl -o again.jsonl").1, 4);
+    assert_eq!(judge.run(0, "score run.jsonl -o again.jsonl --allow-unscored 0.5").1, 4);
     assert_eq!(judge.sandbox.records("again.jsonl"), out);
 
     judge.sandbox.write("mine.txt", "Is {step} so?\n");
-    let (said, calls) = judge.run(0, "score out.jsonl -o both.jsonl --judge-prompt mine.txt");
+    let (said, calls) =
+        judge.run(0, "score out.jsonl -o both.jsonl --judge-prompt mine.txt --allow-unscored 0.5");
     assert_has(&said, "is kept as `chat (2)`");
     assert_has(&judge.sandbox.read("both.jsonl"), r#""judge":{"mode":"yes-no","prompt":"Is {step} so?""#);
     assert_eq!(calls, 4);
@@ -133,7 +134,8 @@ fn a_critic_votes_gives_its_reasons_and_judges_nothing_after_the_error() {
         json!({"steps": ["a"]}),
     ];
     let judge = Judge::new(with_chains(&chains), critic);
-    let (said, calls) = judge.run(0, "score run.jsonl -o out.jsonl --judge-mode critic --judge-votes 3");
+    let (said, calls) =
+        judge.run(0, "score run.jsonl -o out.jsonl --judge-mode critic --judge-votes 3 --allow-unscored 0.5");
     assert_has(&said, "this takes 9 requests");
     assert_has(&said, "1 chain not judged");
     let out = judge.sandbox.records("out.jsonl");
