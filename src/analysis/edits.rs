@@ -85,10 +85,6 @@ impl Kind {
         };
         Self { main, apart }
     }
-
-    pub fn groups(&self) -> impl Iterator<Item = &Group> {
-        std::iter::once(&self.main).chain(&self.apart)
-    }
 }
 
 impl Group {
@@ -207,7 +203,10 @@ mod tests {
     }
 
     fn means(kind: &Kind) -> Vec<(Parents, f64)> {
-        kind.groups().map(|group| (group.parents, group.change(Aggregation::Min).unwrap().mean)).collect()
+        std::iter::once(&kind.main)
+            .chain(&kind.apart)
+            .map(|group| (group.parents, group.change(Aggregation::Min).unwrap().mean))
+            .collect()
     }
 
     #[test]

@@ -37,6 +37,7 @@ impl Canvas<'_> {
     pub(super) fn findings(&mut self, mut area: Rect, screen: &PageScreen, findings: &Findings) {
         let Some(selected) = findings.list.get(screen.selected) else { return };
         self.rule(take_top(&mut area, 1));
+        self.unscored(&mut area);
         let (width, height) = (usize::from(area.width), usize::from(area.height));
         let mut detail = area;
         if width >= SIDE_BY_SIDE {

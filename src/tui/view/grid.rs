@@ -45,7 +45,9 @@ impl Canvas<'_> {
         }
         let scale = if tab.grid.has_fixed_scale { Scale::fixed(grid) } else { Scale::fitted(grid) };
         let picture = Picture { grid, outline: Outline::of(grid, cursor), scale, cursor };
-        self.unscored(&mut body);
+        if !matches!(grid.metric, Metric::Chains | Metric::Objective) {
+            self.unscored(&mut body);
+        }
         self.reversal(&mut body);
         let (width, height) = (usize::from(body.width), usize::from(body.height));
         let widest_map = width.saturating_sub((width * 2 / 5).min(60) + 3);
@@ -101,11 +103,10 @@ impl Canvas<'_> {
     }
 
     /// It has its row however small the window, since every figure above it depends on it.
-    fn unscored(&mut self, body: &mut Rect) {
+    pub(super) fn unscored(&mut self, body: &mut Rect) {
         let figures = &self.app.tab().figures;
-        let rests_on_scores = !figures.view.grading.scorer.is_empty()
-            && !matches!(figures.grid.metric, Metric::Chains | Metric::Objective);
-        if let Some(amounts) = left_out::amounts(&figures.unscored).filter(|_| rests_on_scores) {
+        let has_scorer = !figures.view.grading.scorer.is_empty();
+        if let Some(amounts) = left_out::amounts(&figures.unscored).filter(|_| has_scorer) {
             let warning = self.span(Tone::Warning, format!("Unscored, and left out: {amounts}."));
             self.line(take_bottom(body, 1), warning);
         }
