@@ -12,7 +12,7 @@ use crate::prm::head::Head;
 use crate::prm::tuning::Tuner;
 use crate::prm::{LocalScorer, ModelOptions, Scorer};
 use crate::text::numbers::counted;
-use crate::train::lora::{self, Activations, Course, Flips, LoraOptions, Progress};
+use crate::train::lora::{self, Activations, Flips, LoraOptions, LoraTask, Progress};
 use crate::train::{self, Data, TrainOptions};
 
 #[derive(Clone, Debug)]
@@ -32,15 +32,11 @@ pub(super) fn head_recipe(model: &ModelIdentity, data: &Data, options: &TrainOpt
     format!("{:.16x}", hasher.finalize())
 }
 
-pub(super) fn recipe(model: &ModelIdentity, course: Course<'_>) -> String {
+pub(super) fn recipe(model: &ModelIdentity, task: LoraTask<'_>) -> String {
     let flips: Vec<String> =
-        course.flips.pairs.iter().flatten().map(|chain| chain.text().fingerprint()).collect();
-    let parts = json!([
-        head_recipe(model, course.data, course.options),
-        course.lora,
-        course.flips.aggregation,
-        flips
-    ]);
+        task.flips.pairs.iter().flatten().map(|chain| chain.text().fingerprint()).collect();
+    let parts =
+        json!([head_recipe(model, task.data, task.options), task.lora, task.flips.aggregation, flips]);
     format!("{:.16x}", Sha256::digest(parts.to_string()))
 }
 
@@ -59,15 +55,15 @@ pub fn run(
         folder.clear_adapter(model)?;
         folder.clear(model)?;
     }
-    let course = Course { data, flips: &Flips::default(), options, lora: &plan.options };
-    let mut workshop = Workshop::new(plan, model.info().identity.clone(), options, invocation, control);
-    let head = workshop.tune(course, None, model, folder)?;
-    workshop.close();
+    let task = LoraTask { data, flips: &Flips::default(), options, lora: &plan.options };
+    let mut session = LoraSession::new(plan, model.info().identity.clone(), options, invocation, control);
+    let head = session.tune(task, None, model, folder)?;
+    session.close();
     Ok(head)
 }
 
 /// Trains adapters for one model, once or on several sets of data, which share their activations.
-pub(super) struct Workshop<'a> {
+pub(super) struct LoraSession<'a> {
     plan: &'a LoraPlan,
     /// The model, as recipes name it.
     base: ModelIdentity,
@@ -76,7 +72,7 @@ pub(super) struct Workshop<'a> {
     control: &'a Control,
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> LoraSession<'a> {
     pub fn new(
         plan: &'a LoraPlan,
         base: ModelIdentity,
@@ -93,15 +89,15 @@ impl<'a> Workshop<'a> {
         }
     }
 
-    /// `fitted` is the head for this course, if it is at hand.
+    /// `fitted` is the head for this task, if it is at hand.
     pub fn tune(
         &mut self,
-        course: Course<'_>,
+        task: LoraTask<'_>,
         fitted: Option<Head>,
         model: &mut LocalScorer,
         folder: &ModelFolder,
     ) -> Result<Head> {
-        let (recipe, control) = (recipe(&self.base, course), self.control);
+        let (recipe, control) = (recipe(&self.base, task), self.control);
         let mut progress = match folder.adapters_so_far(&recipe, model)? {
             SoFar::Finished(head) => {
                 control.note(format!("{} already holds these adapters", folder.path().display()));
@@ -115,7 +111,7 @@ impl<'a> Workshop<'a> {
             SoFar::Nothing => {
                 let mut head = match fitted {
                     Some(head) => head,
-                    None => train::train(course.data, model, course.options, control)?,
+                    None => train::train(task.data, model, task.options, control)?,
                 };
                 head.training["command"] = self.command.into();
                 head.training["recipe"] = recipe.into();
@@ -123,9 +119,9 @@ impl<'a> Workshop<'a> {
                 Progress::new(head)
             }
         };
-        let tuner = Tuner::open(model, &progress.head, course.lora.shape, &self.plan.model, control)?;
+        let tuner = Tuner::open(model, &progress.head, task.lora.shape, &self.plan.model, control)?;
         let save = |progress: &Progress| folder.save_checkpoint(progress);
-        let head = lora::train(course, &tuner, &mut progress, &mut self.activations, save, control)?;
+        let head = lora::train(task, &tuner, &mut progress, &mut self.activations, save, control)?;
         folder.save_adapter(&head, &tuner.files(&progress.best, &head)?)?;
         Ok(head)
     }

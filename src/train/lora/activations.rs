@@ -1,6 +1,6 @@
-//! What the layers below the adapters make of each lesson, computed once for all epochs.
+//! What the layers below the adapters make of each micro-batch, computed once for all epochs.
 //!
-//! It lies in the cache folder, a file for each lesson, or without one in a bounded part of memory.
+//! It lies in the cache folder, a file for each micro-batch, or without one in a bounded part of memory.
 //! Whatever is missing or damaged is computed again, to the same numbers.
 
 use std::collections::HashMap;

@@ -57,8 +57,8 @@ impl Bench {
         }
     }
 
-    fn course(&self) -> Course<'_> {
-        Course { data: &self.data, flips: &self.flips, options: &self.options, lora: &self.lora }
+    fn task(&self) -> LoraTask<'_> {
+        LoraTask { data: &self.data, flips: &self.flips, options: &self.options, lora: &self.lora }
     }
 
     /// From the checkpoint in `stored`, if there is one, which it then replaces.
@@ -66,12 +66,12 @@ impl Bench {
         let mut progress =
             if stored.is_empty() { Progress::new(self.head.clone()) } else { Progress::from_bytes(stored)? };
         let save = |progress: &Progress| progress.to_bytes().map(|bytes| *stored = bytes);
-        train(self.course(), &self.tuner, &mut progress, activations, save, control)
+        train(self.task(), &self.tuner, &mut progress, activations, save, control)
     }
 
-    fn lessons(&self) -> Result<Lessons> {
+    fn micro_batches(&self) -> Result<MicroBatches> {
         let is_held = validation_problems(&self.data, &self.options);
-        Lessons::of(self.course(), &is_held, &self.tuner, &Control::unwatched())
+        MicroBatches::of(self.task(), &is_held, &self.tuner, &Control::unwatched())
     }
 }
 
@@ -110,7 +110,7 @@ fn a_training_that_is_stopped_again_and_again_ends_as_an_unbroken_one() {
 #[test]
 fn kept_activations_need_no_layer_and_damaged_ones_are_made_again() {
     let (bench, cache) = (Bench::new(1), tempfile::tempdir().unwrap());
-    let tree = bench.lessons().unwrap().training.remove(0).tree;
+    let tree = bench.micro_batches().unwrap().training.remove(0).tree;
     let mut activations = Activations::new(Some(cache.path())).without_memory();
     activations.fill(&bench.tuner, &[&tree], &Control::unwatched()).unwrap();
     let kept = activations.get(&bench.tuner, &tree, &Control::cancelled_after(0)).unwrap();
@@ -124,7 +124,7 @@ fn kept_activations_need_no_layer_and_damaged_ones_are_made_again() {
 }
 
 #[test]
-fn each_label_pair_and_flip_counts_once_although_a_problem_fills_several_lessons() {
+fn each_label_pair_and_flip_counts_once_although_a_problem_fills_several_micro_batches() {
     let mut bench = Bench::new(1);
     for copy in 0..30 {
         let wrong = chain(10, &[&format!("{copy} is what I would say, or perhaps not?")], &[true, false]);
@@ -133,14 +133,18 @@ fn each_label_pair_and_flip_counts_once_although_a_problem_fills_several_lessons
     let long = chain(11, &[&"7 ".repeat(60)], &[true, true]);
     bench.data.add(&long, &long.problem, Augmentation::default());
     bench.lora.longest = 100;
-    let Lessons { training, validation, too_long } = bench.lessons().unwrap();
-    let total = |count: fn(&Lesson) -> usize| training.iter().chain(&validation).map(count).sum::<usize>();
+    let MicroBatches { training, validation, too_long } = bench.micro_batches().unwrap();
+    let total =
+        |count: fn(&MicroBatch) -> usize| training.iter().chain(&validation).map(count).sum::<usize>();
     assert!(total(|_| 1) > 12);
-    assert_eq!((total(|lesson| lesson.labels.len()), too_long), (36 + 30, 1));
-    assert_eq!([total(|lesson| lesson.pairs.len()), total(|lesson| lesson.flips.len())], [12 + 30, 12]);
+    assert_eq!((total(|micro_batch| micro_batch.labels.len()), too_long), (36 + 30, 1));
+    assert_eq!(
+        [total(|micro_batch| micro_batch.pairs.len()), total(|micro_batch| micro_batch.flips.len())],
+        [12 + 30, 12]
+    );
 
     bench.lora.longest = 5;
-    assert!(bench.lessons().err().unwrap().to_string().contains("within --lora-tokens 5"));
+    assert!(bench.micro_batches().err().unwrap().to_string().contains("within --lora-tokens 5"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Fitting a network and its last layer from nothing or from their own weights, by cross-entropy.
 
-mod feeder;
+mod batcher;
 
 use std::collections::HashMap;
 
@@ -11,7 +11,7 @@ use half::bf16;
 use rand::Rng;
 use rand::seq::SliceRandom;
 
-use self::feeder::Feeder;
+use self::batcher::Batcher;
 use super::data::{Example, Origin};
 use super::features::TokenFeatures;
 use super::fit::{class_weights, logistic_losses};
@@ -56,14 +56,14 @@ fn weights(examples: &[&Example], natural: f32) -> Vec<f32> {
 }
 
 /// The network for scaled features, and the layer over all but the last of its features, whose weight is fixed.
-struct Learner {
+struct TrainableNetwork {
     network: Network,
     last: Layer,
     error_weight: f32,
     variables: Vec<Var>,
 }
 
-impl Learner {
+impl TrainableNetwork {
     fn new(mut network: Network, mut last: Layer, error_weight: f32) -> Result<Self> {
         let (Network { states, first, second, error, step }, mut variables) = (&mut network, Vec::new());
         for layer in [states, first, second, error, step, &mut last] {
@@ -94,13 +94,13 @@ impl Learner {
         Self::new(network, layer(width, 1, 0.0)?, -1.0)
     }
 
-    fn resumed(network: &Network, head: &Logistic, feeder: &Feeder) -> Result<Self> {
+    fn resumed(network: &Network, head: &Logistic, batcher: &Batcher) -> Result<Self> {
         let (&error_weight, weights) = head.weights.split_last().context("the head has no weights")?;
         let last = Layer {
             weight: Tensor::from_slice(weights, ((), 1), &Device::Cpu)?,
             bias: Tensor::from_slice(&[head.bias], (1, 1), &Device::Cpu)?,
         };
-        Self::new(feeder.for_batches(network)?, last, error_weight)
+        Self::new(batcher.for_batches(network)?, last, error_weight)
     }
 
     /// `signs` are 1 for a correct step and -1 for a wrong one.
@@ -115,15 +115,15 @@ impl Learner {
 
     fn learn(
         self,
-        lessons: &Lessons<'_>,
-        feeder: &Feeder,
+        set: &TrainingSet<'_>,
+        batcher: &Batcher,
         options: &NetworkOptions,
         random: &mut Random,
         control: &Control,
     ) -> Result<(Network, Logistic)> {
         let settings = ParamsAdamW { weight_decay: WEIGHT_DECAY, ..ParamsAdamW::default() };
         let mut optimiser = AdamW::new(self.variables.clone(), settings)?;
-        let mut order: Vec<usize> = (0..lessons.steps.len()).collect();
+        let mut order: Vec<usize> = (0..set.steps.len()).collect();
         let (mut done, batches) = (0, options.epochs * order.len().div_ceil(BATCH));
         for _ in 0..options.epochs {
             order.shuffle(random);
@@ -131,28 +131,28 @@ impl Learner {
                 control.check()?;
                 control.items("fitting the network", done, batches);
                 optimiser.set_learning_rate(options.step_size * (1.0 - done as f64 / batches as f64));
-                let steps: Vec<&[bf16]> = rows.iter().map(|&row| lessons.steps[row]).collect();
-                let [signs, weights] = [&lessons.signs, &lessons.weights]
+                let steps: Vec<&[bf16]> = rows.iter().map(|&row| set.steps[row]).collect();
+                let [signs, weights] = [&set.signs, &set.weights]
                     .map(|all| Tensor::from_iter(rows.iter().map(|&row| all[row]), &Device::Cpu));
-                let batch = feeder.batch(&steps, random)?;
+                let batch = batcher.batch(&steps, random)?;
                 optimiser.backward_step(&self.loss(&batch, &signs?, &weights?)?)?;
                 done += 1;
             }
         }
         let mut weights = self.last.values()?;
         let bias = std::mem::replace(&mut weights[self.last.inputs()], self.error_weight);
-        Ok((feeder.for_raw_features(&self.network)?, Logistic { weights, bias }))
+        Ok((batcher.for_raw_features(&self.network)?, Logistic { weights, bias }))
     }
 }
 
 /// A row for each example.
-struct Lessons<'a> {
+struct TrainingSet<'a> {
     steps: Vec<&'a [bf16]>,
     signs: Vec<f32>,
     weights: Vec<f32>,
 }
 
-impl<'a> Lessons<'a> {
+impl<'a> TrainingSet<'a> {
     fn of(examples: &[&Example], features: &'a TokenFeatures, weights: Vec<f32>) -> Self {
         Self {
             steps: examples.iter().map(|example| &features.steps[&example.hash][..]).collect(),
@@ -169,11 +169,11 @@ pub fn fit(
     seed: u64,
     control: &Control,
 ) -> Result<(Network, Logistic)> {
-    let lessons = Lessons::of(examples, features, weights(examples, options.natural as f32));
+    let set = TrainingSet::of(examples, features, weights(examples, options.natural as f32));
     let mut random = random_for(seed, "network");
-    let feeder = Feeder::new(&lessons.steps, features.state_width, options.dropout, &mut random);
-    let learner = Learner::drawn(features.state_width, options, &mut random)?;
-    learner.learn(&lessons, &feeder, options, &mut random, control)
+    let batcher = Batcher::new(&set.steps, features.state_width, options.dropout, &mut random);
+    let trainable = TrainableNetwork::drawn(features.state_width, options, &mut random)?;
+    trainable.learn(&set, &batcher, options, &mut random, control)
 }
 
 pub fn refit(
@@ -185,10 +185,10 @@ pub fn refit(
     control: &Control,
 ) -> Result<(Network, Logistic)> {
     let is_correct: Vec<bool> = examples.iter().map(|example| example.is_correct).collect();
-    let lessons = Lessons::of(examples, features, class_weights(&is_correct, options.balance));
+    let set = TrainingSet::of(examples, features, class_weights(&is_correct, options.balance));
     let settings =
         NetworkOptions { epochs: REFIT_EPOCHS, step_size: REFIT_STEP_SIZE, ..NetworkOptions::default() };
     let mut random = random_for(options.seed, "network");
-    let feeder = Feeder::new(&lessons.steps, features.state_width, settings.dropout, &mut random);
-    Learner::resumed(network, head, &feeder)?.learn(&lessons, &feeder, &settings, &mut random, control)
+    let batcher = Batcher::new(&set.steps, features.state_width, settings.dropout, &mut random);
+    TrainableNetwork::resumed(network, head, &batcher)?.learn(&set, &batcher, &settings, &mut random, control)
 }

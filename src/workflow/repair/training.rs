@@ -12,9 +12,9 @@ use crate::prm::{LocalScorer, Scorer};
 use crate::stress::search::Search;
 use crate::text::align::{Alignment, Fate};
 use crate::train::Data;
-use crate::train::lora::{Course, Flips};
+use crate::train::lora::{Flips, LoraTask};
 use crate::workflow::Invocation;
-use crate::workflow::lora::{self, Workshop};
+use crate::workflow::lora::{self, LoraSession};
 use crate::workflow::model_folder::ModelFolder;
 
 /// Some flips beside the labelled chains of the training problems.
@@ -88,19 +88,19 @@ pub fn train(
     let fit = |repair_data: &RepairData, attempt, model: &mut LocalScorer| {
         fit_head(plan, &repair_data.data, base, model, &folder.of(attempt).model, invocation, control)
     };
-    let (mut heads, mut workshop) = (Vec::new(), None);
+    let (mut heads, mut session) = (Vec::new(), None);
     if let Some(adapting) = &plan.lora {
-        let course = Course { data: &found.data, flips: &found.flips, options, lora: &adapting.options };
+        let task = LoraTask { data: &found.data, flips: &found.flips, options, lora: &adapting.options };
         // Another repair is refused before anything is added to it.
-        let (recipe, repaired) = (lora::recipe(base, course), &folder.repaired.model);
+        let (recipe, repaired) = (lora::recipe(base, task), &folder.repaired.model);
         repaired.adapters_so_far(&recipe, model)?;
         if let Some(head) = repaired.head()?.filter(|head| head.training["recipe"] != recipe) {
             return Err(repaired.other_head(&head));
         }
         let head = fit(&found, Attempt::HeadOnly, model)?;
         heads.push((Attempt::HeadOnly, head.clone()));
-        let workshop = workshop.insert(Workshop::new(adapting, base.clone(), options, invocation, control));
-        heads.push((Attempt::Repaired, workshop.tune(course, Some(head), model, repaired)?));
+        let session = session.insert(LoraSession::new(adapting, base.clone(), options, invocation, control));
+        heads.push((Attempt::Repaired, session.tune(task, Some(head), model, repaired)?));
     } else {
         heads.push((Attempt::Repaired, fit(&found, Attempt::Repaired, model)?));
     }
@@ -109,18 +109,18 @@ pub fn train(
         control.note("training the control on as many random flips");
         folder.random_flips()?.write_run(&random)?;
         let random = RepairData::of(random, plan, rejects_padding)?;
-        let head = match workshop.as_mut().zip(plan.lora.as_ref()) {
-            Some((workshop, adapting)) => {
-                let course =
-                    Course { data: &random.data, flips: &random.flips, options, lora: &adapting.options };
-                workshop.tune(course, None, model, &folder.of(Attempt::Control).model)?
+        let head = match session.as_mut().zip(plan.lora.as_ref()) {
+            Some((session, adapting)) => {
+                let task =
+                    LoraTask { data: &random.data, flips: &random.flips, options, lora: &adapting.options };
+                session.tune(task, None, model, &folder.of(Attempt::Control).model)?
             }
             None => fit(&random, Attempt::Control, model)?,
         };
         heads.push((Attempt::Control, head));
     }
-    if let Some(workshop) = workshop {
-        workshop.close();
+    if let Some(session) = session {
+        session.close();
     }
     Ok(heads)
 }

@@ -10,12 +10,12 @@ use crate::stress::Random;
 
 /// What brings each column to a mean of 0 and a spread of 1.
 #[derive(Clone)]
-struct Scale {
+struct Standardiser {
     means: Vec<f32>,
     factors: Vec<f32>,
 }
 
-impl Scale {
+impl Standardiser {
     fn of<'a>(rows: impl Iterator<Item = &'a [bf16]>, width: usize) -> Self {
         let (mut sums, mut count) = (vec![(0.0, 0.0); width], 0.0);
         for row in rows {
@@ -59,22 +59,22 @@ impl Scale {
 }
 
 /// Makes batches of scaled features, with some of the states left out.
-pub struct Feeder {
-    numbers: Scale,
-    scalars: Scale,
-    states: Scale,
+pub struct Batcher {
+    numbers: Standardiser,
+    scalars: Standardiser,
+    states: Standardiser,
     /// Each token takes a stretch of these, which is far quicker than drawing its own.
     keeps: Vec<f32>,
 }
 
-impl Feeder {
+impl Batcher {
     pub fn new(steps: &[&[bf16]], width: usize, dropout: f64, random: &mut Random) -> Self {
         let tokens = || steps.iter().flat_map(|step| split(step, width).1);
         let kept = (1.0 - dropout).recip() as f32;
         Self {
-            numbers: Scale::of(steps.iter().map(|step| split(step, width).0), NUMBERS),
-            scalars: Scale::of(tokens().map(|token| &token[..SCALARS]), SCALARS),
-            states: Scale::of(tokens().map(|token| &token[SCALARS..]), width),
+            numbers: Standardiser::of(steps.iter().map(|step| split(step, width).0), NUMBERS),
+            scalars: Standardiser::of(tokens().map(|token| &token[..SCALARS]), SCALARS),
+            states: Standardiser::of(tokens().map(|token| &token[SCALARS..]), width),
             keeps: (0..width * 64).map(|_| if random.random_bool(dropout) { 0.0 } else { kept }).collect(),
         }
     }
@@ -84,7 +84,7 @@ impl Feeder {
         rescaled(network, [&self.states, &self.scalars, &self.numbers])
     }
 
-    /// The other way round.
+    /// What gives on batches the scores that `network` gives on raw features.
     pub fn for_batches(&self, network: &Network) -> Result<Network> {
         rescaled(network, [&self.states.inverse(), &self.scalars.inverse(), &self.numbers.inverse()])
     }
@@ -109,7 +109,7 @@ impl Feeder {
     }
 }
 
-fn rescaled(network: &Network, [states, scalars, numbers]: [&Scale; 3]) -> Result<Network> {
+fn rescaled(network: &Network, [states, scalars, numbers]: [&Standardiser; 3]) -> Result<Network> {
     let fixed = |layer: &Layer| Layer { weight: layer.weight.detach(), bias: layer.bias.detach() };
     Ok(Network {
         states: states.fold_into(&network.states, 0)?,
