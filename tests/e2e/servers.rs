@@ -174,7 +174,7 @@ fn a_wrong_number_of_rows_or_a_silent_server_is_an_error_not_a_score() {
 }
 
 #[test]
-fn an_interrupted_score_resumes_without_asking_again() {
+fn an_interrupted_score_resumes_and_asks_again_only_to_check() {
     let (sandbox, calls) = (Sandbox::with_run(40), Arc::new(AtomicUsize::new(0)));
     let counter = Arc::clone(&calls);
     let url = serve(move |request, body| {
@@ -189,7 +189,8 @@ fn an_interrupted_score_resumes_without_asking_again() {
     };
     assert_has(&score(1, "out.jsonl"), "the same command resumes");
     assert_has(&score(0, "out.jsonl"), "resuming after 24 chains");
-    assert_eq!((calls.load(SeqCst), sandbox.path("out.jsonl.partial").exists()), (6, false));
+    // Five batches, the request that was refused, and one that checks the stored scores.
+    assert_eq!((calls.load(SeqCst), sandbox.path("out.jsonl.partial").exists()), (7, false));
     score(0, "whole.jsonl");
     assert_eq!(sandbox.records("out.jsonl"), sandbox.records("whole.jsonl"));
 }
