@@ -20,21 +20,12 @@ const MANY_SHARED: usize = 20;
 /// Independent attempts at a problem seldom agree word for word in so many steps.
 const OPENING_STEPS: usize = 2;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Split {
-    Training,
-    HeldOut,
-}
-
-impl Split {
-    /// By the last word of a path or a name that says.
-    pub fn named_in(name: &str) -> Option<Self> {
-        words(name).iter().rev().find_map(|word| match word.as_str() {
-            "train" | "training" => Some(Self::Training),
-            "val" | "valid" | "validation" | "dev" | "test" | "eval" | "evaluation" => Some(Self::HeldOut),
-            _ => None,
-        })
-    }
+/// Whether a path or a name says that its data is for training. Of several words that name a split, the last counts.
+pub(super) fn names_training(name: &str) -> bool {
+    const HELD_OUT: [&str; 6] = ["val", "dev", "test", "eval", "held", "hold"];
+    let names_a_split =
+        |word: &String| word.starts_with("train") || HELD_OUT.iter().any(|start| word.starts_with(start));
+    words(name).into_iter().rfind(names_a_split).is_some_and(|word| word.starts_with("train"))
 }
 
 /// What shows which model is behind a track's name.
@@ -96,7 +87,11 @@ pub(super) struct Profile<'a> {
     archive: Option<&'a Archive>,
     /// For rollouts, what the paths of all the files of their training have in common.
     training: Option<Vec<String>>,
-    split: Option<Split>,
+    is_for_training: bool,
+    /// By a hash of each chain, a hash of its id if the file gave one. Of a file with edits only those count, since
+    /// several such files may each bring the same parents.
+    chains: HashMap<u64, Option<u64>>,
+    has_text: bool,
     pub tracks: BTreeMap<Arc<str>, TrackEvidence>,
 }
 
@@ -117,6 +112,10 @@ impl<'a> Profile<'a> {
         let path = super::input::without_secrets(path);
         let path = std::path::absolute(&path).unwrap_or(path);
         let are_rollouts = training::are_rollouts(chains());
+        let has_edits = chains().any(|chain| chain.edit.is_some());
+        // A policy may well write the same rollout at many steps.
+        let is_its_own = |chain: &&Chain| !are_rollouts && chain.edit.is_some() == has_edits;
+        let id_of = |chain: &Chain| has_ids.then(|| FixedState::default().hash_one(&chain.id));
         let mut tracks = BTreeMap::<Arc<str>, TrackEvidence>::new();
         for chain in chains() {
             // A reward may be noisy or retrained as a training goes on, and is still that training's reward.
@@ -128,8 +127,7 @@ impl<'a> Profile<'a> {
                     && known().next().is_some()
                 {
                     let mean = known().sum::<f64>() / known().count() as f64;
-                    let id = has_ids.then(|| FixedState::default().hash_one(&chain.id));
-                    evidence.scores.insert(hash, MeanScore { mean, id });
+                    evidence.scores.insert(hash, MeanScore { mean, id: id_of(chain) });
                 }
             }
         }
@@ -138,7 +136,7 @@ impl<'a> Profile<'a> {
         }
         Self {
             is_empty: chains().next().is_none(),
-            has_edits: chains().any(|chain| chain.edit.is_some()),
+            has_edits,
             openings: chains().filter_map(|chain| opening_of(chain).zip(hash_of(chain, false))).collect(),
             field_names: chains()
                 .take(1)
@@ -146,7 +144,12 @@ impl<'a> Profile<'a> {
                 .collect(),
             archive: None,
             training: are_rollouts.then(|| training::name_of_training(&path)),
-            split: None,
+            is_for_training: false,
+            chains: chains()
+                .filter(is_its_own)
+                .filter_map(|it| Some((hash_of(it, has_ids)?, id_of(it))))
+                .collect(),
+            has_text: chains().any(Chain::had_text),
             tracks,
             path,
         }
@@ -163,18 +166,40 @@ impl<'a> Profile<'a> {
             "one holds edits of chains and the other does not"
         } else if !self.has_edits && are_altered_copies(&self.openings, &other.openings) {
             "one holds altered copies of the other's chains"
-        } else if self.split.zip(other.split).is_some_and(|(ours, theirs)| ours != theirs) {
-            "one is for training and the other is held out"
+        } else if self.is_for_training != other.is_for_training {
+            "one is for training and the other is not"
         } else if self.training != other.training {
             "they are not rollouts of one training"
         } else {
             let is_contested = |name: &&Arc<str>| {
                 other.tracks.get(*name).is_some_and(|it| !it.is_same_model(&self.tracks[*name]))
             };
-            let name = self.tracks.keys().find(is_contested)?;
-            return Some(format!("their scorers called `{name}` are not known to be one model"));
+            if let Some(name) = self.tracks.keys().find(is_contested) {
+                return Some(format!("their scorers called `{name}` are not known to be one model"));
+            }
+            self.repeats_chains_of(other).then_some("they hold the same chains, which would count twice")?
         };
         Some(cause.to_owned())
+    }
+
+    /// Whether most chains of the smaller input are in the other too.
+    fn repeats_chains_of(&self, other: &Self) -> bool {
+        // Without text, an equal id shows the same record only in the results of one scorer.
+        if !self.has_text && !self.tracks.keys().any(|name| other.tracks.contains_key(name)) {
+            return false;
+        }
+        let mut both = [&self.chains, &other.chains];
+        both.sort_by_key(|chains| chains.len());
+        let [fewer, more] = both;
+        let (mut shared, mut same_id) = (0, 0);
+        for (chain, id) in fewer {
+            if let Some(other_id) = more.get(chain) {
+                shared += 1;
+                same_id += usize::from(id.zip(*other_id).is_none_or(|(one, other)| one == other));
+            }
+        }
+        let repeats = if shared >= MANY_SHARED { shared } else { same_id };
+        repeats > 0 && repeats * 2 >= fewer.len()
     }
 
     fn absorb(&mut self, other: Self) {
@@ -182,7 +207,7 @@ impl<'a> Profile<'a> {
             *self = other;
             return;
         }
-        self.split = self.split.or(other.split);
+        self.chains.extend(other.chains);
         self.openings.extend(other.openings);
         for (name, evidence) in other.tracks {
             self.tracks.entry(name).or_default().absorb(evidence);
@@ -221,7 +246,7 @@ fn mark_splits(profiles: &mut [Profile<'_>]) {
     let shared = first.ancestors().find(holds_all).unwrap_or(Path::new(""));
     for profile in profiles {
         let own = profile.path.strip_prefix(shared).unwrap_or(&profile.path);
-        profile.split = Split::named_in(&own.to_string_lossy());
+        profile.is_for_training = names_training(&own.to_string_lossy());
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 
 use super::input::{Input, add_training_steps, settle, shown};
-use super::likeness::{Profile, Split, TrackEvidence, alike};
+use super::likeness::{Profile, TrackEvidence, alike, names_training};
 use super::{ReadOptions, Refusal, Remarks, join, join_logs, parse, training};
 use crate::chain::{Chain, Run, Skipped};
 use crate::control::{Cancelled, Control};
@@ -97,7 +97,7 @@ fn name_of_part(folder: &Path, files: &[PathBuf]) -> Result<String> {
 /// Rollouts whose `split` tells training from validation become a run for each.
 pub fn separate_splits(mut run: Run) -> Vec<Run> {
     let is_held_out = |chain: &Chain| {
-        chain.fields.get("split").and_then(|split| Split::named_in(split.as_str()?)) == Some(Split::HeldOut)
+        chain.fields.get("split").and_then(|split| split.as_str()).is_some_and(|split| !names_training(split))
     };
     let chains = || run.chains().iter();
     let is_mixed =

@@ -55,6 +55,14 @@ fn shards_are_pooled_and_two_models_on_the_same_chains_are_not() {
 }
 
 #[test]
+fn the_same_chains_are_not_counted_twice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("tries/first.jsonl", scored(0..2, 0.2));
+    sandbox.write("tries/second.jsonl", scored(0..5, 0.2));
+    assert_eq!(runs(&sandbox, &["tries"]), named([("first.jsonl", 2), ("second.jsonl", 5)]));
+}
+
+#[test]
 fn chain_files_joined_with_cat_keep_their_models_apart() {
     let sandbox = Sandbox::with_run(1);
     for (family, output) in [("qwen", "a.jsonl"), ("trl", "b.jsonl")] {
@@ -117,6 +125,9 @@ fn training_is_not_pooled_with_validation() {
     sandbox.write("data/test.jsonl", scored(0..2, 0.2));
     sandbox.write("data/train.jsonl", scored(2..5, 0.2));
     assert_eq!(runs(&sandbox, &["data"]), named([("test.jsonl", 2), ("train.jsonl", 3)]));
+    sandbox.write("other/kept-aside.jsonl", scored(0..2, 0.2));
+    sandbox.write("other/trainset.jsonl", scored(2..5, 0.2));
+    assert_eq!(runs(&sandbox, &["other"]), named([("kept-aside.jsonl", 2), ("trainset.jsonl", 3)]));
 }
 
 #[test]
