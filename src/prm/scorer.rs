@@ -76,6 +76,9 @@ impl Blame {
     }
 }
 
+/// Is given a text's index among those asked for, its pass, and what the model wrote about it.
+pub type OnPass<'a> = &'a mut dyn FnMut(usize, Pass, Option<String>) -> Result<()>;
+
 pub trait Scorer: Send {
     fn info(&self) -> &ModelInfo;
 
@@ -83,6 +86,14 @@ pub trait Scorer: Send {
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
         texts.iter().map(|&text| self.score(text, control)).collect()
+    }
+
+    /// [`Self::score_many`] for work that must keep every answer, even if a later one never comes. Passes come in any order.
+    fn score_each(&mut self, texts: &[ChainText<'_>], control: &Control, on_pass: OnPass<'_>) -> Result<()> {
+        for (index, pass) in self.score_many(texts, control)?.into_iter().enumerate() {
+            on_pass(index, pass, self.critique(texts[index]))?;
+        }
+        Ok(())
     }
 
     /// Asks the model itself, even where a reply is cached, to see whether it still gives stored scores.

@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::failures::{Tally, is_finished};
 use super::recheck::{self, Recheck};
 use super::{Invocation, in_the_way};
-use crate::chain::{ChainText, ModelIdentity, Run, Score};
+use crate::chain::{ChainText, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::save::Output;
 use crate::prm::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
@@ -260,12 +260,18 @@ impl Scorer for Journalled<'_> {
         let new: Vec<usize> = (0..texts.len()).filter(|&index| passes[index].is_none()).collect();
         for batch in new.chunks(self.scorer.info().batch) {
             let asked: Vec<_> = batch.iter().map(|&index| texts[index]).collect();
-            for (&index, pass) in batch.iter().zip(self.scorer.score_many(&asked, control)?) {
+            let outcome = self.scorer.score_each(&asked, control, &mut |place, pass, critique| {
                 if let Some(journal) = &mut self.journal {
-                    journal.record(texts[index], &pass.scores, self.scorer.critique(texts[index]))?;
+                    journal.record(asked[place], &pass.scores, critique)?;
                 }
-                passes[index] = Some(pass);
+                passes[batch[place]] = Some(pass);
+                Ok(())
+            });
+            // Work that goes on after an error asks for each text singly, and then gives up on the one that fails.
+            if let (Err(_), [only]) = (&outcome, texts) {
+                self.tally.add(&vec![Err(Missing::Failed); only.steps.len()]);
             }
+            outcome?;
         }
         let passes: Vec<Pass> =
             passes.into_iter().collect::<Option<_>>().context("the model left out a chain")?;

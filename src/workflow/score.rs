@@ -38,17 +38,20 @@ pub fn score_chains(
     if requests > 0 {
         control.note(format!("this takes {} to the judge", counted(requests, "request")));
     }
-    let size = scorer.info().batch;
-    for (done, batch) in waiting.chunks(size).enumerate() {
+    let mut done = 0;
+    control.items("scoring", done, waiting.len());
+    for batch in waiting.chunks(scorer.info().batch) {
         control.check()?;
-        control.items("scoring", done * size, waiting.len());
         let texts: Vec<_> = batch.iter().map(|&index| text(index)).collect();
-        for (&index, pass) in batch.iter().zip(scorer.score_many(&texts, control)?) {
+        scorer.score_each(&texts, control, &mut |place, pass, critique| {
             if let Some(journal) = &mut journal {
-                journal.record(text(index), &pass.scores, scorer.critique(text(index)))?;
+                journal.record(texts[place], &pass.scores, critique)?;
             }
-            finished(index, pass.scores);
-        }
+            finished(batch[place], pass.scores);
+            done += 1;
+            control.items("scoring", done, waiting.len());
+            Ok(())
+        })?;
     }
     Ok(())
 }

@@ -103,7 +103,7 @@ fn its_death_shows_its_last_words_and_only_the_same_scores_resume() {
     sandbox.write("length.py", LENGTH.replace("% 100 / 100", "% 100 / 200"));
     assert_has(&score(1), "scored with another model");
     sandbox.write("length.py", format!("{LENGTH}# It scores as it did."));
-    assert_has(&score(0), "resuming after 32 chains");
+    assert_has(&score(0), "resuming after 35 chains");
     assert!(sandbox.records("out.jsonl").iter().all(|chain| chain["critique"].is_string()));
     assert_scored_by_length(&sandbox.records("out.jsonl"));
 }

@@ -13,10 +13,10 @@ use super::protocol::{Answer, Reply};
 use crate::chain::{ChainText, Missing};
 use crate::control::Control;
 use crate::prm::options::ModelOptions;
-use crate::prm::scorer::{ModelInfo, Pass, Scorer};
+use crate::prm::scorer::{ModelInfo, OnPass, Pass, Scorer};
 use crate::text::one_line;
 
-/// Enough to hide the round trips of a quick plug-in, and few enough that a slow one's work is saved often.
+/// Enough to hide the round trips of a quick plug-in.
 const IN_FLIGHT: usize = 32;
 const TOLD_ERRORS: usize = 5;
 
@@ -93,6 +93,15 @@ impl Scorer for PluginScorer {
     }
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
+        let mut passes = vec![Pass::default(); texts.len()];
+        self.score_each(texts, control, &mut |number, pass, _| {
+            passes[number] = pass;
+            Ok(())
+        })?;
+        Ok(passes)
+    }
+
+    fn score_each(&mut self, texts: &[ChainText<'_>], control: &Control, on_pass: OnPass<'_>) -> Result<()> {
         // A request cannot be taken back. Waiting here keeps every pause in typing from queueing one more.
         while self.connection.receive(&self.replies, control)?.is_some() {}
         let (sender, replies) = mpsc::channel();
@@ -102,16 +111,16 @@ impl Scorer for PluginScorer {
         for (number, &text) in unsent.by_ref().take(IN_FLIGHT) {
             self.connection.ask(text, number, &sender);
         }
-        let mut passes = vec![Pass::default(); texts.len()];
         for _ in texts {
             let (number, reply) =
                 self.connection.receive(&self.replies, control)?.context("a reply was lost")?;
-            passes[number] = self.pass(texts[number], &reply, control)?;
+            let pass = self.pass(texts[number], &reply, control)?;
+            on_pass(number, pass, self.critique(texts[number]))?;
             if let Some((number, &text)) = unsent.next() {
                 self.connection.ask(text, number, &sender);
             }
         }
-        Ok(passes)
+        Ok(())
     }
 
     fn critique(&self, text: ChainText<'_>) -> Option<String> {
