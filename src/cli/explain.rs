@@ -8,12 +8,14 @@ use anyhow::{Result, ensure};
 use super::console::{print, print_json, say, summarise};
 use super::flags::{Cut, ModelFlags, ReadFlags, Seed, ViewFlags};
 use super::one_step::OneStep;
+use super::unscored::Allowance;
 use crate::control::Control;
 use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
 use crate::prm;
 use crate::report::text;
-use crate::workflow::{explain, shrink, similar};
+use crate::workflow::failures::{ResultFile, Tally};
+use crate::workflow::{Invocation, explain, shrink, similar};
 
 #[derive(clap::Args, Debug)]
 pub struct ExplainArgs {
@@ -22,6 +24,8 @@ pub struct ExplainArgs {
     /// Print one JSON object
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    allowance: Allowance,
     #[command(flatten)]
     seed: Seed,
     #[command(flatten)]
@@ -36,11 +40,15 @@ pub fn explain(args: &ExplainArgs, control: &Control) -> Result<()> {
     let (run, chain, step) = args.step.read(&args.read.options(), control)?;
     let chain = &run.chains()[chain];
     let mut scorer = prm::open(&args.model.options(args.seed), control)?;
-    let explanation = explain::run(chain.text(), step, scorer.as_mut(), control, |_| {})?;
-    if !args.json {
-        return print(&text::render(&explanation.page(chain.text(), step, args.cut.value)));
+    let tally = Tally::default();
+    let explanation =
+        explain::run(chain.text(), step, &mut tally.watching(scorer.as_mut()), control, |_| {})?;
+    if args.json {
+        print_json(&explanation.json(chain, step, &scorer.info().name))?;
+    } else {
+        print(&text::render(&explanation.page(chain.text(), step, args.cut.value)))?;
     }
-    print_json(&explanation.json(chain, step, &scorer.info().name))
+    tally.check(args.allowance.share)
 }
 
 #[derive(clap::Args, Debug)]
@@ -53,6 +61,8 @@ pub struct ShrinkArgs {
     /// Print the summary as one JSON object
     #[arg(long, requires = "output")]
     json: bool,
+    #[command(flatten)]
+    allowance: Allowance,
     #[command(flatten)]
     seed: Seed,
     #[command(flatten)]
@@ -72,10 +82,18 @@ pub fn shrink(args: &ShrinkArgs, control: &Control) -> Result<()> {
         say(format!("step {} has no label, so its verdict is kept, whether that is right or not", step + 1));
     }
     let mut scorer = prm::open(&args.model.options(args.seed), control)?;
-    let shrunk = shrink::run(text, step, label, args.cut.value, scorer.as_mut(), control, |_| {})?;
-    let mut pair = shrunk.to_run(&run, index, scorer.as_mut(), control)?;
-    pair.provenance.insert("command".to_owned(), super::provenance::command_line().into());
-    output.write_run(&pair)?;
+    let tally = Tally::default();
+    let scorer = &mut tally.watching(scorer.as_mut());
+    let shrunk = shrink::run(text, step, label, args.cut.value, scorer, control, |_| {})?;
+    let mut pair = shrunk.to_run(&run, index, scorer, control)?;
+    let invocation = Invocation {
+        command: super::provenance::command_line(),
+        restart: false,
+        allowed_unscored: args.allowance.share,
+    };
+    pair.provenance.insert("command".to_owned(), invocation.command.as_str().into());
+    tally.record_in(&mut pair);
+    ResultFile::new(&output, &invocation)?.finish(&pair, None, control)?;
     if args.json {
         print_json(&shrunk.json(text))
     } else {

@@ -9,6 +9,7 @@ use serde::Serialize;
 use super::compare::{grading_against, join_against};
 use super::console::{print, print_json, read_runs, say};
 use super::flags::{ModelFlags, Seed, ViewFlags};
+use super::unscored::Allowance;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
 use crate::analysis::rollouts::Training;
@@ -29,6 +30,7 @@ use crate::report::{pages, text};
 use crate::text::numbers::counted;
 use crate::workflow::cause::{self, Cause, CausePlan, CauseResult};
 use crate::workflow::export;
+use crate::workflow::failures::Tally;
 use crate::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
@@ -52,6 +54,8 @@ pub struct Args {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    allowance: Allowance,
+    #[command(flatten)]
     seed: Seed,
     #[command(flatten)]
     flags: ViewFlags,
@@ -64,9 +68,9 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
         args.paths.iter().cloned().chain(args.against.iter().map(PathBuf::from)).collect();
     let output =
         args.tables.as_ref().map(|path| Output::of_kind(OutputKind::Table, path, &inputs)).transpose()?;
-    let mut each = Vec::new();
+    let (mut each, tally) = (Vec::new(), Tally::default());
     for runs in load::alike(read_runs(&args.paths, &args.flags.read_options(), control)?) {
-        each.push(search(runs, args, control)?);
+        each.push(search(runs, args, &tally, control)?);
     }
     if let Some(output) = &output {
         export::write_page(&one_after_another(&each, |found| &found.tables), output)?;
@@ -75,7 +79,8 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
         _ if !args.json => print(&text::render(&one_after_another(&each, |found| &found.text))),
         [only] => print_json(only),
         several => print_json(&FoundApart::new(several)),
-    }
+    }?;
+    tally.check(args.allowance.share)
 }
 
 /// What was found in inputs that may be pooled.
@@ -145,14 +150,14 @@ fn one_after_another(each: &[Found], page_of: fn(&Found) -> &Page) -> Page {
     whole
 }
 
-fn search(runs: Vec<Run>, args: &Args, control: &Control) -> Result<Found> {
+fn search(runs: Vec<Run>, args: &Args, tally: &Tally, control: &Control) -> Result<Found> {
     let (run, mut verdicts) =
         Workspace::pool(runs.into_iter().map(Workspace::open_for_figures).collect())?.into_parts();
     let (run, old) = join_against(run, &mut verdicts, args.against.as_deref(), &args.flags, control)?;
     let grading = grading_against(&run, old.as_deref(), &args.flags)?;
     let view = select(run.into(), grading, verdicts, args.count, &args.flags)?;
     let findings = discovery::find(&view, args.seed.value, control)?;
-    let causes = test_causes(&view, &findings.list, args, control)?;
+    let causes = test_causes(&view, &findings.list, args, tally, control)?;
     let query = args.flags.filter.as_deref().unwrap_or_default();
     let training = Training::of(&view);
     let (tables, changes) = match &training {
@@ -216,11 +221,12 @@ pub fn select(
     Ok(view)
 }
 
-/// For the first `most` findings that have a phrase, each with its index.
+/// For as many of the findings with a phrase as `--test-cause` asks for, each with its index.
 fn test_causes(
     view: &View,
     findings: &[Finding],
     args: &Args,
+    tally: &Tally,
     control: &Control,
 ) -> Result<Vec<(usize, Cause)>> {
     let most = args.test_cause.unwrap_or(0);
@@ -238,7 +244,7 @@ fn test_causes(
     let mut scorer = prm::open(&args.model.options(args.seed), control)?;
     let mut causes = Vec::new();
     for (index, plan) in plans {
-        let cause = cause::test(view, &plan, scorer.as_mut(), control, |_| {});
+        let cause = cause::test(view, &plan, &mut tally.watching(scorer.as_mut()), control, |_| {});
         causes.push((index, cause.with_context(|| format!("testing `{}`", plan.phrase))?));
     }
     Ok(causes)

@@ -6,13 +6,14 @@ use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
 use super::Invocation;
-use super::journal::Journal;
+use super::journal::{Journal, Journalled};
 use crate::analysis::stats::Rate;
 use crate::analysis::unscored::StepTally;
 use crate::chain::{Missing, Run, Score};
 use crate::control::Control;
 use crate::jobs::output_kind::first_line;
 use crate::jobs::save::Output;
+use crate::prm::Scorer;
 use crate::text::numbers::{count, counted};
 
 /// In a result's header, if the job that made it left any step unscored.
@@ -37,6 +38,26 @@ impl Tally {
         Self(Mutex::new(left_unscored(earlier)))
     }
 
+    /// The scorer, with all that it is asked counted here.
+    pub fn watching<'a>(&'a self, scorer: &'a mut dyn Scorer) -> Journalled<'a> {
+        Journalled { scorer, journal: None, tally: self }
+    }
+
+    /// For a result that is printed all the same. Fails if more than the `allowed` share is unscored.
+    pub fn check(&self, allowed: f64) -> Result<()> {
+        let unscored = self.unscored();
+        if let Some(failures) = in_words(unscored).filter(|_| unscored.value() > Some(allowed)) {
+            bail!(
+                "{failures}, so this result is not complete. Run it again, or accept them with --allow-unscored SHARE"
+            );
+        }
+        Ok(())
+    }
+
+    fn unscored(&self) -> Rate {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn add(&self, scores: &[Score]) {
         let (mut all, more) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), shortfall(scores));
         all.hits += more.hits;
@@ -50,7 +71,7 @@ impl Tally {
     }
 
     pub fn record_in(&self, run: &mut Run) {
-        let Rate { hits, total } = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let Rate { hits, total } = self.unscored();
         if hits > 0 {
             run.provenance.insert(KEY.to_owned(), json!({"steps": hits, "of": total}));
         } else {
@@ -80,14 +101,13 @@ pub fn is_good_enough(run: &Run, invocation: &Invocation) -> bool {
 
 /// For a result that is shown all the same. Fails if the job that made it left anything unscored.
 pub fn check(run: &Run) -> Result<()> {
-    match described(run) {
+    match in_words(left_unscored(run)) {
         Some(failures) => bail!("This result is not complete: {failures}. Start it again to try those too."),
         None => Ok(()),
     }
 }
 
-fn described(run: &Run) -> Option<String> {
-    let Rate { hits, total } = left_unscored(run);
+fn in_words(Rate { hits, total }: Rate) -> Option<String> {
     (hits > 0).then(|| format!("the model left {} of {} unscored", count(hits), counted(total, "step")))
 }
 
@@ -123,7 +143,7 @@ impl<'a> ResultFile<'a> {
     /// Ends the job with its result. With too many failures that is an error, and the journal stays for the next try.
     pub fn finish(&self, run: &Run, journal: Option<Journal>, control: &Control) -> Result<()> {
         let is_written = self.offer(run)?;
-        let failures = described(run);
+        let failures = in_words(left_unscored(run));
         if let Some(failures) = failures.as_ref().filter(|_| !is_good_enough(run, self.invocation)) {
             let fate = match (is_written, self.earlier) {
                 (true, _) => "the output has the rest",

@@ -155,7 +155,7 @@ pub(super) fn run_over(
     if let Some(model) = &plan.confirming {
         match prm::open(model, control) {
             Ok(mut precise) => {
-                let precise = &mut Journalled { scorer: precise.as_mut(), journal: None, tally };
+                let precise = &mut tally.watching(precise.as_mut());
                 let outcome = search.confirm(precise, control);
                 snapshots.after(outcome, &search, scorer)?;
                 audit(&mut search, precise, control, &mut snapshots)?;

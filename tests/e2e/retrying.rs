@@ -196,3 +196,18 @@ fn no_file_holds_another_format_than_its_name_says() {
         assert!(!sandbox.path(words[words.len() - 1]).exists(), "{command}");
     }
 }
+
+#[test]
+fn a_question_about_a_step_exits_1_if_the_model_failed_on_the_way() {
+    let sandbox = sandbox();
+    let shrink = "shrink --chain 10 --step 1 --cut 0.9999 -o small.jsonl";
+    run(&sandbox, 0, shrink, "run.jsonl");
+    let good = sandbox.read("small.jsonl");
+    sandbox.write("limit", "2");
+    for question in ["explain --chain 10 --step 2", shrink] {
+        assert_has(&run(&sandbox, 1, question, "run.jsonl"), "steps unscored");
+    }
+    assert!(sandbox.read("small.jsonl") == good);
+    run(&sandbox, 0, "explain --chain 10 --step 2", "run.jsonl --allow-unscored 1");
+    assert_has(&run(&sandbox, 1, "find --test-cause", "sample:word-problems"), "steps unscored");
+}
