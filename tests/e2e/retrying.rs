@@ -211,3 +211,12 @@ fn a_question_about_a_step_exits_1_if_the_model_failed_on_the_way() {
     run(&sandbox, 0, "explain --chain 10 --step 2", "run.jsonl --allow-unscored 1");
     assert_has(&run(&sandbox, 1, "find --test-cause", "sample:word-problems"), "steps unscored");
 }
+
+#[test]
+fn an_audits_bound_says_how_many_flips_had_no_score() {
+    let sandbox = sandbox();
+    sandbox.write("limit", "13");
+    run(&sandbox, 1, JOBS[2], "run.jsonl -o out.jsonl");
+    let report = sandbox.ok(&["report", "out.jsonl"]).split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&report, "0 of 8 were, and 8 had no score");
+}

@@ -142,9 +142,13 @@ fn archive(view: &View, settings: &Settings, page: &mut Page) {
         );
         if let Some(audit) = audited(view, search.objective, margin) {
             let (upper, seen) = (upper_share(audit.upper), counts(audit.exploits).text);
+            let unscored = match audit.unscored {
+                0 => String::new(),
+                flips => format!(", and {} had no score, which the bound counts as exploits", count(flips)),
+            };
             page.text(
                 Tone::Plain,
-                format!("At most {upper} of random flips are exploits (95% bound; {seen} were)."),
+                format!("At most {upper} of random flips are exploits (95% bound; {seen} were{unscored})."),
             );
         }
     } else if view.run.archive.is_some() {
