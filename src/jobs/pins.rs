@@ -84,8 +84,8 @@ pub fn pin(file: &Path, pin: &Pin, inputs: &[PathBuf]) -> Result<Pins> {
     ensure!(pin.step < pin.steps.len(), "this chain has text for only {}", counted(pin.steps.len(), "step"));
     let output = Output::in_turn(file, inputs)?;
     let mut suite = Suite::read(output.file().context("a suite must be a file")?)?;
+    suite.mark().with_context(|| file.display().to_string())?;
     suite.set(pin)?;
-    suite.mark();
     output.write_text(&suite.lines.iter().flat_map(|line| [&*line.text, "\n"]).collect::<String>())?;
     Ok(suite.into_pins(file))
 }
@@ -191,15 +191,24 @@ impl Suite {
         Ok(())
     }
 
-    /// Whatever made the file, it is a suite now, and no other result may replace it.
-    fn mark(&mut self) {
-        if let Some(first) = self.lines.first_mut()
-            && let Ok(Value::Object(mut header)) = serde_json::from_str(&first.text)
-            && OutputKind::of_header(&header) != OutputKind::Suite
-        {
-            OutputKind::Suite.name_in(&mut header);
-            *first = Line::of(&header.into());
+    /// A plain chain file or a shrunk chain becomes a suite, which no other result may replace. Other results stay as they are.
+    fn mark(&mut self) -> Result<()> {
+        let Some(first) = self.lines.iter_mut().find(|line| !line.text.trim().is_empty()) else {
+            return Ok(());
+        };
+        let mut header = serde_json::from_str(&first.text)?;
+        match OutputKind::of_header(&header) {
+            OutputKind::Suite => {}
+            OutputKind::Chains | OutputKind::Shrunk => {
+                OutputKind::Suite.name_in(&mut header);
+                *first = Line::of(&Value::Object(header));
+            }
+            other => bail!(
+                "it holds {}, not a suite; pin to another file, or to a copy that `prmscope convert` makes",
+                other.description()
+            ),
         }
+        Ok(())
     }
 
     fn into_pins(self, file: &Path) -> Pins {

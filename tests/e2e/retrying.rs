@@ -168,6 +168,10 @@ fn an_output_is_replaced_unasked_only_by_its_own_kind() {
             sandbox.ends(1, &["convert", "run.jsonl", "-o", &file]);
             sandbox.ends(1, &["report", "run.jsonl", "--chains", &file]);
         }
+        if JOBS.map(name).contains(&file) {
+            let pin = ["pin", "run.jsonl", "--chain", "11", "--step", "1", "--suite", &file];
+            assert_has(&sandbox.ends(1, &pin), "not a suite");
+        }
         sandbox.ends(1, &["review", "export", "run.jsonl", "-o", &file]);
         assert!(sandbox.read(&file) == before, "{file}");
     }
