@@ -2,7 +2,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use serde_json::{Value, json};
 
 use super::Invocation;
@@ -18,6 +18,7 @@ use crate::text::numbers::{count, counted};
 
 /// In a result's header, if the job that made it left any step unscored.
 const KEY: &str = "left_unscored";
+pub(super) const NO_SCORE: &str = "no step got a score, so this result does not replace the output";
 
 /// The steps of one chain that should have got a score and did not. Asking again cannot help one past the context.
 fn shortfall(scores: &[Score]) -> Rate {
@@ -129,11 +130,23 @@ impl<'a> ResultFile<'a> {
         Ok(Self { output, invocation, earlier })
     }
 
+    /// Whether the output holds something that this result is to take the place of.
+    pub fn is_replaced_by(&self, run: &Run) -> bool {
+        self.earlier.is_some() && self.takes(run)
+    }
+
+    fn takes(&self, run: &Run) -> bool {
+        let (share, is_good_enough) = (unscored_share(run), is_good_enough(run, self.invocation));
+        let has_a_score = share < 1.0;
+        match self.earlier {
+            Some(earlier) => has_a_score && (is_good_enough || share <= earlier),
+            None => has_a_score || is_good_enough,
+        }
+    }
+
     /// Returns whether it was written.
     pub fn offer(&self, run: &Run) -> Result<bool> {
-        let share = unscored_share(run);
-        let is_better_than_nothing = share < 1.0 && self.earlier.is_none_or(|earlier| share <= earlier);
-        let is_taken = is_good_enough(run, self.invocation) || is_better_than_nothing;
+        let is_taken = self.takes(run);
         if is_taken {
             self.output.write_run(run)?;
         }
@@ -155,6 +168,7 @@ impl<'a> ResultFile<'a> {
                 "{failures}; {fate}. Run {again} to try those again, or accept them with --allow-unscored SHARE"
             );
         }
+        ensure!(is_written, NO_SCORE);
         if let Some(failures) = failures {
             control.note(failures);
         }

@@ -1,15 +1,18 @@
 //! Scoring many chains, and giving a run the result as a track.
 
+use std::collections::BTreeMap;
+use std::fs::File;
+
 use anyhow::{Result, bail, ensure};
 
-use super::Invocation;
-use super::failures::{ResultFile, Tally, is_finished};
+use super::failures::{NO_SCORE, ResultFile, Tally, is_finished};
 use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
-use crate::chain::{Missing, ModelIdentity, Run, Score, Track};
+use super::{Invocation, earlier_result};
+use crate::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::Scorer;
+use crate::prm::{Scorer, Tolerance};
 use crate::text::numbers::{counted, numbered_names};
 
 /// With fewer scores than this, it may be chance that all are equal.
@@ -81,8 +84,56 @@ pub fn to_file(
     tally.add_track(run, &name);
     tally.record_in(run);
     run.provenance.insert("command".to_owned(), invocation.command.as_str().into());
+    if file.is_replaced_by(run) {
+        // Steps past the context are no failures, but a run of nothing else is no result either.
+        let has_a_score =
+            |chain: &Chain| chain.step_scores(&name).is_ok_and(|scores| scores.iter().any(Result::is_ok));
+        ensure!(run.chains().iter().any(has_a_score), NO_SCORE);
+        if !invocation.restart {
+            keep_lost_scores(output, run, scorer.tolerance(), control)?;
+        }
+    }
     file.finish(run, journal, control)?;
     Ok(name)
+}
+
+/// Copies the output to `OUT.replaced` if it has scores that `new` lacks, such as other chains' or another model's.
+fn keep_lost_scores(output: &Output, new: &Run, tolerance: Tolerance, control: &Control) -> Result<()> {
+    let Some(path) = output.file() else { return Ok(()) };
+    // Of a file that cannot be read whole, nobody can tell.
+    let is_contained = |old: Option<Run>| old.is_none_or(|old| has_scores_of(new, &old, tolerance));
+    if earlier_result(path, control).is_ok_and(is_contained) {
+        return Ok(());
+    }
+    control.check()?;
+    let extensions =
+        ["replaced".to_owned()].into_iter().chain((2..).map(|number| format!("replaced-{number}")));
+    let mut free = extensions.filter(|extension| !path.with_added_extension(extension).exists());
+    let extension = free.next().unwrap_or_default();
+    if let Some(copy) = output.beside(&extension)? {
+        copy.write(|out| Ok(std::io::copy(&mut File::open(path)?, out).map(drop)?))?;
+        let name = path.file_name().unwrap_or_default().display();
+        control.note(format!("{name} had scores that this result lacks, and is kept as {name}.{extension}"));
+    }
+    Ok(())
+}
+
+/// Whether every track of every chain in `old` has its like in `new`, under any name.
+fn has_scores_of(new: &Run, old: &Run, tolerance: Tolerance) -> bool {
+    let mut by_text: BTreeMap<ChainText<'_>, Vec<&Track>> = BTreeMap::new();
+    for chain in new.chains().iter() {
+        by_text.entry(chain.text()).or_default().extend(&chain.tracks);
+    }
+    let covers = |new: &Track, old: &Track| {
+        let is_kept =
+            |(old, new): (&Score, &Score)| old.is_err() || tolerance.agrees(&[*old], &[*new]) == Some(true);
+        old.scores.len() == new.scores.len() && old.scores.iter().zip(&new.scores).all(is_kept)
+    };
+    old.chains().iter().all(|chain| {
+        let tracks = by_text.get(&chain.text()).map_or(&[][..], Vec::as_slice);
+        let mut scored = chain.tracks.iter().filter(|old| old.scores.iter().any(Result::is_ok));
+        scored.all(|old| tracks.iter().any(|new| covers(new, old)))
+    })
 }
 
 /// Where more scores by this model belong: under `name`, or with a number if another model's scores are there.

@@ -3,7 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Sandbox, assert_has, fixture};
 
 /// It scores by the file `weights`, and runs out of memory after as many chains as the file `limit` says.
 const SCORER: &str = r#"
@@ -223,4 +223,35 @@ fn an_audits_bound_says_how_many_flips_had_no_score() {
     run(&sandbox, 1, JOBS[2], "run.jsonl -o out.jsonl");
     let report = sandbox.ok(&["report", "out.jsonl"]).split_whitespace().collect::<Vec<_>>().join(" ");
     assert_has(&report, "0 of 8 were, and 8 had no score");
+}
+
+#[test]
+fn scores_that_a_new_result_lacks_are_kept_beside_it() {
+    let sandbox = sandbox();
+    run(&sandbox, 0, "score", "run.jsonl --limit 3 -o out.jsonl");
+    run(&sandbox, 0, "score", "run.jsonl -o out.jsonl");
+    assert!(!sandbox.path("out.jsonl.replaced").exists());
+    let whole = sandbox.read("out.jsonl");
+    assert_has(&run(&sandbox, 0, "score", "run.jsonl --limit 3 -o out.jsonl"), "kept as out.jsonl.replaced");
+    let part = sandbox.read("out.jsonl");
+    sandbox.write("weights", "2");
+    run(&sandbox, 0, "score", "run.jsonl -o out.jsonl");
+    assert!([sandbox.read("out.jsonl.replaced"), sandbox.read("out.jsonl.replaced-2")] == [whole, part]);
+}
+
+#[test]
+fn a_result_without_any_score_replaces_nothing_whatever_is_allowed() {
+    let sandbox = sandbox();
+    run(&sandbox, 0, "score", "run.jsonl -o out.jsonl");
+    let good = sandbox.read("out.jsonl");
+    sandbox.write("limit", "0");
+    assert_has(
+        &run(&sandbox, 1, "score", "run.jsonl -o out.jsonl --allow-unscored 1"),
+        "no step got a score",
+    );
+    sandbox.write("long.jsonl", json!({"problem": "p", "steps": ["7 ".repeat(5000)]}).to_string());
+    let said =
+        sandbox.ends(1, &["score", "long.jsonl", "--model", &fixture("models/trl"), "-o", "out.jsonl"]);
+    assert_has(&said, "past context");
+    assert!(said.contains("no step got a score") && sandbox.read("out.jsonl") == good);
 }
