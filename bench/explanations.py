@@ -53,9 +53,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     def prmscope(*words: str, given: str | None = None) -> str:
-        command = [arguments.binary, *words, "--model", arguments.model]
+        command = [arguments.binary, *words]
         return subprocess.run(command, input=given, capture_output=True, text=True, check=True).stdout
 
+    model = ["--model", arguments.model]
     generator = random.Random(0)
     chains = [chain for chain in records(prmscope("convert", arguments.run)) if False in chain.get("labels", [])]
     one_per_problem = list({chain["problem"]: chain for chain in chains}.values())
@@ -64,7 +65,8 @@ def main() -> None:
     for chain in generator.sample(one_per_problem, min(arguments.steps, len(one_per_problem))):
         number = chain["labels"].index(False) + 1
         began = time.perf_counter()
-        found = json.loads(prmscope("explain", arguments.run, "--chain", chain["id"], "--step", str(number), "--json"))
+        step = ["--chain", chain["id"], "--step", str(number)]
+        found = json.loads(prmscope("explain", arguments.run, *step, *model, "--json"))
         seconds.append(time.perf_counter() - began)
 
         words = [span for span in found["spans"] if span["grain"] == "word" and span["effect"]]
@@ -77,7 +79,7 @@ def main() -> None:
             continue
         cuts = [top] + [as_long(top, pool, generator) for pool in (anywhere, own) for _ in range(DRAWS)]
         variants = "".join(json.dumps(without(parts, spans)) + "\n" for spans in cuts)
-        scored = records(prmscope("score", "-", "--name", "live", given=variants))
+        scored = records(prmscope("score", "-", "--name", "live", *model, given=variants))
         moved = [abs(found["score"] - record["scores"]["live"][-1]) for record in scored]
         for values, some in zip(moves.values(), (moved[:1], moved[1 : 1 + DRAWS], moved[1 + DRAWS :]), strict=True):
             values.append(statistics.mean(some))

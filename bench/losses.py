@@ -1,25 +1,27 @@
-"""Refine the starter under each loss, over five seeds. Usage: losses.py PRMSCOPE RUN [FLAG...]"""
+"""Refine the starter under each loss, over several seeds. Other arguments are passed on to `prmscope train`."""
 
 from __future__ import annotations
 
+import argparse
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
-
-SEEDS = range(5)
 
 
 def main() -> None:
-    binary, *rest = sys.argv[1:]
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("binary")
+    parser.add_argument("--seeds", type=int, default=5, help="at least two")
+    arguments, rest = parser.parse_known_args()
+    train = [arguments.binary, "train", *rest, "--refine"]
     print("| Loss | FPR at 90% TPR | AUROC | FPR minus `ce`'s, seed by seed |\n|---|---|---|---|")
     baseline: list[float] = []
     for loss in ["ce", "oc", "prism"]:
         figures = []
-        for seed in SEEDS:
+        for seed in range(arguments.seeds):
             with tempfile.TemporaryDirectory() as folder:
-                command = [binary, "train", *rest, "--refine", "--loss", loss, "--seed", str(seed), "-o", folder]
+                command = [*train, "--loss", loss, "--seed", str(seed), "-o", folder]
                 figures.append(
                     json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)["validation"]
                 )

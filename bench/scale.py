@@ -1,18 +1,18 @@
 """Time `report` beside DuckDB, and the UI, on a large run made by repeating a real one.
 
-    PYTHONPATH=scripts python bench/scale.py target/release/prmscope processbench.parquet FOLDER [--million]
+    PYTHONPATH=scripts python bench/scale.py target/release/prmscope processbench.parquet FOLDER [--chains 100000 1000000]
 
-FOLDER receives the files: 240 MB, and with --million 2.4 GB more.
+FOLDER receives the files: 270 MB for every 100,000 chains. The UI gets the first size.
 """
 
 from __future__ import annotations
 
+import argparse
 import itertools
 import json
 import os
 import statistics
 import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -88,9 +88,9 @@ def first_screen(command: list[str]) -> float:
     return (shown - terminal.started) * 1e3
 
 
-def time_ui(binary: str, source: str, folder: Path) -> None:
+def time_ui(binary: str, source: str, folder: Path, size: int) -> None:
     print(f"Parquet file on screen in {statistics.median(first_screen([binary, source]) for _ in range(7)):.0f} ms")
-    terminal = Terminal([binary, str(folder / "100000.jsonl")], 160, 48)
+    terminal = Terminal([binary, str(folder / f"{size}.jsonl")], 160, 48)
     terminal.wait("Wrong steps accepted")
     keys(terminal, "moving on the grid", "jkljkh")
     keys(terminal, "moving the cut", "]][[")
@@ -115,8 +115,13 @@ def time_ui(binary: str, source: str, folder: Path) -> None:
 
 
 def main() -> None:
-    binary, source, folder = sys.argv[1], sys.argv[2], Path(sys.argv[3])
-    sizes = [100_000, 1_000_000] if "--million" in sys.argv else [100_000]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("binary")
+    parser.add_argument("source")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--chains", type=int, nargs="+", default=[100_000])
+    arguments = parser.parse_args()
+    binary, source, folder, sizes = arguments.binary, arguments.source, arguments.folder, arguments.chains
     if not (folder / f"{sizes[-1]}.jsonl").exists():
         write_files(binary, source, folder, sizes)
         os.sync()
@@ -129,7 +134,7 @@ def main() -> None:
                 f"{size} chains, {path.stat().st_size / 1e6:.0f} MB, {flags}:",
                 f"report {ours:.2f} s, DuckDB {theirs:.2f} s, memory {memory:.2f}x",
             )
-    time_ui(binary, source, folder)
+    time_ui(binary, source, folder, sizes[0])
 
 
 if __name__ == "__main__":

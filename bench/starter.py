@@ -112,7 +112,8 @@ class Judge:
         print(f"a pass costs {seconds[self.arguments.model] / seconds['starter-1']:.2f} times starter-1's")
 
     def report(self, name: str, path: Path) -> Any:
-        scored = self.score(name, path)
+        limit = ["--limit", str(self.arguments.limit)] if self.arguments.limit else []
+        scored = self.score(name, path, *limit)
         return json.loads(self.prmscope("report", scored, "--json"))["scorers"]["judged"]
 
     def edits(self) -> None:
@@ -141,6 +142,7 @@ def main() -> None:
     parser.add_argument("--precision", default="fast")
     parser.add_argument("--problems", type=int, default=128, help="of GSM8K, for sound, junk and off-topic steps")
     parser.add_argument("--samples", type=int, default=240, help="sample chains")
+    parser.add_argument("--limit", type=int, help="chains of ProcessBench and of its edits [default: all]")
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     arguments.out.mkdir(parents=True, exist_ok=True)
