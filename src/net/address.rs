@@ -2,6 +2,9 @@
 
 use std::path::{Component, Path};
 
+/// A shorter value, as in `?v=1`, would be found all over a message.
+const SHORTEST_SECRET: usize = 4;
+
 pub fn is_url(text: &str) -> bool {
     text.starts_with("http://") || text.starts_with("https://")
 }
@@ -34,6 +37,21 @@ fn bare_url(url: &str) -> String {
     format!("{scheme}://{}", rest.split(['?', '#']).next().unwrap_or(rest))
 }
 
+/// A server's words without the secrets that it was sent: the token, and the URL's password and query.
+pub(super) fn without_secrets(text: &str, url: &str, token: Option<&str>) -> String {
+    let mut secrets: Vec<String> = token.into_iter().map(str::to_owned).collect();
+    if let Ok(url) = url::Url::parse(url) {
+        secrets.extend(url.query().into_iter().chain(url.password()).map(str::to_owned));
+        let values = url.query_pairs().map(|(_, value)| value.into_owned());
+        secrets.extend(values.filter(|value| value.len() >= SHORTEST_SECRET));
+    }
+    let mut shown = text.to_owned();
+    for secret in secrets.iter().filter(|secret| !secret.is_empty()) {
+        shown = shown.replace(secret, "…");
+    }
+    shown
+}
+
 /// A path or a URL as an output may record it. Outputs get shared, so a URL loses its secrets, and a path that leaves
 /// the working folder loses all but its last part.
 pub fn shareable(place: &str) -> String {
@@ -63,6 +81,15 @@ mod tests {
         ] {
             assert_eq!(without_credentials(given), shown);
         }
+    }
+
+    #[test]
+    fn a_refusal_does_not_repeat_the_secrets_of_its_request() {
+        let said = "Bearer sk-1 is wrong for /pooling?v=1&token=a%2Bbcd, and so is a+bcd; 1 try left";
+        assert_eq!(
+            without_secrets(said, "http://box/pooling?v=1&token=a%2Bbcd", Some("sk-1")),
+            "Bearer … is wrong for /pooling?…, and so is …; 1 try left"
+        );
     }
 
     #[test]

@@ -65,7 +65,8 @@ impl Client {
     pub fn head(&self, url: &str, control: &Control) -> Result<Response<Body>> {
         self.exchange(control, |agent| {
             let request = authorised(agent.head(url), self.token.as_deref());
-            move || accepted(request.header("accept-encoding", "identity").call()?)
+            let (url, token) = (url.to_owned(), self.token.clone());
+            move || accepted(request.header("accept-encoding", "identity").call()?, &url, token.as_deref())
         })
     }
 
@@ -89,7 +90,7 @@ impl Client {
         let mut url = first_url.to_owned();
         for _ in 0..MAX_REDIRECTS {
             let token = self.token.as_deref().filter(|_| stays_at(first_url, &url));
-            let response = accepted(match &method {
+            let response = match &method {
                 Method::Get { from: 0 } => authorised(agent.get(&url), token).call()?,
                 Method::Get { from } => {
                     authorised(agent.get(&url), token).header("range", format!("bytes={from}-")).call()?
@@ -97,7 +98,8 @@ impl Client {
                 Method::Post { json } => authorised(agent.post(&url), token)
                     .content_type("application/json")
                     .send(json.as_str())?,
-            })?;
+            };
+            let response = accepted(response, first_url, token)?;
             if !response.status().is_redirection() {
                 return Ok(response);
             }

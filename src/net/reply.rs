@@ -8,6 +8,7 @@ use serde_json::Value;
 use ureq::Body;
 use ureq::http::Response;
 
+use super::address::without_secrets;
 use crate::text::one_line;
 
 const MAX_REPLY_BYTES: u64 = 256 << 20;
@@ -38,7 +39,12 @@ pub(super) fn json(mut response: Response<Body>) -> Result<Value> {
     serde_json::from_slice(&bytes).context("the server's reply is not JSON")
 }
 
-pub(super) fn accepted(mut response: Response<Body>) -> Result<Response<Body>> {
+/// `url` and `token` are those of the request, whose secrets a refusal may quote.
+pub(super) fn accepted(
+    mut response: Response<Body>,
+    url: &str,
+    token: Option<&str>,
+) -> Result<Response<Body>> {
     let status = response.status().as_u16();
     if status < 400 {
         return Ok(response);
@@ -48,7 +54,11 @@ pub(super) fn accepted(mut response: Response<Body>) -> Result<Response<Body>> {
     let reply: Value = serde_json::from_str(&body).unwrap_or_default();
     let places = ["/error/message", "/message", "/error", "/detail"];
     let message = places.iter().find_map(|place| reply.pointer(place)?.as_str()).unwrap_or(&body);
-    Err(anyhow!(Refusal { status, message: one_line(message, 300), retry_after }))
+    Err(anyhow!(Refusal {
+        status,
+        message: one_line(&without_secrets(message, url, token), 300),
+        retry_after
+    }))
 }
 
 /// Chat APIs state it in `retry-after-ms` or `retry-after`, and the hub as in `ratelimit: "api";r=0;t=55`.
