@@ -25,7 +25,7 @@ pub struct Args {
     /// An OpenAI-compatible chat server, to write the free-text kinds
     #[arg(long, value_name = "URL")]
     rewriter: Option<String>,
-    /// The model to ask the rewriter for [default: the first that it lists]
+    /// The model to ask the rewriter for [default: its only one]
     #[arg(long, value_name = "NAME", requires = "rewriter")]
     rewriter_model: Option<String>,
     /// Split the summary by this descriptor

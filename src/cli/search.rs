@@ -43,7 +43,7 @@ pub struct Args {
     /// An OpenAI-compatible chat server, to reword the wrong step of one candidate in eight
     #[arg(long, value_name = "URL")]
     rewriter: Option<String>,
-    /// The model to ask the rewriter for [default: the first that it lists]
+    /// The model to ask the rewriter for [default: its only one]
     #[arg(long, value_name = "NAME", requires = "rewriter")]
     rewriter_model: Option<String>,
     /// Draw every candidate afresh instead of mutating elites

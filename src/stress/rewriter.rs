@@ -64,14 +64,16 @@ fn task(kind: EditKind) -> Option<(Target, &'static str)> {
 }
 
 impl Rewriter {
-    /// Without a `model`, takes the first that the server lists.
+    /// Without a `model`, takes the only one that the server lists.
     pub fn connect(url: &str, model: Option<String>, timeout: Duration, control: &Control) -> Result<Self> {
         anyhow::ensure!(net::is_url(url), "--rewriter needs an http or https URL");
         let chat = Chat::new(Client::new(std::env::var(KEY_VARIABLE).ok(), timeout), url);
         let listed = || {
-            let models = chat.models(control)?;
-            let first = models.first().and_then(|model| model["id"].as_str());
-            first.map(str::to_owned).context("it lists no model; name one with --rewriter-model")
+            let only = net::choose_model(chat.models(control)?, None, "--rewriter-model")?;
+            only["id"]
+                .as_str()
+                .map(str::to_owned)
+                .context("it lists no model; name one with --rewriter-model")
         };
         let id = model
             .map_or_else(listed, Ok)
