@@ -93,6 +93,11 @@ fn check(args: &CheckArgs, control: &Control) -> Result<()> {
         "the scores differ by more than {}; check --family, --separator and the revision",
         args.tolerance
     );
+    ensure!(
+        checked.unscored == 0,
+        "the model gave no score to {} that the run has one for",
+        counted(checked.unscored, "step")
+    );
     Ok(())
 }
 
@@ -126,7 +131,7 @@ fn list() -> Result<()> {
 }
 
 fn check_summary(checked: &Checked, model: &str, view: &View) -> String {
-    let Checked { chains, steps, same_verdicts, mean_difference, worst } = checked;
+    let Checked { chains, steps, same_verdicts, mean_difference, worst, .. } = checked;
     format!(
         "{} against the recorded {}: {} of {}\n\
          mean difference     {mean_difference:.4}\n\

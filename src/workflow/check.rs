@@ -31,6 +31,8 @@ impl Rescored {
 pub struct Checked {
     pub chains: usize,
     pub steps: usize,
+    /// The steps with a recorded score to which the model gave none.
+    pub unscored: usize,
     pub same_verdicts: usize,
     pub mean_difference: f64,
     pub worst: Rescored,
@@ -63,11 +65,13 @@ pub fn run(
     let usable =
         view.indexed().filter(|(_, chain)| !chain.steps.is_empty() && chain.step_scores(track).is_ok());
     let sample = usable.map(|(index, _)| index).choose_multiple(&mut random_for(seed, "check"), chains);
-    let mut steps = Vec::new();
+    let (mut steps, mut unscored) = (Vec::new(), 0);
     score_chains(&view.run, &sample, scorer, None, control, |chain, scores| {
         for (step, live) in scores.into_iter().enumerate() {
-            if let (Ok(live), Ok(recorded)) = (live, view.chain(chain).score(track, step)) {
-                steps.push(Rescored { chain, step, live, recorded });
+            match (live, view.chain(chain).score(track, step)) {
+                (Ok(live), Ok(recorded)) => steps.push(Rescored { chain, step, live, recorded }),
+                (Err(_), Ok(_)) => unscored += 1,
+                (_, Err(_)) => {}
             }
         }
     })?;
@@ -77,6 +81,7 @@ pub fn run(
         worst: *worst.context("no step has both text and two scores")?,
         chains: sample.len(),
         steps: steps.len(),
+        unscored,
         same_verdicts: steps.iter().filter(agrees).count(),
         mean_difference: stats::mean(steps.iter().map(Rescored::difference)).unwrap_or(0.0),
     })

@@ -20,6 +20,23 @@ fn score_adds_a_track_that_models_check_agrees_with() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn a_model_that_fails_on_most_chains_does_not_pass_the_check() {
+    let sandbox = Sandbox::new();
+    let chain = |step: &str| format!("{{\"problem\": \"p\", \"steps\": [\"{step}\"], \"scores\": [0.5]}}\n");
+    sandbox.write("run.jsonl", ["fine", "big", "bigger"].map(chain).concat());
+    let program = r#"
+import json, sys
+for request in map(json.loads, sys.stdin):
+    answer = {"scores": [0.5]} if request["steps"] == ["fine"] else {"error": "out of memory"}
+    print(json.dumps({"id": request["id"], **answer}), flush=True)
+"#;
+    sandbox.write("prm.py", program);
+    let said = sandbox.ends(1, &["models", "check", "exec:python3 prm.py", "run.jsonl"]);
+    assert_has(&said, "no score to 2 steps");
+}
+
 #[test]
 fn the_sample_scores_are_the_starters() {
     for sample in ["sample:word-problems", "sample:perturbations", "sample:archive"] {
