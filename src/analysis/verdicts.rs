@@ -240,7 +240,17 @@ impl Verdicts {
         if is_supported && self.is_contested(index) { None } else { Some(is_supported) }
     }
 
-    /// By the verdicts, or else by the check that the file has stored.
+    /// What people alone have made of it, as a review reports it. An edit that claims nothing cannot be borne out.
+    pub fn judged_standing(&self, run: &Run, index: usize) -> Standing {
+        let has_claim = run.parent(index).is_none() || claim_of(run, index).is_some();
+        match self.support(run, index).filter(|_| has_claim) {
+            Some(true) => Standing::Confirmed,
+            Some(false) => Standing::Disputed,
+            None => Standing::Open,
+        }
+    }
+
+    /// By the verdicts, or else by the check that the file has stored, which confirms nothing while annotators differ.
     pub fn standing(&self, run: &Run, index: usize) -> Standing {
         let stored = || match run.chains()[index].edit.as_ref()?.check {
             Check::Verified => Some(true),
@@ -249,9 +259,9 @@ impl Verdicts {
             Check::Unverified | Check::Unclear => None,
         };
         match self.support(run, index).or_else(stored) {
-            Some(true) => Standing::Confirmed,
+            Some(true) if !self.is_contested(index) => Standing::Confirmed,
             Some(false) => Standing::Disputed,
-            None => Standing::Open,
+            Some(true) | None => Standing::Open,
         }
     }
 

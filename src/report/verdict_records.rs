@@ -103,7 +103,7 @@ impl<'a> VerdictRecord<'a> {
             answered: verdict.answer_time(),
             settled: index.map(|index| view.verdicts.outcome(index)).filter(|outcome| *outcome != "none"),
             settled_first_error: index.and_then(|index| view.verdicts.settled(index)?.first_error),
-            standing: index.map(|index| match view.verdicts.standing(&view.run, index) {
+            standing: index.map(|index| match view.verdicts.judged_standing(&view.run, index) {
                 Standing::Open => "open",
                 Standing::Confirmed => "confirmed",
                 Standing::Disputed => "disputed",

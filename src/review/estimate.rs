@@ -254,10 +254,11 @@ fn validity(view: &View, chain: usize) -> Option<bool> {
     if Question::about(&view.run, chain)? == Question::Edit {
         claim_of(&view.run, chain)?;
     }
-    if view.verdicts.is_contested(chain) {
-        return Some(false);
+    match view.verdicts.judged_standing(&view.run, chain) {
+        Standing::Confirmed => Some(true),
+        Standing::Disputed => Some(false),
+        Standing::Open => view.verdicts.is_contested(chain).then_some(false),
     }
-    view.verdicts.support(&view.run, chain)
 }
 
 /// By the chosen descriptor, the plan's strata, the kind of edit or the run's splits, whichever there is first.

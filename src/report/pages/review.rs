@@ -37,8 +37,8 @@ fn states(study: &Study, items: &[usize]) -> [(&'static str, Vec<usize>); 5] {
     };
     [
         ("judged", those(&|_| true)),
-        ("confirmed", those(&|chain| verdicts.standing(run, chain) == Standing::Confirmed)),
-        ("disputed", those(&|chain| verdicts.standing(run, chain) == Standing::Disputed)),
+        ("confirmed", those(&|chain| verdicts.judged_standing(run, chain) == Standing::Confirmed)),
+        ("disputed", those(&|chain| verdicts.judged_standing(run, chain) == Standing::Disputed)),
         ("disagreements", those(&|chain| verdicts.is_contested(chain))),
         ("pending", study.pending(items, None)),
     ]
@@ -215,5 +215,42 @@ pub fn review_status_json(study: &Study) -> ReviewStatus {
         answers: sizes(&tallies.choices),
         reasons: sizes(&tallies.reasons),
         tags: sizes(&tallies.tags),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::analysis::verdicts::{Counting, Verdicts, key_of};
+    use crate::analysis::{Grading, View};
+    use crate::chain::examples::scored;
+    use crate::chain::{Answer, Chain, Check, Edit, Intent, Question, Run, Verdict};
+
+    #[test]
+    fn the_status_and_the_estimate_confirm_the_same_edits_whatever_a_rule_has_proved() {
+        use Answer::{Broken, Kept, Unclear};
+        let answers = [[Broken, Broken], [Broken, Unclear], [Broken, Kept], [Unclear, Unclear]];
+        let edit = |number: usize| Chain {
+            edit: Some(Edit::new("a", "slip", Some(Intent::Break), Check::Verified).into()),
+            ..scored(&number.to_string(), "-", &[0.9])
+        };
+        let run = Run::new("run", [scored("a", "+", &[0.9])].into_iter().chain((1..=4).map(edit)).collect());
+        let mut verdicts = Verdicts::default();
+        for (chain, pair) in (1..).zip(answers) {
+            for (annotator, answer) in ["x", "y"].into_iter().zip(pair) {
+                let blank = Verdict::blank(key_of(&run, chain), "", Question::Edit, annotator);
+                verdicts.add(Verdict { answer: Some(answer), ..blank });
+            }
+        }
+        verdicts.attach(&run);
+        let view = View { verdicts: Arc::new(verdicts), ..View::whole(run, Grading::of("prm")) };
+        // Doubt that nobody contradicts takes nothing from a proof.
+        assert_eq!(view.verdicts.counted(&view, Counting::Confirmed).chains.to_vec(), [1, 4]);
+        let study = Study { view, plan: None, reader: None, seed: 0, split: None, margin: 0.0 };
+        let status = serde_json::to_value(review_status_json(&study)).unwrap();
+        assert_eq!([&status["confirmed"], &status["disputed"], &status["disagreements"]], [1, 1, 2]);
+        assert_eq!(Estimate::of(&study).overall.judged, Rate { hits: 1, total: 3 });
     }
 }
