@@ -237,6 +237,10 @@ impl Args {
             // A tab has one review, which is that of its own file.
             let (against, mut old_verdicts) = (self.picture.against.as_deref(), Default::default());
             let (run, rival) = join_against(run, &mut old_verdicts, against, &self.flags, control)?;
+            let joined_with = self.picture.against.clone().filter(|name| Some(name) != rival.as_ref());
+            // The UI can swap the two, and then `--scorer` names the track that came from the other run.
+            let is_swapped = joined_with.is_some() && rival == self.flags.scorer;
+            let rival = if is_swapped { run.scorers().first().map(ToString::to_string) } else { rival };
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
             match self.check_chain(workspace.run()).and_then(|()| self.as_asked(&workspace, rival.as_deref()))
             {
@@ -250,8 +254,7 @@ impl Args {
                 }
             }
             tabs[id.0].reading.origin = origin;
-            tabs[id.0].reading.joined_with =
-                self.picture.against.clone().filter(|name| Some(name) != rival.as_ref());
+            tabs[id.0].reading.joined_with = joined_with;
         }
         let current = fits.into_iter().reduce(Result::or).context("no run was given")??;
         Ok(Prepared { tabs, stamps, current })

@@ -55,20 +55,24 @@ pub fn describes_one_model(flag: &str) -> bool {
     ["family", "separator", "served-model", "tokenizer"].contains(&flag) || flag.starts_with("judge-")
 }
 
-/// A model as a copied command names it. A plug-in's other arguments stay, as its scores may depend on them.
+/// A model as a copied command names it. Any variable that is set for a plug-in may be a key, and so may a flag
+/// with such a name. Its other arguments stay, as its scores may depend on them.
 pub fn without_secrets(model: &str) -> String {
     let Some(mut words) = plugin_command(model).and_then(shlex::split) else {
         return without_credentials(model);
     };
     let names_secret = |name: &str| {
         let mut parts = name.split(['-', '_']).map(str::to_lowercase);
-        parts.any(|part| ["key", "apikey", "token", "secret", "password"].contains(&part.as_str()))
+        parts.any(|part| ["key", "apikey", "token", "secret", "password", "auth"].contains(&part.as_str()))
     };
+    let is_variable = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
     let mut is_secret_next = false;
     for word in &mut words {
         if std::mem::take(&mut is_secret_next) {
             *word = "…".to_owned();
-        } else if let Some((name, _)) = word.split_once('=').filter(|(name, _)| names_secret(name)) {
+        } else if let Some((name, _)) = word.split_once('=')
+            && (is_variable(name) || names_secret(name))
+        {
             *word = format!("{name}=…");
         } else {
             is_secret_next = word.starts_with('-') && !word.contains('=') && names_secret(word);
@@ -117,10 +121,10 @@ mod tests {
     #[test]
     fn a_copied_plug_in_keeps_its_settings_and_loses_its_keys() {
         let copied =
-            without_secrets("exec:env MY_KEY=s1 GPU=1 python prm.py --api-key s2 --token=s3 --max-tokens 9");
+            without_secrets("exec:env MY_KEY=s1 HF=s4 python prm.py --api-key s2 --token=s3 --max-tokens 9");
         assert_eq!(
             shlex::split(plugin_command(&copied).unwrap()).unwrap().join(" "),
-            "env MY_KEY=… GPU=1 python prm.py --api-key … --token=… --max-tokens 9"
+            "env MY_KEY=… HF=… python prm.py --api-key … --token=… --max-tokens 9"
         );
     }
 }

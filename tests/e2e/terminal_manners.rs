@@ -173,6 +173,26 @@ fn the_copied_command_and_a_run_opened_later_keep_every_flag_that_still_holds() 
     assert_copies(ui.press(" "), &[&general], &of_the_model);
 }
 
+#[test]
+fn the_copied_command_of_a_comparison_with_another_file_opens_whichever_scorer_is_in_front() {
+    let sandbox = Sandbox::new();
+    for (file, score) in [("new.jsonl", 0.6), ("old.jsonl", 0.4)] {
+        sandbox.write(
+            file,
+            format!(r#"{{"steps": ["a", "b"], "labels": [true, false], "scores": [0.9, {score}]}}"#),
+        );
+    }
+    for keys in ["Y", "sY"] {
+        let mut ui = Terminal::open(&sandbox, &["new.jsonl", "--against", "old.jsonl"]);
+        let output = ui.wait("▸ Grid").press(keys).wait("Copied").output();
+        let sent = output.split("\x1b]52;c;").nth(1).unwrap().split('\x1b').next().unwrap();
+        let words = shlex::split(&from_base64(sent)).unwrap();
+        let arguments: Vec<&str> = words[1..].iter().map(String::as_str).collect();
+        assert!(arguments.contains(&"--against=old.jsonl"), "{arguments:?}");
+        Terminal::open(&sandbox, &arguments).wait("▸ Grid");
+    }
+}
+
 fn from_base64(text: &str) -> String {
     const DIGITS: &str = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
     let bits: String =

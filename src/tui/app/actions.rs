@@ -232,7 +232,8 @@ impl App {
         let words = self.tab().arguments(other, flags);
         let words = words.ok_or("No file holds this run yet, so no command opens it.")?;
         let command = format!("prmscope {}", words.join(" "));
-        self.shell.say(Tone::Plain, format!("Copied: {command}"));
+        let advice = if command.contains('…') { ", with … for what may be a secret" } else { "" };
+        self.shell.say(Tone::Plain, format!("Copied{advice}: {command}"));
         self.shell.jobs.effects.push(Effect::Copy(command));
         Ok(())
     }
