@@ -87,11 +87,12 @@ fn what_cannot_be_done_is_said_and_writes_nothing() {
         ("explain run.jsonl --chain pens --step 5", "there is no step 5: `pens` has 4 steps"),
         ("shrink run.jsonl --chain jars -o out.jsonl", "step 2 is wrong, and model rejects it"),
         ("shrink run.jsonl --chain pens -o run.jsonl", "is an input"),
-        ("pin run.jsonl --chain pens --step 4 --suite out.jsonl", "--expect rejected"),
         ("test run.jsonl --pinned", "nothing is pinned"),
     ] {
         assert_has(&sandbox.ends(1, &with_model(line, GULLIBLE)), cause);
     }
+    let pin = words("pin run.jsonl --chain pens --step 4 --suite out.jsonl");
+    assert_has(&sandbox.ends(1, &pin), "--expect rejected");
     assert!(!sandbox.path("out.jsonl").exists());
 }
 
