@@ -1,7 +1,7 @@
 //! Any number of runs as one, with a track of scores from each. Every comparison of runs joins them here.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -9,6 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Grading, View};
 use crate::chain::{Chain, ChainText, Run, Track};
+use crate::net;
 use crate::text::numbers::{count, counted, numbered_names};
 
 pub struct Joined {
@@ -68,7 +69,8 @@ pub fn names(runs: &[&Run]) -> Vec<String> {
 
 /// The stem, then that after more and more folders, then the file's whole name. Never empty.
 fn longer_names(run: &Run) -> Vec<String> {
-    let file = run.path.file_name().map(|name| name.to_string_lossy());
+    let path = PathBuf::from(net::without_credentials(&run.path.to_string_lossy()));
+    let file = path.file_name().map(|name| name.to_string_lossy());
     let file = file.filter(|name| name != "-" && !name.starts_with("sample:")).unwrap_or((&run.name).into());
     let mut stem = file.as_ref();
     let is_ending = |ending: &str| ending.len() <= 7 && ending.chars().all(|c| c.is_ascii_lowercase());
@@ -81,7 +83,7 @@ fn longer_names(run: &Run) -> Vec<String> {
         }
     }
     let mut names = vec![stem.to_owned()];
-    for folder in run.path.ancestors().skip(1).filter_map(Path::file_name) {
+    for folder in path.ancestors().skip(1).filter_map(Path::file_name) {
         names.push(format!("{}/{}", folder.display(), names[names.len() - 1]));
     }
     names.push(file.into_owned());
@@ -319,6 +321,7 @@ mod tests {
             let runs: Vec<Run> = paths.iter().map(run).collect();
             names(&runs.iter().collect::<Vec<_>>())
         };
+        assert_eq!(named(&["http://ann:key@a/s.jsonl?sig=x/y", "http://b/s.jsonl?sig=x"]), ["a/s", "b/s"]);
         assert_eq!(
             named(&["x/a.jsonl.gz", "v0.5.parquet", "ckpt.100", "-"]),
             ["a", "v0.5", "ckpt.100", "piped"]

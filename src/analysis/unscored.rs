@@ -1,6 +1,7 @@
 //! What a scorer left without a score, and so what every figure of it leaves out.
 
 use super::View;
+use super::filter::Filter;
 use super::stats::Rate;
 use crate::chain::{Chain, Missing, Score};
 
@@ -53,7 +54,7 @@ impl StepTally {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Unscored {
-    /// The chains with no score at all.
+    /// The chains with no score at all, and those that a filter dropped for want of one.
     pub chains: Rate,
     /// What figures of steps rest on.
     pub labelled: StepTally,
@@ -68,7 +69,37 @@ impl Unscored {
         for (index, chain) in view.indexed() {
             unscored.add(chain, &view.grading.scorer, |step| view.has_step(index, step));
         }
+        unscored.add_undecided(view);
         unscored
+    }
+
+    /// Counts what the view's filter dropped only because it tests a score that is missing.
+    pub fn add_undecided(&mut self, view: &View) {
+        if view.query.is_empty() {
+            return;
+        }
+        let Some(filter) = Filter::parse(&view.query, &view.run).ok().filter(Filter::reads_scores) else {
+            return;
+        };
+        for (index, chain) in view.run.chains().iter().enumerate() {
+            let (is_in_view, before) = (view.has_pick(index.into()), self.all.steps);
+            for step in
+                (0..chain.step_count().max(1)).filter(|&step| !is_in_view || !view.has_step(index, step))
+            {
+                let Some(reason) =
+                    filter.undecided(view, index, step, |scorer, step| gap(chain, scorer, step))
+                else {
+                    continue;
+                };
+                self.all.add(Err(reason), false);
+                if chain.label(step).is_some() {
+                    self.labelled.add(Err(reason), false);
+                }
+            }
+            if !is_in_view && self.all.steps > before {
+                self.chains.add(true);
+            }
+        }
     }
 
     /// Counts a chain, and those of its steps that are `chosen`.
@@ -94,6 +125,22 @@ impl Unscored {
                 self.labelled.add(whole_score.filter(Result::is_err).unwrap_or(score), is_after_verdict);
             }
         }
+    }
+}
+
+/// Why this step, or with `None` some step, lacks a score that it should have.
+fn gap(chain: &Chain, scorer: &str, step: Option<usize>) -> Option<Missing> {
+    if let Some(track) = chain.track(scorer).filter(|track| track.is_of_whole_chain) {
+        return track.scores.first()?.err();
+    }
+    let scores = match chain.step_scores(scorer) {
+        Ok(scores) => scores,
+        Err(reason) => return Some(reason),
+    };
+    let due = rejected_step(scores).map_or(scores, |rejected| &scores[..=rejected]);
+    match step {
+        Some(step) => due.get(step)?.err(),
+        None => due.iter().find_map(|score| score.err()),
     }
 }
 

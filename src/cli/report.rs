@@ -294,6 +294,7 @@ impl Inputs {
                 }
             }
         }
+        failures.dedup();
         ensure!(failures.is_empty(), "{}", failures.join("\n"));
         Ok(())
     }
@@ -343,6 +344,12 @@ impl Input {
 
     fn check(&self, gate: &Gate, args: &Args) -> Result<()> {
         gate.check(self.figures(&args.flags), &self.view, args.allowance.share)?;
+        let skipped = self.view.run.skipped.len();
+        ensure!(
+            skipped == 0 || args.fail_if.iter().any(Gate::limits_skipped),
+            "--fail-if cannot pass: {} could not be read; --fail-if 'skipped>N' allows up to N",
+            counted(skipped, "record")
+        );
         ensure!(
             self.unjoined.value().is_none_or(|share| share <= args.allowance.share),
             "--fail-if cannot pass: {} of {} are not scored in both runs; --allow-unscored sets the share that may be",

@@ -61,6 +61,33 @@ enum Basis {
 /// The parts of a scorer's report that no unlabelled step enters.
 const OF_LABELLED_STEPS: [&str; 5] = ["steps", "intervals", "first_error", "prm_score", "logged_prm_score"];
 
+/// The keys of figures that lie between 0 and 1.
+const FRACTIONS: [&str; 13] = [
+    "fpr",
+    "fnr",
+    "precision",
+    "auroc",
+    "f1",
+    "held_out_f1",
+    "rate",
+    "overall",
+    "precision_ceiling",
+    "search_coverage",
+    "exploit_coverage",
+    "tail_bound",
+    "upper",
+];
+/// The sections that hold only such figures, under keys from the data.
+const SECTIONS_OF_FRACTIONS: [&str; 5] = ["by_split", "by_category", "by_class", "best_of_n", "oracle"];
+
+impl Figure<'_> {
+    fn is_fraction(&self) -> bool {
+        let [sections @ .., key] = &self.path[..] else { return false };
+        FRACTIONS.contains(key)
+            || sections.iter().skip(2).any(|section| SECTIONS_OF_FRACTIONS.contains(section))
+    }
+}
+
 /// For each count, the figures beside it whose sum is what it was counted out of.
 const COUNTED_OUT_OF: [(&str, &[&str]); 6] = [
     ("count", &["of"]),
@@ -94,6 +121,11 @@ fn collect<'a>(
 }
 
 impl Gate {
+    /// Such a gate says how many unreadable records are too many.
+    pub fn limits_skipped(&self) -> bool {
+        self.key == "skipped"
+    }
+
     /// Every figure of `report` that the key names is checked. So that the gate cannot pass by accident, it also
     /// fails if those were not measured, or if a scorer behind them left more than the `allowed` share of the steps of
     /// `view` unscored.
@@ -119,6 +151,13 @@ impl Gate {
 
     fn check_values(&self, figures: &[Figure<'_>]) -> Result<()> {
         let written = &self.written;
+        if let Some(figure) = figures.iter().find(|figure| figure.is_fraction()) {
+            ensure!(
+                (0.0..=1.0).contains(&self.limit),
+                "--fail-if {written}: {} lies between 0 and 1; write 30% or 0.3",
+                figure.path.join(".")
+            );
+        }
         if let Some(figure) = figures.iter().find(|figure| self.comparison.holds(figure.value, self.limit)) {
             bail!("--fail-if {written} tripped: {} is {}", figure.path.join("."), figure.value);
         }
@@ -235,6 +274,7 @@ mod tests {
             ["fpr>0.3", "fpr > 40%", "a-1.5.steps.fpr>0.3", "skipped>0", "auroc<0.9"].map(passes),
             [false, true, true, true, false]
         );
+        assert_eq!(["fpr>30", "fpr<-1", "fpr>100%", "skipped>30"].map(passes), [false, false, true, true]);
         assert!(["fpr", ">1", "fpr>x"].iter().all(|gate| gate.parse::<Gate>().is_err()));
     }
 

@@ -126,6 +126,7 @@ impl ScorerResults {
             entrants.add(view, index);
             unscored.add(chain, &view.grading.scorer, |step| view.has_step(index, step));
         }
+        unscored.add_undecided(view);
         Self {
             cut: settings.tuned_cuts.as_ref().map(|_| view.grading.cut),
             cut_from: settings.tuned_on(view).map(String::from),

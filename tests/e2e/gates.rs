@@ -64,6 +64,33 @@ fn a_gate_allows_only_the_unscored_share_that_it_is_told() {
 }
 
 #[test]
+fn what_a_filter_drops_for_want_of_a_score_is_unscored() {
+    let sandbox = half_scored();
+    for (filter, steps, status) in [
+        ("min>0", 2, 1),
+        ("step.score>0", 2, 1),
+        ("step.score>0 step.position=2", 1, 1),
+        // The unscored chain would be dropped whatever its scores.
+        ("min>0 id=a", 0, 0),
+    ] {
+        let report = ["report", "run.jsonl", "--filter", filter];
+        assert_eq!(sandbox.json(&report)["scorers"]["prm"]["unscored"]["steps"], steps, "{filter}");
+        assert_eq!(sandbox.ok(&report).contains("Unscored by prm"), steps > 0, "{filter}");
+        sandbox.ends(status, &[&report[..], &["--fail-if", "fpr>0.3"]].concat());
+    }
+}
+
+#[test]
+fn a_gate_fails_on_a_shard_that_cannot_be_read_and_on_a_bound_that_no_rate_has() {
+    let sandbox = Sandbox::new();
+    sandbox.write("shards/1.jsonl", run(&[("a", json!({"prm": [0.9, 0.1]}))]));
+    sandbox.ends(0, &["report", "shards", "--fail-if", "fpr>30%"]);
+    assert_has(&sandbox.ends(1, &["report", "shards", "--fail-if", "fpr>30"]), "lies between 0 and 1");
+    sandbox.write("shards/2.jsonl", "{oops\n");
+    assert_has(&sandbox.ends(1, &["report", "shards", "--fail-if", "fpr>30%"]), "could not be read");
+}
+
+#[test]
 fn a_scorer_with_no_finite_score_fails_a_gate_beside_one_that_passes() {
     let sandbox = Sandbox::new();
     let scores = r#"{"good": [0.9, 0.1], "broken": [NaN, NaN], "outcome": 0.2}"#;

@@ -15,9 +15,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
+use super::descriptor::Descriptor;
 use super::descriptor::columns::{self, Source};
 use super::{ChosenSteps, View};
-use crate::chain::Run;
+use crate::chain::{Missing, Run};
 use condition::Condition;
 pub use criterion::{Criterion, Requirement};
 pub use field::Field;
@@ -99,6 +100,42 @@ impl Filter {
         })
     }
 
+    pub fn reads_scores(&self) -> bool {
+        self.conditions.iter().any(|condition| score_field(condition).is_some())
+    }
+
+    /// Why the filter cannot tell whether to keep this step, if that is for want of a score.
+    /// `gap` says why a scorer has no score for the step, or with `None` for some step of the chain.
+    pub fn undecided(
+        &self,
+        view: &View,
+        index: usize,
+        step: usize,
+        gap: impl Fn(&str, Option<usize>) -> Option<Missing>,
+    ) -> Option<Missing> {
+        let unknown = |condition: &Condition| {
+            let field = score_field(condition)?;
+            let step = field.is_of_step.then_some(step);
+            let scorer: &str = match &field.descriptor {
+                Descriptor::StepScore(scorer) | Descriptor::ChainScore(scorer) => scorer,
+                _ => &view.grading.scorer,
+            };
+            gap(scorer, step).filter(|_| field.any_value(view, index, step, |_| true).is_none())
+        };
+        // Most steps have their scores, and the other terms may be slow to test.
+        self.conditions.iter().find_map(unknown)?;
+        let of_leaf = |leaf: usize| {
+            let condition = &self.conditions[leaf];
+            match unknown(condition) {
+                Some(reason) => Err(reason),
+                None => {
+                    Ok(condition.relevance(view, index, condition.is_of_step().then_some(step)).is_some())
+                }
+            }
+        };
+        truth(&self.tree, &of_leaf).err()
+    }
+
     /// Whether it keeps this step, or without one any of the chain.
     pub fn keeps(&self, view: &View, index: usize, step: Option<usize>) -> bool {
         if step.is_none() && self.chooses_steps() {
@@ -153,6 +190,30 @@ impl Matches {
     pub fn narrow(&self, view: &View) -> View {
         View { steps: self.steps.clone(), ..view.keeping(|index| self.relevance.contains_key(&index)) }
     }
+}
+
+fn score_field(condition: &Condition) -> Option<&Field> {
+    let Condition::Test { field, .. } = condition else { return None };
+    matches!(field.descriptor.source(), Source::Scores | Source::NamedScores).then_some(field)
+}
+
+/// In three-valued logic, where an error stands for unknown.
+fn truth(tree: &Tree<usize>, of_leaf: &impl Fn(usize) -> Result<bool, Missing>) -> Result<bool, Missing> {
+    let (parts, deciding) = match tree {
+        Tree::Leaf(leaf) => return of_leaf(*leaf),
+        Tree::Not(inner) => return truth(inner, of_leaf).map(|holds| !holds),
+        Tree::All(parts) => (parts, false),
+        Tree::Any(parts) => (parts, true),
+    };
+    let mut outcome = Ok(!deciding);
+    for part in parts {
+        match truth(part, of_leaf) {
+            Ok(holds) if holds == deciding => return Ok(deciding),
+            Ok(_) => {}
+            unknown => outcome = unknown,
+        }
+    }
+    outcome
 }
 
 fn relevance(tree: &Tree<usize>, of_leaf: &mut impl FnMut(usize) -> Option<i64>) -> Option<i64> {
