@@ -18,6 +18,9 @@ use super::{ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddi
 use crate::chain::{Aggregation, Archive, Chain, Run, Skipped};
 use crate::text::numbers::count;
 
+/// The key by which a header says that its chains' ids are only their places in the file that they came from.
+const IDS_ARE_POSITIONS: &str = "ids_are_positions";
+
 /// One file's records, read but not yet settled.
 pub struct Parsed {
     path: PathBuf,
@@ -259,7 +262,11 @@ impl Parsed {
     fn finish(mut self, bases: &LabelBases, ranges: &Ranges, options: &ReadOptions) -> Result<Input> {
         let mut remarks = std::mem::take(&mut self.assembly.of_container);
         remarks.absorb(std::mem::take(&mut self.assembly.of_layout));
-        let has_ids = self.assembly.drafts.has_ids();
+        let header_disowns_ids = self.assembly.header.as_ref().is_some_and(|header| {
+            header.provenance.get(IDS_ARE_POSITIONS).is_some_and(|value| *value == true)
+        });
+        let user_names_ids = options.map.iter().any(|mapping| mapping.role == Role::Id);
+        let has_ids = self.assembly.drafts.has_ids() && (user_names_ids || !header_disowns_ids);
         let refusal = remarks.refusal.take();
         let (marks, mut chains): (_, Vec<Chain>) = match &refusal {
             Some(_) => self.assembly.drafts.take().map(|draft| (draft.pending.marks, draft.chain)).unzip(),
@@ -313,6 +320,10 @@ impl Parsed {
         run.format = layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
         (run.path, run.archive, run.provenance) = (self.path, archive, header.provenance);
         (run.reading.container, run.reading.ids_are_positions) = (container, !has_ids);
+        // Written out, the ids that we made up would look stated, and pair rows without text by their order.
+        if !has_ids && run.archive.is_none() && run.chains().iter().any(|chain| !chain.had_text()) {
+            run.provenance.insert(IDS_ARE_POSITIONS.to_owned(), true.into());
+        }
         run.reading.roles = std::mem::take(&mut remarks.roles);
         run.reading.roles.extend(layout.iter().flat_map(Layout::roles));
         if self.is_outcome_dropped {

@@ -162,6 +162,17 @@ fn rows_without_text_are_paired_by_id_and_never_by_order() {
     let ranked = sandbox.json(&["compare", "named.jsonl", "reversed-named.jsonl"]);
     assert_eq!(json!([ranked["chains"], ranked["changes"][0]["regressions"]]), json!([1_000, []]));
     assert_has(&sandbox.ends(1, &["compare", "bare.jsonl", "reversed-bare.jsonl"]), "never by their order");
+    for ending in ["jsonl", "csv"] {
+        let [one, other] = ["bare", "reversed-bare"].map(|stem| {
+            let (source, copy) = (format!("{stem}.jsonl"), format!("copy-{stem}.{ending}"));
+            match ending {
+                "csv" => sandbox.ok(&["report", &source, "--csv", &copy]),
+                _ => sandbox.ok(&["convert", &source, "-o", &copy]),
+            };
+            copy
+        });
+        assert_has(&sandbox.ends(1, &["compare", &one, &other]), "never by their order");
+    }
     for command in ["report", "find"] {
         let refused = sandbox.ends(1, &[command, "bare.jsonl", "--against", "reversed-bare.jsonl"]);
         assert_has(&refused, "never by their order");
