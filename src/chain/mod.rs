@@ -31,7 +31,7 @@ pub use how_read::{FieldSummary, HowRead};
 pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, Precision};
 pub use paged::Paged;
 pub use reward::{Objective, Reward};
-pub use run::{Provenance, Run, SavedFilters, Skipped, recorded_model};
+pub use run::{Provenance, Run, SavedFilters, Skipped, are_records_of_one_model};
 pub use score::{Aggregation, Missing, Score, Track};
 pub use training::training_field;
 pub use verdict::{Answer, Conclusion, Question, Verdict, verdict_key};

@@ -21,9 +21,20 @@ use crate::text::numbers::{counted, numbered_names};
 /// Model, revision, seed, command and whatever else a file's header says about its making.
 pub type Provenance = Map<String, Value>;
 
-/// The model that made a track, if the provenance says.
-pub fn recorded_model(provenance: &Provenance, track_name: &str) -> Option<ModelIdentity> {
-    ModelIdentity::deserialize(provenance.get("scorers")?.get(track_name)?).ok()
+/// The key, in a model's record, of its scores for a fixed chain.
+const ANCHOR_SCORES: &str = "anchor_scores";
+/// Scores of that chain that are closer than this differ only by their arithmetic.
+const ANCHOR_ROUNDING: f64 = 0.01;
+
+/// Whether two entries of a provenance's `scorers` are of one model, as far as they show.
+pub fn are_records_of_one_model(one: &Value, other: &Value) -> bool {
+    let (Ok(ours), Ok(theirs)) = (ModelIdentity::deserialize(one), ModelIdentity::deserialize(other)) else {
+        return one == other;
+    };
+    let anchor = |record: &Value| Vec::<f64>::deserialize(&record[ANCHOR_SCORES]).unwrap_or_default();
+    let is_close = |(one, other): (f64, f64)| (one - other).abs() <= ANCHOR_ROUNDING * one.abs().max(1.0);
+    (ours == theirs || ours.is_same_model(&theirs))
+        && anchor(one).into_iter().zip(anchor(other)).all(is_close)
 }
 
 /// The text of each filter that the user has saved, by its name.
@@ -111,7 +122,16 @@ impl Run {
 
     /// The model that made a track, if the provenance says.
     pub fn model_of(&self, track_name: &str) -> Option<ModelIdentity> {
-        recorded_model(&self.provenance, track_name)
+        ModelIdentity::deserialize(self.provenance.get("scorers")?.get(track_name)?).ok()
+    }
+
+    /// Adds to the record of a track's model what it gave a fixed chain.
+    pub fn record_anchor_scores(&mut self, track_name: &str, scores: &[f64]) {
+        if let Some(Value::Object(record)) =
+            self.provenance.get_mut("scorers").and_then(|all| all.get_mut(track_name))
+        {
+            record.insert(ANCHOR_SCORES.to_owned(), json!(scores));
+        }
     }
 
     /// Wherever the run holds them: in chains, provenance and archive. Either name may be unused.

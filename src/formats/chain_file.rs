@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Fields, Location, Record, Role, loose};
-use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track};
+use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track, are_records_of_one_model};
 use crate::storage::Format;
 use crate::text::numbers::numbered_names;
 use crate::text::safe_json;
@@ -77,7 +77,7 @@ impl Header {
         let Some(Value::Object(known)) = self.provenance.get_mut("scorers") else { return renamed };
         for (name, model) in &models {
             let is_free = |new: &String| match known.get(new) {
-                Some(known) => known == model,
+                Some(known) => are_records_of_one_model(known, model),
                 None => new == name || !models.contains_key(new),
             };
             let new = numbered_names(name).find(is_free).unwrap_or_default();

@@ -8,10 +8,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use serde_json::Value;
 
 use super::shape::words;
 use super::training;
-use crate::chain::{Archive, Chain, ModelIdentity, Provenance, Run, recorded_model};
+use crate::chain::{Archive, Chain, Provenance, Run, are_records_of_one_model};
 
 /// Two mean scores of one chain that are closer than this differ only by their arithmetic.
 const ROUNDING: f64 = 0.002;
@@ -31,7 +32,8 @@ pub(super) fn names_training(name: &str) -> bool {
 /// What shows which model is behind a track's name.
 #[derive(Default)]
 pub(super) struct TrackEvidence {
-    model: Option<ModelIdentity>,
+    /// As the header records it.
+    model: Option<Value>,
     /// By a hash of the chain.
     scores: HashMap<u64, MeanScore>,
 }
@@ -45,7 +47,7 @@ struct MeanScore {
 impl TrackEvidence {
     pub fn is_same_model(&self, other: &Self) -> bool {
         let records_agree = match (&self.model, &other.model) {
-            (Some(ours), Some(theirs)) => ours == theirs || ours.is_same_model(theirs),
+            (Some(ours), Some(theirs)) => are_records_of_one_model(ours, theirs),
             // Of a chain file that was cut into shards, only the first has the header.
             (None, _) | (_, None) => true,
         };
@@ -132,7 +134,7 @@ impl<'a> Profile<'a> {
             }
         }
         for (name, evidence) in &mut tracks {
-            evidence.model = recorded_model(provenance, name);
+            evidence.model = provenance.get("scorers").and_then(|models| models.get(&**name)).cloned();
         }
         Self {
             is_empty: chains().next().is_none(),

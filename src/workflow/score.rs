@@ -5,6 +5,7 @@ use std::fs::File;
 
 use anyhow::{Result, bail, ensure};
 
+use super::anchor;
 use super::failures::{NO_SCORE, ResultFile, Tally, is_finished};
 use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
@@ -80,6 +81,7 @@ pub fn to_file(
     }
     add_track(run, &name, scorer, journal.as_mut(), control)
         .inspect_err(|_| Journal::tell_how_to_resume(journal.as_ref(), invocation, control))?;
+    anchor::record(run, &name, scorer, control)?;
     let tally = Tally::default();
     tally.add_track(run, &name);
     tally.record_in(run);

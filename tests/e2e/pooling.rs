@@ -62,6 +62,30 @@ fn the_same_chains_are_not_counted_twice() {
     assert_eq!(runs(&sandbox, &["tries"]), named([("first.jsonl", 2), ("second.jsonl", 5)]));
 }
 
+#[cfg(unix)]
+#[test]
+fn shards_scored_before_and_after_a_plug_in_was_retrained_are_not_pooled() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "prm.py",
+        r#"import json, sys
+weight = float(open("weights").read())
+for request in map(json.loads, sys.stdin):
+    print(json.dumps({"id": request["id"], "scores": [weight] * len(request["steps"])}), flush=True)
+"#,
+    );
+    for (shard, weight) in [(0, "0.25"), (1, "0.251"), (2, "0.75")] {
+        sandbox.write("weights", weight);
+        sandbox.write("in.jsonl", scored(shard..shard + 1, 0.2));
+        sandbox.ok(&["score", "in.jsonl", "--model", "exec:python3 prm.py", "-o", &format!("{shard}.jsonl")]);
+    }
+    sandbox.ok(&["convert", "0.jsonl", "1.jsonl", "-o", "same.jsonl"]);
+    assert_has(
+        &sandbox.ends(1, &["convert", "0.jsonl", "2.jsonl", "-o", "both.jsonl"]),
+        "not known to be one model",
+    );
+}
+
 #[test]
 fn chain_files_joined_with_cat_keep_their_models_apart() {
     let sandbox = Sandbox::with_run(1);
