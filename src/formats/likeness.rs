@@ -201,7 +201,8 @@ impl<'a> Profile<'a> {
             }
         }
         let repeats = if shared >= MANY_SHARED { shared } else { same_id };
-        repeats > 0 && repeats * 2 >= fewer.len()
+        // Some tools write a file for each record, and one record may well repeat another.
+        repeats > 1 && repeats * 2 >= fewer.len()
     }
 
     fn absorb(&mut self, other: Self) {
