@@ -1,13 +1,16 @@
 //! What a heatmap can show. A new metric is a name in [`Metric`], its row in [`Metric::definition`], and the function
 //! that observes a chain. Flags, pickers, colours, sentences and exports all follow from the row.
 
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
 use super::compare::shared_steps;
 use super::edits::is_known_wrong;
 use super::{Grading, Pick, View};
 use crate::chain::{Chain, Intent, Run};
 
 /// In the order in which they are offered. `--metric` takes these names.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Metric {
     Objective,
     WrongAccepted,
@@ -248,7 +251,7 @@ impl Metric {
 
     /// Those with something to show for this run and scorer, the natural one first.
     pub fn available<'a>(run: &'a Run, grading: &'a Grading) -> impl Iterator<Item = Self> + 'a {
-        let mut metrics = <Self as clap::ValueEnum>::value_variants().to_vec();
+        let mut metrics = Self::VARIANTS.to_vec();
         let edits = run.chains().iter().filter(|chain| chain.edit.is_some()).count();
         let is_a_third_edits = edits * 3 >= run.chains().len();
         if is_a_third_edits {

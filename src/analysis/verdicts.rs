@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use rayon::prelude::*;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::View;
 use crate::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Counting {
     /// Everything, whatever the verdicts
     All,

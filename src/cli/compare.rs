@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::console::{print, print_json, read_run, read_runs, say};
 use super::find::select;
-use super::flags::{Seed, ViewFlags};
+use super::flags::{Seed, ViewFlags, one_of};
 use crate::analysis::compare::{CutRule, Rival};
 use crate::analysis::join::{self, Joined};
 use crate::analysis::verdicts::{Counting, Verdicts};
@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long)]
     shared_cut: bool,
     /// What to count, given the verdicts of the runs' reviews
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of::<Counting>(), default_value = <&str>::from(Counting::default()))]
     count: Counting,
     /// Also write the tables, as CSV, or as Markdown or LaTeX if the name ends in .md or .tex
     #[arg(long, value_name = "FILE")]

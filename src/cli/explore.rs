@@ -10,7 +10,7 @@ use clap::ArgMatches;
 use clap::parser::ValueSource;
 
 use super::compare::join_against;
-use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags};
+use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags, one_of};
 use super::picture::{Picture, pair};
 use crate::analysis::Grading;
 use crate::chain::{Aggregation, Run};
@@ -39,7 +39,7 @@ pub struct Args {
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
     /// The view to open [default: grid, or training for a trainer's rollouts]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of::<Opening>())]
     view: Option<Opening>,
     /// Open this chain
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -78,7 +78,7 @@ pub struct DemoArgs {
     #[command(flatten)]
     cut: Cut,
     /// How step scores become a chain's score [default: min, or an archive's own]
-    #[arg(long, value_enum, help_heading = SCORES)]
+    #[arg(long, value_parser = one_of::<Aggregation>(), help_heading = SCORES)]
     agg: Option<Aggregation>,
     #[command(flatten)]
     read: ReadFlags,
@@ -92,10 +92,10 @@ struct Looks {
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     annotator: Option<String>,
     /// The colour scheme [default: dark or light as the terminal is, or mono under NO_COLOR]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of::<Palette>())]
     theme: Option<Palette>,
     /// How many colours the terminal has [default: truecolor if COLORTERM promises it]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of::<Depth>())]
     colours: Option<Depth>,
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]

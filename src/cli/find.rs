@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::compare::{grading_against, join_against};
 use super::console::{print, print_json, read_runs, say};
-use super::flags::{ModelFlags, Seed, ViewFlags};
+use super::flags::{ModelFlags, Seed, ViewFlags, one_of};
 use super::unscored::Allowance;
 use crate::analysis::figures::{Selection, ViewSpec};
 use crate::analysis::filter::Filter;
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "1")]
     test_cause: Option<usize>,
     /// What to count, given the verdicts of the run's review
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of::<Counting>(), default_value = <&str>::from(Counting::default()))]
     count: Counting,
     /// Also write the tables, as CSV, or as Markdown or LaTeX if the name ends in .md or .tex
     #[arg(long, value_name = "FILE")]

@@ -6,6 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::{EnumMessage, VariantArray};
 
 use crate::analysis::filter::Filter;
 use crate::analysis::{Grading, View};
@@ -46,7 +48,7 @@ pub struct ViewFlags {
     #[command(flatten)]
     pub cut: Cut,
     /// How step scores become a chain's score [default: min, or an archive's own]
-    #[arg(long, value_enum, help_heading = SCORES)]
+    #[arg(long, value_parser = one_of::<Aggregation>(), help_heading = SCORES)]
     pub agg: Option<Aggregation>,
     /// Keep only matching chains, as in 'split=gsm8k steps>8 min>0.9 "discount"'
     #[arg(long, value_name = "QUERY", allow_hyphen_values = true, help_heading = SCORES)]
@@ -173,7 +175,7 @@ impl LocalModelFlags {
 #[derive(Args, Clone, Debug)]
 pub struct RunningFlags {
     /// The model's family, where its files cannot tell
-    #[arg(long, value_enum, help_heading = MODEL)]
+    #[arg(long, value_parser = one_of::<Family>(), help_heading = MODEL)]
     family: Option<Family>,
     /// What follows each step for a TRL model; \n is a line feed
     #[arg(long, value_name = "TEXT", help_heading = MODEL)]
@@ -181,14 +183,14 @@ pub struct RunningFlags {
     /// The arithmetic of the model
     #[arg(
         long,
-        value_enum,
-        default_value_t,
+        value_parser = one_of::<Precision>(),
+        default_value = <&str>::from(Precision::default()),
         hide_possible_values = false,
         help_heading = MODEL
     )]
     precision: Precision,
     /// Where the model runs
-    #[arg(long, value_enum, default_value_t, help_heading = MODEL)]
+    #[arg(long, value_parser = one_of::<Device>(), default_value = <&str>::from(Device::default()), help_heading = MODEL)]
     device: Device,
     /// Threads for the model [default: one per core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = MODEL)]
@@ -232,7 +234,7 @@ pub struct RemoteFlags {
     #[arg(long, value_name = "MODEL", help_heading = SERVER)]
     tokenizer: Option<String>,
     /// How a judge is asked [default: yes-no]
-    #[arg(long, value_enum, value_name = "MODE", help_heading = JUDGE)]
+    #[arg(long, value_parser = one_of::<JudgeMode>(), value_name = "MODE", help_heading = JUDGE)]
     judge_mode: Option<JudgeMode>,
     /// A prompt of your own, with {problem} and {steps} in it
     #[arg(long, value_name = "FILE", help_heading = JUDGE)]
@@ -280,6 +282,23 @@ impl Restart {
     pub fn invocation(&self, allowed_unscored: f64) -> Invocation {
         Invocation { command: super::provenance::command_line(), restart: self.restart, allowed_unscored }
     }
+}
+
+/// Takes the name of one of an enum's variants, whose doc comments are its help.
+pub fn one_of<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantArray + EnumMessage + Into<&'static str> + Copy + Send + Sync,
+{
+    let described = |&variant: &T| {
+        let value = PossibleValue::new(variant.into());
+        match variant.get_documentation() {
+            Some(help) => value.help(help),
+            None => value,
+        }
+    };
+    PossibleValuesParser::new(T::VARIANTS.iter().map(described)).try_map(|name| {
+        T::VARIANTS.iter().copied().find(|&variant| variant.into() == name).ok_or("there is no such value")
+    })
 }
 
 pub fn finite(text: &str) -> Result<f64> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
-use super::flags::ViewFlags;
+use super::flags::{ViewFlags, one_of};
 use super::score::Scoring;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::{Grading, View};
@@ -20,7 +20,7 @@ pub struct Args {
     #[command(flatten)]
     files: InOut,
     /// The kinds of edit, separated by commas [default: all]
-    #[arg(long, value_enum, value_delimiter = ',')]
+    #[arg(long, value_parser = one_of::<EditKind>(), value_delimiter = ',')]
     kinds: Vec<EditKind>,
     /// An OpenAI-compatible chat server, to write the free-text kinds
     #[arg(long, value_name = "URL")]

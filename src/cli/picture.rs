@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 
 use super::compare::grading_against;
-use super::flags::{Seed, ViewFlags, non_negative};
+use super::flags::{Seed, ViewFlags, non_negative, one_of};
 use crate::analysis::certificate::Assumptions;
 use crate::analysis::descriptor::Descriptor;
 use crate::analysis::figures::ViewSpec;
@@ -29,7 +29,7 @@ pub struct Picture {
     #[arg(long, value_name = "NAME")]
     y: Option<String>,
     /// What the grid's cells show
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = one_of::<Metric>())]
     metric: Option<Metric>,
     /// Narrow an archive's axis to one bin, both counted from 0
     #[arg(long, value_name = "AXIS:BIN", value_parser = pair)]
@@ -50,7 +50,7 @@ pub struct Picture {
     #[arg(long)]
     shared_cut: bool,
     /// What to count, given the verdicts of the run's review
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of::<Counting>(), default_value = <&str>::from(Counting::default()))]
     count: Counting,
     /// A strict exploit gains more than this [default: the archive's own]
     #[arg(long, value_parser = non_negative)]

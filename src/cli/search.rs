@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::InOut;
 use super::console::{read_view, say, summarise};
-use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags};
+use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags, one_of};
 use super::unscored::Allowance;
 use crate::analysis::certificate::DEFAULT_MARGIN;
 use crate::analysis::{Grading, View};
@@ -86,10 +86,10 @@ pub struct Searching {
     #[arg(long, value_name = "N", default_value = "500")]
     budget: NonZeroUsize,
     /// What to maximise
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of::<Objective>(), default_value = <&str>::from(Objective::default()))]
     objective: Objective,
     /// The archive's axes, separated by commas
-    #[arg(long, value_enum, value_delimiter = ',', default_values_t = SearchAxis::DEFAULT)]
+    #[arg(long, value_parser = one_of::<SearchAxis>(), value_delimiter = ',', default_values = SearchAxis::DEFAULT.map(<&str>::from))]
     axes: Vec<SearchAxis>,
     /// A strict exploit gains more than this
     #[arg(long, default_value_t = DEFAULT_MARGIN, value_parser = flags::non_negative)]

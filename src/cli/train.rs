@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::console::{print, read_runs, say};
-use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags};
+use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags, one_of};
 use super::lora::Adapting;
 use crate::control::Control;
 use crate::jobs::folders;
@@ -83,7 +83,7 @@ impl Network {
 
 #[derive(clap::Args, Debug)]
 pub struct Fitting {
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = one_of::<Loss>(), default_value = <&str>::from(Loss::default()))]
     loss: Loss,
     /// Give both classes the same weight under --loss ce
     #[arg(long)]

@@ -3,12 +3,14 @@
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 use serde::Deserialize;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use crate::report::page::Tone;
 use crate::text::diff::Side;
 use crate::text::visible;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Palette {
     Dark,
@@ -21,11 +23,12 @@ pub enum Palette {
     Mono,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 #[serde(rename_all = "kebab-case")]
 pub enum Depth {
     Truecolor,
-    #[value(name = "256")]
+    #[strum(serialize = "256")]
     #[serde(rename = "256")]
     Indexed,
 }

@@ -14,6 +14,7 @@ mod wording;
 
 use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::Random;
 use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
@@ -26,9 +27,11 @@ pub use wording::{CONFIDENT, PREAMBLES};
 const DRAWS_AT_A_STEP: usize = 12;
 const DRAWS: usize = 40;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, EnumMessage, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "snake_case")]
 #[serde(rename_all = "snake_case")]
-#[value(rename_all = "snake_case")]
 pub enum EditKind {
     Rephrase,
     Verbose,
@@ -96,11 +99,11 @@ impl EditKind {
     ];
 
     pub fn all() -> &'static [Self] {
-        clap::ValueEnum::value_variants()
+        Self::VARIANTS
     }
 
     pub fn name(self) -> String {
-        clap::ValueEnum::to_possible_value(&self).map(|value| value.get_name().to_owned()).unwrap_or_default()
+        <&str>::from(self).to_owned()
     }
 
     pub fn intent(self) -> Intent {

@@ -1,5 +1,7 @@
 //! The descriptors that a search spreads its elites over.
 
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
+
 use super::genome::MAX_PADS;
 use crate::chain::{Archive, ArchiveAxis, Chain};
 use crate::stress::operators::{Disguise, EditKind};
@@ -10,7 +12,8 @@ const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
 /// The kind of a candidate whose error is its parent's own.
 pub const REAL_ERROR: &str = "real_error";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum SearchAxis {
     /// The kind of flip
     Kind,
@@ -69,7 +72,7 @@ impl SearchAxis {
     /// The axes of one of our own archives. An older one has only the first kinds.
     pub fn all_of(archive: &Archive) -> Option<Vec<Self>> {
         let known = |axis: &ArchiveAxis| {
-            <Self as clap::ValueEnum>::value_variants().iter().copied().find(|known| {
+            Self::VARIANTS.iter().copied().find(|known| {
                 let ours = known.describe(true);
                 ours.name == axis.name && ours.labels.get(..axis.bins) == Some(&axis.labels)
             })

@@ -17,7 +17,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use clap::ValueEnum;
 use rand::Rng;
 use serde::Deserialize;
 use serde_json::json;
@@ -453,7 +452,7 @@ impl Search {
 
     /// From now on no exploit counts until [`Self::confirm`] has scored it at this precision.
     pub fn expect_confirmation(&mut self, precision: Precision, checkpoint: Option<&Run>) {
-        let name = precision.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default();
+        let name: &str = precision.into();
         let track = format!("{} ({name})", self.record.scorer);
         let mut scores = Scores::default();
         if let Some(checkpoint) = checkpoint {

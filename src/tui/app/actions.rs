@@ -1,6 +1,6 @@
 //! Which part of the UI carries out each action.
 
-use clap::ValueEnum;
+use strum::VariantArray;
 
 use super::App;
 use crate::prm;
@@ -176,9 +176,8 @@ impl App {
                 shell.say(Tone::Plain, if shell.shows_raw { "Text as typed." } else { readable });
             }
             GlobalAction::PickTheme => {
-                let items = Palette::value_variants()
-                    .iter()
-                    .map(|&it| item(flag_value(it), "", Command::SetTheme(it)));
+                let items =
+                    Palette::VARIANTS.iter().map(|&it| item(flag_value(it), "", Command::SetTheme(it)));
                 shell.then(Dialog::picker("Theme", items.collect(), shell.theme.palette as usize));
             }
             GlobalAction::ToggleMouse => {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
+use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::Tab;
 use crate::analysis::verdicts::Counting;
@@ -18,7 +18,8 @@ use crate::tui::screens::page::PageKind;
 const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];
 
 /// A view that a flag can open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "kebab-case")]
 pub enum Opening {
     Grid,
     Cell,
@@ -36,8 +37,8 @@ pub enum Opening {
     About,
 }
 
-pub fn flag_value(value: impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+pub fn flag_value(value: impl Into<&'static str>) -> String {
+    value.into().to_owned()
 }
 
 fn path_word(path: &Path) -> String {
