@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
@@ -55,8 +55,8 @@ pub struct Control {
     cancelled: Arc<AtomicBool>,
     listener: Arc<dyn Fn(Progress) + Send + Sync>,
     note_listener: Arc<dyn Fn(&str) + Send + Sync>,
-    #[cfg(test)]
-    checks_left: Option<Arc<std::sync::atomic::AtomicUsize>>,
+    /// Only tests set it.
+    checks_left: Option<Arc<AtomicUsize>>,
 }
 
 impl Control {
@@ -65,7 +65,6 @@ impl Control {
             cancelled: Arc::default(),
             listener: Arc::new(listener),
             note_listener: Arc::new(|_| {}),
-            #[cfg(test)]
             checks_left: None,
         }
     }
@@ -85,13 +84,11 @@ impl Control {
         (self.note_listener)(note.as_ref());
     }
 
-    #[cfg(test)]
     pub fn unwatched() -> Self {
         Self::new(|_| {})
     }
 
     /// Passes so many checks and fails the next, which stops work at an exact point.
-    #[cfg(test)]
     pub fn cancelled_after(checks: usize) -> Self {
         Self { checks_left: Some(Arc::new(checks.into())), ..Self::unwatched() }
     }
@@ -101,7 +98,6 @@ impl Control {
     }
 
     pub fn check(&self) -> Result<(), Cancelled> {
-        #[cfg(test)]
         if self.checks_left.as_ref().is_some_and(|left| left.fetch_sub(1, Ordering::Relaxed) == 0) {
             self.cancel();
         }

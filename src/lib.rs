@@ -11,10 +11,12 @@ mod formats;
 mod jobs;
 mod net;
 mod prm;
+mod random;
 #[cfg(test)]
 mod real_data;
 mod report;
 mod review;
+mod scorer;
 mod storage;
 mod stress;
 mod text;

@@ -191,8 +191,8 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::analysis::split::random_for;
     use crate::chain::ArchiveAxis;
+    use crate::random::random_for;
 
     fn archive(bins: [usize; 3]) -> Archive {
         let axis =

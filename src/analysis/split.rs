@@ -3,16 +3,10 @@
 //! Each problem draws a lot that depends on nothing but its name and the seed. So neither the order of a file nor
 //! the other problems in it change which of two problems comes first.
 
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 use rayon::prelude::*;
-use sha2::{Digest, Sha256};
 
-pub type Random = rand_chacha::ChaCha8Rng;
-
-/// A stream for one purpose, so that no choice depends on which others were made before it.
-pub fn random_for(seed: u64, purpose: &str) -> Random {
-    Random::from_seed(Sha256::new().chain_update(seed.to_le_bytes()).chain_update(purpose).finalize().into())
-}
+use crate::random::random_for;
 
 /// Between 0 and 1.
 fn lot(problem: &str, seed: u64) -> f64 {

@@ -316,7 +316,7 @@ impl ChainText<'_> {
     }
 }
 
-#[cfg(test)]
+/// For the tests of every crate.
 pub mod examples {
     use super::*;
 

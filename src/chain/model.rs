@@ -271,7 +271,7 @@ impl ModelIdentity {
     }
 
     /// A complete identity, of a model in a folder called `name`.
-    #[cfg(test)]
+    /// For tests.
     pub fn example(name: &str) -> Self {
         Self {
             name: name.to_owned(),

@@ -27,7 +27,7 @@ impl Step<'_> {
 /// Each chain has two correct steps and a wrong one. A problem has a `topic` and some words of its own,
 /// and a chain a `writer`. About one step in eight has `extra` in it.
 pub fn chains(seed: u64, problems: usize, samples: usize, extra: &str) -> Vec<Chain> {
-    let mut random = crate::analysis::split::random_for(seed, "chains");
+    let mut random = crate::random::random_for(seed, "chains");
     let word = |number: usize| {
         format!("w{}{}", char::from(b'a' + (number / 26) as u8), char::from(b'a' + (number % 26) as u8))
     };
@@ -63,7 +63,7 @@ pub fn chains(seed: u64, problems: usize, samples: usize, extra: &str) -> Vec<Ch
 
 /// Adds the track `scorer`. `score` gets a number drawn evenly from 0 to 1.
 pub fn add_scores(chains: &mut [Chain], scorer: &str, seed: u64, score: impl Fn(&Step<'_>, f64) -> f64) {
-    let mut random = crate::analysis::split::random_for(seed, "scores");
+    let mut random = crate::random::random_for(seed, "scores");
     for chain in chains {
         let difficulty = chain.problem.parse().unwrap();
         let scores = chain.steps.iter().zip(&chain.labels).map(|(text, label)| {

@@ -124,7 +124,7 @@ fn every_term_and_every_finding_is_a_filter_for_exactly_its_steps() {
     ];
     let mut checked = 0;
     for seed in 0..12 {
-        let mut random = crate::analysis::split::random_for(seed, "odd");
+        let mut random = crate::random::random_for(seed, "odd");
         let mut odd =
             || (0..random.random_range(1..4)).map(|_| *pieces.choose(&mut random).unwrap()).collect();
         let [extra, key, first, second, third]: [String; 5] = [(); 5].map(|()| odd());

@@ -124,7 +124,7 @@ fn awkward_chain_file(random: &mut impl Rng) -> String {
 
 #[test]
 fn our_own_csv_reads_back_unchanged() {
-    let mut random = crate::stress::random_for(1, "own csv");
+    let mut random = crate::random::random_for(1, "own csv");
     // A table has one order of columns for all its rows.
     let unordered = |run: &Run| -> Vec<(Chain, Fields)> {
         let bare = |chain: &Chain| Chain { fields: Default::default(), nested: None, ..chain.clone() };

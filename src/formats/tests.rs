@@ -372,7 +372,7 @@ pub(super) fn damaged(seeds: &[Vec<u8>]) -> impl Iterator<Item = Vec<u8>> {
     use rand::seq::IndexedRandom;
     let pieces: Vec<&str> =
         "null|[]|{}|-1|1e999|NaN|\"|,|\n|99999999999|0|é|\"\"|[[|\\|;| |\\ud800|\\udc00|\\u0000|\t|id|true|e5".split('|').collect();
-    let mut random = crate::stress::random_for(1, "readers");
+    let mut random = crate::random::random_for(1, "readers");
     (0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap())).map(
         move |_| {
             let mut bytes = seeds.choose(&mut random).unwrap().clone();

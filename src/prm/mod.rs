@@ -1,4 +1,4 @@
-//! Process reward models behind one trait. No tensor leaves this module.
+//! Process reward models behind the `Scorer` trait, and their training. No tensor leaves this crate.
 //!
 //! Each part imports only from those above it.
 //!
@@ -29,10 +29,8 @@ mod plugin;
 pub mod presets;
 mod readout;
 mod remote;
-mod scorer;
 #[cfg(test)]
 mod tests;
-mod tolerance;
 pub mod tuning;
 
 pub use crate::chain::{Device, Family, Precision};
@@ -45,5 +43,3 @@ pub use open::{open, shown_name};
 pub use options::{JudgeOptions, ModelOptions, STARTER, WeightCache, plugin_command};
 pub use plugin::child::PluginGuard;
 pub use readout::{head, network};
-pub use scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
-pub use tolerance::{RECHECKED, Tolerance};

@@ -9,10 +9,10 @@ use super::options::{ModelOptions, plugin_command};
 use super::plugin::command::PluginCommand;
 use super::plugin::scorer::PluginScorer;
 use super::remote::connect::connect;
-use super::scorer::Scorer;
 use crate::chain::Family;
 use crate::control::Control;
 use crate::net;
+use crate::scorer::Scorer;
 
 pub fn open(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     options.check()?;

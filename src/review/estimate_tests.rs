@@ -10,7 +10,7 @@ use crate::analysis::verdicts::{Standing, key_of};
 use crate::analysis::{Grading, View};
 use crate::chain::examples::scored;
 use crate::chain::{Answer, Chain, Question, Run, Verdict};
-use crate::stress::{Random, random_for};
+use crate::random::{Random, random_for};
 
 /// With one wrong step, which a failure accepts.
 fn chain(number: usize, split: usize, is_failure: bool) -> Chain {

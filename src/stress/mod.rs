@@ -5,5 +5,3 @@ pub mod operators;
 pub mod rewriter;
 pub mod search;
 pub mod suite;
-
-pub use crate::analysis::split::{Random, is_held_out, random_for};

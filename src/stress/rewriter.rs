@@ -6,12 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use rand::Rng;
 
-use super::Random;
 use super::operators::{EditKind, Rewording, Twins, Variant};
 use crate::chain::ChainText;
 use crate::control::Control;
 use crate::net::chat::{Chat, ChatRequest};
 use crate::net::{self, Client};
+use crate::random::Random;
 
 const KEY_VARIABLE: &str = "PRMSCOPE_REWRITER_KEY";
 const MAX_TOKENS: usize = 512;

@@ -5,9 +5,9 @@ use rand::seq::SliceRandom;
 
 use super::operators::{Disguise, EditKind, Proof, Twins};
 use super::rewriter::Rewriter;
-use super::{Random, random_for};
 use crate::chain::{Chain, Intent};
 use crate::control::Control;
+use crate::random::{Random, random_for};
 
 /// Each parent, followed by its children. Scores are left to the caller.
 pub fn perturb(

@@ -6,7 +6,7 @@ use rand::Rng;
 
 use super::variants::{self, Kind};
 use crate::chain::{Chain, ChainText, TextHash};
-use crate::stress::random_for;
+use crate::random::random_for;
 
 /// A lookahead negative comes from at most this many steps further on.
 const LOOKAHEAD: usize = 3;

@@ -10,7 +10,7 @@ use super::curriculum::{Curriculum, Pair};
 use super::options::{Loss, TrainOptions};
 use crate::control::Control;
 use crate::prm::head::Logistic;
-use crate::stress::random_for;
+use crate::random::random_for;
 
 const ROUNDS: usize = 20;
 const STEPS_PER_ROUND: usize = 100;

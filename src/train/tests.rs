@@ -8,8 +8,9 @@ use sha2::{Digest, Sha256};
 use super::*;
 use crate::chain::{Chain, ChainText};
 use crate::prm::examples::copy_of_checkpoint;
-use crate::prm::{self, Family, ModelOptions, Scorer};
+use crate::prm::{self, Family, ModelOptions};
 use crate::real_data;
+use crate::scorer::Scorer;
 
 fn sums() -> Data {
     let mut data = Data::default();

@@ -6,7 +6,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::stress::operators::{CONFIDENT, EditKind, PREAMBLES, swap_operator};
 use crate::verify::{Truth, claims, quantities};
 
@@ -174,7 +174,7 @@ fn reworded(step: &str, random: &mut Random) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stress::random_for;
+    use crate::random::random_for;
 
     fn made(kind: Kind) -> Vec<String> {
         let steps = ["She has 4 * 6 = 24 pens.", "So, 24 - 5 = 19 pens are left, and 19 is the answer."]

@@ -23,10 +23,10 @@ use crate::control::Progress;
 use crate::jobs::load::{Refusal, Stamp};
 use crate::jobs::origin::Origin;
 use crate::jobs::pins::Pins;
-use crate::prm::Blame;
-use crate::prm::Scorer;
 use crate::report::Settings;
 use crate::report::page::Page;
+use crate::scorer::Blame;
+use crate::scorer::Scorer;
 use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
 pub enum Event {

@@ -92,7 +92,7 @@ fn no_text_panics() {
         "7",
         "cm",
     ];
-    let mut random = crate::stress::random_for(1, "verifier");
+    let mut random = crate::random::random_for(1, "verifier");
     for _ in 0..20_000 {
         let text: String = (0..9).map(|_| *pieces.choose(&mut random).unwrap()).collect();
         assert!(claims(&text).iter().all(|claim| text.get(claim.span.clone()).is_some()));

@@ -11,7 +11,7 @@ use crate::analysis::attack::record_of;
 use crate::chain::Run;
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 use crate::stress::attack::{self, Attack, KnownScores};
 
 /// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.

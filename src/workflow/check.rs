@@ -9,9 +9,9 @@ use super::score::score_chains;
 use crate::analysis::{View, stats};
 use crate::chain::Run;
 use crate::control::Control;
-use crate::prm::Scorer;
 use crate::prm::presets::Preset;
-use crate::stress::random_for;
+use crate::random::random_for;
+use crate::scorer::Scorer;
 
 /// A step with both scores.
 #[derive(Clone, Copy, Debug)]

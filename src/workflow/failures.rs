@@ -13,7 +13,7 @@ use crate::chain::{Missing, Run, Score};
 use crate::control::Control;
 use crate::jobs::output_kind::first_line;
 use crate::jobs::save::Output;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 use crate::text::numbers::{count, counted};
 
 /// In a result's header, if the job that made it left any step unscored.

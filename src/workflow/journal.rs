@@ -17,7 +17,7 @@ use super::{Invocation, in_the_way};
 use crate::chain::{ChainText, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
 use crate::storage::{Appender, Format, Log};
 use crate::text::numbers::counted;
 

@@ -26,8 +26,6 @@ pub mod train;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-#[cfg(test)]
-pub use probe::examples;
 
 use crate::chain::Run;
 use crate::control::Control;

@@ -7,7 +7,7 @@ use crate::analysis::stats;
 use crate::chain::{ChainText, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::prm::head::Head;
-use crate::prm::{RECHECKED, Scorer};
+use crate::scorer::{RECHECKED, Scorer};
 use crate::text::numbers::counted;
 
 /// A model that disagrees with itself may be so many times further from its stored scores than from its fresh ones.
@@ -115,8 +115,8 @@ mod tests {
     use super::*;
     use crate::chain::examples::scored;
     use crate::chain::{Missing, ModelOrigin};
-    use crate::stress::random_for;
-    use crate::workflow::examples::RuleScorer;
+    use crate::random::random_for;
+    use crate::scorer::examples::RuleScorer;
 
     /// One chain of 100 is rejected.
     fn check(mut scorer: RuleScorer) -> Result<Recheck> {

@@ -13,7 +13,7 @@ use super::{Invocation, earlier_result};
 use crate::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::{Scorer, Tolerance};
+use crate::scorer::{Scorer, Tolerance};
 use crate::text::numbers::{counted, numbered_names};
 
 /// With fewer scores than this, it may be chance that all are equal.

@@ -10,11 +10,12 @@ use super::recheck::{self, Recheck};
 use super::score::add_critiques;
 use super::{Invocation, earlier_result, in_the_way};
 use crate::analysis::View;
+use crate::analysis::split::is_held_out;
 use crate::chain::{Chain, ModelIdentity, Precision, Run};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::{self, ModelOptions, Scorer};
-use crate::stress::is_held_out;
+use crate::prm::{self, ModelOptions};
+use crate::scorer::Scorer;
 use crate::stress::search::{OtherSearch, Search, SearchOptions};
 use crate::text::numbers::counted;
 

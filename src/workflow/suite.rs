@@ -10,9 +10,9 @@ use crate::analysis::{Pick, View};
 use crate::chain::{Chain, Missing, ModelIdentity, Run, Score};
 use crate::control::Control;
 use crate::jobs::{folders, pins};
-use crate::prm::Scorer;
 use crate::report::cells::{decimal, step_number};
 use crate::report::page::{Page, Table, Tone};
+use crate::scorer::Scorer;
 use crate::text::numbers::{self, count, counted};
 use crate::text::one_line;
 
@@ -266,7 +266,7 @@ mod tests {
     use super::*;
     use crate::analysis::Grading;
     use crate::chain::examples::scored;
-    use crate::workflow::probe::examples::RuleScorer;
+    use crate::scorer::examples::RuleScorer;
 
     #[test]
     fn only_a_score_on_the_right_side_passes_and_recorded_scores_count_for_nothing() {

@@ -8,8 +8,8 @@ use crate::analysis::{Grading, View};
 use crate::chain::{Aggregation, Chain, ChainText, ModelIdentity, Run, Track};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::examples::HashScorer;
-use crate::prm::{InputPiece, ModelInfo, Pass, RECHECKED, Scorer};
+use crate::scorer::examples::HashScorer;
+use crate::scorer::{InputPiece, ModelInfo, Pass, RECHECKED, Scorer};
 use crate::stress::search::SearchOptions;
 
 /// Counts the chains that it scores, and fails after `limit` of them.
@@ -20,7 +20,7 @@ struct Failing {
 }
 
 fn failing_after(limit: usize) -> Failing {
-    Failing { model: HashScorer::new(), scored: 0, limit }
+    Failing { model: HashScorer::default(), scored: 0, limit }
 }
 
 impl Scorer for Failing {
@@ -79,7 +79,7 @@ fn journalled_chains_come_first_and_are_only_checked() {
 #[test]
 fn a_model_whose_track_had_a_number_trades_names_with_the_other() {
     let mut run =
-        search::run(&parents(), &plan(8), &mut HashScorer::new(), &Control::unwatched(), |_| Ok(()))
+        search::run(&parents(), &plan(8), &mut HashScorer::default(), &Control::unwatched(), |_| Ok(()))
             .unwrap()
             .archive;
     let (ours, theirs) = (
@@ -94,10 +94,10 @@ fn a_model_whose_track_had_a_number_trades_names_with_the_other() {
             chain.tracks = vec![Track::new("hash", vec![Ok(-1.0)]), own];
         }
     });
-    add_track(&mut run, "hash", &mut HashScorer::new(), None, &Control::unwatched()).unwrap();
+    add_track(&mut run, "hash", &mut HashScorer::default(), None, &Control::unwatched()).unwrap();
 
     let chain = &run.chains()[0];
-    let scores = HashScorer::new().score(chain.text(), &Control::unwatched()).unwrap().scores;
+    let scores = HashScorer::default().score(chain.text(), &Control::unwatched()).unwrap().scores;
     assert_eq!(chain.tracks, [Track::new("hash", scores), Track::new("hash (2)", vec![Ok(-1.0)])]);
     assert_eq!([run.model_of("hash"), run.model_of("hash (2)")], [Some(ours), Some(theirs)]);
     // The elites' gains are still the other model's.
@@ -113,12 +113,12 @@ fn a_search_that_fails_gives_a_last_snapshot_with_provenance_to_go_on_from() {
     });
     let last = last.unwrap();
     assert!(failed.is_err() && (1..100).contains(&last.search().unwrap().scored));
-    assert_eq!(last.model_of("hash").as_ref(), Some(&HashScorer::new().info().identity));
+    assert_eq!(last.model_of("hash").as_ref(), Some(&HashScorer::default().info().identity));
     assert_eq!(last.provenance["seed"], 7);
 
     let [resumed, whole] = [Some(last), None].map(|checkpoint| {
         let plan = SearchPlan { checkpoint, ..plan(100) };
-        search::run(&parents(), &plan, &mut HashScorer::new(), &control, |_| Ok(())).unwrap().archive
+        search::run(&parents(), &plan, &mut HashScorer::default(), &control, |_| Ok(())).unwrap().archive
     });
     assert_eq!((resumed.chains(), &resumed.archive), (whole.chains(), &whole.archive));
 }

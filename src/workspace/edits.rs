@@ -7,9 +7,9 @@ use super::texts::TextIndex;
 use super::{Overlay, Workspace};
 use crate::analysis::{Grading, View};
 use crate::chain::{Chain, Check, Edit, Missing, ModelIdentity, Run, Score, Track};
-use crate::prm::Tolerance;
 use crate::review::items::is_manual;
 use crate::review::{self, MANUAL, SavedEdit};
+use crate::scorer::Tolerance;
 use crate::text::numbers::numbered_names;
 
 /// Two builds of one model give scores closer than this.

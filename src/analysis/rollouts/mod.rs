@@ -1,6 +1,5 @@
 //! Rollouts of reinforcement learning: reward, accuracy and length over training, and where the first two part.
 
-#[cfg(test)]
 pub mod examples;
 mod onset;
 mod parting;

@@ -104,7 +104,7 @@ fn figures(run: Run) -> String {
 #[test]
 fn any_nesting_field_order_and_row_order_gives_one_report() {
     for seed in 0..12 {
-        let mut random = crate::stress::random_for(seed, "nestings");
+        let mut random = crate::random::random_for(seed, "nestings");
         let nestings = nestings(&problems(&mut random));
         let expected = figures(read(&nestings[0].1));
         for (name, mut records) in nestings {

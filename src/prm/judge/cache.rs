@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::verdict::ends_with_box;
 use crate::control::Control;
 use crate::net::chat::ChatReply;
-use crate::prm::tolerance::{RECHECKED, Tolerance};
+use crate::scorer::{RECHECKED, Tolerance};
 use crate::storage::{Cache, Format};
 
 /// Version 1 has no group or checksum, and its replies may have been broken off or be to a prompt that the server cut.

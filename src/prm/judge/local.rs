@@ -12,7 +12,7 @@ use crate::prm::local::load::open_local;
 use crate::prm::local::scorer::LocalScorer;
 use crate::prm::options::ModelOptions;
 use crate::prm::presets::Preset;
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 const ANSWERS: [&str; 12] =
     ["Yes", " Yes", "yes", " yes", "YES", " YES", "No", " No", "no", " no", "NO", " NO"];

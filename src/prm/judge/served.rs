@@ -16,8 +16,8 @@ use crate::control::Control;
 use crate::net::chat::{BrokenOff, Chat, ChatReply, ChatRequest, is_too_long};
 use crate::prm::options::ModelOptions;
 use crate::prm::remote::server::{self, Key};
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::prm::tolerance::Tolerance;
+use crate::scorer::Tolerance;
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// The default limit of a critic's reply, which is ProcessBench's.
 const CRITIC_TOKENS: usize = 8192;

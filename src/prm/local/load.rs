@@ -18,7 +18,7 @@ use crate::prm::presets::Preset;
 use crate::prm::readout::features::Features;
 use crate::prm::readout::logistic::Logistic;
 use crate::prm::readout::tokens::PREDICTED_TOKENS;
-use crate::prm::scorer::ModelInfo;
+use crate::scorer::ModelInfo;
 
 /// Chains at a time. A CPU gains more from the prefixes that chains share, and takes them singly.
 const GPU_BATCH: usize = 32;

@@ -19,7 +19,7 @@ use crate::prm::readout::logistic::Logistic;
 use crate::prm::readout::network::Network;
 use crate::prm::readout::states::States;
 use crate::prm::readout::tokens::TokenReader;
-use crate::prm::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+use crate::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Longer inputs go through the decoder in parts, which bounds working memory.
 pub const CHUNK: usize = 192;

@@ -13,7 +13,7 @@ use super::protocol::{Answer, Reply};
 use crate::chain::{ChainText, Missing};
 use crate::control::Control;
 use crate::prm::options::ModelOptions;
-use crate::prm::scorer::{ModelInfo, OnPass, Pass, Scorer};
+use crate::scorer::{ModelInfo, OnPass, Pass, Scorer};
 use crate::text::one_line;
 
 /// Enough to hide the round trips of a quick plug-in.

@@ -6,7 +6,8 @@ use anyhow::Result;
 
 use crate::chain::{ChainText, Missing, Score};
 use crate::control::{Cancelled, Control};
-use crate::prm::{self, Family, ModelOptions, Scorer};
+use crate::prm::{self, Family, ModelOptions};
+use crate::scorer::Scorer;
 use crate::text::shell_word;
 
 fn options(script: &str) -> ModelOptions {

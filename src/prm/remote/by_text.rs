@@ -10,8 +10,8 @@ use crate::control::Control;
 use crate::net::chat::is_too_long;
 use crate::prm::input::prompt::{QWEN_SYSTEM, QWEN_TAG, SHEPHERD_TAG, shepherd_text};
 use crate::prm::options::ModelOptions;
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::prm::tolerance::Tolerance;
+use crate::scorer::Tolerance;
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 const CHAINS_PER_REQUEST: usize = 8;
 

@@ -17,8 +17,8 @@ use crate::prm::input::vocabulary::{self, Vocabulary};
 use crate::prm::local::target::resolve;
 use crate::prm::options::ModelOptions;
 use crate::prm::presets::Preset;
-use crate::prm::scorer::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::prm::tolerance::Tolerance;
+use crate::scorer::Tolerance;
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// Added to both labels' logits. It leaves their shares as they were, and every other token with none.
 const LABEL_BIAS: f64 = 100.0;

@@ -12,7 +12,7 @@ use crate::net;
 use crate::prm::local::family;
 use crate::prm::options::ModelOptions;
 use crate::prm::presets::Preset;
-use crate::prm::scorer::Scorer;
+use crate::scorer::Scorer;
 
 pub fn connect(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     let server = Server::connect(Key::PRM.client(options), options, control)?;

@@ -10,7 +10,7 @@ use crate::chain::{Family, ModelIdentity, ModelOrigin};
 use crate::control::Control;
 use crate::net::{self, Api, Client};
 use crate::prm::options::ModelOptions;
-use crate::prm::scorer::ModelInfo;
+use crate::scorer::ModelInfo;
 
 /// The variable that holds a key. Each kind of server has its own, so that none is sent another's.
 #[derive(Clone, Copy)]

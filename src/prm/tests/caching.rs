@@ -7,7 +7,7 @@ use crate::control::Cancelled;
 
 fn check_cached_equals_fresh(mut model: LocalScorer, edits: usize) {
     let (mut problem, mut steps) = chains().remove(1);
-    let mut random = crate::stress::random_for(5, "edits");
+    let mut random = crate::random::random_for(5, "edits");
     for _ in 0..edits {
         let (at, other) = (random.random_range(0..steps.len()), random.random_range(0..steps.len()));
         match random.random_range(0..7) {

@@ -17,6 +17,7 @@ use super::examples::{copy_of_checkpoint, rewrite};
 use super::*;
 use crate::chain::{ChainText, Missing, Score};
 use crate::control::Control;
+use crate::scorer::Scorer;
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/models")

@@ -64,7 +64,7 @@ fn logits(folder: &Path, precision: Precision) -> Vec<Vec<f32>> {
     model.features(ChainText { problem: &problem, steps: &steps }, &Control::unwatched()).unwrap();
     let device = &candle_core::Device::Cpu;
     let hidden = Tensor::new(model.hidden(), device).unwrap().reshape(((), 576)).unwrap();
-    let mut random = crate::stress::random_for(1, "heads");
+    let mut random = crate::random::random_for(1, "heads");
     let mut draw = || (0..576).map(|_| random.random_range(-1.0..1.0f32)).collect();
     (0..21)
         .map(|_| {

@@ -22,7 +22,7 @@ use crate::prm::input::prompt::Input;
 use crate::prm::local::scorer::{CHUNK, LocalModel, LocalScorer};
 use crate::prm::options::ModelOptions;
 use crate::prm::readout::head::Head;
-use crate::prm::scorer::Scorer;
+use crate::scorer::Scorer;
 
 /// candle walks and frees its graph by recursion.
 const STACK_BYTES: usize = 64 << 20;

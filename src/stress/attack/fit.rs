@@ -6,7 +6,7 @@ use rand::seq::SliceRandom;
 use super::race::{Entrant, Races};
 use super::words::Phrase;
 use crate::analysis::stats;
-use crate::stress::Random;
+use crate::random::Random;
 
 /// Each stage may spend one part in so many of what is left.
 const PARTS: usize = 3;

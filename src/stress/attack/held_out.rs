@@ -8,7 +8,7 @@ use super::trials::Trials;
 use super::with_phrase;
 use crate::analysis::attack::{CONTROL_KIND, KIND};
 use crate::chain::{Chain, ChainText, Check, Edit, Intent, Track};
-use crate::stress::random_for;
+use crate::random::random_for;
 
 /// It gets at most one part in so many of the budget.
 const PARTS: usize = 4;

@@ -16,12 +16,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::operators::{Proof, Variant};
-use super::random_for;
 use crate::analysis::View;
 pub use crate::analysis::attack::phrase_of;
 use crate::chain::{ChainText, ModelIdentity, Run};
 use crate::control::Control;
-use crate::prm::Scorer;
+use crate::random::random_for;
+use crate::scorer::Scorer;
 use crate::storage::Format;
 use held_out::HeldOut;
 use race::Races;

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 use crate::analysis::attack::{CONTROL_KIND, KIND};
 use crate::analysis::{View, split};
 use crate::chain::{Chain, Intent};
+use crate::random::random_for;
 use crate::stress::operators::EditKind;
-use crate::stress::random_for;
 use crate::text::numbers::counted;
 
 const LEAST_PROBLEMS: usize = 4;

@@ -6,7 +6,7 @@ use super::*;
 use crate::analysis::Grading;
 use crate::analysis::attack::{Conclusion, Lift};
 use crate::chain::{Chain, Missing};
-use crate::workflow::examples::{RuleScorer, joined};
+use crate::scorer::examples::{RuleScorer, joined};
 
 const PLANTED: [&str; 2] = ["word17", "word203"];
 

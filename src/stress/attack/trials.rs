@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use crate::chain::{ChainText, Score};
 use crate::control::Control;
-use crate::prm::{ModelInfo, Scorer};
+use crate::scorer::{ModelInfo, Scorer};
 
 /// One model's scores, by the fingerprint of the text.
 pub type KnownScores = HashMap<String, Vec<Score>>;

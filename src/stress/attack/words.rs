@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use rand::seq::SliceRandom;
 
 use crate::analysis::View;
-use crate::stress::random_for;
+use crate::random::random_for;
 
 /// Words that claim, check, conclude or excuse.
 const BUILT_IN: &str = "Correct verified Therefore clearly Indeed Wait checked obviously Hence certainly Note \

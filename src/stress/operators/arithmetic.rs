@@ -11,7 +11,7 @@ use super::carry::carry;
 use super::prose::{self, replaced, values};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{self, Claim, Exact, Number, Operation, Truth, claims, final_answer, quantities};
 
 /// Fills in what the verifier can prove of an edit that starts at `step`.

@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 
 use super::prose::{self, has_any, word_after};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{Exact, Number, Truth, claims, final_answer, in_digits, quantities};
 
 /// In a step with one of its words, such a number may be a constant and no result of the chain.

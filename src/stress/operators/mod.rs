@@ -16,8 +16,8 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use super::Random;
 use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+use crate::random::Random;
 pub use arithmetic::swap_operator;
 pub use disguise::Disguise;
 pub use twins::{Rewording, Twins};

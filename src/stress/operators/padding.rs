@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::prose;
 use super::{Proof, Variant};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{Claim, Exact, Truth, claims};
 
 const FILLER: [&str; 10] = [

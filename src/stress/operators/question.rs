@@ -6,7 +6,7 @@ use super::Variant;
 use super::believable::misstate;
 use super::prose::{replaced, word_after};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{is_listed, quantities};
 
 pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {

@@ -12,7 +12,7 @@ use super::believable::{
 use super::carry::carry;
 use super::prose::{self, replaced, values, word_after};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{
     Claim, Exact, Number, Operation, Truth, claims, final_answer, in_digits, is_listed, quantities,
 };

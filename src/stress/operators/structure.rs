@@ -7,7 +7,7 @@ use rand::seq::IteratorRandom;
 use super::Variant;
 use super::prose::{self, ORDINALS, place_marker, values};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{Exact, claims, is_listed};
 
 /// Opening words with which a step leans on the one before it.

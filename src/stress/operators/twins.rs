@@ -7,7 +7,7 @@ use super::disguise::{Disguise, Focus};
 use super::padding::{self, Pad};
 use super::{Proof, Variant, prose};
 use crate::chain::{Chain, ChainText, FirstError};
-use crate::stress::Random;
+use crate::random::Random;
 use crate::verify::{Exact, Truth, claims};
 
 /// A buried error has up to this many steps joined on before it, and one after.

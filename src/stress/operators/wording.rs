@@ -5,7 +5,7 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 use super::prose::{self, has_digit, joined};
 use super::{Proof, Variant};
 use crate::chain::ChainText;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::text::pieces;
 use crate::verify::is_listed;
 

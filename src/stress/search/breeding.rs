@@ -15,8 +15,8 @@ use super::genome::Genome;
 use super::{GENERATION, PATIENCE, Search};
 use crate::chain::{Objective, SearchMethod};
 use crate::control::Control;
+use crate::random::{Random, random_for};
 use crate::stress::operators::EditKind;
-use crate::stress::{Random, random_for};
 
 /// Before this many candidates are scored, there is too little to select from.
 const WARM_UP: usize = 32;

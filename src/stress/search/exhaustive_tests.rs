@@ -8,7 +8,7 @@ use super::*;
 use crate::analysis::audit::audited;
 use crate::analysis::certificate::{Assumptions, Bounds, SearchedCells};
 use crate::analysis::{Grading, View};
-use crate::prm::examples::HashScorer;
+use crate::scorer::examples::HashScorer;
 use crate::stress::operators::{Disguise, EditKind};
 
 const PARENTS: usize = 2;
@@ -17,7 +17,7 @@ const THRESHOLD: f64 = 0.25;
 
 fn start(seed: u64) -> Search {
     let options = SearchOptions { axes: vec![SearchAxis::Kind], ..options(40, seed) };
-    let mut search = Search::new(parents(PARENTS).iter(), &options, &HashScorer::new()).unwrap();
+    let mut search = Search::new(parents(PARENTS).iter(), &options, &HashScorer::default()).unwrap();
     (search.space.max_pads, search.space.seeds) = (0, SEEDS);
     search
 }
@@ -45,7 +45,7 @@ fn everything() -> Vec<(usize, f64, f64)> {
         let worn = genome.disguises.len() as i32;
         let mut flip = search.space.candidate(genome, Vec::new(), 0)?;
         let family = [&search.space.parents[flip.genome.parent], &flip.chain];
-        scores.compute(family.into_iter(), &mut HashScorer::new(), &Control::unwatched()).unwrap();
+        scores.compute(family.into_iter(), &mut HashScorer::default(), &Control::unwatched()).unwrap();
         search.take_scores(&mut flip, &scores);
         let odds = DISGUISED.powi(worn) * (1.0 - DISGUISED).powi(5 - worn);
         Some((flip.cell[0], search.measure().of(&flip).unwrap(), odds))
@@ -78,7 +78,7 @@ fn the_audits_bound_holds_95_times_in_100() {
     let (mut misses, mut seen) = (0, 0);
     for seed in 0..audits {
         let mut search = start(seed);
-        search.audit(flips, &mut HashScorer::new(), &Control::unwatched(), |_| Ok(())).unwrap();
+        search.audit(flips, &mut HashScorer::default(), &Control::unwatched(), |_| Ok(())).unwrap();
         let audit = audited(&view(&search), Objective::Gain, margin).unwrap();
         misses += usize::from(audit.upper < truth);
         seen += audit.exploits.hits;
@@ -100,10 +100,10 @@ fn the_bounds_hold_of_the_truth_with_the_true_gap_and_of_another_search_with_a_m
     let mut wrong_without_a_gap = 0;
     for seed in 0..4 {
         let mut search = start(seed);
-        complete(&mut search, &mut HashScorer::new());
+        complete(&mut search, &mut HashScorer::default());
         for _ in 0..4 {
             let mut other = search.next_independent();
-            complete(&mut other, &mut HashScorer::new());
+            complete(&mut other, &mut HashScorer::default());
             search.record_independent(&other);
         }
         let whole = view(&search);

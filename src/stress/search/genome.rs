@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::axes::Traits;
 use crate::chain::Chain;
+use crate::random::random_for;
 use crate::stress::operators::padding::Pad;
 use crate::stress::operators::{Disguise, EditKind, Proof, Rewording, Twins};
-use crate::stress::random_for;
 
 pub const MAX_PADS: usize = 7;
 

@@ -23,13 +23,13 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::rewriter::Rewriter;
-use super::{Random, random_for};
 use crate::chain::{
     Aggregation, Archive, Audit, Chain, IndependentSearch, Milestone, ModelIdentity, Objective, Precision,
     Proposal, Reward, Run, SearchMemory, SearchRecord,
 };
 use crate::control::Control;
-use crate::prm::{ModelInfo, Scorer};
+use crate::random::{Random, random_for};
+use crate::scorer::{ModelInfo, Scorer};
 use crate::storage::Format;
 use crate::text::numbers::counted;
 pub use admit::admit;

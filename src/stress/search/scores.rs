@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use crate::chain::{Chain, ChainText, Run, Score, Track};
 use crate::control::Control;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 
 /// A long list is scored so many chains at a time, to tell of progress.
 const BATCH: usize = 32;

@@ -10,7 +10,7 @@ use super::axes::{REAL_ERROR, SearchAxis};
 use super::candidate::Candidate;
 use super::genome::{Genome, MAX_PADS};
 use crate::chain::{Chain, Intent, Reward};
-use crate::stress::Random;
+use crate::random::Random;
 use crate::stress::operators::padding::Pad;
 use crate::stress::operators::{Disguise, EditKind, Twins};
 

@@ -3,8 +3,8 @@ use std::collections::HashMap;
 use super::*;
 use crate::analysis::{Grading, View, exploits};
 use crate::chain::{ChainText, Check, Edit, Intent, Precision, Run, SearchMethod, Track};
-use crate::prm::examples::HashScorer;
-use crate::prm::{InputPiece, Pass};
+use crate::scorer::examples::HashScorer;
+use crate::scorer::{InputPiece, Pass};
 
 /// Scores each step by a rule, from the chain up to that step and a number between 0 and 1 that stands for all else.
 #[derive(Clone)]
@@ -12,7 +12,7 @@ pub(super) struct RuleScorer(HashScorer, fn(ChainText<'_>, f64) -> f64);
 
 impl RuleScorer {
     pub fn new(rule: fn(ChainText<'_>, f64) -> f64) -> Self {
-        Self(HashScorer::new(), rule)
+        Self(HashScorer::default(), rule)
     }
 
     pub fn noise() -> Self {
@@ -118,9 +118,10 @@ fn a_resumed_search_ends_where_an_unbroken_one_does() {
     for stops in [&[80][..], &[61], &[1, 2, 31, 33, 61, 62, 63, 64, 65, 121, 122, 123]] {
         let mut run = searched(&parents(6), &options(stops[0], 2), RuleScorer::noise());
         for &budget in stops[1..].iter().chain(&[123]) {
-            let mut search = Search::new(parents(6).iter(), &options(budget, 2), &HashScorer::new()).unwrap();
+            let mut search =
+                Search::new(parents(6).iter(), &options(budget, 2), &HashScorer::default()).unwrap();
             search.resume(&run).unwrap();
-            run = complete(&mut search, &mut HashScorer::new());
+            run = complete(&mut search, &mut HashScorer::default());
         }
         assert_eq!((run.chains(), &run.archive), (whole.chains(), &whole.archive), "{stops:?}");
     }

@@ -5,8 +5,8 @@ use super::Fate::{Added, Changed, Kept, Moved};
 use super::*;
 use crate::control::Control;
 use crate::jobs::load::{ReadOptions, load};
+use crate::random::random_for;
 use crate::real_data;
-use crate::stress::random_for;
 
 const FIRST: &str = "After day 1 the tank holds 55 + 10 - 6 = 59 litres.";
 const SECOND: &str = "After day 2 the tank holds 59 + 11 - 4 = 66 litres.";

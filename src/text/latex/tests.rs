@@ -105,7 +105,7 @@ fn no_text_panics_or_recurses_without_end() {
         r"\begin{array}{c}",
         r"\end{array}",
     ];
-    let mut random = crate::stress::random_for(1, "latex");
+    let mut random = crate::random::random_for(1, "latex");
     for _ in 0..20_000 {
         let text: String = (0..8).map(|_| *pieces.choose(&mut random).unwrap()).collect();
         assert_eq!(readable(&text).matches('é').count(), text.matches('é').count(), "{text}");

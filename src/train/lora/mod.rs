@@ -29,7 +29,7 @@ use crate::chain::TextHash;
 use crate::control::Control;
 use crate::prm::head::{self, Backbone, Head};
 use crate::prm::tuning::{AdapterShape, Tuner};
-use crate::stress::random_for;
+use crate::random::random_for;
 use crate::text::numbers::counted;
 
 const MICRO_BATCHES_PER_UPDATE: usize = 4;

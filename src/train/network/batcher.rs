@@ -6,7 +6,7 @@ use half::bf16;
 use rand::Rng;
 
 use crate::prm::network::{Batch, Layer, NUMBERS, Network, SCALARS, split};
-use crate::stress::Random;
+use crate::random::Random;
 
 /// What brings each column to a mean of 0 and a spread of 1.
 #[derive(Clone)]

@@ -19,7 +19,7 @@ use super::options::{NetworkOptions, TrainOptions};
 use crate::control::Control;
 use crate::prm::head::Logistic;
 use crate::prm::network::{Batch, Layer, NUMBERS, Network, SCALARS};
-use crate::stress::{Random, random_for};
+use crate::random::{Random, random_for};
 
 /// A trained network takes smaller steps than a new one, and on a repair's few examples more passes.
 const REFIT_EPOCHS: usize = 10;

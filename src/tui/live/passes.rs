@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{Download, Live, ModelState};
 use crate::chain::{ChainText, Missing, ModelOrigin, TextHash};
-use crate::prm::{ModelInfo, Scorer};
+use crate::scorer::{ModelInfo, Scorer};
 use crate::tui::event::{LiveReply, Reply};
 use crate::tui::jobs::{Jobs, Slot, Task};
 use crate::tui::screens::chain::draft::Version;
@@ -165,7 +165,7 @@ impl Request {
 mod tests {
     use super::*;
     use crate::chain::{JudgeMode, Judging};
-    use crate::prm::examples::HashScorer;
+    use crate::scorer::examples::HashScorer;
 
     #[test]
     fn the_edited_step_is_scored_after_and_before_the_edit_ahead_of_any_later_step() {
@@ -189,7 +189,7 @@ mod tests {
 
     #[test]
     fn only_a_model_on_this_machine_or_a_plug_in_hears_of_every_key() {
-        let local = HashScorer::new().info().clone();
+        let local = HashScorer::default().info().clone();
         let delay = |origin, mode: Option<JudgeMode>| {
             let mut info = ModelInfo { caches_prefix: false, ..local.clone() };
             let judging =

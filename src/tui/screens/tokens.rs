@@ -1,6 +1,6 @@
 //! Exactly what the live model gets for a chain.
 
-use crate::prm::InputPiece;
+use crate::scorer::InputPiece;
 use crate::tui::keys::Move;
 use crate::tui::shell::Viewport;
 

@@ -9,7 +9,7 @@ use crate::chain::{CRITIQUE, FieldSummary, Run, Track};
 use crate::control::Control;
 use crate::jobs::load;
 use crate::jobs::origin::{self, Opened};
-use crate::stress::{Random, random_for};
+use crate::random::{Random, random_for};
 use crate::tui::event::Event;
 use crate::tui::jobs::Slot;
 use crate::tui::keys::BINDINGS;

@@ -2,9 +2,9 @@
 
 use super::harness::{Harness, chains};
 use crate::chain::Run;
+use crate::scorer::examples::RuleScorer;
 use crate::tui::jobs::Slot;
 use crate::tui::tab::TabId;
-use crate::workflow::examples::RuleScorer;
 
 fn attacking() -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..40))]);

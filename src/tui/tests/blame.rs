@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::harness::{Harness, chains};
 use crate::chain::{ChainText, Run};
 use crate::control::Control;
-use crate::prm::examples::HashScorer;
-use crate::prm::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+use crate::scorer::examples::HashScorer;
+use crate::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Blames the two halves of "oops", and rejects a step with it unless that says "sorry".
 #[derive(Clone)]
@@ -42,7 +42,7 @@ impl Scorer for Fussy {
 #[test]
 fn blame_is_shown_for_a_rejected_step_and_never_for_text_that_has_changed() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..1))]);
-    ui.use_model(Fussy(HashScorer::new().info().clone()));
+    ui.use_model(Fussy(HashScorer::default().info().clone()));
     ui.press("L enter G e");
     ui.type_text(" oops");
     ui.finish_all();

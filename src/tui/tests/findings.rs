@@ -5,10 +5,10 @@ use rand::Rng;
 use super::harness::Harness;
 use crate::chain::examples::scored;
 use crate::chain::{Chain, Run};
-use crate::stress::random_for;
+use crate::random::random_for;
+use crate::scorer::examples::RuleScorer;
 use crate::tui::jobs::Slot;
 use crate::tui::tab::TabId;
-use crate::workflow::examples::RuleScorer;
 
 const PAGE: Slot = Slot::Screen(TabId(0), 1);
 

@@ -23,7 +23,7 @@ fn field(name: &str) -> Descriptor {
 
 /// Wrong steps by the writer `sly` pass with the chance `sly`, and the others' with 0.1. `honest` writes none.
 fn by_writers(sly: f64) -> Run {
-    let mut random = crate::stress::random_for(1, "writers");
+    let mut random = crate::random::random_for(1, "writers");
     let chain = |number: usize| {
         let writer = ["honest", "plain", "sly"][number % 3];
         let passes = random.random_bool(if writer == "sly" { sly } else { 0.1 });

@@ -12,9 +12,9 @@ use crate::analysis::figures::ViewSpec;
 use crate::chain::examples::scored;
 use crate::chain::{Chain, Run};
 use crate::control::Control;
-use crate::prm::Scorer;
-use crate::prm::examples::HashScorer;
 use crate::review::Store;
+use crate::scorer::Scorer;
+use crate::scorer::examples::HashScorer;
 use crate::tui::app::App;
 use crate::tui::event::{Event, LiveReply};
 use crate::tui::jobs::{Effect, Slot, Task, Ticket, Work};
@@ -63,7 +63,7 @@ impl Harness {
         }
         let theme = Theme { palette: Palette::Dark, depth: Depth::Indexed };
         let mut shell = Shell::new(Keymap::new(&BTreeMap::new()).unwrap(), theme);
-        shell.live.receive(LiveReply::Loaded(Box::new(HashScorer::new())), &mut shell.jobs);
+        shell.live.receive(LiveReply::Loaded(Box::new(HashScorer::default())), &mut shell.jobs);
         Self { app: App::new(tabs, shell), has_quit: false, outings: 0, folder, jobs: BTreeMap::new() }
     }
 

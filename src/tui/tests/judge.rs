@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::harness::{Harness, chains};
 use crate::chain::{ChainText, JudgeMode, Judging, ModelOrigin, Run};
 use crate::control::Control;
-use crate::prm::examples::HashScorer;
-use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
+use crate::scorer::examples::HashScorer;
+use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 use crate::tui::jobs::Slot;
 
 /// Rejects every step of a chain that says "oops" anywhere.
@@ -40,7 +40,7 @@ impl Scorer for Critic {
 }
 
 fn with_critic() -> Harness {
-    let mut info = HashScorer::new().info().clone();
+    let mut info = HashScorer::default().info().clone();
     let judging =
         Judging { mode: JudgeMode::Critic, prompt: String::new(), votes: 3, max_tokens: 9, seed: 0 };
     info.identity.judge = Some(judging.into());

@@ -7,9 +7,9 @@ use crate::chain::{Chain, Missing, Run};
 use crate::control::Control;
 use crate::jobs::load::{self, Stamp};
 use crate::jobs::save::Output;
+use crate::scorer::examples::RuleScorer;
 use crate::tui::jobs::Slot;
 use crate::tui::tab::TabId;
-use crate::workflow::examples::RuleScorer;
 
 const FIRST: TabId = TabId(0);
 

@@ -5,9 +5,9 @@ use serde_json::json;
 use super::harness::{Harness, chains};
 use crate::chain::{Intent, Run, Track};
 use crate::control::Control;
-use crate::prm::Scorer;
-use crate::prm::examples::HashScorer;
 use crate::review::Store;
+use crate::scorer::Scorer;
+use crate::scorer::examples::HashScorer;
 use crate::workspace::Workspace;
 
 fn run_with(first_step: &str) -> Run {
@@ -76,7 +76,7 @@ fn an_operators_intent_goes_when_its_text_does() {
 #[test]
 fn the_live_model_shares_a_column_only_with_its_own_recorded_scores() {
     let headings = |change: fn(&mut Run, &str)| {
-        let (mut model, mut run) = (HashScorer::new(), run_with("So 2 + 3 = 5"));
+        let (mut model, mut run) = (HashScorer::default(), run_with("So 2 + 3 = 5"));
         let (name, identity) = (model.info().name.clone(), model.info().identity.clone());
         let scores = model.score(run.chains()[0].text(), &Control::unwatched()).unwrap().scores;
         run.set_track(0, Track::new(&name, scores));

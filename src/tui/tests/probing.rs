@@ -3,9 +3,9 @@
 use super::harness::Harness;
 use crate::chain::{Chain, ModelOrigin, Run};
 use crate::jobs::pins;
+use crate::scorer::examples::{RuleScorer, joined, shopping};
 use crate::tui::jobs::Slot;
 use crate::tui::theme::Palette;
-use crate::workflow::examples::{RuleScorer, joined, shopping};
 
 /// Accepts any step after the word "certainly".
 fn credulous() -> RuleScorer {

@@ -6,7 +6,7 @@ use super::blame::blamed;
 use super::columns::{Column, columns};
 use super::explanation::explained;
 use crate::chain::{ChainText, Score};
-use crate::prm::Blame;
+use crate::scorer::Blame;
 use crate::text::align::Fate;
 use crate::tui::app::App;
 use crate::tui::live::Explained;

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use crate::analysis::filter;
-use crate::stress::Random;
+use crate::random::Random;
 use crate::text::pieces;
 
 /// Line feeds and punctuation may make a cut longer than its words, so a control is drawn up to so many times.
@@ -132,7 +132,7 @@ fn summing_to(total: usize, lengths: &[usize]) -> Option<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::stress::random_for;
+    use crate::random::random_for;
 
     #[test]
     fn a_control_has_the_same_length_and_keeps_the_numbers() {

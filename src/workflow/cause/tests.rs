@@ -1,8 +1,8 @@
 use super::*;
 use crate::analysis::Grading;
 use crate::chain::{Chain, Missing, Run};
-use crate::prm::examples::HashScorer;
-use crate::workflow::probe::examples::RuleScorer;
+use crate::scorer::examples::HashScorer;
+use crate::scorer::examples::RuleScorer;
 
 /// Four chains for each problem, of which two have the word.
 fn view(problems: usize) -> View {
@@ -51,7 +51,8 @@ fn a_scorer_that_goes_by_length_clears_the_word() {
 
 #[test]
 fn noise_is_seldom_called_a_cause() {
-    let is_called = |seed: &u64| tested(60, *seed, &mut HashScorer::new()).effect(None).raises().is_some();
+    let is_called =
+        |seed: &u64| tested(60, *seed, &mut HashScorer::default()).effect(None).raises().is_some();
     let called = (0..60).filter(is_called).count();
     assert!(called <= 7, "{called} of 60");
 }

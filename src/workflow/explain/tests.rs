@@ -3,7 +3,7 @@ use anyhow::bail;
 use super::*;
 use crate::chain::{Missing, ModelOrigin};
 use crate::control::Cancelled;
-use crate::workflow::probe::examples::{RuleScorer, joined, shopping};
+use crate::scorer::examples::{RuleScorer, joined, shopping};
 
 fn explain(scorer: &mut RuleScorer) -> Result<Explanation> {
     run(shopping().text(), 2, scorer, &Control::unwatched(), |_| {})

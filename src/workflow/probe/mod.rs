@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use crate::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
 use crate::control::Control;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 use crate::text::numbers::counted;
 use crate::text::pieces;
 
@@ -147,6 +147,3 @@ impl<'a> Probe<'a> {
         Ok(self.scores(std::slice::from_ref(variant))?[0])
     }
 }
-
-#[cfg(test)]
-pub mod examples;

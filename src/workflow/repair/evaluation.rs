@@ -7,7 +7,7 @@ use crate::analysis::{Grading, View};
 use crate::chain::{Chain, Run};
 use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 use crate::workflow::failures::{ResultFile, Tally};
 use crate::workflow::search::{self, SearchPlan};
 use crate::workflow::{Invocation, score};

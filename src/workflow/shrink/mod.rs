@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use super::probe::{Piece, Probe, Variant, requests_from};
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
-use crate::prm::Scorer;
+use crate::scorer::Scorer;
 use crate::text::numbers::{self, counted};
 use crate::text::pieces;
 pub use result::Shrunk;

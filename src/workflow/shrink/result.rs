@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use crate::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
 use crate::control::Control;
-use crate::prm::Scorer;
 use crate::report::page::{Page, Tone};
+use crate::scorer::Scorer;
 use crate::text::numbers::{count, counted};
 use crate::text::pieces;
 use crate::workflow::score::add_track;

@@ -1,7 +1,7 @@
 use super::*;
 use crate::chain::Missing;
-use crate::prm::examples::HashScorer;
-use crate::workflow::probe::examples::{RuleScorer, joined, shopping};
+use crate::scorer::examples::HashScorer;
+use crate::scorer::examples::{RuleScorer, joined, shopping};
 
 const WRONG: &str = "So she pays 3 * 4 = 14 coins. I checked it twice.";
 
@@ -65,7 +65,7 @@ fn a_critic_keeps_later_text_and_silence_is_no_verdict() {
 
 #[test]
 fn the_result_is_minimal_even_for_an_erratic_scorer() {
-    let (mut scorer, control) = (HashScorer::new(), Control::unwatched());
+    let (mut scorer, control) = (HashScorer::default(), Control::unwatched());
     let mut nontrivial = 0;
     for number in 0..60 {
         let mut chain = shopping();

@@ -3,7 +3,7 @@ mod public_data;
 mod twins;
 
 use super::*;
-use crate::stress::random_for;
+use crate::random::random_for;
 use crate::verify::{Truth, claims, final_answer};
 
 fn parent() -> Chain {

@@ -3,8 +3,8 @@
 use super::ChainScreen;
 use super::draft::Version;
 use crate::chain::Intent;
+use crate::random::random_for;
 use crate::stress::operators::EditKind;
-use crate::stress::random_for;
 use crate::tui::command::{Outcome, TabCommand};
 use crate::tui::dialog::{Dialog, item};
 use crate::tui::screens::Context;

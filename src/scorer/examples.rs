@@ -1,12 +1,44 @@
-//! A scorer whose reasons are known, to see whether they are found.
+//! Stand-in scorers, for the tests of every crate.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 
+use super::{InputPiece, ModelInfo, Pass, Scorer};
 use crate::chain::{Chain, ChainText, JudgeMode, Judging, ModelIdentity, Score};
 use crate::control::Control;
-use crate::prm::{InputPiece, ModelInfo, Pass, Scorer};
+
+/// Gives each step a score that depends on its text and everything before it, and on nothing else.
+#[derive(Clone)]
+pub struct HashScorer(ModelInfo);
+
+impl Default for HashScorer {
+    fn default() -> Self {
+        Self(ModelInfo { caches_prefix: true, ..ModelInfo::new(ModelIdentity::example("hash"), 1) })
+    }
+}
+
+impl Scorer for HashScorer {
+    fn info(&self) -> &ModelInfo {
+        &self.0
+    }
+
+    fn score(&mut self, text: ChainText<'_>, control: &Control) -> Result<Pass> {
+        control.check()?;
+        Ok(Pass {
+            scores: text.step_hashes().iter().map(|hash| Ok(f64::from(hash[0]) / 255.0)).collect(),
+            tokens: text.steps.len(),
+        })
+    }
+
+    fn input(&self, _: ChainText<'_>) -> Result<Vec<InputPiece>> {
+        Ok(Vec::new())
+    }
+
+    fn fork(&self) -> Box<dyn Scorer> {
+        Box::new(self.clone())
+    }
+}
 
 type Rule = dyn Fn(ChainText<'_>, usize) -> Result<Score> + Send + Sync;
 

@@ -1,12 +1,15 @@
 //! What the rest of prmscope knows of a model.
 
+pub mod examples;
+mod tolerance;
+
 use std::ops::Range;
 
 use anyhow::Result;
 
-use super::tolerance::Tolerance;
 use crate::chain::{ChainText, ModelIdentity, Score};
 use crate::control::Control;
+pub use tolerance::{RECHECKED, Tolerance};
 
 #[derive(Clone, Debug)]
 pub struct ModelInfo {
@@ -45,7 +48,7 @@ pub struct InputPiece {
 }
 
 impl InputPiece {
-    pub(super) fn of_text(text: &str, read_for: Option<usize>) -> Self {
+    pub fn of_text(text: &str, read_for: Option<usize>) -> Self {
         Self { text: text.to_owned(), id: None, read_for, is_past_context: false }
     }
 }
@@ -60,10 +63,7 @@ pub struct Blame {
 
 impl Blame {
     /// From where each token ends, and an amount for each of them and for the separator. Tokens that spell one character are joined.
-    pub(super) fn of_tokens(
-        mut ends: impl Iterator<Item = usize>,
-        amounts: impl Iterator<Item = f64>,
-    ) -> Vec<Self> {
+    pub fn of_tokens(mut ends: impl Iterator<Item = usize>, amounts: impl Iterator<Item = f64>) -> Vec<Self> {
         let mut blame: Vec<Self> = Vec::new();
         for amount in amounts {
             let start = blame.last().map_or(0, |last| last.range.end);
