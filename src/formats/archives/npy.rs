@@ -1,9 +1,11 @@
-//! NumPy's files of little-endian floats.
+//! NumPy's files of floats.
 
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use npyz::{NpyFile, Order};
 
+use crate::contain;
 use crate::formats::limits;
 use crate::text::numbers;
 
@@ -21,41 +23,33 @@ impl Array {
         let read = || {
             let (path, most) = (folder.join(name), limits::RECORD_BYTES as u64);
             ensure!(path.metadata()?.len() <= most, "it is over the limit of {}", numbers::bytes(most));
-            Self::parse(&std::fs::read(&path)?)
+            let bytes = std::fs::read(&path)?;
+            contain::panics(|| Self::parse(&bytes))
         };
         read().context(name.to_owned())
     }
 
-    /// The shape is checked against the bytes that are there, so a header cannot ask for memory.
     fn parse(bytes: &[u8]) -> Result<Self> {
-        let (length, rest) = match bytes.strip_prefix(b"\x93NUMPY") {
-            Some([1, _, a, b, rest @ ..]) => (u32::from_le_bytes([*a, *b, 0, 0]), rest),
-            Some([2 | 3, _, a, b, c, d, rest @ ..]) => (u32::from_le_bytes([*a, *b, *c, *d]), rest),
-            _ => bail!("not a NumPy array"),
-        };
-        let (header, data) = rest.split_at_checked(length as usize).context("the file is cut short")?;
-        let header = String::from_utf8_lossy(header).replace(' ', "");
-        let values: Vec<f64> = if header.contains("'<f4'") {
-            data.as_chunks().0.iter().map(|bytes| f32::from_le_bytes(*bytes).into()).collect()
-        } else if header.contains("'<f8'") {
-            data.as_chunks().0.iter().map(|bytes| f64::from_le_bytes(*bytes)).collect()
-        } else {
-            bail!("only arrays of float32 or float64 can be read");
-        };
-        let shape = header.split_once("'shape':(").and_then(|(_, rest)| rest.split_once(')'));
-        let sizes = shape.context("the header has no shape")?.0.split_terminator(',').map(str::parse);
-        let shape = sizes.collect::<Result<Vec<usize>, _>>().context("the header's shape is damaged")?;
+        let file = NpyFile::new(bytes).context("not a NumPy array, or a damaged one")?;
+        let shape: Vec<usize> = file.shape().iter().map(|&size| size as usize).collect();
+        let is_by_column = file.order() == Order::Fortran;
         let (rows, members, width) = match shape[..] {
             [rows] => (rows, 1, 1),
             [rows, width] => (rows, 1, width),
             [rows, members, width] => (rows, members, width),
             _ => bail!("its shape is {shape:?}, but only 1 to 3 dimensions can be read"),
         };
-        ensure!(
-            members > 0 && width > 0 && rows.saturating_mul(members).saturating_mul(width) == values.len(),
-            "it does not hold the {shape:?} numbers of a table; it may be cut short"
-        );
-        Ok(Self { rows, members, width, values, is_by_column: header.contains("'fortran_order':True") })
+        // Checked against the bytes that are there, so that a header cannot ask for memory.
+        let length = rows.saturating_mul(members).saturating_mul(width);
+        let cut_short = || format!("it does not hold the {shape:?} numbers of a table; it may be cut short");
+        ensure!(members > 0 && width > 0 && length <= bytes.len(), cut_short());
+        let values: Result<Vec<f64>, _> = match file.try_data::<f32>() {
+            Ok(singles) => singles.map(|value| value.map(f64::from)).collect(),
+            Err(file) => {
+                file.data::<f64>().context("only arrays of float32 or float64 can be read")?.collect()
+            }
+        };
+        Ok(Self { rows, members, width, values: values.with_context(cut_short)?, is_by_column })
     }
 
     pub fn width(&self) -> usize {

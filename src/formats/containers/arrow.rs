@@ -13,14 +13,14 @@ use crate::formats::{Location, Record, limits};
 
 const FILE_MARK: &[u8] = b"ARROW1";
 const MESSAGE_MARK: &[u8] = &[0xff; 4];
-const BATCH_ROWS: usize = 1_000;
+pub(super) const BATCH_ROWS: usize = 1_000;
 const UNREADABLE: &str = "the Arrow file is damaged, cut short or of an unsupported kind";
 
 pub(in crate::formats) fn starts(bytes: &[u8]) -> bool {
     bytes.starts_with(FILE_MARK) || bytes.starts_with(MESSAGE_MARK)
 }
 
-type Tables = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
+pub(super) type Tables = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 /// The reader panics on some damaged files, so every use of it is contained.
 pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
@@ -32,10 +32,15 @@ pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
             false => Box::new(StreamReader::try_new(Cursor::new(bytes), None)?),
         })
     });
-    let mut rows = Rows { tables: tables.context(UNREADABLE)?, table: None, next_row: 0, given: 0 };
+    Ok(container_of("Arrow", tables.context(UNREADABLE)?, UNREADABLE))
+}
+
+/// `unreadable` is what to say of any fault in the tables.
+pub(super) fn container_of(name: &str, tables: Tables, unreadable: &'static str) -> Container {
+    let mut rows = Rows { tables, table: None, next_row: 0, given: 0 };
     let batches =
-        std::iter::from_fn(move || contain::panics(|| rows.batch()).context(UNREADABLE).transpose());
-    Ok(Container { name: "Arrow".to_owned(), layout_name: None, batches: Box::new(batches) })
+        std::iter::from_fn(move || contain::panics(|| rows.batch()).context(unreadable).transpose());
+    Container { name: name.to_owned(), layout_name: None, batches: Box::new(batches) }
 }
 
 struct Rows {

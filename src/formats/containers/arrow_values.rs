@@ -3,10 +3,12 @@
 use anyhow::{Result, bail, ensure};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{
-    Date32Type, Date64Type, Decimal128Type, DurationMicrosecondType, DurationMillisecondType,
-    DurationNanosecondType, DurationSecondType, Float16Type, Float32Type, Float64Type, Int8Type, Int16Type,
-    Int32Type, Int64Type, TimestampMicrosecondType, TimestampMillisecondType, TimestampNanosecondType,
-    TimestampSecondType, UInt8Type, UInt16Type, UInt32Type, UInt64Type,
+    Date32Type, Date64Type, Decimal32Type, Decimal64Type, Decimal128Type, Decimal256Type,
+    DurationMicrosecondType, DurationMillisecondType, DurationNanosecondType, DurationSecondType,
+    Float16Type, Float32Type, Float64Type, Int8Type, Int16Type, Int32Type, Int64Type, Time32MillisecondType,
+    Time32SecondType, Time64MicrosecondType, Time64NanosecondType, TimestampMicrosecondType,
+    TimestampMillisecondType, TimestampNanosecondType, TimestampSecondType, UInt8Type, UInt16Type,
+    UInt32Type, UInt64Type,
 };
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
@@ -55,6 +57,11 @@ impl Reader {
                 array.as_primitive::<$kind>().value(at)
             };
         }
+        macro_rules! decimal {
+            ($kind:ty) => {
+                loose::float_value(array.as_primitive::<$kind>().value_as_string(at).parse()?)
+            };
+        }
         macro_rules! moment {
             ($kind:ty, $part:ident) => {
                 array.as_primitive::<$kind>().$part(at).map(|moment| moment.to_string()).into()
@@ -76,9 +83,10 @@ impl Reader {
             DataType::Float16 => loose::float_value(number!(Float16Type).to_f64()),
             DataType::Float32 => loose::float_value(number!(Float32Type).into()),
             DataType::Float64 => loose::float_value(number!(Float64Type)),
-            DataType::Decimal128(_, scale) => {
-                loose::float_value(number!(Decimal128Type) as f64 / 10f64.powi((*scale).into()))
-            }
+            DataType::Decimal32(..) => decimal!(Decimal32Type),
+            DataType::Decimal64(..) => decimal!(Decimal64Type),
+            DataType::Decimal128(..) => decimal!(Decimal128Type),
+            DataType::Decimal256(..) => decimal!(Decimal256Type),
             DataType::Date32 => moment!(Date32Type, value_as_date),
             DataType::Date64 => moment!(Date64Type, value_as_date),
             DataType::Timestamp(unit, _) => match unit {
@@ -87,6 +95,10 @@ impl Reader {
                 TimeUnit::Microsecond => moment!(TimestampMicrosecondType, value_as_datetime),
                 TimeUnit::Nanosecond => moment!(TimestampNanosecondType, value_as_datetime),
             },
+            DataType::Time32(TimeUnit::Second) => moment!(Time32SecondType, value_as_time),
+            DataType::Time32(_) => moment!(Time32MillisecondType, value_as_time),
+            DataType::Time64(TimeUnit::Microsecond) => moment!(Time64MicrosecondType, value_as_time),
+            DataType::Time64(_) => moment!(Time64NanosecondType, value_as_time),
             DataType::Duration(unit) => loose::float_value(match unit {
                 TimeUnit::Second => number!(DurationSecondType) as f64,
                 TimeUnit::Millisecond => number!(DurationMillisecondType) as f64 / 1e3,

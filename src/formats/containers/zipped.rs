@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
-use anyhow::{Context, Result, bail, ensure};
-use zip::{CompressionMethod, ZipArchive};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use zip::ZipArchive;
+use zip::result::ZipError;
 
 use crate::control::Control;
 use crate::formats::limits;
@@ -46,32 +47,28 @@ impl Zip {
     /// The outer error ends all reading, while the inner one is a fault of this file alone.
     pub fn read(&mut self, name: &str, most: u64, control: &Control) -> Result<Result<Vec<u8>>> {
         let index = *self.files.get(name).with_context(|| format!("it has no {name}"))?;
-        let file = self.archive.by_index_raw(index).context(UNREADABLE)?;
-        ensure!(!file.encrypted(), "{name} is encrypted; unpack it first");
-        let checksum = file.crc32();
-        let mut reader: Box<dyn Read> = match file.compression() {
-            CompressionMethod::STORE => Box::new(file),
-            CompressionMethod::DEFLATE => Box::new(flate2::read::DeflateDecoder::new(file)),
-            CompressionMethod::ZSTD => Box::new(zstd::Decoder::new(file)?),
-            _ => bail!("{name} is compressed with neither deflate nor zstd; unpack it first"),
+        let mut file = match self.archive.by_index(index) {
+            Ok(file) => file,
+            Err(error @ (ZipError::UnsupportedArchive(_) | ZipError::CompressionMethodNotSupported(_))) => {
+                bail!(
+                    "{name} is encrypted, or compressed with neither deflate nor zstd; unpack it first ({error})"
+                )
+            }
+            Err(error) => return Err(error).context(UNREADABLE),
         };
         let mut bytes = Vec::new();
-        let is_whole = loop {
+        loop {
             control.check()?;
-            let Ok(read) = reader.by_ref().take(CHUNK).read_to_end(&mut bytes) else { break false };
+            // The checksum is compared at the end.
+            let Ok(read) = file.by_ref().take(CHUNK).read_to_end(&mut bytes) else {
+                return Ok(Err(anyhow!("it is damaged")));
+            };
             self.given += read as u64;
             limits::check_expansion(self.given, self.stored)?;
             ensure!(bytes.len() as u64 <= most, "{name} is over the limit of {}", numbers::bytes(most));
             if read == 0 {
-                break true;
+                return Ok(Ok(bytes));
             }
-        };
-        let mut found = flate2::Crc::new();
-        found.update(&bytes);
-        Ok(if is_whole && found.sum() == checksum {
-            Ok(bytes)
-        } else {
-            Err(anyhow::anyhow!("it is damaged"))
-        })
+        }
     }
 }
