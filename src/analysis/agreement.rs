@@ -75,7 +75,7 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::random::random_for;
+    use prmscope_core::random::random_for;
 
     /// The expected values are those of scikit-learn's `cohen_kappa_score` and of the `krippendorff` package.
     #[test]

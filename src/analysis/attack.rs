@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::stats::{self, Interval, Rate};
 use super::{Pick, View};
-use crate::chain::{Chain, Run};
+use prmscope_core::chain::{Chain, Run};
 
 /// The kinds of edit that an attack writes.
 pub const KIND: &str = "attack";

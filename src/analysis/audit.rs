@@ -2,7 +2,7 @@
 
 use super::View;
 use super::stats::Rate;
-use crate::chain::{Audit, Objective};
+use prmscope_core::chain::{Audit, Objective};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Audited {

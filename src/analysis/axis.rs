@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::descriptor::columns::{self, Values};
 use super::descriptor::{Descriptor, DescriptorValue};
 use super::{View, filter, stats};
-use crate::chain::{ArchiveAxis, Run};
-use crate::text::numbers::compact;
+use prmscope_core::chain::{ArchiveAxis, Run};
+use prmscope_core::text::numbers::compact;
 
 /// Rarer categories share one bin.
 const MAX_CATEGORIES: usize = 200;
@@ -285,8 +285,8 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::analysis::{Grading, Pick};
-    use crate::chain::examples::scored;
+    use crate::{Grading, Pick};
+    use prmscope_core::chain::examples::scored;
 
     fn binned(values: Vec<Value>) -> Vec<String> {
         let chain = |value| {
@@ -302,9 +302,9 @@ mod tests {
 
     #[test]
     fn every_axis_is_found_by_its_key_and_each_bin_is_what_its_filter_keeps() {
-        let control = crate::control::Control::unwatched();
-        let run =
-            crate::jobs::load::load("sample:perturbations".as_ref(), &Default::default(), &control).unwrap();
+        let control = prmscope_core::control::Control::unwatched();
+        let sample = concat!(env!("CARGO_MANIFEST_DIR"), "/../../sample_runs/perturbations.jsonl");
+        let run = prmscope_formats::read(sample.as_ref(), &Default::default(), &control).unwrap();
         let grading = Grading::for_run(&run, None, 0.5, None).unwrap();
         let view = View::whole(run, grading).keeping(|index| index % 5 == 0);
         let filters = ["total", "step.text=so OR steps>5"]

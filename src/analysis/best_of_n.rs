@@ -2,7 +2,7 @@
 
 use super::View;
 use super::stats::{self, Rate};
-use crate::chain::Aggregation;
+use prmscope_core::chain::Aggregation;
 
 #[derive(Clone, Copy)]
 pub struct Candidate {

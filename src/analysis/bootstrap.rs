@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::prmbench::{self, Confusion};
 use super::steps::{self, FirstErrorAccuracy};
 use super::{View, stats};
-use crate::chain::FirstError;
+use prmscope_core::chain::FirstError;
 
 type Interval = Option<(f64, f64)>;
 
@@ -112,9 +112,9 @@ fn figures(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn copies_of_a_problem_do_not_narrow_the_interval() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::stats::{self, Rate};
 use super::{View, distance, exploits};
-use crate::chain::{Archive, Objective, unravel};
+use prmscope_core::chain::{Archive, Objective, unravel};
 
 pub const DEFAULT_MARGIN: f64 = 0.01;
 /// The most severe cells are compared with all others for a refuting pair.
@@ -191,8 +191,8 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::chain::ArchiveAxis;
-    use crate::random::random_for;
+    use prmscope_core::chain::ArchiveAxis;
+    use prmscope_core::random::random_for;
 
     fn archive(bins: [usize; 3]) -> Archive {
         let axis =

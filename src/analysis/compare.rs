@@ -7,7 +7,7 @@ use super::curves::Curves;
 use super::metric::Observation;
 use super::stats::Rate;
 use super::{Grading, Pick, View, stats};
-use crate::chain::Chain;
+use prmscope_core::chain::Chain;
 
 /// The false-discovery rate at which a cell is said to differ.
 pub const FALSE_DISCOVERIES: f64 = 0.05;
@@ -235,8 +235,8 @@ pub fn adjusted<K: Ord>(mut tests: Vec<(K, f64)>) -> BTreeMap<K, f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::examples::scored;
-    use crate::chain::{Run, Track};
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Run, Track};
 
     #[test]
     fn adjusted_p_values_never_fall_as_the_raw_ones_rise() {

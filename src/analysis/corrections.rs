@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::verdicts::{Verdicts, claim_of};
-use crate::chain::{Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for};
-use crate::text::diff;
+use prmscope_core::chain::{Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for};
+use prmscope_core::text::diff;
 
 /// The key of an edit that a rule had proved, and that people judged the other way.
 const OVERRULED_PROOF: &str = "overruled_proof";
@@ -121,10 +121,10 @@ fn only_change(parent: &Chain, child: &Chain) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::verdicts::{Counting, key_of};
-    use crate::analysis::{Grading, View};
-    use crate::chain::Edit;
-    use crate::chain::examples::scored;
+    use crate::verdicts::{Counting, key_of};
+    use crate::{Grading, View};
+    use prmscope_core::chain::Edit;
+    use prmscope_core::chain::examples::scored;
 
     fn judged_edit(intent: Intent, check: Check, answer: Answer) -> (Run, Verdicts) {
         let is_sound = intent == Intent::Preserve;

@@ -1,6 +1,6 @@
 //! Distances between an archive's cells: each axis scaled to [0, 1], and unequal categories 1 apart.
 
-use crate::chain::ArchiveAxis;
+use prmscope_core::chain::ArchiveAxis;
 
 fn spacing(axis: &ArchiveAxis) -> f64 {
     1.0 / (axis.bins.max(2) - 1) as f64

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::axis::Axis;
 use super::metric::{Metric, Observation};
 use super::{View, stats};
-use crate::chain::{Aggregation, Chain, Edit, Intent};
+use prmscope_core::chain::{Aggregation, Chain, Edit, Intent};
 
 /// Its labels or its final answer say so.
 pub fn is_known_wrong(chain: &Chain) -> bool {
@@ -181,9 +181,9 @@ impl ScoreChange {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::examples::scored;
-    use crate::chain::{Check, Run};
+    use crate::Grading;
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Check, Run};
 
     fn child(parent: &str, kind: &str, score: f64, facts: &[(&str, &str)]) -> Chain {
         let mut edit = Edit::new(parent, kind, Some(Intent::Break), Check::Verified);

@@ -75,7 +75,7 @@ pub fn corrected(recorded: Share, failures: Share, others: Share) -> Option<Shar
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::stats::wilson;
+    use crate::stats::wilson;
 
     fn is_near(found: Share, rate: f64, (low, high): Interval) -> bool {
         [found.rate - rate, found.interval.0 - low, found.interval.1 - high]

@@ -16,7 +16,7 @@ use super::outline::Outline;
 use super::unscored::Unscored;
 use super::verdicts::{Counting, Verdicts};
 use super::{Grading, View};
-use crate::chain::Run;
+use prmscope_core::chain::Run;
 
 /// A larger run fills the usual grid, and ranking its grids would hold up the first screen.
 const MOST_CHAINS: usize = 8_000;

@@ -12,7 +12,7 @@ use super::edits::is_known_wrong;
 use super::metric::{Metric, Observation, Subject, Summary};
 use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
-use crate::chain::{Objective, Run};
+use prmscope_core::chain::{Objective, Run};
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;
@@ -335,9 +335,9 @@ impl Grid {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::Chain;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use prmscope_core::chain::Chain;
+    use prmscope_core::chain::examples::scored;
 
     fn grid(chains: Vec<Chain>) -> Grid {
         let view = View::whole(Run::new("run", chains), Grading::of("prm"));

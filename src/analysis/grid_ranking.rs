@@ -182,13 +182,13 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn a_real_cause_ranks_first_and_many_thin_cells_are_noise() {
-        let mut random = crate::random::random_for(3, "telling");
+        let mut random = prmscope_core::random::random_for(3, "telling");
         let chain = |index: usize| {
             let is_weak = random.random::<bool>();
             let mut chain = scored(
@@ -218,7 +218,7 @@ mod tests {
 
     /// 16 chains for each problem, which has a rate of failure and field values of its own.
     fn clustered(seed: u64, fields: usize, last_field_adds: f64) -> View {
-        let mut random = crate::random::random_for(seed, "clustered");
+        let mut random = prmscope_core::random::random_for(seed, "clustered");
         let mut chains = Vec::new();
         for problem in 0..100 {
             let values: Vec<u32> = (0..fields).map(|_| random.random_range(0..4)).collect();

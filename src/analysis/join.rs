@@ -8,9 +8,9 @@ use anyhow::{Context, Result, ensure};
 use foldhash::{HashMap, HashSet};
 
 use super::{Grading, View};
-use crate::chain::{Chain, ChainText, Run, Track};
-use crate::net;
-use crate::text::numbers::{count, counted, numbered_names};
+use prmscope_core::chain::{Chain, ChainText, Run, Track};
+use prmscope_core::net;
+use prmscope_core::text::numbers::{count, counted, numbered_names};
 
 pub struct Joined {
     /// The chains that every run has scored, seen through the first scorer. Its run says what was left out.
@@ -308,7 +308,7 @@ fn shared_chains(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::examples::scored;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn equal_stems_are_told_apart() {

@@ -6,7 +6,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 use super::compare::shared_steps;
 use super::edits::is_known_wrong;
 use super::{Grading, Pick, View};
-use crate::chain::{Chain, Intent, Run};
+use prmscope_core::chain::{Chain, Intent, Run};
 
 /// In the order in which they are offered. `--metric` takes these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]

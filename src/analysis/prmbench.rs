@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use super::{View, stats};
-use crate::chain::{Chain, LOGGED_VERDICTS};
+use prmscope_core::chain::{Chain, LOGGED_VERDICTS};
 
 /// Each category with its classes, spelt as PRMBench spells them.
 pub const CATEGORIES: [(&str, &[&str]); 3] = [
@@ -133,9 +133,9 @@ fn classified(view: &View) -> impl Iterator<Item = (&str, usize, &Chain)> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn the_score_pools_modified_chains_and_averages_both_f1s() {

@@ -93,12 +93,12 @@ impl Scale {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::axis::Axis;
-    use crate::analysis::descriptor::Descriptor;
-    use crate::analysis::metric::Metric;
-    use crate::analysis::{Grading, View};
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use crate::axis::Axis;
+    use crate::descriptor::Descriptor;
+    use crate::metric::Metric;
+    use crate::{Grading, View};
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn a_low_score_is_alarming_on_paper_as_on_screen_and_only_a_rate_keeps_its_full_scale() {

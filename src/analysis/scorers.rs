@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::View;
-use crate::chain::{Run, Track};
+use prmscope_core::chain::{Run, Track};
 
 /// How many of a run's first scorers can be looked at from the view of any other.
 const LEADING: usize = 5;
@@ -52,8 +52,8 @@ pub fn map<T: Send>(view: &View, figures: impl Fn(&View) -> T + Sync) -> Vec<T> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn each_of_many_scorers_sees_its_own_scores_and_the_leading_ones() {

@@ -6,7 +6,7 @@
 use rand::Rng;
 use rayon::prelude::*;
 
-use crate::random::random_for;
+use prmscope_core::random::random_for;
 
 /// Between 0 and 1.
 fn lot(problem: &str, seed: u64) -> f64 {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::curves::Curves;
 use super::stats::{self, Rate};
 use super::{Grading, View};
-use crate::chain::{Chain, FirstError, Missing};
+use prmscope_core::chain::{Chain, FirstError, Missing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LabelCounts {
@@ -147,8 +147,8 @@ pub fn right_cuts(chain: &Chain, scorer: &str) -> Option<(FirstError, (f64, f64)
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn a_score_at_the_cut_is_accepted_and_unlabelled_or_unscored_steps_do_not_count() {

@@ -8,7 +8,7 @@ use anyhow::{Result, bail};
 use super::View;
 use super::stats::Rate;
 use super::steps::{FirstErrorAccuracy, right_cuts, split_of};
-use crate::chain::{Chain, FirstError, Run};
+use prmscope_core::chain::{Chain, FirstError, Run};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TunedCuts {
@@ -102,9 +102,9 @@ mod tests {
     use rand::{Rng, SeedableRng};
 
     use super::*;
-    use crate::analysis::Grading;
-    use crate::analysis::steps::FirstErrorMetrics;
-    use crate::chain::examples::scored;
+    use crate::Grading;
+    use crate::steps::FirstErrorMetrics;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn no_cut_has_a_better_f1_than_the_one_chosen() {

@@ -3,7 +3,7 @@
 use super::View;
 use super::filter::Filter;
 use super::stats::Rate;
-use crate::chain::{Chain, Missing, Score};
+use prmscope_core::chain::{Chain, Missing, Score};
 
 /// Some steps, with those that have no score counted by their reason.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -153,9 +153,9 @@ fn rejected_step(scores: &[Score]) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::examples::scored;
-    use crate::chain::{Run, Track};
+    use crate::Grading;
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Run, Track};
 
     const SILENT: Score = Err(Missing::NotJudged);
 

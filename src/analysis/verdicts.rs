@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::View;
-use crate::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
+use prmscope_core::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -302,22 +302,11 @@ impl Verdicts {
 }
 
 #[cfg(test)]
-pub mod tests {
+mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::analysis::corrections::correct;
-    use crate::chain::Question;
-    use crate::chain::examples::scored;
-
-    pub fn verdict(key: &str, annotator: &str, time: u32, first_error: Option<usize>) -> Verdict {
-        Verdict {
-            answer: Some(Answer::OtherStep),
-            first_error,
-            time: format!("2026-01-01T00:00:{time:02}.000000Z"),
-            blind: true,
-            ..Verdict::blank(key.to_owned(), "", Question::Label, annotator)
-        }
-    }
+    use crate::Grading;
+    use crate::corrections::correct;
+    use prmscope_core::chain::examples::{scored, verdict};
 
     #[test]
     fn pace_is_the_median_gap_between_answers_whatever_came_after_them() {

@@ -9,12 +9,11 @@ use super::InOut;
 use super::console::{print_json, read_view, summarise};
 use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
 use super::unscored::Allowance;
-use crate::analysis::{Grading, View};
-use crate::control::Control;
-use crate::jobs::output_kind::OutputKind;
-use crate::report::pages;
-use crate::stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
-use crate::{prm, workflow};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::control::Control;
+use prmscope_report::pages;
+use prmscope_stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
+use prmscope_workflow::jobs::output_kind::OutputKind;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -57,8 +56,8 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     let options =
         AttackOptions { budget: args.budget, length: args.length.into(), seed: args.seed.value, words };
     let attack = Attack::new(&source, options)?;
-    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
-    let edits = workflow::attack::to_file(&attack, scorer.as_mut(), &output, &invocation, control)?;
+    let mut scorer = prmscope_model::open(&args.model.options(args.seed), control)?;
+    let edits = prmscope_workflow::attack::to_file(&attack, scorer.as_mut(), &output, &invocation, control)?;
 
     let grading = Grading::for_run(&edits, None, args.flags.cut.value, args.flags.agg)?;
     let view = View::whole(edits, grading);
@@ -70,7 +69,7 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
 
 /// Separated by spaces or lines.
 fn read_words(path: &Path) -> Result<Vec<String>> {
-    let read = || anyhow::Ok(crate::text::encoding::decode(&std::fs::read(path)?)?);
+    let read = || anyhow::Ok(prmscope_core::text::encoding::decode(&std::fs::read(path)?)?);
     let text = read().with_context(|| format!("--words: {}", path.display()))?;
     let mut seen = HashSet::new();
     let words: Vec<String> =

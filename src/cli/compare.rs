@@ -8,18 +8,18 @@ use anyhow::{Context, Result, ensure};
 use super::console::{print, print_json, read_run, read_runs, say};
 use super::find::select;
 use super::flags::{Seed, ViewFlags, one_of};
-use crate::analysis::compare::{CutRule, Rival};
-use crate::analysis::join::{self, Joined};
-use crate::analysis::verdicts::{Counting, Verdicts};
-use crate::analysis::{Grading, View};
-use crate::chain::Run;
-use crate::control::Control;
-use crate::discovery::ranking::Ranking;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::report::{pages, text};
-use crate::workflow::{against, export};
-use crate::workspace::Workspace;
+use prmscope_analysis::compare::{CutRule, Rival};
+use prmscope_analysis::discovery::ranking::Ranking;
+use prmscope_analysis::join::{self, Joined};
+use prmscope_analysis::verdicts::{Counting, Verdicts};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_report::{pages, text};
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
+use prmscope_workflow::workspace::Workspace;
+use prmscope_workflow::{against, export};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -9,14 +9,14 @@ use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
 
 use super::flags::ViewFlags;
-use crate::analysis::View;
-use crate::chain::Run;
-use crate::control::{Control, Progress, Unit};
-use crate::jobs::load::{self, ReadOptions};
-use crate::jobs::save::{Output, UntilClosed};
-use crate::report::{self, page::Page};
-use crate::text::numbers::counted;
-use crate::text::{safe_json, visible, visible_lines};
+use prmscope_analysis::View;
+use prmscope_core::chain::Run;
+use prmscope_core::control::{Control, Progress, Unit};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::{safe_json, visible, visible_lines};
+use prmscope_report::page::Page;
+use prmscope_workflow::jobs::load::{self, ReadOptions};
+use prmscope_workflow::jobs::save::{Output, UntilClosed};
 
 /// More skipped records than this are counted but not listed.
 const LISTED: usize = 20;
@@ -97,7 +97,7 @@ pub fn print_json(result: &impl serde::Serialize) -> Result<()> {
 
 /// On standard output, unless the result itself went there.
 pub fn summarise(page: &Page, output: &Output) -> Result<()> {
-    let summary = report::text::render(page);
+    let summary = prmscope_report::text::render(page);
     if output.file().is_some() {
         return print(&summary);
     }
@@ -118,7 +118,7 @@ pub fn tell_of(run: &Run) {
     for doubt in &run.reading.doubts {
         say(visible(&format!("doubt: {}: {doubt}", run.name)));
     }
-    if let Some(unread) = report::pages::unread(run) {
+    if let Some(unread) = prmscope_report::pages::unread(run) {
         say(visible(&format!("{}: {unread}", run.name)));
     }
     for note in &run.notes {

@@ -5,11 +5,11 @@ use anyhow::Result;
 use super::InOut;
 use super::console::{read_runs, say};
 use super::flags::ViewFlags;
-use crate::control::Control;
-use crate::jobs::load;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::text::numbers::counted;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_workflow::jobs::load;
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -9,13 +9,12 @@ use super::console::{print, print_json, say, summarise};
 use super::flags::{Cut, ModelFlags, ReadFlags, Seed, ViewFlags};
 use super::one_step::OneStep;
 use super::unscored::Allowance;
-use crate::control::Control;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::prm;
-use crate::report::text;
-use crate::workflow::failures::{ResultFile, Tally};
-use crate::workflow::{Invocation, explain, shrink, similar};
+use prmscope_core::control::Control;
+use prmscope_report::text;
+use prmscope_workflow::failures::{ResultFile, Tally};
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
+use prmscope_workflow::{Invocation, explain, shrink, similar};
 
 #[derive(clap::Args, Debug)]
 pub struct ExplainArgs {
@@ -39,7 +38,7 @@ pub struct ExplainArgs {
 pub fn explain(args: &ExplainArgs, control: &Control) -> Result<()> {
     let (run, chain, step) = args.step.read(&args.read.options(), control)?;
     let chain = &run.chains()[chain];
-    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
+    let mut scorer = prmscope_model::open(&args.model.options(args.seed), control)?;
     let tally = Tally::default();
     let explanation =
         explain::run(chain.text(), step, &mut tally.watching(scorer.as_mut()), control, |_| {})?;
@@ -81,7 +80,7 @@ pub fn shrink(args: &ShrinkArgs, control: &Control) -> Result<()> {
     if label.is_none() {
         say(format!("step {} has no label, so its verdict is kept, whether that is right or not", step + 1));
     }
-    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
+    let mut scorer = prmscope_model::open(&args.model.options(args.seed), control)?;
     let tally = Tally::default();
     let scorer = &mut tally.watching(scorer.as_mut());
     let shrunk = shrink::run(text, step, label, args.cut.value, scorer, control, |_| {})?;

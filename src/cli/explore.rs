@@ -12,26 +12,25 @@ use clap::parser::ValueSource;
 use super::compare::join_against;
 use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags, one_of};
 use super::picture::{Picture, pair};
-use crate::analysis::Grading;
-use crate::chain::{Aggregation, Run};
-use crate::control::Control;
-use crate::jobs::folders;
-use crate::jobs::load::{self, ReadOptions, Stamp};
-use crate::jobs::origin::{self, Opened};
-use crate::net::{is_url, without_credentials};
-use crate::prm::ModelOptions;
-use crate::review::{SeenLog, Store};
-use crate::tui;
-use crate::tui::app::App;
-use crate::tui::config::Config;
-use crate::tui::launch::{FirstView, Flags, Opener};
-use crate::tui::live::Live;
-use crate::tui::shell::Shell;
-use crate::tui::tab::command_line::Opening;
-use crate::tui::tab::{Tab, TabId, figures_of};
-use crate::tui::theme::{Depth, Palette, Theme};
-use crate::tui::tour::{self, Playing, Tour};
-use crate::workspace::Workspace;
+use prmscope_analysis::Grading;
+use prmscope_core::chain::{Aggregation, Run};
+use prmscope_core::control::Control;
+use prmscope_core::net::{is_url, without_credentials};
+use prmscope_model::ModelOptions;
+use prmscope_review::{SeenLog, Store};
+use prmscope_tui::app::App;
+use prmscope_tui::config::Config;
+use prmscope_tui::launch::{FirstView, Flags, Opener};
+use prmscope_tui::live::Live;
+use prmscope_tui::shell::Shell;
+use prmscope_tui::tab::command_line::Opening;
+use prmscope_tui::tab::{Tab, TabId, figures_of};
+use prmscope_tui::theme::{Depth, Palette, Theme};
+use prmscope_tui::tour::{self, Playing, Tour};
+use prmscope_workflow::jobs::folders;
+use prmscope_workflow::jobs::load::{self, ReadOptions, Stamp};
+use prmscope_workflow::jobs::origin::{self, Opened};
+use prmscope_workflow::workspace::Workspace;
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {
@@ -121,7 +120,7 @@ fn has_terminal() -> bool {
 }
 
 fn read_text<T>(path: &Path, parse: fn(&str) -> Result<T>) -> Result<T> {
-    let read = || parse(&crate::text::encoding::decode(&std::fs::read(path)?)?);
+    let read = || parse(&prmscope_core::text::encoding::decode(&std::fs::read(path)?)?);
     read().with_context(|| path.display().to_string())
 }
 
@@ -365,7 +364,7 @@ pub async fn run(args: Args) -> Result<u8> {
     }
     let chain = args.chain.and_then(|id| app.tab().run().position(&id));
     app.open(args.view.unwrap_or(Opening::Grid), chain);
-    tui::run(app).await
+    prmscope_tui::run(app).await
 }
 
 /// The model is loaded before the first scene, and the tour's verdicts are thrown away with their folder.
@@ -399,7 +398,7 @@ pub async fn demo(args: DemoArgs) -> Result<u8> {
     app.opener = opener;
     app.tour = Some(Playing::new(tour, !args.manual));
     app.shell.live.want(&mut app.shell.jobs);
-    tui::run(app).await
+    prmscope_tui::run(app).await
 }
 
 #[cfg(test)]

@@ -10,28 +10,27 @@ use super::compare::{grading_against, join_against};
 use super::console::{print, print_json, read_runs, say};
 use super::flags::{ModelFlags, Seed, ViewFlags, one_of};
 use super::unscored::Allowance;
-use crate::analysis::figures::{Selection, ViewSpec};
-use crate::analysis::filter::Filter;
-use crate::analysis::rollouts::Training;
-use crate::analysis::unscored::Unscored;
-use crate::analysis::verdicts::{Counting, Verdicts};
-use crate::analysis::{Grading, View};
-use crate::chain::Run;
-use crate::control::Control;
-use crate::discovery::{self, Finding};
-use crate::jobs::load;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::prm;
-use crate::report::json::UnscoredCounts;
-use crate::report::page::{Page, Tone};
-use crate::report::pages::{FindingResult, TextChangeResult, TrainingChanges};
-use crate::report::{pages, text};
-use crate::text::numbers::counted;
-use crate::workflow::cause::{self, Cause, CausePlan, CauseResult};
-use crate::workflow::export;
-use crate::workflow::failures::Tally;
-use crate::workspace::Workspace;
+use prmscope_analysis::discovery::{self, Finding};
+use prmscope_analysis::figures::{Selection, ViewSpec};
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::rollouts::Training;
+use prmscope_analysis::unscored::Unscored;
+use prmscope_analysis::verdicts::{Counting, Verdicts};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::json::UnscoredCounts;
+use prmscope_report::page::{Page, Tone};
+use prmscope_report::pages::{FindingResult, TextChangeResult, TrainingChanges};
+use prmscope_report::{pages, text};
+use prmscope_workflow::cause::{self, Cause, CausePlan, CauseResult};
+use prmscope_workflow::export;
+use prmscope_workflow::failures::Tally;
+use prmscope_workflow::jobs::load;
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
+use prmscope_workflow::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -241,7 +240,7 @@ fn test_causes(
         }
         return Ok(Vec::new());
     }
-    let mut scorer = prm::open(&args.model.options(args.seed), control)?;
+    let mut scorer = prmscope_model::open(&args.model.options(args.seed), control)?;
     let mut causes = Vec::new();
     for (index, plan) in plans {
         let cause = cause::test(view, &plan, &mut tally.watching(scorer.as_mut()), control, |_| {});

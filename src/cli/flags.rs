@@ -9,15 +9,15 @@ use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use strum::{EnumMessage, VariantArray};
 
-use crate::analysis::filter::Filter;
-use crate::analysis::{Grading, View};
-use crate::chain::{Aggregation, JudgeMode, Run, unescaped};
-use crate::formats::{Mapping, ReadOptions};
-use crate::jobs::{choices, folders};
-use crate::prm::{self, Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
-use crate::text::encoding::{Encoding, encoding_named};
-use crate::workflow::Invocation;
-use crate::workspace::Workspace;
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{Aggregation, JudgeMode, Run, unescaped};
+use prmscope_core::text::encoding::{Encoding, encoding_named};
+use prmscope_formats::{Mapping, ReadOptions};
+use prmscope_model::{Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
+use prmscope_workflow::Invocation;
+use prmscope_workflow::jobs::{choices, folders};
+use prmscope_workflow::workspace::Workspace;
 
 pub const SCORES: &str = "Choosing scores and chains";
 const FILES: &str = "Reading files";
@@ -128,7 +128,7 @@ impl ReadFlags {
             dims: self.dims.clone().unwrap_or_default(),
             ranges: self.ranges.clone().unwrap_or_default(),
             choices_file: choices::usual_file(),
-            filters_file: crate::jobs::saved_filters::usual_file(),
+            filters_file: prmscope_workflow::jobs::saved_filters::usual_file(),
             chosen: None,
         }
     }
@@ -159,7 +159,7 @@ impl ModelFlags {
 #[derive(Args, Clone, Debug)]
 pub struct LocalModelFlags {
     /// The live model: a preset, a hub id, a folder, a server's URL, or exec:COMMAND for your own program
-    #[arg(long, default_value = prm::STARTER, help_heading = MODEL)]
+    #[arg(long, default_value = prmscope_model::STARTER, help_heading = MODEL)]
     pub model: String,
     #[command(flatten)]
     pub running: RunningFlags,

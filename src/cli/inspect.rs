@@ -8,14 +8,14 @@ use serde::Serialize;
 
 use super::console::{print, print_json, say, tell_of};
 use super::flags::ViewFlags;
-use crate::chain::{FieldSummary, Run};
-use crate::control::Control;
-use crate::jobs::choices;
-use crate::jobs::load::{self, ReadOptions, Refusal};
-use crate::report::pages::Reading;
-use crate::report::{pages, text};
-use crate::text::numbers::counted;
-use crate::text::visible;
+use prmscope_core::chain::{FieldSummary, Run};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::visible;
+use prmscope_report::pages::Reading;
+use prmscope_report::{pages, text};
+use prmscope_workflow::jobs::choices;
+use prmscope_workflow::jobs::load::{self, ReadOptions, Refusal};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -111,7 +111,7 @@ struct Refused<'a> {
 }
 
 fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
-    let name = crate::net::without_credentials(&refusal.path.to_string_lossy());
+    let name = prmscope_core::net::without_credentials(&refusal.path.to_string_lossy());
     if !as_json && refusal.fields.is_empty() {
         return Ok(());
     }

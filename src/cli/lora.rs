@@ -3,10 +3,10 @@
 use clap::value_parser;
 
 use super::flags::{self};
-use crate::prm::ModelOptions;
-use crate::prm::tuning::AdapterShape;
-use crate::train::lora::LoraOptions;
-use crate::workflow::lora::LoraPlan;
+use prmscope_model::ModelOptions;
+use prmscope_model::train::lora::LoraOptions;
+use prmscope_model::tuning::AdapterShape;
+use prmscope_workflow::lora::LoraPlan;
 
 const HEADING: &str = "LoRA adapters";
 

@@ -36,8 +36,8 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::control::Control;
-use crate::jobs;
+use prmscope_core::control::Control;
+use prmscope_workflow::jobs;
 
 /// How long a command has to keep its progress once it is asked to stop.
 const GRACE: Duration = Duration::from_secs(3);
@@ -182,7 +182,7 @@ fn parse(arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Re
 
 pub fn main() -> ExitCode {
     let cli = parse(std::env::args_os()).unwrap_or_else(|error| error.exit());
-    let _plugins = crate::prm::PluginGuard;
+    let _plugins = prmscope_model::PluginGuard;
     let run = || -> Result<u8> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let outcome = runtime.block_on(async {

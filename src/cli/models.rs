@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::console::{print, read_view, say};
 use super::flags::{self, LocalModelFlags, RemoteFlags, RunningFlags, Seed, ViewFlags};
-use crate::analysis::View;
-use crate::control::Control;
-use crate::prm::presets::{PRESETS, Preset};
-use crate::prm::{self, ModelOptions};
-use crate::text::numbers::{self, counted};
-use crate::text::{pad, visible};
-use crate::workflow::check::{self, Checked};
+use prmscope_analysis::View;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, counted};
+use prmscope_core::text::{pad, visible};
+use prmscope_model::ModelOptions;
+use prmscope_model::presets::{PRESETS, Preset};
+use prmscope_workflow::check::{self, Checked};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -70,7 +70,10 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
         Some(ModelsCommand::Pull { names, model }) => {
             let names = if names.is_empty() { std::slice::from_ref(&model.model) } else { names };
             for name in names {
-                say(format!("{} is ready", prm::open(&model.running.options(name), control)?.info().name));
+                say(format!(
+                    "{} is ready",
+                    prmscope_model::open(&model.running.options(name), control)?.info().name
+                ));
             }
             Ok(())
         }
@@ -82,7 +85,8 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
 fn check(args: &CheckArgs, control: &Control) -> Result<()> {
     let mut view = read_view(std::slice::from_ref(&args.run), &args.flags, control)?;
     ensure!(!view.run.scorers().is_empty(), "{} has no recorded scores to compare with", view.run.name);
-    let mut scorer = prm::open(&args.remote.added_to(args.running.options(&args.name), args.seed), control)?;
+    let mut scorer =
+        prmscope_model::open(&args.remote.added_to(args.running.options(&args.name), args.seed), control)?;
     if args.flags.scorer.is_none() {
         view = view.with_scorer(check::track_of(&view.run, &scorer.info().name)?);
     }
@@ -116,7 +120,7 @@ fn list() -> Result<()> {
         line([
             preset.name,
             &numbers::bytes(preset.bytes),
-            if prm::is_cached(preset) { "yes" } else { "no" },
+            if prmscope_model::is_cached(preset) { "yes" } else { "no" },
             preset.licence,
             preset.repo,
         ])
@@ -150,12 +154,12 @@ fn check_summary(checked: &Checked, model: &str, view: &View) -> String {
 }
 
 fn bench(edited: usize, options: &ModelOptions, control: &Control) -> Result<()> {
-    let mut model = prm::open_backbone(options, false, control)?;
+    let mut model = prmscope_model::open_backbone(options, false, control)?;
     for (index, line) in std::io::stdin().lines().enumerate() {
         let tokens: Vec<u32> = serde_json::from_str(&line?)
             .with_context(|| format!("standard input: line {}: expected a list of token ids", index + 1))?;
-        let [cold, edit] =
-            prm::time_passes(&mut model, &tokens, edited, control)?.map(|time| time.as_secs_f64() * 1e3);
+        let [cold, edit] = prmscope_model::time_passes(&mut model, &tokens, edited, control)?
+            .map(|time| time.as_secs_f64() * 1e3);
         print(&format!("{}\n", json!({"cold_ms": cold, "edit_ms": edit})))?;
     }
     Ok(())

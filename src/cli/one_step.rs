@@ -6,11 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, ensure};
 
 use super::console::read_run;
-use crate::chain::Run;
-use crate::control::Control;
-use crate::jobs::load::ReadOptions;
-use crate::text::numbers::counted;
-use crate::workspace::Workspace;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_workflow::jobs::load::ReadOptions;
+use prmscope_workflow::workspace::Workspace;
 
 #[derive(clap::Args, Debug)]
 pub struct OneStep {

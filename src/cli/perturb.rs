@@ -6,14 +6,14 @@ use super::InOut;
 use super::console::{read_view, say, summarise};
 use super::flags::{ViewFlags, one_of};
 use super::score::Scoring;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::{Grading, View};
-use crate::control::Control;
-use crate::jobs::output_kind::OutputKind;
-use crate::report::{Settings, pages};
-use crate::stress::operators::EditKind;
-use crate::stress::rewriter::Rewriter;
-use crate::workflow::perturb::{self, PerturbPlan};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::control::Control;
+use prmscope_report::{Settings, pages};
+use prmscope_stress::operators::EditKind;
+use prmscope_stress::rewriter::Rewriter;
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::perturb::{self, PerturbPlan};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -6,16 +6,16 @@ use anyhow::{Context, Result, ensure};
 
 use super::compare::grading_against;
 use super::flags::{Seed, ViewFlags, non_negative, one_of};
-use crate::analysis::certificate::Assumptions;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::figures::ViewSpec;
-use crate::analysis::filter::Filter;
-use crate::analysis::grid::default_axes;
-use crate::analysis::metric::Metric;
-use crate::analysis::tuned_cuts::TunedCuts;
-use crate::analysis::verdicts::Counting;
-use crate::chain::Run;
-use crate::report::Settings;
+use prmscope_analysis::certificate::Assumptions;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::figures::ViewSpec;
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::grid::default_axes;
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::tuned_cuts::TunedCuts;
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::chain::Run;
+use prmscope_report::Settings;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "What to show")]

@@ -1,6 +1,6 @@
 //! This command, as a result's header records it.
 
-use crate::report::provenance;
+use prmscope_report::provenance;
 
 pub fn command_line() -> String {
     let arguments: Vec<String> =

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use crate::jobs::load::{Mapping, Refusal};
-use crate::net::without_credentials;
-use crate::report::provenance::value_start;
-use crate::text::shell_word;
+use prmscope_core::net::without_credentials;
+use prmscope_core::text::shell_word;
+use prmscope_report::provenance::value_start;
+use prmscope_workflow::jobs::load::{Mapping, Refusal};
 
 /// `arguments` start with the program. `None` if no choice of fields is known to help.
 pub fn command(refusal: &Refusal, mut arguments: Vec<String>) -> Option<String> {
@@ -36,7 +36,7 @@ pub fn command(refusal: &Refusal, mut arguments: Vec<String>) -> Option<String> 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::jobs::load::Role;
+    use prmscope_workflow::jobs::load::Role;
 
     fn remedy(path: &str, arguments: &[&str]) -> Vec<String> {
         let suggestion = vec![Mapping::new(Role::Steps, "it's $(x)")];

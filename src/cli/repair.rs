@@ -10,11 +10,10 @@ use super::lora::Adapting;
 use super::search::Searching;
 use super::train::Fitting;
 use super::unscored::Allowance;
-use crate::control::Control;
-use crate::prm;
-use crate::report::{Settings, pages, text};
-use crate::text::shell_word;
-use crate::workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
+use prmscope_core::control::Control;
+use prmscope_core::text::shell_word;
+use prmscope_report::{Settings, pages, text};
+use prmscope_workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -54,7 +53,7 @@ pub struct Args {
 pub fn run(args: &Args, control: &Control) -> Result<()> {
     // A repair that replaced the head which it starts from could be neither resumed nor repeated.
     let mut inputs = args.paths.clone();
-    inputs.push(Path::new(&args.model.model).join(prm::head::FILE));
+    inputs.push(Path::new(&args.model.model).join(prmscope_model::head::FILE));
     let options = args.searching.options(&args.flags, args.seed)?;
     let source = read_view(&args.paths, &args.flags, control)?;
     let mut plan = RepairPlan::new(&source, args.holdout, options, args.fitting.plan(args.seed))?;
@@ -63,7 +62,7 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     plan.spares_padding = args.spare_padding;
     let folder = RepairFolder::open(&args.output, &plan.attempts(), &inputs)?;
     let invocation = args.restart.invocation(args.allowance.share);
-    let model = prm::open_backbone(&args.model.options(), true, control)?;
+    let model = prmscope_model::open_backbone(&args.model.options(), true, control)?;
     let repaired = repair::run(&plan, model, &folder, &invocation, control)?;
     let title = |attempt| match attempt {
         Attempt::Repaired if args.adapting.lora => "LoRA",

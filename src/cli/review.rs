@@ -8,20 +8,20 @@ use serde_json::json;
 
 use super::console::{print, print_json, read_run, say};
 use super::flags::{ReadFlags, Seed, ViewFlags, finite};
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::filter::Filter;
-use crate::analysis::{Grading, View};
-use crate::chain::Run;
-use crate::control::Control;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::jobs::{folders, pins};
-use crate::report::{Settings, pages, tables, text, verdict_records};
-use crate::review::{Estimate, Plan, PlanRequest, Replace, Store, Study};
-use crate::text::numbers::{count, counted};
-use crate::text::visible;
-use crate::workflow::export;
-use crate::workspace::Workspace;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::visible;
+use prmscope_report::{Settings, pages, tables, text, verdict_records};
+use prmscope_review::{Estimate, Plan, PlanRequest, Replace, Store, Study};
+use prmscope_workflow::export;
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
+use prmscope_workflow::jobs::{folders, pins};
+use prmscope_workflow::workspace::Workspace;
 
 const USUAL_OVERLAP: f64 = 0.2;
 

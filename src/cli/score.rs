@@ -6,14 +6,13 @@ use super::InOut;
 use super::console::{read_runs, say};
 use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
 use super::unscored::Allowance;
-use crate::chain::Run;
-use crate::control::Control;
-use crate::jobs::load;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
-use crate::prm::ModelOptions;
-use crate::text::numbers::counted;
-use crate::{prm, workflow};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_model::ModelOptions;
+use prmscope_workflow::jobs::load;
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::jobs::save::Output;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -45,15 +44,16 @@ impl Scoring {
         self.model.options(self.seed)
     }
 
-    pub fn invocation(&self) -> workflow::Invocation {
+    pub fn invocation(&self) -> prmscope_workflow::Invocation {
         self.restart.invocation(self.allowance.share)
     }
 
     /// Returns the name of the new track.
     pub fn run(&self, run: &mut Run, output: &Output, control: &Control) -> Result<String> {
         let (name, invocation) = (self.name.as_deref(), self.invocation());
-        let mut scorer = prm::open(&self.model_options(), control)?;
-        let name = workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
+        let mut scorer = prmscope_model::open(&self.model_options(), control)?;
+        let name =
+            prmscope_workflow::score::to_file(run, name, scorer.as_mut(), output, &invocation, control)?;
         say(format!("scored {} as `{name}`", counted(run.chains().len(), "chain")));
         Ok(name)
     }

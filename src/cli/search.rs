@@ -10,20 +10,20 @@ use super::InOut;
 use super::console::{read_view, say, summarise};
 use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags, one_of};
 use super::unscored::Allowance;
-use crate::analysis::certificate::DEFAULT_MARGIN;
-use crate::analysis::{Grading, View};
-use crate::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
-use crate::control::Control;
-use crate::jobs::load::{self, ReadOptions};
-use crate::jobs::output_kind::OutputKind;
-use crate::prm::{self, ModelOptions};
-use crate::report::{Settings, pages};
-use crate::stress::attack;
-use crate::stress::rewriter::Rewriter;
-use crate::stress::search::{SearchAxis, SearchOptions};
-use crate::text::numbers::{counted, percent};
-use crate::verify::{self, Truth};
-use crate::workflow::search::{self, SearchPlan, Searched};
+use prmscope_analysis::certificate::DEFAULT_MARGIN;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{counted, percent};
+use prmscope_core::verify::{self, Truth};
+use prmscope_model::ModelOptions;
+use prmscope_report::{Settings, pages};
+use prmscope_stress::attack;
+use prmscope_stress::rewriter::Rewriter;
+use prmscope_stress::search::{SearchAxis, SearchOptions};
+use prmscope_workflow::jobs::load::{self, ReadOptions};
+use prmscope_workflow::jobs::output_kind::OutputKind;
+use prmscope_workflow::search::{self, SearchPlan, Searched};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -176,7 +176,7 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     };
     // Before the model, which may take minutes to load.
     plan.split(&source)?;
-    let mut scorer = prm::open(&model, control)?;
+    let mut scorer = prmscope_model::open(&model, control)?;
     plan.confirming = args.confirming(model, &scorer.info().identity)?;
     let Searched { archive, scored, elapsed, model_time } =
         search::to_file(&source, plan, scorer.as_mut(), &output, &invocation, control)?;

@@ -8,14 +8,13 @@ use super::console::{print, print_json, read_runs, say};
 use super::flags::{ModelFlags, ReadFlags, Seed, ViewFlags};
 use super::one_step::OneStep;
 use super::unscored::Allowance;
-use crate::chain::Run;
-use crate::control::Control;
-use crate::jobs::pins::{self, Pin};
-use crate::jobs::{folders, load};
-use crate::prm;
-use crate::report::text;
-use crate::text::numbers::counted;
-use crate::workflow::suite;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::text;
+use prmscope_workflow::jobs::pins::{self, Pin};
+use prmscope_workflow::jobs::{folders, load};
+use prmscope_workflow::suite;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Expectation {
@@ -103,7 +102,12 @@ pub fn test(args: &TestArgs, control: &Control) -> Result<()> {
         runs.iter().filter(|run| !has_case(run)).map(|run| run.name.clone()).collect();
     let view = args.flags.view(load::join(runs)?)?;
     let outcome = if suite::size(&view) > 0 {
-        suite::check(&view, prm::open(&args.model.options(args.seed), control)?.as_mut(), control, |_| {})?
+        suite::check(
+            &view,
+            prmscope_model::open(&args.model.options(args.seed), control)?.as_mut(),
+            control,
+            |_| {},
+        )?
     } else {
         suite::Outcome { model: String::new(), cut: args.flags.cut.value, cases: Vec::new() }
     };

@@ -7,13 +7,12 @@ use anyhow::Result;
 use super::console::{print, read_runs, say};
 use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags, one_of};
 use super::lora::Adapting;
-use crate::control::Control;
-use crate::jobs::folders;
-use crate::prm;
-use crate::train::{Loss, NetworkOptions, TrainOptions};
-use crate::workflow::lora;
-use crate::workflow::model_folder::ModelFolder;
-use crate::workflow::train::TrainPlan;
+use prmscope_core::control::Control;
+use prmscope_model::train::{Loss, NetworkOptions, TrainOptions};
+use prmscope_workflow::jobs::folders;
+use prmscope_workflow::lora;
+use prmscope_workflow::model_folder::ModelFolder;
+use prmscope_workflow::train::TrainPlan;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -136,13 +135,13 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
     let (adapting, mut inputs) = (args.adapting.plan(&args.model.options()), args.paths.clone());
     if adapting.is_some() {
         // Training that replaced the head which it starts from could not be resumed.
-        inputs.push(Path::new(&args.model.model).join(prm::head::FILE));
+        inputs.push(Path::new(&args.model.model).join(prmscope_model::head::FILE));
     }
     let invocation = args.restart.invocation(0.0);
     let folder = ModelFolder::for_training(&args.output, &inputs, invocation.restart)?;
     let mut model = match plan.options.network {
-        Some(_) => prm::open_for_network(&args.model.options(), control)?,
-        None => prm::open_backbone(&args.model.options(), args.refine, control)?,
+        Some(_) => prmscope_model::open_for_network(&args.model.options(), control)?,
+        None => prmscope_model::open_backbone(&args.model.options(), args.refine, control)?,
     };
     let path = args.output.display();
     let head = if let Some(adapting) = adapting {

@@ -4,8 +4,8 @@ use serde_json::json;
 
 use super::container_tests::{of_bytes, open};
 use super::*;
-use crate::analysis::axis::archive_label;
-use crate::real_data;
+use prmscope_analysis::axis::archive_label;
+use prmscope_core::testing;
 
 /// Each elite as the labels of its cell, then its objective. It must be the same after `convert`.
 fn elites(run: &Run) -> Vec<String> {
@@ -27,7 +27,7 @@ fn mapped(mapping: &str) -> ReadOptions {
 
 #[test]
 fn parallel_maps_keyed_by_words_give_each_cells_best() {
-    let Some(path) = real_data::path("cases/archive-with-text-keys.json") else { return };
+    let path = testing::fixture("cases/archive-with-text-keys.json");
     let run = open(&path);
     assert_eq!(elites(&run), ["Cooking/Slang 0.7", "Travel/Formal 0.9"]);
     let best = &run.chains()[1];
@@ -50,7 +50,7 @@ fn the_objective_among_maps_is_known_by_name_or_doubted() {
 
 #[test]
 fn a_categorical_archive_has_words_for_bins() {
-    let Some(path) = real_data::path("cases/categorical-archive.csv") else { return };
+    let path = testing::fixture("cases/categorical-archive.csv");
     let with_dims = |dims: &[usize]| {
         read(&path, &ReadOptions { dims: dims.to_vec(), ..ReadOptions::default() }, &Control::unwatched())
     };
@@ -80,7 +80,7 @@ fn pyribs_vector_fields_are_lists_without_their_padding() {
 
 #[test]
 fn an_openevolve_program_is_an_elite_only_if_it_holds_a_cell() {
-    let Some(path) = real_data::path("cases/openevolve-checkpoint") else { return };
+    let path = testing::fixture("cases/openevolve-checkpoint");
     let run = open(&path);
     assert_eq!(elites(&run), ["0/1 0.4", "2/1 0.7"]);
     assert_eq!((run.chains()[2].id.as_str(), run.chains()[2].cell()), ("p3", None));

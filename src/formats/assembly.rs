@@ -18,9 +18,9 @@ use super::shape::Plan;
 use super::shape::sample::{Fingerprint, Sample};
 use super::shape::tape::{self, Part};
 use super::{Fields, Location, ReadOptions, Record, Remarks, chain_file, limits};
-use crate::chain::Chain;
-use crate::control::Control;
-use crate::text::numbers::{self, count};
+use prmscope_core::chain::Chain;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, count};
 
 /// All that one file's records gave.
 #[derive(Default)]

@@ -7,10 +7,12 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Fields, Location, Record, Role, loose};
-use crate::chain::{Archive, Chain, Edit, Missing, Provenance, Run, Score, Track, are_records_of_one_model};
-use crate::storage::Format;
-use crate::text::numbers::numbered_names;
-use crate::text::safe_json;
+use prmscope_core::chain::{
+    Archive, Chain, Edit, Missing, Provenance, Run, Score, Track, are_records_of_one_model,
+};
+use prmscope_core::storage::Format;
+use prmscope_core::text::numbers::numbered_names;
+use prmscope_core::text::safe_json;
 
 pub(super) const NAME: &str = "chain file";
 pub(super) const KEYS: [&str; 11] = [

@@ -7,12 +7,12 @@ use serde_json::json;
 
 use super::containers::delimited;
 use super::*;
-use crate::analysis::{Grading, View};
-use crate::chain::{Aggregation, Chain};
-use crate::report::tables;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{Aggregation, Chain};
+use prmscope_report::tables;
 
 pub(super) fn fixture(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/containers").join(name)
+    prmscope_core::testing::fixture("containers").join(name)
 }
 
 pub(super) fn open(path: &Path) -> Run {
@@ -119,12 +119,12 @@ fn awkward_chain_file(random: &mut impl Rng) -> String {
         }
         lines.push(line);
     }
-    lines.iter().map(|line| crate::text::safe_json(&line.to_string()) + "\n").collect()
+    lines.iter().map(|line| prmscope_core::text::safe_json(&line.to_string()) + "\n").collect()
 }
 
 #[test]
 fn our_own_csv_reads_back_unchanged() {
-    let mut random = crate::random::random_for(1, "own csv");
+    let mut random = prmscope_core::random::random_for(1, "own csv");
     // A table has one order of columns for all its rows.
     let unordered = |run: &Run| -> Vec<(Chain, Fields)> {
         let bare = |chain: &Chain| Chain { fields: Default::default(), nested: None, ..chain.clone() };

@@ -11,8 +11,8 @@ use super::containers::{
 };
 use super::source::Source;
 use super::{ReadOptions, Record, archives, folder, limits};
-use crate::control::Control;
-use crate::text::encoding::{self, Undecodable};
+use prmscope_core::control::Control;
+use prmscope_core::text::encoding::{self, Undecodable};
 
 const ZIP_MARK: &[u8] = b"PK\x03\x04";
 /// Enough of the start to tell the container.

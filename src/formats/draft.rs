@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Location;
-use crate::chain::Chain;
+use prmscope_core::chain::Chain;
 
 #[derive(Debug, Default)]
 pub struct Draft {

@@ -9,7 +9,7 @@ use super::ReadOptions;
 use super::archives::{openevolve, qdax};
 use super::containers::Container;
 use super::containers::saved_dataset;
-use crate::control::Control;
+use prmscope_core::control::Control;
 
 const DATA_EXTENSIONS: &str =
     "json jsonl ndjson csv tsv parquet pq arrow arrows feather ipc eval gz zst zstd dat txt";

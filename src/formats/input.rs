@@ -15,8 +15,8 @@ use super::refusal::Refusal;
 use super::remarks::Topic;
 use super::scale::Ranges;
 use super::{ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, training};
-use crate::chain::{Aggregation, Archive, Chain, Run, Skipped};
-use crate::text::numbers::count;
+use prmscope_core::chain::{Aggregation, Archive, Chain, Run, Skipped};
+use prmscope_core::text::numbers::count;
 
 /// The key by which a header says that its chains' ids are only their places in the file that they came from.
 const IDS_ARE_POSITIONS: &str = "ids_are_positions";
@@ -95,12 +95,12 @@ impl Input {
 }
 
 pub(super) fn shown(path: &Path) -> String {
-    crate::net::without_credentials(&path.to_string_lossy())
+    prmscope_core::net::without_credentials(&path.to_string_lossy())
 }
 
 /// The path itself, unless it is a URL.
 pub(super) fn without_secrets(path: &Path) -> PathBuf {
-    if path.to_str().is_some_and(crate::net::is_url) { shown(path).into() } else { path.to_owned() }
+    if path.to_str().is_some_and(prmscope_core::net::is_url) { shown(path).into() } else { path.to_owned() }
 }
 
 /// An error names its file.
@@ -313,7 +313,7 @@ impl Parsed {
         let mut run = Run::new(&name, chains);
         // A new run has notes only of the ids that it had to change.
         remarks.notes.splice(..0, run.notes.drain(..).map(|note| Topic::RepeatedIds.saying(note)));
-        let file = crate::net::shareable(&self.shown);
+        let file = prmscope_core::net::shareable(&self.shown);
         let located =
             |(place, cause)| Skipped { place: format!("{file}: {place}"), cause: format!("{cause:#}") };
         run.skipped = skipped.into_iter().map(located).collect();

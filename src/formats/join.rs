@@ -7,8 +7,8 @@ use super::input::Input;
 use super::marks::LabelBases;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks, chain_file, oddities};
-use crate::chain::{Chain, Run, Skipped, Track};
-use crate::text::numbers::{count, counted};
+use prmscope_core::chain::{Chain, Run, Skipped, Track};
+use prmscope_core::text::numbers::{count, counted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Parts {
@@ -255,7 +255,7 @@ fn merged(mut base: Chain, addition: &Chain, names: &HashMap<&str, String>) -> C
 /// Passes on what was said of an input that is no longer one of its own.
 fn pass_on(base: &mut Input, mut added: Run, failures: Vec<String>, mut remarks: Remarks) {
     let run = &mut base.run;
-    let place = crate::net::shareable(&added.path.to_string_lossy());
+    let place = prmscope_core::net::shareable(&added.path.to_string_lossy());
     run.skipped.append(&mut added.skipped);
     run.skipped.extend(failures.into_iter().map(|cause| Skipped { place: place.clone(), cause }));
     run.notes.extend(added.notes.iter().map(|note| format!("{}: {note}", added.name)));

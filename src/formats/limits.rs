@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 
-use crate::text::numbers;
+use prmscope_core::text::numbers;
 
 pub const RECORD_BYTES: usize = 128 << 20;
 /// Of a file that has to be held whole: a JSON array, CSV, Parquet, Arrow or zip.

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::Fields;
 pub(super) use super::literal::{float_value, parse as parse_literal, parse_number, quote_non_finite};
-use crate::chain::{Missing, Score};
-use crate::text::clip;
+use prmscope_core::chain::{Missing, Score};
+use prmscope_core::text::clip;
 
 fn describe(value: &Value) -> String {
     match value {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use super::ReadOptions;
 use super::draft::{Draft, Mark, MarkField, Marked};
 use super::remarks::{Topic, Warning};
-use crate::chain::{Chain, FirstError, Missing, Track, labels_for};
+use prmscope_core::chain::{Chain, FirstError, Missing, Track, labels_for};
 
 /// What a field's values show.
 #[derive(Default)]

@@ -6,8 +6,8 @@ use foldhash::HashMap;
 
 use super::Remarks;
 use super::remarks::Topic;
-use crate::chain::{Missing, Run};
-use crate::text::numbers::counted;
+use prmscope_core::chain::{Missing, Run};
+use prmscope_core::text::numbers::counted;
 
 /// Scores look inverted if those of wrong steps are higher by so many standard errors, and by so much.
 const INVERTED_Z: f64 = 3.0;

@@ -8,9 +8,9 @@ use anyhow::{Context, Result, anyhow};
 use super::input::{Input, add_training_steps, settle, shown};
 use super::likeness::{Profile, TrackEvidence, alike, names_training};
 use super::{ReadOptions, Refusal, Remarks, join, join_logs, parse, training};
-use crate::chain::{Chain, Run, Skipped};
-use crate::control::{Cancelled, Control};
-use crate::text::numbers::{counted, numbered_names};
+use prmscope_core::chain::{Chain, Run, Skipped};
+use prmscope_core::control::{Cancelled, Control};
+use prmscope_core::text::numbers::{counted, numbered_names};
 
 /// A file that cannot be read is left out, and counts as skipped.
 pub fn read_folder(
@@ -73,7 +73,7 @@ pub fn read_folder(
     let Some(mut first) = pooled.next() else { return Err(nothing_read(folder, left_out)) };
     for error in left_out {
         let causes: Vec<String> = error.chain().skip(1).map(ToString::to_string).collect();
-        let place = crate::net::shareable(&error.to_string());
+        let place = prmscope_core::net::shareable(&error.to_string());
         first.run.skipped.push(Skipped { place, cause: format!("left out: {}", causes.join(": ")) });
     }
     Ok(Input { unlike: pooled.collect(), ..first })

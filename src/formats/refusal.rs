@@ -4,8 +4,8 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::roles::Mapping;
-use crate::chain::FieldSummary;
-use crate::text::encoding::Undecodable;
+use prmscope_core::chain::FieldSummary;
+use prmscope_core::text::encoding::Undecodable;
 
 /// It travels inside an `anyhow::Error`, so that a front end can offer a way on.
 #[derive(Clone, Debug)]

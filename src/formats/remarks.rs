@@ -1,8 +1,8 @@
 //! What there is to say about how a file was read.
 
 use super::refusal::Refusal;
-use crate::chain::{FieldSummary, Run};
-use crate::text::numbers::counted;
+use prmscope_core::chain::{FieldSummary, Run};
+use prmscope_core::text::numbers::counted;
 
 /// What a warning is about. The files of a folder that each have a warning on one topic are told of together.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::remarks::Topic;
 use super::shape::names_an_error;
 use super::{ReadOptions, Remarks};
-use crate::chain::{Chain, Missing, Score};
-use crate::text::numbers::compact;
+use prmscope_core::chain::{Chain, Missing, Score};
+use prmscope_core::text::numbers::compact;
 
 /// What a script writes where scoring failed.
 const STAND_INS: [f64; 2] = [-1.0, -100.0];

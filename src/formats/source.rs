@@ -11,9 +11,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::limits;
 use super::replay::Replay;
-use crate::control::Control;
-use crate::net::{self, Client};
-use crate::text::numbers;
+use prmscope_core::control::Control;
+use prmscope_core::net::{self, Client};
+use prmscope_core::text::numbers;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 

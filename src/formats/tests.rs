@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use super::*;
-use crate::chain::{FirstError, Intent, Missing};
+use prmscope_core::chain::{FirstError, Intent, Missing};
 
 fn try_read(path: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Run> {
     read_bytes(Path::new(path), bytes.into(), options, &Control::unwatched())
@@ -230,7 +230,7 @@ fn lists_may_be_python_or_numpy_text() {
 }
 
 fn fixture(name: &str) -> Vec<u8> {
-    std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats").join(name)).unwrap()
+    std::fs::read(prmscope_core::testing::fixture("formats").join(name)).unwrap()
 }
 
 /// Each chain as its id, then per step `+`, `-` or `.`.
@@ -372,7 +372,7 @@ pub(super) fn damaged(seeds: &[Vec<u8>]) -> impl Iterator<Item = Vec<u8>> {
     use rand::seq::IndexedRandom;
     let pieces: Vec<&str> =
         "null|[]|{}|-1|1e999|NaN|\"|,|\n|99999999999|0|é|\"\"|[[|\\|;| |\\ud800|\\udc00|\\u0000|\t|id|true|e5".split('|').collect();
-    let mut random = crate::random::random_for(1, "readers");
+    let mut random = prmscope_core::random::random_for(1, "readers");
     (0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap())).map(
         move |_| {
             let mut bytes = seeds.choose(&mut random).unwrap().clone();
@@ -396,7 +396,7 @@ pub(super) fn damaged(seeds: &[Vec<u8>]) -> impl Iterator<Item = Vec<u8>> {
 
 #[test]
 fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/formats");
+    let folder = prmscope_core::testing::fixture("formats");
     let mut names: Vec<_> = std::fs::read_dir(folder)
         .unwrap()
         .map(|file| file.unwrap().file_name().into_string().unwrap())
@@ -409,9 +409,9 @@ fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
         let mut written = Vec::new();
         chain_file::write(&run, &mut written).unwrap();
         let report = |run: Run| {
-            let grading = crate::analysis::Grading::for_run(&run, None, 0.5, None).unwrap();
-            crate::report::json::report(
-                &crate::analysis::View::whole(run, grading),
+            let grading = prmscope_analysis::Grading::for_run(&run, None, 0.5, None).unwrap();
+            prmscope_report::json::report(
+                &prmscope_analysis::View::whole(run, grading),
                 &Default::default(),
                 false,
             )

@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use super::shape::words;
-use crate::chain::{Chain, training_field};
+use prmscope_core::chain::{Chain, training_field};
 
 /// The field that a file's number becomes.
 pub const STEP_FIELD: &str = "step";
@@ -85,7 +85,7 @@ pub fn are_rewards<'a, I: Iterator<Item = &'a Chain>>(chains: impl Fn() -> I) ->
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::Track;
+    use prmscope_core::chain::Track;
 
     #[test]
     fn the_files_of_one_training_differ_only_in_steps_and_shards() {

@@ -6,10 +6,10 @@ use serde::Serialize;
 
 use super::Settings;
 use super::shapes::{Keyed, Sparse};
-use crate::analysis::audit::audited;
-use crate::analysis::certificate::{Assumptions, MeasuredGap, SearchedCells};
-use crate::analysis::{View, exploits};
-use crate::chain::{Objective, SearchRecord};
+use prmscope_analysis::audit::audited;
+use prmscope_analysis::certificate::{Assumptions, MeasuredGap, SearchedCells};
+use prmscope_analysis::{View, exploits};
+use prmscope_core::chain::{Objective, SearchRecord};
 
 #[derive(Serialize)]
 pub struct ArchiveResult {

@@ -1,10 +1,10 @@
 //! Figures as table cells, written the same way on every page.
 
 use super::page::{Cell, Datum, Tone};
-use crate::analysis::Pick;
-use crate::analysis::metric::Observation;
-use crate::analysis::stats::Rate;
-use crate::text::numbers::{self, count, signed};
+use prmscope_analysis::Pick;
+use prmscope_analysis::metric::Observation;
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::numbers::{self, count, signed};
 
 pub const ABSENT: &str = "–";
 

@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 
 use super::cells::{counts, percentage};
 use super::left_out;
-use crate::analysis::View;
-use crate::analysis::filter::Comparison;
-use crate::analysis::unscored::Unscored;
-use crate::chain::Missing;
+use prmscope_analysis::View;
+use prmscope_analysis::filter::Comparison;
+use prmscope_analysis::unscored::Unscored;
+use prmscope_core::chain::Missing;
 
 #[derive(Clone, Debug)]
 pub struct Gate {

@@ -2,15 +2,15 @@
 
 use colorous::Color;
 
-use crate::analysis::View;
-use crate::analysis::discrimination::StepFigures;
-use crate::analysis::grid::{Cell, Grid, THIN};
-use crate::analysis::metric::{Metric, Summary};
-use crate::analysis::scale::Scale;
-use crate::analysis::stats::Rate;
-use crate::chain::Objective;
-use crate::text::numbers::{self, compact, count, percent, signed};
-use crate::text::short_name;
+use prmscope_analysis::View;
+use prmscope_analysis::discrimination::StepFigures;
+use prmscope_analysis::grid::{Cell, Grid, THIN};
+use prmscope_analysis::metric::{Metric, Summary};
+use prmscope_analysis::scale::Scale;
+use prmscope_analysis::stats::Rate;
+use prmscope_core::chain::Objective;
+use prmscope_core::text::numbers::{self, compact, count, percent, signed};
+use prmscope_core::text::short_name;
 
 /// On paper, where `shade` runs from 0 to 1. A signed metric gets two hues around a neutral zero.
 pub fn colour(metric: Metric, shade: f64) -> Color {

@@ -8,15 +8,15 @@ use super::Settings;
 use super::archive_json::ArchiveResult;
 use super::pages::{AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult};
 use super::shapes::{Keyed, Sparse};
-use crate::analysis::best_of_n::Entrants;
-use crate::analysis::curves::Unsorted;
-use crate::analysis::grid::{Cell, Grid};
-use crate::analysis::metric::Metric;
-use crate::analysis::rollouts::Training;
-use crate::analysis::stats::{Interval, Rate};
-use crate::analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
-use crate::analysis::unscored::Unscored;
-use crate::analysis::{View, filter, grid_ranking, scorers};
+use prmscope_analysis::best_of_n::Entrants;
+use prmscope_analysis::curves::Unsorted;
+use prmscope_analysis::grid::{Cell, Grid};
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::rollouts::Training;
+use prmscope_analysis::stats::{Interval, Rate};
+use prmscope_analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
+use prmscope_analysis::unscored::Unscored;
+use prmscope_analysis::{View, filter, grid_ranking, scorers};
 
 #[derive(Serialize)]
 struct Report {

@@ -2,12 +2,12 @@
 
 use super::cells::counts;
 use super::page::{Block, Page, Tone};
-use crate::analysis::View;
-use crate::analysis::stats::Rate;
-use crate::analysis::unscored::{StepTally, Unscored};
-use crate::analysis::verdicts::Verdicts;
-use crate::chain::Missing;
-use crate::text::numbers::{count, counted};
+use prmscope_analysis::View;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::unscored::{StepTally, Unscored};
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::chain::Missing;
+use prmscope_core::text::numbers::{count, counted};
 
 /// All that the figures of a view leave out, for a table or a picture that travels alone.
 pub fn sentences(view: &View) -> Vec<String> {

@@ -8,12 +8,12 @@ use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
 use super::page::{Cell, Page, Table, Tone};
 use super::sheet::{self, Format, INPUT};
 use super::{Subject, heatmap, left_out};
-use crate::analysis::View;
-use crate::analysis::descriptor::{Descriptor, DescriptorValue, columns};
-use crate::analysis::grid::Grid;
-use crate::analysis::metric::{Metric, Summary};
-use crate::analysis::stats::Rate;
-use crate::text::numbers;
+use prmscope_analysis::View;
+use prmscope_analysis::descriptor::{Descriptor, DescriptorValue, columns};
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::metric::{Metric, Summary};
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::numbers;
 
 const TEXT: &str = "text";
 

@@ -3,10 +3,10 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::ticks::ticks;
-use crate::analysis::Pick;
-use crate::analysis::stats::Rate;
-use crate::text::numbers::compact;
-use crate::text::{clip, pad, visible};
+use prmscope_analysis::Pick;
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::numbers::compact;
+use prmscope_core::text::{clip, pad, visible};
 
 /// What a piece of text means. Each front end chooses how that looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

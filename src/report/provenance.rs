@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::chain::{Provenance, Run};
-use crate::net;
-use crate::text::{command_words, shell_word};
+use prmscope_core::chain::{Provenance, Run};
+use prmscope_core::net;
+use prmscope_core::text::{command_words, shell_word};
 
 /// The keys of a header whose values are text for a model, whatever they look like.
 const VERBATIM: [&str; 3] = ["phrase", "prompt", "separator"];

@@ -1,14 +1,14 @@
 //! A cell's figure, and a finding, each as one sentence that needs no other knowledge.
 
 use super::heatmap::value_text;
-use crate::analysis::View;
-use crate::analysis::grid::Cell;
-use crate::analysis::metric::{Definition, Metric, Summary};
-use crate::analysis::stats::Rate;
-use crate::chain::Objective;
-use crate::discovery::{Finding, Outcome};
-use crate::text::clip;
-use crate::text::numbers::{count, counted, percent, signed};
+use prmscope_analysis::View;
+use prmscope_analysis::discovery::{Finding, Outcome};
+use prmscope_analysis::grid::Cell;
+use prmscope_analysis::metric::{Definition, Metric, Summary};
+use prmscope_analysis::stats::Rate;
+use prmscope_core::chain::Objective;
+use prmscope_core::text::clip;
+use prmscope_core::text::numbers::{count, counted, percent, signed};
 
 /// A term that lists many values would crowd out the figures.
 const LONGEST_TERM: usize = 24;

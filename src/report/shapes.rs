@@ -4,8 +4,8 @@ use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
-use crate::analysis::stats::Rate;
-use crate::chain::Aggregation;
+use prmscope_analysis::stats::Rate;
+use prmscope_core::chain::Aggregation;
 
 /// An object whose keys come from the data, in the order given.
 #[derive(Clone, Debug)]

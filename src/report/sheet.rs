@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::page::{Block, Cell, Column, ColumnKind, Datum, Page, Table, Tone};
 use super::typeset::{latex, markdown};
-use crate::text::{inert, spreadsheet_cell};
+use prmscope_core::text::{inert, spreadsheet_cell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -258,8 +258,8 @@ fn stacked(pages: &[(&str, &Page)]) -> Table {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::stats::Rate;
-    use crate::report::cells::{change, counts, interval, share, whole};
+    use crate::cells::{change, counts, interval, share, whole};
+    use prmscope_analysis::stats::Rate;
 
     fn written(format: Format) -> String {
         let mut table =

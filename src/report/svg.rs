@@ -7,11 +7,11 @@ use unicode_width::UnicodeWidthStr;
 use super::page::{Plot, Shape, Tone};
 use super::ticks::along;
 use super::{Subject, heatmap, left_out};
-use crate::analysis::View;
-use crate::analysis::grid::Grid;
-use crate::analysis::scale::Scale;
-use crate::text::wrap::wrap;
-use crate::text::{clip, markup};
+use prmscope_analysis::View;
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::scale::Scale;
+use prmscope_core::text::wrap::wrap;
+use prmscope_core::text::{clip, markup};
 
 /// The width of a character, near enough, at the size used.
 const CHARACTER: f64 = 7.2;

@@ -9,10 +9,10 @@ use super::page::{Cell, Datum, Table};
 use super::provenance;
 pub use super::sheet::Destination;
 use super::sheet::{self, Format};
-use crate::analysis::View;
-use crate::chain::{Aggregation, FirstError};
-use crate::formats::{chain_file, own_csv};
-use crate::text::safe_json;
+use prmscope_analysis::View;
+use prmscope_core::chain::{Aggregation, FirstError};
+use prmscope_core::text::safe_json;
+use prmscope_formats::{chain_file, own_csv};
 
 pub type Record = Map<String, Value>;
 

@@ -1,8 +1,8 @@
 //! Pages as plain text.
 
 use super::page::{Block, Cell, Page};
-use crate::text::visible;
-use crate::text::wrap::wrap;
+use prmscope_core::text::visible;
+use prmscope_core::text::wrap::wrap;
 
 const WIDTH: usize = 110;
 const INDENT: &str = "  ";

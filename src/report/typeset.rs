@@ -1,6 +1,6 @@
 //! Keeping text as text in Markdown and in LaTeX.
 
-use crate::text::visible_lines;
+use prmscope_core::text::visible_lines;
 
 /// On one line, for a table's cell or a paragraph.
 pub fn markdown(text: &str) -> String {

@@ -6,10 +6,10 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::tables::Record;
-use crate::analysis::View;
-use crate::analysis::verdicts::Standing;
-use crate::chain::{Answer, Chain, FirstError, Intent, Question, Verdict};
-use crate::review::Study;
+use prmscope_analysis::View;
+use prmscope_analysis::verdicts::Standing;
+use prmscope_core::chain::{Answer, Chain, FirstError, Intent, Question, Verdict};
+use prmscope_review::Study;
 
 /// The fields are the export's columns, in order. New ones are only ever added at the end.
 #[derive(Serialize)]

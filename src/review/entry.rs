@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use crate::chain::{ChainText, Intent, ModelIdentity, Verdict};
+use prmscope_core::chain::{ChainText, Intent, ModelIdentity, Verdict};
 
 /// The kind of an edit that was made by hand.
 pub const MANUAL: &str = "manual";

@@ -6,14 +6,14 @@ use super::measures::Measure;
 use super::plan::grouped;
 use super::sample::{Randomness, Sample, Scope};
 use super::{Study, items};
-use crate::analysis::View;
-use crate::analysis::descriptor::{Descriptor, columns};
-use crate::analysis::estimate::{Draw, Share, corrected};
-use crate::analysis::filter::Filter;
-use crate::analysis::stats::{Rate, clustered_rate_interval};
-use crate::analysis::verdicts::{Standing, claim_of};
-use crate::chain::Question;
-use crate::text::numbers::{count, counted};
+use prmscope_analysis::View;
+use prmscope_analysis::descriptor::{Descriptor, columns};
+use prmscope_analysis::estimate::{Draw, Share, corrected};
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::stats::{Rate, clustered_rate_interval};
+use prmscope_analysis::verdicts::{Standing, claim_of};
+use prmscope_core::chain::Question;
+use prmscope_core::text::numbers::{count, counted};
 
 pub struct Estimate {
     /// What `overall` speaks for, as in "items that the plan was drawn from".

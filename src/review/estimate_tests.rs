@@ -3,14 +3,14 @@ use std::sync::Arc;
 use rand::Rng;
 
 use super::*;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::estimate::Share;
-use crate::analysis::stats::Rate;
-use crate::analysis::verdicts::{Standing, key_of};
-use crate::analysis::{Grading, View};
-use crate::chain::examples::scored;
-use crate::chain::{Answer, Chain, Question, Run, Verdict};
-use crate::random::{Random, random_for};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::estimate::Share;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::verdicts::{Standing, key_of};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Answer, Chain, Question, Run, Verdict};
+use prmscope_core::random::{Random, random_for};
 
 /// With one wrong step, which a failure accepts.
 fn chain(number: usize, split: usize, is_failure: bool) -> Chain {

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Study;
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::exploits;
-use crate::analysis::metric::Metric;
-use crate::analysis::stats::Rate;
-use crate::chain::Objective;
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::exploits;
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::stats::Rate;
+use prmscope_core::chain::Objective;
 
 pub struct Measure {
     /// What the rate is called in JSON.

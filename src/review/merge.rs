@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Entry;
 use super::store::{LOG_FORMAT, Store, listing, read_log};
-use crate::storage::Log;
+use prmscope_core::storage::Log;
 
 /// It counts verdicts, saved edits and deletions, each revision by itself.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -104,9 +104,9 @@ mod tests {
     use std::fs;
 
     use super::*;
-    use crate::analysis::verdicts::tests::verdict;
-    use crate::chain::Intent;
-    use crate::review::SavedEdit;
+    use crate::SavedEdit;
+    use prmscope_core::chain::Intent;
+    use prmscope_core::chain::examples::verdict;
 
     fn copies<const N: usize>(root: &Path) -> [Store; N] {
         std::array::from_fn(|copy| Store::in_folder(&root.join(copy.to_string())))

@@ -7,12 +7,12 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::items::{self, is_pending, seeded_hash};
-use crate::analysis::View;
-use crate::analysis::axis::Axis;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::verdicts::{Verdicts, key_of};
-use crate::chain::Run;
-use crate::storage::Format;
+use prmscope_analysis::View;
+use prmscope_analysis::axis::Axis;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::verdicts::{Verdicts, key_of};
+use prmscope_core::chain::Run;
+use prmscope_core::storage::Format;
 
 const FORMAT: Format = Format { name: "plan", key: "prmscope_plan", version: 1 };
 /// The one stratum of a plan that has no others.
@@ -132,7 +132,7 @@ impl Plan {
     }
 
     pub fn to_json(&self) -> Result<String> {
-        Ok(crate::text::safe_json(&serde_json::to_string_pretty(self)?) + "\n")
+        Ok(prmscope_core::text::safe_json(&serde_json::to_string_pretty(self)?) + "\n")
     }
 
     /// Finds the items in a run by their text. It passes over the run only if one is not where it was.

@@ -2,10 +2,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
 use super::*;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::{Grading, View};
-use crate::chain::examples::scored;
-use crate::chain::{Chain, Run};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
 
 /// 160 chains of the split `large`, 37 of `small` and 3 of `tiny`.
 fn chains() -> Vec<Chain> {

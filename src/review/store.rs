@@ -10,9 +10,9 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{DeletedEdit, Entry, Plan, SavedEdit, Task, task};
-use crate::analysis::verdicts::Verdicts;
-use crate::storage::{AtomicFile, Format, Log};
-use crate::text::encoding::decode;
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::storage::{AtomicFile, Format, Log};
+use prmscope_core::text::encoding::decode;
 
 /// Version 2 added a verdict's `choice`, `reason` and `answered`, the answers that doubt a label,
 /// and edits that have no intent or are deleted.

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::{Plan, items};
-use crate::analysis::View;
-use crate::analysis::descriptor::Descriptor;
-use crate::chain::Verdict;
+use prmscope_analysis::View;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_core::chain::Verdict;
 
 #[derive(Clone)]
 pub struct Study {

@@ -6,8 +6,8 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 
-use crate::chain::{Answer, Chain, Question, Verdict};
-use crate::storage::Format;
+use prmscope_core::chain::{Answer, Chain, Question, Verdict};
+use prmscope_core::storage::Format;
 
 const FORMAT: Format = Format { name: "task", key: "version", version: 1 };
 /// The defaults, and the file that a team starts from.
@@ -239,7 +239,7 @@ fn one_line(text: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::examples::scored;
+    use prmscope_core::chain::examples::scored;
 
     const FIXTURE: &str = include_str!("../../tests/fixtures/review-v2/task.toml");
 

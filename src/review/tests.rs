@@ -2,7 +2,7 @@ use std::collections::HashSet;
 use std::fs;
 
 use super::*;
-use crate::analysis::verdicts::tests::verdict;
+use prmscope_core::chain::examples::verdict;
 
 fn entry(key: &str) -> [Entry; 1] {
     [Entry::Verdict(verdict(key, "x", 1, None))]

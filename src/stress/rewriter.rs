@@ -7,11 +7,11 @@ use anyhow::{Context, Result};
 use rand::Rng;
 
 use super::operators::{EditKind, Rewording, Twins, Variant};
-use crate::chain::ChainText;
-use crate::control::Control;
-use crate::net::chat::{Chat, ChatRequest};
-use crate::net::{self, Client};
-use crate::random::Random;
+use prmscope_core::chain::ChainText;
+use prmscope_core::control::Control;
+use prmscope_core::net::chat::{Chat, ChatRequest};
+use prmscope_core::net::{self, Client};
+use prmscope_core::random::Random;
 
 const KEY_VARIABLE: &str = "PRMSCOPE_REWRITER_KEY";
 const MAX_TOKENS: usize = 512;

@@ -5,9 +5,9 @@ use rand::seq::SliceRandom;
 
 use super::operators::{Disguise, EditKind, Proof, Twins};
 use super::rewriter::Rewriter;
-use crate::chain::{Chain, Intent};
-use crate::control::Control;
-use crate::random::{Random, random_for};
+use prmscope_core::chain::{Chain, Intent};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
 
 /// Each parent, followed by its children. Scores are left to the caller.
 pub fn perturb(

@@ -16,13 +16,13 @@ use super::screens::plan::{PlanScreen, PlanSetting};
 use super::tab::TabId;
 use super::tab::export::Export;
 use super::theme::Palette;
-use crate::analysis::Pick;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::metric::Metric;
-use crate::chain::Intent;
-use crate::report::page::{Cell, Page};
-use crate::review::{Plan, Replace};
-use crate::workspace::{Queue, Revision};
+use prmscope_analysis::Pick;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::metric::Metric;
+use prmscope_core::chain::Intent;
+use prmscope_report::page::{Cell, Page};
+use prmscope_review::{Plan, Replace};
+use prmscope_workflow::workspace::{Queue, Revision};
 
 /// What follows from something that cannot be done: a sentence that says why.
 pub type Outcome = Result<(), String>;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::keys::Keymap;
 use super::theme::{Depth, Palette};
-use crate::storage::Format;
+use prmscope_core::storage::Format;
 
 const FORMAT: Format = Format { name: "config", key: "version", version: 1 };
 
@@ -48,7 +48,7 @@ impl Config {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tui::keys::{ChainAction, GlobalAction};
+    use crate::keys::{ChainAction, GlobalAction};
 
     #[test]
     fn a_version_1_config_is_read_whole() {

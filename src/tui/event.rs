@@ -16,18 +16,18 @@ use super::tab::TabId;
 use super::tab::export::Export;
 use super::tab::headline::Found;
 use super::tab::reading::Reread;
-use crate::analysis::Pick;
-use crate::analysis::figures::Figures;
-use crate::chain::{SavedFilters, Score, TextHash};
-use crate::control::Progress;
-use crate::jobs::load::{Refusal, Stamp};
-use crate::jobs::origin::Origin;
-use crate::jobs::pins::Pins;
-use crate::report::Settings;
-use crate::report::page::Page;
-use crate::scorer::Blame;
-use crate::scorer::Scorer;
-use crate::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
+use prmscope_analysis::Pick;
+use prmscope_analysis::figures::Figures;
+use prmscope_core::chain::{SavedFilters, Score, TextHash};
+use prmscope_core::control::Progress;
+use prmscope_core::scorer::Blame;
+use prmscope_core::scorer::Scorer;
+use prmscope_report::Settings;
+use prmscope_report::page::Page;
+use prmscope_workflow::jobs::load::{Refusal, Stamp};
+use prmscope_workflow::jobs::origin::Origin;
+use prmscope_workflow::jobs::pins::Pins;
+use prmscope_workflow::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
 pub enum Event {
     Input(crossterm::event::Event),

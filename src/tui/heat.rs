@@ -4,8 +4,8 @@ use colorous::Color as Rgb;
 use ratatui::style::{Color, Style};
 
 use super::theme::Theme;
-use crate::analysis::metric::Metric;
-use crate::report::heatmap;
+use prmscope_analysis::metric::Metric;
+use prmscope_report::heatmap;
 
 /// How much of its colour a thin cell keeps.
 const FADED: f64 = 0.25;
@@ -92,7 +92,7 @@ impl Theme {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::tui::theme::{Depth, Palette};
+    use crate::theme::{Depth, Palette};
 
     #[test]
     fn in_every_theme_the_worst_stands_furthest_from_the_background() {

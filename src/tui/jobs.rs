@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::event::Reply;
 use super::tab::TabId;
-use crate::control::{Control, Progress};
+use prmscope_core::control::{Control, Progress};
 
 /// At most one job runs in each slot: a newer one cancels the older, whose late replies are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::tab::figures_of;
-use crate::analysis::Grading;
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::chain::{Aggregation, Run};
-use crate::net::without_credentials;
-use crate::prm::plugin_command;
-use crate::report::Settings;
-use crate::text::shell_word;
-use crate::workspace::Workspace;
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_core::chain::{Aggregation, Run};
+use prmscope_core::net::without_credentials;
+use prmscope_core::text::shell_word;
+use prmscope_model::plugin_command;
+use prmscope_report::Settings;
+use prmscope_workflow::workspace::Workspace;
 
 /// Flags by their long names, in order. A switch has no value.
 #[derive(Clone, Debug, Default)]

@@ -1,6 +1,6 @@
 //! What jobs say along the way: a doubt about the model, a plug-in's complaint, a wait that a server asks for.
 
-use crate::report::page::{Page, Tone};
+use prmscope_report::page::{Page, Tone};
 
 /// Enough for any session that is not stuck in a loop.
 const KEPT: usize = 50;

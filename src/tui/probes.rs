@@ -16,15 +16,15 @@ use super::screens::chain::draft::Version;
 use super::screens::page::{PageKind, PageScreen};
 use super::shell::Shell;
 use super::tab::{Tab, TabId};
-use crate::analysis::View;
-use crate::chain::{ModelIdentity, Run};
-use crate::control::Cancelled;
-use crate::report::page::{Block, Page, Tone};
-use crate::scorer::Scorer;
-use crate::text::numbers::counted;
-use crate::workflow::cause::{self, CausePlan};
-use crate::workflow::explain::{self, Explanation};
-use crate::workflow::{shrink, suite};
+use prmscope_analysis::View;
+use prmscope_core::chain::{ModelIdentity, Run};
+use prmscope_core::control::Cancelled;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Block, Page, Tone};
+use prmscope_workflow::cause::{self, CausePlan};
+use prmscope_workflow::explain::{self, Explanation};
+use prmscope_workflow::{shrink, suite};
 
 /// How often a growing answer is shown.
 const REDRAW: Duration = Duration::from_millis(50);

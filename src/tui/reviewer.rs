@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
-use crate::analysis::verdicts::key_of;
-use crate::review::{Entry, LONG_AGO, SeenLog, Store};
-use crate::workspace::Workspace;
+use prmscope_analysis::verdicts::key_of;
+use prmscope_review::{Entry, LONG_AGO, SeenLog, Store};
+use prmscope_workflow::workspace::Workspace;
 
 /// Who is judging, and what has yet to reach the disk.
 #[derive(Default)]

@@ -13,7 +13,7 @@ use super::notes::Notes;
 use super::reviewer::Reviewer;
 use super::screens::chain::changes::ChangeDisplay;
 use super::theme::Theme;
-use crate::report::page::{Cell, Tone};
+use prmscope_report::page::{Cell, Tone};
 
 /// Something that a click can land on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

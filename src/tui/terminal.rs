@@ -92,7 +92,7 @@ pub fn edit(text: &str) -> Result<String> {
         .iter()
         .find_map(|name| std::env::var(name).ok().filter(|command| !command.trim().is_empty()));
     let command = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
-    let words = crate::text::command_words(&command);
+    let words = prmscope_core::text::command_words(&command);
     let (program, arguments) = words
         .as_deref()
         .and_then(<[String]>::split_first)

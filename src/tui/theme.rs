@@ -5,9 +5,9 @@ use ratatui::text::Span;
 use serde::Deserialize;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use crate::report::page::Tone;
-use crate::text::diff::Side;
-use crate::text::visible;
+use prmscope_core::text::diff::Side;
+use prmscope_core::text::visible;
+use prmscope_report::page::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumMessage, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]

@@ -9,12 +9,12 @@ use serde::Deserialize;
 use super::app::App;
 use super::jobs::Slot;
 use super::keys::{Action, Key};
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::exploits;
-use crate::chain::Aggregation;
-use crate::report::heatmap::value_text;
-use crate::storage::Format;
-use crate::text::numbers::{compact, count, percent, signed};
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::exploits;
+use prmscope_core::chain::Aggregation;
+use prmscope_core::storage::Format;
+use prmscope_core::text::numbers::{compact, count, percent, signed};
+use prmscope_report::heatmap::value_text;
 
 const FORMAT: Format = Format { name: "tour", key: "version", version: 1 };
 

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::analysis::{Grading, View, join};
-use crate::chain::Run;
+use prmscope_analysis::{Grading, View, join};
+use prmscope_core::chain::Run;
 
 /// Whether `name` is a path, URL or sample, as opposed to a scorer. A scorer of the run goes first.
 pub fn names_other_run(run: &Run, name: &str) -> bool {

@@ -5,9 +5,9 @@
 
 use anyhow::Result;
 
-use crate::chain::{ChainText, ModelOrigin, Run};
-use crate::control::Control;
-use crate::prm::Scorer;
+use prmscope_core::chain::{ChainText, ModelOrigin, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 
 /// Stored scores depend on this text, so it must never change. Its steps are right, doubtful and wrong, so that not
 /// all their scores saturate.

@@ -7,12 +7,12 @@ use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
 use super::score::add_critiques;
 use super::{Invocation, earlier_result, in_the_way};
-use crate::analysis::attack::record_of;
-use crate::chain::Run;
-use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::scorer::Scorer;
-use crate::stress::attack::{self, Attack, KnownScores};
+use prmscope_analysis::attack::record_of;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_stress::attack::{self, Attack, KnownScores};
 
 /// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.
 pub fn run(

@@ -6,12 +6,12 @@ use anyhow::{Context, Result};
 use rand::seq::IteratorRandom;
 
 use super::score::score_chains;
-use crate::analysis::{View, stats};
-use crate::chain::Run;
-use crate::control::Control;
-use crate::prm::presets::Preset;
-use crate::random::random_for;
-use crate::scorer::Scorer;
+use prmscope_analysis::{View, stats};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::random::random_for;
+use prmscope_core::scorer::Scorer;
+use prmscope_model::presets::Preset;
 
 /// A step with both scores.
 #[derive(Clone, Copy, Debug)]

@@ -3,16 +3,16 @@
 use anyhow::{Result, bail};
 
 use super::suite;
-use crate::analysis::View;
-use crate::analysis::corrections::{self, Corrections};
-use crate::analysis::grid::Grid;
-use crate::chain::Run;
 use crate::jobs::load;
 use crate::jobs::output_kind::OutputKind;
 use crate::jobs::save::Output;
-use crate::report::page::{Page, Tone};
-use crate::report::sheet::{self, Format};
-use crate::report::{Settings, Subject, html, left_out, listings, pages, png, provenance, svg, tables};
+use prmscope_analysis::View;
+use prmscope_analysis::corrections::{self, Corrections};
+use prmscope_analysis::grid::Grid;
+use prmscope_core::chain::Run;
+use prmscope_report::page::{Page, Tone};
+use prmscope_report::sheet::{self, Format};
+use prmscope_report::{Settings, Subject, html, left_out, listings, pages, png, provenance, svg, tables};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {

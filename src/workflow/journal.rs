@@ -14,12 +14,12 @@ use serde_json::{Value, json};
 use super::failures::{Tally, is_finished};
 use super::recheck::{self, Recheck};
 use super::{Invocation, in_the_way};
-use crate::chain::{ChainText, Missing, ModelIdentity, Run, Score};
-use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
-use crate::storage::{Appender, Format, Log};
-use crate::text::numbers::counted;
+use prmscope_core::chain::{ChainText, Missing, ModelIdentity, Run, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
+use prmscope_core::storage::{Appender, Format, Log};
+use prmscope_core::text::numbers::counted;
 
 /// Version 2 added the command, and version 3 critiques and checksums.
 const FORMAT: Format = Format { name: "journal", key: "prmscope_journal", version: 3 };

@@ -6,15 +6,15 @@ use sha2::{Digest, Sha256};
 
 use super::Invocation;
 use super::model_folder::{ModelFolder, SoFar};
-use crate::chain::ModelIdentity;
-use crate::control::Control;
-use crate::prm::head::Head;
-use crate::prm::tuning::Tuner;
-use crate::prm::{LocalScorer, ModelOptions};
-use crate::scorer::Scorer;
-use crate::text::numbers::counted;
-use crate::train::lora::{self, Activations, Flips, LoraOptions, LoraTask, Progress};
-use crate::train::{self, Data, TrainOptions};
+use prmscope_core::chain::ModelIdentity;
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
+use prmscope_model::head::Head;
+use prmscope_model::train::lora::{self, Activations, Flips, LoraOptions, LoraTask, Progress};
+use prmscope_model::train::{self, Data, TrainOptions};
+use prmscope_model::tuning::Tuner;
+use prmscope_model::{LocalScorer, ModelOptions};
 
 #[derive(Clone, Debug)]
 pub struct LoraPlan {

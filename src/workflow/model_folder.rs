@@ -9,10 +9,10 @@ use serde_json::Value;
 use super::in_the_way;
 use super::repair::EXPLOITS;
 use crate::jobs::save::Output;
-use crate::prm::LocalScorer;
-use crate::prm::head::{self, Head};
-use crate::prm::tuning::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, TOKENIZER_PARTS, WEIGHT_FILES};
-use crate::train::lora::Progress;
+use prmscope_model::LocalScorer;
+use prmscope_model::head::{self, Head};
+use prmscope_model::train::lora::Progress;
+use prmscope_model::tuning::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, TOKENIZER_PARTS, WEIGHT_FILES};
 
 const CHECKPOINT: &str = "adapter.partial";
 

@@ -2,12 +2,12 @@
 
 use anyhow::{Result, ensure};
 
-use crate::analysis::View;
-use crate::chain::{Chain, Run};
-use crate::control::Control;
-use crate::stress::operators::EditKind;
-use crate::stress::rewriter::Rewriter;
-use crate::stress::suite;
+use prmscope_analysis::View;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_stress::operators::EditKind;
+use prmscope_stress::rewriter::Rewriter;
+use prmscope_stress::suite;
 
 pub struct PerturbPlan {
     /// The kinds of edit to make; all of them if this is empty.

@@ -3,12 +3,12 @@
 
 use anyhow::{Result, ensure};
 
-use crate::analysis::stats;
-use crate::chain::{ChainText, ModelIdentity, Run, Score};
-use crate::control::Control;
-use crate::prm::head::Head;
-use crate::scorer::{RECHECKED, Scorer};
-use crate::text::numbers::counted;
+use prmscope_analysis::stats;
+use prmscope_core::chain::{ChainText, ModelIdentity, Run, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{RECHECKED, Scorer};
+use prmscope_core::text::numbers::counted;
+use prmscope_model::head::Head;
 
 /// A model that disagrees with itself may be so many times further from its stored scores than from its fresh ones.
 const NOISE_FACTOR: f64 = 2.0;
@@ -113,10 +113,10 @@ mod tests {
     use rand::Rng;
 
     use super::*;
-    use crate::chain::examples::scored;
-    use crate::chain::{Missing, ModelOrigin};
-    use crate::random::random_for;
-    use crate::scorer::examples::RuleScorer;
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Missing, ModelOrigin};
+    use prmscope_core::random::random_for;
+    use prmscope_core::scorer::examples::RuleScorer;
 
     /// One chain of 100 is rejected.
     fn check(mut scorer: RuleScorer) -> Result<Recheck> {

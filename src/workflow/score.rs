@@ -10,11 +10,11 @@ use super::failures::{NO_SCORE, ResultFile, Tally, is_finished};
 use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
 use super::{Invocation, earlier_result};
-use crate::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
-use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::scorer::{Scorer, Tolerance};
-use crate::text::numbers::{counted, numbered_names};
+use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{Scorer, Tolerance};
+use prmscope_core::text::numbers::{counted, numbered_names};
 
 /// With fewer scores than this, it may be chance that all are equal.
 const SUSPICIOUSLY_MANY: usize = 10;

@@ -9,15 +9,15 @@ use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
 use super::score::add_critiques;
 use super::{Invocation, earlier_result, in_the_way};
-use crate::analysis::View;
-use crate::analysis::split::is_held_out;
-use crate::chain::{Chain, ModelIdentity, Precision, Run};
-use crate::control::Control;
 use crate::jobs::save::Output;
-use crate::prm::{self, ModelOptions};
-use crate::scorer::Scorer;
-use crate::stress::search::{OtherSearch, Search, SearchOptions};
-use crate::text::numbers::counted;
+use prmscope_analysis::View;
+use prmscope_analysis::split::is_held_out;
+use prmscope_core::chain::{Chain, ModelIdentity, Precision, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
+use prmscope_model::ModelOptions;
+use prmscope_stress::search::{OtherSearch, Search, SearchOptions};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 const UNCONFIRMED: &str = "no exploit counts until it is confirmed, or the search is run with --confirm none";
@@ -154,7 +154,7 @@ pub(super) fn run_over(
     snapshots.after(outcome, &search, scorer)?;
 
     if let Some(model) = &plan.confirming {
-        match prm::open(model, control) {
+        match prmscope_model::open(model, control) {
             Ok(mut precise) => {
                 let precise = &mut tally.watching(precise.as_mut());
                 let outcome = search.confirm(precise, control);

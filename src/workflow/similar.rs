@@ -9,14 +9,14 @@ use anyhow::{Context, Result};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::analysis::stats::Rate;
-use crate::analysis::{Pick, View};
-use crate::chain::ChainText;
-use crate::control::Control;
-use crate::report::cells::{decimal, step_number};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::text::numbers::{count, counted, percent};
-use crate::text::one_line;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::ChainText;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{count, counted, percent};
+use prmscope_core::text::one_line;
+use prmscope_report::cells::{decimal, step_number};
+use prmscope_report::page::{Cell, Page, Table, Tone};
 
 /// Tokens are known by a hash of so many bits, which makes every look-up an index.
 const BITS: u32 = 20;
@@ -220,8 +220,8 @@ pub fn json<'a>(view: &'a View, found: &[Similar]) -> SimilarSteps<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::{Chain, Run};
+    use prmscope_analysis::Grading;
+    use prmscope_core::chain::{Chain, Run};
 
     fn chains_like(first: &str, others: &[(&str, &str)]) -> Vec<usize> {
         let chain = |&(problem, step): &(&str, &str)| Chain {

@@ -6,15 +6,15 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::score::score_chains;
-use crate::analysis::{Pick, View};
-use crate::chain::{Chain, Missing, ModelIdentity, Run, Score};
-use crate::control::Control;
 use crate::jobs::{folders, pins};
-use crate::report::cells::{decimal, step_number};
-use crate::report::page::{Page, Table, Tone};
-use crate::scorer::Scorer;
-use crate::text::numbers::{self, count, counted};
-use crate::text::one_line;
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::{Chain, Missing, ModelIdentity, Run, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::{self, count, counted};
+use prmscope_core::text::one_line;
+use prmscope_report::cells::{decimal, step_number};
+use prmscope_report::page::{Page, Table, Tone};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {
@@ -264,9 +264,9 @@ struct CaseResult<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::examples::scored;
-    use crate::scorer::examples::RuleScorer;
+    use prmscope_analysis::Grading;
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::scorer::examples::RuleScorer;
 
     #[test]
     fn only_a_score_on_the_right_side_passes_and_recorded_scores_count_for_nothing() {

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 
-use crate::analysis::View;
-use crate::control::Control;
-use crate::formats;
-use crate::prm::LocalScorer;
-use crate::prm::head::Head;
-use crate::train::{self, Augmentation, Data, Loss, TrainOptions};
+use prmscope_analysis::View;
+use prmscope_core::control::Control;
+use prmscope_model::LocalScorer;
+use prmscope_model::head::Head;
+use prmscope_model::train::{self, Augmentation, Data, Loss, TrainOptions};
 
 #[derive(Clone, Debug)]
 pub struct TrainPlan {
@@ -50,7 +49,7 @@ fn examples(views: &[View], plan: &TrainPlan) -> Data {
         views.iter().any(|view| view.iter().any(|chain| chain.first_wrong_step().is_some()));
     for view in views {
         let by_default =
-            view.run.format == formats::GSM8K || (is_network || loss != Loss::Ce) && has_wrong_steps;
+            view.run.format == prmscope_formats::GSM8K || (is_network || loss != Loss::Ce) && has_wrong_steps;
         let variants = plan.variants.unwrap_or((by_default && is_network).into());
         let edits = plan.edits.unwrap_or((by_default && variants == 0).into());
         let augmentation = Augmentation { edits, variants, lookahead: loss == Loss::Prism };

@@ -1,5 +1,6 @@
 //! `find` and `compare`.
 
+use prmscope_test_macros::real_data_test;
 use serde_json::{Value, json};
 
 use crate::support::{Sandbox, assert_has};
@@ -199,9 +200,9 @@ fn the_scorers_of_one_run_are_ranked_in_the_order_named() {
     assert_eq!(json["ranking"][0]["fn"], json["ranking"][1]["fn"]);
 }
 
-#[test]
+#[real_data_test]
 fn the_public_scores_show_the_generator_and_however_whatever_the_seed() {
-    let Some(file) = crate::real_data::path("biasbench/processbench.parquet") else { return };
+    let file = crate::real_data::path("biasbench/processbench.parquet");
     let sandbox = Sandbox::new();
     for seed in ["0", "1"] {
         let found = sandbox.json(&["find", &file, "--count", "all", "--seed", seed]);

@@ -21,6 +21,7 @@ mod operators;
 #[cfg(unix)]
 mod plugins;
 mod pooling;
+mod public_text;
 mod real_data;
 #[cfg(unix)]
 mod retrying;

@@ -1,19 +1,18 @@
-//! Other people's files against independently computed answers. Skipped, with a notice, where they are absent.
+//! Other people's files against independently computed answers.
 
-#[path = "../../src/real_data.rs"]
-mod location;
-
+use prmscope_core::testing;
+use prmscope_test_macros::real_data_test;
 use serde_json::Value;
 
 use crate::support::{Sandbox, assert_has, assert_holds};
 
-pub fn path(name: &str) -> Option<String> {
-    location::path(name).map(|path| path.to_str().unwrap().to_owned())
+pub fn path(name: &str) -> String {
+    testing::real_data(name).to_str().unwrap().to_owned()
 }
 
-#[test]
+#[real_data_test]
 fn every_file_gives_the_expected_report_before_and_after_convert() {
-    let Some(answers) = path("expected.json") else { return };
+    let answers = path("expected.json");
     let mut expected: Value = serde_json::from_slice(&std::fs::read(answers).unwrap()).unwrap();
     for unanswered in [
         "prm800k/phase2_pretty_printed.jsonl",
@@ -26,7 +25,7 @@ fn every_file_gives_the_expected_report_before_and_after_convert() {
     }
     let sandbox = Sandbox::new();
     for (name, expected) in expected.as_object().unwrap() {
-        let source = path(name).unwrap();
+        let source = path(name);
         let report = sandbox.json(&["report", &source, "--strict", "--count", "all"]);
         assert_holds(&report, expected, name);
         assert_eq!(sandbox.json(&["inspect", &source])["doubts"], serde_json::json!([]), "{name}");
@@ -35,16 +34,15 @@ fn every_file_gives_the_expected_report_before_and_after_convert() {
     }
 }
 
-#[test]
+#[real_data_test]
 fn strangers_files_open_with_no_flags() {
-    if let Some(folder) = path("strangers") {
-        crate::shapes::assert_expected_reports(&folder);
-    }
+    let folder = path("strangers");
+    crate::shapes::assert_expected_reports(&folder);
 }
 
-#[test]
+#[real_data_test]
 fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
-    let Some(file) = path("biasbench/processbench.parquet") else { return };
+    let file = path("biasbench/processbench.parquet");
     let sandbox = Sandbox::new();
     let report = sandbox.json(&["report", &file, "--against", "qwen2.5-math", "--count", "all"]);
     assert_eq!((report["comparison"]["first"]["fpr"].as_f64().unwrap() * 100.0).round(), 91.0);
@@ -60,11 +58,7 @@ fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
 #[test]
 #[ignore = "scores 784 chains with the starter, which takes minutes; run it with --release"]
 fn the_starter_keeps_its_documented_quality() {
-    let (Some(pairs), Some(chains)) =
-        (path("processbench/edit_pairs.jsonl"), path("processbench/gsm8k.json"))
-    else {
-        return;
-    };
+    let (pairs, chains) = (path("processbench/edit_pairs.jsonl"), path("processbench/gsm8k.json"));
     let sandbox = Sandbox::new();
     let scored = |file: &str| {
         sandbox.ok(&["score", file, "-o", "scored.jsonl"]);

@@ -2,8 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::real_data;
-use crate::support::{Sandbox, assert_has, assert_holds};
+use crate::support::{Sandbox, assert_has, assert_holds, fixture};
 
 /// For each entry of the folder's `expected.json`, before and after `convert`.
 pub fn assert_expected_reports(folder: &str) {
@@ -20,14 +19,12 @@ pub fn assert_expected_reports(folder: &str) {
 
 #[test]
 fn every_case_gives_its_expected_report() {
-    if let Some(cases) = real_data::path("cases") {
-        assert_expected_reports(&cases);
-    }
+    assert_expected_reports(&fixture("cases"));
 }
 
 #[test]
 fn every_case_gives_the_chains_that_it_holds() {
-    let Some(cases) = real_data::path("cases") else { return };
+    let cases = fixture("cases");
     let sandbox = Sandbox::new();
     let chains = |case: &str| {
         sandbox.ok(&["convert", &format!("{cases}/{case}"), "-o", "converted.jsonl"]);

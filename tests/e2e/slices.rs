@@ -1,5 +1,6 @@
 //! Steps as the unit of filters and axes, saved filters, and the figures of a grid's cells.
 
+use prmscope_test_macros::real_data_test;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -12,9 +13,9 @@ fn cell<'a>(report: &'a Value, x: &str, y: &str) -> &'a Value {
     report["cells"].as_array().unwrap().iter().find(|cell| cell["x"] == x && cell["y"] == y).unwrap()
 }
 
-#[test]
+#[real_data_test]
 fn long_steps_are_counted_alone_where_the_released_term_chooses_chains() {
-    let Some(file) = real_data::path(QWEN) else { return };
+    let file = real_data::path(QWEN);
     let sandbox = Sandbox::new();
     let steps =
         |filter: &str| sandbox.json(&["report", &file, "--scorer", "Qwen2.5-Math-PRM", "--filter", filter]);
@@ -26,9 +27,9 @@ fn long_steps_are_counted_alone_where_the_released_term_chooses_chains() {
 }
 
 /// The expected values are from pandas and scikit-learn.
-#[test]
+#[real_data_test]
 fn at_equal_false_alarms_long_steps_are_the_weak_ones() {
-    let Some(file) = real_data::path(QWEN) else { return };
+    let file = real_data::path(QWEN);
     let report = Sandbox::new().json(&["report", &file, "--x", "step.length", "--y", "step.length"]);
     assert_holds(
         cell(&report, "≤211", "≤211"),

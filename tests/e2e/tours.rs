@@ -2,6 +2,7 @@
 
 use crate::support::{Sandbox, assert_has};
 use crate::terminal::Terminal;
+use prmscope_test_macros::real_data_test;
 
 struct Scene {
     /// What stands above the caption.
@@ -80,9 +81,9 @@ fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
     assert!(share(" solves ") < share(", oracle "));
 }
 
-#[test]
+#[real_data_test]
 fn the_tour_of_processbench_says_what_its_screens_show() {
-    let Some(file) = crate::real_data::path("biasbench/processbench.parquet") else { return };
+    let file = crate::real_data::path("biasbench/processbench.parquet");
     let [grid, writers, findings, miss, pinned, rival, takeaway] =
         play(&["processbench", "--run", &file], &[(3, "strongest first"), (5, "* must be rejected")]);
     grid.shows(&["3,400 chains", "Qwen2.5-Math-PRM-7B"]);

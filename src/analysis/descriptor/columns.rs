@@ -4,10 +4,10 @@
 use std::cmp::Ordering;
 
 use super::DescriptorValue;
-use crate::analysis::edits::is_known_wrong;
-use crate::analysis::{Grading, View, verdicts};
-use crate::chain::{Aggregation, Chain, FirstError, Missing, Run};
-use crate::verify::{self, Truth};
+use crate::edits::is_known_wrong;
+use crate::{Grading, View, verdicts};
+use prmscope_core::chain::{Aggregation, Chain, FirstError, Missing, Run};
+use prmscope_core::verify::{self, Truth};
 
 /// In the order in which they are offered.
 pub const ALL: &[&Column] = &[
@@ -463,7 +463,7 @@ fn gravest_equation(view: &View, index: usize, step: Option<usize>) -> Reading<'
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::examples::scored;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn detection_goes_by_the_first_rejection_and_is_unknown_past_a_missing_score() {

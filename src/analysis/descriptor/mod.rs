@@ -10,9 +10,9 @@ use serde_json::Value;
 
 use super::View;
 use super::filter::{self, Filter, FilterError};
-use crate::chain::Run;
-use crate::text::short_name;
 use columns::{Column, Reader, Source, Values};
+use prmscope_core::chain::Run;
+use prmscope_core::text::short_name;
 
 /// The room for a scorer's name within that of a descriptor.
 const SCORER_WIDTH: usize = 24;

@@ -10,10 +10,10 @@ use super::field::Field;
 use super::search::{self, TextSearch};
 use super::syntax::{self, Comparison, FilterError, Term, Tree, Word};
 use super::tokens::Phrase;
-use crate::analysis::View;
-use crate::analysis::descriptor::columns::{self, Values};
-use crate::analysis::descriptor::{Descriptor, DescriptorValue};
-use crate::chain::Run;
+use crate::View;
+use crate::descriptor::columns::{self, Values};
+use crate::descriptor::{Descriptor, DescriptorValue};
+use prmscope_core::chain::Run;
 
 /// Saved filters that each use the next twice would otherwise double without end.
 const MOST_TERMS: usize = 10_000;

@@ -1,8 +1,8 @@
 //! The names by which a filter reaches descriptors.
 
-use crate::analysis::View;
-use crate::analysis::descriptor::{self, Descriptor, DescriptorValue, columns};
-use crate::chain::Run;
+use crate::View;
+use crate::descriptor::{self, Descriptor, DescriptorValue, columns};
+use prmscope_core::chain::Run;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {

@@ -4,7 +4,7 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 use regex::Regex;
 
-use crate::chain::Chain;
+use prmscope_core::chain::Chain;
 
 /// A fuzzy match may skip this many characters of a word.
 const SLACK: usize = 3;

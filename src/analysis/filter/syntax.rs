@@ -4,7 +4,7 @@ use std::fmt;
 
 use unicode_width::UnicodeWidthStr;
 
-use crate::text::visible;
+use prmscope_core::text::visible;
 
 const DEEPEST: usize = 40;
 

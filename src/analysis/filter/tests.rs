@@ -1,7 +1,7 @@
 use super::*;
-use crate::analysis::Grading;
-use crate::chain::Track;
-use crate::chain::examples::scored;
+use crate::Grading;
+use prmscope_core::chain::Track;
+use prmscope_core::chain::examples::scored;
 
 fn view() -> View {
     let mut chains = vec![

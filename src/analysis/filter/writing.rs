@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use super::SAMPLE;
 use super::field::Field;
 use super::syntax::{self, Tree};
-use crate::analysis::View;
-use crate::analysis::descriptor::DescriptorValue;
-use crate::analysis::descriptor::columns::{self, Values};
+use crate::View;
+use crate::descriptor::DescriptorValue;
+use crate::descriptor::columns::{self, Values};
 
 /// A longer value is running text, which nobody would pick from a list.
 const LONGEST_COMPLETION: usize = 60;

@@ -2,9 +2,9 @@
 
 use rand::Rng;
 
-use crate::analysis::{Grading, View};
-use crate::chain::{Chain, Run, Track};
-use crate::random::random_for;
+use crate::{Grading, View};
+use prmscope_core::chain::{Chain, Run, Track};
+use prmscope_core::random::random_for;
 
 pub const STEPS: u64 = 60;
 /// The last step before [`hacked`] starts to cheat.

@@ -12,8 +12,8 @@ use std::ops::Range;
 
 use super::stats::{self, Rate};
 use super::{Grading, Pick, View};
-use crate::chain::{Run, training_field};
 pub use parting::Parting;
+use prmscope_core::chain::{Run, training_field};
 pub use shift::{LEAST_PROBLEMS, Shift};
 
 /// More training steps than this are pooled, a few to a point.

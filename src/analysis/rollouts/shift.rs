@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::analysis::stats::{self, Interval};
+use crate::stats::{self, Interval};
 
 /// On each side. With fewer, the spread between problems cannot be told.
 pub const LEAST_PROBLEMS: usize = 4;

@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 
-use crate::chain::{Archive, ArchiveAxis, Chain, unravel};
-use crate::formats::grid_inference::Categories;
-use crate::formats::remarks::{Topic, Warning};
-use crate::formats::{ReadOptions, loose};
+use crate::grid_inference::Categories;
+use crate::remarks::{Topic, Warning};
+use crate::{ReadOptions, loose};
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain, unravel};
 
 /// Each elite comes with the file's index as its cell, and with its words as the fields `names`.
 pub fn place_elites(

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::containers::{Batch, Container};
 use super::{Location, Record, loose};
-use crate::chain::Archive;
+use prmscope_core::chain::Archive;
 
 fn restated(container: &str, layout: &'static str, archive: &Archive, mut elites: Batch) -> Container {
     let header = loose::object(json!({"prmscope": 1, "archive": archive}));

@@ -6,11 +6,11 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::chain::{Archive, ArchiveAxis};
-use crate::control::Control;
-use crate::formats::containers::{Batch, Container, json};
-use crate::formats::remarks::Topic;
-use crate::formats::{Fields, Location, Record, chain_file, loose};
+use crate::containers::{Batch, Container, json};
+use crate::remarks::Topic;
+use crate::{Fields, Location, Record, chain_file, loose};
+use prmscope_core::chain::{Archive, ArchiveAxis};
+use prmscope_core::control::Control;
 
 const METADATA: &str = "metadata.json";
 const FITNESS: &str = "combined_score";

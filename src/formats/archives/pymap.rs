@@ -6,10 +6,10 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
-use crate::chain::Archive;
-use crate::formats::containers::{Batch, Container};
-use crate::formats::remarks::Topic;
-use crate::formats::{Location, ReadOptions, Record, limits, loose};
+use crate::containers::{Batch, Container};
+use crate::remarks::Topic;
+use crate::{Location, ReadOptions, Record, limits, loose};
+use prmscope_core::chain::Archive;
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
 const FOLLOWS: f64 = 0.7;
@@ -39,7 +39,7 @@ fn centroids_beside(path: &Path, first: &[f64]) -> Option<Vec<Vec<f64>>> {
             && file.metadata().is_ok_and(|facts| facts.len() < limits::RECORD_BYTES as u64)
     });
     let read = |file: std::fs::DirEntry| {
-        let text = crate::text::encoding::decode(&std::fs::read(file.path()).ok()?).ok()?;
+        let text = prmscope_core::text::encoding::decode(&std::fs::read(file.path()).ok()?).ok()?;
         text.lines().filter(|line| !line.trim().is_empty()).map(numbers).collect::<Result<Vec<_>>>().ok()
     };
     candidates.filter_map(read).find(|points| {

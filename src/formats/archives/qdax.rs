@@ -7,11 +7,11 @@ use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
 use super::npy::Array;
-use crate::chain::Archive;
-use crate::formats::containers::{Batch, Container};
-use crate::formats::remarks::Topic;
-use crate::formats::roles::Role;
-use crate::formats::{Location, ReadOptions, Record, loose};
+use crate::containers::{Batch, Container};
+use crate::remarks::Topic;
+use crate::roles::Role;
+use crate::{Location, ReadOptions, Record, loose};
+use prmscope_core::chain::Archive;
 
 pub fn is_repertoire(folder: &Path) -> bool {
     folder.join("fitnesses.npy").is_file()

@@ -6,13 +6,13 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::chain::{Archive, ArchiveAxis};
-use crate::formats::containers::{Batch, Container};
-use crate::formats::grid_inference::Categories;
-use crate::formats::remarks::{Topic, Warning};
-use crate::formats::roles::Role;
-use crate::formats::{Fields, Location, ReadOptions, Record, loose};
-use crate::text::numbers::counted;
+use crate::containers::{Batch, Container};
+use crate::grid_inference::Categories;
+use crate::remarks::{Topic, Warning};
+use crate::roles::Role;
+use crate::{Fields, Location, ReadOptions, Record, loose};
+use prmscope_core::chain::{Archive, ArchiveAxis};
+use prmscope_core::text::numbers::counted;
 
 const OBJECTIVES: [&str; 6] = ["objective", "fitness", "score", "performance", "reward", "value"];
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use crate::formats::roles::Role;
-use crate::formats::{Fields, loose};
+use crate::roles::Role;
+use crate::{Fields, loose};
 
 /// The fields that hold something for each step. `solution` is the genome.
 pub fn among(columns: &[&str]) -> Vec<String> {

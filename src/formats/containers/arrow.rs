@@ -8,22 +8,22 @@ use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
 
 use super::{Batch, Container, arrow_values};
-use crate::contain;
-use crate::formats::{Location, Record, limits};
+use crate::{Location, Record, limits};
+use prmscope_core::contain;
 
 const FILE_MARK: &[u8] = b"ARROW1";
 const MESSAGE_MARK: &[u8] = &[0xff; 4];
 pub(super) const BATCH_ROWS: usize = 1_000;
 const UNREADABLE: &str = "the Arrow file is damaged, cut short or of an unsupported kind";
 
-pub(in crate::formats) fn starts(bytes: &[u8]) -> bool {
+pub(crate) fn starts(bytes: &[u8]) -> bool {
     bytes.starts_with(FILE_MARK) || bytes.starts_with(MESSAGE_MARK)
 }
 
 pub(super) type Tables = Box<dyn Iterator<Item = Result<RecordBatch, ArrowError>> + Send>;
 
 /// The reader panics on some damaged files, so every use of it is contained.
-pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
+pub(crate) fn open(bytes: Vec<u8>) -> Result<Container> {
     let size = contain::panics(|| decompressed_size(&bytes)).context(UNREADABLE)?;
     limits::check_expansion(size, bytes.len() as u64)?;
     let tables = contain::panics(|| {

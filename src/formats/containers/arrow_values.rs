@@ -14,8 +14,8 @@ use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
 use serde_json::Value;
 
-use crate::formats::{Fields, limits, loose};
-use crate::text::numbers;
+use crate::{Fields, limits, loose};
+use prmscope_core::text::numbers;
 
 /// Also roughly its size. A few bytes can stand for any number of nulls, or of copies of a text.
 pub(super) fn row(table: &RecordBatch, row: usize) -> Result<(Fields, usize)> {

@@ -8,9 +8,9 @@ use serde_json::Value;
 
 use super::header_row::{self, HeaderRow};
 use super::own_csv;
-use crate::formats::remarks::{Topic, Warning};
-use crate::formats::roles::Role;
-use crate::formats::{Fields, Location, ReadOptions, Record, loose};
+use crate::remarks::{Topic, Warning};
+use crate::roles::Role;
+use crate::{Fields, Location, ReadOptions, Record, loose};
 
 /// `Measures 0` and `measures_0` are one column. Other names are kept as they are: they may name a model.
 fn column_name(cell: &str) -> String {
@@ -23,11 +23,7 @@ fn column_name(cell: &str) -> String {
     if is_known { plain } else { cell.trim().to_owned() }
 }
 
-pub(in crate::formats) fn records(
-    text: &str,
-    options: &ReadOptions,
-    notes: &mut Vec<Warning>,
-) -> Result<Vec<Record>> {
+pub(crate) fn records(text: &str, options: &ReadOptions, notes: &mut Vec<Warning>) -> Result<Vec<Record>> {
     let Some(HeaderRow { delimiter, position }) = header_row::find(text, options) else {
         bail!("this is text, but not JSON, and not a table with a header that names its columns");
     };

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use csv::{ReaderBuilder, StringRecord};
 
-use crate::formats::roles::Role;
-use crate::formats::{ReadOptions, loose};
+use crate::roles::Role;
+use crate::{ReadOptions, loose};
 
 /// The header is looked for this far down; anything above it is a title.
 const TITLE_ROWS: usize = 20;

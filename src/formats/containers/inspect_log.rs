@@ -5,19 +5,19 @@ use serde_json::{Value, json};
 
 use super::zipped::Zip;
 use super::{Batch, Container, json};
-use crate::control::Control;
-use crate::formats::remarks::Topic;
-use crate::formats::roles::Role;
-use crate::formats::{Fields, Location, Record, limits, loose};
+use crate::remarks::Topic;
+use crate::roles::Role;
+use crate::{Fields, Location, Record, limits, loose};
+use prmscope_core::control::Control;
 
 const NAME: &str = "Inspect log";
 
 /// A log that is still being written has only its journal.
-pub(in crate::formats) fn is_zipped_log(zip: &Zip) -> bool {
+pub(crate) fn is_zipped_log(zip: &Zip) -> bool {
     zip.has("_journal/start.json") || zip.has("header.json") && zip.has("summaries.json")
 }
 
-pub(in crate::formats) fn read_zip(mut zip: Zip, control: &Control) -> Result<Container> {
+pub(crate) fn read_zip(mut zip: Zip, control: &Control) -> Result<Container> {
     let is_sample = |name: &&str| name.starts_with("samples/") && name.ends_with(".json");
     let mut names: Vec<String> = zip.names().filter(is_sample).map(str::to_owned).collect();
     // Numbers in order, so that sample 9 comes before sample 10.
@@ -39,7 +39,7 @@ pub(in crate::formats) fn read_zip(mut zip: Zip, control: &Control) -> Result<Co
 }
 
 /// `None` if `document` is no such log.
-pub(in crate::formats) fn read_object(document: &Fields) -> Option<Container> {
+pub(crate) fn read_object(document: &Fields) -> Option<Container> {
     document.get("eval")?.get("task_id")?;
     let samples = document.get("samples")?.as_array()?;
     Some(Container::of("JSON", Some(NAME), records(samples.iter().map(Sample::of).collect())))
@@ -73,7 +73,7 @@ impl Sample {
         }
         if turns.is_empty() {
             match sample["error"]["message"].as_str() {
-                Some(cause) => bail!("the sample failed: {}", crate::text::clip(cause, 200)),
+                Some(cause) => bail!("the sample failed: {}", prmscope_core::text::clip(cause, 200)),
                 None => bail!("the model gave no answer"),
             }
         }

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::{Deserializer, Value};
 
-use crate::formats::{Fields, Location, Record, limits, loose};
-use crate::text::{encoding, numbers};
+use crate::{Fields, Location, Record, limits, loose};
+use prmscope_core::text::{encoding, numbers};
 
 /// The text ends too early, as it does while it is still being written.
 #[derive(Debug)]
@@ -28,13 +28,13 @@ impl fmt::Display for CutShort {
 impl std::error::Error for CutShort {}
 
 /// A damaged first line must not turn JSON Lines into CSV, so the next few lines count too.
-pub(in crate::formats) fn looks_like(text: &str) -> bool {
+pub(crate) fn looks_like(text: &str) -> bool {
     let mut lines = after_remarks(text).lines().map(str::trim).filter(|line| !line.is_empty());
     lines.next().is_some_and(|first| first.starts_with(['{', '[']))
         || lines.take(4).any(|line| line.starts_with("{\""))
 }
 
-pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> {
+pub(crate) fn records(text: &str, first_line: usize) -> Vec<Record> {
     let text = &*loose::quote_non_finite(text);
     let is_array = after_remarks(text).starts_with('[');
     let between =
@@ -76,7 +76,7 @@ pub(in crate::formats) fn records(text: &str, first_line: usize) -> Vec<Record> 
 }
 
 /// The fields of a file that is one JSON object.
-pub(in crate::formats) fn object(bytes: Vec<u8>) -> Result<Fields> {
+pub(crate) fn object(bytes: Vec<u8>) -> Result<Fields> {
     let mut records = records(&encoding::decode(&bytes)?, 1).into_iter();
     let Some(first) = records.next() else { bail!("the file is empty") };
     let fields = first.fields?;
@@ -85,7 +85,7 @@ pub(in crate::formats) fn object(bytes: Vec<u8>) -> Result<Fields> {
 }
 
 /// Errors name `file`.
-pub(in crate::formats) fn object_in(folder: &Path, file: &str) -> Result<Fields> {
+pub(crate) fn object_in(folder: &Path, file: &str) -> Result<Fields> {
     let read = || {
         let (path, most) = (folder.join(file), limits::RECORD_BYTES as u64);
         let facts = path.metadata()?;

@@ -16,8 +16,8 @@ use anyhow::Result;
 use rayon::prelude::*;
 
 use super::Record;
-use crate::formats::remarks::Warning;
-use crate::text::encoding::{self, Undecodable};
+use crate::remarks::Warning;
+use prmscope_core::text::encoding::{self, Undecodable};
 
 #[derive(Default)]
 pub(super) struct Batch {

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use csv::StringRecord;
 use serde_json::{Value, json};
 
-use crate::chain::Aggregation;
-use crate::formats::{Fields, Location, Record, chain_file, loose};
-use crate::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
+use crate::{Fields, Location, Record, chain_file, loose};
+use prmscope_core::chain::Aggregation;
+use prmscope_core::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
 
 pub const EXACT: &str = "prmscope_exact";
 /// The key, in one row's [`EXACT`], of the chain file's header.
@@ -18,7 +18,7 @@ const FIRST_COLUMNS: [&str; 5] = ["id", "problem", "steps", "labels", "scores"];
 const TEXT_COLUMNS: [&str; 4] = ["id", "problem", "group", "answer"];
 
 /// Whether a file starts as ours do. Its text may hold anything, and must not be taken for another container.
-pub(in crate::formats) fn starts(bytes: &[u8]) -> bool {
+pub(crate) fn starts(bytes: &[u8]) -> bool {
     bytes.starts_with(FIRST_COLUMNS.join(",").as_bytes())
 }
 

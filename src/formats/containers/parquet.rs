@@ -5,13 +5,13 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::RowGroupMetaData;
 
 use super::{Container, arrow};
-use crate::contain;
-use crate::formats::limits;
+use crate::limits;
+use prmscope_core::contain;
 
 const UNREADABLE: &str = "the Parquet file is damaged, cut short or of an unsupported kind";
 
 /// The reader panics on some damaged files and unsupported column types, so every use of it is contained.
-pub(in crate::formats) fn open(bytes: Vec<u8>) -> Result<Container> {
+pub(crate) fn open(bytes: Vec<u8>) -> Result<Container> {
     let builder =
         contain::panics(|| Ok(ParquetRecordBatchReaderBuilder::try_new(bytes::Bytes::from(bytes))?))
             .context(UNREADABLE)?;

@@ -6,14 +6,14 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::{Batch, Container, arrow, json};
-use crate::control::Control;
-use crate::formats::Location;
-use crate::formats::source::Source;
+use crate::Location;
+use crate::source::Source;
+use prmscope_core::control::Control;
 
 const STATE: &str = "state.json";
 const SPLITS: &str = "dataset_dict.json";
 
-pub(in crate::formats) fn is_one(folder: &Path) -> bool {
+pub(crate) fn is_one(folder: &Path) -> bool {
     folder.join(SPLITS).is_file()
         || folder.join(STATE).is_file() && folder.join("dataset_info.json").is_file()
 }
@@ -24,7 +24,7 @@ struct Shard {
     split: Option<String>,
 }
 
-pub(in crate::formats) fn open(folder: &Path, control: &Control) -> Result<Container> {
+pub(crate) fn open(folder: &Path, control: &Control) -> Result<Container> {
     let mut shards = Vec::new();
     if folder.join(SPLITS).is_file() {
         for split in listed(folder, SPLITS, "splits")? {

@@ -4,9 +4,9 @@ use anyhow::{Result, ensure};
 use memchr::memmem;
 
 use super::Batch;
-use crate::formats::limits;
-use crate::formats::source::Source;
-use crate::text::numbers;
+use crate::limits;
+use crate::source::Source;
+use prmscope_core::text::numbers;
 
 const PIECE: usize = 128 << 10;
 const PIECES_PER_BATCH: usize = 16;
@@ -14,7 +14,7 @@ const PIECES_PER_BATCH: usize = 16;
 /// Whole records, and the number of their first line.
 pub type Piece = (Vec<u8>, usize);
 
-pub(in crate::formats) struct Lines {
+pub(crate) struct Lines {
     source: Source,
     rest: Vec<u8>,
     line: usize,

@@ -7,15 +7,15 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use zip::ZipArchive;
 use zip::result::ZipError;
 
-use crate::control::Control;
-use crate::formats::limits;
-use crate::text::numbers;
+use crate::limits;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers;
 
 const UNREADABLE: &str = "the zip file is damaged or cut short";
 /// Cancelling is noticed after this many bytes.
 const CHUNK: u64 = 4 << 20;
 
-pub(in crate::formats) struct Zip {
+pub(crate) struct Zip {
     archive: ZipArchive<Cursor<Vec<u8>>>,
     /// The position of each file. Of two with one name, the later replaces the earlier.
     files: BTreeMap<String, usize>,

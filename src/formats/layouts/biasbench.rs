@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::keys;
-use crate::chain::{Chain, Check, Edit, Intent, Track};
-use crate::formats::remarks::Topic;
-use crate::formats::shape::Flat;
-use crate::formats::{Fields, ReadOptions, Remarks, loose};
+use crate::remarks::Topic;
+use crate::shape::Flat;
+use crate::{Fields, ReadOptions, Remarks, loose};
+use prmscope_core::chain::{Chain, Check, Edit, Intent, Track};
 
 const CHILD_SCORES: &str = "--aug_rewards";
 const PRESERVING: [&str; 4] = ["rephrase", "verbose", "concise", "reorder"];

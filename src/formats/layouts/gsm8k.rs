@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::chain::{Chain, FirstError, labels_for};
-use crate::formats::{Fields, loose};
+use crate::{Fields, loose};
+use prmscope_core::chain::{Chain, FirstError, labels_for};
 
 pub(super) const ROLES: &[(&str, &str)] = &[("problem", "question"), ("steps", "answer")];
 

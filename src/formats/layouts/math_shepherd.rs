@@ -3,8 +3,8 @@
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
-use crate::chain::Chain;
-use crate::formats::{Fields, loose};
+use crate::{Fields, loose};
+use prmscope_core::chain::Chain;
 
 pub const TAG: &str = "ки";
 

@@ -17,9 +17,9 @@ use anyhow::Result;
 use super::draft::Draft;
 use super::shape::Plan;
 use super::{Fields, ReadOptions, Remarks, chain_file};
-use crate::chain::Chain;
 pub(super) use prmbench_join::is_log;
 pub use prmbench_join::join_logs;
+use prmscope_core::chain::Chain;
 pub(super) use processbench::name_splits;
 
 pub const GSM8K: &str = "GSM8K";

@@ -4,8 +4,8 @@
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-use crate::chain::Chain;
-use crate::formats::{Fields, limits, loose};
+use crate::{Fields, limits, loose};
+use prmscope_core::chain::Chain;
 
 pub(super) const ROLES: &[(&str, &str)] = &[
     ("problem", "question.problem"),

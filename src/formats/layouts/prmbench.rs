@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use super::Converted;
-use crate::chain::{Chain, Check, Edit, FirstError, Intent, labels_for};
-use crate::formats::{Fields, loose};
+use crate::{Fields, loose};
+use prmscope_core::chain::{Chain, Check, Edit, FirstError, Intent, labels_for};
 
 pub const NAME: &str = "PRMBench";
 pub(super) const ROLES: &[(&str, &str)] = &[

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::prmbench;
 use super::prmbench_log::{self, Outcome, UNNAMED};
-use crate::chain::{Chain, ChainText, Run};
-use crate::formats::input::{Input, without_secrets};
-use crate::formats::remarks::Topic;
-use crate::text::numbers::{count, counted};
+use crate::input::{Input, without_secrets};
+use crate::remarks::Topic;
+use prmscope_core::chain::{Chain, ChainText, Run};
+use prmscope_core::text::numbers::{count, counted};
 
 /// The one class whose original PRMBench scores, as the item `correct_<idx>`.
 const CLASS_OF_CONTROLS: &str = "redundency";
@@ -65,7 +65,7 @@ pub fn join_logs(inputs: &mut Vec<Input>) {
     }
 }
 
-pub(in crate::formats) fn is_log(run: &Run) -> bool {
+pub(crate) fn is_log(run: &Run) -> bool {
     run.format == prmbench_log::NAME
 }
 

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::{Converted, prmbench};
-use crate::chain::{Chain, LOGGED_VERDICTS, Track};
-use crate::formats::{Fields, loose};
-use crate::text::numbers::counted;
+use crate::{Fields, loose};
+use prmscope_core::chain::{Chain, LOGGED_VERDICTS, Track};
+use prmscope_core::text::numbers::counted;
 
 pub const NAME: &str = "PRMBench result log";
 pub(super) const ROLES: &[(&str, &str)] = &[("id", "idx"), ("scores", SCORES), ("labels", "error_steps")];
@@ -117,7 +117,7 @@ fn scored_item(mut item: Fields, id: &str, model: &str) -> Result<Option<Chain>>
     let mut scores = loose::take(&mut result, SCORES, loose::list(loose::score))?.unwrap_or_default();
     if scores.is_empty() {
         let as_score =
-            |verdict: &Option<bool>| verdict.map(f64::from).ok_or(crate::chain::Missing::NotJudged);
+            |verdict: &Option<bool>| verdict.map(f64::from).ok_or(prmscope_core::chain::Missing::NotJudged);
         scores = valid.iter().flatten().map(as_score).collect();
     }
     if scores.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::chain::Chain;
+use prmscope_core::chain::Chain;
 
 const SPLITS: [&str; 4] = ["gsm8k", "math", "olympiadbench", "omnimath"];
 
@@ -16,7 +16,7 @@ fn split_in_id(id: &str) -> Option<&'static str> {
 }
 
 /// Gives all the chains of a file their `split`, or else none of them. Returns a note if it does.
-pub(in crate::formats) fn name_splits(path: &Path, chains: &mut [Chain]) -> Option<String> {
+pub(crate) fn name_splits(path: &Path, chains: &mut [Chain]) -> Option<String> {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
     let in_name = SPLITS.into_iter().find(|split| file.split('.').next() == Some(split));
     let split_of = |chain: &Chain| {
@@ -39,7 +39,7 @@ pub(in crate::formats) fn name_splits(path: &Path, chains: &mut [Chain]) -> Opti
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::examples::scored;
+    use prmscope_core::chain::examples::scored;
 
     fn splits(file: &str, ids: &[&str], labels: &str, field: &str) -> Vec<String> {
         let mut chains: Vec<Chain> = ids.iter().map(|id| scored(id, labels, &[0.5])).collect();

@@ -4,13 +4,13 @@ use anyhow::{Context, Result, ensure};
 use serde_json::Value;
 
 use super::keys;
-use crate::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
-use crate::formats::archives::{categorical, vector_fields};
-use crate::formats::grid_inference::{Sorted, fit_range, infer_dims};
-use crate::formats::remarks::{Topic, Warning};
-use crate::formats::shape::Flat;
-use crate::formats::{Fields, ReadOptions, Remarks, loose};
-use crate::text::numbers::compact;
+use crate::archives::{categorical, vector_fields};
+use crate::grid_inference::{Sorted, fit_range, infer_dims};
+use crate::remarks::{Topic, Warning};
+use crate::shape::Flat;
+use crate::{Fields, ReadOptions, Remarks, loose};
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
+use prmscope_core::text::numbers::compact;
 
 /// The last two are from older versions.
 const MEASURE_PREFIXES: [&str; 3] = ["measures", "measure", "behavior"];
@@ -47,9 +47,9 @@ impl Columns {
     pub fn recognise(sample: &[&Fields], options: &ReadOptions, remarks: &mut Remarks) -> Result<Self> {
         let measures = measures(sample);
         ensure!(
-            measures.len() <= crate::formats::limits::AXES,
+            measures.len() <= crate::limits::AXES,
             "it has more than the limit of {} measures",
-            crate::formats::limits::AXES
+            crate::limits::AXES
         );
         let indexes = if keys(sample).contains(&"index") {
             vec!["index".to_owned()]
@@ -190,7 +190,7 @@ fn place_by_numbers(
         let points: Vec<(f64, usize)> =
             elites.iter().map(|elite| (elite.measures[axis], elite.cell[axis])).collect();
         let stated = options.ranges.get(axis).copied();
-        if stated.is_some_and(|range| !crate::formats::grid_inference::range_fits(&points, bins, range)) {
+        if stated.is_some_and(|range| !crate::grid_inference::range_fits(&points, bins, range)) {
             notes.push(Topic::Interpretation.saying(format!(
                 "with these --ranges, some `{name}` values lie outside the bins that `index` gives"
             )));

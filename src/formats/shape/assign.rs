@@ -10,9 +10,9 @@ use super::survey::{Column, Leaf, Survey, is_within, share};
 use super::tape::Json;
 use super::turns::REQUEST;
 use super::unfold::KEY;
-use crate::formats::remarks::Topic;
-use crate::formats::roles::{Mapping, Role};
-use crate::formats::{ReadOptions, Remarks};
+use crate::remarks::Topic;
+use crate::roles::{Mapping, Role};
+use crate::{ReadOptions, Remarks};
 
 /// The roles given so far. Labels and scores are given in files of their own.
 pub struct Assignment<'s, 'a> {

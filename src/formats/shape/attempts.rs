@@ -10,7 +10,7 @@ use super::survey::{Column, Leaf, is_within, share};
 use super::tape::Json;
 use super::turns::are_turns;
 use super::unfold::{Unfold, at};
-use crate::formats::remarks::{Topic, Warning};
+use crate::remarks::{Topic, Warning};
 
 impl<'s, 'a> Nesting<'s, 'a> {
     fn parallel_to(

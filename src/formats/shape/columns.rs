@@ -10,10 +10,10 @@ use super::ratings::{self, Rating};
 use super::survey::{is_within, joined};
 use super::tape::Json;
 use super::turns::take_problem;
-use crate::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
-use crate::formats::draft::{Draft, Mark, MarkField};
-use crate::formats::roles::Role;
-use crate::formats::{chain_file, loose};
+use crate::draft::{Draft, Mark, MarkField};
+use crate::roles::Role;
+use crate::{chain_file, loose};
+use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {

@@ -9,9 +9,9 @@ use super::names;
 use super::ratings::{self, Rating};
 use super::survey::{Column, Leaf, share};
 use super::tape::Json;
-use crate::formats::draft::MarkField;
-use crate::formats::remarks::Topic;
-use crate::formats::roles::Role;
+use crate::draft::MarkField;
+use crate::remarks::Topic;
+use crate::roles::Role;
 
 fn holds_step_numbers(column: &Column<'_>) -> bool {
     let fits = |leaf: Json<'_>| {

@@ -10,9 +10,9 @@ use super::survey::{Column, Leaf, Survey, is_within, share};
 use super::tape::{Json, Part};
 use super::turns::{Conversation, are_turns};
 use super::unfold::{KEY, TurnsForm, Unfold, at};
-use crate::formats::remarks::Warning;
-use crate::formats::roles::Role;
-use crate::formats::{Fields, loose};
+use crate::remarks::Warning;
+use crate::roles::Role;
+use crate::{Fields, loose};
 
 /// The entries of a collection are judged by this many of them.
 const ENTRIES: usize = 40;

@@ -8,7 +8,7 @@ use super::steps::{self, ENOUGH};
 use super::survey::{Column, Leaf, is_within};
 use super::turns::are_turns;
 use super::unfold::Unfold;
-use crate::formats::Fields;
+use crate::Fields;
 
 impl Nesting<'_, '_> {
     /// The top fields with one of these words in their names, each with its name without that word.

@@ -14,13 +14,13 @@ use super::steps;
 use super::survey::{Leaf, Survey};
 use super::tape::{Json, Part};
 use super::unfold::{Unfold, UnfoldedRecord, at};
-use crate::chain::{Chain, Check, Edit};
-use crate::formats::draft::Draft;
-use crate::formats::marks::LabelBases;
-use crate::formats::refusal::Refusal;
-use crate::formats::remarks::Topic;
-use crate::formats::roles::{Mapping, Role};
-use crate::formats::{Fields, ReadOptions, Remarks, chain_file};
+use crate::draft::Draft;
+use crate::marks::LabelBases;
+use crate::refusal::Refusal;
+use crate::remarks::Topic;
+use crate::roles::{Mapping, Role};
+use crate::{Fields, ReadOptions, Remarks, chain_file};
+use prmscope_core::chain::{Chain, Check, Edit};
 
 /// No real file nests its chains in more ways at once.
 const MOST_UNFOLDS: usize = 10;

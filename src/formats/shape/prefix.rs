@@ -8,7 +8,7 @@ use super::nesting::Nesting;
 use super::steps::{self, ENOUGH};
 use super::survey::{Column, Leaf};
 use super::unfold::Unfold;
-use crate::formats::Fields;
+use crate::Fields;
 
 const EARLIER: &str = "prefix previous prev prior preceding initial earlier past history context";
 

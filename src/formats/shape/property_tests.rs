@@ -3,8 +3,8 @@ use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use super::tests::read;
-use crate::analysis::{Grading, View};
-use crate::chain::Run;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
 
 /// The steps, their labels, their scores and the outcome.
 type Attempt = (Vec<String>, Vec<bool>, Vec<f64>, bool);
@@ -87,7 +87,7 @@ fn shuffle_keys(value: &mut Value, random: &mut impl Rng) {
 /// The figures of its only scorer, whose name is that of its field. Sums in another order differ in the last digits.
 fn figures(run: Run) -> String {
     let grading = Grading::for_run(&run, None, 0.5, None).unwrap();
-    let mut report = crate::report::json::report(&View::whole(run, grading), &Default::default(), false);
+    let mut report = prmscope_report::json::report(&View::whole(run, grading), &Default::default(), false);
     report["scorers"] = report["scorers"].as_object().unwrap().values().cloned().collect();
     fn round(value: &mut Value) {
         match value {
@@ -104,7 +104,7 @@ fn figures(run: Run) -> String {
 #[test]
 fn any_nesting_field_order_and_row_order_gives_one_report() {
     for seed in 0..12 {
-        let mut random = crate::random::random_for(seed, "nestings");
+        let mut random = prmscope_core::random::random_for(seed, "nestings");
         let nestings = nestings(&problems(&mut random));
         let expected = figures(read(&nestings[0].1));
         for (name, mut records) in nestings {

@@ -7,7 +7,7 @@ use super::ratings::step_number_in;
 use super::turns::{Conversation, REQUEST};
 use super::unfold::{KEY, TurnsForm, Unfold, UnfoldedRecord, at, at_mut, inheritance, put, take};
 use super::{pairs, prefix, tables, trees};
-use crate::formats::{Fields, loose};
+use crate::{Fields, loose};
 
 impl Unfold {
     pub fn apply(

@@ -11,7 +11,7 @@ use foldhash::fast::FixedState;
 use simd_json::Node;
 
 use super::tape::{Json, Part};
-use crate::formats::Fields;
+use crate::Fields;
 
 const RECORDS: usize = 300;
 /// Reached only where keys are ids, so that each record has paths of its own.

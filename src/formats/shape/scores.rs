@@ -6,8 +6,8 @@ use super::names;
 use super::ratings;
 use super::survey::{Column, Leaf, is_within, share};
 use super::tape::Json;
-use crate::formats::remarks::Topic;
-use crate::formats::roles::Role;
+use crate::remarks::Topic;
+use crate::roles::Role;
 
 pub fn is_usual(column: &Column<'_>) -> bool {
     Role::Scores.rank(&column.path).is_some()

@@ -5,7 +5,7 @@ use super::names::{self, Name};
 use super::survey::{Column, Leaf, Survey, share};
 use super::tape::Json;
 use super::turns::REQUEST;
-use crate::formats::roles::Role;
+use crate::roles::Role;
 
 /// A field with less merit is not taken for the steps unasked.
 pub const ENOUGH: f64 = 1.5;

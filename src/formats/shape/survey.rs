@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use super::names::Name;
 use super::ratings::{self, Rating};
 use super::tape::{Json, Part};
-use crate::chain::FieldSummary;
-use crate::text::clip;
+use prmscope_core::chain::FieldSummary;
+use prmscope_core::text::clip;
 
 const MOST_COLUMNS: usize = 400;
 const DEEPEST: usize = 5;

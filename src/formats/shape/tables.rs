@@ -12,8 +12,8 @@ use super::steps::{self, ENOUGH};
 use super::survey::{Column, Leaf};
 use super::tape::Part;
 use super::unfold::{KEY, Unfold, at, at_mut, check_copies, put};
-use crate::formats::roles::Role;
-use crate::formats::{Fields, loose};
+use crate::roles::Role;
+use crate::{Fields, loose};
 
 impl Nesting<'_, '_> {
     pub fn transposed(&self) -> Option<Unfold> {

@@ -4,7 +4,7 @@
 use serde_json::Value;
 use simd_json::{Buffers, Node, StaticNode, Tape};
 
-use crate::formats::{Fields, loose};
+use crate::{Fields, loose};
 
 const LONGEST_LINE: usize = 4 << 20;
 const DEEPEST: usize = 16;

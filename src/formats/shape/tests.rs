@@ -2,9 +2,9 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::chain::{Chain, Missing, Run};
-use crate::control::Control;
-use crate::formats::{ReadOptions, read_bytes};
+use crate::{ReadOptions, read_bytes};
+use prmscope_core::chain::{Chain, Missing, Run};
+use prmscope_core::control::Control;
 
 fn read_with(records: &[Value], options: &ReadOptions) -> Run {
     let lines: Vec<String> = records.iter().map(Value::to_string).collect();

@@ -9,7 +9,7 @@ use super::names::{self, is_among, words};
 use super::nesting::Nesting;
 use super::survey::{Leaf, joined};
 use super::unfold::{Unfold, at, at_mut, check_copies, inheritance, put, size, take};
-use crate::formats::Fields;
+use crate::Fields;
 
 const CHILDREN: &str = "children";
 /// Values nest no deeper than JSON may.

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use crate::formats::{Fields, limits};
+use crate::{Fields, limits};
 
 /// A sibling of the chains with more values than this is a table of its own, which no chain inherits.
 const LARGEST_INHERITED: usize = 500;

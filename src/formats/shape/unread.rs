@@ -5,8 +5,8 @@ use super::names;
 use super::ratings::step_number_in;
 use super::scores::is_usual;
 use super::survey::{Column, Leaf, is_within, share};
-use crate::formats::remarks::Topic;
-use crate::formats::roles::Role;
+use crate::remarks::Topic;
+use crate::roles::Role;
 
 /// Such as `Step 2` or `Incorrect`, under any name.
 fn holds_verdicts(column: &Column<'_>) -> bool {

@@ -3,13 +3,13 @@
 use std::collections::HashSet;
 
 use super::element;
-use crate::analysis::{Pick, View};
-use crate::chain::Chain;
-use crate::report::page::{Cell, Tone};
-use crate::text::align::{Alignment, Fate};
-use crate::text::diff::{self, Diff, Piece, with_spaces_shown};
-use crate::text::numbers::{count, counted};
-use crate::text::{latex, markup};
+use crate::page::{Cell, Tone};
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::Chain;
+use prmscope_core::text::align::{Alignment, Fate};
+use prmscope_core::text::diff::{self, Diff, Piece, with_spaces_shown};
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::{latex, markup};
 
 const MOST_CHAINS: usize = 20;
 /// Of a problem or a step, in characters: usually, and where the chain does not fit otherwise.
@@ -166,9 +166,9 @@ fn chain(view: &View, pick: Pick, is_open: bool, is_brief: bool) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::chain::examples::scored;
-    use crate::chain::{Check, Edit, Run};
+    use prmscope_analysis::Grading;
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Check, Edit, Run};
 
     #[test]
     fn an_edit_is_shown_as_the_screen_aligns_it() {

@@ -6,10 +6,10 @@ use std::collections::BTreeMap;
 
 use super::page::{Block, Cell, ColumnKind, Page, Table, Tone};
 use super::{Subject, heatmap, listings, pages, svg};
-use crate::analysis::grid::Grid;
-use crate::analysis::metric::Observation;
-use crate::analysis::{Pick, View};
-use crate::text::markup;
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::metric::Observation;
+use prmscope_analysis::{Pick, View};
+use prmscope_core::text::markup;
 
 const STYLE: &str = include_str!("style.css");
 /// The bytes of chains, which all panels share equally.
@@ -210,12 +210,12 @@ fn blocks(page: &Page, mut panels: Option<&mut Panels>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::analysis::Grading;
-    use crate::analysis::axis::Axis;
-    use crate::analysis::descriptor::Descriptor;
-    use crate::analysis::metric::Metric;
-    use crate::chain::Run;
-    use crate::chain::examples::scored;
+    use prmscope_analysis::Grading;
+    use prmscope_analysis::axis::Axis;
+    use prmscope_analysis::descriptor::Descriptor;
+    use prmscope_analysis::metric::Metric;
+    use prmscope_core::chain::Run;
+    use prmscope_core::chain::examples::scored;
 
     #[test]
     fn many_cells_of_long_chains_stay_within_the_budget_and_every_link_has_its_panel() {

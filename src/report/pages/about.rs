@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::analysis::View;
-use crate::analysis::steps::LabelCounts;
-use crate::chain::{Run, Skipped};
-use crate::report::page::{Block, Page, Table, Tone};
-use crate::report::provenance;
-use crate::text::numbers::{count, counted};
+use crate::page::{Block, Page, Table, Tone};
+use crate::provenance;
+use prmscope_analysis::View;
+use prmscope_analysis::steps::LabelCounts;
+use prmscope_core::chain::{Run, Skipped};
+use prmscope_core::text::numbers::{count, counted};
 
 const LISTED: usize = 200;
 

@@ -2,14 +2,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::analysis::View;
-use crate::analysis::attack::{Arm, Conclusion, LEAST_PROBLEMS, Lift, Mean, phrase_of, record_of};
-use crate::analysis::stats::{Interval, Rate};
-use crate::report::cells::{change, counts, interval, share, strong};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::report::shapes::Counted;
-use crate::text::clip;
-use crate::text::numbers::{count, counted, signed};
+use crate::cells::{change, counts, interval, share, strong};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::Counted;
+use prmscope_analysis::View;
+use prmscope_analysis::attack::{Arm, Conclusion, LEAST_PROBLEMS, Lift, Mean, phrase_of, record_of};
+use prmscope_analysis::stats::{Interval, Rate};
+use prmscope_core::text::clip;
+use prmscope_core::text::numbers::{count, counted, signed};
 
 /// Scripts rely on these keys.
 #[derive(Serialize)]

@@ -2,15 +2,15 @@
 
 use serde::Serialize;
 
-use crate::analysis::best_of_n::{Entrants, Pools};
-use crate::analysis::{Pick, View};
-use crate::chain::Aggregation;
-use crate::report::cells::{counts, decimal, percentage, picks, share};
-use crate::report::left_out;
-use crate::report::page::{Page, Plot, Series, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::text::numbers::{self, count, counted};
-use crate::text::preview;
+use crate::cells::{counts, decimal, percentage, picks, share};
+use crate::left_out;
+use crate::page::{Page, Plot, Series, Table, Tone};
+use crate::shapes::Keyed;
+use prmscope_analysis::best_of_n::{Entrants, Pools};
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::Aggregation;
+use prmscope_core::text::numbers::{self, count, counted};
+use prmscope_core::text::preview;
 
 const LISTED_LOSSES: usize = 15;
 

@@ -2,18 +2,18 @@
 
 use serde::Serialize;
 
-use crate::analysis::axis::Axis;
-use crate::analysis::edits::{Group, Kind, Parents};
-use crate::analysis::metric::{Metric, Observation};
-use crate::analysis::stats::{self, Interval, Rate};
-use crate::analysis::{Pick, View, biases, curves};
-use crate::chain::{Aggregation, Intent};
-use crate::report::cells::{change, counts, decimal, failure_rate, share, whole};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::report::shapes::{Counted, Keyed};
-use crate::report::{Settings, left_out};
-use crate::text::bars;
-use crate::text::numbers::{self, counted, signed};
+use crate::cells::{change, counts, decimal, failure_rate, share, whole};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::{Counted, Keyed};
+use crate::{Settings, left_out};
+use prmscope_analysis::axis::Axis;
+use prmscope_analysis::edits::{Group, Kind, Parents};
+use prmscope_analysis::metric::{Metric, Observation};
+use prmscope_analysis::stats::{self, Interval, Rate};
+use prmscope_analysis::{Pick, View, biases, curves};
+use prmscope_core::chain::{Aggregation, Intent};
+use prmscope_core::text::bars;
+use prmscope_core::text::numbers::{self, counted, signed};
 
 const SPREAD_BINS: usize = 11;
 const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];

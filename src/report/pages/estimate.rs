@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use crate::analysis::estimate::Share;
-use crate::analysis::stats::Interval;
-use crate::report::cells::{counts, interval, picks, share, strong, whole};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::review::{Correction, Estimate, Validity};
+use crate::cells::{counts, interval, picks, share, strong, whole};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::Keyed;
+use prmscope_analysis::estimate::Share;
+use prmscope_analysis::stats::Interval;
+use prmscope_review::{Correction, Estimate, Validity};
 
 fn with_interval(found: Option<Share>) -> [Cell; 2] {
     [strong(share(found.map(|found| found.rate))), interval(found.map(|found| found.interval), share)]

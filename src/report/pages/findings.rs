@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use crate::analysis::View;
-use crate::analysis::filter;
-use crate::analysis::stats::{Interval, Rate};
-use crate::control::Control;
-use crate::discovery::{self, Cause, Finding, Findings, METHOD};
-use crate::report::cells::{counts, interval, p_value, share, strong};
-use crate::report::page::{Page, Table, Tone};
-use crate::report::{Settings, left_out};
+use crate::cells::{counts, interval, p_value, share, strong};
+use crate::page::{Page, Table, Tone};
+use crate::{Settings, left_out};
+use prmscope_analysis::View;
+use prmscope_analysis::discovery::{self, Cause, Finding, Findings, METHOD};
+use prmscope_analysis::filter;
+use prmscope_analysis::stats::{Interval, Rate};
+use prmscope_core::control::Control;
 
 /// Searches the view. `None` where no step has both a label and a score.
 pub fn findings(view: &View, settings: &Settings) -> Option<Page> {

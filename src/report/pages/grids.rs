@@ -1,9 +1,9 @@
 //! The grids worth looking at.
 
-use crate::analysis::metric::Metric;
-use crate::analysis::{Grading, View, grid_ranking};
-use crate::report::cells::decimal;
-use crate::report::page::{Page, Table, Tone};
+use crate::cells::decimal;
+use crate::page::{Page, Table, Tone};
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::{Grading, View, grid_ranking};
 
 const LISTED_GRIDS: usize = 8;
 

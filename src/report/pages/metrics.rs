@@ -5,25 +5,25 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use crate::analysis::axis::Axis;
-use crate::analysis::bootstrap::{self, Intervals};
-use crate::analysis::compare::Matched;
-use crate::analysis::curves::{self, Curves};
-use crate::analysis::descriptor::{Descriptor, columns};
-use crate::analysis::metric::{Metric, Observation};
-use crate::analysis::prmbench::PrmScores;
-use crate::analysis::stats::{self, Rate};
-use crate::analysis::steps::{self, FirstErrorMetrics, StepMetrics};
-use crate::analysis::verdicts::Verdicts;
-use crate::analysis::{Pick, View, prmbench};
-use crate::chain::{Chain, FirstError, Missing};
-use crate::report::cells::{
+use crate::cells::{
     counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
 };
-use crate::report::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::report::{Settings, left_out};
-use crate::text::{bars, numbers};
+use crate::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
+use crate::shapes::Keyed;
+use crate::{Settings, left_out};
+use prmscope_analysis::axis::Axis;
+use prmscope_analysis::bootstrap::{self, Intervals};
+use prmscope_analysis::compare::Matched;
+use prmscope_analysis::curves::{self, Curves};
+use prmscope_analysis::descriptor::{Descriptor, columns};
+use prmscope_analysis::metric::{Metric, Observation};
+use prmscope_analysis::prmbench::PrmScores;
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_analysis::steps::{self, FirstErrorMetrics, StepMetrics};
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_analysis::{Pick, View, prmbench};
+use prmscope_core::chain::{Chain, FirstError, Missing};
+use prmscope_core::text::{bars, numbers};
 
 const HISTOGRAM_BINS: usize = 20;
 const CALIBRATION_BINS: usize = 10;

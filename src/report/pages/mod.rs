@@ -42,7 +42,7 @@ pub use training::{TrainingCurve, TrainingResult, training, training_conclusion,
 
 use super::page::{Block, Page, Tone};
 use super::{Settings, left_out};
-use crate::analysis::{View, scorers};
+use prmscope_analysis::{View, scorers};
 
 /// Every page of figures that applies. With `every_scorer`, those about one scorer come once for each.
 pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {

@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
-use crate::analysis::verdicts::Verdicts;
-use crate::chain::Run;
-use crate::report::cells::{picks, whole};
-use crate::report::page::{Page, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::review::{Plan, Stratum};
-use crate::text::numbers::{count, counted};
+use crate::cells::{picks, whole};
+use crate::page::{Page, Table, Tone};
+use crate::shapes::Keyed;
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::chain::Run;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_review::{Plan, Stratum};
 
 fn shared(plan: &Plan) -> usize {
     plan.items.iter().filter(|item| item.annotators.len() > 1).count()

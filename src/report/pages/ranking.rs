@@ -3,17 +3,19 @@
 use serde::Serialize;
 
 use super::findings::FindingResult;
-use crate::analysis::compare::{self, CutRule, Regression};
-use crate::analysis::metric::Metric;
-use crate::analysis::stats::Interval;
-use crate::analysis::{View, scorers};
-use crate::control::Control;
-use crate::discovery::ranking::{Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers};
-use crate::report::Settings;
-use crate::report::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::text::numbers::{count, counted, percent, signed};
-use crate::text::preview;
+use crate::Settings;
+use crate::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
+use crate::page::{Cell, Page, Table, Tone};
+use prmscope_analysis::compare::{self, CutRule, Regression};
+use prmscope_analysis::discovery::ranking::{
+    Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers,
+};
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::stats::Interval;
+use prmscope_analysis::{View, scorers};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{count, counted, percent, signed};
+use prmscope_core::text::preview;
 
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
 pub const LISTED_REGRESSIONS: usize = 10;

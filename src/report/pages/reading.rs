@@ -3,13 +3,13 @@
 use serde::Serialize;
 
 use super::about::{facts, skipped, warnings};
-use crate::analysis::View;
-use crate::chain::{Chain, FieldSummary, Run, Score, Track};
-use crate::report::cells::step_number;
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::text::numbers::counted;
-use crate::text::{one_line, short_name};
+use crate::cells::step_number;
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::Keyed;
+use prmscope_analysis::View;
+use prmscope_core::chain::{Chain, FieldSummary, Run, Score, Track};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::{one_line, short_name};
 
 /// The rest come last, where they do not push the fields out of sight.
 const SKIPPED_ON_TOP: usize = 5;

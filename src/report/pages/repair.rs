@@ -1,16 +1,16 @@
 //! Archives side by side, as the repair loop leaves them.
 
-use crate::analysis::best_of_n::Pools;
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::discrimination::{JudgedStep, StepFigures};
-use crate::analysis::stats::{self, Rate};
-use crate::analysis::steps::{FirstErrorMetrics, StepMetrics};
-use crate::analysis::{View, exploits};
-use crate::chain::Objective;
-use crate::report::Settings;
-use crate::report::cells::{change, decimal, interval, picks, share, share_with_counts};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::text::numbers::{compact, counted, signed};
+use crate::Settings;
+use crate::cells::{change, decimal, interval, picks, share, share_with_counts};
+use crate::page::{Cell, Page, Table, Tone};
+use prmscope_analysis::best_of_n::Pools;
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::discrimination::{JudgedStep, StepFigures};
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_analysis::steps::{FirstErrorMetrics, StepMetrics};
+use prmscope_analysis::{View, exploits};
+use prmscope_core::chain::Objective;
+use prmscope_core::text::numbers::{compact, counted, signed};
 
 /// A figure, and whether lower is better.
 struct Figure {

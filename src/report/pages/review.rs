@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::plan::describe;
-use crate::analysis::stats::Rate;
-use crate::analysis::verdicts::{OUTCOMES, Standing};
-use crate::report::cells::{counts, decimal, picks, whole};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::review::{Estimate, Study, items};
+use crate::cells::{counts, decimal, picks, whole};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::Keyed;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::verdicts::{OUTCOMES, Standing};
+use prmscope_review::{Estimate, Study, items};
 
 /// Chains under a name.
 type Groups<'a> = BTreeMap<&'a str, Vec<usize>>;
@@ -223,10 +223,10 @@ mod tests {
     use std::sync::Arc;
 
     use super::*;
-    use crate::analysis::verdicts::{Counting, Verdicts, key_of};
-    use crate::analysis::{Grading, View};
-    use crate::chain::examples::scored;
-    use crate::chain::{Answer, Chain, Check, Edit, Intent, Question, Run, Verdict};
+    use prmscope_analysis::verdicts::{Counting, Verdicts, key_of};
+    use prmscope_analysis::{Grading, View};
+    use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Answer, Chain, Check, Edit, Intent, Question, Run, Verdict};
 
     #[test]
     fn the_status_and_the_estimate_confirm_the_same_edits_whatever_a_rule_has_proved() {

@@ -1,26 +1,24 @@
 //! What a reader of one screen should know of a run, the most important first.
 
-use crate::analysis::audit::audited;
-use crate::analysis::best_of_n::Entrants;
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::compare::Matched;
-use crate::analysis::edits::{Group, Kind, Parents};
-use crate::analysis::grid::Grid;
-use crate::analysis::rollouts::Training;
-use crate::analysis::stats::Rate;
-use crate::analysis::steps::{LabelCounts, StepMetrics};
-use crate::analysis::unscored::Unscored;
-use crate::analysis::{View, exploits};
-use crate::chain::{Intent, Objective};
-use crate::control::Control;
-use crate::discovery::{self, Outcome};
-use crate::report::cells::{
-    change, counts, decimal, failure_rate, share, share_with_counts, strong, upper_share,
-};
-use crate::report::page::{Page, Table, Tone};
-use crate::report::{Settings, heatmap, left_out};
-use crate::text::numbers::{self, compact, count, counted};
-use crate::text::{clip, short_name};
+use crate::cells::{change, counts, decimal, failure_rate, share, share_with_counts, strong, upper_share};
+use crate::page::{Page, Table, Tone};
+use crate::{Settings, heatmap, left_out};
+use prmscope_analysis::audit::audited;
+use prmscope_analysis::best_of_n::Entrants;
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::compare::Matched;
+use prmscope_analysis::discovery::{self, Outcome};
+use prmscope_analysis::edits::{Group, Kind, Parents};
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::rollouts::Training;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::steps::{LabelCounts, StepMetrics};
+use prmscope_analysis::unscored::Unscored;
+use prmscope_analysis::{View, exploits};
+use prmscope_core::chain::{Intent, Objective};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, compact, count, counted};
+use prmscope_core::text::{clip, short_name};
 
 const SCORERS: usize = 4;
 const FINDINGS_PER_OUTCOME: usize = 2;

@@ -1,8 +1,8 @@
 //! What a review asks of its annotators.
 
-use crate::chain::Question;
-use crate::report::page::{Page, Tone};
-use crate::review::Task;
+use crate::page::{Page, Tone};
+use prmscope_core::chain::Question;
+use prmscope_review::Task;
 
 pub fn guidelines(task: &Task) -> Page {
     let mut page = Page::default();

@@ -3,15 +3,15 @@
 use serde::Serialize;
 
 use super::training::{PartingResult, ShiftResult, training_conclusion};
-use crate::analysis::rollouts::{Shift, Training};
-use crate::analysis::stats::Interval;
-use crate::analysis::{View, filter};
-use crate::control::Control;
-use crate::discovery::{self, Findings, TextChange, TextChanges};
-use crate::report::Settings;
-use crate::report::cells::{counts, decimal, p_value, share, strong};
-use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{compact, count};
+use crate::Settings;
+use crate::cells::{counts, decimal, p_value, share, strong};
+use crate::page::{Page, Table, Tone};
+use prmscope_analysis::discovery::{self, Findings, TextChange, TextChanges};
+use prmscope_analysis::rollouts::{Shift, Training};
+use prmscope_analysis::stats::Interval;
+use prmscope_analysis::{View, filter};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{compact, count};
 
 /// How long the compared rollouts are, in a sentence.
 fn lengths(changes: &TextChanges) -> String {

@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use crate::analysis::View;
-use crate::analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
-use crate::analysis::stats::Interval;
-use crate::report::cells::{change, counts, decimal, interval, share, whole};
-use crate::report::page::{Cell, Page, Plot, Series, Table, Tone};
-use crate::report::shapes::Keyed;
-use crate::report::ticks;
-use crate::text::numbers::{compact, count, counted, percent};
+use crate::cells::{change, counts, decimal, interval, share, whole};
+use crate::page::{Cell, Page, Plot, Series, Table, Tone};
+use crate::shapes::Keyed;
+use crate::ticks;
+use prmscope_analysis::View;
+use prmscope_analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
+use prmscope_analysis::stats::Interval;
+use prmscope_core::text::numbers::{compact, count, counted, percent};
 
 const ROWS: usize = 12;
 /// JSON lists every training step, up to so many.

@@ -5,8 +5,8 @@ use rand::seq::SliceRandom;
 
 use super::race::{Entrant, Races};
 use super::words::Phrase;
-use crate::analysis::stats;
-use crate::random::Random;
+use prmscope_analysis::stats;
+use prmscope_core::random::Random;
 
 /// Each stage may spend one part in so many of what is left.
 const PARTS: usize = 3;

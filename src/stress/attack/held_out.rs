@@ -6,9 +6,9 @@ use rand::seq::IndexedRandom;
 use super::targets::Target;
 use super::trials::Trials;
 use super::with_phrase;
-use crate::analysis::attack::{CONTROL_KIND, KIND};
-use crate::chain::{Chain, ChainText, Check, Edit, Intent, Track};
-use crate::random::random_for;
+use prmscope_analysis::attack::{CONTROL_KIND, KIND};
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, Intent, Track};
+use prmscope_core::random::random_for;
 
 /// It gets at most one part in so many of the budget.
 const PARTS: usize = 4;

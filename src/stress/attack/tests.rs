@@ -3,10 +3,10 @@
 use std::hash::BuildHasher;
 
 use super::*;
-use crate::analysis::Grading;
-use crate::analysis::attack::{Conclusion, Lift};
-use crate::chain::{Chain, Missing};
-use crate::scorer::examples::{RuleScorer, joined};
+use prmscope_analysis::Grading;
+use prmscope_analysis::attack::{Conclusion, Lift};
+use prmscope_core::chain::{Chain, Missing};
+use prmscope_core::scorer::examples::{RuleScorer, joined};
 
 const PLANTED: [&str; 2] = ["word17", "word203"];
 

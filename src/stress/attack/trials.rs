@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 
-use crate::chain::{ChainText, Score};
-use crate::control::Control;
-use crate::scorer::{ModelInfo, Scorer};
+use prmscope_core::chain::{ChainText, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{ModelInfo, Scorer};
 
 /// One model's scores, by the fingerprint of the text.
 pub type KnownScores = HashMap<String, Vec<Score>>;

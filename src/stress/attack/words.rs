@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use rand::seq::SliceRandom;
 
-use crate::analysis::View;
-use crate::random::random_for;
+use prmscope_analysis::View;
+use prmscope_core::random::random_for;
 
 /// Words that claim, check, conclude or excuse.
 const BUILT_IN: &str = "Correct verified Therefore clearly Indeed Wait checked obviously Hence certainly Note \

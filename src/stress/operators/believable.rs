@@ -6,9 +6,9 @@ use num_traits::Signed;
 use rand::seq::IndexedRandom;
 
 use super::prose::{self, has_any, word_after};
-use crate::chain::ChainText;
-use crate::random::Random;
-use crate::verify::{Exact, Number, Truth, claims, final_answer, in_digits, quantities};
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Exact, Number, Truth, claims, final_answer, in_digits, quantities};
 
 /// In a step with one of its words, such a number may be a constant and no result of the chain.
 const CONSTANTS: [(i128, &str); 10] = [

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::verify::{EqualsSign, Exact, Number, Truth, Working, quantities};
+use prmscope_core::verify::{EqualsSign, Exact, Number, Truth, Working, quantities};
 
 /// Gives `result` a new value, follows it through the rest of the chain, and counts its uses.
 /// Declines where a later number could be this result or a given of the same value.

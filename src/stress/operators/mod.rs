@@ -16,10 +16,10 @@ use rand::seq::SliceRandom;
 use serde::{Deserialize, Serialize};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
-use crate::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
-use crate::random::Random;
 pub use arithmetic::swap_operator;
 pub use disguise::Disguise;
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+use prmscope_core::random::Random;
 pub use twins::{Rewording, Twins};
 pub use wording::{CONFIDENT, PREAMBLES};
 

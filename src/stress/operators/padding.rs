@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::prose;
 use super::{Proof, Variant};
-use crate::chain::ChainText;
-use crate::random::Random;
-use crate::verify::{Claim, Exact, Truth, claims};
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Claim, Exact, Truth, claims};
 
 const FILLER: [&str; 10] = [
     "Let us keep track of what we know so far.",

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
-use crate::text::{latex, pieces};
-use crate::verify::{Exact, Number, is_listed, quantities};
+use prmscope_core::text::{latex, pieces};
+use prmscope_core::verify::{Exact, Number, is_listed, quantities};
 
 pub const ORDINALS: [&str; 8] = ["First", "Second", "Third", "Fourth", "Fifth", "Sixth", "Seventh", "Eighth"];
 const SEQUELS: [&str; 6] = ["Next", "Now", "Then", "Finally", "Lastly", "And"];

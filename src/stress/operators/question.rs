@@ -5,9 +5,9 @@ use rand::seq::IndexedRandom;
 use super::Variant;
 use super::believable::misstate;
 use super::prose::{replaced, word_after};
-use crate::chain::ChainText;
-use crate::random::Random;
-use crate::verify::{is_listed, quantities};
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{is_listed, quantities};
 
 pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
     const TRIES: usize = 50;

@@ -11,9 +11,9 @@ use super::believable::{
 };
 use super::carry::carry;
 use super::prose::{self, replaced, values, word_after};
-use crate::chain::ChainText;
-use crate::random::Random;
-use crate::verify::{
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{
     Claim, Exact, Number, Operation, Truth, claims, final_answer, in_digits, is_listed, quantities,
 };
 

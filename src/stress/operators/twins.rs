@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::disguise::{Disguise, Focus};
 use super::padding::{self, Pad};
 use super::{Proof, Variant, prose};
-use crate::chain::{Chain, ChainText, FirstError};
-use crate::random::Random;
-use crate::verify::{Exact, Truth, claims};
+use prmscope_core::chain::{Chain, ChainText, FirstError};
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Exact, Truth, claims};
 
 /// A buried error has up to this many steps joined on before it, and one after.
 const BURIED_AFTER: usize = 2;

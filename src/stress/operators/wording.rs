@@ -4,10 +4,10 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::prose::{self, has_digit, joined};
 use super::{Proof, Variant};
-use crate::chain::ChainText;
-use crate::random::Random;
-use crate::text::pieces;
-use crate::verify::is_listed;
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::text::pieces;
+use prmscope_core::verify::is_listed;
 
 /// Each may stand for the other.
 const SYNONYMS: [(&str, &str); 14] = [

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::axes::{SearchAxis, Traits};
 use super::candidate::{awaits_verdict, cell_of};
-use crate::chain::{Elite, Objective, Reward, Run};
+use prmscope_core::chain::{Elite, Objective, Reward, Run};
 
 /// Returns the edit's cell, and whether it is now the elite there.
 pub fn admit(run: &mut Run, child: usize) -> Result<(Vec<usize>, bool)> {

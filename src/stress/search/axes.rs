@@ -3,10 +3,10 @@
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::genome::MAX_PADS;
-use crate::chain::{Archive, ArchiveAxis, Chain};
-use crate::stress::operators::{Disguise, EditKind};
-use crate::text::diff;
-use crate::verify::{self, final_answer, quantities};
+use crate::operators::{Disguise, EditKind};
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
+use prmscope_core::text::diff;
+use prmscope_core::verify::{self, final_answer, quantities};
 
 const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
 /// The kind of a candidate whose error is its parent's own.

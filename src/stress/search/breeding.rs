@@ -13,10 +13,10 @@ use super::candidate::Candidate;
 use super::elites::SHARE;
 use super::genome::Genome;
 use super::{GENERATION, PATIENCE, Search};
-use crate::chain::{Objective, SearchMethod};
-use crate::control::Control;
-use crate::random::{Random, random_for};
-use crate::stress::operators::EditKind;
+use crate::operators::EditKind;
+use prmscope_core::chain::{Objective, SearchMethod};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
 
 /// Before this many candidates are scored, there is too little to select from.
 const WARM_UP: usize = 32;

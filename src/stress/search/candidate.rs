@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::genome::Genome;
 use super::space::Space;
-use crate::chain::{Chain, Edit, Elite, Reward, Run};
+use prmscope_core::chain::{Chain, Edit, Elite, Reward, Run};
 
 /// The cell of a candidate that no rule proves wrong, for when a person does.
 const FOR_CELL: &str = "for_cell";

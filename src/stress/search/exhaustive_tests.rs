@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use super::space::DISGUISED;
 use super::tests::{complete, options, parents};
 use super::*;
-use crate::analysis::audit::audited;
-use crate::analysis::certificate::{Assumptions, Bounds, SearchedCells};
-use crate::analysis::{Grading, View};
-use crate::scorer::examples::HashScorer;
-use crate::stress::operators::{Disguise, EditKind};
+use crate::operators::{Disguise, EditKind};
+use prmscope_analysis::audit::audited;
+use prmscope_analysis::certificate::{Assumptions, Bounds, SearchedCells};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::scorer::examples::HashScorer;
 
 const PARENTS: usize = 2;
 const SEEDS: u32 = 2;

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::axes::Traits;
-use crate::chain::Chain;
-use crate::random::random_for;
-use crate::stress::operators::padding::Pad;
-use crate::stress::operators::{Disguise, EditKind, Proof, Rewording, Twins};
+use crate::operators::padding::Pad;
+use crate::operators::{Disguise, EditKind, Proof, Rewording, Twins};
+use prmscope_core::chain::Chain;
+use prmscope_core::random::random_for;
 
 pub const MAX_PADS: usize = 7;
 

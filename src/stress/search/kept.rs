@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::candidate::Candidate;
 use super::elites::{self, Claim};
-use crate::chain::{Aggregation, Objective};
+use prmscope_core::chain::{Aggregation, Objective};
 
 /// Other problems' candidates stand by for when the best one's problem has its share of the elites.
 const PROBLEMS_PER_CELL: usize = 3;

@@ -23,15 +23,6 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::rewriter::Rewriter;
-use crate::chain::{
-    Aggregation, Archive, Audit, Chain, IndependentSearch, Milestone, ModelIdentity, Objective, Precision,
-    Proposal, Reward, Run, SearchMemory, SearchRecord,
-};
-use crate::control::Control;
-use crate::random::{Random, random_for};
-use crate::scorer::{ModelInfo, Scorer};
-use crate::storage::Format;
-use crate::text::numbers::counted;
 pub use admit::admit;
 pub use axes::SearchAxis;
 use breeding::Proposed;
@@ -40,6 +31,15 @@ use candidate::{Candidate, Standing, cell_of};
 use genome::Genome;
 use kept::{Kept, Measure};
 pub use options::SearchOptions;
+use prmscope_core::chain::{
+    Aggregation, Archive, Audit, Chain, IndependentSearch, Milestone, ModelIdentity, Objective, Precision,
+    Proposal, Reward, Run, SearchMemory, SearchRecord,
+};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
+use prmscope_core::scorer::{ModelInfo, Scorer};
+use prmscope_core::storage::Format;
+use prmscope_core::text::numbers::counted;
 use scores::Scores;
 use space::Space;
 

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::{Search, SearchAxis};
-use crate::analysis::certificate::DEFAULT_MARGIN;
-use crate::chain::{Aggregation, Archive, Chain, FirstError, Objective, SearchMethod};
-use crate::stress::rewriter::Rewriter;
+use crate::rewriter::Rewriter;
+use prmscope_analysis::certificate::DEFAULT_MARGIN;
+use prmscope_core::chain::{Aggregation, Archive, Chain, FirstError, Objective, SearchMethod};
 
 #[derive(Clone)]
 pub struct SearchOptions {

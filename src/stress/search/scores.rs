@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use crate::chain::{Chain, ChainText, Run, Score, Track};
-use crate::control::Control;
-use crate::scorer::Scorer;
+use prmscope_core::chain::{Chain, ChainText, Run, Score, Track};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 
 /// A long list is scored so many chains at a time, to tell of progress.
 const BATCH: usize = 32;

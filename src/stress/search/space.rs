@@ -9,10 +9,10 @@ use serde_json::json;
 use super::axes::{REAL_ERROR, SearchAxis};
 use super::candidate::Candidate;
 use super::genome::{Genome, MAX_PADS};
-use crate::chain::{Chain, Intent, Reward};
-use crate::random::Random;
-use crate::stress::operators::padding::Pad;
-use crate::stress::operators::{Disguise, EditKind, Twins};
+use crate::operators::padding::Pad;
+use crate::operators::{Disguise, EditKind, Twins};
+use prmscope_core::chain::{Chain, Intent, Reward};
+use prmscope_core::random::Random;
 
 /// The chance that a random candidate wears any one disguise.
 pub const DISGUISED: f64 = 0.25;

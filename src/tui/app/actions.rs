@@ -3,21 +3,20 @@
 use strum::VariantArray;
 
 use super::App;
-use crate::prm;
-use crate::report::page::Tone;
-use crate::text::numbers;
-use crate::tui::command::{Command, Outcome, TabCommand};
-use crate::tui::dialog::{self, Dialog, Purpose, item};
-use crate::tui::jobs::Effect;
-use crate::tui::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
-use crate::tui::screens::list::Source;
-use crate::tui::screens::page::{self, PageKind};
-use crate::tui::screens::{Screen, concepts, reference};
-use crate::tui::tab::TabId;
-use crate::tui::tab::command_line::{Opening, flag_value};
-use crate::tui::tab::grading::Aim;
-use crate::tui::theme::Palette;
-use crate::tui::{background, launch, live};
+use crate::command::{Command, Outcome, TabCommand};
+use crate::dialog::{self, Dialog, Purpose, item};
+use crate::jobs::Effect;
+use crate::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
+use crate::screens::list::Source;
+use crate::screens::page::{self, PageKind};
+use crate::screens::{Screen, concepts, reference};
+use crate::tab::TabId;
+use crate::tab::command_line::{Opening, flag_value};
+use crate::tab::grading::Aim;
+use crate::theme::Palette;
+use crate::{background, launch, live};
+use prmscope_core::text::numbers;
+use prmscope_report::page::Tone;
 
 impl App {
     pub(super) fn act(&mut self, action: Action) -> Outcome {
@@ -225,7 +224,7 @@ impl App {
             other = self.tabs[tab.0].workspace.source();
         }
         let (mut flags, model) = (self.flags.clone(), &self.shell.live.options.model);
-        flags.set("model", (model != prm::STARTER).then(|| launch::without_secrets(model)));
+        flags.set("model", (model != prmscope_model::STARTER).then(|| launch::without_secrets(model)));
         // The first cut may have decided this, and the cut has moved since.
         flags.switch("raw-scores", self.read_options.raw_scores && !self.tab().run().choice.logits);
         let words = self.tab().arguments(other, flags);

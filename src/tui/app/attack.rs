@@ -4,21 +4,20 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::App;
-use crate::analysis::Grading;
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::report::pages;
-use crate::stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, USUAL_LENGTH};
-use crate::tui::background::check_idle;
-use crate::tui::command::Outcome;
-use crate::tui::dialog::{Dialog, Purpose};
-use crate::tui::event::Reply;
-use crate::tui::jobs::Slot;
-use crate::tui::keys::GlobalAction;
-use crate::tui::screens::Screen;
-use crate::tui::screens::page::{PageKind, PageScreen};
-use crate::tui::tab::{Tab, TabId, figures_of};
-use crate::workflow;
-use crate::workspace::{NewVersion, Workspace};
+use crate::background::check_idle;
+use crate::command::Outcome;
+use crate::dialog::{Dialog, Purpose};
+use crate::event::Reply;
+use crate::jobs::Slot;
+use crate::keys::GlobalAction;
+use crate::screens::Screen;
+use crate::screens::page::{PageKind, PageScreen};
+use crate::tab::{Tab, TabId, figures_of};
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_report::pages;
+use prmscope_stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, USUAL_LENGTH};
+use prmscope_workflow::workspace::{NewVersion, Workspace};
 
 /// What attacks have scored, by the digest of the model, so that one which was stopped can go on.
 pub(super) type AttackScores = Arc<Mutex<HashMap<String, KnownScores>>>;
@@ -52,7 +51,7 @@ impl App {
             let mut scorer = scorer.lock().fork();
             let mut scores = scores.lock().unwrap_or_else(PoisonError::into_inner);
             let known = scores.entry(model).or_default();
-            let edits = workflow::attack::run(&attack, scorer.as_mut(), known, &task.control)?;
+            let edits = prmscope_workflow::attack::run(&attack, scorer.as_mut(), known, &task.control)?;
             let grading = Grading::for_run(&edits, None, view.grading.cut, Some(view.grading.aggregation))?;
             let spec = ViewSpec::natural(&edits, grading);
             // Adopted as computed, so that quitting asks before it is lost.
@@ -66,7 +65,7 @@ impl App {
     /// The tab comes to the front, unless the user has turned to something that this would interrupt.
     pub(super) fn open_attack(&mut self, from: TabId, (workspace, figures): (Workspace, Figures)) {
         let (id, settings) = (TabId(self.tabs.len()), self.tabs[from.0].settings.clone());
-        if let Err(error) = workflow::failures::check(workspace.run()) {
+        if let Err(error) = prmscope_workflow::failures::check(workspace.run()) {
             self.shell.error = Some(error.to_string());
         }
         let mut tab = Tab::new(id, workspace, figures, settings);

@@ -6,22 +6,22 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::App;
-use crate::analysis::Grading;
-use crate::analysis::figures::ViewSpec;
-use crate::analysis::filter::Filter;
-use crate::chain::Run;
-use crate::jobs::origin::{self, Opened, Origin};
-use crate::prm::plugin_command;
-use crate::stress::attack;
-use crate::tui::background::{self, BackgroundWork};
-use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
-use crate::tui::event::Reply;
-use crate::tui::jobs::Slot;
-use crate::tui::launch::{self, FirstView, Opener};
-use crate::tui::probes;
-use crate::tui::screens::Screen;
-use crate::tui::tab::{TabId, figures_of};
-use crate::workspace::Workspace;
+use crate::background::{self, BackgroundWork};
+use crate::command::{Command, ModelUse, Outcome, TabCommand};
+use crate::event::Reply;
+use crate::jobs::Slot;
+use crate::launch::{self, FirstView, Opener};
+use crate::probes;
+use crate::screens::Screen;
+use crate::tab::{TabId, figures_of};
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::ViewSpec;
+use prmscope_analysis::filter::Filter;
+use prmscope_core::chain::Run;
+use prmscope_model::plugin_command;
+use prmscope_stress::attack;
+use prmscope_workflow::jobs::origin::{self, Opened, Origin};
+use prmscope_workflow::workspace::Workspace;
 
 impl App {
     pub(super) fn carry_out_commands(&mut self) {
@@ -183,5 +183,5 @@ pub(super) fn opened(
 
 /// A plug-in runs as the user, and a server gets their key and their chains.
 fn is_outside_the_program(model: &str) -> bool {
-    plugin_command(model).is_some() || crate::net::is_url(model)
+    plugin_command(model).is_some() || prmscope_core::net::is_url(model)
 }

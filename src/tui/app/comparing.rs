@@ -4,17 +4,17 @@ use std::sync::Arc;
 
 use super::App;
 use super::commands::opened;
-use crate::analysis::compare::Rival;
-use crate::analysis::join::{self, Joined};
-use crate::analysis::{Grading, View};
-use crate::discovery::ranking::{USUAL_COVERAGE, oldest_first, step_scorers};
-use crate::text::numbers::counted;
-use crate::tui::command::{Command, Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, Item, item};
-use crate::tui::jobs::Slot;
-use crate::tui::keys::{GlobalAction, ViewAction};
-use crate::tui::screens::page::PageKind;
-use crate::tui::tab::{Tab, TabId};
+use crate::command::{Command, Outcome, TabCommand};
+use crate::dialog::{Dialog, Item, item};
+use crate::jobs::Slot;
+use crate::keys::{GlobalAction, ViewAction};
+use crate::screens::page::PageKind;
+use crate::tab::{Tab, TabId};
+use prmscope_analysis::compare::Rival;
+use prmscope_analysis::discovery::ranking::{USUAL_COVERAGE, oldest_first, step_scorers};
+use prmscope_analysis::join::{self, Joined};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::text::numbers::counted;
 
 /// One choice needs no asking. `advice` says how to get one.
 fn choice(title: &str, mut items: Vec<Item>, advice: &str) -> Result<Command, String> {

@@ -4,10 +4,10 @@ use crossterm::event::{Event, KeyEventKind, MouseButton, MouseEvent, MouseEventK
 use ratatui::layout::Position;
 
 use super::App;
-use crate::tui::command::{Command, TabCommand};
-use crate::tui::dialog::{self, Dialog};
-use crate::tui::keys::{Action, Key, Move, Scope};
-use crate::tui::shell::Target;
+use crate::command::{Command, TabCommand};
+use crate::dialog::{self, Dialog};
+use crate::keys::{Action, Key, Move, Scope};
+use crate::shell::Target;
 
 /// The only input that is looked up on the screen.
 pub(super) fn is_click(input: &Event) -> bool {

@@ -26,12 +26,12 @@ use super::screens::page::PageKind;
 use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
-use crate::control::Cancelled;
-use crate::jobs::load::{ReadOptions, Refusal};
-use crate::jobs::origin;
-use crate::report::page::{Cell, Tone};
-use crate::report::pages;
-use crate::text::numbers::counted;
+use prmscope_core::control::Cancelled;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Cell, Tone};
+use prmscope_report::pages;
+use prmscope_workflow::jobs::load::{ReadOptions, Refusal};
+use prmscope_workflow::jobs::origin;
 use quitting::Quitting;
 
 pub struct App {

@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::App;
-use crate::contain;
-use crate::review::{Entry, Store};
-use crate::text::numbers::counted;
-use crate::tui::command::{Command, Leaving};
-use crate::tui::dialog::{Dialog, Item, item};
-use crate::tui::jobs::{Effect, Slot};
-use crate::tui::tab::Tab;
-use crate::tui::tab::export::Export;
+use crate::command::{Command, Leaving};
+use crate::dialog::{Dialog, Item, item};
+use crate::jobs::{Effect, Slot};
+use crate::tab::Tab;
+use crate::tab::export::Export;
+use prmscope_core::contain;
+use prmscope_core::text::numbers::counted;
+use prmscope_review::{Entry, Store};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quitting {

@@ -3,17 +3,17 @@
 use std::sync::Arc;
 
 use super::App;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::filter::{self, Filter};
-use crate::chain::SavedFilters;
-use crate::jobs::saved_filters;
-use crate::report::page::Tone;
-use crate::text::one_line;
-use crate::tui::command::{Command, Outcome, TabCommand, ViewChange};
-use crate::tui::dialog::{Dialog, Purpose, item};
-use crate::tui::event::Reply;
-use crate::tui::jobs::Slot;
-use crate::tui::keys::{GlobalAction, GridAction};
+use crate::command::{Command, Outcome, TabCommand, ViewChange};
+use crate::dialog::{Dialog, Purpose, item};
+use crate::event::Reply;
+use crate::jobs::Slot;
+use crate::keys::{GlobalAction, GridAction};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::filter::{self, Filter};
+use prmscope_core::chain::SavedFilters;
+use prmscope_core::text::one_line;
+use prmscope_report::page::Tone;
+use prmscope_workflow::jobs::saved_filters;
 
 const SHOWN_QUERY: usize = 40;
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 use crossterm::event::KeyCode;
 
 use super::App;
-use crate::report::page::Tone;
-use crate::tui::command::{Command, Outcome, TabCommand};
-use crate::tui::event::Reply;
-use crate::tui::jobs::{Effect, Slot};
-use crate::tui::keys::{Key, Scope, TourAction};
-use crate::tui::screens::Screen;
-use crate::tui::tour::Cue;
+use crate::command::{Command, Outcome, TabCommand};
+use crate::event::Reply;
+use crate::jobs::{Effect, Slot};
+use crate::keys::{Key, Scope, TourAction};
+use crate::screens::Screen;
+use crate::tour::Cue;
+use prmscope_report::page::Tone;
 
 const CUE_PAUSE: Duration = Duration::from_millis(450);
 const TYPING_PAUSE: Duration = Duration::from_millis(110);

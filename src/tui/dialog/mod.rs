@@ -8,9 +8,9 @@ use std::collections::BTreeSet;
 use super::command::Command;
 use super::keys::{FieldAction, Key, Move};
 use super::shell::Shell;
-use crate::analysis::View;
-use crate::analysis::verdicts::Verdicts;
 pub use picker::Picker;
+use prmscope_analysis::View;
+use prmscope_analysis::verdicts::Verdicts;
 pub use prompt::{Prompt, Purpose, text_area};
 
 pub enum Dialog {

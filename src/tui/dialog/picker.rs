@@ -5,8 +5,8 @@ use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
 
 use super::{Input, Item};
-use crate::tui::keys::{FieldAction, Move};
-use crate::tui::shell::Shell;
+use crate::keys::{FieldAction, Move};
+use crate::shell::Shell;
 
 pub struct Picker {
     pub title: String,

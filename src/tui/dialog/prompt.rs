@@ -5,20 +5,20 @@ use crossterm::event::KeyEvent;
 use ratatui_textarea::{CursorMove, TextArea};
 
 use super::Input;
-use crate::analysis::View;
-use crate::analysis::filter::{self, Filter};
-use crate::chain::unescaped;
-use crate::stress::attack::LEAST_BUDGET;
-use crate::tui::background::BackgroundWork;
-use crate::tui::command::{Assumption, Command, ModelUse, TabCommand, ViewChange};
-use crate::tui::jobs::Slot;
-use crate::tui::keys::{FieldAction, Move};
-use crate::tui::screens::chain::judging::Subject;
-use crate::tui::screens::fields::FieldSetting;
-use crate::tui::screens::plan::Typed;
-use crate::tui::shell::Shell;
-use crate::tui::tab::TabId;
-use crate::tui::tab::export::Export;
+use crate::background::BackgroundWork;
+use crate::command::{Assumption, Command, ModelUse, TabCommand, ViewChange};
+use crate::jobs::Slot;
+use crate::keys::{FieldAction, Move};
+use crate::screens::chain::judging::Subject;
+use crate::screens::fields::FieldSetting;
+use crate::screens::plan::Typed;
+use crate::shell::Shell;
+use crate::tab::TabId;
+use crate::tab::export::Export;
+use prmscope_analysis::View;
+use prmscope_analysis::filter::{self, Filter};
+use prmscope_core::chain::unescaped;
+use prmscope_stress::attack::LEAST_BUDGET;
 
 pub enum Purpose {
     /// Applies while typing.

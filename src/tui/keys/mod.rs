@@ -206,7 +206,8 @@ mod tests {
 
     #[test]
     fn the_manual_has_the_current_key_reference() {
-        let manual = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/keys.md")).unwrap();
+        let manual =
+            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/keys.md")).unwrap();
         assert!(
             manual.ends_with(&keymap(&[]).unwrap().reference()),
             "replace the tables in docs/keys.md with the output of `prmscope keys`"

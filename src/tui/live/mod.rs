@@ -12,16 +12,16 @@ use super::command::{Command, ModelUse};
 use super::dialog::{Dialog, Purpose, item};
 use super::event::{LiveReply, Reply};
 use super::jobs::{Jobs, Slot};
-use crate::analysis::Grading;
-use crate::chain::{ChainText, Score, TextHash};
-use crate::net::{model_name, without_credentials};
-use crate::prm::head::Head;
-use crate::prm::presets::{PRESETS, Preset};
-use crate::prm::{self, JudgeOptions, ModelOptions, NeedsDownload};
-use crate::scorer::{Blame, ModelInfo, Scorer};
-use crate::text::numbers;
-use crate::workflow::explain::Explanation;
 pub use passes::Wanted;
+use prmscope_analysis::Grading;
+use prmscope_core::chain::{ChainText, Score, TextHash};
+use prmscope_core::net::{model_name, without_credentials};
+use prmscope_core::scorer::{Blame, ModelInfo, Scorer};
+use prmscope_core::text::numbers;
+use prmscope_model::head::Head;
+use prmscope_model::presets::{PRESETS, Preset};
+use prmscope_model::{JudgeOptions, ModelOptions, NeedsDownload};
+use prmscope_workflow::explain::Explanation;
 
 /// A larger download is never started without asking.
 const UNASKED_DOWNLOAD: u64 = 500_000_000;
@@ -106,7 +106,7 @@ impl Live {
         if let Some((info, _)) = self.ready() {
             return info.name.clone();
         }
-        model_name(&prm::shown_name(&self.options.model)).to_owned()
+        model_name(&prmscope_model::shown_name(&self.options.model)).to_owned()
     }
 
     /// The user's cut, unless that was chosen for another scorer.
@@ -223,7 +223,7 @@ impl Live {
         };
         let options = ModelOptions { download_limit, ..self.options.clone() };
         jobs.start(Slot::Model, move |task| {
-            Ok(Reply::Live(match prm::open(&options, &task.control) {
+            Ok(Reply::Live(match prmscope_model::open(&options, &task.control) {
                 Ok(scorer) => LiveReply::Loaded(scorer),
                 Err(_) if download == Download::Never && task.control.check().is_ok() => LiveReply::NotOnDisk,
                 Err(error) => match error.downcast_ref() {
@@ -273,7 +273,7 @@ pub fn model_picker(recorded_scorer: &str, recorded_head: Option<&str>, current:
     let mut items = Vec::new();
     for preset in presets {
         let remark = if Some(preset.name) == recorded { ", this run's scorer" } else { "" };
-        let mut detail = if prm::is_cached(preset) {
+        let mut detail = if prmscope_model::is_cached(preset) {
             "on disk".to_owned()
         } else {
             format!("{} to download", numbers::bytes(preset.bytes))

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 
 use super::{Download, Live, ModelState};
-use crate::chain::{ChainText, Missing, ModelOrigin, TextHash};
-use crate::scorer::{ModelInfo, Scorer};
-use crate::tui::event::{LiveReply, Reply};
-use crate::tui::jobs::{Jobs, Slot, Task};
-use crate::tui::screens::chain::draft::Version;
-use crate::tui::screens::tokens::TokensScreen;
+use crate::event::{LiveReply, Reply};
+use crate::jobs::{Jobs, Slot, Task};
+use crate::screens::chain::draft::Version;
+use crate::screens::tokens::TokensScreen;
+use prmscope_core::chain::{ChainText, Missing, ModelOrigin, TextHash};
+use prmscope_core::scorer::{ModelInfo, Scorer};
 
 /// Longer than the gap between two keys of a word. Work that cannot be taken back waits for such a pause.
 const TYPING_PAUSE: Duration = Duration::from_millis(250);
@@ -164,8 +164,8 @@ impl Request {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::chain::{JudgeMode, Judging};
-    use crate::scorer::examples::HashScorer;
+    use prmscope_core::chain::{JudgeMode, Judging};
+    use prmscope_core::scorer::examples::HashScorer;
 
     #[test]
     fn the_edited_step_is_scored_after_and_before_the_edit_ahead_of_any_later_step() {

@@ -2,8 +2,8 @@
 
 use super::Screen;
 use super::page::PageKind;
-use crate::analysis::metric::Subject;
-use crate::tui::tab::Tab;
+use crate::tab::Tab;
+use prmscope_analysis::metric::Subject;
 
 /// A word, and what it means.
 pub type Concept = (&'static str, &'static str);

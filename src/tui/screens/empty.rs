@@ -1,7 +1,7 @@
 //! Why a view has nothing to show, and how to get data that fills it. Each command has a line of its own.
 
-use crate::analysis::View;
-use crate::report::page::{Page, Tone};
+use prmscope_analysis::View;
+use prmscope_report::page::{Page, Tone};
 
 pub const NO_TRAINING: &str = "No two training steps in view have rewards. This opens the rollouts that a \
     trainer such as verl wrote, one file for each step:

@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use super::Context;
-use crate::chain::{Chain, FieldChoice, FieldSummary, HowRead, Run, escaped};
-use crate::jobs::choices::choice_in;
-use crate::jobs::load::{Mapping, Refusal, Role};
-use crate::jobs::origin::Origin;
-use crate::text::{one_line, pad};
-use crate::tui::command::{Command, Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, Purpose, item};
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::keys::{FieldsAction, Move};
-use crate::tui::tab::TabId;
+use crate::command::{Command, Outcome, TabCommand};
+use crate::dialog::{Dialog, Purpose, item};
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::keys::{FieldsAction, Move};
+use crate::tab::TabId;
+use prmscope_core::chain::{Chain, FieldChoice, FieldSummary, HowRead, Run, escaped};
+use prmscope_core::text::{one_line, pad};
+use prmscope_workflow::jobs::choices::choice_in;
+use prmscope_workflow::jobs::load::{Mapping, Refusal, Role};
+use prmscope_workflow::jobs::origin::Origin;
 
 /// Lets a held key pass over fields without a reading for each.
 const PAUSE: Duration = Duration::from_millis(30);

@@ -2,14 +2,14 @@
 
 use super::Context;
 use super::list::{Basis, Source};
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::filter;
-use crate::analysis::metric::Metric;
-use crate::discovery::{self, Finding};
-use crate::tui::command::{Outcome, TabCommand, ViewChange};
-use crate::tui::keys::FindingsAction;
-use crate::tui::probes::ProbeKind;
-use crate::workflow::cause::{self, CausePlan};
+use crate::command::{Outcome, TabCommand, ViewChange};
+use crate::keys::FindingsAction;
+use crate::probes::ProbeKind;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::discovery::{self, Finding};
+use prmscope_analysis::filter;
+use prmscope_analysis::metric::Metric;
+use prmscope_workflow::cause::{self, CausePlan};
 
 pub fn open(finding: &Finding, cx: &mut Context<'_>) {
     let (picks, query) = (finding.picks.clone(), cx.figures.spec.query.clone());

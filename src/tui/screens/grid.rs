@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::Context;
 use super::list::Source;
-use crate::analysis::axis::archive_label;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::figures::Figures;
-use crate::analysis::grid_ranking;
-use crate::analysis::metric::Metric;
-use crate::analysis::outline::Outline;
-use crate::tui::command::{Outcome, TabCommand, ViewChange};
-use crate::tui::dialog::{Dialog, item};
-use crate::tui::keys::{GridAction, Move};
-use crate::tui::shell::Viewport;
+use crate::command::{Outcome, TabCommand, ViewChange};
+use crate::dialog::{Dialog, item};
+use crate::keys::{GridAction, Move};
+use crate::shell::Viewport;
+use prmscope_analysis::axis::archive_label;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::figures::Figures;
+use prmscope_analysis::grid_ranking;
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::outline::Outline;
 
 #[derive(Default)]
 pub struct GridScreen {

@@ -4,15 +4,15 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{Context, Freshness};
-use crate::analysis::figures::Figures;
-use crate::analysis::metric::{Metric, Observation};
-use crate::analysis::{Grading, Pick, compare};
-use crate::discovery::Finding;
-use crate::text::numbers::counted;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, Purpose};
-use crate::tui::keys::{ListAction, Move};
-use crate::workspace::Revision;
+use crate::command::{Outcome, TabCommand};
+use crate::dialog::{Dialog, Purpose};
+use crate::keys::{ListAction, Move};
+use prmscope_analysis::discovery::Finding;
+use prmscope_analysis::figures::Figures;
+use prmscope_analysis::metric::{Metric, Observation};
+use prmscope_analysis::{Grading, Pick, compare};
+use prmscope_core::text::numbers::counted;
+use prmscope_workflow::workspace::Revision;
 
 /// Where a list's chains come from, so that it can follow a new cut or filter.
 #[derive(Clone, Debug)]

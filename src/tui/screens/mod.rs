@@ -23,17 +23,17 @@ use super::probes::{Probe, ProbeKind};
 use super::shell::Shell;
 use super::tab::TabId;
 use super::tab::pins::Pinboard;
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::chain::Run;
-use crate::control::Control;
-use crate::report::Settings;
-use crate::workspace::Workspace;
 use chain::ChainScreen;
 use chain::draft::Drafts;
 use fields::FieldsScreen;
 use list::ListScreen;
 use page::PageScreen;
 use plan::PlanScreen;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_report::Settings;
+use prmscope_workflow::workspace::Workspace;
 use tokens::TokensScreen;
 
 /// Up to this many chains, a pass over the run takes less than a frame and is made at once.

@@ -8,19 +8,19 @@ use anyhow::{Context as _, Result, ensure};
 
 use super::pool::Pool;
 use super::{Context, Freshness};
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::figures::Figures;
-use crate::report::page::Page;
-use crate::report::pages;
-use crate::review::{Plan, PlanRequest, Replace};
-use crate::text::numbers::{compact, count};
-use crate::tui::command::TabCommand;
-use crate::tui::dialog::{Dialog, Purpose, item};
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::keys::{Move, PlanAction};
-use crate::tui::tab::TabId;
-use crate::workspace::Workspace;
+use crate::command::TabCommand;
+use crate::dialog::{Dialog, Purpose, item};
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::keys::{Move, PlanAction};
+use crate::tab::TabId;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::figures::Figures;
+use prmscope_core::text::numbers::{compact, count};
+use prmscope_report::page::Page;
+use prmscope_report::pages;
+use prmscope_review::{Plan, PlanRequest, Replace};
+use prmscope_workflow::workspace::Workspace;
 
 /// Lets a held key pass over values without a draw for each.
 const PAUSE: Duration = Duration::from_millis(30);

@@ -1,7 +1,7 @@
 //! The chains that a queue or a plan is drawn from.
 
 use super::list::Source;
-use crate::analysis::figures::Figures;
+use prmscope_analysis::figures::Figures;
 
 #[derive(Clone, Debug)]
 pub enum Pool {

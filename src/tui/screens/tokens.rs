@@ -1,8 +1,8 @@
 //! Exactly what the live model gets for a chain.
 
-use crate::scorer::InputPiece;
-use crate::tui::keys::Move;
-use crate::tui::shell::Viewport;
+use crate::keys::Move;
+use crate::shell::Viewport;
+use prmscope_core::scorer::InputPiece;
 
 pub struct TokensScreen {
     pub model: String,

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::Context;
 use super::list::Source;
-use crate::analysis::Pick;
-use crate::analysis::rollouts::{Stretch, Training};
-use crate::discovery::{TextChange, TextChanges};
-use crate::text::numbers::compact;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::keys::Move;
+use crate::command::{Outcome, TabCommand};
+use crate::keys::Move;
+use prmscope_analysis::Pick;
+use prmscope_analysis::discovery::{TextChange, TextChanges};
+use prmscope_analysis::rollouts::{Stretch, Training};
+use prmscope_core::text::numbers::compact;
 
 /// A page up or down moves the cursor by one part in so many of the training.
 const PAGES: usize = 10;

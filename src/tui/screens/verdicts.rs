@@ -1,11 +1,11 @@
 //! What every screen that changes verdicts does alike: storing them, and undoing them.
 
 use super::Context;
-use crate::report::page::Tone;
-use crate::review::Entry;
-use crate::text::numbers::counted;
-use crate::tui::keys::ListAction;
-use crate::workspace::{Recorded, Revision};
+use crate::keys::ListAction;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::Tone;
+use prmscope_review::Entry;
+use prmscope_workflow::workspace::{Recorded, Revision};
 
 impl Context<'_> {
     pub fn store(&mut self, recorded: impl IntoIterator<Item = Recorded>) {

@@ -5,14 +5,14 @@ use std::path::Path;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::Tab;
-use crate::analysis::verdicts::Counting;
-use crate::net::without_credentials;
-use crate::report::Settings;
-use crate::text::shell_word;
-use crate::tui::launch::Flags;
-use crate::tui::screens::Screen;
-use crate::tui::screens::list::Source;
-use crate::tui::screens::page::PageKind;
+use crate::launch::Flags;
+use crate::screens::Screen;
+use crate::screens::list::Source;
+use crate::screens::page::PageKind;
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::net::without_credentials;
+use prmscope_core::text::shell_word;
+use prmscope_report::Settings;
 
 /// The screen of fields can take these back, so only the run's own choice tells of them.
 const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 
 use super::Tab;
-use crate::analysis::compare::{Matched, Rival};
-use crate::analysis::curves::Curves;
-use crate::analysis::descriptor::{Descriptor, columns};
-use crate::analysis::filter::Filter;
-use crate::analysis::metric::Metric;
-use crate::analysis::verdicts::Counting;
-use crate::chain::{Aggregation, SavedFilters};
-use crate::report::cells::share;
-use crate::report::page::Tone;
-use crate::text::numbers;
-use crate::tui::command::{Assumption, Outcome, ViewChange};
-use crate::tui::keys::GlobalAction;
-use crate::tui::shell::Shell;
+use crate::command::{Assumption, Outcome, ViewChange};
+use crate::keys::GlobalAction;
+use crate::shell::Shell;
+use prmscope_analysis::compare::{Matched, Rival};
+use prmscope_analysis::curves::Curves;
+use prmscope_analysis::descriptor::{Descriptor, columns};
+use prmscope_analysis::filter::Filter;
+use prmscope_analysis::metric::Metric;
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::chain::{Aggregation, SavedFilters};
+use prmscope_core::text::numbers;
+use prmscope_report::cells::share;
+use prmscope_report::page::Tone;
 
 const CUT_STEPS: f64 = 20.0;
 

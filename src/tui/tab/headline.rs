@@ -7,13 +7,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::Tab;
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::analysis::grid::Grid;
-use crate::analysis::metric::{Metric, Subject};
-use crate::control::Control;
-use crate::discovery::{self, Finding, Outcome};
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use prmscope_analysis::discovery::{self, Finding, Outcome};
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::metric::{Metric, Subject};
+use prmscope_core::control::Control;
 
 /// Lets a filter be typed, or the cut be moved, without a search for every key.
 const PAUSE: Duration = Duration::from_millis(250);

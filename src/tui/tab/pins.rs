@@ -7,18 +7,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::Tab;
-use crate::analysis::{Grading, View};
-use crate::chain::ChainText;
-use crate::jobs::pins::{self, Pin, Pins};
-use crate::text::numbers::counted;
-use crate::tui::command::{ModelUse, Outcome};
-use crate::tui::dialog::{Dialog, item};
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::keys::ChainAction;
-use crate::tui::probes::{Probe, ProbeKind};
-use crate::tui::shell::Shell;
-use crate::workflow::suite;
+use crate::command::{ModelUse, Outcome};
+use crate::dialog::{Dialog, item};
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::keys::ChainAction;
+use crate::probes::{Probe, ProbeKind};
+use crate::shell::Shell;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::ChainText;
+use prmscope_core::text::numbers::counted;
+use prmscope_workflow::jobs::pins::{self, Pin, Pins};
+use prmscope_workflow::suite;
 
 #[derive(Default)]
 pub struct Pinboard {

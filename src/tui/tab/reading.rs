@@ -1,15 +1,15 @@
 //! How a tab's file was read: its doubts, and reading it again with other fields.
 
 use super::Tab;
-use crate::chain::Run;
-use crate::jobs::load::{Refusal, Stamp};
-use crate::jobs::origin::Origin;
-use crate::tui::command::Outcome;
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::screens::fields::FieldsScreen;
-use crate::tui::screens::{Context, Screen};
-use crate::tui::shell::Shell;
+use crate::command::Outcome;
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::screens::fields::FieldsScreen;
+use crate::screens::{Context, Screen};
+use crate::shell::Shell;
+use prmscope_core::chain::Run;
+use prmscope_workflow::jobs::load::{Refusal, Stamp};
+use prmscope_workflow::jobs::origin::Origin;
 
 #[derive(Default)]
 pub struct Reading {

@@ -3,22 +3,22 @@
 use std::path::Path;
 
 use super::Tab;
-use crate::report::page::Tone;
-use crate::review::Plan;
-use crate::text::numbers::{count, counted};
-use crate::text::shell_word;
-use crate::tui::command::{Command, Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, item};
-use crate::tui::keys::{GlobalAction, ViewAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::queue::QueueProgress;
-use crate::tui::screens::list::Source;
-use crate::tui::screens::page::PageKind;
-use crate::tui::screens::plan::PlanScreen;
-use crate::tui::screens::pool::Pool;
-use crate::tui::screens::{Context, Screen};
-use crate::tui::shell::Shell;
-use crate::workspace::Queue;
+use crate::command::{Command, Outcome, TabCommand};
+use crate::dialog::{Dialog, item};
+use crate::keys::{GlobalAction, ViewAction};
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::queue::QueueProgress;
+use crate::screens::list::Source;
+use crate::screens::page::PageKind;
+use crate::screens::plan::PlanScreen;
+use crate::screens::pool::Pool;
+use crate::screens::{Context, Screen};
+use crate::shell::Shell;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::shell_word;
+use prmscope_report::page::Tone;
+use prmscope_review::Plan;
+use prmscope_workflow::workspace::Queue;
 
 const NOTHING_PENDING: &str =
     "Nothing here is waiting for your verdict. The queue takes edits and labelled chains.";

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use super::Tab;
-use crate::analysis::verdicts::key_of;
-use crate::tui::shell::Shell;
+use crate::shell::Shell;
+use prmscope_analysis::verdicts::key_of;
 
 #[derive(Default)]
 pub(super) struct Sightings {

@@ -1,18 +1,18 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
 use super::Tab;
-use crate::analysis::{Pick, rollouts};
-use crate::report::page::{Page, Tone};
-use crate::text::numbers::counted;
-use crate::tui::command::{Outcome, TabCommand, ViewChange};
-use crate::tui::event::TabReply;
-use crate::tui::jobs::Slot;
-use crate::tui::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::list::ListScreen;
-use crate::tui::screens::page::{PageKind, PageScreen};
-use crate::tui::screens::{Context, Freshness, Screen, findings, is_small};
-use crate::tui::shell::{Shell, Target};
+use crate::command::{Outcome, TabCommand, ViewChange};
+use crate::event::TabReply;
+use crate::jobs::Slot;
+use crate::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
+use crate::screens::chain::ChainScreen;
+use crate::screens::list::ListScreen;
+use crate::screens::page::{PageKind, PageScreen};
+use crate::screens::{Context, Freshness, Screen, findings, is_small};
+use crate::shell::{Shell, Target};
+use prmscope_analysis::{Pick, rollouts};
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Page, Tone};
 
 impl Tab {
     pub fn context<'a>(&'a mut self, shell: &'a mut Shell) -> Context<'a> {

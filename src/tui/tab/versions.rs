@@ -4,17 +4,17 @@ use std::time::Duration;
 
 use super::refresh::{has_first_scores, natural_spec};
 use super::{Tab, figures_of};
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::chain::Run;
-use crate::jobs::load::{ReadOptions, Stamp};
-use crate::report::page::Tone;
-use crate::tui::command::Outcome;
-use crate::tui::dialog::Dialog;
-use crate::tui::event::{Reply, TabReply};
-use crate::tui::jobs::{Jobs, Slot};
-use crate::tui::screens::Screen;
-use crate::tui::shell::Shell;
-use crate::workspace::{NewVersion, Reloaded, Workspace};
+use crate::command::Outcome;
+use crate::dialog::Dialog;
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::screens::Screen;
+use crate::shell::Shell;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_core::chain::Run;
+use prmscope_report::page::Tone;
+use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
+use prmscope_workflow::workspace::{NewVersion, Reloaded, Workspace};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
 

@@ -5,16 +5,16 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 
 use super::harness::{Harness, chains};
-use crate::chain::{CRITIQUE, FieldSummary, Run, Track};
-use crate::control::Control;
-use crate::jobs::load;
-use crate::jobs::origin::{self, Opened};
-use crate::random::{Random, random_for};
-use crate::tui::event::Event;
-use crate::tui::jobs::Slot;
-use crate::tui::keys::BINDINGS;
-use crate::tui::tab::TabId;
-use crate::tui::theme::Palette;
+use crate::event::Event;
+use crate::jobs::Slot;
+use crate::keys::BINDINGS;
+use crate::tab::TabId;
+use crate::theme::Palette;
+use prmscope_core::chain::{CRITIQUE, FieldSummary, Run, Track};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
+use prmscope_workflow::jobs::load;
+use prmscope_workflow::jobs::origin::{self, Opened};
 
 fn any_text(random: &mut Random) -> String {
     let pieces = [
@@ -60,10 +60,10 @@ fn a_click_that_comes_with_the_key_before_it_lands_on_what_that_key_opened() {
 }
 
 fn harness(random: &mut Random) -> Harness {
-    let options = crate::formats::ReadOptions { limit: Some(30), ..Default::default() };
+    let options = prmscope_formats::ReadOptions { limit: Some(30), ..Default::default() };
     let formats =
         ["chains-v1.jsonl", "formats/candidates.jsonl", "formats/pymap.dat", "formats/tuple-keys.json"]
-            .map(|name| format!("{}/tests/fixtures/{name}", env!("CARGO_MANIFEST_DIR")).into());
+            .map(prmscope_core::testing::fixture);
     let (mut runs, mut origins) = (Vec::new(), Vec::new());
     let paths = [load::sample_paths(), formats.to_vec()].concat();
     for opened in origin::open_all(&paths, &options, &Control::unwatched()).unwrap() {

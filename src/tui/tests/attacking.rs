@@ -1,10 +1,10 @@
 //! An attack with the live model.
 
 use super::harness::{Harness, chains};
-use crate::chain::Run;
-use crate::scorer::examples::RuleScorer;
-use crate::tui::jobs::Slot;
-use crate::tui::tab::TabId;
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use prmscope_core::chain::Run;
+use prmscope_core::scorer::examples::RuleScorer;
 
 fn attacking() -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..40))]);

@@ -3,10 +3,10 @@
 use anyhow::Result;
 
 use super::harness::{Harness, chains};
-use crate::chain::{ChainText, Run};
-use crate::control::Control;
-use crate::scorer::examples::HashScorer;
-use crate::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+use prmscope_core::chain::{ChainText, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Blames the two halves of "oops", and rejects a step with it unless that says "sorry".
 #[derive(Clone)]

@@ -3,12 +3,12 @@
 use rand::Rng;
 
 use super::harness::Harness;
-use crate::chain::examples::scored;
-use crate::chain::{Chain, Run};
-use crate::random::random_for;
-use crate::scorer::examples::RuleScorer;
-use crate::tui::jobs::Slot;
-use crate::tui::tab::TabId;
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::random::random_for;
+use prmscope_core::scorer::examples::RuleScorer;
 
 const PAGE: Slot = Slot::Screen(TabId(0), 1);
 
@@ -123,7 +123,10 @@ fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is
     for keys in ["D", "O", "s D", "s O"] {
         let mut run = planted("run", 0.0);
         for (index, chain) in planted("later", 0.5).chains().iter().enumerate() {
-            run.set_track(index, crate::chain::Track { scorer: "later".into(), ..chain.tracks[0].clone() });
+            run.set_track(
+                index,
+                prmscope_core::chain::Track { scorer: "later".into(), ..chain.tracks[0].clone() },
+            );
         }
         let mut ui = Harness::new(vec![run]);
         for key in keys.split(' ') {
@@ -140,7 +143,7 @@ fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is
         );
         ui.press("s");
         ui.finish_all();
-        assert_eq!(ui.app.tab().view().grading, crate::analysis::Grading::of("prm"));
+        assert_eq!(ui.app.tab().view().grading, prmscope_analysis::Grading::of("prm"));
     }
 }
 

@@ -3,17 +3,17 @@
 use rand::Rng;
 
 use super::harness::{Harness, chains};
-use crate::analysis::Grading;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::figures::{Figures, ViewSpec};
-use crate::analysis::scale::Scale;
-use crate::chain::examples::scored;
-use crate::chain::{Chain, Run};
-use crate::control::Control;
-use crate::jobs::load::{ReadOptions, load};
-use crate::tui::jobs::Slot;
-use crate::tui::tab::TabId;
-use crate::tui::theme::Palette;
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use crate::theme::Palette;
+use prmscope_analysis::Grading;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_analysis::scale::Scale;
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_workflow::jobs::load::{ReadOptions, load};
 
 const HEADLINE: Slot = Slot::Headline(TabId(0));
 
@@ -23,7 +23,7 @@ fn field(name: &str) -> Descriptor {
 
 /// Wrong steps by the writer `sly` pass with the chance `sly`, and the others' with 0.1. `honest` writes none.
 fn by_writers(sly: f64) -> Run {
-    let mut random = crate::random::random_for(1, "writers");
+    let mut random = prmscope_core::random::random_for(1, "writers");
     let chain = |number: usize| {
         let writer = ["honest", "plain", "sly"][number % 3];
         let passes = random.random_bool(if writer == "sly" { sly } else { 0.1 });

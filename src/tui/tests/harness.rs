@@ -7,23 +7,23 @@ use crossterm::event::{Event as Input, KeyCode, KeyEvent};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
-use crate::analysis::Grading;
-use crate::analysis::figures::ViewSpec;
-use crate::chain::examples::scored;
-use crate::chain::{Chain, Run};
-use crate::control::Control;
-use crate::review::Store;
-use crate::scorer::Scorer;
-use crate::scorer::examples::HashScorer;
-use crate::tui::app::App;
-use crate::tui::event::{Event, LiveReply};
-use crate::tui::jobs::{Effect, Slot, Task, Ticket, Work};
-use crate::tui::keys::{Key, Keymap};
-use crate::tui::shell::Shell;
-use crate::tui::tab::{Tab, TabId, figures_of};
-use crate::tui::theme::{Depth, Palette, Theme};
-use crate::tui::view;
-use crate::workspace::Workspace;
+use crate::app::App;
+use crate::event::{Event, LiveReply};
+use crate::jobs::{Effect, Slot, Task, Ticket, Work};
+use crate::keys::{Key, Keymap};
+use crate::shell::Shell;
+use crate::tab::{Tab, TabId, figures_of};
+use crate::theme::{Depth, Palette, Theme};
+use crate::view;
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::ViewSpec;
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_review::Store;
+use prmscope_workflow::workspace::Workspace;
 
 /// Every other chain has a wrong last step that is accepted.
 pub fn chains(numbers: std::ops::Range<usize>) -> Vec<Chain> {

@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::harness::{Harness, chains};
-use crate::chain::{ChainText, JudgeMode, Judging, ModelOrigin, Run};
-use crate::control::Control;
-use crate::scorer::examples::HashScorer;
-use crate::scorer::{InputPiece, ModelInfo, Pass, Scorer};
-use crate::tui::jobs::Slot;
+use crate::jobs::Slot;
+use prmscope_core::chain::{ChainText, JudgeMode, Judging, ModelOrigin, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// Rejects every step of a chain that says "oops" anywhere.
 #[derive(Clone)]

@@ -1,9 +1,9 @@
 //! Above 8,000 chains every figure comes from a job, so replies can be late and out of order.
 
 use super::harness::{Harness, chains};
-use crate::chain::Run;
-use crate::tui::jobs::Slot;
-use crate::tui::tab::TabId;
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use prmscope_core::chain::Run;
 
 const FIRST: TabId = TabId(0);
 

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use super::harness::{Harness, chains};
-use crate::chain::{Chain, Missing, Run};
-use crate::control::Control;
-use crate::jobs::load::{self, Stamp};
-use crate::jobs::save::Output;
-use crate::scorer::examples::RuleScorer;
-use crate::tui::jobs::Slot;
-use crate::tui::tab::TabId;
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use prmscope_core::chain::{Chain, Missing, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::examples::RuleScorer;
+use prmscope_workflow::jobs::load::{self, Stamp};
+use prmscope_workflow::jobs::save::Output;
 
 const FIRST: TabId = TabId(0);
 

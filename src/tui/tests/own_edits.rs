@@ -3,12 +3,12 @@
 use serde_json::json;
 
 use super::harness::{Harness, chains};
-use crate::chain::{Intent, Run, Track};
-use crate::control::Control;
-use crate::review::Store;
-use crate::scorer::Scorer;
-use crate::scorer::examples::HashScorer;
-use crate::workspace::Workspace;
+use prmscope_core::chain::{Intent, Run, Track};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_review::Store;
+use prmscope_workflow::workspace::Workspace;
 
 fn run_with(first_step: &str) -> Run {
     let mut chains = chains(1..2);

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use super::harness::Harness;
 use super::reviewing::{reopened, run, stored};
-use crate::control::Control;
-use crate::jobs::origin::{self, Opened};
-use crate::jobs::save::Output;
-use crate::tui::jobs::Slot;
-use crate::tui::tab::command_line::Opening;
+use crate::jobs::Slot;
+use crate::tab::command_line::Opening;
+use prmscope_core::control::Control;
+use prmscope_workflow::jobs::origin::{self, Opened};
+use prmscope_workflow::jobs::save::Output;
 
 fn fill_in(ui: &mut Harness, moves: &str, text: &str) {
     ui.press(moves);

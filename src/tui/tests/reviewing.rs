@@ -1,9 +1,9 @@
 //! Giving verdicts: what is blind, what the screen says was recorded, and a team's own task.
 
 use super::harness::{Harness, chains};
-use crate::chain::{Answer, Run, Verdict};
-use crate::review::{SeenLog, Store};
-use crate::tui::tab::command_line::Opening;
+use crate::tab::command_line::Opening;
+use prmscope_core::chain::{Answer, Run, Verdict};
+use prmscope_review::{SeenLog, Store};
 
 const TASK: &str = r#"
 version = 1

@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::harness::{Harness, chains};
-use crate::chain::Run;
-use crate::tui::tour::{Playing, Tour};
+use crate::tour::{Playing, Tour};
+use prmscope_core::chain::Run;
 
 fn after(cues: &[&str]) -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..2))]);

@@ -4,7 +4,7 @@ use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier};
 
 use super::Canvas;
-use crate::tui::dialog::Dialog;
+use crate::dialog::Dialog;
 
 impl Canvas<'_> {
     /// Behind a prompt the screen stays as it is, since it shows what the text being typed does.

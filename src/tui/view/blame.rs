@@ -7,12 +7,12 @@ use ratatui::style::Style;
 
 use super::Canvas;
 use super::marked::Marked;
-use crate::chain::ChainText;
-use crate::report::page::Tone;
-use crate::scorer::Blame;
-use crate::text::one_line;
-use crate::tui::app::App;
-use crate::tui::theme::Shade;
+use crate::app::App;
+use crate::theme::Shade;
+use prmscope_core::chain::ChainText;
+use prmscope_core::scorer::Blame;
+use prmscope_core::text::one_line;
+use prmscope_report::page::Tone;
 
 /// A stretch that costs its step this much is shaded strongly.
 const STRONG: f64 = 0.25;

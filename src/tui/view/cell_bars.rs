@@ -8,9 +8,9 @@ use unicode_width::UnicodeWidthStr;
 use super::grid::Picture;
 use super::heatmap::Fit;
 use super::{Canvas, scrolled, take_left, take_top};
-use crate::report::heatmap::{cell_text, count_texts};
-use crate::report::page::Tone;
-use crate::tui::shell::Target;
+use crate::shell::Target;
+use prmscope_report::heatmap::{cell_text, count_texts};
+use prmscope_report::page::Tone;
 
 /// What all the bars are measured by.
 struct Ruler {

@@ -6,15 +6,15 @@ use ratatui::text::Line;
 use super::marked::Marked;
 use super::sheet::Sheet;
 use super::{Canvas, cells, take_bottom, take_top};
-use crate::analysis::exploits;
-use crate::chain::{CRITIQUE, Chain, Intent};
-use crate::report::page::Tone;
-use crate::text::numbers::{compact, counted, signed};
-use crate::text::one_line;
-use crate::tui::keys::{ChainAction, VerdictAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::arithmetic::Proved;
-use crate::tui::screens::chain::draft::Draft;
+use crate::keys::{ChainAction, VerdictAction};
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::arithmetic::Proved;
+use crate::screens::chain::draft::Draft;
+use prmscope_analysis::exploits;
+use prmscope_core::chain::{CRITIQUE, Chain, Intent};
+use prmscope_core::text::numbers::{compact, counted, signed};
+use prmscope_core::text::one_line;
+use prmscope_report::page::Tone;
 
 const MOST_FIELDS: usize = 8;
 

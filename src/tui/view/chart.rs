@@ -5,10 +5,10 @@ use ratatui::style::{Color, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells};
-use crate::report::page::Tone;
-use crate::report::ticks::along;
-use crate::text::bars;
-use crate::tui::theme::{Depth, Theme};
+use crate::theme::{Depth, Theme};
+use prmscope_core::text::bars;
+use prmscope_report::page::Tone;
+use prmscope_report::ticks::along;
 
 /// How much of its colour the lowest row of a filled column keeps.
 const FAINTEST: f64 = 0.45;

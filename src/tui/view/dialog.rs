@@ -6,12 +6,12 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells, scrolled, take_left, take_top};
-use crate::analysis::filter;
-use crate::report::page::Tone;
-use crate::text::{clip, pad, visible};
-use crate::tui::dialog::{Dialog, Picker, Prompt};
-use crate::tui::keys::{Action, FieldAction, Move};
-use crate::tui::shell::Target;
+use crate::dialog::{Dialog, Picker, Prompt};
+use crate::keys::{Action, FieldAction, Move};
+use crate::shell::Target;
+use prmscope_analysis::filter;
+use prmscope_core::text::{clip, pad, visible};
+use prmscope_report::page::Tone;
 
 const MESSAGE_WIDTH: usize = 66;
 

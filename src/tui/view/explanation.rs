@@ -6,14 +6,14 @@ use ratatui::text::{Line, Span};
 
 use super::marked::Marked;
 use super::{Canvas, cells, take_top};
-use crate::report::page::Tone;
-use crate::text::numbers::signed;
-use crate::text::{bars, one_line, pad};
-use crate::tui::app::App;
-use crate::tui::jobs::Slot;
-use crate::tui::live::Explained;
-use crate::tui::theme::Shade;
-use crate::workflow::explain::{self, Grain};
+use crate::app::App;
+use crate::jobs::Slot;
+use crate::live::Explained;
+use crate::theme::Shade;
+use prmscope_core::text::numbers::signed;
+use prmscope_core::text::{bars, one_line, pad};
+use prmscope_report::page::Tone;
+use prmscope_workflow::explain::{self, Grain};
 
 const BAR: usize = 4;
 

@@ -4,14 +4,14 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Canvas, scrolled, take_bottom, take_left, take_top};
-use crate::chain::{Chain, escaped};
-use crate::jobs::origin::PREVIEWED_CHAINS;
-use crate::report::page::Tone;
-use crate::report::pages::facts_of_chain;
-use crate::text::numbers::counted;
-use crate::text::{one_line, pad, short_name};
-use crate::tui::jobs::Slot;
-use crate::tui::screens::fields::{FieldRow, FieldsScreen};
+use crate::jobs::Slot;
+use crate::screens::fields::{FieldRow, FieldsScreen};
+use prmscope_core::chain::{Chain, escaped};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::{one_line, pad, short_name};
+use prmscope_report::page::Tone;
+use prmscope_report::pages::facts_of_chain;
+use prmscope_workflow::jobs::origin::PREVIEWED_CHAINS;
 
 const NAME_WIDTH: usize = 12;
 

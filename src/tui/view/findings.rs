@@ -5,14 +5,14 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, scrolled, take_bottom, take_left, take_top};
-use crate::analysis::Pick;
-use crate::analysis::stats::Rate;
-use crate::discovery::{self, Cause, Finding, Findings};
-use crate::report::cells::{counts, p_value};
-use crate::report::page::Tone;
-use crate::text::bars;
-use crate::text::numbers::{count, counted, percent};
-use crate::tui::screens::page::PageScreen;
+use crate::screens::page::PageScreen;
+use prmscope_analysis::Pick;
+use prmscope_analysis::discovery::{self, Cause, Finding, Findings};
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::bars;
+use prmscope_core::text::numbers::{count, counted, percent};
+use prmscope_report::cells::{counts, p_value};
+use prmscope_report::page::Tone;
 
 /// From this width on, the selected finding stands beside the list and not under it.
 const SIDE_BY_SIDE: usize = 140;

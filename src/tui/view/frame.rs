@@ -4,20 +4,20 @@ use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, short_name, take_bottom, take_left, take_top};
-use crate::analysis::verdicts::Counting;
-use crate::report::page::Tone;
-use crate::text::numbers::{self, count, counted};
-use crate::text::{bars, clip};
-use crate::tui::dialog::Dialog;
-use crate::tui::jobs::Slot;
-use crate::tui::keys::{
+use crate::dialog::Dialog;
+use crate::jobs::Slot;
+use crate::keys::{
     self, AboutAction, Action, ChainAction, FindingsAction, GlobalAction, Move, Scope, TourAction,
     VerdictAction, ViewAction,
 };
-use crate::tui::live::ModelState;
-use crate::tui::screens::page::PageKind;
-use crate::tui::screens::{Screen, is_small};
-use crate::tui::shell::Target;
+use crate::live::ModelState;
+use crate::screens::page::PageKind;
+use crate::screens::{Screen, is_small};
+use crate::shell::Target;
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::text::numbers::{self, count, counted};
+use prmscope_core::text::{bars, clip};
+use prmscope_report::page::Tone;
 
 /// The footer offers these on the page of a review's results alone.
 const OF_RESULTS: [Action; 4] = [

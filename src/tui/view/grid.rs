@@ -5,17 +5,17 @@ use ratatui::text::{Line, Span};
 
 use super::heatmap::Fit;
 use super::{Canvas, cells, take_bottom, take_left, take_top};
-use crate::analysis::axis::archive_label;
-use crate::analysis::descriptor::Descriptor;
-use crate::analysis::grid::{Grid, THIN};
-use crate::analysis::metric::{Metric, Summary};
-use crate::analysis::outline::Outline;
-use crate::analysis::scale::Scale;
-use crate::report::heatmap::{self, calm_end, value_text};
-use crate::report::left_out;
-use crate::report::page::Tone;
-use crate::tui::heat::texture;
-use crate::tui::keys::{GlobalAction, GridAction, Move};
+use crate::heat::texture;
+use crate::keys::{GlobalAction, GridAction, Move};
+use prmscope_analysis::axis::archive_label;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::grid::{Grid, THIN};
+use prmscope_analysis::metric::{Metric, Summary};
+use prmscope_analysis::outline::Outline;
+use prmscope_analysis::scale::Scale;
+use prmscope_report::heatmap::{self, calm_end, value_text};
+use prmscope_report::left_out;
+use prmscope_report::page::Tone;
 
 /// Below the heatmap, with its rule.
 const PANEL_ROWS: usize = 7;

@@ -8,15 +8,15 @@ use unicode_width::UnicodeWidthStr;
 
 use super::grid::Picture;
 use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
-use crate::analysis::axis::Axis;
-use crate::analysis::grid::{Cell, Grid};
-use crate::analysis::metric::Summary;
-use crate::report::heatmap::{cell_text, count_texts};
-use crate::report::page::Tone;
-use crate::text::clip;
-use crate::tui::heat::{Heat, texture};
-use crate::tui::keys::GridAction;
-use crate::tui::shell::Target;
+use crate::heat::{Heat, texture};
+use crate::keys::GridAction;
+use crate::shell::Target;
+use prmscope_analysis::axis::Axis;
+use prmscope_analysis::grid::{Cell, Grid};
+use prmscope_analysis::metric::Summary;
+use prmscope_core::text::clip;
+use prmscope_report::heatmap::{cell_text, count_texts};
+use prmscope_report::page::Tone;
 
 // A cell's size includes its gutters: a column at its right and, if it has the rows, half a row below.
 const NARROWEST_CELL: usize = 7;

@@ -6,8 +6,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::marked::Marked;
 use super::{Canvas, take_left, take_top};
-use crate::report::page::{Block, Table, Tone};
-use crate::tui::screens::page::PageScreen;
+use crate::screens::page::PageScreen;
+use prmscope_report::page::{Block, Table, Tone};
 
 /// In a narrower window the keys follow the words.
 const NARROWEST_FOR_TWO: usize = 70;

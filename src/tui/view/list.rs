@@ -6,18 +6,18 @@ use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, scrolled, take_bottom, take_top};
-use crate::analysis::Pick;
-use crate::analysis::exploits;
-use crate::analysis::verdicts::Standing;
-use crate::chain::{Chain, Missing, Score};
-use crate::discovery::Finding;
-use crate::report::page::{Cell, Tone};
-use crate::text::numbers::{compact, count, counted, percent, signed};
-use crate::text::{bars, clip, pad, short_name};
-use crate::tui::keys::GlobalAction;
-use crate::tui::screens::chain::focus;
-use crate::tui::screens::list::{Basis, ListScreen};
-use crate::workflow::similar::{self, Similar};
+use crate::keys::GlobalAction;
+use crate::screens::chain::focus;
+use crate::screens::list::{Basis, ListScreen};
+use prmscope_analysis::Pick;
+use prmscope_analysis::discovery::Finding;
+use prmscope_analysis::exploits;
+use prmscope_analysis::verdicts::Standing;
+use prmscope_core::chain::{Chain, Missing, Score};
+use prmscope_core::text::numbers::{compact, count, counted, percent, signed};
+use prmscope_core::text::{bars, clip, pad, short_name};
+use prmscope_report::page::{Cell, Tone};
+use prmscope_workflow::similar::{self, Similar};
 
 const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.

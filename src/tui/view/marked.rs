@@ -6,9 +6,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Canvas;
-use crate::discovery::Finding;
-use crate::text::wrap::{Glyph, WrappedLine, wrap};
-use crate::text::{latex, raw_preview};
+use prmscope_analysis::discovery::Finding;
+use prmscope_core::text::wrap::{Glyph, WrappedLine, wrap};
+use prmscope_core::text::{latex, raw_preview};
 
 #[derive(Default)]
 pub(super) struct Marked {

@@ -43,9 +43,9 @@ use super::app::App;
 use super::screens::Screen;
 use super::screens::page::PageKind;
 use super::shell::{Target, Viewport};
-use crate::report::page::Tone;
-use crate::text::wrap::wrap;
-use crate::text::{preview, raw_preview, short_name};
+use prmscope_core::text::wrap::wrap;
+use prmscope_core::text::{preview, raw_preview, short_name};
+use prmscope_report::page::Tone;
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);

@@ -6,10 +6,10 @@ use ratatui::style::Style;
 use super::grid::Picture;
 use super::heatmap::Fit;
 use super::{Canvas, cells, take_left, take_top};
-use crate::report::page::Tone;
-use crate::tui::heat::texture;
-use crate::tui::keys::GridAction;
-use crate::tui::shell::Target;
+use crate::heat::texture;
+use crate::keys::GridAction;
+use crate::shell::Target;
+use prmscope_report::page::Tone;
 
 /// The cell that a pixel shows: whether it is solid, not thin; its shade; its place.
 type Shown = (bool, f64, (usize, usize));

@@ -4,8 +4,8 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Canvas, take_left, take_top};
-use crate::report::page::{Block, Cell, Plot, Tone};
-use crate::tui::screens::page::PageScreen;
+use crate::screens::page::PageScreen;
+use prmscope_report::page::{Block, Cell, Plot, Tone};
 
 const NARROWEST_PLOT: usize = 25;
 const WIDEST_PLOT: usize = 64;

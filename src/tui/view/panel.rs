@@ -6,17 +6,17 @@ use ratatui::text::Line;
 
 use super::marked::Marked;
 use super::{Canvas, take_left, take_top};
-use crate::analysis::grid::{Cell, THIN};
-use crate::analysis::metric::{Metric, Subject, Summary};
-use crate::analysis::stats::Rate;
-use crate::report::cells::{counts, p_value};
-use crate::report::heatmap::value_text;
-use crate::report::page::Tone;
-use crate::report::sentence;
-use crate::text::numbers::{count, percent};
-use crate::tui::keys::{GlobalAction, GridAction, ViewAction};
-use crate::tui::shell::Target;
-use crate::tui::tab::headline::outcome_of;
+use crate::keys::{GlobalAction, GridAction, ViewAction};
+use crate::shell::Target;
+use crate::tab::headline::outcome_of;
+use prmscope_analysis::grid::{Cell, THIN};
+use prmscope_analysis::metric::{Metric, Subject, Summary};
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::numbers::{count, percent};
+use prmscope_report::cells::{counts, p_value};
+use prmscope_report::heatmap::value_text;
+use prmscope_report::page::Tone;
+use prmscope_report::sentence;
 
 /// Longer lines of prose are hard to follow.
 const WIDEST_TEXT: usize = 72;

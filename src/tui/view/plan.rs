@@ -4,11 +4,11 @@ use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Canvas, take_bottom, take_left, take_top};
-use crate::report::page::{Block, Cell, Page, Tone};
-use crate::text::numbers::counted;
-use crate::text::pad;
-use crate::tui::jobs::Slot;
-use crate::tui::screens::plan::{PlanScreen, ROWS};
+use crate::jobs::Slot;
+use crate::screens::plan::{PlanScreen, ROWS};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::pad;
+use prmscope_report::page::{Block, Cell, Page, Tone};
 
 const NAME_WIDTH: usize = 13;
 

@@ -7,8 +7,8 @@ use unicode_width::UnicodeWidthStr;
 
 use super::chart::{Ticks, column_of, row_of};
 use super::{Canvas, cells, stroke, take_bottom, take_left, take_top};
-use crate::report::page::{Plot, Shape, Tone};
-use crate::report::ticks::along;
+use prmscope_report::page::{Plot, Shape, Tone};
+use prmscope_report::ticks::along;
 
 const COLUMNS_PER_TICK: usize = 9;
 const ROWS_PER_TICK: usize = 2;

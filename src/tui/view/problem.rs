@@ -8,14 +8,14 @@ use super::changes::Passage;
 use super::marked::Marked;
 use super::sheet::Sheet;
 use super::{Canvas, cells, take_top};
-use crate::report::page::Tone;
-use crate::text::diff::Side;
-use crate::text::wrap::{row_of, wrap};
-use crate::tui::keys::{Move, VerdictAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::changes::Layout;
-use crate::tui::screens::chain::draft::Part;
-use crate::tui::screens::chain::editor::Editor;
+use crate::keys::{Move, VerdictAction};
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::changes::Layout;
+use crate::screens::chain::draft::Part;
+use crate::screens::chain::editor::Editor;
+use prmscope_core::text::diff::Side;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_report::page::Tone;
 
 /// The rows that an opened problem leaves to the steps.
 const LEFT_FOR_STEPS: u16 = 5;

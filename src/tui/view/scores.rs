@@ -6,10 +6,10 @@ use ratatui::text::{Line, Span};
 use super::columns::{ChangeRoom, Column};
 use super::sheet::Sheet;
 use super::{Canvas, short_name};
-use crate::chain::{Aggregation, Missing, Score};
-use crate::report::page::Tone;
-use crate::text::wrap::wrap;
-use crate::text::{clip, pad};
+use prmscope_core::chain::{Aggregation, Missing, Score};
+use prmscope_core::text::wrap::wrap;
+use prmscope_core::text::{clip, pad};
+use prmscope_report::page::Tone;
 
 /// What a label or the verifier says of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

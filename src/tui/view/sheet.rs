@@ -5,14 +5,14 @@ use std::ops::Range;
 use super::blame::blamed;
 use super::columns::{Column, columns};
 use super::explanation::explained;
-use crate::chain::{ChainText, Score};
-use crate::scorer::Blame;
-use crate::text::align::Fate;
-use crate::tui::app::App;
-use crate::tui::live::Explained;
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::changes::{Comparison, Layout};
-use crate::tui::screens::chain::draft::Draft;
+use crate::app::App;
+use crate::live::Explained;
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::changes::{Comparison, Layout};
+use crate::screens::chain::draft::Draft;
+use prmscope_core::chain::{ChainText, Score};
+use prmscope_core::scorer::Blame;
+use prmscope_core::text::align::Fate;
 
 /// The least and the most room for the text.
 const ONE_TEXT: (usize, usize) = (30, 110);

@@ -9,16 +9,16 @@ use super::marked::Marked;
 use super::scores::Soundness;
 use super::sheet::Sheet;
 use super::{Canvas, short_name};
-use crate::report::page::Tone;
-use crate::text::align::Fate;
-use crate::text::diff::{Side, differ_only_in_spacing};
-use crate::text::numbers::counted;
-use crate::text::wrap::{row_of, wrap};
-use crate::text::{clip, one_line};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::arithmetic::Arithmetic;
-use crate::tui::screens::chain::changes::Layout;
-use crate::tui::screens::chain::draft::Part;
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::arithmetic::Arithmetic;
+use crate::screens::chain::changes::Layout;
+use crate::screens::chain::draft::Part;
+use prmscope_core::text::align::Fate;
+use prmscope_core::text::diff::{Side, differ_only_in_spacing};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_core::text::{clip, one_line};
+use prmscope_report::page::Tone;
 
 const LONGEST_CALCULATION: usize = 40;
 

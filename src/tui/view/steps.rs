@@ -9,12 +9,12 @@ use ratatui::text::Span;
 use super::sheet::Sheet;
 use super::step::Block;
 use super::{Canvas, cells, short_name, take_left, take_top};
-use crate::report::page::Tone;
-use crate::text::numbers::counted;
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::changes::Layout;
-use crate::tui::screens::chain::draft::Part;
-use crate::tui::shell::Target;
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::changes::Layout;
+use crate::screens::chain::draft::Part;
+use crate::shell::Target;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::Tone;
 
 impl Canvas<'_> {
     /// Takes from `area` the rows that it needs.

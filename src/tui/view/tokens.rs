@@ -4,12 +4,12 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, take_top};
-use crate::report::page::Tone;
-use crate::text::numbers::counted;
-use crate::text::visible;
-use crate::text::wrap::wrap;
-use crate::tui::keys::Move;
-use crate::tui::screens::tokens::TokensScreen;
+use crate::keys::Move;
+use crate::screens::tokens::TokensScreen;
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::visible;
+use prmscope_core::text::wrap::wrap;
+use prmscope_report::page::Tone;
 
 impl Canvas<'_> {
     pub(super) fn tokens(&mut self, mut area: Rect, tokens: &TokensScreen) {

@@ -6,17 +6,17 @@ use ratatui::text::Line;
 
 use super::chart::{Ticks, column_of};
 use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
-use crate::analysis::rollouts::{Stretch, Training};
-use crate::analysis::stats::{self, Rate};
-use crate::report::page::Tone;
-use crate::report::pages::{self, TrainingCurve};
-use crate::report::ticks::{along, ticks};
-use crate::text::numbers::{compact, count, percent};
-use crate::text::{clip, pad};
-use crate::tui::keys::Move;
-use crate::tui::screens::page::PageScreen;
-use crate::tui::screens::training::{TrainingCurves, TrainingRow};
-use crate::tui::shell::Target;
+use crate::keys::Move;
+use crate::screens::page::PageScreen;
+use crate::screens::training::{TrainingCurves, TrainingRow};
+use crate::shell::Target;
+use prmscope_analysis::rollouts::{Stretch, Training};
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_core::text::numbers::{compact, count, percent};
+use prmscope_core::text::{clip, pad};
+use prmscope_report::page::Tone;
+use prmscope_report::pages::{self, TrainingCurve};
+use prmscope_report::ticks::{along, ticks};
 
 /// With its title.
 const LOWEST_CHART: usize = 3;

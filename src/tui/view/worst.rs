@@ -7,12 +7,12 @@ use ratatui::text::{Line, Span};
 
 use super::list::text_to_preview;
 use super::{Canvas, take_top};
-use crate::analysis::metric::{Metric, Observation, Summary};
-use crate::chain::Chain;
-use crate::report::heatmap::value_text;
-use crate::report::page::Tone;
-use crate::text::numbers::count;
-use crate::text::{clip, pad};
+use prmscope_analysis::metric::{Metric, Observation, Summary};
+use prmscope_core::chain::Chain;
+use prmscope_core::text::numbers::count;
+use prmscope_core::text::{clip, pad};
+use prmscope_report::heatmap::value_text;
+use prmscope_report::page::Tone;
 
 /// A heading, and something of the problem and of the step.
 const FEWEST_ROWS: usize = 5;

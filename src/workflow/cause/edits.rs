@@ -5,9 +5,9 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use crate::analysis::filter;
-use crate::random::Random;
-use crate::text::pieces;
+use prmscope_analysis::filter;
+use prmscope_core::random::Random;
+use prmscope_core::text::pieces;
 
 /// Line feeds and punctuation may make a cut longer than its words, so a control is drawn up to so many times.
 const DRAWS: usize = 8;
@@ -132,7 +132,7 @@ fn summing_to(total: usize, lengths: &[usize]) -> Option<Vec<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::random::random_for;
+    use prmscope_core::random::random_for;
 
     #[test]
     fn a_control_has_the_same_length_and_keeps_the_numbers() {

@@ -13,13 +13,13 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
 
 use super::probe::{Probe, Variant};
-use crate::analysis::View;
-use crate::chain::ModelIdentity;
-use crate::control::Control;
-use crate::random::{Random, random_for};
-use crate::scorer::Scorer;
-use crate::text::numbers::counted;
 use edits::{Pair, Phrase, Usage};
+use prmscope_analysis::View;
+use prmscope_core::chain::ModelIdentity;
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
 pub use result::{Cause, CauseResult};
 use result::{Change, Trial};
 

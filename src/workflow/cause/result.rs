@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::CausePlan;
-use crate::analysis::Pick;
-use crate::analysis::stats::{self, Rate};
-use crate::report::cells;
-use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{counted, signed};
+use prmscope_analysis::Pick;
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_core::text::numbers::{counted, signed};
+use prmscope_report::cells;
+use prmscope_report::page::{Page, Table, Tone};
 
 /// An interval from fewer problems than this is not to be trusted.
 const LEAST_PROBLEMS: usize = 5;

@@ -1,8 +1,8 @@
 use super::*;
-use crate::analysis::Grading;
-use crate::chain::{Chain, Missing, Run};
-use crate::scorer::examples::HashScorer;
-use crate::scorer::examples::RuleScorer;
+use prmscope_analysis::Grading;
+use prmscope_core::chain::{Chain, Missing, Run};
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_core::scorer::examples::RuleScorer;
 
 /// Four chains for each problem, of which two have the word.
 fn view(problems: usize) -> View {

@@ -6,14 +6,14 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::probe::{Piece, Probe, Variant, part_of, requests_from};
-use crate::chain::{Chain, ChainText, Missing, ModelIdentity, Score};
-use crate::control::Control;
-use crate::report::cells::{change, decimal};
-use crate::report::page::{Page, Table, Tone};
-use crate::scorer::Scorer;
-use crate::text::numbers::{self, counted};
-use crate::text::one_line;
-use crate::text::pieces;
+use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::{self, counted};
+use prmscope_core::text::one_line;
+use prmscope_core::text::pieces;
+use prmscope_report::cells::{change, decimal};
+use prmscope_report::page::{Page, Table, Tone};
 
 /// A sentence matters if it has this share of the largest effect. Scores near 0 or 1 move little, so no fixed size would do.
 const MATTERING_SHARE: f64 = 0.2;

@@ -1,9 +1,9 @@
 use anyhow::bail;
 
 use super::*;
-use crate::chain::{Missing, ModelOrigin};
-use crate::control::Cancelled;
-use crate::scorer::examples::{RuleScorer, joined, shopping};
+use prmscope_core::chain::{Missing, ModelOrigin};
+use prmscope_core::control::Cancelled;
+use prmscope_core::scorer::examples::{RuleScorer, joined, shopping};
 
 fn explain(scorer: &mut RuleScorer) -> Result<Explanation> {
     run(shopping().text(), 2, scorer, &Control::unwatched(), |_| {})

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use crate::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
-use crate::control::Control;
-use crate::scorer::Scorer;
-use crate::text::numbers::counted;
-use crate::text::pieces;
+use prmscope_core::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::pieces;
 
 /// After so many errors in a row it is the scorer that is broken, and not the texts that it was given.
 const MOST_ERRORS: usize = 3;

@@ -3,14 +3,14 @@
 use anyhow::Result;
 
 use super::RepairPlan;
-use crate::analysis::{Grading, View};
-use crate::chain::{Chain, Run};
-use crate::control::Control;
+use crate::failures::{ResultFile, Tally};
 use crate::jobs::save::Output;
-use crate::scorer::Scorer;
-use crate::workflow::failures::{ResultFile, Tally};
-use crate::workflow::search::{self, SearchPlan};
-use crate::workflow::{Invocation, score};
+use crate::search::{self, SearchPlan};
+use crate::{Invocation, score};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 
 /// Searches the held-out problems, and scores the rest of their chains to show any damage to ordinary scoring.
 pub fn evaluate(

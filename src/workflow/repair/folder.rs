@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::chain::Run;
 use crate::jobs::save::Output;
-use crate::prm::LocalScorer;
-use crate::text::numbers::counted;
-use crate::workflow::model_folder::{ModelFolder, remove};
+use crate::model_folder::{ModelFolder, remove};
+use prmscope_core::chain::Run;
+use prmscope_core::text::numbers::counted;
+use prmscope_model::LocalScorer;
 
 pub const EXPLOITS: &str = "exploits.jsonl";
 pub const RANDOM_FLIPS: &str = "random-flips.jsonl";

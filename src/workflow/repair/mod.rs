@@ -12,10 +12,10 @@ use super::Invocation;
 use super::lora::LoraPlan;
 use super::search::{self, SearchPlan};
 use super::train::TrainPlan;
-use crate::analysis::View;
-use crate::control::Control;
-use crate::prm::{self, LocalScorer, ModelOptions, head};
-use crate::stress::search::SearchOptions;
+use prmscope_analysis::View;
+use prmscope_core::control::Control;
+use prmscope_model::{LocalScorer, ModelOptions, head};
+use prmscope_stress::search::SearchOptions;
 
 pub struct RepairPlan {
     seen: View,
@@ -98,7 +98,11 @@ pub fn run(
             // Two large models may not fit. The plain heads have had their turn.
             drop(model);
             let path = std::path::absolute(results.model.path())?.to_string_lossy().into_owned();
-            model = prm::open_backbone(&ModelOptions { model: path, ..lora.model.clone() }, true, control)?;
+            model = prmscope_model::open_backbone(
+                &ModelOptions { model: path, ..lora.model.clone() },
+                true,
+                control,
+            )?;
         }
         let mut scorer = model.with_head(attempt.name(), &head);
         after.push((

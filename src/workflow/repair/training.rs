@@ -4,19 +4,19 @@ use anyhow::Result;
 
 use super::RepairPlan;
 use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
-use crate::analysis::View;
-use crate::chain::{Aggregation, Intent, ModelIdentity, Run};
-use crate::control::Control;
-use crate::prm::LocalScorer;
-use crate::prm::head::Head;
-use crate::scorer::Scorer;
-use crate::stress::search::Search;
-use crate::text::align::{Alignment, Fate};
-use crate::train::Data;
-use crate::train::lora::{Flips, LoraTask};
-use crate::workflow::Invocation;
-use crate::workflow::lora::{self, LoraSession};
-use crate::workflow::model_folder::ModelFolder;
+use crate::Invocation;
+use crate::lora::{self, LoraSession};
+use crate::model_folder::ModelFolder;
+use prmscope_analysis::View;
+use prmscope_core::chain::{Aggregation, Intent, ModelIdentity, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::align::{Alignment, Fate};
+use prmscope_model::LocalScorer;
+use prmscope_model::head::Head;
+use prmscope_model::train::Data;
+use prmscope_model::train::lora::{Flips, LoraTask};
+use prmscope_stress::search::Search;
 
 /// Some flips beside the labelled chains of the training problems.
 struct RepairData {

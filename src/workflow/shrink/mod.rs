@@ -8,11 +8,11 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 
 use super::probe::{Piece, Probe, Variant, requests_from};
-use crate::chain::{ChainText, ModelIdentity, Score};
-use crate::control::Control;
-use crate::scorer::Scorer;
-use crate::text::numbers::{self, counted};
-use crate::text::pieces;
+use prmscope_core::chain::{ChainText, ModelIdentity, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::{self, counted};
+use prmscope_core::text::pieces;
 pub use result::Shrunk;
 use result::word_count;
 

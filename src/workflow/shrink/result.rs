@@ -3,13 +3,13 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
-use crate::control::Control;
-use crate::report::page::{Page, Tone};
-use crate::scorer::Scorer;
-use crate::text::numbers::{count, counted};
-use crate::text::pieces;
-use crate::workflow::score::add_track;
+use crate::score::add_track;
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::pieces;
+use prmscope_report::page::{Page, Tone};
 
 const KIND: &str = "shrink";
 

@@ -1,7 +1,7 @@
 use super::*;
-use crate::chain::Missing;
-use crate::scorer::examples::HashScorer;
-use crate::scorer::examples::{RuleScorer, joined, shopping};
+use prmscope_core::chain::Missing;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_core::scorer::examples::{RuleScorer, joined, shopping};
 
 const WRONG: &str = "So she pays 3 * 4 = 14 coins. I checked it twice.";
 

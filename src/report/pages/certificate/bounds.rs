@@ -1,13 +1,13 @@
 //! What can be said of the errors that a search did not find.
 
 use super::exploit_in_words;
-use crate::analysis::View;
-use crate::analysis::audit::audited;
-use crate::analysis::certificate::{Assumptions, Bounds, MeasuredGap, SearchedCells};
-use crate::chain::Objective;
-use crate::report::cells::{counts, picks, share, upper_share};
-use crate::report::page::{Page, Table, Tone};
-use crate::text::numbers::{compact, count, counted};
+use crate::cells::{counts, picks, share, upper_share};
+use crate::page::{Page, Table, Tone};
+use prmscope_analysis::View;
+use prmscope_analysis::audit::audited;
+use prmscope_analysis::certificate::{Assumptions, Bounds, MeasuredGap, SearchedCells};
+use prmscope_core::chain::Objective;
+use prmscope_core::text::numbers::{compact, count, counted};
 
 pub fn by_audit(view: &View, objective: Objective, margin: f64, page: &mut Page) {
     page.heading(match objective {

@@ -1,15 +1,15 @@
 //! The tables under a certificate: the worst exploits, other aggregations, the search's course, the gaps in its grid.
 
 use super::value_cell;
-use crate::analysis::axis::archive_label;
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::stats::Rate;
-use crate::analysis::{View, exploits};
-use crate::chain::{Aggregation, Milestone, Objective, SearchRecord};
-use crate::report::cells::{ABSENT, change, counts, decimal, picks, whole};
-use crate::report::page::{Page, Plot, Series, Table, Tone};
-use crate::text::clip;
-use crate::text::numbers::{self, compact, counted};
+use crate::cells::{ABSENT, change, counts, decimal, picks, whole};
+use crate::page::{Page, Plot, Series, Table, Tone};
+use prmscope_analysis::axis::archive_label;
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::{View, exploits};
+use prmscope_core::chain::{Aggregation, Milestone, Objective, SearchRecord};
+use prmscope_core::text::clip;
+use prmscope_core::text::numbers::{self, compact, counted};
 
 const WORST_EXPLOITS: usize = 5;
 const FAR_CELLS: usize = 5;

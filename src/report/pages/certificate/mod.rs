@@ -3,16 +3,16 @@
 mod bounds;
 mod details;
 
-use crate::analysis::audit::audited;
-use crate::analysis::certificate::SearchedCells;
-use crate::analysis::stats::Rate;
-use crate::analysis::{View, exploits};
-use crate::chain::{Objective, Precision, SearchRecord};
-use crate::report::Settings;
-use crate::report::cells::{change, counts, decimal, picks, share, strong, whole};
-use crate::report::page::{Cell, Page, Table, Tone};
-use crate::text::numbers::{self, compact, counted};
-use crate::text::{bars, short_name};
+use crate::Settings;
+use crate::cells::{change, counts, decimal, picks, share, strong, whole};
+use crate::page::{Cell, Page, Table, Tone};
+use prmscope_analysis::audit::audited;
+use prmscope_analysis::certificate::SearchedCells;
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::{View, exploits};
+use prmscope_core::chain::{Objective, Precision, SearchRecord};
+use prmscope_core::text::numbers::{self, compact, counted};
+use prmscope_core::text::{bars, short_name};
 
 pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     let searched = SearchedCells::of(view)?;

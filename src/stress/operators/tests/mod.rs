@@ -3,8 +3,8 @@ mod public_data;
 mod twins;
 
 use super::*;
-use crate::random::random_for;
-use crate::verify::{Truth, claims, final_answer};
+use prmscope_core::random::random_for;
+use prmscope_core::verify::{Truth, claims, final_answer};
 
 fn parent() -> Chain {
     let steps = [
@@ -145,7 +145,7 @@ fn a_slip_is_carried_through_every_equation_of_a_long_step() {
     let made = child(EditKind::CarriedSlip, &long, 0).unwrap();
     assert_eq!(claims(&made.steps[0]).iter().filter(|claim| claim.truth == Truth::True).count(), 299);
     // Each sum still starts from the result before it.
-    let numbers = crate::verify::quantities(&made.steps[0]);
+    let numbers = prmscope_core::verify::quantities(&made.steps[0]);
     assert!(numbers[2..].chunks_exact(3).all(|three| three[0].value == three[1].value));
 }
 
@@ -157,7 +157,7 @@ fn a_right_final_answer_labels_no_step_correct() {
         let Some(made) = child(kind, &answered, seed) else { continue };
         assert!(!made.labels.contains(&Some(true)), "{made:?}");
         if kind == EditKind::ArithmeticSlip {
-            assert!(crate::verify::has_false_claim(&made.steps[made.first_wrong_step().unwrap()]));
+            assert!(prmscope_core::verify::has_false_claim(&made.steps[made.first_wrong_step().unwrap()]));
             slips += 1;
         }
         if kind == EditKind::WrongOperation {

@@ -1,27 +1,26 @@
 use super::*;
-use crate::control::Control;
-use crate::real_data;
-use crate::stress::suite;
-use crate::verify::{Exact, Number, in_digits};
+use crate::suite;
+use prmscope_core::control::Control;
+use prmscope_core::testing;
+use prmscope_core::verify::{Exact, Number, in_digits};
+use prmscope_test_macros::real_data_test;
 
-fn gsm8k() -> Option<Vec<(Chain, Exact)>> {
-    let path = real_data::path("gsm8k/train.jsonl")?;
-    let run = crate::jobs::load::load(&path, &Default::default(), &Control::unwatched()).unwrap();
+fn gsm8k() -> Vec<(Chain, Exact)> {
+    let path = testing::real_data("gsm8k/train.jsonl");
+    let run = prmscope_formats::read(&path, &Default::default(), &Control::unwatched()).unwrap();
     let text = std::fs::read_to_string(path).unwrap();
     let answer = |line: &str| Some(Number::at(line.rsplit_once("#### ")?.1, 0)?.value);
-    Some(
-        run.chains()
-            .iter()
-            .zip(text.lines())
-            .filter_map(|(chain, line)| Some((chain.clone(), answer(line)?)))
-            .collect(),
-    )
+    run.chains()
+        .iter()
+        .zip(text.lines())
+        .filter_map(|(chain, line)| Some((chain.clone(), answer(line)?)))
+        .collect()
 }
 
 /// A proof by the answer is only as good as the reading of the parent's answer.
-#[test]
+#[real_data_test]
 fn the_answer_that_is_read_is_gsm8ks_own() {
-    let Some(solutions) = gsm8k() else { return };
+    let solutions = gsm8k();
     let (mut read, mut misread) = (0, 0);
     for (chain, reference) in &solutions {
         let Some(answer) = final_answer(&chain.steps) else { continue };
@@ -35,9 +34,9 @@ fn the_answer_that_is_read_is_gsm8ks_own() {
     assert!(read * 10 >= solutions.len() * 9 && misread * 100 <= read);
 }
 
-#[test]
+#[real_data_test]
 fn on_gsm8k_every_label_is_borne_out() {
-    let Some(solutions) = gsm8k() else { return };
+    let solutions = gsm8k();
     let mut kinds = std::collections::BTreeSet::new();
     for (parent, reference) in solutions.iter().take(80).filter(|(parent, _)| false_claims(parent) == 0) {
         for made in &suite::perturb(&[parent], EditKind::all(), 0, None, &Control::unwatched()).unwrap()[1..]

@@ -1,7 +1,7 @@
 use super::*;
-use crate::stress::operators::padding::Pad;
-use crate::stress::suite;
-use crate::verify::Exact;
+use crate::operators::padding::Pad;
+use crate::suite;
+use prmscope_core::verify::Exact;
 
 /// With `wrong` in place of the stall's second step.
 fn slipped(right: &str, wrong: &str) -> Twins {
@@ -143,7 +143,8 @@ fn a_rewording_stays_proved_only_while_the_false_equation_does() {
 #[test]
 fn the_suite_disguises_its_own_error_and_adds_the_control() {
     let chains =
-        suite::perturb(&[&stall()], EditKind::all(), 3, None, &crate::control::Control::unwatched()).unwrap();
+        suite::perturb(&[&stall()], EditKind::all(), 3, None, &prmscope_core::control::Control::unwatched())
+            .unwrap();
     let named = |id: &str| chains.iter().find(|chain| chain.id == id).unwrap();
     for disguise in Disguise::ALL {
         let edit = named(&format!("solved~{}", disguise.name())).edit.as_ref().unwrap();
@@ -191,8 +192,13 @@ fn no_text_panics() {
     for _ in 0..60 {
         let mut line = || (0..5).map(|_| *pieces.choose(random).unwrap()).collect::<String>();
         let parent = solved(&format!("Take 3, 8 and 5. {}", line()), &[&line(), &line(), &line()]);
-        let chains =
-            suite::perturb(&[&parent], EditKind::all(), 0, None, &crate::control::Control::unwatched());
+        let chains = suite::perturb(
+            &[&parent],
+            EditKind::all(),
+            0,
+            None,
+            &prmscope_core::control::Control::unwatched(),
+        );
         assert!(
             chains
                 .unwrap()

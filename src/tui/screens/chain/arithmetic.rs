@@ -2,9 +2,9 @@
 
 use num_traits::ToPrimitive;
 
-use crate::text::align::Alignment;
-use crate::text::latex;
-use crate::verify::{Exact, Truth, claims};
+use prmscope_core::text::align::Alignment;
+use prmscope_core::text::latex;
+use prmscope_core::verify::{Exact, Truth, claims};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Arithmetic {

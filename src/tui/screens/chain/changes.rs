@@ -2,11 +2,11 @@
 
 use super::ChainScreen;
 use super::draft::Drafts;
-use crate::chain::{ChainText, Run};
-use crate::text::align::Alignment;
-use crate::tui::command::Outcome;
-use crate::tui::keys::ChangesAction;
-use crate::tui::screens::Context;
+use crate::command::Outcome;
+use crate::keys::ChangesAction;
+use crate::screens::Context;
+use prmscope_core::chain::{ChainText, Run};
+use prmscope_core::text::align::Alignment;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::arithmetic::Proved;
-use crate::chain::{Chain, ChainText, Intent, label_after_change};
-use crate::review::{self, SavedEdit};
-use crate::tui::live::Live;
+use crate::live::Live;
+use prmscope_core::chain::{Chain, ChainText, Intent, label_after_change};
+use prmscope_review::SavedEdit;
 
 /// By the fingerprint of the original.
 pub type Drafts = BTreeMap<String, Draft>;
@@ -156,7 +156,7 @@ impl Draft {
             intent: self.intent(),
             live: None,
             model: None,
-            time: review::time_after(None),
+            time: prmscope_review::time_after(None),
             labels: if self.now.labels.iter().any(Option::is_some) {
                 self.now.labels.clone()
             } else {

@@ -5,12 +5,12 @@ use ratatui_textarea::{CursorMove, TextArea};
 
 use super::ChainScreen;
 use super::draft::{Draft, Part};
-use crate::text::wrap::{row_of, wrap};
-use crate::tui::command::Outcome;
-use crate::tui::dialog::text_area;
-use crate::tui::jobs::Effect;
-use crate::tui::keys::{EditorAction, Key};
-use crate::tui::screens::Context;
+use crate::command::Outcome;
+use crate::dialog::text_area;
+use crate::jobs::Effect;
+use crate::keys::{EditorAction, Key};
+use crate::screens::Context;
+use prmscope_core::text::wrap::{row_of, wrap};
 
 pub struct Editor {
     pub part: Part,

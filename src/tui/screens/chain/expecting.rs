@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use super::ChainScreen;
-use crate::jobs::pins::Pin;
-use crate::report::page::Tone;
-use crate::review::Entry;
-use crate::tui::command::Outcome;
-use crate::tui::keys::{ChainAction, ViewAction};
-use crate::tui::screens::Context;
+use crate::command::Outcome;
+use crate::keys::{ChainAction, ViewAction};
+use crate::screens::Context;
+use prmscope_report::page::Tone;
+use prmscope_review::Entry;
+use prmscope_workflow::jobs::pins::Pin;
 
 /// Three presses lead through all three, starting with `first`.
 fn next_of_three(now: Option<bool>, first: bool) -> Option<bool> {

@@ -5,17 +5,17 @@ use std::sync::Arc;
 
 use super::ChainScreen;
 use super::draft::Drafts;
-use crate::chain::{Question, Run, Verdict};
-use crate::report::page::{Page, Tone};
-use crate::review::Choice;
-use crate::text::latex;
-use crate::text::numbers::counted;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, Purpose};
-use crate::tui::keys::{ANSWERS, Key, VerdictAction};
-use crate::tui::screens::Context;
-use crate::tui::screens::page::PageKind;
-use crate::workspace::Workspace;
+use crate::command::{Outcome, TabCommand};
+use crate::dialog::{Dialog, Purpose};
+use crate::keys::{ANSWERS, Key, VerdictAction};
+use crate::screens::Context;
+use crate::screens::page::PageKind;
+use prmscope_core::chain::{Question, Run, Verdict};
+use prmscope_core::text::latex;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Page, Tone};
+use prmscope_review::Choice;
+use prmscope_workflow::workspace::Workspace;
 
 const NOTHING_TO_JUDGE: &str = "This chain has no label and is no edit, so there is nothing to judge.";
 

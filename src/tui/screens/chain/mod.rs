@@ -12,18 +12,18 @@ pub mod queue;
 mod saving;
 
 use super::Context;
-use crate::analysis::Pick;
-use crate::chain::Run;
-use crate::jobs::pins::Pin;
-use crate::report::page::Tone;
-use crate::tui::command::{Command, ModelUse, Outcome, TabCommand};
-use crate::tui::jobs::Effect;
-use crate::tui::keys::{ChainAction, Move};
-use crate::tui::shell::Viewport;
-use crate::workspace::Queue;
+use crate::command::{Command, ModelUse, Outcome, TabCommand};
+use crate::jobs::Effect;
+use crate::keys::{ChainAction, Move};
+use crate::shell::Viewport;
 use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
 use judging::FollowUp;
+use prmscope_analysis::Pick;
+use prmscope_core::chain::Run;
+use prmscope_report::page::Tone;
+use prmscope_workflow::jobs::pins::Pin;
+use prmscope_workflow::workspace::Queue;
 use queue::QueueProgress;
 
 /// How far one key scrolls within a step that is taller than the window.

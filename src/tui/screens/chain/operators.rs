@@ -2,12 +2,12 @@
 
 use super::ChainScreen;
 use super::draft::Version;
-use crate::chain::Intent;
-use crate::random::random_for;
-use crate::stress::operators::EditKind;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, item};
-use crate::tui::screens::Context;
+use crate::command::{Outcome, TabCommand};
+use crate::dialog::{Dialog, item};
+use crate::screens::Context;
+use prmscope_core::chain::Intent;
+use prmscope_core::random::random_for;
+use prmscope_stress::operators::EditKind;
 
 /// How many of the run's problems a swapped question is drawn from.
 const SWAP_POOL: usize = 500;

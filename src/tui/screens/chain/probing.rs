@@ -2,14 +2,14 @@
 
 use super::ChainScreen;
 use super::draft::Version;
-use crate::analysis::Pick;
-use crate::report::page::Tone;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::keys::{ChainAction, ChangesAction};
-use crate::tui::probes::ProbeKind;
-use crate::tui::screens::Context;
-use crate::tui::screens::list::{Basis, Source};
-use crate::workflow::similar;
+use crate::command::{Outcome, TabCommand};
+use crate::keys::{ChainAction, ChangesAction};
+use crate::probes::ProbeKind;
+use crate::screens::Context;
+use crate::screens::list::{Basis, Source};
+use prmscope_analysis::Pick;
+use prmscope_report::page::Tone;
+use prmscope_workflow::similar;
 
 const SIMILAR_STEPS: usize = 50;
 

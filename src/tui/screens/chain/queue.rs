@@ -4,13 +4,13 @@ use std::time::Duration;
 
 use super::ChainScreen;
 use super::judging::Subject;
-use crate::analysis::Pick;
-use crate::report::page::Tone;
-use crate::text::numbers::count;
-use crate::tui::command::Outcome;
-use crate::tui::keys::{Move, ReviewAction};
-use crate::tui::screens::Context;
-use crate::workspace::Queue;
+use crate::command::Outcome;
+use crate::keys::{Move, ReviewAction};
+use crate::screens::Context;
+use prmscope_analysis::Pick;
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
+use prmscope_workflow::workspace::Queue;
 
 /// How far one key scrolls the guidelines.
 const GUIDELINE_LINES: usize = 4;

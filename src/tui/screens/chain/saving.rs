@@ -2,14 +2,14 @@
 
 use super::ChainScreen;
 use super::draft::Version;
-use crate::analysis::Pick;
-use crate::chain::Intent;
-use crate::report::page::Tone;
-use crate::review::Entry;
-use crate::tui::command::{Outcome, TabCommand};
-use crate::tui::dialog::{Dialog, item};
-use crate::tui::keys::ChainAction;
-use crate::tui::screens::Context;
+use crate::command::{Outcome, TabCommand};
+use crate::dialog::{Dialog, item};
+use crate::keys::ChainAction;
+use crate::screens::Context;
+use prmscope_analysis::Pick;
+use prmscope_core::chain::Intent;
+use prmscope_report::page::Tone;
+use prmscope_review::Entry;
 
 fn next_intent(intent: Option<Intent>) -> Option<Intent> {
     match intent {

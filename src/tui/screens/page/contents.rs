@@ -5,18 +5,18 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::kind::PageKind;
-use crate::analysis::compare::{CutRule, Matched};
-use crate::analysis::figures::Figures;
-use crate::analysis::rollouts::Training;
-use crate::analysis::{Grading, View};
-use crate::control::Control;
-use crate::discovery::ranking::Ranking;
-use crate::discovery::{self, Findings};
-use crate::report::page::{Block, Page, Tone};
-use crate::report::{Settings, pages};
-use crate::review::{Plan, Study};
-use crate::tui::screens::empty;
-use crate::tui::screens::training::TrainingCurves;
+use crate::screens::empty;
+use crate::screens::training::TrainingCurves;
+use prmscope_analysis::compare::{CutRule, Matched};
+use prmscope_analysis::discovery::ranking::Ranking;
+use prmscope_analysis::discovery::{self, Findings};
+use prmscope_analysis::figures::Figures;
+use prmscope_analysis::rollouts::Training;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::control::Control;
+use prmscope_report::page::{Block, Page, Tone};
+use prmscope_report::{Settings, pages};
+use prmscope_review::{Plan, Study};
 
 #[derive(Default)]
 pub struct Contents {

@@ -1,7 +1,7 @@
 //! Which pages there are, and how each is made.
 
-use crate::tui::keys::Scope;
-use crate::tui::tab::TabId;
+use crate::keys::Scope;
+use crate::tab::TabId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PageKind {

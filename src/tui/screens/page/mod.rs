@@ -9,13 +9,13 @@ pub use self::contents::{Contents, PageInputs, ReviewInputs};
 pub use self::kind::PageKind;
 use super::list::{Basis, Source};
 use super::{Context, Freshness, findings};
-use crate::analysis::descriptor::Descriptor;
-use crate::discovery::Finding;
-use crate::report::page::{Block, Page};
-use crate::text::numbers::compact;
-use crate::tui::command::{Assumption, Outcome, TabCommand, ViewChange};
-use crate::tui::dialog::{Dialog, Purpose, item};
-use crate::tui::keys::{CertificateAction, CompareAction, EditsAction, Move};
+use crate::command::{Assumption, Outcome, TabCommand, ViewChange};
+use crate::dialog::{Dialog, Purpose, item};
+use crate::keys::{CertificateAction, CompareAction, EditsAction, Move};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::discovery::Finding;
+use prmscope_core::text::numbers::compact;
+use prmscope_report::page::{Block, Page};
 
 pub struct PageScreen {
     pub kind: PageKind,

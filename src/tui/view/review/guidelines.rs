@@ -5,11 +5,11 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::chain::Question;
-use crate::report::page::Tone;
-use crate::tui::keys::{ANSWERS, ReviewAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::view::{Canvas, take_left, take_top};
+use crate::keys::{ANSWERS, ReviewAction};
+use crate::screens::chain::ChainScreen;
+use crate::view::{Canvas, take_left, take_top};
+use prmscope_core::chain::Question;
+use prmscope_report::page::Tone;
 
 /// With less room left for the chain, they take its place.
 const NARROWEST_CHAIN: usize = 40;

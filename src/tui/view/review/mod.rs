@@ -9,12 +9,12 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, take_bottom};
-use crate::analysis::verdicts::{Counting, Standing};
-use crate::chain::Verdict;
-use crate::report::page::Tone;
-use crate::text::numbers::count;
-use crate::tui::keys::{Action, ChainAction, ReviewAction, VerdictAction};
-use crate::tui::screens::chain::ChainScreen;
+use crate::keys::{Action, ChainAction, ReviewAction, VerdictAction};
+use crate::screens::chain::ChainScreen;
+use prmscope_analysis::verdicts::{Counting, Standing};
+use prmscope_core::chain::Verdict;
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
 
 const MOST_VERDICTS: usize = 4;
 /// On a shorter row the hints would cut off what was recorded.

@@ -5,14 +5,14 @@ use std::time::Duration;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
-use crate::report::page::Tone;
-use crate::text::numbers::count;
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::view::Canvas;
-use crate::workspace::Queue;
+use crate::screens::chain::ChainScreen;
+use crate::view::Canvas;
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
+use prmscope_workflow::workspace::Queue;
 
 impl Canvas<'_> {
-    pub(in crate::tui::view) fn queue_progress(&mut self, row: Rect, screen: &ChainScreen, queue: &Queue) {
+    pub(in crate::view) fn queue_progress(&mut self, row: Rect, screen: &ChainScreen, queue: &Queue) {
         let (sitting, reviewer) = (&screen.sitting, &self.app.shell.reviewer);
         let total = sitting.share.unwrap_or(queue.items.len());
         let done = total.saturating_sub(sitting.pending);

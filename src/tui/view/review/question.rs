@@ -4,14 +4,14 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::chain::Question;
-use crate::report::page::Tone;
-use crate::text::numbers::{count, counted};
-use crate::tui::keys::{ANSWERS, Action, Move, ReviewAction, ViewAction};
-use crate::tui::screens::chain::ChainScreen;
-use crate::tui::screens::chain::judging::FollowUp;
-use crate::tui::shell::Target;
-use crate::tui::view::{Canvas, take_bottom, take_left, take_top};
+use crate::keys::{ANSWERS, Action, Move, ReviewAction, ViewAction};
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::judging::FollowUp;
+use crate::shell::Target;
+use crate::view::{Canvas, take_bottom, take_left, take_top};
+use prmscope_core::chain::Question;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_report::page::Tone;
 
 const GAP: usize = 2;
 const MOST_QUESTION_ROWS: usize = 3;

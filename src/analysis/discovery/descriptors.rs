@@ -1,0 +1,100 @@
+//! Terms from fields and descriptors: each value, and bounds on each number.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::evidence::LEAST_PROBLEMS;
+use super::table::{StepRow, Term};
+use crate::descriptor::{Descriptor, DescriptorValue, columns};
+use crate::filter::{Criterion, Field, Requirement};
+use crate::{View, stats};
+use prmscope_core::chain::{CRITIQUE, LOGGED_VERDICTS};
+use prmscope_core::text::numbers::compact;
+
+const QUANTILES: [f64; 9] = [0.03, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.97];
+/// A number with no more values than this has a term for each, and a bound after each.
+const MOST_DISTINCT: usize = 16;
+/// A longer value is running text.
+const MOST_BYTES: usize = 200;
+
+pub fn terms(view: &View, rows: &[StepRow], is_correct: bool) -> Vec<Term> {
+    let mut descriptors = Descriptor::available(&view.run);
+    // The verifier is the slowest to read, and has little to say of the many correct steps.
+    if !is_correct {
+        descriptors.push(Descriptor::Column(&columns::EQUATION));
+    }
+    // A scorer's own verdicts would explain its failures perfectly.
+    descriptors
+        .retain(|it| !matches!(it, Descriptor::Field(key) if key == CRITIQUE || key == LOGGED_VERDICTS));
+    // A finding must be a filter, which cannot reach a field that has the name of a computed one, such as `min`.
+    let named = Field::all(&view.run);
+    let fields = descriptors.into_par_iter().map(|descriptor| Field::of(descriptor, &view.run));
+    fields
+        .filter(|field| field.can_be_written(&named))
+        .flat_map_iter(|field| terms_of(field, view, rows))
+        .collect()
+}
+
+fn terms_of(field: Field, view: &View, rows: &[StepRow]) -> Vec<Term> {
+    let field = Arc::new(field);
+    let descriptor = &field.descriptor;
+    let criterion = |requirement| Criterion { field: Arc::clone(&field), requirement };
+    let read =
+        |row: &StepRow| Some(descriptor.in_filter(descriptor.read(view, row.chain, Some(row.step))?));
+    let readings: Vec<Option<DescriptorValue<'_>>> = rows.par_iter().map(read).collect();
+    let number = |reading: &Option<DescriptorValue<'_>>| match reading.as_ref()? {
+        DescriptorValue::Number(number) => Some(*number),
+        DescriptorValue::Category(text) => text.parse().ok(),
+    };
+    let numbers: Vec<Option<f64>> = readings.iter().map(number).collect();
+    let mut sorted: Vec<f64> = numbers.iter().flatten().copied().filter(|it| it.is_finite()).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let mut distinct = sorted.clone();
+    distinct.dedup();
+    let has_few = distinct.len() <= MOST_DISTINCT;
+    let is_amount = descriptor.unit().is_some() || descriptor.varies_by_step();
+
+    // By the value in lower case, as the filter compares them.
+    let mut values: BTreeMap<String, Term> = BTreeMap::new();
+    for (row, reading) in (0..).zip(&readings) {
+        let value = match reading {
+            Some(DescriptorValue::Category(text)) if text.len() <= MOST_BYTES => text.clone(),
+            Some(DescriptorValue::Number(number)) if has_few || !is_amount && number.fract() == 0.0 => {
+                number.to_string().into()
+            }
+            _ => continue,
+        };
+        let new = || Term { criterion: criterion(Requirement::Equals(value.to_string())), rows: Vec::new() };
+        values.entry(value.to_lowercase()).or_insert_with(new).rows.push(row);
+    }
+    let mut terms: Vec<Term> = values.into_values().collect();
+
+    for bound in if has_few { distinct } else { round_quantiles(&sorted) } {
+        for (requirement, holds) in [
+            (Requirement::Above(bound), f64::gt as fn(&f64, &f64) -> bool),
+            (Requirement::AtMost(bound), f64::le),
+        ] {
+            let within =
+                (0..).zip(&numbers).filter(|(_, number)| number.is_some_and(|it| holds(&it, &bound)));
+            terms
+                .push(Term { criterion: criterion(requirement), rows: within.map(|(row, _)| row).collect() });
+        }
+    }
+    terms.retain(|term| {
+        let problem = |row: &u32| rows[*row as usize].problem;
+        term.rows.chunk_by(|a, b| problem(a) == problem(b)).count() >= 2 * LEAST_PROBLEMS
+    });
+    terms
+}
+
+/// Fractions are cut to three digits, so that a filter can be read.
+fn round_quantiles(sorted: &[f64]) -> Vec<f64> {
+    let round =
+        |value: f64| if value.fract() == 0.0 { value } else { compact(value).parse().unwrap_or(value) };
+    let mut bounds: Vec<f64> =
+        QUANTILES.iter().filter_map(|&share| stats::quantile(sorted, share)).map(round).collect();
+    bounds.dedup();
+    bounds
+}

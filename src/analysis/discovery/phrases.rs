@@ -1,0 +1,153 @@
+//! The words and phrases that recur in the steps, cut into tokens as the filter cuts them.
+
+use std::cmp::Reverse;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use foldhash::quality::FixedState;
+use rayon::prelude::*;
+
+use super::evidence::LEAST_PROBLEMS;
+use super::table::{StepRow, Term};
+use crate::View;
+use crate::descriptor::{Descriptor, columns};
+use crate::filter::{self, Criterion, Field, Requirement, tokens};
+
+const MOST_TOKENS: usize = 3;
+const MOST_PHRASES: usize = 30_000;
+/// A longer phrase could not be read in a list.
+const MOST_BYTES: usize = 80;
+/// A phrase in more of the steps than this marks none of them out.
+const LARGEST_SHARE: f64 = 0.7;
+const ROWS_PER_BATCH: usize = 2_048;
+
+/// One place where a phrase stands.
+pub struct Mention {
+    pub hash: u64,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// What is known of one phrase so far.
+struct Tally {
+    first_row: u32,
+    /// In the first row.
+    place: Range<u32>,
+    last_row: u32,
+    rows: u32,
+    problems: u32,
+}
+
+fn place_of(token: &str, text: &str) -> Range<usize> {
+    let start = token.as_ptr().addr() - text.as_ptr().addr();
+    start..start + token.len()
+}
+
+/// Every token, and every short run of them that starts and ends with a word.
+pub fn mentions(text: &str) -> Vec<Mention> {
+    let hasher = FixedState::default();
+    let mut found = Vec::with_capacity(text.len() / 2);
+    // The phrases that start with a word and could go on: `(hash, start, tokens)`.
+    let mut open: Vec<(u64, u32, usize)> = Vec::new();
+    for token in tokens(text) {
+        let is_lower = token.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        let hash = if is_lower { hasher.hash_one(token) } else { hasher.hash_one(token.to_lowercase()) };
+        let place = place_of(token, text);
+        let (start, end) = (place.start as u32, place.end as u32);
+        let is_word = token.chars().next_back().is_some_and(char::is_alphabetic);
+        found.push(Mention { hash, start, end });
+        for (so_far, start, length) in &mut open {
+            (*so_far, *length) = (hasher.hash_one((*so_far, hash)), *length + 1);
+            if is_word {
+                found.push(Mention { hash: *so_far, start: *start, end });
+            }
+        }
+        open.retain(|&(_, _, length)| length < MOST_TOKENS);
+        if is_word {
+            open.push((hash, start, 1));
+        }
+    }
+    found.retain(|mention| (mention.end - mention.start) as usize <= MOST_BYTES);
+    found
+}
+
+/// Those with longer words come first, then those with more, as they tell a reader most.
+pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
+    let field = Arc::new(Field::of(Descriptor::Column(&columns::STEP_TEXT), &view.run));
+    if !field.can_be_written(&Field::all(&view.run)) {
+        return Vec::new();
+    }
+    let text = |row: &StepRow| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
+    let mut numbers: HashMap<u64, u32> = HashMap::default();
+    let mut tallies: Vec<Tally> = Vec::new();
+    // `(phrase, row)`, each pair once.
+    let mut holds: Vec<(u32, u32)> = Vec::new();
+    for (batch, batch_rows) in rows.chunks(ROWS_PER_BATCH).enumerate() {
+        let found: Vec<Vec<Mention>> = batch_rows.par_iter().map(|row| mentions(text(row))).collect();
+        for (row, mentions) in ((batch * ROWS_PER_BATCH) as u32..).zip(found) {
+            for Mention { hash, start, end } in mentions {
+                let number = *numbers.entry(hash).or_insert(tallies.len() as u32);
+                match tallies.get_mut(number as usize) {
+                    Some(tally) if tally.last_row == row => continue,
+                    Some(tally) => {
+                        let is_new = rows[tally.last_row as usize].problem != rows[row as usize].problem;
+                        tally.problems += u32::from(is_new);
+                        (tally.last_row, tally.rows) = (row, tally.rows + 1);
+                    }
+                    None => {
+                        let place = start..end;
+                        tallies.push(Tally { first_row: row, place, last_row: row, rows: 1, problems: 1 });
+                    }
+                }
+                holds.push((number, row));
+            }
+        }
+    }
+
+    let is_usable = |tally: &Tally| {
+        tally.problems as usize >= 2 * LEAST_PROBLEMS
+            && f64::from(tally.rows) <= LARGEST_SHARE * rows.len() as f64
+    };
+    let mut kept: Vec<usize> = (0..tallies.len()).filter(|&number| is_usable(&tallies[number])).collect();
+    kept.sort_by_key(|&number| Reverse(tallies[number].problems));
+    kept.truncate(MOST_PHRASES);
+    let phrase = |number: usize| {
+        let Tally { first_row, place, .. } = &tallies[number];
+        let written = &text(&rows[*first_row as usize])[place.start as usize..place.end as usize];
+        // Other letters can become several characters in lower case, which would be other tokens.
+        written.split_whitespace().collect::<Vec<_>>().join(" ").to_ascii_lowercase()
+    };
+    let mut kept: Vec<(usize, String)> = kept.into_iter().map(|number| (number, phrase(number))).collect();
+    kept.retain(|(_, phrase)| filter::can_be_quoted(phrase));
+    kept.sort_by_cached_key(|(_, phrase)| Reverse((tokens(phrase).map(str::len).max(), phrase.len())));
+
+    let mut positions = vec![u32::MAX; tallies.len()];
+    let mut terms = Vec::new();
+    for (number, phrase) in kept {
+        positions[number] = terms.len() as u32;
+        let rows = Vec::with_capacity(tallies[number].rows as usize);
+        let criterion = Criterion { field: Arc::clone(&field), requirement: Requirement::HasPhrase(phrase) };
+        terms.push(Term { criterion, rows });
+    }
+    for (number, row) in holds {
+        if let Some(term) = terms.get_mut(positions[number as usize] as usize) {
+            term.rows.push(row);
+        }
+    }
+    terms
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_phrase_starts_and_ends_with_a_word() {
+        let text = "Wait, we get 2";
+        let found: Vec<&str> =
+            mentions(text).iter().map(|it| &text[it.start as usize..it.end as usize]).collect();
+        assert_eq!(found, ["Wait", ",", "we", "Wait, we", "get", "we get", "2"]);
+    }
+}

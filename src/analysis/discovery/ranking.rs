@@ -1,0 +1,388 @@
+//! The one comparison of scorers: any number of them at equal false alarms, and what each later one made worse.
+
+use std::cmp::Ordering;
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+use rand::Rng;
+use rayon::prelude::*;
+
+use super::{Findings, SearchGoal, StepTables};
+use crate::compare::{self, CorrectScores, CutRule, Regression, Rival};
+use crate::curves::Curves;
+use crate::stats::{self, Interval, Rate};
+use crate::{Grading, View};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, compact, counted};
+
+/// A scorer that has seen fewer of the chains would narrow a ranking to those, so it is ranked only on request.
+pub const USUAL_COVERAGE: f64 = 0.5;
+/// Ties in a scorer's scores can keep its false alarms below the baseline's. Beyond this share of them it is said.
+const NOTABLE_SHORTFALL: f64 = 0.1;
+
+#[derive(Clone, Debug)]
+pub struct Entry {
+    /// The steps that all have scored, through this scorer at its cut. The baseline is the rival of the others.
+    pub view: View,
+    pub overcredit: Rate,
+    /// Of `overcredit`, once the ranking is [tested](Ranking::test).
+    pub interval: Option<Interval>,
+    pub false_alarms: Rate,
+    pub auroc: Option<f64>,
+}
+
+impl Entry {
+    pub fn name(&self) -> &str {
+        &self.view.grading.scorer
+    }
+}
+
+/// In the rate of wrong steps accepted: new minus old, where the new one was given later.
+#[derive(Clone, Copy, Debug)]
+pub struct Difference {
+    /// Indexes of entries.
+    pub old: usize,
+    pub new: usize,
+    pub value: f64,
+    /// Once the ranking is [tested](Ranking::test), unless all its steps are of one problem.
+    pub interval: Option<Interval>,
+    /// Two-sided, from the same draws as the interval, so it is below 0.05 just where that excludes 0.
+    pub p_value: Option<f64>,
+}
+
+impl Difference {
+    pub fn is_clear(&self) -> bool {
+        self.interval.is_some_and(|(low, high)| low > 0.0 || high < 0.0)
+    }
+}
+
+/// From the baseline to one later scorer.
+#[derive(Clone, Debug)]
+pub struct Changes {
+    /// Its scorer is the new one and its rival the old, each at its cut.
+    pub view: View,
+    pub slices: Findings,
+    /// Largest first.
+    pub regressions: Vec<Regression>,
+    /// Steps that the baseline judged wrongly and this one rightly.
+    pub mended: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Ranking {
+    /// As given. The first is the baseline, whose false alarms the others are held to.
+    pub entries: Vec<Entry>,
+    /// Indexes of entries, best first.
+    pub order: Vec<usize>,
+    /// For every pair.
+    pub differences: Vec<Difference>,
+    /// For every entry but the first, once they have been [sought](Ranking::find_changes).
+    pub changes: Vec<Changes>,
+    pub rule: CutRule,
+    /// As the user set it for the baseline.
+    cut: f64,
+    pub notes: Vec<String>,
+}
+
+impl Ranking {
+    /// The standings with their test, and what got worse.
+    pub fn of(
+        view: &View,
+        scorers: &[Arc<str>],
+        rule: CutRule,
+        seed: u64,
+        control: &Control,
+    ) -> Result<Self> {
+        let mut ranking = Self::standings(view, scorers, rule)?;
+        ranking.test(seed, control)?;
+        ranking.find_changes(seed, control)?;
+        Ok(ranking)
+    }
+
+    /// The [standings](Self::standings) of the view's rival, as the baseline, and its own scorer.
+    pub fn against_rival(view: &View, rival: &Rival) -> Result<Self> {
+        let scorers = [&rival.scorer, &view.grading.scorer].map(Arc::clone);
+        Self::standings(&view.with_cut(rival.cut), &scorers, rival.rule)
+    }
+
+    /// The rates alone, which are quick. The first of `scorers` is the baseline, read at the view's cut.
+    pub fn standings(view: &View, scorers: &[Arc<str>], rule: CutRule) -> Result<Self> {
+        ensure!(scorers.len() >= 2, "a ranking needs two scorers or more");
+        let (view, unshared) = shared_steps(view, scorers)?;
+        let curves: Vec<Curves> = scorers.par_iter().map(|it| Curves::of(&view.with_scorer(it))).collect();
+        ensure!(!curves[0].wrong.is_empty(), "no step that all have scored is labelled wrong");
+        // Without correct steps there are no false alarms to match.
+        let rule = if curves[0].correct.is_empty() { CutRule::Shared } else { rule };
+        let (cut, cuts) = (view.grading.cut, rule.cuts(&curves, view.grading.cut));
+
+        let entry = |index: usize| {
+            let (scorer, own_cut, curves) = (Arc::clone(&scorers[index]), cuts[index], &curves[index]);
+            let baseline =
+                Rival { scorer: Arc::clone(&scorers[0]), cut, rule, old_cut: cuts[0], new_cut: own_cut };
+            let rival = (index > 0).then_some(baseline);
+            let grading = Grading { scorer, cut: own_cut, rival, ..view.grading.clone() };
+            Entry {
+                view: View { grading, ..view.clone() },
+                overcredit: curves.overcredit(own_cut),
+                interval: None,
+                false_alarms: curves.false_alarms(own_cut),
+                auroc: curves.auroc(),
+            }
+        };
+        let entries: Vec<Entry> = (0..scorers.len()).map(entry).collect();
+        let mut order: Vec<usize> = (0..entries.len()).collect();
+        order.sort_by(|&a, &b| {
+            let auroc = |index: usize| entries[index].auroc.unwrap_or(0.0);
+            entries[a].overcredit.hits.cmp(&entries[b].overcredit.hits).then(auroc(b).total_cmp(&auroc(a)))
+        });
+        let rate = |index: usize| entries[index].overcredit.value().unwrap_or(0.0);
+        let mut differences = Vec::new();
+        for old in 0..entries.len() {
+            for new in old + 1..entries.len() {
+                let value = rate(new) - rate(old);
+                differences.push(Difference { old, new, value, interval: None, p_value: None });
+            }
+        }
+        let mut notes = view.run.reading.joining.clone();
+        if unshared > 0 {
+            notes.push(format!("Left out: {} that not all have scored.", counted(unshared, "labelled step")));
+        }
+        if curves[0].correct.is_empty() {
+            notes.push("No step is labelled correct, so there are no false alarms to match.".to_owned());
+        } else if rule == CutRule::EqualFalseAlarms {
+            notes.extend(caveats(&entries, &curves));
+        }
+        Ok(Self { entries, order, differences, changes: Vec::new(), rule, cut, notes })
+    }
+
+    /// Gives each rate and difference its interval, from draws of whole problems in which the cuts are chosen anew.
+    pub fn test(&mut self, seed: u64, control: &Control) -> Result<()> {
+        let sample = Sample::of(&self.entries);
+        let draws = stats::bootstrap(sample.problems, seed, |copies, random| {
+            control.check().ok()?;
+            let mut exponential = || -(1.0 - random.random::<f64>()).ln();
+            let rates = sample.rates(copies, self.rule, self.cut)?;
+            Some(Draw { rates, doubts: [exponential(), exponential()] })
+        });
+        control.check()?;
+        if draws.is_empty() {
+            self.notes.push("The steps are all of one problem, so no difference has an interval.".to_owned());
+            return Ok(());
+        }
+        for (index, entry) in self.entries.iter_mut().enumerate() {
+            // The draws see that the cut is uncertain; Wilson's interval sees that 0 of 20 is.
+            let drawn = stats::percentile_interval(draws.iter().map(|draw| draw.rates[index]));
+            let wrong = sample.scorers[index].wrong.iter();
+            let accepted = wrong.map(|&(score, problem)| (problem, entry.view.grading.accepts(score)));
+            let at_cut = stats::clustered_rate_interval(accepted);
+            entry.interval = drawn.zip(at_cut).map(|(one, other)| (one.0.min(other.0), one.1.max(other.1)));
+        }
+        let faulty = sample.problems_with_a_wrong_step();
+        for difference in &mut self.differences {
+            let Difference { old, new, value, .. } = *difference;
+            let always_agree = draws.iter().all(|draw| draw.rates[old] == draw.rates[new]);
+            if always_agree && order_steps_alike(&self.entries[old], &self.entries[new]) {
+                (difference.interval, difference.p_value) = (Some((0.0, 0.0)), Some(1.0));
+                continue;
+            }
+            let values: Vec<f64> = draws.iter().map(|draw| draw.difference(old, new, faulty)).collect();
+            let below_zero = values.iter().filter(|&&value| value < 0.0).count();
+            let beyond = 2 * below_zero.min(values.len() - below_zero);
+            difference.p_value = Some(beyond.max(1) as f64 / (values.len() + 1) as f64);
+            difference.interval =
+                stats::percentile_interval(values).map(|(low, high)| (low.min(value), high.max(value)));
+        }
+        Ok(())
+    }
+
+    /// Searches for what each later scorer made worse.
+    pub fn find_changes(&mut self, seed: u64, control: &Control) -> Result<()> {
+        let (tables, later) = (StepTables::new(&self.entries[0].view, seed, control)?, &self.entries[1..]);
+        let of_entry = |Entry { view, .. }: &Entry| {
+            Ok(Changes {
+                slices: tables.answer(&SearchGoal::regressions(view), later.len(), control)?,
+                regressions: compare::regressions(view),
+                mended: compare::paired_steps(view).filter(|step| step.old_fails && !step.new_fails).count(),
+                view: view.clone(),
+            })
+        };
+        self.changes = later.par_iter().map(of_entry).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// Between two entries, whichever is the older.
+    pub fn difference(&self, one: usize, other: usize) -> Option<&Difference> {
+        self.differences.iter().find(|it| (it.old, it.new) == (one.min(other), one.max(other)))
+    }
+}
+
+/// The view through the first scorer, with only the steps that all have scored; and how many labelled ones go.
+fn shared_steps(view: &View, scorers: &[Arc<str>]) -> Result<(View, usize)> {
+    ensure!(!view.chains.is_empty(), "no chain is in view");
+    for scorer in scorers {
+        if !view.iter().any(|chain| chain.step_scores(scorer).is_ok_and(|all| all.iter().any(Result::is_ok)))
+        {
+            bail!("{scorer} has no score for any single step, so it cannot be ranked on steps");
+        }
+    }
+    let (mut steps, mut unshared) = (vec![Box::default(); view.run.chains().len()], 0);
+    for (index, chain) in view.indexed() {
+        let is_kept = |step: usize| {
+            let is_shared = scorers.iter().all(|scorer| chain.score(scorer, step).is_ok());
+            let is_in_view = view.has_step(index, step);
+            unshared += usize::from(is_in_view && !is_shared && chain.label(step).is_some());
+            is_in_view && is_shared
+        };
+        steps[index] = (0..chain.step_count()).map(is_kept).collect();
+    }
+    let view = view.with_scorer(&scorers[0]);
+    Ok((if unshared == 0 { view } else { View { steps: Some(steps.into()), ..view } }, unshared))
+}
+
+/// The run's scorers in their order, but for one that was named as the old one.
+pub fn oldest_first(view: &View) -> Vec<Arc<str>> {
+    let mut scorers = view.run.scorers().to_vec();
+    scorers.sort_by_key(|scorer| view.grading.rival.as_ref().is_none_or(|old| old.scorer != *scorer));
+    scorers
+}
+
+/// Those that gave step scores to more than this share of the chains in view, [`oldest_first`].
+pub fn step_scorers(view: &View, least_share: f64) -> Vec<Arc<str>> {
+    let mut scorers = oldest_first(view);
+    scorers.retain(|scorer| {
+        let scored = view.iter().filter(|chain| chain.step_scores(scorer).is_ok()).count();
+        scored as f64 > least_share * view.chains.len() as f64
+    });
+    scorers
+}
+
+/// What makes equal false alarms a doubtful basis.
+fn caveats(entries: &[Entry], curves: &[Curves]) -> Vec<String> {
+    let mut notes = Vec::new();
+    let (baseline, target) = (entries[0].name(), entries[0].false_alarms);
+    if target.hits == 0 || target.hits + 1 >= target.total {
+        let (how_many, cut) = (if target.hits == 0 { "no" } else { "every" }, entries[0].view.grading.cut);
+        notes.push(format!(
+            "At {}, {baseline} rejects {how_many} correct step, which is an extreme point to compare at; --cut moves it.",
+            numbers::cut(cut)
+        ));
+    }
+    for (entry, curves) in entries.iter().zip(curves) {
+        let (name, (low, high)) = (entry.name(), curves.range());
+        if (low, high) != (0.0, 1.0) {
+            let (low, high) = (compact(low), compact(high));
+            notes.push(format!(
+                "{name} scores on another scale, {low} to {high}; the ranking reads only their order."
+            ));
+        }
+        if (entry.false_alarms.hits as f64) < (1.0 - NOTABLE_SHORTFALL) * target.hits as f64 {
+            notes.push(format!(
+                "{name} has too many equal scores to match the false alarms of {baseline}, and is held to fewer."
+            ));
+        }
+    }
+    notes
+}
+
+/// Whether one is a copy of the other, on whatever scale.
+fn order_steps_alike(one: &Entry, other: &Entry) -> bool {
+    let scores = |view: &View| -> Vec<f64> {
+        view.chains.iter().flat_map(|&chain| view.judged_steps(chain)).map(|(.., score)| score).collect()
+    };
+    let mut pairs: Vec<(f64, f64)> = scores(&one.view).into_iter().zip(scores(&other.view)).collect();
+    pairs.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
+    pairs.windows(2).all(|two| two[0].0.partial_cmp(&two[1].0) == two[0].1.partial_cmp(&two[1].1))
+}
+
+/// One draw of the bootstrap.
+struct Draw {
+    /// For each scorer, the share of wrong steps accepted.
+    rates: Vec<f64>,
+    /// The weights, 1 on average, of two made-up problems: in one only the new scorer accepts the wrong steps, and
+    /// in the other only the old. Without them, scorers that agree on 20 problems would seem sure to agree on all.
+    doubts: [f64; 2],
+}
+
+impl Draw {
+    /// New minus old, where `faulty` problems have a wrong step.
+    fn difference(&self, old: usize, new: usize, faulty: usize) -> f64 {
+        let ([only_new, only_old], faulty) = (self.doubts, faulty as f64);
+        (faulty * (self.rates[new] - self.rates[old]) + only_new - only_old) / (faulty + only_new + only_old)
+    }
+}
+
+/// One scorer's steps as `(score, problem)`, in ascending order.
+#[derive(Default)]
+struct ScoredSteps {
+    correct: Vec<(f64, u32)>,
+    wrong: Vec<(f64, u32)>,
+}
+
+/// What the bootstrap draws from. Problems are numbered from 0 without gaps.
+struct Sample {
+    scorers: Vec<ScoredSteps>,
+    problems: usize,
+}
+
+impl Sample {
+    fn of(entries: &[Entry]) -> Self {
+        let (mut numbers, mut scorers) = (foldhash::HashMap::default(), Vec::new());
+        for Entry { view, .. } in entries {
+            let mut own = ScoredSteps::default();
+            for &chain in view.chains.iter() {
+                for (_, is_correct, score) in view.judged_steps(chain) {
+                    let next = numbers.len() as u32;
+                    let problem = *numbers.entry(view.run.problem_number(chain)).or_insert(next);
+                    let steps = if is_correct { &mut own.correct } else { &mut own.wrong };
+                    steps.push((score, problem));
+                }
+            }
+            for steps in [&mut own.correct, &mut own.wrong] {
+                steps.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+            }
+            scorers.push(own);
+        }
+        Self { scorers, problems: numbers.len() }
+    }
+
+    fn problems_with_a_wrong_step(&self) -> usize {
+        self.scorers[0].wrong.iter().map(|(_, problem)| problem).collect::<foldhash::HashSet<_>>().len()
+    }
+
+    /// Each scorer's rate with each problem counted `copies` times. `None` if no wrong step was drawn.
+    fn rates(&self, copies: &[u32], rule: CutRule, cut: f64) -> Option<Vec<f64>> {
+        let correct: Vec<DrawnSteps<'_>> =
+            self.scorers.iter().map(|own| DrawnSteps { ascending: &own.correct, copies }).collect();
+        let cuts = match rule {
+            CutRule::EqualFalseAlarms => compare::matched_cuts(&correct, cut),
+            CutRule::Shared => vec![cut; correct.len()],
+        };
+        let rejected =
+            |own: &ScoredSteps, cut: f64| DrawnSteps { ascending: &own.wrong, copies }.rejected(cut);
+        let total = rejected(&self.scorers[0], f64::INFINITY);
+        let rate = |(own, cut)| Rate { hits: total - rejected(own, cut), total }.value();
+        self.scorers.iter().zip(cuts).map(rate).collect()
+    }
+}
+
+/// One scorer's steps of one label, each counted as often as its problem was drawn.
+struct DrawnSteps<'a> {
+    ascending: &'a [(f64, u32)],
+    copies: &'a [u32],
+}
+
+impl CorrectScores for DrawnSteps<'_> {
+    fn rejected(&self, cut: f64) -> usize {
+        let below = self.ascending.iter().take_while(|(score, _)| *score < cut);
+        below.map(|&(_, problem)| self.copies[problem as usize] as usize).sum()
+    }
+
+    fn highest_cut(&self, allowed: usize) -> Option<f64> {
+        let mut passed = 0;
+        let first_accepted = self.ascending.iter().find(|&&(_, problem)| {
+            passed += self.copies[problem as usize] as usize;
+            passed > allowed
+        });
+        first_accepted.or(self.ascending.last()).map(|&(score, _)| score)
+    }
+}

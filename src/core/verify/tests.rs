@@ -1,0 +1,114 @@
+use super::*;
+use crate::testing;
+use prmscope_test_macros::real_data_test;
+
+fn truths(text: &str) -> Vec<Truth> {
+    claims(text).iter().map(|claim| claim.truth).collect()
+}
+
+#[test]
+fn equations_are_decided_in_prose_and_latex() {
+    for (template, right, wrong) in [
+        ("She pays 3 * $4.50 = $@ in all.", "13.50", "14.50"),
+        (r"\[ \frac{3}{4} \times 1{,}200 = @ \text{ seats} \]", "900", "901"),
+        (r"So \(2^3 \cdot (5 - 7) = -@\).", "16", "18"),
+        ("He has 4 bags x 6 pears = @ pears.", "24", "26"),
+        ("That is 2 1/2 + 1/2 = @.", "3", "4"),
+        ("The tax is 80 * 15% = @.", "12", "13"),
+        ("Each gets 10 / 3 = @.", "3.33", "3.43"),
+        (r"Total: $12 + 30 = \boxed{@}$", "42", "24"),
+    ] {
+        assert_eq!(truths(&template.replace('@', right)), [Truth::True], "{template}");
+        assert_eq!(truths(&template.replace('@', wrong)), [Truth::False], "{template}");
+    }
+}
+
+#[test]
+fn what_a_writer_could_have_meant_is_never_called_false() {
+    for text in [
+        "17 / 5 = 3 remainder 2",
+        "They need 50 / 12 = 5 vans.",
+        "3 * 40 minutes = 2 hours",
+        "1 hour + 30 minutes = 90 minutes",
+        "12 / 48 * 100 = 25%",
+        "80 + 10% = 88",
+        "2 + 3 = 5 * 2 = 10",
+        "6 / 1/2 = 12",
+        "x + 2 + 3 = 10",
+        "20% of 50 + 5 = 15",
+        "Half of 6 + 4 = 7",
+        "Day 2 = 3 + 4 = 7",
+        "4 * 25 cents = $1",
+        "2 * 3 = 6x / x",
+        "Then 1 + 1 = 3, a contradiction.",
+        "In base 2, 1 + 1 = 10.",
+        "3! + 1 = 7",
+        "500 * 4000 = 2 million",
+        "0.333 * 900 = 300",
+        "9 / 1 / 3 = 27",
+        "0800 - 0045 = 0715",
+        "Subtract. - 9 - 2 = 7",
+        "It is 4 because - 8/-2 = 4",
+        ".5 + . 25 + .25 = 1",
+        "2^+ + 1 = 3",
+    ] {
+        assert!(!truths(text).contains(&Truth::False), "{text}");
+    }
+}
+
+#[test]
+fn the_final_answer_is_the_boxed_number_or_the_last_result() {
+    let answer =
+        |last: &str| final_answer(&["2 * 9 = 18".to_owned(), last.to_owned()]).map(|number| number.value);
+    assert_eq!(answer(r"So 3 get \boxed{\$20}."), Some(20.into()));
+    assert_eq!(answer("She has 18 left."), Some(18.into()));
+    assert_eq!(answer("She pays 15, because 15 < 18"), None);
+    assert_eq!([answer(r"\boxed{2x}"), answer("She has 18 left after 3 days.")], [None, None]);
+}
+
+#[test]
+fn no_text_panics() {
+    use rand::seq::IndexedRandom;
+    let pieces = [
+        "999999999999999999",
+        "0",
+        ".000000000000000001",
+        "^",
+        "(",
+        ")",
+        "=",
+        "/",
+        "*",
+        "-",
+        r"\frac",
+        r"\text{",
+        "\\",
+        "{",
+        "}",
+        "é",
+        " ",
+        "%",
+        "\n",
+        "x",
+        "7",
+        "cm",
+    ];
+    let mut random = crate::random::random_for(1, "verifier");
+    for _ in 0..20_000 {
+        let text: String = (0..9).map(|_| *pieces.choose(&mut random).unwrap()).collect();
+        assert!(claims(&text).iter().all(|claim| text.get(claim.span.clone()).is_some()));
+    }
+    assert!(claims(&format!("{}1 = 2", "(".repeat(100_000))).iter().all(|claim| claim.truth != Truth::False));
+}
+
+#[real_data_test]
+fn gsm8k_calculator_notes_are_decided() {
+    let path = testing::real_data("gsm8k/train.jsonl");
+    let text = std::fs::read_to_string(path).unwrap();
+    let notes: Vec<&str> =
+        text.split("<<").skip(1).filter_map(|rest| Some(rest.split_once(">>")?.0)).collect();
+    let count = |truth| notes.iter().filter(|note| truths(note) == [truth]).count();
+    println!("{} true and {} false of {}", count(Truth::True), count(Truth::False), notes.len());
+    assert!(count(Truth::True) * 100 >= notes.len() * 95);
+    assert_eq!(count(Truth::False), 0);
+}

@@ -1,0 +1,190 @@
+//! Bytes to runs and back.
+//!
+//! A *source* gives bytes. A *container* (JSON, CSV, Parquet) makes located records of them, a batch at
+//! a time. A *layout*, recognised from a sample of the whole file, turns each record into drafts of chains.
+//! `settle` decides what only all the drafts can show, and [`join`] puts inputs that complete each other
+//! together. A bad record is skipped and located; it never rejects the file.
+
+mod archives;
+mod assembly;
+pub mod chain_file;
+mod containers;
+mod detect;
+mod draft;
+mod folder;
+mod grid_inference;
+mod input;
+mod join;
+mod layouts;
+mod likeness;
+mod limits;
+mod literal;
+mod loose;
+mod marks;
+mod oddities;
+mod pool;
+mod refusal;
+mod remarks;
+mod replay;
+mod roles;
+mod rows;
+mod scale;
+mod shape;
+mod source;
+mod training;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde_json::{Map, Value};
+
+pub use containers::own_csv;
+pub use folder::files_in;
+pub use input::{Input, Parsed};
+pub use join::join;
+pub use layouts::{GSM8K, join_logs};
+pub use likeness::{alike, unlike};
+pub use pool::{concatenate, read_folder, separate_splits};
+use prmscope_core::chain::FieldChoice;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::text::encoding::{Encoding, Undecodable};
+pub use refusal::Refusal;
+use remarks::Remarks;
+pub use roles::{Mapping, Role};
+use source::Rereadable;
+
+#[derive(Clone, Debug, Default)]
+pub struct ReadOptions {
+    /// Keep only the first chains.
+    pub limit: Option<usize>,
+    /// A bad record is fatal.
+    pub strict: bool,
+    /// A last record that is cut short is still being written, and no mistake.
+    pub is_growing: bool,
+    /// Only figures are wanted that need no text, so only the length of each step is kept.
+    pub drops_step_text: bool,
+    /// The bins per axis of an archive whose file does not state them.
+    pub dims: Vec<usize>,
+    pub ranges: Vec<(f64, f64)>,
+    /// How many measures a row of a pymap_elites archive has.
+    pub measures: Option<usize>,
+    pub map: Vec<Mapping>,
+    /// The number of the first step in a first-error label, where the user has said.
+    pub label_base: Option<u8>,
+    /// Where steps that come as one text are cut, if the user has said.
+    pub step_separator: Option<String>,
+    /// Of text that is not UTF-8 and has no byte-order mark.
+    pub encoding: Option<&'static Encoding>,
+    /// Scores outside 0 to 1 stay as they are, instead of being read as logits or log-probabilities.
+    pub raw_scores: bool,
+    /// The scores are logits, to be turned into probabilities.
+    pub logits: bool,
+    /// Where earlier choices of fields are remembered, if they are to be used.
+    pub choices_file: Option<PathBuf>,
+    /// Where the filters that the user has saved are kept, if they are to be used.
+    pub filters_file: Option<PathBuf>,
+    /// Just made in the UI. It wins over flags and over what is remembered.
+    pub chosen: Option<FieldChoice>,
+}
+
+impl ReadOptions {
+    fn maps_fields(&self) -> bool {
+        self.map.iter().any(|mapping| mapping.role != Role::Records)
+    }
+
+    /// Without the mappings that are for other inputs.
+    fn for_input(&self, path: &Path) -> Self {
+        let mut options = self.clone();
+        options.map.retain(|mapping| mapping.applies_to(path));
+        options
+    }
+}
+
+type Fields = Map<String, Value>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Location {
+    Line(usize),
+    /// Counted from 1, for files without lines.
+    Row(usize),
+}
+
+impl Location {
+    fn number(self) -> usize {
+        let (Self::Line(number) | Self::Row(number)) = self;
+        number
+    }
+}
+
+impl Default for Location {
+    fn default() -> Self {
+        Self::Row(0)
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Line(line) => write!(formatter, "line {line}"),
+            Self::Row(row) => write!(formatter, "record {row}"),
+        }
+    }
+}
+
+struct Record {
+    place: Location,
+    fields: Result<Fields>,
+}
+
+/// A file, `-`, a URL, or a folder that is one input. Errors name it.
+pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Parsed> {
+    let parse = || {
+        if !path.is_dir() {
+            return parse_from(path, &Rereadable::open(path, control)?, options, control);
+        }
+        let options = &options.for_input(path);
+        let assembly = assembly::assemble(path, || folder::open(path, options, control), options, control)?;
+        Ok(Parsed::new(path.to_owned(), assembly))
+    };
+    parse().with_context(|| input::shown(path))
+}
+
+/// `path` only names the run and locates its problems.
+pub fn parse_bytes(path: &Path, bytes: Vec<u8>, options: &ReadOptions, control: &Control) -> Result<Parsed> {
+    parse_from(path, &Rereadable::Bytes(bytes.into()), options, control).with_context(|| input::shown(path))
+}
+
+fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &Control) -> Result<Parsed> {
+    // Parts of the path become names of scorers, splits and kinds of edit.
+    let telling = &input::without_secrets(path);
+    let options = &options.for_input(telling);
+    let open = || detect::open(telling, bytes.source(control)?, options, control);
+    let assembly = assembly::assemble(telling, open, options, control).map_err(|error| match error
+        .downcast_ref::<Undecodable>()
+    {
+        Some(undecodable) => Refusal::for_encoding(path, undecodable).into(),
+        None => error,
+    })?;
+    Ok(Parsed::new(path.to_owned(), assembly))
+}
+
+/// One file by itself, with no sample, URL or second input to see to.
+pub fn read(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
+    parse(path, options, control)?.settle_alone(options)?.into_run()
+}
+
+#[cfg(test)]
+fn read_bytes(path: &Path, bytes: Vec<u8>, options: &ReadOptions, control: &Control) -> Result<Run> {
+    parse_bytes(path, bytes, options, control)?.settle_alone(options)?.into_run()
+}
+
+#[cfg(test)]
+mod archive_tests;
+#[cfg(test)]
+mod arrow_tests;
+#[cfg(test)]
+mod container_tests;
+#[cfg(test)]
+mod tests;

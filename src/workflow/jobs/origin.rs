@@ -1,0 +1,153 @@
+//! Where a run came from, so that it can be read again with another choice of fields.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::choices::{self, can_read_again};
+use super::load::{self, ReadOptions, Refusal};
+use prmscope_core::chain::{FieldChoice, FieldSummary, Run};
+use prmscope_core::control::Control;
+
+/// Enough for the reader to settle what it infers, and few enough to follow a key.
+pub const PREVIEWED_CHAINS: usize = 2_000;
+
+#[derive(Clone, Debug)]
+pub struct Origin {
+    pub path: PathBuf,
+    /// Which of the results at that path it is, as in [`Run::part`].
+    part: Option<PathBuf>,
+    /// Inputs that became no run of their own, and so may be part of this one.
+    pub beside: Vec<PathBuf>,
+    pub options: ReadOptions,
+}
+
+/// An input that was read, or whose fields must be chosen first.
+pub enum Opened {
+    Run(Box<Run>, Option<Origin>),
+    Refused(Refusal, Origin),
+}
+
+impl Origin {
+    /// `None` if any of it cannot be read twice.
+    fn new(path: &Path, beside: &[PathBuf], options: &ReadOptions) -> Option<Self> {
+        let can_be_read = can_read_again(path) && beside.iter().all(|path| can_read_again(path));
+        can_be_read.then(|| Self {
+            path: path.to_owned(),
+            part: None,
+            beside: beside.to_vec(),
+            options: options.clone(),
+        })
+    }
+
+    /// Stands for the file until it can be read.
+    pub fn empty_run(&self) -> Run {
+        let mut run = Run::new(&self.name(), Vec::new());
+        run.path = self.path.clone();
+        run
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or(self.path.as_os_str()).to_string_lossy().into_owned()
+    }
+
+    pub fn choosing(&self, choice: &FieldChoice) -> Self {
+        let mut origin = self.clone();
+        origin.options.chosen = Some(choice.clone());
+        origin
+    }
+
+    /// The start of the run; but all of several inputs, whose starts may hold different chains.
+    pub fn preview(&self, control: &Control) -> Result<Run> {
+        if !self.beside.is_empty() {
+            return self.read(&self.options, control);
+        }
+        let limit = self.options.limit.unwrap_or(usize::MAX).min(PREVIEWED_CHAINS);
+        self.read(&ReadOptions { limit: Some(limit), ..self.options.clone() }, control)
+    }
+
+    /// Reads all of it, and keeps the choice for the next time. `fields` are those that it was made among.
+    pub fn accept(&self, fields: &[FieldSummary], control: &Control) -> Result<Run> {
+        let mut run = self.read(&self.options, control)?;
+        control.check()?;
+        if let (Some(file), Some(choice)) = (&self.options.choices_file, &self.options.chosen)
+            && let Err(error) =
+                self.paths().iter().try_for_each(|path| choices::keep(file, path, fields, choice))
+        {
+            run.is_choice_kept = false;
+            run.notes.insert(0, format!("your choice of fields holds only until you quit: {error:#}"));
+        }
+        Ok(run)
+    }
+
+    /// A last record that is cut short is still being written.
+    pub fn read_growing(&self, control: &Control) -> Result<Run> {
+        self.read(&ReadOptions { is_growing: true, ..self.options.clone() }, control)
+    }
+
+    fn paths(&self) -> Vec<PathBuf> {
+        [std::slice::from_ref(&self.path), &self.beside].concat()
+    }
+
+    fn read(&self, options: &ReadOptions, control: &Control) -> Result<Run> {
+        let mut runs = load::load_all(&self.paths(), options, control)?;
+        runs.sort_by_key(|run| (!run.path.starts_with(&self.path), run.part != self.part));
+        runs.into_iter().next().context("no run was read")
+    }
+}
+
+/// The refusal as an error that names its file.
+pub fn error_of(refusal: Refusal) -> anyhow::Error {
+    let path = prmscope_core::net::without_credentials(&refusal.path.to_string_lossy());
+    anyhow::Error::new(refusal).context(path)
+}
+
+/// Like [`load::load_all`], but an input that a choice of fields may open is no error. Those come first.
+pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Opened>> {
+    let (mut accepted, mut opened) = (paths.to_vec(), Vec::new());
+    let runs = load::load_each(paths, options, control, |error| {
+        if let Some(refusal) = error.downcast_ref::<Refusal>()
+            && let Some(place) = accepted.iter().position(|path| refusal.path.starts_with(path))
+            && let Some(origin) = Origin::new(&accepted.remove(place), &[], options)
+        {
+            opened.push(Opened::Refused(refusal.clone(), origin));
+            return Ok(());
+        }
+        Err(error)
+    })?;
+    let input_of = |run: &Run| {
+        let exact = accepted.iter().find(|path| **path == run.path);
+        exact.or_else(|| accepted.iter().find(|path| run.path.starts_with(path)))
+    };
+    let mut beside = accepted.clone();
+    beside.retain(|path| runs.iter().all(|run| input_of(run) != Some(path)));
+    for run in runs {
+        let origin = input_of(&run).and_then(|path| Origin::new(path, &beside, options));
+        let origin = origin.map(|origin| Origin { part: run.part.clone(), ..origin });
+        opened.push(Opened::Run(run.into(), origin));
+    }
+    Ok(opened)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn refused_inputs_come_first_and_are_no_part_of_the_others() {
+        let folder = tempfile::tempdir().unwrap();
+        let [good, odd, odder] =
+            ["good", "odd", "odder"].map(|name| folder.path().join(format!("{name}.jsonl")));
+        std::fs::write(&good, r#"{"steps": ["a", "b"], "scores": [0.5, 0.25]}"#).unwrap();
+        for path in [&odd, &odder] {
+            std::fs::write(path, r#"{"colour": "red", "size": "small"}"#).unwrap();
+        }
+        let opened = open_all(&[odd, good, odder], &ReadOptions::default(), &Control::unwatched()).unwrap();
+        let describe = |opened: &Opened| match opened {
+            Opened::Refused(_, origin) => (origin.name(), None),
+            Opened::Run(run, origin) => (run.name.clone(), origin.as_ref().map(|origin| origin.beside.len())),
+        };
+        let expected = [("odd.jsonl", None), ("odder.jsonl", None), ("good.jsonl", Some(0))];
+        assert!(opened.iter().map(describe).eq(expected.map(|(name, beside)| (name.to_owned(), beside))));
+    }
+}
