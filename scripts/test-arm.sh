@@ -9,13 +9,11 @@ cd "$(dirname "$0")/.."
 
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc
 export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER="qemu-aarch64 -L /usr/aarch64-linux-gnu"
-# Only tiny checkpoints are run, so the build is what takes the time.
-export CARGO_PROFILE_DEV_OPT_LEVEL=0
-tests=(prm::decoder every_family_matches)
+tests=(decoder:: every_family_matches)
 
 run() {
     # candle's matrix library has half-precision code, which assembles only if the feature is on.
-    cargo test --locked --lib --target aarch64-unknown-linux-gnu \
+    cargo test --locked -p prmscope-model --target aarch64-unknown-linux-gnu \
         --config 'profile.dev.package.gemm-common.opt-level=1' --config 'profile.dev.package.gemm-f16.opt-level=1' \
         "$@" -- "${tests[@]}" --show-output
 }

@@ -34,8 +34,13 @@ jobs:
           path: ~/.cache/huggingface
           key: starter-backbone-${{ matrix.name }}
       - if: runner.os == 'Linux'
-        run: cargo fmt --check && cargo clippy --locked --all-targets -- -D warnings
+        run: cargo fmt --all --check && cargo clippy --locked --workspace --all-targets -- -D warnings
       - run: cargo test --locked
+      - if: runner.os == 'Linux'
+        name: Run the manual's commands
+        run: |
+          python3 -m venv target/python && target/python/bin/pip install pyte
+          target/python/bin/python scripts/check_manual.py target/debug/prmscope
       - name: Build the release, with its man pages and completions
         run: |
           cargo build --locked --release
