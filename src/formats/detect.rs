@@ -46,7 +46,8 @@ pub(super) fn open(
             let batches = Box::new(stream::Lines::new(source, head));
             json_document(Container { name: "JSON".to_owned(), layout_name: None, batches }, options)?
         }
-        _ if head.windows(4).any(|bytes| bytes == [0; 4]) => {
+        // UTF-16 text has up to two zero bytes in a row.
+        _ if head.windows(3).any(|bytes| bytes == [0; 3]) => {
             bail!("this is a binary file, not JSON, CSV or Parquet")
         }
         _ => whole_text(path, source.whole(head)?, options)?,

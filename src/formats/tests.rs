@@ -96,7 +96,7 @@ fn unusable_files_say_why() {
         refusal("{\"name\": 1}"),
         "a record needs `steps`, `scores` or `objective` (found name; --map steps=NAME names another field)"
     );
-    assert!(refusal(b"\x89PNG\0\0".to_vec()).contains("binary file"));
+    assert!(refusal(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR".to_vec()).contains("binary file"));
     assert!(refusal("PAR1 and no more").contains("Parquet file is damaged"));
 }
 
