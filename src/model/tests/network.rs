@@ -1,4 +1,4 @@
-//! Heads with a network, on a tiny backbone that the fixture names from the crate's folder.
+//! Heads with a network, on a tiny backbone that the fixture names from the working folder.
 
 use super::*;
 use crate::head::Head;
@@ -6,6 +6,7 @@ use crate::head::Head;
 const PROBLEM: &str = "A crate holds 12 jars. How many jars are in 3 crates, if 5 break?";
 
 fn folder() -> PathBuf {
+    std::env::set_current_dir(fixtures().join("../../..")).unwrap();
     fixtures().join("../head-v2")
 }
 
