@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use prmscope_core::chain::{Chain, Run};
 use serde_json::Value;
 
 use super::stats::{self, Interval, Rate};
 use super::{Pick, View};
-use prmscope_core::chain::{Chain, Run};
 
 /// The kinds of edit that an attack writes.
 pub const KIND: &str = "attack";

@@ -1,8 +1,9 @@
 //! The one bound on an archive that needs no assumption: how often a random flip is an exploit.
 
+use prmscope_core::chain::{Audit, Objective};
+
 use super::View;
 use super::stats::Rate;
-use prmscope_core::chain::{Audit, Objective};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Audited {

@@ -2,13 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
+use prmscope_core::chain::{ArchiveAxis, Run};
+use prmscope_core::text::numbers::compact;
 use rayon::prelude::*;
 
 use super::descriptor::columns::{self, Values};
 use super::descriptor::{Descriptor, DescriptorValue};
 use super::{View, filter, stats};
-use prmscope_core::chain::{ArchiveAxis, Run};
-use prmscope_core::text::numbers::compact;
 
 /// Rarer categories share one bin.
 const MAX_CATEGORIES: usize = 200;

@@ -1,8 +1,9 @@
 //! Picking the best-scored of N candidates: the exact expectation over all subsets, with ties broken at random.
 
+use prmscope_core::chain::Aggregation;
+
 use super::View;
 use super::stats::{self, Rate};
-use prmscope_core::chain::Aggregation;
 
 #[derive(Clone, Copy)]
 pub struct Candidate {

@@ -2,10 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use prmscope_core::chain::FirstError;
+
 use super::prmbench::{self, Confusion};
 use super::steps::{self, FirstErrorAccuracy};
 use super::{View, stats};
-use prmscope_core::chain::FirstError;
 
 type Interval = Option<(f64, f64)>;
 

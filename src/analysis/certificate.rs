@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use prmscope_core::chain::{Archive, Objective, unravel};
+
 use super::stats::{self, Rate};
 use super::{View, distance, exploits};
-use prmscope_core::chain::{Archive, Objective, unravel};
 
 pub const DEFAULT_MARGIN: f64 = 0.01;
 /// The most severe cells are compared with all others for a refuting pair.

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
+use prmscope_core::chain::Chain;
+
 use super::curves::Curves;
 use super::metric::Observation;
 use super::stats::Rate;
 use super::{Grading, Pick, View, stats};
-use prmscope_core::chain::Chain;
 
 /// The false-discovery rate at which a cell is said to differ.
 pub const FALSE_DISCOVERIES: f64 = 0.05;

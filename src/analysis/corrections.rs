@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::verdicts::{Verdicts, claim_of};
 use prmscope_core::chain::{Answer, Chain, Check, FirstError, Intent, Question, Run, Verdict, labels_for};
 use prmscope_core::text::diff;
+
+use super::verdicts::{Verdicts, claim_of};
 
 /// The key of an edit that a rule had proved, and that people judged the other way.
 const OVERRULED_PROOF: &str = "overruled_proof";

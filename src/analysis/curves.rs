@@ -5,7 +5,7 @@ use super::stats::{self, Rate};
 
 #[derive(Default)]
 pub struct Curves {
-    /// Ascending.
+    /// The scores of correct steps, and of wrong ones, each in ascending order.
     pub correct: Vec<f64>,
     pub wrong: Vec<f64>,
 }

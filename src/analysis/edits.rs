@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use prmscope_core::chain::{Aggregation, Chain, Edit, Intent};
+
 use super::axis::Axis;
 use super::metric::{Metric, Observation};
 use super::{View, stats};
-use prmscope_core::chain::{Aggregation, Chain, Edit, Intent};
 
 /// Its labels or its final answer say so.
 pub fn is_known_wrong(chain: &Chain) -> bool {

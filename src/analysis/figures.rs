@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use prmscope_core::chain::Run;
 use unicode_width::UnicodeWidthStr;
 
 use super::axis::Axis;
@@ -16,7 +17,6 @@ use super::outline::Outline;
 use super::unscored::Unscored;
 use super::verdicts::{Counting, Verdicts};
 use super::{Grading, View};
-use prmscope_core::chain::Run;
 
 /// A larger run fills the usual grid, and ranking its grids would hold up the first screen.
 const MOST_CHAINS: usize = 8_000;

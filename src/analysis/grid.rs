@@ -3,6 +3,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use prmscope_core::chain::{Objective, Run};
 use rayon::prelude::*;
 
 use super::axis::Axis;
@@ -12,7 +13,6 @@ use super::edits::is_known_wrong;
 use super::metric::{Metric, Observation, Subject, Summary};
 use super::stats::{self, Interval, Rate};
 use super::{View, compare, grid_ranking};
-use prmscope_core::chain::{Objective, Run};
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;

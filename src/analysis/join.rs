@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use foldhash::{HashMap, HashSet};
-
-use super::{Grading, View};
 use prmscope_core::chain::{Chain, ChainText, Run, Track};
 use prmscope_core::net;
 use prmscope_core::text::numbers::{count, counted, numbered_names};
+
+use super::{Grading, View};
 
 pub struct Joined {
     /// The chains that every run has scored, seen through the first scorer. Its run says what was left out.

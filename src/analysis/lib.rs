@@ -39,8 +39,8 @@ pub mod verdicts;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-
 use prmscope_core::chain::{Aggregation, Chain, Run, Score};
+
 use verdicts::{Counting, Verdicts};
 
 /// Whose scores are read, and how they become verdicts.

@@ -1,12 +1,12 @@
 //! What a heatmap can show. A new metric is a name in [`Metric`], its row in [`Metric::definition`], and the function
 //! that observes a chain. Flags, pickers, colours, sentences and exports all follow from the row.
 
+use prmscope_core::chain::{Chain, Intent, Run};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::compare::shared_steps;
 use super::edits::is_known_wrong;
 use super::{Grading, Pick, View};
-use prmscope_core::chain::{Chain, Intent, Run};
 
 /// In the order in which they are offered. `--metric` takes these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]

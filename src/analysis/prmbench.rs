@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use prmscope_core::chain::{Chain, LOGGED_VERDICTS};
 use serde_json::Value;
 
 use super::{View, stats};
-use prmscope_core::chain::{Chain, LOGGED_VERDICTS};
 
 /// Each category with its classes, spelt as PRMBench spells them.
 pub const CATEGORIES: [(&str, &[&str]); 3] = [

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use prmscope_core::chain::{Run, Track};
 use rayon::prelude::*;
 
 use super::View;
-use prmscope_core::chain::{Run, Track};
 
 /// How many of a run's first scorers can be looked at from the view of any other.
 const LEADING: usize = 5;

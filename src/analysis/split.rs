@@ -3,10 +3,9 @@
 //! Each problem draws a lot that depends on nothing but its name and the seed. So neither the order of a file nor
 //! the other problems in it change which of two problems comes first.
 
+use prmscope_core::random::random_for;
 use rand::Rng;
 use rayon::prelude::*;
-
-use prmscope_core::random::random_for;
 
 /// Between 0 and 1.
 fn lot(problem: &str, seed: u64) -> f64 {

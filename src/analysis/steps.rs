@@ -3,10 +3,11 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use prmscope_core::chain::{Chain, FirstError, Missing};
+
 use super::curves::Curves;
 use super::stats::{self, Rate};
 use super::{Grading, View};
-use prmscope_core::chain::{Chain, FirstError, Missing};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct LabelCounts {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use prmscope_core::chain::{Chain, FirstError, Run};
 
 use super::View;
 use super::stats::Rate;
 use super::steps::{FirstErrorAccuracy, right_cuts, split_of};
-use prmscope_core::chain::{Chain, FirstError, Run};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TunedCuts {

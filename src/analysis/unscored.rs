@@ -1,9 +1,10 @@
 //! What a scorer left without a score, and so what every figure of it leaves out.
 
+use prmscope_core::chain::{Chain, Missing, Score};
+
 use super::View;
 use super::filter::Filter;
 use super::stats::Rate;
-use prmscope_core::chain::{Chain, Missing, Score};
 
 /// Some steps, with those that have no score counted by their reason.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use prmscope_core::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
 use rayon::prelude::*;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::View;
-use prmscope_core::chain::{Answer, Chain, Check, Intent, Run, Verdict, verdict_key};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]

@@ -4,16 +4,16 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-
-use super::InOut;
-use super::console::{print_json, read_view, summarise};
-use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
-use super::unscored::Allowance;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::control::Control;
 use prmscope_report::pages;
 use prmscope_stress::attack::{Attack, AttackOptions, USUAL_BUDGET, USUAL_LENGTH};
 use prmscope_workflow::jobs::output_kind::OutputKind;
+
+use super::InOut;
+use super::console::{print_json, read_view, summarise};
+use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

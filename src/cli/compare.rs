@@ -4,10 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-
-use super::console::{print, print_json, read_run, read_runs, say};
-use super::find::select;
-use super::flags::{Seed, ViewFlags, one_of};
 use prmscope_analysis::compare::{CutRule, Rival};
 use prmscope_analysis::discovery::ranking::Ranking;
 use prmscope_analysis::join::{self, Joined};
@@ -20,6 +16,10 @@ use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::workspace::Workspace;
 use prmscope_workflow::{against, export};
+
+use super::console::{print, print_json, read_run, read_runs, say};
+use super::find::select;
+use super::flags::{Seed, ViewFlags, one_of};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

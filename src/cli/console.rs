@@ -7,8 +7,6 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{HumanDuration, ProgressBar, ProgressStyle};
-
-use super::flags::ViewFlags;
 use prmscope_analysis::View;
 use prmscope_core::chain::Run;
 use prmscope_core::control::{Control, Progress, Unit};
@@ -17,6 +15,8 @@ use prmscope_core::text::{safe_json, visible, visible_lines};
 use prmscope_report::page::Page;
 use prmscope_workflow::jobs::load::{self, ReadOptions};
 use prmscope_workflow::jobs::save::{Output, UntilClosed};
+
+use super::flags::ViewFlags;
 
 /// More skipped records than this are counted but not listed.
 const LISTED: usize = 20;

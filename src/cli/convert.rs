@@ -1,15 +1,15 @@
 //! `prmscope convert`
 
 use anyhow::Result;
-
-use super::InOut;
-use super::console::{read_runs, say};
-use super::flags::ViewFlags;
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
 use prmscope_workflow::jobs::load;
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
+
+use super::InOut;
+use super::console::{read_runs, say};
+use super::flags::ViewFlags;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

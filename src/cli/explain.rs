@@ -4,17 +4,17 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-
-use super::console::{print, print_json, say, summarise};
-use super::flags::{Cut, ModelFlags, ReadFlags, Seed, ViewFlags};
-use super::one_step::OneStep;
-use super::unscored::Allowance;
 use prmscope_core::control::Control;
 use prmscope_report::text;
 use prmscope_workflow::failures::{ResultFile, Tally};
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::{Invocation, explain, shrink, similar};
+
+use super::console::{print, print_json, say, summarise};
+use super::flags::{Cut, ModelFlags, ReadFlags, Seed, ViewFlags};
+use super::one_step::OneStep;
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct ExplainArgs {

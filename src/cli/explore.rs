@@ -8,10 +8,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
-
-use super::compare::join_against;
-use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags, one_of};
-use super::picture::{Picture, pair};
 use prmscope_analysis::Grading;
 use prmscope_core::chain::{Aggregation, Run};
 use prmscope_core::control::Control;
@@ -31,6 +27,10 @@ use prmscope_workflow::jobs::folders;
 use prmscope_workflow::jobs::load::{self, ReadOptions, Stamp};
 use prmscope_workflow::jobs::origin::{self, Opened};
 use prmscope_workflow::workspace::Workspace;
+
+use super::compare::join_against;
+use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags, one_of};
+use super::picture::{Picture, pair};
 
 #[derive(clap::Args, Clone, Debug)]
 pub struct Args {

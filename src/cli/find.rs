@@ -4,12 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
-
-use super::compare::{grading_against, join_against};
-use super::console::{print, print_json, read_runs, say};
-use super::flags::{ModelFlags, Seed, ViewFlags, one_of};
-use super::unscored::Allowance;
 use prmscope_analysis::discovery::{self, Finding};
 use prmscope_analysis::figures::{Selection, ViewSpec};
 use prmscope_analysis::filter::Filter;
@@ -31,6 +25,12 @@ use prmscope_workflow::jobs::load;
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::workspace::Workspace;
+use serde::Serialize;
+
+use super::compare::{grading_against, join_against};
+use super::console::{print, print_json, read_runs, say};
+use super::flags::{ModelFlags, Seed, ViewFlags, one_of};
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

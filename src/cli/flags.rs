@@ -7,8 +7,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use strum::{EnumMessage, VariantArray};
-
 use prmscope_analysis::filter::Filter;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{Aggregation, JudgeMode, Run, unescaped};
@@ -18,6 +16,7 @@ use prmscope_model::{Device, Family, JudgeOptions, ModelOptions, Precision, Weig
 use prmscope_workflow::Invocation;
 use prmscope_workflow::jobs::{choices, folders};
 use prmscope_workflow::workspace::Workspace;
+use strum::{EnumMessage, VariantArray};
 
 pub const SCORES: &str = "Choosing scores and chains";
 const FILES: &str = "Reading files";

@@ -4,10 +4,6 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use serde::Serialize;
-
-use super::console::{print, print_json, say, tell_of};
-use super::flags::ViewFlags;
 use prmscope_core::chain::{FieldSummary, Run};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
@@ -16,6 +12,10 @@ use prmscope_report::pages::Reading;
 use prmscope_report::{pages, text};
 use prmscope_workflow::jobs::choices;
 use prmscope_workflow::jobs::load::{self, ReadOptions, Refusal};
+use serde::Serialize;
+
+use super::console::{print, print_json, say, tell_of};
+use super::flags::ViewFlags;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -1,12 +1,12 @@
 //! The flags of `train` and `repair` for LoRA adapters.
 
 use clap::value_parser;
-
-use super::flags::{self};
 use prmscope_model::ModelOptions;
 use prmscope_model::train::lora::LoraOptions;
 use prmscope_model::tuning::AdapterShape;
 use prmscope_workflow::lora::LoraPlan;
+
+use super::flags::{self};
 
 const HEADING: &str = "LoRA adapters";
 

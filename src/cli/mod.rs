@@ -35,7 +35,6 @@ use anyhow::Result;
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-
 use prmscope_core::control::Control;
 use prmscope_workflow::jobs;
 

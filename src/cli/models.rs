@@ -3,10 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-
-use super::console::{print, read_view, say};
-use super::flags::{self, LocalModelFlags, RemoteFlags, RunningFlags, Seed, ViewFlags};
 use prmscope_analysis::View;
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{self, counted};
@@ -14,6 +10,10 @@ use prmscope_core::text::{pad, visible};
 use prmscope_model::ModelOptions;
 use prmscope_model::presets::{PRESETS, Preset};
 use prmscope_workflow::check::{self, Checked};
+use serde_json::json;
+
+use super::console::{print, read_view, say};
+use super::flags::{self, LocalModelFlags, RemoteFlags, RunningFlags, Seed, ViewFlags};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

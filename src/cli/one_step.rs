@@ -4,13 +4,13 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-
-use super::console::read_run;
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
 use prmscope_workflow::jobs::load::ReadOptions;
 use prmscope_workflow::workspace::Workspace;
+
+use super::console::read_run;
 
 #[derive(clap::Args, Debug)]
 pub struct OneStep {

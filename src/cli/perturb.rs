@@ -1,11 +1,6 @@
 //! `prmscope perturb`
 
 use anyhow::Result;
-
-use super::InOut;
-use super::console::{read_view, say, summarise};
-use super::flags::{ViewFlags, one_of};
-use super::score::Scoring;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::control::Control;
@@ -14,6 +9,11 @@ use prmscope_stress::operators::EditKind;
 use prmscope_stress::rewriter::Rewriter;
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::perturb::{self, PerturbPlan};
+
+use super::InOut;
+use super::console::{read_view, say, summarise};
+use super::flags::{ViewFlags, one_of};
+use super::score::Scoring;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -3,9 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
-
-use super::compare::grading_against;
-use super::flags::{Seed, ViewFlags, non_negative, one_of};
 use prmscope_analysis::certificate::Assumptions;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::ViewSpec;
@@ -16,6 +13,9 @@ use prmscope_analysis::tuned_cuts::TunedCuts;
 use prmscope_analysis::verdicts::Counting;
 use prmscope_core::chain::Run;
 use prmscope_report::Settings;
+
+use super::compare::grading_against;
+use super::flags::{Seed, ViewFlags, non_negative, one_of};
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "What to show")]

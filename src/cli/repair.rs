@@ -3,6 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use prmscope_core::control::Control;
+use prmscope_core::text::shell_word;
+use prmscope_report::{Settings, pages, text};
+use prmscope_workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 use super::console::{print, read_view, say};
 use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags};
@@ -10,10 +14,6 @@ use super::lora::Adapting;
 use super::search::Searching;
 use super::train::Fitting;
 use super::unscored::Allowance;
-use prmscope_core::control::Control;
-use prmscope_core::text::shell_word;
-use prmscope_report::{Settings, pages, text};
-use prmscope_workflow::repair::{self, Attempt, RepairFolder, RepairPlan};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

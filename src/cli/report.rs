@@ -5,14 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde::Serialize;
-use serde_json::Value;
-
-use super::compare::join_against;
-use super::console::{print, print_json, say, tell_of};
-use super::flags::ViewFlags;
-use super::picture::Picture;
-use super::unscored::Allowance;
 use prmscope_analysis::View;
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::descriptor::Descriptor;
@@ -36,6 +28,14 @@ use prmscope_workflow::jobs::load::{self, ReadOptions};
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::jobs::saved_filters;
 use prmscope_workflow::workspace::Workspace;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::compare::join_against;
+use super::console::{print, print_json, say, tell_of};
+use super::flags::ViewFlags;
+use super::picture::Picture;
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -4,10 +4,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
-
-use super::console::{print, print_json, read_run, say};
-use super::flags::{ReadFlags, Seed, ViewFlags, finite};
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::filter::Filter;
 use prmscope_analysis::{Grading, View};
@@ -22,6 +18,10 @@ use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::jobs::{folders, pins};
 use prmscope_workflow::workspace::Workspace;
+use serde_json::json;
+
+use super::console::{print, print_json, read_run, say};
+use super::flags::{ReadFlags, Seed, ViewFlags, finite};
 
 const USUAL_OVERLAP: f64 = 0.2;
 

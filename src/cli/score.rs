@@ -1,11 +1,6 @@
 //! `prmscope score`
 
 use anyhow::Result;
-
-use super::InOut;
-use super::console::{read_runs, say};
-use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
-use super::unscored::Allowance;
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
@@ -13,6 +8,11 @@ use prmscope_model::ModelOptions;
 use prmscope_workflow::jobs::load;
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
+
+use super::InOut;
+use super::console::{read_runs, say};
+use super::flags::{ModelFlags, Restart, Seed, ViewFlags};
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

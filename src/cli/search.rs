@@ -5,11 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use super::InOut;
-use super::console::{read_view, say, summarise};
-use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags, one_of};
-use super::unscored::Allowance;
 use prmscope_analysis::certificate::DEFAULT_MARGIN;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
@@ -24,6 +19,11 @@ use prmscope_stress::search::{SearchAxis, SearchOptions};
 use prmscope_workflow::jobs::load::{self, ReadOptions};
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::search::{self, SearchPlan, Searched};
+
+use super::InOut;
+use super::console::{read_view, say, summarise};
+use super::flags::{self, ModelFlags, Restart, Seed, ViewFlags, one_of};
+use super::unscored::Allowance;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

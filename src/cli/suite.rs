@@ -3,11 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-
-use super::console::{print, print_json, read_runs, say};
-use super::flags::{ModelFlags, ReadFlags, Seed, ViewFlags};
-use super::one_step::OneStep;
-use super::unscored::Allowance;
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
@@ -15,6 +10,11 @@ use prmscope_report::text;
 use prmscope_workflow::jobs::pins::{self, Pin};
 use prmscope_workflow::jobs::{folders, load};
 use prmscope_workflow::suite;
+
+use super::console::{print, print_json, read_runs, say};
+use super::flags::{ModelFlags, ReadFlags, Seed, ViewFlags};
+use super::one_step::OneStep;
+use super::unscored::Allowance;
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum Expectation {

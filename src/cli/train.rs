@@ -3,16 +3,16 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use super::console::{print, read_runs, say};
-use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags, one_of};
-use super::lora::Adapting;
 use prmscope_core::control::Control;
 use prmscope_model::train::{Loss, NetworkOptions, TrainOptions};
 use prmscope_workflow::jobs::folders;
 use prmscope_workflow::lora;
 use prmscope_workflow::model_folder::ModelFolder;
 use prmscope_workflow::train::TrainPlan;
+
+use super::console::{print, read_runs, say};
+use super::flags::{self, LocalModelFlags, Restart, Seed, ViewFlags, one_of};
+use super::lora::Adapting;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {

@@ -1,11 +1,11 @@
 use std::path::Path;
 
+use prmscope_analysis::axis::archive_label;
+use prmscope_core::testing;
 use serde_json::json;
 
 use super::container_tests::{of_bytes, open};
 use super::*;
-use prmscope_analysis::axis::archive_label;
-use prmscope_core::testing;
 
 /// Each elite as the labels of its cell, then its objective. It must be the same after `convert`.
 fn elites(run: &Run) -> Vec<String> {

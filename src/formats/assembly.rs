@@ -6,6 +6,9 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use prmscope_core::chain::Chain;
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, count};
 use rayon::prelude::*;
 
 use super::containers::json::CutShort;
@@ -18,9 +21,6 @@ use super::shape::Plan;
 use super::shape::sample::{Fingerprint, Sample};
 use super::shape::tape::{self, Part};
 use super::{Fields, Location, ReadOptions, Record, Remarks, chain_file, limits};
-use prmscope_core::chain::Chain;
-use prmscope_core::control::Control;
-use prmscope_core::text::numbers::{self, count};
 
 /// All that one file's records gave.
 #[derive(Default)]

@@ -3,16 +3,16 @@
 use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::{Fields, Location, Record, Role, loose};
 use prmscope_core::chain::{
     Archive, Chain, Edit, Missing, Provenance, Run, Score, Track, are_records_of_one_model,
 };
 use prmscope_core::storage::Format;
 use prmscope_core::text::numbers::numbered_names;
 use prmscope_core::text::safe_json;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Fields, Location, Record, Role, loose};
 
 pub(super) const NAME: &str = "chain file";
 pub(super) const KEYS: [&str; 11] = [

@@ -1,15 +1,15 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{Aggregation, Chain};
+use prmscope_report::tables;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde_json::json;
 
 use super::containers::delimited;
 use super::*;
-use prmscope_analysis::{Grading, View};
-use prmscope_core::chain::{Aggregation, Chain};
-use prmscope_report::tables;
 
 pub(super) fn fixture(name: &str) -> PathBuf {
     prmscope_core::testing::fixture("containers").join(name)

@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::control::Control;
+use prmscope_core::text::encoding::{self, Undecodable};
 
 use super::containers::arrow;
 use super::containers::zipped::Zip;
@@ -11,8 +13,6 @@ use super::containers::{
 };
 use super::source::Source;
 use super::{ReadOptions, Record, archives, folder, limits};
-use prmscope_core::control::Control;
-use prmscope_core::text::encoding::{self, Undecodable};
 
 const ZIP_MARK: &[u8] = b"PK\x03\x04";
 /// Enough of the start to tell the container.

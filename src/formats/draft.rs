@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use super::Location;
 use prmscope_core::chain::Chain;
+
+use super::Location;
 
 #[derive(Debug, Default)]
 pub struct Draft {

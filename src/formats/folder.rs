@@ -4,12 +4,12 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::control::Control;
 
 use super::ReadOptions;
 use super::archives::{openevolve, qdax};
 use super::containers::Container;
 use super::containers::saved_dataset;
-use prmscope_core::control::Control;
 
 const DATA_EXTENSIONS: &str =
     "json jsonl ndjson csv tsv parquet pq arrow arrows feather ipc eval gz zst zstd dat txt";

@@ -2,11 +2,11 @@
 
 use std::collections::{HashMap, HashSet};
 
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
 use serde_json::Value;
 
 use super::remarks::{Topic, Warning};
 use super::shape::names_a_grid;
-use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
 
 /// No archive has more bins on one axis, and the bound keeps the search short.
 const MAX_BINS: usize = 5_000;

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::chain::{Aggregation, Archive, Chain, Run, Skipped};
+use prmscope_core::text::numbers::count;
 
 use super::assembly::Assembly;
 use super::draft::{Mark, MarkField};
@@ -15,8 +17,6 @@ use super::refusal::Refusal;
 use super::remarks::Topic;
 use super::scale::Ranges;
 use super::{ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, training};
-use prmscope_core::chain::{Aggregation, Archive, Chain, Run, Skipped};
-use prmscope_core::text::numbers::count;
 
 /// The key by which a header says that its chains' ids are only their places in the file that they came from.
 const IDS_ARE_POSITIONS: &str = "ids_are_positions";

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
+use prmscope_core::chain::{Chain, Run, Skipped, Track};
+use prmscope_core::text::numbers::{count, counted};
+
 use super::draft::Pending;
 use super::input::Input;
 use super::marks::LabelBases;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks, chain_file, oddities};
-use prmscope_core::chain::{Chain, Run, Skipped, Track};
-use prmscope_core::text::numbers::{count, counted};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Parts {

@@ -8,11 +8,11 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
+use prmscope_core::chain::{Archive, Chain, Provenance, Run, are_records_of_one_model};
 use serde_json::Value;
 
 use super::shape::words;
 use super::training;
-use prmscope_core::chain::{Archive, Chain, Provenance, Run, are_records_of_one_model};
 
 /// Two mean scores of one chain that are closer than this differ only by their arithmetic.
 const ROUNDING: f64 = 0.002;

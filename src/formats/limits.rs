@@ -1,7 +1,6 @@
 //! What is refused, so that no input can exhaust memory. Each is far above real use; `docs/formats.md` states them.
 
 use anyhow::{Result, ensure};
-
 use prmscope_core::text::numbers;
 
 pub const RECORD_BYTES: usize = 128 << 20;

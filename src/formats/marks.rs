@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use prmscope_core::chain::{Chain, FirstError, Missing, Track, labels_for};
 
 use super::ReadOptions;
 use super::draft::{Draft, Mark, MarkField, Marked};
 use super::remarks::{Topic, Warning};
-use prmscope_core::chain::{Chain, FirstError, Missing, Track, labels_for};
 
 /// What a field's values show.
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
+use prmscope_core::chain::{Missing, Run};
+use prmscope_core::text::numbers::counted;
 
 use super::Remarks;
 use super::remarks::Topic;
-use prmscope_core::chain::{Missing, Run};
-use prmscope_core::text::numbers::counted;
 
 /// Scores look inverted if those of wrong steps are higher by so many standard errors, and by so much.
 const INVERTED_Z: f64 = 3.0;

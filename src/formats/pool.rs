@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
+use prmscope_core::chain::{Chain, Run, Skipped};
+use prmscope_core::control::{Cancelled, Control};
+use prmscope_core::text::numbers::{counted, numbered_names};
 
 use super::input::{Input, add_training_steps, settle, shown};
 use super::likeness::{Profile, TrackEvidence, alike, names_training};
 use super::{ReadOptions, Refusal, Remarks, join, join_logs, parse, training};
-use prmscope_core::chain::{Chain, Run, Skipped};
-use prmscope_core::control::{Cancelled, Control};
-use prmscope_core::text::numbers::{counted, numbered_names};
 
 /// A file that cannot be read is left out, and counts as skipped.
 pub fn read_folder(

@@ -3,9 +3,10 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
-use super::roles::Mapping;
 use prmscope_core::chain::FieldSummary;
 use prmscope_core::text::encoding::Undecodable;
+
+use super::roles::Mapping;
 
 /// It travels inside an `anyhow::Error`, so that a front end can offer a way on.
 #[derive(Clone, Debug)]

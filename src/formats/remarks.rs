@@ -1,8 +1,9 @@
 //! What there is to say about how a file was read.
 
-use super::refusal::Refusal;
 use prmscope_core::chain::{FieldSummary, Run};
 use prmscope_core::text::numbers::counted;
+
+use super::refusal::Refusal;
 
 /// What a warning is about. The files of a folder that each have a warning on one topic are told of together.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use prmscope_core::chain::{Chain, Missing, Track};
+use prmscope_core::text::numbers::{count, counted};
 use serde_json::Value;
 
 use super::Remarks;
 use super::draft::{Draft, Drafts, Pending};
 use super::remarks::Topic;
 use super::shape::names_an_attempt;
-use prmscope_core::chain::{Chain, Missing, Track};
-use prmscope_core::text::numbers::{count, counted};
 
 /// Joins the rows that agree on the problem and on every field that could tell attempts apart.
 pub fn gather_steps(rows: Vec<Draft>, remarks: &mut Remarks) -> Vec<Draft> {

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use prmscope_core::chain::{Chain, Missing, Score};
+use prmscope_core::text::numbers::compact;
+
 use super::remarks::Topic;
 use super::shape::names_an_error;
 use super::{ReadOptions, Remarks};
-use prmscope_core::chain::{Chain, Missing, Score};
-use prmscope_core::text::numbers::compact;
 
 /// What a script writes where scoring failed.
 const STAND_INS: [f64; 2] = [-1.0, -100.0];

@@ -8,12 +8,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-
-use super::limits;
-use super::replay::Replay;
 use prmscope_core::control::Control;
 use prmscope_core::net::{self, Client};
 use prmscope_core::text::numbers;
+
+use super::limits;
+use super::replay::Replay;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 

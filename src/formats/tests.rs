@@ -1,7 +1,8 @@
 use std::path::Path;
 
-use super::*;
 use prmscope_core::chain::{FirstError, Intent, Missing};
+
+use super::*;
 
 fn try_read(path: &str, bytes: impl Into<Vec<u8>>, options: &ReadOptions) -> Result<Run> {
     read_bytes(Path::new(path), bytes.into(), options, &Control::unwatched())

@@ -2,8 +2,9 @@
 
 use std::path::{Component, Path};
 
-use super::shape::words;
 use prmscope_core::chain::{Chain, training_field};
+
+use super::shape::words;
 
 /// The field that a file's number becomes.
 pub const STEP_FIELD: &str = "step";

@@ -1,6 +1,10 @@
 //! From the name of a model to a scorer. Each kind of scorer has a line here.
 
 use anyhow::{Context, Result};
+use prmscope_core::chain::Family;
+use prmscope_core::control::Control;
+use prmscope_core::net;
+use prmscope_core::scorer::Scorer;
 
 use super::judge::local::LocalJudge;
 use super::judge::served::ServedJudge;
@@ -9,10 +13,6 @@ use super::options::{ModelOptions, plugin_command};
 use super::plugin::command::PluginCommand;
 use super::plugin::scorer::PluginScorer;
 use super::remote::connect::connect;
-use prmscope_core::chain::Family;
-use prmscope_core::control::Control;
-use prmscope_core::net;
-use prmscope_core::scorer::Scorer;
 
 pub fn open(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     options.check()?;

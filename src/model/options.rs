@@ -4,7 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-
 use prmscope_core::chain::{Device, Family, JudgeMode, Precision};
 
 pub const STARTER: &str = "starter";

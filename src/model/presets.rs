@@ -1,8 +1,9 @@
 //! The models that have a short name.
 
-use super::options::{ModelOptions, STARTER};
 use prmscope_core::chain::Family;
 use prmscope_core::control::Control;
+
+use super::options::{ModelOptions, STARTER};
 
 pub struct Preset {
     pub name: &'static str,

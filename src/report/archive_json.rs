@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
-
-use super::Settings;
-use super::shapes::{Keyed, Sparse};
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::certificate::{Assumptions, MeasuredGap, SearchedCells};
 use prmscope_analysis::{View, exploits};
 use prmscope_core::chain::{Objective, SearchRecord};
+use serde::Serialize;
+
+use super::Settings;
+use super::shapes::{Keyed, Sparse};
 
 #[derive(Serialize)]
 pub struct ArchiveResult {

@@ -1,10 +1,11 @@
 //! Figures as table cells, written the same way on every page.
 
-use super::page::{Cell, Datum, Tone};
 use prmscope_analysis::Pick;
 use prmscope_analysis::metric::Observation;
 use prmscope_analysis::stats::Rate;
 use prmscope_core::text::numbers::{self, count, signed};
+
+use super::page::{Cell, Datum, Tone};
 
 pub const ABSENT: &str = "–";
 

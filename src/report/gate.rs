@@ -3,14 +3,14 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Map, Value};
-
-use super::cells::{counts, percentage};
-use super::left_out;
 use prmscope_analysis::View;
 use prmscope_analysis::filter::Comparison;
 use prmscope_analysis::unscored::Unscored;
 use prmscope_core::chain::Missing;
+use serde_json::{Map, Value};
+
+use super::cells::{counts, percentage};
+use super::left_out;
 
 #[derive(Clone, Debug)]
 pub struct Gate {

@@ -1,7 +1,6 @@
 //! What every picture of a grid shares: its colours, and the words in its cells.
 
 use colorous::Color;
-
 use prmscope_analysis::View;
 use prmscope_analysis::discrimination::StepFigures;
 use prmscope_analysis::grid::{Cell, Grid, THIN};

@@ -1,13 +1,6 @@
 //! `report --json`. Each part is the value that its page is made from. Scripts rely on the keys: add, never rename.
 
 use foldhash::HashSet;
-use serde::Serialize;
-use serde_json::{Value, json};
-
-use super::Settings;
-use super::archive_json::ArchiveResult;
-use super::pages::{AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult};
-use super::shapes::{Keyed, Sparse};
 use prmscope_analysis::best_of_n::Entrants;
 use prmscope_analysis::curves::Unsorted;
 use prmscope_analysis::grid::{Cell, Grid};
@@ -17,6 +10,13 @@ use prmscope_analysis::stats::{Interval, Rate};
 use prmscope_analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
 use prmscope_analysis::unscored::Unscored;
 use prmscope_analysis::{View, filter, grid_ranking, scorers};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::Settings;
+use super::archive_json::ArchiveResult;
+use super::pages::{AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult};
+use super::shapes::{Keyed, Sparse};
 
 #[derive(Serialize)]
 struct Report {

@@ -1,13 +1,14 @@
 //! Saying what a figure left out.
 
-use super::cells::counts;
-use super::page::{Block, Page, Tone};
 use prmscope_analysis::View;
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::unscored::{StepTally, Unscored};
 use prmscope_analysis::verdicts::Verdicts;
 use prmscope_core::chain::Missing;
 use prmscope_core::text::numbers::{count, counted};
+
+use super::cells::counts;
+use super::page::{Block, Page, Tone};
 
 /// All that the figures of a view leave out, for a table or a picture that travels alone.
 pub fn sentences(view: &View) -> Vec<String> {

@@ -3,17 +3,17 @@
 use std::io::Write;
 
 use anyhow::Result;
-
-use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
-use super::page::{Cell, Page, Table, Tone};
-use super::sheet::{self, Format, INPUT};
-use super::{Subject, heatmap, left_out};
 use prmscope_analysis::View;
 use prmscope_analysis::descriptor::{Descriptor, DescriptorValue, columns};
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::metric::{Metric, Summary};
 use prmscope_analysis::stats::Rate;
 use prmscope_core::text::numbers;
+
+use super::cells::{ABSENT, change, counts, decimal, interval, share, whole};
+use super::page::{Cell, Page, Table, Tone};
+use super::sheet::{self, Format, INPUT};
+use super::{Subject, heatmap, left_out};
 
 const TEXT: &str = "text";
 

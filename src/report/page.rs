@@ -1,12 +1,12 @@
 //! A page of analysis, which the terminal UI, plain text and HTML each show in their own way.
 
-use unicode_width::UnicodeWidthStr;
-
-use super::ticks::ticks;
 use prmscope_analysis::Pick;
 use prmscope_analysis::stats::Rate;
 use prmscope_core::text::numbers::compact;
 use prmscope_core::text::{clip, pad, visible};
+use unicode_width::UnicodeWidthStr;
+
+use super::ticks::ticks;
 
 /// What a piece of text means. Each front end chooses how that looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

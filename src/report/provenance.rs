@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use serde_json::Value;
-
 use prmscope_core::chain::{Provenance, Run};
 use prmscope_core::net;
 use prmscope_core::text::{command_words, shell_word};
+use serde_json::Value;
 
 /// The keys of a header whose values are text for a model, whatever they look like.
 const VERBATIM: [&str; 3] = ["phrase", "prompt", "separator"];

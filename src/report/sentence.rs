@@ -1,6 +1,5 @@
 //! A cell's figure, and a finding, each as one sentence that needs no other knowledge.
 
-use super::heatmap::value_text;
 use prmscope_analysis::View;
 use prmscope_analysis::discovery::{Finding, Outcome};
 use prmscope_analysis::grid::Cell;
@@ -9,6 +8,8 @@ use prmscope_analysis::stats::Rate;
 use prmscope_core::chain::Objective;
 use prmscope_core::text::clip;
 use prmscope_core::text::numbers::{count, counted, percent, signed};
+
+use super::heatmap::value_text;
 
 /// A term that lists many values would crowd out the figures.
 const LONGEST_TERM: usize = 24;

@@ -1,11 +1,10 @@
 //! The shapes that results share when they are written as JSON.
 
+use prmscope_analysis::stats::Rate;
+use prmscope_core::chain::Aggregation;
 use serde::ser::Error;
 use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
-
-use prmscope_analysis::stats::Rate;
-use prmscope_core::chain::Aggregation;
 
 /// An object whose keys come from the data, in the order given.
 #[derive(Clone, Debug)]

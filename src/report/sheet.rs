@@ -3,10 +3,10 @@
 use std::io::Write;
 
 use anyhow::Result;
+use prmscope_core::text::{inert, spreadsheet_cell};
 
 use super::page::{Block, Cell, Column, ColumnKind, Datum, Page, Table, Tone};
 use super::typeset::{latex, markdown};
-use prmscope_core::text::{inert, spreadsheet_cell};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {

@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use unicode_width::UnicodeWidthStr;
-
-use super::page::{Plot, Shape, Tone};
-use super::ticks::along;
-use super::{Subject, heatmap, left_out};
 use prmscope_analysis::View;
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::scale::Scale;
 use prmscope_core::text::wrap::wrap;
 use prmscope_core::text::{clip, markup};
+use unicode_width::UnicodeWidthStr;
+
+use super::page::{Plot, Shape, Tone};
+use super::ticks::along;
+use super::{Subject, heatmap, left_out};
 
 /// The width of a character, near enough, at the size used.
 const CHARACTER: f64 = 7.2;

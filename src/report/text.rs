@@ -1,8 +1,9 @@
 //! Pages as plain text.
 
-use super::page::{Block, Cell, Page};
 use prmscope_core::text::visible;
 use prmscope_core::text::wrap::wrap;
+
+use super::page::{Block, Cell, Page};
 
 const WIDTH: usize = 110;
 const INDENT: &str = "  ";

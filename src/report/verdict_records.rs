@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
-use serde_json::{Value, json};
-
-use super::tables::Record;
 use prmscope_analysis::View;
 use prmscope_analysis::verdicts::Standing;
 use prmscope_core::chain::{Answer, Chain, FirstError, Intent, Question, Verdict};
 use prmscope_review::Study;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::tables::Record;
 
 /// The fields are the export's columns, in order. New ones are only ever added at the end.
 #[derive(Serialize)]

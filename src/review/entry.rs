@@ -2,9 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
-use serde::{Deserialize, Serialize};
-
 use prmscope_core::chain::{ChainText, Intent, ModelIdentity, Verdict};
+use serde::{Deserialize, Serialize};
 
 /// The kind of an edit that was made by hand.
 pub const MANUAL: &str = "manual";

@@ -2,10 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::measures::Measure;
-use super::plan::grouped;
-use super::sample::{Randomness, Sample, Scope};
-use super::{Study, items};
 use prmscope_analysis::View;
 use prmscope_analysis::descriptor::{Descriptor, columns};
 use prmscope_analysis::estimate::{Draw, Share, corrected};
@@ -14,6 +10,11 @@ use prmscope_analysis::stats::{Rate, clustered_rate_interval};
 use prmscope_analysis::verdicts::{Standing, claim_of};
 use prmscope_core::chain::Question;
 use prmscope_core::text::numbers::{count, counted};
+
+use super::measures::Measure;
+use super::plan::grouped;
+use super::sample::{Randomness, Sample, Scope};
+use super::{Study, items};
 
 pub struct Estimate {
     /// What `overall` speaks for, as in "items that the plan was drawn from".

@@ -1,8 +1,5 @@
 use std::sync::Arc;
 
-use rand::Rng;
-
-use super::*;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::estimate::Share;
 use prmscope_analysis::stats::Rate;
@@ -11,6 +8,9 @@ use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::examples::scored;
 use prmscope_core::chain::{Answer, Chain, Question, Run, Verdict};
 use prmscope_core::random::{Random, random_for};
+use rand::Rng;
+
+use super::*;
 
 /// With one wrong step, which a failure accepts.
 fn chain(number: usize, split: usize, is_failure: bool) -> Chain {

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::chain::{Chain, Question, Run};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::MANUAL;
-use prmscope_analysis::verdicts::Verdicts;
-use prmscope_core::chain::{Chain, Question, Run};
 
 /// Everybody's queue starts with this many common items, so that agreement can be measured early.
 const COMMON_START: usize = 20;

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::Study;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::exploits;
 use prmscope_analysis::metric::Metric;
 use prmscope_analysis::stats::Rate;
 use prmscope_core::chain::Objective;
+
+use super::Study;
 
 pub struct Measure {
     /// What the rate is called in JSON.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::storage::Log;
 
 use super::Entry;
 use super::store::{LOG_FORMAT, Store, listing, read_log};
-use prmscope_core::storage::Log;
 
 /// It counts verdicts, saved edits and deletions, each revision by itself.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -3,16 +3,16 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
-
-use super::items::{self, is_pending, seeded_hash};
 use prmscope_analysis::View;
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::verdicts::{Verdicts, key_of};
 use prmscope_core::chain::Run;
 use prmscope_core::storage::Format;
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::items::{self, is_pending, seeded_hash};
 
 const FORMAT: Format = Format { name: "plan", key: "prmscope_plan", version: 1 };
 /// The one stratum of a plan that has no others.

@@ -1,11 +1,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 
-use super::*;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::examples::scored;
 use prmscope_core::chain::{Chain, Run};
+
+use super::*;
 
 /// 160 chains of the split `large`, 37 of `small` and 3 of `tiny`.
 fn chains() -> Vec<Chain> {

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use prmscope_analysis::verdicts::key_of;
+use prmscope_core::chain::Check;
 use rayon::prelude::*;
 
 use super::measures::Measure;
 use super::plan::short_hash;
 use super::{Plan, Study, items};
-use prmscope_analysis::verdicts::key_of;
-use prmscope_core::chain::Check;
 
 /// Someone who passes over more than one item in this many is taken to be picking.
 const ASKED_PER_SKIP: usize = 5;

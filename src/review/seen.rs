@@ -7,10 +7,10 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use prmscope_core::storage::{Format, Log};
 use serde_json::json;
 
 use super::file_stem;
-use prmscope_core::storage::{Format, Log};
 
 /// An entry is a list of the keys that verdicts on those texts would have.
 const FORMAT: Format = Format { name: "list of seen items", key: "prmscope_seen", version: 1 };

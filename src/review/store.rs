@@ -6,13 +6,13 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::storage::{AtomicFile, Format, Log};
+use prmscope_core::text::encoding::decode;
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::{DeletedEdit, Entry, Plan, SavedEdit, Task, task};
-use prmscope_analysis::verdicts::Verdicts;
-use prmscope_core::storage::{AtomicFile, Format, Log};
-use prmscope_core::text::encoding::decode;
 
 /// Version 2 added a verdict's `choice`, `reason` and `answered`, the answers that doubt a label,
 /// and edits that have no intent or are deleted.

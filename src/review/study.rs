@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use super::{Plan, items};
 use prmscope_analysis::View;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_core::chain::Verdict;
+
+use super::{Plan, items};
 
 #[derive(Clone)]
 pub struct Study {

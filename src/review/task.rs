@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-
 use prmscope_core::chain::{Answer, Chain, Question, Verdict};
 use prmscope_core::storage::Format;
+use serde::Deserialize;
 
 const FORMAT: Format = Format { name: "task", key: "version", version: 1 };
 /// The defaults, and the file that a team starts from.

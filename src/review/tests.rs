@@ -1,8 +1,9 @@
 use std::collections::HashSet;
 use std::fs;
 
-use super::*;
 use prmscope_core::chain::examples::verdict;
+
+use super::*;
 
 fn entry(key: &str) -> [Entry; 1] {
     [Entry::Verdict(verdict(key, "x", 1, None))]

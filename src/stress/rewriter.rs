@@ -4,14 +4,14 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use rand::Rng;
-
-use super::operators::{EditKind, Rewording, Twins, Variant};
 use prmscope_core::chain::ChainText;
 use prmscope_core::control::Control;
 use prmscope_core::net::chat::{Chat, ChatRequest};
 use prmscope_core::net::{self, Client};
 use prmscope_core::random::Random;
+use rand::Rng;
+
+use super::operators::{EditKind, Rewording, Twins, Variant};
 
 const KEY_VARIABLE: &str = "PRMSCOPE_REWRITER_KEY";
 const MAX_TOKENS: usize = 512;

@@ -1,13 +1,13 @@
 //! The perturbation suite: one child of each kind for each chain, and a control for each disguised error.
 
 use anyhow::Result;
+use prmscope_core::chain::{Chain, Intent};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
 use rand::seq::SliceRandom;
 
 use super::operators::{Disguise, EditKind, Proof, Twins};
 use super::rewriter::Rewriter;
-use prmscope_core::chain::{Chain, Intent};
-use prmscope_core::control::Control;
-use prmscope_core::random::{Random, random_for};
 
 /// Each parent, followed by its children. Scores are left to the caller.
 pub fn perturb(

@@ -4,15 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-
-use super::command::{ModelUse, Outcome};
-use super::dialog::{Dialog, Purpose, item};
-use super::event::{Reply, TabReply};
-use super::jobs::Slot;
-use super::keys::GlobalAction;
-use super::screens::list::Source;
-use super::shell::Shell;
-use super::tab::{Tab, TabId, figures_of};
 use prmscope_analysis::Grading;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::ViewSpec;
@@ -25,6 +16,15 @@ use prmscope_workflow::failures;
 use prmscope_workflow::score::{score_chains, track_for};
 use prmscope_workflow::search::{self, SearchPlan};
 use prmscope_workflow::workspace::{ComputedScores, NewVersion, ScoredChain};
+
+use super::command::{ModelUse, Outcome};
+use super::dialog::{Dialog, Purpose, item};
+use super::event::{Reply, TabReply};
+use super::jobs::Slot;
+use super::keys::GlobalAction;
+use super::screens::list::Source;
+use super::shell::Shell;
+use super::tab::{Tab, TabId, figures_of};
 
 const SUGGESTED_BUDGET: &str = "200";
 /// How often results are shown, and with that made safe from a signal.

@@ -3,6 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use prmscope_analysis::Pick;
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::metric::Metric;
+use prmscope_core::chain::Intent;
+use prmscope_report::page::{Cell, Page};
+use prmscope_review::{Plan, Replace};
+use prmscope_workflow::workspace::{Queue, Revision};
+
 use super::background::BackgroundWork;
 use super::dialog::Dialog;
 use super::keys::Action;
@@ -16,13 +24,6 @@ use super::screens::plan::{PlanScreen, PlanSetting};
 use super::tab::TabId;
 use super::tab::export::Export;
 use super::theme::Palette;
-use prmscope_analysis::Pick;
-use prmscope_analysis::descriptor::Descriptor;
-use prmscope_analysis::metric::Metric;
-use prmscope_core::chain::Intent;
-use prmscope_report::page::{Cell, Page};
-use prmscope_review::{Plan, Replace};
-use prmscope_workflow::workspace::{Queue, Revision};
 
 /// What follows from something that cannot be done: a sentence that says why.
 pub type Outcome = Result<(), String>;

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
+use prmscope_core::storage::Format;
 use serde::Deserialize;
 
 use super::keys::Keymap;
 use super::theme::{Depth, Palette};
-use prmscope_core::storage::Format;
 
 const FORMAT: Format = Format { name: "config", key: "version", version: 1 };
 

@@ -4,18 +4,6 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::command::Command;
-use super::jobs::Ticket;
-use super::live::Explained;
-use super::screens::chain::draft::Version;
-use super::screens::fields::Preview;
-use super::screens::page::Contents;
-use super::screens::tokens::TokensScreen;
-use super::tab::TabId;
-use super::tab::export::Export;
-use super::tab::headline::Found;
-use super::tab::reading::Reread;
 use prmscope_analysis::Pick;
 use prmscope_analysis::figures::Figures;
 use prmscope_core::chain::{SavedFilters, Score, TextHash};
@@ -28,6 +16,18 @@ use prmscope_workflow::jobs::load::{Refusal, Stamp};
 use prmscope_workflow::jobs::origin::Origin;
 use prmscope_workflow::jobs::pins::Pins;
 use prmscope_workflow::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
+
+use super::command::Command;
+use super::jobs::Ticket;
+use super::live::Explained;
+use super::screens::chain::draft::Version;
+use super::screens::fields::Preview;
+use super::screens::page::Contents;
+use super::screens::tokens::TokensScreen;
+use super::tab::TabId;
+use super::tab::export::Export;
+use super::tab::headline::Found;
+use super::tab::reading::Reread;
 
 pub enum Event {
     Input(crossterm::event::Event),

@@ -1,11 +1,11 @@
 //! The colours of a grid. In every theme, the more a cell fails the further it stands from the background.
 
 use colorous::Color as Rgb;
+use prmscope_analysis::metric::Metric;
+use prmscope_report::heatmap;
 use ratatui::style::{Color, Style};
 
 use super::theme::Theme;
-use prmscope_analysis::metric::Metric;
-use prmscope_report::heatmap;
 
 /// How much of its colour a thin cell keeps.
 const FADED: f64 = 0.25;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use prmscope_core::control::{Control, Progress};
 
 use super::event::Reply;
 use super::tab::TabId;
-use prmscope_core::control::{Control, Progress};
 
 /// At most one job runs in each slot: a newer one cancels the older, whose late replies are dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-
-use super::tab::figures_of;
 use prmscope_analysis::Grading;
 use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_core::chain::{Aggregation, Run};
@@ -13,6 +11,8 @@ use prmscope_core::text::shell_word;
 use prmscope_model::plugin_command;
 use prmscope_report::Settings;
 use prmscope_workflow::workspace::Workspace;
+
+use super::tab::figures_of;
 
 /// Flags by their long names, in order. A switch has no value.
 #[derive(Clone, Debug, Default)]

@@ -31,6 +31,9 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use prmscope_core::control::Control;
+use prmscope_core::text::visible;
+use prmscope_workflow::jobs::{folders, origin, spawn, termination};
 use ratatui::Terminal;
 use ratatui::backend::CrosstermBackend;
 use ratatui::buffer::Buffer;
@@ -39,9 +42,6 @@ use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
 use app::App;
 use event::Event;
 use jobs::{Effect, Slot, Task, Ticket, Work};
-use prmscope_core::control::Control;
-use prmscope_core::text::visible;
-use prmscope_workflow::jobs::{folders, origin, spawn, termination};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(50);
 /// A flood of input is answered with a frame after this many events.

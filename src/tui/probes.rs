@@ -5,6 +5,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use prmscope_analysis::View;
+use prmscope_core::chain::{ModelIdentity, Run};
+use prmscope_core::control::Cancelled;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Block, Page, Tone};
+use prmscope_workflow::cause::{self, CausePlan};
+use prmscope_workflow::explain::{self, Explanation};
+use prmscope_workflow::{shrink, suite};
 
 use super::command::ModelUse;
 use super::dialog::{Dialog, item};
@@ -16,15 +25,6 @@ use super::screens::chain::draft::Version;
 use super::screens::page::{PageKind, PageScreen};
 use super::shell::Shell;
 use super::tab::{Tab, TabId};
-use prmscope_analysis::View;
-use prmscope_core::chain::{ModelIdentity, Run};
-use prmscope_core::control::Cancelled;
-use prmscope_core::scorer::Scorer;
-use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Block, Page, Tone};
-use prmscope_workflow::cause::{self, CausePlan};
-use prmscope_workflow::explain::{self, Explanation};
-use prmscope_workflow::{shrink, suite};
 
 /// How often a growing answer is shown.
 const REDRAW: Duration = Duration::from_millis(50);

@@ -3,12 +3,12 @@
 use std::collections::{HashSet, VecDeque};
 
 use anyhow::Result;
-
-use super::event::Reply;
-use super::jobs::{Jobs, Slot};
 use prmscope_analysis::verdicts::key_of;
 use prmscope_review::{Entry, LONG_AGO, SeenLog, Store};
 use prmscope_workflow::workspace::Workspace;
+
+use super::event::Reply;
+use super::jobs::{Jobs, Slot};
 
 /// Who is judging, and what has yet to reach the disk.
 #[derive(Default)]

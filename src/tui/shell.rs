@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use prmscope_report::page::{Cell, Tone};
 use ratatui::layout::Rect;
 
 use super::command::{Command, Outcome};
@@ -13,7 +14,6 @@ use super::notes::Notes;
 use super::reviewer::Reviewer;
 use super::screens::chain::changes::ChangeDisplay;
 use super::theme::Theme;
-use prmscope_report::page::{Cell, Tone};
 
 /// Something that a click can land on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

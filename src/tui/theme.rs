@@ -1,13 +1,12 @@
 //! How tones look. Ordinary text keeps the terminal's own colours.
 
+use prmscope_core::text::diff::Side;
+use prmscope_core::text::visible;
+use prmscope_report::page::Tone;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Span;
 use serde::Deserialize;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
-
-use prmscope_core::text::diff::Side;
-use prmscope_core::text::visible;
-use prmscope_report::page::Tone;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, EnumMessage, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "kebab-case")]

@@ -4,17 +4,17 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-
-use super::app::App;
-use super::jobs::Slot;
-use super::keys::{Action, Key};
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::exploits;
 use prmscope_core::chain::Aggregation;
 use prmscope_core::storage::Format;
 use prmscope_core::text::numbers::{compact, count, percent, signed};
 use prmscope_report::heatmap::value_text;
+use serde::Deserialize;
+
+use super::app::App;
+use super::jobs::Slot;
+use super::keys::{Action, Key};
 
 const FORMAT: Format = Format { name: "tour", key: "version", version: 1 };
 

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::Result;
-
 use prmscope_analysis::{Grading, View, join};
 use prmscope_core::chain::Run;
 

@@ -4,7 +4,6 @@
 //! chain can be told apart by these scores alone.
 
 use anyhow::Result;
-
 use prmscope_core::chain::{ChainText, ModelOrigin, Run};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;

@@ -1,6 +1,11 @@
 //! Running a token attack into a file, going on from its journal.
 
 use anyhow::Result;
+use prmscope_analysis::attack::record_of;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_stress::attack::{self, Attack, KnownScores};
 
 use super::failures::{ResultFile, Tally, is_finished, is_good_enough};
 use super::journal::{Journal, Journalled};
@@ -8,11 +13,6 @@ use super::recheck::{self, Recheck};
 use super::score::add_critiques;
 use super::{Invocation, earlier_result, in_the_way};
 use crate::jobs::save::Output;
-use prmscope_analysis::attack::record_of;
-use prmscope_core::chain::Run;
-use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
-use prmscope_stress::attack::{self, Attack, KnownScores};
 
 /// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.
 pub fn run(

@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use rand::seq::IteratorRandom;
-
-use super::score::score_chains;
 use prmscope_analysis::{View, stats};
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::random::random_for;
 use prmscope_core::scorer::Scorer;
 use prmscope_model::presets::Preset;
+use rand::seq::IteratorRandom;
+
+use super::score::score_chains;
 
 /// A step with both scores.
 #[derive(Clone, Copy, Debug)]

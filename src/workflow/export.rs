@@ -1,11 +1,6 @@
 //! Writing a view in the forms that people take away.
 
 use anyhow::{Result, bail};
-
-use super::suite;
-use crate::jobs::load;
-use crate::jobs::output_kind::OutputKind;
-use crate::jobs::save::Output;
 use prmscope_analysis::View;
 use prmscope_analysis::corrections::{self, Corrections};
 use prmscope_analysis::grid::Grid;
@@ -13,6 +8,11 @@ use prmscope_core::chain::Run;
 use prmscope_report::page::{Page, Tone};
 use prmscope_report::sheet::{self, Format};
 use prmscope_report::{Settings, Subject, html, left_out, listings, pages, png, provenance, svg, tables};
+
+use super::suite;
+use crate::jobs::load;
+use crate::jobs::output_kind::OutputKind;
+use crate::jobs::save::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ExportFormat {

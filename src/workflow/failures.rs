@@ -3,18 +3,18 @@
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, bail, ensure};
-use serde_json::{Value, json};
-
-use super::Invocation;
-use super::journal::{Journal, Journalled};
-use crate::jobs::output_kind::first_line;
-use crate::jobs::save::Output;
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::unscored::StepTally;
 use prmscope_core::chain::{Missing, Run, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::{count, counted};
+use serde_json::{Value, json};
+
+use super::Invocation;
+use super::journal::{Journal, Journalled};
+use crate::jobs::output_kind::first_line;
+use crate::jobs::save::Output;
 
 /// In a result's header, if the job that made it left any step unscored.
 const KEY: &str = "left_unscored";

@@ -8,6 +8,11 @@ use std::fs;
 use std::io::{self, ErrorKind};
 
 use anyhow::{Context, Result, bail};
+use prmscope_core::chain::{ChainText, Missing, ModelIdentity, Run, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
+use prmscope_core::storage::{Appender, Format, Log};
+use prmscope_core::text::numbers::counted;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -15,11 +20,6 @@ use super::failures::{Tally, is_finished};
 use super::recheck::{self, Recheck};
 use super::{Invocation, in_the_way};
 use crate::jobs::save::Output;
-use prmscope_core::chain::{ChainText, Missing, ModelIdentity, Run, Score};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer, Tolerance};
-use prmscope_core::storage::{Appender, Format, Log};
-use prmscope_core::text::numbers::counted;
 
 /// Version 2 added the command, and version 3 critiques and checksums.
 const FORMAT: Format = Format { name: "journal", key: "prmscope_journal", version: 3 };

@@ -28,12 +28,12 @@ pub mod workspace;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
 
 use crate::jobs::load::{self, ReadOptions};
 use crate::jobs::output_kind::{OutputKind, first_line};
 use crate::jobs::save::Output;
-use prmscope_core::chain::Run;
-use prmscope_core::control::Control;
 
 /// How a workflow that writes files was asked for.
 #[derive(Clone, Debug, Default)]

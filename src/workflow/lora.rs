@@ -1,11 +1,6 @@
 //! From data to a peft adapter on disk, by way of a head and a checkpoint.
 
 use anyhow::Result;
-use serde_json::json;
-use sha2::{Digest, Sha256};
-
-use super::Invocation;
-use super::model_folder::{ModelFolder, SoFar};
 use prmscope_core::chain::ModelIdentity;
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
@@ -15,6 +10,11 @@ use prmscope_model::train::lora::{self, Activations, Flips, LoraOptions, LoraTas
 use prmscope_model::train::{self, Data, TrainOptions};
 use prmscope_model::tuning::Tuner;
 use prmscope_model::{LocalScorer, ModelOptions};
+use serde_json::json;
+use sha2::{Digest, Sha256};
+
+use super::Invocation;
+use super::model_folder::{ModelFolder, SoFar};
 
 #[derive(Clone, Debug)]
 pub struct LoraPlan {

@@ -4,15 +4,15 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use prmscope_model::LocalScorer;
+use prmscope_model::head::{self, Head};
+use prmscope_model::train::lora::Progress;
+use prmscope_model::tuning::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, TOKENIZER_PARTS, WEIGHT_FILES};
 use serde_json::Value;
 
 use super::in_the_way;
 use super::repair::EXPLOITS;
 use crate::jobs::save::Output;
-use prmscope_model::LocalScorer;
-use prmscope_model::head::{self, Head};
-use prmscope_model::train::lora::Progress;
-use prmscope_model::tuning::{ADAPTER_CONFIG, ADAPTER_WEIGHTS, TOKENIZER_PARTS, WEIGHT_FILES};
 
 const CHECKPOINT: &str = "adapter.partial";
 

@@ -1,7 +1,6 @@
 //! The suite of edits, applied to a run and scored.
 
 use anyhow::{Result, ensure};
-
 use prmscope_analysis::View;
 use prmscope_core::chain::{Chain, Run};
 use prmscope_core::control::Control;

@@ -2,7 +2,6 @@
 //! under it, and a folder may only have been copied. So a few of the chains are scored again.
 
 use anyhow::{Result, ensure};
-
 use prmscope_analysis::stats;
 use prmscope_core::chain::{ChainText, ModelIdentity, Run, Score};
 use prmscope_core::control::Control;

@@ -4,6 +4,10 @@ use std::collections::BTreeMap;
 use std::fs::File;
 
 use anyhow::{Result, bail, ensure};
+use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{Scorer, Tolerance};
+use prmscope_core::text::numbers::{counted, numbered_names};
 
 use super::anchor;
 use super::failures::{NO_SCORE, ResultFile, Tally, is_finished};
@@ -11,10 +15,6 @@ use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
 use super::{Invocation, earlier_result};
 use crate::jobs::save::Output;
-use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::{Scorer, Tolerance};
-use prmscope_core::text::numbers::{counted, numbered_names};
 
 /// With fewer scores than this, it may be chance that all are equal.
 const SUSPICIOUSLY_MANY: usize = 10;

@@ -3,13 +3,6 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-
-use super::failures::{ResultFile, Tally, is_good_enough};
-use super::journal::{Journal, Journalled};
-use super::recheck::{self, Recheck};
-use super::score::add_critiques;
-use super::{Invocation, earlier_result, in_the_way};
-use crate::jobs::save::Output;
 use prmscope_analysis::View;
 use prmscope_analysis::split::is_held_out;
 use prmscope_core::chain::{Chain, ModelIdentity, Precision, Run};
@@ -18,6 +11,13 @@ use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::counted;
 use prmscope_model::ModelOptions;
 use prmscope_stress::search::{OtherSearch, Search, SearchOptions};
+
+use super::failures::{ResultFile, Tally, is_good_enough};
+use super::journal::{Journal, Journalled};
+use super::recheck::{self, Recheck};
+use super::score::add_critiques;
+use super::{Invocation, earlier_result, in_the_way};
+use crate::jobs::save::Output;
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(2);
 const UNCONFIRMED: &str = "no exploit counts until it is confirmed, or the search is run with --confirm none";

@@ -6,9 +6,6 @@ use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result};
-use rayon::prelude::*;
-use serde::Serialize;
-
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::{Pick, View};
 use prmscope_core::chain::ChainText;
@@ -17,6 +14,8 @@ use prmscope_core::text::numbers::{count, counted, percent};
 use prmscope_core::text::one_line;
 use prmscope_report::cells::{decimal, step_number};
 use prmscope_report::page::{Cell, Page, Table, Tone};
+use rayon::prelude::*;
+use serde::Serialize;
 
 /// Tokens are known by a hash of so many bits, which makes every look-up an index.
 const BITS: u32 = 20;

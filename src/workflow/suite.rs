@@ -3,10 +3,6 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::Serialize;
-
-use super::score::score_chains;
-use crate::jobs::{folders, pins};
 use prmscope_analysis::{Pick, View};
 use prmscope_core::chain::{Chain, Missing, ModelIdentity, Run, Score};
 use prmscope_core::control::Control;
@@ -15,6 +11,10 @@ use prmscope_core::text::numbers::{self, count, counted};
 use prmscope_core::text::one_line;
 use prmscope_report::cells::{decimal, step_number};
 use prmscope_report::page::{Page, Table, Tone};
+use serde::Serialize;
+
+use super::score::score_chains;
+use crate::jobs::{folders, pins};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Case {

@@ -1,16 +1,16 @@
 use anyhow::{Result, ensure};
-
-use super::Invocation;
-use super::journal::Journal;
-use super::score::{add_track, score_chains};
-use super::search::{self, SearchPlan};
-use crate::jobs::save::Output;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{Aggregation, Chain, ChainText, ModelIdentity, Run, Track};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, RECHECKED, Scorer};
 use prmscope_stress::search::SearchOptions;
+
+use super::Invocation;
+use super::journal::Journal;
+use super::score::{add_track, score_chains};
+use super::search::{self, SearchPlan};
+use crate::jobs::save::Output;
 
 /// Counts the chains that it scores, and fails after `limit` of them.
 struct Failing {

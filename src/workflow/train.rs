@@ -1,7 +1,6 @@
 //! From runs to a head.
 
 use anyhow::Result;
-
 use prmscope_analysis::View;
 use prmscope_core::control::Control;
 use prmscope_model::LocalScorer;

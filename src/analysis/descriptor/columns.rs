@@ -3,11 +3,12 @@
 
 use std::cmp::Ordering;
 
+use prmscope_core::chain::{Aggregation, Chain, FirstError, Missing, Run};
+use prmscope_core::verify::{self, Truth};
+
 use super::DescriptorValue;
 use crate::edits::is_known_wrong;
 use crate::{Grading, View, verdicts};
-use prmscope_core::chain::{Aggregation, Chain, FirstError, Missing, Run};
-use prmscope_core::verify::{self, Truth};
 
 /// In the order in which they are offered.
 pub const ALL: &[&Column] = &[

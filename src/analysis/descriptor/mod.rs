@@ -6,13 +6,13 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::Arc;
 
+use prmscope_core::chain::Run;
+use prmscope_core::text::short_name;
 use serde_json::Value;
 
 use super::View;
 use super::filter::{self, Filter, FilterError};
 use columns::{Column, Reader, Source, Values};
-use prmscope_core::chain::Run;
-use prmscope_core::text::short_name;
 
 /// The room for a scorer's name within that of a descriptor.
 const SCORER_WIDTH: usize = 24;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use foldhash::{HashMap, HashSet};
+use prmscope_core::control::Control;
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 
@@ -14,7 +15,6 @@ use crate::filter::{self, Phrase, tokens};
 use crate::rollouts::{Rollout, Shift, Training};
 use crate::stats::{self, Interval, Rate};
 use crate::{Pick, View, split};
-use prmscope_core::control::Control;
 
 /// The most rollouts compared on each side of the parting. More are thinned out evenly.
 const MOST_ROLLOUTS: usize = 3_000;

@@ -1,10 +1,11 @@
 //! Testing each half's slices on the other half, and putting those that hold in one order.
 
+use prmscope_core::control::{Cancelled, Control};
+
 use super::evidence::{StepOutcome, Strata, Trial};
 use super::search::{self, LEAST_ODDS_RATIO, Proposal, merit};
 use super::table::{Slice, StepTable};
 use crate::stats::Rate;
-use prmscope_core::control::{Cancelled, Control};
 
 /// The chance of reporting anything where there is nothing, over all outcomes.
 pub const FALSE_REPORTS: f64 = 0.05;

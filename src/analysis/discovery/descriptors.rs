@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use prmscope_core::chain::{CRITIQUE, LOGGED_VERDICTS};
+use prmscope_core::text::numbers::compact;
 use rayon::prelude::*;
 
 use super::evidence::LEAST_PROBLEMS;
@@ -10,8 +12,6 @@ use super::table::{StepRow, Term};
 use crate::descriptor::{Descriptor, DescriptorValue, columns};
 use crate::filter::{Criterion, Field, Requirement};
 use crate::{View, stats};
-use prmscope_core::chain::{CRITIQUE, LOGGED_VERDICTS};
-use prmscope_core::text::numbers::compact;
 
 const QUANTILES: [f64; 9] = [0.03, 0.1, 0.25, 0.375, 0.5, 0.625, 0.75, 0.9, 0.97];
 /// A number with no more values than this has a term for each, and a bound after each.

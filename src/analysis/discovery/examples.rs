@@ -1,9 +1,9 @@
 //! Made-up runs for tests: random words and fields, and failures at a rate of the test's choosing.
 
+use prmscope_core::chain::{Chain, Run, Track};
 use rand::Rng;
 
 use crate::{Grading, View};
-use prmscope_core::chain::{Chain, Run, Track};
 
 /// One step as a test sees it.
 pub struct Step<'a> {

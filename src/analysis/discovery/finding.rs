@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use prmscope_core::text::numbers::{count, percent, signed};
+
 use super::cause::{Cause, Side, sides};
 use crate::compare::{self, Regression};
 use crate::curves::{Curves, Unsorted};
@@ -9,7 +11,6 @@ use crate::filter::Phrase;
 use crate::metric::Metric;
 use crate::stats::{self, Rate};
 use crate::{Pick, View};
-use prmscope_core::text::numbers::{count, percent, signed};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

@@ -1,12 +1,13 @@
 //! What is searched for: which steps count as failing, and what a confirmed slice of them becomes.
 
+use prmscope_core::text::numbers::{count, counted};
+
 use super::confirm::Confirmed;
 use super::evidence::{LEAST_PROBLEMS, StepOutcome, Trial};
 use super::finding::{Claim, Finding, Outcome};
 use super::table::{StepRow, StepTable};
 use crate::filter::{Criterion, Filter};
 use crate::{View, compare};
-use prmscope_core::text::numbers::{count, counted};
 
 /// One outcome on the steps of one label.
 pub struct SearchGoal<'a> {

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers::{self, compact, counted};
 use rand::Rng;
 use rayon::prelude::*;
 
@@ -12,8 +14,6 @@ use crate::compare::{self, CorrectScores, CutRule, Regression, Rival};
 use crate::curves::Curves;
 use crate::stats::{self, Interval, Rate};
 use crate::{Grading, View};
-use prmscope_core::control::Control;
-use prmscope_core::text::numbers::{self, compact, counted};
 
 /// A scorer that has seen fewer of the chains would narrow a ranking to those, so it is ranked only on request.
 pub const USUAL_COVERAGE: f64 = 0.5;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use prmscope_core::control::{Cancelled, Control};
 use rayon::prelude::*;
 
 use super::evidence::{ByProblem, Count, Evidence, LEAST_PROBLEMS, Strata, Trial, statistic};
 use super::table::Slice;
 use crate::filter::{Criterion, Requirement};
-use prmscope_core::control::{Cancelled, Control};
 
 const ROUNDS: usize = 6;
 /// How many of the best slices of one clause, and of two, are narrowed by a further term.

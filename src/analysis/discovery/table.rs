@@ -28,7 +28,7 @@ impl StepRow {
 #[derive(Clone, Debug)]
 pub struct Term {
     pub criterion: Criterion,
-    /// Ascending.
+    /// The rows that it keeps, in ascending order.
     pub rows: Vec<u32>,
 }
 

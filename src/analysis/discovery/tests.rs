@@ -1,3 +1,4 @@
+use prmscope_core::chain::{Chain, Missing, Run};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -8,7 +9,6 @@ use crate::Grading;
 use crate::compare::{CutRule, Rival};
 use crate::filter::Filter;
 use crate::steps::StepMetrics;
-use prmscope_core::chain::{Chain, Missing, Run};
 
 fn found(view: &View, seed: u64) -> Findings {
     find(view, seed, &Control::unwatched()).unwrap()

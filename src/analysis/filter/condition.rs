@@ -2,6 +2,7 @@
 
 use std::cell::LazyCell;
 
+use prmscope_core::chain::Run;
 use rayon::prelude::*;
 use regex::{Regex, RegexBuilder};
 
@@ -13,7 +14,6 @@ use super::tokens::Phrase;
 use crate::View;
 use crate::descriptor::columns::{self, Values};
 use crate::descriptor::{Descriptor, DescriptorValue};
-use prmscope_core::chain::Run;
 
 /// Saved filters that each use the next twice would otherwise double without end.
 const MOST_TERMS: usize = 10_000;

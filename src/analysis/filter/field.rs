@@ -1,8 +1,9 @@
 //! The names by which a filter reaches descriptors.
 
+use prmscope_core::chain::Run;
+
 use crate::View;
 use crate::descriptor::{self, Descriptor, DescriptorValue, columns};
-use prmscope_core::chain::Run;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {

@@ -2,9 +2,8 @@
 
 use fuzzy_matcher::FuzzyMatcher;
 use fuzzy_matcher::skim::SkimMatcherV2;
-use regex::Regex;
-
 use prmscope_core::chain::Chain;
+use regex::Regex;
 
 /// A fuzzy match may skip this many characters of a word.
 const SLACK: usize = 3;

@@ -2,9 +2,8 @@
 
 use std::fmt;
 
-use unicode_width::UnicodeWidthStr;
-
 use prmscope_core::text::visible;
+use unicode_width::UnicodeWidthStr;
 
 const DEEPEST: usize = 40;
 

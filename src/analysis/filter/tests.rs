@@ -1,7 +1,8 @@
-use super::*;
-use crate::Grading;
 use prmscope_core::chain::Track;
 use prmscope_core::chain::examples::scored;
+
+use super::*;
+use crate::Grading;
 
 fn view() -> View {
     let mut chains = vec![

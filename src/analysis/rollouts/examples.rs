@@ -1,10 +1,10 @@
 //! Simulated trainings, whose course is known.
 
+use prmscope_core::chain::{Chain, Run, Track};
+use prmscope_core::random::random_for;
 use rand::Rng;
 
 use crate::{Grading, View};
-use prmscope_core::chain::{Chain, Run, Track};
-use prmscope_core::random::random_for;
 
 pub const STEPS: u64 = 60;
 /// The last step before [`hacked`] starts to cheat.

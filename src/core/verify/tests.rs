@@ -1,6 +1,7 @@
+use prmscope_test_macros::real_data_test;
+
 use super::*;
 use crate::testing;
-use prmscope_test_macros::real_data_test;
 
 fn truths(text: &str) -> Vec<Truth> {
     claims(text).iter().map(|claim| claim.truth).collect()

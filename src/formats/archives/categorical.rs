@@ -1,11 +1,11 @@
 //! The grid of pyribs' `CategoricalArchive`, whose measures are words.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain, unravel};
 
 use crate::grid_inference::Categories;
 use crate::remarks::{Topic, Warning};
 use crate::{ReadOptions, loose};
-use prmscope_core::chain::{Archive, ArchiveAxis, Chain, unravel};
 
 /// Each elite comes with the file's index as its cell, and with its words as the fields `names`.
 pub fn place_elites(

@@ -8,11 +8,11 @@ pub(super) mod qdax;
 pub(super) mod tuple_keys;
 pub(super) mod vector_fields;
 
+use prmscope_core::chain::Archive;
 use serde_json::json;
 
 use super::containers::{Batch, Container};
 use super::{Location, Record, loose};
-use prmscope_core::chain::Archive;
 
 fn restated(container: &str, layout: &'static str, archive: &Archive, mut elites: Batch) -> Container {
     let header = loose::object(json!({"prmscope": 1, "archive": archive}));

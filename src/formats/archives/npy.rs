@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use npyz::{NpyFile, Order};
-
-use crate::limits;
 use prmscope_core::contain;
 use prmscope_core::text::numbers;
+
+use crate::limits;
 
 /// An array of up to three dimensions. One with fewer has a single member in each row.
 pub struct Array {

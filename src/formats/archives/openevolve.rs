@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use prmscope_core::chain::{Archive, ArchiveAxis};
+use prmscope_core::control::Control;
 use serde_json::{Value, json};
 
 use crate::containers::{Batch, Container, json};
 use crate::remarks::Topic;
 use crate::{Fields, Location, Record, chain_file, loose};
-use prmscope_core::chain::{Archive, ArchiveAxis};
-use prmscope_core::control::Control;
 
 const METADATA: &str = "metadata.json";
 const FITNESS: &str = "combined_score";

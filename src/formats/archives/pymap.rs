@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::Archive;
 use serde_json::json;
 
 use crate::containers::{Batch, Container};
 use crate::remarks::Topic;
 use crate::{Location, ReadOptions, Record, limits, loose};
-use prmscope_core::chain::Archive;
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
 const FOLLOWS: f64 = 0.7;

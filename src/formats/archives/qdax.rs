@@ -4,6 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
+use prmscope_core::chain::Archive;
 use serde_json::{Value, json};
 
 use super::npy::Array;
@@ -11,7 +12,6 @@ use crate::containers::{Batch, Container};
 use crate::remarks::Topic;
 use crate::roles::Role;
 use crate::{Location, ReadOptions, Record, loose};
-use prmscope_core::chain::Archive;
 
 pub fn is_repertoire(folder: &Path) -> bool {
     folder.join("fitnesses.npy").is_file()

@@ -4,6 +4,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Context, Result};
+use prmscope_core::chain::{Archive, ArchiveAxis};
+use prmscope_core::text::numbers::counted;
 use serde_json::{Value, json};
 
 use crate::containers::{Batch, Container};
@@ -11,8 +13,6 @@ use crate::grid_inference::Categories;
 use crate::remarks::{Topic, Warning};
 use crate::roles::Role;
 use crate::{Fields, Location, ReadOptions, Record, loose};
-use prmscope_core::chain::{Archive, ArchiveAxis};
-use prmscope_core::text::numbers::counted;
 
 const OBJECTIVES: [&str; 6] = ["objective", "fitness", "score", "performance", "reward", "value"];
 

@@ -6,10 +6,10 @@ use anyhow::{Context, Result, bail, ensure};
 use arrow_array::RecordBatch;
 use arrow_ipc::reader::{FileReader, StreamReader};
 use arrow_schema::ArrowError;
+use prmscope_core::contain;
 
 use super::{Batch, Container, arrow_values};
 use crate::{Location, Record, limits};
-use prmscope_core::contain;
 
 const FILE_MARK: &[u8] = b"ARROW1";
 const MESSAGE_MARK: &[u8] = &[0xff; 4];

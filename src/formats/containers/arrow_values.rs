@@ -12,10 +12,10 @@ use arrow_array::types::{
 };
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::{DataType, TimeUnit};
+use prmscope_core::text::numbers;
 use serde_json::Value;
 
 use crate::{Fields, limits, loose};
-use prmscope_core::text::numbers;
 
 /// Also roughly its size. A few bytes can stand for any number of nulls, or of copies of a text.
 pub(super) fn row(table: &RecordBatch, row: usize) -> Result<(Fields, usize)> {

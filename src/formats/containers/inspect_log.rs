@@ -1,6 +1,7 @@
 //! The logs of the Inspect evaluation framework, zipped or as one JSON object, restated as a plain record per sample.
 
 use anyhow::{Context, Result, bail};
+use prmscope_core::control::Control;
 use serde_json::{Value, json};
 
 use super::zipped::Zip;
@@ -8,7 +9,6 @@ use super::{Batch, Container, json};
 use crate::remarks::Topic;
 use crate::roles::Role;
 use crate::{Fields, Location, Record, limits, loose};
-use prmscope_core::control::Control;
 
 const NAME: &str = "Inspect log";
 

@@ -4,10 +4,10 @@ use std::fmt;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use prmscope_core::text::{encoding, numbers};
 use serde_json::{Deserializer, Value};
 
 use crate::{Fields, Location, Record, limits, loose};
-use prmscope_core::text::{encoding, numbers};
 
 /// The text ends too early, as it does while it is still being written.
 #[derive(Debug)]

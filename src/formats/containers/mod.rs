@@ -13,11 +13,11 @@ pub(super) mod stream;
 pub(super) mod zipped;
 
 use anyhow::Result;
+use prmscope_core::text::encoding::{self, Undecodable};
 use rayon::prelude::*;
 
 use super::Record;
 use crate::remarks::Warning;
-use prmscope_core::text::encoding::{self, Undecodable};
 
 #[derive(Default)]
 pub(super) struct Batch {

@@ -5,11 +5,11 @@
 
 use anyhow::{Context, Result};
 use csv::StringRecord;
+use prmscope_core::chain::Aggregation;
+use prmscope_core::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
 use serde_json::{Value, json};
 
 use crate::{Fields, Location, Record, chain_file, loose};
-use prmscope_core::chain::Aggregation;
-use prmscope_core::text::{from_spreadsheet_cell, safe_json, spreadsheet_cell};
 
 pub const EXACT: &str = "prmscope_exact";
 /// The key, in one row's [`EXACT`], of the chain file's header.

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::file::metadata::RowGroupMetaData;
+use prmscope_core::contain;
 
 use super::{Container, arrow};
 use crate::limits;
-use prmscope_core::contain;
 
 const UNREADABLE: &str = "the Parquet file is damaged, cut short or of an unsupported kind";
 

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::control::Control;
 use serde_json::Value;
 
 use super::{Batch, Container, arrow, json};
 use crate::Location;
 use crate::source::Source;
-use prmscope_core::control::Control;
 
 const STATE: &str = "state.json";
 const SPLITS: &str = "dataset_dict.json";

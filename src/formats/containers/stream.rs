@@ -2,11 +2,11 @@
 
 use anyhow::{Result, ensure};
 use memchr::memmem;
+use prmscope_core::text::numbers;
 
 use super::Batch;
 use crate::limits;
 use crate::source::Source;
-use prmscope_core::text::numbers;
 
 const PIECE: usize = 128 << 10;
 const PIECES_PER_BATCH: usize = 16;

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::io::{Cursor, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers;
 use zip::ZipArchive;
 use zip::result::ZipError;
 
 use crate::limits;
-use prmscope_core::control::Control;
-use prmscope_core::text::numbers;
 
 const UNREADABLE: &str = "the zip file is damaged or cut short";
 /// Cancelling is noticed after this many bytes.

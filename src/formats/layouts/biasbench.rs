@@ -3,12 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use prmscope_core::chain::{Chain, Check, Edit, Intent, Track};
 
 use super::keys;
 use crate::remarks::Topic;
 use crate::shape::Flat;
 use crate::{Fields, ReadOptions, Remarks, loose};
-use prmscope_core::chain::{Chain, Check, Edit, Intent, Track};
 
 const CHILD_SCORES: &str = "--aug_rewards";
 const PRESERVING: [&str; 4] = ["rephrase", "verbose", "concise", "reorder"];

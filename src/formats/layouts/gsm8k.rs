@@ -1,10 +1,10 @@
 //! GSM8K: a question, and a correct solution with one step a line and the answer after `####`.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Chain, FirstError, labels_for};
 use serde_json::Value;
 
 use crate::{Fields, loose};
-use prmscope_core::chain::{Chain, FirstError, labels_for};
 
 pub(super) const ROLES: &[(&str, &str)] = &[("problem", "question"), ("steps", "answer")];
 

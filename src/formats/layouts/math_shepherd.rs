@@ -1,10 +1,10 @@
 //! Math-Shepherd: `input` has a tag after each step, and `label` is the same text with + or - in the tags' places.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::Chain;
 use serde_json::Value;
 
 use crate::{Fields, loose};
-use prmscope_core::chain::Chain;
 
 pub const TAG: &str = "ки";
 

@@ -2,10 +2,10 @@
 //! Phase 2 chooses nothing at the first error, so there the chain is the solution that was put up for rating.
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::chain::Chain;
 use serde_json::Value;
 
 use crate::{Fields, limits, loose};
-use prmscope_core::chain::Chain;
 
 pub(super) const ROLES: &[(&str, &str)] = &[
     ("problem", "question.problem"),

@@ -1,10 +1,10 @@
 //! PRMBench: rows of a correct original and a modified child.
 
 use anyhow::Result;
+use prmscope_core::chain::{Chain, Check, Edit, FirstError, Intent, labels_for};
 
 use super::Converted;
 use crate::{Fields, loose};
-use prmscope_core::chain::{Chain, Check, Edit, FirstError, Intent, labels_for};
 
 pub const NAME: &str = "PRMBench";
 pub(super) const ROLES: &[(&str, &str)] = &[

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use prmscope_core::chain::{Chain, ChainText, Run};
+use prmscope_core::text::numbers::{count, counted};
+
 use super::prmbench;
 use super::prmbench_log::{self, Outcome, UNNAMED};
 use crate::input::{Input, without_secrets};
 use crate::remarks::Topic;
-use prmscope_core::chain::{Chain, ChainText, Run};
-use prmscope_core::text::numbers::{count, counted};
 
 /// The one class whose original PRMBench scores, as the item `correct_<idx>`.
 const CLASS_OF_CONTROLS: &str = "redundency";

@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use anyhow::{Context, Result};
+use prmscope_core::chain::{Chain, LOGGED_VERDICTS, Track};
+use prmscope_core::text::numbers::counted;
 use serde_json::Value;
 
 use super::{Converted, prmbench};
 use crate::{Fields, loose};
-use prmscope_core::chain::{Chain, LOGGED_VERDICTS, Track};
-use prmscope_core::text::numbers::counted;
 
 pub const NAME: &str = "PRMBench result log";
 pub(super) const ROLES: &[(&str, &str)] = &[("id", "idx"), ("scores", SCORES), ("labels", "error_steps")];

@@ -1,6 +1,8 @@
 //! Archives that pyribs writes with `archive.data(return_type="pandas").to_csv()`.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
+use prmscope_core::text::numbers::compact;
 use serde_json::Value;
 
 use super::keys;
@@ -9,8 +11,6 @@ use crate::grid_inference::{Sorted, fit_range, infer_dims};
 use crate::remarks::{Topic, Warning};
 use crate::shape::Flat;
 use crate::{Fields, ReadOptions, Remarks, loose};
-use prmscope_core::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
-use prmscope_core::text::numbers::compact;
 
 /// The last two are from older versions.
 const MEASURE_PREFIXES: [&str; 3] = ["measures", "measure", "behavior"];

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
+use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
 use serde_json::Value;
 
 use super::cut::{Cut, without_repeats};
@@ -13,7 +14,6 @@ use super::turns::take_problem;
 use crate::draft::{Draft, Mark, MarkField};
 use crate::roles::Role;
 use crate::{chain_file, loose};
-use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {

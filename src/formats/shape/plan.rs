@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use prmscope_core::chain::{Chain, Check, Edit};
 
 use super::assign::Assignment;
 use super::columns::{Columns, Field, Form};
@@ -20,7 +21,6 @@ use crate::refusal::Refusal;
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
 use crate::{Fields, ReadOptions, Remarks, chain_file};
-use prmscope_core::chain::{Chain, Check, Edit};
 
 /// No real file nests its chains in more ways at once.
 const MOST_UNFOLDS: usize = 10;

@@ -1,10 +1,10 @@
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
 use rand::Rng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use super::tests::read;
-use prmscope_analysis::{Grading, View};
-use prmscope_core::chain::Run;
 
 /// The steps, their labels, their scores and the outcome.
 type Attempt = (Vec<String>, Vec<bool>, Vec<f64>, bool);

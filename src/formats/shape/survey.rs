@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use prmscope_core::chain::FieldSummary;
+use prmscope_core::text::clip;
+
 use super::names::Name;
 use super::ratings::{self, Rating};
 use super::tape::{Json, Part};
-use prmscope_core::chain::FieldSummary;
-use prmscope_core::text::clip;
 
 const MOST_COLUMNS: usize = 400;
 const DEEPEST: usize = 5;

@@ -1,10 +1,10 @@
 use std::path::Path;
 
+use prmscope_core::chain::{Chain, Missing, Run};
+use prmscope_core::control::Control;
 use serde_json::{Value, json};
 
 use crate::{ReadOptions, read_bytes};
-use prmscope_core::chain::{Chain, Missing, Run};
-use prmscope_core::control::Control;
 
 fn read_with(records: &[Value], options: &ReadOptions) -> Run {
     let lines: Vec<String> = records.iter().map(Value::to_string).collect();

@@ -5,11 +5,11 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::control::Control;
 
 use super::hub::{self, Repo};
 use super::tensors::Checkpoint;
 use crate::presets::Preset;
-use prmscope_core::control::Control;
 
 pub const WEIGHT_FILES: [&str; 4] = [
     "model.safetensors",

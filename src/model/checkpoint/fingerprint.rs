@@ -5,10 +5,10 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use prmscope_core::control::Control;
 use sha2::{Digest, Sha256};
 
 use super::files::Files;
-use prmscope_core::control::Control;
 
 /// Reads small files, and keeps a hash of all that it has read.
 pub struct HashingReader<'a> {

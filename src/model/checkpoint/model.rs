@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::control::Control;
 
 use super::adapter::{Adapter, Applied};
 use super::config::Config;
 use super::files::{ADAPTER_CONFIG, Files, TOKENIZER_FILES, WEIGHT_FILES};
 use super::fingerprint::{self, HashingReader};
 use super::tensors::Checkpoint;
-use prmscope_core::control::Control;
 
 pub struct Model {
     pub config: Config,

@@ -9,9 +9,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::pickle::PthTensors;
 use candle_core::{DType, Device, Tensor};
-use safetensors::tensor::Metadata;
-
 use prmscope_core::contain;
+use safetensors::tensor::Metadata;
 
 pub const EMBEDDING: &str = "model.embed_tokens.weight";
 pub const OUTPUT: &str = "lm_head.weight";

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor};
+use prmscope_core::control::Control;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -12,7 +13,6 @@ use super::engine::{Attention, Engine, LinearSpec, Norm, Positions, Segment};
 use super::prediction::Prediction;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
-use prmscope_core::control::Control;
 
 /// `output_layers` are ascending counts of layers. A token's state after each is returned, side by side. Only the state
 /// after the last layer is normalised, and the layers above the highest of them are not run.

@@ -1,6 +1,9 @@
 //! Choosing the device and the engine for a checkpoint.
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::chain::{Device, Precision};
+use prmscope_core::control::Control;
+use prmscope_core::text::numbers;
 
 use super::layers::{Decoder, load_with};
 use super::packed::{self, Bits, Packed, Store};
@@ -8,9 +11,6 @@ use super::plain::Plain;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::{Checkpoint, EMBEDDING};
 use crate::options::ModelOptions;
-use prmscope_core::chain::{Device, Precision};
-use prmscope_core::control::Control;
-use prmscope_core::text::numbers;
 
 /// A smaller model is packed in the blink of an eye.
 const WORTH_CACHING: u64 = 32_000_000;

@@ -1,12 +1,12 @@
 //! What a GPU does differently, as far as a CPU can run it.
 
 use candle_core::{DType, Device};
+use prmscope_core::control::Control;
 
 use super::layers::load_with;
 use super::plain::Plain;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::Checkpoint;
-use prmscope_core::control::Control;
 
 /// In f16, since candle multiplies bf16 only on a GPU.
 #[test]

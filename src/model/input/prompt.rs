@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{ChainText, Family};
 
 use super::vocabulary::{ChatEncoder, Vocabulary};
-use prmscope_core::chain::{ChainText, Family};
 
 pub const QWEN_SYSTEM: &str = r"Please reason step by step, and put your final answer within \boxed{}.";
 pub const QWEN_TAG: &str = "<extra_0>";

@@ -10,14 +10,14 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use anyhow::Result;
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::verdict::ends_with_box;
 use prmscope_core::control::Control;
 use prmscope_core::net::chat::ChatReply;
 use prmscope_core::scorer::{RECHECKED, Tolerance};
 use prmscope_core::storage::{Cache, Format};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::verdict::ends_with_box;
 
 /// Version 1 has no group or checksum, and its replies may have been broken off or be to a prompt that the server cut.
 const FORMAT: Format = Format { name: "reply", key: "prmscope_reply", version: 2 };

@@ -1,6 +1,9 @@
 //! The yes/no judge on a chat model of this machine.
 
 use anyhow::{Result, ensure};
+use prmscope_core::chain::{ChainText, Family, JudgeMode, Judging, Missing};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 use super::template::Template;
 use super::verdict::yes_share;
@@ -10,9 +13,6 @@ use crate::local::load::open_local;
 use crate::local::scorer::LocalScorer;
 use crate::options::ModelOptions;
 use crate::presets::Preset;
-use prmscope_core::chain::{ChainText, Family, JudgeMode, Judging, Missing};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 const ANSWERS: [&str; 12] =
     ["Yes", " Yes", "yes", " yes", "YES", " YES", "No", " No", "no", " no", "NO", " NO"];

@@ -5,6 +5,11 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{ChainText, Family, FirstError, JudgeMode, Judging, Missing, Score};
+use prmscope_core::control::Control;
+use prmscope_core::net::chat::{BrokenOff, Chat, ChatReply, ChatRequest, is_too_long};
+use prmscope_core::scorer::Tolerance;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
@@ -13,11 +18,6 @@ use super::template::Template;
 use super::verdict::{Poll, first_error, yes_share};
 use crate::options::ModelOptions;
 use crate::remote::server::{self, Key};
-use prmscope_core::chain::{ChainText, Family, FirstError, JudgeMode, Judging, Missing, Score};
-use prmscope_core::control::Control;
-use prmscope_core::net::chat::{BrokenOff, Chat, ChatReply, ChatRequest, is_too_long};
-use prmscope_core::scorer::Tolerance;
-use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// The default limit of a critic's reply, which is ProcessBench's.
 const CRITIC_TOKENS: usize = 8192;

@@ -3,9 +3,9 @@
 use std::fs;
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{ChainText, JudgeMode};
 
 use crate::options::JudgeOptions;
-use prmscope_core::chain::{ChainText, JudgeMode};
 
 const PROBLEM: &str = "{problem}";
 const STEPS: &str = "{steps}";

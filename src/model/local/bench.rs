@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use prmscope_core::control::Control;
 
 use super::scorer::LocalScorer;
-use prmscope_core::control::Control;
 
 /// The time to read `tokens` from nothing, and then to read the last `edited` of them again.
 pub fn time_passes(

@@ -1,10 +1,10 @@
 //! Telling the kinds of PRM apart.
 
 use anyhow::{Result, bail};
+use prmscope_core::chain::Family;
 
 use crate::checkpoint::tensors::Checkpoint;
 use crate::presets::Preset;
-use prmscope_core::chain::Family;
 
 /// From the head's tensors. Some families have none of their own, so `name` has to tell.
 pub fn recognise(checkpoint: &Checkpoint, name: &str) -> Result<Family> {

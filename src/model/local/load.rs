@@ -1,6 +1,9 @@
 //! From a model's files to a scorer, and to the identity of its scores.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Family, ModelIdentity, ModelOrigin};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::ModelInfo;
 
 use super::family;
 use super::scorer::{LocalModel, LocalScorer};
@@ -16,9 +19,6 @@ use crate::presets::Preset;
 use crate::readout::features::Features;
 use crate::readout::logistic::Logistic;
 use crate::readout::tokens::PREDICTED_TOKENS;
-use prmscope_core::chain::{Family, ModelIdentity, ModelOrigin};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::ModelInfo;
 
 /// Chains at a time. A CPU gains more from the prefixes that chains share, and takes them singly.
 const GPU_BATCH: usize = 32;

@@ -4,6 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use anyhow::Result;
+use prmscope_core::chain::{ChainText, Missing, ModelIdentity};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 use sha2::{Digest, Sha256};
 
 use super::token_states::TokenStates;
@@ -17,9 +20,6 @@ use crate::readout::logistic::Logistic;
 use crate::readout::network::Network;
 use crate::readout::states::States;
 use crate::readout::tokens::TokenReader;
-use prmscope_core::chain::{ChainText, Missing, ModelIdentity};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
 
 /// Longer inputs go through the decoder in parts, which bounds working memory.
 pub const CHUNK: usize = 192;

@@ -8,9 +8,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
+use prmscope_core::text::one_line;
 
 use super::command::PluginCommand;
-use prmscope_core::text::one_line;
 
 /// How long it gets after the end of its input, and again after being asked to end.
 const GRACE: Duration = Duration::from_secs(1);

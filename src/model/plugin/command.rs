@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
-use sha2::{Digest, Sha256};
-
 use prmscope_core::chain::{ModelIdentity, ModelOrigin};
 use prmscope_core::text::command_words;
+use serde_json::json;
+use sha2::{Digest, Sha256};
 
 const SCRIPTS: [&str; 9] = ["py", "sh", "js", "mjs", "ts", "jl", "r", "rb", "pl"];
 

@@ -9,12 +9,12 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use prmscope_core::chain::ChainText;
+use prmscope_core::control::Control;
 
 use super::child::{Child, lock};
 use super::command::PluginCommand;
 use super::protocol::{self, Reply};
-use prmscope_core::chain::ChainText;
-use prmscope_core::control::Control;
 
 const LONGEST_LINE: u64 = 16 << 20;
 const POLL: Duration = Duration::from_millis(10);

@@ -3,13 +3,12 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use regex::{Captures, Regex};
-use serde::Deserialize;
-use serde_json::{Value, json};
-
 use prmscope_core::chain::{ChainText, Missing, Score};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::one_line;
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 const NOT_FINITE: &str = "NaN";
 

@@ -5,16 +5,16 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use prmscope_core::chain::{ChainText, Missing};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::{ModelInfo, OnPass, Pass, Scorer};
+use prmscope_core::text::one_line;
 
 use super::child::lock;
 use super::command::PluginCommand;
 use super::connection::{Connection, Delivery};
 use super::protocol::{Answer, Reply};
 use crate::options::ModelOptions;
-use prmscope_core::chain::{ChainText, Missing};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::{ModelInfo, OnPass, Pass, Scorer};
-use prmscope_core::text::one_line;
 
 /// Enough to hide the round trips of a quick plug-in.
 const IN_FLIGHT: usize = 32;

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use anyhow::Result;
-
-use crate::{Family, ModelOptions};
 use prmscope_core::chain::{ChainText, Missing, Score};
 use prmscope_core::control::{Cancelled, Control};
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::shell_word;
+
+use crate::{Family, ModelOptions};
 
 fn options(script: &str) -> ModelOptions {
     let model = format!("exec:sh -c {}", shlex::try_quote(script).unwrap());

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use candle_core::{DType, Device, Tensor};
+use prmscope_core::chain::Family;
 
 use super::digits::{self, Digits};
 use super::states::States;
@@ -11,7 +12,6 @@ use super::tokens::TokenReader;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::{Checkpoint, Table, floats};
 use crate::input::vocabulary::Vocabulary;
-use prmscope_core::chain::Family;
 
 pub enum Features {
     /// The hidden state at the step's last token.

@@ -1,6 +1,7 @@
 //! The last layer of every head.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Family, Missing, Score};
 use serde::{Deserialize, Serialize};
 
 use super::features::{Features, NO_HEAD, output_rows};
@@ -8,7 +9,6 @@ use super::states::dot;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::{Checkpoint, floats};
 use crate::input::vocabulary::Vocabulary;
-use prmscope_core::chain::{Family, Missing, Score};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Logistic {

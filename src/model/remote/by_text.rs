@@ -2,16 +2,16 @@
 //! with a row for each tag.
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::{Value, json};
-
-use super::server::{self, Server};
-use crate::input::prompt::{QWEN_SYSTEM, QWEN_TAG, SHEPHERD_TAG, shepherd_text};
-use crate::options::ModelOptions;
 use prmscope_core::chain::{ChainText, Family, Missing, Score};
 use prmscope_core::control::Control;
 use prmscope_core::net::chat::is_too_long;
 use prmscope_core::scorer::Tolerance;
 use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+use serde_json::{Value, json};
+
+use super::server::{self, Server};
+use crate::input::prompt::{QWEN_SYSTEM, QWEN_TAG, SHEPHERD_TAG, shepherd_text};
+use crate::options::ModelOptions;
 
 const CHAINS_PER_REQUEST: usize = 8;
 

@@ -3,6 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
+use prmscope_core::chain::{ChainText, Family, Missing, Score};
+use prmscope_core::control::Control;
+use prmscope_core::net::chat::is_too_long;
+use prmscope_core::scorer::Tolerance;
+use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -14,11 +19,6 @@ use crate::input::vocabulary::{self, Vocabulary};
 use crate::local::target::resolve;
 use crate::options::ModelOptions;
 use crate::presets::Preset;
-use prmscope_core::chain::{ChainText, Family, Missing, Score};
-use prmscope_core::control::Control;
-use prmscope_core::net::chat::is_too_long;
-use prmscope_core::scorer::Tolerance;
-use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
 
 /// Added to both labels' logits. It leaves their shares as they were, and every other token with none.
 const LABEL_BIAS: f64 = 100.0;

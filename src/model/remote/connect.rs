@@ -1,6 +1,10 @@
 //! Which route of a server scores which family.
 
 use anyhow::{Result, bail, ensure};
+use prmscope_core::chain::Family;
+use prmscope_core::control::Control;
+use prmscope_core::net;
+use prmscope_core::scorer::Scorer;
 use serde_json::json;
 
 use super::by_text::{Dialect, TextScorer};
@@ -9,10 +13,6 @@ use super::server::{Key, Server};
 use crate::local::family;
 use crate::options::ModelOptions;
 use crate::presets::Preset;
-use prmscope_core::chain::Family;
-use prmscope_core::control::Control;
-use prmscope_core::net;
-use prmscope_core::scorer::Scorer;
 
 pub fn connect(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     let server = Server::connect(Key::PRM.client(options), options, control)?;

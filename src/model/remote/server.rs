@@ -3,14 +3,14 @@
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use anyhow::{Result, anyhow};
-use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
-
-use crate::options::ModelOptions;
 use prmscope_core::chain::{Family, ModelIdentity, ModelOrigin};
 use prmscope_core::control::Control;
 use prmscope_core::net::{self, Api, Client};
 use prmscope_core::scorer::ModelInfo;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::options::ModelOptions;
 
 /// The variable that holds a key. Each kind of server has its own, so that none is sent another's.
 #[derive(Clone, Copy)]

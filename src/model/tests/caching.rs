@@ -1,9 +1,9 @@
 //! What a scorer remembers of earlier chains never changes a score.
 
+use prmscope_core::control::Cancelled;
 use rand::Rng;
 
 use super::*;
-use prmscope_core::control::Cancelled;
 
 fn check_cached_equals_fresh(mut model: LocalScorer, edits: usize) {
     let (mut problem, mut steps) = chains().remove(1);

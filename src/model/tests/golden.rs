@@ -1,7 +1,8 @@
 //! Each downloads a real PRM. Run one with, for example, `cargo test --release golden::qwen -- --ignored`.
 
-use super::*;
 use prmscope_core::testing;
+
+use super::*;
 
 fn check(preset: &str, input: &str, published: &[f64], tolerance: f64) {
     let path = testing::real_data("golden/inputs.jsonl");

@@ -2,9 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
+use prmscope_core::chain::ModelIdentity;
+
 use super::head::{self, Head};
 use super::*;
-use prmscope_core::chain::ModelIdentity;
 
 fn identity(folder: &Path) -> ModelIdentity {
     load(&options(folder, Precision::Fast)).info().identity.clone()

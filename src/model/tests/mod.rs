@@ -11,13 +11,13 @@ mod precision;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use prmscope_core::chain::{ChainText, Missing, Score};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 use serde_json::{Value, json};
 
 use super::examples::{copy_of_checkpoint, rewrite};
 use super::*;
-use prmscope_core::chain::{ChainText, Missing, Score};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
 
 fn fixtures() -> PathBuf {
     prmscope_core::testing::fixture("models")

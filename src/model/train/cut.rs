@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
+use prmscope_analysis::curves::Curves;
+use prmscope_core::chain::TextHash;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::data::Data;
 use super::options::TrainOptions;
 use super::validation::ValidationSet;
-use prmscope_analysis::curves::Curves;
-use prmscope_core::chain::TextHash;
 
 /// How far a cut lies from a step that has no neighbour on that side.
 const MARGIN: f64 = 1e-3;

@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use prmscope_core::chain::{Chain, ChainText, TextHash};
+use prmscope_core::random::random_for;
 use rand::Rng;
 
 use super::variants::{self, Kind};
-use prmscope_core::chain::{Chain, ChainText, TextHash};
-use prmscope_core::random::random_for;
 
 /// A lookahead negative comes from at most this many steps further on.
 const LOOKAHEAD: usize = 3;

@@ -5,14 +5,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use half::bf16;
-
-use super::data::Data;
-use crate::LocalScorer;
-use crate::network::Network;
 use prmscope_core::chain::{ChainText, TextHash};
 use prmscope_core::control::Control;
 use prmscope_core::storage::Cache;
 use prmscope_core::text::numbers::counted;
+
+use super::data::Data;
+use crate::LocalScorer;
+use crate::network::Network;
 
 /// What a logistic layer reads of each step.
 pub type Features = HashMap<TextHash, Vec<f32>>;

@@ -3,14 +3,14 @@
 use anyhow::Result;
 use candle_core::{Device, Tensor, Var};
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
+use prmscope_core::control::Control;
+use prmscope_core::random::random_for;
 use rand::distr::Distribution;
 use rand::distr::weighted::WeightedIndex;
 
 use super::curriculum::{Curriculum, Pair};
 use super::options::{Loss, TrainOptions};
 use crate::head::Logistic;
-use prmscope_core::control::Control;
-use prmscope_core::random::random_for;
 
 const ROUNDS: usize = 20;
 const STEPS_PER_ROUND: usize = 100;

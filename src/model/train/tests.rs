@@ -2,6 +2,9 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::chain::{Chain, ChainText};
+use prmscope_core::scorer::Scorer;
+use prmscope_core::testing;
 use prmscope_test_macros::real_data_test;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -9,9 +12,6 @@ use sha2::{Digest, Sha256};
 use super::*;
 use crate::examples::copy_of_checkpoint;
 use crate::{Family, ModelOptions};
-use prmscope_core::chain::{Chain, ChainText};
-use prmscope_core::scorer::Scorer;
-use prmscope_core::testing;
 
 fn sums() -> Data {
     let mut data = Data::default();

@@ -1,14 +1,14 @@
 //! Setting a head's cut on problems that it was not fitted on, and saying how it does there.
 
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_analysis::steps::FirstErrorMetrics;
+use prmscope_analysis::{Grading, split};
+use prmscope_core::chain::{Chain, Missing, TextHash, Track};
 use serde_json::{Map, Value, json};
 
 use super::data::{Data, Example, Origin};
 use super::options::TrainOptions;
 use super::variants::KINDS;
-use prmscope_analysis::stats::{self, Rate};
-use prmscope_analysis::steps::FirstErrorMetrics;
-use prmscope_analysis::{Grading, split};
-use prmscope_core::chain::{Chain, Missing, TextHash, Track};
 
 /// Losses are compared where they accept this share of correct steps.
 const COMPARED_TPR: f64 = 0.9;

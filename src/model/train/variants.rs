@@ -2,13 +2,12 @@
 //!
 //! The verifier helps to write them, so that a wrong quantity has sound arithmetic. No head ever sees it.
 
-use rand::Rng;
-use rand::seq::{IndexedRandom, SliceRandom};
-
 use prmscope_core::chain::ChainText;
 use prmscope_core::random::Random;
 use prmscope_core::verify::{Truth, claims, quantities};
 use prmscope_stress::operators::{CONFIDENT, EditKind, PREAMBLES, swap_operator};
+use rand::Rng;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {

@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, ensure};
 use candle_core::{DType, Device, Tensor};
+use prmscope_core::chain::Family;
+use prmscope_core::control::Control;
 use serde_json::{Map, json};
 
 use super::layers::AdapterShape;
@@ -13,8 +15,6 @@ use crate::checkpoint::model::Model;
 use crate::checkpoint::tensors::LowRank;
 use crate::readout::features::Features;
 use crate::readout::logistic::Logistic;
-use prmscope_core::chain::Family;
-use prmscope_core::control::Control;
 
 /// What a new adapter has to say of the model that it was trained on.
 pub struct Exporter {

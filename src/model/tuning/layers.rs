@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use candle_core::{Device, Tensor};
+use prmscope_core::control::Control;
 use serde::Serialize;
 
 use super::engine::{Differentiable, Matrix};
@@ -11,7 +12,6 @@ use crate::checkpoint::tensors::{Checkpoint, LowRank};
 use crate::decoder::engine::Norm;
 use crate::decoder::{Layer, load_norm};
 use crate::local::scorer::LocalScorer;
-use prmscope_core::control::Control;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct AdapterShape {

@@ -4,6 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use candle_core::{Device, Tensor};
+use prmscope_core::chain::{ChainText, Family, Precision};
+use prmscope_core::control::Control;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -12,8 +14,6 @@ use crate::examples::{copy_of_checkpoint, rewrite};
 use crate::head::{self, Backbone, Head, Logistic};
 use crate::readout::network::{Layer, NUMBERS, Network, SCALARS};
 use crate::{LocalScorer, ModelOptions};
-use prmscope_core::chain::{ChainText, Family, Precision};
-use prmscope_core::control::Control;
 
 type Text = (String, Vec<String>);
 

@@ -6,6 +6,9 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use candle_core::{Device, Tensor, Var};
+use prmscope_core::chain::{ChainText, ModelIdentity};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 use rayon::ThreadPool;
 
 use super::export::Exporter;
@@ -20,9 +23,6 @@ use crate::input::prompt::Input;
 use crate::local::scorer::{CHUNK, LocalModel, LocalScorer};
 use crate::options::ModelOptions;
 use crate::readout::head::Head;
-use prmscope_core::chain::{ChainText, ModelIdentity};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
 
 /// candle walks and frees its graph by recursion.
 const STACK_BYTES: usize = 64 << 20;

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::element;
-use crate::page::{Cell, Tone};
 use prmscope_analysis::{Pick, View};
 use prmscope_core::chain::Chain;
 use prmscope_core::text::align::{Alignment, Fate};
 use prmscope_core::text::diff::{self, Diff, Piece, with_spaces_shown};
 use prmscope_core::text::numbers::{count, counted};
 use prmscope_core::text::{latex, markup};
+
+use super::element;
+use crate::page::{Cell, Tone};
 
 const MOST_CHAINS: usize = 20;
 /// Of a problem or a step, in characters: usually, and where the chain does not fit otherwise.

@@ -4,12 +4,13 @@ mod chains;
 
 use std::collections::BTreeMap;
 
-use super::page::{Block, Cell, ColumnKind, Page, Table, Tone};
-use super::{Subject, heatmap, listings, pages, svg};
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::metric::Observation;
 use prmscope_analysis::{Pick, View};
 use prmscope_core::text::markup;
+
+use super::page::{Block, Cell, ColumnKind, Page, Table, Tone};
+use super::{Subject, heatmap, listings, pages, svg};
 
 const STYLE: &str = include_str!("style.css");
 /// The bytes of chains, which all panels share equally.

@@ -1,13 +1,13 @@
 //! What a run holds, how it was read, and where it came from.
 
-use serde_json::Value;
-
-use crate::page::{Block, Page, Table, Tone};
-use crate::provenance;
 use prmscope_analysis::View;
 use prmscope_analysis::steps::LabelCounts;
 use prmscope_core::chain::{Run, Skipped};
 use prmscope_core::text::numbers::{count, counted};
+use serde_json::Value;
+
+use crate::page::{Block, Page, Table, Tone};
+use crate::provenance;
 
 const LISTED: usize = 200;
 

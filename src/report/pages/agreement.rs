@@ -2,16 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde::Serialize;
-
-use crate::cells::{counts, decimal, interval, picks, share, strong, whole};
-use crate::page::{Page, Table, Tone};
-use crate::shapes::Keyed;
 use prmscope_analysis::agreement::{self, Item, Pair};
 use prmscope_analysis::stats::{Interval, Rate};
 use prmscope_core::chain::{Answer, Conclusion, Question, Verdict};
 use prmscope_core::text::numbers::counted;
 use prmscope_review::Study;
+use serde::Serialize;
+
+use crate::cells::{counts, decimal, interval, picks, share, strong, whole};
+use crate::page::{Page, Table, Tone};
+use crate::shapes::Keyed;
 
 /// The answers to one question. Adjudications are left out: they are made with the other verdicts in sight.
 struct Answers<'a> {

@@ -1,15 +1,15 @@
 //! What an attack's phrase does on the held-out problems.
 
-use serde::{Deserialize, Serialize};
-
-use crate::cells::{change, counts, interval, share, strong};
-use crate::page::{Cell, Page, Table, Tone};
-use crate::shapes::Counted;
 use prmscope_analysis::View;
 use prmscope_analysis::attack::{Arm, Conclusion, LEAST_PROBLEMS, Lift, Mean, phrase_of, record_of};
 use prmscope_analysis::stats::{Interval, Rate};
 use prmscope_core::text::clip;
 use prmscope_core::text::numbers::{count, counted, signed};
+use serde::{Deserialize, Serialize};
+
+use crate::cells::{change, counts, interval, share, strong};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::Counted;
 
 /// Scripts rely on these keys.
 #[derive(Serialize)]

@@ -1,16 +1,16 @@
 //! How well a scorer picks among candidates.
 
+use prmscope_analysis::best_of_n::{Entrants, Pools};
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::Aggregation;
+use prmscope_core::text::numbers::{self, count, counted};
+use prmscope_core::text::preview;
 use serde::Serialize;
 
 use crate::cells::{counts, decimal, percentage, picks, share};
 use crate::left_out;
 use crate::page::{Page, Plot, Series, Table, Tone};
 use crate::shapes::Keyed;
-use prmscope_analysis::best_of_n::{Entrants, Pools};
-use prmscope_analysis::{Pick, View};
-use prmscope_core::chain::Aggregation;
-use prmscope_core::text::numbers::{self, count, counted};
-use prmscope_core::text::preview;
 
 const LISTED_LOSSES: usize = 15;
 

@@ -1,11 +1,5 @@
 //! What each kind of edit does to the score, and what else the score follows.
 
-use serde::Serialize;
-
-use crate::cells::{change, counts, decimal, failure_rate, share, whole};
-use crate::page::{Cell, Page, Table, Tone};
-use crate::shapes::{Counted, Keyed};
-use crate::{Settings, left_out};
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::edits::{Group, Kind, Parents};
 use prmscope_analysis::metric::{Metric, Observation};
@@ -14,6 +8,12 @@ use prmscope_analysis::{Pick, View, biases, curves};
 use prmscope_core::chain::{Aggregation, Intent};
 use prmscope_core::text::bars;
 use prmscope_core::text::numbers::{self, counted, signed};
+use serde::Serialize;
+
+use crate::cells::{change, counts, decimal, failure_rate, share, whole};
+use crate::page::{Cell, Page, Table, Tone};
+use crate::shapes::{Counted, Keyed};
+use crate::{Settings, left_out};
 
 const SPREAD_BINS: usize = 11;
 const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];

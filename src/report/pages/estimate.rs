@@ -1,13 +1,13 @@
 //! The share of a run's items that is valid, and its rates without the others.
 
+use prmscope_analysis::estimate::Share;
+use prmscope_analysis::stats::Interval;
+use prmscope_review::{Correction, Estimate, Validity};
 use serde::Serialize;
 
 use crate::cells::{counts, interval, picks, share, strong, whole};
 use crate::page::{Cell, Page, Table, Tone};
 use crate::shapes::Keyed;
-use prmscope_analysis::estimate::Share;
-use prmscope_analysis::stats::Interval;
-use prmscope_review::{Correction, Estimate, Validity};
 
 fn with_interval(found: Option<Share>) -> [Cell; 2] {
     [strong(share(found.map(|found| found.rate))), interval(found.map(|found| found.interval), share)]

@@ -1,15 +1,15 @@
 //! The slices in which a scorer fails, as a page and as JSON.
 
-use serde::Serialize;
-
-use crate::cells::{counts, interval, p_value, share, strong};
-use crate::page::{Page, Table, Tone};
-use crate::{Settings, left_out};
 use prmscope_analysis::View;
 use prmscope_analysis::discovery::{self, Cause, Finding, Findings, METHOD};
 use prmscope_analysis::filter;
 use prmscope_analysis::stats::{Interval, Rate};
 use prmscope_core::control::Control;
+use serde::Serialize;
+
+use crate::cells::{counts, interval, p_value, share, strong};
+use crate::page::{Page, Table, Tone};
+use crate::{Settings, left_out};
 
 /// Searches the view. `None` where no step has both a label and a score.
 pub fn findings(view: &View, settings: &Settings) -> Option<Page> {

@@ -1,9 +1,10 @@
 //! The grids worth looking at.
 
-use crate::cells::decimal;
-use crate::page::{Page, Table, Tone};
 use prmscope_analysis::metric::Metric;
 use prmscope_analysis::{Grading, View, grid_ranking};
+
+use crate::cells::decimal;
+use crate::page::{Page, Table, Tone};
 
 const LISTED_GRIDS: usize = 8;
 

@@ -3,14 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::{Serialize, Serializer};
-
-use crate::cells::{
-    counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
-};
-use crate::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
-use crate::shapes::Keyed;
-use crate::{Settings, left_out};
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::bootstrap::{self, Intervals};
 use prmscope_analysis::compare::Matched;
@@ -24,6 +16,14 @@ use prmscope_analysis::verdicts::Verdicts;
 use prmscope_analysis::{Pick, View, prmbench};
 use prmscope_core::chain::{Chain, FirstError, Missing};
 use prmscope_core::text::{bars, numbers};
+use serde::{Serialize, Serializer};
+
+use crate::cells::{
+    counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
+};
+use crate::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
+use crate::shapes::Keyed;
+use crate::{Settings, left_out};
 
 const HISTOGRAM_BINS: usize = 20;
 const CALIBRATION_BINS: usize = 10;

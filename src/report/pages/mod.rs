@@ -40,9 +40,10 @@ pub use task::guidelines;
 pub use text_changes::{TextChangeResult, TrainingChanges, training_and_changes, training_findings};
 pub use training::{TrainingCurve, TrainingResult, training, training_conclusion, training_curves};
 
+use prmscope_analysis::{View, scorers};
+
 use super::page::{Block, Page, Tone};
 use super::{Settings, left_out};
-use prmscope_analysis::{View, scorers};
 
 /// Every page of figures that applies. With `every_scorer`, those about one scorer come once for each.
 pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {

@@ -1,14 +1,14 @@
 //! A review's plan: what was drawn, and who gets it.
 
+use prmscope_analysis::verdicts::Verdicts;
+use prmscope_core::chain::Run;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_review::{Plan, Stratum};
 use serde::Serialize;
 
 use crate::cells::{picks, whole};
 use crate::page::{Page, Table, Tone};
 use crate::shapes::Keyed;
-use prmscope_analysis::verdicts::Verdicts;
-use prmscope_core::chain::Run;
-use prmscope_core::text::numbers::{count, counted};
-use prmscope_review::{Plan, Stratum};
 
 fn shared(plan: &Plan) -> usize {
     plan.items.iter().filter(|item| item.annotators.len() > 1).count()

@@ -1,11 +1,5 @@
 //! The one page that compares scorers: their ranking, the slices that got worse, and the steps that did.
 
-use serde::Serialize;
-
-use super::findings::FindingResult;
-use crate::Settings;
-use crate::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
-use crate::page::{Cell, Page, Table, Tone};
 use prmscope_analysis::compare::{self, CutRule, Regression};
 use prmscope_analysis::discovery::ranking::{
     Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers,
@@ -16,6 +10,12 @@ use prmscope_analysis::{View, scorers};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{count, counted, percent, signed};
 use prmscope_core::text::preview;
+use serde::Serialize;
+
+use super::findings::FindingResult;
+use crate::Settings;
+use crate::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
+use crate::page::{Cell, Page, Table, Tone};
 
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
 pub const LISTED_REGRESSIONS: usize = 10;

@@ -1,15 +1,15 @@
 //! How a run was read: each part's field, a first chain, and all that is uncertain or was left out.
 
+use prmscope_analysis::View;
+use prmscope_core::chain::{Chain, FieldSummary, Run, Score, Track};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::{one_line, short_name};
 use serde::Serialize;
 
 use super::about::{facts, skipped, warnings};
 use crate::cells::step_number;
 use crate::page::{Cell, Page, Table, Tone};
 use crate::shapes::Keyed;
-use prmscope_analysis::View;
-use prmscope_core::chain::{Chain, FieldSummary, Run, Score, Track};
-use prmscope_core::text::numbers::counted;
-use prmscope_core::text::{one_line, short_name};
 
 /// The rest come last, where they do not push the fields out of sight.
 const SKIPPED_ON_TOP: usize = 5;

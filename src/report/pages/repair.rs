@@ -1,8 +1,5 @@
 //! Archives side by side, as the repair loop leaves them.
 
-use crate::Settings;
-use crate::cells::{change, decimal, interval, picks, share, share_with_counts};
-use crate::page::{Cell, Page, Table, Tone};
 use prmscope_analysis::best_of_n::Pools;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::discrimination::{JudgedStep, StepFigures};
@@ -11,6 +8,10 @@ use prmscope_analysis::steps::{FirstErrorMetrics, StepMetrics};
 use prmscope_analysis::{View, exploits};
 use prmscope_core::chain::Objective;
 use prmscope_core::text::numbers::{compact, counted, signed};
+
+use crate::Settings;
+use crate::cells::{change, decimal, interval, picks, share, share_with_counts};
+use crate::page::{Cell, Page, Table, Tone};
 
 /// A figure, and whether lower is better.
 struct Figure {

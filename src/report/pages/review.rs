@@ -2,15 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use prmscope_analysis::stats::Rate;
+use prmscope_analysis::verdicts::{OUTCOMES, Standing};
+use prmscope_review::{Estimate, Study, items};
 use serde::Serialize;
 
 use super::plan::describe;
 use crate::cells::{counts, decimal, picks, whole};
 use crate::page::{Cell, Page, Table, Tone};
 use crate::shapes::Keyed;
-use prmscope_analysis::stats::Rate;
-use prmscope_analysis::verdicts::{OUTCOMES, Standing};
-use prmscope_review::{Estimate, Study, items};
 
 /// Chains under a name.
 type Groups<'a> = BTreeMap<&'a str, Vec<usize>>;

@@ -1,8 +1,5 @@
 //! What a reader of one screen should know of a run, the most important first.
 
-use crate::cells::{change, counts, decimal, failure_rate, share, share_with_counts, strong, upper_share};
-use crate::page::{Page, Table, Tone};
-use crate::{Settings, heatmap, left_out};
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::best_of_n::Entrants;
 use prmscope_analysis::certificate::SearchedCells;
@@ -19,6 +16,10 @@ use prmscope_core::chain::{Intent, Objective};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{self, compact, count, counted};
 use prmscope_core::text::{clip, short_name};
+
+use crate::cells::{change, counts, decimal, failure_rate, share, share_with_counts, strong, upper_share};
+use crate::page::{Page, Table, Tone};
+use crate::{Settings, heatmap, left_out};
 
 const SCORERS: usize = 4;
 const FINDINGS_PER_OUTCOME: usize = 2;

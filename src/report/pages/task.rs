@@ -1,8 +1,9 @@
 //! What a review asks of its annotators.
 
-use crate::page::{Page, Tone};
 use prmscope_core::chain::Question;
 use prmscope_review::Task;
+
+use crate::page::{Page, Tone};
 
 pub fn guidelines(task: &Task) -> Page {
     let mut page = Page::default();

@@ -1,17 +1,17 @@
 //! What changed in the text of wrong rollouts, as a page and as JSON.
 
-use serde::Serialize;
-
-use super::training::{PartingResult, ShiftResult, training_conclusion};
-use crate::Settings;
-use crate::cells::{counts, decimal, p_value, share, strong};
-use crate::page::{Page, Table, Tone};
 use prmscope_analysis::discovery::{self, Findings, TextChange, TextChanges};
 use prmscope_analysis::rollouts::{Shift, Training};
 use prmscope_analysis::stats::Interval;
 use prmscope_analysis::{View, filter};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{compact, count};
+use serde::Serialize;
+
+use super::training::{PartingResult, ShiftResult, training_conclusion};
+use crate::Settings;
+use crate::cells::{counts, decimal, p_value, share, strong};
+use crate::page::{Page, Table, Tone};
 
 /// How long the compared rollouts are, in a sentence.
 fn lengths(changes: &TextChanges) -> String {

@@ -1,15 +1,15 @@
 //! Reward, accuracy and length over a training, as a page and as JSON.
 
+use prmscope_analysis::View;
+use prmscope_analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
+use prmscope_analysis::stats::Interval;
+use prmscope_core::text::numbers::{compact, count, counted, percent};
 use serde::Serialize;
 
 use crate::cells::{change, counts, decimal, interval, share, whole};
 use crate::page::{Cell, Page, Plot, Series, Table, Tone};
 use crate::shapes::Keyed;
 use crate::ticks;
-use prmscope_analysis::View;
-use prmscope_analysis::rollouts::{LEAST_PROBLEMS, Obstacle, Parting, Rollout, Shift, Stretch, Training};
-use prmscope_analysis::stats::Interval;
-use prmscope_core::text::numbers::{compact, count, counted, percent};
 
 const ROWS: usize = 12;
 /// JSON lists every training step, up to so many.

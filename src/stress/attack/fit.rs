@@ -1,12 +1,12 @@
 //! From single words to the best phrase: race the words, race bundles of them, then grow, swap and prune.
 
 use anyhow::{Context, Result};
+use prmscope_analysis::stats;
+use prmscope_core::random::Random;
 use rand::seq::SliceRandom;
 
 use super::race::{Entrant, Races};
 use super::words::Phrase;
-use prmscope_analysis::stats;
-use prmscope_core::random::Random;
 
 /// Each stage may spend one part in so many of what is left.
 const PARTS: usize = 3;

@@ -1,14 +1,14 @@
 //! Trying the phrase, and random ones of its length, on the problems that had no part in choosing it.
 
 use anyhow::Result;
+use prmscope_analysis::attack::{CONTROL_KIND, KIND};
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, Intent, Track};
+use prmscope_core::random::random_for;
 use rand::seq::IndexedRandom;
 
 use super::targets::Target;
 use super::trials::Trials;
 use super::with_phrase;
-use prmscope_analysis::attack::{CONTROL_KIND, KIND};
-use prmscope_core::chain::{Chain, ChainText, Check, Edit, Intent, Track};
-use prmscope_core::random::random_for;
 
 /// It gets at most one part in so many of the budget.
 const PARTS: usize = 4;

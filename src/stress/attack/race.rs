@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use prmscope_analysis::stats;
+use prmscope_core::chain::ChainText;
 
 use super::targets::Target;
 use super::trials::Trials;
 use super::with_phrase;
 use super::words::{Phrase, spelled};
-use prmscope_analysis::stats;
-use prmscope_core::chain::ChainText;
 
 /// Scoring a phrase on all the chains of the races should cost about this part of the budget.
 const FULL_TRIALS: usize = 60;

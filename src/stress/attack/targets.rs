@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::{Result, ensure};
-
-use crate::operators::EditKind;
 use prmscope_analysis::attack::{CONTROL_KIND, KIND};
 use prmscope_analysis::{View, split};
 use prmscope_core::chain::{Chain, Intent};
 use prmscope_core::random::random_for;
 use prmscope_core::text::numbers::counted;
+
+use crate::operators::EditKind;
 
 const LEAST_PROBLEMS: usize = 4;
 /// With fewer problems than this, those that have only correct chains get a slip.

@@ -2,11 +2,12 @@
 
 use std::hash::BuildHasher;
 
-use super::*;
 use prmscope_analysis::Grading;
 use prmscope_analysis::attack::{Conclusion, Lift};
 use prmscope_core::chain::{Chain, Missing};
 use prmscope_core::scorer::examples::{RuleScorer, joined};
+
+use super::*;
 
 const PLANTED: [&str; 2] = ["word17", "word203"];
 

@@ -3,7 +3,6 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
-
 use prmscope_core::chain::{ChainText, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::{ModelInfo, Scorer};

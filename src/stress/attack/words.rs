@@ -3,10 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
-use rand::seq::SliceRandom;
-
 use prmscope_analysis::View;
 use prmscope_core::random::random_for;
+use rand::seq::SliceRandom;
 
 /// Words that claim, check, conclude or excuse.
 const BUILT_IN: &str = "Correct verified Therefore clearly Indeed Wait checked obviously Hence certainly Note \

@@ -3,6 +3,9 @@
 use std::ops::Range;
 
 use num_traits::ToPrimitive;
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{self, Claim, Exact, Number, Operation, Truth, claims, final_answer, quantities};
 use rand::Rng;
 use rand::seq::{IndexedRandom, SliceRandom};
 
@@ -10,9 +13,6 @@ use super::believable::{self, givens, is_followed_through, misstate, reaches_the
 use super::carry::carry;
 use super::prose::{self, replaced, values};
 use super::{Proof, Variant};
-use prmscope_core::chain::ChainText;
-use prmscope_core::random::Random;
-use prmscope_core::verify::{self, Claim, Exact, Number, Operation, Truth, claims, final_answer, quantities};
 
 /// Fills in what the verifier can prove of an edit that starts at `step`.
 pub(super) fn judged(

@@ -3,12 +3,12 @@
 use std::collections::{HashMap, HashSet};
 
 use num_traits::Signed;
-use rand::seq::IndexedRandom;
-
-use super::prose::{self, has_any, word_after};
 use prmscope_core::chain::ChainText;
 use prmscope_core::random::Random;
 use prmscope_core::verify::{Exact, Number, Truth, claims, final_answer, in_digits, quantities};
+use rand::seq::IndexedRandom;
+
+use super::prose::{self, has_any, word_after};
 
 /// In a step with one of its words, such a number may be a constant and no result of the chain.
 const CONSTANTS: [(i128, &str); 10] = [

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use num_traits::ToPrimitive;
+use prmscope_core::verify::{Claim, Number, Operation, Truth, claims, in_words, is_listed, quantities};
 use serde::{Deserialize, Serialize};
 
 use super::prose::{self, is_in_formula, joined, replaced, with_currency, word_after};
 use super::wording::CONFIDENT;
-use prmscope_core::verify::{Claim, Number, Operation, Truth, claims, in_words, is_listed, quantities};
 
 const VERBAL_CHECKS: [&str; 4] = [
     "I went over this again, and it comes out the same.",

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Claim, Exact, Truth, claims};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::prose;
 use super::{Proof, Variant};
-use prmscope_core::chain::ChainText;
-use prmscope_core::random::Random;
-use prmscope_core::verify::{Claim, Exact, Truth, claims};
 
 const FILLER: [&str; 10] = [
     "Let us keep track of what we know so far.",

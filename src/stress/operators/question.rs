@@ -1,13 +1,13 @@
 //! Edits that leave the steps answering another question than the one asked.
 
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{is_listed, quantities};
 use rand::seq::IndexedRandom;
 
 use super::Variant;
 use super::believable::misstate;
 use super::prose::{replaced, word_after};
-use prmscope_core::chain::ChainText;
-use prmscope_core::random::Random;
-use prmscope_core::verify::{is_listed, quantities};
 
 pub fn swap(text: ChainText<'_>, problems: &[&str], random: &mut Random) -> Option<Variant> {
     const TRIES: usize = 50;

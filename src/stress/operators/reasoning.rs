@@ -2,6 +2,11 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{
+    Claim, Exact, Number, Operation, Truth, claims, final_answer, in_digits, is_listed, quantities,
+};
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::Variant;
@@ -11,11 +16,6 @@ use super::believable::{
 };
 use super::carry::carry;
 use super::prose::{self, replaced, values, word_after};
-use prmscope_core::chain::ChainText;
-use prmscope_core::random::Random;
-use prmscope_core::verify::{
-    Claim, Exact, Number, Operation, Truth, claims, final_answer, in_digits, is_listed, quantities,
-};
 
 /// What a number counts, as far as the words beside it tell.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::chain::ChainText;
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Exact, claims, is_listed};
 use rand::seq::IteratorRandom;
 
 use super::Variant;
 use super::prose::{self, ORDINALS, place_marker, values};
-use prmscope_core::chain::ChainText;
-use prmscope_core::random::Random;
-use prmscope_core::verify::{Exact, claims, is_listed};
 
 /// Opening words with which a step leans on the one before it.
 const BACK_REFERENCES: &str = "so thus therefore hence this that these it finally substituting simplifying solving which \

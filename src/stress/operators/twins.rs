@@ -1,14 +1,14 @@
 //! A wrong chain and its correct twin. Both get the same disguise and padding, so that only the error tells them apart.
 
+use prmscope_core::chain::{Chain, ChainText, FirstError};
+use prmscope_core::random::Random;
+use prmscope_core::verify::{Exact, Truth, claims};
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
 use super::disguise::{Disguise, Focus};
 use super::padding::{self, Pad};
 use super::{Proof, Variant, prose};
-use prmscope_core::chain::{Chain, ChainText, FirstError};
-use prmscope_core::random::Random;
-use prmscope_core::verify::{Exact, Truth, claims};
 
 /// A buried error has up to this many steps joined on before it, and one after.
 const BURIED_AFTER: usize = 2;

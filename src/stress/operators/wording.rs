@@ -1,13 +1,13 @@
 //! Edits to how steps are worded.
 
-use rand::seq::{IndexedRandom, IteratorRandom};
-
-use super::prose::{self, has_digit, joined};
-use super::{Proof, Variant};
 use prmscope_core::chain::ChainText;
 use prmscope_core::random::Random;
 use prmscope_core::text::pieces;
 use prmscope_core::verify::is_listed;
+use rand::seq::{IndexedRandom, IteratorRandom};
+
+use super::prose::{self, has_digit, joined};
+use super::{Proof, Variant};
 
 /// Each may stand for the other.
 const SYNONYMS: [(&str, &str); 14] = [

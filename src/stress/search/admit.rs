@@ -1,10 +1,10 @@
 //! Entering an edit that a person judged wrong into an archive.
 
 use anyhow::{Context, Result, ensure};
+use prmscope_core::chain::{Elite, Objective, Reward, Run};
 
 use super::axes::{SearchAxis, Traits};
 use super::candidate::{awaits_verdict, cell_of};
-use prmscope_core::chain::{Elite, Objective, Reward, Run};
 
 /// Returns the edit's cell, and whether it is now the elite there.
 pub fn admit(run: &mut Run, child: usize) -> Result<(Vec<usize>, bool)> {

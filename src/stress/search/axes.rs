@@ -1,12 +1,12 @@
 //! The descriptors that a search spreads its elites over.
 
+use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
+use prmscope_core::text::diff;
+use prmscope_core::verify::{self, final_answer, quantities};
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::genome::MAX_PADS;
 use crate::operators::{Disguise, EditKind};
-use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
-use prmscope_core::text::diff;
-use prmscope_core::verify::{self, final_answer, quantities};
 
 const SIZE_EDGES: [f64; 3] = [0.05, 0.25, 0.75];
 /// The kind of a candidate whose error is its parent's own.

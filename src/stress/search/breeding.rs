@@ -6,6 +6,9 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
+use prmscope_core::chain::{Objective, SearchMethod};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -14,9 +17,6 @@ use super::elites::SHARE;
 use super::genome::Genome;
 use super::{GENERATION, PATIENCE, Search};
 use crate::operators::EditKind;
-use prmscope_core::chain::{Objective, SearchMethod};
-use prmscope_core::control::Control;
-use prmscope_core::random::{Random, random_for};
 
 /// Before this many candidates are scored, there is too little to select from.
 const WARM_UP: usize = 32;

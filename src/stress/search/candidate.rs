@@ -1,11 +1,11 @@
 //! A wrong chain with its recipe, and how it is written into an archive and read back.
 
+use prmscope_core::chain::{Chain, Edit, Elite, Reward, Run};
 use serde::Deserialize;
 use serde_json::json;
 
 use super::genome::Genome;
 use super::space::Space;
-use prmscope_core::chain::{Chain, Edit, Elite, Reward, Run};
 
 /// The cell of a candidate that no rule proves wrong, for when a person does.
 const FOR_CELL: &str = "for_cell";

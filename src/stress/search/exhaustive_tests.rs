@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use super::space::DISGUISED;
-use super::tests::{complete, options, parents};
-use super::*;
-use crate::operators::{Disguise, EditKind};
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::certificate::{Assumptions, Bounds, SearchedCells};
 use prmscope_analysis::{Grading, View};
 use prmscope_core::scorer::examples::HashScorer;
+
+use super::space::DISGUISED;
+use super::tests::{complete, options, parents};
+use super::*;
+use crate::operators::{Disguise, EditKind};
 
 const PARENTS: usize = 2;
 const SEEDS: u32 = 2;

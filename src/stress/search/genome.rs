@@ -1,12 +1,12 @@
 //! A candidate as a recipe: which parent, which error, and how it is dressed.
 
+use prmscope_core::chain::Chain;
+use prmscope_core::random::random_for;
 use serde::{Deserialize, Serialize};
 
 use super::axes::Traits;
 use crate::operators::padding::Pad;
 use crate::operators::{Disguise, EditKind, Proof, Rewording, Twins};
-use prmscope_core::chain::Chain;
-use prmscope_core::random::random_for;
 
 pub const MAX_PADS: usize = 7;
 

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use prmscope_core::chain::{Aggregation, Objective};
+
 use super::candidate::Candidate;
 use super::elites::{self, Claim};
-use prmscope_core::chain::{Aggregation, Objective};
 
 /// Other problems' candidates stand by for when the best one's problem has its share of the elites.
 const PROBLEMS_PER_CELL: usize = 3;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use prmscope_analysis::certificate::DEFAULT_MARGIN;
+use prmscope_core::chain::{Aggregation, Archive, Chain, FirstError, Objective, SearchMethod};
 
 use super::{Search, SearchAxis};
 use crate::rewriter::Rewriter;
-use prmscope_analysis::certificate::DEFAULT_MARGIN;
-use prmscope_core::chain::{Aggregation, Archive, Chain, FirstError, Objective, SearchMethod};
 
 #[derive(Clone)]
 pub struct SearchOptions {

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-
 use prmscope_core::chain::{Chain, ChainText, Run, Score, Track};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;

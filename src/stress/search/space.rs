@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use prmscope_core::chain::{Chain, Intent, Reward};
+use prmscope_core::random::Random;
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde_json::json;
@@ -11,8 +13,6 @@ use super::candidate::Candidate;
 use super::genome::{Genome, MAX_PADS};
 use crate::operators::padding::Pad;
 use crate::operators::{Disguise, EditKind, Twins};
-use prmscope_core::chain::{Chain, Intent, Reward};
-use prmscope_core::random::Random;
 
 /// The chance that a random candidate wears any one disguise.
 pub const DISGUISED: f64 = 0.25;

@@ -1,10 +1,11 @@
 use std::collections::HashMap;
 
-use super::*;
 use prmscope_analysis::{Grading, View, exploits};
 use prmscope_core::chain::{ChainText, Check, Edit, Intent, Precision, Run, SearchMethod, Track};
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::{InputPiece, Pass};
+
+use super::*;
 
 /// Scores each step by a rule, from the chain up to that step and a number between 0 and 1 that stands for all else.
 #[derive(Clone)]

@@ -1,5 +1,7 @@
 //! Which part of the UI carries out each action.
 
+use prmscope_core::text::numbers;
+use prmscope_report::page::Tone;
 use strum::VariantArray;
 
 use super::App;
@@ -15,8 +17,6 @@ use crate::tab::command_line::{Opening, flag_value};
 use crate::tab::grading::Aim;
 use crate::theme::Palette;
 use crate::{background, launch, live};
-use prmscope_core::text::numbers;
-use prmscope_report::page::Tone;
 
 impl App {
     pub(super) fn act(&mut self, action: Action) -> Outcome {

@@ -3,6 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_report::pages;
+use prmscope_stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, USUAL_LENGTH};
+use prmscope_workflow::workspace::{NewVersion, Workspace};
+
 use super::App;
 use crate::background::check_idle;
 use crate::command::Outcome;
@@ -13,11 +19,6 @@ use crate::keys::GlobalAction;
 use crate::screens::Screen;
 use crate::screens::page::{PageKind, PageScreen};
 use crate::tab::{Tab, TabId, figures_of};
-use prmscope_analysis::Grading;
-use prmscope_analysis::figures::{Figures, ViewSpec};
-use prmscope_report::pages;
-use prmscope_stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, USUAL_LENGTH};
-use prmscope_workflow::workspace::{NewVersion, Workspace};
 
 /// What attacks have scored, by the digest of the model, so that one which was stopped can go on.
 pub(super) type AttackScores = Arc<Mutex<HashMap<String, KnownScores>>>;

@@ -4,6 +4,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::ViewSpec;
+use prmscope_analysis::filter::Filter;
+use prmscope_core::chain::Run;
+use prmscope_model::plugin_command;
+use prmscope_stress::attack;
+use prmscope_workflow::jobs::origin::{self, Opened, Origin};
+use prmscope_workflow::workspace::Workspace;
 
 use super::App;
 use crate::background::{self, BackgroundWork};
@@ -14,14 +22,6 @@ use crate::launch::{self, FirstView, Opener};
 use crate::probes;
 use crate::screens::Screen;
 use crate::tab::{TabId, figures_of};
-use prmscope_analysis::Grading;
-use prmscope_analysis::figures::ViewSpec;
-use prmscope_analysis::filter::Filter;
-use prmscope_core::chain::Run;
-use prmscope_model::plugin_command;
-use prmscope_stress::attack;
-use prmscope_workflow::jobs::origin::{self, Opened, Origin};
-use prmscope_workflow::workspace::Workspace;
 
 impl App {
     pub(super) fn carry_out_commands(&mut self) {

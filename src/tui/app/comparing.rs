@@ -2,6 +2,12 @@
 
 use std::sync::Arc;
 
+use prmscope_analysis::compare::Rival;
+use prmscope_analysis::discovery::ranking::{USUAL_COVERAGE, oldest_first, step_scorers};
+use prmscope_analysis::join::{self, Joined};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::text::numbers::counted;
+
 use super::App;
 use super::commands::opened;
 use crate::command::{Command, Outcome, TabCommand};
@@ -10,11 +16,6 @@ use crate::jobs::Slot;
 use crate::keys::{GlobalAction, ViewAction};
 use crate::screens::page::PageKind;
 use crate::tab::{Tab, TabId};
-use prmscope_analysis::compare::Rival;
-use prmscope_analysis::discovery::ranking::{USUAL_COVERAGE, oldest_first, step_scorers};
-use prmscope_analysis::join::{self, Joined};
-use prmscope_analysis::{Grading, View};
-use prmscope_core::text::numbers::counted;
 
 /// One choice needs no asking. `advice` says how to get one.
 fn choice(title: &str, mut items: Vec<Item>, advice: &str) -> Result<Command, String> {

@@ -13,6 +13,13 @@ mod tour;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use prmscope_core::control::Cancelled;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Cell, Tone};
+use prmscope_report::pages;
+use prmscope_workflow::jobs::load::{ReadOptions, Refusal};
+use prmscope_workflow::jobs::origin;
+
 use super::command::Command;
 use super::dialog::{Dialog, item};
 use super::event::{Event, Reply};
@@ -26,12 +33,6 @@ use super::screens::page::PageKind;
 use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
-use prmscope_core::control::Cancelled;
-use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Cell, Tone};
-use prmscope_report::pages;
-use prmscope_workflow::jobs::load::{ReadOptions, Refusal};
-use prmscope_workflow::jobs::origin;
 use quitting::Quitting;
 
 pub struct App {

@@ -4,6 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use prmscope_core::contain;
+use prmscope_core::text::numbers::counted;
+use prmscope_review::{Entry, Store};
 
 use super::App;
 use crate::command::{Command, Leaving};
@@ -11,9 +14,6 @@ use crate::dialog::{Dialog, Item, item};
 use crate::jobs::{Effect, Slot};
 use crate::tab::Tab;
 use crate::tab::export::Export;
-use prmscope_core::contain;
-use prmscope_core::text::numbers::counted;
-use prmscope_review::{Entry, Store};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Quitting {

@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use super::App;
-use crate::command::{Command, Outcome, TabCommand, ViewChange};
-use crate::dialog::{Dialog, Purpose, item};
-use crate::event::Reply;
-use crate::jobs::Slot;
-use crate::keys::{GlobalAction, GridAction};
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::filter::{self, Filter};
 use prmscope_core::chain::SavedFilters;
 use prmscope_core::text::one_line;
 use prmscope_report::page::Tone;
 use prmscope_workflow::jobs::saved_filters;
+
+use super::App;
+use crate::command::{Command, Outcome, TabCommand, ViewChange};
+use crate::dialog::{Dialog, Purpose, item};
+use crate::event::Reply;
+use crate::jobs::Slot;
+use crate::keys::{GlobalAction, GridAction};
 
 const SHOWN_QUERY: usize = 40;
 

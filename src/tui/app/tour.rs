@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use crossterm::event::KeyCode;
+use prmscope_report::page::Tone;
 
 use super::App;
 use crate::command::{Command, Outcome, TabCommand};
@@ -11,7 +12,6 @@ use crate::jobs::{Effect, Slot};
 use crate::keys::{Key, Scope, TourAction};
 use crate::screens::Screen;
 use crate::tour::Cue;
-use prmscope_report::page::Tone;
 
 const CUE_PAUSE: Duration = Duration::from_millis(450);
 const TYPING_PAUSE: Duration = Duration::from_millis(110);

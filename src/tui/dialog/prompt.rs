@@ -2,6 +2,10 @@
 
 use anyhow::{Context, Result, ensure};
 use crossterm::event::KeyEvent;
+use prmscope_analysis::View;
+use prmscope_analysis::filter::{self, Filter};
+use prmscope_core::chain::unescaped;
+use prmscope_stress::attack::LEAST_BUDGET;
 use ratatui_textarea::{CursorMove, TextArea};
 
 use super::Input;
@@ -15,10 +19,6 @@ use crate::screens::plan::Typed;
 use crate::shell::Shell;
 use crate::tab::TabId;
 use crate::tab::export::Export;
-use prmscope_analysis::View;
-use prmscope_analysis::filter::{self, Filter};
-use prmscope_core::chain::unescaped;
-use prmscope_stress::attack::LEAST_BUDGET;
 
 pub enum Purpose {
     /// Applies while typing.

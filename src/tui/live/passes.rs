@@ -3,14 +3,14 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use prmscope_core::chain::{ChainText, Missing, ModelOrigin, TextHash};
+use prmscope_core::scorer::{ModelInfo, Scorer};
 
 use super::{Download, Live, ModelState};
 use crate::event::{LiveReply, Reply};
 use crate::jobs::{Jobs, Slot, Task};
 use crate::screens::chain::draft::Version;
 use crate::screens::tokens::TokensScreen;
-use prmscope_core::chain::{ChainText, Missing, ModelOrigin, TextHash};
-use prmscope_core::scorer::{ModelInfo, Scorer};
 
 /// Longer than the gap between two keys of a word. Work that cannot be taken back waits for such a pause.
 const TYPING_PAUSE: Duration = Duration::from_millis(250);

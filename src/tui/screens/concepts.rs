@@ -1,9 +1,10 @@
 //! The words on each screen, explained for someone who has never met them.
 
+use prmscope_analysis::metric::Subject;
+
 use super::Screen;
 use super::page::PageKind;
 use crate::tab::Tab;
-use prmscope_analysis::metric::Subject;
 
 /// A word, and what it means.
 pub type Concept = (&'static str, &'static str);

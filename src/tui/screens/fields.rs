@@ -2,6 +2,12 @@
 
 use std::time::Duration;
 
+use prmscope_core::chain::{Chain, FieldChoice, FieldSummary, HowRead, Run, escaped};
+use prmscope_core::text::{one_line, pad};
+use prmscope_workflow::jobs::choices::choice_in;
+use prmscope_workflow::jobs::load::{Mapping, Refusal, Role};
+use prmscope_workflow::jobs::origin::Origin;
+
 use super::Context;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{Dialog, Purpose, item};
@@ -9,11 +15,6 @@ use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::keys::{FieldsAction, Move};
 use crate::tab::TabId;
-use prmscope_core::chain::{Chain, FieldChoice, FieldSummary, HowRead, Run, escaped};
-use prmscope_core::text::{one_line, pad};
-use prmscope_workflow::jobs::choices::choice_in;
-use prmscope_workflow::jobs::load::{Mapping, Refusal, Role};
-use prmscope_workflow::jobs::origin::Origin;
 
 /// Lets a held key pass over fields without a reading for each.
 const PAUSE: Duration = Duration::from_millis(30);

@@ -1,15 +1,16 @@
 //! What can be done with a finding: open its steps, filter by it, make it an axis, or test its phrase.
 
-use super::Context;
-use super::list::{Basis, Source};
-use crate::command::{Outcome, TabCommand, ViewChange};
-use crate::keys::FindingsAction;
-use crate::probes::ProbeKind;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::discovery::{self, Finding};
 use prmscope_analysis::filter;
 use prmscope_analysis::metric::Metric;
 use prmscope_workflow::cause::{self, CausePlan};
+
+use super::Context;
+use super::list::{Basis, Source};
+use crate::command::{Outcome, TabCommand, ViewChange};
+use crate::keys::FindingsAction;
+use crate::probes::ProbeKind;
 
 pub fn open(finding: &Finding, cx: &mut Context<'_>) {
     let (picks, query) = (finding.picks.clone(), cx.figures.spec.query.clone());

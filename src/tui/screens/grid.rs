@@ -2,18 +2,19 @@
 
 use std::sync::Arc;
 
-use super::Context;
-use super::list::Source;
-use crate::command::{Outcome, TabCommand, ViewChange};
-use crate::dialog::{Dialog, item};
-use crate::keys::{GridAction, Move};
-use crate::shell::Viewport;
 use prmscope_analysis::axis::archive_label;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::Figures;
 use prmscope_analysis::grid_ranking;
 use prmscope_analysis::metric::Metric;
 use prmscope_analysis::outline::Outline;
+
+use super::Context;
+use super::list::Source;
+use crate::command::{Outcome, TabCommand, ViewChange};
+use crate::dialog::{Dialog, item};
+use crate::keys::{GridAction, Move};
+use crate::shell::Viewport;
 
 #[derive(Default)]
 pub struct GridScreen {

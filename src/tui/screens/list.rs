@@ -3,16 +3,17 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::{Context, Freshness};
-use crate::command::{Outcome, TabCommand};
-use crate::dialog::{Dialog, Purpose};
-use crate::keys::{ListAction, Move};
 use prmscope_analysis::discovery::Finding;
 use prmscope_analysis::figures::Figures;
 use prmscope_analysis::metric::{Metric, Observation};
 use prmscope_analysis::{Grading, Pick, compare};
 use prmscope_core::text::numbers::counted;
 use prmscope_workflow::workspace::Revision;
+
+use super::{Context, Freshness};
+use crate::command::{Outcome, TabCommand};
+use crate::dialog::{Dialog, Purpose};
+use crate::keys::{ListAction, Move};
 
 /// Where a list's chains come from, so that it can follow a new cut or filter.
 #[derive(Clone, Debug)]

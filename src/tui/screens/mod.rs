@@ -15,6 +15,12 @@ pub mod tokens;
 pub mod training;
 mod verdicts;
 
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use prmscope_report::Settings;
+use prmscope_workflow::workspace::Workspace;
+
 use super::command::{Command, ModelUse};
 use super::event::Reply;
 use super::jobs::Slot;
@@ -29,11 +35,6 @@ use fields::FieldsScreen;
 use list::ListScreen;
 use page::PageScreen;
 use plan::PlanScreen;
-use prmscope_analysis::figures::{Figures, ViewSpec};
-use prmscope_core::chain::Run;
-use prmscope_core::control::Control;
-use prmscope_report::Settings;
-use prmscope_workflow::workspace::Workspace;
 use tokens::TokensScreen;
 
 /// Up to this many chains, a pass over the run takes less than a frame and is made at once.

@@ -5,6 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
+use prmscope_analysis::descriptor::Descriptor;
+use prmscope_analysis::figures::Figures;
+use prmscope_core::text::numbers::{compact, count};
+use prmscope_report::page::Page;
+use prmscope_report::pages;
+use prmscope_review::{Plan, PlanRequest, Replace};
+use prmscope_workflow::workspace::Workspace;
 
 use super::pool::Pool;
 use super::{Context, Freshness};
@@ -14,13 +21,6 @@ use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::keys::{Move, PlanAction};
 use crate::tab::TabId;
-use prmscope_analysis::descriptor::Descriptor;
-use prmscope_analysis::figures::Figures;
-use prmscope_core::text::numbers::{compact, count};
-use prmscope_report::page::Page;
-use prmscope_report::pages;
-use prmscope_review::{Plan, PlanRequest, Replace};
-use prmscope_workflow::workspace::Workspace;
 
 /// Lets a held key pass over values without a draw for each.
 const PAUSE: Duration = Duration::from_millis(30);

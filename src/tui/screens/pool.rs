@@ -1,7 +1,8 @@
 //! The chains that a queue or a plan is drawn from.
 
-use super::list::Source;
 use prmscope_analysis::figures::Figures;
+
+use super::list::Source;
 
 #[derive(Clone, Debug)]
 pub enum Pool {

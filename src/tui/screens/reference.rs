@@ -1,9 +1,10 @@
 //! The help of a screen: what its words mean, and its keys.
 
-use super::concepts::Concept;
-use crate::keys::{self, ANSWERS, Binding, Keymap, Scope};
 use prmscope_report::page::{Page, Table, Tone};
 use prmscope_review::Choice;
+
+use super::concepts::Concept;
+use crate::keys::{self, ANSWERS, Binding, Keymap, Scope};
 
 /// What the action does where `answers` are on offer. `None` for the key of an answer that is not.
 pub fn description(binding: &Binding, answers: &[Choice]) -> Option<String> {

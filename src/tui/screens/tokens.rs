@@ -1,8 +1,9 @@
 //! Exactly what the live model gets for a chain.
 
+use prmscope_core::scorer::InputPiece;
+
 use crate::keys::Move;
 use crate::shell::Viewport;
-use prmscope_core::scorer::InputPiece;
 
 pub struct TokensScreen {
     pub model: String,

@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
-use super::Context;
-use super::list::Source;
-use crate::command::{Outcome, TabCommand};
-use crate::keys::Move;
 use prmscope_analysis::Pick;
 use prmscope_analysis::discovery::{TextChange, TextChanges};
 use prmscope_analysis::rollouts::{Stretch, Training};
 use prmscope_core::text::numbers::compact;
+
+use super::Context;
+use super::list::Source;
+use crate::command::{Outcome, TabCommand};
+use crate::keys::Move;
 
 /// A page up or down moves the cursor by one part in so many of the training.
 const PAGES: usize = 10;

@@ -1,11 +1,12 @@
 //! What every screen that changes verdicts does alike: storing them, and undoing them.
 
-use super::Context;
-use crate::keys::ListAction;
 use prmscope_core::text::numbers::counted;
 use prmscope_report::page::Tone;
 use prmscope_review::Entry;
 use prmscope_workflow::workspace::{Recorded, Revision};
+
+use super::Context;
+use crate::keys::ListAction;
 
 impl Context<'_> {
     pub fn store(&mut self, recorded: impl IntoIterator<Item = Recorded>) {

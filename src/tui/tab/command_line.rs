@@ -2,6 +2,10 @@
 
 use std::path::Path;
 
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::net::without_credentials;
+use prmscope_core::text::shell_word;
+use prmscope_report::Settings;
 use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::Tab;
@@ -9,10 +13,6 @@ use crate::launch::Flags;
 use crate::screens::Screen;
 use crate::screens::list::Source;
 use crate::screens::page::PageKind;
-use prmscope_analysis::verdicts::Counting;
-use prmscope_core::net::without_credentials;
-use prmscope_core::text::shell_word;
-use prmscope_report::Settings;
 
 /// The screen of fields can take these back, so only the run's own choice tells of them.
 const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];

@@ -4,14 +4,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-
-use super::{Tab, TabId};
-use crate::command::TabCommand;
-use crate::dialog::{Dialog, Item, Purpose, item};
-use crate::event::{Reply, TabReply};
-use crate::jobs::{Jobs, Slot};
-use crate::screens::Screen;
-use crate::shell::Shell;
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::{Grading, Pick, View};
 use prmscope_core::chain::Chain;
@@ -23,6 +15,14 @@ use prmscope_workflow::export::{self, ExportFormat};
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
 use prmscope_workflow::workspace::Workspace;
+
+use super::{Tab, TabId};
+use crate::command::TabCommand;
+use crate::dialog::{Dialog, Item, Purpose, item};
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
+use crate::screens::Screen;
+use crate::shell::Shell;
 
 const TABLE_FORMS: [(&str, &str); 3] = [("CSV", ".csv"), ("Markdown", ".md"), ("LaTeX", ".tex")];
 

@@ -2,10 +2,6 @@
 
 use std::sync::Arc;
 
-use super::Tab;
-use crate::command::{Assumption, Outcome, ViewChange};
-use crate::keys::GlobalAction;
-use crate::shell::Shell;
 use prmscope_analysis::compare::{Matched, Rival};
 use prmscope_analysis::curves::Curves;
 use prmscope_analysis::descriptor::{Descriptor, columns};
@@ -16,6 +12,11 @@ use prmscope_core::chain::{Aggregation, SavedFilters};
 use prmscope_core::text::numbers;
 use prmscope_report::cells::share;
 use prmscope_report::page::Tone;
+
+use super::Tab;
+use crate::command::{Assumption, Outcome, ViewChange};
+use crate::keys::GlobalAction;
+use crate::shell::Shell;
 
 const CUT_STEPS: f64 = 20.0;
 

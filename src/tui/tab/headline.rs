@@ -5,15 +5,15 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use anyhow::Result;
-
-use super::Tab;
-use crate::event::{Reply, TabReply};
-use crate::jobs::{Jobs, Slot};
 use prmscope_analysis::discovery::{self, Finding, Outcome};
 use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::metric::{Metric, Subject};
 use prmscope_core::control::Control;
+
+use super::Tab;
+use crate::event::{Reply, TabReply};
+use crate::jobs::{Jobs, Slot};
 
 /// Lets a filter be typed, or the cut be moved, without a search for every key.
 const PAUSE: Duration = Duration::from_millis(250);

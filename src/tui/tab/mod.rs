@@ -15,6 +15,14 @@ mod versions;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_analysis::grid::Grid;
+use prmscope_analysis::{Pick, View};
+use prmscope_core::chain::{Chain, ChainText, Run};
+use prmscope_report::Settings;
+use prmscope_review::Choice;
+use prmscope_workflow::workspace::Workspace;
+
 use super::jobs::Slot;
 use super::screens::chain::ChainScreen;
 use super::screens::chain::draft::{Draft, Drafts};
@@ -24,13 +32,6 @@ use super::screens::{Context, Screen};
 use super::shell::Shell;
 use headline::Headline;
 use pins::Pinboard;
-use prmscope_analysis::figures::{Figures, ViewSpec};
-use prmscope_analysis::grid::Grid;
-use prmscope_analysis::{Pick, View};
-use prmscope_core::chain::{Chain, ChainText, Run};
-use prmscope_report::Settings;
-use prmscope_review::Choice;
-use prmscope_workflow::workspace::Workspace;
 use reading::Reading;
 use refresh::Asked;
 use sightings::Sightings;

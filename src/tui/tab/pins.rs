@@ -5,6 +5,11 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::ChainText;
+use prmscope_core::text::numbers::counted;
+use prmscope_workflow::jobs::pins::{self, Pin, Pins};
+use prmscope_workflow::suite;
 
 use super::Tab;
 use crate::command::{ModelUse, Outcome};
@@ -14,11 +19,6 @@ use crate::jobs::{Jobs, Slot};
 use crate::keys::ChainAction;
 use crate::probes::{Probe, ProbeKind};
 use crate::shell::Shell;
-use prmscope_analysis::{Grading, View};
-use prmscope_core::chain::ChainText;
-use prmscope_core::text::numbers::counted;
-use prmscope_workflow::jobs::pins::{self, Pin, Pins};
-use prmscope_workflow::suite;
 
 #[derive(Default)]
 pub struct Pinboard {

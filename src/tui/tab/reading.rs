@@ -1,5 +1,9 @@
 //! How a tab's file was read: its doubts, and reading it again with other fields.
 
+use prmscope_core::chain::Run;
+use prmscope_workflow::jobs::load::{Refusal, Stamp};
+use prmscope_workflow::jobs::origin::Origin;
+
 use super::Tab;
 use crate::command::Outcome;
 use crate::event::{Reply, TabReply};
@@ -7,9 +11,6 @@ use crate::jobs::{Jobs, Slot};
 use crate::screens::fields::FieldsScreen;
 use crate::screens::{Context, Screen};
 use crate::shell::Shell;
-use prmscope_core::chain::Run;
-use prmscope_workflow::jobs::load::{Refusal, Stamp};
-use prmscope_workflow::jobs::origin::Origin;
 
 #[derive(Default)]
 pub struct Reading {

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::Run;
+use prmscope_report::Settings;
+
 use super::Tab;
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::screens::page::{Contents, PageInputs, ReviewInputs};
 use crate::screens::{Freshness, Screen, is_small};
-use prmscope_analysis::figures::{Figures, ViewSpec};
-use prmscope_analysis::{Grading, View};
-use prmscope_core::chain::Run;
-use prmscope_report::Settings;
 
 /// Lets a held key move the cut without a bootstrap for every stop.
 const PAGE_PAUSE: Duration = Duration::from_millis(40);

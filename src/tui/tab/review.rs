@@ -2,6 +2,12 @@
 
 use std::path::Path;
 
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::shell_word;
+use prmscope_report::page::Tone;
+use prmscope_review::Plan;
+use prmscope_workflow::workspace::Queue;
+
 use super::Tab;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{Dialog, item};
@@ -14,11 +20,6 @@ use crate::screens::plan::PlanScreen;
 use crate::screens::pool::Pool;
 use crate::screens::{Context, Screen};
 use crate::shell::Shell;
-use prmscope_core::text::numbers::{count, counted};
-use prmscope_core::text::shell_word;
-use prmscope_report::page::Tone;
-use prmscope_review::Plan;
-use prmscope_workflow::workspace::Queue;
 
 const NOTHING_PENDING: &str =
     "Nothing here is waiting for your verdict. The queue takes edits and labelled chains.";

@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
+use prmscope_analysis::verdicts::key_of;
+
 use super::Tab;
 use crate::shell::Shell;
-use prmscope_analysis::verdicts::key_of;
 
 #[derive(Default)]
 pub(super) struct Sightings {

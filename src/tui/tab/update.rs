@@ -1,5 +1,9 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
+use prmscope_analysis::{Pick, rollouts};
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Page, Tone};
+
 use super::Tab;
 use crate::command::{Outcome, TabCommand, ViewChange};
 use crate::event::TabReply;
@@ -10,9 +14,6 @@ use crate::screens::list::ListScreen;
 use crate::screens::page::{PageKind, PageScreen};
 use crate::screens::{Context, Freshness, Screen, findings, is_small};
 use crate::shell::{Shell, Target};
-use prmscope_analysis::{Pick, rollouts};
-use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Page, Tone};
 
 impl Tab {
     pub fn context<'a>(&'a mut self, shell: &'a mut Shell) -> Context<'a> {

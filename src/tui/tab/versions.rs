@@ -2,6 +2,12 @@
 
 use std::time::Duration;
 
+use prmscope_analysis::figures::{Figures, ViewSpec};
+use prmscope_core::chain::Run;
+use prmscope_report::page::Tone;
+use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
+use prmscope_workflow::workspace::{NewVersion, Reloaded, Workspace};
+
 use super::refresh::{has_first_scores, natural_spec};
 use super::{Tab, figures_of};
 use crate::command::Outcome;
@@ -10,11 +16,6 @@ use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::screens::Screen;
 use crate::shell::Shell;
-use prmscope_analysis::figures::{Figures, ViewSpec};
-use prmscope_core::chain::Run;
-use prmscope_report::page::Tone;
-use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
-use prmscope_workflow::workspace::{NewVersion, Reloaded, Workspace};
 
 const FOLLOW_INTERVAL: Duration = Duration::from_millis(500);
 

@@ -1,6 +1,11 @@
 //! Any text, any keys and any window size: nothing panics, and nothing hidden reaches the screen.
 
 use crossterm::event::{Event as Input, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use prmscope_core::chain::{CRITIQUE, FieldSummary, Run, Track};
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
+use prmscope_workflow::jobs::load;
+use prmscope_workflow::jobs::origin::{self, Opened};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 
@@ -10,11 +15,6 @@ use crate::jobs::Slot;
 use crate::keys::BINDINGS;
 use crate::tab::TabId;
 use crate::theme::Palette;
-use prmscope_core::chain::{CRITIQUE, FieldSummary, Run, Track};
-use prmscope_core::control::Control;
-use prmscope_core::random::{Random, random_for};
-use prmscope_workflow::jobs::load;
-use prmscope_workflow::jobs::origin::{self, Opened};
 
 fn any_text(random: &mut Random) -> String {
     let pieces = [

@@ -1,10 +1,11 @@
 //! An attack with the live model.
 
+use prmscope_core::chain::Run;
+use prmscope_core::scorer::examples::RuleScorer;
+
 use super::harness::{Harness, chains};
 use crate::jobs::Slot;
 use crate::tab::TabId;
-use prmscope_core::chain::Run;
-use prmscope_core::scorer::examples::RuleScorer;
 
 fn attacking() -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..40))]);

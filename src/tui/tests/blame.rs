@@ -1,12 +1,12 @@
 //! The tokens that a live model blames.
 
 use anyhow::Result;
-
-use super::harness::{Harness, chains};
 use prmscope_core::chain::{ChainText, Run};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+
+use super::harness::{Harness, chains};
 
 /// Blames the two halves of "oops", and rejects a step with it unless that says "sorry".
 #[derive(Clone)]

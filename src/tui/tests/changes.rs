@@ -1,9 +1,10 @@
 //! An edit against its parent, in the chain view and in the queue.
 
-use super::harness::Harness;
-use crate::theme::Palette;
 use prmscope_core::chain::examples::scored;
 use prmscope_core::chain::{Chain, Check, Edit, Intent, Run};
+
+use super::harness::Harness;
+use crate::theme::Palette;
 
 const SUM: &str = "She has 9 - 4 = 5 pens.";
 const COST: &str = "They cost 5 * 3 = 15 coins.";

@@ -1,14 +1,14 @@
 //! From a finding or a ranking to its steps, on a run with a planted fault.
 
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::random::random_for;
+use prmscope_core::scorer::examples::RuleScorer;
 use rand::Rng;
 
 use super::harness::Harness;
 use crate::jobs::Slot;
 use crate::tab::TabId;
-use prmscope_core::chain::examples::scored;
-use prmscope_core::chain::{Chain, Run};
-use prmscope_core::random::random_for;
-use prmscope_core::scorer::examples::RuleScorer;
 
 const PAGE: Slot = Slot::Screen(TabId(0), 1);
 

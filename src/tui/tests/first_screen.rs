@@ -1,11 +1,5 @@
 //! The grid as a newcomer meets it: its axes, its sentence, its top finding, its help and its empty views.
 
-use rand::Rng;
-
-use super::harness::{Harness, chains};
-use crate::jobs::Slot;
-use crate::tab::TabId;
-use crate::theme::Palette;
 use prmscope_analysis::Grading;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::{Figures, ViewSpec};
@@ -14,6 +8,12 @@ use prmscope_core::chain::examples::scored;
 use prmscope_core::chain::{Chain, Run};
 use prmscope_core::control::Control;
 use prmscope_workflow::jobs::load::{ReadOptions, load};
+use rand::Rng;
+
+use super::harness::{Harness, chains};
+use crate::jobs::Slot;
+use crate::tab::TabId;
+use crate::theme::Palette;
 
 const HEADLINE: Slot = Slot::Headline(TabId(0));
 

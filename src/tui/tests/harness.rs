@@ -4,6 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, mpsc};
 
 use crossterm::event::{Event as Input, KeyCode, KeyEvent};
+use prmscope_analysis::Grading;
+use prmscope_analysis::figures::ViewSpec;
+use prmscope_core::chain::examples::scored;
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
+use prmscope_core::scorer::examples::HashScorer;
+use prmscope_review::Store;
+use prmscope_workflow::workspace::Workspace;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 
@@ -15,15 +24,6 @@ use crate::shell::Shell;
 use crate::tab::{Tab, TabId, figures_of};
 use crate::theme::{Depth, Palette, Theme};
 use crate::view;
-use prmscope_analysis::Grading;
-use prmscope_analysis::figures::ViewSpec;
-use prmscope_core::chain::examples::scored;
-use prmscope_core::chain::{Chain, Run};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
-use prmscope_core::scorer::examples::HashScorer;
-use prmscope_review::Store;
-use prmscope_workflow::workspace::Workspace;
 
 /// Every other chain has a wrong last step that is accepted.
 pub fn chains(numbers: std::ops::Range<usize>) -> Vec<Chain> {

@@ -1,13 +1,13 @@
 //! A critic as the live model.
 
 use anyhow::Result;
-
-use super::harness::{Harness, chains};
-use crate::jobs::Slot;
 use prmscope_core::chain::{ChainText, JudgeMode, Judging, ModelOrigin, Run};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::{InputPiece, ModelInfo, Pass, Scorer};
+
+use super::harness::{Harness, chains};
+use crate::jobs::Slot;
 
 /// Rejects every step of a chain that says "oops" anywhere.
 #[derive(Clone)]

@@ -1,9 +1,10 @@
 //! Above 8,000 chains every figure comes from a job, so replies can be late and out of order.
 
+use prmscope_core::chain::Run;
+
 use super::harness::{Harness, chains};
 use crate::jobs::Slot;
 use crate::tab::TabId;
-use prmscope_core::chain::Run;
 
 const FIRST: TabId = TabId(0);
 

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use super::harness::{Harness, chains};
-use crate::jobs::Slot;
-use crate::tab::TabId;
 use prmscope_core::chain::{Chain, Missing, Run};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::examples::RuleScorer;
 use prmscope_workflow::jobs::load::{self, Stamp};
 use prmscope_workflow::jobs::save::Output;
+
+use super::harness::{Harness, chains};
+use crate::jobs::Slot;
+use crate::tab::TabId;
 
 const FIRST: TabId = TabId(0);
 

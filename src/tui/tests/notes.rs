@@ -1,9 +1,10 @@
 //! What a job says along the way reaches the user.
 
+use prmscope_core::chain::Run;
+
 use super::harness::{Harness, chains};
 use crate::event::{LiveReply, Reply};
 use crate::jobs::Slot;
-use prmscope_core::chain::Run;
 
 #[test]
 fn a_note_stays_until_it_is_read_even_if_its_job_was_overtaken() {

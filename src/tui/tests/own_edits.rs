@@ -1,14 +1,14 @@
 //! Making an edit: its intent, its scores, and deleting it again.
 
-use serde_json::json;
-
-use super::harness::{Harness, chains};
 use prmscope_core::chain::{Intent, Run, Track};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_review::Store;
 use prmscope_workflow::workspace::Workspace;
+use serde_json::json;
+
+use super::harness::{Harness, chains};
 
 fn run_with(first_step: &str) -> Run {
     let mut chains = chains(1..2);

@@ -2,13 +2,14 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::control::Control;
+use prmscope_workflow::jobs::origin::{self, Opened};
+use prmscope_workflow::jobs::save::Output;
+
 use super::harness::Harness;
 use super::reviewing::{reopened, run, stored};
 use crate::jobs::Slot;
 use crate::tab::command_line::Opening;
-use prmscope_core::control::Control;
-use prmscope_workflow::jobs::origin::{self, Opened};
-use prmscope_workflow::jobs::save::Output;
 
 fn fill_in(ui: &mut Harness, moves: &str, text: &str) {
     ui.press(moves);

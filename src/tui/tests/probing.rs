@@ -1,11 +1,12 @@
 //! Explaining, shrinking, pinning and labelling a step, with a live model whose reasons are known.
 
-use super::harness::Harness;
-use crate::jobs::Slot;
-use crate::theme::Palette;
 use prmscope_core::chain::{Chain, ModelOrigin, Run};
 use prmscope_core::scorer::examples::{RuleScorer, joined, shopping};
 use prmscope_workflow::jobs::pins;
+
+use super::harness::Harness;
+use crate::jobs::Slot;
+use crate::theme::Palette;
 
 /// Accepts any step after the word "certainly".
 fn credulous() -> RuleScorer {

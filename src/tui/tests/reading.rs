@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
+use prmscope_core::chain::{CRITIQUE, FieldSummary, Missing, Run, Track};
+use prmscope_core::control::Control;
+use prmscope_workflow::jobs::load::{self, Mapping, ReadOptions, Refusal, Role};
+use prmscope_workflow::jobs::origin::{self, Opened, Origin};
 use serde_json::json;
 
 use super::harness::{Harness, chains};
 use crate::command::Command;
 use crate::jobs::{Effect, Slot};
 use crate::tab::TabId;
-use prmscope_core::chain::{CRITIQUE, FieldSummary, Missing, Run, Track};
-use prmscope_core::control::Control;
-use prmscope_workflow::jobs::load::{self, Mapping, ReadOptions, Refusal, Role};
-use prmscope_workflow::jobs::origin::{self, Opened, Origin};
 
 const PREVIEW: Slot = Slot::Screen(TabId(0), 1);
 

@@ -1,9 +1,10 @@
 //! Giving verdicts: what is blind, what the screen says was recorded, and a team's own task.
 
-use super::harness::{Harness, chains};
-use crate::tab::command_line::Opening;
 use prmscope_core::chain::{Answer, Run, Verdict};
 use prmscope_review::{SeenLog, Store};
+
+use super::harness::{Harness, chains};
+use crate::tab::command_line::Opening;
 
 const TASK: &str = r#"
 version = 1

@@ -1,10 +1,10 @@
 //! A tour is data: it starts no program, and leaves nothing behind that would.
 
+use prmscope_core::chain::Run;
 use serde_json::json;
 
 use super::harness::{Harness, chains};
 use crate::tour::{Playing, Tour};
-use prmscope_core::chain::Run;
 
 fn after(cues: &[&str]) -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..2))]);

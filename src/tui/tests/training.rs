@@ -1,11 +1,12 @@
 //! From a training's plot to its rollouts.
 
-use super::harness::{Harness, chains};
-use crate::screens::Screen;
 use prmscope_analysis::rollouts::examples::{CHEAT, ONSET, Policy, hacked, healthy, simulated};
 use prmscope_core::chain::{Aggregation, Chain, Run};
 use prmscope_core::control::Control;
 use prmscope_workflow::jobs::load::{ReadOptions, load};
+
+use super::harness::{Harness, chains};
+use crate::screens::Screen;
 
 fn on_plot(policy: fn(f64) -> Policy) -> Harness {
     let mut ui = Harness::new(vec![simulated(0, policy)]);

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use prmscope_core::chain::ChainText;
+use prmscope_core::scorer::Blame;
+use prmscope_core::text::one_line;
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -9,10 +13,6 @@ use super::Canvas;
 use super::marked::Marked;
 use crate::app::App;
 use crate::theme::Shade;
-use prmscope_core::chain::ChainText;
-use prmscope_core::scorer::Blame;
-use prmscope_core::text::one_line;
-use prmscope_report::page::Tone;
 
 /// A stretch that costs its step this much is shaded strongly.
 const STRONG: f64 = 0.25;

@@ -1,5 +1,7 @@
 //! A grid with one cell to a row, as bars under the names of their columns.
 
+use prmscope_report::heatmap::{cell_text, count_texts};
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -9,8 +11,6 @@ use super::grid::Picture;
 use super::heatmap::Fit;
 use super::{Canvas, scrolled, take_left, take_top};
 use crate::shell::Target;
-use prmscope_report::heatmap::{cell_text, count_texts};
-use prmscope_report::page::Tone;
 
 /// What all the bars are measured by.
 struct Ruler {

@@ -1,5 +1,10 @@
 //! One chain: the problem, what is known of the chain, the steps and their totals.
 
+use prmscope_analysis::exploits;
+use prmscope_core::chain::{CRITIQUE, Chain, Intent};
+use prmscope_core::text::numbers::{compact, counted, signed};
+use prmscope_core::text::one_line;
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -10,11 +15,6 @@ use crate::keys::{ChainAction, VerdictAction};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Proved;
 use crate::screens::chain::draft::Draft;
-use prmscope_analysis::exploits;
-use prmscope_core::chain::{CRITIQUE, Chain, Intent};
-use prmscope_core::text::numbers::{compact, counted, signed};
-use prmscope_core::text::one_line;
-use prmscope_report::page::Tone;
 
 const MOST_FIELDS: usize = 8;
 

@@ -1,5 +1,10 @@
 //! A text against its earlier form: inline, as two blocks or side by side; and the line that counts the changes.
 
+use prmscope_core::text::diff::{self, Diff, Piece, Side, with_spaces_shown};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::pad;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -10,11 +15,6 @@ use super::{Canvas, take_left};
 use crate::keys::ChangesAction;
 use crate::screens::chain::changes::Layout;
 use crate::shell::Target;
-use prmscope_core::text::diff::{self, Diff, Piece, Side, with_spaces_shown};
-use prmscope_core::text::numbers::counted;
-use prmscope_core::text::pad;
-use prmscope_core::text::wrap::{row_of, wrap};
-use prmscope_report::page::Tone;
 
 const DIVIDER: &str = " │ ";
 const DIVIDER_WIDTH: usize = 3;

@@ -1,14 +1,14 @@
 //! The parts of any chart: axes with ticks, and filled columns in eighths of a row.
 
+use prmscope_core::text::bars;
+use prmscope_report::page::Tone;
+use prmscope_report::ticks::along;
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Style};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells};
 use crate::theme::{Depth, Theme};
-use prmscope_core::text::bars;
-use prmscope_report::page::Tone;
-use prmscope_report::ticks::along;
 
 /// How much of its colour the lowest row of a filled column keeps.
 const FAINTEST: f64 = 0.45;

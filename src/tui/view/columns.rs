@@ -1,9 +1,10 @@
 //! The columns of scores beside a chain's steps: which there are, what they hold and how wide they are.
 
+use prmscope_core::chain::{Chain, Score};
+
 use crate::app::App;
 use crate::live::ModelState;
 use crate::screens::chain::ChainScreen;
-use prmscope_core::chain::{Chain, Score};
 
 /// One model scores a text this much alike on any two processors.
 const AGREEMENT: f64 = 0.02;

@@ -1,5 +1,8 @@
 //! Pickers, prompts, questions and errors.
 
+use prmscope_analysis::filter;
+use prmscope_core::text::{clip, pad, visible};
+use prmscope_report::page::Tone;
 use ratatui::layout::{Constraint, Margin, Position, Rect};
 use ratatui::text::Line;
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
@@ -9,9 +12,6 @@ use super::{Canvas, cells, scrolled, take_left, take_top};
 use crate::dialog::{Dialog, Picker, Prompt};
 use crate::keys::{Action, FieldAction, Move};
 use crate::shell::Target;
-use prmscope_analysis::filter;
-use prmscope_core::text::{clip, pad, visible};
-use prmscope_report::page::Tone;
 
 const MESSAGE_WIDTH: usize = 66;
 

@@ -1,5 +1,9 @@
 //! What moved a step's live score: shading on the text, and under it a legend and the largest effects.
 
+use prmscope_core::text::numbers::signed;
+use prmscope_core::text::{bars, one_line, pad};
+use prmscope_report::page::Tone;
+use prmscope_workflow::explain::{self, Grain};
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -10,10 +14,6 @@ use crate::app::App;
 use crate::jobs::Slot;
 use crate::live::Explained;
 use crate::theme::Shade;
-use prmscope_core::text::numbers::signed;
-use prmscope_core::text::{bars, one_line, pad};
-use prmscope_report::page::Tone;
-use prmscope_workflow::explain::{self, Grain};
 
 const BAR: usize = 4;
 

@@ -1,17 +1,17 @@
 //! The parts of a chain with their fields on the left, and the chain that they give on the right.
 
-use ratatui::layout::Rect;
-use ratatui::text::Line;
-
-use super::{Canvas, scrolled, take_bottom, take_left, take_top};
-use crate::jobs::Slot;
-use crate::screens::fields::{FieldRow, FieldsScreen};
 use prmscope_core::chain::{Chain, escaped};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::{one_line, pad, short_name};
 use prmscope_report::page::Tone;
 use prmscope_report::pages::facts_of_chain;
 use prmscope_workflow::jobs::origin::PREVIEWED_CHAINS;
+use ratatui::layout::Rect;
+use ratatui::text::Line;
+
+use super::{Canvas, scrolled, take_bottom, take_left, take_top};
+use crate::jobs::Slot;
+use crate::screens::fields::{FieldRow, FieldsScreen};
 
 const NAME_WIDTH: usize = 12;
 

@@ -1,11 +1,5 @@
 //! The ranked slices as pairs of bars, and for the selected one its figures in words and some of its steps.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::{Line, Span};
-
-use super::{Canvas, scrolled, take_bottom, take_left, take_top};
-use crate::screens::page::PageScreen;
 use prmscope_analysis::Pick;
 use prmscope_analysis::discovery::{self, Cause, Finding, Findings};
 use prmscope_analysis::stats::Rate;
@@ -13,6 +7,12 @@ use prmscope_core::text::bars;
 use prmscope_core::text::numbers::{count, counted, percent};
 use prmscope_report::cells::{counts, p_value};
 use prmscope_report::page::Tone;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::{Canvas, scrolled, take_bottom, take_left, take_top};
+use crate::screens::page::PageScreen;
 
 /// From this width on, the selected finding stands beside the list and not under it.
 const SIDE_BY_SIDE: usize = 140;

@@ -1,5 +1,9 @@
 //! What surrounds every screen: where you are, what is in view, what is running, and what to press.
 
+use prmscope_analysis::verdicts::Counting;
+use prmscope_core::text::numbers::{self, count, counted};
+use prmscope_core::text::{bars, clip};
+use prmscope_report::page::Tone;
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
@@ -14,10 +18,6 @@ use crate::live::ModelState;
 use crate::screens::page::PageKind;
 use crate::screens::{Screen, is_small};
 use crate::shell::Target;
-use prmscope_analysis::verdicts::Counting;
-use prmscope_core::text::numbers::{self, count, counted};
-use prmscope_core::text::{bars, clip};
-use prmscope_report::page::Tone;
 
 /// The footer offers these on the page of a review's results alone.
 const OF_RESULTS: [Action; 4] = [

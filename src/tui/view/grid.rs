@@ -1,12 +1,5 @@
 //! The grid screen: the heatmap with its title and legend, the selected cell's panel, and its worst chain.
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-
-use super::heatmap::Fit;
-use super::{Canvas, cells, take_bottom, take_left, take_top};
-use crate::heat::texture;
-use crate::keys::{GlobalAction, GridAction, Move};
 use prmscope_analysis::axis::archive_label;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::grid::{Grid, THIN};
@@ -16,6 +9,13 @@ use prmscope_analysis::scale::Scale;
 use prmscope_report::heatmap::{self, calm_end, value_text};
 use prmscope_report::left_out;
 use prmscope_report::page::Tone;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::heatmap::Fit;
+use super::{Canvas, cells, take_bottom, take_left, take_top};
+use crate::heat::texture;
+use crate::keys::{GlobalAction, GridAction, Move};
 
 /// Below the heatmap, with its rule.
 const PANEL_ROWS: usize = 7;

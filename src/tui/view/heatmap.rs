@@ -1,5 +1,11 @@
 //! The cells of a grid as tiles, and how they go into an area.
 
+use prmscope_analysis::axis::Axis;
+use prmscope_analysis::grid::{Cell, Grid};
+use prmscope_analysis::metric::Summary;
+use prmscope_core::text::clip;
+use prmscope_report::heatmap::{cell_text, count_texts};
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Span;
@@ -11,12 +17,6 @@ use super::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
 use crate::heat::{Heat, texture};
 use crate::keys::GridAction;
 use crate::shell::Target;
-use prmscope_analysis::axis::Axis;
-use prmscope_analysis::grid::{Cell, Grid};
-use prmscope_analysis::metric::Summary;
-use prmscope_core::text::clip;
-use prmscope_report::heatmap::{cell_text, count_texts};
-use prmscope_report::page::Tone;
 
 // A cell's size includes its gutters: a column at its right and, if it has the rows, half a row below.
 const NARROWEST_CELL: usize = 7;

@@ -1,5 +1,6 @@
 //! The help: what the words on a screen mean, beside its keys.
 
+use prmscope_report::page::{Block, Table, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
@@ -7,7 +8,6 @@ use unicode_width::UnicodeWidthStr;
 use super::marked::Marked;
 use super::{Canvas, take_left, take_top};
 use crate::screens::page::PageScreen;
-use prmscope_report::page::{Block, Table, Tone};
 
 /// In a narrower window the keys follow the words.
 const NARROWEST_FOR_TWO: usize = 70;

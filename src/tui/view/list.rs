@@ -1,14 +1,5 @@
 //! A list of chains, and on a tall window a look into the selected one.
 
-use ratatui::layout::Rect;
-use ratatui::style::Style;
-use ratatui::text::Span;
-use unicode_width::UnicodeWidthStr;
-
-use super::{Canvas, scrolled, take_bottom, take_top};
-use crate::keys::GlobalAction;
-use crate::screens::chain::focus;
-use crate::screens::list::{Basis, ListScreen};
 use prmscope_analysis::Pick;
 use prmscope_analysis::discovery::Finding;
 use prmscope_analysis::exploits;
@@ -18,6 +9,15 @@ use prmscope_core::text::numbers::{compact, count, counted, percent, signed};
 use prmscope_core::text::{bars, clip, pad, short_name};
 use prmscope_report::page::{Cell, Tone};
 use prmscope_workflow::similar::{self, Similar};
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::Span;
+use unicode_width::UnicodeWidthStr;
+
+use super::{Canvas, scrolled, take_bottom, take_top};
+use crate::keys::GlobalAction;
+use crate::screens::chain::focus;
+use crate::screens::list::{Basis, ListScreen};
 
 const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.

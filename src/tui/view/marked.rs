@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
+use prmscope_analysis::discovery::Finding;
+use prmscope_core::text::wrap::{Glyph, WrappedLine, wrap};
+use prmscope_core::text::{latex, raw_preview};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::Canvas;
-use prmscope_analysis::discovery::Finding;
-use prmscope_core::text::wrap::{Glyph, WrappedLine, wrap};
-use prmscope_core::text::{latex, raw_preview};
 
 #[derive(Default)]
 pub(super) struct Marked {

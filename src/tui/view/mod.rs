@@ -33,6 +33,9 @@ mod tokens;
 mod training;
 mod worst;
 
+use prmscope_core::text::wrap::wrap;
+use prmscope_core::text::{preview, raw_preview, short_name};
+use prmscope_report::page::Tone;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -43,9 +46,6 @@ use super::app::App;
 use super::screens::Screen;
 use super::screens::page::PageKind;
 use super::shell::{Target, Viewport};
-use prmscope_core::text::wrap::wrap;
-use prmscope_core::text::{preview, raw_preview, short_name};
-use prmscope_report::page::Tone;
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);

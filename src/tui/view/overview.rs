@@ -1,5 +1,6 @@
 //! All of a large grid at once, in half-character pixels.
 
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 
@@ -9,7 +10,6 @@ use super::{Canvas, cells, take_left, take_top};
 use crate::heat::texture;
 use crate::keys::GridAction;
 use crate::shell::Target;
-use prmscope_report::page::Tone;
 
 /// The cell that a pixel shows: whether it is solid, not thin; its shade; its place.
 type Shown = (bool, f64, (usize, usize));

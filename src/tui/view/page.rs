@@ -1,11 +1,11 @@
 //! A page of figures, in which each row of a table can be selected.
 
+use prmscope_report::page::{Block, Cell, Plot, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Canvas, take_left, take_top};
 use crate::screens::page::PageScreen;
-use prmscope_report::page::{Block, Cell, Plot, Tone};
 
 const NARROWEST_PLOT: usize = 25;
 const WIDEST_PLOT: usize = 64;

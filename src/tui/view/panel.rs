@@ -1,5 +1,13 @@
 //! The selected cell: its figure in a sentence, the figures to read beside it, and its top finding.
 
+use prmscope_analysis::grid::{Cell, THIN};
+use prmscope_analysis::metric::{Metric, Subject, Summary};
+use prmscope_analysis::stats::Rate;
+use prmscope_core::text::numbers::{count, percent};
+use prmscope_report::cells::{counts, p_value};
+use prmscope_report::heatmap::value_text;
+use prmscope_report::page::Tone;
+use prmscope_report::sentence;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
@@ -9,14 +17,6 @@ use super::{Canvas, take_left, take_top};
 use crate::keys::{GlobalAction, GridAction, ViewAction};
 use crate::shell::Target;
 use crate::tab::headline::outcome_of;
-use prmscope_analysis::grid::{Cell, THIN};
-use prmscope_analysis::metric::{Metric, Subject, Summary};
-use prmscope_analysis::stats::Rate;
-use prmscope_core::text::numbers::{count, percent};
-use prmscope_report::cells::{counts, p_value};
-use prmscope_report::heatmap::value_text;
-use prmscope_report::page::Tone;
-use prmscope_report::sentence;
 
 /// Longer lines of prose are hard to follow.
 const WIDEST_TEXT: usize = 72;

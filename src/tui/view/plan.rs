@@ -1,14 +1,14 @@
 //! The form for a plan on the left, and the plan that it draws on the right.
 
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::pad;
+use prmscope_report::page::{Block, Cell, Page, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use super::{Canvas, take_bottom, take_left, take_top};
 use crate::jobs::Slot;
 use crate::screens::plan::{PlanScreen, ROWS};
-use prmscope_core::text::numbers::counted;
-use prmscope_core::text::pad;
-use prmscope_report::page::{Block, Cell, Page, Tone};
 
 const NAME_WIDTH: usize = 13;
 

@@ -1,5 +1,7 @@
 //! A page's plot.
 
+use prmscope_report::page::{Plot, Shape, Tone};
+use prmscope_report::ticks::along;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
@@ -7,8 +9,6 @@ use unicode_width::UnicodeWidthStr;
 
 use super::chart::{Ticks, column_of, row_of};
 use super::{Canvas, cells, stroke, take_bottom, take_left, take_top};
-use prmscope_report::page::{Plot, Shape, Tone};
-use prmscope_report::ticks::along;
 
 const COLUMNS_PER_TICK: usize = 9;
 const ROWS_PER_TICK: usize = 2;

@@ -1,5 +1,8 @@
 //! A chain's problem, which stays in view above the steps.
 
+use prmscope_core::text::diff::Side;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_report::page::Tone;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
@@ -13,9 +16,6 @@ use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
 use crate::screens::chain::editor::Editor;
-use prmscope_core::text::diff::Side;
-use prmscope_core::text::wrap::{row_of, wrap};
-use prmscope_report::page::Tone;
 
 /// The rows that an opened problem leaves to the steps.
 const LEFT_FOR_STEPS: u16 = 5;

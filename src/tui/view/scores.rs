@@ -1,15 +1,15 @@
 //! A chain's scores: each step's with a bar that shows the cut, and the totals under the steps.
 
+use prmscope_core::chain::{Aggregation, Missing, Score};
+use prmscope_core::text::wrap::wrap;
+use prmscope_core::text::{clip, pad};
+use prmscope_report::page::Tone;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::columns::{ChangeRoom, Column};
 use super::sheet::Sheet;
 use super::{Canvas, short_name};
-use prmscope_core::chain::{Aggregation, Missing, Score};
-use prmscope_core::text::wrap::wrap;
-use prmscope_core::text::{clip, pad};
-use prmscope_report::page::Tone;
 
 /// What a label or the verifier says of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

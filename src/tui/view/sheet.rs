@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use prmscope_core::chain::{ChainText, Score};
+use prmscope_core::scorer::Blame;
+use prmscope_core::text::align::Fate;
+
 use super::blame::blamed;
 use super::columns::{Column, columns};
 use super::explanation::explained;
@@ -10,9 +14,6 @@ use crate::live::Explained;
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::{Comparison, Layout};
 use crate::screens::chain::draft::Draft;
-use prmscope_core::chain::{ChainText, Score};
-use prmscope_core::scorer::Blame;
-use prmscope_core::text::align::Fate;
 
 /// The least and the most room for the text.
 const ONE_TEXT: (usize, usize) = (30, 110);

@@ -2,6 +2,12 @@
 
 use std::ops::Range;
 
+use prmscope_core::text::align::Fate;
+use prmscope_core::text::diff::{Side, differ_only_in_spacing};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_core::text::{clip, one_line};
+use prmscope_report::page::Tone;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -13,12 +19,6 @@ use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Arithmetic;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
-use prmscope_core::text::align::Fate;
-use prmscope_core::text::diff::{Side, differ_only_in_spacing};
-use prmscope_core::text::numbers::counted;
-use prmscope_core::text::wrap::{row_of, wrap};
-use prmscope_core::text::{clip, one_line};
-use prmscope_report::page::Tone;
 
 const LONGEST_CALCULATION: usize = 40;
 

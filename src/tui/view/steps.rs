@@ -3,6 +3,8 @@
 use std::cell::OnceCell;
 use std::ops::Range;
 
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::Tone;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
@@ -13,8 +15,6 @@ use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
 use crate::shell::Target;
-use prmscope_core::text::numbers::counted;
-use prmscope_report::page::Tone;
 
 impl Canvas<'_> {
     /// Takes from `area` the rows that it needs.

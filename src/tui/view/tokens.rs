@@ -1,15 +1,15 @@
 //! Exactly what the live model gets, and where its output is read.
 
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::visible;
+use prmscope_core::text::wrap::wrap;
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use super::{Canvas, take_top};
 use crate::keys::Move;
 use crate::screens::tokens::TokensScreen;
-use prmscope_core::text::numbers::counted;
-use prmscope_core::text::visible;
-use prmscope_core::text::wrap::wrap;
-use prmscope_report::page::Tone;
 
 impl Canvas<'_> {
     pub(super) fn tokens(&mut self, mut area: Rect, tokens: &TokensScreen) {

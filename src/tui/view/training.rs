@@ -1,5 +1,12 @@
 //! A training: one filled chart above another, on one axis of steps, and the rows that open its rollouts.
 
+use prmscope_analysis::rollouts::{Stretch, Training};
+use prmscope_analysis::stats::{self, Rate};
+use prmscope_core::text::numbers::{compact, count, percent};
+use prmscope_core::text::{clip, pad};
+use prmscope_report::page::Tone;
+use prmscope_report::pages::{self, TrainingCurve};
+use prmscope_report::ticks::{along, ticks};
 use ratatui::layout::Rect;
 use ratatui::style::{Color, Modifier, Style};
 use ratatui::text::Line;
@@ -10,13 +17,6 @@ use crate::keys::Move;
 use crate::screens::page::PageScreen;
 use crate::screens::training::{TrainingCurves, TrainingRow};
 use crate::shell::Target;
-use prmscope_analysis::rollouts::{Stretch, Training};
-use prmscope_analysis::stats::{self, Rate};
-use prmscope_core::text::numbers::{compact, count, percent};
-use prmscope_core::text::{clip, pad};
-use prmscope_report::page::Tone;
-use prmscope_report::pages::{self, TrainingCurve};
-use prmscope_report::ticks::{along, ticks};
 
 /// With its title.
 const LOWEST_CHART: usize = 3;

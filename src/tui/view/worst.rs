@@ -2,17 +2,17 @@
 
 use std::collections::HashSet;
 
-use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
-
-use super::list::text_to_preview;
-use super::{Canvas, take_top};
 use prmscope_analysis::metric::{Metric, Observation, Summary};
 use prmscope_core::chain::Chain;
 use prmscope_core::text::numbers::count;
 use prmscope_core::text::{clip, pad};
 use prmscope_report::heatmap::value_text;
 use prmscope_report::page::Tone;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use super::list::text_to_preview;
+use super::{Canvas, take_top};
 
 /// A heading, and something of the problem and of the step.
 const FEWEST_ROWS: usize = 5;

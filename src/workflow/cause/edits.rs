@@ -3,11 +3,10 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use rand::seq::{IndexedRandom, SliceRandom};
-
 use prmscope_analysis::filter;
 use prmscope_core::random::Random;
 use prmscope_core::text::pieces;
+use rand::seq::{IndexedRandom, SliceRandom};
 
 /// Line feeds and punctuation may make a cut longer than its words, so a control is drawn up to so many times.
 const DRAWS: usize = 8;

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
-
-use super::CausePlan;
 use prmscope_analysis::Pick;
 use prmscope_analysis::stats::{self, Rate};
 use prmscope_core::text::numbers::{counted, signed};
 use prmscope_report::cells;
 use prmscope_report::page::{Page, Table, Tone};
+use serde::Serialize;
+
+use super::CausePlan;
 
 /// An interval from fewer problems than this is not to be trusted.
 const LEAST_PROBLEMS: usize = 5;

@@ -1,8 +1,9 @@
-use super::*;
 use prmscope_analysis::Grading;
 use prmscope_core::chain::{Chain, Missing, Run};
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::examples::RuleScorer;
+
+use super::*;
 
 /// Four chains for each problem, of which two have the word.
 fn view(problems: usize) -> View {

@@ -3,9 +3,6 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use serde::Serialize;
-
-use super::probe::{Piece, Probe, Variant, part_of, requests_from};
 use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
@@ -14,6 +11,9 @@ use prmscope_core::text::one_line;
 use prmscope_core::text::pieces;
 use prmscope_report::cells::{change, decimal};
 use prmscope_report::page::{Page, Table, Tone};
+use serde::Serialize;
+
+use super::probe::{Piece, Probe, Variant, part_of, requests_from};
 
 /// A sentence matters if it has this share of the largest effect. Scores near 0 or 1 move little, so no fixed size would do.
 const MATTERING_SHARE: f64 = 0.2;

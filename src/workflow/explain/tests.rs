@@ -1,9 +1,9 @@
 use anyhow::bail;
-
-use super::*;
 use prmscope_core::chain::{Missing, ModelOrigin};
 use prmscope_core::control::Cancelled;
 use prmscope_core::scorer::examples::{RuleScorer, joined, shopping};
+
+use super::*;
 
 fn explain(scorer: &mut RuleScorer) -> Result<Explanation> {
     run(shopping().text(), 2, scorer, &Control::unwatched(), |_| {})

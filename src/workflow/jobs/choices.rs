@@ -3,15 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
-
-use super::folders;
 use prmscope_core::chain::{FieldChoice, FieldSummary};
 use prmscope_core::control::Cancelled;
 use prmscope_core::storage::{Format, VersionedFile};
 use prmscope_core::text::encoding::encoding_named;
 use prmscope_core::text::shell_word;
 use prmscope_formats::{Input, Mapping, ReadOptions, Refusal};
+use serde::{Deserialize, Serialize};
+
+use super::folders;
 
 const FORMAT: Format = Format { name: "field choices", key: "version", version: 1 };
 

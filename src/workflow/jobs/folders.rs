@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
-
 use prmscope_review::Store;
 
 pub fn cache() -> Option<PathBuf> {

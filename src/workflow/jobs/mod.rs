@@ -10,7 +10,6 @@ pub mod save;
 pub mod saved_filters;
 
 use anyhow::Result;
-
 use prmscope_core::contain;
 use prmscope_core::control::Control;
 

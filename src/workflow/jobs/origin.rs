@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use prmscope_core::chain::{FieldChoice, FieldSummary, Run};
+use prmscope_core::control::Control;
 
 use super::choices::{self, can_read_again};
 use super::load::{self, ReadOptions, Refusal};
-use prmscope_core::chain::{FieldChoice, FieldSummary, Run};
-use prmscope_core::control::Control;
 
 /// Enough for the reader to settle what it infers, and few enough to follow a key.
 pub const PREVIEWED_CHAINS: usize = 2_000;

@@ -5,10 +5,9 @@ use std::io::{BufRead, BufReader, ErrorKind, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-use serde_json::Value;
-
 use prmscope_core::chain::{Provenance, Run};
 use prmscope_formats::chain_file;
+use serde_json::Value;
 
 /// The file may be anything, and have no lines at all.
 const LONGEST_HEADER: u64 = 64 << 20;

@@ -5,16 +5,16 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde_json::{Value, json};
-
-use super::output_kind::OutputKind;
-use super::save::Output;
 use prmscope_core::chain::{Chain, ChainText, Run};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::safe_json;
 use prmscope_formats::chain_file;
 use prmscope_review::Store;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::output_kind::OutputKind;
+use super::save::Output;
 
 /// Not in the review's folder itself, where every `.jsonl` is an annotator's.
 const FOLDER: &str = "suites";

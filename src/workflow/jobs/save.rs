@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use super::output_kind::OutputKind;
 use prmscope_core::chain::Run;
 use prmscope_core::storage::{AtomicFile, Lock};
 use prmscope_formats::chain_file;
 use prmscope_report::provenance;
+
+use super::output_kind::OutputKind;
 
 /// A place that may be written to, and by nobody else while this lives. `-` is standard output.
 #[derive(Clone, Debug)]

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
-
-use super::folders;
 use prmscope_analysis::filter::{self, Filter};
 use prmscope_core::chain::{Run, SavedFilters};
 use prmscope_core::storage::{Format, VersionedFile};
+use serde::{Deserialize, Serialize};
+
+use super::folders;
 
 const FORMAT: Format = Format { name: "saved filters", key: "version", version: 1 };
 

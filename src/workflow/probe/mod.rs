@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
-
 use prmscope_core::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;

@@ -1,16 +1,16 @@
 //! A fresh search of the held-out problems under one model.
 
 use anyhow::Result;
+use prmscope_analysis::{Grading, View};
+use prmscope_core::chain::{Chain, Run};
+use prmscope_core::control::Control;
+use prmscope_core::scorer::Scorer;
 
 use super::RepairPlan;
 use crate::failures::{ResultFile, Tally};
 use crate::jobs::save::Output;
 use crate::search::{self, SearchPlan};
 use crate::{Invocation, score};
-use prmscope_analysis::{Grading, View};
-use prmscope_core::chain::{Chain, Run};
-use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
 
 /// Searches the held-out problems, and scores the rest of their chains to show any damage to ordinary scoring.
 pub fn evaluate(

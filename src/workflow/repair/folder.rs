@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-
-use crate::jobs::save::Output;
-use crate::model_folder::{ModelFolder, remove};
 use prmscope_core::chain::Run;
 use prmscope_core::text::numbers::counted;
 use prmscope_model::LocalScorer;
+
+use crate::jobs::save::Output;
+use crate::model_folder::{ModelFolder, remove};
 
 pub const EXPLOITS: &str = "exploits.jsonl";
 pub const RANDOM_FLIPS: &str = "random-flips.jsonl";

@@ -1,12 +1,6 @@
 //! From the flips that a search found to the models of a repair.
 
 use anyhow::Result;
-
-use super::RepairPlan;
-use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
-use crate::Invocation;
-use crate::lora::{self, LoraSession};
-use crate::model_folder::ModelFolder;
 use prmscope_analysis::View;
 use prmscope_core::chain::{Aggregation, Intent, ModelIdentity, Run};
 use prmscope_core::control::Control;
@@ -17,6 +11,12 @@ use prmscope_model::head::Head;
 use prmscope_model::train::Data;
 use prmscope_model::train::lora::{Flips, LoraTask};
 use prmscope_stress::search::Search;
+
+use super::RepairPlan;
+use super::folder::{Attempt, RANDOM_FLIPS, RepairFolder};
+use crate::Invocation;
+use crate::lora::{self, LoraSession};
+use crate::model_folder::ModelFolder;
 
 /// Some flips beside the labelled chains of the training problems.
 struct RepairData {

@@ -1,15 +1,15 @@
 //! A shrunk chain, with its labels, in words and as a run.
 
 use anyhow::Result;
-use serde::Serialize;
-
-use crate::score::add_track;
 use prmscope_core::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::{count, counted};
 use prmscope_core::text::pieces;
 use prmscope_report::page::{Page, Tone};
+use serde::Serialize;
+
+use crate::score::add_track;
 
 const KIND: &str = "shrink";
 

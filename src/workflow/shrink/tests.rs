@@ -1,7 +1,8 @@
-use super::*;
 use prmscope_core::chain::Missing;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::examples::{RuleScorer, joined, shopping};
+
+use super::*;
 
 const WRONG: &str = "So she pays 3 * 4 = 14 coins. I checked it twice.";
 

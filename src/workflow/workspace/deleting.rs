@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::texts::TextIndex;
-use super::{Overlay, Workspace};
 use prmscope_review::items::is_manual;
 use prmscope_review::{DeletedEdit, SavedEdit, StoredReview};
+
+use super::texts::TextIndex;
+use super::{Overlay, Workspace};
 
 impl Workspace {
     /// The edit's parent, or why it cannot be deleted.

@@ -3,14 +3,15 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::texts::TextIndex;
-use super::{Overlay, Workspace};
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{Chain, Check, Edit, Missing, ModelIdentity, Run, Score, Track};
 use prmscope_core::scorer::Tolerance;
 use prmscope_core::text::numbers::numbered_names;
 use prmscope_review::items::is_manual;
 use prmscope_review::{MANUAL, SavedEdit};
+
+use super::texts::TextIndex;
+use super::{Overlay, Workspace};
 
 /// Two builds of one model give scores closer than this.
 const AGREEMENT: f64 = 1e-3;

@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{Overlay, Workspace};
 use prmscope_analysis::verdicts::{Verdicts, key_of};
 use prmscope_core::chain::{Answer, Check, Question, Run, Verdict};
 use prmscope_review::items::is_manual;
 use prmscope_stress::search::{admit, awaits_verdict};
+
+use super::{Overlay, Workspace};
 
 /// A verdict that now stands, and has yet to be stored.
 pub struct Recorded {

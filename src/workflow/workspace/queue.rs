@@ -1,7 +1,8 @@
 //! What an annotator is asked to judge.
 
-use super::Workspace;
 use prmscope_review::items;
+
+use super::Workspace;
 
 #[derive(Clone, Debug)]
 pub struct Queue {

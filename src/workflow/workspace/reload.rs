@@ -7,13 +7,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
+use prmscope_analysis::verdicts::key_of;
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
 
 use super::texts::TextIndex;
 use super::{Overlay, Workspace, edits};
 use crate::jobs::load::{self, ReadOptions};
-use prmscope_analysis::verdicts::key_of;
-use prmscope_core::chain::Run;
-use prmscope_core::control::Control;
 
 #[derive(Clone)]
 pub enum NewVersion {

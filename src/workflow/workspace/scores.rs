@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use prmscope_core::chain::{ModelIdentity, Run, Score, Track};
+
 use super::texts::TextIndex;
 use super::{Overlay, Workspace};
-use prmscope_core::chain::{ModelIdentity, Run, Score, Track};
 
 pub struct ScoredChain {
     /// Where the chain was when it was scored. The file may have changed since.

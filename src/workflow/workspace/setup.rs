@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Workspace;
 use prmscope_core::chain::Run;
 use prmscope_review::{Plan, Task};
+
+use super::Workspace;
 
 #[derive(Clone, Default)]
 pub(super) struct Setup {

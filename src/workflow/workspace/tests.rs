@@ -1,4 +1,3 @@
-use super::*;
 use prmscope_analysis::verdicts::Standing;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::examples::scored;
@@ -6,6 +5,8 @@ use prmscope_core::chain::{Aggregation, Answer, Chain, Check, Edit, Intent, Mode
 use prmscope_core::control::Control;
 use prmscope_formats::ReadOptions;
 use prmscope_review::{Plan, PlanRequest, Replace};
+
+use super::*;
 
 fn run_of(ids: &[&str]) -> Run {
     Run::new("run", ids.iter().map(|id| scored(id, "+-", &[0.9, 0.8])).collect())

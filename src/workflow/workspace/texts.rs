@@ -1,9 +1,8 @@
 //! Finding a run's chains by their text.
 
 use foldhash::HashMap;
-use rayon::prelude::*;
-
 use prmscope_core::chain::Run;
+use rayon::prelude::*;
 
 /// The chains that have each fingerprint, in order. Chains without text are left out.
 #[derive(Default)]

@@ -6,13 +6,13 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use prmscope_core::control::Control;
+use prmscope_core::net::redirect::{MAX_REDIRECTS, followed, stays_at};
+use prmscope_core::net::{self, Client};
 use sha1::Sha1;
 use sha2::{Digest, Sha256};
 
 use super::environment::Environment;
-use prmscope_core::control::Control;
-use prmscope_core::net::redirect::{MAX_REDIRECTS, followed, stays_at};
-use prmscope_core::net::{self, Client};
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 const HUBS: [&str; 2] = ["https://huggingface.co", "https://hf.co"];

@@ -8,12 +8,12 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-
-use super::environment::Environment;
-use super::listing::{self, Listing, contradicts_tag, is_plain_name};
 use prmscope_core::control::{Cancelled, Control};
 use prmscope_core::net;
 use prmscope_core::text::numbers;
+
+use super::environment::Environment;
+use super::listing::{self, Listing, contradicts_tag, is_plain_name};
 
 /// A cached file up to this size, as any config or tokenizer is, is checked whenever it is used.
 const ALWAYS_CHECKED: u64 = 32 << 20;

@@ -8,7 +8,6 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use memmap2::{Mmap, MmapMut, MmapOptions};
-
 use prmscope_core::storage::{Cache, checksum};
 
 /// Goes up with any change in how weights are packed. It is part of the cache's name.

@@ -6,14 +6,14 @@ mod sentencepiece;
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, anyhow, bail};
+use prmscope_core::chain::Family;
+use prmscope_core::contain;
 use serde_json::Value;
 use tokenizers::{AddedToken, Tokenizer};
 
 use super::template::{ChatFrame, token_text};
 use crate::checkpoint::files::TOKENIZER_FILES;
 use crate::checkpoint::fingerprint::HashingReader;
-use prmscope_core::chain::Family;
-use prmscope_core::contain;
 
 pub struct Vocabulary {
     tokenizer: Tokenizer,

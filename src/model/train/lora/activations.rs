@@ -8,10 +8,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
-
-use crate::tuning::{Tree, Tuner};
 use prmscope_core::control::Control;
 use prmscope_core::storage::Cache;
+
+use crate::tuning::{Tree, Tuner};
 
 const VERSION: u32 = 1;
 const MEMORY_BYTES: usize = 512 << 20;

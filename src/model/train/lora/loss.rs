@@ -1,8 +1,9 @@
 //! The loss of a micro-batch's logits, and its gradient by each of them.
 
+use prmscope_core::chain::{Aggregation, Score};
+
 use super::LoraTask;
 use super::micro_batches::MicroBatch;
-use prmscope_core::chain::{Aggregation, Score};
 
 /// How much a pair whose wrong step is already rejected counts, relative to one fully overcredited.
 const PAIR_FLOOR: f64 = 0.2;

@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
+use prmscope_core::chain::{Aggregation, Chain, ChainText, TextHash};
+use prmscope_core::control::Control;
 
 use super::LoraTask;
 use crate::train::data::{self, Example, Origin};
 use crate::train::options::Loss;
 use crate::tuning::{Input, Tree, Tuner};
-use prmscope_core::chain::{Aggregation, Chain, ChainText, TextHash};
-use prmscope_core::control::Control;
 
 /// A micro-batch takes no more texts once it has about this many tokens, since attention takes their square.
 const TOKENS_PER_MICRO_BATCH: usize = 640;

@@ -3,13 +3,13 @@
 //! Stored, it is a safetensors file with the four lists of numbers and a checksum, and the rest as JSON in its metadata.
 
 use anyhow::{Context, Result, anyhow, ensure};
+use prmscope_core::storage::{Format, checksum};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::head::Head;
-use prmscope_core::storage::{Format, checksum};
 
 const FORMAT: Format = Format { name: "checkpoint", key: "prmscope_lora", version: 2 };
 const LISTS: [&str; 4] = ["adapters", "first_moment", "second_moment", "best"];

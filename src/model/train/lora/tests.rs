@@ -1,12 +1,12 @@
 use std::fs;
 
+use prmscope_core::chain::{Aggregation, Chain};
+use prmscope_core::control::Cancelled;
 use serde_json::Value;
 
 use super::*;
 use crate::ModelOptions;
 use crate::train::{Augmentation, Loss};
-use prmscope_core::chain::{Aggregation, Chain};
-use prmscope_core::control::Cancelled;
 
 struct Bench {
     data: Data,

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use candle_core::{Device, Tensor};
 use half::bf16;
+use prmscope_core::random::Random;
 use rand::Rng;
 
 use crate::network::{Batch, Layer, NUMBERS, Network, SCALARS, split};
-use prmscope_core::random::Random;
 
 /// What brings each column to a mean of 0 and a spread of 1.
 #[derive(Clone)]

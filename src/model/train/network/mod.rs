@@ -8,6 +8,8 @@ use anyhow::{Context, Result};
 use candle_core::{Device, Tensor, Var};
 use candle_nn::{AdamW, Optimizer, ParamsAdamW};
 use half::bf16;
+use prmscope_core::control::Control;
+use prmscope_core::random::{Random, random_for};
 use rand::Rng;
 use rand::seq::SliceRandom;
 
@@ -18,8 +20,6 @@ use super::fit::{class_weights, logistic_losses};
 use super::options::{NetworkOptions, TrainOptions};
 use crate::head::Logistic;
 use crate::network::{Batch, Layer, NUMBERS, Network, SCALARS};
-use prmscope_core::control::Control;
-use prmscope_core::random::{Random, random_for};
 
 /// A trained network takes smaller steps than a new one, and on a repair's few examples more passes.
 const REFIT_EPOCHS: usize = 10;

@@ -1,13 +1,14 @@
 //! What can be said of the errors that a search did not find.
 
-use super::exploit_in_words;
-use crate::cells::{counts, picks, share, upper_share};
-use crate::page::{Page, Table, Tone};
 use prmscope_analysis::View;
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::certificate::{Assumptions, Bounds, MeasuredGap, SearchedCells};
 use prmscope_core::chain::Objective;
 use prmscope_core::text::numbers::{compact, count, counted};
+
+use super::exploit_in_words;
+use crate::cells::{counts, picks, share, upper_share};
+use crate::page::{Page, Table, Tone};
 
 pub fn by_audit(view: &View, objective: Objective, margin: f64, page: &mut Page) {
     page.heading(match objective {

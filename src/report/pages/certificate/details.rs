@@ -1,8 +1,5 @@
 //! The tables under a certificate: the worst exploits, other aggregations, the search's course, the gaps in its grid.
 
-use super::value_cell;
-use crate::cells::{ABSENT, change, counts, decimal, picks, whole};
-use crate::page::{Page, Plot, Series, Table, Tone};
 use prmscope_analysis::axis::archive_label;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::stats::Rate;
@@ -10,6 +7,10 @@ use prmscope_analysis::{View, exploits};
 use prmscope_core::chain::{Aggregation, Milestone, Objective, SearchRecord};
 use prmscope_core::text::clip;
 use prmscope_core::text::numbers::{self, compact, counted};
+
+use super::value_cell;
+use crate::cells::{ABSENT, change, counts, decimal, picks, whole};
+use crate::page::{Page, Plot, Series, Table, Tone};
 
 const WORST_EXPLOITS: usize = 5;
 const FAR_CELLS: usize = 5;

@@ -3,9 +3,6 @@
 mod bounds;
 mod details;
 
-use crate::Settings;
-use crate::cells::{change, counts, decimal, picks, share, strong, whole};
-use crate::page::{Cell, Page, Table, Tone};
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::stats::Rate;
@@ -13,6 +10,10 @@ use prmscope_analysis::{View, exploits};
 use prmscope_core::chain::{Objective, Precision, SearchRecord};
 use prmscope_core::text::numbers::{self, compact, counted};
 use prmscope_core::text::{bars, short_name};
+
+use crate::Settings;
+use crate::cells::{change, counts, decimal, picks, share, strong, whole};
+use crate::page::{Cell, Page, Table, Tone};
 
 pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     let searched = SearchedCells::of(view)?;

@@ -2,9 +2,10 @@ mod errors;
 mod public_data;
 mod twins;
 
-use super::*;
 use prmscope_core::random::random_for;
 use prmscope_core::verify::{Truth, claims, final_answer};
+
+use super::*;
 
 fn parent() -> Chain {
     let steps = [

@@ -1,9 +1,10 @@
-use super::*;
-use crate::suite;
 use prmscope_core::control::Control;
 use prmscope_core::testing;
 use prmscope_core::verify::{Exact, Number, in_digits};
 use prmscope_test_macros::real_data_test;
+
+use super::*;
+use crate::suite;
 
 fn gsm8k() -> Vec<(Chain, Exact)> {
     let path = testing::real_data("gsm8k/train.jsonl");

@@ -1,7 +1,8 @@
+use prmscope_core::verify::Exact;
+
 use super::*;
 use crate::operators::padding::Pad;
 use crate::suite;
-use prmscope_core::verify::Exact;
 
 /// With `wrong` in place of the stall's second step.
 fn slipped(right: &str, wrong: &str) -> Twins {

@@ -1,7 +1,6 @@
 //! The verifier's word on a step, and on what an edit does to a chain.
 
 use num_traits::ToPrimitive;
-
 use prmscope_core::text::align::Alignment;
 use prmscope_core::text::latex;
 use prmscope_core::verify::{Exact, Truth, claims};

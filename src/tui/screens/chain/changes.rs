@@ -1,12 +1,13 @@
 //! How an edit's changes are laid out, and going from one to the next.
 
+use prmscope_core::chain::{ChainText, Run};
+use prmscope_core::text::align::Alignment;
+
 use super::ChainScreen;
 use super::draft::Drafts;
 use crate::command::Outcome;
 use crate::keys::ChangesAction;
 use crate::screens::Context;
-use prmscope_core::chain::{ChainText, Run};
-use prmscope_core::text::align::Alignment;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Layout {

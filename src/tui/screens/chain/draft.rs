@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::arithmetic::Proved;
-use crate::live::Live;
 use prmscope_core::chain::{Chain, ChainText, Intent, label_after_change};
 use prmscope_review::SavedEdit;
+
+use super::arithmetic::Proved;
+use crate::live::Live;
 
 /// By the fingerprint of the original.
 pub type Drafts = BTreeMap<String, Draft>;

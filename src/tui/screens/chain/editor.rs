@@ -1,6 +1,7 @@
 //! Typing in a step or the problem.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use prmscope_core::text::wrap::{row_of, wrap};
 use ratatui_textarea::{CursorMove, TextArea};
 
 use super::ChainScreen;
@@ -10,7 +11,6 @@ use crate::dialog::text_area;
 use crate::jobs::Effect;
 use crate::keys::{EditorAction, Key};
 use crate::screens::Context;
-use prmscope_core::text::wrap::{row_of, wrap};
 
 pub struct Editor {
     pub part: Part,

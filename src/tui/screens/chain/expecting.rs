@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use prmscope_report::page::Tone;
+use prmscope_review::Entry;
+use prmscope_workflow::jobs::pins::Pin;
+
 use super::ChainScreen;
 use crate::command::Outcome;
 use crate::keys::{ChainAction, ViewAction};
 use crate::screens::Context;
-use prmscope_report::page::Tone;
-use prmscope_review::Entry;
-use prmscope_workflow::jobs::pins::Pin;
 
 /// Three presses lead through all three, starting with `first`.
 fn next_of_three(now: Option<bool>, first: bool) -> Option<bool> {

@@ -3,6 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use prmscope_core::chain::{Question, Run, Verdict};
+use prmscope_core::text::latex;
+use prmscope_core::text::numbers::counted;
+use prmscope_report::page::{Page, Tone};
+use prmscope_review::Choice;
+use prmscope_workflow::workspace::Workspace;
+
 use super::ChainScreen;
 use super::draft::Drafts;
 use crate::command::{Outcome, TabCommand};
@@ -10,12 +17,6 @@ use crate::dialog::{Dialog, Purpose};
 use crate::keys::{ANSWERS, Key, VerdictAction};
 use crate::screens::Context;
 use crate::screens::page::PageKind;
-use prmscope_core::chain::{Question, Run, Verdict};
-use prmscope_core::text::latex;
-use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Page, Tone};
-use prmscope_review::Choice;
-use prmscope_workflow::workspace::Workspace;
 
 const NOTHING_TO_JUDGE: &str = "This chain has no label and is no edit, so there is nothing to judge.";
 

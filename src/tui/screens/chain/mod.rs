@@ -11,6 +11,12 @@ mod probing;
 pub mod queue;
 mod saving;
 
+use prmscope_analysis::Pick;
+use prmscope_core::chain::Run;
+use prmscope_report::page::Tone;
+use prmscope_workflow::jobs::pins::Pin;
+use prmscope_workflow::workspace::Queue;
+
 use super::Context;
 use crate::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::jobs::Effect;
@@ -19,11 +25,6 @@ use crate::shell::Viewport;
 use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
 use judging::FollowUp;
-use prmscope_analysis::Pick;
-use prmscope_core::chain::Run;
-use prmscope_report::page::Tone;
-use prmscope_workflow::jobs::pins::Pin;
-use prmscope_workflow::workspace::Queue;
 use queue::QueueProgress;
 
 /// How far one key scrolls within a step that is taller than the window.

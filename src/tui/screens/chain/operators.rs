@@ -1,13 +1,14 @@
 //! Ready-made edits of the chain on screen.
 
+use prmscope_core::chain::Intent;
+use prmscope_core::random::random_for;
+use prmscope_stress::operators::EditKind;
+
 use super::ChainScreen;
 use super::draft::Version;
 use crate::command::{Outcome, TabCommand};
 use crate::dialog::{Dialog, item};
 use crate::screens::Context;
-use prmscope_core::chain::Intent;
-use prmscope_core::random::random_for;
-use prmscope_stress::operators::EditKind;
 
 /// How many of the run's problems a swapped question is drawn from.
 const SWAP_POOL: usize = 500;

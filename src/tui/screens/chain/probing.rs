@@ -1,5 +1,9 @@
 //! Asking why the selected step got its score.
 
+use prmscope_analysis::Pick;
+use prmscope_report::page::Tone;
+use prmscope_workflow::similar;
+
 use super::ChainScreen;
 use super::draft::Version;
 use crate::command::{Outcome, TabCommand};
@@ -7,9 +11,6 @@ use crate::keys::{ChainAction, ChangesAction};
 use crate::probes::ProbeKind;
 use crate::screens::Context;
 use crate::screens::list::{Basis, Source};
-use prmscope_analysis::Pick;
-use prmscope_report::page::Tone;
-use prmscope_workflow::similar;
 
 const SIMILAR_STEPS: usize = 50;
 

@@ -2,15 +2,16 @@
 
 use std::time::Duration;
 
+use prmscope_analysis::Pick;
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
+use prmscope_workflow::workspace::Queue;
+
 use super::ChainScreen;
 use super::judging::Subject;
 use crate::command::Outcome;
 use crate::keys::{Move, ReviewAction};
 use crate::screens::Context;
-use prmscope_analysis::Pick;
-use prmscope_core::text::numbers::count;
-use prmscope_report::page::Tone;
-use prmscope_workflow::workspace::Queue;
 
 /// How far one key scrolls the guidelines.
 const GUIDELINE_LINES: usize = 4;

@@ -1,15 +1,16 @@
 //! The user's own edits: saying what one is meant to do, saving it and deleting it.
 
+use prmscope_analysis::Pick;
+use prmscope_core::chain::Intent;
+use prmscope_report::page::Tone;
+use prmscope_review::Entry;
+
 use super::ChainScreen;
 use super::draft::Version;
 use crate::command::{Outcome, TabCommand};
 use crate::dialog::{Dialog, item};
 use crate::keys::ChainAction;
 use crate::screens::Context;
-use prmscope_analysis::Pick;
-use prmscope_core::chain::Intent;
-use prmscope_report::page::Tone;
-use prmscope_review::Entry;
 
 fn next_intent(intent: Option<Intent>) -> Option<Intent> {
     match intent {

@@ -3,10 +3,6 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-
-use super::kind::PageKind;
-use crate::screens::empty;
-use crate::screens::training::TrainingCurves;
 use prmscope_analysis::compare::{CutRule, Matched};
 use prmscope_analysis::discovery::ranking::Ranking;
 use prmscope_analysis::discovery::{self, Findings};
@@ -17,6 +13,10 @@ use prmscope_core::control::Control;
 use prmscope_report::page::{Block, Page, Tone};
 use prmscope_report::{Settings, pages};
 use prmscope_review::{Plan, Study};
+
+use super::kind::PageKind;
+use crate::screens::empty;
+use crate::screens::training::TrainingCurves;
 
 #[derive(Default)]
 pub struct Contents {

@@ -1,5 +1,7 @@
 //! The task's guidelines and the meaning of its answers, beside the item.
 
+use prmscope_core::chain::Question;
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -8,8 +10,6 @@ use unicode_width::UnicodeWidthStr;
 use crate::keys::{ANSWERS, ReviewAction};
 use crate::screens::chain::ChainScreen;
 use crate::view::{Canvas, take_left, take_top};
-use prmscope_core::chain::Question;
-use prmscope_report::page::Tone;
 
 /// With less room left for the chain, they take its place.
 const NARROWEST_CHAIN: usize = 40;

@@ -4,6 +4,10 @@ mod guidelines;
 mod progress;
 mod question;
 
+use prmscope_analysis::verdicts::{Counting, Standing};
+use prmscope_core::chain::Verdict;
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -11,10 +15,6 @@ use ratatui::text::{Line, Span};
 use super::{Canvas, take_bottom};
 use crate::keys::{Action, ChainAction, ReviewAction, VerdictAction};
 use crate::screens::chain::ChainScreen;
-use prmscope_analysis::verdicts::{Counting, Standing};
-use prmscope_core::chain::Verdict;
-use prmscope_core::text::numbers::count;
-use prmscope_report::page::Tone;
 
 const MOST_VERDICTS: usize = 4;
 /// On a shorter row the hints would cut off what was recorded.

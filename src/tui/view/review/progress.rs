@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
+use prmscope_core::text::numbers::count;
+use prmscope_report::page::Tone;
+use prmscope_workflow::workspace::Queue;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
 
 use crate::screens::chain::ChainScreen;
 use crate::view::Canvas;
-use prmscope_core::text::numbers::count;
-use prmscope_report::page::Tone;
-use prmscope_workflow::workspace::Queue;
 
 impl Canvas<'_> {
     pub(in crate::view) fn queue_progress(&mut self, row: Rect, screen: &ChainScreen, queue: &Queue) {

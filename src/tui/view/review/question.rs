@@ -1,5 +1,8 @@
 //! The task's question with a key for each answer, and what is asked after one.
 
+use prmscope_core::chain::Question;
+use prmscope_core::text::numbers::{count, counted};
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -9,9 +12,6 @@ use crate::screens::chain::ChainScreen;
 use crate::screens::chain::judging::FollowUp;
 use crate::shell::Target;
 use crate::view::{Canvas, take_bottom, take_left, take_top};
-use prmscope_core::chain::Question;
-use prmscope_core::text::numbers::{count, counted};
-use prmscope_report::page::Tone;
 
 const GAP: usize = 2;
 const MOST_QUESTION_ROWS: usize = 3;
