@@ -70,7 +70,7 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
 /// Separated by spaces or lines.
 fn read_words(path: &Path) -> Result<Vec<String>> {
     let read = || anyhow::Ok(prmscope_core::text::encoding::decode(&std::fs::read(path)?)?);
-    let text = read().with_context(|| format!("--words: {}", path.display()))?;
+    let text = read().with_context(|| format!("--words needs a file in UTF-8: {}", path.display()))?;
     let mut seen = HashSet::new();
     let words: Vec<String> =
         text.split_whitespace().filter(|word| seen.insert(*word)).map(str::to_owned).collect();
