@@ -129,7 +129,7 @@ class Judge:
         source = self.arguments.out / "labelled-steps.json"
         source.write_text(json.dumps(chains))
         report = self.report("processbench", source)
-        print(f"ProcessBench gsm8k: step AUROC {report['steps']['auroc']:.3f}, {json.dumps(report['first_error'])}")
+        print(f"ProcessBench gsm8k: step AUROC {report['steps']['auroc']:.3f}, {json.dumps(report.get('first_error'))}")
 
 
 def main() -> None:
