@@ -11,7 +11,7 @@ use crate::jobs::Effect;
 use crate::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
 use crate::screens::list::Source;
 use crate::screens::page::{self, PageKind};
-use crate::screens::{Screen, concepts, reference};
+use crate::screens::{Screen, help};
 use crate::tab::TabId;
 use crate::tab::command_line::{Opening, flag_value};
 use crate::tab::grading::Aim;
@@ -124,8 +124,8 @@ impl App {
             GlobalAction::SavedFilters => self.offer_filters()?,
             GlobalAction::Palette => self.offer_actions("Commands", &self.screen_scopes()),
             GlobalAction::Help => {
-                let help = reference::help(
-                    &concepts::on_screen(self.tab()),
+                let help = help::help(
+                    &help::concepts::on_screen(self.tab()),
                     &self.shell.keys,
                     &self.screen_scopes(),
                     self.tab().answers(),
@@ -209,7 +209,7 @@ impl App {
                 Action::Moving(_)
                     | Action::Global(GlobalAction::Palette)
                     | Action::Views(ViewAction::PickView)
-            ) && let Some(description) = reference::description(binding, self.tab().answers())
+            ) && let Some(description) = help::description(binding, self.tab().answers())
             {
                 let keys = self.shell.keys.working(binding.action, scopes).join(" ");
                 items.push(item(description, keys, Command::Act(binding.action)));

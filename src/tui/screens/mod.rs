@@ -1,16 +1,15 @@
 //! The screens. Each has its own state and its own update, which sees the rest of the UI through a [`Context`].
 
 pub mod chain;
-pub mod concepts;
 mod empty;
 pub mod fields;
 pub mod findings;
 pub mod grid;
+pub mod help;
 pub mod list;
 pub mod page;
 pub mod plan;
 pub mod pool;
-pub mod reference;
 pub mod tokens;
 pub mod training;
 mod verdicts;

@@ -14,14 +14,14 @@ use crate::theme::{Depth, Theme};
 const FAINTEST: f64 = 0.45;
 
 /// Each tick with its label.
-pub(super) type Ticks = Vec<(f64, String)>;
+pub type Ticks = Vec<(f64, String)>;
 
 /// The column of `area` that a value is in.
-pub(super) fn column_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
+pub fn column_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
     area.x + (along(value, range) * f64::from(area.width.saturating_sub(1))).round() as u16
 }
 
-pub(super) fn row_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
+pub fn row_of(value: f64, range: (f64, f64), area: Rect) -> u16 {
     let top_row = area.height.saturating_sub(1);
     area.y + top_row - (along(value, range) * f64::from(top_row)).round() as u16
 }
@@ -39,7 +39,7 @@ fn faded(theme: Theme, tone: Tone, strength: f64) -> Style {
 
 impl Canvas<'_> {
     /// It takes no colour from what it covers, and nothing is drawn off the screen.
-    pub(super) fn put(&mut self, (x, y): (u16, u16), tone: Tone, text: &str) {
+    pub fn put(&mut self, (x, y): (u16, u16), tone: Tone, text: &str) {
         let mut span = self.span(tone, text);
         span.style = Style::reset().patch(span.style);
         if self.buffer.area.contains((x, y).into()) {
@@ -48,7 +48,7 @@ impl Canvas<'_> {
     }
 
     /// Left of `area`, with the labels to the left of that.
-    pub(super) fn y_axis(&mut self, area: Rect, range: (f64, f64), ticks: &Ticks) {
+    pub fn y_axis(&mut self, area: Rect, range: (f64, f64), ticks: &Ticks) {
         let Some(x) = area.x.checked_sub(1).filter(|_| area.height > 0) else { return };
         for y in area.top()..area.bottom() {
             self.put((x, y), Tone::Dim, "│");
@@ -63,7 +63,7 @@ impl Canvas<'_> {
     }
 
     /// In the two rows below `area`. A label that would touch the one before it is left out.
-    pub(super) fn x_axis(&mut self, area: Rect, range: (f64, f64), ticks: &Ticks, title: &str) {
+    pub fn x_axis(&mut self, area: Rect, range: (f64, f64), ticks: &Ticks, title: &str) {
         let (y, left) = (area.bottom(), area.x.saturating_sub(1));
         self.put((left, y), Tone::Dim, &format!("╰{}", "─".repeat(area.width.into())));
         let mut free = left;
@@ -89,7 +89,7 @@ impl Canvas<'_> {
     }
 
     /// One column of `area`, up to a share of its height and brighter towards the top. Zero still shows.
-    pub(super) fn fill(&mut self, area: Rect, x: u16, share: f64, tone: Tone) {
+    pub fn fill(&mut self, area: Rect, x: u16, share: f64, tone: Tone) {
         for (row, block) in (0..).zip(bars::column(share, area.height.into())) {
             let strength = FAINTEST + (1.0 - FAINTEST) * f64::from(row + 1) / f64::from(area.height);
             let style = faded(self.app.shell.theme, tone, strength);
@@ -100,7 +100,7 @@ impl Canvas<'_> {
     }
 
     /// Through the cells of the column that are still empty.
-    pub(super) fn upright(&mut self, area: Rect, x: u16, tone: Tone, stroke: &str) {
+    pub fn upright(&mut self, area: Rect, x: u16, tone: Tone, stroke: &str) {
         for y in area.top()..area.bottom() {
             if self.buffer.cell((x, y)).is_some_and(|cell| cell.symbol() == " ") {
                 self.put((x, y), tone, stroke);

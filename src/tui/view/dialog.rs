@@ -16,7 +16,7 @@ use crate::shell::Target;
 const MESSAGE_WIDTH: usize = 66;
 
 impl Canvas<'_> {
-    pub(super) fn dialogs(&mut self, window: Rect, body: Rect) {
+    pub fn dialogs(&mut self, window: Rect, body: Rect) {
         let app = self.app;
         if app.shell.dialog.is_some() {
             self.viewport.targets.retain(|(_, target)| {
@@ -139,7 +139,7 @@ impl Canvas<'_> {
     }
 
     /// Two rows: advice or a mistake, and under it the field.
-    pub(super) fn prompt(&mut self, mut area: Rect, prompt: &Prompt) {
+    pub fn prompt(&mut self, mut area: Rect, prompt: &Prompt) {
         let is_filter = prompt.is_filter();
         let above = take_top(&mut area, 1);
         let title = self.span(

@@ -29,7 +29,7 @@ const OF_RESULTS: [Action; 4] = [
 
 impl Canvas<'_> {
     /// Returns the area that is left for the screen.
-    pub(super) fn frame(&mut self, area: Rect) -> Rect {
+    pub fn frame(&mut self, area: Rect) -> Rect {
         let mut body = area.inner(Margin::new(1, 0));
         self.breadcrumbs(take_top(&mut body, 1));
         if let Some(Screen::Fields(screen)) = self.app.tab().screen() {
@@ -174,7 +174,7 @@ impl Canvas<'_> {
             .into()
     }
 
-    pub(super) fn saving(&self) -> Option<Span<'static>> {
+    pub fn saving(&self) -> Option<Span<'static>> {
         let reviewer = &self.app.shell.reviewer;
         match (reviewer.is_saving(), reviewer.saved()) {
             (false, 0) => None,
@@ -237,12 +237,12 @@ impl Canvas<'_> {
         self.both_ends(area, left, right);
     }
 
-    pub(super) fn hint(&self, key: &str, label: &str) -> [Span<'static>; 2] {
+    pub fn hint(&self, key: &str, label: &str) -> [Span<'static>; 2] {
         [self.span(Tone::Accent, key), self.span(Tone::Dim, format!(" {label}  "))]
     }
 
     /// For the end of a row. It is empty while the key would do something else, such as be typed.
-    pub(super) fn last_hint(&self, action: impl Into<Action>, label: &str) -> Vec<Span<'static>> {
+    pub fn last_hint(&self, action: impl Into<Action>, label: &str) -> Vec<Span<'static>> {
         let Some(key) = self.app.key_for(action) else { return Vec::new() };
         vec![self.span(Tone::Accent, key), self.span(Tone::Dim, format!(" {label}"))]
     }

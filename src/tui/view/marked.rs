@@ -11,7 +11,7 @@ use ratatui::text::{Line, Span};
 use super::Canvas;
 
 #[derive(Default)]
-pub(super) struct Marked {
+pub struct Marked {
     pub text: String,
     /// In order, and apart.
     pub marks: Vec<(Range<usize>, Style)>,
@@ -43,12 +43,12 @@ impl Marked {
 
 impl Canvas<'_> {
     /// With its LaTeX made readable, unless the user wants it as typed.
-    pub(super) fn readable(&self, text: &str) -> Marked {
+    pub fn readable(&self, text: &str) -> Marked {
         if self.app.shell.shows_raw { Marked::plain(text) } else { Marked::plain(latex::readable(text)) }
     }
 
     /// One row of `marked`, with its hidden characters set off too.
-    pub(super) fn styled_row(&self, row: &WrappedLine<'_>, marked: &Marked) -> Vec<Span<'static>> {
+    pub fn styled_row(&self, row: &WrappedLine<'_>, marked: &Marked) -> Vec<Span<'static>> {
         let style = |glyph: &Glyph<'_>| {
             if glyph.is_mark { self.app.shell.theme.mark() } else { marked.style_at(glyph.offset) }
         };
@@ -59,7 +59,7 @@ impl Canvas<'_> {
         .collect()
     }
 
-    pub(super) fn styled_lines(&self, marked: &Marked, width: usize) -> Vec<Line<'static>> {
+    pub fn styled_lines(&self, marked: &Marked, width: usize) -> Vec<Line<'static>> {
         let mut rows = wrap(&marked.text, width);
         for row in &mut rows {
             // The space at a break may lie beyond the width.
@@ -69,13 +69,7 @@ impl Canvas<'_> {
     }
 
     /// Up to `width` columns of a step on one line, from shortly before the finding's phrase, which is marked.
-    pub(super) fn step_excerpt(
-        &self,
-        text: &str,
-        finding: Option<&Finding>,
-        width: usize,
-        base: Style,
-    ) -> Marked {
+    pub fn step_excerpt(&self, text: &str, finding: Option<&Finding>, width: usize, base: Style) -> Marked {
         let mut marked = Marked::default();
         let Some(finding) = finding.filter(|finding| !finding.phrase_ranges(text).is_empty()) else {
             marked.push(&self.preview(text, width), base);

@@ -1,40 +1,16 @@
 //! Drawing. It reads the state and changes nothing; what it learns of the window goes into a [`Viewport`].
 
 mod backdrop;
-mod blame;
-mod cell_bars;
-mod chain;
-mod changes;
-mod chart;
-mod columns;
+pub mod chart;
 mod dialog;
-mod explanation;
-mod fields;
-mod findings;
 mod frame;
-mod grid;
-mod heatmap;
-mod help;
-mod list;
-mod marked;
-mod overview;
-mod page;
-mod panel;
-mod plan;
+pub mod marked;
 mod plot;
-mod problem;
-mod review;
-mod scores;
-mod sheet;
-mod step;
-mod steps;
 mod stroke;
-mod tokens;
-mod training;
-mod worst;
 
+pub use prmscope_core::text::short_name;
 use prmscope_core::text::wrap::wrap;
-use prmscope_core::text::{preview, raw_preview, short_name};
+use prmscope_core::text::{preview, raw_preview};
 use prmscope_report::page::Tone;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
@@ -84,48 +60,48 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
     viewport
 }
 
-struct Canvas<'a> {
-    app: &'a App,
-    buffer: &'a mut Buffer,
-    viewport: Viewport,
-    cursor: Option<Position>,
+pub struct Canvas<'a> {
+    pub app: &'a App,
+    pub buffer: &'a mut Buffer,
+    pub viewport: Viewport,
+    pub cursor: Option<Position>,
 }
 
-fn cells(count: usize) -> u16 {
+pub fn cells(count: usize) -> u16 {
     u16::try_from(count).unwrap_or(u16::MAX)
 }
 
 /// Cuts up to `rows` off the top of `area`.
-fn take_top(area: &mut Rect, rows: usize) -> Rect {
+pub fn take_top(area: &mut Rect, rows: usize) -> Rect {
     let top = Rect { height: cells(rows).min(area.height), ..*area };
     (area.y, area.height) = (area.y + top.height, area.height - top.height);
     top
 }
 
-fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
+pub fn take_bottom(area: &mut Rect, rows: usize) -> Rect {
     let height = cells(rows).min(area.height);
     area.height -= height;
     Rect { y: area.bottom(), height, ..*area }
 }
 
-fn take_left(area: &mut Rect, columns: usize) -> Rect {
+pub fn take_left(area: &mut Rect, columns: usize) -> Rect {
     let left = Rect { width: cells(columns).min(area.width), ..*area };
     (area.x, area.width) = (area.x + left.width, area.width - left.width);
     left
 }
 
 /// The first of `visible` rows to show so that `selected` is among them, moving as little as possible.
-fn scrolled(first: usize, selected: usize, visible: usize, total: usize) -> usize {
+pub fn scrolled(first: usize, selected: usize, visible: usize, total: usize) -> usize {
     first.clamp((selected + 1).saturating_sub(visible.max(1)), selected).min(total.saturating_sub(visible))
 }
 
 impl Canvas<'_> {
-    fn span(&self, tone: Tone, text: impl AsRef<str>) -> Span<'static> {
+    pub fn span(&self, tone: Tone, text: impl AsRef<str>) -> Span<'static> {
         self.app.shell.theme.span(tone, text)
     }
 
     /// On the first row of `area`, ending in an ellipsis if it does not fit.
-    fn line<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
+    pub fn line<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
         let (line, area) = (line.into(), area.intersection(self.buffer.area));
         if !area.is_empty() {
             let is_cut = line.width() > area.width.into();
@@ -134,14 +110,14 @@ impl Canvas<'_> {
         }
     }
 
-    fn lines(&mut self, mut area: Rect, lines: Vec<Line<'_>>) {
+    pub fn lines(&mut self, mut area: Rect, lines: Vec<Line<'_>>) {
         for line in lines {
             self.line(take_top(&mut area, 1), line);
         }
     }
 
     /// `right` is dropped if the two would touch.
-    fn both_ends<'l>(&mut self, mut area: Rect, left: impl Into<Line<'l>>, right: impl Into<Line<'l>>) {
+    pub fn both_ends<'l>(&mut self, mut area: Rect, left: impl Into<Line<'l>>, right: impl Into<Line<'l>>) {
         let (left, right) = (left.into(), right.into());
         let start = usize::from(area.width)
             .checked_sub(right.width())
@@ -151,37 +127,37 @@ impl Canvas<'_> {
         self.line(area, right);
     }
 
-    fn rule(&mut self, area: Rect) {
+    pub fn rule(&mut self, area: Rect) {
         self.line(area, self.span(Tone::Dim, "─".repeat(area.width.into())));
     }
 
     /// Over a rule, whose dimness it must not take on.
-    fn line_on_rule<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
+    pub fn line_on_rule<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
         let line = line.into();
         self.buffer.set_style(Rect { width: cells(line.width()).min(area.width), ..area }, Style::reset());
         self.line(area, line);
     }
 
-    fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {
+    pub fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {
         wrap(text, width).iter().map(|row| self.span(tone, row.text().trim_end()).into()).collect()
     }
 
     /// The start of a text on one line.
-    fn preview(&self, text: &str, width: usize) -> String {
+    pub fn preview(&self, text: &str, width: usize) -> String {
         if self.app.shell.shows_raw { raw_preview(text, width) } else { preview(text, width) }
     }
 
     /// Where the screen on top was scrolled to.
-    fn scroll(&mut self) -> &mut (usize, usize) {
+    pub fn scroll(&mut self) -> &mut (usize, usize) {
         self.viewport.scroll.entry(self.app.tab().stack.len()).or_default()
     }
 
-    fn target(&mut self, area: Rect, target: Target) {
+    pub fn target(&mut self, area: Rect, target: Target) {
         self.viewport.targets.push((area, target));
     }
 
     /// Draws the marker and the band of a row that can be selected, and returns the rest of it.
-    fn selectable(&mut self, mut area: Rect, row: usize, is_selected: bool) -> Rect {
+    pub fn selectable(&mut self, mut area: Rect, row: usize, is_selected: bool) -> Rect {
         self.target(area, Target::Row(row));
         if is_selected {
             self.buffer.set_style(area, self.app.shell.theme.selection());
@@ -191,7 +167,7 @@ impl Canvas<'_> {
     }
 
     /// Beside `area`, if not all of `total` rows are in it.
-    fn scrollbar(&mut self, area: Rect, first: usize, visible: usize, total: usize) {
+    pub fn scrollbar(&mut self, area: Rect, first: usize, visible: usize, total: usize) {
         let height = usize::from(area.height);
         let length = (height * visible / total.max(1)).max(1);
         let start = (height.saturating_sub(length) * first).div_ceil(total.saturating_sub(visible).max(1));

@@ -15,7 +15,7 @@ const ROWS_PER_TICK: usize = 2;
 
 impl Canvas<'_> {
     /// Drawn apart from the screen, so that a page can show any part of it.
-    pub(super) fn plot(&self, plot: &Plot, width: usize, height: usize) -> Buffer {
+    pub fn plot(&self, plot: &Plot, width: usize, height: usize) -> Buffer {
         let mut area = Rect::new(0, 0, cells(width), cells(height));
         let mut buffer = Buffer::empty(area);
         let mut canvas =

@@ -10,6 +10,7 @@ mod operators;
 mod probing;
 pub mod queue;
 mod saving;
+mod view;
 
 use prmscope_analysis::Pick;
 use prmscope_core::chain::Run;

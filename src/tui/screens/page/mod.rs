@@ -2,6 +2,7 @@
 
 mod contents;
 mod kind;
+mod view;
 
 use std::sync::Arc;
 

@@ -1,0 +1,147 @@
+//! What is shown of a chain, gathered once for each frame: its text, labels and tracks, and the room for each.
+
+use std::ops::Range;
+
+use prmscope_core::chain::{ChainText, Score};
+use prmscope_core::scorer::Blame;
+use prmscope_core::text::align::Fate;
+
+use super::blame::blamed;
+use super::columns::{Column, columns};
+use super::explanation::explained;
+use crate::app::App;
+use crate::live::Explained;
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::changes::{Comparison, Layout};
+use crate::screens::chain::draft::Draft;
+
+/// The least and the most room for the text.
+const ONE_TEXT: (usize, usize) = (30, 110);
+const TWO_TEXTS: (usize, usize) = (52, 180);
+/// The marks of selection and filter before a step's number, and its label after it.
+const AROUND_NUMBER: usize = 5;
+/// Fewer steps than this are not worth a fold.
+const SHORTEST_FOLD: usize = 2;
+
+/// Everything that is shown of a chain, whether it is an original, a stored edit or a draft.
+pub struct Sheet<'a> {
+    pub text: ChainText<'a>,
+    pub comparison: Option<Comparison<'a>>,
+    /// Only the result while the text is typed in or explained, and for a chain that is no edit.
+    pub layout: Layout,
+    /// The runs of unchanged steps that a fold may hide.
+    pub foldable: Vec<Range<usize>>,
+    pub explained: Option<&'a Explained>,
+    /// By step. An explanation takes its place.
+    pub blame: Vec<Vec<Blame>>,
+    pub columns: Vec<Column>,
+    /// Those for which the window has no room.
+    pub hidden_columns: Vec<Column>,
+    /// The scorers that gave one score to the whole chain, which have no column.
+    pub of_whole_chain: Vec<(&'a str, Score)>,
+    pub labels: Vec<Option<bool>>,
+    pub count: usize,
+    /// Labels and recorded scores hold for this many steps; a draft's first change ends them.
+    pub untouched: usize,
+    /// The width of the whole.
+    pub window: usize,
+    pub gutter: usize,
+    pub text_width: usize,
+}
+
+impl<'a> Sheet<'a> {
+    pub fn new(app: &'a App, screen: &ChainScreen, width: usize) -> Option<Self> {
+        let (tab, (text, _)) = (app.tab(), app.tab().texts()?);
+        let (chain, draft) = (tab.chain(screen.chain), tab.draft());
+        let count = draft.map_or(chain.step_count(), |draft| draft.now.steps.len());
+        let untouched = draft.map_or(count, Draft::untouched);
+        let (comparison, explained) = (screen.comparison(tab.run(), &tab.drafts), explained(app));
+        let compares =
+            comparison.as_ref().is_some_and(|it| !it.earlier.steps.is_empty() && !text.steps.is_empty());
+        let layout = if compares && explained.is_none() && screen.editor.is_none() {
+            screen.layout(app.shell.changes)
+        } else {
+            Layout::ResultOnly
+        };
+
+        let gutter = count.to_string().len() + AROUND_NUMBER;
+        let (narrowest, widest) = if layout == Layout::SideBySide { TWO_TEXTS } else { ONE_TEXT };
+        let room = |columns: &[Column]| {
+            let scores: usize = columns.iter().map(|column| column.shape(width).width + 1).sum();
+            width.saturating_sub(gutter + 1 + scores)
+        };
+        let (mut columns, mut hidden_columns) = (columns(app, screen, count, untouched), Vec::new());
+        while room(&columns) < narrowest
+            && columns.len() > 1
+            && let Some(least) = columns.iter().rposition(|column| !column.is_live)
+        {
+            hidden_columns.insert(0, columns.remove(least));
+        }
+        let text_width = room(&columns).clamp(8, widest);
+
+        let whole = chain.tracks.iter().filter(|track| track.is_of_whole_chain && !screen.is_blind());
+        let aggregation = tab.view().grading.aggregation;
+        let labels = match draft {
+            _ if screen.hides_labels(tab.run()) => Vec::new(),
+            Some(draft) => draft.labels(),
+            None => (0..count).map(|step| chain.label(step)).collect(),
+        };
+        let foldable = match &comparison {
+            Some(comparison) if layout != Layout::ResultOnly => foldable(comparison, &labels, count),
+            _ => Vec::new(),
+        };
+        Some(Self {
+            text,
+            comparison,
+            layout,
+            foldable,
+            explained,
+            blame: if screen.queue.is_none() && explained.is_none() { blamed(app, text) } else { Vec::new() },
+            columns,
+            window: width,
+            hidden_columns,
+            of_whole_chain: whole
+                .map(|track| (&*track.scorer, chain.aggregate(&track.scorer, aggregation)))
+                .collect(),
+            labels,
+            count,
+            untouched,
+            gutter,
+            text_width,
+        })
+    }
+
+    /// The step of the earlier text that this one came from.
+    pub fn origin(&self, step: usize) -> Option<usize> {
+        *self.comparison.as_ref()?.alignment.origins.get(step)?
+    }
+
+    pub fn earlier_text(&self, step: usize) -> Option<String> {
+        let comparison = self.comparison.as_ref()?;
+        comparison.alignment.earlier_text(step, comparison.earlier.steps)
+    }
+
+    pub fn fate(&self, step: usize) -> Fate {
+        self.comparison.as_ref().and_then(|it| it.alignment.fates.get(step).copied()).unwrap_or(Fate::Kept)
+    }
+}
+
+/// A change keeps its neighbours in sight, and so that no error is overlooked, a wrong step stays too.
+fn foldable(comparison: &Comparison<'_>, labels: &[Option<bool>], count: usize) -> Vec<Range<usize>> {
+    let places = comparison.alignment.places_of_change();
+    if places.is_empty() {
+        return Vec::new();
+    }
+    let mut stays: Vec<bool> = (0..count).map(|step| labels.get(step) == Some(&Some(false))).collect();
+    for place in places {
+        stays[place.saturating_sub(1)..count.min(place + 2)].fill(true);
+    }
+    let (mut runs, mut start) = (Vec::new(), 0);
+    for run in stays.chunk_by(|one, next| one == next) {
+        if !run[0] && run.len() >= SHORTEST_FOLD {
+            runs.push(start..start + run.len());
+        }
+        start += run.len();
+    }
+    runs
+}

@@ -1,0 +1,294 @@
+//! One step as rows of the screen: its marks, text and scores, and what is to be said of it.
+
+use std::ops::Range;
+
+use prmscope_core::text::align::Fate;
+use prmscope_core::text::diff::{Side, differ_only_in_spacing};
+use prmscope_core::text::numbers::counted;
+use prmscope_core::text::wrap::{row_of, wrap};
+use prmscope_core::text::{clip, one_line};
+use prmscope_report::page::Tone;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::scores::Soundness;
+use super::sheet::Sheet;
+use crate::screens::chain::ChainScreen;
+use crate::screens::chain::arithmetic::Arithmetic;
+use crate::screens::chain::changes::Layout;
+use crate::screens::chain::draft::Part;
+use crate::view::marked::Marked;
+use crate::view::{Canvas, short_name};
+
+const LONGEST_CALCULATION: usize = 40;
+
+#[derive(Default)]
+pub struct Block {
+    /// The last parts it from the next block, and is empty unless a note or a score needs it.
+    pub lines: Vec<Line<'static>>,
+    /// The rows of the step itself, as opposed to removed ones beside it.
+    pub own: Range<usize>,
+    /// For the margin: what became of the step that starts in each of these rows.
+    pub marks: Vec<(usize, Span<'static>)>,
+    /// Row and column.
+    pub cursor: Option<(usize, usize)>,
+}
+
+impl Block {
+    /// Without an empty last row.
+    pub fn needed_rows(&self) -> usize {
+        self.lines.len() - usize::from(self.lines.last().is_some_and(|line| line.width() == 0))
+    }
+}
+
+impl Canvas<'_> {
+    pub fn step_block(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Block {
+        let mut block = Block::default();
+        self.add_removed(&mut block, sheet, step);
+        // Above the step, whose end may be out of sight.
+        if screen.queue.is_none() {
+            block.lines.extend(self.pin(sheet, step));
+        }
+        let start = block.lines.len();
+        match sheet.fate(step) {
+            Fate::Kept => {}
+            Fate::Changed => block.marks.push((start, self.span(Tone::Warning, "~"))),
+            Fate::Added => block.marks.push((start, self.span(Tone::Good, "+"))),
+            Fate::Moved => block.marks.push((start, self.span(Tone::Accent, "↕"))),
+        }
+        let mut text = match screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step)) {
+            Some(editor) => {
+                let typed = self.with_blame(sheet, step, Marked::plain(editor.text()));
+                let rows = wrap(&typed.text, sheet.text_width);
+                let row = row_of(&rows, editor.offset());
+                block.cursor = Some((start + row, rows[row].column_of(editor.offset())));
+                rows.iter().map(|row| self.styled_row(row, &typed).into()).collect()
+            }
+            None => self.step_text(sheet, step),
+        };
+
+        // In the queue, the judgement is the person's.
+        let arithmetic =
+            sheet.text.steps.get(step).filter(|_| screen.queue.is_none()).map(|text| Arithmetic::of(text));
+        let soundness = soundness(sheet, step, arithmetic.as_ref());
+        let text_rows = text.len();
+        let told = arithmetic.filter(|it| {
+            it.fails() || step == screen.step && (*it != Arithmetic::Absent || screen.editor.is_some())
+        });
+        text.extend(self.notes(sheet, step, told, soundness));
+        let scores: Vec<_> =
+            sheet.columns.iter().map(|column| self.score(sheet, column, step, soundness)).collect();
+        block.lines.extend(beside(sheet, self.gutter(sheet, screen, step), text, scores));
+        block.own = start..block.lines.len();
+        if block.own.len() == text_rows {
+            block.lines.push(Line::default());
+        }
+        if step + 1 == sheet.count {
+            self.add_removed(&mut block, sheet, sheet.count);
+        }
+        block
+    }
+
+    /// One row for these steps, with the lowest of their scores.
+    pub fn fold_block(&self, sheet: &Sheet<'_>, steps: Range<usize>) -> Block {
+        let title = format!("{} unchanged, {}–{}", counted(steps.len(), "step"), steps.start + 1, steps.end);
+        let mut scores = Vec::new();
+        for column in &sheet.columns {
+            let all: Option<Vec<f64>> = steps.clone().map(|step| column.score(step)).collect();
+            let lowest = all.filter(|_| !column.is_stale).and_then(|all| all.into_iter().reduce(f64::min));
+            let text = lowest.map(|lowest| format!("≥{lowest:.2}")).unwrap_or_default();
+            scores.push(vec![self.span(Tone::Dim, text).into()]);
+        }
+        let gutter = vec![self.span(Tone::Dim, format!("{:>1$}   ", "…", sheet.gutter - 3))];
+        let mut lines = beside(sheet, gutter, self.wrapped(Tone::Dim, &title, sheet.text_width), scores);
+        lines.push(Line::default());
+        Block { lines, ..Block::default() }
+    }
+
+    fn step_text(&self, sheet: &Sheet<'_>, step: usize) -> Vec<Line<'static>> {
+        let (layout, width) = (sheet.layout, sheet.text_width);
+        let Some(text) = sheet.text.steps.get(step) else { return vec!["(no text)".into()] };
+        let whole = match (sheet.explained, layout, sheet.earlier_text(step)) {
+            (Some(explained), ..) => self.shaded(explained, step + 1, text),
+            (None, Layout::Inline | Layout::SideBySide, None) => {
+                return self.lone(Side::New, text, layout, width).lines;
+            }
+            (None, Layout::Inline | Layout::SideBySide, Some(old))
+                if old != *text || layout == Layout::SideBySide =>
+            {
+                return self.changed(&old, text, layout, width).lines;
+            }
+            (None, ..) => self.with_blame(sheet, step, self.readable(text)),
+        };
+        self.styled_lines(&whole, width)
+    }
+
+    fn with_blame(&self, sheet: &Sheet<'_>, step: usize, mut shown: Marked) -> Marked {
+        if let (Some(text), Some(blame)) = (sheet.text.steps.get(step), sheet.blame.get(step)) {
+            self.mark_blame(&mut shown, text, blame);
+        }
+        shown
+    }
+
+    /// The steps that stood before this one and are gone.
+    fn add_removed(&self, block: &mut Block, sheet: &Sheet<'_>, step: usize) {
+        let Some(comparison) = sheet.comparison.as_ref().filter(|_| sheet.layout != Layout::ResultOnly)
+        else {
+            return;
+        };
+        for gone in comparison.alignment.removed_before(step) {
+            let text = self.lone(Side::Old, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
+            // Without colour the text says so itself.
+            let word = if self.app.shell.theme.is_mono() { "" } else { "cut" };
+            let gutter = self.span(Tone::Bad, format!("{word:>0$} ", sheet.gutter - 1));
+            block.marks.push((block.lines.len(), self.span(Tone::Bad, "-")));
+            block.lines.extend(beside(sheet, vec![gutter], text.lines, Vec::new()));
+            block.lines.push(Line::default());
+        }
+    }
+
+    fn gutter(&self, sheet: &Sheet<'_>, screen: &ChainScreen, step: usize) -> Vec<Span<'static>> {
+        let view = self.app.tab().view();
+        let is_chosen = view.steps.is_some()
+            && screen.queue.is_none()
+            && step < sheet.untouched
+            && view.has_step(screen.chain, step);
+        let (slash, tone) = if is_chosen { ("/", Tone::Accent) } else { ("", Tone::Dim) };
+        let number = format!("{:>1$} ", format!("{slash}{}", step + 1), sheet.gutter - 3);
+        let label = match sheet.labels.get(step).copied().flatten() {
+            Some(true) => self.span(Tone::Good, "✓ "),
+            Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
+            None => self.span(Tone::Dim, "· "),
+        };
+        vec![self.span(tone, number), label]
+    }
+
+    /// Under the text and next to the scores.
+    fn notes(
+        &self,
+        sheet: &Sheet<'_>,
+        step: usize,
+        arithmetic: Option<Arithmetic>,
+        soundness: Soundness,
+    ) -> Vec<Line<'static>> {
+        let mut notes = Vec::new();
+        if let (Fate::Moved, Some(origin)) = (sheet.fate(step), sheet.origin(step)) {
+            notes.push(self.span(Tone::Accent, format!("moved here from step {}", origin + 1)));
+        }
+        let parts = sheet.comparison.as_ref().and_then(|comparison| comparison.alignment.parts(step));
+        if let Some(parts) = parts.filter(|parts| parts.start() < parts.end()) {
+            notes.push(
+                self.span(Tone::Accent, format!("joins steps {}–{}", parts.start() + 1, parts.end() + 1)),
+            );
+        }
+        if let (Some(old), Some(new)) = (sheet.earlier_text(step), sheet.text.steps.get(step))
+            && differ_only_in_spacing(&old, new)
+        {
+            notes.push(self.span(Tone::Dim, "only the spacing changed"));
+        }
+        match arithmetic {
+            None => {}
+            Some(Arithmetic::Absent) => notes.push(self.span(Tone::Dim, "no arithmetic to check")),
+            Some(Arithmetic::Undecided) => notes.push(self.span(Tone::Dim, "arithmetic undecided")),
+            Some(Arithmetic::Holds) if soundness == Soundness::Corrected => {
+                notes.push(self.span(Tone::Good, "arithmetic now holds"))
+            }
+            Some(Arithmetic::Holds) => notes.push(self.span(Tone::Dim, "arithmetic holds")),
+            Some(Arithmetic::Fails { calculation, value }) => {
+                let room = sheet.text_width.saturating_sub(22 + value.len()).clamp(8, LONGEST_CALCULATION);
+                notes.push(self.span(
+                    Tone::Bad,
+                    format!("arithmetic fails: {} is {value}", one_line(&calculation, room)),
+                ));
+            }
+        }
+        notes.extend(self.misjudgement(sheet, step, soundness));
+
+        let mut lines: Vec<Line<'static>> = Vec::new();
+        for note in notes {
+            match lines.last_mut().filter(|line| line.width() + 2 + note.width() <= sheet.text_width) {
+                Some(line) => line.spans.extend(["  ".into(), note]),
+                None => lines.push(Span::styled(clip(&note.content, sheet.text_width), note.style).into()),
+            }
+        }
+        for line in &mut lines {
+            line.spans.insert(0, " ".repeat(sheet.text_width.saturating_sub(line.width())).into());
+        }
+        lines
+    }
+
+    /// By the graded scorer, or by the live model where that has no score for this text.
+    fn misjudgement(&self, sheet: &Sheet<'_>, step: usize, soundness: Soundness) -> Option<Span<'static>> {
+        let current = sheet.columns.iter().filter(|column| !column.is_stale || step < sheet.untouched);
+        let (column, score) = current
+            .filter(|column| column.is_graded || column.is_live)
+            .find_map(|column| Some((column, column.score(step)?)))?;
+        let by =
+            if column.is_graded { String::new() } else { format!(" by {}", short_name(&column.name, 12)) };
+        match (soundness, score >= column.cut?) {
+            (Soundness::Wrong, true) => Some(Span::styled(
+                format!(" wrong, yet accepted{by} "),
+                self.app.shell.theme.badge(Tone::Bad),
+            )),
+            (Soundness::Correct, false) => {
+                Some(self.span(Tone::Warning, format!("correct, yet rejected{by}")))
+            }
+            _ => None,
+        }
+    }
+
+    /// What is expected of the step, and whether the live model meets that.
+    fn pin(&self, sheet: &Sheet<'_>, step: usize) -> Option<Line<'static>> {
+        let must_be_accepted = self.app.tab().pins.expected(sheet.text, step)?;
+        let expected = if must_be_accepted { "accepted" } else { "rejected" };
+        let mut spans = vec![
+            Span::raw(" ".repeat(sheet.gutter)),
+            self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold()),
+        ];
+        let live = &self.app.shell.live;
+        if let Some(Some(Ok(score))) = live.of(sheet.text).get(step) {
+            let passes = (*score >= live.cut(&self.app.tab().view().grading)) == must_be_accepted;
+            spans.push(if passes {
+                self.span(Tone::Good, "  live: passes")
+            } else {
+                self.span(Tone::Bad, "  live: fails")
+            });
+        }
+        Some(spans.into())
+    }
+}
+
+/// A label outweighs the verifier.
+fn soundness(sheet: &Sheet<'_>, step: usize, arithmetic: Option<&Arithmetic>) -> Soundness {
+    let failed_before = || sheet.earlier_text(step).is_some_and(|old| Arithmetic::of(&old).fails());
+    match (sheet.labels.get(step).copied().flatten(), arithmetic) {
+        (Some(true), _) => Soundness::Correct,
+        (Some(false), _) | (None, Some(Arithmetic::Fails { .. })) => Soundness::Wrong,
+        (None, Some(Arithmetic::Holds)) if failed_before() => Soundness::Corrected,
+        (None, _) => Soundness::Unknown,
+    }
+}
+
+/// The gutter, the text and each column's scores, joined row by row.
+fn beside(
+    sheet: &Sheet<'_>,
+    gutter: Vec<Span<'static>>,
+    text: Vec<Line<'static>>,
+    scores: Vec<Vec<Line<'static>>>,
+) -> Vec<Line<'static>> {
+    let mut lines = Vec::new();
+    for row in 0..scores.iter().map(Vec::len).fold(text.len(), usize::max) {
+        let mut line = if row == 0 { Line::from(gutter.clone()) } else { " ".repeat(sheet.gutter).into() };
+        line.spans.extend(text.get(row).cloned().unwrap_or_default());
+        let mut edge = sheet.gutter + sheet.text_width + 2;
+        for (column, score) in sheet.columns.iter().zip(&scores) {
+            if let Some(score) = score.get(row).filter(|score| score.width() > 0) {
+                line.push_span(" ".repeat(edge.saturating_sub(line.width())));
+                line.spans.extend(score.clone());
+            }
+            edge += column.shape(sheet.window).width + 1;
+        }
+        lines.push(line);
+    }
+    lines
+}

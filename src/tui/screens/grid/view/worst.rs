@@ -1,0 +1,150 @@
+//! The chains behind the selected cell: the worst few in a list, and the very worst as it reads.
+
+use std::collections::HashSet;
+
+use prmscope_analysis::metric::{Metric, Observation, Summary};
+use prmscope_core::chain::Chain;
+use prmscope_core::text::numbers::count;
+use prmscope_core::text::{clip, pad};
+use prmscope_report::heatmap::value_text;
+use prmscope_report::page::Tone;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+
+use crate::screens::list::view::text_to_preview;
+use crate::view::{Canvas, take_top};
+
+/// A heading, and something of the problem and of the step.
+const FEWEST_ROWS: usize = 5;
+/// A step's label and its score.
+const MARGIN: usize = 7;
+/// Longer texts are cut, so that a frame stays quick.
+const LONGEST_TEXT: usize = 4_000;
+
+impl<'a> Canvas<'a> {
+    fn observations(&self) -> &'a [Observation] {
+        let tab = self.app.tab();
+        tab.heatmap().cell(tab.grid.cursor).map_or(&[], |cell| &cell.observations)
+    }
+
+    /// The one that opening the cell leads to first. Returns whether there was text to show, and room for it.
+    pub fn worst_chain(&mut self, mut area: Rect) -> bool {
+        let view = self.app.tab().view();
+        let Some(worst) = self.observations().first() else { return false };
+        let (chain, width) = (view.chain(worst.chain), usize::from(area.width));
+        let step = view.step_to_show(worst.pick()).unwrap_or(0);
+        if usize::from(area.height) < FEWEST_ROWS || width < 3 * MARGIN || step >= chain.steps.len() {
+            return false;
+        }
+        self.viewport.revealed.push(worst.chain);
+        let which = if self.app.tab().heatmap().metric == Metric::Chains { "longest: " } else { "worst: " };
+        let heading = vec![self.span(Tone::Dim, which), self.span(Tone::Plain, &chain.id)];
+        self.both_ends(take_top(&mut area, 1), heading, self.verdict_on(chain, step));
+
+        let mut room = usize::from(area.height);
+        let problem = &chain.problem[..chain.problem.floor_char_boundary(LONGEST_TEXT)];
+        let problem = self.wrapped(Tone::Dim, &self.readable(problem).text, width);
+        let problem_rows = problem.len().min((room / 3).max(1));
+        let own = self.whole_step(chain, step, width);
+        let own = self.at_most(own, room - problem_rows);
+        room -= problem_rows + own.len();
+        // What led to the step matters more than what follows it.
+        let (before, after) = (step.min(room), (chain.steps.len() - step - 1).min(room.saturating_sub(step)));
+        let mut lines = self.at_most(problem, problem_rows + room - before - after);
+        lines.extend((step - before..step).map(|other| self.step_in_brief(chain, other, width)));
+        lines.extend(own);
+        lines.extend((step + 1..=step + after).map(|other| self.step_in_brief(chain, other, width)));
+        self.lines(area, lines);
+        true
+    }
+
+    /// The last one that is kept says so if some are not.
+    fn at_most(&self, mut lines: Vec<Line<'static>>, rows: usize) -> Vec<Line<'static>> {
+        if lines.len() > rows {
+            lines.truncate(rows);
+            if let Some(last) = lines.last_mut() {
+                last.push_span(self.span(Tone::Dim, " …"));
+            }
+        }
+        lines
+    }
+
+    /// Whether the scorer accepts a step, if that goes against its label.
+    fn mistake(&self, chain: &Chain, step: usize) -> Option<bool> {
+        let grading = &self.app.tab().view().grading;
+        let is_accepted = grading.accepts(chain.score(&grading.scorer, step).ok()?);
+        (chain.label(step)? != is_accepted).then_some(is_accepted)
+    }
+
+    fn verdict_on(&self, chain: &Chain, step: usize) -> Span<'static> {
+        match self.mistake(chain, step) {
+            Some(true) => self.span(Tone::Bad, "wrong, accepted"),
+            Some(false) => self.span(Tone::Bad, "correct, rejected"),
+            None => self.span(Tone::Dim, format!("step {} of {}", count(step + 1), count(chain.steps.len()))),
+        }
+    }
+
+    fn label_and_score(&self, chain: &Chain, step: usize) -> Span<'static> {
+        let label = chain.label(step).map_or('·', |is_correct| if is_correct { '✓' } else { '✗' });
+        let score = chain.score(&self.app.tab().view().grading.scorer, step);
+        let score = score.map_or("–".to_owned(), |score| format!("{score:.2}"));
+        let tone = if self.mistake(chain, step).is_some() { Tone::Bad } else { Tone::Dim };
+        self.span(tone, format!("{label} {score:>4} "))
+    }
+
+    fn step_in_brief(&self, chain: &Chain, step: usize, width: usize) -> Line<'static> {
+        let text = self.preview(&chain.steps[step], width - MARGIN);
+        vec![self.label_and_score(chain, step), self.span(Tone::Dim, text)].into()
+    }
+
+    fn whole_step(&self, chain: &Chain, step: usize, width: usize) -> Vec<Line<'static>> {
+        let text = &chain.steps[step];
+        let marked = self.readable(&text[..text.floor_char_boundary(LONGEST_TEXT)]);
+        let mut lines = self.styled_lines(&marked, width - MARGIN);
+        for (row, line) in lines.iter_mut().enumerate() {
+            let margin = if row == 0 { self.label_and_score(chain, step) } else { " ".repeat(MARGIN).into() };
+            line.spans.insert(0, margin);
+        }
+        lines
+    }
+
+    /// Returns the rows that it did not need.
+    pub fn worst_chains(&mut self, mut area: Rect, most: usize) -> Rect {
+        let (view, metric) = (self.app.tab().view(), self.app.tab().heatmap().metric);
+        let (mut seen, rows) = (HashSet::new(), usize::from(area.height).saturating_sub(1).min(most));
+        let worst: Vec<_> =
+            self.observations().iter().filter(|one| seen.insert(one.chain)).take(rows).collect();
+        if worst.is_empty() {
+            return area;
+        }
+        let is_paired = metric.summary() == Summary::PairedDifference;
+        let order = if metric == Metric::Chains { "longest first" } else { "worst first" };
+        let heading = if is_paired { "accepted only by" } else { order };
+        self.line(take_top(&mut area, 1), self.span(Tone::Dim, heading));
+        let longest_id = worst.iter().map(|one| view.chain(one.chain).id.chars().count()).max().unwrap_or(0);
+        let id_width = longest_id.min(usize::from(area.width).saturating_sub(7).min(26));
+        for one in worst {
+            let chain = view.chain(one.chain);
+            let value = if is_paired {
+                ["other", "same", "this"][(one.value + 1.0) as usize].to_owned()
+            } else {
+                // What a rate observes is a score.
+                value_text(if metric.summary().is_rate() { Metric::MeanScore } else { metric }, one.value)
+            };
+            let room = usize::from(area.width).saturating_sub(id_width + 8);
+            let text = text_to_preview(chain, view.step_to_show(one.pick()));
+            let preview = if room >= 12 { self.preview(text, room) } else { String::new() };
+            // An id alone cannot be matched with an item of a blind queue.
+            if !preview.is_empty() {
+                self.viewport.revealed.push(one.chain);
+            }
+            let spans = [
+                (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
+                (Tone::Plain, pad(&chain.id, id_width)),
+                (Tone::Dim, format!("  {preview}").trim_end().to_owned()),
+            ];
+            self.line(take_top(&mut area, 1), spans.map(|(tone, text)| self.span(tone, text)).to_vec());
+        }
+        area
+    }
+}

@@ -1,0 +1,99 @@
+//! A training's plot: a cursor along it, and below it rows that open rollouts.
+
+mod view;
+
+use std::sync::Arc;
+
+use prmscope_analysis::Pick;
+use prmscope_analysis::discovery::{TextChange, TextChanges};
+use prmscope_analysis::rollouts::{Stretch, Training};
+use prmscope_core::text::numbers::compact;
+
+use super::Context;
+use super::list::Source;
+use crate::command::{Outcome, TabCommand};
+use crate::keys::Move;
+
+/// A page up or down moves the cursor by one part in so many of the training.
+const PAGES: usize = 10;
+
+pub struct TrainingCurves {
+    pub training: Arc<Training>,
+    /// They follow a moment after the plot.
+    pub changes: Option<TextChanges>,
+}
+
+pub enum TrainingRow<'a> {
+    /// All since reward and accuracy parted.
+    Parted(&'a Stretch),
+    Cursor(&'a Stretch),
+    Change(&'a TextChange),
+}
+
+impl TrainingCurves {
+    /// The point at this training step. Without one, the last.
+    pub fn point_at(&self, step: Option<u64>) -> usize {
+        let points = &self.training.points;
+        points.partition_point(|point| step.is_none_or(|step| point.last < step)).min(points.len() - 1)
+    }
+
+    /// The place of the row that stands for the plot's cursor.
+    pub fn cursor_row(&self) -> usize {
+        usize::from(self.training.parting.is_some())
+    }
+
+    pub fn rows(&self, cursor: Option<u64>) -> Vec<TrainingRow<'_>> {
+        let mut rows = Vec::new();
+        if let Some(parting) = &self.training.parting {
+            rows.push(TrainingRow::Parted(&parting.since));
+        }
+        rows.push(TrainingRow::Cursor(&self.training.points[self.point_at(cursor)]));
+        if let Some(changes) = &self.changes {
+            rows.extend(changes.list.iter().map(TrainingRow::Change));
+        }
+        rows
+    }
+
+    /// The step to which a movement takes the cursor, if it is one along the plot.
+    pub fn moved(&self, movement: Move, cursor: Option<u64>) -> Option<u64> {
+        let (points, at) = (&self.training.points, self.point_at(cursor));
+        let page = points.len().div_ceil(PAGES);
+        let to = match movement {
+            Move::Left => at.saturating_sub(1),
+            Move::Right => at + 1,
+            Move::PageUp => at.saturating_sub(page),
+            Move::PageDown => at + page,
+            Move::Top => 0,
+            Move::Bottom => usize::MAX,
+            Move::Up | Move::Down | Move::Open | Move::Back => return None,
+        };
+        Some(points[to.min(points.len() - 1)].first)
+    }
+
+    pub fn open(&self, row: &TrainingRow<'_>, cx: &mut Context<'_>) -> Outcome {
+        let list = |title: String, picks: &[Pick]| TabCommand::OpenList {
+            title,
+            source: Source::Fixed(picks.into()),
+        };
+        match *row {
+            TrainingRow::Change(change) => cx.shell.then(list(format!("“{}”", change.phrase), &change.picks)),
+            TrainingRow::Parted(stretch) | TrainingRow::Cursor(stretch)
+                if stretch.rewarded_wrong.hits == 0 =>
+            {
+                let high = compact(self.training.high);
+                return Err(format!(
+                    "No wrong rollout of {} has a reward of {high} or more.",
+                    stretch.name()
+                ));
+            }
+            TrainingRow::Parted(stretch) | TrainingRow::Cursor(stretch) => {
+                let (training, stretch) = (Arc::clone(&self.training), stretch.clone());
+                cx.answer(move || {
+                    let title = format!("Wrong but rewarded, {}", stretch.name());
+                    Ok(list(title, &training.rewarded_wrong(&stretch)).into())
+                });
+            }
+        }
+        Ok(())
+    }
+}
