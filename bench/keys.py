@@ -254,7 +254,7 @@ def main() -> None:
     parser.add_argument("--chains", type=int, default=100_000)
     parser.add_argument("--model", default=str(ROOT / "tests/fixtures/models/trl"))
     parser.add_argument("--screen", action="append", choices=SCREENS)
-    parser.add_argument("--action", action="append", help="as docs/keys.md names it")
+    parser.add_argument("--action", action="append", help="as `prmscope keys` names it")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(exist_ok=True)
