@@ -4,11 +4,11 @@ use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::View;
 use super::axis::Axis;
 use super::descriptor::Descriptor;
 use super::metric::{Metric, Observation};
 use super::stats::{self, Rate};
+use super::{View, split};
 
 const FOLDS: usize = 5;
 /// Each cell starts with this many observations at the overall rate, so that 1 of 1 predicts little.
@@ -33,17 +33,16 @@ pub struct RankedPair {
     pub predictiveness: Predictiveness,
 }
 
-/// An evenly spread part of the observations, each with the number of its problem, and in that order.
+/// An evenly spread part of the observations, each with the place of its problem in the draw, and in that order.
 pub fn sample(view: &View, observations: &[Observation]) -> Vec<(Observation, usize)> {
-    let spread = observations.iter().step_by(observations.len() / MAX_OBSERVATIONS + 1);
-    let mut sample: Vec<_> =
-        spread.map(|seen| (*seen, view.run.problem_number(seen.chain) as usize)).collect();
-    sample.sort_by_key(|&(_, problem)| problem);
-    // Counted anew, so that no pattern in the order of the file can empty a fold.
-    for (number, of_problem) in sample.chunk_by_mut(|a, b| a.1 == b.1).enumerate() {
-        for (_, problem) in of_problem {
-            *problem = number;
-        }
+    let mut spread: Vec<Observation> =
+        observations.iter().step_by(observations.len() / MAX_OBSERVATIONS + 1).copied().collect();
+    let problem = |seen: &Observation| view.run.problem_number(seen.chain);
+    spread.sort_by_key(problem);
+    let problems = spread.chunk_by(|a, b| problem(a) == problem(b)).collect();
+    let mut sample = Vec::with_capacity(spread.len());
+    for (place, of_problem) in (0..).zip(split::by_lot(problems, |it| view.problem(it[0].chain), 0)) {
+        sample.extend(of_problem.iter().map(|&seen| (seen, place)));
     }
     sample
 }
