@@ -1,14 +1,13 @@
 //! Two scorers on the steps that both have scored, and the cuts at which any number of them are compared.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use prmscope_core::chain::Chain;
 
 use super::curves::Curves;
-use super::metric::Observation;
 use super::stats::Rate;
-use super::{Grading, Pick, View, stats};
+use super::{Grading, Pick, View};
 
 /// The false-discovery rate at which a cell is said to differ.
 pub const FALSE_DISCOVERIES: f64 = 0.05;
@@ -207,19 +206,6 @@ pub fn regressions(view: &View) -> Vec<Regression> {
     };
     found.sort_by(|a, b| size(b).total_cmp(&size(a)));
     found
-}
-
-/// For a cell of a heatmap of differences, at fixed cuts: the p-value of an exact sign test on its observations
-/// of -1, 0 and 1. Each problem has one vote.
-pub fn cell_p_value(view: &View, differences: &[Observation]) -> f64 {
-    let mut sums: HashMap<u32, f64> = HashMap::new();
-    for seen in differences.iter().filter(|seen| seen.value != 0.0) {
-        *sums.entry(view.run.problem_number(seen.chain)).or_default() += seen.value;
-    }
-    stats::sign_test(
-        sums.values().filter(|&&sum| sum > 0.0).count(),
-        sums.values().filter(|&&sum| sum < 0.0).count(),
-    )
 }
 
 /// Benjamini and Hochberg's adjusted p-values.

@@ -4,15 +4,17 @@ use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use prmscope_core::chain::{Objective, Run};
+use prmscope_core::control::Control;
 use rayon::prelude::*;
 
 use super::axis::Axis;
 use super::descriptor::{Descriptor, columns};
+use super::discovery::ranking::Ranking;
 use super::discrimination::{JudgedStep, Reversal, StepFigures};
 use super::edits::is_known_wrong;
 use super::metric::{Metric, Observation, Subject, Summary};
 use super::stats::{self, Interval, Rate};
-use super::{View, compare, grid_ranking};
+use super::{Pick, View, compare, grid_ranking};
 
 /// A rate or mean from fewer observations than this is marked as thin.
 pub const THIN: usize = 20;
@@ -104,9 +106,11 @@ impl Cell {
                 stats::mean(values.clone()),
                 stats::clustered_interval_within(problems.zip(values), (0.0, 1.0)),
             ),
-            Summary::MeanChange | Summary::PairedDifference => {
+            Summary::MeanChange => {
                 (stats::mean(values.clone()), stats::clustered_interval(problems.zip(values)))
             }
+            // The cuts come from all the cells, so they are tested together.
+            Summary::PairedDifference => (stats::mean(values), None),
             Summary::Max => (values.max_by(f64::total_cmp), None),
             Summary::Count => ((values.len() > 0).then_some(values.len() as f64), None),
         };
@@ -149,6 +153,29 @@ fn reversal(
     Reversal::among(
         bins.into_par_iter().enumerate().map(|(bin, steps)| (axis.describe(bin), figures(steps))).collect(),
     )
+}
+
+/// Gives the cells of a difference their intervals by the test of `compare`, and returns their p-values.
+fn test_differences(view: &View, cells: &mut Cells, whole: &mut Cell) -> Option<Vec<((usize, usize), f64)>> {
+    let ranking = Ranking::against_rival(view, view.grading.rival.as_ref()?).ok()?;
+    let has_several_problems = |cell: &Cell| {
+        let mut problems = cell.observations.iter().map(|seen| view.run.problem_number(seen.chain));
+        problems.next().is_some_and(|first| problems.any(|other| other != first))
+    };
+    let testable: Vec<_> = cells.iter_mut().filter(|(_, cell)| has_several_problems(cell)).collect();
+    let steps = |cell: &Cell| cell.observations.iter().map(Observation::pick).collect();
+    let parts: Vec<Vec<Pick>> =
+        testable.iter().map(|(_, cell)| &**cell).chain([&*whole]).map(steps).collect();
+    let test = ranking.paired_test(&parts, 0, &Control::unwatched()).ok()??;
+
+    let mut tested = test.differences_in_parts(0, 1);
+    whole.interval = tested.pop()?.map(|it| it.interval);
+    let mut p_values = Vec::new();
+    for ((&place, cell), tested) in testable.into_iter().zip(tested) {
+        cell.interval = tested.map(|it| it.interval);
+        p_values.extend(tested.map(|it| (place, it.p_value)));
+    }
+    Some(p_values)
 }
 
 #[derive(Clone, Debug)]
@@ -245,7 +272,7 @@ impl Grid {
         };
         let reversal = along(&x, |place| place.0).or_else(|| along(&y, |place| place.1));
         let cell = |tally| Cell::of(tally, view, metric, run_false_alarms);
-        let (mut cells, whole): (Cells, Cell) = rayon::join(
+        let (mut cells, mut whole): (Cells, Cell) = rayon::join(
             || tallies.into_par_iter().map(|(place, tally)| (place, cell(tally))).collect(),
             || cell(whole),
         );
@@ -263,12 +290,9 @@ impl Grid {
             }
         }
 
-        let tests = cells
-            .iter()
-            .filter(|(_, cell)| metric.summary() == Summary::PairedDifference && cell.value.is_some());
-        let q_values = compare::adjusted(
-            tests.map(|(place, cell)| (*place, compare::cell_p_value(view, &cell.observations))).collect(),
-        );
+        let is_difference = metric.summary() == Summary::PairedDifference;
+        let p_values = if is_difference { test_differences(view, &mut cells, &mut whole) } else { None };
+        let q_values = compare::adjusted(p_values.unwrap_or_default());
         let is_of_gains = run.search().is_some_and(|search| search.objective == Objective::Gain);
         Self { metric, x, y, cells, whole, is_of_gains, run_false_alarms, reversal, q_values }
     }
@@ -336,8 +360,9 @@ impl Grid {
 mod tests {
     use super::*;
     use crate::Grading;
-    use prmscope_core::chain::Chain;
+    use crate::compare::{CutRule, Rival};
     use prmscope_core::chain::examples::scored;
+    use prmscope_core::chain::{Chain, Track};
 
     fn grid(chains: Vec<Chain>) -> Grid {
         let view = View::whole(Run::new("run", chains), Grading::of("prm"));
@@ -361,6 +386,40 @@ mod tests {
         assert_eq!((first.value, first.counterpart), (Some(0.0), Rate { hits: 1, total: 2 }));
         assert_eq!(grid.whole.failures, Rate { hits: 2, total: 3 });
         assert!(grid.cell((2, 0)).is_none());
+    }
+
+    /// 60 problems of one wrong step each, at one of two places. `new` gives the new scorer's score from the old.
+    fn two_scorers(new: impl Fn(usize, f64) -> f64) -> (View, Grid) {
+        let chain = |number: usize| {
+            let (place, old) = (number % 2, if number.is_multiple_of(7) { 0.8 } else { 0.2 });
+            let scores = |wrong: f64| if place == 0 { [wrong, 0.9] } else { [0.9, wrong] };
+            let mut chain = scored(&number.to_string(), ["-+", "+-"][place], &scores(new(place, old)));
+            chain.tracks.push(Track::new("old", scores(old).map(Ok).to_vec()));
+            chain
+        };
+        let mut view = View::whole(Run::new("run", (0..60).map(chain).collect()), Grading::of("prm"));
+        view.grading.rival = Some(Rival::new("old".into(), 0.5).with_rule(CutRule::EqualFalseAlarms, &view));
+        let [x, y] = [&columns::STEP_POSITION, &columns::CHAIN_LENGTH]
+            .map(|column| Axis::new(&view, Descriptor::Column(column)));
+        let grid = Grid::new(&view, Metric::Difference, x, y);
+        (view, grid)
+    }
+
+    #[test]
+    fn a_difference_is_tested_as_compare_tests_it() {
+        let (view, grid) = two_scorers(|place, old| if place == 1 { 0.8 } else { old });
+        assert_eq!([(0, 0), (1, 0)].map(|place| grid.differs(place)), [false, true]);
+        let mut ranking = Ranking::against_rival(&view, view.grading.rival.as_ref().unwrap()).unwrap();
+        ranking.test(0, &Control::unwatched()).unwrap();
+        assert_eq!(grid.whole.interval, ranking.differences[0].interval);
+        let (low, high) = grid.cell((0, 0)).unwrap().interval.unwrap();
+        assert!(low < -0.05 && high > 0.05, "agreeing on 30 problems proves little: {low} {high}");
+    }
+
+    #[test]
+    fn a_copy_differs_in_no_cell() {
+        let (_, grid) = two_scorers(|_, old| old);
+        assert_eq!(Vec::from_iter(grid.q_values.into_values()), [1.0, 1.0]);
     }
 
     #[test]

@@ -25,6 +25,7 @@ pub mod grid_ranking;
 pub mod join;
 pub mod metric;
 pub mod outline;
+pub mod paired_test;
 pub mod prmbench;
 pub mod rollouts;
 pub mod scale;

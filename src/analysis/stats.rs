@@ -10,7 +10,7 @@ use statrs::distribution::{Binomial, Continuous, ContinuousCDF, DiscreteCDF, Stu
 
 /// The normal quantile for a 95% interval.
 const Z: f64 = 1.959_963_984_540_054;
-const BOOTSTRAP_DRAWS: u64 = 1_000;
+pub const BOOTSTRAP_DRAWS: usize = 1_000;
 /// An interval narrower than this has a width only by rounding.
 const NO_WIDTH: f64 = 1e-9;
 
@@ -186,6 +186,16 @@ pub fn bootstrap<T: Send>(
     seed: u64,
     figures: impl Fn(&[u32], &mut ChaCha8Rng) -> Option<T> + Sync,
 ) -> Vec<T> {
+    bootstrap_with(BOOTSTRAP_DRAWS, problems, seed, figures)
+}
+
+/// A [`bootstrap`] of more draws, whose first are the same.
+pub fn bootstrap_with<T: Send>(
+    draws: usize,
+    problems: usize,
+    seed: u64,
+    figures: impl Fn(&[u32], &mut ChaCha8Rng) -> Option<T> + Sync,
+) -> Vec<T> {
     if problems < 2 {
         return Vec::new();
     }
@@ -198,7 +208,7 @@ pub fn bootstrap<T: Send>(
         }
         figures(&copies, &mut random)
     };
-    (0..BOOTSTRAP_DRAWS).into_par_iter().filter_map(draw).collect()
+    (0..draws as u64).into_par_iter().filter_map(draw).collect()
 }
 
 /// The middle 95% of a figure's values in the draws of a [`bootstrap`].
@@ -249,14 +259,6 @@ pub fn weighted_auroc(ascending: impl IntoIterator<Item = (f64, bool, usize)>) -
     }
     let pairs = positives * negatives;
     (pairs > 0.0).then(|| wins / pairs)
-}
-
-/// Two-sided and exact: the chance of a split at least this uneven from a fair coin.
-pub fn sign_test(heads: usize, tails: usize) -> f64 {
-    match Binomial::new(0.5, (heads + tails) as u64) {
-        Ok(coin) if heads.abs_diff(tails) > 1 => (2.0 * coin.cdf(heads.min(tails) as u64)).min(1.0),
-        _ => 1.0,
-    }
 }
 
 /// `None` if either list is constant.
@@ -314,12 +316,7 @@ mod tests {
     }
 
     #[test]
-    fn sign_test_and_rank_correlation() {
-        assert!(
-            (sign_test(1, 9) - 22.0 / 1024.0).abs() < 1e-12
-                && sign_test(0, 0) == 1.0
-                && sign_test(5_000, 5_000) == 1.0
-        );
+    fn rank_correlation() {
         assert!(
             (spearman(&[1.0, 2.0, 2.0, 9.0], &[1.0, 3.0, 2.0, 4.0]).unwrap() - 0.9f64.sqrt()).abs() < 1e-12
         );
@@ -359,12 +356,6 @@ mod tests {
         let quantiles: Vec<f64> =
             (1..100_000).step_by(97).map(|freedom| student_quantile(freedom.into()).unwrap()).collect();
         assert!(quantiles.is_sorted_by(|a, b| *a > b - 1e-6 && *b > Z));
-    }
-
-    #[test]
-    fn a_sign_test_of_many_problems_approaches_the_normal_one() {
-        // 500,980 of a million is 1.96 standard deviations out.
-        assert!((sign_test(500_980, 499_020) - 0.0501).abs() < 2e-4);
     }
 
     #[test]

@@ -1,19 +1,18 @@
 //! The one comparison of scorers: any number of them at equal false alarms, and what each later one made worse.
 
-use std::cmp::Ordering;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{self, compact, counted};
-use rand::Rng;
 use rayon::prelude::*;
 
 use super::{Findings, SearchGoal, StepTables};
-use crate::compare::{self, CorrectScores, CutRule, Regression, Rival};
+use crate::compare::{self, CutRule, Regression, Rival};
 use crate::curves::Curves;
-use crate::stats::{self, Interval, Rate};
-use crate::{Grading, View};
+use crate::paired_test::PairedTest;
+use crate::stats::{Interval, Rate};
+use crate::{Grading, Pick, View};
 
 /// A scorer that has seen fewer of the chains would narrow a ranking to those, so it is ranked only on request.
 pub const USUAL_COVERAGE: f64 = 0.5;
@@ -157,42 +156,31 @@ impl Ranking {
 
     /// Gives each rate and difference its interval, from draws of whole problems in which the cuts are chosen anew.
     pub fn test(&mut self, seed: u64, control: &Control) -> Result<()> {
-        let sample = Sample::of(&self.entries);
-        let draws = stats::bootstrap(sample.problems, seed, |copies, random| {
-            control.check().ok()?;
-            let mut exponential = || -(1.0 - random.random::<f64>()).ln();
-            let rates = sample.rates(copies, self.rule, self.cut)?;
-            Some(Draw { rates, doubts: [exponential(), exponential()] })
-        });
-        control.check()?;
-        if draws.is_empty() {
+        let Some(test) = self.paired_test(&[], seed, control)? else {
             self.notes.push("The steps are all of one problem, so no difference has an interval.".to_owned());
             return Ok(());
+        };
+        let intervals: Vec<_> = (0..self.entries.len()).map(|scorer| test.rate_interval(scorer)).collect();
+        let tested: Vec<_> = self.differences.iter().map(|it| test.difference(it.old, it.new)).collect();
+        for (entry, interval) in self.entries.iter_mut().zip(intervals) {
+            entry.interval = interval;
         }
-        for (index, entry) in self.entries.iter_mut().enumerate() {
-            // The draws see that the cut is uncertain; Wilson's interval sees that 0 of 20 is.
-            let drawn = stats::percentile_interval(draws.iter().map(|draw| draw.rates[index]));
-            let wrong = sample.scorers[index].wrong.iter();
-            let accepted = wrong.map(|&(score, problem)| (problem, entry.view.grading.accepts(score)));
-            let at_cut = stats::clustered_rate_interval(accepted);
-            entry.interval = drawn.zip(at_cut).map(|(one, other)| (one.0.min(other.0), one.1.max(other.1)));
-        }
-        let faulty = sample.problems_with_a_wrong_step();
-        for difference in &mut self.differences {
-            let Difference { old, new, value, .. } = *difference;
-            let always_agree = draws.iter().all(|draw| draw.rates[old] == draw.rates[new]);
-            if always_agree && order_steps_alike(&self.entries[old], &self.entries[new]) {
-                (difference.interval, difference.p_value) = (Some((0.0, 0.0)), Some(1.0));
-                continue;
-            }
-            let values: Vec<f64> = draws.iter().map(|draw| draw.difference(old, new, faulty)).collect();
-            let below_zero = values.iter().filter(|&&value| value < 0.0).count();
-            let beyond = 2 * below_zero.min(values.len() - below_zero);
-            difference.p_value = Some(beyond.max(1) as f64 / (values.len() + 1) as f64);
-            difference.interval =
-                stats::percentile_interval(values).map(|(low, high)| (low.min(value), high.max(value)));
+        for (difference, tested) in self.differences.iter_mut().zip(tested) {
+            difference.interval = tested.map(|it| it.interval);
+            difference.p_value = tested.map(|it| it.p_value);
         }
         Ok(())
+    }
+
+    /// Of all the wrong steps, and of each of `parts` of them. `None` if the steps are all of one problem.
+    pub fn paired_test(
+        &self,
+        parts: &[Vec<Pick>],
+        seed: u64,
+        control: &Control,
+    ) -> Result<Option<PairedTest<'_>>> {
+        let views = self.entries.iter().map(|entry| &entry.view).collect();
+        PairedTest::run(views, parts, self.rule, self.cut, seed, control)
     }
 
     /// Searches for what each later scorer made worse.
@@ -282,107 +270,4 @@ fn caveats(entries: &[Entry], curves: &[Curves]) -> Vec<String> {
         }
     }
     notes
-}
-
-/// Whether one is a copy of the other, on whatever scale.
-fn order_steps_alike(one: &Entry, other: &Entry) -> bool {
-    let scores = |view: &View| -> Vec<f64> {
-        view.chains.iter().flat_map(|&chain| view.judged_steps(chain)).map(|(.., score)| score).collect()
-    };
-    let mut pairs: Vec<(f64, f64)> = scores(&one.view).into_iter().zip(scores(&other.view)).collect();
-    pairs.sort_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
-    pairs.windows(2).all(|two| two[0].0.partial_cmp(&two[1].0) == two[0].1.partial_cmp(&two[1].1))
-}
-
-/// One draw of the bootstrap.
-struct Draw {
-    /// For each scorer, the share of wrong steps accepted.
-    rates: Vec<f64>,
-    /// The weights, 1 on average, of two made-up problems: in one only the new scorer accepts the wrong steps, and
-    /// in the other only the old. Without them, scorers that agree on 20 problems would seem sure to agree on all.
-    doubts: [f64; 2],
-}
-
-impl Draw {
-    /// New minus old, where `faulty` problems have a wrong step.
-    fn difference(&self, old: usize, new: usize, faulty: usize) -> f64 {
-        let ([only_new, only_old], faulty) = (self.doubts, faulty as f64);
-        (faulty * (self.rates[new] - self.rates[old]) + only_new - only_old) / (faulty + only_new + only_old)
-    }
-}
-
-/// One scorer's steps as `(score, problem)`, in ascending order.
-#[derive(Default)]
-struct ScoredSteps {
-    correct: Vec<(f64, u32)>,
-    wrong: Vec<(f64, u32)>,
-}
-
-/// What the bootstrap draws from. Problems are numbered from 0 without gaps.
-struct Sample {
-    scorers: Vec<ScoredSteps>,
-    problems: usize,
-}
-
-impl Sample {
-    fn of(entries: &[Entry]) -> Self {
-        let (mut numbers, mut scorers) = (foldhash::HashMap::default(), Vec::new());
-        for Entry { view, .. } in entries {
-            let mut own = ScoredSteps::default();
-            for &chain in view.chains.iter() {
-                for (_, is_correct, score) in view.judged_steps(chain) {
-                    let next = numbers.len() as u32;
-                    let problem = *numbers.entry(view.run.problem_number(chain)).or_insert(next);
-                    let steps = if is_correct { &mut own.correct } else { &mut own.wrong };
-                    steps.push((score, problem));
-                }
-            }
-            for steps in [&mut own.correct, &mut own.wrong] {
-                steps.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-            }
-            scorers.push(own);
-        }
-        Self { scorers, problems: numbers.len() }
-    }
-
-    fn problems_with_a_wrong_step(&self) -> usize {
-        self.scorers[0].wrong.iter().map(|(_, problem)| problem).collect::<foldhash::HashSet<_>>().len()
-    }
-
-    /// Each scorer's rate with each problem counted `copies` times. `None` if no wrong step was drawn.
-    fn rates(&self, copies: &[u32], rule: CutRule, cut: f64) -> Option<Vec<f64>> {
-        let correct: Vec<DrawnSteps<'_>> =
-            self.scorers.iter().map(|own| DrawnSteps { ascending: &own.correct, copies }).collect();
-        let cuts = match rule {
-            CutRule::EqualFalseAlarms => compare::matched_cuts(&correct, cut),
-            CutRule::Shared => vec![cut; correct.len()],
-        };
-        let rejected =
-            |own: &ScoredSteps, cut: f64| DrawnSteps { ascending: &own.wrong, copies }.rejected(cut);
-        let total = rejected(&self.scorers[0], f64::INFINITY);
-        let rate = |(own, cut)| Rate { hits: total - rejected(own, cut), total }.value();
-        self.scorers.iter().zip(cuts).map(rate).collect()
-    }
-}
-
-/// One scorer's steps of one label, each counted as often as its problem was drawn.
-struct DrawnSteps<'a> {
-    ascending: &'a [(f64, u32)],
-    copies: &'a [u32],
-}
-
-impl CorrectScores for DrawnSteps<'_> {
-    fn rejected(&self, cut: f64) -> usize {
-        let below = self.ascending.iter().take_while(|(score, _)| *score < cut);
-        below.map(|&(_, problem)| self.copies[problem as usize] as usize).sum()
-    }
-
-    fn highest_cut(&self, allowed: usize) -> Option<f64> {
-        let mut passed = 0;
-        let first_accepted = self.ascending.iter().find(|&&(_, problem)| {
-            passed += self.copies[problem as usize] as usize;
-            passed > allowed
-        });
-        first_accepted.or(self.ascending.last()).map(|&(score, _)| score)
-    }
 }
