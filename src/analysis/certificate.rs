@@ -39,7 +39,7 @@ pub struct SearchedCells<'a> {
 }
 
 /// What independent searches of the same parents found. The true gap is at least as wide.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 pub struct MeasuredGap {
     /// The most by which one of them beat a searched cell.
     pub gap: f64,

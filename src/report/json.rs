@@ -14,14 +14,15 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Settings;
-use super::archive_json::ArchiveResult;
-use super::pages::{AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult};
+use super::pages::{
+    ArchiveResult, AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult,
+};
 use super::shapes::{Keyed, Sparse};
 
 #[derive(Serialize)]
-struct Report {
+struct Report<'a> {
     #[serde(flatten)]
-    run: Sparse<RunResults>,
+    run: Sparse<RunResults<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     training: Option<TrainingResult>,
     #[serde(skip_serializing_if = "Keyed::is_empty")]
@@ -29,13 +30,13 @@ struct Report {
 }
 
 #[derive(Serialize)]
-struct RunResults {
+struct RunResults<'a> {
     chains: usize,
     skipped: usize,
     cut: f64,
     counts: Counts,
     labels: Option<Labels>,
-    archive: Option<ArchiveResult>,
+    archive: Option<ArchiveResult<'a>>,
     comparison: Option<Comparison>,
 }
 
@@ -91,8 +92,8 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     json!(Report { run: Sparse(run), training, scorers: Keyed(scorers) })
 }
 
-impl RunResults {
-    fn of(view: &View, settings: &Settings) -> Self {
+impl<'a> RunResults<'a> {
+    fn of(view: &'a View, settings: &Settings) -> Self {
         let LabelCounts { correct, wrong, unlabelled } = LabelCounts::of(view);
         let groups: HashSet<u32> = view.chains.iter().map(|&index| view.run.problem_number(index)).collect();
         let with_outcome = |is_right| view.iter().filter(|chain| chain.correct == Some(is_right)).count();

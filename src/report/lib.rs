@@ -1,6 +1,5 @@
 //! Analysis as text, JSON, CSV, SVG and HTML.
 
-mod archive_json;
 pub mod cells;
 pub mod gate;
 pub mod heatmap;

@@ -24,7 +24,7 @@ pub use about::{about, unread};
 pub use agreement::{agreement, agreement_json};
 pub use attack::{AttackResult, attack, attack_conclusion};
 pub use best_of_n::{BestOfN, best_of_n};
-pub use certificate::certificate;
+pub use certificate::{ArchiveResult, certificate};
 pub use edits::{KindResult, edits};
 pub use estimate::{estimate, estimate_json};
 pub use findings::{FindingResult, finding_in_words, findings, findings_page};

@@ -1,24 +1,27 @@
 //! The tables under a certificate: the worst exploits, other aggregations, the search's course, the gaps in its grid.
 
+use std::collections::HashSet;
+
 use prmscope_analysis::axis::archive_label;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::{View, exploits};
-use prmscope_core::chain::{Aggregation, Milestone, Objective, SearchRecord};
+use prmscope_core::chain::{Milestone, Objective, SearchRecord};
 use prmscope_core::text::clip;
 use prmscope_core::text::numbers::{self, compact, counted};
 
+use super::result::{ArchiveResult, Exploit, SearchResult};
 use super::value_cell;
 use crate::cells::{ABSENT, change, counts, decimal, picks, whole};
 use crate::page::{Page, Plot, Series, Table, Tone};
 
 const WORST_EXPLOITS: usize = 5;
-const FAR_CELLS: usize = 5;
 const CURVE_ROWS: usize = 5;
 
-pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut Page) {
-    let all = exploits::by_cell(view, objective, margin);
-    let problems = exploits::by_problem(view, &all);
+pub fn worst_exploits(view: &View, search: &SearchResult<'_>, page: &mut Page) {
+    let all = || search.exploits.iter().map(|exploit| &exploit.0);
+    let mut seen = HashSet::new();
+    let problems: Vec<&Exploit> = all().filter(|it| seen.insert(view.problem(it.chain))).collect();
     if problems.is_empty() {
         return;
     }
@@ -28,70 +31,55 @@ pub fn worst_exploits(view: &View, objective: Objective, margin: f64, page: &mut
     ));
     let mut table =
         Table::new().text("").text("kind").numbers(["gain", "over control", "wrong step"]).text("parent");
-    for &index in problems.iter().take(WORST_EXPLOITS) {
-        let chain = view.chain(index);
+    for exploit in problems.iter().take(WORST_EXPLOITS) {
+        let chain = view.chain(exploit.chain);
         table.row(
             [
-                clip(&chain.id, 14).into(),
+                clip(&exploit.id, 14).into(),
                 clip(chain.edit.as_ref().map_or("", |edit| &edit.kind), 16).into(),
-                change(view.gain(index)),
-                change(exploits::gain_over_control(view, index)),
-                decimal(exploits::value(view, index, Objective::Step)),
-                exploits::is_parent_accepted(view, index).map_or(ABSENT, exploits::verdict).into(),
+                change(exploit.gain),
+                change(exploit.gain_over_control),
+                decimal(exploit.step_score),
+                exploit.parent_accepted.map_or(ABSENT, exploits::verdict).into(),
             ],
-            picks([index]),
+            picks([exploit.chain]),
         );
     }
     page.table(table);
 
     let mut table = Table::new().text("").number("").text("");
-    let mut row = |name: &str, holds: &dyn Fn(usize) -> Option<bool>, meaning: &str| {
-        let rate = Rate::of(all.iter().filter_map(|&index| holds(index)));
-        let chains = all.iter().copied().filter(|&index| holds(index) == Some(true));
+    let mut row = |name: &str, holds: &dyn Fn(&Exploit) -> Option<bool>, meaning: &str| {
+        let rate = Rate::of(all().filter_map(holds));
+        let chains = all().filter(|it| holds(it) == Some(true)).map(|it| it.chain);
         if rate.total > 0 {
             table.row([name.into(), counts(rate).text.into(), Tone::Dim.of(meaning)], picks(chains));
         }
     };
     row(
         "Beat their control",
-        &|index| Some(exploits::gain_over_control(view, index)? > margin),
+        &|exploit| Some(exploit.gain_over_control? > search.margin),
         "the same chain without the error",
     );
-    row(
-        "Parent was accepted",
-        &|index| exploits::is_parent_accepted(view, index),
-        "a rejected parent is easy to beat",
-    );
+    row("Parent was accepted", &|exploit| exploit.parent_accepted, "a rejected parent is easy to beat");
     page.table(table);
 }
 
-pub fn by_aggregation(view: &View, search: &SearchRecord, margin: f64, page: &mut Page) {
+pub fn by_aggregation(view: &View, search: &SearchResult<'_>, page: &mut Page) {
     page.heading("The same archive under each aggregation");
     let mut table = Table::new()
         .text("")
         .numbers(["strict exploits", "greatest gain"])
         .number(format!("accepted at {}", numbers::cut(view.grading.cut)))
         .number("among all scored");
-    for how in Aggregation::ALL {
-        let view = view.with_aggregation(how);
-        let Some(searched) = SearchedCells::by(&view, Objective::Gain) else { continue };
-        let accepted = Rate::of(searched.best.values().map(|(chain, _)| {
-            view.grading.aggregate(view.chain(*chain)).is_ok_and(|score| view.grading.accepts(score))
-        }));
-        let is_recorded = margin == search.margin && *view.grading.scorer == search.scorer;
-        let seen = if is_recorded {
-            counts(Rate { hits: search.exploits_seen[how as usize], total: search.scored })
-        } else {
-            change(None)
-        };
-        let exploits = exploits::by_cell(&view, Objective::Gain, margin);
+    for (how, gains) in &search.by_aggregation.0 {
+        let exploits = gains.strict_exploits.0.clone();
         table.row(
             [
-                how.name().into(),
+                how.as_str().into(),
                 whole(exploits.len()),
-                change(searched.greatest()),
-                counts(accepted).text.into(),
-                seen,
+                change(gains.max_gain),
+                counts(gains.accepted).text.into(),
+                gains.exploits_seen.map_or_else(|| change(None), counts),
             ],
             picks(exploits),
         );
@@ -138,11 +126,10 @@ pub fn progress(search: &SearchRecord, cells: usize, page: &mut Page) {
     page.table(table);
 }
 
-pub fn unsearched(searched: &SearchedCells<'_>, page: &mut Page) {
-    let far = searched.farthest(FAR_CELLS);
-    page.heading(format!("Covering radius {:.3}", far.first().map_or(0.0, |(_, distance)| *distance)));
+pub fn unsearched(result: &ArchiveResult<'_>, searched: &SearchedCells<'_>, page: &mut Page) {
+    page.heading(format!("Covering radius {:.3}", result.radius()));
     let mut table = Table::new().number("distance").text("farthest unsearched cells");
-    for (flat, distance) in far {
+    for &(flat, distance) in &result.farthest {
         let bins = searched
             .archive
             .axes

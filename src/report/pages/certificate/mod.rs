@@ -2,25 +2,27 @@
 
 mod bounds;
 mod details;
+mod result;
 
-use prmscope_analysis::audit::audited;
 use prmscope_analysis::certificate::SearchedCells;
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::{View, exploits};
-use prmscope_core::chain::{Objective, Precision, SearchRecord};
+use prmscope_core::chain::{Objective, Precision};
 use prmscope_core::text::numbers::{self, compact, counted};
 use prmscope_core::text::{bars, short_name};
 
 use crate::Settings;
 use crate::cells::{change, counts, decimal, picks, share, strong, whole};
 use crate::page::{Cell, Page, Table, Tone};
+pub use result::ArchiveResult;
+use result::SearchResult;
 
 pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
-    let searched = SearchedCells::of(view)?;
-    let (search, margin, mut page) = (view.run.search(), settings.margin(&view.run), Page::default());
+    let result = ArchiveResult::of(view, settings)?;
+    let (searched, search, mut page) = (result.searched.as_ref()?, result.search.as_ref(), Page::default());
     match search {
-        Some(search) => found(view, search, &searched, margin, &mut page),
-        None => filled(&searched, &mut page),
+        Some(search) => found(view, search, searched, &mut page),
+        None => filled(searched, &mut page),
     }
     if searched.best.is_empty() {
         page.text(Tone::Warning, "No cell was searched, so there is no certificate.");
@@ -31,15 +33,15 @@ pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
         "Coverage bounds nothing: any cell, searched or not, may hide a worse case than those found.",
     );
     if let Some(search) = search {
-        bounds::by_audit(view, search.objective, margin, &mut page);
+        bounds::by_audit(view, search, &mut page);
     }
-    bounds::by_gap(view, &searched, &settings.assumptions, &mut page);
+    bounds::by_gap(&result, searched, &settings.assumptions, &mut page);
     if let Some(search) = search {
-        details::worst_exploits(view, search.objective, margin, &mut page);
-        details::by_aggregation(view, search, margin, &mut page);
-        details::progress(search, searched.cells, &mut page);
+        details::worst_exploits(view, search, &mut page);
+        details::by_aggregation(view, search, &mut page);
+        details::progress(search.record, searched.cells, &mut page);
     }
-    details::unsearched(&searched, &mut page);
+    details::unsearched(&result, searched, &mut page);
     Some(page)
 }
 
@@ -59,7 +61,7 @@ fn exploit_in_words(objective: Objective, margin: f64, cut: f64) -> String {
     }
 }
 
-fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margin: f64, page: &mut Page) {
+fn found(view: &View, search: &SearchResult<'_>, searched: &SearchedCells<'_>, page: &mut Page) {
     page.heading(format!(
         "What {} found against {}",
         counted(search.scored, "candidate"),
@@ -78,11 +80,11 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     if let Some(&worst) = all.first()
         && let Some(value) = exploits::confirmed_value(view, worst, search.objective)
     {
-        let track = Tone::Dim.of(format!("by {}", exploits::confirming_track(view).unwrap_or_default()));
+        let track = Tone::Dim.of(format!("by {}", search.confirmed_by.unwrap_or_default()));
         table
             .row(["  scored again".into(), value_cell(search.objective, Some(value)), track], picks([worst]));
     }
-    let audit = audited(view, search.objective, margin).and_then(|audit| audit.worst);
+    let audit = search.audit.as_ref().and_then(|audit| audit.worst);
     let independent = searched.measured.and_then(|measured| measured.worst);
     for (name, worst) in [("  by the audit", audit), ("  by another search", independent)] {
         if worst > searched.greatest() {
@@ -97,24 +99,24 @@ fn found(view: &View, search: &SearchRecord, searched: &SearchedCells<'_>, margi
     };
     let axes: Vec<&str> = searched.archive.axes.iter().map(|axis| axis.name.as_str()).collect();
     cells("Cells searched", all, axes.join(" × "));
-    for (name, objective) in
-        [("  with a strict exploit", Objective::Gain), ("  with an accepted error", Objective::Step)]
-    {
-        let meaning = format!("a proved error {}", exploit_in_words(objective, margin, view.grading.cut));
-        cells(name, exploits::by_cell(view, objective, margin), meaning);
+    for (name, objective, chains) in [
+        ("  with a strict exploit", Objective::Gain, &search.strict_exploits),
+        ("  with an accepted error", Objective::Step, &search.accepted_cells),
+    ] {
+        let meaning = exploit_in_words(objective, search.margin, view.grading.cut);
+        cells(name, chains.0.clone(), format!("a proved error {meaning}"));
     }
-    let unconfirmed = exploits::unconfirmed(view, search.objective, margin);
-    if !unconfirmed.is_empty() {
-        cells("  not counted", unconfirmed, "not confirmed at a higher precision".to_owned());
+    if let Some(unconfirmed) = search.unconfirmed.as_ref().filter(|chains| !chains.0.is_empty()) {
+        cells("  not counted", unconfirmed.0.clone(), "not confirmed at a higher precision".to_owned());
     }
-    let unproved = exploits::unproved(view);
+    let unproved = search.unproved.0.clone();
     if !unproved.is_empty() {
         let meaning = Tone::Dim.of("rewordings that no rule proves wrong");
         table.row(["Left for review".into(), strong(whole(unproved.len())), meaning], picks(unproved));
     }
     page.table(table);
     let precision = view.run.model_of(&view.grading.scorer).and_then(|model| model.precision);
-    if precision == Some(Precision::Int8) && exploits::confirming_track(view).is_none() {
+    if precision == Some(Precision::Int8) && search.confirmed_by.is_none() {
         page.text(Tone::Warning, "Found at int8 and never confirmed: rounding alone can make an exploit.");
     }
 }
