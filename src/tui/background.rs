@@ -94,12 +94,12 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
         // Forks share a judge's replies, and the other one is busy scoring.
         let critic = scorer.fork();
         let track = track_for(&run, &name, scorer.as_mut(), &task.control)?;
+        let anchor = prmscope_workflow::anchor::scores(scorer.as_mut(), &task.control)?;
         let tell = |chains: Vec<ScoredChain>| {
+            let (model, track, anchor) = (model.clone(), track.clone(), anchor.clone());
             task.tell(Reply::Tab(
                 tab,
-                TabReply::Scores(
-                    ComputedScores { model: model.clone(), track: track.clone(), chains }.into(),
-                ),
+                TabReply::Scores(ComputedScores { model, track, anchor, chains }.into()),
             ));
         };
         let (mut batch, mut done, mut told) = (Vec::new(), 0, Instant::now());

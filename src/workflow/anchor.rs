@@ -1,10 +1,10 @@
-//! A plug-in's scores for one fixed chain, kept in a result's header.
+//! A model's scores for one fixed chain, kept in a result's header.
 //!
-//! A plug-in is known only by its command, which stays the same when its model is retrained. Two results that share no
-//! chain can be told apart by these scores alone.
+//! A plug-in is known only by its command and a server by its address, which stay the same when the model is retrained.
+//! Two results that share no chain can be told apart by these scores alone.
 
 use anyhow::Result;
-use prmscope_core::chain::{ChainText, ModelOrigin, Run};
+use prmscope_core::chain::{ChainText, ModelOrigin};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 
@@ -19,18 +19,17 @@ const STEPS: [&str; 4] = [
     "Each friend gets 33 / 3 = 11 pears.",
 ];
 
-/// A plug-in that fails on this chain only goes without its scores: the finished work must still be written.
-pub(super) fn record(run: &mut Run, track: &str, scorer: &mut dyn Scorer, control: &Control) -> Result<()> {
-    if !matches!(scorer.info().identity.origin, ModelOrigin::Plugin { .. }) {
-        return Ok(());
+/// Empty for a model that its files identify, and for a judge, whose every request may be paid for.
+/// A model that fails on this chain only goes without its scores: the finished work must still be written.
+pub fn scores(scorer: &mut dyn Scorer, control: &Control) -> Result<Vec<f64>> {
+    let identity = &scorer.info().identity;
+    let has_files = matches!(identity.origin, ModelOrigin::Hub { .. } | ModelOrigin::Folder { .. });
+    if has_files || identity.served_judge().is_some() {
+        return Ok(Vec::new());
     }
     let steps = STEPS.map(String::from);
     let pass = scorer.score(ChainText { problem: PROBLEM, steps: &steps }, control);
     control.check()?;
-    if let Ok(pass) = pass
-        && let Ok(scores) = pass.scores.into_iter().collect::<Result<Vec<f64>, _>>()
-    {
-        run.record_anchor_scores(track, &scores);
-    }
-    Ok(())
+    let scores = pass.ok().and_then(|pass| pass.scores.into_iter().map(Result::ok).collect());
+    Ok(scores.unwrap_or_default())
 }

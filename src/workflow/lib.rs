@@ -2,7 +2,7 @@
 //! finished, and goes on from there. None prints: they tell through `Control` and their results.
 
 pub mod against;
-mod anchor;
+pub mod anchor;
 pub mod attack;
 pub mod cause;
 pub mod check;

@@ -81,7 +81,7 @@ pub fn to_file(
     }
     add_track(run, &name, scorer, journal.as_mut(), control)
         .inspect_err(|_| Journal::tell_how_to_resume(journal.as_ref(), invocation, control))?;
-    anchor::record(run, &name, scorer, control)?;
+    run.record_anchor_scores(&name, &anchor::scores(scorer, control)?);
     let tally = Tally::default();
     tally.add_track(run, &name);
     tally.record_in(run);

@@ -94,6 +94,32 @@ fn a_server_is_asked_in_bounded_batches_with_the_key_and_retried() {
 }
 
 #[test]
+fn shards_scored_before_and_after_a_server_was_retrained_are_not_pooled() {
+    let percent = Arc::new(AtomicUsize::new(0));
+    let weights = Arc::clone(&percent);
+    let url = serve(move |request, body| {
+        let (status, bytes) = pooling(request, &body);
+        let mut answer: Value = serde_json::from_slice(&bytes).unwrap();
+        let good = weights.load(SeqCst) as f64 / 100.0;
+        for item in answer["data"].as_array_mut().unwrap() {
+            if let Some(rows) = item.get_mut("data").and_then(Value::as_array_mut) {
+                rows.fill(json!([1.0 - good, good]));
+            }
+        }
+        reply(status, &answer)
+    });
+    let sandbox = Sandbox::new();
+    for (shard, weight) in [(0, 25), (1, 27), (2, 75)] {
+        percent.store(weight, SeqCst);
+        sandbox.write("in.jsonl", json!({"id": shard, "steps": [format!("step {shard}")]}).to_string());
+        sandbox.ok(&["score", "in.jsonl", "--model", &url, "-o", &format!("{shard}.jsonl")]);
+    }
+    sandbox.ok(&["convert", "0.jsonl", "1.jsonl", "-o", "same.jsonl"]);
+    let refused = sandbox.ends(1, &["convert", "0.jsonl", "2.jsonl", "-o", "both.jsonl"]);
+    assert_has(&refused, "not known to be one model");
+}
+
+#[test]
 fn each_key_goes_only_to_its_own_kind_of_server_and_no_secret_into_the_result() {
     let keys = Arc::new(Mutex::new(Vec::new()));
     let seen = Arc::clone(&keys);

@@ -13,9 +13,10 @@ use serde_json::{Map, Value, json};
 
 use super::score::{swap_keys, swapped};
 use super::{
-    Aggregation, Archive, Chain, Edit, FieldChoice, HowRead, ModelIdentity, Paged, Reward, SearchRecord,
-    Track,
+    Aggregation, Archive, Chain, Edit, FieldChoice, HowRead, ModelIdentity, ModelOrigin, Paged, Reward,
+    Score, SearchRecord, Track,
 };
+use crate::scorer::Tolerance;
 use crate::text::numbers::{counted, numbered_names};
 
 /// Model, revision, seed, command and whatever else a file's header says about its making.
@@ -23,18 +24,19 @@ pub type Provenance = Map<String, Value>;
 
 /// The key, in a model's record, of its scores for a fixed chain.
 const ANCHOR_SCORES: &str = "anchor_scores";
-/// Scores of that chain that are closer than this differ only by their arithmetic.
-const ANCHOR_ROUNDING: f64 = 0.01;
 
 /// Whether two entries of a provenance's `scorers` are of one model, as far as they show.
 pub fn are_records_of_one_model(one: &Value, other: &Value) -> bool {
     let (Ok(ours), Ok(theirs)) = (ModelIdentity::deserialize(one), ModelIdentity::deserialize(other)) else {
         return one == other;
     };
-    let anchor = |record: &Value| Vec::<f64>::deserialize(&record[ANCHOR_SCORES]).unwrap_or_default();
-    let is_close = |(one, other): (f64, f64)| (one - other).abs() <= ANCHOR_ROUNDING * one.abs().max(1.0);
+    let anchor = |record: &Value| -> Vec<Score> {
+        Vec::<f64>::deserialize(&record[ANCHOR_SCORES]).unwrap_or_default().into_iter().map(Ok).collect()
+    };
+    let is_served = matches!(ours.origin, ModelOrigin::Server { .. });
+    let tolerance = if is_served { Tolerance::BATCHED } else { Tolerance::ROUNDING };
     (ours == theirs || ours.is_same_model(&theirs))
-        && anchor(one).into_iter().zip(anchor(other)).all(is_close)
+        && tolerance.agrees(&anchor(one), &anchor(other)) != Some(false)
 }
 
 /// The text of each filter that the user has saved, by its name.
@@ -113,11 +115,17 @@ impl Run {
 
     /// Notes in the provenance which model made the track `name`.
     pub fn record_scorer(&mut self, name: &str, model: &ModelIdentity) {
+        let anchor =
+            self.provenance.get("scorers").and_then(|all| all.get(name)?.get(ANCHOR_SCORES)).cloned();
+        let anchor = anchor.filter(|_| self.model_of(name).as_ref() == Some(model));
         let scorers = self.provenance.entry("scorers").or_insert(Value::Null);
         if !scorers.is_object() {
             *scorers = Map::new().into();
         }
         scorers[name] = json!(model);
+        if let Some(anchor) = anchor {
+            scorers[name][ANCHOR_SCORES] = anchor;
+        }
     }
 
     /// The model that made a track, if the provenance says.
@@ -127,8 +135,9 @@ impl Run {
 
     /// Adds to the record of a track's model what it gave a fixed chain.
     pub fn record_anchor_scores(&mut self, track_name: &str, scores: &[f64]) {
-        if let Some(Value::Object(record)) =
-            self.provenance.get_mut("scorers").and_then(|all| all.get_mut(track_name))
+        if !scores.is_empty()
+            && let Some(Value::Object(record)) =
+                self.provenance.get_mut("scorers").and_then(|all| all.get_mut(track_name))
         {
             record.insert(ANCHOR_SCORES.to_owned(), json!(scores));
         }

@@ -25,6 +25,8 @@ pub struct ComputedScores {
     pub model: ModelIdentity,
     /// Found to be free, or to hold scores that the model still gives.
     pub track: String,
+    /// See [`crate::anchor`].
+    pub anchor: Vec<f64>,
     pub chains: Vec<ScoredChain>,
 }
 
@@ -37,6 +39,7 @@ impl ComputedScores {
         let name =
             if is_still_its { self.track.clone() } else { run.track_name_for(&self.track, &self.model) };
         run.record_scorer(&name, &self.model);
+        run.record_anchor_scores(&name, &self.anchor);
         for scored in &self.chains {
             let is_in_place = run
                 .chains()

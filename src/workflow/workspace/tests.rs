@@ -24,6 +24,7 @@ fn scores(workspace: &Workspace, model: ModelIdentity, chain: usize, score: f64)
     ComputedScores {
         track: model.name.clone(),
         model,
+        anchor: Vec::new(),
         chains: vec![ScoredChain::new(workspace.run(), chain, vec![Ok(score); 2])],
     }
 }
