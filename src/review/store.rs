@@ -78,7 +78,7 @@ impl Store {
     pub fn append(&self, annotator: &str, entries: &[Entry]) -> Result<PathBuf> {
         let name = file_stem(annotator) + ".jsonl";
         self.write_in_first_folder(&name, |path| {
-            Log::new(path, LOG_FORMAT).append(&json!({"annotator": annotator}), entries)
+            Log::plain(path, LOG_FORMAT).append(&json!({"annotator": annotator}), entries)
         })
     }
 

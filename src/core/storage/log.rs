@@ -23,6 +23,7 @@ const CHECKSUM_MARK: &str = "\t#";
 pub struct Log {
     path: PathBuf,
     format: Format,
+    has_checksums: bool,
 }
 
 pub struct LogContents<T> {
@@ -46,7 +47,12 @@ impl Appender {
 
 impl Log {
     pub fn new(path: impl Into<PathBuf>, format: Format) -> Self {
-        Self { path: path.into(), format }
+        Self { path: path.into(), format, has_checksums: true }
+    }
+
+    /// One whose added lines are plain JSON, since users' own programs read them.
+    pub fn plain(path: impl Into<PathBuf>, format: Format) -> Self {
+        Self { has_checksums: false, ..Self::new(path, format) }
     }
 
     pub fn path(&self) -> &Path {
@@ -105,7 +111,11 @@ impl Log {
             text += &format!("{}\n", self.format.stamp(about)?);
         }
         for entry in entries {
-            text += &(serde_json::to_string(entry)? + "\n");
+            text += &if self.has_checksums {
+                line_with_checksum(entry)?
+            } else {
+                serde_json::to_string(entry)? + "\n"
+            };
         }
         file.write_all(text.as_bytes())?;
         file.sync_data()?;
@@ -202,9 +212,12 @@ mod tests {
     fn a_line_with_a_checksum_is_never_read_with_another_digit() {
         let folder = tempfile::tempdir().unwrap();
         let log = Log::new(folder.path().join("log"), Format { name: "log", key: "version", version: 1 });
+        log.append(&json!({"of": "x"}), &[[0.25], [0.75]]).unwrap();
+        let appended = fs::read_to_string(log.path()).unwrap();
         log.rewrite(&json!({"of": "x"}), [[0.25]]).unwrap().add(&[0.75]).unwrap();
         let whole = fs::read_to_string(log.path()).unwrap();
         assert_eq!(whole, "{\"version\":1,\"of\":\"x\"}\n[0.25]\t#a643e71d\n[0.75]\t#a08825f6\n");
+        assert_eq!(appended, whole);
         fs::write(log.path(), whole.replace("0.25", "0.35")).unwrap();
         let contents = log.read::<[f64; 1]>().unwrap();
         assert_eq!((contents.entries, contents.damaged.len()), (vec![[0.75]], 1));
