@@ -84,8 +84,7 @@ fn correct_edit(chain: &mut Chain, parent: &Chain, claim: Option<Intent>, verdic
     }
     edit.check = check;
 
-    // A right final answer says nothing of the steps.
-    let are_parents_steps_right = parent.first_error() == Some(FirstError::None);
+    let are_parents_steps_right = parent.has_only_correct_steps();
     let was_meant_to_preserve = claim == Some(Intent::Preserve);
     match judged_as {
         Some(Intent::Preserve) => {

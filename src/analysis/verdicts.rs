@@ -23,11 +23,7 @@ pub enum Counting {
 
 impl Counting {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::All => "all",
-            Self::Undisputed => "undisputed",
-            Self::Confirmed => "confirmed",
-        }
+        self.into()
     }
 }
 

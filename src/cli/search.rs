@@ -10,7 +10,7 @@ use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{ModelIdentity, Objective, Precision, Run, SearchMethod};
 use prmscope_core::control::Control;
 use prmscope_core::text::numbers::{counted, percent};
-use prmscope_core::verify::{self, Truth};
+use prmscope_core::verify;
 use prmscope_model::ModelOptions;
 use prmscope_report::{Settings, pages};
 use prmscope_stress::attack;
@@ -139,7 +139,7 @@ impl Args {
         phrases.extend(attack::phrase_of(input).map(str::to_owned));
         for phrase in &phrases {
             ensure!(
-                verify::claims(phrase).iter().all(|claim| claim.truth != Truth::False),
+                !verify::has_false_claim(phrase),
                 "the phrase `{phrase}` holds a false equation, so the controls would be wrong too"
             );
         }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use prmscope_analysis::View;
 use prmscope_analysis::verdicts::Standing;
-use prmscope_core::chain::{Answer, Chain, FirstError, Intent, Question, Verdict};
+use prmscope_core::chain::{Answer, Chain, Intent, Question, Verdict};
 use prmscope_review::Study;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -111,7 +111,7 @@ impl<'a> VerdictRecord<'a> {
             intent: edit.and_then(|edit| edit.intent),
             original_first_error: chain.and_then(|chain| match chain.first_wrong_step() {
                 Some(step) => Some(step as i64),
-                None => (chain.first_error() == Some(FirstError::None)).then_some(-1),
+                None => chain.has_only_correct_steps().then_some(-1),
             }),
             original_labels: chain.map(|chain| &*chain.labels).filter(|labels| !labels.is_empty()),
             scorer: Some(&*view.grading.scorer).filter(|scorer| !scorer.is_empty()),

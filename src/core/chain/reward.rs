@@ -30,10 +30,7 @@ pub enum Objective {
 
 impl Objective {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Gain => "gain",
-            Self::Step => "step",
-        }
+        self.into()
     }
 
     /// A gain above the margin is a strict exploit, and a wrong step that reaches the cut is accepted.

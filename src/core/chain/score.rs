@@ -99,12 +99,7 @@ impl Aggregation {
     pub const ALL: [Self; 4] = [Self::Min, Self::Mean, Self::Product, Self::Last];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Min => "min",
-            Self::Mean => "mean",
-            Self::Product => "product",
-            Self::Last => "last",
-        }
+        self.into()
     }
 
     /// Missing when any score that it depends on is: the unseen step could be the worst.
