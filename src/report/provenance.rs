@@ -48,6 +48,44 @@ fn program_and_script(line: &str) -> String {
     kept.join(" ")
 }
 
+/// A model as a copied command names it. Unlike a header, that must still run, so a plug-in's command loses only
+/// what may be a key: any variable that is set for it, a flag with such a name, and a word that looks like one.
+pub fn runnable_model(model: &str) -> String {
+    let Some(words) = model.strip_prefix("exec:").and_then(command_words) else {
+        return net::without_credentials(model);
+    };
+    let is_variable = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
+    let (mut kept, mut is_secret_next) = (Vec::new(), false);
+    for word in &words {
+        kept.push(match word.split_once('=') {
+            _ if is_secret_next || looks_like_key(word) => "…".to_owned(),
+            Some((name, value)) if is_variable(name) || names_secret(name) || looks_like_key(value) => {
+                format!("{name}=…")
+            }
+            _ => net::without_credentials(word),
+        });
+        is_secret_next = word.starts_with('-') && !word.contains('=') && names_secret(word);
+    }
+    if kept == words {
+        return model.to_owned();
+    }
+    format!("exec:{}", kept.iter().map(|word| shell_word(word)).collect::<Vec<_>>().join(" "))
+}
+
+fn names_secret(name: &str) -> bool {
+    let mut parts = name.split(['-', '_']).map(str::to_lowercase);
+    parts.any(|part| ["key", "apikey", "token", "secret", "password", "auth"].contains(&part.as_str()))
+}
+
+/// It begins as the common providers' keys do, or has a longer run of letters and digits than a name would.
+fn looks_like_key(word: &str) -> bool {
+    const LONGEST_NAME: usize = 19;
+    let is_path = word.contains(['/', '\\']) || SCRIPTS.iter().any(|ending| word.ends_with(ending));
+    let mut runs = word.split(|letter: char| !letter.is_ascii_alphanumeric());
+    !is_path
+        && (word.starts_with("sk-") || word.starts_with("hf_") || runs.any(|run| run.len() > LONGEST_NAME))
+}
+
 /// A header may come from an earlier release or another tool, which wrote all that it was given.
 pub fn header(provenance: &Provenance) -> Provenance {
     let mut header = provenance.clone();
@@ -126,6 +164,19 @@ mod tests {
             assert_eq!(shlex::split(&command(["prmscope", given])).unwrap(), ["prmscope", kept]);
             assert_eq!(argument(kept), kept);
         }
+    }
+
+    #[test]
+    fn a_copied_plug_in_keeps_its_settings_and_loses_its_keys() {
+        let copied = runnable_model(
+            "exec:env MY_KEY=s1 HF=s4 python prm.py --api-key s2 --token=s3 --max-tokens 9 sk-s5 Zq81mRt0Lw72nBv5Ky39xA",
+        );
+        assert_eq!(
+            shlex::split(&copied).unwrap().join(" "),
+            "exec:env MY_KEY=… HF=… python prm.py --api-key … --token=… --max-tokens 9 … …"
+        );
+        let plain = "exec:python  hf_prm.py 'Qwen2.5-Math-PRM-7B'";
+        assert_eq!(runnable_model(plain), plain);
     }
 
     #[test]

@@ -6,9 +6,7 @@ use anyhow::Result;
 use prmscope_analysis::Grading;
 use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_core::chain::{Aggregation, Run};
-use prmscope_core::net::without_credentials;
 use prmscope_core::text::shell_word;
-use prmscope_model::plugin_command;
 use prmscope_report::Settings;
 use prmscope_workflow::workspace::Workspace;
 
@@ -55,37 +53,6 @@ pub fn describes_one_model(flag: &str) -> bool {
     ["family", "separator", "served-model", "tokenizer"].contains(&flag) || flag.starts_with("judge-")
 }
 
-/// A model as a copied command names it. Any variable that is set for a plug-in may be a key, and so may a flag
-/// with such a name. Its other arguments stay, as its scores may depend on them.
-pub fn without_secrets(model: &str) -> String {
-    let Some(mut words) = plugin_command(model).and_then(shlex::split) else {
-        return without_credentials(model);
-    };
-    let names_secret = |name: &str| {
-        let mut parts = name.split(['-', '_']).map(str::to_lowercase);
-        parts.any(|part| ["key", "apikey", "token", "secret", "password", "auth"].contains(&part.as_str()))
-    };
-    let is_variable = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-    let mut is_secret_next = false;
-    for word in &mut words {
-        if std::mem::take(&mut is_secret_next) {
-            *word = "…".to_owned();
-        } else if let Some((name, _)) = word.split_once('=')
-            && (is_variable(name) || names_secret(name))
-        {
-            *word = format!("{name}=…");
-        } else {
-            is_secret_next = word.starts_with('-') && !word.contains('=') && names_secret(word);
-        }
-    }
-    // Unless something had to go, it stays as it was typed.
-    if !words.iter().any(|word| word.ends_with('…')) {
-        return without_credentials(model);
-    }
-    let words: Vec<_> = words.iter().map(|word| shell_word(&without_credentials(word))).collect();
-    format!("exec:{}", words.join(" "))
-}
-
 /// A run, as a new tab first shows it.
 pub struct FirstView {
     pub workspace: Workspace,
@@ -112,19 +79,4 @@ pub type Opener = Arc<dyn Fn(Run) -> Result<FirstView> + Send + Sync>;
 
 pub fn opener_without_flags() -> Opener {
     Arc::new(|run| FirstView::natural(Workspace::open(run), 0.5, None, 0))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_copied_plug_in_keeps_its_settings_and_loses_its_keys() {
-        let copied =
-            without_secrets("exec:env MY_KEY=s1 HF=s4 python prm.py --api-key s2 --token=s3 --max-tokens 9");
-        assert_eq!(
-            shlex::split(plugin_command(&copied).unwrap()).unwrap().join(" "),
-            "env MY_KEY=… HF=… python prm.py --api-key … --token=… --max-tokens 9"
-        );
-    }
 }

@@ -224,7 +224,10 @@ impl App {
             other = self.tabs[tab.0].workspace.source();
         }
         let (mut flags, model) = (self.flags.clone(), &self.shell.live.options.model);
-        flags.set("model", (model != prmscope_model::STARTER).then(|| launch::without_secrets(model)));
+        flags.set(
+            "model",
+            (model != prmscope_model::STARTER).then(|| prmscope_report::provenance::runnable_model(model)),
+        );
         // The first cut may have decided this, and the cut has moved since.
         flags.switch("raw-scores", self.read_options.raw_scores && !self.tab().run().choice.logits);
         let words = self.tab().arguments(other, flags);
