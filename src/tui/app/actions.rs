@@ -16,7 +16,7 @@ use crate::tab::TabId;
 use crate::tab::command_line::{Opening, flag_value};
 use crate::tab::grading::Aim;
 use crate::theme::Palette;
-use crate::{background, launch, live};
+use crate::{background, live};
 
 impl App {
     pub(super) fn act(&mut self, action: Action) -> Outcome {

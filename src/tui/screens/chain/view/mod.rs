@@ -19,7 +19,7 @@ use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
-use super::sheet::Sheet;
+use self::sheet::Sheet;
 use crate::keys::{ChainAction, VerdictAction};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Proved;

@@ -12,13 +12,13 @@ use prmscope_analysis::grid::{Grid, THIN};
 use prmscope_analysis::metric::{Metric, Summary};
 use prmscope_analysis::outline::Outline;
 use prmscope_analysis::scale::Scale;
-use prmscope_report::heatmap::{self, calm_end, value_text};
+use prmscope_report::heatmap::{calm_end, reversal, title, value_text};
 use prmscope_report::left_out;
 use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::heatmap::Fit;
+use self::heatmap::Fit;
 use crate::heat::texture;
 use crate::keys::{GlobalAction, GridAction, Move};
 use crate::view::{Canvas, cells, take_bottom, take_left, take_top};
@@ -120,7 +120,7 @@ impl Canvas<'_> {
 
     /// Under the whole picture, since it is about no one cell.
     fn reversal(&mut self, body: &mut Rect) {
-        let Some(sentence) = heatmap::reversal(self.app.tab().heatmap()) else { return };
+        let Some(sentence) = reversal(self.app.tab().heatmap()) else { return };
         let lines = self.wrapped(Tone::Warning, &sentence, body.width.into());
         if lines.len() * 4 <= body.height.into() {
             self.lines(take_bottom(body, lines.len()), lines);
@@ -130,7 +130,7 @@ impl Canvas<'_> {
     fn title(&mut self, area: Rect) {
         let tab = self.app.tab();
         let (spec, grid) = (&tab.figures.spec, tab.heatmap());
-        let mut spans = vec![self.span(Tone::Strong, heatmap::title(tab.view(), grid))];
+        let mut spans = vec![self.span(Tone::Strong, title(tab.view(), grid))];
         let axes = tab.run().archive.iter().flat_map(|archive| archive.axes.iter().enumerate());
         for (index, axis) in
             axes.filter(|(index, _)| ![&spec.x, &spec.y].contains(&&Descriptor::Cell(*index)))
