@@ -17,6 +17,8 @@ mod inspecting;
 mod judges;
 mod keeping;
 mod making;
+#[cfg(unix)]
+mod manual;
 mod operators;
 #[cfg(unix)]
 mod plugins;
