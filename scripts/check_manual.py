@@ -8,6 +8,7 @@ Each page runs in a folder of its own, where the sample run stands in for `run.j
 - One that needs a server, a checkpoint or other data is only parsed. So is one that takes minutes, without --slow.
 - Each line of a `text` block straight after an `sh` block must be in its output, where … stands for anything.
 - A block after a sentence that ends in "`NAME.EXT`:" is written to that file.
+- After a command that opens the UI, each <kbd>key or text</kbd> is typed, and each “quotation” must come on screen.
 """
 
 from __future__ import annotations
@@ -24,7 +25,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from terminal import Terminal
+from walk import MOVE, Walk
 
 ROOT = Path(__file__).resolve().parent.parent
 PUBLIC = "processbench.parquet"
@@ -32,7 +33,7 @@ BLOCK = re.compile(r"(?:`(?P<file>[\w-]+\.\w+)`:\n\n)?^```(?P<language>\w+)\n(?P
 STAND_INS = ("run.jsonl", "old.jsonl", "new.jsonl", "newer.jsonl")
 SLOW = ("perturb", "train", "repair", "search", "attack")
 # Their values, and plain arguments that look like paths, must exist already. Any other flag's value may be an output.
-INPUT_FLAGS = ("--against", "--attack", "--judge-prompt")
+INPUT_FLAGS = ("--against", "--attack", "--judge-prompt", "--run")
 GATE_FAILED = re.compile(r"cases? failed|--fail-if")
 
 
@@ -45,6 +46,7 @@ class Page:
         self.binary, self.is_slow_allowed = binary, is_slow_allowed
         self.subcommands = re.findall(r"^  ([a-z]+) ", self.call(["-h"]).stdout.split("Arguments:")[0], re.M)
         self.output: str | None = None
+        self.walk: Walk | None = None
 
     def call(self, arguments: list[str]) -> subprocess.CompletedProcess[str]:
         return subprocess.run([self.binary, *arguments], stdin=subprocess.DEVNULL, capture_output=True, text=True)
@@ -63,17 +65,31 @@ class Page:
             return "slow"
         return None
 
+    def leave_ui(self) -> None:
+        if self.walk:
+            self.walk.close()
+        self.walk = None
+
     def draw(self, arguments: list[str]) -> None:
-        terminal = Terminal([self.binary, *arguments], 120, 36)
         try:
-            terminal.wait("───")
+            self.walk = Walk([self.binary, *arguments])
         except OSError as error:
             raise Failure("the UI did not start") from error
-        finally:
-            terminal.close()
+
+    def follow(self, move: str) -> str:
+        if not self.walk:
+            return "parsed (the UI is not open)"
+        try:
+            self.walk.follow(move)
+        except OSError as error:
+            # The later keys would act on some other screen.
+            self.leave_ui()
+            raise Failure(error) from error
+        return "followed"
 
     def run(self, line: str) -> str:
         """Returns what was done with the command."""
+        self.leave_ui()
         _, *arguments = shlex.split(line, comments=True)
         if ">" in arguments:
             arguments = arguments[: arguments.index(">")]
@@ -105,24 +121,29 @@ class Page:
                 raise Failure(f"not printed: {line}")
         return "matched"
 
-    def check(self, text: str) -> Iterator[tuple[str, str]]:
-        """Yields an outcome and its subject for each command, and for each output shown."""
-        end_of_commands = 0
+    def tasks(self, text: str) -> Iterator[tuple[Callable[[str], str], str]]:
+        end_of_commands = end_of_block = 0
         for block in BLOCK.finditer(text):
-            tasks: list[tuple[Callable[[str], str], str]] = []
+            yield from ((self.follow, move) for move in MOVE.findall(text[end_of_block : block.start()]))
+            end_of_block = block.end()
             if block["file"]:
                 Path(block["file"]).write_text(block["body"])
             elif block["language"] == "sh":
                 self.output, end_of_commands = "", block.end()
                 lines = block["body"].replace("\\\n", " ").splitlines()
-                tasks = [(self.run, line) for line in lines if line.startswith("prmscope")]
+                yield from ((self.run, line) for line in lines if line.startswith("prmscope"))
             elif block["language"] == "text" and end_of_commands and is_caption(text[end_of_commands : block.start()]):
-                tasks = [(self.compare, block["body"])]
-            for task, subject in tasks:
-                try:
-                    yield task(subject), subject
-                except Failure as failure:
-                    yield f"FAILED ({str(failure).strip()})", subject
+                yield self.compare, block["body"]
+        yield from ((self.follow, move) for move in MOVE.findall(text[end_of_block:]))
+
+    def check(self, text: str) -> Iterator[tuple[str, str]]:
+        """Yields an outcome and its subject for each command, key and output shown."""
+        for task, subject in self.tasks(text):
+            try:
+                yield task(subject), subject
+            except Failure as failure:
+                yield f"FAILED ({str(failure).strip()})", subject
+        self.leave_ui()
 
 
 def is_caption(between: str) -> bool:
