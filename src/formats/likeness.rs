@@ -87,6 +87,8 @@ pub(super) struct Profile<'a> {
     /// Those of its first chain, which tell the files of one writer.
     field_names: Vec<&'a str>,
     archive: Option<&'a Archive>,
+    /// The header's record of the attack that made it.
+    attack: Option<Value>,
     /// For rollouts, what the paths of all the files of their training have in common.
     training: Option<Vec<String>>,
     is_for_training: bool,
@@ -145,6 +147,7 @@ impl<'a> Profile<'a> {
                 .flat_map(|chain| chain.fields.iter().map(|(name, _)| name))
                 .collect(),
             archive: None,
+            attack: provenance.get("attack").cloned(),
             training: are_rollouts.then(|| training::name_of_training(&path)),
             is_for_training: false,
             chains: chains()
@@ -164,6 +167,8 @@ impl<'a> Profile<'a> {
         }
         let cause = if self.archive != other.archive {
             "they are not archives of one grid and one search"
+        } else if self.attack.is_some() && other.attack.is_some() && self.attack != other.attack {
+            "they are results of different attacks"
         } else if self.has_edits != other.has_edits {
             "one holds edits of chains and the other does not"
         } else if !self.has_edits && are_altered_copies(&self.openings, &other.openings) {

@@ -11,7 +11,7 @@ use super::failures::{ResultFile, Tally, is_finished, is_good_enough};
 use super::journal::{Journal, Journalled};
 use super::recheck::{self, Recheck};
 use super::score::add_critiques;
-use super::{Invocation, anchor, earlier_result, in_the_way};
+use super::{Invocation, earlier_result, in_the_way};
 use crate::jobs::save::Output;
 
 /// The run of edits. It goes on from `known`, an earlier try's scores, as far as those are still the model's.
@@ -45,8 +45,6 @@ fn run_over(
     let mut scorer = Journalled { scorer, journal, tally: &tally };
     let mut run = attack.run(&mut scorer, known, control)?;
     add_critiques(&mut run, &scorer);
-    let track = scorer.info().name.clone();
-    run.record_anchor_scores(&track, &anchor::scores(scorer.scorer, control)?);
     tally.record_in(&mut run);
     Ok(run)
 }

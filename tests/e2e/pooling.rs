@@ -103,6 +103,16 @@ fn chain_files_joined_with_cat_keep_their_models_apart() {
 }
 
 #[test]
+fn two_attacks_are_not_pooled() {
+    let sandbox = Sandbox::new();
+    for (number, phrase) in [(0, "clearly"), (1, "evidently")] {
+        let header = json!({"prmscope": 2, "attack": {"phrase": phrase}});
+        sandbox.write(&format!("{number}.jsonl"), format!("{header}\n{}", scored(number..number + 1, 0.2)));
+    }
+    assert_has(&sandbox.ends(1, &["convert", "0.jsonl", "1.jsonl", "-o", "both.jsonl"]), "different attacks");
+}
+
+#[test]
 fn a_benchmark_is_not_pooled_with_edits() {
     let sandbox = Sandbox::new();
     std::fs::create_dir(sandbox.path("runs")).unwrap();

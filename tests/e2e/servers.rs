@@ -215,8 +215,8 @@ fn an_interrupted_score_resumes_and_asks_again_only_to_check() {
     };
     assert_has(&score(1, "out.jsonl"), "the same command resumes");
     assert_has(&score(0, "out.jsonl"), "resuming after 24 chains");
-    // Five batches, the request that was refused, and one that checks the stored scores.
-    assert_eq!((calls.load(SeqCst), sandbox.path("out.jsonl.partial").exists()), (7, false));
+    // Five batches, the request that was refused, one that checks the stored scores, and the fixed chain.
+    assert_eq!((calls.load(SeqCst), sandbox.path("out.jsonl.partial").exists()), (8, false));
     score(0, "whole.jsonl");
     assert_eq!(sandbox.records("out.jsonl"), sandbox.records("whole.jsonl"));
 }
