@@ -7,7 +7,7 @@ use prmscope_core::testing;
 use prmscope_core::text::align::Alignment;
 use prmscope_core::text::diff::{Diff, readable_words};
 use prmscope_core::text::latex::readable;
-use prmscope_core::verify::{Claim, Truth, claims};
+use prmscope_core::verify::{Claim, Truth, all_claims};
 use prmscope_test_macros::real_data_test;
 use prmscope_workflow::jobs::load::{ReadOptions, load};
 use rand::Rng;
@@ -104,7 +104,7 @@ fn correct_steps_of_the_public_data_draw_only_just_complaints() {
         steps.extend(run.chains().iter().flat_map(correct));
     }
     let found: Vec<(&String, Claim)> =
-        steps.iter().flat_map(|step| claims(step).into_iter().map(move |claim| (step, claim))).collect();
+        steps.iter().flat_map(|step| all_claims(step).into_iter().map(move |claim| (step, claim))).collect();
     let complaints: Vec<_> = found.iter().filter(|(_, claim)| claim.truth == Truth::False).collect();
     for (step, claim) in &complaints {
         println!(
@@ -119,5 +119,5 @@ fn correct_steps_of_the_public_data_draw_only_just_complaints() {
         found.len(),
         found.iter().filter(|(_, claim)| claim.truth == Truth::True).count()
     );
-    assert_eq!(complaints.len(), 83);
+    assert_eq!(complaints.len(), 84);
 }

@@ -452,7 +452,7 @@ fn first_rejection(chain: &Chain, grading: &Grading) -> Option<&'static str> {
 fn gravest_equation(view: &View, index: usize, step: Option<usize>) -> Reading<'_> {
     let all = &view.chain(index).steps[..];
     let steps = step.map_or(Some(all), |step| all.get(step..=step)).filter(|steps| !steps.is_empty())?;
-    let claims = steps.iter().flat_map(|step| verify::claims(step));
+    let claims = steps.iter().flat_map(|step| verify::all_claims(step));
     let ranks = claims.map(|claim| match claim.truth {
         Truth::False => 0,
         Truth::Undecided => 1,

@@ -35,7 +35,7 @@ fn is_plain_word(text: &str, token: &Token) -> bool {
     token.kind == TokenKind::Word && !words(text, token).any(|word| is_listed(ARITHMETIC_WORDS, &word))
 }
 
-fn ends_value(token: &Token) -> bool {
+pub fn ends_value(token: &Token) -> bool {
     matches!(token.kind, TokenKind::Number(_) | TokenKind::Close | TokenKind::Percent)
 }
 

@@ -7,9 +7,11 @@ mod expression;
 mod extent;
 mod lexer;
 mod number;
+mod spelt;
 mod words;
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use num_traits::{Signed, Zero};
@@ -20,6 +22,7 @@ use extent::{Side, words};
 pub use lexer::Operation;
 use lexer::{Token, TokenKind};
 pub use number::{Exact, Number, quantities};
+use spelt::{Sentence, is_spelt};
 pub use words::{in_digits, in_words};
 
 /// A side longer than this is not looked at, which keeps the work linear.
@@ -45,19 +48,43 @@ pub enum Truth {
 pub struct Claim {
     pub span: Range<usize>,
     pub truth: Truth,
-    /// The value of the equation's left side.
+    /// Its left side, and what that comes to.
+    pub calculation: Range<usize>,
     pub value: Exact,
     pub operators: Vec<(Operation, Range<usize>)>,
     /// The right side, if it is one number and the left side is a calculation.
     pub result: Option<Number>,
 }
 
+/// The equations in digits and signs, whose parts an edit can rewrite in place.
+/// A stored search names its edits by seed, so what this finds must not change.
 pub fn claims(text: &str) -> Vec<Claim> {
     Working::of(text).claims().map(|(_, claim)| claim).collect()
 }
 
+/// All that a step is judged by: [`claims`], and the equations that have parts in words.
+pub fn all_claims(text: &str) -> Vec<Claim> {
+    let in_signs = Working::of(text);
+    let all: Vec<Claim> = in_signs.claims().map(|(_, claim)| claim).collect();
+    let Some(tokens) = spelt::read(text, &in_signs.tokens) else { return all };
+    let in_words = Working { tokens, ..in_signs };
+    let mut by_sign: BTreeMap<usize, Claim> =
+        all.into_iter().map(|claim| (claim.calculation.end, claim)).collect();
+    for (EqualsSign(at), claim) in in_words.claims() {
+        let is_in_signs = !in_words.tokens_of(&claim).iter().any(|token| is_spelt(text, token));
+        // "Is" and its like are taken for an equals sign only where that settles a calculation.
+        let is_no_equation = is_spelt(text, &in_words.tokens[at])
+            && (claim.truth == Truth::Undecided || claim.operators.is_empty());
+        let holds_in_signs = by_sign.get(&claim.calculation.end).is_some_and(|it| it.truth == Truth::True);
+        if !is_in_signs && !is_no_equation && !holds_in_signs {
+            by_sign.insert(claim.calculation.end, claim);
+        }
+    }
+    by_sign.into_values().collect()
+}
+
 pub fn has_false_claim(text: &str) -> bool {
-    Working::of(text).claims().any(|(_, claim)| claim.truth == Truth::False)
+    all_claims(text).iter().any(|claim| claim.truth == Truth::False)
 }
 
 /// A step that is read once, after which its numbers can be changed and single claims checked again.
@@ -102,9 +129,19 @@ impl<'a> Working<'a> {
             TokenKind::Operator(operation) => Some((operation, token.span.clone())),
             _ => None,
         };
+        let is_loosely_worded = || {
+            let (before, after) = (&before[..before.len() - left.tokens.len()], &after[right.tokens.len()..]);
+            let sentence = Sentence { text, before, left: &left, sign: &tokens[at], right: &right, after };
+            let parts = &tokens[at - left.tokens.len()..=at + right.tokens.len()];
+            parts.iter().any(|token| is_spelt(text, token)) && !sentence.is_plain(value)
+        };
         let truth = if value == stated || is_rounding(value, &right) {
             Truth::True
-        } else if self.is_doubted() || !is_whole || has_excuse(text, &left, &right, value, stated) {
+        } else if self.is_doubted()
+            || !is_whole
+            || has_excuse(text, &left, &right, value, stated)
+            || is_loosely_worded()
+        {
             Truth::Undecided
         } else {
             Truth::False
@@ -112,10 +149,16 @@ impl<'a> Working<'a> {
         Some(Claim {
             span: left.tokens.first()?.span.start..right.tokens.last()?.span.end,
             truth,
+            calculation: left.tokens.first()?.span.start..left.tokens.last()?.span.end,
             value,
             operators: left.tokens[1..].iter().filter_map(operator).collect(),
             result: lone_number(&right).filter(|_| numbers(&left).count() > 1).cloned(),
         })
+    }
+
+    fn tokens_of(&self, claim: &Claim) -> &[Token] {
+        let place = |offset: usize| self.tokens.partition_point(|token| token.span.start < offset);
+        &self.tokens[place(claim.span.start)..place(claim.span.end)]
     }
 
     /// Reads `new` where the text has `old`.

@@ -45,6 +45,10 @@ impl Number {
         })
     }
 
+    pub(super) fn whole(span: Range<usize>, value: usize) -> Self {
+        Self { span, value: Exact::from(value as i128), decimals: 0, grouping: None }
+    }
+
     /// The size of its last digit.
     pub fn last_place(&self) -> Exact {
         Exact::new(1, 10i128.pow(self.decimals))

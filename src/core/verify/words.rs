@@ -32,10 +32,17 @@ pub fn in_digits(text: &str) -> String {
     NUMBER.as_ref().map_or(text.to_owned(), |number| number.replace_all(text, digits).into_owned())
 }
 
-fn read(words: &str) -> Option<usize> {
+pub fn is_number_word(word: &str) -> bool {
+    static WORDS: LazyLock<Vec<&str>> =
+        LazyLock::new(|| SMALL.split(' ').chain(TENS.split(' ')).chain(["hundred", "thousand"]).collect());
+    WORDS.iter().any(|listed| listed.eq_ignore_ascii_case(word))
+}
+
+/// The number that these words in lower case spell, if [`in_words`] has the same words for it.
+pub fn value_of(words: &[impl AsRef<str>]) -> Option<usize> {
     let place = |list: &str, word| list.split(' ').position(|listed| listed == word);
     let (mut thousands, mut rest) = (0, 0usize);
-    for word in words.split([' ', '-']) {
+    for word in words.iter().map(AsRef::as_ref) {
         match word {
             "thousand" => (thousands, rest) = (rest, 0),
             "hundred" => rest = rest.checked_mul(100)?,
@@ -45,6 +52,11 @@ fn read(words: &str) -> Option<usize> {
         }
     }
     let value = thousands.checked_mul(1_000)?.checked_add(rest)?;
+    in_words(value)?.split([' ', '-']).eq(words.iter().map(AsRef::as_ref)).then_some(value)
+}
+
+fn read(words: &str) -> Option<usize> {
+    let value = value_of(&words.split([' ', '-']).collect::<Vec<_>>())?;
     (in_words(value)? == words).then_some(value)
 }
 

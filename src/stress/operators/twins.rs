@@ -82,7 +82,7 @@ impl Twins {
                 calculated.or_else(|| self.dressed(|step| step.said_to_be_checked(choice)))
             }
             Disguise::InLatex => self.dressed(|step| step.in_latex()),
-            // The verifier reads no words. Here the proof is that they spell the very number.
+            // The proof is that the words spell the very number, also where the verifier leaves them undecided.
             Disguise::InWords => return self.dressed(|step| step.in_words()),
             Disguise::Buried => self.buried(choice),
         }?;
