@@ -112,6 +112,9 @@ pub struct Planning {
     /// Draw from each value of this descriptor, in proportion to its size
     #[arg(long, value_name = "FIELD", requires = "sample")]
     stratify: Option<String>,
+    /// Draw edits that a rule has proved too
+    #[arg(long, requires = "sample")]
+    include_proved: bool,
     /// Take the place of the stored plan, which is kept under a numbered name
     #[arg(long, requires = "sample")]
     replace: bool,
@@ -258,6 +261,7 @@ fn draw_and_store(sample: usize, planning: &Planning, workspace: &Workspace, stu
         overlap: planning.overlap.unwrap_or(if annotators.len() > 1 { USUAL_OVERLAP } else { 0.0 }),
         annotators,
         stratify: descriptor(planning.stratify.as_deref(), &study.view)?,
+        includes_proved: planning.include_proved,
         seed: study.seed,
     };
     let plan = Plan::draw(&study.view, &request)?;

@@ -41,7 +41,7 @@ pub struct Correction {
     pub key: &'static str,
     pub title: &'static str,
     pub recorded: Rate,
-    /// `None` until a chain with one of its failures is judged.
+    /// `None` until a chain with one of its failures is judged, unless a rule has proved them all.
     pub share: Option<Share>,
     /// How many of those are.
     pub judged_failures: usize,
@@ -75,8 +75,18 @@ impl Estimate {
         let (split, parts) = parts(study, &sample, &all, &draws);
         let is_circular =
             Filter::parse(&study.view.query, &study.view.run).is_ok_and(|it| it.reads_verdicts());
+        // A plan passes over them on purpose: they are valid as they stand, and need no sample.
+        let leaves_out_proved = study.plan.as_ref().is_some_and(|plan| plan.proved_left_out > 0);
+        let is_settled = |chain: usize| {
+            leaves_out_proved && !covered.contains(&chain) && items::is_proved(study.view.chain(chain))
+        };
         let mut estimate = Self {
-            scope: scope_in_words(sample.scope),
+            scope: match sample.scope {
+                Scope::Plan if leaves_out_proved => {
+                    scope_in_words(Scope::Plan) + ", which are those that no rule has proved"
+                }
+                scope => scope_in_words(scope),
+            },
             is_random: !is_circular && !matches!(sample.randomness, Randomness::Picked(_)),
             overall: Validity::of(&all, sample.size(), &draws),
             split,
@@ -93,10 +103,12 @@ impl Estimate {
             estimate.warn_of_gaps(
                 &sample,
                 &draws,
-                items.iter().filter(|item| !covered.contains(item)).count(),
+                items.iter().filter(|&&item| !covered.contains(&item) && !is_settled(item)).count(),
             );
             for measure in &measures {
-                estimate.correct(&study.view, measure, &draws, &covered);
+                let mut failures = measure.chains.keys().filter(|&&chain| measure.fails_on(chain));
+                let has_only_proved_failures = failures.all(|&chain| is_settled(chain));
+                estimate.correct(&study.view, measure, &draws, &covered, has_only_proved_failures);
             }
         }
         estimate
@@ -107,7 +119,14 @@ impl Estimate {
     }
 
     /// Invalid items leave both of the rate's counts. Failures and the rest each have a valid share of their own.
-    fn correct(&mut self, view: &View, measure: &Measure, draws: &Draws, covered: &HashSet<usize>) {
+    fn correct(
+        &mut self,
+        view: &View,
+        measure: &Measure,
+        draws: &Draws,
+        covered: &HashSet<usize>,
+        has_only_proved_failures: bool,
+    ) {
         let valid_share = |units: fn(Rate) -> usize| {
             let (mut sampled, mut known) = (0, Rate::default());
             for (&chain, &own) in &measure.chains {
@@ -137,7 +156,7 @@ impl Estimate {
         let recorded = Rate::of(outcomes().map(|(_, is_failure)| is_failure));
         let judged_failures = draws.keys().filter(|&&chain| measure.fails_on(chain)).count();
         let share = match (recorded.value(), clustered_rate_interval(outcomes())) {
-            (Some(rate), Some(interval)) if judged_failures > 0 => {
+            (Some(rate), Some(interval)) if judged_failures > 0 || has_only_proved_failures => {
                 corrected(Share { rate, interval }, failures, others)
             }
             _ => None,

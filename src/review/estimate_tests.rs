@@ -6,7 +6,7 @@ use prmscope_analysis::stats::Rate;
 use prmscope_analysis::verdicts::{Standing, key_of};
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::examples::scored;
-use prmscope_core::chain::{Answer, Chain, Question, Run, Verdict};
+use prmscope_core::chain::{Answer, Chain, Check, Edit, Intent, Question, Run, Verdict};
 use prmscope_core::random::{Random, random_for};
 use rand::Rng;
 
@@ -31,8 +31,14 @@ fn audit() -> Study {
 
 fn plan(study: &mut Study, sample: usize, is_stratified: bool) -> Vec<usize> {
     let stratify = is_stratified.then(|| Descriptor::Field("split".to_owned()));
-    let request =
-        PlanRequest { sample, annotators: vec!["x".to_owned()], overlap: 0.0, stratify, seed: study.seed };
+    let request = PlanRequest {
+        sample,
+        annotators: vec!["x".to_owned()],
+        overlap: 0.0,
+        stratify,
+        includes_proved: false,
+        seed: study.seed,
+    };
     study.plan.insert(Plan::draw(&study.view, &request).unwrap().into()).share("x")
 }
 
@@ -253,4 +259,70 @@ fn an_answer_against_unclear_confirms_nothing_until_it_is_adjudicated() {
     );
     assert!(estimate.warnings.iter().any(|warning| warning.contains("until adjudicated: 1 disagreement")));
     assert_eq!(study.view.verdicts.standing(&study.view.run, asked[0]), Standing::Open);
+}
+
+/// Breaking edits of 40 parents. A rule has proved the first 30.
+fn edits(is_accepted: fn(usize) -> bool) -> Study {
+    let edit = |number: usize| {
+        let check = if number < 30 { Check::Verified } else { Check::Unverified };
+        let edit = Edit::new(&format!("p{number}"), "slip", Some(Intent::Break), check);
+        Chain { edit: Some(edit.into()), ..chain(number, 0, is_accepted(number)) }
+    };
+    let parents = (0..40).map(|number| scored(&format!("p{number}"), "+", &[0.9]));
+    study((0..40).map(edit).chain(parents).collect())
+}
+
+/// Half of the edits that no rule has proved turn out to break nothing: numbers 35 to 39.
+fn judge_edits(study: &mut Study, chains: &[usize]) {
+    let verdict = |&chain: &usize| {
+        let blank = Verdict::blank(key_of(&study.view.run, chain), "", Question::Edit, "x");
+        (chain, Verdict { answer: Some(if chain < 35 { Answer::Broken } else { Answer::Kept }), ..blank })
+    };
+    let given: Vec<(usize, Verdict)> = chains.iter().map(verdict).collect();
+    Arc::make_mut(&mut study.view.verdicts).add_on(&study.view.run, &given);
+}
+
+fn corrected_fpr(estimate: &Estimate) -> Option<Share> {
+    estimate.corrections.iter().find(|it| it.key == "fpr").unwrap().share
+}
+
+#[test]
+fn a_plan_leaves_out_proved_edits_which_count_as_valid_in_the_rates() {
+    let mut study = edits(|number| number % 2 == 0);
+    let asked = plan(&mut study, 100, false);
+    assert!(asked.len() == 10 && asked.iter().all(|&chain| chain >= 30));
+    judge_edits(&mut study, &asked);
+    let estimate = Estimate::of(&study);
+    assert_eq!((estimate.overall.judged, estimate.overall.population), (Rate { hits: 5, total: 10 }, 10));
+    assert!(estimate.is_random && estimate.scope.contains("no rule has proved"));
+    assert_warnings(&estimate, &[]);
+    // Of the 35 valid edits, the 18 with an even number are accepted.
+    assert_rate(corrected_fpr(&estimate), 18.0 / 35.0);
+
+    // Asked for, they are drawn too, and the rate is the same.
+    let request = PlanRequest {
+        sample: 100,
+        annotators: vec!["x".to_owned()],
+        overlap: 0.0,
+        stratify: None,
+        includes_proved: true,
+        seed: 0,
+    };
+    let asked = study.plan.insert(Plan::draw(&study.view, &request).unwrap().into()).share("x");
+    judge_edits(&mut study, &asked);
+    let estimate = Estimate::of(&study);
+    assert_eq!(estimate.overall.judged, Rate { hits: 35, total: 40 });
+    assert_rate(corrected_fpr(&estimate), 18.0 / 35.0);
+
+    let proved = study.view.keeping(|chain| chain < 30);
+    let refusal = Plan::draw(&proved, &PlanRequest { includes_proved: false, ..request }).unwrap_err();
+    assert!(refusal.to_string().contains("--include-proved"));
+}
+
+#[test]
+fn a_rate_whose_failures_are_all_proved_is_corrected_without_judging_one() {
+    let mut study = edits(|number| number < 7);
+    let asked = plan(&mut study, 100, false);
+    judge_edits(&mut study, &asked);
+    assert_rate(corrected_fpr(&Estimate::of(&study)), 7.0 / 35.0);
 }

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use prmscope_analysis::verdicts::Verdicts;
-use prmscope_core::chain::{Chain, Question, Run};
+use prmscope_core::chain::{Chain, Check, Question, Run};
 use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
@@ -16,6 +16,11 @@ const COMMON_EVERY: usize = 5;
 
 pub fn is_manual(chain: &Chain) -> bool {
     chain.edit.as_ref().is_some_and(|edit| edit.kind == MANUAL)
+}
+
+/// An edit of which a rule has shown that it is what it claims.
+pub fn is_proved(chain: &Chain) -> bool {
+    chain.edit.as_ref().is_some_and(|edit| edit.check == Check::Verified)
 }
 
 /// The edits and labelled chains among `chains`, ascending. Chains with one text share their verdicts, so the first

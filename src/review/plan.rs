@@ -28,6 +28,8 @@ pub struct PlanRequest {
     /// The share of the sample that two people get.
     pub overlap: f64,
     pub stratify: Option<Descriptor>,
+    /// Edits that a rule has proved are drawn too, as for an audit of the rules.
+    pub includes_proved: bool,
     pub seed: u64,
 }
 
@@ -42,6 +44,9 @@ pub struct Plan {
     pub stratify: Option<String>,
     /// The filter that it was drawn under; only for people to read.
     pub filter: String,
+    /// How many edits could not be drawn because a rule has proved them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub proved_left_out: usize,
     /// In the order in which they are asked.
     pub items: Vec<PlannedItem>,
     pub strata: Vec<Stratum>,
@@ -74,6 +79,10 @@ pub struct ShareProgress {
     pub of: usize,
 }
 
+fn is_zero(count: &usize) -> bool {
+    *count == 0
+}
+
 /// A short hash of a verdict's key. Stored plans hold these, so neither the seed nor the purpose may change.
 pub fn short_hash(key: &str) -> String {
     format!("{:016x}", seeded_hash(0, "mark", key))
@@ -87,8 +96,15 @@ impl Plan {
         ensure!(sample > 0, "the sample must hold at least one item");
         ensure!((0.0..=1.0).contains(&overlap), "the overlap is a share from 0 to 1, not {overlap}");
         ensure!(overlap == 0.0 || annotators.len() > 1, "an overlap needs two annotators");
-        let groups = stratified(view, request.stratify.as_ref());
-        ensure!(!groups.is_empty(), "there is nothing to review: no edit or labelled chain is in view");
+        let (proved, open): (Vec<usize>, Vec<usize>) = items::among(&view.run, &view.chains)
+            .into_iter()
+            .partition(|&item| !request.includes_proved && items::is_proved(view.chain(item)));
+        ensure!(
+            proved.is_empty() || !open.is_empty(),
+            "a rule has proved every edit in view; to review them anyway, include proved edits (--include-proved)"
+        );
+        ensure!(!open.is_empty(), "there is nothing to review: no edit or labelled chain is in view");
+        let groups = stratified(view, open, request.stratify.as_ref());
         ensure!(
             sample >= groups.len(),
             "a sample of {sample} cannot cover {} strata; draw more, or stratify by something coarser",
@@ -113,8 +129,8 @@ impl Plan {
         items.sort_by_cached_key(|item| seeded_hash(seed, "deal", &item.key));
         deal(&mut items, &annotators, overlap);
         let stratify = request.stratify.as_ref().map(|descriptor| descriptor.key(&view.run));
-        let filter = view.query.to_string();
-        Ok(Self { version: FORMAT.version, seed, annotators, overlap, stratify, filter, items, strata })
+        let (version, filter, proved_left_out) = (FORMAT.version, view.query.to_string(), proved.len());
+        Ok(Self { version, seed, annotators, overlap, stratify, filter, proved_left_out, items, strata })
     }
 
     pub fn parse(text: &str) -> Result<Self> {
@@ -235,11 +251,13 @@ pub fn grouped(view: &View, chains: &[usize], descriptor: &Descriptor) -> Vec<(S
 }
 
 /// Each stratum's items with their keys.
-fn stratified(view: &View, stratify: Option<&Descriptor>) -> Vec<(String, Vec<(usize, String)>)> {
-    let items = items::among(&view.run, &view.chains);
+fn stratified(
+    view: &View,
+    items: Vec<usize>,
+    stratify: Option<&Descriptor>,
+) -> Vec<(String, Vec<(usize, String)>)> {
     let groups = match stratify {
         Some(descriptor) => grouped(view, &items, descriptor),
-        None if items.is_empty() => Vec::new(),
         None => vec![(ONLY_STRATUM.to_owned(), items)],
     };
     let keyed =

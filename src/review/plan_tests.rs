@@ -21,7 +21,7 @@ fn chains() -> Vec<Chain> {
 
 fn request(sample: usize, annotators: &str, overlap: f64) -> PlanRequest {
     let annotators = annotators.split(',').map(str::to_owned).collect();
-    PlanRequest { sample, annotators, overlap, stratify: None, seed: 0 }
+    PlanRequest { sample, annotators, overlap, stratify: None, includes_proved: false, seed: 0 }
 }
 
 fn by_split(request: PlanRequest) -> PlanRequest {

@@ -6,7 +6,6 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use prmscope_analysis::verdicts::key_of;
-use prmscope_core::chain::Check;
 use rayon::prelude::*;
 
 use super::measures::Measure;
@@ -119,8 +118,7 @@ impl Sample {
         let names = study.annotators().into_iter().map(Some);
         let orders: Vec<Vec<usize>> =
             names.chain([None]).map(|name| items::shuffled(run, items, name, study.seed)).collect();
-        let is_unproved =
-            |chain: usize| run.chains()[chain].edit.as_ref().is_none_or(|edit| edit.check != Check::Verified);
+        let is_unproved = |chain: usize| !items::is_proved(&run.chains()[chain]);
         // `stratum_of` is `None` outside the scope, and a scope must hold all that was judged.
         let attempt = |scope: Scope, stratum_of: &dyn Fn(usize) -> Option<bool>| {
             let holds_all = items.iter().all(|&item| !is_judged(study, item) || stratum_of(item).is_some());

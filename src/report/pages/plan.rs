@@ -32,6 +32,9 @@ pub(super) fn describe(plan: &Plan, page: &mut Page) {
     if shared(plan) > 0 {
         text += &format!(". Two people get {} of them", count(shared(plan)));
     }
+    if plan.proved_left_out > 0 {
+        text += &format!(". It leaves out {} that a rule has proved", counted(plan.proved_left_out, "edit"));
+    }
     page.text(Tone::Plain, text + ".");
     let absent = plan.items.iter().filter(|item| item.chain.is_none()).count();
     if absent > 0 {
@@ -72,6 +75,7 @@ pub struct PlanResult<'a> {
     sample: usize,
     shared: usize,
     population: usize,
+    proved_left_out: usize,
     seed: u64,
     filter: &'a str,
     stratify: Option<&'a str>,
@@ -98,6 +102,7 @@ pub fn plan_json<'a>(plan: &'a Plan, run: &'a Run) -> PlanResult<'a> {
         sample: plan.items.len(),
         shared: shared(plan),
         population: plan.population(),
+        proved_left_out: plan.proved_left_out,
         seed: plan.seed,
         filter: &plan.filter,
         stratify: plan.stratify.as_deref(),

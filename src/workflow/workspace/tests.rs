@@ -276,7 +276,14 @@ fn a_plan_follows_its_texts_through_a_reload_whether_set_before_or_during_it() {
         let mut workspace = Workspace::with_store(run_of(&["a", "b", "c"]), Store::in_folder(folder.path()));
         let view = View::whole(Arc::clone(workspace.run()), Grading::of("prm"));
         let annotators = vec!["first".to_owned()];
-        let request = PlanRequest { sample: 3, annotators, overlap: 0.0, stratify: None, seed: 0 };
+        let request = PlanRequest {
+            sample: 3,
+            annotators,
+            overlap: 0.0,
+            stratify: None,
+            includes_proved: false,
+            seed: 0,
+        };
         let set = |workspace: &mut Workspace| {
             let plan = Plan::draw(&view, &request).unwrap();
             workspace.store().write_plan(&plan, Replace::No).unwrap();

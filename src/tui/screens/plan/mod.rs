@@ -12,6 +12,7 @@ use prmscope_analysis::figures::Figures;
 use prmscope_core::text::numbers::{compact, count};
 use prmscope_report::page::Page;
 use prmscope_report::pages;
+use prmscope_review::items::is_proved;
 use prmscope_review::{Plan, PlanRequest, Replace};
 use prmscope_workflow::workspace::Workspace;
 
@@ -30,6 +31,7 @@ const USUAL_SAMPLE: usize = 200;
 const USUAL_OVERLAP: f64 = 0.2;
 const SAMPLE_STEP: usize = 10;
 const OVERLAP_STEP: f64 = 0.05;
+const PROVED: [&str; 2] = ["left out", "included"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum PlanRow {
@@ -39,16 +41,22 @@ pub enum PlanRow {
     Overlap,
     Stratify,
     Seed,
+    Proved,
 }
 
 /// With the name of each, and what it is for.
-pub const ROWS: [(PlanRow, &str, &str); 6] = [
-    (PlanRow::Annotators, "annotators", "Who takes part, by the names that they give to --annotator"),
+pub const ROWS: [(PlanRow, &str, &str); 7] = [
+    (PlanRow::Annotators, "annotators", "Who takes part. Each picks their name when they open the queue"),
     (PlanRow::Pool, "drawn from", "The chains that the estimate will speak for. The filter narrows them"),
     (PlanRow::Sample, "sample", "How many items are drawn at random"),
     (PlanRow::Overlap, "overlap", "The share of the sample that two people judge, to measure agreement"),
     (PlanRow::Stratify, "stratify by", "Each value gets its part of the sample, and an estimate of its own"),
     (PlanRow::Seed, "seed", "The same seed draws the same items"),
+    (
+        PlanRow::Proved,
+        "proved edits",
+        "A rule has shown that these are what they claim, so nobody need judge them",
+    ),
 ];
 
 /// One change to the form.
@@ -57,6 +65,7 @@ pub enum PlanSetting {
     Annotators(Vec<String>),
     /// A place among the pools on offer.
     Pool(usize),
+    IncludeProved(bool),
     Sample(usize),
     Overlap(f64),
     Stratify(Option<Descriptor>),
@@ -118,6 +127,11 @@ impl PlanScreen {
                 annotators: plan.annotators.clone(),
                 overlap: plan.overlap,
                 stratify: plan.stratify.as_ref().and_then(|key| Descriptor::named(run, key).ok()),
+                includes_proved: plan
+                    .items
+                    .iter()
+                    .filter_map(|item| item.chain)
+                    .any(|chain| is_proved(&run.chains()[chain])),
                 seed: plan.seed,
             },
             None => PlanRequest {
@@ -125,6 +139,7 @@ impl PlanScreen {
                 annotators: vec![annotator],
                 overlap: USUAL_OVERLAP,
                 stratify: None,
+                includes_proved: false,
                 seed,
             },
         };
@@ -150,6 +165,7 @@ impl PlanScreen {
         match row {
             PlanRow::Annotators => self.request.annotators.join(", "),
             PlanRow::Pool => self.pools[self.pool].name().to_owned(),
+            PlanRow::Proved => PROVED[usize::from(self.request.includes_proved)].to_owned(),
             PlanRow::Sample => count(self.request.sample),
             PlanRow::Overlap => format!("{}%", compact(self.request.overlap * 100.0)),
             PlanRow::Stratify => self.strata[self.stratum()].0.clone(),
@@ -161,6 +177,7 @@ impl PlanScreen {
         match setting {
             PlanSetting::Annotators(names) => self.request.annotators = names,
             PlanSetting::Pool(pool) => self.pool = pool,
+            PlanSetting::IncludeProved(includes) => self.request.includes_proved = includes,
             PlanSetting::Sample(sample) => self.request.sample = sample,
             PlanSetting::Overlap(overlap) => self.request.overlap = overlap,
             PlanSetting::Stratify(descriptor) => self.request.stratify = descriptor,
@@ -194,6 +211,15 @@ impl PlanScreen {
                 let items = pools.map(|(place, pool)| choice(pool.name(), PlanSetting::Pool(place)));
                 Dialog::picker("Draw from", items.collect(), self.pool)
             }
+            PlanRow::Proved => {
+                let items =
+                    [false, true].map(|it| choice(PROVED[usize::from(it)], PlanSetting::IncludeProved(it)));
+                Dialog::picker(
+                    "Edits that a rule has proved",
+                    items.into(),
+                    self.request.includes_proved.into(),
+                )
+            }
             PlanRow::Stratify => {
                 let items =
                     self.strata.iter().map(|(name, it)| choice(name, PlanSetting::Stratify(it.clone())));
@@ -209,6 +235,7 @@ impl PlanScreen {
         self.set(match ROWS[self.selected].0 {
             PlanRow::Annotators => return,
             PlanRow::Pool => PlanSetting::Pool(cycled(self.pool, self.pools.len())),
+            PlanRow::Proved => PlanSetting::IncludeProved(!self.request.includes_proved),
             PlanRow::Sample => PlanSetting::Sample(
                 (sample / SAMPLE_STEP).saturating_add_signed(by).max(1).saturating_mul(SAMPLE_STEP),
             ),

@@ -10,7 +10,7 @@ use crate::jobs::Slot;
 use crate::screens::plan::{PlanScreen, ROWS};
 use crate::view::{Canvas, take_bottom, take_left, take_top};
 
-const NAME_WIDTH: usize = 13;
+const NAME_WIDTH: usize = 14;
 
 impl Canvas<'_> {
     pub fn plan(&mut self, mut area: Rect, screen: &PlanScreen) {
