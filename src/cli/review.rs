@@ -14,11 +14,10 @@ use prmscope_core::text::visible;
 use prmscope_report::{Settings, pages, tables, text, verdict_records};
 use prmscope_review::{Estimate, Plan, PlanRequest, Replace, Store, Study};
 use prmscope_workflow::export;
+use prmscope_workflow::jobs::folders;
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
-use prmscope_workflow::jobs::{folders, pins};
 use prmscope_workflow::workspace::Workspace;
-use serde_json::json;
 
 use super::console::{print, print_json, read_run, say};
 use super::flags::{ReadFlags, Seed, ViewFlags, finite};
@@ -286,28 +285,11 @@ fn draw_and_store(sample: usize, planning: &Planning, workspace: &Workspace, stu
 }
 
 fn merge(store: &Store, sources: &[PathBuf], summary: &Summary) -> Result<()> {
-    let merged = store.merge(sources)?;
-    for line in &merged.damaged {
+    let merged = prmscope_workflow::merge::merge(store, sources)?;
+    for line in &merged.left_out {
         say(visible(&format!("left out: {line}")));
     }
-    let mut pins_added = 0;
-    for folder in sources.iter().filter(|source| source.is_dir()) {
-        pins_added += pins::merge(store, &Store::in_folder(folder))?;
-    }
-    if summary.json {
-        return print_json(&json!({
-            "added": merged.added,
-            "already_there": merged.already_there,
-            "unreadable": merged.damaged.len(),
-            "pins_added": pins_added,
-        }));
-    }
-    print(&format!(
-        "Verdicts and edits: {} added, {} already there. Pins: {} added.\n",
-        count(merged.added),
-        count(merged.already_there),
-        count(pins_added)
-    ))
+    if summary.json { print_json(&merged) } else { print(&(merged.sentence() + "\n")) }
 }
 
 fn task(init: bool, workspace: &Workspace) -> Result<()> {

@@ -12,6 +12,7 @@ pub mod failures;
 pub mod jobs;
 pub mod journal;
 pub mod lora;
+pub mod merge;
 pub mod model_folder;
 pub mod perturb;
 mod probe;
