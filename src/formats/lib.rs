@@ -53,6 +53,7 @@ use prmscope_core::text::encoding::{Encoding, Undecodable};
 pub use refusal::Refusal;
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
+pub use shape::cut_into_steps;
 use source::Rereadable;
 
 #[derive(Clone, Debug, Default)]

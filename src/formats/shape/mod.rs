@@ -29,6 +29,7 @@ mod unread;
 
 pub use names::{names_a_grid, names_an_attempt, names_an_error, words};
 pub use plan::{Flat, Plan};
+pub use steps::cut_into_steps;
 
 #[cfg(test)]
 mod property_tests;

@@ -187,7 +187,15 @@ fn cuts(column: &Column<'_>, separator: Option<&str>) -> Vec<Cut> {
     if let Some(separator) = separator {
         return vec![Cut::at(separator)];
     }
-    let texts = || column.values().filter_map(Json::text);
+    likely_cuts(|| column.values().filter_map(Json::text))
+}
+
+/// One solution, cut as a file's would be that has no scores or labels to go by.
+pub fn cut_into_steps(solution: &str) -> Vec<String> {
+    likely_cuts(|| [solution].into_iter()).first().map_or_else(Vec::new, |cut| cut.apply(solution))
+}
+
+fn likely_cuts<'a, Texts: Iterator<Item = &'a str>>(texts: impl Fn() -> Texts) -> Vec<Cut> {
     let mut cuts = Vec::new();
     for tag in Cut::TAGS {
         if share(texts().map(|text| text.contains(tag))) > 0.8 {

@@ -10,7 +10,9 @@ use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::net;
 use prmscope_formats::Input;
-pub use prmscope_formats::{Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, unlike};
+pub use prmscope_formats::{
+    Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps, unlike,
+};
 
 const SAMPLES: [(&str, &[u8]); 4] = [
     ("word-problems", include_bytes!("../../../sample_runs/word-problems.jsonl")),
