@@ -3,7 +3,7 @@
 use num_traits::ToPrimitive;
 use prmscope_core::text::align::Alignment;
 use prmscope_core::text::latex;
-use prmscope_core::verify::{Exact, Truth, claims};
+use prmscope_core::verify::{Exact, Truth, all_claims};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Arithmetic {
@@ -20,9 +20,9 @@ pub enum Arithmetic {
 
 impl Arithmetic {
     pub fn of(step: &str) -> Self {
-        let claims = claims(step);
+        let claims = all_claims(step);
         if let Some(claim) = claims.iter().find(|claim| claim.truth == Truth::False) {
-            let left = step[claim.span.clone()].split('=').next().unwrap_or_default().trim();
+            let left = &step[claim.calculation.clone()];
             let calculation = latex::readable(&format!(r"\({left}\)")).into_owned();
             Self::Fails { calculation, value: spelt(claim.value) }
         } else if claims.is_empty() {

@@ -28,6 +28,18 @@ enum UndoStep {
 }
 
 impl Editor {
+    /// With the cursor at the end. `None` if the draft has no such part.
+    pub fn open(draft: &Draft, part: Part) -> Option<Self> {
+        Some(Self { part, area: text_area(draft.now.part(part)?), is_at_boundary: true })
+    }
+
+    /// On another version of the draft. The cursor keeps its distance from the end of the text.
+    pub fn reopen(&self, draft: &Draft, part: Part) -> Option<Self> {
+        let mut editor = Self::open(draft, part)?;
+        editor.jump(editor.text().len().saturating_sub(self.text().len() - self.offset()));
+        Some(editor)
+    }
+
     pub fn text(&self) -> String {
         self.area.lines().join("\n")
     }
@@ -58,12 +70,71 @@ impl Editor {
         let end = rows.get(to + 1).map_or(text.len(), |next| next.start - 1);
         self.jump(glyph.map_or(end, |glyph| glyph.offset));
     }
+
+    /// Whether the cursor is in the first row on screen, and whether it is in the last.
+    pub fn is_at_edges(&self, width: usize) -> (bool, bool) {
+        let text = self.text();
+        let rows = wrap(&text, width);
+        let row = row_of(&rows, self.offset());
+        (row == 0, row + 1 == rows.len())
+    }
+
+    /// `selected` is what undoing this will select, and `width` that of the text on screen.
+    pub fn type_key(&mut self, key: Key, width: usize, draft: &mut Draft, selected: usize) {
+        let mut edit =
+            |undo, change: &dyn Fn(&mut TextArea<'static>)| self.edit(undo, change, draft, selected);
+        match (key.code, key.typed()) {
+            (KeyCode::Up, _) => self.move_vertically(-1, width),
+            (KeyCode::Down, _) => self.move_vertically(1, width),
+            (KeyCode::PageUp, _) => self.move_vertically(-10, width),
+            (KeyCode::PageDown, _) => self.move_vertically(10, width),
+            (KeyCode::Tab, _) => edit(UndoStep::Ends, &|area| area.insert_char('\t')),
+            // A line feed typed as Ctrl-J would otherwise delete the line.
+            (KeyCode::Char('j'), None) if key.modifiers == KeyModifiers::CONTROL => {
+                edit(UndoStep::Ends, &TextArea::insert_newline);
+            }
+            (_, Some(' ')) => edit(UndoStep::Ends, &|area| area.insert_char(' ')),
+            (_, Some(typed)) => edit(UndoStep::Continues, &|area| area.insert_char(typed)),
+            (code, None) => {
+                let deletes = matches!(code, KeyCode::Backspace | KeyCode::Delete);
+                let undo = if deletes { UndoStep::Continues } else { UndoStep::Ends };
+                edit(undo, &|area| _ = area.input(KeyEvent::new(code, key.modifiers)));
+            }
+        }
+    }
+
+    pub fn paste(&mut self, text: &str, draft: &mut Draft, selected: usize) {
+        self.edit(UndoStep::Ends, |area| _ = area.insert_str(text), draft, selected);
+    }
+
+    pub fn clear_to_start(&mut self, draft: &mut Draft, selected: usize) {
+        self.edit(UndoStep::Ends, |area| _ = area.delete_line_by_head(), draft, selected);
+    }
+
+    fn edit(
+        &mut self,
+        undo: UndoStep,
+        change: impl FnOnce(&mut TextArea<'static>),
+        draft: &mut Draft,
+        selected: usize,
+    ) {
+        let before = self.text();
+        change(&mut self.area);
+        let (text, starts_run) = (self.text(), self.is_at_boundary);
+        self.is_at_boundary = undo == UndoStep::Ends || text == before;
+        if text == before {
+            return;
+        }
+        if starts_run {
+            draft.checkpoint(selected);
+        }
+        draft.now.set_part(self.part, text);
+    }
 }
 
 impl ChainScreen {
     pub(super) fn open_editor(&mut self, part: Part, cx: &mut Context<'_>) -> Outcome {
-        let area = text_area(self.draft_mut(cx)?.now.part(part).ok_or("There is no such step.")?);
-        self.editor = Some(Editor { part, area, is_at_boundary: true });
+        self.editor = Some(Editor::open(self.draft_mut(cx)?, part).ok_or("There is no such step.")?);
         self.unpin = None;
         cx.shell.live.want(&mut cx.shell.jobs);
         Ok(())
@@ -77,79 +148,42 @@ impl ChainScreen {
                 self.save_edit(cx)?;
             }
             EditorAction::ExternalTyping => self.edit_externally(cx)?,
-            EditorAction::ClearToStart => {
-                self.edit_text(UndoStep::Ends, |area| _ = area.delete_line_by_head(), cx)
-            }
+            EditorAction::ClearToStart => self.in_editor(cx, Editor::clear_to_start),
             EditorAction::UndoTyping => self.travel(Draft::undo, "There is nothing to undo.", cx)?,
             EditorAction::RedoTyping => self.travel(Draft::redo, "There is nothing to redo.", cx)?,
         }
         Ok(())
     }
 
-    /// To another version of the draft. The cursor keeps its distance from the end of the text.
+    /// To another version of the draft.
     fn travel(
         &mut self,
         go: fn(&mut Draft) -> Option<usize>,
         why_not: &str,
         cx: &mut Context<'_>,
     ) -> Outcome {
-        let editor = self.editor.as_ref().ok_or("Nothing is being edited.")?;
-        let (part, from_end) = (editor.part, editor.text().len() - editor.offset());
+        let part = self.editor.as_ref().ok_or("Nothing is being edited.")?.part;
         let step = go(self.draft_mut(cx)?).ok_or(why_not)?;
         self.select_step(step, cx);
-        self.open_editor(if part == Part::Problem { part } else { Part::Step(self.step) }, cx)?;
-        if let Some(editor) = &mut self.editor {
-            editor.jump(editor.text().len().saturating_sub(from_end));
-        }
+        let (draft, part) =
+            (self.draft_mut(cx)?, if part == Part::Problem { part } else { Part::Step(self.step) });
+        self.editor = self.editor.as_ref().and_then(|editor| editor.reopen(draft, part));
         Ok(())
     }
 
     pub fn type_key(&mut self, key: Key, cx: &mut Context<'_>) {
         let width = cx.shell.viewport.text_width;
-        let Some(editor) = &mut self.editor else { return };
-        match (key.code, key.typed()) {
-            (KeyCode::Up, _) => editor.move_vertically(-1, width),
-            (KeyCode::Down, _) => editor.move_vertically(1, width),
-            (KeyCode::PageUp, _) => editor.move_vertically(-10, width),
-            (KeyCode::PageDown, _) => editor.move_vertically(10, width),
-            (KeyCode::Tab, _) => self.edit_text(UndoStep::Ends, |area| area.insert_char('\t'), cx),
-            // A line feed typed as Ctrl-J would otherwise delete the line.
-            (KeyCode::Char('j'), None) if key.modifiers == KeyModifiers::CONTROL => {
-                self.edit_text(UndoStep::Ends, TextArea::insert_newline, cx);
-            }
-            (_, Some(' ')) => self.edit_text(UndoStep::Ends, |area| area.insert_char(' '), cx),
-            (_, Some(typed)) => self.edit_text(UndoStep::Continues, |area| area.insert_char(typed), cx),
-            (code, None) => {
-                let deletes = matches!(code, KeyCode::Backspace | KeyCode::Delete);
-                let undo = if deletes { UndoStep::Continues } else { UndoStep::Ends };
-                self.edit_text(undo, |area| _ = area.input(KeyEvent::new(code, key.modifiers)), cx);
-            }
-        }
+        self.in_editor(cx, |editor, draft, step| editor.type_key(key, width, draft, step));
     }
 
     pub fn paste(&mut self, text: &str, cx: &mut Context<'_>) {
-        self.edit_text(UndoStep::Ends, |area| _ = area.insert_str(text), cx);
+        self.in_editor(cx, |editor, draft, step| editor.paste(text, draft, step));
     }
 
-    fn edit_text(
-        &mut self,
-        undo: UndoStep,
-        change: impl FnOnce(&mut TextArea<'static>),
-        cx: &mut Context<'_>,
-    ) {
-        let Some(editor) = &mut self.editor else { return };
-        let before = editor.text();
-        change(&mut editor.area);
-        let (part, text, starts_run) = (editor.part, editor.text(), editor.is_at_boundary);
-        editor.is_at_boundary = undo == UndoStep::Ends || text == before;
-        if text == before {
-            return;
+    fn in_editor(&mut self, cx: &mut Context<'_>, change: impl FnOnce(&mut Editor, &mut Draft, usize)) {
+        if let (Some(editor), Some(draft)) = (&mut self.editor, cx.drafts.get_mut(&self.fingerprint)) {
+            change(editor, draft, self.step);
         }
-        let Ok(draft) = self.draft_mut(cx) else { return };
-        if starts_run {
-            draft.checkpoint(self.step);
-        }
-        draft.now.set_part(part, text);
     }
 
     fn edited_part(&self) -> Part {

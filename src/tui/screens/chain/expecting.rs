@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use prmscope_core::chain::ChainText;
 use prmscope_report::page::Tone;
 use prmscope_review::Entry;
 use prmscope_workflow::jobs::pins::Pin;
@@ -20,6 +21,32 @@ fn next_of_three(now: Option<bool>, first: bool) -> Option<bool> {
     }
 }
 
+/// Gives the step its next pin, starting with `first`, and returns what takes that back.
+pub fn pin_step(id: &str, text: ChainText<'_>, step: usize, first: bool, cx: &mut Context<'_>) -> Pin {
+    let pin = |expected| Pin {
+        id: id.to_owned(),
+        problem: text.problem.to_owned(),
+        steps: text.steps.to_vec(),
+        step,
+        expected,
+    };
+    let before = cx.pins.expected(text, step);
+    let now = next_of_three(before, first);
+    cx.pins.set(pin(now));
+    let wording = |expected: Option<bool>| match expected {
+        Some(true) => "must be accepted",
+        Some(false) => "must be rejected",
+        None => "not pinned",
+    };
+    let (key, next) = (cx.shell.keys.shown(ChainAction::Pin), wording(next_of_three(now, first)));
+    let run_key = cx.shell.keys.shown(ViewAction::Suite);
+    cx.shell.say(
+        Tone::Accent,
+        format!("Step {}: {}. {key} again: {next}. {run_key} runs the suite.", step + 1, wording(now)),
+    );
+    pin(before)
+}
+
 impl ChainScreen {
     /// It starts with what the label expects. A draft is saved first, so that the case leads back to its chain.
     pub(super) fn pin(&mut self, cx: &mut Context<'_>) -> Outcome {
@@ -28,33 +55,8 @@ impl ChainScreen {
             self.save_edit(cx)?;
         }
         let run = Arc::clone(cx.workspace.run());
-        let (chain, first) = (&run.chains()[self.chain], label.unwrap_or(false));
-        let before = cx.pins.expected(chain.text(), self.step);
-        let pin = |expected| Pin {
-            id: chain.id.clone(),
-            problem: chain.problem.clone(),
-            steps: chain.steps.clone(),
-            step: self.step,
-            expected,
-        };
-        let now = next_of_three(before, first);
-        self.unpin = Some(pin(before));
-        cx.pins.set(pin(now));
-        let wording = |expected: Option<bool>| match expected {
-            Some(true) => "must be accepted",
-            Some(false) => "must be rejected",
-            None => "not pinned",
-        };
-        let (key, next) = (cx.shell.keys.shown(ChainAction::Pin), wording(next_of_three(now, first)));
-        let run_key = cx.shell.keys.shown(ViewAction::Suite);
-        cx.shell.say(
-            Tone::Accent,
-            format!(
-                "Step {}: {}. {key} again: {next}. {run_key} runs the suite.",
-                self.step + 1,
-                wording(now)
-            ),
-        );
+        let chain = &run.chains()[self.chain];
+        self.unpin = Some(pin_step(&chain.id, chain.text(), self.step, label.unwrap_or(false), cx));
         Ok(())
     }
 

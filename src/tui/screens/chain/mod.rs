@@ -4,7 +4,7 @@ pub mod arithmetic;
 pub mod changes;
 pub mod draft;
 pub mod editor;
-mod expecting;
+pub mod expecting;
 pub mod judging;
 mod operators;
 mod probing;
