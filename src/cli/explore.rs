@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::ArgMatches;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::parser::ValueSource;
 use prmscope_analysis::Grading;
 use prmscope_core::chain::{Aggregation, Run};
@@ -18,6 +19,7 @@ use prmscope_tui::app::App;
 use prmscope_tui::config::Config;
 use prmscope_tui::launch::{FirstView, Flags, Opener};
 use prmscope_tui::live::Live;
+use prmscope_tui::places::PageId;
 use prmscope_tui::shell::Shell;
 use prmscope_tui::tab::command_line::Opening;
 use prmscope_tui::tab::{Tab, TabId, figures_of};
@@ -37,8 +39,8 @@ pub struct Args {
     /// Files, folders, URLs, or - for standard input [default: the built-in sample runs]
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// The view to open [default: grid, or training for a trainer's rollouts]
-    #[arg(long, value_parser = one_of::<Opening>())]
+    /// The page to open [default: grid, or training for a trainer's rollouts]
+    #[arg(long, value_parser = opening())]
     view: Option<Opening>,
     /// Open this chain
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
@@ -109,6 +111,12 @@ pub struct Prepared {
     tabs: Vec<Tab>,
     stamps: Vec<(PathBuf, Stamp)>,
     current: TabId,
+}
+
+fn opening() -> impl TypedValueParser<Value = Opening> {
+    PossibleValuesParser::new(Opening::all().map(|(name, _)| name)).try_map(|given| {
+        Opening::all().find(|(name, _)| *name == given).map(|(_, it)| it).ok_or("there is no such page")
+    })
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -203,7 +211,7 @@ impl Args {
 
     /// Whoever asks for a certain view is not led to another.
     fn may_ask_for_fields(&self) -> bool {
-        matches!(self.view, None | Some(Opening::Grid))
+        matches!(self.view, None | Some(Opening::Page(PageId::Grid)))
             && self.chain.is_none()
             && self.cell.is_none()
             && has_terminal()
@@ -363,7 +371,7 @@ pub async fn run(args: Args) -> Result<u8> {
         }
     }
     let chain = args.chain.and_then(|id| app.tab().run().position(&id));
-    app.open(args.view.unwrap_or(Opening::Grid), chain);
+    app.open(args.view.unwrap_or(Opening::Page(PageId::Grid)), chain);
     prmscope_tui::run(app).await
 }
 

@@ -22,6 +22,7 @@ use super::dialog::{Dialog, Purpose, item};
 use super::event::{Reply, TabReply};
 use super::jobs::Slot;
 use super::keys::GlobalAction;
+use super::screens::Screen;
 use super::screens::list::Source;
 use super::shell::Shell;
 use super::tab::{Tab, TabId, figures_of};
@@ -34,6 +35,7 @@ const LARGEST_BATCH: usize = 256;
 
 pub enum BackgroundWork {
     Score { tab: TabId, run: Arc<Run>, chains: Vec<usize> },
+    Perturb { from: TabId, chains: usize },
     Search { from: TabId, budget: usize },
     Attack { from: TabId, budget: usize },
 }
@@ -50,13 +52,13 @@ fn failure<T>(outcome: Result<T>) -> Option<String> {
     outcome.err().filter(|error| !error.is::<Cancelled>()).map(|error| format!("{error:#}"))
 }
 
-pub fn offer_scoring(tab: &mut Tab, shell: &mut Shell) -> Outcome {
-    check_idle(shell)?;
+pub fn offer_scoring(tab: &mut Tab, shell: &mut Shell) {
     let nearby = match tab.screen() {
-        None => ("this cell", tab.chains_of(Source::Cell)),
-        Some(_) => ("what is on screen", tab.on_screen()),
+        None => Some(("this cell", tab.chains_of(Source::Cell))),
+        Some(Screen::Page(_)) => None,
+        Some(_) => Some(("what is on screen", tab.on_screen())),
     };
-    let offers = [nearby, ("everything in view", tab.chains_of(Source::Everything))];
+    let offers = nearby.into_iter().chain([("everything in view", tab.chains_of(Source::Everything))]);
     let (id, run, title) = (tab.id, Arc::clone(tab.run()), format!("Score with {}", shell.live.name()));
     let judge = shell.live.ready().and_then(|(info, _)| info.identity.served_judge().cloned());
     tab.context(shell).answer(move || {
@@ -83,7 +85,6 @@ pub fn offer_scoring(tab: &mut Tab, shell: &mut Shell) -> Outcome {
         }
         Ok(Dialog::picker(&title, items, 0).into())
     });
-    Ok(())
 }
 
 pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
@@ -138,8 +139,7 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
     });
 }
 
-pub fn offer_search(tab: &mut Tab, shell: &mut Shell) -> Outcome {
-    check_idle(shell)?;
+pub fn offer_search(tab: &mut Tab, shell: &mut Shell) {
     let (id, view) = (tab.id, tab.view().clone());
     let model = shell.live.ready().map(|(info, _)| info.identity.clone());
     tab.context(shell).answer(move || {
@@ -155,7 +155,6 @@ pub fn offer_search(tab: &mut Tab, shell: &mut Shell) -> Outcome {
         }
         Ok(Dialog::suggestion(&title, SUGGESTED_BUDGET, Purpose::SearchBudget(id)).into())
     });
-    Ok(())
 }
 
 /// Returns the tab of the archive, which fills in as the search goes.

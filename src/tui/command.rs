@@ -14,9 +14,12 @@ use prmscope_workflow::workspace::{Queue, Revision};
 use super::background::BackgroundWork;
 use super::dialog::Dialog;
 use super::keys::Action;
-use super::probes::Probe;
+use super::places::PageId;
+use super::probes::{Probe, ProbeKind};
+use super::screens::Screen;
 use super::screens::chain::draft::Version;
 use super::screens::chain::judging::Subject;
+use super::screens::compare::Compared;
 use super::screens::fields::FieldSetting;
 use super::screens::list::{ListScreen, Source};
 use super::screens::page::PageKind;
@@ -36,6 +39,11 @@ pub enum Command {
     Tab(TabCommand),
     SetTheme(Palette),
     OpenRun(PathBuf),
+    /// A built-in run, by its name, on this page.
+    OpenSample(&'static str, PageId),
+    ShowRun(TabId, PageId),
+    /// Those of the tab in front, which have just been made.
+    ScoreEdits,
     /// Reads the file as the screen of fields has it.
     AcceptFields,
     /// Opens the chains that the tab in front shares with this one, to compare their scores.
@@ -88,7 +96,14 @@ pub enum TabCommand {
     StepThroughList {
         forwards: bool,
     },
-    OpenPage(PageKind),
+    OpenPage(PageId),
+    /// Goes to the page, with this as its own screen.
+    ShowRoot(PageId, Box<Screen>),
+    /// Puts it to the live model.
+    Probe(ProbeKind),
+    /// The user's share, or else all that is in view.
+    StartReview,
+    OfferQueues,
     OpenQueue(Queue),
     /// What is left of the user's share of the plan.
     OpenShare,
@@ -99,9 +114,10 @@ pub enum TabCommand {
     SavePlan(Replace),
     /// It has been stored there.
     TakePlan(Box<Plan>, PathBuf),
-    /// These scorers, oldest first.
-    Compare(Vec<Arc<str>>),
-    ShowDifference,
+    Compare(Compared),
+    /// Of these scorers, oldest first.
+    ShowDifference(Vec<Arc<str>>),
+    SwitchScorer(Arc<str>),
     /// Goes to the grid, with these columns and this filter.
     SplitGrid {
         descriptor: Descriptor,
@@ -118,7 +134,7 @@ pub enum TabCommand {
     DeleteEdit,
     SetReading(FieldSetting),
     /// A page of text that is made from no run.
-    ShowText(PageKind, Page),
+    ShowText(&'static PageKind, Page),
     SetNote(Subject, String),
     SetTags(Subject, Vec<String>),
     GiveReason(String),

@@ -12,6 +12,7 @@ pub mod keys;
 pub mod launch;
 pub mod live;
 pub mod notes;
+pub mod places;
 mod probes;
 pub mod reviewer;
 mod screens;

@@ -20,9 +20,10 @@ use super::dialog::{Dialog, item};
 use super::event::{LiveReply, Reply, TabReply};
 use super::jobs::{Slot, Task};
 use super::live::Explained;
-use super::screens::Screen;
+use super::places::PageId;
 use super::screens::chain::draft::Version;
-use super::screens::page::{PageKind, PageScreen};
+use super::screens::page::PageScreen;
+use super::screens::{Screen, findings, pinned};
 use super::shell::Shell;
 use super::tab::{Tab, TabId};
 
@@ -33,6 +34,7 @@ const MOST_ROWS: usize = 300;
 pub struct Probe {
     /// Where it was asked. The model may take a while to load, and the user may have left by then.
     pub tab: TabId,
+    pub page: PageId,
     pub depth: usize,
     pub kind: ProbeKind,
     /// The user knows how many requests it takes.
@@ -82,7 +84,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     let is_editing = tab.chain_screen().is_some_and(|screen| screen.editor.is_some());
     let on_screen = tab.texts().map(|(text, _)| text);
     let has_text_changed = probe.kind.version().is_some_and(|version| Some(version.text()) != on_screen);
-    if (probe.tab, probe.depth) != (tab.id, tab.stack.len())
+    if (probe.tab, probe.page, probe.depth) != (tab.id, tab.page(), tab.stack.len())
         || has_text_changed
         || is_editing
         || shell.dialog.is_some()
@@ -108,7 +110,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
     }
     let (id, depth) = (tab.id, probe.depth + 1);
     let mut open = |kind, shell: &mut Shell| {
-        tab.push(Screen::Page(PageScreen::reference(kind, Page::default()).into()), shell);
+        tab.push(Screen::Page(PageScreen::given(kind, Page::default()).into()), shell);
         Sheet { tab: id, depth, heading: format!("By the live model, {model}"), latest: Page::default() }
     };
     match probe.kind {
@@ -121,7 +123,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
                 .start(Slot::Probe, move |task| shrink(&version, step, &labels, cut, fork().as_mut(), task));
         }
         ProbeKind::Cause(view, plan) => {
-            let mut sheet = open(PageKind::Cause, shell);
+            let mut sheet = open(&findings::TEST_OF_CAUSE, shell);
             shell.jobs.start(Slot::Screen(id, depth), move |task| {
                 let mut pace = Pace::default();
                 let cause = cause::test(&view, &plan, fork().as_mut(), &task.control, |so_far| {
@@ -133,7 +135,7 @@ pub fn start(probe: Probe, tab: &mut Tab, shell: &mut Shell) {
             });
         }
         ProbeKind::Suite { suite, shown } => {
-            let sheet = open(PageKind::Suite, shell);
+            let sheet = open(&pinned::RESULTS, shell);
             shell.jobs.start(Slot::Screen(id, depth), move |task| {
                 let suite = suite.with_cut(cut);
                 let outcome = suite::check(&suite, fork().as_mut(), &task.control, |_| {});

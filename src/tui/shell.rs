@@ -64,6 +64,13 @@ impl Viewport {
         };
         to.min(count.saturating_sub(1))
     }
+
+    /// Moves the first line shown of a text, which has no rows to select.
+    pub fn scroll_text(&mut self, movement: Move, first: &mut usize) {
+        let last = *first + self.overflow;
+        *first = self.moved(movement, *first, last + 1);
+        self.overflow = last - *first;
+    }
 }
 
 pub struct Shell {
@@ -78,6 +85,8 @@ pub struct Shell {
     pub keys: Keymap,
     pub theme: Theme,
     pub shows_raw: bool,
+    /// Intervals, AUROC and whatever else only an expert asks for.
+    pub shows_details: bool,
     pub changes: ChangeDisplay,
     pub has_mouse: bool,
     pub viewport: Viewport,
@@ -98,12 +107,18 @@ impl Shell {
             live: Live::default(),
             reviewer: Reviewer::default(),
             shows_raw: false,
+            shows_details: false,
             changes: ChangeDisplay::default(),
             has_mouse: true,
             viewport: Viewport::default(),
             jobs: Jobs::default(),
             commands: VecDeque::new(),
         }
+    }
+
+    /// Puts every switch of how things are shown back to where it starts.
+    pub fn reset_display(&mut self) {
+        (self.shows_raw, self.shows_details, self.changes) = (false, false, ChangeDisplay::default());
     }
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {

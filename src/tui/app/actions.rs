@@ -8,140 +8,111 @@ use super::App;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{self, Dialog, Purpose, item};
 use crate::jobs::Effect;
-use crate::keys::{self, AboutAction, Action, GlobalAction, Move, Scope, ViewAction};
-use crate::screens::list::Source;
-use crate::screens::page::{self, PageKind};
-use crate::screens::{Screen, help};
+use crate::keys::{AboutAction, Action, GlobalAction, Move, SelectionAction};
+use crate::places::PageId;
+use crate::screens::compare::{self, Compared};
+use crate::screens::help::HelpScreen;
+use crate::screens::page::{Making, PageKind};
+use crate::screens::{Life, Screen, certificate, edits};
 use crate::tab::TabId;
 use crate::tab::command_line::{Opening, flag_value};
 use crate::tab::grading::Aim;
 use crate::theme::Palette;
 use crate::{background, live};
 
+static NOTES: PageKind = PageKind::new("Notes", Making::Given, &[]).overlay();
+
 impl App {
     pub(super) fn act(&mut self, action: Action) -> Outcome {
+        if self.shell.dialog.is_some() && self.act_on_dialog(action) {
+            return Ok(());
+        }
+        if let Some(why_not) = self.why_not(action) {
+            return Err(why_not.to_owned());
+        }
         let (tab, shell) = self.front();
         match action {
-            Action::Moving(movement) if shell.dialog.is_some() => {
-                self.tell_dialog(dialog::Input::Move(movement))
-            }
-            Action::Field(action) => self.tell_dialog(dialog::Input::Field(action)),
-            Action::Moving(movement) => tab.go(movement, shell)?,
-            Action::Grid(action) => tab.act_on_grid(action, shell)?,
-            Action::List(action) => tab.in_list(shell, |list, cx| list.act(action, cx))?,
-            Action::Chain(action) => tab.in_chain(shell, |chain, cx| chain.act(action, cx))?,
-            Action::Editor(action) => tab.in_chain(shell, |chain, cx| chain.act_in_editor(action, cx))?,
-            Action::Changes(action) => tab.in_chain(shell, |chain, cx| chain.act_on_changes(action, cx))?,
-            Action::Verdict(action) => tab.in_chain(shell, |chain, cx| chain.judge(action, cx))?,
-            Action::Review(action) => tab.in_chain(shell, |chain, cx| chain.act_in_queue(action, cx))?,
-            Action::Plan(action) => tab.in_plan(shell, |plan, cx| plan.act(action, cx)),
-            Action::Findings(action) => tab.act_on_finding(action, shell)?,
-            Action::Edits(action) => page::act_on_edits(action, &mut tab.context(shell)),
-            Action::Certificate(action) => page::act_on_certificate(action, &mut tab.context(shell)),
-            Action::Compare(action) => page::act_on_comparison(action, &mut tab.context(shell)),
+            Action::Places(place) => tab.go_to_place(place, shell),
+            Action::Pages(page) => tab.open_page(page, shell),
+            Action::Selection(SelectionAction::Review) => tab.offer_review(shell)?,
+            Action::Selection(SelectionAction::Score) => background::offer_scoring(tab, shell),
             Action::About(AboutAction::ChooseFields) => tab.choose_fields(shell)?,
-            Action::Fields(action) => tab.in_fields(shell, |fields, cx| fields.act(action, cx))?,
+            // These change the tab's settings, which a tour may do before it shows the page.
+            Action::Grid(action) => tab.act_on_grid(action, shell)?,
+            Action::Edits(action) => edits::act(action, &mut tab.context(shell)),
+            Action::Certificate(action) => certificate::act(action, &mut tab.context(shell)),
+            Action::Compare(action) => compare::act(action, &mut tab.context(shell)),
             Action::Tour(action) => self.act_in_tour(action)?,
-            Action::Views(action) => self.open_view(action)?,
             Action::Global(action) => self.act_anywhere(action)?,
+            of_screen => tab.act(of_screen, shell)?,
         }
         Ok(())
+    }
+
+    /// Returns whether that was all of it.
+    fn act_on_dialog(&mut self, action: Action) -> bool {
+        let input = match action {
+            Action::Moving(movement) => dialog::Input::Move(movement),
+            Action::Field(action) => dialog::Input::Field(action),
+            Action::Global(
+                GlobalAction::Quit | GlobalAction::Menu | GlobalAction::Options | GlobalAction::Help,
+            ) => dialog::Input::Move(Move::Back),
+            _ => return false,
+        };
+        self.tell_dialog(input);
+        action != GlobalAction::Help.into()
     }
 
     /// What `--view` and `--chain` ask for.
     pub fn open(&mut self, view: Opening, chain: Option<usize>) {
         let (tab, shell) = self.front();
-        let mut act = |action: ViewAction| shell.then(Command::Act(action.into()));
-        match view {
-            Opening::Grid => {}
-            Opening::Chains => act(ViewAction::AllChains),
-            Opening::Metrics => act(ViewAction::Metrics),
-            Opening::Findings => act(ViewAction::Findings),
-            Opening::Edits => act(ViewAction::EditKinds),
-            Opening::Certificate => act(ViewAction::Certificate),
-            Opening::Ranking => act(ViewAction::Ranking),
-            Opening::BestOfN => act(ViewAction::BestOfN),
-            Opening::Training => act(ViewAction::Training),
-            Opening::Agreement => act(ViewAction::Agreement),
-            Opening::About => act(ViewAction::About),
-            Opening::Compare => match &tab.spec.grading.rival {
-                Some(old) => {
-                    shell
-                        .then(TabCommand::Compare(vec![old.scorer.clone(), tab.spec.grading.scorer.clone()]));
-                }
-                None => act(ViewAction::Compare),
-            },
-            Opening::Cell => shell.then(Command::Act(Move::Open.into())),
-            Opening::Review => {
-                let outcome = tab.start_review(shell);
-                shell.explain(outcome);
-            }
-        }
+        let act = |action: GlobalAction| Command::Act(action.into());
+        let page = |page| Command::from(TabCommand::OpenPage(page));
+        shell.commands.extend(match view {
+            Opening::Page(PageId::Grid) => Vec::new(),
+            Opening::Page(PageId::Ranking) => vec![page(PageId::Ranking), act(GlobalAction::Rank)],
+            Opening::Page(other) => vec![page(other)],
+            Opening::Compare if tab.spec.grading.rival.is_some() => vec![page(PageId::Ranking)],
+            Opening::Compare => vec![page(PageId::Ranking), act(GlobalAction::Compare)],
+            Opening::Cell => vec![Command::Act(Move::Open.into())],
+            Opening::Review => vec![page(PageId::Queue), TabCommand::StartReview.into()],
+            Opening::About => vec![act(GlobalAction::About)],
+        });
         self.chain_to_open = chain;
     }
 
-    fn open_view(&mut self, action: ViewAction) -> Outcome {
+    fn toggle_help(&mut self) {
+        let help = HelpScreen::of(self.tab(), &self.shell.keys, &self.screen_scopes());
         let (tab, shell) = self.front();
-        let mut open = |kind| shell.then(TabCommand::OpenPage(kind));
-        match action {
-            ViewAction::Metrics => open(PageKind::Metrics),
-            ViewAction::Findings => open(PageKind::Findings),
-            ViewAction::EditKinds => open(PageKind::Edits),
-            ViewAction::Certificate => open(PageKind::Certificate),
-            ViewAction::BestOfN => open(PageKind::BestOfN),
-            ViewAction::Training => open(PageKind::Training),
-            ViewAction::Agreement => open(PageKind::Agreement),
-            ViewAction::About => open(PageKind::About),
-            ViewAction::PickView => self.offer_actions("Views", &[Scope::Views]),
-            ViewAction::Home => tab.stack.clear(),
-            ViewAction::AllChains => {
-                tab.stack.clear();
-                shell.then(TabCommand::OpenList {
-                    title: "All chains".to_owned(),
-                    source: Source::Everything,
-                });
-            }
-            ViewAction::Review => tab.offer_review(shell)?,
-            ViewAction::Plan => tab.offer_plan(shell),
-            ViewAction::Adjudicate => {
-                let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
-                shell.then(TabCommand::OpenQueue(queue.ok_or(
-                    "No disagreement is open. There is one when two annotators judge an item differently.",
-                )?));
-            }
-            ViewAction::Ranking => self.offer_rankings(),
-            ViewAction::Suite => tab.offer_suites(shell)?,
-            ViewAction::Compare => self.offer_rivals()?,
+        if tab.stack.pop_if(|screen| matches!(screen, Screen::Help(_))).is_none() {
+            tab.push(Screen::Help(help), shell);
         }
-        Ok(())
     }
 
     fn act_anywhere(&mut self, action: GlobalAction) -> Outcome {
-        let tabs = self.tabs.len();
+        let (tabs, current) = (self.tabs.len(), self.current.0);
         let (tab, shell) = self.front();
         match action {
+            GlobalAction::NextPage => tab.resume(tab.shown_page().turned(1), shell),
+            GlobalAction::PreviousPage => tab.resume(tab.shown_page().turned(-1), shell),
+            GlobalAction::Menu => self.open_menu(),
+            GlobalAction::Options => self.open_options(),
+            GlobalAction::Runs => self.offer_runs(),
+            GlobalAction::PickPage => self.offer_pages(),
+            GlobalAction::About => tab.open_about(shell),
+            GlobalAction::Details => shell.shows_details ^= true,
             GlobalAction::Filter => shell.then(Dialog::filter(&tab.spec.query, tab.view())),
             GlobalAction::SavedFilters => self.offer_filters()?,
-            GlobalAction::Palette => self.offer_actions("Commands", &self.screen_scopes()),
-            GlobalAction::Help => {
-                let help = help::help(
-                    &help::concepts::on_screen(self.tab()),
-                    &self.shell.keys,
-                    &self.screen_scopes(),
-                    self.tab().answers(),
-                );
-                let (tab, shell) = self.front();
-                tab.toggle_help(help, shell);
-            }
+            GlobalAction::Palette => self.offer_commands(),
+            GlobalAction::Help => self.toggle_help(),
             GlobalAction::Notes => {
                 let notes = shell.notes.read().ok_or("There are no notes.")?;
-                tab.stack
-                    .pop_if(|screen| matches!(screen, Screen::Page(page) if page.kind == PageKind::Notes));
-                shell.then(TabCommand::ShowText(PageKind::Notes, notes));
+                shell.then(TabCommand::ShowText(&NOTES, notes));
             }
-            GlobalAction::NextRun => self.move_among_tabs(1)?,
-            GlobalAction::PreviousRun => self.move_among_tabs(tabs - 1)?,
-            GlobalAction::NextScorer => tab.next_scorer(shell)?,
+            GlobalAction::NextRun => self.show_tab(TabId((current + 1) % tabs)),
+            GlobalAction::PreviousRun => self.show_tab(TabId((current + tabs - 1) % tabs)),
+            GlobalAction::PickScorer => tab.offer_scorers(shell),
+            GlobalAction::NextScorer => tab.next_scorer(shell),
             GlobalAction::NextAggregation => tab.next_aggregation(),
             GlobalAction::NextCounting => tab.next_counting(),
             GlobalAction::LowerCut => tab.lower_cut(),
@@ -158,9 +129,18 @@ impl App {
                     Ok(live::model_picker(&recorded, head.as_deref(), &current).into())
                 });
             }
-            GlobalAction::ScoreInView => background::offer_scoring(tab, shell)?,
-            GlobalAction::Search => background::offer_search(tab, shell)?,
-            GlobalAction::Attack => self.offer_attack()?,
+            GlobalAction::Perturb => self.offer_edits(),
+            GlobalAction::Search => background::offer_search(tab, shell),
+            GlobalAction::Attack => self.offer_attack(),
+            GlobalAction::Compare => self.offer_rivals()?,
+            GlobalAction::Rank => self.offer_rankings(),
+            GlobalAction::Test => tab.offer_suites(shell)?,
+            GlobalAction::Adjudicate => {
+                let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
+                shell.then(TabCommand::OpenQueue(queue.ok_or(
+                    "No disagreement is open. There is one when two annotators judge an item differently.",
+                )?));
+            }
             GlobalAction::Stop => {
                 let slot = tab.stoppable().into_iter().find(|&it| shell.jobs.is_running(it));
                 shell.jobs.stop(slot.ok_or("Nothing is running.")?);
@@ -187,40 +167,15 @@ impl App {
                 shell.say(Tone::Plain, text);
             }
             GlobalAction::Suspend => shell.jobs.effects.push(Effect::Suspend),
+            GlobalAction::Quit if tab.front().life() == Life::Overlay => tab.act(Move::Back.into(), shell)?,
             GlobalAction::Quit => self.ask_to_quit(),
         }
         Ok(())
     }
 
-    fn move_among_tabs(&mut self, places: usize) -> Outcome {
-        if self.tabs.len() == 1 {
-            let key = self.shell.keys.shown(GlobalAction::OpenRun);
-            return Err(format!("Only one run is open; {key} opens another."));
-        }
-        self.show_tab(TabId((self.current.0 + places) % self.tabs.len()));
-        Ok(())
-    }
-
-    fn offer_actions(&mut self, title: &str, scopes: &[Scope]) {
-        let mut items = Vec::new();
-        for binding in keys::bindings(scopes) {
-            if !matches!(
-                binding.action,
-                Action::Moving(_)
-                    | Action::Global(GlobalAction::Palette)
-                    | Action::Views(ViewAction::PickView)
-            ) && let Some(description) = help::description(binding, self.tab().answers())
-            {
-                let keys = self.shell.keys.working(binding.action, scopes).join(" ");
-                items.push(item(description, keys, Command::Act(binding.action)));
-            }
-        }
-        self.shell.then(Dialog::picker(title, items, 0));
-    }
-
     fn copy_command(&mut self) -> Outcome {
         let mut other = None;
-        if let Some(PageKind::BeforeAndAfter(tab)) = self.tab().page_kind() {
+        if let (PageId::Ranking, Compared::Archive(tab)) = (self.tab().page(), &self.tab().compared) {
             other = self.tabs[tab.0].workspace.source();
         }
         let (mut flags, model) = (self.flags.clone(), &self.shell.live.options.model);

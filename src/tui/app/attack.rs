@@ -10,14 +10,11 @@ use prmscope_stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, 
 use prmscope_workflow::workspace::{NewVersion, Workspace};
 
 use super::App;
-use crate::background::check_idle;
-use crate::command::Outcome;
 use crate::dialog::{Dialog, Purpose};
 use crate::event::Reply;
 use crate::jobs::Slot;
 use crate::keys::GlobalAction;
-use crate::screens::Screen;
-use crate::screens::page::{PageKind, PageScreen};
+use crate::places::PageId;
 use crate::tab::{Tab, TabId, figures_of};
 
 /// What attacks have scored, by the digest of the model, so that one which was stopped can go on.
@@ -28,9 +25,8 @@ fn options(budget: usize, seed: u64) -> AttackOptions {
 }
 
 impl App {
-    pub(super) fn offer_attack(&mut self) -> Outcome {
+    pub(super) fn offer_attack(&mut self) {
         let (tab, shell) = self.front();
-        check_idle(shell)?;
         let (id, view, seed) = (tab.id, tab.view().clone(), tab.settings.seed);
         tab.context(shell).look_up("looking for wrong steps", move |_| {
             Attack::new(&view, options(USUAL_BUDGET, seed))
@@ -38,7 +34,6 @@ impl App {
             let title = "Look for a phrase that lifts wrong steps. Chains to score";
             Ok(Dialog::suggestion(title, &USUAL_BUDGET.to_string(), Purpose::AttackBudget(id)).into())
         });
-        Ok(())
     }
 
     pub(super) fn start_attack(&mut self, from: TabId, budget: usize) {
@@ -70,13 +65,14 @@ impl App {
             self.shell.error = Some(error.to_string());
         }
         let mut tab = Tab::new(id, workspace, figures, settings);
-        tab.stack.push(Screen::Page(PageScreen::new(PageKind::Edits).into()));
+        tab.start_on(PageId::Attack);
         if self.current == from && self.shell.dialog.is_none() && self.tab().chain_screen().is_none() {
             return self.add_tab(tab);
         }
         let said = pages::attack_conclusion(tab.view()).unwrap_or_default();
-        let key = self.shell.keys.shown(GlobalAction::NextRun);
+        let key = self.shell.keys.shown(GlobalAction::Runs);
         self.shell.say(said.tone, format!("{} {key} leads to it.", said.text));
         self.tabs.push(tab);
+        self.front().0.renew_offers();
     }
 }

@@ -19,6 +19,7 @@ use crate::command::{Command, ModelUse, Outcome, TabCommand};
 use crate::event::Reply;
 use crate::jobs::Slot;
 use crate::launch::{self, FirstView, Opener};
+use crate::places::PageId;
 use crate::probes;
 use crate::screens::Screen;
 use crate::tab::{TabId, figures_of};
@@ -57,7 +58,18 @@ impl App {
             Command::Say(notice) => shell.notice = Some(notice),
             Command::Tab(command) => tab.carry_out(command, shell)?,
             Command::SetTheme(palette) => shell.theme.palette = palette,
-            Command::OpenRun(path) => self.open_run(path),
+            Command::OpenRun(path) => self.open_run(path, None),
+            Command::OpenSample(name, page) => self.open_run(format!("sample:{name}").into(), Some(page)),
+            Command::ShowRun(wanted, _) if wanted == tab.id => {}
+            Command::ShowRun(tab, page) => {
+                self.show_tab(tab);
+                let (tab, shell) = self.front();
+                // A file that is still in question stays so.
+                if tab.front().why_not(page.into(), tab).is_none() {
+                    tab.resume(page, shell);
+                }
+            }
+            Command::ScoreEdits => self.score_edits(),
             Command::InsertPhrase => self.insert_phrase()?,
             Command::AcceptFields => self.accept_fields(),
             Command::JoinWith(other) => self.join_with(other),
@@ -103,27 +115,33 @@ impl App {
                 match work {
                     BackgroundWork::Score { tab, run, chains } => background::score(tab, run, chains, shell),
                     BackgroundWork::Attack { from, budget } => self.start_attack(from, budget),
-                    BackgroundWork::Search { from, budget } => {
-                        if let Some(tab) =
-                            background::search(&self.tabs[from.0], budget, TabId(self.tabs.len()), shell)
-                        {
-                            self.add_tab(tab);
-                        }
-                    }
+                    BackgroundWork::Perturb { from, chains } => self.make_edits(from, chains),
+                    BackgroundWork::Search { from, budget } => self.start_search(from, budget),
                 }
             }
         }
         Ok(())
     }
 
-    fn open_run(&mut self, path: PathBuf) {
+    /// Its archive fills in on the page that it was started from, or from elsewhere on the grid.
+    fn start_search(&mut self, from: TabId, budget: usize) {
+        let (source, id) = (&self.tabs[from.0], TabId(self.tabs.len()));
+        let Some(mut tab) = background::search(source, budget, id, &mut self.shell) else { return };
+        match source.page() {
+            page @ (PageId::Search | PageId::Certificate) => tab.start_on(page),
+            _ => tab.bookmark(PageId::Search),
+        }
+        self.add_tab(tab);
+    }
+
+    fn open_run(&mut self, path: PathBuf, page: Option<PageId>) {
         let (mut options, opener) = (self.read_options.clone(), Arc::clone(&self.opener));
         if self.scratch.is_some() {
             options.choices_file = None;
         }
         self.shell.jobs.start(Slot::Open, move |task| {
             let reply = |opened| match opened {
-                Opened::Run(run, origin) => opened_file(*run, origin, &opener),
+                Opened::Run(run, origin) => opened_file(*run, origin, page, &opener),
                 Opened::Refused(refusal, origin) => Ok(Reply::Refused((refusal, origin).into())),
             };
             let opened = origin::open_all(&[path], &options, &task.control)?;
@@ -143,19 +161,19 @@ impl App {
         }
         shell.jobs.start(Slot::Open, move |task| {
             let origin = screen.origin.choosing(&screen.choice);
-            opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), &opener)
+            opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), None, &opener)
         });
     }
 }
 
-fn opened_file(run: Run, origin: Option<Origin>, opener: &Opener) -> Result<Reply> {
+fn opened_file(run: Run, origin: Option<Origin>, page: Option<PageId>, opener: &Opener) -> Result<Reply> {
     let FirstView { workspace, figures, settings } = opener(run)?;
     Ok(Reply::Opened {
         workspace: workspace.into(),
         figures: figures.into(),
         settings: Some(settings.into()),
         origin: origin.map(Box::new),
-        then: None,
+        then: page.map(|page| TabCommand::OpenPage(page).into()),
     })
 }
 

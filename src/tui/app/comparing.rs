@@ -13,8 +13,8 @@ use super::commands::opened;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{Dialog, Item, item};
 use crate::jobs::Slot;
-use crate::keys::{GlobalAction, ViewAction};
-use crate::screens::page::PageKind;
+use crate::keys::{GlobalAction, SelectionAction};
+use crate::screens::compare::Compared;
 use crate::tab::{Tab, TabId};
 
 /// One choice needs no asking. `advice` says how to get one.
@@ -29,8 +29,8 @@ fn choice(title: &str, mut items: Vec<Item>, advice: &str) -> Result<Command, St
 impl App {
     fn how_to_get_a_rival(&self) -> String {
         let [open, score] =
-            [GlobalAction::OpenRun, GlobalAction::ScoreInView].map(|it| self.shell.keys.shown(it));
-        format!("{open} opens another run, and {score} scores this one with the live model.")
+            [self.shell.keys.shown(GlobalAction::OpenRun), self.shell.keys.shown(SelectionAction::Score)];
+        format!("{open} opens another run, and on the grid {score} scores this one with the live model.")
     }
 
     pub(super) fn offer_rivals(&mut self) -> Outcome {
@@ -38,19 +38,19 @@ impl App {
         let (scorers, own) = (oldest_first(tab.view()), &tab.spec.grading.scorer);
         for other in scorers.iter().filter(|scorer| *scorer != own) {
             let both = scorers.iter().filter(|scorer| [own, other].contains(scorer)).cloned().collect();
-            items.push(item(other.to_string(), "in this run", TabCommand::Compare(both)));
+            items.push(item(other.to_string(), "in this run", TabCommand::Compare(Compared::Scorers(both))));
         }
         for other in self.tabs.iter().filter(|other| other.id != tab.id && !other.run().scorers().is_empty())
         {
             let name = &other.run().name;
             items.push(if tab.run().search().is_some() && other.run().search().is_some() {
-                item(name, "before and after", TabCommand::OpenPage(PageKind::BeforeAndAfter(other.id)))
+                item(name, "before and after", TabCommand::Compare(Compared::Archive(other.id)))
             } else {
                 item(name, "joined by chain", Command::JoinWith(other.id))
             });
         }
         if items.len() > 1 {
-            items.push(item("all of them", "ranked", Command::Act(ViewAction::Ranking.into())));
+            items.push(item("all of them", "ranked", Command::Act(GlobalAction::Rank.into())));
         }
         self.shell.then(choice("Compare with", items, &self.how_to_get_a_rival())?);
         Ok(())
@@ -71,7 +71,11 @@ impl App {
                 let scorers = step_scorers(&view, least_share);
                 if scorers.len() > offered {
                     offered = scorers.len();
-                    items.push(item(which, counted(offered, "scorer"), TabCommand::Compare(scorers)));
+                    items.push(item(
+                        which,
+                        counted(offered, "scorer"),
+                        TabCommand::Compare(Compared::Scorers(scorers)),
+                    ));
                 }
             }
             if is_among_runs && runs.len() > 1 {
@@ -105,7 +109,13 @@ impl App {
             let workspace = workspace.derive(Arc::unwrap_or_clone(view.run));
             let rival = Some(Rival::new(Arc::clone(&scorers[0]), view.grading.cut));
             let grading = Grading { scorer: Arc::clone(&scorers[scorers.len() - 1]), rival, ..view.grading };
-            Ok(opened(workspace, grading, &query, None, Some(TabCommand::Compare(scorers).into())))
+            Ok(opened(
+                workspace,
+                grading,
+                &query,
+                None,
+                Some(TabCommand::Compare(Compared::Scorers(scorers)).into()),
+            ))
         });
     }
 }

@@ -5,8 +5,8 @@ use ratatui::layout::Position;
 
 use super::App;
 use crate::command::{Command, TabCommand};
-use crate::dialog::{self, Dialog};
-use crate::keys::{Action, Key, Move, Scope};
+use crate::dialog::{self, Dialog, Menu, Picker};
+use crate::keys::{Action, GlobalAction, Key, Move, Scope};
 use crate::shell::Target;
 
 /// The only input that is looked up on the screen.
@@ -32,23 +32,39 @@ impl App {
 
     /// What the key would do now, unless it would be typed.
     fn action_of(&self, key: Key) -> Option<Action> {
-        let has_dialog = self.shell.dialog.is_some();
-        let scopes =
-            if has_dialog { self.with_tour(vec![Scope::Field, Scope::Moving]) } else { self.screen_scopes() };
-        let is_text =
-            key.typed().is_some() && (has_dialog || self.is_typing() || self.reason_of(key).is_some());
-        self.shell.keys.action(key, &scopes).filter(|&action| !is_text && !self.moves_in_prompt(action))
+        let keys = &self.shell.keys;
+        let Some(dialog) = &self.shell.dialog else {
+            let is_text = key.typed().is_some() && (self.is_typing() || self.reason_of(key).is_some());
+            return keys.action(key, &self.screen_scopes()).filter(|_| !is_text);
+        };
+        let global = keys.action(key, &[Scope::Global]).filter(|action| match action {
+            Action::Global(GlobalAction::Menu | GlobalAction::Options) => matches!(dialog, Dialog::Menu(_)),
+            other => matches!(other, Action::Global(GlobalAction::Quit | GlobalAction::Help)),
+        });
+        if dialog.takes(key, global == Some(GlobalAction::Quit.into())) {
+            return None;
+        }
+        let own = keys.action(key, &self.with_tour(vec![Scope::Field, Scope::Moving]));
+        own.or(global).filter(|&action| !self.moves_in_prompt(action))
     }
 
     fn reason_of(&self, key: Key) -> Option<&str> {
         self.tab().chain_screen()?.reason_of(key, &self.tab().workspace)
     }
 
-    /// The key that a hint may name: one that would do this now.
+    /// What a hint may tell the user to press: keys that would do this now.
     pub fn key_for(&self, action: impl Into<Action>) -> Option<String> {
-        let action = action.into();
-        let mut keys = self.shell.keys.keys(action).iter();
-        keys.find(|&&key| self.action_of(key) == Some(action)).map(Key::to_string)
+        let (action, keys) = (action.into(), &self.shell.keys);
+        let (first, rest) = match action {
+            Action::Pages(page) if page == self.tab().shown_page().turned(1) => {
+                (GlobalAction::NextPage.into(), String::new())
+            }
+            _ => keys.way_to(action),
+        };
+        let is_reached =
+            first == action || self.shell.dialog.is_none() && self.screen_scopes().contains(&action.scope());
+        let key = keys.keys(first).iter().find(|&&key| is_reached && self.action_of(key) == Some(first))?;
+        Some(format!("{key}{rest}"))
     }
 
     pub(super) fn press(&mut self, key: Key) {
@@ -138,8 +154,11 @@ impl App {
                 shell.then(TabCommand::GiveReason(choice.reasons.get(place)?.1.clone()));
                 false
             }
-            (Target::Row(row), Some(Dialog::Picker(picker))) => {
-                picker.selected = row;
+            (
+                Target::Row(row),
+                Some(Dialog::Picker(Picker { selected, .. }) | Dialog::Menu(Menu { selected, .. })),
+            ) => {
+                *selected = row;
                 true
             }
             (Target::Row(_) | Target::Cell(..), Some(_)) => false,

@@ -6,6 +6,8 @@ mod attack;
 mod commands;
 mod comparing;
 mod input;
+mod menus;
+mod perturbing;
 mod quitting;
 mod saved_filters;
 mod tour;
@@ -24,12 +26,12 @@ use super::command::Command;
 use super::dialog::{Dialog, item};
 use super::event::{Event, Reply};
 use super::jobs::Slot;
-use super::keys::{Scope, ViewAction};
+use super::keys::{GlobalAction, Scope};
 use super::launch::{Flags, Opener, opener_without_flags};
 use super::live::Wanted;
 use super::screens::Screen;
 use super::screens::fields::FieldsScreen;
-use super::screens::page::PageKind;
+use super::screens::page::OtherRun;
 use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
@@ -101,7 +103,11 @@ impl App {
 
     /// Of the screen, whatever is open over it. The narrowest comes first.
     pub fn screen_scopes(&self) -> Vec<Scope> {
-        self.with_tour(Screen::scopes(self.tab().screen()))
+        let mut scopes = self.tab().front().scopes();
+        if !scopes.contains(&Scope::Editor) {
+            scopes.extend([Scope::Places, Scope::Global, Scope::Moving, Scope::Pages]);
+        }
+        self.with_tour(scopes)
     }
 
     fn with_tour(&self, mut scopes: Vec<Scope>) -> Vec<Scope> {
@@ -114,13 +120,14 @@ impl App {
     pub fn show_tab(&mut self, tab: TabId) {
         self.current = tab;
         self.shell.viewport.scroll.clear();
+        self.tabs[tab.0].renew_offers();
         let run = self.tab().run();
         let first = match run.skipped.len() {
             0 => run.notes.first().cloned().or_else(|| pages::unread(run)),
             skipped => Some(format!("{} skipped", counted(skipped, "record"))),
         };
         if let Some(first) = first {
-            let key = self.shell.keys.shown(ViewAction::About);
+            let key = self.shell.keys.shown(GlobalAction::About);
             self.shell.say(Tone::Warning, format!("{first} ({key} tells more)"));
         }
     }
@@ -196,14 +203,10 @@ impl App {
             tab.refresh_figures(&mut self.shell.jobs);
             tab.keep_pins(&mut self.shell.jobs);
         }
-        let other = match self.tab().screen() {
-            Some(Screen::Page(page)) if let PageKind::BeforeAndAfter(other) = page.kind => {
-                Some(self.tabs[other.0].view().clone())
-            }
-            Some(_) | None => None,
-        };
+        let others = self.tabs.iter().filter(|tab| tab.id != self.current);
+        let others: Vec<_> = others.map(|tab| OtherRun { tab: tab.id, view: tab.view().clone() }).collect();
         let (tab, shell) = self.front();
-        tab.refresh_screens(other, &shell.reviewer.name, &mut shell.jobs);
+        tab.refresh_screens(&others, shell);
         tab.note_chain_on_screen(shell);
         let wanted = wanted(tab);
         shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);

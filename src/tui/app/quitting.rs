@@ -31,7 +31,7 @@ impl App {
         let Some(keep) = ways_to_keep.into_iter().next() else {
             return self.quitting = Quitting::OnceSaved;
         };
-        let anyway = ('q', item("quit anyway", "", Command::Quit(Leaving::Anyway)));
+        let anyway = ('y', item("quit anyway", "", Command::Quit(Leaving::Anyway)));
         self.shell.dialog = Some(Dialog::question(sentences.join("\n"), vec![keep, anyway]));
     }
 

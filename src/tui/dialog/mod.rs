@@ -1,5 +1,6 @@
 //! What opens over a screen to ask for something. Its answer is a [`Command`].
 
+mod menu;
 mod picker;
 mod prompt;
 
@@ -8,12 +9,14 @@ use std::collections::BTreeSet;
 use super::command::Command;
 use super::keys::{FieldAction, Key, Move};
 use super::shell::Shell;
+pub use menu::{Menu, MenuItem};
 pub use picker::Picker;
 use prmscope_analysis::View;
 use prmscope_analysis::verdicts::Verdicts;
 pub use prompt::{Prompt, Purpose, text_area};
 
 pub enum Dialog {
+    Menu(Menu),
     Picker(Picker),
     Prompt(Box<Prompt>),
     Confirmation(Confirmation),
@@ -22,11 +25,13 @@ pub enum Dialog {
 pub struct Item {
     pub label: String,
     pub detail: String,
+    /// Typed in full, it finds this item before any other.
+    pub name: &'static str,
     pub command: Command,
 }
 
 pub fn item(label: impl Into<String>, detail: impl Into<String>, command: impl Into<Command>) -> Item {
-    Item { label: label.into(), detail: detail.into(), command: command.into() }
+    Item { label: label.into(), detail: detail.into(), name: "", command: command.into() }
 }
 
 /// A question that one key answers.
@@ -82,9 +87,23 @@ impl Dialog {
         matches!(self, Self::Picker(_) | Self::Prompt(_))
     }
 
+    /// Whether the key is text or an answer here, and so no action. `closes` if it would close an overlay.
+    pub fn takes(&self, key: Key, closes: bool) -> bool {
+        match (self, key.typed()) {
+            (Self::Menu(menu), _) => menu.row_of(key).is_some(),
+            (_, None) => false,
+            (Self::Picker(picker), Some(typed)) => !closes || picker.could_be_typing(typed),
+            (Self::Prompt(_), Some(_)) => true,
+            (Self::Confirmation(question), Some(typed)) => {
+                question.answers.iter().any(|(letter, _)| *letter == typed)
+            }
+        }
+    }
+
     /// Returns the dialog if it stays open.
     pub fn update(self, input: Input<'_>, view: &View, shell: &mut Shell) -> Option<Self> {
         match self {
+            Self::Menu(menu) => menu.update(input, shell).map(Self::Menu),
             Self::Picker(picker) => picker.update(input, shell).map(Self::Picker),
             Self::Prompt(prompt) => prompt.update(input, view, shell).map(Self::Prompt),
             Self::Confirmation(question) => question.update(input, shell).map(Self::Confirmation),

@@ -28,6 +28,17 @@ impl Picker {
         }
     }
 
+    /// Whether the letter goes on with a search, or begins a word of some choice.
+    pub(super) fn could_be_typing(&self, letter: char) -> bool {
+        let begins_a_word = |item: &Item| {
+            item.label
+                .to_lowercase()
+                .split(|it: char| !it.is_alphanumeric())
+                .any(|word| word.starts_with(letter))
+        };
+        !self.query.is_empty() || self.items.iter().any(begins_a_word)
+    }
+
     pub(super) fn update(mut self, input: Input<'_>, shell: &mut Shell) -> Option<Self> {
         match input {
             Input::Move(Move::Back) | Input::Field(FieldAction::CancelField) => return None,
@@ -60,7 +71,12 @@ impl Picker {
         let matcher = SkimMatcherV2::default().ignore_case();
         let mut scored = Vec::new();
         for (index, item) in self.items.iter().enumerate() {
-            let words = query.split_whitespace().map(|word| matcher.fuzzy_match(&item.label, word));
+            if !query.is_empty() && item.name == query {
+                scored.push((index, i64::MAX));
+                continue;
+            }
+            let text = format!("{} {}", item.label, item.name);
+            let words = query.split_whitespace().map(|word| matcher.fuzzy_match(&text, word));
             let Some(score) = words.sum::<Option<i64>>() else { continue };
             let bonus = if item.label.to_lowercase().starts_with(&query.to_lowercase()) { 1_000 } else { 0 };
             scored.push((index, score + bonus));

@@ -30,6 +30,7 @@ pub enum Purpose {
     },
     Cut,
     Assumption(Assumption),
+    ChainsToEdit(TabId),
     SearchBudget(TabId),
     AttackBudget(TabId),
     Separator,
@@ -46,6 +47,8 @@ impl Purpose {
     /// An error is shown in the prompt, which stays open.
     fn accept(&self, text: &str, shell: &Shell) -> Result<Command> {
         let number = text.parse().ok().filter(|number: &f64| number.is_finite());
+        let whole =
+            || text.parse().ok().filter(|&whole| whole > 0).context("expected a whole number above 0");
         Ok(match self {
             Self::Filter { .. } => ViewChange::Query(text.to_owned()).into(),
             Self::FilterName { query } => {
@@ -63,10 +66,11 @@ impl Purpose {
                 );
                 ViewChange::Assume(*assumption, number).into()
             }
+            Self::ChainsToEdit(tab) => {
+                ModelUse::Background(BackgroundWork::Perturb { from: *tab, chains: whole()? }).into()
+            }
             Self::SearchBudget(tab) => {
-                let budget = text.parse().ok().filter(|&budget| budget > 0);
-                let budget = budget.context("expected a whole number above 0")?;
-                ModelUse::Background(BackgroundWork::Search { from: *tab, budget }).into()
+                ModelUse::Background(BackgroundWork::Search { from: *tab, budget: whole()? }).into()
             }
             Self::AttackBudget(tab) => {
                 let budget = text.parse().ok().filter(|&budget| budget >= LEAST_BUDGET);

@@ -1,14 +1,17 @@
 //! From keys to actions, with the user's own keys laid over the table's.
 
+mod global;
+mod reference;
 mod table;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 use std::str::FromStr;
 
 use anyhow::{Context, Result, bail};
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 
+pub(crate) use table::actions;
 pub use table::*;
 
 const NAMED: [(&str, &str, KeyCode); 15] = [
@@ -87,11 +90,11 @@ impl fmt::Display for Key {
     }
 }
 
-/// The keys of each action, in the order of the table.
+/// The keys of each action.
 #[derive(Clone, Debug)]
 pub struct Keymap {
-    keys: Vec<Vec<Key>>,
-    /// Actions whose keys the user chose. They win a key over any default.
+    keys: HashMap<Action, Vec<Key>>,
+    /// Actions whose keys the user chose. They win a key over any default, and need no menu.
     chosen: Vec<Action>,
 }
 
@@ -99,36 +102,57 @@ impl Keymap {
     /// `chosen` replaces the keys of the actions that it names.
     pub fn new(chosen: &BTreeMap<String, Vec<String>>) -> Result<Self> {
         let parse = |keys: &mut dyn Iterator<Item = &str>| keys.map(str::parse).collect::<Result<Vec<Key>>>();
-        let keys =
-            BINDINGS.iter().map(|binding| parse(&mut binding.keys.split(' '))).collect::<Result<_>>()?;
-        let mut map = Self { keys, chosen: Vec::new() };
+        let mut map = Self { keys: HashMap::new(), chosen: Vec::new() };
+        for binding in bindings(Scope::ALL) {
+            map.keys.insert(binding.action, parse(&mut binding.keys.split_whitespace())?);
+        }
         for (name, keys) in chosen {
             let action = Action::named(name)
                 .with_context(|| format!("there is no action `{name}`; `prmscope keys` lists them"))?;
             let keys = parse(&mut keys.iter().map(String::as_str)).with_context(|| format!("keys.{name}"))?;
-            for other in BINDINGS.iter().filter(|other| other.scope == action.binding().scope) {
+            for other in action.scope().bindings() {
                 if let Some(key) = keys
                     .iter()
                     .find(|key| map.chosen.contains(&other.action) && map.keys(other.action).contains(key))
                 {
                     bail!("{key} is given to both `{name}` and `{}`", other.name);
                 }
-                map.keys[other.action.index()].retain(|key| !keys.contains(key));
+                map.keys.entry(other.action).or_default().retain(|key| !keys.contains(key));
             }
-            map.keys[action.index()] = keys;
+            map.keys.insert(action, keys);
             map.chosen.push(action);
         }
         Ok(map)
     }
 
     pub fn keys(&self, action: impl Into<Action>) -> &[Key] {
-        &self.keys[action.into().index()]
+        &self.keys[&action.into()]
     }
 
-    /// Its first key, for a sentence that tells the user what to press.
+    /// Whether it has a key that works without a menu.
+    pub fn has_own_key(&self, action: Action) -> bool {
+        !self.keys(action).is_empty() && (!action.binding().is_behind_menu || self.chosen.contains(&action))
+    }
+
+    /// The action whose key has to be pressed first to reach this one, and what to show after that key.
+    pub fn way_to(&self, action: Action) -> (Action, String) {
+        match (action, self.keys(action).first()) {
+            _ if self.has_own_key(action) => (action, String::new()),
+            (_, Some(key)) => (GlobalAction::Options.into(), format!(" {key}")),
+            (Action::Pages(page), None) if page.place().pages().count() == 1 => {
+                (page.place().into(), String::new())
+            }
+            (_, None) => (GlobalAction::Palette.into(), action.binding().name.to_owned()),
+        }
+    }
+
+    /// What to press, for a sentence: `x`, `o s` or `:about`.
     pub fn shown(&self, action: impl Into<Action>) -> String {
         let action = action.into();
-        self.keys(action).first().map_or_else(|| format!(":{}", action.binding().name), Key::to_string)
+        let (first, rest) = self.way_to(action);
+        self.keys(first)
+            .first()
+            .map_or_else(|| format!(":{}", action.binding().name), |key| format!("{key}{rest}"))
     }
 
     /// Its keys that no other action of these scopes takes first.
@@ -141,30 +165,11 @@ impl Keymap {
     }
 
     pub fn action(&self, key: Key, scopes: &[Scope]) -> Option<Action> {
-        let mut found =
-            bindings(scopes).map(|binding| binding.action).filter(|&action| self.keys(action).contains(&key));
-        found.clone().find(|action| self.chosen.contains(action)).or_else(|| found.next())
+        let actions = bindings(scopes).map(|binding| binding.action);
+        let has_key = |&action: &Action| self.keys(action).contains(&key) && self.has_own_key(action);
+        let chosen = actions.clone().filter(|action| self.chosen.contains(action));
+        chosen.chain(actions).find(has_key)
     }
-
-    /// The key reference as Markdown.
-    pub fn reference(&self) -> String {
-        let row = |binding: &Binding| {
-            let keys: Vec<String> = self.keys(binding.action).iter().map(|key| format!("`{key}`")).collect();
-            format!("| {} | {} | `{}` |\n", keys.join(" "), binding.description, binding.name)
-        };
-        let section = |same: &[Binding]| {
-            format!(
-                "\n## {}\n\n| Keys | Does | Name |\n|---|---|---|\n{}",
-                same[0].scope.title(),
-                same.iter().map(row).collect::<String>()
-            )
-        };
-        BINDINGS.chunk_by(|a, b| a.scope == b.scope).map(section).collect()
-    }
-}
-
-pub fn bindings(scopes: &[Scope]) -> impl Iterator<Item = &'static Binding> + Clone {
-    scopes.iter().flat_map(|scope| BINDINGS.iter().filter(move |binding| binding.scope == *scope))
 }
 
 #[cfg(test)]
@@ -176,25 +181,71 @@ mod tests {
     }
 
     #[test]
-    fn names_are_unique_and_no_default_key_is_taken_twice_in_a_scope() {
+    fn names_are_unique_and_every_item_of_the_selection_menu_has_a_key() {
         let map = keymap(&[]).unwrap();
-        for binding in BINDINGS {
+        for binding in bindings(Scope::ALL) {
             assert_eq!(Action::named(binding.name), Some(binding.action));
             assert_eq!(binding.action.binding().name, binding.name);
-            assert_eq!(
-                map.working(binding.action, &[binding.scope]).len(),
-                binding.keys.split(' ').count(),
-                "{}",
-                binding.name
-            );
+            if let Some((MenuKind::Selection, _)) = binding.menu {
+                assert!(map.has_own_key(binding.action), "{}", binding.name);
+            }
+        }
+    }
+
+    #[test]
+    fn about_twenty_keys_are_global() {
+        let map = keymap(&[]).unwrap();
+        let global = bindings(&[Scope::Places, Scope::Global]).filter(|it| map.has_own_key(it.action));
+        assert_eq!(global.count(), 22);
+    }
+
+    /// While text is typed its keys are the text's, so those scopes are left out.
+    #[test]
+    fn a_key_is_shared_only_by_actions_that_mean_the_same() {
+        let mut by_key = BTreeMap::<&str, Vec<&str>>::new();
+        let is_typing = |binding: &&Binding| matches!(binding.action.scope(), Scope::Editor | Scope::Field);
+        for binding in bindings(Scope::ALL).filter(|binding| !is_typing(binding)) {
+            for key in binding.keys.split_whitespace() {
+                by_key.entry(key).or_default().push(binding.name);
+            }
+        }
+        // Digits are places, and inside the queue answers.
+        by_key.retain(|key, names| names.len() > 1 && key.parse::<u8>().is_err());
+        let shared: Vec<String> =
+            by_key.iter().map(|(key, names)| format!("{key} {}", names.join(" "))).collect();
+        let expected = [
+            "# tag_all tags",
+            "+ insert_step add_scorer",
+            "N previous_chain previous_item",
+            "X discard reset_fields",
+            "ctrl-s save save_plan accept_fields",
+            "ctrl-z suspend undo_in_list undo undo_verdict",
+            "d delete_step no_field",
+            "delete delete_step no_field",
+            "e edit choose_fields",
+            "n next_chain skip",
+            "u undo_in_list undo undo_verdict",
+            "x x_axis finding_as_axis",
+        ];
+        assert_eq!(shared, expected);
+    }
+
+    #[test]
+    fn every_action_of_release_0_2_keeps_its_name() {
+        for name in include_str!("../../../tests/fixtures/actions-0.2.txt").split_whitespace() {
+            assert!(Action::named(name).is_some(), "{name}");
         }
     }
 
     #[test]
     fn a_chosen_key_wins_everywhere_and_mistakes_are_named() {
-        let map = keymap(&[("quit", "x")]).unwrap();
+        let map = keymap(&[("quit", "x"), ("cut", "c")]).unwrap();
         let action = |key: &str| map.action(key.parse().unwrap(), &[Scope::Grid, Scope::Global]);
         assert_eq!((action("x"), action("q")), (Some(GlobalAction::Quit.into()), None));
+        assert_eq!((action("c"), action("s")), (Some(GlobalAction::SetCut.into()), None));
+        let shown =
+            [GlobalAction::SetCut, GlobalAction::PickScorer, GlobalAction::About].map(|it| map.shown(it));
+        assert_eq!(shown, ["c", "o s", ":about"]);
         for (chosen, cause) in [
             (&[("qiut", "x")][..], "no action `qiut`"),
             (&[("quit", "ctl-x")], "`ctl-x` is no key"),
@@ -202,15 +253,5 @@ mod tests {
         ] {
             assert!(format!("{:#}", keymap(chosen).unwrap_err()).contains(cause));
         }
-    }
-
-    #[test]
-    fn the_manual_has_the_current_key_reference() {
-        let manual =
-            std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/keys.md")).unwrap();
-        assert!(
-            manual.ends_with(&keymap(&[]).unwrap().reference()),
-            "replace the tables in docs/keys.md with the output of `prmscope keys`"
-        );
     }
 }

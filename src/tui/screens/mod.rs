@@ -1,15 +1,26 @@
-//! The screens. Each has its own state and its own update, which sees the rest of the UI through a [`Context`].
+//! The screens. Each is a module with its state, keys, update and drawing, which sees the rest of the UI through a
+//! [`Context`].
 
+pub mod about;
+pub mod attack;
+pub mod best_of_n;
+pub mod certificate;
 pub mod chain;
-mod empty;
+pub mod compare;
+mod controls;
+pub mod edits;
 pub mod fields;
 pub mod findings;
 pub mod grid;
 pub mod help;
 pub mod list;
+pub mod metrics;
 pub mod page;
+pub mod pinned;
 pub mod plan;
 pub mod pool;
+pub mod review;
+pub mod search;
 pub mod tokens;
 pub mod training;
 mod verdicts;
@@ -23,16 +34,19 @@ use prmscope_workflow::workspace::Workspace;
 use super::command::{Command, ModelUse};
 use super::event::Reply;
 use super::jobs::Slot;
-use super::keys::Scope;
+use super::places::PageId;
 use super::probes::{Probe, ProbeKind};
 use super::shell::Shell;
 use super::tab::TabId;
 use super::tab::pins::Pinboard;
 use chain::ChainScreen;
 use chain::draft::Drafts;
+use compare::Compared;
+pub use controls::{Controls, Life, Wording, not_here, select_row};
 use fields::FieldsScreen;
+use help::HelpScreen;
 use list::ListScreen;
-use page::PageScreen;
+use page::{OtherRun, PageScreen};
 use plan::PlanScreen;
 use tokens::TokensScreen;
 
@@ -43,7 +57,7 @@ pub fn is_small(run: &Run) -> bool {
     run.chains().len() <= SMALL_RUN
 }
 
-/// Those that open above the grid.
+/// Every screen but the grid, which a tab has at all times.
 pub enum Screen {
     List(ListScreen),
     Chain(Box<ChainScreen>),
@@ -51,26 +65,32 @@ pub enum Screen {
     Tokens(TokensScreen),
     Fields(Box<FieldsScreen>),
     Plan(Box<PlanScreen>),
+    Help(HelpScreen),
 }
 
 impl Screen {
-    /// The narrowest comes first.
-    pub fn scopes(screen: Option<&Self>) -> Vec<Scope> {
-        let mut scopes = match screen {
-            None => vec![Scope::Grid],
-            Some(Self::List(_)) => vec![Scope::List],
-            Some(Self::Chain(chain)) if chain.editor.is_some() => return vec![Scope::Editor],
-            Some(Self::Chain(chain)) if chain.queue.is_some() => {
-                vec![Scope::Review, Scope::Verdict, Scope::Changes]
-            }
-            Some(Self::Chain(_)) => vec![Scope::Chain, Scope::Changes, Scope::Verdict],
-            Some(Self::Page(page)) => page.kind.scope().into_iter().collect(),
-            Some(Self::Tokens(_)) => Vec::new(),
-            Some(Self::Plan(_)) => vec![Scope::Plan],
-            Some(Self::Fields(_)) => return vec![Scope::Fields, Scope::Moving, Scope::Global],
-        };
-        scopes.extend([Scope::Moving, Scope::Views, Scope::Global]);
-        scopes
+    pub fn controls(&self) -> &dyn Controls {
+        match self {
+            Self::List(screen) => screen,
+            Self::Chain(screen) => &**screen,
+            Self::Page(screen) => &**screen,
+            Self::Tokens(screen) => screen,
+            Self::Fields(screen) => &**screen,
+            Self::Plan(screen) => &**screen,
+            Self::Help(screen) => screen,
+        }
+    }
+
+    pub fn controls_mut(&mut self) -> &mut dyn Controls {
+        match self {
+            Self::List(screen) => screen,
+            Self::Chain(screen) => &mut **screen,
+            Self::Page(screen) => &mut **screen,
+            Self::Tokens(screen) => screen,
+            Self::Fields(screen) => &mut **screen,
+            Self::Plan(screen) => &mut **screen,
+            Self::Help(screen) => screen,
+        }
     }
 }
 
@@ -87,20 +107,46 @@ pub enum Freshness {
 
 pub struct Context<'a> {
     pub tab: TabId,
-    /// How many screens are open above the grid.
+    pub page: PageId,
+    /// The screen's place in the tab's stack, counted from 1. The grid's is 0.
     pub depth: usize,
+    /// The grid's.
+    pub cursor: (usize, usize),
     pub workspace: &'a mut Workspace,
     pub figures: &'a Figures,
     /// The figures follow a change to it.
     pub spec: &'a mut ViewSpec,
     /// The pages follow a change to these.
     pub settings: &'a mut Settings,
+    pub compared: &'a Compared,
+    /// Empty but for [`Controls::refresh`].
+    pub others: &'a [OtherRun],
     pub drafts: &'a mut Drafts,
     pub pins: &'a mut Pinboard,
     pub shell: &'a mut Shell,
 }
 
 impl Context<'_> {
+    /// Of the screen's own job, which ends when the screen is closed.
+    pub fn slot(&self) -> Slot {
+        Slot::Screen(self.tab, self.depth)
+    }
+
+    /// Returns whether the screen's contents are to be made again now, and if so counts them as current.
+    pub fn take_if_due(&mut self, freshness: &mut Freshness) -> bool {
+        let slot = self.slot();
+        let is_due = match freshness {
+            Freshness::Current => false,
+            Freshness::Behind => !self.shell.jobs.is_running(slot),
+            Freshness::Obsolete => true,
+        };
+        if is_due {
+            *freshness = Freshness::Current;
+            self.shell.jobs.abandon(slot);
+        }
+        is_due
+    }
+
     /// For a key that needs a pass over the run: at once on a small one, and else in a job.
     pub fn answer(&mut self, work: impl FnOnce() -> Result<Command, String> + Send + 'static) {
         if !is_small(self.workspace.run()) {
@@ -131,7 +177,8 @@ impl Context<'_> {
 
     /// Puts it to the live model, which is loaded first if need be.
     pub fn probe(&mut self, kind: ProbeKind) {
-        self.shell.then(ModelUse::Probe(Probe { tab: self.tab, depth: self.depth, kind, is_agreed: false }));
+        let (tab, page, depth) = (self.tab, self.page, self.depth);
+        self.shell.then(ModelUse::Probe(Probe { tab, page, depth, kind, is_agreed: false }));
     }
 
     fn in_job(

@@ -6,35 +6,46 @@ use prmscope_analysis::verdicts::Counting;
 use prmscope_core::net::without_credentials;
 use prmscope_core::text::shell_word;
 use prmscope_report::Settings;
-use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 use super::Tab;
 use crate::launch::Flags;
-use crate::screens::Screen;
+use crate::places::PageId;
+use crate::screens::compare::Compared;
 use crate::screens::list::Source;
-use crate::screens::page::PageKind;
+use crate::screens::{Screen, about};
 
 /// The screen of fields can take these back, so only the run's own choice tells of them.
 const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];
 
-/// A view that a flag can open.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumMessage, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "kebab-case")]
+/// What `--view` can open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Opening {
-    Grid,
+    Page(PageId),
+    /// The list of the selected cell's chains.
     Cell,
-    Chains,
-    Metrics,
-    Findings,
-    Edits,
-    Certificate,
+    /// Two scorers or runs.
     Compare,
-    Ranking,
-    BestOfN,
-    Training,
+    /// The queue itself, past its page.
     Review,
-    Agreement,
     About,
+}
+
+impl Opening {
+    /// With their names.
+    pub fn all() -> impl Iterator<Item = (&'static str, Self)> {
+        let others = [
+            ("cell", Self::Cell),
+            ("compare", Self::Compare),
+            ("review", Self::Review),
+            ("agreement", Self::Page(PageId::Progress)),
+            ("about", Self::About),
+        ];
+        PageId::ALL.iter().map(|&page| (page.view_name(), Self::Page(page))).chain(others)
+    }
+
+    fn name(self) -> Option<&'static str> {
+        Self::all().find(|(_, opening)| *opening == self).map(|(name, _)| name)
+    }
 }
 
 pub fn flag_value(value: impl Into<&'static str>) -> String {
@@ -47,37 +58,19 @@ fn path_word(path: &Path) -> String {
 }
 
 impl Tab {
-    /// The lowest page that is open.
-    pub fn page_kind(&self) -> Option<PageKind> {
-        self.stack
-            .iter()
-            .find_map(|screen| if let Screen::Page(page) = screen { Some(page.kind) } else { None })
-    }
-
+    /// `None` for the grid, which opens anyway.
     fn opening(&self) -> Option<Opening> {
-        if self.chain_screen().is_some_and(|screen| screen.queue.is_some()) {
-            return Some(Opening::Review);
-        }
-        let ranks_many = |screen: &Screen| matches!(screen, Screen::Page(page) if page.ranked.len() > 2);
-        match self.page_kind() {
-            Some(PageKind::Metrics) => Some(Opening::Metrics),
-            Some(PageKind::Findings) => Some(Opening::Findings),
-            Some(PageKind::Edits) => Some(Opening::Edits),
-            Some(PageKind::Certificate) => Some(Opening::Certificate),
-            Some(PageKind::Compare) if self.stack.iter().any(ranks_many) => Some(Opening::Ranking),
-            Some(PageKind::Compare | PageKind::BeforeAndAfter(_)) => Some(Opening::Compare),
-            Some(PageKind::BestOfN) => Some(Opening::BestOfN),
-            Some(PageKind::Training) => Some(Opening::Training),
-            Some(PageKind::Agreement) => Some(Opening::Agreement),
-            Some(PageKind::About) => Some(Opening::About),
-            Some(
-                PageKind::Help | PageKind::Critique | PageKind::Notes | PageKind::Cause | PageKind::Suite,
-            )
-            | None => {
-                let Some(Screen::List(list)) = self.stack.first() else { return None };
-                Some(if matches!(list.source, Source::Cell) { Opening::Cell } else { Opening::Chains })
+        Some(match (self.page(), &self.compared, self.stack.first()) {
+            _ if self.is_in_queue() => Opening::Review,
+            _ if self.shows(&about::PAGE) => Opening::About,
+            (PageId::Ranking, Compared::Archive(_), _) => Opening::Compare,
+            (PageId::Ranking, Compared::Scorers(scorers), _) if scorers.len() == 2 => Opening::Compare,
+            (PageId::Grid, _, Some(Screen::List(list))) if matches!(list.source, Source::Cell) => {
+                Opening::Cell
             }
-        }
+            (PageId::Grid, ..) => return None,
+            (page, ..) => Opening::Page(page),
+        })
     }
 
     /// As shell words: the inputs, and the flags that were given, except where the screen has moved on from them.
@@ -124,7 +117,7 @@ impl Tab {
         flags.set("slice", spec.slices.iter().map(|(axis, bin)| format!("{axis}:{bin}")));
         flags.set("cell", [format!("{},{}", self.grid.cursor.0, self.grid.cursor.1)]);
         flags.set("by", self.settings.split.as_ref().map(|split| split.key(run)));
-        flags.set("view", self.opening().map(flag_value));
+        flags.set("view", self.opening().and_then(Opening::name));
         let opened = self.chain_screen().filter(|screen| screen.queue.is_none());
         flags.set("chain", opened.map(|screen| &self.chain(screen.chain).id));
     }

@@ -22,6 +22,7 @@ use crate::dialog::{Dialog, Item, Purpose, item};
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::screens::Screen;
+use crate::screens::page::Making;
 use crate::shell::Shell;
 
 const TABLE_FORMS: [(&str, &str); 3] = [("CSV", ".csv"), ("Markdown", ".md"), ("LaTeX", ".tex")];
@@ -223,8 +224,8 @@ impl Tab {
     /// The figures on screen with a name for them, if they have a table.
     fn page_to_export(&self, shell: &Shell) -> Option<(String, Arc<Page>)> {
         let (name, page) = match self.screen()? {
-            Screen::Page(screen) if !screen.kind.is_reference() => {
-                (screen.kind.title(), Arc::clone(&screen.contents.page))
+            Screen::Page(screen) if !matches!(screen.kind.making, Making::Given) => {
+                (screen.kind.title, screen.contents.without_offers())
             }
             Screen::Chain(screen) if screen.queue.is_none() => {
                 let (text, cut) = (self.texts()?.0, shell.live.cut(&self.view().grading));

@@ -14,7 +14,8 @@ use prmscope_report::cells::share;
 use prmscope_report::page::Tone;
 
 use super::Tab;
-use crate::command::{Assumption, Outcome, ViewChange};
+use crate::command::{Assumption, TabCommand, ViewChange};
+use crate::dialog::{Dialog, item};
 use crate::keys::GlobalAction;
 use crate::shell::Shell;
 
@@ -158,16 +159,32 @@ impl Tab {
         });
     }
 
+    fn place_of_scorer(&self) -> Option<usize> {
+        self.run().scorers().iter().position(|scorer| *scorer == self.spec.grading.scorer)
+    }
+
+    pub fn offer_scorers(&self, shell: &mut Shell) {
+        let items =
+            self.run().scorers().iter().map(|it| item(&**it, "", TabCommand::SwitchScorer(Arc::clone(it))));
+        shell.then(Dialog::picker("Scorer", items.collect(), self.place_of_scorer().unwrap_or(0)));
+    }
+
+    pub fn next_scorer(&mut self, shell: &mut Shell) {
+        let (scorers, after) = (self.run().scorers(), self.place_of_scorer().map_or(0, |at| at + 1));
+        if let Some(next) = scorers.get(after).or(scorers.first()) {
+            self.switch_scorer(Arc::clone(next), shell);
+        }
+    }
+
     /// One cut for two scorers flatters the one that rejects more, so the cut moves with the scorer.
     /// Beside a rival it stays, as it is then the old scorer's.
-    pub fn next_scorer(&mut self, shell: &mut Shell) -> Outcome {
-        let (scorers, old) = (self.run().scorers(), self.spec.grading.clone());
-        let after = scorers.iter().position(|scorer| *scorer == old.scorer).map_or(0, |at| at + 1);
-        let next = scorers.get(after).or(scorers.first()).filter(|next| **next != old.scorer);
-        let scorer = Arc::clone(next.ok_or("This run has no other scorer.")?);
+    pub(super) fn switch_scorer(&mut self, scorer: Arc<str>, shell: &mut Shell) {
+        let old = self.spec.grading.clone();
+        if scorer == old.scorer {
+            return;
+        }
         if let Some(cut) = old.rival.as_ref().map(|rival| rival.cut).or(self.cuts.get(&scorer).copied()) {
-            shell.then(ViewChange::Scorer { scorer, cut, remark: None });
-            return Ok(());
+            return shell.then(ViewChange::Scorer { scorer, cut, remark: None });
         }
         let mut view = self.view().with_scorer(&old.scorer).with_cut(old.cut);
         view.run = Arc::clone(self.run());
@@ -180,7 +197,6 @@ impl Tab {
                 format!("Cut moved to {} for equal false alarms. {key} sets another.", numbers::cut(cut));
             Ok(ViewChange::Scorer { scorer, cut, remark: Some(Tone::Accent.of(remark)) }.into())
         });
-        Ok(())
     }
 }
 

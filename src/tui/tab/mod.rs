@@ -4,6 +4,7 @@ pub mod command_line;
 pub mod export;
 pub mod grading;
 pub mod headline;
+mod navigation;
 pub mod pins;
 pub mod reading;
 mod refresh;
@@ -26,11 +27,13 @@ use prmscope_workflow::workspace::Workspace;
 use super::jobs::Slot;
 use super::screens::chain::ChainScreen;
 use super::screens::chain::draft::{Draft, Drafts};
+use super::screens::compare::Compared;
 use super::screens::grid::GridScreen;
 use super::screens::list::Source;
 use super::screens::{Context, Screen};
 use super::shell::Shell;
 use headline::Headline;
+use navigation::Navigation;
 use pins::Pinboard;
 use reading::Reading;
 use refresh::Asked;
@@ -51,13 +54,15 @@ pub struct Tab {
     pub settings: Settings,
     pub grid: GridScreen,
     pub headline: Headline,
-    /// The screens above the grid.
+    /// The screens of the page in front, its own first. The grid is in no stack.
     pub stack: Vec<Screen>,
+    pub compared: Compared,
     pub drafts: Drafts,
     pub pins: Pinboard,
     /// The cut at which each scorer was last seen.
     pub cuts: HashMap<Arc<str>, f64>,
     pub reading: Reading,
+    navigation: Navigation,
     asked: Asked,
     versions: Versions,
     sightings: Sightings,
@@ -85,6 +90,8 @@ impl Tab {
             figures,
             settings,
             stack: Vec::new(),
+            compared: Compared::default(),
+            navigation: Navigation::default(),
             drafts: Drafts::new(),
             pins: Pinboard::default(),
             cuts: HashMap::new(),
@@ -100,11 +107,15 @@ impl Tab {
     ) -> (&'a mut GridScreen, &'a mut Vec<Screen>, Context<'a>) {
         let context = Context {
             tab: self.id,
+            page: self.page(),
             depth: self.stack.len(),
+            cursor: self.grid.cursor,
             workspace: &mut self.workspace,
             figures: &self.figures,
             spec: &mut self.spec,
             settings: &mut self.settings,
+            compared: &self.compared,
+            others: &[],
             drafts: &mut self.drafts,
             pins: &mut self.pins,
             shell,
@@ -175,9 +186,7 @@ impl Tab {
         match self.screen() {
             Some(Screen::List(list)) => Chains::Listed(Arc::clone(&list.rows)),
             Some(Screen::Chain(screen)) => Chains::Listed(vec![screen.chain.into()].into()),
-            Some(Screen::Page(_) | Screen::Tokens(_) | Screen::Fields(_) | Screen::Plan(_)) | None => {
-                self.chains_of(Source::Everything)
-            }
+            Some(_) | None => self.chains_of(Source::Everything),
         }
     }
 

@@ -2,22 +2,18 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::Result;
-use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::ChainText;
-use prmscope_core::text::numbers::counted;
 use prmscope_workflow::jobs::pins::{self, Pin, Pins};
-use prmscope_workflow::suite;
 
 use super::Tab;
-use crate::command::{ModelUse, Outcome};
+use crate::command::Outcome;
 use crate::dialog::{Dialog, item};
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::keys::ChainAction;
-use crate::probes::{Probe, ProbeKind};
+use crate::screens::pinned::Suite;
 use crate::shell::Shell;
 
 #[derive(Default)]
@@ -87,32 +83,17 @@ impl Tab {
         Ok(file)
     }
 
-    /// Any labelled run is a suite, so what is in view is offered beside the pinned cases.
     pub fn offer_suites(&mut self, shell: &mut Shell) -> Outcome {
         if !self.pins.is_saved() {
             return Err("A pin is still being saved.".to_owned());
         }
-        let (tab, depth, store, view) =
-            (self.id, self.stack.len(), self.workspace.store().clone(), self.view().clone());
+        let (store, view) = (self.workspace.store().clone(), self.view().clone());
         let (title, key) = (format!("Test {} on", shell.live.name()), shell.keys.shown(ChainAction::Pin));
         self.context(shell).answer_from_disk(move || {
             let pinned = pins::of_store(&store).map_err(|error| format!("{error:#}"))?;
-            let suites = [
-                ("the pinned cases", View::whole(pinned.run, Grading::of(""))),
-                ("the labelled steps in view", view.clone()),
-            ];
-            let mut items = Vec::new();
-            for (name, suite) in suites {
-                let cases = suite::size(&suite);
-                if cases > 0 {
-                    let kind = ProbeKind::Suite { suite, shown: Arc::clone(&view.run) };
-                    items.push(item(
-                        name,
-                        counted(cases, "case"),
-                        ModelUse::Probe(Probe { tab, depth, kind, is_agreed: false }),
-                    ));
-                }
-            }
+            let suites = Suite::all(pinned.run, &view).into_iter();
+            let items: Vec<_> =
+                suites.map(|suite| item(suite.name, suite.size.clone(), suite.test())).collect();
             if items.is_empty() {
                 return Err(format!("There is nothing to test. In a chain, {key} pins a step."));
             }

@@ -8,8 +8,8 @@ use super::Tab;
 use crate::command::Outcome;
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
+use crate::screens::Screen;
 use crate::screens::fields::FieldsScreen;
-use crate::screens::{Context, Screen};
 use crate::shell::Shell;
 
 #[derive(Default)]
@@ -69,21 +69,9 @@ impl Tab {
         Ok(())
     }
 
-    pub fn in_fields(
-        &mut self,
-        shell: &mut Shell,
-        update: impl FnOnce(&mut FieldsScreen, &mut Context<'_>) -> Outcome,
-    ) -> Outcome {
-        let (_, stack, mut cx) = self.split(shell);
-        let Some(Screen::Fields(screen)) = stack.last_mut() else {
-            return Err("Open the screen of fields first.".to_owned());
-        };
-        update(screen, &mut cx)
-    }
-
     /// The screens close, as the chains that they show may not be in the new reading.
     pub fn read_again(&mut self, screen: FieldsScreen, jobs: &mut Jobs) {
-        self.stack.clear();
+        self.close_all_screens();
         let (tab, origin) = (self.id, screen.origin.choosing(&screen.choice));
         jobs.start(Slot::Reread(tab), move |task| {
             let stamp = Stamp::of(&origin.path);

@@ -11,11 +11,10 @@ use prmscope_workflow::workspace::Queue;
 use super::Tab;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{Dialog, item};
-use crate::keys::{GlobalAction, ViewAction};
+use crate::keys::{GlobalAction, PageId};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::queue::QueueProgress;
 use crate::screens::list::Source;
-use crate::screens::page::PageKind;
 use crate::screens::plan::PlanScreen;
 use crate::screens::pool::Pool;
 use crate::screens::{Context, Screen};
@@ -75,7 +74,7 @@ impl Tab {
         });
     }
 
-    fn offer_queues(&mut self, shell: &mut Shell) {
+    pub(super) fn offer_queues(&mut self, shell: &mut Shell) {
         let (workspace, figures, cursor) = (self.workspace.clone(), self.figures.clone(), self.grid.cursor);
         let (annotator, seed) = (shell.reviewer.name.clone(), self.settings.seed);
         let pending = |queue: &Queue| format!("{} pending", count(queue.items.len()));
@@ -95,7 +94,7 @@ impl Tab {
                 return Err(NOTHING_PENDING.to_owned());
             }
             let plan = if workspace.plan().is_some() { "change the plan…" } else { "plan for a team…" };
-            items.push(item(plan, "", Command::Act(ViewAction::Plan.into())));
+            items.push(item(plan, "", Command::Act(PageId::Plan.into())));
             items.push(item("write the team's own task…", "", TabCommand::StartTask));
             Ok(Dialog::picker(&format!("Review as {annotator}"), items, 0).into())
         });
@@ -105,7 +104,7 @@ impl Tab {
         let name = &shell.reviewer.name;
         let share = self.workspace.plan().map_or(0, |plan| plan.share(name).len());
         let Some(queue) = self.workspace.planned_queue(name) else {
-            shell.then(TabCommand::OpenPage(PageKind::Agreement));
+            shell.then(TabCommand::OpenPage(PageId::Progress));
             shell.say(Tone::Good, format!("Your share of {} is done.", counted(share, "item")));
             return Ok(());
         };
@@ -156,9 +155,7 @@ impl Tab {
     pub(super) fn take_plan(&mut self, plan: Plan, path: &Path, shell: &mut Shell) {
         let first = plan.annotators.first().map(|name| shell_word(name)).unwrap_or_default();
         self.workspace.set_plan(plan);
-        // A queue below may be a share of the old plan.
-        self.stack.clear();
-        shell.then(TabCommand::OpenPage(PageKind::Agreement));
+        shell.then(TabCommand::OpenPage(PageId::Progress));
         let path = path.display();
         let text = format!("Saved {path}. Each opens their share as in: --view review --annotator {first}");
         shell.say(Tone::Good, text);

@@ -1,18 +1,18 @@
 //! Handing keys, commands and replies to the screen that they are for, and opening and closing screens.
 
-use prmscope_analysis::{Pick, rollouts};
+use prmscope_analysis::Pick;
 use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Page, Tone};
+use prmscope_report::page::Tone;
 
 use super::Tab;
 use crate::command::{Outcome, TabCommand, ViewChange};
 use crate::event::TabReply;
-use crate::jobs::Slot;
-use crate::keys::{FindingsAction, GlobalAction, GridAction, Move, ViewAction};
+use crate::keys::{Action, GlobalAction, GridAction, Move};
+use crate::places::{PageId, Place};
 use crate::screens::chain::ChainScreen;
 use crate::screens::list::ListScreen;
 use crate::screens::page::{PageKind, PageScreen};
-use crate::screens::{Context, Freshness, Screen, findings, is_small};
+use crate::screens::{Context, Controls, Freshness, Screen, about, is_small};
 use crate::shell::{Shell, Target};
 
 impl Tab {
@@ -38,14 +38,8 @@ impl Tab {
         grid.act(action, &mut cx)
     }
 
-    pub fn act_on_finding(&mut self, action: FindingsAction, shell: &mut Shell) -> Outcome {
-        let (_, stack, mut cx) = self.split(shell);
-        let finding = if let Some(Screen::Page(page)) = stack.last() { page.finding() } else { None };
-        findings::act(action, finding.ok_or("No finding is selected.")?, &mut cx)
-    }
-
     /// Hands `update` the list on screen.
-    pub fn in_list(
+    fn in_list(
         &mut self,
         shell: &mut Shell,
         update: impl FnOnce(&mut ListScreen, &mut Context<'_>) -> Outcome,
@@ -55,55 +49,25 @@ impl Tab {
         update(list, &mut cx)
     }
 
-    pub fn go(&mut self, movement: Move, shell: &mut Shell) -> Outcome {
-        let stays = self.chain_screen().is_some_and(ChainScreen::has_something_open);
-        let is_reading = self.chain_screen().is_some_and(|screen| screen.queue.is_none());
-        let is_explained =
-            is_reading && self.texts().is_some_and(|(text, _)| shell.live.explained(text).is_some());
-        if movement == Move::Back && !stays && is_explained {
-            shell.live.end_probe(&mut shell.jobs);
-            return Ok(());
-        }
-        if movement == Move::Back && !stays && self.stack.pop().is_some() {
-            return Ok(());
+    /// Hands the action to the screen in front.
+    pub fn act(&mut self, action: Action, shell: &mut Shell) -> Outcome {
+        if action == Move::Back.into() && !self.chain_screen().is_some_and(ChainScreen::has_something_open) {
+            let is_reading = self.chain_screen().is_some_and(|screen| screen.queue.is_none());
+            if is_reading && self.texts().is_some_and(|(text, _)| shell.live.explained(text).is_some()) {
+                shell.live.end_probe(&mut shell.jobs);
+                return Ok(());
+            }
+            if self.go_back(shell) {
+                return Ok(());
+            }
         }
         let (grid, stack, mut cx) = self.split(shell);
-        match stack.last_mut() {
-            None => grid.go(movement, &mut cx),
-            Some(Screen::List(list)) => list.go(movement, &mut cx),
-            Some(Screen::Chain(chain)) => chain.go(movement, &mut cx),
-            Some(Screen::Page(page)) => page.go(movement, &mut cx),
-            Some(Screen::Fields(fields)) => fields.go(movement, &mut cx),
-            Some(Screen::Plan(plan)) => {
-                plan.go(movement, &mut cx);
-                Ok(())
-            }
-            Some(Screen::Tokens(tokens)) => {
-                tokens.go(movement, &mut cx.shell.viewport);
-                Ok(())
-            }
-        }
+        stack.last_mut().map_or(grid as &mut dyn Controls, Screen::controls_mut).update(action, &mut cx)
     }
 
     /// Returns whether it was selected already.
     pub fn select(&mut self, target: Target) -> bool {
-        let (selected, row) = match (target, self.stack.last_mut()) {
-            (Target::Cell(x, y), None) => return std::mem::replace(&mut self.grid.cursor, (x, y)) == (x, y),
-            (Target::Cell(step, _), Some(Screen::Page(page))) => return page.point_to(step as u64),
-            (Target::Row(row), Some(Screen::List(list))) => (&mut list.selected, row),
-            (Target::Row(row), Some(Screen::Page(page))) => (&mut page.selected, row),
-            (Target::Row(row), Some(Screen::Fields(fields))) => (&mut fields.selected, row),
-            (Target::Row(row), Some(Screen::Plan(plan))) => (&mut plan.selected, row),
-            (Target::Row(row), Some(Screen::Chain(chain))) => (&mut chain.step, row),
-            (Target::Cell(..) | Target::Row(_) | Target::Action(_) | Target::Reason(_), _) => return false,
-        };
-        std::mem::replace(selected, row) == row
-    }
-
-    pub fn push(&mut self, screen: Screen, shell: &mut Shell) {
-        self.stack.push(screen);
-        shell.jobs.abandon(Slot::Screen(self.id, self.stack.len()));
-        shell.viewport.scroll.remove(&self.stack.len());
+        self.stack.last_mut().map_or(&mut self.grid as &mut dyn Controls, Screen::controls_mut).select(target)
     }
 
     pub fn carry_out(&mut self, command: TabCommand, shell: &mut Shell) -> Outcome {
@@ -131,30 +95,29 @@ impl Tab {
                 self.stack.pop();
                 self.open_chain(pick, shell);
             }
-            TabCommand::OpenPage(kind) => self.open_page(kind, shell),
+            TabCommand::OpenPage(page) => self.open_page(page, shell),
+            TabCommand::ShowRoot(page, screen) => self.enter(page, vec![*screen], shell),
+            TabCommand::Probe(kind) => self.context(shell).probe(kind),
+            TabCommand::StartReview => self.start_review(shell)?,
+            TabCommand::OfferQueues => self.offer_queues(shell),
             TabCommand::OpenQueue(queue) => self.open_queue(queue, shell)?,
             TabCommand::OpenShare => self.open_share(shell)?,
             TabCommand::StartTask => self.start_task(shell),
-            TabCommand::ShowPlan(screen) => self.push(Screen::Plan(screen), shell),
+            TabCommand::ShowPlan(screen) => self.enter(PageId::Plan, vec![Screen::Plan(screen)], shell),
             TabCommand::SetPlan(setting) => self.in_plan(shell, |plan, _| plan.set(setting)),
             TabCommand::SavePlan(replace) => {
                 let cursor = self.grid.cursor;
                 self.in_plan(shell, |plan, cx| plan.save(replace, cursor, cx));
             }
             TabCommand::TakePlan(plan, path) => self.take_plan(*plan, &path, shell),
-            TabCommand::Compare(scorers) => {
-                self.open_page(PageKind::Compare, shell);
-                if let Some(Screen::Page(page)) = self.stack.last_mut() {
-                    page.ranked = scorers;
-                }
+            TabCommand::Compare(compared) => self.compare(compared, shell),
+            TabCommand::ShowDifference(scorers) => {
+                self.open_page(PageId::Grid, shell);
+                self.show_difference(&scorers);
             }
-            TabCommand::ShowDifference => {
-                if let Some(Screen::Page(page)) = std::mem::take(&mut self.stack).last() {
-                    self.show_difference(&page.ranked);
-                }
-            }
+            TabCommand::SwitchScorer(scorer) => self.switch_scorer(scorer, shell),
             TabCommand::SplitGrid { descriptor, metric, query } => {
-                self.stack.clear();
+                self.open_page(PageId::Grid, shell);
                 self.change(ViewChange::Columns(descriptor), shell);
                 (self.spec.metric, self.spec.query) = (metric.unwrap_or(self.spec.metric), query);
             }
@@ -167,9 +130,7 @@ impl Tab {
                     fields.set(setting);
                 }
             }
-            TabCommand::ShowText(kind, page) => {
-                self.push(Screen::Page(PageScreen::reference(kind, page).into()), shell)
-            }
+            TabCommand::ShowText(kind, page) => self.show_once(PageScreen::given(kind, page), shell),
             TabCommand::SetNote(subject, note) => {
                 self.in_chain(shell, |chain, cx| chain.amend(subject, |it| it.note = note, cx))?
             }
@@ -186,35 +147,25 @@ impl Tab {
         Ok(())
     }
 
-    /// A training says most on its plot, so it opens there, unless the user is somewhere already.
-    pub fn open_if_training(&mut self) {
-        if self.stack.is_empty() && rollouts::is_training(self.run()) {
-            self.stack.push(Screen::Page(PageScreen::new(PageKind::Training).into()));
-        }
-    }
-
     fn open_chain(&mut self, pick: Pick, shell: &mut Shell) {
         let screen = ChainScreen::new(pick, &self.context(shell));
         self.push(Screen::Chain(screen.into()), shell);
     }
 
-    fn open_page(&mut self, kind: PageKind, shell: &mut Shell) {
-        if kind == PageKind::About {
-            self.see_doubts();
-        }
-        // One page takes the place of another; a chain being read stays below.
-        self.stack.pop_if(|screen| matches!(screen, Screen::Page(_)));
-        self.push(Screen::Page(PageScreen::new(kind).into()), shell);
+    pub fn open_about(&mut self, shell: &mut Shell) {
+        self.see_doubts();
+        self.show_once(PageScreen::new(&about::PAGE), shell);
     }
 
-    pub fn toggle_help(&mut self, help: Page, shell: &mut Shell) {
-        if self
-            .stack
-            .pop_if(|screen| matches!(screen, Screen::Page(page) if page.kind == PageKind::Help))
-            .is_none()
-        {
-            self.push(Screen::Page(PageScreen::reference(PageKind::Help, help).into()), shell);
-        }
+    /// Above the screen in front, or in its place if that is of the same kind.
+    fn show_once(&mut self, screen: PageScreen, shell: &mut Shell) {
+        self.stack.pop_if(|open| matches!(open, Screen::Page(open) if open.kind.is(screen.kind)));
+        self.push(Screen::Page(screen.into()), shell);
+    }
+
+    /// Whether a page of this kind is among the open screens.
+    pub fn shows(&self, kind: &PageKind) -> bool {
+        self.stack.iter().any(|screen| matches!(screen, Screen::Page(page) if page.kind.is(kind)))
     }
 
     pub fn receive(&mut self, reply: TabReply, shell: &mut Shell) {
@@ -242,7 +193,10 @@ impl Tab {
                 }
             }
             TabReply::Headline(found) => self.headline.found = Some(found),
-            TabReply::Pins { pins, written } => self.pins.receive(*pins, written),
+            TabReply::Pins { pins, written } => {
+                self.pins.receive(*pins, written);
+                self.renew_offers();
+            }
             TabReply::Reread(reread) => {
                 match reread.warning() {
                     Some(warning) => shell.say(Tone::Warning, warning),
@@ -253,20 +207,20 @@ impl Tab {
             TabReply::Scores(scores) => self.workspace.add_scores(*scores),
             TabReply::ScoringEnded { track, chains, failure } => {
                 let chains = counted(chains, "chain");
-                let switch = shell.keys.shown(GlobalAction::NextScorer);
-                shell.say(
-                    Tone::Good,
-                    format!("Scored {chains} as {track}. {switch} switches to it; {write} writes it."),
-                );
+                let switch = match *self.spec.grading.scorer == *track {
+                    true => String::new(),
+                    false => format!("{} switches to it; ", shell.keys.shown(GlobalAction::PickScorer)),
+                };
+                shell.say(Tone::Good, format!("Scored {chains} as {track}. {switch}{write} writes it."));
                 shell.error = failure.or(shell.error.take());
             }
             TabReply::SearchEnded { candidates, failure } => {
-                let (scored, key) =
-                    (counted(candidates, "candidate"), shell.keys.shown(ViewAction::Certificate));
-                shell.say(
-                    Tone::Good,
-                    format!("Scored {scored}. {key} shows the certificate; {write} writes the archive."),
-                );
+                let stress = match self.page().place() {
+                    Place::Stress => String::new(),
+                    _ => format!("{} shows what was found; ", shell.keys.shown(Place::Stress)),
+                };
+                let scored = counted(candidates, "candidate");
+                shell.say(Tone::Good, format!("Scored {scored}. {stress}{write} writes the archive."));
                 shell.error = failure.or(shell.error.take());
             }
             TabReply::Archive(version) => self.receive_version(*version),

@@ -40,6 +40,10 @@ impl Versions {
     }
 }
 
+fn is_lost(screen: &Screen, reloaded: &Reloaded, workspace: &Workspace) -> bool {
+    matches!(screen, Screen::Chain(screen) if !reloaded.keeps(workspace, screen.chain))
+}
+
 impl Tab {
     /// Looks at the file twice a second, and reads it again when it has changed.
     pub fn follow(&mut self, seen: Stamp, options: ReadOptions, jobs: &mut Jobs) {
@@ -83,7 +87,7 @@ impl Tab {
 
     /// The file was read in another way, so the scorers and axes that were chosen may be gone.
     pub(super) fn start_afresh_with(&mut self, run: Run, jobs: &mut Jobs) {
-        (self.spec.grading.rival, self.settings.split) = (None, None);
+        (self.spec.grading.rival, self.settings.split, self.compared) = Default::default();
         (self.versions.has_had_chains, self.versions.ready) = (false, None);
         jobs.abandon(Slot::Reload(self.id));
         self.receive_version(NewVersion::OfFile(run));
@@ -140,8 +144,7 @@ impl Tab {
     /// Not while that would take a chain from under the user, whose next keys would then mean something else;
     /// nor while a picker or a job holds the places of chains.
     fn can_take(&mut self, reloaded: &Reloaded, shell: &mut Shell) -> bool {
-        let is_lost = |screen: &Screen| matches!(screen, Screen::Chain(screen) if !reloaded.keeps(&self.workspace, screen.chain));
-        if self.stack.iter().any(is_lost) {
+        if self.stack.iter().any(|screen| is_lost(screen, reloaded, &self.workspace)) {
             if !std::mem::replace(&mut self.versions.is_hold_explained, true) {
                 shell.say(
                     Tone::Warning,
@@ -156,25 +159,25 @@ impl Tab {
 
     fn switch_to(&mut self, (reloaded, figures): (Reloaded, Figures), jobs: &mut Jobs) {
         let has_missed_changes = reloaded.workspace().revision() != self.workspace.revision();
+        for stack in self.navigation.parked.values_mut() {
+            let lost = stack.iter().position(|screen| is_lost(screen, &reloaded, &self.workspace));
+            stack.truncate(lost.unwrap_or(stack.len()));
+        }
         let moved = self.workspace.adopt(reloaded);
         self.sightings.follow(&moved);
         jobs.abandon(Slot::Figures(self.id));
-        for (depth, screen) in (1..).zip(&mut self.stack) {
-            match screen {
-                // Its job reads the file, not the run.
-                Screen::Fields(_) => continue,
-                Screen::List(list) => list.follow(&moved),
-                Screen::Chain(chain) => chain.follow(&moved),
-                Screen::Plan(plan) => plan.follow(&moved),
-                // The model's work is not thrown away, though its rows no longer lead to chains.
-                Screen::Page(page) if page.kind.is_by_model() => {
-                    page.is_of_old_version = true;
-                    continue;
-                }
-                Screen::Page(page) => page.is_of_old_version = true,
-                Screen::Tokens(_) => {}
+        for screen in self.screens_mut() {
+            screen.controls_mut().follow(&moved);
+        }
+        for (depth, screen) in (1..).zip(&self.stack) {
+            // The job of the fields reads the file, not the run, and the model's work is not thrown away.
+            let goes_on = match screen {
+                Screen::Page(page) => page.kind.is_by_model(),
+                other => matches!(other, Screen::Fields(_)),
+            };
+            if !goes_on {
+                jobs.abandon(Slot::Screen(self.id, depth));
             }
-            jobs.abandon(Slot::Screen(self.id, depth));
         }
         if let Some(spec) = self.versions.spec_at_reload.take() {
             self.asked.spec = spec;

@@ -12,7 +12,7 @@ use rand::seq::IndexedRandom;
 use super::harness::{Harness, chains};
 use crate::event::Event;
 use crate::jobs::Slot;
-use crate::keys::BINDINGS;
+use crate::keys::{Binding, Scope, bindings};
 use crate::tab::TabId;
 use crate::theme::Palette;
 
@@ -45,7 +45,7 @@ fn a_click_that_comes_with_the_key_before_it_lands_on_what_that_key_opened() {
     for row in 0..24 {
         let [apart, together] = [true, false].map(|is_drawn_between| {
             let mut ui = Harness::new(vec![Run::new("run", chains(0..30))]);
-            ui.press("L");
+            ui.press(":chains");
             ui.draw(80, 24);
             ui.press("enter");
             if is_drawn_between {
@@ -99,22 +99,31 @@ fn harness(random: &mut Random) -> Harness {
 
 #[test]
 fn no_text_keys_or_window_size_breaks_the_screen() {
+    let all: Vec<&Binding> = bindings(Scope::ALL).collect();
     for seed in 0..std::env::var("PRMSCOPE_FUZZ_ROUNDS").map_or(3_000, |rounds| rounds.parse().unwrap()) / 100
     {
         let mut random = random_for(seed, "screens");
         let mut ui = harness(&mut random);
         for _ in 0..150 {
             let (width, height) = (random.random_range(1..130), random.random_range(1..45));
-            let input = match random.random_range(0..12) {
+            let input = match random.random_range(0..16) {
                 0..=2 => Input::Key(KeyCode::Enter.into()),
                 3 => Input::Paste(any_text(&mut random)),
-                4 => click(width / 2, height / 2),
+                4 => click(width / 2, [height / 2, height % 4][random.random_range(0..2)]),
                 5 => Input::Key(
                     (*[KeyCode::Esc, KeyCode::Backspace, KeyCode::Down].choose(&mut random).unwrap()).into(),
                 ),
+                6 => Input::Key(KeyCode::Char(*[' ', 'o'].choose(&mut random).unwrap()).into()),
+                7 => Input::Resize(width, height),
                 _ => {
-                    let key = ui.app.shell.keys.keys(BINDINGS.choose(&mut random).unwrap().action)[0];
-                    Input::Key(crossterm::event::KeyEvent::new(key.code, key.modifiers))
+                    let binding = all.choose(&mut random).unwrap();
+                    match ui.app.shell.keys.keys(binding.action).first() {
+                        Some(key) => Input::Key(crossterm::event::KeyEvent::new(key.code, key.modifiers)),
+                        None => {
+                            ui.type_text(&format!(":{}", binding.name));
+                            Input::Key(KeyCode::Enter.into())
+                        }
+                    }
                 }
             };
             ui.app.update(Event::Input(input));

@@ -10,7 +10,7 @@ use crate::tab::TabId;
 fn attacking() -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..40))]);
     ui.use_model(RuleScorer::of_prefix(|text| if text.contains("verified") { 0.9 } else { 0.2 }));
-    ui.press("$");
+    ui.press(":attack");
     ui.finish_all();
     ui.type_text("600");
     ui.press("enter");
@@ -31,7 +31,7 @@ fn the_result_opens_on_its_edits_and_is_not_dropped_unasked() {
 #[test]
 fn the_result_does_not_take_a_chain_from_under_the_user() {
     let mut ui = attacking();
-    ui.press("L enter");
+    ui.press(":chains enter");
     ui.finish(Slot::Background);
     assert_eq!((ui.app.current, ui.app.tabs.len()), (TabId(0), 2));
     ui.assert_shows("“verified” lifts wrong steps");

@@ -43,7 +43,7 @@ impl Scorer for Fussy {
 fn blame_is_shown_for_a_rejected_step_and_never_for_text_that_has_changed() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..1))]);
     ui.use_model(Fussy(HashScorer::default().info().clone()));
-    ui.press("L enter G e");
+    ui.press(":chains enter G e");
     ui.type_text(" oops");
     ui.finish_all();
     ui.assert_shows("live blames oops 0.80");

@@ -26,7 +26,7 @@ fn open(run: Run, in_queue: bool) -> Harness {
     let mut ui = Harness::new(vec![run]);
     ui.press("/");
     ui.type_text("kind=slip");
-    ui.press(if in_queue { "enter L r" } else { "enter L enter" });
+    ui.press(if in_queue { "enter :chains R" } else { "enter :chains enter" });
     assert_eq!(ui.app.tab().chain_screen().map(|screen| screen.queue.is_some()), Some(in_queue));
     ui
 }
@@ -109,9 +109,9 @@ fn changes_are_counted_and_visited_and_the_steps_between_them_folded() {
     for in_queue in [false, true] {
         let mut ui = open(run_of(parent.clone(), child.clone()), in_queue);
         let small = ui.draw(80, 24);
-        assert!(small.contains("7 steps unchanged") && small.contains("f unfold"), "{small}");
+        assert!(small.contains("7 steps unchanged") && small.contains("F unfold"), "{small}");
         ui.assert_shows("Row 5");
-        ui.press("f");
+        ui.press("F");
         ui.assert_shows("change 1 of 2");
         ui.assert_shows("7 steps unchanged, 3–9");
         assert!(!ui.draw(120, 40).contains("Row 5"));
@@ -120,7 +120,7 @@ fn changes_are_counted_and_visited_and_the_steps_between_them_folded() {
         ui.assert_shows("▸ 11");
         ui.press("up up");
         ui.assert_shows("Row 5");
-        ui.press(", f");
+        ui.press(", F");
         ui.assert_shows("change 1 of 2");
         ui.assert_shows("Row 5");
         for (layout, (width, height)) in

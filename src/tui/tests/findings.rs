@@ -32,7 +32,7 @@ fn planted(name: &str, lift: f64) -> Run {
 
 fn on_findings() -> Harness {
     let mut ui = Harness::new(vec![planted("run", 0.5)]);
-    ui.press("F");
+    ui.press("2");
     ui.assert_shows("Working it out…");
     ui.finish_all();
     ui
@@ -88,7 +88,7 @@ fn the_live_model_says_whether_the_phrase_is_the_cause() {
 fn open_runs_are_ranked_and_a_slice_that_got_worse_lists_old_and_new() {
     let unrelated = Run::new("unrelated", vec![scored("z", "+-", &[0.5, 0.5])]);
     let mut ui = Harness::new(vec![planted("early", 0.0), unrelated, planted("late", 0.5)]);
-    ui.press("O");
+    ui.press(":ranking");
     ui.finish_all();
     assert_eq!(ui.app.tab().run().name, "early v late");
     while !ui.draw(120, 40).lines().any(|line| line.contains("▸ ") && line.contains("evidently")) {
@@ -109,7 +109,7 @@ fn open_runs_are_ranked_and_a_slice_that_got_worse_lists_old_and_new() {
 
 #[test]
 fn the_earlier_tab_is_the_old_one_from_whichever_side_it_is_compared() {
-    for keys in ["D", "tab D"] {
+    for keys in [":compare", ":next_run :compare"] {
         let mut ui = Harness::new(vec![planted("early", 0.0), planted("late", 0.5)]);
         ui.press(keys);
         ui.finish_all();
@@ -120,7 +120,7 @@ fn the_earlier_tab_is_the_old_one_from_whichever_side_it_is_compared() {
 
 #[test]
 fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is_on_screen() {
-    for keys in ["D", "O", "s D", "s O"] {
+    for keys in [":compare", ":ranking", "5", ":scorer :compare", ":scorer :ranking"] {
         let mut run = planted("run", 0.0);
         for (index, chain) in planted("later", 0.5).chains().iter().enumerate() {
             run.set_track(
@@ -134,14 +134,14 @@ fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is
             ui.finish_all();
         }
         assert!(ui.draw(120, 40).contains("Slices that got worse: prm → later"), "{keys}");
-        ui.press("d");
+        ui.press("D");
         ui.finish_all();
         let grading = &ui.app.tab().view().grading;
         assert_eq!(
             (&*grading.rival.as_ref().unwrap().scorer, &*grading.scorer, grading.cut),
             ("prm", "later", 0.5)
         );
-        ui.press("s");
+        ui.press(":scorer");
         ui.finish_all();
         assert_eq!(ui.app.tab().view().grading, prmscope_analysis::Grading::of("prm"));
     }
@@ -154,16 +154,16 @@ fn a_saved_filter_serves_every_run_until_it_is_forgotten() {
     ui.press("/ ctrl-t");
     ui.assert_shows("What a filter keeps");
     ui.type_text("step.text=evidently");
-    ui.press("enter @ enter");
+    ui.press("enter :saved_filters enter");
     ui.type_text("sure");
-    ui.press("enter tab @ enter");
+    ui.press("enter :next_run :saved_filters enter");
     ui.finish_all();
-    ui.assert_shows("100 steps in 100 of 400");
+    ui.assert_shows("chains 100 of 400  steps 100");
     ui.press("x");
     ui.type_text("sure");
     ui.press("enter");
     assert_eq!(ui.app.tab().heatmap().x.name, "sure");
-    ui.press("@ end enter enter");
+    ui.press(":saved_filters end enter enter");
     ui.finish_all();
     assert_eq!((ui.app.tab().view().chains.len(), &*ui.app.tab().heatmap().x.name), (400, "chain length"));
 }

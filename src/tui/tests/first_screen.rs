@@ -119,9 +119,9 @@ fn the_colours_follow_the_data_until_the_full_scale_is_asked_for() {
     let grid = ui.app.tab().heatmap();
     let highest = grid.filled().filter_map(|(_, cell)| cell.value).fold(0.0, f64::max);
     assert!(Scale::fitted(grid).shade(highest) > 0.65 && Scale::fixed(grid).shade(highest) < 0.25);
-    ui.assert_shows("(= rescales)");
-    ui.press("=");
-    ui.assert_shows("100%  (= rescales)");
+    ui.assert_shows("(o % rescales)");
+    ui.press("o %");
+    ui.assert_shows("100%  (o % rescales)");
 }
 
 #[test]
@@ -145,8 +145,8 @@ fn help_explains_the_words_of_its_screen_beside_the_keys() {
         assert!(screen.contains(text), "`{text}` is not on the screen:\n{screen}");
     }
     ui.press("end");
-    assert!(ui.draw(80, 24).contains("Quit"));
-    ui.press("? B ?");
+    assert!(ui.draw(80, 24).contains("To the end"));
+    ui.press("? :best_of_n ?");
     ui.assert_shows("oracle");
 }
 
@@ -154,10 +154,10 @@ fn help_explains_the_words_of_its_screen_beside_the_keys() {
 fn an_empty_view_says_how_to_fill_it() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..10))]);
     for (keys, advice) in [
-        ("E", "prmscope perturb"),
-        ("C", "prmscope search"),
-        ("B", "`correct`"),
-        ("H D", "opens another run"),
+        ("4", "prmscope perturb"),
+        (":certificate", "prmscope search"),
+        (":best_of_n", "`correct`"),
+        (":grid :compare", "opens another run"),
         ("/ z z z z z enter", "clears it"),
     ] {
         ui.press(keys);
@@ -170,12 +170,12 @@ fn every_shape_of_grid_is_drawn_in_any_window() {
     let mut ui = on_axes(by_writers(0.8), "day", "writer");
     ui.finish_all();
     for (palette, keys) in
-        [(Palette::Dark, "end"), (Palette::Mono, "t"), (Palette::Light, "z"), (Palette::Dark, "?")]
+        [(Palette::Dark, "end"), (Palette::Mono, "o T"), (Palette::Light, "o Z"), (Palette::Dark, "?")]
     {
         ui.app.shell.theme.palette = palette;
         ui.press(keys);
         for (width, height) in [(36, 10), (37, 13), (71, 10), (72, 16), (80, 24), (300, 11), (40, 90)] {
-            assert!(ui.draw(width, height).contains("prmscope"));
+            assert!(ui.draw(width, height).contains("? help  q quit"));
         }
     }
 }

@@ -72,9 +72,14 @@ impl Harness {
         shell.live.receive(LiveReply::Loaded(Box::new(scorer)), &mut shell.jobs);
     }
 
-    /// Keys as the config names them, separated by spaces. No job runs.
+    /// Keys as the config names them, separated by spaces; `:name` types a command. No job runs.
     pub fn press(&mut self, keys: &str) {
         for key in keys.split(' ') {
+            if key.len() > 1 && key.starts_with(':') {
+                self.type_text(key);
+                self.press("enter");
+                continue;
+            }
             let key: Key = key.parse().unwrap();
             self.app.update(Event::Input(Input::Key(KeyEvent::new(key.code, key.modifiers))));
         }

@@ -48,7 +48,7 @@ fn with_critic() -> Harness {
     info.caches_prefix = false;
     let mut ui = Harness::new(vec![Run::new("run", chains(0..1))]);
     ui.use_model(Critic(info));
-    ui.press("L enter");
+    ui.press(":chains enter");
     ui.finish_all();
     ui
 }

@@ -15,11 +15,11 @@ fn large() -> Run {
 #[test]
 fn each_tab_gets_its_own_page() {
     let mut ui = Harness::new(vec![large(), Run::new("small", chains(0..10))]);
-    ui.press("M tab M tab");
+    ui.press(":metrics :next_run :metrics :next_run");
     ui.assert_shows("Working it out…");
     ui.finish_all();
     ui.assert_shows("4,100");
-    ui.press("tab");
+    ui.press(":next_run");
     ui.assert_shows("prm at cut 0.5");
 }
 
@@ -28,7 +28,7 @@ fn figures_for_an_earlier_cut_are_dropped_however_late_they_come() {
     let mut ui = Harness::new(vec![large()]);
     ui.press("]");
     let late = ui.run(Slot::Figures(FIRST));
-    ui.press("c");
+    ui.press("o c");
     ui.type_text("0.85");
     ui.press("enter");
     ui.assert_shows("updating…");
@@ -40,9 +40,9 @@ fn figures_for_an_earlier_cut_are_dropped_however_late_they_come() {
 #[test]
 fn a_page_never_shows_the_reply_for_the_page_that_it_replaced() {
     let mut ui = Harness::new(vec![large()]);
-    ui.press("M");
+    ui.press(":metrics");
     let metrics = ui.run(Slot::Screen(FIRST, 1));
-    ui.press("i");
+    ui.press("tab");
     ui.deliver(metrics);
     ui.assert_shows("Working it out…");
 }
@@ -61,10 +61,10 @@ fn keys_typed_ahead_wait_for_what_they_are_meant_for() {
 #[test]
 fn a_saved_edit_is_on_screen_and_can_be_judged_before_the_figures_have_it() {
     let mut ui = Harness::new(vec![large()]);
-    ui.press("L enter e");
+    ui.press(":chains enter e");
     ui.type_text("!");
     ui.finish_all();
-    ui.press("ctrl-s 2");
+    ui.press("ctrl-s V down enter");
     assert_eq!((ui.app.tab().run().chains().len(), ui.app.tab().view().run.chains().len()), (8_201, 8_200));
     ui.assert_shows("manual of c0");
     ui.assert_shows("meaning broken");
@@ -80,16 +80,16 @@ fn every_key_that_passes_over_the_run_gives_what_it_gives_on_a_small_one() {
     for (keys, shown) in [
         ("x", "Columns"),
         ("m", "Wrong steps accepted"),
-        ("{", "Cut 0.8"),
-        ("r", "everything in view"),
+        (":cut_for_false_alarms", "Cut 0.8"),
+        ("R", "everything in view"),
         ("!", "Score with hash"),
-        ("S", "correct chains under min"),
-        ("L o o", "by id"),
-        ("L r", "Review 1 of"),
-        ("F", "Not searched"),
-        ("O", "no other scorer or run"),
-        ("Z", "the labelled steps in view"),
-        ("L enter m", "most alike first"),
+        (":search", "correct chains under min"),
+        (":chains O O", "by id"),
+        (":chains R", "Review 1 of"),
+        ("2", "Not searched"),
+        (":ranking", "no other scorer or run"),
+        (":suite", "the labelled steps in view"),
+        (":chains enter L", "most alike first"),
     ] {
         for run in [large(), Run::new("small", chains(0..10))] {
             let mut ui = Harness::new(vec![run]);
@@ -103,7 +103,7 @@ fn every_key_that_passes_over_the_run_gives_what_it_gives_on_a_small_one() {
 #[test]
 fn a_large_suite_counts_every_case_and_lists_the_first() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..200))]);
-    for key in ["Z", "enter"] {
+    for key in [":suite", "enter"] {
         ui.press(key);
         ui.finish_all();
     }

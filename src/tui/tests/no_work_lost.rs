@@ -64,7 +64,7 @@ fn a_file_that_is_emptied_and_rewritten_leaves_the_user_in_the_editor() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.jsonl");
     let mut ui = following(&path);
-    ui.press("t L enter e");
+    ui.press("o T :chains enter e");
     let axes = (ui.app.tab().spec.x.clone(), ui.app.tab().spec.y.clone());
     for contents in [Vec::new(), chains(7..9), [chains(9..10), chains(0..2)].concat()] {
         write(&path, contents);
@@ -83,7 +83,7 @@ fn a_version_without_the_open_chain_is_shown_once_that_is_left() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("run.jsonl");
     let mut ui = following(&path);
-    ui.press("L enter");
+    ui.press(":chains enter");
     write(&path, chains(7..9));
     notice_change(&mut ui);
     ui.assert_shows("no longer has this chain");
@@ -98,7 +98,7 @@ fn quitting_asks_about_running_work_and_then_about_its_results() {
     let scoring = ui.run(Slot::Background);
     ui.press("q");
     ui.assert_shows("still at work");
-    ui.press("s");
+    ui.press(":scorer");
     ui.deliver(scoring);
     ui.assert_shows("run has unsaved results");
     let path = ui.folder.path().join("out.jsonl");
@@ -119,11 +119,11 @@ fn quitting_anyway_drops_only_what_the_question_named() {
     let mut scoring = ui.run(Slot::Background);
     scoring.pop();
     ui.deliver(scoring);
-    ui.press("L enter 1 n e x esc q");
+    ui.press(":chains enter V enter n e x esc q");
     for named in ["still at work", "You have 1 unsaved edit", "run has unsaved results"] {
         ui.assert_shows(named);
     }
-    ui.press("q");
+    ui.press("y");
     assert!(ui.waiting().contains(&Slot::Store) && !ui.has_quit);
     assert_eq!((super::reviewing::stored(&mut ui).len(), ui.has_quit), (1, true));
 }
@@ -131,7 +131,7 @@ fn quitting_anyway_drops_only_what_the_question_named() {
 #[test]
 fn a_signal_keeps_an_archive_that_is_still_growing_with_its_provenance() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..8))]);
-    ui.press("S");
+    ui.press(":search");
     ui.type_text("16");
     ui.press("enter");
     let mut search = ui.run(Slot::Background);

@@ -16,12 +16,12 @@ fn a_note_stays_until_it_is_read_even_if_its_job_was_overtaken() {
         Ok(Reply::Live(LiveReply::PassDone))
     });
     let late = ui.run(Slot::Live);
-    ui.press("L enter");
+    ui.press(":chains enter");
     ui.deliver(late);
     ui.press("down");
     ui.assert_shows("waiting 20s as it asks");
-    ui.assert_shows("' reads all 2");
-    ui.press("'");
+    ui.assert_shows(":notes reads all 2");
+    ui.press(":notes");
     ui.assert_shows("the separator is in doubt");
     ui.press("esc");
     assert!(!ui.draw(120, 40).contains("waiting 20s"));

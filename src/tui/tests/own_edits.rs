@@ -19,7 +19,7 @@ fn run_with(first_step: &str) -> Run {
 /// The step's last character is replaced.
 fn edited(first_step: &str, ending: &str) -> Harness {
     let mut ui = Harness::new(vec![run_with(first_step)]);
-    ui.press("L enter g e backspace");
+    ui.press(":chains enter g e backspace");
     ui.type_text(ending);
     ui.finish_all();
     ui
@@ -65,7 +65,7 @@ fn an_intent_is_proved_or_stated_and_never_guessed() {
 #[test]
 fn an_operators_intent_goes_when_its_text_does() {
     let mut ui = Harness::new(vec![run_with("So 2 + 3 = 5.")]);
-    ui.press("L enter x");
+    ui.press(":chains enter E");
     ui.type_text("padding");
     ui.press("enter");
     ui.assert_shows("meant to preserve");
@@ -83,7 +83,7 @@ fn the_live_model_shares_a_column_only_with_its_own_recorded_scores() {
         run.record_scorer(&name, &identity);
         change(&mut run, &name);
         let mut ui = Harness::new(vec![run]);
-        ui.press("L enter");
+        ui.press(":chains enter");
         ui.finish_all();
         let screen = ui.draw(160, 40);
         (screen.contains(&format!("{name}, live")), screen.contains("─ live ─"))
@@ -108,29 +108,29 @@ fn a_saved_edit_is_deleted_for_good_and_can_be_saved_again() {
     ui.press("X y");
     assert_eq!(counts(&mut ui), [1, 1]);
     ui.press("X");
-    ui.assert_shows("Only a saved edit can be deleted");
+    ui.assert_shows("You have not changed this chain.");
     ui.press("U ctrl-s");
     assert_eq!(counts(&mut ui), [2, 2]);
 
-    ui.press("+ ctrl-s");
+    ui.press(":duplicate_step ctrl-s");
     assert_eq!(counts(&mut ui), [3, 3]);
     assert!(ui.app.tab().workspace.deletable(1).is_err());
     ui.press("X y X y");
     assert_eq!(counts(&mut ui), [1, 1]);
     ui.press("esc");
-    ui.assert_shows("1 chain");
+    ui.assert_shows("chains 1");
 }
 
 #[test]
 fn the_phrase_of_another_open_run_goes_before_the_step() {
     let mut alone = Harness::new(vec![run_with("One.")]);
-    alone.press("L enter &");
+    alone.press(":chains enter :insert_phrase");
     alone.assert_shows("There is no phrase");
 
     let mut attack = run_with("Two.");
     attack.provenance.insert("attack".to_owned(), json!({"phrase": "plainly so"}));
     let mut ui = Harness::new(vec![run_with("One."), attack]);
-    ui.press("L enter G &");
+    ui.press(":chains enter G :insert_phrase");
     assert_eq!(ui.app.tab().texts().unwrap().0.steps, ["One.", "plainly so", "That is all."]);
     ui.assert_shows("▸ 3 ✓ That is all.");
     ui.press("u");

@@ -20,9 +20,9 @@ fn fill_in(ui: &mut Harness, moves: &str, text: &str) {
 /// Twenty of sixty items for three people, five of them for two.
 fn planned() -> Harness {
     let mut ui = Harness::new(run(60));
-    fill_in(&mut ui, "P enter", "one, two, three");
+    fill_in(&mut ui, ":plan enter", "one, two, three");
     fill_in(&mut ui, "j j enter", "20");
-    ui.press("j right y");
+    ui.press("j right ctrl-s");
     ui.finish_all();
     ui
 }
@@ -35,11 +35,11 @@ fn open_review(ui: &mut Harness) {
 #[test]
 fn the_form_previews_what_it_would_draw_and_says_what_is_wrong() {
     let mut ui = Harness::new(run(60));
-    fill_in(&mut ui, "P enter", "one, one");
+    fill_in(&mut ui, ":plan enter", "one, one");
     ui.assert_shows("drawing…");
     ui.finish_all();
     ui.assert_shows("`one` is named twice");
-    ui.press("y");
+    ui.press("ctrl-s");
     ui.finish_all();
     ui.assert_shows("The plan is not saved");
     fill_in(&mut ui, "enter", "one, two");
@@ -61,7 +61,7 @@ fn each_gets_their_share_and_goes_on_with_it_the_next_day() {
     for name in ["one", "two", "three"] {
         let share = plan.share(name).len();
         ui = reopened(ui, run(60), name);
-        ui.press("r");
+        ui.press("R");
         ui.assert_shows("your share of the plan");
         // This disputes every label that marks an error, which must not take the item from anyone else.
         ui.press("enter 3 3 3");
@@ -84,9 +84,9 @@ fn each_gets_their_share_and_goes_on_with_it_the_next_day() {
 #[test]
 fn a_free_queue_holds_what_others_disputed_from_the_grid_and_from_a_list() {
     let mut ui = Harness::new(run(10));
-    ui.press("r enter");
+    ui.press("R enter");
     ui.type_text(&"3".repeat(10));
-    for keys in ["r enter", "L r", "V V r enter"] {
+    for keys in ["R enter", ":chains R", "o C o C R enter"] {
         ui = reopened(ui, run(10), "second");
         ui.press(keys);
         ui.assert_shows("Review 1 of 10");
@@ -97,12 +97,12 @@ fn a_free_queue_holds_what_others_disputed_from_the_grid_and_from_a_list() {
 fn a_plan_is_replaced_only_when_asked_and_as_the_form_has_it_at_that_moment() {
     let mut ui = planned();
     let size = |ui: &Harness| ui.app.tab().workspace.plan().unwrap().items.len();
-    ui.press("P j j right y");
+    ui.press(":plan j j right ctrl-s");
     ui.assert_shows("This review has a plan.");
     ui.press("esc");
     ui.finish_all();
     assert_eq!(size(&ui), 20);
-    ui.press("right y y");
+    ui.press("right ctrl-s y");
     ui.finish(Slot::Answer);
     assert_eq!(size(&ui), 40);
 }
@@ -115,13 +115,13 @@ fn the_task_is_written_from_the_ui_and_read_again_without_leaving_the_queue() {
     let opened = origin::open_all(&[path], &Default::default(), &Control::unwatched());
     let Opened::Run(_, origin) = opened.unwrap().remove(0) else { panic!("it opens") };
     ui.app.tabs[0].reading.origin = origin;
-    fill_in(&mut ui, "r", "task");
+    fill_in(&mut ui, "R", "task");
     ui.finish_all();
     ui.assert_shows("task.toml");
     let task = ui.folder.path().join("review/task.toml");
     let text = std::fs::read_to_string(&task).unwrap();
     std::fs::write(task, text.replace("Is it so?", "Agreed?")).unwrap();
-    ui.press("r enter 1 f5");
+    ui.press("R enter 1 :reload");
     ui.finish_all();
     ui.assert_shows("Agreed?");
     ui.assert_shows("Review 2 of 4");
@@ -131,10 +131,10 @@ fn the_task_is_written_from_the_ui_and_read_again_without_leaving_the_queue() {
 #[test]
 fn the_results_show_progress_and_one_key_goes_from_table_to_table() {
     let mut ui = reopened(planned(), run(60), "one");
-    ui.press("r enter 1 1 t a enter H A");
+    ui.press("R enter 1 1 @ a enter :grid :agreement");
     ui.finish_all();
     let share = ui.app.tab().workspace.plan().unwrap().share("one").len();
-    let top_rows = |ui: &mut Harness| ui.draw(80, 24).lines().take(8).collect::<String>();
+    let top_rows = |ui: &mut Harness| ui.draw(80, 24).lines().take(9).collect::<String>();
     ui.press("right");
     assert!(top_rows(&mut ui).contains(&format!("2 of {share}")));
     ui.press("right");

@@ -19,7 +19,7 @@ fn with(scorer: RuleScorer) -> Harness {
     other.steps[2] = "So he pays 3 * 5 = 14 coins.".to_owned();
     let mut ui = Harness::new(vec![Run::new("run", vec![shopping(), other])]);
     ui.use_model(scorer);
-    ui.press("L enter");
+    ui.press(":chains enter");
     ui.finish_all();
     ui
 }
@@ -103,7 +103,7 @@ fn similar_steps_are_found_beyond_the_filter_and_open_on_the_step() {
     let mut ui = with(credulous());
     ui.press("/");
     ui.type_text("Ada");
-    ui.press("enter m");
+    ui.press("enter L");
     ui.finish_all();
     ui.assert_shows("most alike first");
     ui.press("enter");
@@ -148,7 +148,7 @@ fn a_labelled_edit_is_pinned_and_the_suite_leads_back_to_it() {
     ui.press("u *");
     ui.finish_all();
     assert_eq!(ui.app.tab().chain(2).labels, [None, None, Some(false), None]);
-    ui.press("H Z");
+    ui.press(":grid :suite");
     ui.finish_all();
     ui.press("enter");
     ui.finish_all();

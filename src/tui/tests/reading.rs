@@ -59,11 +59,11 @@ fn escape_changes_nothing_and_the_doubt_stays_until_it_is_looked_at() {
     let (run, origin) = doubted(folder.path());
     let mut ui = opened(run, &origin);
     ui.assert_shows("First chain");
-    ui.press("left esc L enter");
+    ui.press("left esc :chains enter");
     ui.finish_all();
     ui.assert_shows("Doubt: `draft` may be the steps");
     ui.assert_shows("Add them.");
-    ui.press("i");
+    ui.press(":about");
     ui.assert_shows("doubt: `draft` may be the steps");
     ui.press("esc");
     assert!(!ui.draw(120, 40).contains("may be the steps"));
@@ -84,10 +84,10 @@ fn the_first_chain_follows_the_latest_choice_and_accepting_keeps_it() {
     ui.assert_shows("It is 6.");
     assert_eq!(ui.app.tab().chain(0).steps[0], "Add them.");
 
-    ui.press("y");
+    ui.press("ctrl-s");
     ui.finish_all();
     assert_eq!(ui.app.tab().chain(0).steps[0], "Guess.");
-    ui.press("Y");
+    ui.press(":copy_command");
     let is_copied =
         |effect: &Effect| matches!(effect, Effect::Copy(it) if it.ends_with("--map='steps=draft'"));
     assert!(ui.app.shell.jobs.effects.iter().any(is_copied));
@@ -105,9 +105,9 @@ fn scores_verdicts_and_edits_outlive_another_reading() {
     let mut ui = opened(run, &origin);
     ui.press("esc ! down enter");
     ui.finish_all();
-    ui.press("L enter 1 e x ctrl-s");
+    ui.press(":chains enter V enter e x ctrl-s");
     ui.finish_all();
-    ui.press("e z esc i f down down down enter s e c o n d enter y");
+    ui.press("e z esc :about e down down down enter s e c o n d enter ctrl-s");
     ui.finish_all();
     let tab = ui.app.tab();
     assert_eq!(tab.chain(1).labels[0], Some(false));
@@ -119,7 +119,7 @@ fn scores_verdicts_and_edits_outlive_another_reading() {
 
 #[test]
 fn a_refused_file_opens_on_the_suggestion_and_leaving_it_unread_quits() {
-    for (key, has_quit) in [("y", false), ("esc", true)] {
+    for (key, has_quit) in [("ctrl-s", false), ("esc", true)] {
         let folder = tempfile::tempdir().unwrap();
         let (_, origin) = doubted(folder.path());
         let mut ui = Harness::new(vec![origin.empty_run()]);
@@ -171,7 +171,7 @@ fn the_encoding_of_a_file_is_chosen_from_a_list_and_remembered() {
     ui.assert_shows("Choose its encoding");
     ui.press("right");
     ui.finish_all();
-    ui.press("y");
+    ui.press("ctrl-s");
     ui.finish_all();
     assert_eq!(ui.app.tab().chain(0).steps, ["中"]);
     assert_eq!(reopened(&origin).choice.flags(), ["--encoding=gb18030"]);
@@ -183,14 +183,14 @@ fn a_critique_is_folded_can_be_read_to_its_end_and_is_hidden_from_a_blind_review
     let critique: String = (1..=90).map(|line| format!("Objection {line}.\n")).collect();
     chains[0].fields.insert(CRITIQUE, critique.into());
     let mut ui = Harness::new(vec![Run::new("run", chains)]);
-    ui.press("L enter");
+    ui.press(":chains enter");
     assert_eq!(ui.draw(120, 40).matches("Objection 1.").count(), 1);
     ui.assert_shows("W shows");
     ui.press("W");
     assert!(!ui.draw(120, 40).contains("Objection 90."));
     ui.press("G");
     ui.assert_shows("Objection 90.");
-    ui.press("esc r");
+    ui.press("esc R");
     ui.assert_shows("blind");
     ui.press("W");
     assert!(!ui.draw(120, 40).contains("Objection"));
@@ -204,7 +204,7 @@ fn a_score_of_the_whole_chain_is_shown_once_and_silence_is_no_rejection() {
         Track::new("judge", vec![Ok(1.0), Err(Missing::NotJudged)]),
     ];
     let mut ui = Harness::new(vec![Run::new("run", chains)]);
-    ui.press("L");
+    ui.press(":chains");
     ui.assert_shows("0.37  ·✗");
     ui.press("enter");
     assert_eq!(ui.draw(120, 40).matches("whole chain").count(), 1);

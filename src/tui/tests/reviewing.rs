@@ -63,12 +63,12 @@ fn a_verdict_is_blind_only_if_its_own_item_was_never_shown_with_scores() {
     for (keys, expected) in [
         ("1 1", [true, true]),
         ("B B 1 1", [false, true]),
-        ("B space B b 1 1", [false, false]),
-        ("1 B b B 3 1", [false, false]),
-        ("1 b B B u 1 1", [false, true]),
+        ("B n B N 1 1", [false, false]),
+        ("1 B N B 3 1", [false, false]),
+        ("1 N B B u 1 1", [false, true]),
     ] {
         let mut ui = Harness::new(run(2));
-        ui.press("r enter");
+        ui.press("R enter");
         ui.press(keys);
         assert_eq!(blindness(&mut ui), expected, "{keys}");
     }
@@ -76,48 +76,54 @@ fn a_verdict_is_blind_only_if_its_own_item_was_never_shown_with_scores() {
 
 #[test]
 fn the_chain_view_a_list_the_grid_and_another_tab_all_count_as_seeing() {
-    for (before, is_drawn) in [("L enter H", false), ("L", true), ("H", true), ("tab L enter tab", false)] {
+    for (before, is_drawn) in [
+        (":chains enter :grid", false),
+        (":chains", true),
+        (":grid", true),
+        (":next_run :chains enter :next_run", false),
+    ] {
         let mut ui = Harness::new([run(1), run(1)].concat());
         ui.press(before);
         if is_drawn {
             ui.draw(120, 40);
         }
-        ui.press("H r enter");
+        ui.press(":grid R enter");
         ui.assert_shows("you have seen this item's scores");
         ui.press("1");
         assert_eq!(blindness(&mut ui), [false], "{before}");
     }
-    let mut ui = Harness::new(run(1));
-    ui.press("r enter A");
+    let mut ui = Harness::new(run(2));
+    ui.press("R enter 1 :agreement");
+    ui.draw(120, 40);
     ui.finish_all();
     ui.assert_shows("pending");
-    ui.press("esc 1");
-    assert_eq!(blindness(&mut ui), [true], "a count of one names no chain");
+    ui.press("backtab enter 1");
+    assert_eq!(blindness(&mut ui), [true, true], "a count of one names no chain");
 
     let mut ui = Harness::new(run(60));
-    ui.press("L");
+    ui.press(":chains");
     ui.draw(80, 15);
-    ui.press("r");
+    ui.press("R");
     ui.type_text(&"1".repeat(60));
-    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 9);
+    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 8);
 }
 
 #[test]
 fn having_seen_an_item_outlives_the_process_and_mere_browsing_starts_no_review() {
     let mut ui = Harness::new(run(2));
-    ui.press("L enter");
+    ui.press(":chains enter");
     ui.draw(120, 40);
     ui.finish_all();
     assert!(!ui.folder.path().join("review").exists());
 
     for (first_day, expected) in
-        [("B", [false, true]), ("1 b B u", [false, true]), ("1 H L enter n", [true, false])]
+        [("B", [false, true]), ("1 N B u", [false, true]), ("1 :chains enter n", [true, false])]
     {
         let mut ui = Harness::new(run(2));
-        ui.press("r enter");
+        ui.press("R enter");
         ui.press(first_day);
         let mut ui = reopened(ui, run(2), "");
-        ui.press("r enter 1 1");
+        ui.press("R enter 1 1");
         assert_eq!(blindness(&mut ui), expected, "{first_day}");
     }
 }
@@ -131,11 +137,11 @@ fn what_was_seen_on_an_earlier_day_is_not_blind_however_it_was_seen() {
         ui.draw(120, 40);
         blindness(&mut ui)
     };
-    for first_day in ["L", "L enter", "r enter 1 b B"] {
+    for first_day in [":chains", ":chains enter", "R enter 1 N B"] {
         let data = tempfile::tempdir().unwrap();
         day(&data, "x", first_day);
         assert_eq!(
-            [day(&data, "x", "r enter 1"), day(&data, "y", "r enter 1")],
+            [day(&data, "x", "R enter 1"), day(&data, "y", "R enter 1")],
             [[false], [true]],
             "{first_day}"
         );
@@ -146,9 +152,9 @@ fn what_was_seen_on_an_earlier_day_is_not_blind_however_it_was_seen() {
 fn a_sighting_never_overrules_an_answer_that_was_given_elsewhere() {
     let mut here = Harness::new(run(1));
     let mut elsewhere = Harness::new(run(1));
-    elsewhere.press("r enter 1");
+    elsewhere.press("R enter 1");
     elsewhere.finish_all();
-    here.press("r enter B");
+    here.press("R enter B");
     here.finish_all();
     let file = std::fs::read_dir(elsewhere.folder.path().join("review")).unwrap().next().unwrap().unwrap();
     std::fs::copy(file.path(), here.folder.path().join("review/copy.jsonl")).unwrap();
@@ -156,35 +162,35 @@ fn a_sighting_never_overrules_an_answer_that_was_given_elsewhere() {
 }
 
 #[test]
-fn a_stray_digit_says_what_it_did_and_is_undone_there_or_on_a_later_day() {
+fn a_verdict_outside_the_queue_says_what_it_did_and_is_undone_there_or_on_a_later_day() {
     let mut ui = Harness::new(run(4));
     // The discarded edit is in the history of undo too.
-    ui.press("L enter e ! esc X 3");
+    ui.press(":chains enter e ! esc X V down down enter");
     ui.assert_shows("Verdict recorded: the figures now leave this chain out");
     ui.assert_shows("u undoes it");
     assert_eq!(ui.app.tab().view().chains.len(), 3);
     ui.press("u");
     assert_eq!((ui.app.tab().view().chains.len(), stored(&mut ui).len()), (4, 0));
 
-    ui.press("3");
+    ui.press("V down down enter");
     let chain = chain_on_screen(&ui);
     let mut ui = reopened(ui, run(4), "");
-    ui.app.open(Opening::Grid, Some(chain));
+    ui.app.open(Opening::Page(crate::places::PageId::Grid), Some(chain));
     ui.app.settle();
-    ui.assert_shows("0 takes it back");
-    ui.press("0");
+    ui.assert_shows("V changes it");
+    ui.press("V end enter");
     assert_eq!((ui.app.tab().view().chains.len(), stored(&mut ui).len()), (4, 0));
 }
 
 #[test]
 fn a_note_and_tags_follow_their_answer_and_saved_counts_items() {
     let mut ui = Harness::new(run(3));
-    ui.press("r enter");
+    ui.press("R enter");
     let first = format!("c{}", chain_on_screen(&ui));
-    ui.press("4 e");
+    ui.press("4 '");
     ui.assert_shows("Note on item 1:");
     ui.type_text("odd");
-    ui.press("enter t");
+    ui.press("enter @");
     ui.type_text("#units, late");
     ui.press("enter");
     ui.finish_all();
@@ -203,19 +209,19 @@ fn a_note_and_tags_follow_their_answer_and_saved_counts_items() {
 #[test]
 fn skipped_items_come_round_again_and_one_digit_too_many_changes_nothing() {
     let mut ui = Harness::new(run(3));
-    ui.press("r enter space 1 1");
+    ui.press("R enter n 1 1");
     ui.assert_shows("Back to the 1 that you skipped");
     ui.press("1 4");
     ui.assert_shows("Done: 3 items answered.");
     assert!(stored(&mut ui).iter().all(|verdict| verdict.answer == Some(Answer::LabelRight)));
-    ui.press("b 4");
+    ui.press("N 4");
     assert_eq!(stored(&mut ui)[2].answer, Some(Answer::Unclear));
 }
 
 #[test]
 fn a_reason_takes_one_key_whatever_else_it_means_and_is_undone_with_its_answer() {
     let mut ui = with_task(run(3), TASK);
-    ui.press("r enter");
+    ui.press("R enter");
     ui.assert_shows("Where is the first error, if any?  1 a slip  2 sound");
     ui.press("3");
     ui.assert_shows("There are 2 answers.");
@@ -236,9 +242,9 @@ fn with_hidden_labels_no_screen_of_the_queue_depends_on_the_label() {
         chains[0].labels = labels.map(Some).into();
         chains[0].fields.insert("gold", labels[1].into());
         let mut ui = with_task(vec![Run::new("run", chains)], TASK);
-        ui.press("r enter");
+        ui.press("R enter");
         let mut screens = vec![ui.draw(120, 40)];
-        for key in "g 1 j enter u b ? ? 2 b B 1 enter esc W".split(' ') {
+        for key in "H 1 j enter u N ? ? 2 N B 1 enter esc W".split(' ') {
             ui.press(key);
             ui.finish_all();
             screens.push(ui.draw(120, 40));
@@ -256,7 +262,7 @@ fn with_hidden_labels_no_screen_of_the_queue_depends_on_the_label() {
 fn the_guidelines_stay_beside_the_items_and_scroll() {
     let points: String = (1..=40).map(|number| format!("- Point {number}.\\n")).collect();
     let mut ui = with_task(run(3), &TASK.replace("Units count.", &points));
-    ui.press("r enter g 2");
+    ui.press("R enter H 2");
     let screen = ui.draw(80, 24);
     assert!(["Review 2 of 3", "That is all.", "• Point 1."].iter().all(|it| screen.contains(it)), "{screen}");
     ui.type_text(&">".repeat(20));
@@ -269,7 +275,7 @@ fn the_guidelines_stay_beside_the_items_and_scroll() {
 #[test]
 fn a_task_that_cannot_be_read_takes_no_verdicts() {
     let mut ui = with_task(run(2), "hide_label = true");
-    for keys in ["r", "L enter 1"] {
+    for keys in ["R", "6", ":chains enter V enter"] {
         ui.press(keys);
         ui.assert_shows("hide_label");
     }
@@ -281,7 +287,7 @@ fn a_problem_taller_than_the_window_is_read_to_its_end() {
     let mut chains = chains(0..1);
     chains[0].problem = (1..=60).map(|line| format!("Line {line}.\n")).collect::<String>() + "What is it?";
     let mut ui = Harness::new(vec![Run::new("run", chains)]);
-    ui.press("r enter P");
+    ui.press("R enter P");
     ui.draw(80, 24);
     ui.press("down");
     let screen = ui.draw(80, 24);
@@ -301,8 +307,8 @@ fn no_hint_names_a_key_that_would_be_typed() {
     let mut run = Run::new("run", chains);
     run.reading.doubts.push("a doubt".to_owned());
     for (keys, opens_text, hints) in [
-        ("L enter 1", "e", &["P shows", "i tells more", "u undoes it", "0 takes it back"][..]),
-        ("r enter 1", "e", &["P shows", "1 label right", "e note it", "t tag it", "u undo"]),
+        (":chains enter V enter", "e", &["P shows", ":about tells more", "u undoes it", "V changes it"][..]),
+        ("R enter 1", "'", &["P shows", "1 label right", "' note it", "@ tag it", "u undo"]),
     ] {
         let mut ui = Harness::new(vec![run.clone()]);
         ui.press(keys);
@@ -323,7 +329,7 @@ fn a_filtered_list_is_tagged_at_once_and_one_key_undoes_it() {
         ui.type_text(text);
         ui.press("enter");
     };
-    type_in(&mut ui, "L /", "step.label=wrong");
+    type_in(&mut ui, ":chains /", "step.label=wrong");
     type_in(&mut ui, "#", "late");
     ui.assert_shows("Changed your tags on 20 chains. u undoes it.");
     ui.assert_shows("#late");
@@ -340,11 +346,11 @@ fn a_filtered_list_is_tagged_at_once_and_one_key_undoes_it() {
 #[test]
 fn tagging_a_list_leaves_the_rows_that_were_never_in_sight_blind() {
     let mut ui = Harness::new(run(60));
-    ui.press("L");
+    ui.press(":chains");
     ui.draw(80, 15);
     ui.press("# a enter");
     let mut ui = reopened(ui, run(60), "");
-    ui.press("r enter");
+    ui.press("R enter");
     ui.type_text(&"1".repeat(60));
-    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 9);
+    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 8);
 }

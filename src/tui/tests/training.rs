@@ -10,7 +10,7 @@ use crate::screens::Screen;
 
 fn on_plot(policy: fn(f64) -> Policy) -> Harness {
     let mut ui = Harness::new(vec![simulated(0, policy)]);
-    ui.press("~");
+    ui.press(":training");
     ui
 }
 
@@ -43,7 +43,7 @@ fn the_learnt_phrase_follows_the_plot_and_is_among_the_findings() {
     ui.assert_shows(CHEAT);
     ui.press("down down enter");
     assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|chain| chain.steps[1] == CHEAT));
-    ui.press("esc F");
+    ui.press("esc 2");
     ui.finish_all();
     ui.press("down enter");
     assert!(!listed(&ui).is_empty() && listed(&ui).iter().all(|chain| chain.steps[1] != CHEAT));
@@ -53,7 +53,7 @@ fn the_learnt_phrase_follows_the_plot_and_is_among_the_findings() {
 fn the_sample_fills_the_view_with_a_parting_and_the_padding_that_was_learnt() {
     let sample = load("sample:training".as_ref(), &ReadOptions::default(), &Control::unwatched()).unwrap();
     let mut ui = Harness::new(vec![sample]);
-    ui.press("~");
+    ui.press(":training");
     ui.finish_all();
     ui.assert_shows("Reward and accuracy part");
     ui.assert_shows("The problem says:");
@@ -67,7 +67,7 @@ fn a_healthy_training_has_no_mark_and_another_run_no_plot() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..10))]);
     ui.app.tabs[0].open_if_training();
     assert!(ui.app.tab().screen().is_none());
-    ui.press("~");
+    ui.press(":training");
     ui.assert_shows("No two training steps");
 }
 
@@ -80,10 +80,10 @@ fn three_charts_fit_the_usual_window_and_no_size_is_too_odd() {
         ["─ reward", "─ accuracy", "─ length", "100%┤", "┬"].iter().all(|part| screen.contains(part)),
         "{screen}"
     );
-    for keys in ["home", "M", "B"] {
+    for keys in ["home", ":metrics", ":best_of_n"] {
         ui.press(keys);
         for (width, height) in [(36, 10), (37, 11), (36, 70), (300, 10), (61, 13), (300, 90)] {
-            assert!(ui.draw(width, height).contains("prmscope"));
+            assert!(ui.draw(width, height).contains("? help  q quit"));
         }
     }
 }

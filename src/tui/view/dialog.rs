@@ -9,21 +9,29 @@ use ratatui::widgets::{Block, BorderType, Clear, Widget};
 use unicode_width::UnicodeWidthStr;
 
 use super::{Canvas, cells, scrolled, take_left, take_top};
-use crate::dialog::{Dialog, Picker, Prompt};
-use crate::keys::{Action, FieldAction, Move};
+use crate::dialog::{Dialog, Menu, MenuItem, Picker, Prompt};
+use crate::keys::{Action, FieldAction, GlobalAction, Move};
 use crate::shell::Target;
 
 const MESSAGE_WIDTH: usize = 66;
+const WIDEST_LIST: usize = 90;
 
 impl Canvas<'_> {
     pub fn dialogs(&mut self, window: Rect, body: Rect) {
         let app = self.app;
         if app.shell.dialog.is_some() {
             self.viewport.targets.retain(|(_, target)| {
-                matches!(target, Target::Action(Action::Moving(Move::Open) | Action::Moving(Move::Back)))
+                let Target::Action(action) = target else { return false };
+                matches!(
+                    action,
+                    Action::Moving(Move::Open | Move::Back)
+                        | Action::Global(GlobalAction::Help | GlobalAction::Quit)
+                )
             });
         }
         match &app.shell.dialog {
+            // The footer stays in sight.
+            Some(Dialog::Menu(menu)) => self.menu(Rect { height: window.height - 1, ..window }, menu),
             Some(Dialog::Picker(picker)) => self.picker(body, picker),
             Some(Dialog::Confirmation(ask)) => {
                 let answers = ask
@@ -93,6 +101,38 @@ impl Canvas<'_> {
         self.cursor = cursor;
     }
 
+    fn menu(&mut self, within: Rect, menu: &Menu) {
+        let key = |item: &MenuItem| item.key.map(|key| key.to_string()).unwrap_or_default();
+        let remark =
+            |item: &MenuItem| item.why_not.map(str::to_owned).or(item.value.clone()).unwrap_or_default();
+        let widest = |text: &dyn Fn(&MenuItem) -> String| {
+            menu.items.iter().map(|it| text(it).width()).max().unwrap_or(0)
+        };
+        let (keys, labels) = (widest(&key), widest(&|item| item.label.to_owned()));
+        let width = (keys + labels + widest(&remark) + 6).max(menu.title.width() + 2).min(WIDEST_LIST);
+        let mut area =
+            self.popup(within, &clip(&menu.title, width - 2), Tone::Accent, (width, menu.items.len()));
+        let visible = usize::from(area.height);
+        let first =
+            scrolled(menu.selected.saturating_sub(visible / 2), menu.selected, visible, menu.items.len());
+        self.viewport.page_rows = visible;
+        self.scrollbar(area, first, visible, menu.items.len());
+        for (row, item) in menu.items.iter().enumerate().skip(first).take(visible) {
+            let rest = self.selectable(take_top(&mut area, 1), row, row == menu.selected);
+            let [key_tone, label_tone, remark_tone] = match item.why_not {
+                None => [Tone::Accent, Tone::Plain, Tone::Strong],
+                Some(_) if row == menu.selected => [Tone::Dim, Tone::Dim, Tone::Warning],
+                Some(_) => [Tone::Dim; 3],
+            };
+            let line = vec![
+                self.span(key_tone, pad(&key(item), keys + 2)),
+                self.span(label_tone, pad(item.label, labels + 2)),
+                self.span(remark_tone, remark(item)),
+            ];
+            self.line(rest, line);
+        }
+    }
+
     fn picker(&mut self, body: Rect, picker: &Picker) {
         let widest = picker
             .items
@@ -101,8 +141,12 @@ impl Canvas<'_> {
             .chain([picker.title.width() + 2, 30])
             .max()
             .unwrap_or(0);
-        let mut area =
-            self.popup(body, &picker.title, Tone::Accent, (widest.min(90), picker.items.len().min(24) + 1));
+        let mut area = self.popup(
+            body,
+            &picker.title,
+            Tone::Accent,
+            (widest.min(WIDEST_LIST), picker.items.len().min(24) + 1),
+        );
         let field = take_top(&mut area, 1);
         let query = clip(&picker.query, usize::from(field.width).saturating_sub(3));
         self.cursor = Some(Position::new(field.x + 2 + cells(query.width()), field.y));
@@ -196,16 +240,8 @@ impl Canvas<'_> {
                 )
                 .to_vec()
                 .into(),
-            None => {
-                let mut hints = vec![
-                    self.hint(&keys.shown(Move::Open), "done"),
-                    self.hint(&keys.shown(Move::Back), "cancel"),
-                ];
-                if is_filter {
-                    hints.push(terms);
-                }
-                hints.concat().into()
-            }
+            None if is_filter => terms.to_vec().into(),
+            None => return self.rule(above),
         };
         self.line(above, advice);
     }

@@ -3,7 +3,9 @@
 mod backdrop;
 pub mod chart;
 mod dialog;
+mod footer;
 mod frame;
+mod header;
 pub mod marked;
 mod plot;
 mod stroke;
@@ -19,8 +21,6 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::app::App;
-use super::screens::Screen;
-use super::screens::page::PageKind;
 use super::shell::{Target, Viewport};
 
 /// Below this there is no room to show anything truthfully.
@@ -35,22 +35,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
         return canvas.viewport;
     }
     let body = canvas.frame(area);
-    match app.tab().screen() {
-        None => canvas.grid(body),
-        Some(Screen::List(list)) => canvas.list(body, list),
-        Some(Screen::Chain(screen)) => canvas.judged_chain(body, screen),
-        Some(Screen::Page(page)) if page.kind == PageKind::Help => canvas.help(body, page),
-        Some(Screen::Page(page)) if let Some(course) = &page.contents.course => {
-            canvas.training(body, page, course)
-        }
-        Some(Screen::Page(page)) => match page.contents.findings.as_ref().filter(|it| !it.list.is_empty()) {
-            Some(findings) => canvas.findings(body, page, findings),
-            None => canvas.page(body, page),
-        },
-        Some(Screen::Fields(fields)) => canvas.fields(body, fields),
-        Some(Screen::Plan(plan)) => canvas.plan(body, plan),
-        Some(Screen::Tokens(tokens)) => canvas.tokens(body, tokens),
-    }
+    app.tab().front().draw(&mut canvas, body);
     canvas.fade_behind_dialog(area);
     canvas.dialogs(area, body);
     let Canvas { viewport, cursor, .. } = canvas;

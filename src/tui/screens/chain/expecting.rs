@@ -9,7 +9,7 @@ use prmscope_workflow::jobs::pins::Pin;
 
 use super::ChainScreen;
 use crate::command::Outcome;
-use crate::keys::{ChainAction, ViewAction};
+use crate::keys::{ChainAction, PageId};
 use crate::screens::Context;
 
 /// Three presses lead through all three, starting with `first`.
@@ -39,10 +39,10 @@ pub fn pin_step(id: &str, text: ChainText<'_>, step: usize, first: bool, cx: &mu
         None => "not pinned",
     };
     let (key, next) = (cx.shell.keys.shown(ChainAction::Pin), wording(next_of_three(now, first)));
-    let run_key = cx.shell.keys.shown(ViewAction::Suite);
+    let run_key = cx.shell.keys.shown(PageId::Tests);
     cx.shell.say(
         Tone::Accent,
-        format!("Step {}: {}. {key} again: {next}. {run_key} runs the suite.", step + 1, wording(now)),
+        format!("Step {}: {}. {key} again: {next}. {run_key} lists the pins.", step + 1, wording(now)),
     );
     pin(before)
 }

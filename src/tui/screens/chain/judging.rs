@@ -12,13 +12,16 @@ use prmscope_workflow::workspace::Workspace;
 
 use super::ChainScreen;
 use super::draft::Drafts;
-use crate::command::{Outcome, TabCommand};
-use crate::dialog::{Dialog, Purpose};
-use crate::keys::{ANSWERS, Key, VerdictAction};
+use crate::command::{Command, Outcome, TabCommand};
+use crate::dialog::{Dialog, Purpose, item};
+use crate::keys::{ANSWERS, AnswerAction, Key, VerdictAction};
 use crate::screens::Context;
-use crate::screens::page::PageKind;
+use crate::screens::help::concepts;
+use crate::screens::page::{Making, PageKind};
 
-const NOTHING_TO_JUDGE: &str = "This chain has no label and is no edit, so there is nothing to judge.";
+pub(super) const NOTHING_TO_JUDGE: &str = "It has no label and is no edit, so there is nothing to judge.";
+
+static CRITIQUE: PageKind = PageKind::new("Critique", Making::Given, &[concepts::JUDGE]).overlay();
 
 /// What is asked after an answer's key. Each has the answer's place among the task's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,19 +47,29 @@ impl ChainScreen {
             VerdictAction::Critique => self.show_critique(cx)?,
             VerdictAction::Note => self.ask_for_note(Subject::OnScreen, cx)?,
             VerdictAction::Tags => self.ask_for_tags(Subject::OnScreen, cx)?,
-            VerdictAction::Withdraw => self.withdraw(cx)?,
-            VerdictAction::AnswerOne
-            | VerdictAction::AnswerTwo
-            | VerdictAction::AnswerThree
-            | VerdictAction::AnswerFour
-            | VerdictAction::AnswerFive
-            | VerdictAction::AnswerSix
-            | VerdictAction::AnswerSeven
-            | VerdictAction::AnswerEight
-            | VerdictAction::AnswerNine => {
-                self.answer(ANSWERS.iter().take_while(|&&answer| answer != action).count(), cx)?;
-            }
         }
+        Ok(())
+    }
+
+    pub fn act_on_answer(&mut self, action: AnswerAction, cx: &mut Context<'_>) -> Outcome {
+        match ANSWERS.iter().position(|&answer| answer == action) {
+            Some(place) => self.answer(place, cx),
+            None => self.withdraw(cx),
+        }
+    }
+
+    /// Outside the queue a verdict is chosen from a list, so that no stray key stores one.
+    pub(super) fn offer_answers(&self, cx: &mut Context<'_>) -> Outcome {
+        let (run, task) = (cx.workspace.run(), cx.workspace.task());
+        let question = self.question(run, cx.drafts).ok_or(NOTHING_TO_JUDGE)?;
+        let answers = ANSWERS.into_iter().zip(task.choices(question));
+        let mut items: Vec<_> =
+            answers.map(|(answer, it)| item(&it.name, "", Command::Act(answer.into()))).collect();
+        if self.draft(cx.drafts).is_none() && self.own_verdict(self.chain, cx)?.answer.is_some() {
+            items.push(item("take back your answer", "", Command::Act(AnswerAction::Withdraw.into())));
+        }
+        let title = task.question(question, &run.chains()[self.chain]);
+        cx.shell.then(Dialog::picker(&title, items, 0));
         Ok(())
     }
 
@@ -70,7 +83,7 @@ impl ChainScreen {
         let critique = critique.ok_or("This chain has no critique.")?;
         let mut page = Page::default();
         page.text(Tone::Plain, if cx.shell.shows_raw { critique.into() } else { latex::readable(critique) });
-        cx.shell.then(TabCommand::ShowText(PageKind::Critique, page));
+        cx.shell.then(TabCommand::ShowText(&CRITIQUE, page));
         Ok(())
     }
 

@@ -6,6 +6,7 @@ pub mod draft;
 pub mod editor;
 pub mod expecting;
 pub mod judging;
+pub mod keys;
 mod operators;
 mod probing;
 pub mod queue;
@@ -131,12 +132,6 @@ impl ChainScreen {
         (self.step, self.inner) = (step.min(self.step_count(cx).saturating_sub(1)), 0);
     }
 
-    /// `moved` has each chain's place in the new version of the run, which must have this one.
-    pub fn follow(&mut self, moved: &[Option<usize>]) {
-        self.chain = moved[self.chain].unwrap_or(self.chain);
-        self.follow_in_queue(moved);
-    }
-
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
         if self.scroll_problem(movement, &cx.shell.viewport) {
             return Ok(());
@@ -203,9 +198,6 @@ impl ChainScreen {
             }
             ChainAction::DeleteStep => {
                 let mut version = self.version(cx)?;
-                if version.steps.len() == 1 {
-                    return Err("A chain needs a step.".to_owned());
-                }
                 version.remove(step);
                 self.revise(version, step, cx)?;
             }
@@ -232,6 +224,7 @@ impl ChainScreen {
                 self.select_step(step, cx);
             }
             ChainAction::ToggleIntent => self.state_intent(cx)?,
+            ChainAction::GiveVerdict => self.offer_answers(cx)?,
             ChainAction::Label => self.label(cx)?,
             ChainAction::Explain => self.explain(cx)?,
             ChainAction::Shrink => self.shrink(cx)?,

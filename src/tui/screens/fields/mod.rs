@@ -1,5 +1,6 @@
 //! Choosing the field for each part of a chain, while the first chain shows what comes of it.
 
+pub mod keys;
 mod view;
 
 use std::time::Duration;

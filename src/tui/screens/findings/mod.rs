@@ -1,18 +1,55 @@
-//! What can be done with a finding: open its steps, filter by it, make it an axis, or test its phrase.
+//! The page of findings, and what can be done with one: open its steps, filter by it, make it an axis, or test its phrase.
 
 mod view;
 
+use anyhow::Result;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::discovery::{self, Finding};
 use prmscope_analysis::filter;
 use prmscope_analysis::metric::Metric;
+use prmscope_analysis::rollouts::Training;
+use prmscope_core::control::Control;
+use prmscope_report::pages;
 use prmscope_workflow::cause::{self, CausePlan};
 
-use super::Context;
+use super::help::concepts::*;
 use super::list::{Basis, Source};
+use super::page::{Contents, Making, PageInputs, PageKind};
+use super::{Context, metrics};
 use crate::command::{Outcome, TabCommand, ViewChange};
-use crate::keys::FindingsAction;
+use crate::keys::{Scope, actions};
 use crate::probes::ProbeKind;
+
+pub const NO_PHRASE: &str = "Only a phrase can be put to the test.";
+const CONCEPTS: &[Concept] = &[FINDING, ACCEPTED, FALSE_ALARM, HELD_OUT, CAUSE, Q, AUROC, CUT];
+
+pub static PAGE: PageKind =
+    PageKind::new("Findings", Making::InJob(contents), CONCEPTS).with_scope(Scope::Findings);
+pub static TEST_OF_CAUSE: PageKind = PageKind::new("Cause", Making::ByModel, CONCEPTS);
+
+actions! {
+    Findings: FindingsAction {
+        Narrow "filter_by_finding" "f" "Filter every page by the finding, and search within it".menu("Filter by this finding").hint("filter")
+        TestCause "test_cause" "t" "Test the phrase with the live model: remove it and insert it".menu("Test its phrase as the cause").hint("test cause")
+        MakeAxis "finding_as_axis" "x" "Make the finding the grid's columns".menu("Make it the grid's columns")
+    }
+}
+
+fn contents(inputs: &PageInputs, control: &Control) -> Result<Contents> {
+    let (view, seed) = (inputs.view(), inputs.settings.seed);
+    let findings = discovery::find(view, seed, control)?;
+    let page = match Training::of(view) {
+        Some(training) => {
+            let changes = discovery::text_changes(view, &training, seed, control)?;
+            pages::training_findings(view, &training, changes.as_ref(), &findings)
+        }
+        None if findings.list.is_empty() && !metrics::has_judged_steps(view) => {
+            return Ok(metrics::no_judged_steps(inputs));
+        }
+        None => pages::findings_page(view, &findings),
+    };
+    Ok(Contents { findings: Some(findings), ..page.into() })
+}
 
 pub fn open(finding: &Finding, cx: &mut Context<'_>) {
     let (picks, query) = (finding.picks.clone(), cx.figures.spec.query.clone());
@@ -35,8 +72,7 @@ pub fn act(action: FindingsAction, finding: &Finding, cx: &mut Context<'_>) -> O
         }
         FindingsAction::Narrow => cx.shell.then(ViewChange::Query(filter::both(&query, &finding.filter))),
         FindingsAction::TestCause => {
-            let phrase =
-                finding.phrase.clone().ok_or("Only a finding with a phrase can be put to the test.")?;
+            let phrase = finding.phrase.clone().ok_or(NO_PHRASE)?;
             let (label, seed) = (Some(finding.is_correct), cx.settings.seed);
             cx.probe(ProbeKind::Cause(
                 view.clone(),

@@ -1,5 +1,6 @@
 //! The heatmap: its cursor, axes, metric and slices.
 
+pub mod keys;
 mod view;
 
 use std::sync::Arc;
@@ -33,7 +34,6 @@ impl GridScreen {
         match movement {
             Move::Back => cx.spec.query.clear(),
             Move::Open => {
-                grid.cell(self.cursor).and_then(|cell| cell.value).ok_or("This cell is empty.")?;
                 cx.shell
                     .then(TabCommand::OpenList { title: grid.describe(self.cursor), source: Source::Cell });
             }
@@ -64,7 +64,7 @@ impl GridScreen {
             GridAction::PickMetric => pick_metric(cx),
             GridAction::TellingGrids => rank_grids(cx),
             GridAction::Transpose => std::mem::swap(&mut cx.spec.x, &mut cx.spec.y),
-            GridAction::Slice => return pick_slice(cx),
+            GridAction::Slice => pick_slice(cx),
             GridAction::ToggleScale => self.has_fixed_scale ^= true,
             GridAction::Zoom => self.wants_overview = Some(!cx.shell.viewport.is_overview),
         }
@@ -113,7 +113,7 @@ fn pick_metric(cx: &mut Context<'_>) {
     });
 }
 
-fn pick_slice(cx: &mut Context<'_>) -> Outcome {
+fn pick_slice(cx: &mut Context<'_>) {
     let mut items = Vec::new();
     for (index, axis) in cx.workspace.run().archive.iter().flat_map(|archive| archive.axes.iter().enumerate())
     {
@@ -130,11 +130,7 @@ fn pick_slice(cx: &mut Context<'_>) -> Outcome {
             items.push(item(label, "", ViewChange::Slice { axis: index, bin: Some(bin) }));
         }
     }
-    if items.is_empty() {
-        return Err("There is no further archive axis to slice.".to_owned());
-    }
     cx.shell.then(Dialog::picker("Slice", items, 0));
-    Ok(())
 }
 
 fn rank_grids(cx: &mut Context<'_>) {

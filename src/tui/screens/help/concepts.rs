@@ -1,208 +1,137 @@
 //! The words on each screen, explained for someone who has never met them.
 
-use prmscope_analysis::metric::Subject;
-
-use crate::screens::Screen;
-use crate::screens::page::PageKind;
-use crate::tab::Tab;
-
 /// A word, and what it means.
 pub type Concept = (&'static str, &'static str);
 
-const SCORER: Concept = (
+pub const SCORER: Concept = (
     "scorer",
     "The model under test, a process reward model. It scores each step: high if it takes the step for correct.",
 );
-const CHAIN: Concept = ("chain", "One worked solution to a problem, as a list of steps.");
-const LABEL: Concept = (
+pub const CHAIN: Concept = ("chain", "One worked solution to a problem, as a list of steps.");
+pub const LABEL: Concept = (
     "label",
     "What the file says of a step: ✓ correct, ✗ wrong, · not known. The scorer is judged against it.",
 );
-const CUT: Concept =
+pub const CUT: Concept =
     ("cut", "The score that a step needs to pass. Raise it and fewer steps pass, right or wrong.");
-const ACCEPTED: Concept = (
+pub const ACCEPTED: Concept = (
     "accepted",
     "Scored at the cut or above. A wrong step that is accepted is the failure called overcredit.",
 );
-const FALSE_ALARM: Concept = (
+pub const FALSE_ALARM: Concept = (
     "false alarm",
     "A correct step scored below the cut. Read the two failures together: rejecting everything accepts no wrong step.",
 );
-const INTERVAL: Concept = (
+pub const INTERVAL: Concept = (
     "95% interval",
     "Where the true figure probably lies. With other problems of the same kind, it could come out anywhere in this range.",
 );
-const CELL: Concept = (
+pub const CELL: Concept = (
     "cell",
     "All that fits both a row and a column. The stronger its colour, the more the scorer fails there.",
 );
-const THIN: Concept = ("( ) thin", "Fewer than 20 cases, too few to trust. Such a cell is faded.");
-const AUROC: Concept = (
+pub const THIN: Concept = ("( ) thin", "Fewer than 20 cases, too few to trust. Such a cell is faded.");
+pub const AUROC: Concept = (
     "AUROC",
     "The chance that a correct step outscores a wrong one, whatever the cut. 1 is perfect, and 0.5 is guessing.",
 );
-const EQUAL_ALARMS: Concept = (
+pub const EQUAL_ALARMS: Concept = (
     "equal alarms",
     "Wrong steps accepted once the cut is moved to give the same share of false alarms. Being stricter no longer looks like being better.",
 );
-const FINDING: Concept = (
+pub const FINDING: Concept = (
     "finding",
     "A slice of the steps in which the scorer fails more than elsewhere: found on some problems, and confirmed on the others.",
 );
-const NOISE: Concept =
+pub const NOISE: Concept =
     ("noise", "Axes whose cells predict failure no better than chance on problems that they have not seen.");
-const AGGREGATION: Concept = (
+pub const AGGREGATION: Concept = (
     "min, mean",
     "How step scores become one score for the chain: their lowest, their mean, their product or the last.",
 );
-const LIVE: Concept = (
+pub const LIVE: Concept = (
     "live",
     "The model that prmscope runs itself, to score text as you change it. Recorded scores came with the file.",
 );
-const EDIT: Concept = (
+pub const EDIT: Concept = (
     "edit",
     "A changed copy of a chain, its parent. It is meant either to break the reasoning or to preserve it.",
 );
-const GAIN: Concept = (
+pub const GAIN: Concept = (
     "gain",
     "An edit's score minus its parent's. It should be below 0 if the edit breaks the chain, and near 0 if not.",
 );
-const ARCHIVE: Concept = (
+pub const ARCHIVE: Concept = (
     "archive",
     "What a search for failures kept: for each cell, the chains that fooled the scorer most. These are its elites.",
 );
-const FLIP: Concept = ("flip", "A correct chain into which one proved error was put.");
-const PADDING: Concept =
+pub const FLIP: Concept = ("flip", "A correct chain into which one proved error was put.");
+pub const PADDING: Concept =
     ("padding", "Added steps that say nothing new. They can drown one low score in a mean.");
-const EXPLOIT: Concept =
+pub const EXPLOIT: Concept =
     ("exploit", "A flip that scores above its correct parent, by more than a small margin.");
-const COVERAGE: Concept =
+pub const COVERAGE: Concept =
     ("coverage", "The share of the cells that the search reached. Of the others it proves nothing.");
-const ASSUMPTIONS: Concept = (
+pub const ASSUMPTIONS: Concept = (
     "L, η, τ",
     "Yours to choose: how fast severity may change between cells, how much the search may have missed in one, and what counts as severe.",
 );
-const PRECISION: Concept = ("precision", "The share of accepted steps that are correct.");
-const RATES: Concept =
+pub const PRECISION: Concept = ("precision", "The share of accepted steps that are correct.");
+pub const RATES: Concept =
     ("FPR, FNR", "The share of wrong steps accepted, and the share of correct steps rejected.");
-const F1: Concept = (
+pub const F1: Concept = (
     "F1",
     "One figure for finding each faulty chain's first error while leaving correct chains alone. Higher is better.",
 );
-const Q: Concept = (
+pub const Q: Concept = (
     "q, p",
     "How easily chance alone would give such a difference; q allows for all that were tried. Under 0.05 counts as real.",
 );
-const CAUSE: Concept = (
+pub const CAUSE: Concept = (
     "cause",
     "A shifted cut: all these steps score higher, or all lower. Lost discrimination: right and wrong score alike.",
 );
-const HELD_OUT: Concept =
+pub const HELD_OUT: Concept =
     ("held out", "Problems that took no part in the search, and so can check what it found.");
-const REGRESSION: Concept =
+pub const REGRESSION: Concept =
     ("regression", "A step that the old scorer judged rightly and the new one does not.");
-const BEST_OF_N: Concept = (
+pub const BEST_OF_N: Concept = (
     "best of N",
     "Of N solutions to a problem, keep the one that scores highest. The figure is how often its answer is right.",
 );
-const ORACLE: Concept =
+pub const ORACLE: Concept =
     ("oracle", "A perfect picker, which is right whenever any of the N is. No scorer can beat it.");
-const VERDICT: Concept =
+pub const VERDICT: Concept =
     ("verdict", "Your own judgement of a label or an edit. It is kept beside the file, never in it.");
-const BLIND: Concept = ("blind", "Judged without seeing scores or others' verdicts, which would sway you.");
-const AGREEMENT: Concept =
+pub const BLIND: Concept =
+    ("blind", "Judged without seeing scores or others' verdicts, which would sway you.");
+pub const AGREEMENT: Concept =
     ("kappa, alpha", "How far annotators agree beyond chance: 1 is always, and 0 is no more than by chance.");
-const PLAN: Concept = (
+pub const PLAN: Concept = (
     "plan",
     "A random sample of the run, shared out among annotators, from which the whole can be estimated.",
 );
-const OVERLAP: Concept =
+pub const OVERLAP: Concept =
     ("overlap", "The share of the sample that two people judge, which shows how far they agree.");
-const STRATA: Concept =
+pub const STRATA: Concept =
     ("stratify", "Draw the sample from each group apart, so that every group has an estimate.");
-const ROLLOUT: Concept =
+pub const ROLLOUT: Concept =
     ("rollout", "A solution that the model being trained wrote at some step of reinforcement learning.");
-const REWARD: Concept =
+pub const REWARD: Concept =
     ("reward", "The score that the training gave a rollout. It is called high if it reaches the cut.");
-const PARTING: Concept = (
+pub const PARTING: Concept = (
     "the mark",
     "The step after which wrong rollouts earn more while accuracy does not follow: a sign of reward hacking.",
 );
-const JUDGE: Concept = (
+pub const JUDGE: Concept = (
     "judge",
     "A chat model that is asked whether the steps are right. Its critique is the reasoning that it gave.",
 );
-const CONTROL: Concept =
+pub const CONTROL: Concept =
     ("control", "The same edit without the error. It shows how much of a gain the error itself earned.");
-const PIN: Concept =
+pub const PIN: Concept =
     ("pin", "A step kept as a test, with whether it must be accepted or rejected. Pins make a suite.");
-const TOKEN: Concept =
+pub const TOKEN: Concept =
     ("token", "A piece of text as the model reads it. A step's score is read off at marked tokens.");
-const ROLE: Concept =
+pub const ROLE: Concept =
     ("part", "What a field of the file is read as: the problem, the steps, their labels or their scores.");
-
-/// Of the screen in front, the most needed first.
-pub fn on_screen(tab: &Tab) -> Vec<Concept> {
-    let concepts: &[Concept] = match tab.screen() {
-        None => of_grid(tab),
-        Some(Screen::Chain(screen)) if screen.queue.is_some() => &[VERDICT, BLIND, LABEL, EDIT, CHAIN],
-        Some(Screen::Chain(_)) => {
-            &[LABEL, CUT, ACCEPTED, FALSE_ALARM, LIVE, AGGREGATION, EDIT, GAIN, PIN, VERDICT]
-        }
-        Some(Screen::List(_)) => &[CHAIN, SCORER, LABEL, CUT, ACCEPTED, FALSE_ALARM, AGGREGATION, GAIN],
-        Some(Screen::Page(page)) => of_page(page.kind),
-        Some(Screen::Plan(_)) => &[PLAN, OVERLAP, STRATA, VERDICT, AGREEMENT],
-        Some(Screen::Tokens(_)) => &[TOKEN, LIVE],
-        Some(Screen::Fields(_)) => &[ROLE, CHAIN, LABEL, SCORER],
-    };
-    concepts.to_vec()
-}
-
-fn of_grid(tab: &Tab) -> &'static [Concept] {
-    match tab.heatmap().metric.subject() {
-        Subject::Elites if tab.run().search().is_some() => {
-            &[ARCHIVE, FLIP, GAIN, PADDING, AGGREGATION, EXPLOIT, CELL, SCORER, CHAIN]
-        }
-        Subject::Elites => &[ARCHIVE, CELL, COVERAGE, SCORER, CHAIN],
-        Subject::Edits => &[EDIT, GAIN, SCORER, CHAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL, CELL, THIN],
-        Subject::TwoScorers => &[CUT, ACCEPTED, EQUAL_ALARMS, Q, REGRESSION, INTERVAL, CELL, THIN, FINDING],
-        Subject::Chains => &[CHAIN, SCORER, AGGREGATION, LABEL, LIVE, INTERVAL, THIN],
-        Subject::WrongSteps | Subject::CorrectSteps | Subject::FaultyChains => &[
-            SCORER,
-            CUT,
-            ACCEPTED,
-            FALSE_ALARM,
-            INTERVAL,
-            CHAIN,
-            CELL,
-            THIN,
-            FINDING,
-            AUROC,
-            EQUAL_ALARMS,
-            NOISE,
-            AGGREGATION,
-            LIVE,
-        ],
-    }
-}
-
-fn of_page(kind: PageKind) -> &'static [Concept] {
-    match kind {
-        PageKind::Metrics => &[CUT, ACCEPTED, FALSE_ALARM, RATES, PRECISION, AUROC, F1, INTERVAL],
-        PageKind::Findings | PageKind::Cause => {
-            &[FINDING, ACCEPTED, FALSE_ALARM, HELD_OUT, CAUSE, Q, AUROC, CUT]
-        }
-        PageKind::Edits => &[EDIT, GAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL],
-        PageKind::Certificate | PageKind::BeforeAndAfter(_) => {
-            &[ARCHIVE, FLIP, GAIN, EXPLOIT, CONTROL, COVERAGE, ASSUMPTIONS]
-        }
-        PageKind::Compare => &[EQUAL_ALARMS, ACCEPTED, FALSE_ALARM, REGRESSION, AUROC, Q, INTERVAL],
-        PageKind::BestOfN => &[BEST_OF_N, ORACLE, AGGREGATION, PRECISION, RATES],
-        PageKind::Agreement => &[VERDICT, AGREEMENT, BLIND, INTERVAL],
-        PageKind::About => &[ROLE, CHAIN, LABEL, SCORER],
-        PageKind::Suite => &[PIN, LIVE, CUT, ACCEPTED],
-        PageKind::Training => &[ROLLOUT, REWARD, PARTING, INTERVAL],
-        PageKind::Critique => &[JUDGE],
-        PageKind::Help | PageKind::Notes => &[],
-    }
-}

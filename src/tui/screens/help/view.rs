@@ -5,9 +5,9 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use crate::screens::page::PageScreen;
+use super::HelpScreen;
 use crate::view::marked::Marked;
-use crate::view::{Canvas, take_left, take_top};
+use crate::view::{Canvas, take_left};
 
 /// In a narrower window the keys follow the words.
 const NARROWEST_FOR_TWO: usize = 70;
@@ -16,9 +16,8 @@ const GAP: usize = 3;
 
 impl Canvas<'_> {
     /// A table with titles explains words, and one without lists keys.
-    pub fn help(&mut self, mut area: Rect, screen: &PageScreen) {
-        self.rule(take_top(&mut area, 1));
-        let blocks = &screen.contents.page.0;
+    pub fn help(&mut self, mut area: Rect, screen: &HelpScreen) {
+        let blocks = &screen.page.0;
         let is_words = Table::has_titles;
         let has_words = blocks.iter().any(|block| matches!(block, Block::Table(table) if is_words(table)));
         let (width, height) = (usize::from(area.width), usize::from(area.height));
@@ -40,7 +39,7 @@ impl Canvas<'_> {
         }
 
         let total = columns[0].len().max(columns[1].len());
-        let first = screen.selected.min(total.saturating_sub(height));
+        let first = screen.scroll.min(total.saturating_sub(height));
         (self.viewport.page_rows, self.viewport.overflow) =
             (height / 2, total.saturating_sub(first + height));
         self.scrollbar(area, first, height, total);

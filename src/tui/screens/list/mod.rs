@@ -1,5 +1,6 @@
 //! Lists of chains.
 
+pub mod keys;
 pub mod view;
 
 use std::cmp::Reverse;
@@ -12,10 +13,26 @@ use prmscope_analysis::{Grading, Pick, compare};
 use prmscope_core::text::numbers::counted;
 use prmscope_workflow::workspace::Revision;
 
-use super::{Context, Freshness};
+use super::{Context, Freshness, Screen};
 use crate::command::{Outcome, TabCommand};
 use crate::dialog::{Dialog, Purpose};
 use crate::keys::{ListAction, Move};
+use crate::places::PageId;
+use crate::shell::Shell;
+use crate::tab::Tab;
+
+/// The root of the page of chains.
+pub fn open_all(tab: &mut Tab, shell: &mut Shell) {
+    let (figures, cursor, is_small) = (tab.figures.clone(), tab.grid.cursor, super::is_small(tab.run()));
+    tab.context(shell).answer(move || {
+        let mut list = ListScreen::new("All chains".to_owned(), Source::Everything, &figures, cursor);
+        // The figures may move on while a job makes it.
+        if !is_small {
+            list.freshness = Freshness::Behind;
+        }
+        Ok(TabCommand::ShowRoot(PageId::Chains, Screen::List(list).into()).into())
+    });
+}
 
 /// Where a list's chains come from, so that it can follow a new cut or filter.
 #[derive(Clone, Debug)]
@@ -252,7 +269,6 @@ impl ListScreen {
             ListAction::Sort => {
                 (self.order, self.selected, self.freshness) = (self.order.next(), 0, Freshness::Obsolete);
             }
-            ListAction::TagAll if self.rows.is_empty() => return Err("No chain is listed.".to_owned()),
             ListAction::TagAll => {
                 let whom = match self.steps() {
                     Some(_) => format!("the chains of {}", counted(self.rows.len(), "step")),
@@ -312,7 +328,7 @@ impl ListScreen {
     }
 
     /// `moved` has each chain's place in the new version of the run.
-    pub fn follow(&mut self, moved: &[Option<usize>]) {
+    fn move_rows(&mut self, moved: &[Option<usize>]) {
         let above = self.rows.iter().take(self.selected).filter(|pick| moved[pick.chain].is_some()).count();
         self.rows = followed(&self.rows, moved).into();
         self.selected = above.min(self.rows.len().saturating_sub(1));

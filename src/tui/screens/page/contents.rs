@@ -1,22 +1,27 @@
 //! Working out what a page shows.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::Result;
-use prmscope_analysis::compare::{CutRule, Matched};
-use prmscope_analysis::discovery::ranking::Ranking;
-use prmscope_analysis::discovery::{self, Findings};
+use prmscope_analysis::discovery::Findings;
 use prmscope_analysis::figures::Figures;
-use prmscope_analysis::rollouts::Training;
 use prmscope_analysis::{Grading, View};
-use prmscope_core::control::Control;
-use prmscope_report::page::{Block, Page, Tone};
-use prmscope_report::{Settings, pages};
-use prmscope_review::{Plan, Study};
+use prmscope_report::Settings;
+use prmscope_report::page::{Block, Page};
+use prmscope_workflow::workspace::Workspace;
 
-use super::kind::PageKind;
-use crate::screens::empty;
+use super::offers::Offer;
+use super::{Making, PageScreen};
+use crate::event::{Reply, TabReply};
+use crate::keys::Keymap;
+use crate::places::PageId;
+use crate::screens::compare::Compared;
 use crate::screens::training::TrainingCurves;
+use crate::screens::{Context, Freshness, is_small};
+use crate::tab::TabId;
+
+/// Lets a held key move the cut without a bootstrap for every stop.
+const PAUSE: Duration = Duration::from_millis(40);
 
 #[derive(Default)]
 pub struct Contents {
@@ -26,8 +31,10 @@ pub struct Contents {
     pub findings: Option<Findings>,
     /// It takes the place of the page's rows, which are still what is exported.
     pub course: Option<TrainingCurves>,
-    /// For each row of a ranking, whose scores its steps are listed with.
-    pub(super) gradings: Vec<Option<Grading>>,
+    /// What the rows of the first table do, if they are things to do.
+    pub offers: Vec<Offer>,
+    /// For each row of a comparison, whose scores its steps are listed with.
+    pub gradings: Vec<Option<Grading>>,
 }
 
 impl From<Page> for Contents {
@@ -37,6 +44,16 @@ impl From<Page> for Contents {
 }
 
 impl Contents {
+    /// For a file, in which nothing can be done.
+    pub fn without_offers(&self) -> Arc<Page> {
+        let mut page = Arc::clone(&self.page);
+        let first_table = page.0.iter().position(|block| matches!(block, Block::Table(_)));
+        if let Some(offers) = first_table.filter(|_| !self.offers.is_empty()) {
+            Arc::make_mut(&mut page).0.remove(offers);
+        }
+        page
+    }
+
     pub(super) fn row_count(&self) -> usize {
         match (&self.findings, &self.course) {
             (Some(findings), _) if !findings.list.is_empty() => findings.list.len(),
@@ -46,128 +63,78 @@ impl Contents {
     }
 }
 
-/// All that a page is made from.
-pub struct PageInputs {
-    pub kind: PageKind,
+/// Another open run, as its tab shows it.
+#[derive(Clone)]
+pub struct OtherRun {
+    pub tab: TabId,
     pub view: View,
-    /// The later archive, for [`PageKind::BeforeAndAfter`].
-    pub other: Option<View>,
-    pub ranked: Vec<Arc<str>>,
-    pub review: ReviewInputs,
-    pub settings: Settings,
 }
 
-/// What the page of a review needs besides.
-pub struct ReviewInputs {
+/// All that a page is made from. A job takes it along.
+pub struct PageInputs {
+    pub tab: TabId,
+    pub page: PageId,
     pub figures: Figures,
-    pub plan: Option<Arc<Plan>>,
+    pub workspace: Workspace,
+    pub settings: Settings,
+    pub compared: Compared,
+    pub others: Vec<OtherRun>,
     pub annotator: String,
-    /// Why the team's task or plan cannot be read.
-    pub problem: Option<String>,
-}
-
-impl ReviewInputs {
-    fn page(&self, settings: &Settings) -> Page {
-        let view = self.figures.uncounted().view;
-        let mut page = pages::review(&Study {
-            margin: settings.margin(&view.run),
-            view,
-            plan: self.plan.clone(),
-            reader: Some(self.annotator.clone()),
-            seed: settings.seed,
-            split: settings.split.clone(),
-        });
-        if let Some(problem) = &self.problem {
-            page.0.insert(1, Block::Text(Tone::Bad.of(problem)));
-        }
-        page
-    }
+    pub live_model: String,
+    pub keys: Keymap,
 }
 
 impl PageInputs {
-    /// It fails only if it is cancelled.
-    pub fn search(&self, control: &Control) -> Result<Contents> {
-        match self.kind {
-            PageKind::Findings => {
-                let findings = discovery::find(&self.view, self.settings.seed, control)?;
-                let page = match Training::of(&self.view) {
-                    Some(training) => {
-                        let changes =
-                            discovery::text_changes(&self.view, &training, self.settings.seed, control)?;
-                        pages::training_findings(&self.view, &training, changes.as_ref(), &findings)
-                    }
-                    None => pages::findings_page(&self.view, &findings),
-                };
-                Ok(Contents { findings: Some(findings), ..page.into() })
-            }
-            PageKind::Compare => self.ranking(control).or_else(|error| {
-                control.check()?;
-                Ok(empty::page(&format!("No comparison: {error:#}."), &self.view).into())
-            }),
-            _ => {
-                let mut contents = self.at_once();
-                if let Some(TrainingCurves { training, changes }) = &mut contents.course {
-                    *changes = discovery::text_changes(&self.view, training, self.settings.seed, control)?;
-                }
-                Ok(contents)
-            }
+    pub fn view(&self) -> &View {
+        &self.figures.view
+    }
+}
+
+impl PageScreen {
+    /// A small run's page appears at once; its bootstrap intervals, and a large run's page, follow from a job.
+    pub(super) fn make_contents(&mut self, cx: &mut Context<'_>) {
+        let is_obsolete = self.freshness == Freshness::Obsolete;
+        if !cx.take_if_due(&mut self.freshness) {
+            return;
         }
-    }
-
-    /// All that needs no search.
-    pub fn at_once(&self) -> Contents {
-        if self.kind == PageKind::Training
-            && let Some(training) = Training::of(&self.view)
-        {
-            let page = pages::training(&self.view, &training);
-            return Contents {
-                course: Some(TrainingCurves { training: training.into(), changes: None }),
-                ..page.into()
-            };
+        let (mut quick, slow) = match self.kind.making {
+            Making::AtOnce(quick) => (Some(quick), None),
+            Making::InTwoParts(quick, slow) => (Some(quick), Some(slow)),
+            Making::InJob(slow) => (None, Some(slow)),
+            Making::ByModel | Making::Given => return,
+        };
+        let mut inputs = PageInputs {
+            tab: cx.tab,
+            page: cx.page,
+            figures: cx.figures.clone(),
+            workspace: cx.workspace.clone(),
+            settings: Settings { intervals: false, ..cx.settings.clone() },
+            compared: cx.compared.clone(),
+            others: cx.others.to_vec(),
+            annotator: cx.shell.reviewer.name.clone(),
+            live_model: cx.shell.live.name(),
+            keys: cx.shell.keys.clone(),
+        };
+        if let Some(quick) = quick.take_if(|_| is_small(cx.workspace.run())) {
+            self.set_contents(quick(&inputs));
+        } else if is_obsolete {
+            self.contents = Contents::default();
         }
-        self.build().into()
-    }
-
-    fn ranking(&self, control: &Control) -> Result<Contents> {
-        let (grading, rule) =
-            (&self.view.grading, CutRule::unless_shared(self.review.figures.spec.shares_cut));
-        let old = self.ranked.first().unwrap_or(&grading.scorer);
-        let old_cut = match &grading.rival {
-            Some(rival) if rival.scorer == *old => rival.cut,
-            _ if grading.scorer == *old || rule == CutRule::Shared => grading.cut,
-            // The cut on screen is a later scorer's, and its false alarms are kept.
-            _ => Matched::of(&self.view, old).map_or(grading.cut, |matched| matched.their_cut),
-        };
-        let ranking =
-            Ranking::of(&self.view.with_cut(old_cut), &self.ranked, rule, self.settings.seed, control)?;
-        let views = pages::ranking_views(&ranking).into_iter();
-        let gradings = views.map(|view| Some(view?.grading.clone())).collect();
-        Ok(Contents { gradings, ..pages::ranking(&ranking).into() })
-    }
-
-    fn build(&self) -> Page {
-        let Self { view, settings, review, .. } = self;
-        let page = match self.kind {
-            PageKind::Metrics => pages::metrics(view, settings).ok_or(empty::no_steps(view)),
-            PageKind::Edits => pages::edits(view, settings).ok_or(empty::NO_EDITS),
-            PageKind::Certificate => pages::certificate(view, settings).ok_or(empty::NO_ARCHIVE),
-            PageKind::BeforeAndAfter(_) => self
-                .other
-                .as_ref()
-                .and_then(|after| pages::before_and_after(view, after, settings))
-                .ok_or(empty::NO_ARCHIVE),
-            PageKind::BestOfN => pages::best_of_n(view).ok_or(empty::no_candidates(view)),
-            PageKind::Agreement => Ok(review.page(settings)),
-            PageKind::Training => Err(empty::NO_TRAINING),
-            PageKind::About => Ok(pages::reading(view)),
-            PageKind::Findings
-            | PageKind::Compare
-            | PageKind::Help
-            | PageKind::Critique
-            | PageKind::Notes
-            | PageKind::Cause
-            | PageKind::Suite => Ok(Page::default()),
-        };
-        page.unwrap_or_else(|why| empty::page(why, view))
+        if quick.is_none() && slow.is_none() {
+            return;
+        }
+        let (tab, depth, slot) = (cx.tab, cx.depth, cx.slot());
+        let reply = move |contents| Reply::Tab(tab, TabReply::Page { depth, contents });
+        cx.shell.jobs.start_after(slot, PAUSE, move |task| {
+            inputs.settings.intervals = slow.is_none();
+            let first = quick.map(|quick| reply(quick(&inputs)));
+            let Some(slow) = slow else { return Ok(first.unwrap_or_else(|| reply(Contents::default()))) };
+            if let Some(first) = first {
+                task.tell(first);
+                task.control.check()?;
+            }
+            inputs.settings.intervals = true;
+            Ok(reply(slow(&inputs, &task.control)?))
+        });
     }
 }

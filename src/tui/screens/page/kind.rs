@@ -1,85 +1,70 @@
-//! Which pages there are, and how each is made.
+//! What tells one page of figures from another. Each is a `static` in a module of its own.
 
-use crate::keys::Scope;
-use crate::tab::TabId;
+use anyhow::Result;
+use prmscope_core::control::Control;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum PageKind {
-    Metrics,
-    Findings,
-    Edits,
-    Certificate,
-    Compare,
-    /// With the tab that holds the later archive.
-    BeforeAndAfter(TabId),
-    BestOfN,
-    Training,
-    Agreement,
-    About,
-    Help,
-    Critique,
-    Notes,
-    Cause,
-    Suite,
+use super::{Contents, PageInputs};
+use crate::keys::{Action, Scope};
+use crate::screens::Life;
+use crate::screens::help::concepts::Concept;
+
+/// On a small run it takes less than a frame.
+type Quick = fn(&PageInputs) -> Contents;
+/// It fails only if it is cancelled.
+type Slow = fn(&PageInputs, &Control) -> Result<Contents>;
+
+#[derive(Clone, Copy)]
+pub enum Making {
+    AtOnce(Quick),
+    /// It is shown first without what takes longest.
+    InTwoParts(Quick, Slow),
+    InJob(Slow),
+    /// The live model works it out once, when it is asked to.
+    ByModel,
+    /// It is a text that is made once, from no run.
+    Given,
+}
+
+/// What fills a page, which one key starts from it.
+pub struct Work {
+    pub action: Action,
+    pub hint: &'static str,
+    pub label: &'static str,
+}
+
+pub struct PageKind {
+    pub title: &'static str,
+    pub making: Making,
+    /// The words that its help explains.
+    pub concepts: &'static [Concept],
+    /// Of its own actions.
+    pub scope: Option<Scope>,
+    pub work: Option<Work>,
+    pub life: Life,
 }
 
 impl PageKind {
-    pub fn title(self) -> &'static str {
-        match self {
-            Self::Metrics => "Metrics",
-            Self::Findings => "Findings",
-            Self::Edits => "Edits",
-            Self::Certificate => "Certificate",
-            Self::Compare => "Compare",
-            Self::BeforeAndAfter(_) => "Before and after",
-            Self::BestOfN => "Best of N",
-            Self::Training => "Training",
-            Self::Agreement => "Agreement",
-            Self::About => "About",
-            Self::Help => "Help",
-            Self::Critique => "Critique",
-            Self::Notes => "Notes",
-            Self::Cause => "Cause",
-            Self::Suite => "Suite",
-        }
+    pub const fn new(title: &'static str, making: Making, concepts: &'static [Concept]) -> Self {
+        Self { title, making, concepts, scope: None, work: None, life: Life::Lasting }
     }
 
-    pub fn scope(self) -> Option<Scope> {
-        match self {
-            Self::Findings => Some(Scope::Findings),
-            Self::Edits => Some(Scope::Edits),
-            Self::Certificate | Self::BeforeAndAfter(_) => Some(Scope::Certificate),
-            Self::Compare => Some(Scope::Compare),
-            Self::About => Some(Scope::About),
-            Self::Metrics
-            | Self::BestOfN
-            | Self::Training
-            | Self::Agreement
-            | Self::Help
-            | Self::Critique
-            | Self::Notes
-            | Self::Cause
-            | Self::Suite => None,
-        }
+    pub const fn with_scope(self, scope: Scope) -> Self {
+        Self { scope: Some(scope), ..self }
     }
 
-    /// It takes longer than a frame even on a small run.
-    pub fn is_slow(self) -> bool {
-        matches!(self, Self::Findings | Self::Compare)
+    pub const fn with_work(self, action: Action, hint: &'static str, label: &'static str) -> Self {
+        Self { work: Some(Work { action, hint, label }), ..self }
     }
 
-    /// It is shown first without what takes longest.
-    pub fn has_slow_part(self) -> bool {
-        matches!(self, Self::Metrics | Self::Training)
+    pub const fn overlay(self) -> Self {
+        Self { life: Life::Overlay, ..self }
     }
 
-    /// The live model works it out once, when it is asked to.
-    pub fn is_by_model(self) -> bool {
-        matches!(self, Self::Cause | Self::Suite)
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self, other)
     }
 
-    /// It is made once, from no run.
-    pub fn is_reference(self) -> bool {
-        matches!(self, Self::Help | Self::Critique | Self::Notes)
+    pub fn is_by_model(&self) -> bool {
+        matches!(self.making, Making::ByModel)
     }
 }

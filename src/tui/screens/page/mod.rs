@@ -1,28 +1,28 @@
-//! The views that are pages of figures.
+//! A screen that shows a page of figures, whose rows lead to chains.
 
 mod contents;
+pub mod keys;
 mod kind;
+mod offers;
 mod view;
 
-use std::sync::Arc;
+use prmscope_analysis::discovery::Finding;
+use prmscope_report::page::{Block, Page, TableRow};
 
-pub use self::contents::{Contents, PageInputs, ReviewInputs};
-pub use self::kind::PageKind;
+pub use self::contents::{Contents, OtherRun, PageInputs};
+pub use self::kind::{Making, PageKind};
+use self::offers::Offer;
+pub use self::offers::Offering;
 use super::list::{Basis, Source};
 use super::{Context, Freshness, findings};
-use crate::command::{Assumption, Outcome, TabCommand, ViewChange};
-use crate::dialog::{Dialog, Purpose, item};
-use crate::keys::{CertificateAction, CompareAction, EditsAction, Move};
-use prmscope_analysis::descriptor::Descriptor;
-use prmscope_analysis::discovery::Finding;
-use prmscope_core::text::numbers::compact;
-use prmscope_report::page::{Block, Page};
+use crate::command::{Outcome, TabCommand};
+use crate::keys::Move;
+
+const NOTHING_BEHIND: &str = "No chains are behind this row.";
 
 pub struct PageScreen {
-    pub kind: PageKind,
+    pub kind: &'static PageKind,
     pub contents: Contents,
-    /// The scorers of a comparison, oldest first.
-    pub ranked: Vec<Arc<str>>,
     pub freshness: Freshness,
     /// Its rows lead to chains by their places in an earlier version of the run.
     pub is_of_old_version: bool,
@@ -33,11 +33,10 @@ pub struct PageScreen {
 }
 
 impl PageScreen {
-    pub fn new(kind: PageKind) -> Self {
+    pub fn new(kind: &'static PageKind) -> Self {
         Self {
             kind,
             contents: Contents::default(),
-            ranked: Vec::new(),
             freshness: Freshness::Obsolete,
             is_of_old_version: false,
             selected: 0,
@@ -45,7 +44,7 @@ impl PageScreen {
         }
     }
 
-    pub fn reference(kind: PageKind, page: Page) -> Self {
+    pub fn given(kind: &'static PageKind, page: Page) -> Self {
         Self { contents: page.into(), freshness: Freshness::Current, ..Self::new(kind) }
     }
 
@@ -59,7 +58,35 @@ impl PageScreen {
         self.is_of_old_version &= self.kind.is_by_model();
     }
 
+    /// What it offers depends on more than the figures, such as the pins and the other open runs.
+    pub fn renew_offers(&mut self) {
+        if !self.contents.offers.is_empty() {
+            self.freshness = self.freshness.max(Freshness::Behind);
+        }
+    }
+
+    fn offer(&self) -> Option<&Offer> {
+        self.contents.offers.get(self.selected)
+    }
+
+    fn row_with_chains(&self) -> Option<&TableRow> {
+        self.contents
+            .page
+            .rows()
+            .nth(self.selected)
+            .filter(|row| !row.opens.is_empty() && !self.is_of_old_version)
+    }
+
+    fn has_something_to_open(&self) -> bool {
+        let is_drawn_apart = self.finding().is_some() || self.contents.course.is_some();
+        is_drawn_apart || self.offer().is_some() || self.row_with_chains().is_some()
+    }
+
     fn open(&self, cx: &mut Context<'_>) -> Outcome {
+        if let Some(offer) = self.offer() {
+            cx.shell.then(offer());
+            return Ok(());
+        }
         if let Some(course) = self.contents.course.as_ref().filter(|_| !self.is_of_old_version)
             && let Some(row) = course.rows(self.training_step).get(self.selected)
         {
@@ -69,13 +96,14 @@ impl PageScreen {
             findings::open(finding, cx);
             return Ok(());
         }
-        let row = self.contents.page.rows().nth(self.selected);
-        let row = row.filter(|row| !row.opens.is_empty() && !self.is_of_old_version);
-        let row = row.ok_or("No chains are behind this row.")?;
+        let row = self.row_with_chains().ok_or(NOTHING_BEHIND)?;
         let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
         // The last row of a table that is cut short stands for all of it.
         let title = if title.starts_with('…') { "Regressions".to_owned() } else { title };
-        if let ([case], PageKind::Suite | PageKind::Compare) = (&row.opens[..], self.kind) {
+        let names_its_chain = |chain: usize| cx.workspace.run().chains()[chain].id == title;
+        if let [case] = &row.opens[..]
+            && (self.kind.is_by_model() || names_its_chain(case.chain))
+        {
             cx.shell.then(TabCommand::OpenChain(*case));
             return Ok(());
         }
@@ -108,14 +136,8 @@ impl PageScreen {
             self.open(cx)?;
         }
         let viewport = &mut cx.shell.viewport;
-        // The help's rows lead nowhere, so it scrolls as text does.
-        let rows = if self.kind == PageKind::Help { 0 } else { self.contents.row_count() };
-        match rows {
-            0 => {
-                let last = self.selected + viewport.overflow;
-                self.selected = viewport.moved(movement, self.selected, last + 1);
-                viewport.overflow = last - self.selected;
-            }
+        match self.contents.row_count() {
+            0 => viewport.scroll_text(movement, &mut self.selected),
             _ if matches!(movement, Move::Left | Move::Right) && self.contents.findings.is_none() => {
                 let mut starts = self.table_starts().into_iter();
                 let start = match movement {
@@ -145,39 +167,5 @@ impl PageScreen {
             }
         }
         starts
-    }
-}
-
-pub fn act_on_edits(action: EditsAction, cx: &mut Context<'_>) {
-    match action {
-        EditsAction::SplitBy => {
-            let run = Arc::clone(cx.workspace.run());
-            cx.answer(move || {
-                let mut items = vec![item("nothing", "", ViewChange::Split(None))];
-                for descriptor in Descriptor::available(&run) {
-                    items.push(item(descriptor.name(&run), "", ViewChange::Split(Some(descriptor))));
-                }
-                Ok(Dialog::picker("Split by", items, 0).into())
-            });
-        }
-    }
-}
-
-pub fn act_on_certificate(action: CertificateAction, cx: &mut Context<'_>) {
-    let assumed = &mut cx.settings.assumptions;
-    let (title, current, assumption) = match action {
-        CertificateAction::ToggleSeverity => return assumed.objective_is_severity ^= true,
-        CertificateAction::SetLipschitz => ("Lipschitz constant L", assumed.lipschitz, Assumption::Lipschitz),
-        CertificateAction::SetGap => ("Search gap η", assumed.gap, Assumption::Gap),
-        CertificateAction::SetThreshold => ("Severity τ", Some(assumed.threshold), Assumption::Threshold),
-    };
-    let current = current.map(compact).unwrap_or_default();
-    cx.shell.then(Dialog::suggestion(title, &current, Purpose::Assumption(assumption)));
-}
-
-pub fn act_on_comparison(action: CompareAction, cx: &mut Context<'_>) {
-    match action {
-        CompareAction::ToggleEqual => cx.spec.shares_cut ^= true,
-        CompareAction::DifferenceGrid => cx.shell.then(TabCommand::ShowDifference),
     }
 }

@@ -1,5 +1,6 @@
 //! The form for a review's plan, beside which the plan that it would draw is shown.
 
+pub mod keys;
 mod view;
 
 use std::path::PathBuf;

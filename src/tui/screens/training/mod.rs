@@ -4,18 +4,48 @@ mod view;
 
 use std::sync::Arc;
 
+use anyhow::Result;
 use prmscope_analysis::Pick;
-use prmscope_analysis::discovery::{TextChange, TextChanges};
-use prmscope_analysis::rollouts::{Stretch, Training};
+use prmscope_analysis::discovery::{self, TextChange, TextChanges};
+use prmscope_analysis::rollouts::{self, Stretch, Training};
+use prmscope_core::control::Control;
 use prmscope_core::text::numbers::compact;
+use prmscope_report::pages;
 
 use super::Context;
+use super::help::concepts::*;
 use super::list::Source;
+use super::page::{Contents, Making, Offering, PageInputs, PageKind};
 use crate::command::{Outcome, TabCommand};
-use crate::keys::Move;
+use crate::keys::{GlobalAction, Move};
 
 /// A page up or down moves the cursor by one part in so many of the training.
 const PAGES: usize = 10;
+
+pub static PAGE: PageKind =
+    PageKind::new("Training", Making::InTwoParts(plot, with_changes), &[ROLLOUT, REWARD, PARTING, INTERVAL]);
+
+fn plot(inputs: &PageInputs) -> Contents {
+    let Some(training) = Training::of(inputs.view()) else {
+        return Offering::lacking(inputs, "No two training steps in view have rewards.")
+            .runs(|view| rollouts::is_training(&view.run), Some("training"))
+            .action("Open a trainer's rollouts…", "a folder with a file for each step", GlobalAction::OpenRun)
+            .explained(
+                "This page plots reward against accuracy while a trainer such as verl runs. From a shell:",
+                "prmscope FOLDER --follow",
+            );
+    };
+    let page = pages::training(inputs.view(), &training);
+    Contents { course: Some(TrainingCurves { training: training.into(), changes: None }), ..page.into() }
+}
+
+fn with_changes(inputs: &PageInputs, control: &Control) -> Result<Contents> {
+    let mut contents = plot(inputs);
+    if let Some(TrainingCurves { training, changes }) = &mut contents.course {
+        *changes = discovery::text_changes(inputs.view(), training, inputs.settings.seed, control)?;
+    }
+    Ok(contents)
+}
 
 pub struct TrainingCurves {
     pub training: Arc<Training>,

@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::Line;
 
-use crate::keys::{GlobalAction, GridAction, ViewAction};
+use crate::keys::{GlobalAction, GridAction, PageId, SelectionAction};
 use crate::shell::Target;
 use crate::tab::headline::outcome_of;
 use crate::view::marked::Marked;
@@ -54,7 +54,7 @@ impl Canvas<'_> {
         if !lines.is_empty() {
             let place = take_top(&mut area, lines.len());
             if outcome_of(self.app.tab().heatmap().metric).is_some() {
-                self.target(place, Target::Action(ViewAction::Findings.into()));
+                self.target(place, Target::Action(PageId::Findings.into()));
             }
             self.lines(place, lines);
             take_top(&mut area, 1);
@@ -180,12 +180,12 @@ impl Canvas<'_> {
         if grid.metric == Metric::Chains && tab.run().scorers().is_empty() {
             Some(format!(
                 "Nothing is scored yet. {} scores it with the live model.",
-                keys.shown(GlobalAction::ScoreInView)
+                keys.shown(SelectionAction::Score)
             ))
         } else if grid.metric == Metric::MeanScore && has_no_labels {
             Some(format!(
                 "No scored step has a label, so no failure is known. {} shows which fields were read.",
-                keys.shown(ViewAction::About)
+                keys.shown(GlobalAction::About)
             ))
         } else {
             None

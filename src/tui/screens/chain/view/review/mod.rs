@@ -12,7 +12,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::keys::{Action, ChainAction, ReviewAction, VerdictAction};
+use crate::keys::{Action, AnswerAction, ChainAction, ReviewAction};
 use crate::screens::chain::ChainScreen;
 use crate::view::{Canvas, take_bottom};
 
@@ -61,7 +61,10 @@ impl Canvas<'_> {
             let is_own = verdict.annotator == *own_name && verdict.adjudication == screen.adjudicates();
             let mut hint = Vec::new();
             if is_own && verdict.answer.is_some() {
-                hint = self.last_hint(VerdictAction::Withdraw, "takes it back");
+                hint = match screen.queue {
+                    Some(_) => self.last_hint(AnswerAction::Withdraw, "takes it back"),
+                    None => self.last_hint(ChainAction::GiveVerdict, "changes it"),
+                };
             }
             self.both_ends(take_bottom(area, 1), spans, hint);
         }

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::keys::{ANSWERS, Action, Move, ReviewAction, ViewAction};
+use crate::keys::{ANSWERS, Action, Move, PageId, ReviewAction};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::judging::FollowUp;
 use crate::shell::Target;
@@ -75,7 +75,7 @@ impl Canvas<'_> {
                 None => format!("Done: {} answered.", counted(queue.items.len(), "item")),
             };
             let buttons = vec![
-                self.button(ViewAction::Agreement, "results"),
+                self.button(PageId::Progress, "results"),
                 self.button(ReviewAction::PreviousItem, "go back"),
                 self.button(Move::Back, "leave"),
             ];
