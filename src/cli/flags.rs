@@ -87,6 +87,9 @@ pub struct ReadFlags {
     /// The number of the first step in a first-error label [default: 0]
     #[arg(long, value_name = "0|1", value_parser = clap::value_parser!(u8).range(0..=1), help_heading = FILES)]
     label_base: Option<u8>,
+    /// Where labels hold both 0 and -1, the one that marks a wrong step; the other is no label
+    #[arg(long, value_name = "0|-1", allow_negative_numbers = true, value_parser = clap::value_parser!(i8).range(-1..=0), help_heading = FILES)]
+    wrong_label: Option<i8>,
     /// The recorded scores are logits; read them as probabilities
     #[arg(long, help_heading = FILES)]
     logits: bool,
@@ -119,6 +122,7 @@ impl ReadFlags {
             drops_step_text: false,
             map: self.map.clone(),
             label_base: self.label_base,
+            wrong_label: self.wrong_label,
             logits: self.logits,
             raw_scores: self.raw_scores,
             step_separator: self.step_separator.as_deref().map(unescaped),

@@ -335,6 +335,8 @@ impl Parsed {
         if is_shaped {
             oddities::check_labels(&run, &mut remarks);
         }
+        run.reading.questions = remarks.take_questions(&run.path);
+        run.reading.meanings = std::mem::take(&mut remarks.meanings);
         run.reading.unread = std::mem::take(&mut remarks.unread);
         run.reading.fields = std::mem::take(&mut remarks.fields);
         Ok(Input { run, remarks, has_ids, marks, refusal, unlike: Vec::new() })

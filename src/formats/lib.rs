@@ -74,6 +74,8 @@ pub struct ReadOptions {
     pub map: Vec<Mapping>,
     /// The number of the first step in a first-error label, where the user has said.
     pub label_base: Option<u8>,
+    /// Of 0 and -1, the label that marks a wrong step, where the user has said. The other is no label.
+    pub wrong_label: Option<i8>,
     /// Where steps that come as one text are cut, if the user has said.
     pub step_separator: Option<String>,
     /// Of text that is not UTF-8 and has no byte-order mark.

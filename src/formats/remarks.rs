@@ -1,6 +1,8 @@
 //! What there is to say about how a file was read.
 
-use prmscope_core::chain::{FieldSummary, Run};
+use std::path::Path;
+
+use prmscope_core::chain::{FieldChoice, FieldSummary, OpenQuestion, Run};
 use prmscope_core::text::numbers::counted;
 
 use super::refusal::Refusal;
@@ -30,7 +32,7 @@ pub enum Topic {
 
 impl Topic {
     pub fn saying(self, sentence: impl Into<String>) -> Warning {
-        Warning { topic: self, sentence: sentence.into() }
+        Warning { topic: self, sentence: sentence.into(), offers: Vec::new() }
     }
 }
 
@@ -38,9 +40,15 @@ impl Topic {
 pub struct Warning {
     pub topic: Topic,
     sentence: String,
+    offers: Vec<FieldChoice>,
 }
 
 impl Warning {
+    /// Makes a question of a doubt. Each offer is flags under which it does not arise; the first is what was read.
+    pub fn offering(self, offers: Vec<FieldChoice>) -> Self {
+        Self { offers, ..self }
+    }
+
     /// As it is told among those of other files.
     pub fn of_file(&self, name: &str) -> Self {
         self.topic.clone().saying(format!("{name}: {}", self.sentence))
@@ -58,9 +66,10 @@ impl Warning {
 pub struct Remarks {
     /// What was inferred or left aside.
     pub notes: Vec<Warning>,
-    /// What may have been read wrongly, each with the way to settle it.
+    /// What looks broken, and with offers, what may have been read wrongly.
     pub doubts: Vec<Warning>,
     pub roles: Vec<(String, String)>,
+    pub meanings: Vec<(String, String)>,
     pub unread: Vec<String>,
     pub fields: Vec<FieldSummary>,
     /// For a file that has neither steps nor scores, in case it is joined to none that has.
@@ -76,6 +85,20 @@ fn add_new<T: PartialEq>(known: &mut Vec<T>, more: impl IntoIterator<Item = T>) 
 }
 
 impl Remarks {
+    pub fn ask(&mut self, why: impl Into<String>, offers: Vec<FieldChoice>) {
+        self.doubts.push(Topic::Interpretation.saying(why).offering(offers));
+    }
+
+    /// The offers of its doubts, which are about `file`.
+    pub fn take_questions(&mut self, file: &Path) -> Vec<OpenQuestion> {
+        let question = |doubt: &mut Warning| OpenQuestion {
+            file: file.to_owned(),
+            why: doubt.sentence.clone(),
+            offers: std::mem::take(&mut doubt.offers),
+        };
+        self.doubts.iter_mut().filter(|doubt| !doubt.offers.is_empty()).map(question).collect()
+    }
+
     pub fn add_warnings(&mut self, notes: Vec<Warning>, doubts: Vec<Warning>) {
         add_new(&mut self.notes, notes);
         add_new(&mut self.doubts, doubts);
@@ -84,6 +107,7 @@ impl Remarks {
     pub fn absorb(&mut self, other: Self) {
         self.add_warnings(other.notes, other.doubts);
         self.roles.extend(other.roles);
+        self.meanings.extend(other.meanings);
         self.unread.extend(other.unread);
         self.fields.extend(other.fields);
         self.refusal = self.refusal.take().or(other.refusal);

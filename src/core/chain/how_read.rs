@@ -1,21 +1,38 @@
 //! How a file was read: what each field was taken for, and what is uncertain about that.
 
+use std::path::PathBuf;
+
+use super::FieldChoice;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct HowRead {
     /// For example `JSON, gzip`.
     pub container: String,
     /// Each part of a chain as `--map` names it, with the field that it was read from. Scores are `scores.NAME`.
     pub roles: Vec<(String, String)>,
+    /// How labels are coded, where steps count from, and where text is cut: each matter, and what holds of it.
+    pub meanings: Vec<(String, String)>,
     /// Fields that look like labels or scores, and were not read as such.
     pub unread: Vec<String>,
-    /// Sentences, each with the flag that settles it. With none, the reading is certain as far as can be told.
+    /// Sentences on what looks broken, and on each of the `questions`.
     pub doubts: Vec<String>,
+    /// No figure may be shown until these are answered.
+    pub questions: Vec<OpenQuestion>,
     /// Every field that `--map` could name. Empty for a layout that has no fields to choose.
     pub fields: Vec<FieldSummary>,
     /// The file states no ids, so each chain has its place in the file for one.
     pub ids_are_positions: bool,
     /// For a run that was joined from several to compare them: sentences on what that left out.
     pub joining: Vec<String>,
+}
+
+/// What a file does not show about how it is to be read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OpenQuestion {
+    pub file: PathBuf,
+    pub why: String,
+    /// Each settles it, when laid over the flags given. The first is what was read.
+    pub offers: Vec<FieldChoice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
@@ -42,6 +59,8 @@ impl HowRead {
             }
         }
         add(&mut self.roles, other.roles);
+        add(&mut self.meanings, other.meanings);
+        self.questions.extend(other.questions);
         add(&mut self.unread, other.unread);
         self.doubts.extend(other.doubts);
         self.ids_are_positions |= other.ids_are_positions;

@@ -27,7 +27,7 @@ pub use archive::{
 pub use choice::{FieldChoice, escaped, unescaped};
 pub use edit::{Check, Edit, Intent};
 pub use fields::{FieldList, LOGGED_VERDICTS};
-pub use how_read::{FieldSummary, HowRead};
+pub use how_read::{FieldSummary, HowRead, OpenQuestion};
 pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, Precision};
 pub use paged::Paged;
 pub use reward::{Objective, Reward};

@@ -44,10 +44,26 @@ pub fn choice_in(options: &ReadOptions) -> FieldChoice {
     FieldChoice {
         map: options.map.iter().map(Mapping::to_string).collect(),
         label_base: options.label_base,
+        wrong_label: options.wrong_label,
         logits: options.logits,
+        raw_scores: options.raw_scores,
         step_separator: options.step_separator.clone(),
         encoding: options.encoding.map(|encoding| encoding.name().to_lowercase()),
     }
+}
+
+/// The options, with the choice in place of their flags.
+pub(super) fn as_flags(choice: &FieldChoice, options: &ReadOptions) -> Result<ReadOptions> {
+    Ok(ReadOptions {
+        map: choice.map.iter().map(|mapping| mapping.parse()).collect::<Result<_>>()?,
+        label_base: choice.label_base,
+        wrong_label: choice.wrong_label,
+        logits: choice.logits,
+        raw_scores: choice.raw_scores || options.raw_scores && !choice.logits,
+        step_separator: choice.step_separator.clone(),
+        encoding: choice.encoding.as_deref().map(encoding_named).transpose()?,
+        ..options.clone()
+    })
 }
 
 /// Reads `path` as the user has just chosen, or else by the flags over what is remembered for it.
@@ -57,15 +73,7 @@ pub(super) fn read_as_chosen(
     read: impl Fn(&ReadOptions) -> Result<Input>,
 ) -> Result<Input> {
     let read_with = |choice: FieldChoice, is_choice_kept: bool| {
-        let mut input = read(&ReadOptions {
-            map: choice.map.iter().map(|mapping| mapping.parse()).collect::<Result<_>>()?,
-            label_base: choice.label_base,
-            logits: choice.logits,
-            raw_scores: options.raw_scores && !choice.logits,
-            step_separator: choice.step_separator.clone(),
-            encoding: choice.encoding.as_deref().map(encoding_named).transpose()?,
-            ..options.clone()
-        })?;
+        let mut input = read(&as_flags(&choice, options)?)?;
         input.run.choice = choice;
         input.run.is_choice_kept = is_choice_kept;
         Ok::<_, anyhow::Error>(input)
@@ -134,19 +142,13 @@ fn under_flags(kept: &FieldChoice, path: &Path, options: &ReadOptions) -> (Field
     let added = FieldChoice {
         map: kept.map.iter().filter(|mapping| !is_overruled(mapping)).cloned().collect(),
         label_base: kept.label_base.filter(|_| options.label_base.is_none()),
+        wrong_label: kept.wrong_label.filter(|_| options.wrong_label.is_none()),
         logits: kept.logits && !options.logits && !options.raw_scores,
+        raw_scores: kept.raw_scores && !options.logits && !options.raw_scores,
         step_separator: kept.step_separator.clone().filter(|_| options.step_separator.is_none()),
         encoding: kept.encoding.clone().filter(|_| options.encoding.is_none()),
     };
-    let given = choice_in(options);
-    let all = FieldChoice {
-        map: [added.map.clone(), given.map].concat(),
-        label_base: given.label_base.or(added.label_base),
-        logits: given.logits || added.logits,
-        step_separator: given.step_separator.or(added.step_separator.clone()),
-        encoding: given.encoding.or(added.encoding.clone()),
-    };
-    (all, added)
+    (choice_in(options).over(&added), added)
 }
 
 /// An empty choice is kept too: it says that the user has seen the reading and found it right.
