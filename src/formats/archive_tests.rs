@@ -21,28 +21,209 @@ fn elites(run: &Run) -> Vec<String> {
     elites.map(|elite| format!("{} {}", cell(&elite.cell), elite.objective)).collect()
 }
 
-fn mapped(mapping: &str) -> ReadOptions {
-    ReadOptions { map: vec![mapping.parse().unwrap()], ..ReadOptions::default() }
+/// The mappings are separated by spaces.
+fn mapped(mappings: &str) -> ReadOptions {
+    ReadOptions {
+        map: mappings.split_whitespace().map(|it| it.parse().unwrap()).collect(),
+        ..ReadOptions::default()
+    }
+}
+
+fn read_as(name: &str, text: &str, options: &ReadOptions) -> Run {
+    read_bytes(Path::new(name), text.into(), options, &Control::unwatched()).unwrap()
+}
+
+fn offers(run: &Run) -> Vec<String> {
+    run.reading
+        .questions
+        .iter()
+        .flat_map(|question| &question.offers)
+        .map(|offer| offer.map.join(" "))
+        .collect()
+}
+
+/// The grid, with a `?` if it was inferred, and the elites of a file that raises no doubt.
+fn opened(text: &str) -> String {
+    opened_as("run", text, "")
+}
+
+fn opened_as(name: &str, text: &str, mappings: &str) -> String {
+    let run = read_as(name, text, &mapped(mappings));
+    assert_eq!((&run.reading.doubts[..], run.skipped.len()), (&[][..], 0), "{text}");
+    let archive = run.archive.as_ref().unwrap_or_else(|| panic!("no archive in {text}"));
+    format!("{}{}: {}", archive.shape(), if archive.inferred { "?" } else { "" }, elites(&run).join(", "))
+}
+
+fn axis_names(run: &Run) -> Vec<&str> {
+    run.archive.as_ref().unwrap().axes.iter().map(|axis| axis.name.as_str()).collect()
 }
 
 #[test]
-fn parallel_maps_keyed_by_words_give_each_cells_best() {
-    let path = testing::fixture("cases/archive-with-text-keys.json");
+fn a_cell_is_the_same_however_it_is_written() {
+    for text in [
+        "i,j,fitness\n0,2,0.5\n1,0,0.75\n",
+        "row,col,objective,generation\n0,2,0.5,7\n1,0,0.75,9\n",
+        "length_bin,depth_bin,score\n0,2,0.5\n1,0,0.75\n",
+        "cell_y,cell_x,best_fitness,parent_fitness\n2,0,0.5,0.1\n0,1,0.75,0.2\n",
+        "cell_id,bin_0,bin_1,cell_count,fitness\n2,0,2,5,0.5\n3,1,0,8,0.75\n",
+        "bin,fitness\n\"(0, 2)\",0.5\n\"(1, 0)\",0.75\n",
+        "niche,quality\n0_2,0.5\n1_0,0.75\n",
+        r#"[{"cell": {"a": 0, "b": 2}, "fitness": [0.5]}, {"cell": {"a": 1, "b": 0}, "fitness": [0.75]}]"#,
+        r#"{"(0, 2)": 0.5, "(1, 0)": 0.75}"#,
+        r#"{"(np.int64(0), np.int64(2))": 0.5, "(np.int64(1), np.int64(0))": 0.75}"#,
+        r#"{"0,2": {"fitness": 0.5}, "1,0": {"fitness": 0.75}}"#,
+        r#"{"seed": 3, "run": {"archive": {"0-2": {"score": 0.5}, "1-0": {"score": 0.75}}}}"#,
+        r#"{"grid": {"0": {"2": {"fitness": 0.5}}, "1": {"0": {"fitness": 0.75}}}}"#,
+        r#"{"elites": [[[0, 2], {"fitness": 0.5}], [[1, 0], {"fitness": 0.75}]]}"#,
+        r#"{"log": [{"generation": 1, "fitness": 3}], "top": [{"cell": [1, 0], "fitness": 0.75}],
+            "found": [{"cell": [0, 2], "fitness": 0.5}, {"cell": [1, 0], "fitness": 0.75}]}"#,
+    ] {
+        assert_eq!(opened(text), "2 × 3?: 0/2 0.5, 1/0 0.75", "{text}");
+    }
+    for text in [
+        r#"{"cells": [[null, null, {"fitness": 0.5}], [{"fitness": 0.75}, null, null]]}"#,
+        r#"{"fitness_grid": [[NaN, -Infinity, 0.5], [0.75, null, null]]}"#,
+    ] {
+        assert_eq!(opened(text), "2 × 3: 0/2 0.5, 1/0 0.75", "{text}");
+    }
+}
+
+#[test]
+fn the_pair_i_j_lies_on_the_grid_that_the_file_states() {
+    let run = open(&testing::fixture("cases/archive-cell-as-i-j.json"));
+    let archive = run.archive.as_ref().unwrap();
+    assert_eq!((archive.cell_count(), archive.inferred, axis_names(&run)), (9, false, vec!["i", "j"]));
+    let cells: Vec<_> = run.chains().iter().filter_map(|chain| chain.cell()).collect();
+    assert_eq!(cells, [[0, 0], [1, 2], [2, 1]]);
+    assert!(run.reading.roles.contains(&("cell".to_owned(), "i,j".to_owned())));
+}
+
+#[test]
+fn a_stated_grid_counts_only_if_it_alone_fits() {
+    let with = |stated: &str| {
+        format!(
+            r#"{{{stated}, "elites": [{{"bin": [1, 1], "fitness": 0.5}}, {{"bin": [3, 2], "fitness": 1}}]}}"#
+        )
+    };
+    let named = read_as("run", &with(r#""axes": ["size", "hue"], "n_bins": [5, 4]"#), &mapped(""));
+    assert_eq!(
+        (named.archive.as_ref().unwrap().shape().as_str(), axis_names(&named)),
+        ("5 × 4", vec!["size", "hue"])
+    );
+    for (stated, expected) in [
+        (r#""config": {"grid_shape": [5, 4], "seed": 1}"#, "5 × 4: 1/1 0.5, 3/2 1"),
+        (r#""axes": [{"name": "a", "bins": 5}, {"name": "b", "bins": 4}]"#, "5 × 4: 1/1 0.5, 3/2 1"),
+        (r#""grid_size": 3"#, "3 × 3: 0/0 0.5, 2/1 1"),
+        (r#""grid_size": 2"#, "4 × 3?: 1/1 0.5, 3/2 1"),
+        (r#""grid_size": 25"#, "4 × 3?: 1/1 0.5, 3/2 1"),
+        (r#""grid_size": 60, "bins": 8"#, "4 × 3?: 1/1 0.5, 3/2 1"),
+    ] {
+        assert_eq!(opened(&with(stated)), expected, "{stated}");
+    }
+}
+
+#[test]
+fn every_member_of_a_cell_is_kept_and_an_empty_cell_is_no_bad_record() {
+    let table = "style_bin,size_bin,fitness\nterse,0.5,1\nterse,0.5,3\nformal,10,2\nformal,2.5,\n";
+    assert_eq!(
+        opened_as("run", table, "cell=style_bin,size_bin"),
+        "2 × 2?: terse/0.5 1, terse/0.5 3, formal/10 2"
+    );
+    assert_eq!(opened("x_bin,y_bin,fitness\n0,1,1\n0,1,3\n1,0,2\n1,1,-inf\n"), "2 × 2?: 0/1 1, 0/1 3, 1/0 2");
+    let zeros = of_bytes("x_bin,y_bin,fitness\n0,0,0\n0,1,0\n1,0,2\n1,1,0\n").unwrap();
+    assert!(zeros.reading.doubts[0].contains("3 have the objective 0"));
+}
+
+#[test]
+fn a_cell_without_a_name_is_proved_by_the_rows_or_asked_about() {
+    let row = |at: usize| format!("{},{},{},{}.5\n", at % 5, ["a", "b", "c", "d", "e"][at / 5], at % 2, at);
+    let text = format!("depth,style,parity,win_rate\n{}", (0..25).map(row).collect::<String>());
+    let proved = read_as("elites.csv", &text, &mapped("objective=win_rate"));
+    assert_eq!((axis_names(&proved), offers(&proved).len()), (vec!["depth", "style"], 0));
+
+    let text = text.replace("win_rate", "fitness");
+    let offered = offers(&read_as("run", &text, &mapped("")));
+    assert_eq!((offered[0].as_str(), offered.last().unwrap().as_str()), ("cell=depth,style", "cell=none"));
+    for offer in offered {
+        assert_eq!(offers(&read_as("run", &text, &mapped(&offer))), [""; 0], "{offer}");
+    }
+}
+
+#[test]
+fn several_objectives_or_archives_are_asked_about() {
+    let objectives = "cell,fitness_speed,fitness_cost\n0_1,1,8\n1_1,2,7\n";
+    assert_eq!(offers(&of_bytes(objectives).unwrap()), ["objective=fitness_speed", "objective=fitness_cost"]);
+    assert_eq!(opened_as("run", objectives, "objective=fitness_cost"), "2 × 2?: 0/1 8, 1/1 7");
+    let two =
+        r#"{"one": {"cells": {"(0, 1)": {"fitness": 1}}}, "two": {"cells": {"(1, 0)": {"fitness": 2}}}}"#;
+    assert_eq!(offers(&of_bytes(two).unwrap()), ["records=one.cells", "records=two.cells"]);
+    assert_eq!(opened_as("run", two, "records=two.cells"), "2 × 1?: 1/0 2");
+}
+
+#[test]
+fn measures_are_binned_once_the_grid_and_its_ranges_are_given() {
+    let text = "a,b,score\n0.1,7,1\n0.9,2,2\n0.8,1,3\n";
+    let options = ReadOptions {
+        dims: vec![2, 5],
+        ranges: vec![(0.0, 1.0), (0.0, 20.0)],
+        ..mapped("objective=score measures=a,b")
+    };
+    let run = read_as("run", text, &options);
+    let cells: Vec<_> = run.chains().iter().filter_map(|chain| chain.cell()).collect();
+    assert_eq!((cells, axis_names(&run)), (vec![&[0, 1][..], &[1, 0], &[1, 0]], vec!["a", "b"]));
+    let misspelt = read_bytes(Path::new("run"), text.into(), &mapped("cell=a,c"), &Control::unwatched());
+    assert!(format!("{:#}", misspelt.unwrap_err()).contains("no record has the field `c`"));
+}
+
+#[test]
+fn scored_chains_with_a_bin_are_no_archive() {
+    for text in [
+        r#"{"steps": ["a", "b"], "score": 0.5, "length_bin": 1, "level_bin": 2}"#,
+        r#"{"response": "It is 4.", "reward": 1, "difficulty_bin": 2}"#,
+        r#"{"0_0": {"steps": ["a"], "score": 0.5}, "0_1": {"steps": ["b"], "score": 0.25}}"#,
+    ] {
+        assert_eq!(of_bytes(text).unwrap().archive, None, "{text}");
+    }
+}
+
+#[test]
+fn the_centroids_file_shows_how_many_objectives_come_first() {
+    let path = testing::fixture("cases/archive-two-objectives/archive_100.dat");
     let run = open(&path);
-    assert_eq!(elites(&run), ["Cooking/Slang 0.7", "Travel/Formal 0.9"]);
-    let best = &run.chains()[1];
-    assert_eq!((best.problem.as_str(), &best.steps[..]), ("Please list buses.", &["Three.".to_owned()][..]));
-    assert!(
-        run.scorers().is_empty() && run.notes.iter().any(|note| note.ends_with("leaves out 1 candidate"))
+    assert_eq!((elites(&run).join(", ").as_str(), offers(&run).len()), ("0 0, 0 2.5, 0 1.5, 1 4", 0));
+    let second = read(&path, &mapped("objective=objective_1"), &Control::unwatched()).unwrap();
+    assert_eq!(
+        (elites(&second).join(", ").as_str(), second.archive),
+        ("0 3.5, 0 0.5, 0 2, 1 1", run.archive)
+    );
+
+    let alone = std::fs::read_to_string(path).unwrap();
+    let offered = offers(&of_bytes(alone.as_str()).unwrap());
+    assert_eq!(offered[0], "objective=column_1 cell=column_3,column_4");
+    assert_eq!(
+        opened_as("run", &alone, &offered[0]),
+        "2 × 1?: 0.25/0.25 0, 0.25/0.25 2.5, 0.25/0.25 1.5, 0.75/0.25 4"
     );
 }
 
 #[test]
-fn the_objective_among_maps_is_known_by_name_or_doubted() {
+fn parallel_maps_keyed_by_words_give_each_cells_members() {
+    let path = testing::fixture("cases/archive-with-text-keys.json");
+    let run = open(&path);
+    assert_eq!(elites(&run), ["Cooking/Slang 0.7", "Travel/Formal 0.6", "Travel/Formal 0.9"]);
+    let best = &run.chains()[2];
+    assert_eq!((best.problem.as_str(), &best.steps[..]), ("Please list buses.", &["Three.".to_owned()][..]));
+    assert!(
+        run.scorers().is_empty() && run.notes.iter().any(|note| note.contains("3 records share 2 cells"))
+    );
+}
+
+#[test]
+fn the_objective_among_maps_is_known_by_name_or_asked_about() {
     let named = of_bytes(r#"{"visits": {"('a', 2)": 9}, "fitness": {"('a', 2)": 0.5}}"#).unwrap();
     assert_eq!((elites(&named), named.reading.doubts.len()), (vec!["a/2 0.5".to_owned()], 0));
     let text = r#"{"visits": {"(0, 1)": 9}, "gain": {"(0, 1)": 0.5}}"#;
-    assert!(of_bytes(text).unwrap().reading.doubts[0].contains("--map objective=gain"));
+    assert_eq!(offers(&of_bytes(text).unwrap()), ["objective=gain", "objective=visits"]);
     let run =
         read_bytes(Path::new("run"), text.into(), &mapped("objective=gain"), &Control::unwatched()).unwrap();
     assert_eq!((elites(&run), run.reading.doubts.len()), (vec!["0/1 0.5".to_owned()], 0));
@@ -126,7 +307,7 @@ fn a_repertoire_of_pareto_fronts_says_which_objective_is_shown() {
     let run = open(folder.path());
     assert_eq!(elites(&run), ["0 2", "2 3"]);
     assert_eq!(run.chains()[0].all_fields().collect::<Value>()["front"], json!([[1.0, 8.0], [2.0, 7.0]]));
-    assert!(run.reading.doubts[0].contains("--map objective=objective_1"));
+    assert!(run.notes.iter().any(|note| note.contains("--map objective=objective_1")));
     let run = read(folder.path(), &mapped("objective=objective_1"), &Control::unwatched()).unwrap();
     assert_eq!((elites(&run), run.reading.doubts.len()), (vec!["0 8".to_owned(), "2 4".to_owned()], 0));
 }

@@ -44,7 +44,7 @@ pub(super) fn open(
         _ if own_csv::starts(&head) => whole_text(path, source.whole(head)?, options)?,
         [b'{', 1..=255, ..] if options.encoding.is_none() => {
             let batches = Box::new(stream::Lines::new(source, head));
-            json_document(Container { name: "JSON".to_owned(), layout_name: None, batches }, options)?
+            json_document(path, Container { name: "JSON".to_owned(), layout_name: None, batches }, options)?
         }
         // UTF-16 text has up to two zero bytes in a row.
         _ if head.windows(3).any(|bytes| bytes == [0; 3]) => {
@@ -98,6 +98,7 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
     ensure!(!text.trim().is_empty() || options.is_growing, "the file is empty");
     if json::looks_like(text) && !own_csv::starts(text.as_bytes()) || text.trim().is_empty() {
         return json_document(
+            path,
             Container::of("JSON", None, Batch::new(json::records(text, 1), notes)),
             options,
         );
@@ -109,13 +110,13 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
 }
 
 /// A JSON file that is a single object may be an archive or a log.
-fn json_document(mut container: Container, options: &ReadOptions) -> Result<Container> {
+fn json_document(path: &Path, mut container: Container, options: &ReadOptions) -> Result<Container> {
     let first = container.batches.next().transpose()?.unwrap_or_default().parsed()?;
     let mut rest = container.batches.peekable();
     if let [Record { fields: Ok(object), .. }] = &first.records[..]
         && rest.peek().is_none()
         && let Some(restated) =
-            inspect_log::read_object(object).or_else(|| archives::tuple_keys::read(object, options))
+            inspect_log::read_object(object).or_else(|| archives::document::read(path, object, options))
     {
         return Ok(restated);
     }

@@ -1,12 +1,10 @@
 //! Recovering an archive's grid when its file does not state it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use prmscope_core::chain::{Archive, ArchiveAxis, Chain};
-use serde_json::Value;
 
 use super::remarks::{Topic, Warning};
-use super::shape::names_a_grid;
 
 /// No archive has more bins on one axis, and the bound keeps the search short.
 const MAX_BINS: usize = 5_000;
@@ -73,11 +71,14 @@ impl DimsFinder<'_> {
     }
 }
 
-/// Whether equal bins over `range` put each `(measure, bin)` where it is. The end bins take what lies beyond.
-pub(super) fn range_fits(points: &[(f64, usize)], bins: usize, (low, high): (f64, f64)) -> bool {
-    let bin_of =
-        |measure: f64| (((measure - low) / (high - low) * bins as f64 + 1e-6) as usize).min(bins - 1);
-    low < high && points.iter().all(|&(measure, bin)| bin_of(measure) == bin)
+/// Among equal bins over a range. The end bins take what lies beyond.
+pub(super) fn bin_of(measure: f64, bins: usize, (low, high): (f64, f64)) -> usize {
+    (((measure - low) / (high - low) * bins as f64 + 1e-6) as usize).min(bins.saturating_sub(1))
+}
+
+/// Whether equal bins over `range` put each `(measure, bin)` where it is.
+pub(super) fn range_fits(points: &[(f64, usize)], bins: usize, range: (f64, f64)) -> bool {
+    range.0 < range.1 && points.iter().all(|&(measure, bin)| bin_of(measure, bins, range) == bin)
 }
 
 /// The roundest range that fits.
@@ -125,40 +126,12 @@ pub fn from_cells(chains: &[Chain], notes: &mut Vec<Warning>) -> Option<Archive>
             ArchiveAxis { name: format!("cell_{axis}"), bins, ..ArchiveAxis::default() }
         };
         archive.axes = (0..axis_count).map(axis).collect();
-        if !take_stated_grid(&mut archive, chains.first()?) {
-            notes.push(Topic::InferredGrid.saying(format!(
-                "grid inferred as {}, the smallest that fits; a header states it",
-                archive.shape()
-            )));
-        }
+        notes.push(Topic::InferredGrid.saying(format!(
+            "grid inferred as {}, the smallest that fits; a header states it",
+            archive.shape()
+        )));
     }
     Some(archive)
-}
-
-/// Elites inherit the fields of the object that lists them, which may name the axes and give their bins.
-fn take_stated_grid(archive: &mut Archive, elite: &Chain) -> bool {
-    let axis_count = archive.axes.len();
-    let mut fields: Vec<(String, Value)> = elite.all_fields().filter(|(key, _)| names_a_grid(key)).collect();
-    fields.sort_by(|one, other| one.0.cmp(&other.0));
-    for (_, value) in fields {
-        let each = if let Value::Array(each) = value { each } else { vec![value; axis_count] };
-        let names: Vec<&str> = each.iter().filter_map(Value::as_str).collect();
-        let sizes: Vec<usize> = each.iter().filter_map(|size| usize::try_from(size.as_u64()?).ok()).collect();
-        if names.len() == axis_count && names.iter().collect::<HashSet<_>>().len() == axis_count.max(2) {
-            for (axis, name) in archive.axes.iter_mut().zip(names) {
-                name.clone_into(&mut axis.name);
-            }
-        } else if sizes.len() == axis_count
-            && archive.inferred
-            && archive.axes.iter().zip(&sizes).all(|(axis, &size)| axis.bins <= size)
-        {
-            for (axis, size) in archive.axes.iter_mut().zip(sizes) {
-                axis.bins = size;
-            }
-            archive.inferred = false;
-        }
-    }
-    !archive.inferred
 }
 
 /// The words on one axis, each with a bin, in the order first seen.

@@ -290,8 +290,8 @@ impl Parsed {
             remarks.notes.extend(note.map(|note| Topic::Interpretation.saying(note)));
         }
         let archive = match &layout {
-            Some(Layout::Pyribs(columns)) => {
-                Some(columns.place_elites(&mut chains, options, &mut remarks.notes)?)
+            Some(Layout::Archive(table)) => {
+                Some(table.place_elites(&mut chains, header.archive, options, &mut remarks)?)
             }
             Some(_) | None => {
                 header.archive.or_else(|| grid_inference::from_cells(&chains, &mut remarks.notes))

@@ -1,18 +1,33 @@
-//! Other tools' archives. Those that are no table are restated as the records of a chain file.
+//! Other tools' archives.
+//!
+//! Most are a [`Table`] with a record for each elite, or a JSON `document` that unfolds into one. `roles` finds the
+//! objective, the cell and the measures among its `columns`, and `placing` works out the grid, of which the file may
+//! have `stated` some. The files of OpenEvolve, pymap_elites and QDax are restated as the records of a chain file.
 
-pub(super) mod categorical;
+mod categorical;
+mod columns;
+pub(super) mod document;
 mod npy;
 pub(super) mod openevolve;
+mod placing;
 pub(super) mod pymap;
 pub(super) mod qdax;
-pub(super) mod tuple_keys;
-pub(super) mod vector_fields;
+mod roles;
+mod stated;
+mod table;
+mod vector_fields;
 
 use prmscope_core::chain::Archive;
 use serde_json::json;
 
 use super::containers::{Batch, Container};
 use super::{Location, Record, loose};
+pub(super) use table::Table;
+
+/// The field for one of several objectives.
+fn objective_name(objective: usize) -> String {
+    format!("objective_{objective}")
+}
 
 fn restated(container: &str, layout: &'static str, archive: &Archive, mut elites: Batch) -> Container {
     let header = loose::object(json!({"prmscope": 1, "archive": archive}));

@@ -1,18 +1,37 @@
-//! pymap_elites: no header, and on each line the fitness, the centroid, the descriptor and perhaps the genome.
+//! pymap_elites: no header, and on each line one or more objectives, the centroid, the descriptor and perhaps the genome.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use prmscope_core::chain::Archive;
+use prmscope_core::chain::{Archive, FieldChoice};
 use serde_json::json;
 
 use crate::containers::{Batch, Container};
 use crate::remarks::Topic;
-use crate::{Location, ReadOptions, Record, limits, loose};
+use crate::roles::{Mapping, Role};
+use crate::{Fields, Location, ReadOptions, Record, limits, loose};
 
 /// From row to row a descriptor moves the way its centroid does more often than this, and a gene half the time.
 const FOLLOWS: f64 = 0.7;
+/// Fewer moves than this agree by chance too often.
+const FEWEST_MOVES: usize = 6;
+const CONTAINER: &str = "columns of numbers";
+const MOST_OBJECTIVES: usize = 6;
+const MOST_MEASURES: usize = 12;
+
+/// How many of a row's numbers are objectives, and how many after those are the centroid.
+#[derive(Clone, Copy)]
+struct Columns {
+    objectives: usize,
+    measures: usize,
+}
+
+impl Columns {
+    fn centroid(self, row: &[f64]) -> &[f64] {
+        row.get(self.objectives..self.objectives + self.measures).unwrap_or_default()
+    }
+}
 
 fn numbers(line: &str) -> Result<Vec<f64>> {
     line.split_whitespace().map(|word| loose::number(word.into())).collect()
@@ -29,8 +48,8 @@ fn key(point: &[f64]) -> Vec<i64> {
     point.iter().map(|value| (value * 1e7).round() as i64).collect()
 }
 
-/// The `centroids_K_D.dat` beside the archive that holds its first row's centroid.
-fn centroids_beside(path: &Path, first: &[f64]) -> Option<Vec<Vec<f64>>> {
+/// The `centroids_K_D.dat` beside the archive that holds its first rows' centroids, and where the rows have those.
+fn centroids_beside(path: &Path, rows: &[&Vec<f64>]) -> Option<(Vec<Vec<f64>>, Columns)> {
     let files = std::fs::read_dir(std::path::absolute(path).ok().filter(|path| path.is_file())?.parent()?)
         .ok()?
         .flatten();
@@ -42,74 +61,158 @@ fn centroids_beside(path: &Path, first: &[f64]) -> Option<Vec<Vec<f64>>> {
         let text = prmscope_core::text::encoding::decode(&std::fs::read(file.path()).ok()?).ok()?;
         text.lines().filter(|line| !line.trim().is_empty()).map(numbers).collect::<Result<Vec<_>>>().ok()
     };
-    candidates.filter_map(read).find(|points| {
-        points.iter().any(|point| first.get(1..=point.len()).is_some_and(|own| key(own) == key(point)))
+    let rows = &rows[..rows.len().min(100)];
+    candidates.filter_map(read).find_map(|points| {
+        let (measures, keys) =
+            (points.first()?.len(), points.iter().map(|point| key(point)).collect::<HashSet<_>>());
+        let found =
+            |columns: Columns| rows.iter().filter(|row| keys.contains(&key(columns.centroid(row)))).count();
+        let all = (1..=MOST_OBJECTIVES).rev().map(|objectives| Columns { objectives, measures });
+        let best = all.max_by_key(|&columns| found(columns))?;
+        (found(best) * 2 > rows.len()).then_some((points, best))
     })
 }
 
-/// The number of measures at which each centroid column is best followed by a descriptor column.
-fn infer_measures(rows: &[&Vec<f64>], width: usize) -> Option<usize> {
-    let moves = || rows.windows(2).take(2_000);
-    let agreement = |one: usize, other: usize| {
-        let together =
-            moves().filter(|pair| (pair[1][one] - pair[0][one]) * (pair[1][other] - pair[0][other]) >= 0.0);
-        together.count() as f64 / moves().count().max(1) as f64
-    };
-    let fit =
-        |measures: usize| (1..=measures).map(|axis| agreement(axis, axis + measures)).fold(1.0, f64::min);
-    (1..=((width - 1) / 2).min(12))
-        .map(|measures| (fit(measures), measures))
-        .filter(|(fit, _)| *fit > FOLLOWS)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, measures)| measures)
+/// Whether some centroid has several rows, as it does where each cell holds a Pareto front.
+fn has_fronts(rows: &[&Vec<f64>], columns: Columns) -> bool {
+    rows.iter().map(|row| key(columns.centroid(row))).collect::<HashSet<_>>().len() < rows.len()
 }
 
-pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container> {
-    let lines: Vec<(usize, Result<Vec<f64>>)> = (1..)
-        .zip(text.lines())
-        .filter(|(_, line)| !line.trim().is_empty())
-        .map(|(number, line)| (number, numbers(line)))
-        .collect();
-    let mut rows: Vec<&Vec<f64>> = lines.iter().filter_map(|(_, row)| row.as_ref().ok()).collect();
-    let width = rows.iter().take(3).map(|row| row.len()).max().unwrap_or(0);
-    rows.retain(|row| row.len() == width);
-    let centroids = rows.first().and_then(|first| centroids_beside(path, first)).unwrap_or_default();
-    let stated = options.measures.or(centroids.first().map(Vec::len));
-    let measures = stated.or_else(|| infer_measures(&rows, width)).with_context(|| {
-        format!("its {width} columns do not show how many are measures; --measures N says")
-    })?;
-    ensure!(measures < width, "--measures is {measures}, but a row has only {width} numbers");
-    let note = format!(
-        "no centroids file is beside it, so the number of cells is unknown; {measures} measures were inferred, and --measures states them"
-    );
-    let notes = if stated.is_none() { vec![Topic::InferredGrid.saying(note)] } else { Vec::new() };
+/// The columns in which each of the centroid's is best followed by one of the descriptor's. Only fronts show that
+/// there are several objectives.
+fn infer_columns(rows: &[&Vec<f64>], width: usize) -> Option<Columns> {
+    let rows = &rows[..rows.len().min(2_000)];
+    let agreement = |one: usize, other: usize| {
+        let moves =
+            rows.windows(2).map(|pair| (pair[1][one] - pair[0][one], pair[1][other] - pair[0][other]));
+        let moves: Vec<(f64, f64)> = moves.filter(|(of_centroid, _)| *of_centroid != 0.0).collect();
+        let together = moves.iter().filter(|(one, other)| one * other >= 0.0).count();
+        if moves.len() < FEWEST_MOVES { 0.0 } else { together as f64 / moves.len() as f64 }
+    };
+    let fit = |Columns { objectives, measures }: Columns| {
+        (objectives..objectives + measures).map(|axis| agreement(axis, axis + measures)).fold(1.0, f64::min)
+    };
+    (1..=MOST_OBJECTIVES).find_map(|objectives| {
+        let most = (width.saturating_sub(objectives) / 2).min(MOST_MEASURES);
+        let all = (1..=most).map(|measures| Columns { objectives, measures });
+        let fitting = all.filter(|&it| fit(it) > FOLLOWS && (objectives == 1 || has_fronts(rows, it)));
+        fitting.max_by(|one, other| fit(*one).total_cmp(&fit(*other)))
+    })
+}
 
+type Line = (usize, Result<Vec<f64>>);
+
+pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container> {
+    let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
+    let mut lines: Vec<Line> = lines.map(|(number, line)| (number, numbers(line))).collect();
+    let width =
+        lines.iter().filter_map(|(_, row)| row.as_ref().ok()).take(3).map(Vec::len).max().unwrap_or(0);
+    for (_, row) in &mut lines {
+        if let Some(length) = row.as_ref().ok().map(Vec::len).filter(|&length| length != width) {
+            *row = Err(anyhow::anyhow!("has {length} numbers, but the other lines have {width}"));
+        }
+    }
+    if options.map.iter().any(|mapping| mapping.path.starts_with("column_")) {
+        return Ok(numbered_columns(lines));
+    }
+
+    let rows: Vec<&Vec<f64>> = lines.iter().filter_map(|(_, row)| row.as_ref().ok()).collect();
+    let (mut centroids, proved) =
+        centroids_beside(path, &rows).map_or((Vec::new(), None), |(all, it)| (all, Some(it)));
+    let objectives = proved.map_or(1, |columns| columns.objectives);
+    let stated = options.measures.map(|measures| Columns { objectives, measures }).or(proved);
+    let mut batch = Batch::default();
+    let columns = stated.or_else(|| infer_columns(&rows, width)).unwrap_or_else(|| ask(width, &mut batch));
+    let measures = columns.measures;
+    ensure!(
+        columns.objectives + measures <= width,
+        "--measures is {measures}, but a row has only {width} numbers"
+    );
+
+    if stated.is_none() && batch.doubts.is_empty() {
+        batch.notes.push(Topic::InferredGrid.saying(format!(
+            "no centroids file is beside it, so the number of cells is unknown; {measures} measures were inferred, and --measures states them"
+        )));
+    }
+    if columns.objectives > 1 && options.map.iter().all(|mapping| mapping.role != Role::Objective) {
+        batch.notes.push(Topic::Interpretation.saying(format!(
+            "it has {} objectives, and `objective_0` is shown; --map objective=objective_1 shows the next",
+            columns.objectives
+        )));
+    }
+    if proved.is_none() && has_fronts(&rows, columns) {
+        let mut seen = HashSet::new();
+        let all = rows.iter().map(|row| columns.centroid(row));
+        centroids = all.filter(|centroid| seen.insert(key(centroid))).map(<[f64]>::to_vec).collect();
+    }
     let cells: HashMap<Vec<i64>, usize> =
         centroids.iter().enumerate().map(|(cell, point)| (key(point), cell)).collect();
-    let elite = |row: Vec<f64>| {
-        ensure!(row.len() == width, "has {} numbers, but the other lines have {width}", row.len());
-        let (centroid, rest) = row[1..].split_at(measures);
-        let (descriptor, genome) = rest.split_at(measures.min(rest.len()));
-        let cell = match cells.is_empty() {
-            true => None,
-            false => {
-                Some([cells.get(&key(centroid)).context("its centroid is not in the centroids file")?])
-            }
-        };
-        let mut fields = loose::object(
-            json!({"objective": loose::float_value(row[0]), "measures": centroid, "cell": cell, "descriptor": descriptor, "genome": genome}),
-        )?;
-        fields.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
-        Ok(fields)
+    for (line, row) in lines {
+        let fields = row.and_then(|row| elite(&row, columns, &cells));
+        batch.records.push(Record { place: Location::Line(line), fields });
+    }
+    let archive = Archive { inferred: proved.is_none(), centroids, ..Archive::default() };
+    Ok(super::restated(CONTAINER, "pymap_elites archive", &archive, batch))
+}
+
+fn elite(row: &[f64], columns: Columns, cells: &HashMap<Vec<i64>, usize>) -> Result<Fields> {
+    let (objectives, rest) = row.split_at(columns.objectives);
+    let (centroid, rest) = rest.split_at(columns.measures);
+    let (descriptor, genome) = rest.split_at(columns.measures.min(rest.len()));
+    let cell = match cells.is_empty() {
+        true => None,
+        false => Some([cells.get(&key(centroid)).context("its centroid is not in the centroids file")?]),
     };
-    let elites: Vec<Record> = lines
-        .into_iter()
-        .map(|(line, row)| Record { place: Location::Line(line), fields: row.and_then(elite) })
-        .collect();
-    Ok(super::restated(
-        "columns of numbers",
-        "pymap_elites archive",
-        &Archive { inferred: cells.is_empty(), centroids, ..Archive::default() },
-        Batch::new(elites, notes),
-    ))
+    let objective = loose::float_value(objectives[0]);
+    let mut fields = loose::object(
+        json!({"objective": objective, "measures": centroid, "cell": cell, "descriptor": descriptor, "genome": genome}),
+    )?;
+    fields.retain(|_, value| value.as_array().is_none_or(|list| !list.is_empty()));
+    if objectives.len() > 1 {
+        let named = |(at, value): (usize, &f64)| (super::objective_name(at), loose::float_value(*value));
+        fields.extend(objectives.iter().enumerate().map(named));
+    }
+    Ok(fields)
+}
+
+/// Offers the usual ways to divide a row, and gives the first.
+fn ask(width: usize, batch: &mut Batch) -> Columns {
+    let mut usual: Vec<Columns> = [(1, 2), (2, 2), (1, 3), (1, 1)]
+        .map(|(objectives, measures)| Columns { objectives, measures })
+        .into();
+    usual.retain(|columns| columns.objectives + columns.measures <= width);
+    usual.sort_by_key(|columns| columns.objectives + 2 * columns.measures != width);
+    let offer = |objective: usize, cell: std::ops::Range<usize>| {
+        let cell: Vec<String> = cell.map(column_name).collect();
+        let map = [
+            Mapping::new(Role::Objective, &column_name(objective)),
+            Mapping::new(Role::Cell, &cell.join(",")),
+        ];
+        FieldChoice::mapping(map.map(|mapping| mapping.to_string()))
+    };
+    let mut offers: Vec<_> =
+        usual.iter().map(|it| offer(0, it.objectives..it.objectives + it.measures)).collect();
+    // Other programs write the cell first, as Sferes does after the cell's number.
+    offers.extend(
+        [(2, 0..2), (3, 1..3)].into_iter().filter(|(at, _)| *at < width).map(|(at, cell)| offer(at, cell)),
+    );
+    let why = format!("its {width} columns do not show which are the objective and the cell");
+    batch.doubts.push(Topic::Interpretation.saying(why).offering(offers));
+    usual.first().copied().unwrap_or(Columns { objectives: 1, measures: 1 })
+}
+
+/// Counted from 1.
+fn column_name(column: usize) -> String {
+    format!("column_{}", column + 1)
+}
+
+/// A table whose columns `--map` can name.
+fn numbered_columns(lines: Vec<Line>) -> Container {
+    let mut batch = Batch::default();
+    let named = |(column, value): (usize, f64)| (column_name(column), loose::float_value(value));
+    for (line, row) in lines {
+        let fields = row.map(|row| row.into_iter().enumerate().map(named).collect());
+        batch.records.push(Record { place: Location::Line(line), fields });
+    }
+    Container::of(CONTAINER, None, batch)
 }

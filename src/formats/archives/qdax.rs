@@ -8,6 +8,7 @@ use prmscope_core::chain::Archive;
 use serde_json::{Value, json};
 
 use super::npy::Array;
+use super::objective_name;
 use crate::containers::{Batch, Container};
 use crate::remarks::Topic;
 use crate::roles::Role;
@@ -15,10 +16,6 @@ use crate::{Location, ReadOptions, Record, loose};
 
 pub fn is_repertoire(folder: &Path) -> bool {
     folder.join("fitnesses.npy").is_file()
-}
-
-fn objective_name(objective: usize) -> String {
-    format!("objective_{objective}")
 }
 
 pub fn read(folder: &Path, options: &ReadOptions) -> Result<Container> {
@@ -71,7 +68,7 @@ pub fn read(folder: &Path, options: &ReadOptions) -> Result<Container> {
                 .to_owned()));
     }
     if fitnesses.width() > 1 && chosen.is_none() {
-        batch.doubts.push(Topic::Interpretation.saying(format!(
+        batch.notes.push(Topic::Interpretation.saying(format!(
             "it has {} objectives, and `objective_0` is shown; --map objective=objective_1 shows the next",
             fitnesses.width()
         )));

@@ -8,12 +8,12 @@ mod prmbench;
 mod prmbench_join;
 mod prmbench_log;
 mod processbench;
-pub(super) mod pyribs;
 
 use std::path::Path;
 
 use anyhow::Result;
 
+use super::archives;
 use super::draft::Draft;
 use super::shape::Plan;
 use super::{Fields, ReadOptions, Remarks, chain_file};
@@ -41,7 +41,7 @@ pub(super) enum Layout {
     Prm800k,
     PrmBench,
     PrmBenchLog,
-    Pyribs(pyribs::Columns),
+    Archive(Box<archives::Table>),
 }
 
 /// Every key in the sample, in the order first seen.
@@ -70,8 +70,8 @@ impl Layout {
         let most = |fits: fn(&Fields) -> bool| {
             !options.maps_fields() && sample.iter().filter(|fields| fits(fields)).count() * 2 > sample.len()
         };
-        Ok(if keys(sample).contains(&"objective") && pyribs::has_measures(sample) {
-            Self::Pyribs(pyribs::Columns::recognise(sample, options, remarks)?)
+        Ok(if let Some(table) = archives::Table::recognise(path, sample, options, remarks)? {
+            Self::Archive(Box::new(table))
         } else if most(biasbench::fits) {
             Self::Attack(biasbench::Attack::recognise(path, sample, options, remarks)?)
         } else if most(prmbench::fits) {
@@ -100,7 +100,7 @@ impl Layout {
             Self::Prm800k => "PRM800K",
             Self::PrmBench => prmbench::NAME,
             Self::PrmBenchLog => prmbench_log::NAME,
-            Self::Pyribs(_) => "pyribs archive",
+            Self::Archive(table) => table.name(),
         }
     }
 
@@ -112,7 +112,7 @@ impl Layout {
             Self::Prm800k => prm800k::ROLES,
             Self::PrmBench => prmbench::ROLES,
             Self::PrmBenchLog => prmbench_log::ROLES,
-            Self::ChainFile(_) | Self::Shaped(_) | Self::Attack(_) | Self::Pyribs(_) => &[],
+            Self::ChainFile(_) | Self::Shaped(_) | Self::Attack(_) | Self::Archive(_) => &[],
         };
         roles.iter().map(|&(part, field)| (part.to_owned(), field.to_owned())).collect()
     }
@@ -140,7 +140,7 @@ impl Layout {
             Self::Prm800k => prm800k::chains(fields, index).map(plain),
             Self::PrmBench => prmbench::pair(fields, index),
             Self::PrmBenchLog => prmbench_log::items(fields, index),
-            Self::Pyribs(columns) => columns.elite(fields, index).map(|chain| plain(vec![chain])),
+            Self::Archive(table) => table.elite(fields, index),
         };
         let draft = |mut chain: Chain| {
             chain.compact();

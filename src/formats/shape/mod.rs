@@ -27,7 +27,7 @@ mod turns;
 mod unfold;
 mod unread;
 
-pub use names::{names_a_grid, names_an_attempt, names_an_error, words};
+pub use names::{names_an_attempt, names_an_error, words};
 pub use plan::{Flat, Plan};
 pub use steps::cut_into_steps;
 
