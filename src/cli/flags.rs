@@ -11,7 +11,7 @@ use prmscope_analysis::filter::Filter;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{Aggregation, JudgeMode, Run, unescaped};
 use prmscope_core::text::encoding::{Encoding, encoding_named};
-use prmscope_formats::{Mapping, ReadOptions};
+use prmscope_formats::{Mapping, ReadOptions, StatedScale};
 use prmscope_model::{Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
 use prmscope_workflow::Invocation;
 use prmscope_workflow::jobs::{choices, folders};
@@ -96,6 +96,9 @@ pub struct ReadFlags {
     /// Leave scores outside 0 to 1 as they are [default: only with a --cut outside that range]
     #[arg(long, conflicts_with = "logits", help_heading = FILES)]
     raw_scores: bool,
+    /// What a scorer's numbers are: probability, logit, log-probability, error-probability or raw; may be repeated
+    #[arg(long, value_name = "[SCORER=]SCALE", help_heading = FILES)]
+    scale: Vec<StatedScale>,
     /// Where to cut steps that come as one text; \n is a line feed [default: where the counts agree]
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new(), help_heading = FILES)]
     step_separator: Option<String>,
@@ -125,6 +128,8 @@ impl ReadFlags {
             wrong_label: self.wrong_label,
             logits: self.logits,
             raw_scores: self.raw_scores,
+            scales: self.scale.clone(),
+            cut: None,
             step_separator: self.step_separator.as_deref().map(unescaped),
             encoding: self.encoding,
             measures: self.measures.map(NonZeroUsize::get),
@@ -139,7 +144,8 @@ impl ReadFlags {
     /// A cut that is no probability is meant for the scores as they are.
     pub fn options_under(&self, cut: Cut) -> ReadOptions {
         let is_probability = cut.value > 0.0 && cut.value < 1.0;
-        ReadOptions { raw_scores: self.raw_scores || !self.logits && !is_probability, ..self.options() }
+        let raw_scores = self.raw_scores || !self.logits && !is_probability;
+        ReadOptions { raw_scores, cut: Some(cut.value), ..self.options() }
     }
 }
 

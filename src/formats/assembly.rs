@@ -16,7 +16,6 @@ use super::containers::stream::Piece;
 use super::containers::{Batch, Container};
 use super::draft::{Draft, Drafts};
 use super::layouts::Layout;
-use super::scale::Ranges;
 use super::shape::Plan;
 use super::shape::sample::{Fingerprint, Sample};
 use super::shape::tape::{self, Part};
@@ -32,7 +31,6 @@ pub struct Assembly {
     pub(super) layout: Option<Layout>,
     pub(super) header: Option<chain_file::Header>,
     pub(super) drafts: Drafts,
-    pub(super) ranges: Ranges,
     pub(super) skipped: Vec<(Location, anyhow::Error)>,
     /// What was odd in records that were read all the same.
     pub(super) oddities: Vec<(Location, String)>,
@@ -78,7 +76,6 @@ pub(super) fn assemble(
 #[derive(Default)]
 struct SimdPiece {
     drafts: Vec<Draft>,
-    ranges: Ranges,
     offers: Vec<(Fingerprint, Fields)>,
     bytes: u64,
 }
@@ -111,7 +108,6 @@ impl Assembly {
         for (place, chain) in self.drafts.placed_chains_mut() {
             for (old, new) in header.renamed_at(place) {
                 chain.swap_track_names(old, new);
-                self.ranges.add(chain);
             }
         }
     }
@@ -171,7 +167,6 @@ impl Assembly {
                     return None;
                 }
                 let draft = plan.draft(record, options.drops_step_text).ok()?;
-                piece.ranges.add(&draft.chain);
                 piece.bytes += memory_of(&draft.chain);
                 piece.drafts.push(draft.at(Location::Line(first_line + line)));
                 if !self.is_known {
@@ -187,7 +182,7 @@ impl Assembly {
         batch.pieces.par_iter().with_max_len(1).map(read).collect()
     }
 
-    fn add_piece(&mut self, SimdPiece { mut drafts, ranges, offers, bytes }: SimdPiece) -> Result<()> {
+    fn add_piece(&mut self, SimdPiece { mut drafts, offers, bytes }: SimdPiece) -> Result<()> {
         (self.bytes, self.is_guess) = (self.bytes + bytes, true);
         for (fingerprint, record) in offers {
             self.sample.offer(&fingerprint, || record);
@@ -198,7 +193,6 @@ impl Assembly {
             }
         }
         self.drafts.append(drafts);
-        self.ranges.absorb(ranges);
         Ok(())
     }
 
@@ -248,7 +242,6 @@ impl Assembly {
             for (number, draft) in (1..).zip(drafts) {
                 match draft {
                     Ok(draft) => {
-                        self.ranges.add(&draft.chain);
                         self.bytes += memory_of(&draft.chain);
                         self.drafts.push(draft.at(if is_list { Location::Row(number) } else { place }));
                     }

@@ -1,5 +1,6 @@
 //! Our own format: JSON Lines, one chain a line, after an optional header.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -157,18 +158,29 @@ fn edit(mut value: Value) -> Result<Box<Edit>> {
 
 /// Reads a key that only this format has, after the tracks. Returns whether it was one.
 pub(super) fn read_own_key(chain: &mut Chain, key: &str, value: &mut Value) -> Result<bool> {
-    type Reasons = std::collections::HashMap<String, Vec<Option<Missing>>>;
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Reasons {
+        OfSteps(Vec<Option<Missing>>),
+        OfWholeChain(Missing),
+    }
     // Somebody else's key of one of these names stays a descriptor.
     match key {
         "edit" if value.is_null() => {}
         "edit" if value.get("parent").is_some() => chain.edit = Some(edit(value.take()).context("`edit`")?),
         "unscored" => {
-            let Ok(reasons) = Reasons::deserialize(&*value) else { return Ok(false) };
-            for track in &mut chain.tracks {
-                for (score, reason) in
-                    track.scores.iter_mut().zip(reasons.get(&*track.scorer).into_iter().flatten())
-                {
-                    *score = score.map_err(|unknown| reason.unwrap_or(unknown));
+            let Ok(by_scorer) = BTreeMap::<String, Reasons>::deserialize(&*value) else { return Ok(false) };
+            for (scorer, reasons) in by_scorer {
+                match (reasons, chain.tracks.iter_mut().find(|track| *track.scorer == scorer)) {
+                    (Reasons::OfSteps(reasons), Some(track)) => {
+                        for (score, reason) in track.scores.iter_mut().zip(reasons) {
+                            *score = score.map_err(|unknown| reason.unwrap_or(unknown));
+                        }
+                    }
+                    (Reasons::OfWholeChain(reason), None) => {
+                        chain.set_track(Track::of_whole_chain(&scorer, Err(reason)));
+                    }
+                    (Reasons::OfSteps(_), None) | (Reasons::OfWholeChain(_), Some(_)) => {}
                 }
             }
         }

@@ -15,8 +15,9 @@ use super::likeness::{self, Profile};
 use super::marks::LabelBases;
 use super::refusal::Refusal;
 use super::remarks::Topic;
-use super::scale::Ranges;
-use super::{ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, training};
+use super::{
+    ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, scale, training,
+};
 
 /// The key by which a header says that its chains' ids are only their places in the file that they came from.
 const IDS_ARE_POSITIONS: &str = "ids_are_positions";
@@ -73,6 +74,13 @@ impl Input {
         !self.is_whole() || !self.remarks.doubts.is_empty()
     }
 
+    /// Whether the values of any scorer, here or in those that were read with it, were taken for probabilities.
+    pub fn has_probabilities(&self) -> bool {
+        let mut meanings = self.run.reading.meanings.iter().map(|(_, meaning)| meaning);
+        meanings.any(|meaning| scale::means_probabilities(meaning))
+            || self.unlike.iter().any(Self::has_probabilities)
+    }
+
     /// This one, and those that were read with it.
     pub fn with_unlike(mut self) -> Vec<Self> {
         let mut all = std::mem::take(&mut self.unlike);
@@ -113,26 +121,20 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
         rows::drop_repeats(&mut assembly.drafts, &mut assembly.of_layout);
     }
     let bases = LabelBases::infer(files.iter().flat_map(|file| file.assembly.drafts.iter()), options);
-    let are_rewards = training::are_rewards(|| files.iter().flat_map(Parsed::chains));
-    let mut scales = vec![Arc::<Ranges>::default(); files.len()];
-    // One model's logits say nothing about the scale of another that has the same name.
-    for members in like_files(&files) {
-        drop_copied_outcomes(&mut files, &members);
-        let mut ranges = Ranges::default();
-        ranges.are_rewards = are_rewards;
-        for &file in &members {
-            ranges.absorb(std::mem::take(&mut files[file].assembly.ranges));
-        }
-        let ranges = Arc::new(ranges);
-        for file in members {
-            scales[file] = Arc::clone(&ranges);
-        }
+    let pools = like_files(&files);
+    for members in &pools {
+        drop_copied_outcomes(&mut files, members);
     }
-    let finish = |(file, ranges): (Parsed, Arc<Ranges>)| {
+    let finish = |file: Parsed| {
         let shown = file.shown.clone();
-        file.finish(&bases, &ranges, options).context(shown)
+        file.finish(&bases, options).context(shown)
     };
-    files.into_iter().zip(scales).map(finish).collect()
+    let mut inputs: Vec<Result<Input>> = files.into_iter().map(finish).collect();
+    for members in pools.iter().filter(|members| members.len() > 1) {
+        let shards = inputs.iter_mut().enumerate().filter(|(file, _)| members.binary_search(file).is_ok());
+        scale::compare_shards(shards.filter_map(|(_, input)| input.as_mut().ok()));
+    }
+    inputs
 }
 
 /// The numbers of the files, in groups that may be pooled.
@@ -259,7 +261,7 @@ impl Parsed {
         Ok(())
     }
 
-    fn finish(mut self, bases: &LabelBases, ranges: &Ranges, options: &ReadOptions) -> Result<Input> {
+    fn finish(mut self, bases: &LabelBases, options: &ReadOptions) -> Result<Input> {
         let mut remarks = std::mem::take(&mut self.assembly.of_container);
         remarks.absorb(std::mem::take(&mut self.assembly.of_layout));
         let header_disowns_ids = self.assembly.header.as_ref().is_some_and(|header| {
@@ -306,9 +308,12 @@ impl Parsed {
         if refusal.is_none() {
             chains.truncate(options.limit.unwrap_or(usize::MAX));
         }
-        // A benchmark's own cut applies to the scores as it logged them.
         let is_shaped = is_foreign && matches!(layout, Some(Layout::Shaped(_)));
-        ranges.apply(&mut chains, is_shaped, options, &mut remarks);
+        let source = scale::Source {
+            is_settled: !is_shaped,
+            is_training: training::are_rewards(&without_secrets(&self.path), &chains),
+        };
+        scale::settle(&mut chains, source, options, &mut remarks);
 
         let mut run = Run::new(&name, chains);
         // A new run has notes only of the ids that it had to change.

@@ -53,6 +53,7 @@ use prmscope_core::text::encoding::{Encoding, Undecodable};
 pub use refusal::Refusal;
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
+pub use scale::StatedScale;
 pub use shape::cut_into_steps;
 use source::Rereadable;
 
@@ -84,6 +85,10 @@ pub struct ReadOptions {
     pub raw_scores: bool,
     /// The scores are logits, to be turned into probabilities.
     pub logits: bool,
+    /// These win over `logits` and `raw_scores`.
+    pub scales: Vec<StatedScale>,
+    /// The cut that the scores are to be judged by, if it is not the usual one.
+    pub cut: Option<f64>,
     /// Where earlier choices of fields are remembered, if they are to be used.
     pub choices_file: Option<PathBuf>,
     /// Where the filters that the user has saved are kept, if they are to be used.

@@ -14,6 +14,10 @@ pub enum Topic {
     Interpretation,
     /// What was inferred of this scorer's scale.
     Scale(String),
+    /// Some of this scorer's values are not on its scale.
+    BadScores(String),
+    FailedRequests(String),
+    BrokenScores(String),
     /// This scorer's tracks differ in length from their chains.
     Misaligned(String),
     RepeatedIds,
@@ -70,6 +74,8 @@ pub struct Remarks {
     pub doubts: Vec<Warning>,
     pub roles: Vec<(String, String)>,
     pub meanings: Vec<(String, String)>,
+    /// Those that the other shards of a result must agree with.
+    pub(crate) scales: Vec<crate::scale::Inferred>,
     pub unread: Vec<String>,
     pub fields: Vec<FieldSummary>,
     /// For a file that has neither steps nor scores, in case it is joined to none that has.

@@ -74,13 +74,11 @@ pub fn step_of_file(path: &Path, typical: &Chain) -> Option<u64> {
     number.filter(|_| has_one_reward(typical) && typical.correct.is_some())
 }
 
-/// Whether these are rewards from several steps of training. Such a reward is on the trainer's scale, often a sum.
-pub fn are_rewards<'a, I: Iterator<Item = &'a Chain>>(chains: impl Fn() -> I) -> bool {
-    let Some(field) = typical(chains()).filter(|it| has_one_reward(it)).and_then(own_field) else {
-        return false;
-    };
-    let mut steps = chains().filter_map(|chain| chain.training_step(field));
-    steps.next().is_some_and(|first| steps.any(|step| step != first))
+/// Whether a file has the rewards of a step of training. Such a reward is on the trainer's scale, often a sum.
+pub fn are_rewards(path: &Path, chains: &[Chain]) -> bool {
+    typical(chains.iter())
+        .filter(|chain| has_one_reward(chain))
+        .is_some_and(|chain| are_rollouts([chain].into_iter()) || step_of_file(path, chain).is_some())
 }
 
 #[cfg(test)]

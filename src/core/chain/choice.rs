@@ -17,6 +17,9 @@ pub struct FieldChoice {
     pub logits: bool,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub raw_scores: bool,
+    /// Each as `--scale` takes it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub scales: Vec<String>,
     pub step_separator: Option<String>,
     /// As `--encoding` takes it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -39,6 +42,7 @@ impl FieldChoice {
         let is_open = |mapping: &&String| self.map.iter().all(|own| part(own) != part(mapping));
         let states_scale = self.logits || self.raw_scores;
         Self {
+            scales: earlier.scales.iter().filter(|_| !states_scale).chain(&self.scales).cloned().collect(),
             map: earlier.map.iter().filter(is_open).chain(&self.map).cloned().collect(),
             label_base: self.label_base.or(earlier.label_base),
             wrong_label: self.wrong_label.or(earlier.wrong_label),
@@ -56,6 +60,7 @@ impl FieldChoice {
         flags.extend(self.wrong_label.map(|label| ("--wrong-label", Some(label.to_string()))));
         flags.extend(self.logits.then_some(("--logits", None)));
         flags.extend(self.raw_scores.then_some(("--raw-scores", None)));
+        flags.extend(self.scales.iter().map(|scale| ("--scale", Some(scale.clone()))));
         flags.extend(self.step_separator.as_deref().map(|it| ("--step-separator", Some(escaped(it)))));
         flags.extend(self.encoding.clone().map(|name| ("--encoding", Some(name))));
         flags

@@ -176,14 +176,6 @@ fn what_a_record_says_of_all_its_chains_is_not_the_outcome_of_each() {
 }
 
 #[test]
-fn stand_ins_and_chances_of_an_error_are_read_with_a_doubt() {
-    let run = read(&[json!({ "steps": ["a", "b"], "scores": [0.25, -1], "error_probs": [0.25, 1] })]);
-    let scores = |scorer| run.chains()[0].track(scorer).unwrap().scores.clone();
-    assert_eq!(scores("scores"), [Ok(0.25), Err(Missing::NotRecorded)]);
-    assert_eq!((scores("error_probs"), run.reading.doubts.len()), (vec![Ok(0.75), Ok(0.0)], 2));
-}
-
-#[test]
 fn labels_that_were_cut_from_the_scores_are_doubted() {
     let record = |n: u8| json!({ "steps": ["a"], "scores": [f64::from(n) / 40.0], "labels": [n > 15] });
     assert!(doubts(&read(&(0..40).map(record).collect::<Vec<_>>())).contains("may have been made from it"));

@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use super::folders;
 
-const FORMAT: Format = Format { name: "field choices", key: "version", version: 1 };
+/// Version 2 adds `scales`, `raw_scores` and `wrong_label`, without which a choice would read its file wrongly.
+const FORMAT: Format = Format { name: "field choices", key: "version", version: 2 };
 
 #[derive(Default, Serialize, Deserialize)]
 struct ChoicesFile {
@@ -42,6 +43,7 @@ pub fn can_read_again(path: &Path) -> bool {
 /// What the flags say.
 pub fn choice_in(options: &ReadOptions) -> FieldChoice {
     FieldChoice {
+        scales: options.scales.iter().map(ToString::to_string).collect(),
         map: options.map.iter().map(Mapping::to_string).collect(),
         label_base: options.label_base,
         wrong_label: options.wrong_label,
@@ -55,6 +57,7 @@ pub fn choice_in(options: &ReadOptions) -> FieldChoice {
 /// The options, with the choice in place of their flags.
 pub(super) fn as_flags(choice: &FieldChoice, options: &ReadOptions) -> Result<ReadOptions> {
     Ok(ReadOptions {
+        scales: choice.scales.iter().map(|scale| scale.parse()).collect::<Result<_>>()?,
         map: choice.map.iter().map(|mapping| mapping.parse()).collect::<Result<_>>()?,
         label_base: choice.label_base,
         wrong_label: choice.wrong_label,
@@ -83,8 +86,8 @@ pub(super) fn read_as_chosen(
         input.run.choice = choice_in(options);
         Ok::<_, anyhow::Error>(input)
     };
-    let by_memory = |kept: &Kept, whose: &str| {
-        let (choice, added) = under_flags(&kept.choice, path, options);
+    let by_memory = |kept: &FieldChoice, whose: &str| {
+        let (choice, added) = under_flags(kept, path, options);
         let mut input = read_with(choice, true)?;
         if !added.is_empty() {
             let flags = added.flags().join(" ");
@@ -113,7 +116,7 @@ pub(super) fn read_as_chosen(
     };
     let key = key_of(path);
     if let Some(kept) = all.iter().find(|kept| kept.path == key) {
-        return match by_memory(kept, "it") {
+        return match by_memory(&kept.choice, "it") {
             Err(error) if !error.is::<Cancelled>() => {
                 noting(format!("the fields that you chose for it no longer fit: {error:#}"))
             }
@@ -127,9 +130,17 @@ pub(super) fn read_as_chosen(
         Ok(input) => names(&input.run.reading.fields),
         Err(error) => error.downcast_ref().map(|it: &Refusal| names(&it.fields)).unwrap_or_default(),
     };
-    match all.iter().rfind(|kept| !fields.is_empty() && kept.fields == fields && !kept.choice.is_empty()) {
-        Some(kept) => by_memory(kept, "a file with the same fields").or(plain),
-        None => plain,
+    let is_alike = |kept: &&Kept| !fields.is_empty() && kept.fields == fields && !kept.choice.is_empty();
+    let Some(Kept { choice, .. }) = all.iter().rfind(is_alike) else { return plain };
+    // The same script may have logged another model, so no scale is lent to probabilities.
+    const WHOSE: &str = "a file with the same fields";
+    let without_scale =
+        FieldChoice { logits: false, raw_scores: false, scales: Vec::new(), ..choice.clone() };
+    match by_memory(&without_scale, WHOSE) {
+        Ok(input) if without_scale != *choice && !input.has_probabilities() => {
+            by_memory(choice, WHOSE).or(plain)
+        }
+        outcome => outcome.or(plain),
     }
 }
 
@@ -139,12 +150,19 @@ fn under_flags(kept: &FieldChoice, path: &Path, options: &ReadOptions) -> (Field
         let role = mapping.parse().ok().map(|mapping: Mapping| mapping.role);
         options.map.iter().any(|given| Some(given.role) == role && given.applies_to(path))
     };
+    let states_scale = options.logits || options.raw_scores || !options.scales.is_empty();
     let added = FieldChoice {
-        map: kept.map.iter().filter(|mapping| !is_overruled(mapping)).cloned().collect(),
+        scales: kept.scales.iter().filter(|_| !states_scale).cloned().collect(),
+        map: kept
+            .map
+            .iter()
+            .filter(|mapping| !is_overruled(mapping))
+            .cloned()
+            .collect(),
         label_base: kept.label_base.filter(|_| options.label_base.is_none()),
         wrong_label: kept.wrong_label.filter(|_| options.wrong_label.is_none()),
-        logits: kept.logits && !options.logits && !options.raw_scores,
-        raw_scores: kept.raw_scores && !options.logits && !options.raw_scores,
+        logits: kept.logits && !states_scale,
+        raw_scores: kept.raw_scores && !states_scale,
         step_separator: kept.step_separator.clone().filter(|_| options.step_separator.is_none()),
         encoding: kept.encoding.clone().filter(|_| options.encoding.is_none()),
     };
@@ -197,6 +215,7 @@ fn change(file: &Path, change: impl FnOnce(&mut Vec<Kept>)) -> Result<()> {
 mod tests {
     use super::*;
     use prmscope_core::chain::Run;
+    use prmscope_core::control::Control;
 
     fn fields(names: &[&str]) -> Vec<FieldSummary> {
         let field =
@@ -261,13 +280,35 @@ mod tests {
         assert_eq!(read_all(&file).unwrap().len(), 1);
     }
 
+    fn read_file(path: &Path, options: &ReadOptions) -> Run {
+        super::super::load::load(path, options, &Control::unwatched()).unwrap()
+    }
+
+    #[test]
+    fn remembered_logits_are_lent_to_a_like_file_unless_it_has_probabilities() {
+        let (_folder, [file, one, other], options) = setting();
+        let choice = FieldChoice { logits: true, label_base: Some(1), ..FieldChoice::default() };
+        keep(&file, &one, &fields(&["label", "scores", "steps"]), &choice).unwrap();
+        let first_score = |scores: &str| {
+            // The label leaves open where steps count from, so the file needs the choice.
+            let record = format!(r#"{{"steps": ["a", "b", "c"], "label": 1, "scores": {scores}}}"#);
+            std::fs::write(&other, record).unwrap();
+            let run = read_file(&other, &options);
+            assert_eq!(run.choice.label_base, Some(1));
+            run.chains()[0].score("scores", 0)
+        };
+        assert_eq!(first_score("[0, 0.5, 0.9]"), Ok(0.0));
+        assert_eq!(first_score("[0, 0.5, -999]"), Ok(0.0));
+        assert_eq!(first_score("[0, 2.5, 4]"), Ok(0.5));
+    }
+
     #[test]
     fn a_later_version_is_named_and_never_replaced() {
         let (_folder, [file, one, _], options) = setting();
-        std::fs::write(&file, r#"{"version": 2}"#).unwrap();
+        std::fs::write(&file, r#"{"version": 3}"#).unwrap();
         let options = ReadOptions { map: vec!["steps=a".parse().unwrap()], ..options };
-        assert!(open(&one, &["a"], &options).unwrap().notes[0].contains("version 2"));
+        assert!(open(&one, &["a"], &options).unwrap().notes[0].contains("version 3"));
         assert!(keep(&file, &one, &[], &FieldChoice::default()).is_err());
-        assert_eq!(std::fs::read_to_string(&file).unwrap(), r#"{"version": 2}"#);
+        assert_eq!(std::fs::read_to_string(&file).unwrap(), r#"{"version": 3}"#);
     }
 }
