@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use clap::builder::{PathBufValueParser, PossibleValue, PossibleValuesParser, TypedValueParser};
 use prmscope_analysis::filter::Filter;
 use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::{Aggregation, JudgeMode, Run, unescaped};
 use prmscope_core::text::encoding::{Encoding, encoding_named};
-use prmscope_formats::{Mapping, ReadOptions, StatedScale};
+use prmscope_formats::{JqFilter, Mapping, ReadOptions, StatedScale};
 use prmscope_model::{Device, Family, JudgeOptions, ModelOptions, Precision, WeightCache};
 use prmscope_workflow::Invocation;
 use prmscope_workflow::jobs::{choices, folders};
@@ -81,6 +81,12 @@ pub struct ReadFlags {
     /// Fail on a bad record instead of skipping it
     #[arg(long, help_heading = FILES)]
     strict: bool,
+    /// A jq filter that makes chains of each record, as in '{problem: .q, steps: .lines, scores: .p}'
+    #[arg(long, value_name = "FILTER", allow_hyphen_values = true, value_parser = JqFilter::new, help_heading = FILES)]
+    jq: Option<JqFilter>,
+    /// The same, with the filter in a file
+    #[arg(long, value_name = "FILE", conflicts_with = "jq", value_parser = PathBufValueParser::new().try_map(|path| JqFilter::from_file(&path)), help_heading = FILES)]
+    jq_file: Option<JqFilter>,
     /// Which field holds a part of the chain, as in steps=output.lines or FILE:label=gold; may be repeated
     #[arg(long, value_name = "PART=FIELD", help_heading = FILES)]
     map: Vec<Mapping>,
@@ -123,6 +129,7 @@ impl ReadFlags {
             strict: self.strict,
             is_growing: false,
             drops_step_text: false,
+            jq: self.jq.clone().or(self.jq_file.clone()),
             map: self.map.clone(),
             label_base: self.label_base,
             wrong_label: self.wrong_label,

@@ -12,7 +12,7 @@ use super::containers::{
     Batch, Container, delimited, inspect_log, json, own_csv, parquet, stream, with_line_feeds,
 };
 use super::source::Source;
-use super::{ReadOptions, Record, archives, folder, limits};
+use super::{Location, ReadOptions, Record, archives, folder, limits};
 
 const ZIP_MARK: &[u8] = b"PK\x03\x04";
 /// Enough of the start to tell the container.
@@ -97,11 +97,13 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
     let text = text.trim_start_matches('\u{FEFF}');
     ensure!(!text.trim().is_empty() || options.is_growing, "the file is empty");
     if json::looks_like(text) && !own_csv::starts(text.as_bytes()) || text.trim().is_empty() {
-        return json_document(
-            path,
-            Container::of("JSON", None, Batch::new(json::records(text, 1), notes)),
-            options,
-        );
+        let records =
+            if options.jq.is_some() { json::records_as_written(text) } else { json::records(text, 1) };
+        return json_document(path, Container::of("JSON", None, Batch::new(records, notes)), options);
+    }
+    if options.jq.is_some() && !delimited::is_table(text, options) {
+        let whole = Record { place: Location::Line(1), fields: Err(json::NotAnObject(text.into()).into()) };
+        return Ok(Container::of("text", None, Batch::new(vec![whole], notes)));
     }
     if archives::pymap::looks_like(text) {
         return archives::pymap::read(path, text, options);
@@ -111,6 +113,9 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
 
 /// A JSON file that is a single object may be an archive or a log.
 fn json_document(path: &Path, mut container: Container, options: &ReadOptions) -> Result<Container> {
+    if options.jq.is_some() {
+        return Ok(container);
+    }
     let first = container.batches.next().transpose()?.unwrap_or_default().parsed()?;
     let mut rest = container.batches.peekable();
     if let [Record { fields: Ok(object), .. }] = &first.records[..]

@@ -16,7 +16,7 @@ use super::marks::LabelBases;
 use super::refusal::Refusal;
 use super::remarks::Topic;
 use super::{
-    ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, rows, scale, training,
+    ReadOptions, Remarks, Role, chain_file, grid_inference, limits, oddities, recipes, rows, scale, training,
 };
 
 /// The key by which a header says that its chains' ids are only their places in the file that they came from.
@@ -308,6 +308,7 @@ impl Parsed {
         if refusal.is_none() {
             chains.truncate(options.limit.unwrap_or(usize::MAX));
         }
+        recipes::finish(layout_name.unwrap_or_default(), &mut chains);
         let is_shaped = is_foreign && matches!(layout, Some(Layout::Shaped(_)));
         let source = scale::Source {
             is_settled: !is_shaped,

@@ -15,6 +15,7 @@ mod folder;
 mod grid_inference;
 mod input;
 mod join;
+mod jq;
 mod layouts;
 mod likeness;
 mod limits;
@@ -23,6 +24,7 @@ mod loose;
 mod marks;
 mod oddities;
 mod pool;
+mod recipes;
 mod refusal;
 mod remarks;
 mod replay;
@@ -33,6 +35,7 @@ mod shape;
 mod source;
 mod training;
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
@@ -43,6 +46,7 @@ pub use containers::own_csv;
 pub use folder::files_in;
 pub use input::{Input, Parsed};
 pub use join::join;
+pub use jq::Filter as JqFilter;
 pub use layouts::{GSM8K, join_logs};
 pub use likeness::{alike, unlike};
 pub use pool::{concatenate, read_folder, separate_splits};
@@ -72,6 +76,8 @@ pub struct ReadOptions {
     pub ranges: Vec<(f64, f64)>,
     /// How many measures a row of a pymap_elites archive has.
     pub measures: Option<usize>,
+    /// Makes records of the chain file from those of the input.
+    pub jq: Option<JqFilter>,
     pub map: Vec<Mapping>,
     /// The number of the first step in a first-error label, where the user has said.
     pub label_base: Option<u8>,
@@ -117,12 +123,24 @@ enum Location {
     Line(usize),
     /// Counted from 1, for files without lines.
     Row(usize),
+    /// One of several outputs, counted from 1, that a jq filter gave for the record at a line or a row.
+    Output {
+        record: u32,
+        is_line: bool,
+        number: u32,
+    },
 }
 
 impl Location {
     fn number(self) -> usize {
-        let (Self::Line(number) | Self::Row(number)) = self;
-        number
+        match self {
+            Self::Line(number) | Self::Row(number) => number,
+            Self::Output { record, .. } => record as usize,
+        }
+    }
+
+    fn output(self, number: u32) -> Self {
+        Self::Output { record: self.number() as u32, is_line: matches!(self, Self::Line(_)), number }
     }
 }
 
@@ -137,6 +155,12 @@ impl fmt::Display for Location {
         match self {
             Self::Line(line) => write!(formatter, "line {line}"),
             Self::Row(row) => write!(formatter, "record {row}"),
+            Self::Output { record, is_line: true, number } => {
+                write!(formatter, "line {record}, output {number}")
+            }
+            Self::Output { record, is_line: false, number } => {
+                write!(formatter, "record {record}, output {number}")
+            }
         }
     }
 }
@@ -153,7 +177,7 @@ pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Pa
             return parse_from(path, &Rereadable::open(path, control)?, options, control);
         }
         let options = &options.for_input(path);
-        let assembly = assembly::assemble(path, || folder::open(path, options, control), options, control)?;
+        let assembly = assemble(path, || folder::open(path, options, control), options, control)?;
         Ok(Parsed::new(path.to_owned(), assembly))
     };
     parse().with_context(|| input::shown(path))
@@ -169,13 +193,30 @@ fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &
     let telling = &input::without_secrets(path);
     let options = &options.for_input(telling);
     let open = || detect::open(telling, bytes.source(control)?, options, control);
-    let assembly = assembly::assemble(telling, open, options, control).map_err(|error| match error
-        .downcast_ref::<Undecodable>()
-    {
-        Some(undecodable) => Refusal::for_encoding(path, undecodable).into(),
-        None => error,
+    let assembly = assemble(telling, open, options, control).map_err(|error| {
+        match error.downcast_ref::<Undecodable>() {
+            Some(undecodable) => Refusal::for_encoding(path, undecodable).into(),
+            None => error,
+        }
     })?;
     Ok(Parsed::new(path.to_owned(), assembly))
+}
+
+/// With the records passed through the user's jq filter, or read by the recipe that fits them.
+fn assemble(
+    path: &Path,
+    open: impl Fn() -> Result<containers::Container>,
+    options: &ReadOptions,
+    control: &Control,
+) -> Result<assembly::Assembly> {
+    let mut container = open()?;
+    let options = &recipes::choose(&mut container, options)?;
+    let (layout_name, opened) = (container.layout_name, Cell::new(Some(container)));
+    let filtered = || {
+        let container = opened.take().map_or_else(&open, Ok)?;
+        Ok(jq::apply(containers::Container { layout_name, ..container }, path, options, control))
+    };
+    assembly::assemble(path, filtered, options, control)
 }
 
 /// One file by itself, with no sample, URL or second input to see to.

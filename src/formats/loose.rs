@@ -8,7 +8,7 @@ pub(super) use super::literal::{float_value, parse as parse_literal, parse_numbe
 use prmscope_core::chain::{Missing, Score};
 use prmscope_core::text::clip;
 
-fn describe(value: &Value) -> String {
+pub(super) fn describe(value: &Value) -> String {
     match value {
         Value::Array(_) => "a list".to_owned(),
         Value::Object(_) => "an object".to_owned(),

@@ -14,6 +14,7 @@ mod finding;
 mod gates;
 mod hub;
 mod inspecting;
+mod jq;
 mod judges;
 mod keeping;
 mod making;

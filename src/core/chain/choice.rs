@@ -8,6 +8,9 @@ use crate::text::shell_word;
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct FieldChoice {
+    /// The text of the filter, even where a file gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub jq: Option<String>,
     /// Each as `--map` takes it.
     pub map: Vec<String>,
     pub label_base: Option<u8>,
@@ -42,6 +45,7 @@ impl FieldChoice {
         let is_open = |mapping: &&String| self.map.iter().all(|own| part(own) != part(mapping));
         let states_scale = self.logits || self.raw_scores;
         Self {
+            jq: self.jq.clone().or(earlier.jq.clone()),
             scales: earlier.scales.iter().filter(|_| !states_scale).chain(&self.scales).cloned().collect(),
             map: earlier.map.iter().filter(is_open).chain(&self.map).cloned().collect(),
             label_base: self.label_base.or(earlier.label_base),
@@ -55,7 +59,8 @@ impl FieldChoice {
 
     /// The flags that say the same, each with its value if it takes one.
     fn named_flags(&self) -> Vec<(&'static str, Option<String>)> {
-        let mut flags: Vec<_> = self.map.iter().map(|mapping| ("--map", Some(mapping.clone()))).collect();
+        let mut flags: Vec<_> = self.jq.iter().map(|filter| ("--jq", Some(filter.clone()))).collect();
+        flags.extend(self.map.iter().map(|mapping| ("--map", Some(mapping.clone()))));
         flags.extend(self.label_base.map(|base| ("--label-base", Some(base.to_string()))));
         flags.extend(self.wrong_label.map(|label| ("--wrong-label", Some(label.to_string()))));
         flags.extend(self.logits.then_some(("--logits", None)));

@@ -23,6 +23,10 @@ fn column_name(cell: &str) -> String {
     if is_known { plain } else { cell.trim().to_owned() }
 }
 
+pub(crate) fn is_table(text: &str, options: &ReadOptions) -> bool {
+    header_row::find(text, options).is_some()
+}
+
 pub(crate) fn records(text: &str, options: &ReadOptions, notes: &mut Vec<Warning>) -> Result<Vec<Record>> {
     let Some(HeaderRow { delimiter, position }) = header_row::find(text, options) else {
         bail!("this is text, but not JSON, and not a table with a header that names its columns");
@@ -36,7 +40,7 @@ pub(crate) fn records(text: &str, options: &ReadOptions, notes: &mut Vec<Warning
     let is_own = own_csv::is_header(&header) && options.map.is_empty();
     let column_name = |cell: &str| match cell {
         _ if is_own => cell.to_owned(),
-        _ if header_row::is_mapped(cell, options) => cell.trim().to_owned(),
+        _ if options.jq.is_some() || header_row::is_mapped(cell, options) => cell.trim().to_owned(),
         _ => column_name(cell),
     };
     let names: Vec<String> = header.iter().map(column_name).collect();

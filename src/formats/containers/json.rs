@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use prmscope_core::text::{encoding, numbers};
+use serde::de::IgnoredAny;
 use serde_json::{Deserializer, Value};
 
 use crate::{Fields, Location, Record, limits, loose};
@@ -27,6 +28,18 @@ impl fmt::Display for CutShort {
 
 impl std::error::Error for CutShort {}
 
+/// It is no record by itself, but a jq filter may make one of it.
+#[derive(Debug)]
+pub struct NotAnObject(pub Value);
+
+impl fmt::Display for NotAnObject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "expected an object, found {}", loose::describe(&self.0))
+    }
+}
+
+impl std::error::Error for NotAnObject {}
+
 /// A damaged first line must not turn JSON Lines into CSV, so the next few lines count too.
 pub(crate) fn looks_like(text: &str) -> bool {
     let mut lines = after_remarks(text).lines().map(str::trim).filter(|line| !line.is_empty());
@@ -34,14 +47,32 @@ pub(crate) fn looks_like(text: &str) -> bool {
         || lines.take(4).any(|line| line.starts_with("{\""))
 }
 
+/// The objects of a file that starts as a list are its records, however deep in lists they are.
 pub(crate) fn records(text: &str, first_line: usize) -> Vec<Record> {
     let text = &*loose::quote_non_finite(text);
-    let is_array = after_remarks(text).starts_with('[');
+    let brackets = if after_remarks(text).starts_with('[') { "[]" } else { "" };
+    values_from(text, 0, first_line, brackets)
+}
+
+/// As a jq filter gets them, lists too: the items of a file that is one list, or else its values.
+pub(crate) fn records_as_written(text: &str) -> Vec<Record> {
+    let text = &*loose::quote_non_finite(text);
+    let start = after_remarks(text);
+    let mut values = Deserializer::from_str(start).into_iter::<IgnoredAny>();
+    let has_second_value = matches!((values.next(), values.next()), (Some(Ok(_)), Some(Ok(_))));
+    match start.strip_prefix('[') {
+        Some(items) if !has_second_value => values_from(text, text.len() - items.len(), 1, "]"),
+        Some(_) | None => values_from(text, 0, 1, ""),
+    }
+}
+
+/// The values from `end` on. The `brackets` between them are those of the list that they are in.
+fn values_from(text: &str, mut end: usize, first_line: usize, brackets: &str) -> Vec<Record> {
+    let is_array = !brackets.is_empty();
     let between =
-        |c: char| c.is_whitespace() || matches!(c, ',' | '\u{FEFF}' | '\x1a') || is_array && "[]".contains(c);
+        |c: char| c.is_whitespace() || matches!(c, ',' | '\u{FEFF}' | '\x1a') || brackets.contains(c);
     let mut records = Vec::new();
     let (mut start, mut line) = (0, first_line);
-    let mut end = 0;
     loop {
         let mut rest = text[end..].trim_start_matches(between);
         while after_remarks(rest).len() < rest.len() {
@@ -57,22 +88,26 @@ pub(crate) fn records(text: &str, first_line: usize) -> Vec<Record> {
         let Some(value) = values.next() else { break };
         end = if value.is_ok() { start + values.byte_offset() } else { resume_point(text, start) };
         let fields = match value {
-            Ok(value) => loose::object(value),
+            Ok(Value::Object(fields)) => Ok(fields),
+            Ok(other) => Err(NotAnObject(other).into()),
             Err(_) => Err(syntax_error(text[start..end].trim_end(), line)),
         };
         records.push(Record { place, fields });
         if records.len() > limits::RECORDS
-            || records.len() == limits::HOPELESS_RECORDS + 1
-                && records.iter().all(|record| record.fields.is_err())
+            || records.len() == limits::HOPELESS_RECORDS + 1 && records.iter().all(is_broken)
         {
             return records;
         }
     }
-    if is_array && !text[end..].contains(']') && records.last().is_none_or(|last| last.fields.is_ok()) {
+    if is_array && !text[end..].contains(']') && !records.last().is_some_and(is_broken) {
         let fields = Err(CutShort::Array.into());
         records.push(Record { place: Location::Line(line), fields });
     }
     records
+}
+
+fn is_broken(record: &Record) -> bool {
+    record.fields.as_ref().is_err_and(|error| !error.is::<NotAnObject>())
 }
 
 /// The fields of a file that is one JSON object.

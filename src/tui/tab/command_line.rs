@@ -15,7 +15,8 @@ use crate::screens::list::Source;
 use crate::screens::{Screen, about};
 
 /// The screen of fields can take these back, so only the run's own choice tells of them.
-const CHOSEN_WITH_THE_FIELDS: [&str; 4] = ["map", "label-base", "logits", "step-separator"];
+const CHOSEN_WITH_THE_FIELDS: [&str; 7] =
+    ["jq", "jq-file", "map", "label-base", "logits", "scale", "step-separator"];
 
 /// What `--view` can open.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

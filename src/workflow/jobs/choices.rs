@@ -8,12 +8,12 @@ use prmscope_core::control::Cancelled;
 use prmscope_core::storage::{Format, VersionedFile};
 use prmscope_core::text::encoding::encoding_named;
 use prmscope_core::text::shell_word;
-use prmscope_formats::{Input, Mapping, ReadOptions, Refusal};
+use prmscope_formats::{Input, JqFilter, Mapping, ReadOptions, Refusal};
 use serde::{Deserialize, Serialize};
 
 use super::folders;
 
-/// Version 2 adds `scales`, `raw_scores` and `wrong_label`, without which a choice would read its file wrongly.
+/// Version 2 adds `jq`, `scales`, `raw_scores` and `wrong_label`, without which a choice would read its file wrongly.
 const FORMAT: Format = Format { name: "field choices", key: "version", version: 2 };
 
 #[derive(Default, Serialize, Deserialize)]
@@ -43,6 +43,7 @@ pub fn can_read_again(path: &Path) -> bool {
 /// What the flags say.
 pub fn choice_in(options: &ReadOptions) -> FieldChoice {
     FieldChoice {
+        jq: options.jq.as_ref().map(|filter| filter.text().to_owned()),
         scales: options.scales.iter().map(ToString::to_string).collect(),
         map: options.map.iter().map(Mapping::to_string).collect(),
         label_base: options.label_base,
@@ -56,7 +57,13 @@ pub fn choice_in(options: &ReadOptions) -> FieldChoice {
 
 /// The options, with the choice in place of their flags.
 pub(super) fn as_flags(choice: &FieldChoice, options: &ReadOptions) -> Result<ReadOptions> {
+    // A filter that stays the same keeps the name of its file, for messages.
+    let filter = |text: &str| match &options.jq {
+        Some(given) if given.text() == text => Ok(given.clone()),
+        Some(_) | None => JqFilter::new(text),
+    };
     Ok(ReadOptions {
+        jq: choice.jq.as_deref().map(filter).transpose()?,
         scales: choice.scales.iter().map(|scale| scale.parse()).collect::<Result<_>>()?,
         map: choice.map.iter().map(|mapping| mapping.parse()).collect::<Result<_>>()?,
         label_base: choice.label_base,
@@ -150,13 +157,16 @@ fn under_flags(kept: &FieldChoice, path: &Path, options: &ReadOptions) -> (Field
         let role = mapping.parse().ok().map(|mapping: Mapping| mapping.role);
         options.map.iter().any(|given| Some(given.role) == role && given.applies_to(path))
     };
+    // The fields that a choice names are those of its own filter's outputs.
+    let names_other_fields = options.jq.is_some() || kept.jq.is_some() && !options.map.is_empty();
     let states_scale = options.logits || options.raw_scores || !options.scales.is_empty();
     let added = FieldChoice {
+        jq: kept.jq.clone().filter(|_| !names_other_fields),
         scales: kept.scales.iter().filter(|_| !states_scale).cloned().collect(),
         map: kept
             .map
             .iter()
-            .filter(|mapping| !is_overruled(mapping))
+            .filter(|mapping| !names_other_fields && !is_overruled(mapping))
             .cloned()
             .collect(),
         label_base: kept.label_base.filter(|_| options.label_base.is_none()),
@@ -282,6 +292,22 @@ mod tests {
 
     fn read_file(path: &Path, options: &ReadOptions) -> Run {
         super::super::load::load(path, options, &Control::unwatched()).unwrap()
+    }
+
+    #[test]
+    fn version_2_is_read_whole_and_a_filter_among_the_flags_wins_over_it() {
+        let (_folder, [file, one, _], options) = setting();
+        std::fs::copy(prmscope_core::testing::fixture("choices-v2.json"), file).unwrap();
+        std::fs::write(&one, r#"{"blob": "a|b", "odds": "0.25|1"}"#).unwrap();
+        let fixed = read_all(options.choices_file.as_ref().unwrap()).unwrap().remove(0).choice;
+        assert_eq!((fixed.wrong_label, fixed.raw_scores), (Some(-1), true));
+        keep(options.choices_file.as_ref().unwrap(), &one, &[], &fixed).unwrap();
+
+        let run = read_file(&one, &options);
+        assert_eq!((run.chains()[0].score("prm", 0), &run.chains()[0].steps[1]), (Ok(0.75), &"b".to_owned()));
+        assert!(run.notes.concat().contains("with --jq="), "{:?}", run.notes);
+        let flags = ReadOptions { jq: JqFilter::new("{steps: [.blob]}").ok(), ..options };
+        assert_eq!(read_file(&one, &flags).chains()[0].steps, ["a|b"]);
     }
 
     #[test]

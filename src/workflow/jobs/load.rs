@@ -11,7 +11,7 @@ use prmscope_core::control::Control;
 use prmscope_core::net;
 use prmscope_formats::Input;
 pub use prmscope_formats::{
-    Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps, unlike,
+    JqFilter, Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps, unlike,
 };
 
 const SAMPLES: [(&str, &[u8]); 4] = [

@@ -1,0 +1,42 @@
+# What every filter and recipe can use besides jaq's library.
+
+# jq has these.
+def IN(values): . as $own | any(values; . == $own);
+def IN(source; values): any(source | IN(values); .);
+def INDEX(source; key): reduce source as $row ({}; .[$row | key | tostring] = $row);
+def INDEX(key): INDEX(.[]; key);
+
+# The labels of so many steps, from the number of the first wrong one. It counts from 0, and -1 or null is none.
+def labels_for($first_error; $steps):
+  [ range($steps)
+    | if $first_error == null or $first_error < 0 or . < $first_error then true
+      elif . == $first_error then false
+      else null end ];
+
+# The text of a message's content, which may be a list of parts.
+def text_of:
+  if isstring then .
+  elif isarray then map(text_of | select(. != "")) | join("\n\n")
+  elif isobject then .text // .content | text_of
+  elif . == null then ""
+  else tostring end;
+
+# A chain from chat messages. The assistant's are its steps, and what came after each is that step's observations.
+def chat:
+  def call: .function // . | "\(.name)(\(.arguments // {} | tostring))";
+  def said: [(.content | text_of | select(. != "")), (.tool_calls[]? | call)] | join("\n");
+  def add_text($text): if . == null then $text else . + "\n\n" + $text end;
+  reduce .[] as $message ({steps: [], observations: []};
+    ($message | said) as $text
+    | if $message.role == "assistant" then .steps += [$text] | .observations += [[]]
+      elif .steps != [] then .observations[-1] += [$message | {role, name, $text} | map_values(values)]
+      elif $message.role | IN("system", "developer") then .system |= add_text($text)
+      else .problem |= add_text($text) end)
+  | if all(.observations[]; . == []) then del(.observations) end;
+
+# The record's numbers, texts and flags, to keep beside a chain. Those with a name that the chain file uses get a `_`.
+def plain_fields:
+  { id: 1, problem: 1, steps: 1, labels: 1, scores: 1, unscored: 1, edit: 1, correct: 1, group: 1,
+    cell: 1, measures: 1, objective: 1 } as $taken
+  | reduce (key_values[] | select(.[1] < [])) as [$key, $value] ({};
+      .[if $taken[$key] then $key + "_" else $key end] = $value);
