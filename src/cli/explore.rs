@@ -312,18 +312,15 @@ fn app(
     } else {
         Depth::Indexed
     });
-    let name = looks
-        .annotator
-        .clone()
-        .or(config.annotator.clone())
-        .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable));
+    let given_name = looks.annotator.clone().or(config.annotator.clone());
+    let name = given_name.clone().or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable));
     let name = name
         .or_else(|| Some(std::env::home_dir()?.file_name()?.to_string_lossy().into_owned()))
         .unwrap_or_else(|| "anonymous".to_owned());
     let theme = Theme { palette: palette.unwrap_or_else(by_background), depth };
     let mut shell = Shell::new(config.keymap()?, theme);
     shell.live = Live::new(model);
-    shell.reviewer.name = name;
+    (shell.reviewer.name, shell.reviewer.is_login_name) = (name, given_name.is_none());
     shell.has_mouse = !looks.no_mouse && config.mouse != Some(false);
     let mut app = App::new(tabs, shell);
     let root = super::command();

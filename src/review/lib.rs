@@ -15,7 +15,7 @@ mod task;
 
 pub use entry::{DeletedEdit, Entry, LONG_AGO, MANUAL, SavedEdit, time_after};
 pub use estimate::{Correction, Estimate, Validity};
-pub use plan::{Plan, PlanRequest, Stratum};
+pub use plan::{Plan, PlanRequest, ShareProgress, Stratum};
 pub use seen::SeenLog;
 pub use store::{Replace, Store, StoredReview, file_stem};
 pub use study::Study;

@@ -23,6 +23,11 @@ impl SeenLog {
         Self(Log::new(data_folder.join("seen").join(file_stem(annotator) + ".jsonl"), FORMAT))
     }
 
+    /// That of the same person under another name.
+    pub fn renamed(&self, annotator: &str) -> Self {
+        Self(Log::new(self.0.path().with_file_name(file_stem(annotator) + ".jsonl"), FORMAT))
+    }
+
     pub fn read(&self) -> Result<HashSet<String>> {
         let read = || -> Result<_> {
             let contents = match self.0.read::<Vec<String>>() {

@@ -16,6 +16,7 @@ use super::dialog::Dialog;
 use super::keys::Action;
 use super::places::PageId;
 use super::probes::{Probe, ProbeKind};
+use super::reviewer::PickedName;
 use super::screens::Screen;
 use super::screens::chain::draft::Version;
 use super::screens::chain::judging::Subject;
@@ -56,6 +57,8 @@ pub enum Command {
     },
     /// Into the chain on screen, from whichever open run has one.
     InsertPhrase,
+    /// And opens their share.
+    ReviewAs(PickedName),
     SwitchModel(String),
     DownloadModel(Option<Box<ModelUse>>),
     /// Waits for the live model, loading it if need be.
@@ -103,6 +106,10 @@ pub enum TabCommand {
     Probe(ProbeKind),
     /// The user's share, or else all that is in view.
     StartReview,
+    /// One of the plan's.
+    PickName(String),
+    /// An annotator's file, or a review folder.
+    Merge(PathBuf),
     OfferQueues,
     OpenQueue(Queue),
     /// What is left of the user's share of the plan.

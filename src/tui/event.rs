@@ -15,6 +15,7 @@ use prmscope_report::page::Page;
 use prmscope_workflow::jobs::load::{Refusal, Stamp};
 use prmscope_workflow::jobs::origin::Origin;
 use prmscope_workflow::jobs::pins::Pins;
+use prmscope_workflow::merge::Merge;
 use prmscope_workflow::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
 use super::command::Command;
@@ -152,7 +153,11 @@ pub enum TabReply {
     },
     Archive(Box<NewVersion>),
     /// At the user's wish.
-    ReadAgain(Box<NewVersion>),
+    ReadAgain {
+        version: Box<NewVersion>,
+        remark: String,
+    },
+    Merged(Merge),
     /// `version` is there if the file has changed.
     Followed {
         stamp: Stamp,

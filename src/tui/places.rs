@@ -3,7 +3,8 @@
 use crate::keys::{Action, Binding};
 use crate::screens::page::PageKind;
 use crate::screens::{
-    attack, best_of_n, certificate, compare, edits, findings, list, metrics, pinned, review, search, training,
+    attack, best_of_n, certificate, compare, edits, findings, list, merge, metrics, pinned, review, search,
+    training,
 };
 use crate::shell::Shell;
 use crate::tab::Tab;
@@ -99,7 +100,7 @@ places! {
         Progress "Progress" "progress" "agreement" Figures(&review::PROGRESS), "counts, the estimate and agreement"
         Disagreements "Disagreements" "disagreements" "disagreements" Figures(&review::DISAGREEMENTS), "where annotators differ"
         Plan "Plan" "plan" "plan" Screen(Tab::offer_plan), "draw a sample, and deal it out to a team"
-        Merge "Merge" "merge" "merge" Figures(&review::MERGE), "take in others' verdicts"
+        Merge "Merge" "merge" "merge" Figures(&merge::PAGE), "take in others' verdicts"
     }
 }
 

@@ -14,6 +14,8 @@ use super::jobs::{Jobs, Slot};
 #[derive(Default)]
 pub struct Reviewer {
     pub name: String,
+    /// Nobody gave the name, so under a plan that lacks it the user is asked for theirs.
+    pub is_login_name: bool,
     pub outbox: VecDeque<(Store, Entry)>,
     pub has_failed: bool,
     /// The keys of the items that have been on screen with their scores, today or earlier.
@@ -27,7 +29,32 @@ pub struct Reviewer {
     saved_edits: HashSet<String>,
 }
 
+/// A name from the plan, with what was seen under it on earlier days.
+pub struct PickedName {
+    name: String,
+    seen: HashSet<String>,
+}
+
 impl Reviewer {
+    pub fn must_pick_name(&self, workspace: &Workspace) -> bool {
+        self.is_login_name && workspace.plan().is_some_and(|plan| !plan.has_share(&self.name))
+    }
+
+    /// For a job, as it reads the disk.
+    pub fn look_up(&self, name: String) -> impl FnOnce() -> Result<PickedName> + use<> {
+        let log = self.seen_log.as_ref().map(|log| log.renamed(&name));
+        move || Ok(PickedName { seen: log.map(|log| log.read()).transpose()?.unwrap_or_default(), name })
+    }
+
+    /// The same person sits at the screen, so what they have seen under either name counts under the new one.
+    pub fn take_name(&mut self, PickedName { name, seen }: PickedName, jobs: &mut Jobs) {
+        self.seen_log = self.seen_log.as_ref().map(|log| log.renamed(&name));
+        self.newly_seen.extend(self.seen.difference(&seen).cloned());
+        self.seen.extend(seen);
+        (self.name, self.is_login_name) = (name, false);
+        self.log_seen(jobs);
+    }
+
     pub fn store(&mut self, store: &Store, entry: Entry, jobs: &mut Jobs) {
         self.outbox.push_back((store.clone(), entry));
         self.flush(jobs);

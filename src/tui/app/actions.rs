@@ -148,7 +148,10 @@ impl App {
             GlobalAction::Export => tab.offer_exports(shell),
             GlobalAction::CopyCommand => self.copy_command()?,
             GlobalAction::OpenRun => shell.then(Dialog::prompt("Open", "", Purpose::RunToOpen)),
-            GlobalAction::Reload => tab.reload(&mut shell.jobs)?,
+            GlobalAction::Reload => tab.reload("Read again, with its review.".to_owned(), &mut shell.jobs)?,
+            GlobalAction::Merge => {
+                shell.then(Dialog::prompt("File or folder to merge", "", Purpose::ReviewToMerge))
+            }
             GlobalAction::ToggleRaw => {
                 shell.shows_raw ^= true;
                 let readable = "LaTeX made readable. The model always gets the text as typed.";

@@ -22,7 +22,7 @@ use crate::launch::{self, FirstView, Opener};
 use crate::places::PageId;
 use crate::probes;
 use crate::screens::Screen;
-use crate::tab::{TabId, figures_of};
+use crate::tab::{Tab, TabId, figures_of};
 
 impl App {
     pub(super) fn carry_out_commands(&mut self) {
@@ -68,6 +68,11 @@ impl App {
                 if tab.front().why_not(page.into(), tab).is_none() {
                     tab.resume(page, shell);
                 }
+            }
+            Command::ReviewAs(name) => {
+                shell.reviewer.take_name(name, &mut shell.jobs);
+                shell.then(TabCommand::OpenShare);
+                self.tabs.iter_mut().for_each(Tab::note_new_name);
             }
             Command::ScoreEdits => self.score_edits(),
             Command::InsertPhrase => self.insert_phrase()?,

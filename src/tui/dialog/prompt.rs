@@ -1,5 +1,7 @@
 //! One line of text: the filter as it is typed, or a value.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, ensure};
 use crossterm::event::KeyEvent;
 use prmscope_analysis::View;
@@ -40,6 +42,7 @@ pub enum Purpose {
     Plan(Typed),
     Model,
     RunToOpen,
+    ReviewToMerge,
     FileToWrite(TabId, Box<Export>),
 }
 
@@ -91,14 +94,14 @@ impl Purpose {
                 ensure!(!text.is_empty() && text != "-", "name a file, a folder or a URL");
                 Command::OpenRun(text.into())
             }
+            Self::ReviewToMerge => {
+                ensure!(!text.is_empty(), "name an annotator's file, or a review folder");
+                TabCommand::Merge(path_in(text)).into()
+            }
             Self::FileToWrite(tab, export) => {
                 ensure!(!text.is_empty() && text != "-", "name a file");
                 ensure!(!shell.jobs.is_running(Slot::Export), "another file is still being written");
-                let path = match (text.strip_prefix("~/"), std::env::home_dir()) {
-                    (Some(rest), Some(home)) => home.join(rest),
-                    _ => text.into(),
-                };
-                Command::Write { tab: *tab, path, export: export.clone(), may_replace: false }
+                Command::Write { tab: *tab, path: path_in(text), export: export.clone(), may_replace: false }
             }
         })
     }
@@ -243,6 +246,14 @@ impl Prompt {
         if let Err(error) = Filter::parse(&query, &view.run) {
             self.problem = Some((Some(error.column()), error.cause));
         }
+    }
+}
+
+/// As a shell would take it.
+fn path_in(text: &str) -> PathBuf {
+    match (text.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => text.into(),
     }
 }
 

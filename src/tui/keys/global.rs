@@ -42,6 +42,7 @@ actions! {
         Rank "ranking" "" "Rank any number of scorers or runs"
         Test "suite" "" "Suite: test the live model on the pinned or labelled steps"
         Adjudicate "adjudicate" "" "Adjudicate: a queue of the disagreements"
+        Merge "merge_review" "" "Merge an annotator's file, or a review folder, into this review"
         CopyCommand "copy_command" "" "Copy the command that opens this view"
         ToggleRaw "raw" "" "Show LaTeX as typed, or readable"
         PickTheme "theme" "" "Choose a theme"

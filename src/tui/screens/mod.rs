@@ -14,6 +14,7 @@ pub mod findings;
 pub mod grid;
 pub mod help;
 pub mod list;
+pub mod merge;
 pub mod metrics;
 pub mod page;
 pub mod pinned;

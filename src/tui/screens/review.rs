@@ -4,7 +4,7 @@ use prmscope_analysis::Pick;
 use prmscope_core::text::numbers::{count, counted};
 use prmscope_report::page::{Block, Page, Table, Tone};
 use prmscope_report::pages;
-use prmscope_review::{Study, items};
+use prmscope_review::{ShareProgress, Study, items};
 
 use super::help::concepts::*;
 use super::page::{Contents, Making, Offering, PageInputs, PageKind};
@@ -32,7 +32,6 @@ pub static PROGRESS: PageKind = PageKind::new("Progress", Making::AtOnce(progres
 pub static DISAGREEMENTS: PageKind = PageKind::new("Disagreements", Making::AtOnce(disagreements), CONCEPTS)
     .with_work(Action::Global(GlobalAction::Adjudicate), "settle them", ADJUDICATE);
 pub static TRY: PageKind = PageKind::new("Try", Making::AtOnce(|_| Contents::default()), &[]);
-pub static MERGE: PageKind = PageKind::new("Merge", Making::AtOnce(|_| Contents::default()), &[]);
 
 fn queue(inputs: &PageInputs) -> Contents {
     let (workspace, name) = (&inputs.workspace, inputs.annotator.as_str());
@@ -49,7 +48,10 @@ fn queue(inputs: &PageInputs) -> Contents {
     });
     let pending =
         all.iter().filter(|&&item| items::is_pending(workspace.verdicts(), item, Some(name))).count();
-    let offering = match (all.len(), pending) {
+    let mut offering = match (all.len(), pending) {
+        _ if inputs.must_pick_name => {
+            Offering::new(inputs, "Read the guidelines below, then pick your name.")
+        }
         (0, _) if workspace.plan().is_none() => {
             return Offering::lacking(inputs, "Nothing in view can be reviewed.")
                 .with_live_model("Make edits to review…", GlobalAction::Perturb)
@@ -70,10 +72,19 @@ fn queue(inputs: &PageInputs) -> Contents {
         )
         .command("Start the queue", source, || TabCommand::StartReview.into()),
     };
-    let mut rest = Page::default();
-    rest.text(Tone::Plain, "");
+    for ShareProgress { annotator, done, of } in
+        workspace.plan().iter().flat_map(|plan| plan.progress(workspace.verdicts()))
+    {
+        if annotator != name {
+            let left = format!("{} of {} to judge", count(of - done), counted(of, "item"));
+            offering = offering.command(format!("I am {annotator}"), left, move || {
+                TabCommand::PickName(annotator.clone()).into()
+            });
+        }
+    }
+    let mut rest = pages::guidelines(workspace.task());
     rest.text(
-        Tone::Plain,
+        Tone::Dim,
         "The queue shows one chain at a time, without its scores. In it, the digits are answers.",
     );
     offering

@@ -48,6 +48,11 @@ impl Pinboard {
         self.outbox.drain(..written);
     }
 
+    /// Someone else has added to the file.
+    pub fn read_again(&mut self) {
+        self.is_asked_for = false;
+    }
+
     /// The marks go back to what the file has.
     pub fn give_up(&mut self) {
         self.outbox.clear();

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use prmscope_core::text::numbers::{count, counted};
-use prmscope_core::text::shell_word;
 use prmscope_report::page::Tone;
 use prmscope_review::Plan;
 use prmscope_workflow::workspace::Queue;
@@ -55,14 +54,25 @@ impl Tab {
         Ok(())
     }
 
-    /// The annotator's share if they have one, and else all that is in view.
+    /// The annotator's share if they have one, and else all that is in view. The plan's names come first, if they
+    /// have not said who they are.
     pub fn start_review(&mut self, shell: &mut Shell) -> Outcome {
         self.check_setup()?;
+        if shell.reviewer.must_pick_name(&self.workspace) {
+            self.open_page(PageId::Queue, shell);
+            return Ok(());
+        }
         if self.has_share(shell) {
             return self.open_share(shell);
         }
         self.review(Pool::Everything, shell);
         Ok(())
+    }
+
+    pub(super) fn pick_name(&mut self, name: String, shell: &mut Shell) {
+        let look_up = shell.reviewer.look_up(name);
+        self.context(shell)
+            .answer_from_disk(move || look_up().map(Command::ReviewAs).map_err(|error| format!("{error:#}")));
     }
 
     fn review(&mut self, pool: Pool, shell: &mut Shell) {
@@ -100,6 +110,7 @@ impl Tab {
         });
     }
 
+    /// One that is not yet begun opens with the guidelines.
     pub(super) fn open_share(&mut self, shell: &mut Shell) -> Outcome {
         let name = &shell.reviewer.name;
         let share = self.workspace.plan().map_or(0, |plan| plan.share(name).len());
@@ -108,14 +119,20 @@ impl Tab {
             shell.say(Tone::Good, format!("Your share of {} is done.", counted(share, "item")));
             return Ok(());
         };
-        self.show_queue(queue, QueueProgress { share: Some(share), ..QueueProgress::default() }, shell)
+        let guidelines_scroll = (queue.items.len() == share).then_some(0);
+        self.show_queue(
+            queue,
+            QueueProgress { share: Some(share), guidelines_scroll, ..QueueProgress::default() },
+            shell,
+        )
     }
 
     /// One that is no share of the plan.
     pub(super) fn open_queue(&mut self, queue: Queue, shell: &mut Shell) -> Outcome {
         if let Some(plan) = self.workspace.plan().filter(|_| !queue.adjudicates && !self.has_share(shell)) {
             let (name, others) = (&shell.reviewer.name, plan.annotators.join(", "));
-            let text = format!("The plan has no share for {name}. --annotator takes one of {others}.");
+            let text =
+                format!("The plan has no share for {name}. The page Queue offers its names: {others}.");
             shell.say(Tone::Warning, text);
         }
         self.show_queue(queue, QueueProgress::default(), shell)
@@ -153,11 +170,10 @@ impl Tab {
 
     /// It is on the disk.
     pub(super) fn take_plan(&mut self, plan: Plan, path: &Path, shell: &mut Shell) {
-        let first = plan.annotators.first().map(|name| shell_word(name)).unwrap_or_default();
         self.workspace.set_plan(plan);
         shell.then(TabCommand::OpenPage(PageId::Progress));
         let path = path.display();
-        let text = format!("Saved {path}. Each opens their share as in: --view review --annotator {first}");
+        let text = format!("Saved {path}. Each annotator now picks their name on the page Queue.");
         shell.say(Tone::Good, text);
     }
 

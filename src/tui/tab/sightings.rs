@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use prmscope_analysis::verdicts::key_of;
 
 use super::Tab;
+use crate::screens::Freshness;
 use crate::shell::Shell;
 
 #[derive(Default)]
@@ -49,6 +50,12 @@ impl Tab {
             let chains = self.sightings.chains.iter().copied();
             shell.reviewer.store_sightings(&self.workspace, chains, &mut shell.jobs);
         }
+    }
+
+    /// What was seen has yet to be stored under it.
+    pub fn note_new_name(&mut self) {
+        self.sightings.are_stored = false;
+        self.screens_mut().for_each(|screen| screen.controls_mut().outdate(Freshness::Behind));
     }
 
     fn has_taken_part(&self, annotator: &str) -> bool {

@@ -99,6 +99,8 @@ impl Tab {
             TabCommand::ShowRoot(page, screen) => self.enter(page, vec![*screen], shell),
             TabCommand::Probe(kind) => self.context(shell).probe(kind),
             TabCommand::StartReview => self.start_review(shell)?,
+            TabCommand::PickName(name) => self.pick_name(name, shell),
+            TabCommand::Merge(source) => self.merge(source, shell)?,
             TabCommand::OfferQueues => self.offer_queues(shell),
             TabCommand::OpenQueue(queue) => self.open_queue(queue, shell)?,
             TabCommand::OpenShare => self.open_share(shell)?,
@@ -224,10 +226,11 @@ impl Tab {
                 shell.error = failure.or(shell.error.take());
             }
             TabReply::Archive(version) => self.receive_version(*version),
-            TabReply::ReadAgain(version) => {
+            TabReply::ReadAgain { version, remark } => {
                 self.receive_version(*version);
-                shell.say(Tone::Good, "Read again, with its review.");
+                shell.say(Tone::Good, remark);
             }
+            TabReply::Merged(merged) => self.take_merged(&merged, shell),
             TabReply::Followed { stamp, version } => {
                 match version {
                     Some(Ok(version)) => self.receive_version(*version),

@@ -68,12 +68,12 @@ impl Tab {
     }
 
     /// Others may have added to its review, or changed the task or the plan.
-    pub fn reload(&self, jobs: &mut Jobs) -> Outcome {
+    pub fn reload(&self, remark: String, jobs: &mut Jobs) -> Outcome {
         let origin = self.reading.origin.clone().ok_or("Only a file or a folder can be read again.")?;
         let tab = self.id;
         jobs.start(Slot::Reread(tab), move |task| {
             let version = NewVersion::OfFile(origin.read_growing(&task.control)?);
-            Ok(Reply::Tab(tab, TabReply::ReadAgain(version.into())))
+            Ok(Reply::Tab(tab, TabReply::ReadAgain { version: version.into(), remark }))
         });
         Ok(())
     }

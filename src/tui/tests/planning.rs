@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 
+use prmscope_core::chain::{Check, Edit, Intent, Run};
 use prmscope_core::control::Control;
+use prmscope_review::SeenLog;
 use prmscope_workflow::jobs::origin::{self, Opened};
 use prmscope_workflow::jobs::save::Output;
 
-use super::harness::Harness;
+use super::harness::{Harness, chains};
 use super::reviewing::{reopened, run, stored};
 use crate::jobs::Slot;
+use crate::places::PageId;
 use crate::tab::command_line::Opening;
 
 fn fill_in(ui: &mut Harness, moves: &str, text: &str) {
@@ -24,6 +27,16 @@ fn planned() -> Harness {
     fill_in(&mut ui, "j j enter", "20");
     ui.press("j right ctrl-s");
     ui.finish_all();
+    ui
+}
+
+/// As if it had been read from a file, so that it can be read again.
+fn with_file(mut ui: Harness) -> Harness {
+    let path = ui.folder.path().join("run.jsonl");
+    Output::new(&path, &[]).unwrap().write_run(ui.app.tab().run()).unwrap();
+    let opened = origin::open_all(&[path], &Default::default(), &Control::unwatched());
+    let Opened::Run(_, origin) = opened.unwrap().remove(0) else { panic!("it opens") };
+    ui.app.tabs[0].reading.origin = origin;
     ui
 }
 
@@ -77,7 +90,7 @@ fn each_gets_their_share_and_goes_on_with_it_the_next_day() {
 
     let mut ui = reopened(ui, run(60), "four");
     open_review(&mut ui);
-    ui.assert_shows("The plan has no share for four. --annotator takes one of one, two, three.");
+    ui.assert_shows("The plan has no share for four. The page Queue offers its names: one, two, three.");
     ui.assert_shows("Review 1 of 60");
 }
 
@@ -109,12 +122,7 @@ fn a_plan_is_replaced_only_when_asked_and_as_the_form_has_it_at_that_moment() {
 
 #[test]
 fn the_task_is_written_from_the_ui_and_read_again_without_leaving_the_queue() {
-    let mut ui = Harness::new(run(4));
-    let path = ui.folder.path().join("run.jsonl");
-    Output::new(&path, &[]).unwrap().write_run(ui.app.tab().run()).unwrap();
-    let opened = origin::open_all(&[path], &Default::default(), &Control::unwatched());
-    let Opened::Run(_, origin) = opened.unwrap().remove(0) else { panic!("it opens") };
-    ui.app.tabs[0].reading.origin = origin;
+    let mut ui = with_file(Harness::new(run(4)));
     fill_in(&mut ui, "R", "task");
     ui.finish_all();
     ui.assert_shows("task.toml");
@@ -144,4 +152,68 @@ fn the_results_show_progress_and_one_key_goes_from_table_to_table() {
     assert!(screen.contains("▸ all") && screen.contains("#a"), "{screen}");
     ui.press("left left left left left left");
     assert!(top_rows(&mut ui).contains("Review of run"));
+}
+
+#[test]
+fn an_annotator_picks_their_name_and_sees_the_guidelines_before_any_item() {
+    let mut ui = reopened(planned(), run(60), "login");
+    let data = ui.folder.path().join("data");
+    ui.app.shell.reviewer.is_login_name = true;
+    ui.app.shell.reviewer.remember_in(SeenLog::of("login", &data)).unwrap();
+    let share = ui.app.tab().workspace.plan().unwrap().share("two");
+    ui.app.open(Opening::Page(PageId::Grid), Some(share[1]));
+    ui.app.settle();
+    open_review(&mut ui);
+    for words in ["pick your name", "I am two", "check the arithmetic yourself"] {
+        ui.assert_shows(words);
+    }
+    ui.press("down enter");
+    ui.finish_all();
+    ui.assert_shows(&format!("Review 1 of {}", share.len()));
+    ui.assert_shows("Guidelines");
+    ui.press("1 1");
+    // What was seen under the login name was seen by the same person.
+    let verdicts: Vec<_> = stored(&mut ui).into_iter().map(|it| (it.annotator, it.blind)).collect();
+    assert_eq!(verdicts, [("two".to_owned(), true), ("two".to_owned(), false)]);
+    assert!(!SeenLog::of("two", &data).read().unwrap().is_empty());
+
+    let mut ui = reopened(ui, run(60), "two");
+    open_review(&mut ui);
+    assert!(!ui.draw(120, 40).contains("Guidelines"));
+}
+
+#[test]
+fn the_form_leaves_out_proved_edits_unless_asked() {
+    let mut all = chains(0..7);
+    for (number, chain) in all.iter_mut().enumerate().skip(1) {
+        let check = if number < 5 { Check::Verified } else { Check::Unverified };
+        chain.edit = Some(Edit::new("c0", "slip", Some(Intent::Break), check).into());
+    }
+    let mut ui = Harness::new(vec![Run::new("run", all)]);
+    fill_in(&mut ui, ":plan enter", "one");
+    ui.finish_all();
+    ui.assert_shows("2 of 2 items");
+    ui.press("end right");
+    ui.finish_all();
+    ui.assert_shows("6 of 6 items");
+}
+
+#[test]
+fn the_merge_page_takes_in_another_copy_with_its_pins_once() {
+    let mut other = reopened(Harness::new(run(4)), run(4), "other");
+    other.press("R enter 1 1 esc :chains enter *");
+    other.finish_all();
+    let mut ui = with_file(Harness::new(run(4)));
+    ui.app.open(Opening::Page(PageId::Merge), None);
+    ui.app.settle();
+    let mut merge = |source: &str, said: &str| {
+        fill_in(&mut ui, "S", &other.folder.path().join(source).display().to_string());
+        ui.finish_all();
+        ui.assert_shows(said);
+    };
+    merge("review", "Verdicts and edits: 2 added, 0 already there. Pins: 1 added.");
+    merge("review/other.jsonl", "0 added, 2 already there");
+    merge("review/suites/pinned.jsonl", "this is no annotator's");
+    ui.press("esc");
+    ui.assert_shows("This review has 2 verdicts.");
 }

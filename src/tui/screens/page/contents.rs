@@ -80,6 +80,7 @@ pub struct PageInputs {
     pub compared: Compared,
     pub others: Vec<OtherRun>,
     pub annotator: String,
+    pub must_pick_name: bool,
     pub live_model: String,
     pub keys: Keymap,
 }
@@ -112,6 +113,7 @@ impl PageScreen {
             compared: cx.compared.clone(),
             others: cx.others.to_vec(),
             annotator: cx.shell.reviewer.name.clone(),
+            must_pick_name: cx.shell.reviewer.must_pick_name(cx.workspace),
             live_model: cx.shell.live.name(),
             keys: cx.shell.keys.clone(),
         };
