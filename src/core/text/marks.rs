@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::latex;
+use super::{latex, markdown};
 
 pub(super) fn is_hidden(c: char) -> bool {
     c.is_control()
@@ -112,9 +112,9 @@ pub fn one_line(text: &str, width: usize) -> String {
     clip(&words.join(" "), width)
 }
 
-/// The start of a step or a problem on one line, with its LaTeX made readable.
+/// The start of a step or a problem on one line, with its LaTeX made readable and no stars for bold.
 pub fn preview(text: &str, width: usize) -> String {
-    raw_preview(&latex::readable(start_for(text, width)), width)
+    raw_preview(&markdown::pieces(&latex::readable(start_for(text, width))).concat(), width)
 }
 
 /// Marks the text for display, leaving its LaTeX as it was typed.

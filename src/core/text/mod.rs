@@ -6,6 +6,7 @@ pub mod diff;
 pub mod encoding;
 mod escape;
 pub mod latex;
+pub mod markdown;
 mod marks;
 pub mod numbers;
 pub mod pieces;
