@@ -8,6 +8,7 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod words;
 mod writing;
 
 use std::sync::Arc;
@@ -25,6 +26,7 @@ use prmscope_core::chain::{Missing, Run};
 use syntax::Tree;
 pub use syntax::{Comparison, FilterError};
 pub use tokens::{Phrase, tokens};
+pub use words::in_words;
 pub use writing::{TERMS, both, can_be_quoted, completions, quoted, term};
 
 /// Values are gathered from this many chains, so that a key stays quick on a large run.
