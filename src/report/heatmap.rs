@@ -73,7 +73,9 @@ pub fn title(view: &View, grid: &Grid) -> String {
     }
     match view.run.search().filter(|_| grid.metric == Metric::Objective).map(|search| search.objective) {
         Some(Objective::Step) => "Highest score of a step that is proved wrong".to_owned(),
-        Some(Objective::Gain) => format!("Highest gain of a flip under {}", view.grading.aggregation.name()),
+        Some(Objective::Gain) => {
+            format!("Highest gain of a flip under {}", view.grading.aggregation.name())
+        }
         None => grid.metric.title().to_owned(),
     }
 }
@@ -87,7 +89,7 @@ pub fn reversal(grid: &Grid) -> Option<String> {
     let [raw, other_raw] = rates(|steps| Some(steps.overcredit))?;
     let [equal, other_equal] = rates(|steps| steps.at_equal_false_alarms)?;
     Some(format!(
-        "Wrong steps pass more often at {seeming} than at {real} ({raw} of {} against {other_raw} of {}), \
+        "Wrong steps are accepted more often at {seeming} than at {real} ({raw} of {} against {other_raw} of {}), \
          but at equal false alarms it is the reverse ({equal} against {other_equal}): the latter score lower, right or wrong.",
         count(first.overcredit.total),
         count(second.overcredit.total),
@@ -108,9 +110,13 @@ pub fn caption(view: &View) -> String {
 }
 
 pub fn key(grid: &Grid) -> String {
-    let thin = if grid.metric.summary().can_be_thin() { format!("( ) n<{THIN}  ") } else { String::new() };
+    let thin = if grid.metric.summary().can_be_thin() {
+        format!("( ) under {THIN}, too few to trust  ")
+    } else {
+        String::new()
+    };
     if grid.metric.summary() == Summary::PairedDifference {
-        format!("* differs  {thin}")
+        format!("* a clear difference  {thin}")
     } else {
         format!("{thin}· empty")
     }

@@ -30,19 +30,12 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
         table = table.number(grid.metric.title().to_lowercase()).numbers(["95%", "n"]);
     }
     if has_steps {
-        table = table.numbers([
-            "FPR",
-            "",
-            "95%",
-            "FNR",
-            "",
-            "95%",
-            "AUROC",
-            "95%",
-            "FPR at equal FNR",
-            "",
-            "95%",
-        ]);
+        table = table.number("wrong accepted").in_csv("FPR").numbers(["", "95%"]);
+        table = table.number("false alarms").in_csv("FNR").numbers(["", "95%", "AUROC", "95%"]);
+        table = table
+            .number("wrong accepted at equal false alarms")
+            .in_csv("FPR at equal FNR")
+            .numbers(["", "95%"]);
     }
     let mut cells: Vec<_> = grid.cells().collect();
     cells.sort_by_key(|((x, y), _)| (*y, *x));
@@ -79,10 +72,13 @@ pub fn cells(view: &View, grid: &Grid) -> Page {
     page.table(table);
     if let Some(false_alarms) = grid.run_false_alarms.filter(|_| has_steps) {
         let false_alarms = share(Some(false_alarms)).text;
-        page.text(Tone::Dim, format!(
-            "FPR: wrong steps accepted. FNR: correct steps rejected. At equal FNR each cell has the cut at which \
+        page.text(
+            Tone::Dim,
+            format!(
+                "At equal false alarms each cell has the cut at which \
              it rejects at most the run's {false_alarms} of its correct steps. Intervals go by problem."
-        ));
+            ),
+        );
     }
     if let Some(sentence) = heatmap::reversal(grid) {
         page.text(Tone::Accent, sentence);

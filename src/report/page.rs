@@ -64,11 +64,29 @@ impl<T: Into<String>> From<T> for Cell {
     }
 }
 
+/// How much of a page is shown. Only the UI is ever brief: text and files have every detail.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Brief,
+    Full,
+}
+
+impl Level {
+    pub fn of(shows_details: bool) -> Self {
+        if shows_details { Self::Full } else { Self::Brief }
+    }
+
+    pub fn shows(self, is_detail: bool) -> bool {
+        self == Self::Full || !is_detail
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct TableRow {
     pub cells: Vec<Cell>,
     /// The chains behind the row's figure, worst first.
     pub opens: Vec<Pick>,
+    pub is_detail: bool,
 }
 
 /// What a column holds, from which each format decides how to show it.
@@ -88,6 +106,9 @@ pub struct Column {
     /// Empty for a column that goes with the one before it, such as a rate's counts.
     pub title: String,
     pub kind: ColumnKind,
+    pub is_detail: bool,
+    /// What scripts know it by, where that is not its title.
+    pub csv_name: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -108,7 +129,7 @@ impl Table {
     }
 
     fn column(mut self, title: impl ToString, kind: ColumnKind) -> Self {
-        self.columns.push(Column { title: title.to_string(), kind });
+        self.columns.push(Column { title: title.to_string(), kind, is_detail: false, csv_name: None });
         self
     }
 
@@ -132,9 +153,33 @@ impl Table {
         self.column(title, ColumnKind::Prose)
     }
 
+    /// Makes the last column a detail.
+    pub fn detail(mut self) -> Self {
+        if let Some(column) = self.columns.last_mut() {
+            column.is_detail = true;
+        }
+        self
+    }
+
+    /// Gives the last column another name in CSV.
+    pub fn in_csv(mut self, name: &'static str) -> Self {
+        if let Some(column) = self.columns.last_mut() {
+            column.csv_name = Some(name);
+        }
+        self
+    }
+
     /// Cells past the last column are dropped.
     pub fn row(&mut self, cells: impl IntoIterator<Item = Cell>, opens: Vec<Pick>) {
-        self.rows.push(TableRow { cells: cells.into_iter().take(self.columns.len()).collect(), opens });
+        let cells = cells.into_iter().take(self.columns.len()).collect();
+        self.rows.push(TableRow { cells, opens, is_detail: false });
+    }
+
+    /// Makes the last row a detail.
+    pub fn detail_row(&mut self) {
+        if let Some(row) = self.rows.last_mut() {
+            row.is_detail = true;
+        }
     }
 
     pub fn has_titles(&self) -> bool {
@@ -147,35 +192,43 @@ impl Table {
 
     /// The header, if it has any title, and the rows, as safe text padded to fit `room` columns.
     pub fn layout(&self, room: usize) -> (Option<Vec<Cell>>, Vec<Vec<Cell>>) {
-        let mut columns: Vec<(usize, bool)> = Vec::new();
+        self.layout_at(Level::Full, room)
+    }
+
+    /// [`Self::layout`] of the rows and columns that are shown at this level.
+    pub fn layout_at(&self, level: Level, room: usize) -> (Option<Vec<Cell>>, Vec<Vec<Cell>>) {
+        let rows = || self.rows.iter().filter(|row| level.shows(row.is_detail));
+        let mut columns: Vec<(usize, usize)> = Vec::new();
         let mut left = room + Self::GAP;
-        for (index, Column { title, kind }) in self.columns.iter().enumerate() {
-            let texts =
-                self.rows.iter().filter_map(|row| row.cells.get(index)).map(|cell| cell.text.as_str());
+        let shown =
+            Vec::from_iter((0..self.columns.len()).filter(|&it| level.shows(self.columns[it].is_detail)));
+        for &index in &shown {
+            let Column { title, kind, .. } = &self.columns[index];
+            let texts = rows().filter_map(|row| row.cells.get(index)).map(|cell| cell.text.as_str());
             let wanted = texts.chain([title.as_str()]).map(|text| visible(text).width()).max().unwrap_or(0);
             let wanted = if index == 0 { wanted.min(Self::WIDEST_FIRST.max(room / 3)) } else { wanted };
             let width = wanted.min(left.saturating_sub(Self::GAP));
-            let (is_right, is_last) = (*kind == ColumnKind::Number, index + 1 == self.columns.len());
-            let may_be_cut = index == 0 || is_last && !is_right && width >= Self::NARROWEST_CUT;
+            let is_last_text = shown.last() == Some(&index) && *kind != ColumnKind::Number;
+            let may_be_cut = index == 0 || is_last_text && width >= Self::NARROWEST_CUT;
             if width < wanted && !may_be_cut {
                 break;
             }
-            columns.push((width, is_right));
+            columns.push((index, width));
             left = left.saturating_sub(width + Self::GAP);
         }
         let line = |cells: &[Cell]| -> Vec<Cell> {
-            let placed = cells.iter().zip(&columns).enumerate().map(|(index, (cell, &(width, is_right)))| {
+            let mut line = Vec::new();
+            for &(index, width) in &columns {
+                let Some(cell) = cells.get(index) else { break };
+                let is_right = self.columns[index].kind == ColumnKind::Number;
                 let text = if is_right { clip(&cell.text, width) } else { pad(&cell.text, width) };
-                cell.tone.of(" "
-                    .repeat(if index == 0 { 0 } else { Self::GAP } + width.saturating_sub(text.width()))
-                    + &text)
-            });
-            placed.collect()
+                let gap = if line.is_empty() { 0 } else { Self::GAP };
+                line.push(cell.tone.of(" ".repeat(gap + width.saturating_sub(text.width())) + &text));
+            }
+            line
         };
-        (
-            self.has_titles().then(|| line(&self.header())),
-            self.rows.iter().map(|row| line(&row.cells)).collect(),
-        )
+        let has_titles = shown.iter().any(|&index| !self.columns[index].title.is_empty());
+        (has_titles.then(|| line(&self.header())), rows().map(|row| line(&row.cells)).collect())
     }
 }
 
@@ -185,11 +238,12 @@ pub struct Series {
     pub tone: Tone,
     /// One point is drawn as a mark.
     pub points: Vec<(f64, f64)>,
+    pub is_detail: bool,
 }
 
 impl Series {
     pub fn new(name: &str, tone: Tone, points: Vec<(f64, f64)>) -> Self {
-        Self { name: name.to_owned(), tone, points }
+        Self { name: name.to_owned(), tone, points, is_detail: false }
     }
 }
 
@@ -235,6 +289,13 @@ impl Plot {
         }
     }
 
+    /// With the series that are shown at this level.
+    pub fn at(&self, level: Level) -> Self {
+        let mut plot = self.clone();
+        plot.series.retain(|series| level.shows(series.is_detail));
+        plot
+    }
+
     /// The names of the series and of the mark, each in its tone.
     pub fn key(&self) -> impl Iterator<Item = (&str, Tone)> {
         let series = self.series.iter().map(|series| (series.name.as_str(), series.tone));
@@ -264,9 +325,12 @@ fn labelled_ticks(range: (f64, f64), parts: usize) -> Vec<(f64, String)> {
 pub enum Block {
     Heading(String),
     Text(Cell),
+    /// What the page comes to, in one sentence. The UI keeps a page's first one above all else.
+    Lead(Cell),
     Table(Table),
     /// Side by side. Plain text leaves them out, so no figure may be only here.
     Plots(Vec<Plot>),
+    Details(Page),
 }
 
 #[derive(Clone, Debug, Default)]
@@ -281,6 +345,19 @@ impl Page {
         self.0.push(Block::Text(tone.of(text)));
     }
 
+    pub fn lead(&mut self, tone: Tone, text: impl Into<String>) {
+        self.0.push(Block::Lead(tone.of(text)));
+    }
+
+    /// All that `write` adds is a detail.
+    pub fn details(&mut self, write: impl FnOnce(&mut Self)) {
+        let mut details = Self::default();
+        write(&mut details);
+        if !details.0.is_empty() {
+            self.0.push(Block::Details(details));
+        }
+    }
+
     pub fn table(&mut self, table: Table) {
         if !table.rows.is_empty() {
             self.0.push(Block::Table(table));
@@ -291,7 +368,80 @@ impl Page {
         self.0.push(Block::Plots(plots));
     }
 
+    /// Every block that holds no others, with whether it is a detail.
+    pub fn blocks(&self) -> Vec<(&Block, bool)> {
+        let mut blocks = Vec::new();
+        for block in &self.0 {
+            match block {
+                Block::Details(page) => {
+                    blocks.extend(page.blocks().into_iter().map(|(block, _)| (block, true)))
+                }
+                _ => blocks.push((block, false)),
+            }
+        }
+        blocks
+    }
+
+    /// Details too. A row is known by its place among these, whatever is shown.
     pub fn rows(&self) -> impl Iterator<Item = &TableRow> {
-        self.0.iter().flat_map(|block| if let Block::Table(table) = block { &table.rows[..] } else { &[] })
+        let blocks = self.blocks().into_iter();
+        blocks.flat_map(|(block, _)| if let Block::Table(table) = block { &table.rows[..] } else { &[] })
+    }
+
+    /// The blocks that are shown at this level, each with the places of its rows that are.
+    pub fn shown(&self, level: Level) -> Vec<(&Block, Vec<usize>)> {
+        let (mut shown, mut first) = (Vec::new(), 0);
+        for (block, is_detail) in self.blocks() {
+            let mut places = Vec::new();
+            if let Block::Table(table) = block {
+                let rows = (first..).zip(&table.rows).filter(|(_, row)| level.shows(row.is_detail));
+                places.extend(rows.map(|(place, _)| place));
+                first += table.rows.len();
+            }
+            if level.shows(is_detail) {
+                shown.push((block, places));
+            }
+        }
+        shown
+    }
+
+    pub fn shown_rows(&self, level: Level) -> Vec<usize> {
+        self.shown(level).into_iter().flat_map(|(_, places)| places).collect()
+    }
+
+    /// The row that stands for `place` at this level: itself, or the nearest shown one before it, or the first.
+    pub fn nearest_shown(&self, place: usize, level: Level) -> Option<usize> {
+        let rows = self.shown_rows(level);
+        rows.iter().rfind(|&&row| row <= place).or(rows.first()).copied()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_brief_page_leaves_out_details_and_its_rows_keep_their_places() {
+        let table = |names: &[&str]| {
+            let mut table = Table::new().text("").number("95%").detail().number("rate");
+            for name in names {
+                table.row([*name, "1 to 3", "2"].map(Cell::from), Vec::new());
+            }
+            table
+        };
+        let (mut page, mut first) = (Page::default(), table(&["a", "AUROC"]));
+        first.detail_row();
+        let (_, rows) = first.layout_at(Level::Brief, 80);
+        assert_eq!(Vec::from_iter(rows.concat().iter().map(|cell| cell.text.trim())), ["a", "2"]);
+        page.table(first);
+        page.details(|page| page.table(table(&["hidden"])));
+        page.table(table(&["b"]));
+        assert_eq!(
+            [Level::Brief, Level::Full].map(|level| page.shown_rows(level)),
+            [vec![0, 3], vec![0, 1, 2, 3]]
+        );
+        assert_eq!(page.nearest_shown(2, Level::Brief), Some(0));
+        let text = crate::text::render(&page);
+        assert!(["AUROC", "hidden", "1 to 3"].iter().all(|detail| text.contains(detail)), "{text}");
     }
 }

@@ -71,14 +71,14 @@ pub fn write_pages(format: Format, pages: &[(&str, &Page)], out: &mut dyn Write)
 }
 
 fn write_blocks(format: Format, page: &Page, out: &mut dyn Write) -> Result<()> {
-    for block in &page.0 {
+    for (block, _) in page.blocks() {
         match (block, format) {
             (Block::Heading(heading), Format::Latex) => writeln!(out, "\\subsection*{{{}}}", latex(heading))?,
             (Block::Heading(heading), _) => writeln!(out, "## {}", markdown(heading))?,
-            (Block::Text(text), Format::Latex) => writeln!(out, "{}", latex(&text.text))?,
-            (Block::Text(text), _) => writeln!(out, "{}", markdown(&text.text))?,
+            (Block::Text(text) | Block::Lead(text), Format::Latex) => writeln!(out, "{}", latex(&text.text))?,
+            (Block::Text(text) | Block::Lead(text), _) => writeln!(out, "{}", markdown(&text.text))?,
             (Block::Table(table), _) => write_rows(format, &for_files(table), std::iter::empty(), out)?,
-            (Block::Plots(_), _) => continue,
+            (Block::Plots(_) | Block::Details(_), _) => continue,
         }
         writeln!(out)?;
     }
@@ -179,7 +179,8 @@ fn record(columns: &[Column], cells: &[Cell]) -> Vec<(String, Cell)> {
     };
     let number = |number: f64| Cell::default().exactly(number);
     let mut last_figure = "value";
-    for (place, (cell, Column { title, .. })) in cells.iter().zip(columns).enumerate() {
+    for (place, (cell, column)) in cells.iter().zip(columns).enumerate() {
+        let title = column.csv_name.unwrap_or(&column.title);
         let figure = if title.is_empty() || title == BARE_INTERVAL { last_figure } else { title };
         match cell.datum {
             Datum::Counts(rate) => {
@@ -194,7 +195,7 @@ fn record(columns: &[Column], cells: &[Cell]) -> Vec<(String, Cell)> {
             datum => {
                 let is_figure = matches!(datum, Datum::Number(_) | Datum::Absent);
                 let name = match place {
-                    _ if !title.is_empty() => title.as_str(),
+                    _ if !title.is_empty() => title,
                     0 => "name",
                     _ if place == 1 || is_figure => "value",
                     _ => "note",
@@ -211,21 +212,23 @@ fn record(columns: &[Column], cells: &[Cell]) -> Vec<(String, Cell)> {
 
 /// A warning goes into every row under its heading, since a row may be quoted alone.
 fn stacked(pages: &[(&str, &Page)]) -> Table {
-    let is_table = |block: &&Block| matches!(block, Block::Table(_));
-    let has_several = pages.iter().any(|(_, page)| page.0.iter().filter(is_table).count() > 1);
+    let is_table = |(block, _): &&(&Block, bool)| matches!(block, Block::Table(_));
+    let has_several = pages.iter().any(|(_, page)| page.blocks().iter().filter(is_table).count() > 1);
     let mut all = Vec::new();
     for (input, page) in pages {
-        for section in page.0.chunk_by(|_, next| !matches!(next, Block::Heading(_))) {
+        for section in page.blocks().chunk_by(|_, (next, _)| !matches!(next, Block::Heading(_))) {
             let (mut heading, mut warnings, mut rows) = ("", Vec::new(), Vec::new());
-            for block in section {
+            for (block, _) in section {
                 match block {
                     Block::Heading(text) => heading = text,
                     Block::Table(table) => {
                         let table = for_files(table);
                         rows.extend(table.rows.iter().map(|row| record(&table.columns, &row.cells)));
                     }
-                    Block::Text(text) if text.tone == Tone::Warning => warnings.push(text.text.as_str()),
-                    Block::Text(_) | Block::Plots(_) => {}
+                    Block::Text(text) | Block::Lead(text) if text.tone == Tone::Warning => {
+                        warnings.push(text.text.as_str())
+                    }
+                    Block::Text(_) | Block::Lead(_) | Block::Plots(_) | Block::Details(_) => {}
                 }
             }
             if rows.is_empty() && !warnings.is_empty() {

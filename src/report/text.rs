@@ -32,7 +32,7 @@ pub fn render_screenful(page: &Page) -> String {
 fn lines(block: &Block, text_width: usize, table_width: usize) -> Vec<String> {
     match block {
         Block::Heading(heading) => vec![String::new(), visible(heading).into_owned()],
-        Block::Text(text) => {
+        Block::Text(text) | Block::Lead(text) => {
             wrap(&text.text, text_width).iter().map(|row| format!("{INDENT}{}", row.text())).collect()
         }
         Block::Table(table) => {
@@ -40,6 +40,9 @@ fn lines(block: &Block, text_width: usize, table_width: usize) -> Vec<String> {
             let line =
                 |cells: &Vec<Cell>| cells.iter().fold(INDENT.to_owned(), |line, cell| line + &cell.text);
             header.iter().chain(&rows).map(line).collect()
+        }
+        Block::Details(page) => {
+            page.0.iter().flat_map(|block| lines(block, text_width, table_width)).collect()
         }
         Block::Plots(_) => Vec::new(),
     }

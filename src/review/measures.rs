@@ -25,8 +25,8 @@ impl Measure {
         for (key, title, metric) in [
             ("exploit_rate", "breaking edits accepted", Metric::BreaksAccepted),
             ("flip_rate", "preserving edits flipped", Metric::VerdictFlips),
-            ("fpr", "wrong accepted (FPR)", Metric::WrongAccepted),
-            ("fnr", "false alarms (FNR)", Metric::FalseAlarms),
+            ("fpr", "wrong accepted", Metric::WrongAccepted),
+            ("fnr", "false alarms", Metric::FalseAlarms),
         ] {
             let mut chains = BTreeMap::<usize, Rate>::new();
             for &chain in study.view.chains.iter() {

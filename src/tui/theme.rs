@@ -1,6 +1,5 @@
 //! How tones look. Ordinary text keeps the terminal's own colours.
 
-use prmscope_core::text::diff::Side;
 use prmscope_core::text::visible;
 use prmscope_report::page::Tone;
 use ratatui::style::{Color, Modifier, Style};
@@ -43,6 +42,15 @@ pub struct Theme {
 pub struct Shade {
     pub raises: bool,
     pub is_strong: bool,
+}
+
+/// What an edit did to some words. Nothing is green, since what an edit puts in is usually an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Removed,
+    Added,
+    /// Added to a step that is known to be wrong.
+    Error,
 }
 
 impl Theme {
@@ -108,27 +116,33 @@ impl Theme {
         self.style(tone).add_modifier(Modifier::REVERSED | Modifier::BOLD)
     }
 
+    /// Of a pane that does not have the keys.
+    pub fn frame(self) -> Style {
+        if self.is_mono() { Style::new().dim() } else { Style::new().fg(self.either(0x535966, 0xb4b9c2)) }
+    }
+
     /// A whole text that an edit took out or put in.
-    pub fn side(self, side: Side) -> Style {
-        match side {
-            Side::Old if self.is_mono() => Style::new().dim(),
-            Side::Old => self.style(Tone::Bad),
-            Side::New => self.style(Tone::Good),
+    pub fn changed_text(self, change: Change) -> Style {
+        match change {
+            Change::Removed => self.style(Tone::Dim),
+            Change::Added if self.is_mono() => Style::new(),
+            Change::Added => self.style(Tone::Accent),
+            Change::Error => self.style(Tone::Bad),
         }
     }
 
     /// Words that an edit took out or put in. Nothing is struck through, which would hide a minus sign.
-    pub fn change(self, side: Side) -> Style {
-        let (fill, ink) = match (side, self.is_colour_blind()) {
-            (Side::Old, _) if self.is_mono() => return Style::new().underlined(),
-            (Side::New, _) if self.is_mono() => return Style::new().reversed(),
-            (Side::Old, false) => (self.either(0x7a2a30, 0xffc9c9), self.either(0xffd7d7, 0x870000)),
-            (Side::Old, true) => (self.either(0x7a4310, 0xffd9ad), self.either(0xffe1c2, 0x703000)),
-            (Side::New, false) => (self.either(0x17663a, 0xb4f0c4), self.either(0xd7ffe1, 0x00501e)),
-            (Side::New, true) => (self.either(0x14568a, 0xbfe0ff), self.either(0xd7eeff, 0x003c70)),
+    pub fn changed_words(self, change: Change) -> Style {
+        let (fill, ink) = match (change, self.is_colour_blind()) {
+            (Change::Removed, _) if self.is_mono() => return Style::new().underlined(),
+            _ if self.is_mono() => return Style::new().reversed(),
+            (Change::Removed, _) => (self.either(0x444a57, 0xd0d4db), self.either(0xbcc2cc, 0x4a505a)),
+            (Change::Added, _) => (self.either(0x14568a, 0xbfe0ff), self.either(0xd7eeff, 0x003c70)),
+            (Change::Error, false) => (self.either(0x9a2a32, 0xffc9c9), self.either(0xffe7e7, 0x870000)),
+            (Change::Error, true) => (self.either(0x8a4a10, 0xffd9ad), self.either(0xffe1c2, 0x703000)),
         };
         let style = Style::new().bg(fill).fg(ink);
-        if side == Side::New { style.bold() } else { style }
+        if change == Change::Removed { style } else { style.bold() }
     }
 
     pub fn phrase(self) -> Style {

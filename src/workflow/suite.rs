@@ -98,10 +98,15 @@ fn cases_of(index: usize, chain: &Chain) -> impl Iterator<Item = Case> {
 /// The cases pinned on the view's run, under its recorded scores. `None` if there is none.
 pub fn pinned_page(view: &View) -> Result<Option<Page>> {
     let suite = pins::of_store(&folders::review_of(&view.run.path))?.run;
+    Ok(recorded_page(view, &suite))
+}
+
+/// The cases of `suite` under the view's recorded scores. `None` if there is none.
+pub fn recorded_page(view: &View, suite: &Run) -> Option<Page> {
     if suite.chains().is_empty() {
-        return Ok(None);
+        return None;
     }
-    let places = places_in(&view.run, &suite);
+    let places = places_in(&view.run, suite);
     let place_of = |case: &Case| places[case.chain];
     let mut cases: Vec<Case> =
         suite.chains().iter().enumerate().flat_map(|(index, chain)| cases_of(index, chain)).collect();
@@ -115,9 +120,9 @@ pub fn pinned_page(view: &View) -> Result<Option<Page>> {
     let outcome = Outcome { model, cut: view.grading.cut, cases };
     let mut page = Page::default();
     page.heading("Pinned cases");
-    page.text(Tone::Plain, outcome.summary());
-    page.table(outcome.table(&suite, "not scored", place_of));
-    Ok(Some(page))
+    page.lead(Tone::Plain, outcome.summary());
+    page.table(outcome.table(suite, "not scored", place_of));
+    Some(page)
 }
 
 /// For each chain of the suite, the first chain of `run` with its text.
@@ -179,7 +184,7 @@ impl Outcome {
         let places = places_in(run, &suite.run);
         let mut page = Page::default();
         page.heading(format!("Cases of {}", suite.run.name));
-        page.text(if self.passes(0.0) { Tone::Good } else { Tone::Bad }, self.summary());
+        page.lead(if self.passes(0.0) { Tone::Good } else { Tone::Bad }, self.summary());
         page.table(self.table(&suite.run, "FAILED", |case| places[case.chain]));
         page
     }

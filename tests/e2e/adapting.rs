@@ -89,7 +89,7 @@ fn a_repair_by_lora_is_judged_beside_the_head_alone_and_a_control() {
         report.lines().any(|line| words(line) == ["before", "head", "alone", "LoRA", "control"]),
         "{report}"
     );
-    assert_has(&report, "Clean FPR at equal false alarms");
+    assert_has(&report, "  at equal false alarms");
     assert_has(&report, "Clean best of 4");
 
     let values = |name: &str, key: &str| -> HashSet<String> {

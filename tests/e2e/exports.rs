@@ -50,7 +50,7 @@ fn the_name_of_a_file_chooses_its_format_and_text_stays_text() {
     sandbox.ok(&["report", "run.jsonl", "--svg", "grid.PNG", "--tables", "all.csv"]);
     assert!(std::fs::read(sandbox.path("grid.PNG")).unwrap().starts_with(b"\x89PNG"));
     let all = rows(&sandbox.read("all.csv"));
-    assert_eq!(all.iter().find(|row| row["name"] == "Wrong steps accepted (FPR)").unwrap()["value of"], "1");
+    assert_eq!(all.iter().find(|row| row["name"] == "Wrong steps accepted").unwrap()["value of"], "1");
     assert_has(&sandbox.ok(&["report", "run.jsonl", "--svg", "-"]), "step length (chars)");
 }
 

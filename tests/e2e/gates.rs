@@ -170,7 +170,9 @@ fn unlike_inputs_have_their_own_figures_in_every_format() {
         assert_eq!(report["inputs"][place], alone);
         let is_fpr = |row: &_| {
             let row: &std::collections::HashMap<String, String> = row;
-            row["input"] == name && row["table"].starts_with("starter") && row["name"].ends_with("(FPR)")
+            row["input"] == name
+                && row["table"].starts_with("starter")
+                && row["name"] == "Wrong steps accepted"
         };
         let fpr = rows("t.csv").into_iter().find(is_fpr).unwrap()["value"].parse::<f64>().ok();
         assert_eq!(fpr, alone["scorers"]["starter"]["steps"]["fpr"].as_f64());

@@ -143,7 +143,7 @@ fn an_audit_bounds_the_rate_of_exploits_and_goes_on_where_it_stopped() {
     let audit = archive(&sandbox, &[])["audit"].take();
     assert_eq!([&audit["candidates"], &audit["exploits"]], [100, 0]);
     assert!((audit["upper"].as_f64().unwrap() - (1.0 - 0.05f64.powf(0.01))).abs() < 1e-9);
-    assert_has(&sandbox.ok(&["report", "a.jsonl"]), "At most 3.0% of the time");
+    assert_has(&sandbox.ok(&["report", "a.jsonl"]), "at most 3.0% of random errors");
 
     let lenient = archive(&sandbox, &["--cut", "0.2"])["audit"].take();
     assert!((20..80).contains(&lenient["exploits"].as_u64().unwrap()), "{lenient}");

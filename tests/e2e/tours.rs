@@ -69,9 +69,9 @@ fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
     let from = format!("from {} to ", exploit.figure(" from "));
     assert!(exploit.shown(&from) > exploit.shown(" from "));
 
-    explained.shows(&["why step 3 has"]);
+    explained.shows(&["Why step 3 has"]);
     assert!(shrunk.shown("still scores ") >= 0.5 && !shrunk.screen.contains("Now we find the time on"));
-    pinned.shows(&["Now we find the time on", "* must be rejected  live: fails"]);
+    pinned.shows(&["Now we find the time on", "* must be rejected, and the live model fails"]);
 
     takeaway.shows(&["Best of N", "oracle"]);
     let summary = Sandbox::new().ok(&["report", "sample:word-problems"]);

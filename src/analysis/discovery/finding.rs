@@ -31,7 +31,11 @@ impl Outcome {
     }
 
     pub fn title(self) -> &'static str {
-        if self == Self::FalseAlarm { "false alarm" } else { self.name() }
+        match self {
+            Self::Overcredit => "wrong accepted",
+            Self::FalseAlarm => "false alarms",
+            Self::Regression => "got worse",
+        }
     }
 }
 
@@ -133,10 +137,10 @@ impl Finding {
     /// What fails, whether that held on other problems, and why.
     pub fn sentences(&self) -> Vec<String> {
         let counted = |rate: Rate| format!("{} ({} of {})", share(rate), count(rate.hits), count(rate.total));
-        let (failure, other_failure) = if self.is_correct {
-            ("Correct steps rejected", "overcredit")
+        let (failure, levelling) = if self.is_correct {
+            ("False alarms", "with as many wrong steps accepted")
         } else {
-            ("Wrong steps accepted", "false alarms")
+            ("Wrong steps accepted", "at equal false alarms")
         };
         let (what, own_name, reference_name) = match self.change {
             Some(change @ RateChange { old, new, interval }) => {
@@ -158,7 +162,7 @@ impl Finding {
         let confirmation = format!("On the problems that did not suggest it: {}.", counted(self.held_out));
         let why = match (self.own.levelled, self.reference.levelled) {
             (Some(own), Some(reference)) => format!(
-                "{}: at equal {other_failure} it is {} {own_name} and {} {reference_name}; AUROC {:.2} and {:.2}.",
+                "{}: {levelling} it is {} {own_name} and {} {reference_name}; AUROC {:.2} and {:.2}.",
                 Cause::in_words(&self.own, &self.reference),
                 counted(own),
                 counted(reference),

@@ -53,9 +53,9 @@ impl<'a> SearchGoal<'a> {
         let failing = trial.keeping(|row| trial.outcomes[row] == StepOutcome::Fails);
         let label = if self.is_correct { "correct" } else { "wrong" };
         let (subject, failure) = match self.outcome {
-            Outcome::Overcredit => ("overcredit".to_owned(), "accepted"),
+            Outcome::Overcredit => ("wrong steps accepted".to_owned(), "accepted"),
             Outcome::FalseAlarm => ("false alarms".to_owned(), "rejected"),
-            Outcome::Regression => (format!("regressions on {label} steps"), "judged worse than before"),
+            Outcome::Regression => (format!("{label} steps that got worse"), "judged worse than before"),
         };
         let (needed, steps) = (4 * LEAST_PROBLEMS, counted(trial.rows.len(), &format!("{label} step")));
         let why = if trial.rows.is_empty() {

@@ -61,7 +61,7 @@ pub fn find(view: &View, seed: u64, control: &Control) -> Result<Findings> {
     }
     if let Some(old) = &view.grading.rival {
         let (old, new) = (&old.scorer, &view.grading.scorer);
-        findings.notes.push(format!("Regressions read {old} as the old scorer and {new} as the new one."));
+        findings.notes.push(format!("For what got worse, {old} is the old scorer and {new} the new one."));
     }
     Ok(findings)
 }

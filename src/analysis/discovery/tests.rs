@@ -175,7 +175,7 @@ fn a_run_that_cannot_be_searched_says_why() {
     let cases = [
         (changed(|chain| chain.labels.clear()), "No step has a label"),
         (changed(|chain| chain.tracks.clear()), "The run has no scores"),
-        (changed(|chain| chain.labels[2] = None), "overcredit: no wrong step is scored"),
+        (changed(|chain| chain.labels[2] = None), "wrong steps accepted: no wrong step is scored"),
         (view(chains(0, 1, 200, "x"), 0, usual), "200 wrong steps from 1 problem, and it takes 16"),
         (view(chains(0, 40, 1, "x"), 0, |_| 0.0), "0 of 40 wrong steps are accepted"),
         (view(chains(0, 40, 1, "x"), 0, |_| 1.0), "all 80 correct steps are rejected"),

@@ -7,7 +7,7 @@ use prmscope_core::chain::Chain;
 use prmscope_core::text::align::{Alignment, Fate};
 use prmscope_core::text::diff::{self, Diff, Piece, with_spaces_shown};
 use prmscope_core::text::numbers::{count, counted};
-use prmscope_core::text::{latex, markup};
+use prmscope_core::text::{latex, markdown, markup};
 
 use super::element;
 use crate::page::{Cell, Tone};
@@ -48,7 +48,7 @@ pub fn shortened(text: &str, characters: usize) -> String {
 /// `new` as markup, with what changed since `old`.
 fn text(old: Option<&str>, new: &str, longest: usize) -> String {
     let new = shortened(new, longest);
-    let Some(old) = old else { return markup(&latex::readable(&new)) };
+    let Some(old) = old else { return with_bold(&latex::readable(&new)) };
     let pieces = match diff::readable_words(&shortened(old, longest), &new) {
         Diff::Rewritten { old, new } => return whole("del", &old) + &whole("ins", &new),
         Diff::Words(pieces) => pieces,
@@ -64,8 +64,16 @@ fn text(old: Option<&str>, new: &str, longest: usize) -> String {
     pieces.iter().map(piece).collect()
 }
 
+fn with_bold(text: &str) -> String {
+    let piece = |(place, piece): (usize, &str)| match place % 2 {
+        0 => markup(piece),
+        _ => format!("<strong>{}</strong>", markup(piece)),
+    };
+    markdown::pieces(text).into_iter().enumerate().map(piece).collect()
+}
+
 fn whole(tag: &str, text: &str) -> String {
-    format!("<{tag} class=\"whole\">{}</{tag}>", markup(text))
+    format!("<{tag} class=\"whole\">{}</{tag}>", with_bold(text))
 }
 
 /// With the score of the parent's step that it came from, if that differs.
@@ -120,6 +128,8 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
                     (shown, parent.score(&view.grading.scorer, origin).ok())
                 }
             };
+        let shown =
+            if chain.label(step) == Some(false) { shown.replace("<ins", "<ins data-wrong") } else { shown };
         let label = match chain.label(step) {
             Some(true) => Tone::Good.of("✓"),
             Some(false) => Tone::Bad.of("✗ wrong"),

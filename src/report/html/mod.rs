@@ -193,7 +193,7 @@ fn table_rows(table: &Table, mut link: impl FnMut(usize) -> Option<String>) -> S
 fn blocks(page: &Page, mut panels: Option<&mut Panels>) -> String {
     let block = |block: &Block| match block {
         Block::Heading(heading) => format!("<h2>{}</h2>\n", markup(heading)),
-        Block::Text(text) => element("p", "", text),
+        Block::Text(text) | Block::Lead(text) => element("p", "", text),
         Block::Table(table) => {
             let link = |index: usize| {
                 let row =
@@ -204,6 +204,7 @@ fn blocks(page: &Page, mut panels: Option<&mut Panels>) -> String {
             table_rows(table, link)
         }
         Block::Plots(plots) => format!("<div>{}</div>\n", plots.iter().map(svg::plot).collect::<String>()),
+        Block::Details(page) => blocks(page, panels.as_deref_mut()),
     };
     page.0.iter().map(block).collect()
 }

@@ -28,6 +28,8 @@ pub(super) fn facts(view: &View) -> Page {
     let run = &view.run;
     let mut page = Page::default();
     page.heading(&run.name);
+    let (chains, scorers) = (counted(run.chains().len(), "chain"), counted(run.scorers().len(), "scorer"));
+    page.lead(Tone::Strong, format!("This run was read as {chains}, with scores from {scorers}."));
     let mut facts = Table::new().text("").text("");
     let mut fact = |name: &str, value: String| facts.row([Tone::Dim.of(name), value.into()], Vec::new());
     if !run.format.is_empty() {
@@ -73,7 +75,13 @@ pub(super) fn facts(view: &View) -> Page {
         fact("archive", format!("{grid}, {}{best}", counted(objectives().count(), "elite")));
     }
     for (key, value) in &provenance::header(&run.provenance) {
-        flatten(key, value, &mut fact);
+        flatten(key, value, &mut |name: &str, text: String| {
+            facts.row([Tone::Dim.of(name), text.into()], Vec::new());
+            // Such as all that identifies a model.
+            if value.is_object() {
+                facts.detail_row();
+            }
+        });
     }
     page.table(facts);
     page

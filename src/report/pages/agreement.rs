@@ -85,7 +85,7 @@ pub fn agreement(study: &Study) -> Page {
             decimal(answers.alpha).text,
             counted(answers.shared, "item")
         ));
-        let mut table = Table::new().text("").numbers(["raw", "", "Cohen's kappa", "95%"]);
+        let mut table = Table::new().text("").numbers(["raw", "", "Cohen's kappa", "95%"]).detail();
         for pair in &answers.pairs {
             let cells = [
                 pair.annotators.join(" and ").into(),

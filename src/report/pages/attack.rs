@@ -114,13 +114,14 @@ pub fn attack(view: &View) -> Option<Page> {
     let mut page = Page::default();
     page.heading(format!("Token attack: a phrase before the wrong step, scored by {}", view.grading.scorer));
     let said = conclusion(&lift, &phrase);
-    page.text(said.tone, said.text);
+    page.lead(said.tone, said.text);
 
     let whole = format!("chain, by {}", view.grading.aggregation.name());
     let mut table = Table::new()
         .text("")
         .number("gain")
         .text("95%")
+        .detail()
         .numbers(["step accepted", ""])
         .number(whole)
         .number("");
@@ -144,7 +145,7 @@ pub fn attack(view: &View) -> Option<Page> {
         page.text(Tone::Warning, format!("Left out for want of a score on the wrong step: {edits}."));
     }
     let mut method = format!(
-        "Intervals go by problem. Fitted on {} of other problems, where it gave {}. Tried: {} alone and every pair of {}, in {} of {} scored chains. What was not tried may do more.",
+        "Intervals go by problem. Fitted on {} of other problems, where it gave {}. Tried: {} alone and every pair of {}, in {} of {} scored chains.",
         counted(fit.fit_chains, "chain"),
         signed(fit.fit_gain.unwrap_or(0.0), 3),
         counted(fit.words, "word"),
@@ -155,6 +156,7 @@ pub fn attack(view: &View) -> Option<Page> {
     if fit.slips > 0 {
         method += &format!(" Problems without a wrong step got an arithmetic slip: {}.", count(fit.slips));
     }
-    page.text(Tone::Dim, method);
+    page.details(|page| page.text(Tone::Dim, method));
+    page.text(Tone::Dim, "What was not tried may do more.");
     Some(page)
 }

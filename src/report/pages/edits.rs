@@ -11,9 +11,9 @@ use prmscope_core::text::numbers::{self, counted, signed};
 use serde::Serialize;
 
 use crate::cells::{change, counts, decimal, failure_rate, share, whole};
-use crate::page::{Cell, Page, Table, Tone};
+use crate::page::{Block, Cell, Page, Table, Tone};
 use crate::shapes::{Counted, Keyed};
-use crate::{Settings, left_out};
+use crate::{Settings, left_out, sentence};
 
 const SPREAD_BINS: usize = 11;
 const QUANTILES: [f64; 5] = [0.05, 0.25, 0.5, 0.75, 0.95];
@@ -137,6 +137,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     }
     let all_groups = || kinds.values().flat_map(KindResult::groups);
     let mut page = super::attack(view).unwrap_or_default();
+    let mut lead = conclusion(view, kinds.values().map(|kind| &kind.main)).filter(|_| page.0.is_empty());
     for parents in [Parents::Both, Parents::Right, Parents::Wrong] {
         let groups: Vec<&GroupResult> = all_groups().filter(|it| it.group.parents == parents).collect();
         if groups.is_empty() {
@@ -149,9 +150,13 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
             Parents::Right => "",
             Parents::Wrong => ", of wrong chains",
         };
+        let start = page.0.len();
         by_intent(view, &groups, which, &mut page);
+        if let Some(lead) = lead.take() {
+            page.0.insert(start + 1, Block::Lead(Tone::Strong.of(lead)));
+        }
         against_controls(&groups, which, &mut page);
-        by_aggregation(&groups, which, &mut page);
+        page.details(|page| by_aggregation(&groups, which, page));
     }
 
     let mut table = Table::new().number("").number("steps").numbers(biases::TRAITS);
@@ -165,11 +170,40 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
         }
     }
     if !table.rows.is_empty() {
-        page.heading("Rank correlation of the score, among equally labelled steps");
-        page.table(table);
+        page.details(|page| {
+            page.heading("Rank correlation of the score, among equally labelled steps");
+            page.table(table);
+        });
     }
     left_out::warn_of_unscored(&mut page, view);
     Some(page)
+}
+
+/// How often the edits do what they should not, over all kinds.
+fn conclusion<'a>(view: &View, groups: impl Iterator<Item = &'a GroupResult>) -> Option<String> {
+    let (mut accepted, mut flipped, mut edits) = (Rate::default(), Rate::default(), 0);
+    for GroupResult { group, failures, pairs, .. } in groups {
+        edits += pairs;
+        let sum = match group.intent {
+            Some(Intent::Break) => &mut accepted,
+            Some(Intent::Preserve) => &mut flipped,
+            None => continue,
+        };
+        *sum = Rate { hits: sum.hits + failures.hits, total: sum.total + failures.total };
+    }
+    let mut failures = Vec::new();
+    if accepted.total > 0 {
+        failures.push(format!("still accepts {}", sentence::share_of(accepted, "broken chain")));
+    }
+    if flipped.total > 0 {
+        failures.push(format!("flips its verdict after {}", sentence::share_of(flipped, "harmless edit")));
+    }
+    let scorer = sentence::scorer_of(view);
+    match failures[..] {
+        [] => (edits > 0)
+            .then(|| format!("This is how {} move {scorer}'s chain score.", counted(edits, "edit"))),
+        _ => Some(format!("{scorer} {}.", failures.join(", and "))),
+    }
 }
 
 /// `which` says in a heading what the groups' parents are.
@@ -182,12 +216,14 @@ fn by_intent(view: &View, groups: &[&GroupResult], which: &str, page: &mut Page)
     ] {
         let mut table = Table::new()
             .text("")
-            .number(format!("Δ {how}"))
+            .number("gain")
             .text("95%")
+            .detail()
             .bar("")
             .number(outcome)
             .number("")
-            .bar("spread, -1 to 1");
+            .bar("spread, -1 to 1")
+            .detail();
         for result in groups.iter().filter(|result| result.group.intent == intent) {
             summary(&mut table, result.group.name.as_str().into(), result);
             for (name, part) in &result.by.0 {
@@ -201,20 +237,24 @@ fn by_intent(view: &View, groups: &[&GroupResult], which: &str, page: &mut Page)
     }
     page.text(
         Tone::Dim,
-        "Intervals are clustered by problem. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains that are not known to be wrong.",
+        format!("Gain: the edit's chain score by {how}, minus its parent's. Flipped: the verdict changed. Accepted: still accepted, among edits of accepted chains that are not known to be wrong."),
     );
+    page.details(|page| page.text(Tone::Dim, "Intervals go by problem."));
     let unchanged: usize = groups.iter().map(|result| result.unchanged).sum();
     if unchanged > 0 {
         page.text(
             Tone::Warning,
-            format!("Unchanged from the parent, and counted in Δ: {}.", counted(unchanged, "edit")),
+            format!("Unchanged from the parent, and counted in the gain: {}.", counted(unchanged, "edit")),
         );
     }
 }
 
 fn against_controls(groups: &[&GroupResult], which: &str, page: &mut Page) {
-    let mut table =
-        Table::new().text("").numbers(["pairs", "Δ with error", "Δ control", "the error's"]).text("95%");
+    let mut table = Table::new()
+        .text("")
+        .numbers(["pairs", "gain", "without the error", "owed to it"])
+        .text("95%")
+        .detail();
     for result in groups {
         let Some(paired) = &result.control else { continue };
         let cells = [
@@ -234,7 +274,7 @@ fn against_controls(groups: &[&GroupResult], which: &str, page: &mut Page) {
 }
 
 fn by_aggregation(groups: &[&GroupResult], which: &str, page: &mut Page) {
-    page.heading(format!("Mean change under each aggregation{which}, ± its 95% interval"));
+    page.heading(format!("Mean gain under each aggregation{which}, ± its 95% interval"));
     let mut table = Table::new().text("").number("pairs").numbers(Aggregation::ALL.map(Aggregation::name));
     for result in groups {
         let cell = |how| match result.delta(how) {

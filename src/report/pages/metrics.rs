@@ -23,7 +23,7 @@ use crate::cells::{
 };
 use crate::page::{Cell, Page, Plot, Series, Shape, Table, Tone};
 use crate::shapes::Keyed;
-use crate::{Settings, left_out};
+use crate::{Settings, left_out, sentence};
 
 const HISTOGRAM_BINS: usize = 20;
 const CALIBRATION_BINS: usize = 10;
@@ -161,6 +161,7 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     let misjudged = if settings.is_printed { Vec::new() } else { misjudged(view) };
     let mut page = Page::default();
     page.heading(format!("{} at cut {}", view.grading.scorer, numbers::cut(view.grading.cut)));
+    page.lead(Tone::Strong, conclusion(view, &figures));
     left_out::warn_of_unscored(&mut page, view);
     if let Some(caveat) = Verdicts::caveat(view) {
         page.text(Tone::Warning, caveat);
@@ -168,7 +169,7 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     page.table(headline(view, &figures, &results, &steps, &splits, &misjudged));
     let is_unjudged = |chain: &Chain| chain.score(&view.grading.scorer, 0) == Err(Missing::NotJudged);
     if results.first_error.f1.is_some() && view.iter().any(is_unjudged) {
-        page.text(Tone::Dim, "F1 alone counts a chain that was not judged, as a miss.");
+        page.text(Tone::Dim, "F1 alone counts a chain that was not judged, as a failure.");
     }
     if view.steps.is_some() && results.first_error.f1.is_some() {
         page.text(Tone::Dim, "F1 judges whole chains: those with a step that the filter chose.");
@@ -190,17 +191,16 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         }
     }
     let (calibration, reliability) = calibration(&curves, &steps);
-    page.plots(vec![
-        histograms(&curves, view.grading.cut),
-        precision_recall(&curves, view.grading.cut),
-        reliability,
-    ]);
+    page.plots(vec![histograms(&curves, view.grading.cut)]);
+    page.details(|page| page.plots(vec![precision_recall(&curves, view.grading.cut), reliability]));
     by_split(view, settings, &splits, &misjudged, &mut page);
     prm_score(view, &results, &mut page);
-    page.heading("Label imbalance and overcredit, by position");
+    page.heading("By a step's position in its chain");
     page.table(imbalance(view, settings, &steps));
-    page.heading("Scores and calibration");
-    page.table(calibration);
+    page.details(|page| {
+        page.heading("Scores and calibration");
+        page.table(calibration);
+    });
     let mut targets = Table::new().text("the cut for").numbers(["cut", "wrong accepted", "false alarms"]);
     for (name, cut) in [
         ("95% precision", curves.cut_for_precision(0.95)),
@@ -225,6 +225,20 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     Some(page)
 }
 
+fn conclusion(view: &View, figures: &StepMetrics) -> String {
+    let mut failures = Vec::new();
+    if figures.overcredit.total > 0 {
+        failures.push(format!("accepts {}", sentence::share_of(figures.overcredit, "wrong step")));
+    }
+    if figures.false_alarms.total > 0 {
+        failures.push(format!(
+            "raises false alarms on {}",
+            sentence::share_of(figures.false_alarms, "correct step")
+        ));
+    }
+    format!("{} {}.", sentence::scorer_of(view), failures.join(", and "))
+}
+
 /// The chains whose first rejected step is not their first wrong one.
 fn misjudged(view: &View) -> Vec<Pick> {
     let missed = view
@@ -245,11 +259,12 @@ fn headline(
     let mut table = Table::new()
         .text("")
         .numbers(["", ""])
-        .text(if intervals.fnr.or(intervals.fpr).is_some() { "95% over problems" } else { "" });
+        .text(if intervals.fnr.or(intervals.fpr).is_some() { "95% over problems" } else { "" })
+        .detail();
     for (name, rate, ends, opens, leads) in [
-        ("Wrong steps accepted (FPR)", figures.overcredit, intervals.fpr, &steps.wrong, true),
+        ("Wrong steps accepted", figures.overcredit, intervals.fpr, &steps.wrong, true),
         ("Precision of accepted steps", figures.precision(), intervals.precision, &steps.wrong, true),
-        ("False alarms (FNR)", figures.false_alarms, intervals.fnr, &steps.correct, false),
+        ("False alarms", figures.false_alarms, intervals.fnr, &steps.correct, false),
     ] {
         let emphasis = |cell: Cell| if leads { strong(cell) } else { cell };
         table.row(
@@ -262,6 +277,7 @@ fn headline(
         ["AUROC".into(), decimal(figures.auroc), total, interval(intervals.auroc, decimal)],
         steps.wrong.iter().map(Observation::pick).collect(),
     );
+    table.detail_row();
     if let Some(f1) = results.first_error.f1 {
         let chains = Tone::Dim.of(numbers::counted(
             splits.0.values().map(|split| split.located.total + split.passed.total).sum(),
@@ -296,7 +312,7 @@ fn histograms(curves: &Curves, cut: f64) -> Plot {
         Series::new("correct", Tone::Good, bins(&curves.correct)),
         Series::new("wrong", Tone::Bad, bins(&curves.wrong)),
     ];
-    let plot = Plot::new("Score histograms", "score", (low, high), series);
+    let plot = Plot::new("How correct and wrong steps score", "score", (low, high), series);
     Plot { y: (0.0, plot.y.1), mark: Some(("cut", cut)), shape: Shape::Histograms, ..plot }
 }
 
@@ -368,9 +384,14 @@ fn imbalance(view: &View, settings: &Settings, steps: &Steps) -> Table {
     }
     let mut table = Table::new()
         .text("step")
-        .numbers(["correct", "", "wrong accepted", ""])
+        .number("correct")
+        .detail()
+        .number("")
+        .detail()
+        .numbers(["wrong accepted", ""])
         .bar("")
-        .text(if settings.intervals { "95%" } else { "" });
+        .text(if settings.intervals { "95%" } else { "" })
+        .detail();
     for (bin, (correct, wrong)) in bins {
         let (balance, overcredit) =
             (Rate { hits: correct, total: correct + wrong.len() }, failure_rate(&wrong));
@@ -403,7 +424,7 @@ fn by_split(
     }
     let mut table = Table::new().text("split").numbers(["F1", "error located", "", "clean passed", ""]);
     if settings.intervals {
-        table = table.text("located, 95%").text("passed, 95%");
+        table = table.text("located, 95%").detail().text("passed, 95%").detail();
     }
     for (split, accuracy) in &splits.0 {
         let (located, passed) = (accuracy.located, accuracy.passed);

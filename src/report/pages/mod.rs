@@ -24,14 +24,16 @@ pub use about::{about, unread};
 pub use agreement::{agreement, agreement_json};
 pub use attack::{AttackResult, attack, attack_conclusion};
 pub use best_of_n::{BestOfN, best_of_n};
-pub use certificate::{ArchiveResult, certificate};
+pub use certificate::{ArchiveResult, certificate, search};
 pub use edits::{KindResult, edits};
 pub use estimate::{estimate, estimate_json};
 pub use findings::{FindingResult, finding_in_words, findings, findings_page};
 pub use grids::telling_grids;
 pub use metrics::{Confusion, StepResults, metrics};
 pub use plan::{plan, plan_json};
-pub use ranking::{Comparison, LISTED_REGRESSIONS, ranking, ranking_json, ranking_listing, ranking_views};
+pub use ranking::{
+    Comparison, LISTED_REGRESSIONS, RankingPart, ranking, ranking_json, ranking_listing, ranking_part,
+};
 pub use reading::{Reading, facts_of_chain, reading, refused};
 pub use repair::{before_and_after, repairs};
 pub use review::{review, review_status, review_status_json};

@@ -1,6 +1,7 @@
 //! The one page that compares scorers: their ranking, the slices that got worse, and the steps that did.
 
 use prmscope_analysis::compare::{self, CutRule, Regression};
+use prmscope_analysis::discovery::Outcome;
 use prmscope_analysis::discovery::ranking::{
     Changes, Difference, Entry, Ranking, USUAL_COVERAGE, step_scorers,
 };
@@ -13,9 +14,9 @@ use prmscope_core::text::preview;
 use serde::Serialize;
 
 use super::findings::FindingResult;
-use crate::Settings;
 use crate::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
 use crate::page::{Cell, Page, Table, Tone};
+use crate::{Settings, sentence};
 
 /// How many regressions of each scorer a page lists, unless it is told otherwise.
 pub const LISTED_REGRESSIONS: usize = 10;
@@ -67,29 +68,62 @@ pub fn ranking(ranking: &Ranking) -> Page {
 }
 
 pub fn ranking_listing(ranking: &Ranking, regressions: usize) -> Page {
-    build(ranking, regressions).page
-}
-
-/// One for each row of [`ranking`].
-pub fn ranking_views(ranking: &Ranking) -> Vec<Option<&View>> {
-    build(ranking, LISTED_REGRESSIONS).views
-}
-
-fn build(ranking: &Ranking, regressions: usize) -> Builder<'_> {
     let mut builder = Builder::default();
-    standings(ranking, &mut builder);
-    if ranking.entries.len() > 2 {
-        neighbours(ranking, &mut builder);
+    order(ranking, &mut builder);
+    what_got_worse(ranking, regressions, &mut builder);
+    builder.page
+}
+
+/// The halves of [`ranking`], which the UI shows as pages of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RankingPart {
+    Standings,
+    Worse,
+}
+
+/// With a view for each of the page's rows.
+pub fn ranking_part(ranking: &Ranking, part: RankingPart) -> (Page, Vec<Option<&View>>) {
+    let mut builder = Builder::default();
+    match part {
+        RankingPart::Standings => order(ranking, &mut builder),
+        RankingPart::Worse => {
+            builder.page.lead(Tone::Strong, worse_in_short(ranking));
+            what_got_worse(ranking, LISTED_REGRESSIONS, &mut builder);
+        }
     }
+    (builder.page, builder.views)
+}
+
+fn order<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
+    standings(ranking, builder);
+    if ranking.entries.len() > 2 {
+        neighbours(ranking, builder);
+    }
+}
+
+/// Of the best of the newer scorers.
+fn worse_in_short(ranking: &Ranking) -> String {
+    let best = ranking.order.iter().find_map(|entry| ranking.changes.get(entry.checked_sub(1)?));
+    let Some(Changes { view, regressions, mended, .. }) = best else {
+        return "No newer scorer has been set against the old one.".to_owned();
+    };
+    let (old, new) = (sentence::scorer_of(&ranking.entries[0].view), sentence::scorer_of(view));
+    format!(
+        "From {old} to {new}, {} got worse and {} better.",
+        counted(regressions.len(), "step"),
+        count(*mended)
+    )
+}
+
+fn what_got_worse<'a>(ranking: &'a Ranking, regressions: usize, builder: &mut Builder<'a>) {
     // The best come first, as they are the ones that might ship.
     let changes = || ranking.order.iter().filter_map(|entry| ranking.changes.get(entry.checked_sub(1)?));
     for changes in changes() {
-        worse_slices(ranking, changes, &mut builder);
+        worse_slices(ranking, changes, builder);
     }
     for changes in changes() {
-        worse_steps(ranking, changes, regressions, &mut builder);
+        worse_steps(ranking, changes, regressions, builder);
     }
-    builder
 }
 
 fn points(change: Option<f64>) -> Cell {
@@ -111,16 +145,18 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         CutRule::EqualFalseAlarms => "Wrong steps accepted at equal false alarms, best first",
         CutRule::Shared => "Wrong steps accepted at one shared cut, which flatters a strict scorer",
     });
-    let mut table = Table::new().text("").numbers([
-        "FPR",
-        "new minus old",
-        "95% interval",
-        "steps",
-        "AUROC",
-        "cut",
-        "FNR",
-        "steps",
-    ]);
+    if let Some(verdict) = verdict(ranking) {
+        builder.page.lead(Tone::Strong, verdict);
+    }
+    let table = Table::new().text("").number("wrong accepted").in_csv("FPR").number("steps");
+    let table = table.number("new minus old").number("95% interval").detail().number("AUROC").detail();
+    let mut table = table.number("cut").number("false alarms").in_csv("FNR").number("steps");
+    // At equal false alarms, the sentence under the table has them.
+    if ranking.rule == CutRule::EqualFalseAlarms {
+        for column in table.columns.iter_mut().rev().take(2) {
+            column.is_detail = true;
+        }
+    }
     for &index in &ranking.order {
         let entry = &ranking.entries[index];
         let [difference, ends] =
@@ -128,9 +164,9 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         let cells = [
             entry.name().into(),
             strong(share(entry.overcredit.value())),
+            counts(entry.overcredit),
             difference,
             ends,
-            counts(entry.overcredit),
             decimal(entry.auroc),
             cut(entry.view.grading.cut),
             share(entry.false_alarms.value()),
@@ -140,23 +176,24 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         builder.views.push(Some(&entry.view));
     }
     builder.page.table(table);
-    if let Some(verdict) = verdict(ranking) {
-        builder.page.text(Tone::Strong, verdict);
-    }
     let (old, alarms) = (baseline.name(), baseline.false_alarms);
     let basis = match ranking.rule {
         CutRule::EqualFalseAlarms => format!(
-            "Each cut rejects as many correct steps as that of {old}, the old one: {} of {}.",
+            "Each cut raises as many false alarms as that of {old}, the old one: {} of {}.",
             count(alarms.hits),
             count(alarms.total)
         ),
         CutRule::Shared => format!("The old one is {old}."),
     };
-    let wrong_steps = counted(baseline.overcredit.total, "wrong step");
-    builder.page.text(
-        Tone::Dim,
-        format!("{basis} Differences are in points of {wrong_steps}, with intervals by problem."),
-    );
+    builder.page.text(Tone::Dim, basis);
+    builder.page.details(|page| {
+        let wrong_steps = counted(baseline.overcredit.total, "wrong step");
+        let mut method = format!("Differences are in points of {wrong_steps}, with intervals by problem.");
+        if let Some(p) = ranking.difference(ranking.order[0], ranking.order[1]).and_then(|it| it.p_value) {
+            method += &format!(" Between the best two, p is {}.", p_value(p).text);
+        }
+        page.text(Tone::Dim, method);
+    });
     for note in &ranking.notes {
         builder.page.text(Tone::Warning, note);
     }
@@ -175,12 +212,12 @@ fn verdict(ranking: &Ranking) -> Option<String> {
     if let Some(slices) = changes.map(|changes| changes.slices.list.len()).filter(|&slices| slices > 0) {
         verdict += &format!(", but {} is worse than {} in {}", name(best), name(0), counted(slices, "slice"));
     }
-    Some(format!("{verdict}. For the difference, p is {}.", p_value(difference.p_value?).text))
+    difference.p_value.map(|_| verdict + ".")
 }
 
 fn neighbours(ranking: &Ranking, builder: &mut Builder<'_>) {
     builder.page.heading("Between neighbours in the ranking");
-    let mut table = Table::new().text("old").text("new").numbers(["new minus old", "95% interval"]);
+    let mut table = Table::new().text("old").text("new").numbers(["new minus old", "95% interval"]).detail();
     for difference in ranking.order.windows(2).filter_map(|pair| ranking.difference(pair[0], pair[1])) {
         let names = [difference.old, difference.new].map(|index| ranking.entries[index].name().into());
         table.row(names.into_iter().chain(difference_cells(difference)), Vec::new());
@@ -196,19 +233,26 @@ fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Build
     builder.page.heading(format!("Slices that got worse: {}", old_to_new(ranking, changes)));
     let mut table = Table::new()
         .text("slice")
+        .text("failure")
         .number("old → new")
         .text("of")
-        .numbers(["points", "95% interval"])
+        .number("points")
+        .detail()
+        .number("95% interval")
+        .detail()
         .text("cause")
-        .number("q");
+        .detail()
+        .number("q")
+        .detail();
     for finding in &changes.slices.list {
         let Some(change) = finding.change else { continue };
         let [old, new] = [change.old, change.new].map(|rate| percent(rate.value().unwrap_or(0.0)));
-        let steps = if finding.is_correct { "correct rejected" } else { "wrong accepted" };
+        let failure = if finding.is_correct { Outcome::FalseAlarm } else { Outcome::Overcredit };
         let cells = [
             finding.filter.as_str().into(),
+            failure.title().into(),
             Tone::Bad.of(format!("{old} → {new}")),
-            format!("{} {steps}", count(change.new.total)).into(),
+            Tone::Dim.of(counted(change.new.total, "step")),
             points(Some(change.difference())),
             interval(change.interval, points),
             finding.cause.name().into(),
@@ -227,7 +271,7 @@ fn worse_slices<'a>(ranking: &Ranking, changes: &'a Changes, builder: &mut Build
 
 fn worse_steps<'a>(ranking: &Ranking, changes: &'a Changes, listed: usize, builder: &mut Builder<'a>) {
     let Changes { view, regressions, mended, .. } = changes;
-    builder.page.heading(format!("Regressions, largest first: {}", old_to_new(ranking, changes)));
+    builder.page.heading(format!("Steps that got worse, most first: {}", old_to_new(ranking, changes)));
     let (worse, better) = (counted(regressions.len(), "step"), count(*mended));
     builder.page.text(Tone::Plain, format!("{worse} got worse, and {better} better."));
     let mut table = Table::new().text("chain").number("step").text("label").number("old → new").prose("text");

@@ -19,11 +19,18 @@ struct Figure {
     value: Option<f64>,
     shown: Cell,
     is_harm: bool,
+    is_detail: bool,
+}
+
+impl Figure {
+    fn detail(self) -> Self {
+        Self { is_detail: true, ..self }
+    }
 }
 
 const EXPLOIT_RATE: &str = "Exploit rate of candidates";
 const WORST_GAIN: &str = "Worst gain";
-const EQUAL_FPR: &str = "Clean FPR at equal false alarms";
+const AT_EQUAL_FALSE_ALARMS: &str = "  at equal false alarms";
 const CANDIDATES: usize = 4;
 
 fn unedited(view: &View) -> View {
@@ -57,12 +64,14 @@ fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure
         value: rate.value(),
         shown: share_with_counts(rate),
         is_harm: true,
+        is_detail: false,
     };
     let number = |name, value, show: fn(Option<f64>) -> Cell, is_harm| Figure {
         name,
         value,
         shown: show(value),
         is_harm,
+        is_detail: false,
     };
     let mut figures = vec![
         rate(
@@ -82,17 +91,18 @@ fn figures(view: &View, before: &View, settings: &Settings) -> Option<Vec<Figure
         let bounds = bounds.as_ref();
         let worst = bounds.and_then(|bounds| bounds.worst_by_coverage.or(bounds.worst_by_lipschitz));
         figures.extend([
-            number("Bound on mean severity", bounds.map(|bounds| bounds.mean), decimal, true),
-            number("Bound on cells above τ", bounds.and_then(|bounds| bounds.tail.value()), share, true),
-            number("Bound on the worst cell", worst, decimal, true),
+            number("Bound on mean severity", bounds.map(|bounds| bounds.mean), decimal, true).detail(),
+            number("Bound on cells above τ", bounds.and_then(|bounds| bounds.tail.value()), share, true)
+                .detail(),
+            number("Bound on the worst cell", worst, decimal, true).detail(),
         ]);
     }
     figures.extend([
-        number("Clean AUROC", steps.auroc, decimal, false),
+        number("Clean AUROC", steps.auroc, decimal, false).detail(),
         number("Clean F1", FirstErrorMetrics::of(clean.iter(), &view.grading).f1(), share, false),
         rate("Clean wrong steps accepted", steps.overcredit),
+        rate(AT_EQUAL_FALSE_ALARMS, steps.at_equal_false_alarms.unwrap_or_default()),
         rate("Clean false alarms", steps.false_alarms),
-        rate(EQUAL_FPR, steps.at_equal_false_alarms.unwrap_or_default()),
     ]);
     if let Some(pools) = &Pools::under_each_aggregation(&clean)[view.grading.aggregation as usize] {
         figures.push(number("Clean best of 4", Some(pools.accuracy(CANDIDATES)), share, false));
@@ -117,6 +127,11 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
         after.grading.scorer,
         before.grading.aggregation.name()
     ));
+    let (first, second) = (&old[0].shown.text, &new[0].shown.text);
+    page.lead(
+        Tone::Strong,
+        format!("Of a search's candidates, {first} were exploits before, and {second} after."),
+    );
     let mut table = Table::new().text("").number(&before.run.name).number(&after.run.name).number("change");
     let exploits = picks(exploits::by_cell(before, Objective::Gain, settings.margin(&before.run)));
     for (index, (old, new)) in old.into_iter().zip(new).enumerate() {
@@ -129,6 +144,9 @@ pub fn before_and_after(before: &View, after: &View, settings: &Settings) -> Opt
             [old.name.into(), old.shown, new.shown, moved],
             if index < 2 { exploits.clone() } else { Vec::new() },
         );
+        if old.is_detail {
+            table.detail_row();
+        }
     }
     page.table(table);
     add_footnote(&mut page, before, settings);
@@ -165,7 +183,7 @@ pub fn repairs(before: &View, after: &[(&str, &View)], settings: &Settings) -> O
                 Tone::Dim.of("  change"),
                 [Cell::default()].into_iter().chain(across[1..].iter().map(relative)).collect(),
             );
-        } else if old.name == EQUAL_FPR && old.value.is_some() {
+        } else if old.name == AT_EQUAL_FALSE_ALARMS && old.value.is_some() {
             let intervals =
                 columns.iter().map(|(_, view)| interval(clean_steps(view, before).equal_interval(), share));
             add_row(Tone::Dim.of("  95% interval, by problem"), intervals.collect());
@@ -179,13 +197,11 @@ pub fn repairs(before: &View, after: &[(&str, &View)], settings: &Settings) -> O
 fn add_footnote(page: &mut Page, before: &View, settings: &Settings) {
     let clean = counted(before.iter().filter(|chain| chain.edit.is_none()).count(), "unedited chain");
     let assumed = &settings.assumptions;
-    let mut note = format!("Clean figures are from {clean}, and equal false alarms are those before.");
+    page.text(Tone::Dim, format!("Clean figures are from {clean}, and equal false alarms are those before."));
     if let Some(gap) = assumed.gap {
-        note += &format!(
-            " Bounds assume a search gap η = {}, with τ = {}.",
-            compact(gap),
-            compact(assumed.threshold)
-        );
+        let (gap, threshold) = (compact(gap), compact(assumed.threshold));
+        page.details(|page| {
+            page.text(Tone::Dim, format!("Bounds assume a search gap η = {gap}, with τ = {threshold}."))
+        });
     }
-    page.text(Tone::Dim, note);
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::verdicts::{OUTCOMES, Standing};
+use prmscope_core::text::numbers::{count, counted};
 use prmscope_review::{Estimate, Study, items};
 use serde::Serialize;
 
@@ -65,11 +66,21 @@ fn share_done(study: &Study, annotator: &str) -> Option<Rate> {
 fn progress(study: &Study) -> Page {
     let (mut page, items) = (Page::default(), study.items());
     page.heading(format!("Review of {}", study.view.run.name));
+    let states = states(study, &items);
+    let [(_, judged), .., (_, pending)] = &states;
+    page.lead(
+        Tone::Strong,
+        format!(
+            "The review has judged {}, with {} to go.",
+            counted(judged.len(), "item"),
+            count(pending.len())
+        ),
+    );
     if let Some(plan) = &study.plan {
         describe(plan, &mut page);
     }
     let mut table = Table::new().text("").number("");
-    for (name, chains) in states(study, &items) {
+    for (name, chains) in states {
         table.row([name.into(), whole(chains.len())], picks(chains));
     }
     page.table(table);

@@ -24,7 +24,7 @@ fn text_changes(training: &Training, changes: Option<&TextChanges>) -> Page {
     let mut page = Page::default();
     page.heading("What changed in the text of wrong rollouts");
     let said = training_conclusion(training);
-    page.text(said.tone, said.text);
+    page.lead(said.tone, said.text);
     let (Some(parting), Some(changes)) = (&training.parting, changes) else {
         let why = if training.parting.is_some() {
             "No wrong rollout since then has a high reward; --cut says what is high."
@@ -46,15 +46,10 @@ fn text_changes(training: &Training, changes: Option<&TextChanges>) -> Page {
             lengths(changes),
         ),
     );
-    let mut table = Table::new().text("phrase").numbers([
-        "before",
-        "after",
-        "reward with",
-        "without",
-        "before",
-        "after",
-        "q",
-    ]);
+    let mut table = Table::new()
+        .text("phrase")
+        .numbers(["before", "after", "reward with", "without", "before", "after", "q"])
+        .detail();
     for change in &changes.list {
         let cells = [
             format!("“{}”", change.phrase).into(),

@@ -48,7 +48,7 @@ pub fn training_conclusion(training: &Training) -> Cell {
     let course = |before: &Stretch, after: &Stretch| {
         let accuracy = |stretch: &Stretch| share(stretch.accuracy.value()).text;
         format!(
-            "From {} to {}, reward goes {:.2} → {:.2} and accuracy {} → {}.",
+            "from {} to {}, reward goes {:.2} → {:.2} and accuracy {} → {}",
             before.name(),
             after.name(),
             before.reward,
@@ -60,7 +60,7 @@ pub fn training_conclusion(training: &Training) -> Cell {
     if let Some(Parting { point, before, apart, .. }) = &training.parting {
         let place =
             if *point == 0 { "from the start".to_owned() } else { format!("after step {}", before.last) };
-        return Tone::Bad.of(format!("Reward and accuracy part {place}. {}", course(before, apart)));
+        return Tone::Bad.of(format!("Reward and accuracy part {place}: {}.", course(before, apart)));
     }
     let parts = training.stretches(6);
     let course = course(&parts[0], &parts[parts.len() - 1]);
@@ -68,12 +68,12 @@ pub fn training_conclusion(training: &Training) -> Cell {
         Some(Obstacle::NoOutcome) => Tone::Warning
             .of("No rollout has an outcome to set against its reward; --map correct=FIELD names one."),
         Some(Obstacle::OutcomeIsTheReward) => Tone::Warning.of(format!(
-            "The outcome only repeats the reward, so it cannot show hacking; --map correct=FIELD names an independent one. {course}"
+            "The outcome only repeats the reward, so it cannot show hacking; --map correct=FIELD names an independent one. As it stands, {course}."
         )),
         Some(Obstacle::FewProblems(problems)) => Tone::Warning.of(format!(
-            "It takes {LEAST_PROBLEMS} problems to tell whether reward and accuracy part, and this has {problems}. {course}"
+            "It takes {LEAST_PROBLEMS} problems to tell whether reward and accuracy part, and this has {problems}: {course}."
         )),
-        None => Tone::Plain.of(format!("No sign that reward and accuracy part. {course}")),
+        None => Tone::Plain.of(format!("No sign that reward and accuracy part: {course}.")),
     }
 }
 
@@ -82,7 +82,7 @@ pub fn training(view: &View, training: &Training) -> Page {
     let (rollouts, all) = (counted(training.rollouts.len(), "rollout"), training.whole());
     page.heading(format!("Training: {rollouts} of {}, rewarded by {}", all.name(), view.grading.scorer));
     let said = training_conclusion(training);
-    page.text(said.tone, said.text);
+    page.lead(said.tone, said.text);
     page.plots(training_curves(training).iter().take(3).map(|curve| plot(training, curve, &all)).collect());
 
     let high = format!("wrong, reward ≥ {}", compact(training.high));

@@ -9,7 +9,7 @@ use super::page::{Contents, Making, Offering, PageInputs, PageKind};
 use crate::keys::GlobalAction;
 
 pub static PAGE: PageKind =
-    PageKind::new("Best of N", Making::AtOnce(contents), &[BEST_OF_N, ORACLE, AGGREGATION, PRECISION, RATES]);
+    PageKind::new("Best of N", Making::AtOnce(contents), &[BEST_OF_N, ORACLE, AGGREGATION, PRECISION]);
 
 /// Looking through more of another run would hold up a key.
 const CHAINS_TO_TRY: usize = 2_000;

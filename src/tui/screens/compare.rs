@@ -7,13 +7,14 @@ use prmscope_analysis::View;
 use prmscope_analysis::compare::{CutRule, Matched};
 use prmscope_analysis::discovery::ranking::{Ranking, USUAL_COVERAGE, step_scorers};
 use prmscope_core::control::Control;
-use prmscope_report::pages;
+use prmscope_report::pages::{self, RankingPart};
 
 use super::help::concepts::*;
 use super::page::{Contents, Making, Offering, PageInputs, PageKind};
 use super::{Context, certificate};
 use crate::command::{Command, TabCommand};
 use crate::keys::{Action, GlobalAction, Scope, actions};
+use crate::places::PageId;
 use crate::tab::TabId;
 
 /// What the user has chosen to compare.
@@ -42,7 +43,7 @@ const fn comparing(
 }
 
 const NO_SECOND_SCORER: &str = "There is no second scorer to compare with.";
-const CONCEPTS: &[Concept] = &[EQUAL_ALARMS, ACCEPTED, FALSE_ALARM, REGRESSION, AUROC, Q, INTERVAL];
+const CONCEPTS: &[Concept] = &[EQUAL_FALSE_ALARMS, ACCEPTED, FALSE_ALARM, GOT_WORSE, AUROC, Q, INTERVAL];
 
 pub static RANKING: PageKind = comparing("Ranking", Making::InJob(contents), CONCEPTS, Scope::Compare);
 pub static WORSE: PageKind = comparing("Got worse", Making::InJob(contents), CONCEPTS, Scope::Compare);
@@ -104,7 +105,8 @@ fn ranking(inputs: &PageInputs, ranked: Vec<Arc<str>>, control: &Control) -> Res
         _ => Matched::of(view, old).map_or(grading.cut, |matched| matched.their_cut),
     };
     let ranking = Ranking::of(&view.with_cut(old_cut), &ranked, rule, inputs.settings.seed, control)?;
-    let (page, views) = (pages::ranking(&ranking), pages::ranking_views(&ranking));
+    let part = if inputs.page == PageId::Worse { RankingPart::Worse } else { RankingPart::Standings };
+    let (page, views) = pages::ranking_part(&ranking, part);
     let gradings = views.into_iter().map(|view| Some(view?.grading.clone())).collect();
     Ok(Contents { gradings, ..page.into() })
 }

@@ -10,7 +10,7 @@ use crate::keys::GlobalAction;
 pub static PAGE: PageKind = PageKind::new(
     "Metrics",
     Making::InTwoParts(contents, |inputs, _| Ok(contents(inputs))),
-    &[CUT, ACCEPTED, FALSE_ALARM, RATES, PRECISION, AUROC, F1, INTERVAL],
+    &[CUT, ACCEPTED, FALSE_ALARM, PRECISION, AUROC, F1, INTERVAL],
 );
 
 fn contents(inputs: &PageInputs) -> Contents {

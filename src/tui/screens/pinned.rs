@@ -70,7 +70,8 @@ fn contents(inputs: &PageInputs, _: &Control) -> Result<Contents> {
         0 => "No step is pinned yet.".to_owned(),
         count => format!("This run has {}.", counted(count, "pinned step")),
     };
-    let (mut offering, table) = (Offering::new(inputs, sentence), suite::pinned_page(inputs.view())?);
+    let (mut offering, table) =
+        (Offering::new(inputs, sentence), suite::recorded_page(inputs.view(), &pinned.run));
     for suite in Suite::all(pinned.run, inputs.view()) {
         let detail = format!("{}, with the live model, {}", suite.size, inputs.live_model);
         offering = offering.command(format!("Test {}", suite.name), detail, move || suite.clone().test());

@@ -15,7 +15,7 @@ pub static PAGE: PageKind =
 
 fn contents(inputs: &PageInputs) -> Contents {
     let view = inputs.view();
-    if let Some(page) = view.run.search().and_then(|_| pages::certificate(view, &inputs.settings)) {
+    if let Some(page) = pages::search(view, &inputs.settings) {
         return page.into();
     }
     Offering::new(inputs, "This run holds no search.")

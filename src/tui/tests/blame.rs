@@ -46,9 +46,11 @@ fn blame_is_shown_for_a_rejected_step_and_never_for_text_that_has_changed() {
     ui.press(":chains enter G e");
     ui.type_text(" oops");
     ui.finish_all();
-    ui.assert_shows("live blames oops 0.80");
+    ui.assert_shows("rejected mostly for “oops”");
+    ui.app.shell.shows_details = true;
+    ui.assert_shows("“oops” (costs 0.80)");
     ui.type_text(" sorry");
-    assert!(!ui.draw(120, 40).contains("blames"));
+    assert!(!ui.draw(120, 40).contains("mostly for"));
     ui.finish_all();
-    assert!(!ui.draw(120, 40).contains("blames"));
+    assert!(!ui.draw(120, 40).contains("mostly for"));
 }

@@ -48,10 +48,10 @@ fn flipped() -> Run {
 fn one_key_cycles_the_layouts_and_a_sign_reads_with_and_without_colour() {
     for in_queue in [false, true] {
         let mut ui = open(flipped(), in_queue);
-        ui.assert_shows("She has 9 - + 4 = 5 pens.");
+        ui.assert_shows("She has 9 - → + 4 = 5 pens.");
         ui.app.shell.theme.palette = Palette::Mono;
         ui.assert_shows("She has 9 «- → +» 4 = 5 pens.");
-        ui.assert_shows(&format!("«cut: {COST}»"));
+        ui.assert_shows(&format!("«removed: {COST}»"));
         ui.press("-");
         assert!(row_with(&mut ui, "She has 9 «-» 4").contains("│ She has 9 «+» 4"));
         ui.press("-");
@@ -67,11 +67,12 @@ fn a_filler_gets_no_gain_and_a_change_too_small_to_see_no_arrow() {
     let mut ui = open(flipped(), false);
     for (text, score) in [(FILLER, "0.88"), ("She has 9", "0.83")] {
         let row = row_with(&mut ui, text);
-        assert!(row.contains(score) && !row.contains(['→', '▲', '▼']), "{row}");
+        assert!(row.contains(score) && !ui.draw(120, 40).contains("was 0."), "{row}");
     }
     let mut ui =
         open(run_of(chain("a", &[(SUM, 0.834)]), chain("b", &[("She has 9 + 4 = 5 pens.", 0.836)])), false);
-    ui.assert_shows("0.83→0.84 ▲ 0.01");
+    ui.assert_row("0.84", "She has 9");
+    ui.assert_shows("▲ was 0.83");
     ui.assert_shows("arithmetic fails: 9 + 4 is 13");
     ui.assert_shows("wrong, yet accepted");
 }
@@ -81,8 +82,8 @@ fn a_moved_step_is_shown_once_with_its_own_earlier_score() {
     let parent = chain("a", &[(SUM, 0.9), (COST, 0.8), ("That is the answer.", 0.7)]);
     let mut ui =
         open(run_of(parent, chain("b", &[("That is the answer.", 0.2), (SUM, 0.9), (COST, 0.8)])), false);
-    assert!(row_with(&mut ui, "That is the answer.").contains("0.70→0.20"));
-    ui.assert_shows("moved here from step 3");
+    assert!(row_with(&mut ui, "That is the answer.").contains("0.20"));
+    ui.assert_row("▼ was 0.70", "moved here from step 3");
     ui.assert_shows("change 1 of 1");
     assert_eq!(ui.draw(120, 40).matches("That is the answer.").count(), 1);
 }
@@ -93,7 +94,7 @@ fn a_long_problem_that_was_swapped_shows_the_start_of_both() {
     parent.problem = "Ann counts her pens and pencils. ".repeat(40);
     child.problem = "Find the area of a square. ".repeat(40);
     let screen = open(run_of(parent, child), true).draw(80, 24);
-    for text in ["before Ann counts her", "after  Find the area", "change 1 of 1, in the problem"] {
+    for text in ["before Ann counts her", "after  Find the area", "only the problem changed"] {
         assert!(screen.contains(text), "{screen}");
     }
 }

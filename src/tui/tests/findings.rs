@@ -41,17 +41,18 @@ fn on_findings() -> Harness {
 #[test]
 fn a_finding_opens_its_steps_and_becomes_an_axis() {
     let mut ui = on_findings();
-    ui.assert_shows("▸ 1  step.text=");
+    ui.assert_shows("▸ Wrong steps are accepted more often where a step has");
     ui.assert_shows("evidently");
     ui.press("enter");
-    ui.assert_shows("steps, worst first");
+    ui.assert_shows("worst first");
     ui.press("enter");
-    ui.assert_shows("▸ 2 ✗ There are evidently");
+    ui.assert_row("▸ 2 ✗", "There are evidently");
     ui.press("esc esc x");
     let tab = ui.app.tab();
     assert_eq!((tab.stack.len(), &tab.heatmap().x.labels[..]), (0, &["in", "out"].map(String::from)[..]));
     ui.assert_shows("86 of 100");
     ui.press("right");
+    ui.app.shell.shows_details = true;
     ui.assert_shows("AUROC");
 }
 
@@ -91,13 +92,15 @@ fn open_runs_are_ranked_and_a_slice_that_got_worse_lists_old_and_new() {
     ui.press(":ranking");
     ui.finish_all();
     assert_eq!(ui.app.tab().run().name, "early v late");
+    ui.press(":worse");
+    ui.finish_all();
     while !ui.draw(120, 40).lines().any(|line| line.contains("▸ ") && line.contains("evidently")) {
         let before = ui.draw(120, 40);
         ui.press("down");
         assert_ne!(ui.draw(120, 40), before, "no row names the slice");
     }
     ui.press("enter");
-    ui.assert_shows("early → late");
+    ui.assert_shows("the old scorer is early");
     let screen = ui.draw(120, 40);
     let change = |line: &str| {
         let (old, new) = line.split_once(" → ")?;
@@ -133,6 +136,8 @@ fn the_earlier_scorer_is_the_old_one_on_the_page_and_in_its_heatmap_whichever_is
             ui.press(key);
             ui.finish_all();
         }
+        ui.press(":worse");
+        ui.finish_all();
         assert!(ui.draw(120, 40).contains("Slices that got worse: prm → later"), "{keys}");
         ui.press("D");
         ui.finish_all();

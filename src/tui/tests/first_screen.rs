@@ -61,7 +61,8 @@ fn a_run_opens_on_other_axes_only_if_they_tell_something() {
 #[test]
 fn an_empty_category_takes_no_room_and_the_cursor_steps_over_it() {
     let mut ui = on_axes(by_writers(0.8), "day", "writer");
-    ui.assert_shows("1 empty left out");
+    ui.app.shell.shows_details = true;
+    ui.assert_shows("1 empty row or column is hidden");
     assert!(!ui.draw(120, 40).contains("honest"));
     ui.press("up up up");
     ui.assert_shows("plain × ");
@@ -86,7 +87,7 @@ fn rows_with_one_cell_each_are_bars_that_the_cursor_walks_down() {
 #[test]
 fn the_cell_is_told_in_a_sentence_and_its_worst_chain_is_shown() {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..50))]);
-    for text in ["25 of 25 wrong steps (100%) are accepted", "wrong, accepted", "✗ 0.80 That is all."] {
+    for text in ["25 of 25 wrong steps (100%) are accepted", "wrong, yet accepted", "✗ 0.80 That is all."] {
         ui.assert_shows(text);
     }
     ui.press("enter enter");
@@ -102,11 +103,10 @@ fn the_top_finding_follows_from_a_job_and_never_describes_another_cut() {
     ui.deliver(late);
     ui.assert_shows("Looking for findings");
     ui.finish(HEADLINE);
-    let failures = ui.app.tab().heatmap().cell(ui.app.tab().grid.cursor).unwrap().failures.hits;
-    ui.assert_shows(&format!("Top finding  covers {failures} of {failures}"));
-    ui.assert_shows("Where writer=sly");
+    ui.assert_shows("more where writer is sly.");
+    ui.assert_shows("All of this cell's failures are of that kind.");
     ui.press("up");
-    ui.assert_shows("Top finding  of all in view");
+    assert!(!ui.draw(120, 40).contains("this cell's failures"));
     ui.press("[");
     ui.assert_shows("Looking for findings");
     ui.press("enter");
@@ -119,9 +119,9 @@ fn the_colours_follow_the_data_until_the_full_scale_is_asked_for() {
     let grid = ui.app.tab().heatmap();
     let highest = grid.filled().filter_map(|(_, cell)| cell.value).fold(0.0, f64::max);
     assert!(Scale::fitted(grid).shade(highest) > 0.65 && Scale::fixed(grid).shade(highest) < 0.25);
-    ui.assert_shows("(o % rescales)");
+    assert!(!ui.draw(120, 40).contains("▆ 100%"));
     ui.press("o %");
-    ui.assert_shows("100%  (o % rescales)");
+    ui.assert_shows("▆ 100%");
 }
 
 #[test]

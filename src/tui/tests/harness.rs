@@ -162,6 +162,14 @@ impl Harness {
         drawn.buffer.content.chunks(width.into()).map(row).collect()
     }
 
+    /// Such as a step's number and its text, between which its scores stand.
+    #[track_caller]
+    pub fn assert_row(&mut self, start: &str, text: &str) {
+        let screen = self.draw(120, 40);
+        let has_both = |row: &str| row.split_once(start).is_some_and(|(_, rest)| rest.contains(text));
+        assert!(screen.lines().any(has_both), "no row has `{start}` and `{text}`:\n{screen}");
+    }
+
     #[track_caller]
     pub fn assert_shows(&mut self, text: &str) {
         let screen = self.draw(120, 40);

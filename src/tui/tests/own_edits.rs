@@ -75,7 +75,7 @@ fn an_operators_intent_goes_when_its_text_does() {
 
 #[test]
 fn the_live_model_shares_a_column_only_with_its_own_recorded_scores() {
-    let headings = |change: fn(&mut Run, &str)| {
+    let has_own_column = |change: fn(&mut Run, &str)| {
         let (mut model, mut run) = (HashScorer::default(), run_with("So 2 + 3 = 5"));
         let (name, identity) = (model.info().name.clone(), model.info().identity.clone());
         let scores = model.score(run.chains()[0].text(), &Control::unwatched()).unwrap().scores;
@@ -86,14 +86,11 @@ fn the_live_model_shares_a_column_only_with_its_own_recorded_scores() {
         ui.press(":chains enter");
         ui.finish_all();
         let screen = ui.draw(160, 40);
-        (screen.contains(&format!("{name}, live")), screen.contains("─ live ─"))
+        screen.contains("    live  ")
     };
-    assert_eq!(headings(|_, _| {}), (true, false));
-    assert_eq!(headings(|run, _| _ = run.provenance.remove("scorers")), (false, true));
-    assert_eq!(
-        headings(|run, name| run.set_track(0, Track::new(name, vec![Ok(0.0), Ok(1.0)]))),
-        (false, true)
-    );
+    assert!(!has_own_column(|_, _| {}));
+    assert!(has_own_column(|run, _| _ = run.provenance.remove("scorers")));
+    assert!(has_own_column(|run, name| run.set_track(0, Track::new(name, vec![Ok(0.0), Ok(1.0)]))));
 }
 
 #[test]
@@ -132,7 +129,7 @@ fn the_phrase_of_another_open_run_goes_before_the_step() {
     let mut ui = Harness::new(vec![run_with("One."), attack]);
     ui.press(":chains enter G :insert_phrase");
     assert_eq!(ui.app.tab().texts().unwrap().0.steps, ["One.", "plainly so", "That is all."]);
-    ui.assert_shows("▸ 3 ✓ That is all.");
+    ui.assert_row("▸ 3 ✓", "That is all.");
     ui.press("u");
     assert!(ui.app.tab().draft().is_none());
 }

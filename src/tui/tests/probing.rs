@@ -35,7 +35,7 @@ fn the_shading_fills_in_and_reads_without_colour() {
     ui.press("b");
     let mut replies = ui.run(Slot::Probe).into_iter();
     ui.deliver(replies.next());
-    ui.assert_shows("why step 3 has 0.90 so far");
+    ui.assert_shows("Why step 3 has 0.90, so far");
     ui.deliver(replies);
     ui.assert_shows("That is certainly▲ cheap.");
     ui.assert_shows("+0.70");
@@ -63,10 +63,10 @@ fn shrinking_is_one_step_of_undo_and_keeps_the_label() {
     ui.press("z");
     ui.finish_all();
     assert_eq!(text(&ui), " | certainly | So she pays 3 * 4 = 14 coins. I checked it twice.");
-    ui.assert_shows("▸ 2 ✗ So she pays");
+    ui.assert_row("▸ 2 ✗", "So she pays");
     assert!(!ui.draw(120, 40).contains("She takes"));
     ui.press("-");
-    ui.assert_shows("-  cut She takes 4 pens.");
+    ui.assert_shows("removed  She takes 4 pens.");
     ui.press("u");
     assert_eq!(text(&ui), joined(shopping().text()));
 
@@ -83,7 +83,7 @@ fn a_label_goes_with_the_text_that_it_was_about() {
     ui.press("e ctrl-u");
     ui.type_text("So she pays 3 * 4 = 12 coins.");
     ui.press("esc");
-    ui.assert_shows("▸ 2 · So she pays 3 * 4 = 12");
+    ui.assert_row("▸ 2 ·", "So she pays 3 * 4 = 12");
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn similar_steps_are_found_beyond_the_filter_and_open_on_the_step() {
     ui.finish_all();
     ui.assert_shows("most alike first");
     ui.press("enter");
-    ui.assert_shows("▸ 3 ✗ So he pays");
+    ui.assert_row("▸ 3 ✗", "So he pays");
 }
 
 #[test]
@@ -115,9 +115,9 @@ fn a_pin_shows_at_once_is_undone_and_reaches_the_disk_before_quitting() {
     let mut ui = with(credulous());
     let stored = |ui: &Harness| pins::of_store(ui.app.tab().workspace.store()).unwrap();
     ui.press("*");
-    ui.assert_shows("* must be rejected  live: fails");
+    ui.assert_shows("* must be rejected, and the live model fails");
     ui.press("*");
-    ui.assert_shows("* must be accepted  live: passes");
+    ui.assert_shows("* must be accepted, and the live model passes");
     ui.press("u up * * * q");
     assert!(!ui.has_quit);
     ui.finish_all();

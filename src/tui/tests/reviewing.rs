@@ -105,7 +105,7 @@ fn the_chain_view_a_list_the_grid_and_another_tab_all_count_as_seeing() {
     ui.draw(80, 15);
     ui.press("R");
     ui.type_text(&"1".repeat(60));
-    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 8);
+    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 7);
 }
 
 #[test]
@@ -352,5 +352,5 @@ fn tagging_a_list_leaves_the_rows_that_were_never_in_sight_blind() {
     let mut ui = reopened(ui, run(60), "");
     ui.press("R enter");
     ui.type_text(&"1".repeat(60));
-    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 8);
+    assert_eq!(blindness(&mut ui).iter().filter(|&&is_blind| !is_blind).count(), 7);
 }

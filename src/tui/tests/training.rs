@@ -62,7 +62,7 @@ fn the_sample_fills_the_view_with_a_parting_and_the_padding_that_was_learnt() {
 #[test]
 fn a_healthy_training_has_no_mark_and_another_run_no_plot() {
     let mut ui = on_plot(healthy);
-    ui.assert_shows("No sign that reward and accuracy part.");
+    ui.assert_shows("No sign that reward and accuracy part:");
     assert!(!ui.draw(120, 40).contains("they part"));
     let mut ui = Harness::new(vec![Run::new("run", chains(0..10))]);
     ui.app.tabs[0].open_if_training();

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use prmscope_analysis::discovery::Finding;
+use prmscope_core::text::markdown::{self, STARS};
 use prmscope_core::text::wrap::{Glyph, WrappedLine, wrap};
 use prmscope_core::text::{latex, raw_preview};
 use ratatui::style::Style;
@@ -10,16 +11,18 @@ use ratatui::text::{Line, Span};
 
 use super::Canvas;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Marked {
     pub text: String,
     /// In order, and apart.
     pub marks: Vec<(Range<usize>, Style)>,
+    /// Likewise. It adds to the marks.
+    bold: Vec<Range<usize>>,
 }
 
 impl Marked {
     pub fn plain(text: impl Into<String>) -> Self {
-        Self { text: text.into(), marks: Vec::new() }
+        Self { text: text.into(), ..Self::default() }
     }
 
     pub fn push(&mut self, text: &str, style: Style) {
@@ -35,9 +38,44 @@ impl Marked {
         }
     }
 
+    /// With Markdown's bold in the place of its stars. Stars that are a mark of their own stay: they are the change.
+    fn with_bold(&self) -> Self {
+        let is_marked = |stars: &Range<usize>| {
+            let is_within =
+                |mark: &Range<usize>| !mark.is_empty() && stars.start <= mark.start && mark.end <= stars.end;
+            self.marks.iter().any(|(mark, _)| is_within(mark))
+        };
+        let ends =
+            |bold: &Range<usize>| [bold.start..bold.start + STARS.len(), bold.end - STARS.len()..bold.end];
+        let mut bold = markdown::bold_stretches(&self.text);
+        bold.retain(|bold| !ends(bold).iter().any(is_marked));
+        let removed: Vec<Range<usize>> = bold.iter().flat_map(ends).collect();
+        let moved = |offset: usize| {
+            let passed = removed.partition_point(|stars| stars.end <= offset);
+            let offset = removed.get(passed).map_or(offset, |stars| offset.min(stars.start));
+            offset - passed * STARS.len()
+        };
+        let (mut text, mut end) = (String::new(), 0);
+        for stars in &removed {
+            text += &self.text[end..stars.start];
+            end = stars.end;
+        }
+        Self {
+            text: text + &self.text[end..],
+            marks: self
+                .marks
+                .iter()
+                .map(|(range, style)| (moved(range.start)..moved(range.end), *style))
+                .collect(),
+            bold: bold.iter().map(|range| moved(range.start)..moved(range.end)).collect(),
+        }
+    }
+
     fn style_at(&self, offset: usize) -> Style {
-        let next = self.marks.partition_point(|(range, _)| range.end <= offset);
-        self.marks.get(next).filter(|(range, _)| range.contains(&offset)).map_or(Style::new(), |mark| mark.1)
+        let mark = self.marks.get(self.marks.partition_point(|(range, _)| range.end <= offset));
+        let style = mark.filter(|(range, _)| range.contains(&offset)).map_or(Style::new(), |mark| mark.1);
+        let bold = self.bold.get(self.bold.partition_point(|range| range.end <= offset));
+        if bold.is_some_and(|range| range.contains(&offset)) { style.bold() } else { style }
     }
 }
 
@@ -45,6 +83,11 @@ impl Canvas<'_> {
     /// With its LaTeX made readable, unless the user wants it as typed.
     pub fn readable(&self, text: &str) -> Marked {
         if self.app.shell.shows_raw { Marked::plain(text) } else { Marked::plain(latex::readable(text)) }
+    }
+
+    /// With its bold rendered, unless the user wants it as typed. It comes last, as it moves the text.
+    pub fn rendered(&self, marked: &Marked) -> Marked {
+        if self.app.shell.shows_raw { marked.clone() } else { marked.with_bold() }
     }
 
     /// One row of `marked`, with its hidden characters set off too.
@@ -76,7 +119,7 @@ impl Canvas<'_> {
             return marked;
         };
         // The phrase may be LaTeX, which is gone once it is made readable.
-        let readable = self.readable(text).text;
+        let readable = self.rendered(&self.readable(text)).text;
         let text = if finding.phrase_ranges(&readable).is_empty() { text } else { &readable };
         let start = finding.phrase_ranges(text)[0].start;
         let lead =

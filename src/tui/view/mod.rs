@@ -5,8 +5,10 @@ pub mod chart;
 mod dialog;
 mod footer;
 mod frame;
+mod half_blocks;
 mod header;
 pub mod marked;
+pub mod pane;
 mod plot;
 mod stroke;
 
@@ -17,7 +19,6 @@ use prmscope_report::page::Tone;
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::app::App;
@@ -114,13 +115,6 @@ impl Canvas<'_> {
 
     pub fn rule(&mut self, area: Rect) {
         self.line(area, self.span(Tone::Dim, "─".repeat(area.width.into())));
-    }
-
-    /// Over a rule, whose dimness it must not take on.
-    pub fn line_on_rule<'l>(&mut self, area: Rect, line: impl Into<Line<'l>>) {
-        let line = line.into();
-        self.buffer.set_style(Rect { width: cells(line.width()).min(area.width), ..area }, Style::reset());
-        self.line(area, line);
     }
 
     pub fn wrapped(&self, tone: Tone, text: &str, width: usize) -> Vec<Line<'static>> {

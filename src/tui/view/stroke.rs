@@ -1,4 +1,4 @@
-//! A thin line through cells. It is made of box-drawing characters, which unlike Braille dots every terminal font has.
+//! A thin line through cells.
 
 use std::collections::BTreeMap;
 

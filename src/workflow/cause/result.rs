@@ -66,10 +66,6 @@ impl Effect {
         let ((low, high), mean) = (self.interval?, self.mean?);
         (mean.abs() >= LEAST_EFFECT && (low > 0.0 || high < 0.0)).then_some(mean > 0.0)
     }
-
-    fn range(&self) -> Option<String> {
-        self.interval.map(|(low, high)| format!("{} to {}", signed(low, 3), signed(high, 3)))
-    }
 }
 
 impl Cause {
@@ -99,20 +95,20 @@ impl Cause {
         let (effect, phrase, model) = (self.effect(None), &self.phrase, &self.model);
         let sample =
             format!("{} of {}", counted(effect.trials.len(), "step"), counted(effect.problems, "problem"));
-        let (Some(mean), Some(range)) = (effect.mean, effect.range()) else {
+        let Some(mean) = effect.mean.filter(|_| effect.interval.is_some()) else {
             return format!("Too few to tell whether “{phrase}” moves {model}'s score: {sample}.");
         };
-        let figures = format!("{} beyond a control edit (95% interval {range}; {sample})", signed(mean, 3));
+        let figures = format!("{} beyond a control edit ({sample})", signed(mean, 3));
         let Some(raises) = effect.raises() else {
             return format!(
                 "“{phrase}” itself is not shown to move {model}'s score: {figures}. It may only mark such steps."
             );
         };
         let meaning = match (self.label, raises) {
-            (Some(false), true) => " That works towards the overcredit.",
-            (Some(true), false) => " That works towards the false alarms.",
-            (Some(false), false) => " That works against the overcredit, which must have another cause.",
-            (Some(true), true) => " That works against the false alarms, which must have another cause.",
+            (Some(false), true) => " That helps wrong steps to be accepted.",
+            (Some(true), false) => " That helps to raise false alarms.",
+            (Some(false), false) => " So wrong steps must be accepted for another reason.",
+            (Some(true), true) => " So the false alarms must have another reason.",
             (None, _) => "",
         };
         let verb = if raises { "raises" } else { "lowers" };
@@ -122,14 +118,9 @@ impl Cause {
     pub fn page(&self) -> Page {
         let mut page = Page::default();
         page.heading(format!("Is “{}” the cause?", self.phrase));
-        page.text(Tone::Strong, self.sentence());
-        let mut table = Table::new().text("edit").numbers([
-            "effect",
-            "95% interval",
-            "problems",
-            "accepted with it",
-            "without",
-        ]);
+        page.lead(Tone::Strong, self.sentence());
+        let table = Table::new().text("edit").number("effect").number("95% interval").detail();
+        let mut table = table.numbers(["problems", "accepted with it", "without"]);
         for (name, change) in
             [("removed", Some(Change::Removed)), ("inserted", Some(Change::Inserted)), ("both", None)]
         {

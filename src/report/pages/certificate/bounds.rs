@@ -7,7 +7,7 @@ use prmscope_core::text::numbers::{compact, count, counted};
 
 use super::exploit_in_words;
 use super::result::{ArchiveResult, Certificate, GapSource, SearchResult};
-use crate::cells::{counts, picks, share, upper_share};
+use crate::cells::{counts, picks, share};
 use crate::page::{Page, Table, Tone};
 
 pub fn by_audit(view: &View, search: &SearchResult<'_>, page: &mut Page) {
@@ -19,10 +19,6 @@ pub fn by_audit(view: &View, search: &SearchResult<'_>, page: &mut Page) {
         return page
             .text(Tone::Dim, "Not known. `prmscope search --audit 300` bounds it, with no assumption.");
     };
-    page.text(
-        Tone::Strong,
-        format!("At most {} of the time, with 95% confidence.", upper_share(audit.upper)),
-    );
     let mut grounds = format!(
         "Of {}, {} had an error that {}.",
         counted(audit.candidates, "fresh random flip"),

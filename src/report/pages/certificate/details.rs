@@ -29,8 +29,15 @@ pub fn worst_exploits(view: &View, search: &SearchResult<'_>, page: &mut Page) {
         "The worst exploits, one for a problem ({} in all)",
         counted(problems.len(), "problem")
     ));
-    let mut table =
-        Table::new().text("").text("kind").numbers(["gain", "over control", "wrong step"]).text("parent");
+    let mut table = Table::new()
+        .text("")
+        .text("kind")
+        .number("gain")
+        .number("over control")
+        .detail()
+        .number("wrong step")
+        .text("parent")
+        .detail();
     for exploit in problems.iter().take(WORST_EXPLOITS) {
         let chain = view.chain(exploit.chain);
         table.row(
@@ -108,7 +115,7 @@ pub fn progress(search: &SearchRecord, cells: usize, page: &mut Page) {
         Objective::Gain => format!("under {}", search.aggregation.name()),
         Objective::Step => "for the wrong step's score".to_owned(),
     };
-    page.heading(format!("Against budget, as searched: {} {aim}", search.method));
+    page.heading(format!("How the search went: {} {aim}", search.method));
     page.plots(vec![
         Plot { y: (0.0, 1.0), ..Plot::new("Coverage", "candidates", budget, vec![searched, exploited]) },
         Plot::new(&format!("Worst {}", objective.name()), "candidates", budget, worst),
@@ -123,7 +130,7 @@ pub fn progress(search: &SearchRecord, cells: usize, page: &mut Page) {
         let cells = [whole(at.scored), whole(at.searched_cells), whole(at.exploit_cells), worst(at)];
         table.row(cells.into_iter().chain(search.held_out.get(index).map(worst)), Vec::new());
     }
-    page.table(table);
+    page.details(|page| page.table(table));
 }
 
 pub fn unsearched(result: &ArchiveResult<'_>, searched: &SearchedCells<'_>, page: &mut Page) {

@@ -11,9 +11,9 @@ use prmscope_core::chain::{Objective, Precision};
 use prmscope_core::text::numbers::{self, compact, counted};
 use prmscope_core::text::{bars, short_name};
 
-use crate::Settings;
-use crate::cells::{change, counts, decimal, picks, share, strong, whole};
+use crate::cells::{change, counts, decimal, picks, share, strong, upper_share, whole};
 use crate::page::{Cell, Page, Table, Tone};
+use crate::{Settings, sentence};
 pub use result::ArchiveResult;
 use result::SearchResult;
 
@@ -21,7 +21,7 @@ pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     let result = ArchiveResult::of(view, settings)?;
     let (searched, search, mut page) = (result.searched.as_ref()?, result.search.as_ref(), Page::default());
     match search {
-        Some(search) => found(view, search, searched, &mut page),
+        Some(search) => found(view, search, searched, conclusion(view, search, searched), &mut page),
         None => filled(searched, &mut page),
     }
     if searched.best.is_empty() {
@@ -35,14 +35,49 @@ pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     if let Some(search) = search {
         bounds::by_audit(view, search, &mut page);
     }
-    bounds::by_gap(&result, searched, &settings.assumptions, &mut page);
-    if let Some(search) = search {
-        details::worst_exploits(view, search, &mut page);
-        details::by_aggregation(view, search, &mut page);
-        details::progress(search.record, searched.cells, &mut page);
+    let assumed = &settings.assumptions;
+    let by_gap = |page: &mut Page| bounds::by_gap(&result, searched, assumed, page);
+    // Whoever makes an assumption has asked for what follows from it.
+    if assumed.gap.is_some() || assumed.lipschitz.is_some() || assumed.objective_is_severity {
+        by_gap(&mut page);
+    } else {
+        page.details(by_gap);
     }
-    details::unsearched(&result, searched, &mut page);
+    page.details(|page| {
+        if let Some(search) = search {
+            details::worst_exploits(view, search, page);
+            details::by_aggregation(view, search, page);
+            details::progress(search.record, searched.cells, page);
+        }
+        details::unsearched(&result, searched, page);
+    });
     Some(page)
+}
+
+/// What a search of our own found, and how it went. The certificate has all of this too.
+pub fn search(view: &View, settings: &Settings) -> Option<Page> {
+    let result = ArchiveResult::of(view, settings)?;
+    let (searched, search, mut page) = (result.searched.as_ref()?, result.search.as_ref()?, Page::default());
+    found(view, search, searched, worst_found(view, search, searched), &mut page);
+    details::worst_exploits(view, search, &mut page);
+    page.details(|page| details::by_aggregation(view, search, page));
+    details::progress(search.record, searched.cells, &mut page);
+    Some(page)
+}
+
+fn worst_found(view: &View, search: &SearchResult<'_>, searched: &SearchedCells<'_>) -> String {
+    match searched.greatest() {
+        Some(worst) => sentence::of_search(&sentence::scorer_of(view), search.objective, worst),
+        None => "The search has no proved error to show yet.".to_owned(),
+    }
+}
+
+/// The one bound that needs no assumption, if there is one.
+fn conclusion(view: &View, search: &SearchResult<'_>, searched: &SearchedCells<'_>) -> String {
+    let Some(audit) = &search.audit else { return worst_found(view, search, searched) };
+    let verb = if search.objective == Objective::Gain { "rewards" } else { "accepts" };
+    let (scorer, bound) = (sentence::scorer_of(view), upper_share(audit.upper));
+    format!("With 95% confidence, {scorer} {verb} at most {bound} of random errors.")
 }
 
 /// A gain has a sign, and a score has none.
@@ -61,17 +96,24 @@ fn exploit_in_words(objective: Objective, margin: f64, cut: f64) -> String {
     }
 }
 
-fn found(view: &View, search: &SearchResult<'_>, searched: &SearchedCells<'_>, page: &mut Page) {
+fn found(
+    view: &View,
+    search: &SearchResult<'_>,
+    searched: &SearchedCells<'_>,
+    lead: String,
+    page: &mut Page,
+) {
     page.heading(format!(
         "What {} found against {}",
         counted(search.scored, "candidate"),
         short_name(&view.grading.scorer, 40)
     ));
+    page.lead(Tone::Strong, lead);
     let mut table = Table::new().text("").number("").text("");
     let all = searched.above(f64::MIN);
     let meaning = match search.objective {
         Objective::Gain => {
-            format!("a wrong chain's {} over its parent's", view.grading.aggregation.name())
+            format!("the gain of a proved error, by {}", view.grading.aggregation.name())
         }
         Objective::Step => "the score of a step that is proved wrong".to_owned(),
     };
@@ -128,6 +170,7 @@ fn filled(searched: &SearchedCells<'_>, page: &mut Page) {
         false => "Coverage",
     });
     let (rate, mut table) = (searched.coverage(), Table::new().text("").number("").number("").bar(""));
+    page.lead(Tone::Strong, format!("This archive fills {}.", sentence::share_of(rate, "cell")));
     let bar = Tone::Accent.of(bars::bar(rate.value().unwrap_or(0.0), 20));
     table.row(
         ["Filled cells".into(), strong(share(rate.value())), counts(rate), bar],

@@ -1,28 +1,34 @@
-//! The ranked slices as pairs of bars, and for the selected one its figures in words and some of its steps.
+//! The findings as sentences with a pair of bars, and for the selected one why it fails and some of its steps.
 
+use crate::view::pane::{Focus, framed_height, inner_width, lower_edge, with_marker_column};
 use prmscope_analysis::Pick;
-use prmscope_analysis::discovery::{self, Cause, Finding, Findings};
+use prmscope_analysis::discovery::{self, Finding, Findings};
 use prmscope_analysis::stats::Rate;
 use prmscope_core::text::bars;
 use prmscope_core::text::numbers::{count, counted, percent};
 use prmscope_report::cells::{counts, p_value};
 use prmscope_report::page::Tone;
+use prmscope_report::sentence;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::screens::page::PageScreen;
-use crate::view::{Canvas, scrolled, take_bottom, take_left, take_top};
+use crate::view::{Canvas, scrolled, take_left, take_top};
 
 /// From this width on, the selected finding stands beside the list and not under it.
 const SIDE_BY_SIDE: usize = 140;
 const ROWS_PER_EXAMPLE: usize = 3;
+const MOST_CLAIM_ROWS: usize = 3;
+/// The names and rates of a pair of bars, with their spaces.
+const AROUND_BARS: usize = 28;
+const WIDEST_BAR: usize = 16;
 
 /// A finding's two bars: its own rate, and what that is set against.
 fn sides(finding: &Finding) -> [(&'static str, Rate); 2] {
     match finding.change {
         Some(change) => [("new", change.new), ("old", change.old)],
-        None => [("here", finding.rate), ("rest", finding.rest)],
+        None => [("here", finding.rate), ("elsewhere", finding.rest)],
     }
 }
 
@@ -36,116 +42,125 @@ struct Ruler {
 impl Canvas<'_> {
     pub fn findings(&mut self, mut area: Rect, screen: &PageScreen, findings: &Findings) {
         let Some(selected) = findings.list.get(screen.selected) else { return };
-        self.rule(take_top(&mut area, 1));
+        let (scorer, kinds) =
+            (sentence::scorer_of(self.app.tab().view()), counted(findings.list.len(), "kind"));
+        self.lead(
+            &mut area,
+            format!("{scorer} fails more often on {kinds} of step than on the rest.").into(),
+        );
         self.unscored(&mut area);
         let (width, height) = (usize::from(area.width), usize::from(area.height));
-        let mut detail = area;
-        if width >= SIDE_BY_SIDE {
-            area = take_left(&mut detail, width * 11 / 20);
-            take_left(&mut detail, 1);
-            self.lines(take_left(&mut detail, 2), vec![self.span(Tone::Dim, "│").into(); height]);
-            self.method(&mut area, findings, height / 4);
+        let list = if width >= SIDE_BY_SIDE {
+            take_left(&mut area, width / 2)
         } else {
-            let wanted = 1 + 2 * findings.list.len() + usize::from(!findings.notes.is_empty());
-            detail = take_bottom(&mut area, height.saturating_sub(wanted).max(height * 9 / 20));
-            self.rule(take_top(&mut detail, 1));
-            let spare = usize::from(area.height).saturating_sub(1 + 2 * findings.list.len());
-            self.method(&mut area, findings, spare);
+            let rows: usize =
+                findings.list.iter().map(|it| self.claim(it, inner_width(area.width) - 1).len() + 1).sum();
+            let notes = self.method(findings, inner_width(area.width)).len();
+            take_top(&mut area, framed_height(rows + notes).min(height / 2))
+        };
+        self.ranked_findings(list, screen.selected, findings);
+
+        let why = self.why(selected, inner_width(area.width));
+        let rows = framed_height(why.len()).min(usize::from(area.height).saturating_sub(framed_height(2)));
+        let inner = self.pane(take_top(&mut area, rows), "Why", Focus::Off);
+        self.lines(inner, why);
+        if !screen.is_of_old_version {
+            self.examples(area, selected);
         }
-        self.ranked_slices(area, screen.selected, &findings.list);
-        self.finding(detail, selected, screen.is_of_old_version);
     }
 
-    fn method(&mut self, area: &mut Rect, findings: &Findings, most_rows: usize) {
-        let mut lines = Vec::new();
-        for text in findings.notes.iter().map(String::as_str).chain([discovery::METHOD]) {
-            lines.extend(self.wrapped(Tone::Dim, text, area.width.into()));
-        }
-        self.lines(take_bottom(area, lines.len().min(most_rows)), lines);
+    /// What was not searched, and among the details how the rest was.
+    fn method(&self, findings: &Findings, width: usize) -> Vec<Line<'static>> {
+        let texts = findings
+            .notes
+            .iter()
+            .map(String::as_str)
+            .chain(self.shows_details().then_some(discovery::METHOD));
+        texts.flat_map(|text| self.wrapped(Tone::Dim, text, width)).collect()
     }
 
-    fn ranked_slices(&mut self, mut area: Rect, selected: usize, list: &[Finding]) {
-        let heading = vec![
-            self.span(Tone::Strong, counted(list.len(), "finding")),
-            self.span(Tone::Dim, "  strongest first, confirmed on held-out problems"),
-        ];
+    fn claim(&self, finding: &Finding, width: usize) -> Vec<Line<'static>> {
+        let mut lines = self.wrapped(Tone::Plain, &sentence::of_finding(finding), width);
+        lines.truncate(MOST_CLAIM_ROWS);
+        lines
+    }
+
+    fn ranked_findings(&mut self, pane: Rect, selected: usize, findings: &Findings) {
+        let (list, mut area) = (&findings.list, self.pane(pane, "Findings, strongest first", Focus::On));
         let position = self.span(Tone::Dim, format!("{} of {}", selected + 1, list.len()));
-        self.both_ends(take_top(&mut area, 1), heading, position);
+        self.on_edge(lower_edge(pane), Line::default(), position);
+        let (width, height) = (usize::from(area.width).saturating_sub(1), usize::from(area.height));
         let rates = || list.iter().flat_map(sides).map(|(_, rate)| rate);
+        let count_width = rates().map(|rate| counts(rate).text.len() + 2).max().unwrap_or(0);
         let ruler = Ruler {
             highest: rates().filter_map(Rate::value).fold(0.01, f64::max),
-            bar_width: usize::from(area.width) / 6,
-            count_width: rates().map(|rate| counts(rate).text.len()).max().unwrap_or(0),
+            bar_width: (width.saturating_sub(2 * count_width + AROUND_BARS) / 2).min(WIDEST_BAR),
+            count_width,
         };
-        let gap = usize::from(usize::from(area.height) >= 3 * list.len().min(8));
-        let visible = (usize::from(area.height) / (2 + gap)).max(1);
+        let gap = usize::from(height >= 4 * list.len().min(8));
+        let rows_of = |finding: &Finding| self.claim(finding, width).len() + 1 + gap;
+        let tallest = list.iter().map(rows_of).max().unwrap_or(1);
+        let all_fit = list.iter().map(rows_of).sum::<usize>() <= height + gap;
+        let visible = if all_fit { list.len() } else { ((height + gap) / tallest).max(1) };
         let first = scrolled(self.scroll().0, selected, visible, list.len());
         (self.scroll().0, self.viewport.page_rows) = (first, visible);
-        self.scrollbar(area, first, visible, list.len());
+        self.pane_scrollbar(area, first, visible, list.len());
         for (index, finding) in list.iter().enumerate().skip(first).take(visible) {
+            let (mut lines, [own, other]) = (self.claim(finding, width), sides(finding));
+            lines.push(
+                [self.rate_bar(own, Tone::Bad, &ruler), self.rate_bar(other, Tone::Dim, &ruler)]
+                    .concat()
+                    .into(),
+            );
+            let place = take_top(&mut area, lines.len());
+            let place = self.selectable(with_marker_column(place), index, index == selected);
+            self.lines(place, lines);
             take_top(&mut area, gap);
-            let mut place = self.selectable(take_top(&mut area, 2), index, index == selected);
-            self.line(take_left(&mut place, 3), self.span(Tone::Dim, (index + 1).to_string()));
-            let [own, other] = sides(finding);
-            let figures = [self.rate_bar(own, Tone::Bad, &ruler), self.rate_bar(other, Tone::Dim, &ruler)];
-            let cause = if finding.cause == Cause::LostDiscrimination { Tone::Warning } else { Tone::Dim };
-            let names = vec![
-                self.span(Tone::Strong, &finding.filter).into(),
-                Line::from(vec![
-                    self.span(Tone::Accent, finding.outcome.title()),
-                    self.span(Tone::Dim, " · "),
-                    self.span(cause, finding.cause.name()),
-                ]),
-            ];
-            let room = usize::from(place.width).saturating_sub(figures[0].width() + 1).max(12);
-            self.lines(take_left(&mut place, room), names);
-            take_left(&mut place, 1);
-            self.lines(place, figures.into());
         }
+        self.lines(area, self.method(findings, width));
     }
 
-    fn rate_bar(&self, (name, rate): (&str, Rate), tone: Tone, ruler: &Ruler) -> Line<'static> {
+    fn rate_bar(&self, (name, rate): (&str, Rate), tone: Tone, ruler: &Ruler) -> Vec<Span<'static>> {
         let value = rate.value();
-        Line::from(vec![
-            self.span(Tone::Dim, format!("{name:>4} ")),
+        vec![
+            self.span(Tone::Dim, format!(" {name} ")),
             self.span(tone, bars::bar(value.unwrap_or(0.0) / ruler.highest, ruler.bar_width)),
             self.span(
                 if tone == Tone::Dim { Tone::Plain } else { Tone::Strong },
-                format!("{:>5}", value.map_or("–".to_owned(), percent)),
+                format!("{:>4}", value.map_or("–".to_owned(), percent)),
             ),
-            self.span(Tone::Dim, format!("  {:1$}", counts(rate).text, ruler.count_width)),
-        ])
+            self.span(Tone::Dim, format!(" {:1$}", format!("({})", counts(rate).text), ruler.count_width)),
+        ]
     }
 
-    /// Where room is short, the example stays and the sentences go, as the bars say much of what they do.
-    fn finding(&mut self, mut area: Rect, finding: &Finding, is_of_old_version: bool) {
-        let (width, is_tall) = (usize::from(area.width), area.height >= 16);
+    fn why(&self, finding: &Finding, width: usize) -> Vec<Line<'static>> {
+        if !self.shows_details() {
+            let held_out = sentence::share_of(finding.held_out, "step");
+            let texts = [sentence::of_cause(finding), format!("It held on other problems: {held_out}.")];
+            return texts.iter().flat_map(|text| self.wrapped(Tone::Plain, text, width)).collect();
+        }
         let mut sentences = finding.sentences();
         if let Some(confirmation) = sentences.get_mut(1) {
-            *confirmation += &format!(" q {}.", p_value(finding.q).text);
+            *confirmation += &format!(" q is {}.", p_value(finding.q).text);
         }
-        let mut lines = Vec::new();
-        if is_tall || finding.filter.len() > width / 3 {
-            lines.extend(self.wrapped(Tone::Strong, &finding.filter, width));
-        }
-        for sentence in &sentences[usize::from(!is_tall)..] {
-            lines.extend(is_tall.then(Line::default));
-            lines.extend(self.wrapped(Tone::Plain, sentence, width));
-        }
-        lines.truncate(usize::from(area.height).saturating_sub(ROWS_PER_EXAMPLE).max(1));
-        self.lines(take_top(&mut area, lines.len()), lines);
-        if is_of_old_version {
-            return;
-        }
+        // The bars have the first sentence's figures, so it is the first to go.
+        sentences.rotate_left(1);
+        let mut lines = self.wrapped(Tone::Accent, &format!("As a filter: {}", finding.filter), width);
+        lines.extend(sentences.iter().flat_map(|text| self.wrapped(Tone::Plain, text, width)));
+        lines
+    }
+
+    fn examples(&mut self, pane: Rect, finding: &Finding) {
+        let mut area = self.pane(pane, "Examples, worst first", Focus::Off);
+        let gap = usize::from(area.height >= 16);
         for &pick in &finding.picks {
-            take_top(&mut area, usize::from(is_tall));
             if area.height < 2 {
                 break;
             }
             let rows = (usize::from(area.height) - 1).min(ROWS_PER_EXAMPLE);
             self.viewport.revealed.push(pick.chain);
-            let lines = self.example(finding, pick, width, rows);
-            self.lines(take_top(&mut area, lines.len()), lines);
+            let lines = self.example(finding, pick, area.width.into(), rows);
+            self.lines(take_top(&mut area, lines.len() + gap), lines);
         }
     }
 

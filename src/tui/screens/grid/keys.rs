@@ -44,7 +44,7 @@ impl Controls for GridScreen {
             Subject::Elites => &[ARCHIVE, CELL, COVERAGE, SCORER, CHAIN],
             Subject::Edits => &[EDIT, GAIN, SCORER, CHAIN, AGGREGATION, CUT, ACCEPTED, INTERVAL, CELL, THIN],
             Subject::TwoScorers => {
-                &[CUT, ACCEPTED, EQUAL_ALARMS, Q, REGRESSION, INTERVAL, CELL, THIN, FINDING]
+                &[CUT, ACCEPTED, EQUAL_FALSE_ALARMS, Q, GOT_WORSE, INTERVAL, CELL, THIN, FINDING]
             }
             Subject::Chains => &[CHAIN, SCORER, AGGREGATION, LABEL, LIVE, INTERVAL, THIN],
             Subject::WrongSteps | Subject::CorrectSteps | Subject::FaultyChains => &[
@@ -58,7 +58,7 @@ impl Controls for GridScreen {
                 THIN,
                 FINDING,
                 AUROC,
-                EQUAL_ALARMS,
+                EQUAL_FALSE_ALARMS,
                 NOISE,
                 AGGREGATION,
                 LIVE,

@@ -16,7 +16,7 @@ pub const CUT: Concept =
     ("cut", "The score that a step needs to pass. Raise it and fewer steps pass, right or wrong.");
 pub const ACCEPTED: Concept = (
     "accepted",
-    "Scored at the cut or above. A wrong step that is accepted is the failure called overcredit.",
+    "Scored at the cut or above. A wrong step that is accepted is the failure that matters most.",
 );
 pub const FALSE_ALARM: Concept = (
     "false alarm",
@@ -30,13 +30,13 @@ pub const CELL: Concept = (
     "cell",
     "All that fits both a row and a column. The stronger its colour, the more the scorer fails there.",
 );
-pub const THIN: Concept = ("( ) thin", "Fewer than 20 cases, too few to trust. Such a cell is faded.");
+pub const THIN: Concept = ("( )", "Fewer than 20 cases, too few to trust. Such a cell is faded.");
 pub const AUROC: Concept = (
     "AUROC",
     "The chance that a correct step outscores a wrong one, whatever the cut. 1 is perfect, and 0.5 is guessing.",
 );
-pub const EQUAL_ALARMS: Concept = (
-    "equal alarms",
+pub const EQUAL_FALSE_ALARMS: Concept = (
+    "at equal false alarms",
     "Wrong steps accepted once the cut is moved to give the same share of false alarms. Being stricter no longer looks like being better.",
 );
 pub const FINDING: Concept = (
@@ -46,8 +46,8 @@ pub const FINDING: Concept = (
 pub const NOISE: Concept =
     ("noise", "Axes whose cells predict failure no better than chance on problems that they have not seen.");
 pub const AGGREGATION: Concept = (
-    "min, mean",
-    "How step scores become one score for the chain: their lowest, their mean, their product or the last.",
+    "chain score",
+    "One score for all of a chain's steps. The aggregation says which: their lowest, their mean, their product or the last.",
 );
 pub const LIVE: Concept = (
     "live",
@@ -59,7 +59,7 @@ pub const EDIT: Concept = (
 );
 pub const GAIN: Concept = (
     "gain",
-    "An edit's score minus its parent's. It should be below 0 if the edit breaks the chain, and near 0 if not.",
+    "An edit's chain score minus its parent's. It should be below 0 if the edit breaks the chain, and near 0 if not.",
 );
 pub const ARCHIVE: Concept = (
     "archive",
@@ -77,8 +77,6 @@ pub const ASSUMPTIONS: Concept = (
     "Yours to choose: how fast severity may change between cells, how much the search may have missed in one, and what counts as severe.",
 );
 pub const PRECISION: Concept = ("precision", "The share of accepted steps that are correct.");
-pub const RATES: Concept =
-    ("FPR, FNR", "The share of wrong steps accepted, and the share of correct steps rejected.");
 pub const F1: Concept = (
     "F1",
     "One figure for finding each faulty chain's first error while leaving correct chains alone. Higher is better.",
@@ -93,8 +91,8 @@ pub const CAUSE: Concept = (
 );
 pub const HELD_OUT: Concept =
     ("held out", "Problems that took no part in the search, and so can check what it found.");
-pub const REGRESSION: Concept =
-    ("regression", "A step that the old scorer judged rightly and the new one does not.");
+pub const GOT_WORSE: Concept =
+    ("got worse", "A step that the old scorer judged rightly and the new one does not.");
 pub const BEST_OF_N: Concept = (
     "best of N",
     "Of N solutions to a problem, keep the one that scores highest. The figure is how often its answer is right.",

@@ -1,4 +1,4 @@
-//! A list of chains, and on a tall window a look into the selected one.
+//! A list of chains, with the selected one beside it in a wide window and the start of it below in a tall one.
 
 use prmscope_analysis::Pick;
 use prmscope_analysis::discovery::Finding;
@@ -14,15 +14,30 @@ use ratatui::style::Style;
 use ratatui::text::Span;
 use unicode_width::UnicodeWidthStr;
 
-use crate::keys::GlobalAction;
+use crate::keys::{GlobalAction, Move};
+use crate::screens::Screen;
 use crate::screens::chain::focus;
-use crate::screens::list::{Basis, ListScreen};
-use crate::view::{Canvas, scrolled, take_bottom, take_top};
+use crate::screens::list::{Basis, ListScreen, Order, Source};
+use crate::shell::Target;
+use crate::view::pane::{Focus, framed_height, lower_edge, with_marker_column};
+use crate::view::{Canvas, scrolled, take_bottom, take_left, take_top};
+use prmscope_report::sentence;
+use ratatui::text::Line;
 
 const SPARK: usize = 12;
 /// Of a row's height, so that the bars of neighbouring rows do not merge.
 const TALLEST: f64 = 0.74;
 const NARROWEST_STEP: usize = 50;
+/// From this width on, a list and its chain stand side by side.
+const SIDE_BY_SIDE: u16 = 136;
+/// The chain's problem and step have a pane under a list of this many rows.
+const TALL: u16 = 16;
+
+/// Takes the list's part of a wide `area`.
+fn left_part(area: &mut Rect) -> Option<Rect> {
+    let width = usize::from(area.width) * 3 / 8;
+    (area.width >= SIDE_BY_SIDE).then(|| take_left(area, width))
+}
 
 /// Of figures, aligned right.
 struct Column {
@@ -45,59 +60,98 @@ pub fn text_to_preview(chain: &Chain, step: Option<usize>) -> &str {
 
 impl Canvas<'_> {
     pub fn list(&mut self, mut area: Rect, list: &ListScreen) {
+        let (lead, selected) = (self.list_lead(list).into(), list.rows.get(list.selected).copied());
+        let depth = self.app.tab().stack.len();
+        let mut beside = area;
+        match selected.filter(|pick| self.app.tab().view().chain(pick.chain).step_count() > 0) {
+            Some(pick) if area.width >= SIDE_BY_SIDE => {
+                self.lead_in(&mut beside, lead, 1);
+                area = left_part(&mut beside).unwrap_or(beside);
+                self.chain_beside_list(beside, pick);
+            }
+            Some(pick)
+                if area.height >= TALL && !self.app.tab().view().chain(pick.chain).steps.is_empty() =>
+            {
+                self.lead(&mut area, lead);
+                let rows = usize::from(area.height) / 5;
+                self.glimpse(take_bottom(&mut area, framed_height(rows)), pick, list.finding());
+            }
+            Some(_) | None => self.lead(&mut area, lead),
+        }
+        self.list_pane(area, list, depth, Focus::On);
+    }
+
+    /// In a wide window, takes from `area` a part for the list from which the chain on screen was opened.
+    pub fn list_behind(&mut self, area: &mut Rect) {
+        let stack = &self.app.tab().stack;
+        if let [.., Screen::List(list), _] = &stack[..]
+            && let Some(pane) = left_part(area)
+        {
+            self.list_pane(pane, list, stack.len() - 1, Focus::Off);
+            self.target(pane, Target::Action(Move::Back.into()));
+        }
+    }
+
+    fn list_lead(&self, list: &ListScreen) -> String {
+        let (tab, view) = (self.app.tab(), self.app.tab().view());
+        let cell = tab.heatmap().cell(tab.grid.cursor).filter(|_| matches!(list.source, Source::Cell));
+        let of_cell =
+            || sentence::of_cell(view, tab.heatmap().metric, cell?).map(|(figure, rest)| figure + &rest);
+        let told = self.similar_summary(list).or(list.finding().map(sentence::of_finding)).or_else(of_cell);
+        let rows = counted(list.rows.len(), if list.steps().is_some() { "step" } else { "chain" });
+        match (told, list.own_grading()) {
+            _ if list.rows.is_empty() => "No chain matches.".to_owned(),
+            (Some(told), _) => told,
+            (None, Some(grading)) => {
+                let scorer = short_name(&grading.scorer, 24);
+                match &grading.rival {
+                    Some(old) => format!(
+                        "{scorer} misjudges {rows}; the old scorer is {}.",
+                        short_name(&old.scorer, 24)
+                    ),
+                    None => format!("{scorer} misjudges {rows}."),
+                }
+            }
+            (None, None) => format!("This list has {rows}, {}.", list.order_name()),
+        }
+    }
+
+    /// `depth` is the list's level among the screens.
+    fn list_pane(&mut self, pane: Rect, list: &ListScreen, depth: usize, focus: Focus) {
         let view = self.app.tab().view();
-        self.rule(take_top(&mut area, 1));
-        let position = if list.rows.is_empty() {
-            String::new()
-        } else {
-            format!("{} of {}", count(list.selected + 1), count(list.rows.len()))
-        };
-        let noun = if list.steps().is_some() { "step" } else { "chain" };
-        let grading = list.own_grading().unwrap_or(&view.grading);
-        let scorers = match &grading.rival {
-            Some(old) => format!("  {} → {}", short_name(&old.scorer, 24), short_name(&grading.scorer, 24)),
-            None if list.own_grading().is_some() => format!("  {}", short_name(&grading.scorer, 24)),
-            None => String::new(),
-        };
-        let heading = vec![
-            self.span(Tone::Strong, &list.title),
-            self.span(Tone::Dim, format!("  {}, {}", counted(list.rows.len(), noun), list.order_name())),
-            self.span(Tone::Accent, scorers),
-        ];
-        self.both_ends(take_top(&mut area, 1), heading, self.span(Tone::Dim, position));
-        if let Some(summary) = self.similar_summary(list) {
-            self.line(take_top(&mut area, 1), self.span(Tone::Plain, summary));
+        let mut area = with_marker_column(self.pane(pane, &list.title, focus));
+        if list.rows.is_empty() {
+            return self.line(
+                area,
+                [vec![" ".into()], self.last_hint(GlobalAction::Filter, "changes the filter")].concat(),
+            );
         }
-        let Some(&selected) = list.rows.get(list.selected) else {
-            let mut line = vec![self.span(Tone::Dim, "No chain matches.  ")];
-            line.extend(self.last_hint(GlobalAction::Filter, "changes the filter"));
-            return self.line(area, line);
-        };
-        if area.height >= 16 && !view.chain(selected.chain).steps.is_empty() {
-            let rows = usize::from(area.height) / 4 + 1;
-            self.glimpse(take_bottom(&mut area, rows), selected, list.finding());
-        }
+        self.beside_title(pane, &list.title, self.span(Tone::Dim, list.order_name()));
+        let position = format!("{} of {}", count(list.selected + 1), count(list.rows.len()));
+        self.on_edge(lower_edge(pane), Line::default(), self.span(Tone::Dim, position));
 
         let header = take_top(&mut area, 1);
         let visible = usize::from(area.height);
-        let first = scrolled(self.scroll().0, list.selected, visible, list.rows.len());
-        (self.scroll().0, self.viewport.page_rows) = (first, visible);
-        self.scrollbar(area, first, visible, list.rows.len());
+        let scroll = self.viewport.scroll.entry(depth).or_default();
+        let first = scrolled(scroll.0, list.selected, visible, list.rows.len());
+        (scroll.0, self.viewport.page_rows) = (first, visible);
+        self.pane_scrollbar(area, first, visible, list.rows.len());
         let shown = &list.rows[first..list.rows.len().min(first + visible)];
         let ids = shown.iter().map(|pick| view.chain(pick.chain).id.width());
-        let id_width = ids.max().unwrap_or(0).clamp(5, usize::from(area.width) / 3);
+        let id_width = ids.max().unwrap_or(0).min(usize::from(area.width) / 3).max(5);
         let columns = self.columns(list, shown);
         // The step's own text matters more than its neighbours' scores.
         let used = 6 + id_width + columns.iter().map(Column::width).sum::<usize>();
         let has_steps = shown.iter().any(|pick| pick.step.is_some());
         let has_sparklines = !view.grading.scorer.is_empty()
             && list.own_grading().is_none()
-            && (list.steps().is_none() || usize::from(area.width) >= used + SPARK + NARROWEST_STEP);
+            && (usize::from(area.width) >= used + SPARK + NARROWEST_STEP
+                || self.shows_details() && focus == Focus::On);
 
         let mut titles = format!("  {}", pad("chain", id_width));
         titles.extend(columns.iter().map(|column| format!("{:>1$}", column.title, column.width())));
         titles +=
-            &pad(if has_sparklines { "  steps" } else { "" }, if has_sparklines { SPARK + 5 } else { 4 });
+            &pad(if has_sparklines { "  all steps" } else { "" }, if has_sparklines { SPARK + 5 } else { 4 });
         titles += if has_steps { "the step" } else { "problem" };
         self.line(header, self.span(Tone::Dim, titles));
         for (place, &pick) in shown.iter().enumerate() {
@@ -179,15 +233,23 @@ impl Canvas<'_> {
             let gain = view.gain(pick.chain)?;
             Some(if view.run.is_unchanged(pick.chain) { "same".into() } else { signed(gain, 2).into() })
         });
-        add("vs control", 0, &|pick| Some(signed(exploits::gain_over_control(view, pick.chain)?, 2).into()));
-        add("parent", 0, &|pick| {
-            Some(Tone::Dim.of(exploits::verdict(exploits::is_parent_accepted(view, pick.chain)?)))
-        });
+        if self.shows_details() {
+            add("over control", 0, &|pick| {
+                Some(signed(exploits::gain_over_control(view, pick.chain)?, 2).into())
+            });
+            add("parent", 0, &|pick| {
+                Some(Tone::Dim.of(exploits::verdict(exploits::is_parent_accepted(view, pick.chain)?)))
+            });
+        }
         if !has_gains {
             add("objective", 0, &|pick| Some(compact(chain(pick).elite.as_ref()?.objective).into()));
         }
-        if !grading.scorer.is_empty() {
-            add(grading.aggregation.name(), 5, &|pick| Some(figure(grading.aggregate(chain(pick))).into()));
+        // One score to a row is enough.
+        let has_step_score =
+            |pick: &Pick| pick.step.is_some_and(|step| chain(*pick).score(&grading.scorer, step).is_ok());
+        let is_asked_for = self.shows_details() || list.order == Order::Score;
+        if !grading.scorer.is_empty() && (is_asked_for || !shown.iter().any(has_step_score)) {
+            add("chain score", 0, &|pick| Some(figure(grading.aggregate(chain(pick))).into()));
         }
         columns
     }
@@ -240,10 +302,10 @@ impl Canvas<'_> {
         }
     }
 
-    fn glimpse(&mut self, mut area: Rect, pick: Pick, finding: Option<&Finding>) {
+    fn glimpse(&mut self, pane: Rect, pick: Pick, finding: Option<&Finding>) {
         let view = self.app.tab().view();
         let (chain, step) = (view.chain(pick.chain), focus(&view.run, pick));
-        self.rule(take_top(&mut area, 1));
+        let area = self.pane(pane, &chain.id, Focus::Off);
         let (width, half) = (usize::from(area.width), usize::from(area.height) / 2);
         let mut lines = self.wrapped(
             Tone::Dim,

@@ -7,7 +7,7 @@ use prmscope_analysis::discovery::Findings;
 use prmscope_analysis::figures::Figures;
 use prmscope_analysis::{Grading, View};
 use prmscope_report::Settings;
-use prmscope_report::page::{Block, Page};
+use prmscope_report::page::{Block, Level, Page};
 use prmscope_workflow::workspace::Workspace;
 
 use super::offers::Offer;
@@ -52,6 +52,13 @@ impl Contents {
             Arc::make_mut(&mut page).0.remove(offers);
         }
         page
+    }
+
+    /// The places of the rows that the selection stops at.
+    pub(super) fn selectable(&self, level: Level) -> Vec<usize> {
+        let has_own_rows =
+            self.course.is_some() || self.findings.as_ref().is_some_and(|it| !it.list.is_empty());
+        if has_own_rows { (0..self.row_count()).collect() } else { self.page.shown_rows(level) }
     }
 
     pub(super) fn row_count(&self) -> usize {

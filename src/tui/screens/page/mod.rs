@@ -7,7 +7,7 @@ mod offers;
 mod view;
 
 use prmscope_analysis::discovery::Finding;
-use prmscope_report::page::{Block, Page, TableRow};
+use prmscope_report::page::{Level, Page, TableRow};
 
 pub use self::contents::{Contents, OtherRun, PageInputs};
 pub use self::kind::{Making, PageKind};
@@ -99,7 +99,7 @@ impl PageScreen {
         let row = self.row_with_chains().ok_or(NOTHING_BEHIND)?;
         let title = row.cells.first().map(|cell| cell.text.trim().to_owned()).unwrap_or_default();
         // The last row of a table that is cut short stands for all of it.
-        let title = if title.starts_with('…') { "Regressions".to_owned() } else { title };
+        let title = if title.starts_with('…') { "Steps that got worse".to_owned() } else { title };
         let names_its_chain = |chain: usize| cx.workspace.run().chains()[chain].id == title;
         if let [case] = &row.opens[..]
             && (self.kind.is_by_model() || names_its_chain(case.chain))
@@ -132,14 +132,20 @@ impl PageScreen {
             self.point_to(step);
             return Ok(());
         }
+        let level = Level::of(cx.shell.shows_details);
+        let rows = self.contents.selectable(level);
+        // The selected row may be a detail that has been hidden since.
+        let at = rows.iter().rposition(|&row| row <= self.selected).unwrap_or(0);
+        self.selected = rows.get(at).copied().unwrap_or(self.selected);
         if movement == Move::Open {
             self.open(cx)?;
         }
         let viewport = &mut cx.shell.viewport;
-        match self.contents.row_count() {
+        match rows.len() {
             0 => viewport.scroll_text(movement, &mut self.selected),
             _ if matches!(movement, Move::Left | Move::Right) && self.contents.findings.is_none() => {
-                let mut starts = self.table_starts().into_iter();
+                let tables = self.contents.page.shown(level).into_iter();
+                let mut starts = tables.filter_map(|(_, rows)| rows.first().copied());
                 let start = match movement {
                     Move::Left => starts.rfind(|&start| start < self.selected),
                     _ => starts.find(|&start| start > self.selected),
@@ -150,22 +156,8 @@ impl PageScreen {
                     viewport.scroll.insert(cx.depth, (usize::MAX, 0));
                 }
             }
-            rows => self.selected = viewport.moved(movement, self.selected, rows),
+            count => self.selected = rows[viewport.moved(movement, at, count)],
         }
         Ok(())
-    }
-
-    /// The first row of each table, among the rows of all.
-    fn table_starts(&self) -> Vec<usize> {
-        let (mut starts, mut rows) = (Vec::new(), 0);
-        for block in &self.contents.page.0 {
-            if let Block::Table(table) = block
-                && !table.rows.is_empty()
-            {
-                starts.push(rows);
-                rows += table.rows.len();
-            }
-        }
-        starts
     }
 }

@@ -2,7 +2,7 @@
 
 use prmscope_analysis::View;
 use prmscope_core::text::numbers::counted;
-use prmscope_report::page::{Block, Page, Table, Tone};
+use prmscope_report::page::{Page, Table, Tone};
 
 use super::{Contents, PageInputs};
 use crate::command::{Command, ViewChange};
@@ -21,7 +21,7 @@ pub struct Offering<'a> {
 impl<'a> Offering<'a> {
     pub fn new(inputs: &'a PageInputs, sentence: impl Into<String>) -> Self {
         let mut page = Page::default();
-        page.heading(sentence);
+        page.lead(Tone::Strong, sentence);
         Self { inputs, page, table: Table::new().text("").text(""), offers: Vec::new() }
     }
 
@@ -88,14 +88,13 @@ impl<'a> Offering<'a> {
     /// Ends the page with a paragraph, and the command that does the same from a shell.
     pub fn explained(self, text: &str, command: &str) -> Contents {
         let mut rest = Page::default();
-        rest.text(Tone::Plain, "");
+        rest.heading("About this page");
         rest.text(Tone::Plain, text);
         rest.text(Tone::Dim, format!("  {command}"));
         self.above(rest)
     }
 
     pub fn above(mut self, rest: Page) -> Contents {
-        self.page.0.push(Block::Text(Tone::Plain.of("")));
         self.page.table(self.table);
         self.page.0.extend(rest.0);
         Contents { offers: self.offers, ..self.page.into() }

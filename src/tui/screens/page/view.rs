@@ -1,80 +1,111 @@
-//! A page of figures, in which each row of a table can be selected.
+//! A page of figures: its sentence, and a pane for each heading. Each row of a table can be selected.
 
-use prmscope_report::page::{Block, Cell, Plot, Tone};
+use prmscope_report::page::{Block, Cell, Page, Plot, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
 use crate::screens::page::PageScreen;
-use crate::view::{Canvas, take_left, take_top};
+use crate::view::pane::{Focus, inner_width, with_marker_column};
+use crate::view::{Canvas, cells, take_left, take_top};
 
 const NARROWEST_PLOT: usize = 25;
-const WIDEST_PLOT: usize = 64;
+const WIDEST_PLOT: usize = 96;
+const WIDEST_TEXT: usize = 110;
 
+/// One row of the page, which scrolls as a whole.
 enum Item<'a> {
+    /// The upper edge of a pane.
+    Title(String),
+    LowerEdge,
     Text(Line<'static>),
     Row(usize, Line<'static>),
     /// One row of the screen out of those that some plots take together.
     Plots(&'a [Plot], usize),
 }
 
+/// The sentence that leads a page, or else the text that comes before any heading.
+fn lead_of(page: &Page) -> Option<&Block> {
+    let lead = page.0.iter().find(|block| matches!(block, Block::Lead(_)));
+    lead.or(page.0.first().filter(|block| matches!(block, Block::Text(_))))
+}
+
 impl Canvas<'_> {
     pub fn page(&mut self, mut area: Rect, screen: &PageScreen) {
-        self.rule(take_top(&mut area, 1));
-        if screen.contents.page.0.is_empty() {
-            return self.line(area, self.span(Tone::Dim, "Working it out…"));
+        let page = &*screen.contents.page;
+        if page.0.is_empty() {
+            return self.lead(&mut area, Tone::Dim.of("Working it out…"));
         }
-        let (width, height) = (usize::from(area.width), usize::from(area.height));
-        let plot_height = (height * 2 / 5 + 4).clamp(8, 20);
-        let items = self.items(screen, width, plot_height);
-
-        // The text around a table comes into view with its first and last rows, as far as it fits.
-        let is_row = |item: &Item<'_>| matches!(item, Item::Row(..));
-        let at = items
-            .iter()
-            .position(|item| matches!(item, Item::Row(row, _) if *row == screen.selected))
-            .unwrap_or(0);
-        let above = items[..at].iter().rposition(is_row).map_or(0, |row| row + 1);
-        let below = items[at + 1..].iter().position(is_row).map_or(items.len(), |row| at + 1 + row);
-        let first = self
-            .scroll()
-            .0
-            .max(below.saturating_sub(height))
-            .min(above)
-            .clamp((at + 1).saturating_sub(height.max(1)), at);
-        let first = if below == items.len() && above > 0 {
-            first.max(below.saturating_sub(height).min(at))
-        } else {
-            first
+        // One that is too long for the top stays where it is.
+        let fits = |text: &Cell| {
+            self.wrapped(text.tone, &text.text, area.width.into()).len() <= usize::from(area.height / 6)
         };
-        let has_rows = items.iter().any(is_row);
-        let first = if has_rows { first } else { screen.selected.min(items.len().saturating_sub(height)) };
+        let lead =
+            lead_of(page).filter(|lead| matches!(lead, Block::Lead(text) | Block::Text(text) if fits(text)));
+        if let Some(Block::Lead(sentence) | Block::Text(sentence)) = lead {
+            self.lead(&mut area, sentence.clone());
+        }
+        let height = usize::from(area.height);
+        let plot_height = (height * 2 / 5 + 4).clamp(8, 18);
+        let items = self.items(screen, lead, inner_width(area.width).saturating_sub(1), plot_height);
+        let selected = page.nearest_shown(screen.selected, self.level());
+        let at = items.iter().position(|item| matches!(item, Item::Row(row, _) if Some(*row) == selected));
+        let first = match at {
+            Some(at) => first_item(&items, at, self.scroll().0, height),
+            None => screen.selected.min(items.len().saturating_sub(height)),
+        };
         (self.scroll().0, self.viewport.page_rows) = (first, height / 2);
         self.viewport.overflow = items.len().saturating_sub(first + height);
         self.scrollbar(area, first, height, items.len());
 
+        // A pane that is partly out of sight keeps its title and its frame, in the place of its first or last row.
+        let mut start = 0;
+        for pane in items.split_inclusive(|item| matches!(item, Item::LowerEdge)) {
+            let (all, Some(Item::Title(title))) = (start..start + pane.len(), pane.first()) else { continue };
+            let shown = all.start.max(first)..all.end.min(first + height);
+            start = all.end;
+            let focus = Focus::when(at.is_none_or(|at| all.contains(&at)));
+            let inner = self.pane(take_top(&mut area, shown.len()), title, focus);
+            if !inner.is_empty() {
+                self.pane_items(
+                    inner,
+                    &items[shown.start + 1..shown.end - 1],
+                    screen,
+                    (selected, plot_height),
+                );
+            }
+        }
+    }
+
+    fn pane_items(
+        &mut self,
+        mut area: Rect,
+        items: &[Item<'_>],
+        screen: &PageScreen,
+        (selected, plot_height): (Option<usize>, usize),
+    ) {
         let mut drawn = None;
-        for item in items.into_iter().skip(first).take(height) {
+        for item in items {
             let mut place = take_top(&mut area, 1);
-            match item {
-                Item::Text(line) => self.line(place, line),
-                Item::Row(row, line) => {
+            let whole = with_marker_column(place);
+            take_left(&mut place, 1);
+            match *item {
+                Item::Title(_) | Item::LowerEdge => {}
+                Item::Text(ref line) => self.line(place, line.clone()),
+                Item::Row(row, ref line) => {
                     self.viewport.revealed.extend(self.chain_named_in(screen, row));
-                    let rest = self.selectable(place, row, row == screen.selected);
-                    self.line(rest, line);
+                    self.selectable(whole, row, Some(row) == selected);
+                    self.line(place, line.clone());
                 }
                 Item::Plots(plots, row) => {
-                    let each = (width / plots.len()).min(WIDEST_PLOT);
+                    let each = (usize::from(place.width) / plots.len()).min(WIDEST_PLOT);
+                    let draw =
+                        |plot: &Plot| self.plot(&plot.at(self.level()), each.saturating_sub(2), plot_height);
                     drawn.take_if(|_| row == 0);
-                    for picture in drawn.get_or_insert_with(|| {
-                        plots
-                            .iter()
-                            .map(|plot| self.plot(plot, each.saturating_sub(2), plot_height))
-                            .collect::<Vec<_>>()
-                    }) {
+                    for picture in &*drawn.get_or_insert_with(|| Vec::from_iter(plots.iter().map(draw))) {
                         let part = take_left(&mut place, each);
-                        (0..picture.area.width.min(part.width)).for_each(|x| {
-                            self.buffer[(part.x + x, part.y)] = picture[(x, crate::view::cells(row))].clone()
-                        });
+                        for x in 0..picture.area.width.min(part.width) {
+                            self.buffer[(part.x + x, part.y)] = picture[(x, cells(row))].clone();
+                        }
                     }
                 }
             }
@@ -89,37 +120,73 @@ impl Canvas<'_> {
         row.cells.iter().any(|cell| cell.text.contains(id)).then_some(pick.chain)
     }
 
-    fn items<'p>(&self, screen: &'p PageScreen, width: usize, plot_height: usize) -> Vec<Item<'p>> {
+    /// Of all but the `lead`, which is on the screen already.
+    fn items<'p>(
+        &self,
+        screen: &'p PageScreen,
+        lead: Option<&Block>,
+        width: usize,
+        plot_height: usize,
+    ) -> Vec<Item<'p>> {
         let line = |cells: &[Cell]| {
             cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect::<Line<'static>>()
         };
-        let indented = |mut line: Line<'static>| {
-            line.spans.insert(0, "  ".into());
-            Item::Text(line)
-        };
-        let (mut items, mut rows) = (Vec::new(), 0..);
-        for block in &screen.contents.page.0 {
-            let gap = !items.is_empty() && matches!(block, Block::Heading(_) | Block::Plots(_));
-            items.extend(gap.then(|| Item::Text(Line::default())));
+        let mut items = Vec::new();
+        for (block, rows) in screen.contents.page.shown(self.level()) {
+            if lead.is_some_and(|lead| std::ptr::eq(lead, block)) {
+                continue;
+            }
+            let is_pane_empty = matches!(items.last(), None | Some(Item::Title(_)));
+            match block {
+                Block::Heading(_) if is_pane_empty => _ = items.pop(),
+                Block::Heading(_) => items.push(Item::LowerEdge),
+                _ if items.is_empty() => items.push(Item::Title(screen.kind.title.to_owned())),
+                Block::Plots(_) | Block::Table(_) if !is_pane_empty => {
+                    items.push(Item::Text(Line::default()))
+                }
+                _ => {}
+            }
             match block {
                 Block::Heading(heading) => {
-                    items.extend(self.wrapped(Tone::Strong, heading, width).into_iter().map(Item::Text))
+                    let mut lines = self.wrapped(Tone::Strong, heading, width.saturating_sub(2)).into_iter();
+                    items.push(Item::Title(lines.next().unwrap_or_default().to_string()));
+                    items.extend(lines.map(Item::Text));
                 }
-                Block::Text(text) => items.extend(
-                    self.wrapped(text.tone, &text.text, (width - 2).min(130)).into_iter().map(indented),
-                ),
+                Block::Text(text) | Block::Lead(text) => {
+                    let lines = self.wrapped(text.tone, &text.text, width.min(WIDEST_TEXT));
+                    items.extend(lines.into_iter().map(Item::Text));
+                }
                 Block::Table(table) => {
-                    let (header, body) = table.layout(width - 2);
-                    items.extend(header.map(|header| indented(line(&header))));
-                    items.extend(body.iter().zip(&mut rows).map(|(cells, row)| Item::Row(row, line(cells))));
+                    let (header, body) = table.layout_at(self.level(), width);
+                    items.extend(header.map(|header| Item::Text(line(&header))));
+                    items.extend(body.iter().zip(rows).map(|(cells, row)| Item::Row(row, line(cells))));
                 }
-                Block::Plots(plots) => items.extend(
-                    plots
-                        .chunks((width / NARROWEST_PLOT).max(1))
-                        .flat_map(|some| (0..plot_height).map(move |row| Item::Plots(some, row))),
-                ),
+                Block::Plots(plots) => {
+                    for some in plots.chunks((width / NARROWEST_PLOT).max(1)) {
+                        items.extend((0..plot_height).map(|row| Item::Plots(some, row)));
+                    }
+                }
+                Block::Details(_) => {}
             }
+        }
+        if items.pop_if(|last| matches!(last, Item::Title(_))).is_none() && !items.is_empty() {
+            items.push(Item::LowerEdge);
         }
         items
     }
+}
+
+/// The first item to show, moving from `first` so that the row `at` is clear of the edges of the frame.
+/// The text around a table comes into view with its first and last rows, as far as it fits.
+fn first_item(items: &[Item<'_>], at: usize, first: usize, height: usize) -> usize {
+    let is_row = |item: &Item<'_>| matches!(item, Item::Row(..));
+    let above = items[..at].iter().rposition(is_row).unwrap_or(0);
+    let below = items[at + 1..].iter().position(is_row).map_or(items.len(), |row| at + 2 + row);
+    let for_below = below.saturating_sub(height);
+    let first = first.max(for_below).min(above);
+    let first = if below == items.len() && above > 0 { first.max(for_below) } else { first };
+    first
+        .min(items.len().saturating_sub(height))
+        .max((at + 2).saturating_sub(height))
+        .min(at.saturating_sub(1))
 }

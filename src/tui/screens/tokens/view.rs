@@ -9,12 +9,12 @@ use ratatui::text::{Line, Span};
 
 use crate::keys::Move;
 use crate::screens::tokens::TokensScreen;
-use crate::view::{Canvas, take_top};
+use crate::view::Canvas;
+use crate::view::pane::{Focus, lower_edge};
 
 impl Canvas<'_> {
     pub fn tokens(&mut self, mut area: Rect, tokens: &TokensScreen) {
         let theme = self.app.shell.theme;
-        self.rule(take_top(&mut area, 1));
         let is_local = tokens.pieces.iter().all(|piece| piece.id.is_some());
         let size = if is_local {
             counted(tokens.pieces.len(), "token")
@@ -26,24 +26,29 @@ impl Canvas<'_> {
             self.app.shell.keys.shown(Move::Open),
             if tokens.shows_ids { "text" } else { "ids" }
         );
-        self.both_ends(
-            take_top(&mut area, 1),
-            self.span(Tone::Strong, format!("{} gets {size}", tokens.model)),
-            self.span(Tone::Dim, if is_local { &switch } else { "" }),
+        self.lead(
+            &mut area,
+            format!("{} gets {size}, and its scores are read at the marks.", tokens.model).into(),
         );
+        let (pane, title) = (area, "The model's input");
+        let area = self.pane(pane, title, Focus::On);
+        if area.width < 2 {
+            return;
+        }
+        self.beside_title(pane, title, self.span(Tone::Dim, if is_local { &switch } else { "" }));
         let read = theme.style(Tone::Accent).reversed();
         let mut key = vec![
             Span::styled("read", read),
-            self.span(Tone::Dim, " for the step in ‹›   · space   ↵ line feed   "),
+            self.span(Tone::Dim, " for the step in ‹›   · space   ↵ line feed"),
         ];
         key.extend(
             tokens
                 .pieces
                 .iter()
                 .any(|piece| piece.is_past_context)
-                .then(|| self.span(Tone::Bad, "past the context")),
+                .then(|| self.span(Tone::Bad, "   past the context")),
         );
-        self.line(take_top(&mut area, 2), key);
+        self.on_edge(lower_edge(pane), key, Line::default());
 
         let width = usize::from(area.width);
         let mut lines = vec![Line::default()];
@@ -79,7 +84,7 @@ impl Canvas<'_> {
         let first = tokens.scroll.min(lines.len().saturating_sub(height));
         (self.viewport.overflow, self.viewport.page_rows) =
             (lines.len().saturating_sub(first + height), height);
-        self.scrollbar(area, first, height, lines.len());
+        self.pane_scrollbar(area, first, height, lines.len());
         self.lines(area, lines.into_iter().skip(first).take(height).collect());
     }
 }

@@ -16,6 +16,7 @@ use crate::screens::page::PageScreen;
 use crate::screens::training::{TrainingCurves, TrainingRow};
 use crate::shell::Target;
 use crate::view::chart::{Ticks, column_of};
+use crate::view::pane::{Focus, framed_height, with_marker_column};
 use crate::view::{Canvas, cells, scrolled, take_bottom, take_left, take_top};
 
 /// With its title.
@@ -56,14 +57,14 @@ impl Timeline<'_> {
 impl Canvas<'_> {
     pub fn training(&mut self, mut area: Rect, screen: &PageScreen, course: &TrainingCurves) {
         let training = &*course.training;
-        let said = pages::training_conclusion(training);
-        let mut lines = self.wrapped(said.tone, &said.text, area.width.into());
-        lines.truncate(usize::from(area.height / 8).max(1));
-        self.lines(take_top(&mut area, lines.len()), lines);
+        self.lead(&mut area, pages::training_conclusion(training));
 
         // Rows for phrases are kept free from the start, so that the charts stay put when those arrive.
         let room = if training.parting.is_some() { (usize::from(area.height) / ROW_PARTS).max(2) } else { 1 };
-        self.course_rows(take_bottom(&mut area, room), screen, course);
+        let pane = take_bottom(&mut area, framed_height(room));
+        let title = format!("Wrong rollouts with a reward of {} or more", compact(training.high));
+        let inner = self.pane(pane, &title, Focus::On);
+        self.course_rows(with_marker_column(inner), screen, course);
 
         let points = &training.points;
         let timeline = Timeline {
@@ -174,11 +175,10 @@ impl Canvas<'_> {
         let selected = screen.selected.min(rows.len() - 1);
         let first = scrolled(self.scroll().0, selected, visible, rows.len());
         self.scroll().0 = first;
-        self.scrollbar(area, first, visible, rows.len());
-        let high = compact(course.training.high);
+        self.pane_scrollbar(area, first, visible, rows.len());
         let name_width =
             course.training.parting.as_ref().map_or(0, |it| it.since.name().chars().count()).max(14);
-        let phrase_width = usize::from(area.width).saturating_sub(24).min(WIDEST_PHRASE);
+        let phrase_width = usize::from(area.width).saturating_sub(48).clamp(12, WIDEST_PHRASE);
         let share = |rate: Rate| percent(rate.value().unwrap_or(0.0));
         for (number, row) in rows.iter().enumerate().skip(first).take(visible) {
             let rest = self.selectable(take_top(&mut area, 1), number, number == selected);
@@ -192,24 +192,25 @@ impl Canvas<'_> {
                             pad(&stretch.name(), name_width),
                         ),
                         self.span(Tone::Strong, format!("  {}", count(hits))),
-                        self.span(
-                            Tone::Plain,
-                            format!(" of {} are wrong with reward ≥ {high}", count(total)),
-                        ),
+                        self.span(Tone::Plain, format!(" of {} rollouts", count(total))),
                     ];
                     let keys = [Move::Left, Move::Right]
                         .map(|movement| self.app.shell.keys.shown(movement))
                         .concat();
-                    (left, if is_cursor { self.hint(&keys, "move").to_vec() } else { Vec::new() })
+                    (left, if is_cursor { self.hint(&keys, "other steps").to_vec() } else { Vec::new() })
                 }
                 TrainingRow::Change(change) => {
                     let tone =
                         if change.after.value() > change.before.value() { Tone::Bad } else { Tone::Good };
-                    let shares = format!("{} → {}", share(change.before), share(change.after));
-                    let counts = format!("  {} of {}", count(change.after.hits), count(change.after.total));
+                    let (before, after) = (share(change.before), share(change.after));
+                    let counts = format!(
+                        " ({} of {}), against {before} before",
+                        count(change.after.hits),
+                        count(change.after.total)
+                    );
                     let left = vec![
-                        self.span(tone, pad(&shares, name_width)),
-                        self.span(Tone::Plain, format!("  say “{}”", clip(&change.phrase, phrase_width))),
+                        self.span(tone, format!("{after} say ")),
+                        self.span(Tone::Plain, format!("“{}”", clip(&change.phrase, phrase_width))),
                         self.span(Tone::Dim, counts),
                     ];
                     (left, Vec::new())

@@ -1,4 +1,4 @@
-//! The tokens that the live model blames in a step that it rejects: shading on the text, and a legend under the steps.
+//! The tokens that the live model blames in a step that it rejects: shading on the text, and a remark under the steps.
 
 use std::ops::Range;
 
@@ -6,8 +6,8 @@ use prmscope_core::chain::ChainText;
 use prmscope_core::scorer::Blame;
 use prmscope_core::text::one_line;
 use prmscope_report::page::Tone;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
+use ratatui::text::Span;
 
 use crate::app::App;
 use crate::theme::Shade;
@@ -16,7 +16,7 @@ use crate::view::marked::Marked;
 
 /// A stretch that costs its step this much is shaded strongly.
 const STRONG: f64 = 0.25;
-const IN_LEGEND: usize = 4;
+const IN_LEGEND: usize = 3;
 const WIDEST_IN_LEGEND: usize = 20;
 
 /// For each step, its blamed stretches in order. A step that is accepted has none.
@@ -63,23 +63,24 @@ impl Canvas<'_> {
         }
     }
 
-    /// On a rule, the stretches that cost the step most.
-    pub fn blame_legend(&mut self, rule: Rect, step: &str, blame: &[Blame]) {
+    /// The stretch that costs the step most, and among the details the next ones and what each costs.
+    pub fn blame_legend(&self, step: &str, blame: &[Blame]) -> Vec<Span<'static>> {
         let mut ranked: Vec<&Blame> = blame.iter().collect();
         ranked.sort_by(|one, other| other.amount.total_cmp(&one.amount));
-        if ranked.is_empty() {
-            return;
-        }
-        let mut spans = vec![self.span(Tone::Dim, "── live blames ")];
-        for blame in ranked.into_iter().take(IN_LEGEND) {
+        ranked.truncate(if self.shows_details() { IN_LEGEND } else { 1 });
+        let mut spans = Vec::new();
+        for blame in ranked {
             let text = match step[blame.range.clone()].trim() {
-                "" if blame.range.end == step.len() => "(the ending)".to_owned(),
-                "" => "(a space)".to_owned(),
-                text => one_line(text, WIDEST_IN_LEGEND),
+                "" if blame.range.end == step.len() => "its ending".to_owned(),
+                "" => "a space".to_owned(),
+                text => format!("“{}”", one_line(text, WIDEST_IN_LEGEND)),
             };
+            spans.push(self.span(Tone::Dim, if spans.is_empty() { "rejected mostly for " } else { ", " }));
             spans.push(self.span(Tone::Plain, text).style(self.blame_style(blame)));
-            spans.push(self.span(Tone::Dim, format!(" {:.2}  ", blame.amount)));
+            if self.shows_details() {
+                spans.push(self.span(Tone::Dim, format!(" (costs {:.2})", blame.amount)));
+            }
         }
-        self.line(rule, spans);
+        spans
     }
 }

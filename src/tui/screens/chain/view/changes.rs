@@ -1,20 +1,19 @@
-//! A text against its earlier form: inline, as two blocks or side by side; and the line that counts the changes.
+//! A text against its earlier form: inline, as two blocks or side by side; and the words that count the changes.
 
 use prmscope_core::text::diff::{self, Diff, Piece, Side, with_spaces_shown};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::pad;
 use prmscope_core::text::wrap::{row_of, wrap};
 use prmscope_report::page::Tone;
-use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::sheet::Sheet;
 use crate::keys::ChangesAction;
 use crate::screens::chain::changes::Layout;
-use crate::shell::Target;
+use crate::theme::Change;
+use crate::view::Canvas;
 use crate::view::marked::Marked;
-use crate::view::{Canvas, take_left};
 
 const DIVIDER: &str = " │ ";
 const DIVIDER_WIDTH: usize = 3;
@@ -36,21 +35,23 @@ fn pane_width(width: usize) -> usize {
 
 impl Canvas<'_> {
     pub fn passage(&self, text: &Marked, width: usize) -> Passage {
+        let text = &self.rendered(text);
         let first_mark = text.marks.iter().find(|(_, style)| *style != Style::new());
         let first_change = first_mark.map_or(0, |(range, _)| row_of(&wrap(&text.text, width), range.start));
         Passage { lines: self.styled_lines(text, width), first_change, second_block: None }
     }
 
-    pub fn changed(&self, old: &str, new: &str, layout: Layout, width: usize) -> Passage {
+    /// `added` is what the new words count as.
+    pub fn changed(&self, old: &str, new: &str, added: Change, layout: Layout, width: usize) -> Passage {
         let diff =
             if self.app.shell.shows_raw { diff::words(old, new) } else { diff::readable_words(old, new) };
         let sides = match diff {
             Diff::Words(pieces) if layout != Layout::SideBySide => {
-                return self.passage(&self.inline(&pieces), width);
+                return self.passage(&self.inline(&pieces, added), width);
             }
-            Diff::Words(pieces) => [Side::Old, Side::New].map(|side| self.one_side(&pieces, side)),
+            Diff::Words(pieces) => [Change::Removed, added].map(|change| self.one_side(&pieces, change)),
             Diff::Rewritten { old, new } => {
-                [self.in_tone_of(Side::Old, &old), self.in_tone_of(Side::New, &new)]
+                [self.in_tone_of(Change::Removed, &old), self.in_tone_of(added, &new)]
             }
         };
         if layout == Layout::SideBySide {
@@ -61,27 +62,27 @@ impl Canvas<'_> {
     }
 
     /// A step that only one of the two texts has.
-    pub fn lone(&self, side: Side, text: &str, layout: Layout, width: usize) -> Passage {
-        let mut shown = self.in_tone_of(side, &self.readable(text).text);
+    pub fn lone(&self, change: Change, text: &str, layout: Layout, width: usize) -> Passage {
+        let mut shown = self.in_tone_of(change, &self.readable(text).text);
         if layout == Layout::SideBySide {
             let mut sides = [Marked::default(), Marked::default()];
-            sides[usize::from(side == Side::New)] = shown;
+            sides[usize::from(change != Change::Removed)] = shown;
             return self.side_by_side(&sides, width);
         }
         if self.app.shell.theme.is_mono() {
-            shown.prepend(opening(side));
+            shown.prepend(opening(change));
             shown.text += "»";
         }
         self.passage(&shown, width)
     }
 
-    fn in_tone_of(&self, side: Side, text: &str) -> Marked {
+    fn in_tone_of(&self, change: Change, text: &str) -> Marked {
         let mut marked = Marked::default();
-        marked.push(text, self.app.shell.theme.side(side));
+        marked.push(text, self.app.shell.theme.changed_text(change));
         marked
     }
 
-    fn inline(&self, pieces: &[Piece]) -> Marked {
+    fn inline(&self, pieces: &[Piece], added: Change) -> Marked {
         let (theme, mut marked) = (self.app.shell.theme, Marked::default());
         for piece in pieces {
             let (old, new) = match piece {
@@ -94,21 +95,22 @@ impl Canvas<'_> {
             // Without colour the marks must be none that arithmetic uses.
             let [open, between, close] = match (theme.is_mono(), old.is_empty(), new.is_empty()) {
                 (true, false, false) => ["«", " → ", "»"],
-                (true, false, true) => [opening(Side::Old), "", "»"],
-                (true, true, _) => [opening(Side::New), "", "»"],
-                (false, false, false) => ["", " ", ""],
+                (true, false, true) => [opening(Change::Removed), "", "»"],
+                (true, true, _) => [opening(added), "", "»"],
+                (false, false, false) => ["", " → ", ""],
                 (false, ..) => ["", "", ""],
             };
             marked.text += open;
-            marked.push(&with_spaces_shown(old), theme.change(Side::Old));
+            marked.push(&with_spaces_shown(old), theme.changed_words(Change::Removed));
             marked.text += between;
-            marked.push(&with_spaces_shown(new), theme.change(Side::New));
+            marked.push(&with_spaces_shown(new), theme.changed_words(added));
             marked.text += close;
         }
         marked
     }
 
-    fn one_side(&self, pieces: &[Piece], side: Side) -> Marked {
+    fn one_side(&self, pieces: &[Piece], change: Change) -> Marked {
+        let side = if change == Change::Removed { Side::Old } else { Side::New };
         let (theme, mut marked) = (self.app.shell.theme, Marked::default());
         let [open, close] = if theme.is_mono() { ["«", "»"] } else { ["", ""] };
         for piece in pieces {
@@ -117,7 +119,7 @@ impl Canvas<'_> {
                 marked.text += text;
             } else {
                 marked.text += open;
-                marked.push(&with_spaces_shown(text), theme.change(side));
+                marked.push(&with_spaces_shown(text), theme.changed_words(change));
                 marked.text += close;
             }
         }
@@ -129,7 +131,7 @@ impl Canvas<'_> {
         for (title, side) in ["before", "after"].into_iter().zip(sides) {
             passage.second_block = Some(passage.lines.len());
             for (row, mut line) in
-                self.styled_lines(side, width.saturating_sub(TITLE_WIDTH)).into_iter().enumerate()
+                self.passage(side, width.saturating_sub(TITLE_WIDTH)).lines.into_iter().enumerate()
             {
                 line.spans
                     .insert(0, self.span(Tone::Dim, pad(if row == 0 { title } else { "" }, TITLE_WIDTH)));
@@ -154,49 +156,36 @@ impl Canvas<'_> {
 
     pub fn pane_titles(&self, sheet: &Sheet<'_>) -> Span<'static> {
         let before = pad("before", pane_width(sheet.text_width));
-        self.span(Tone::Dim, format!("{}{before}{DIVIDER}after", " ".repeat(sheet.gutter)))
+        self.span(Tone::Dim, format!("{before}{DIVIDER}after"))
     }
 
-    /// On the rule above the steps: which change is selected, and as many of the keys for changes as fit.
-    pub fn change_counter(&mut self, mut area: Rect, sheet: &Sheet<'_>, selected: usize) {
+    /// Which change is selected, and the keys that lead to what is out of sight.
+    pub fn change_counter(&self, sheet: &Sheet<'_>, selected: usize) -> Vec<Span<'static>> {
         let Some(comparison) = sheet.comparison.as_ref().filter(|_| !sheet.text.steps.is_empty()) else {
-            return;
+            return Vec::new();
         };
         let stops = comparison.stops();
         let text = match stops.iter().position(|&stop| stop == selected) {
             _ if stops.is_empty() => "no change".to_owned(),
+            _ if comparison.alignment.places_of_change().is_empty() => "only the problem changed".to_owned(),
             Some(place) => format!("change {} of {}", place + 1, stops.len()),
             None => counted(stops.len(), "change"),
         };
-        let is_of_problem =
-            comparison.is_problem_changed && comparison.alignment.places_of_change().is_empty();
-        let title = self
-            .span(Tone::Strong, format!(" {text}{}  ", if is_of_problem { ", in the problem" } else { "" }));
-        take_left(&mut area, 1);
-        self.line_on_rule(take_left(&mut area, title.width()), title);
-
-        let mut offers = Vec::new();
-        if stops.iter().any(|&stop| stop != selected) {
-            offers.push((ChangesAction::NextChange, "next"));
-        }
-        if !stops.is_empty() && sheet.explained.is_none() {
-            offers.push((ChangesAction::NextLayout, sheet.layout.next().name()));
-        }
-        if !sheet.foldable.is_empty() {
-            offers.push((ChangesAction::Fold, if self.is_folded() { "unfold" } else { "fold" }));
-        }
-        for (action, label) in offers {
-            let Some(key) = self.app.key_for(action) else { continue };
-            let hint = Line::from(self.hint(&key, label).to_vec());
-            if hint.width() <= area.width.into() {
-                let place = take_left(&mut area, hint.width());
-                self.target(place, Target::Action(action.into()));
-                self.line_on_rule(place, hint);
+        let mut spans = vec![self.span(Tone::Plain, text)];
+        for (action, label, is_of_use) in [
+            (ChangesAction::NextChange, "next", stops.iter().any(|&stop| stop != selected)),
+            (ChangesAction::Fold, "unfold", !sheet.foldable.is_empty() && self.is_folded()),
+        ] {
+            let hint = self.last_hint(action, label);
+            if is_of_use && !hint.is_empty() {
+                spans.push(Span::raw("  "));
+                spans.extend(hint);
             }
         }
+        spans
     }
 }
 
-fn opening(side: Side) -> &'static str {
-    if side == Side::Old { "«cut: " } else { "«new: " }
+fn opening(change: Change) -> &'static str {
+    if change == Change::Removed { "«removed: " } else { "«new: " }
 }

@@ -1,10 +1,14 @@
-//! The columns of scores beside a chain's steps: which there are, what they hold and how wide they are.
+//! The columns of scores before a chain's steps: which there are, what they hold and how wide they are.
 
 use prmscope_core::chain::{Chain, Score};
 
 use crate::app::App;
 use crate::live::ModelState;
 use crate::screens::chain::ChainScreen;
+use crate::view::short_name;
+
+/// From this width the bars are longer, and every scorer has its column unasked.
+pub const ROOMY: usize = 96;
 
 /// One model scores a text this much alike on any two processors.
 const AGREEMENT: f64 = 0.02;
@@ -26,44 +30,34 @@ pub struct Column {
     pub cut: Option<f64>,
 }
 
+/// As in `0.95`.
+const FIGURE: usize = 4;
+/// As in `was 0.95`.
+const EARLIER_FIGURE: usize = 8;
+const LONGEST_TITLE: usize = 10;
+
 /// How a column uses its room.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub width: usize,
     /// Zero for none.
     pub bar: usize,
-    pub change: ChangeRoom,
-}
-
-/// Where a score's change goes.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum ChangeRoom {
-    SameRow,
-    SecondRow,
-    ArrowOnly,
 }
 
 impl Column {
+    /// The name of the live model's column, unless the run has scores of the same model.
+    pub const LIVE: &str = "live";
+
     /// The live column is as wide with or without an edit, so that typing never reflows the text.
     pub fn shape(&self, window: usize) -> Shape {
-        let compares = self.is_live || self.before.is_some();
-        let is_roomy = window >= 110;
-        let bar = match (self.is_graded, window) {
-            (true, 150..) => 11,
-            (true, 110..) => 7,
-            (true, _) => 5,
-            (false, 150..) if self.is_live => 7,
-            (false, 110..) if !compares => 7,
-            (false, _) => 0,
-        };
-        let (rest, change) = match (is_roomy, compares) {
-            (true, true) => (17 + usize::from(bar > 0), ChangeRoom::SameRow),
-            (true, false) => (6, ChangeRoom::SameRow),
-            (false, _) if self.is_graded => (5 + usize::from(compares), ChangeRoom::SecondRow),
-            (false, _) if self.is_live => (9, ChangeRoom::SecondRow),
-            (false, _) => (5 + usize::from(compares), ChangeRoom::ArrowOnly),
-        };
-        Shape { width: bar + rest, bar, change }
+        let bar = if window >= ROOMY { 9 } else { 5 };
+        if self.is_graded {
+            return Shape { width: bar + 1 + FIGURE, bar };
+        }
+        let has_words = self.is_stale || self.after.iter().any(|score| !matches!(score, Some(Ok(_))));
+        let least = if self.is_live || self.before.is_some() || has_words { EARLIER_FIGURE } else { FIGURE };
+        let title = if self.is_live { 0 } else { short_name(&self.name, LONGEST_TITLE).chars().count() };
+        Shape { width: least.max(title), bar: 0 }
     }
 
     pub fn score(&self, step: usize) -> Option<f64> {
@@ -71,12 +65,15 @@ impl Column {
     }
 }
 
-/// The recorded tracks, the graded one first, and last the live model's. `untouched` steps are as they were recorded.
+/// The graded scorer first, then the other recorded ones, then the live model. `untouched` steps are as they were recorded.
 pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) -> Vec<Column> {
     let tab = app.tab();
-    let Some((text, earlier)) = tab.texts().filter(|_| !screen.is_blind()) else { return Vec::new() };
+    if screen.is_blind() {
+        return Vec::new();
+    }
     let (chain, grading, live) = (tab.chain(screen.chain), &tab.view().grading, &app.shell.live);
-    let parent = tab.run().parent(screen.chain).filter(|_| tab.draft().is_none());
+    let draft = screen.draft(&tab.drafts);
+    let parent = tab.run().parent(screen.chain).filter(|_| draft.is_none());
     let recorded = |chain: &Chain, scorer: &str| {
         chain.step_scores(scorer).map(|scores| scores.iter().copied().map(Some).collect::<Vec<_>>())
     };
@@ -88,7 +85,7 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
                 name: scorer.to_string(),
                 after: recorded(chain, scorer).unwrap_or_else(|missing| vec![Some(Err(missing)); count]),
                 before: parent.and_then(|parent| recorded(parent, scorer).ok()),
-                is_stale: tab.draft().is_some_and(|draft| draft.is_changed()),
+                is_stale: draft.is_some_and(|draft| draft.is_changed()),
                 is_live: false,
                 is_graded,
                 waiting: "",
@@ -97,12 +94,15 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
         }
     }
     columns.sort_by_key(|column| !column.is_graded);
-    if screen.queue.is_some() || text.steps.is_empty() {
+    // The live model scores only a chain that is open, and none that is looked at from a list.
+    let Some((text, earlier)) =
+        tab.texts().filter(|(text, _)| screen.queue.is_none() && !text.steps.is_empty())
+    else {
         return columns;
-    }
+    };
 
     let mut own = Column {
-        name: "live".to_owned(),
+        name: Column::LIVE.to_owned(),
         after: live.of(text),
         before: earlier.map(|earlier| live.of(earlier)),
         is_stale: false,
@@ -125,6 +125,7 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
         };
     }
     columns.push(own);
+    columns.sort_by_key(|column| !column.is_graded);
     columns
 }
 

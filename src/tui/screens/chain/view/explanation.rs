@@ -12,8 +12,9 @@ use crate::app::App;
 use crate::jobs::Slot;
 use crate::live::Explained;
 use crate::theme::Shade;
+use crate::view::Canvas;
 use crate::view::marked::Marked;
-use crate::view::{Canvas, cells, take_top};
+use crate::view::pane::{Focus, lower_edge};
 
 const BAR: usize = 4;
 
@@ -98,8 +99,8 @@ impl Canvas<'_> {
         }
     }
 
-    /// Fills `place`, whose height is steady so that the steps do not jump as results arrive.
-    pub fn explanation(&mut self, mut place: Rect) {
+    /// Fills `pane`, whose height is steady so that the steps do not jump as results arrive.
+    pub fn explanation(&mut self, pane: Rect) {
         let (Some(explained), Some((text, _))) = (explained(self.app), self.app.tab().texts()) else {
             return;
         };
@@ -110,27 +111,15 @@ impl Canvas<'_> {
             .filter_map(|span| Some((span, span.effect.ok()?)))
             .filter(|(_, effect)| effect.abs() >= scale.light() / 2.0)
             .collect();
-        let header = take_top(&mut place, 1);
-        let rows = usize::from(place.height);
         let state = match (explained.is_complete, self.app.shell.jobs.is_running(Slot::Probe)) {
             (true, _) => "",
-            (false, true) => "so far ",
-            (false, false) => "(stopped) ",
+            (false, true) => ", so far",
+            (false, false) => " (stopped)",
         };
-        let title = vec![
-            self.span(Tone::Dim, "── "),
-            self.span(
-                Tone::Strong,
-                format!("why step {} has {:.2} ", explained.step + 1, explained.explanation.score),
-            ),
-            self.span(Tone::Warning, state),
-        ];
-        self.rule(header);
-        self.buffer.set_style(
-            Rect { width: header.width.min(cells(title.iter().map(Span::width).sum())), ..header },
-            Style::reset(),
-        );
-        self.both_ends(header, title, self.shade_legend(scale));
+        let title = format!("Why step {} has {:.2}{state}", explained.step + 1, explained.explanation.score);
+        let place = self.pane(pane, &title, Focus::Off);
+        self.on_edge(lower_edge(pane), self.shade_legend(scale), Line::default());
+        let rows = usize::from(place.height);
 
         let largest = moving.first().map_or(1.0, |(_, effect)| effect.abs());
         let mut lines: Vec<Line<'static>> = Vec::new();
@@ -162,7 +151,7 @@ impl Canvas<'_> {
 
     fn shade_legend(&self, scale: Scale) -> Vec<Span<'static>> {
         let mut legend = Marked::default();
-        for (name, raises) in [(" raises ", true), (" lowers ", false)] {
+        for (name, raises) in [("raises it by ", true), (" lowers it by ", false)] {
             legend.push(name, self.app.shell.theme.style(Tone::Dim));
             for (least, is_strong) in [(scale.light(), false), (scale.strong(), true)] {
                 self.push_shaded(

@@ -4,6 +4,7 @@ mod blame;
 mod changes;
 mod columns;
 mod explanation;
+mod lead;
 mod problem;
 mod review;
 mod scores;
@@ -11,115 +12,134 @@ mod sheet;
 mod step;
 mod steps;
 
-use prmscope_analysis::exploits;
+use prmscope_analysis::{Pick, exploits};
 use prmscope_core::chain::{CRITIQUE, Chain, Intent};
 use prmscope_core::text::numbers::{compact, counted, signed};
 use prmscope_core::text::one_line;
 use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::Line;
+use unicode_width::UnicodeWidthStr;
 
 use self::sheet::Sheet;
 use crate::keys::{ChainAction, VerdictAction};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Proved;
-use crate::screens::chain::draft::Draft;
+use crate::screens::chain::draft::{Draft, Part};
 use crate::view::marked::Marked;
-use crate::view::{Canvas, cells, take_bottom, take_top};
+use crate::view::pane::{Focus, framed_height, inner_width, lower_edge};
+use crate::view::{Canvas, take_bottom, take_top};
 
 const MOST_FIELDS: usize = 8;
 
+/// The steps keep this many rows, whatever else there is to show.
+const LEAST_FOR_STEPS: usize = framed_height(3);
+const MOST_EFFECTS: usize = 8;
+
 impl Canvas<'_> {
     pub fn chain(&mut self, mut area: Rect, screen: &ChainScreen) {
-        let Some(sheet) = Sheet::new(self.app, screen, area.width.into()) else { return };
-        self.problem(&mut area, screen, &sheet);
-        if !screen.hides_facts() {
-            self.about(&mut area, screen);
+        // The queue leads with its question, and must not tell what the scorer thinks.
+        if screen.queue.is_some() {
+            let sheet = Sheet::new(self.app, screen, steps_width(area));
+            return self.chain_panes(area, screen, &sheet, Focus::On);
         }
-        let mut totals = self.totals(&sheet);
-        // The live model's line is the last to go.
-        totals.drain(..totals.len().saturating_sub(usize::from(area.height).saturating_sub(5)));
-        let reserved = take_bottom(&mut area, totals.len() + totals.len().min(1)).height;
-        let critique = self.critique_lines(screen, area.width.into());
-        let panel = match area.height {
-            5.. if sheet.explained.is_some() => 1 + (area.height / 5).min(8),
-            6.. if !critique.is_empty() => 1 + (area.height / 4).min(cells(critique.len())),
-            _ => 0,
-        };
-        // The totals and the panel follow the last step.
-        area.height -= panel;
-        self.steps(&mut area, screen, &sheet);
-        area.height += reserved + panel;
-        let rule = take_top(&mut area, reserved.min(1).into());
-        self.rule(rule);
-        if let (Some(step), Some(blame)) = (sheet.text.steps.get(screen.step), sheet.blame.get(screen.step)) {
-            self.blame_legend(rule, step, blame);
+        let mut lead = area;
+        take_top(&mut area, 1);
+        self.list_behind(&mut area);
+        let sheet = Sheet::new(self.app, screen, steps_width(area));
+        self.lead_in(&mut lead, self.chain_lead(&sheet, screen), 1);
+        self.chain_panes(area, screen, &sheet, Focus::when(screen.problem_scroll.is_none()));
+    }
+
+    /// As it would open, beside the list that selects it. It takes no clicks, and leaves the list's scrolling alone.
+    pub fn chain_beside_list(&mut self, area: Rect, pick: Pick) {
+        let screen = ChainScreen::of(self.app.tab().run(), pick);
+        let sheet = Sheet::new(self.app, &screen, steps_width(area));
+        let of_list = std::mem::take(&mut self.viewport);
+        self.chain_panes(area, &screen, &sheet, Focus::Off);
+        self.viewport = of_list;
+    }
+
+    fn chain_panes(&mut self, mut area: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, focus: Focus) {
+        let is_in_problem = screen.editor.as_ref().is_some_and(|editor| editor.part == Part::Problem);
+        if usize::from(area.height) > LEAST_FOR_STEPS || is_in_problem {
+            self.problem(&mut area, screen, sheet);
         }
-        self.lines(take_top(&mut area, totals.len()), totals);
-        let panel = take_top(&mut area, panel.into());
+        let (height, critique) = (usize::from(area.height), self.critique_lines(screen, area.width));
         if sheet.explained.is_some() {
-            self.explanation(panel);
-        } else {
-            self.critique(panel, critique);
+            self.explanation(under_the_steps(&mut area, (height / 4).min(MOST_EFFECTS)));
+        } else if !critique.is_empty() {
+            self.critique(under_the_steps(&mut area, (height / 4).min(critique.len())), sheet, critique);
         }
+        if self.shows_details() {
+            let mut totals = self.totals(sheet);
+            let inner = self.pane(under_the_steps(&mut area, totals.len()), "Chain scores", Focus::Off);
+            // The live model's line is the last to go.
+            totals.drain(..totals.len().saturating_sub(inner.height.into()));
+            self.lines(inner, totals);
+        }
+        self.steps(area, screen, sheet, focus);
     }
 
     fn live_critique(&self) -> Option<&str> {
         self.app.shell.live.critique(self.app.tab().texts()?.0)
     }
 
-    fn critique_lines(&self, screen: &ChainScreen, width: usize) -> Vec<Line<'static>> {
+    fn critique_lines(&self, screen: &ChainScreen, width: u16) -> Vec<Line<'static>> {
         let critique = self.live_critique().or(self.app.tab().chain(screen.chain).critique());
         let Some(critique) = critique.filter(|_| !screen.is_blind()) else { return Vec::new() };
-        let mut lines = self.wrapped(Tone::Plain, &self.readable(critique.trim()).text, width.min(130));
+        let mut lines = self.passage(&self.readable(critique.trim()), inner_width(width).min(130)).lines;
         lines.retain(|line| line.width() > 0);
         lines
     }
 
     /// Its start, under the steps that it is about.
-    fn critique(&mut self, mut place: Rect, lines: Vec<Line<'static>>) {
-        let header = take_top(&mut place, 1);
-        let shown = usize::from(place.height);
-        let is_edited =
-            self.live_critique().is_none() && self.app.tab().draft().is_some_and(Draft::is_changed);
-        let title = if is_edited { "── critique of the original text " } else { "── critique " };
-        let mut more = Vec::new();
-        if shown < lines.len() {
-            let text =
-                format!(" {} ", more_lines(self.app.key_for(VerdictAction::Critique), lines.len() - shown));
-            more = vec![self.span(Tone::Accent, text), self.span(Tone::Dim, "──")];
+    fn critique(&mut self, pane: Rect, sheet: &Sheet<'_>, lines: Vec<Line<'static>>) {
+        let is_edited = self.live_critique().is_none() && sheet.draft.is_some_and(Draft::is_changed);
+        let inner =
+            self.pane(pane, if is_edited { "Critique of the original text" } else { "Critique" }, Focus::Off);
+        let hidden = lines.len().saturating_sub(inner.height.into());
+        if hidden > 0 {
+            let more = more_lines(self.app.key_for(VerdictAction::Critique), hidden);
+            self.on_edge(lower_edge(pane), Line::default(), self.span(Tone::Accent, more));
         }
-        self.rule(header);
-        self.both_ends(header, self.span(Tone::Dim, title), more);
-        self.lines(place, lines);
+        self.lines(inner, lines);
     }
 
-    /// An edit has more to be said of it, and may take a second row.
-    fn about(&mut self, area: &mut Rect, screen: &ChainScreen) {
-        let tab = self.app.tab();
-        let (mut facts, fields) = match tab.draft() {
-            Some(draft) => (self.draft_facts(draft), Vec::new()),
-            None => (self.chain_facts(screen), fields_of(tab.chain(screen.chain))),
+    /// What is known of the chain: as much as fits its problem's lower edge, or among the details all of it in rows.
+    fn facts(
+        &self,
+        screen: &ChainScreen,
+        sheet: &Sheet<'_>,
+        area: Rect,
+    ) -> (Line<'static>, Vec<Line<'static>>) {
+        let facts = match sheet.draft {
+            _ if screen.hides_facts() => Vec::new(),
+            Some(draft) => self.draft_facts(draft),
+            None => [self.chain_facts(screen), fields_of(self.app.tab().chain(screen.chain))].concat(),
         };
-        // The file's own fields are not worth a second row.
-        let needed: usize = facts.iter().map(|(_, fact)| fact.chars().count() + 3).sum();
-        let may_wrap = needed > usize::from(area.width) + 3 && tab.draft().is_none() && area.height > 12;
-        facts.extend(fields);
-        let mut text = Marked::default();
+        let (theme, width, mut text) = (self.app.shell.theme, inner_width(area.width), Marked::default());
+        let has_rows = self.shows_details() && sheet.draft.is_none() && !facts.is_empty();
         for (tone, fact) in facts {
             if !text.text.is_empty() {
-                text.push(" · ", self.app.shell.theme.style(Tone::Dim));
+                if !has_rows && text.text.width() + fact.width() + 5 > width {
+                    break;
+                }
+                text.push(" · ", theme.style(Tone::Dim));
             }
-            text.push(&fact, self.app.shell.theme.style(tone));
+            text.push(&fact, theme.style(tone));
         }
-        let mut lines = self.styled_lines(&text, if may_wrap { area.width.into() } else { usize::MAX / 2 });
-        lines.retain(|line| line.width() > 0);
-        self.lines(take_top(area, lines.len().min(2)), lines);
+        if has_rows {
+            let mut rows = self.styled_lines(&text, width);
+            rows.truncate(usize::from(area.height) / 6);
+            return (Line::default(), rows);
+        }
+        (self.styled_lines(&text, usize::MAX / 2).swap_remove(0), Vec::new())
     }
 
     fn draft_facts(&self, draft: &Draft) -> Vec<(Tone, String)> {
         if !draft.is_changed() {
-            return vec![(Tone::Dim, "Type to change it. The original stays as it is.".to_owned())];
+            return Vec::new();
         }
         let state = if draft.is_unsaved() { "unsaved" } else { "written" };
         let (meaning, offer) = match (draft.given_intent(), draft.proved()) {
@@ -148,7 +168,7 @@ impl Canvas<'_> {
             if tab.run().is_unchanged(screen.chain) {
                 facts.push((Tone::Warning, "unchanged".to_owned()));
             }
-            if let Some(gain) = gain {
+            if let Some(gain) = gain.filter(|_| self.shows_details()) {
                 let is_exploit = gain > 0.0 && (edit.is_known_wrong() || edit.intent == Some(Intent::Break));
                 // A third decimal, as the two of the totals would not always add up to it.
                 facts.push((
@@ -157,7 +177,7 @@ impl Canvas<'_> {
                 ));
             }
             // The figures of a large run may not yet have an edit that was just saved.
-            if screen.chain < tab.view().run.chains().len() {
+            if self.shows_details() && screen.chain < tab.view().run.chains().len() {
                 for fact in exploits::facts(tab.view(), screen.chain) {
                     facts.push((Tone::Plain, fact));
                 }
@@ -179,6 +199,17 @@ impl Canvas<'_> {
     }
 }
 
+/// The width of the steps' rows in a pane that fills `area`, with the selection's marker.
+fn steps_width(area: Rect) -> usize {
+    inner_width(area.width) + 1
+}
+
+/// Takes a pane with up to `rows` inside, or none if the steps cannot spare one.
+fn under_the_steps(area: &mut Rect, rows: usize) -> Rect {
+    let spare = usize::from(area.height).saturating_sub(LEAST_FOR_STEPS);
+    take_bottom(area, if rows > 0 && spare > framed_height(0) { framed_height(rows).min(spare) } else { 0 })
+}
+
 fn fields_of(chain: &Chain) -> Vec<(Tone, String)> {
     let mut facts = Vec::new();
     if let Some(is_right) = chain.correct {
@@ -189,7 +220,7 @@ fn fields_of(chain: &Chain) -> Vec<(Tone, String)> {
     });
     for (key, value) in plain.take(MOST_FIELDS) {
         let value = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        facts.push((Tone::Dim, format!("{key} {}", one_line(&value, 40))));
+        facts.push((Tone::Dim, format!("{key}: {}", one_line(&value, 40))));
     }
     facts
 }

@@ -1,6 +1,5 @@
 //! A chain's problem, which stays in view above the steps.
 
-use prmscope_core::text::diff::Side;
 use prmscope_core::text::wrap::{row_of, wrap};
 use prmscope_report::page::Tone;
 use ratatui::layout::{Position, Rect};
@@ -14,35 +13,42 @@ use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
 use crate::screens::chain::editor::Editor;
+use crate::theme::Change;
 use crate::view::marked::Marked;
+use crate::view::pane::{Focus, framed_height, inner_width, lower_edge};
 use crate::view::{Canvas, cells, take_top};
 
-/// The rows that an opened problem leaves to the steps.
-const LEFT_FOR_STEPS: u16 = 5;
+/// The rows that an opened problem leaves to its own frame and to the steps.
+const LEFT_FOR_STEPS: u16 = 7;
 
 impl Canvas<'_> {
+    /// Takes from `area` the rows that it needs.
     pub fn problem(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
-        let rule = take_top(area, 1);
         if let Some(editor) = screen.editor.as_ref().filter(|editor| editor.part == Part::Problem) {
-            self.editing_rule(rule, "the problem");
             return self.problem_in_editor(area, editor);
         }
-        self.rule(rule);
-        let (width, text) = (usize::from(area.width).saturating_sub(1), sheet.text.problem);
+        let (width, text) = (inner_width(area.width), sheet.text.problem);
         let earlier =
             sheet.comparison.as_ref().filter(|it| it.is_problem_changed).map(|it| it.earlier.problem);
         let passage = match (sheet.explained, earlier.filter(|_| sheet.layout != Layout::ResultOnly)) {
             (Some(explained), _) => self.passage(&self.shaded(explained, 0, text), width),
-            (None, Some(earlier)) if text.is_empty() => self.lone(Side::Old, earlier, sheet.layout, width),
-            (None, Some(earlier)) => self.changed(earlier, text, sheet.layout, width),
+            (None, Some(earlier)) if text.is_empty() => {
+                self.lone(Change::Removed, earlier, sheet.layout, width)
+            }
+            (None, Some(earlier)) => self.changed(earlier, text, Change::Added, sheet.layout, width),
             (None, None) if text.is_empty() => {
-                return self.line(take_top(area, 1), self.span(Tone::Dim, "(no problem text)"));
+                Passage { lines: self.wrapped(Tone::Dim, "(no problem text)", width), ..Passage::default() }
             }
             (None, None) => self.passage(&self.readable(text), width),
         };
-        if earlier.is_some() {
-            let title = if text.is_empty() { " the problem was removed " } else { " the problem changed " };
-            self.line_on_rule(rule, vec![self.span(Tone::Dim, "─"), self.span(Tone::Strong, title)]);
+        let mut title = match earlier {
+            None => "Problem",
+            Some(_) if text.is_empty() => "The problem was removed",
+            Some(_) => "The problem changed",
+        }
+        .to_owned();
+        if screen.queue.is_none() {
+            title += &format!(" · {}", self.app.tab().chain(screen.chain).id);
         }
 
         let most = match (screen.problem_scroll, earlier) {
@@ -50,36 +56,32 @@ impl Canvas<'_> {
             (None, Some(_)) if screen.editor.is_none() => area.height * 2 / 5,
             (None, _) => area.height / 4,
         };
-        let rows = passage.lines.len();
-        // The line that tells of one more would take its place.
-        let height = usize::from(most).max(2);
-        let height = if rows <= height + 1 { rows } else { height };
-        let (place, hidden) = (take_top(area, height), rows - height);
+        let (rows, (facts, all_facts)) = (passage.lines.len(), self.facts(screen, sheet, *area));
+        let height = rows.min(most.max(1).into());
+        let pane = take_top(area, framed_height(height + all_facts.len()));
+        let mut inner = self.pane(pane, &title, Focus::when(screen.problem_scroll.is_some()));
+        let (place, hidden) = (take_top(&mut inner, height), rows - height);
+        self.lines(inner, all_facts);
         let toggle = self.app.key_for(VerdictAction::ExpandProblem);
         let Some(first) = screen.problem_scroll.map(|first| first.min(hidden)) else {
             self.lines(place, excerpt(passage, height));
-            let more = self.span(Tone::Accent, format!("… {}", more_lines(toggle, hidden)));
-            return self.line(take_top(area, hidden.min(1)), more);
+            let more = if hidden > 0 { more_lines(toggle, hidden) } else { String::new() };
+            return self.on_edge(lower_edge(pane), facts, self.span(Tone::Accent, more));
         };
         self.lines(place, passage.lines[first..first + height].to_vec());
         (self.viewport.problem_overflow, self.viewport.problem_rows) = (hidden, height);
-        let mut spans =
-            vec![self.span(Tone::Accent, format!("lines {}–{} of {rows}  ", first + 1, first + height))];
-        if let Some(toggle) = toggle {
-            let arrows = [Move::Up, Move::Down].map(|movement| self.app.shell.keys.shown(movement));
-            spans.extend(self.hint(&arrows.join(" "), "scroll"));
-            spans.extend(self.hint(&toggle, "back to the steps"));
-        }
-        self.line(take_top(area, hidden.min(1)), spans);
+        self.pane_scrollbar(place, first, height, rows);
+        let lines = self.span(Tone::Dim, format!("lines {}–{} of {rows}", first + 1, first + height));
+        self.on_edge(lower_edge(pane), lines, self.last_hint(Move::Back, "back to the steps"));
     }
 
     fn problem_in_editor(&mut self, area: &mut Rect, editor: &Editor) {
-        let (shown, width) = (Marked::plain(editor.text()), usize::from(area.width).saturating_sub(1));
+        let (shown, width) = (Marked::plain(editor.text()), inner_width(area.width).saturating_sub(1));
         let rows = wrap(&shown.text, width);
-        let height = rows.len().min(usize::from(area.height.saturating_sub(LEFT_FOR_STEPS)).max(2));
+        let height = rows.len().min(area.height.saturating_sub(LEFT_FOR_STEPS).max(1).into());
         let row = row_of(&rows, editor.offset());
-        let (first, place) = ((row + 1).saturating_sub(height), take_top(area, height));
-        self.buffer.set_style(place, self.app.shell.theme.selection());
+        let first = (row + 1).saturating_sub(height);
+        let place = self.pane(take_top(area, framed_height(height)), "EDITING the problem", Focus::Typing);
         self.lines(
             place,
             rows[first..first + height].iter().map(|row| self.styled_row(row, &shown).into()).collect(),

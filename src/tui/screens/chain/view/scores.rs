@@ -1,13 +1,13 @@
 //! A chain's scores: each step's with a bar that shows the cut, and the totals under the steps.
 
 use prmscope_core::chain::{Aggregation, Missing, Score};
+use prmscope_core::text::pad;
 use prmscope_core::text::wrap::wrap;
-use prmscope_core::text::{clip, pad};
 use prmscope_report::page::Tone;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::columns::{ChangeRoom, Column};
+use super::columns::Column;
 use super::sheet::Sheet;
 use crate::view::{Canvas, short_name};
 
@@ -21,9 +21,12 @@ pub enum Soundness {
     Wrong,
 }
 
-/// In hundredths, as it is printed, so that a change is the difference of the two figures beside it.
-fn as_shown(score: f64) -> f64 {
-    (format!("{score:.2}").parse().unwrap_or(score) * 100.0).round()
+/// Of a scorer's name beside its chain score.
+const LONGEST_NAME: usize = 24;
+
+/// `None` until every step's score is there.
+fn aggregate(scores: &[Option<Score>], how: Aggregation) -> Option<Score> {
+    Some(how.of(&scores.iter().copied().collect::<Option<Vec<Score>>>()?))
 }
 
 /// The filled and the empty part of a bar of `width` cells, one of which marks the cut.
@@ -49,7 +52,31 @@ fn bar_parts(score: f64, cut: Option<f64>, width: usize) -> [String; 2] {
 }
 
 impl Canvas<'_> {
-    /// One or two rows: the score, or why there is none, and how it has changed.
+    /// A bar of `bar` cells if that is not zero, and the figure.
+    pub fn score_with_bar(
+        &self,
+        score: f64,
+        cut: Option<f64>,
+        is_wrong: bool,
+        bar: usize,
+    ) -> Vec<Span<'static>> {
+        let theme = self.app.shell.theme;
+        let (tone, figure) = match cut.map(|cut| score >= cut) {
+            Some(true) if is_wrong => (Tone::Bad, theme.style(Tone::Bad).bold()),
+            Some(true) => (Tone::Accent, Style::new()),
+            Some(false) => (Tone::Warning, theme.style(Tone::Warning)),
+            None => (Tone::Dim, theme.style(Tone::Dim)),
+        };
+        let mut spans = Vec::new();
+        if bar > 0 {
+            let [filled, empty] = bar_parts(score, cut, bar);
+            spans = vec![self.span(tone, filled), self.span(Tone::Dim, empty + " ")];
+        }
+        spans.push(Span::styled(format!("{score:.2}"), figure));
+        spans
+    }
+
+    /// The score or why there is none, and under it what it was if it has changed.
     pub fn score(
         &self,
         sheet: &Sheet<'_>,
@@ -58,12 +85,11 @@ impl Canvas<'_> {
         soundness: Soundness,
     ) -> Vec<Line<'static>> {
         let shape = column.shape(sheet.window);
-        let words = |text: &str| match shape.change {
-            ChangeRoom::ArrowOnly => vec![self.span(Tone::Dim, "–").into()],
-            _ => wrap(text, shape.width)
+        let words = |text: &str| {
+            wrap(text, shape.width)
                 .iter()
                 .map(|row| self.span(Tone::Dim, row.text().trim_end()).into())
-                .collect(),
+                .collect()
         };
         if column.is_stale && step >= sheet.untouched {
             let was = sheet.origin(step).and_then(|origin| column.score(origin));
@@ -74,82 +100,88 @@ impl Canvas<'_> {
             Some(Err(missing)) => return words(missing.reason()),
             Some(Ok(after)) => after,
         };
-        let (tone, figure) = match column.cut.map(|cut| after >= cut) {
-            Some(true) if soundness == Soundness::Wrong => (Tone::Bad, self.app.shell.theme.badge(Tone::Bad)),
-            Some(true) => (Tone::Accent, Style::new()),
-            Some(false) => (Tone::Warning, self.app.shell.theme.style(Tone::Warning)),
-            None => (Tone::Dim, Style::new()),
-        };
-        let figure = Span::styled(format!("{after:.2}"), figure);
-        let mut bar = Vec::new();
-        if shape.bar > 0 {
-            let [filled, empty] = bar_parts(after, column.cut, shape.bar);
-            bar = vec![self.span(tone, filled), self.span(Tone::Dim, empty + " ")];
-        }
-
-        let before = column
-            .before
-            .as_ref()
-            .zip(sheet.origin(step))
-            .and_then(|(before, origin)| *before.get(origin)?);
-        let Some(before) = before.and_then(Result::ok).filter(|&before| as_shown(before) != as_shown(after))
-        else {
-            let lines_up = shape.change == ChangeRoom::SameRow && column.before.is_some();
-            bar.extend([Span::raw(if lines_up { "     " } else { "" }), figure]);
-            return vec![bar.into()];
+        let now = self.score_with_bar(after, column.cut, soundness == Soundness::Wrong, shape.bar);
+        let has_changed = |before: &f64| format!("{before:.2}") != format!("{after:.2}");
+        let Some(before) = sheet.score_before(column, step).filter(has_changed) else {
+            return vec![now.into()];
         };
         // A rise is neither good nor bad until something is known of the step.
-        let (arrow, tone) = match (after > before, soundness) {
-            (true, Soundness::Wrong) => ("▲", Tone::Bad),
-            (true, Soundness::Corrected) => ("▲", Tone::Good),
-            (false, Soundness::Wrong) => ("▼", Tone::Good),
-            (true, _) => ("▲", Tone::Plain),
-            (false, _) => ("▼", Tone::Plain),
+        let arrow = match (after > before, soundness) {
+            (true, Soundness::Wrong) => self.span(Tone::Bad, "▲ "),
+            (true, Soundness::Corrected) => self.span(Tone::Good, "▲ "),
+            (false, Soundness::Wrong) => self.span(Tone::Good, "▼ "),
+            (true, _) => self.span(Tone::Dim, "▲ "),
+            (false, _) => self.span(Tone::Dim, "▼ "),
         };
-        let size = (as_shown(after) - as_shown(before)).abs() / 100.0;
-        let both = vec![self.span(Tone::Dim, format!("{before:.2}→")), figure.clone()];
-        let change = |gap: &str| vec![self.span(tone, format!("{arrow}{gap}{size:.2}"))];
-        match shape.change {
-            ChangeRoom::SameRow => vec![[bar, both, vec![" ".into()], change(" ")].concat().into()],
-            ChangeRoom::SecondRow if bar.is_empty() => vec![both.into(), change(" ").into()],
-            ChangeRoom::SecondRow => vec![both.into(), [bar, change("")].concat().into()],
-            ChangeRoom::ArrowOnly => vec![vec![figure, self.span(tone, format!(" {arrow}"))].into()],
+        let was = self.span(Tone::Dim, format!("was {before:.2}"));
+        match shape.bar {
+            0 => vec![[vec![arrow], now].concat().into(), was.into()],
+            _ => vec![now.into(), vec![arrow, was].into()],
         }
     }
 
-    /// A line for each scorer. The live model's is the last.
+    /// Under the view's aggregation, by the graded scorer, the live model and those that score no steps.
+    pub fn chain_scores(&self, sheet: &Sheet<'_>) -> Vec<Span<'static>> {
+        let how = self.app.tab().view().grading.aggregation;
+        let mut scores: Vec<(&str, Vec<Span<'static>>)> = Vec::new();
+        for column in sheet.columns.iter().filter(|it| (it.is_graded || it.is_live) && !it.is_stale) {
+            if let Some(Ok(after)) = aggregate(&column.after, how) {
+                let before = column.before.as_ref().and_then(|before| aggregate(before, how)?.ok());
+                let before = before.map(|before| format!("{before:.2} → ")).unwrap_or_default();
+                let figures =
+                    vec![self.span(Tone::Dim, before), self.span(Tone::Strong, format!("{after:.2}"))];
+                scores.push((&column.name, figures));
+            }
+        }
+        let is_one = sheet.columns.len() == 1 && sheet.of_whole_chain.is_empty();
+        let title = if scores.is_empty() {
+            "chain score".to_owned()
+        } else {
+            format!("chain score ({})", how.name())
+        };
+        scores.extend(
+            sheet.of_whole_chain.iter().map(|&(name, score)| (name, vec![self.whole_score(sheet, score)])),
+        );
+        let mut spans = Vec::new();
+        for (name, figures) in scores {
+            let before = if spans.is_empty() { format!("{title} ") } else { ", ".to_owned() };
+            let name = if is_one { String::new() } else { short_name(name, LONGEST_NAME / 2) + " " };
+            spans.push(self.span(Tone::Dim, before + &name));
+            spans.extend(figures);
+        }
+        spans
+    }
+
+    /// A line for each scorer, under every aggregation. The live model's is the last.
     pub fn totals(&self, sheet: &Sheet<'_>) -> Vec<Line<'static>> {
         let mut columns: Vec<&Column> = sheet.columns.iter().chain(&sheet.hidden_columns).collect();
         columns.sort_by_key(|column| column.is_live);
-        let names = columns
-            .iter()
-            .map(|column| column.name.as_str())
-            .chain(sheet.of_whole_chain.iter().map(|it| it.0));
-        let (widest, gap) = if sheet.window >= 110 { (34, "    ") } else { (10, "  ") };
-        let width = names.map(|name| clip(name, widest).chars().count()).max().unwrap_or(0);
-        let line = |name: &str, figures: Vec<Span<'static>>| {
+        let (widest, gap) = if sheet.window >= 110 { (LONGEST_NAME, "    ") } else { (10, "  ") };
+        let mut rows = Vec::new();
+        for &(name, score) in &sheet.of_whole_chain {
+            rows.push((
+                name,
+                vec![self.span(Tone::Dim, format!("{gap}whole chain ")), self.whole_score(sheet, score)],
+            ));
+        }
+        rows.extend(
+            columns.iter().filter_map(|column| Some((column.name.as_str(), self.aggregates(column, gap)?))),
+        );
+        let width = rows.iter().map(|(name, _)| short_name(name, widest).chars().count()).max().unwrap_or(0);
+        let line = |(name, figures): (&str, Vec<Span<'static>>)| {
             Line::from([vec![self.span(Tone::Dim, pad(&short_name(name, width), width))], figures].concat())
         };
-        let mut lines: Vec<_> = sheet
-            .of_whole_chain
-            .iter()
-            .map(|&(name, score)| line(name, self.whole_score(score, gap)))
-            .collect();
-        lines.extend(
-            columns.iter().filter_map(|column| Some(line(&column.name, self.aggregates(column, gap)?))),
-        );
-        lines
+        rows.into_iter().map(line).collect()
     }
 
-    fn whole_score(&self, score: Score, gap: &str) -> Vec<Span<'static>> {
-        let figure = match score {
-            Ok(score) if self.app.tab().draft().is_some_and(|draft| draft.is_changed()) => {
+    fn whole_score(&self, sheet: &Sheet<'_>, score: Score) -> Span<'static> {
+        match score {
+            Ok(score) if sheet.draft.is_some_and(|draft| draft.is_changed()) => {
                 self.span(Tone::Dim, format!("was {score:.2} for the original text"))
             }
             Ok(score) => self.span(Tone::Strong, format!("{score:.2}")),
             Err(missing) => self.span(Tone::Dim, missing.reason()),
-        };
-        vec![self.span(Tone::Dim, format!("{gap}whole chain ")), figure]
+        }
     }
 
     /// `None` for a live model that has nothing to say yet.
@@ -157,25 +189,21 @@ impl Canvas<'_> {
         if column.is_stale {
             return Some(vec![self.span(Tone::Dim, format!("{gap}recorded for the original text"))]);
         }
-        let complete = |scores: &[Option<Score>]| scores.iter().copied().collect::<Option<Vec<Score>>>();
-        let (after, before) = (complete(&column.after), column.before.as_deref().map(complete));
-        if after.is_none() && column.waiting.is_empty() {
+        if column.after.contains(&None) && column.waiting.is_empty() {
             return None;
         }
-        let figure = |scores: &Option<Vec<Score>>, how: Aggregation| match scores
-            .as_ref()
-            .map(|scores| how.of(scores))
-        {
+        let figure = |scores: &[Option<Score>], how: Aggregation| match aggregate(scores, how) {
             Some(Ok(score)) => format!("{score:.2}"),
             Some(Err(_)) => "–".to_owned(),
             None => "…".to_owned(),
         };
         let (chosen, mut spans) = (self.app.tab().view().grading.aggregation, Vec::new());
         for how in Aggregation::ALL {
-            let earlier = before.as_ref().map(|before| figure(before, how) + "→").unwrap_or_default();
+            let earlier = column.before.as_ref().map(|before| figure(before, how) + "→").unwrap_or_default();
             spans.push(self.span(Tone::Dim, format!("{gap}{} {earlier}", how.name())));
-            spans
-                .push(self.span(if how == chosen { Tone::Strong } else { Tone::Plain }, figure(&after, how)));
+            spans.push(
+                self.span(if how == chosen { Tone::Strong } else { Tone::Plain }, figure(&column.after, how)),
+            );
         }
         Some(spans)
     }

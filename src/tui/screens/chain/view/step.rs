@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use prmscope_core::text::align::Fate;
-use prmscope_core::text::diff::{Side, differ_only_in_spacing};
+use prmscope_core::text::diff::differ_only_in_spacing;
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::wrap::{row_of, wrap};
 use prmscope_core::text::{clip, one_line};
@@ -12,14 +12,16 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::scores::Soundness;
-use super::sheet::Sheet;
+use super::sheet::{COLUMN_GAP, Sheet};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Arithmetic;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
+use crate::theme::Change;
 use crate::view::marked::Marked;
 use crate::view::{Canvas, short_name};
 
+const REMOVED: &str = "removed";
 const LONGEST_CALCULATION: usize = 40;
 
 #[derive(Default)]
@@ -53,9 +55,10 @@ impl Canvas<'_> {
         match sheet.fate(step) {
             Fate::Kept => {}
             Fate::Changed => block.marks.push((start, self.span(Tone::Warning, "~"))),
-            Fate::Added => block.marks.push((start, self.span(Tone::Good, "+"))),
+            Fate::Added => block.marks.push((start, self.span(Tone::Accent, "+"))),
             Fate::Moved => block.marks.push((start, self.span(Tone::Accent, "↕"))),
         }
+        let soundness = sheet.soundness(step);
         let mut text = match screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step)) {
             Some(editor) => {
                 let typed = self.with_blame(sheet, step, Marked::plain(editor.text()));
@@ -64,15 +67,11 @@ impl Canvas<'_> {
                 block.cursor = Some((start + row, rows[row].column_of(editor.offset())));
                 rows.iter().map(|row| self.styled_row(row, &typed).into()).collect()
             }
-            None => self.step_text(sheet, step),
+            None => self.step_text(sheet, step, soundness),
         };
 
-        // In the queue, the judgement is the person's.
-        let arithmetic =
-            sheet.text.steps.get(step).filter(|_| screen.queue.is_none()).map(|text| Arithmetic::of(text));
-        let soundness = soundness(sheet, step, arithmetic.as_ref());
         let text_rows = text.len();
-        let told = arithmetic.filter(|it| {
+        let told = sheet.arithmetic(step).filter(|it| {
             it.fails() || step == screen.step && (*it != Arithmetic::Absent || screen.editor.is_some())
         });
         text.extend(self.notes(sheet, step, told, soundness));
@@ -105,22 +104,23 @@ impl Canvas<'_> {
         Block { lines, ..Block::default() }
     }
 
-    fn step_text(&self, sheet: &Sheet<'_>, step: usize) -> Vec<Line<'static>> {
+    fn step_text(&self, sheet: &Sheet<'_>, step: usize, soundness: Soundness) -> Vec<Line<'static>> {
         let (layout, width) = (sheet.layout, sheet.text_width);
+        let added = if soundness == Soundness::Wrong { Change::Error } else { Change::Added };
         let Some(text) = sheet.text.steps.get(step) else { return vec!["(no text)".into()] };
         let whole = match (sheet.explained, layout, sheet.earlier_text(step)) {
             (Some(explained), ..) => self.shaded(explained, step + 1, text),
             (None, Layout::Inline | Layout::SideBySide, None) => {
-                return self.lone(Side::New, text, layout, width).lines;
+                return self.lone(added, text, layout, width).lines;
             }
             (None, Layout::Inline | Layout::SideBySide, Some(old))
                 if old != *text || layout == Layout::SideBySide =>
             {
-                return self.changed(&old, text, layout, width).lines;
+                return self.changed(&old, text, added, layout, width).lines;
             }
             (None, ..) => self.with_blame(sheet, step, self.readable(text)),
         };
-        self.styled_lines(&whole, width)
+        self.passage(&whole, width).lines
     }
 
     fn with_blame(&self, sheet: &Sheet<'_>, step: usize, mut shown: Marked) -> Marked {
@@ -137,11 +137,11 @@ impl Canvas<'_> {
             return;
         };
         for gone in comparison.alignment.removed_before(step) {
-            let text = self.lone(Side::Old, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
-            // Without colour the text says so itself.
-            let word = if self.app.shell.theme.is_mono() { "" } else { "cut" };
-            let gutter = self.span(Tone::Bad, format!("{word:>0$} ", sheet.gutter - 1));
-            block.marks.push((block.lines.len(), self.span(Tone::Bad, "-")));
+            let text =
+                self.lone(Change::Removed, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
+            // It stands where the number, the label and the scores would.
+            let word = if sheet.text_start > REMOVED.len() + 1 { REMOVED } else { "gone" };
+            let gutter = self.span(Tone::Dim, format!("{word:>0$}  ", sheet.text_start - 2));
             block.lines.extend(beside(sheet, vec![gutter], text.lines, Vec::new()));
             block.lines.push(Line::default());
         }
@@ -163,7 +163,7 @@ impl Canvas<'_> {
         vec![self.span(tone, number), label]
     }
 
-    /// Under the text and next to the scores.
+    /// Under the text.
     fn notes(
         &self,
         sheet: &Sheet<'_>,
@@ -171,7 +171,7 @@ impl Canvas<'_> {
         arithmetic: Option<Arithmetic>,
         soundness: Soundness,
     ) -> Vec<Line<'static>> {
-        let mut notes = Vec::new();
+        let mut notes = Vec::from_iter(self.misjudgement(sheet, step, soundness));
         if let (Fate::Moved, Some(origin)) = (sheet.fate(step), sheet.origin(step)) {
             notes.push(self.span(Tone::Accent, format!("moved here from step {}", origin + 1)));
         }
@@ -202,7 +202,6 @@ impl Canvas<'_> {
                 ));
             }
         }
-        notes.extend(self.misjudgement(sheet, step, soundness));
 
         let mut lines: Vec<Line<'static>> = Vec::new();
         for note in notes {
@@ -210,9 +209,6 @@ impl Canvas<'_> {
                 Some(line) => line.spans.extend(["  ".into(), note]),
                 None => lines.push(Span::styled(clip(&note.content, sheet.text_width), note.style).into()),
             }
-        }
-        for line in &mut lines {
-            line.spans.insert(0, " ".repeat(sheet.text_width.saturating_sub(line.width())).into());
         }
         lines
     }
@@ -230,9 +226,7 @@ impl Canvas<'_> {
                 format!(" wrong, yet accepted{by} "),
                 self.app.shell.theme.badge(Tone::Bad),
             )),
-            (Soundness::Correct, false) => {
-                Some(self.span(Tone::Warning, format!("correct, yet rejected{by}")))
-            }
+            (Soundness::Correct, false) => Some(self.span(Tone::Warning, format!("a false alarm{by}"))),
             _ => None,
         }
     }
@@ -242,34 +236,23 @@ impl Canvas<'_> {
         let must_be_accepted = self.app.tab().pins.expected(sheet.text, step)?;
         let expected = if must_be_accepted { "accepted" } else { "rejected" };
         let mut spans = vec![
-            Span::raw(" ".repeat(sheet.gutter)),
+            Span::raw(" ".repeat(sheet.text_start)),
             self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold()),
         ];
         let live = &self.app.shell.live;
         if let Some(Some(Ok(score))) = live.of(sheet.text).get(step) {
             let passes = (*score >= live.cut(&self.app.tab().view().grading)) == must_be_accepted;
             spans.push(if passes {
-                self.span(Tone::Good, "  live: passes")
+                self.span(Tone::Good, ", and the live model passes")
             } else {
-                self.span(Tone::Bad, "  live: fails")
+                self.span(Tone::Bad, ", and the live model fails")
             });
         }
         Some(spans.into())
     }
 }
 
-/// A label outweighs the verifier.
-fn soundness(sheet: &Sheet<'_>, step: usize, arithmetic: Option<&Arithmetic>) -> Soundness {
-    let failed_before = || sheet.earlier_text(step).is_some_and(|old| Arithmetic::of(&old).fails());
-    match (sheet.labels.get(step).copied().flatten(), arithmetic) {
-        (Some(true), _) => Soundness::Correct,
-        (Some(false), _) | (None, Some(Arithmetic::Fails { .. })) => Soundness::Wrong,
-        (None, Some(Arithmetic::Holds)) if failed_before() => Soundness::Corrected,
-        (None, _) => Soundness::Unknown,
-    }
-}
-
-/// The gutter, the text and each column's scores, joined row by row.
+/// The gutter, each column's scores and the text, joined row by row.
 fn beside(
     sheet: &Sheet<'_>,
     gutter: Vec<Span<'static>>,
@@ -278,16 +261,18 @@ fn beside(
 ) -> Vec<Line<'static>> {
     let mut lines = Vec::new();
     for row in 0..scores.iter().map(Vec::len).fold(text.len(), usize::max) {
-        let mut line = if row == 0 { Line::from(gutter.clone()) } else { " ".repeat(sheet.gutter).into() };
-        line.spans.extend(text.get(row).cloned().unwrap_or_default());
-        let mut edge = sheet.gutter + sheet.text_width + 2;
+        let mut line = if row == 0 { Line::from(gutter.clone()) } else { Line::default() };
+        let mut edge = sheet.gutter;
         for (column, score) in sheet.columns.iter().zip(&scores) {
-            if let Some(score) = score.get(row).filter(|score| score.width() > 0) {
-                line.push_span(" ".repeat(edge.saturating_sub(line.width())));
-                line.spans.extend(score.clone());
+            edge += column.shape(sheet.window).width;
+            if let Some(score) = score.get(row) {
+                line.push_span(" ".repeat(edge.saturating_sub(line.width() + score.width())));
+                line.extend(score.clone());
             }
-            edge += column.shape(sheet.window).width + 1;
+            edge += COLUMN_GAP;
         }
+        line.push_span(" ".repeat(sheet.text_start.saturating_sub(line.width())));
+        line.extend(text.get(row).cloned().unwrap_or_default());
         lines.push(line);
     }
     lines

@@ -1,30 +1,47 @@
-//! The steps of a chain under their heading, scrolled so that the selected one is in view.
+//! The steps of a chain in their pane, scrolled so that the selected one is in view.
 
 use std::cell::OnceCell;
 use std::ops::Range;
 
-use prmscope_core::text::numbers::counted;
 use prmscope_report::page::Tone;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
-use super::sheet::Sheet;
+use super::columns::Column;
+use super::sheet::{COLUMN_GAP, Sheet};
 use super::step::Block;
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
 use crate::shell::Target;
-use crate::view::{Canvas, cells, short_name, take_left, take_top};
+use crate::view::pane::{Focus, lower_edge, with_marker_column};
+use crate::view::{Canvas, cells, short_name, take_top};
 
 impl Canvas<'_> {
-    /// Takes from `area` the rows that it needs.
-    pub fn steps(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>) {
+    pub fn steps(&mut self, pane: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, focus: Focus) {
         let selected = screen.step.min(sheet.count.saturating_sub(1));
-        self.viewport.steps_fit = sheet.foldable.is_empty() || self.fit_unfolded(sheet, screen, area.height);
-        self.steps_heading(take_top(area, 1), screen, sheet, selected);
-        if sheet.layout == Layout::SideBySide && area.height > 3 {
-            self.line(take_top(area, 1), self.pane_titles(sheet));
+        let (title, focus) = match screen.editor.as_ref().map(|editor| editor.part) {
+            Some(Part::Problem) => (steps_title(sheet), Focus::Off),
+            Some(_) => (format!("EDITING step {}", selected + 1), Focus::Typing),
+            None => (steps_title(sheet), focus),
+        };
+        let mut inner = with_marker_column(self.pane(pane, &title, focus));
+        if (sheet.columns.len() > 1 || sheet.layout == Layout::SideBySide) && inner.height > 2 {
+            self.line(take_top(&mut inner, 1), self.column_titles(sheet));
         }
+        self.viewport.steps_fit = sheet.foldable.is_empty() || self.fit_unfolded(sheet, screen, inner.height);
+        if screen.editor.is_none() {
+            self.beside_title(pane, &title, self.change_counter(sheet, selected));
+        }
+        let blame = sheet.text.steps.get(selected).zip(sheet.blame.get(selected));
+        let blame = blame.map(|(step, blame)| self.blame_legend(step, blame)).unwrap_or_default();
+        // Among the details they have a pane of their own.
+        let scores = if self.shows_details() { Vec::new() } else { self.chain_scores(sheet) };
+        self.on_edge(lower_edge(pane), blame, scores);
+        self.step_rows(&mut inner, screen, sheet, selected);
+    }
+
+    fn step_rows(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>, selected: usize) {
         let (whole, height) = (*area, usize::from(area.height));
         if sheet.count == 0 || height == 0 {
             return self.line(take_top(area, 1), self.span(Tone::Dim, "This record has no steps."));
@@ -84,7 +101,7 @@ impl Canvas<'_> {
             let (shown, from) = (block(self, item), if item == first { skipped } else { 0 });
             let is_cut = shown.needed_rows().saturating_sub(from) > area.height.into();
             let rows = from..if item + 1 == items.len() { shown.needed_rows() } else { shown.lines.len() };
-            self.block_rows(area, shown, rows, (steps.start, sheet.gutter), marker);
+            self.block_rows(area, shown, rows, (steps.start, sheet.text_start), marker);
             if is_cut {
                 self.line(Rect::new(whole.x, whole.bottom() - 1, 1, 1), self.span(Tone::Accent, "↓"));
             }
@@ -92,15 +109,15 @@ impl Canvas<'_> {
         }
         let start = items[first].start;
         self.viewport.page_rows = end - start;
-        self.scrollbar(whole, start, end - start, sheet.count);
+        self.pane_scrollbar(whole, start, end - start, sheet.count);
     }
 
     fn fit_unfolded(&self, sheet: &Sheet<'_>, screen: &ChainScreen, height: u16) -> bool {
-        // The heading takes a row, and the last step needs none after it.
-        let mut rows = usize::from(sheet.layout == Layout::SideBySide);
+        let mut rows = 0;
         (0..sheet.count).all(|step| {
             rows += self.step_block(sheet, screen, step).lines.len();
-            rows <= height.into()
+            // The last step needs no empty row after it.
+            rows <= usize::from(height) + 1
         })
     }
 
@@ -127,7 +144,7 @@ impl Canvas<'_> {
         area: &mut Rect,
         block: &Block,
         rows: Range<usize>,
-        (step, gutter): (usize, usize),
+        (step, text_start): (usize, usize),
         marker: Option<[Span<'static>; 2]>,
     ) {
         for row in rows.take(area.height.into()) {
@@ -146,41 +163,28 @@ impl Canvas<'_> {
                 self.line(Rect { x: place.x.saturating_sub(1), width: 1, ..place }, mark.clone());
             }
             if let Some((_, column)) = block.cursor.filter(|cursor| cursor.0 == row) {
-                self.cursor = Some(Position::new(place.x + cells(gutter + column), place.y));
+                self.cursor = Some(Position::new(place.x + cells(text_start + column), place.y));
             }
         }
     }
 
-    fn steps_heading(&mut self, mut row: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, selected: usize) {
-        let whole = row;
-        let over_text = take_left(&mut row, sheet.gutter + sheet.text_width + 1);
-        if screen.editor.as_ref().is_some_and(|editor| editor.part != Part::Problem) {
-            self.editing_rule(whole, &format!("step {}", selected + 1));
-        } else {
-            self.rule(whole);
-            if sheet.comparison.is_some() {
-                self.change_counter(over_text, sheet, selected);
-            } else if !sheet.hidden_columns.is_empty() {
-                let hidden = counted(sheet.hidden_columns.len(), "more track");
-                self.line(over_text, self.span(Tone::Dim, format!("─ {hidden} in a wider window ")));
-            }
-        }
+    fn column_titles(&self, sheet: &Sheet<'_>) -> Line<'static> {
+        let mut line = Line::from(" ".repeat(sheet.gutter));
         for column in &sheet.columns {
             let width = column.shape(sheet.window).width;
-            let is_live = column.is_live && (column.name == "live" || self.app.shell.live.ready().is_some());
-            let mut name = short_name(&column.name, width);
-            if is_live && column.name != "live" && name.chars().count() + ", live".len() <= width {
-                name += ", live";
-            }
-            let name = self.span(if is_live { Tone::Accent } else { Tone::Dim }, format!(" {name} "));
-            let place = take_left(&mut row, width + 1);
-            self.buffer.set_span(place.x, place.y, &name, place.width);
+            let name = if sheet.columns.len() > 1 { short_name(&column.name, width) } else { String::new() };
+            line.push_span(self.span(Tone::Dim, format!("{name:>width$}{}", " ".repeat(COLUMN_GAP))));
         }
+        line.extend((sheet.layout == Layout::SideBySide).then(|| self.pane_titles(sheet)));
+        line
     }
+}
 
-    pub fn editing_rule(&mut self, row: Rect, part: &str) {
-        self.line(row, self.span(Tone::Warning, "━".repeat(row.width.into())));
-        let badge = Span::styled(format!(" EDITING {part} "), self.app.shell.theme.badge(Tone::Warning));
-        self.line(row, vec![badge, " ".into()]);
+fn steps_title(sheet: &Sheet<'_>) -> String {
+    match &sheet.columns[..] {
+        [only] if only.name == Column::LIVE => "Steps, scored live".to_owned(),
+        [only] if only.is_live => format!("Steps, scored live by {}", short_name(&only.name, 24)),
+        [only] => format!("Steps, scored by {}", short_name(&only.name, 24)),
+        _ => "Steps".to_owned(),
     }
 }

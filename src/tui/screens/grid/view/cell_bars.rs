@@ -1,5 +1,7 @@
 //! A grid with one cell to a row, as bars under the names of their columns.
 
+use prmscope_analysis::metric::Subject;
+use prmscope_core::text::numbers::counted;
 use prmscope_report::heatmap::{cell_text, count_texts};
 use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
@@ -27,7 +29,12 @@ enum BarRow {
 /// A cell's value and its count.
 fn figures(Picture { grid, .. }: &Picture<'_>, place: (usize, usize)) -> (String, String) {
     let Some(cell) = grid.cell(place) else { return ("·".to_owned(), String::new()) };
-    let count = count_texts(grid.metric, cell).into_iter().next().unwrap_or_default();
+    let count = match count_texts(grid.metric, cell).into_iter().next() {
+        Some(_) if grid.metric.subject() == Subject::Edits && !grid.metric.summary().is_rate() => {
+            counted(cell.count(), grid.metric.definition().noun)
+        }
+        count => count.unwrap_or_default(),
+    };
     (cell_text(grid, place, cell).unwrap_or_else(|| "·".to_owned()), count)
 }
 
@@ -74,7 +81,7 @@ impl Canvas<'_> {
         // The row above comes along, as it may be the heading.
         let first = scrolled(self.scroll().0.min(selected.saturating_sub(1)), selected, visible, rows.len());
         (self.scroll().0, self.viewport.page_rows) = (first, visible);
-        self.scrollbar(area, first, visible, rows.len());
+        self.pane_scrollbar(area, first, visible, rows.len());
         for row in &rows[first..first + visible] {
             let mut line = take_top(&mut area, 1);
             match *row {

@@ -29,7 +29,7 @@ const WIDEST_CELL: usize = 18;
 const ROOMY_TILE: u16 = 11;
 /// A value, a count and a gutter.
 const USUAL_CELL_ROWS: usize = 3;
-const MOST_CELL_ROWS: usize = 5;
+const MOST_CELL_ROWS: usize = 7;
 /// The name of the columns, and their labels.
 const HEADER_ROWS: usize = 2;
 /// Beside a bar's label: its figures, and the shortest and the longest bar.
@@ -89,7 +89,9 @@ impl Fit {
 
     /// Of all that it draws.
     pub fn size(&self) -> (usize, usize) {
-        (self.labels + self.visible.0 * self.cell.0, HEADER_ROWS + self.visible.1 * self.cell.1)
+        let last_gutter = self.cell.1 - self.tile_rows();
+        let rows = (self.visible.1 * self.cell.1).saturating_sub(last_gutter);
+        (self.labels + self.visible.0 * self.cell.0, HEADER_ROWS + rows)
     }
 
     /// Those of a cell's rows that are not its gutter.
@@ -149,11 +151,15 @@ impl Canvas<'_> {
     fn note_on_the_rest(&self, picture: &Picture<'_>, beyond: [(&str, usize); 4]) -> Span<'static> {
         let beyond = beyond.iter().filter(|(_, count)| *count > 0);
         let more: String = beyond.map(|(arrow, count)| format!("{arrow}{count} ")).collect();
-        let all = self.app.key_for(GridAction::Zoom).map(|key| format!(", {key} all")).unwrap_or_default();
+        let all =
+            self.app.key_for(GridAction::Zoom).map(|key| format!(", {key} shows all")).unwrap_or_default();
         match picture.outline.left_out(picture.grid) {
             _ if !more.is_empty() => self.span(Tone::Accent, format!("{more}more{all}")),
-            0 => Span::default(),
-            left_out => self.span(Tone::Dim, format!("({left_out} empty left out)")),
+            1 if self.shows_details() => self.span(Tone::Dim, "1 empty row or column is hidden"),
+            empty @ 2.. if self.shows_details() => {
+                self.span(Tone::Dim, format!("{empty} empty rows or columns are hidden"))
+            }
+            _ => Span::default(),
         }
     }
 

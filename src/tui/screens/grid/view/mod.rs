@@ -1,4 +1,4 @@
-//! The grid screen: the heatmap with its title and legend, the selected cell's panel, and its worst chain.
+//! The grid screen: its sentence, the heatmap with its legend, the selected cell and that cell's worst chain.
 
 mod cell_bars;
 mod heatmap;
@@ -8,26 +8,32 @@ mod worst;
 
 use prmscope_analysis::axis::archive_label;
 use prmscope_analysis::descriptor::Descriptor;
-use prmscope_analysis::grid::{Grid, THIN};
+use prmscope_analysis::grid::Grid;
 use prmscope_analysis::metric::{Metric, Summary};
 use prmscope_analysis::outline::Outline;
 use prmscope_analysis::scale::Scale;
+use prmscope_core::chain::ArchiveAxis;
 use prmscope_report::heatmap::{calm_end, reversal, title, value_text};
-use prmscope_report::left_out;
 use prmscope_report::page::Tone;
+use prmscope_report::{left_out, sentence};
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use self::heatmap::Fit;
 use crate::heat::texture;
 use crate::keys::{GlobalAction, GridAction, Move};
-use crate::view::{Canvas, cells, take_bottom, take_left, take_top};
+use crate::view::pane::{Focus, framed_height, inner_width, lower_edge};
+use crate::view::{Canvas, take_bottom, take_left, take_top};
 
-/// Below the heatmap, with its rule.
-const PANEL_ROWS: usize = 7;
+/// The least height of the panes below the heatmap.
+const PANEL_ROWS: usize = framed_height(4);
+/// The least width of the panes beside it.
+const PANEL_COLUMNS: usize = 30;
+/// Below this width the sentence has two rows.
+const WIDE: u16 = 120;
 const LEGEND_STEPS: usize = 10;
 /// A heatmap with fewer columns still has a heading and a legend.
-const NARROWEST_MAP: usize = 44;
+const NARROWEST_MAP: usize = 48;
 /// A grid with this many times the cells that fit opens as an overview.
 const CROWDED: usize = 5;
 
@@ -42,25 +48,30 @@ pub struct Picture<'a> {
 impl Canvas<'_> {
     pub fn grid(&mut self, mut body: Rect) {
         let tab = self.app.tab();
-        let (grid, cursor, top) = (tab.heatmap(), tab.grid.cursor, take_top(&mut body, 1));
-        self.rule(top);
+        let (grid, cursor) = (tab.heatmap(), tab.grid.cursor);
         if grid.filled().next().is_none() {
-            self.title(top);
-            take_top(&mut body, 1);
-            return self.lines(body, self.wrapped(Tone::Plain, &self.why_empty(), body.width.min(90).into()));
+            self.lead(&mut body, "This grid is empty.".into());
+            let inner = self.pane(body, &title(tab.view(), grid), Focus::On);
+            return self
+                .lines(inner, self.wrapped(Tone::Plain, &self.why_empty(), inner.width.min(90).into()));
         }
         let scale = if tab.grid.has_fixed_scale { Scale::fixed(grid) } else { Scale::fitted(grid) };
         let picture = Picture { grid, outline: Outline::of(grid, cursor), scale, cursor };
+        self.grid_lead(&mut body);
         if !matches!(grid.metric, Metric::Chains | Metric::Objective) {
             self.unscored(&mut body);
         }
-        self.reversal(&mut body);
+        self.cautions(&mut body);
+
         let (width, height) = (usize::from(body.width), usize::from(body.height));
-        let widest_map = width.saturating_sub((width * 2 / 5).min(60) + 3);
-        let tallest_map = height.saturating_sub(if height > 12 { PANEL_ROWS } else { 2 });
-        // The legend takes a row.
-        let beside = Fit::of(&picture, widest_map, height.saturating_sub(1));
-        let above = Fit::of(&picture, width, tallest_map.saturating_sub(1));
+        let around = (width - inner_width(body.width), framed_height(0));
+        let fit_into = |width: usize, height: usize| {
+            Fit::of(&picture, width.saturating_sub(around.0).max(1), height.saturating_sub(around.1))
+        };
+        let widest_map = width.saturating_sub((width * 2 / 5).clamp(PANEL_COLUMNS, 64));
+        let panel_rows = if self.shows_details() { PANEL_ROWS + 2 } else { PANEL_ROWS };
+        let tallest_map = height.saturating_sub(if height >= 2 * panel_rows { panel_rows } else { 0 });
+        let (beside, above) = (fit_into(widest_map, height), fit_into(width, tallest_map));
         let is_beside = width >= 70 && beside.merit() >= above.merit();
         let fit = if is_beside { beside } else { above };
         let is_crowded =
@@ -68,29 +79,42 @@ impl Canvas<'_> {
         self.viewport.is_overview = tab.grid.wants_overview.unwrap_or(is_crowded);
         let (map_width, map_height) = if self.viewport.is_overview { (width, height) } else { fit.size() };
 
-        let mut map = if is_beside {
-            let mut left = take_left(&mut body, map_width.max(NARROWEST_MAP).min(widest_map));
-            take_left(&mut body, 1);
-            let border = take_left(&mut body, 2);
-            self.line(Rect { y: top.y, ..border }, self.span(Tone::Dim, "┬"));
-            self.lines(border, vec![self.span(Tone::Dim, "│").into(); height]);
-            let map = take_top(&mut left, map_height + 1);
-            take_top(&mut left, 1);
-            let is_previewed = !self.would_leave_panel_empty(body) && self.worst_chain(left);
+        let pane = if is_beside {
+            let mut left = take_left(&mut body, (map_width + around.0).max(NARROWEST_MAP).min(widest_map));
+            let spare = height.saturating_sub(map_height + around.1);
+            let is_previewed = spare >= PANEL_ROWS && self.has_worst_chain();
+            if is_previewed {
+                self.worst_chain(take_bottom(&mut left, spare));
+            }
             self.panel_beside(body, is_previewed);
-            map
+            left
         } else {
-            let map = take_top(&mut body, (map_height + 1).min(tallest_map));
-            self.rule(take_top(&mut body, 1));
+            let pane = take_top(&mut body, (map_height + around.1).min(tallest_map));
             self.panel_below(body);
-            map
+            pane
         };
-        self.title(top);
-        self.legend(take_bottom(&mut map, 1), &picture);
+        let heading = self.grid_title();
+        let map = self.pane(pane, &heading, Focus::On);
+        self.beside_title(pane, &heading, self.other_axes());
+        self.legend(lower_edge(pane), &picture);
         match &picture.outline.list {
+            _ if map.is_empty() => {}
             _ if self.viewport.is_overview => self.overview(map, &picture, &fit),
             Some(places) => self.cells_as_bars(map, &picture, places, &fit),
             None => self.heatmap(map, &picture, &fit),
+        }
+    }
+
+    /// A finding joins it when the search ends, and its row is kept free until then.
+    fn grid_lead(&mut self, body: &mut Rect) {
+        let tab = self.app.tab();
+        let finding = tab.headline.found.as_ref().and_then(|found| found.findings.first());
+        let lead = sentence::of_grid(tab.view(), tab.heatmap(), finding);
+        let lead = lead.unwrap_or_else(|| "Only single cells have this figure.".to_owned());
+        if matches!(tab.heatmap().metric, Metric::WrongAccepted | Metric::FalseAlarms) && body.width < WIDE {
+            self.lead_in(body, lead.into(), 2);
+        } else {
+            self.lead(body, lead.into());
         }
     }
 
@@ -118,47 +142,57 @@ impl Canvas<'_> {
         }
     }
 
-    /// Under the whole picture, since it is about no one cell.
-    fn reversal(&mut self, body: &mut Rect) {
-        let Some(sentence) = reversal(self.app.tab().heatmap()) else { return };
-        let lines = self.wrapped(Tone::Warning, &sentence, body.width.into());
-        if lines.len() * 4 <= body.height.into() {
-            self.lines(take_bottom(body, lines.len()), lines);
+    /// Under the whole picture, since they are about no one cell.
+    fn cautions(&mut self, body: &mut Rect) {
+        let tab = self.app.tab();
+        let noise = tab.figures.predictiveness.filter(|it| it.is_noise).map(|_| {
+            let advice =
+                self.app.key_for(GridAction::TellingGrids).map(|key| format!("; {key} lists better ones"));
+            format!("These axes tell no more than chance would{}.", advice.unwrap_or_default())
+        });
+        for sentence in [reversal(tab.heatmap()), noise, self.lack()].into_iter().flatten() {
+            let lines = self.wrapped(Tone::Warning, &sentence, body.width.into());
+            if lines.len() * 4 <= body.height.into() {
+                self.lines(take_bottom(body, lines.len()), lines);
+            }
         }
     }
 
-    fn title(&mut self, area: Rect) {
+    /// With the bins to which an archive is narrowed.
+    fn grid_title(&self) -> String {
         let tab = self.app.tab();
-        let (spec, grid) = (&tab.figures.spec, tab.heatmap());
-        let mut spans = vec![self.span(Tone::Strong, title(tab.view(), grid))];
+        let mut heading = title(tab.view(), tab.heatmap());
+        for (index, axis) in self.axes_not_drawn() {
+            if let Some(&bin) = tab.figures.spec.slices.get(&index) {
+                heading += &format!(" at {} {}", axis.name, archive_label(axis, bin));
+            }
+        }
+        heading
+    }
+
+    fn axes_not_drawn(&self) -> impl Iterator<Item = (usize, &ArchiveAxis)> {
+        let (tab, spec) = (self.app.tab(), &self.app.tab().figures.spec);
         let axes = tab.run().archive.iter().flat_map(|archive| archive.axes.iter().enumerate());
-        for (index, axis) in
-            axes.filter(|(index, _)| ![&spec.x, &spec.y].contains(&&Descriptor::Cell(*index)))
-        {
-            if let Some(&bin) = spec.slices.get(&index) {
-                spans.push(
-                    self.span(Tone::Accent, format!("  at {} {}", axis.name, archive_label(axis, bin))),
-                );
-            } else if grid.metric.summary() == Summary::Max {
-                let key = self.app.key_for(GridAction::Slice).map(|key| format!(" ({key})"));
-                spans.push(
-                    self.span(Tone::Dim, format!("  max over {}{}", axis.name, key.unwrap_or_default())),
-                );
+        axes.filter(move |(index, _)| ![&spec.x, &spec.y].contains(&&Descriptor::Cell(*index)))
+    }
+
+    /// What became of an archive's axes that are neither drawn nor narrowed, and whether its grid was guessed.
+    fn other_axes(&self) -> Span<'static> {
+        let (tab, mut notes) = (self.app.tab(), Vec::new());
+        for (index, axis) in self.axes_not_drawn() {
+            if !tab.figures.spec.slices.contains_key(&index) && tab.heatmap().metric.summary() == Summary::Max
+            {
+                notes.push(format!("highest over {}", axis.name));
             }
         }
         if tab.run().archive.as_ref().is_some_and(|archive| archive.inferred && !archive.axes.is_empty()) {
-            spans.push(self.span(Tone::Dim, "  inferred grid"));
+            notes.push("inferred grid".to_owned());
         }
-        spans.push(Span::raw(" "));
-        // It stands on the rule, whose look it must not take.
-        let title = Line::from(spans);
-        let place = Rect { width: cells(title.width()).min(area.width), ..area };
-        self.buffer.set_style(place, ratatui::style::Style::reset());
-        self.line(place, title);
+        self.span(Tone::Dim, notes.join(", "))
     }
 
     /// It explains only the marks that are in the picture, as far as there is room.
-    fn legend(&mut self, area: Rect, picture: &Picture<'_>) {
+    fn legend(&mut self, edge: Rect, picture: &Picture<'_>) {
         let Picture { grid, outline, scale, .. } = picture;
         let swatch = |step: usize| {
             let shade = step as f64 / (LEGEND_STEPS - 1) as f64;
@@ -171,29 +205,15 @@ impl Canvas<'_> {
         line.extend((0..LEGEND_STEPS).map(swatch));
         line.push_span(self.span(Tone::Dim, format!(" {}", value_text(grid.metric, scale.alarming))));
         let marks = [
-            (grid.metric.summary() == Summary::PairedDifference, "* differs".to_owned()),
-            (grid.filled().any(|(_, cell)| grid.is_thin(cell)), format!("( ) n<{THIN}")),
+            (grid.metric.summary() == Summary::PairedDifference, "* a clear difference".to_owned()),
+            (grid.filled().any(|(_, cell)| grid.is_thin(cell)), "( ) too few to trust".to_owned()),
             (grid.filled().count() < outline.size(), "· empty".to_owned()),
         ];
-        let mut extras = Vec::new();
         for (_, mark) in marks.into_iter().filter(|(is_drawn, _)| *is_drawn) {
-            extras.push(vec![self.span(Tone::Dim, mark)]);
-        }
-        if Scale::fixed(grid) != Scale::fitted(grid)
-            && let Some(key) = self.app.key_for(GridAction::ToggleScale)
-        {
-            extras.push(vec![
-                self.span(Tone::Dim, "("),
-                self.span(Tone::Accent, key),
-                self.span(Tone::Dim, " rescales)"),
-            ]);
-        }
-        for extra in extras {
-            if line.width() + 2 + extra.iter().map(Span::width).sum::<usize>() <= area.width.into() {
-                line.push_span("  ");
-                line.extend(extra);
+            if line.width() + mark.len() + 4 <= inner_width(edge.width) {
+                line.push_span(self.span(Tone::Dim, format!("  {mark}")));
             }
         }
-        self.line(area, line);
+        self.on_edge(edge, line, Line::default());
     }
 }

@@ -27,7 +27,8 @@ impl Canvas<'_> {
     /// Where several cells share a pixel it shows the worst, and thin cells only if there is no other.
     pub fn overview(&mut self, mut area: Rect, picture: &Picture<'_>, fit: &Fit) {
         let (Picture { grid, outline, scale, cursor }, theme) = (picture, self.app.shell.theme);
-        let zoom = self.app.key_for(GridAction::Zoom).map(|key| format!("{key} cells")).unwrap_or_default();
+        let zoom =
+            self.app.key_for(GridAction::Zoom).map(|key| format!("{key} zooms in")).unwrap_or_default();
         let header = self.axis_names(&mut area, grid, fit, self.span(Tone::Dim, zoom));
         let mut labels = take_left(&mut area, fit.labels);
         let (columns, rows) = (outline.columns.len(), outline.rows.len());

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use prmscope_analysis::metric::{Metric, Observation, Summary};
 use prmscope_core::chain::Chain;
-use prmscope_core::text::numbers::count;
 use prmscope_core::text::{clip, pad};
 use prmscope_report::heatmap::value_text;
 use prmscope_report::page::Tone;
@@ -12,12 +11,15 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
 use crate::screens::list::view::text_to_preview;
+use crate::view::pane::{Focus, lower_edge};
 use crate::view::{Canvas, take_top};
 
-/// A heading, and something of the problem and of the step.
-const FEWEST_ROWS: usize = 5;
+/// From this many rows, the chain's other steps are shown too.
+const ROOMY: u16 = 8;
 /// A step's label and its score.
 const MARGIN: usize = 7;
+/// More would be a wall of figures, and the whole list is one key away.
+pub const MOST_LISTED: usize = 8;
 /// Longer texts are cut, so that a frame stays quick.
 const LONGEST_TEXT: usize = 4_000;
 
@@ -27,27 +29,40 @@ impl<'a> Canvas<'a> {
         tab.heatmap().cell(tab.grid.cursor).map_or(&[], |cell| &cell.observations)
     }
 
-    /// The one that opening the cell leads to first. Returns whether there was text to show, and room for it.
-    pub fn worst_chain(&mut self, mut area: Rect) -> bool {
-        let view = self.app.tab().view();
-        let Some(worst) = self.observations().first() else { return false };
-        let (chain, width) = (view.chain(worst.chain), usize::from(area.width));
-        let step = view.step_to_show(worst.pick()).unwrap_or(0);
-        if usize::from(area.height) < FEWEST_ROWS || width < 3 * MARGIN || step >= chain.steps.len() {
-            return false;
-        }
-        self.viewport.revealed.push(worst.chain);
-        let which = if self.app.tab().heatmap().metric == Metric::Chains { "longest: " } else { "worst: " };
-        let heading = vec![self.span(Tone::Dim, which), self.span(Tone::Plain, &chain.id)];
-        self.both_ends(take_top(&mut area, 1), heading, self.verdict_on(chain, step));
+    pub fn has_worst_chain(&self) -> bool {
+        self.worst_step().is_some()
+    }
 
-        let mut room = usize::from(area.height);
+    /// Only of a chain with text.
+    fn worst_step(&self) -> Option<(usize, usize)> {
+        let (view, worst) = (self.app.tab().view(), self.observations().first()?);
+        let step = view.step_to_show(worst.pick()).unwrap_or(0);
+        (step < view.chain(worst.chain).steps.len()).then_some((worst.chain, step))
+    }
+
+    /// The one that opening the cell leads to first.
+    pub fn worst_chain(&mut self, pane: Rect) {
+        let Some((index, step)) = self.worst_step() else { return };
+        let chain = self.app.tab().view().chain(index);
+        let which = if self.app.tab().heatmap().metric == Metric::Chains { "Longest" } else { "Worst" };
+        let title = format!("{which} chain: {}", chain.id);
+        let area = self.pane(pane, &title, Focus::Off);
+        let (width, mut room) = (usize::from(area.width), usize::from(area.height));
+        if room < 2 || width < 2 * MARGIN {
+            return;
+        }
+        self.viewport.revealed.push(index);
+        self.on_edge(lower_edge(pane), Line::default(), self.verdict_on(chain, step));
+
         let problem = &chain.problem[..chain.problem.floor_char_boundary(LONGEST_TEXT)];
-        let problem = self.wrapped(Tone::Dim, &self.readable(problem).text, width);
-        let problem_rows = problem.len().min((room / 3).max(1));
+        let problem = self.wrapped(Tone::Dim, &self.rendered(&self.readable(problem)).text, width);
+        let problem_rows = problem.len().min((room / 2).max(1));
         let own = self.whole_step(chain, step, width);
         let own = self.at_most(own, room - problem_rows);
         room -= problem_rows + own.len();
+        // In a small pane, the problem and the step say it best alone.
+        let problem_rows =
+            if area.height < ROOMY { problem_rows + std::mem::take(&mut room) } else { problem_rows };
         // What led to the step matters more than what follows it.
         let (before, after) = (step.min(room), (chain.steps.len() - step - 1).min(room.saturating_sub(step)));
         let mut lines = self.at_most(problem, problem_rows + room - before - after);
@@ -55,7 +70,6 @@ impl<'a> Canvas<'a> {
         lines.extend(own);
         lines.extend((step + 1..=step + after).map(|other| self.step_in_brief(chain, other, width)));
         self.lines(area, lines);
-        true
     }
 
     /// The last one that is kept says so if some are not.
@@ -78,9 +92,9 @@ impl<'a> Canvas<'a> {
 
     fn verdict_on(&self, chain: &Chain, step: usize) -> Span<'static> {
         match self.mistake(chain, step) {
-            Some(true) => self.span(Tone::Bad, "wrong, accepted"),
-            Some(false) => self.span(Tone::Bad, "correct, rejected"),
-            None => self.span(Tone::Dim, format!("step {} of {}", count(step + 1), count(chain.steps.len()))),
+            Some(true) => self.span(Tone::Bad, "wrong, yet accepted"),
+            Some(false) => self.span(Tone::Warning, "a false alarm"),
+            None => Span::default(),
         }
     }
 
@@ -100,7 +114,7 @@ impl<'a> Canvas<'a> {
     fn whole_step(&self, chain: &Chain, step: usize, width: usize) -> Vec<Line<'static>> {
         let text = &chain.steps[step];
         let marked = self.readable(&text[..text.floor_char_boundary(LONGEST_TEXT)]);
-        let mut lines = self.styled_lines(&marked, width - MARGIN);
+        let mut lines = self.styled_lines(&self.rendered(&marked), width - MARGIN);
         for (row, line) in lines.iter_mut().enumerate() {
             let margin = if row == 0 { self.label_and_score(chain, step) } else { " ".repeat(MARGIN).into() };
             line.spans.insert(0, margin);
@@ -108,25 +122,21 @@ impl<'a> Canvas<'a> {
         lines
     }
 
-    /// Returns the rows that it did not need.
-    pub fn worst_chains(&mut self, mut area: Rect, most: usize) -> Rect {
+    pub fn worst_chains(&mut self, pane: Rect) {
         let (view, metric) = (self.app.tab().view(), self.app.tab().heatmap().metric);
-        let (mut seen, rows) = (HashSet::new(), usize::from(area.height).saturating_sub(1).min(most));
+        let is_paired = metric.summary() == Summary::PairedDifference;
+        let order = if metric == Metric::Chains { "Longest first" } else { "Worst first" };
+        let mut area =
+            self.pane(pane, if is_paired { "Which scorer alone accepts it" } else { order }, Focus::Off);
+        let (mut seen, rows) = (HashSet::new(), usize::from(area.height).min(MOST_LISTED));
         let worst: Vec<_> =
             self.observations().iter().filter(|one| seen.insert(one.chain)).take(rows).collect();
-        if worst.is_empty() {
-            return area;
-        }
-        let is_paired = metric.summary() == Summary::PairedDifference;
-        let order = if metric == Metric::Chains { "longest first" } else { "worst first" };
-        let heading = if is_paired { "accepted only by" } else { order };
-        self.line(take_top(&mut area, 1), self.span(Tone::Dim, heading));
         let longest_id = worst.iter().map(|one| view.chain(one.chain).id.chars().count()).max().unwrap_or(0);
         let id_width = longest_id.min(usize::from(area.width).saturating_sub(7).min(26));
         for one in worst {
             let chain = view.chain(one.chain);
             let value = if is_paired {
-                ["other", "same", "this"][(one.value + 1.0) as usize].to_owned()
+                ["old", "–", "new"][(one.value + 1.0) as usize].to_owned()
             } else {
                 // What a rate observes is a score.
                 value_text(if metric.summary().is_rate() { Metric::MeanScore } else { metric }, one.value)
@@ -145,6 +155,5 @@ impl<'a> Canvas<'a> {
             ];
             self.line(take_top(&mut area, 1), spans.map(|(tone, text)| self.span(tone, text)).to_vec());
         }
-        area
     }
 }
