@@ -54,6 +54,7 @@ pub fn pin(args: &PinArgs, control: &Control) -> Result<()> {
         id: chain.id.clone(),
         problem: chain.problem.clone(),
         steps: chain.steps.clone(),
+        trajectory: chain.trajectory.clone(),
         step,
         expected,
     };

@@ -5,7 +5,8 @@ use std::io::Write;
 
 use anyhow::{Context, Result, bail, ensure};
 use prmscope_core::chain::{
-    Archive, Chain, Edit, Missing, Provenance, Run, Score, Track, are_records_of_one_model,
+    Archive, Chain, ChainText, Edit, Missing, Provenance, Run, Score, StoredTrajectory, Track,
+    are_records_of_one_model,
 };
 use prmscope_core::storage::Format;
 use prmscope_core::text::numbers::numbered_names;
@@ -43,7 +44,13 @@ pub(super) const ROLES: [Role; 10] = [
     Role::Measures,
 ];
 /// Version 2 adds one score for a whole chain, and the reason `not_judged`. It is written only for those.
-const FORMAT: Format = Format { name: "format", key: "prmscope", version: 2 };
+const FORMAT: Format = Format { name: "format", key: "prmscope", version: AGENTS_VERSION };
+/// It adds trajectories, neutral labels and the mark of a window, and is likewise written only for those.
+pub const AGENTS_VERSION: u64 = 3;
+/// The label of a step that is neither right nor wrong.
+pub(super) const NEUTRAL: &str = "neutral";
+const OBSERVATIONS: &str = "observations";
+const FORMER_FINGERPRINT: &str = "former_fingerprint";
 /// Names the track of a record whose `scores` is a bare list.
 pub(super) const UNNAMED_SCORER: &str = "scores";
 
@@ -53,9 +60,11 @@ pub(super) fn is_reserved(key: &str) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Header {
-    pub provenance: Provenance,
-    pub archive: Option<Archive>,
+pub struct Header {
+    /// The highest that was stated.
+    version: u64,
+    pub(super) provenance: Provenance,
+    pub(super) archive: Option<Archive>,
     /// One for each header after the first.
     later: Vec<LaterHeader>,
 }
@@ -69,7 +78,7 @@ struct LaterHeader {
 
 impl Header {
     /// The tracks of the record at `place` that must change their names, with their new ones.
-    pub fn renamed_at(&self, place: Location) -> &[(String, String)] {
+    pub(super) fn renamed_at(&self, place: Location) -> &[(String, String)] {
         let above = self.later.iter().rfind(|header| header.place.number() < place.number());
         above.map_or(&[], |header| &header.renamed)
     }
@@ -107,7 +116,9 @@ pub fn check_version(version: i64) -> Result<()> {
 }
 
 fn add_header(header: &mut Header, place: Location, mut fields: Fields) -> Result<()> {
-    check_version(loose::require(&mut fields, "prmscope", loose::integer)?)?;
+    let version = loose::require(&mut fields, "prmscope", loose::integer)?;
+    check_version(version)?;
+    header.version = header.version.max(version.unsigned_abs());
     if let Some(archive) =
         loose::take(&mut fields, "archive", |value| Ok(serde_json::from_value::<Archive>(value)?))?
     {
@@ -131,7 +142,55 @@ fn add_header(header: &mut Header, place: Location, mut fields: Fields) -> Resul
     Ok(())
 }
 
-pub(super) fn checked(chain: Chain) -> Result<Chain> {
+/// Makes a trajectory of the fields that have its keys. Before version 3, and without a header, those may be anybody's
+/// fields: `system` often names a model. There, only `observations` of the right shape show what they are.
+fn take_trajectory(chain: &mut Chain, version: u64) -> Result<()> {
+    let is_stated = version >= AGENTS_VERSION;
+    if !is_stated && !chain.nested.as_ref().is_some_and(|nested| nested.contains(OBSERVATIONS)) {
+        return Ok(());
+    }
+    let (own, rest): (Fields, Fields) =
+        chain.all_fields().partition(|(key, _)| StoredTrajectory::KEYS.contains(&key.as_str()));
+    if own.is_empty() {
+        return Ok(());
+    }
+    let mut stored = StoredTrajectory::default();
+    let mut unread = Fields::new();
+    for (key, value) in own {
+        let outcome = match key.as_str() {
+            "system" => Deserialize::deserialize(&value).map(|system| stored.system = system),
+            "tools" => Deserialize::deserialize(&value).map(|tools| stored.tools = tools),
+            "speakers" => Deserialize::deserialize(&value).map(|speakers| stored.speakers = speakers),
+            _ => Deserialize::deserialize(&value).map(|observations| stored.observations = observations),
+        };
+        match outcome {
+            Err(error) if is_stated => bail!("`{key}`: {error}"),
+            Err(_) => drop(unread.insert(key, value)),
+            Ok(()) => {}
+        }
+    }
+    if !is_stated && stored.observations.as_ref().is_none_or(Vec::is_empty) {
+        return Ok(());
+    }
+    let steps = chain.step_count();
+    let lengths = [
+        ("speakers", stored.speakers.as_ref().map(Vec::len)),
+        (OBSERVATIONS, stored.observations.as_ref().map(Vec::len)),
+    ];
+    for (key, length) in lengths {
+        if let Some(length) = length.filter(|&length| length > 0) {
+            ensure!(length == steps, "`{key}` has {length} entries for {steps} steps");
+        }
+    }
+    chain.trajectory = stored.into();
+    (chain.fields, chain.nested) = (rest.into_iter().chain(unread).collect::<Fields>().into(), None);
+    chain.compact();
+    Ok(())
+}
+
+/// The chain of a record that was read under `header`, if it makes sense.
+pub fn checked(mut chain: Chain, header: Option<&Header>) -> Result<Chain> {
+    take_trajectory(&mut chain, header.map_or(1, |header| header.version))?;
     if !chain.had_text() && chain.tracks.is_empty() && chain.elite.is_none() {
         let keys: Vec<&str> = chain.fields.iter().map(|(key, _)| key).take(8).collect();
         let found = if keys.is_empty() {
@@ -184,29 +243,66 @@ pub(super) fn read_own_key(chain: &mut Chain, key: &str, value: &mut Value) -> R
                 }
             }
         }
+        "windowed" => {
+            let Ok(firsts) = BTreeMap::<String, usize>::deserialize(&*value) else { return Ok(false) };
+            for track in &mut chain.tracks {
+                if let Some(&first) = firsts.get(&*track.scorer) {
+                    track.windowed_steps = track.scores.len().saturating_sub(first) as u32;
+                }
+            }
+        }
+        FORMER_FINGERPRINT if let Some(former) = value.as_str() => {
+            chain.set_former_fingerprint(former.to_owned())
+        }
         _ => return Ok(false),
     }
     Ok(true)
 }
 
+/// The earliest that holds all of the run.
+pub fn version_for(run: &Run) -> u64 {
+    let of_chain = |chain: &Chain| {
+        let needs_third = !chain.trajectory.is_empty()
+            || chain.neutral_steps().next().is_some()
+            || chain.former_fingerprint().is_some()
+            || chain.tracks.iter().any(|track| track.windowed_steps > 0);
+        let needs_second =
+            |track: &Track| track.is_of_whole_chain || track.scores.contains(&Err(Missing::NotJudged));
+        if needs_third { AGENTS_VERSION } else { 1 + u64::from(chain.tracks.iter().any(needs_second)) }
+    };
+    run.chains().iter().map(of_chain).fold(1, u64::max)
+}
+
 pub fn header(run: &Run) -> Fields {
-    let is_new = |track: &Track| track.is_of_whole_chain || track.scores.contains(&Err(Missing::NotJudged));
-    let version =
-        if run.chains().iter().flat_map(|chain| &chain.tracks).any(is_new) { FORMAT.version } else { 1 };
-    let mut header = Fields::from_iter([("prmscope".to_owned(), json!(version))]);
+    let mut header = Fields::from_iter([("prmscope".to_owned(), json!(version_for(run)))]);
     header.extend(run.provenance.clone());
     header.extend(run.archive.as_ref().map(|archive| ("archive".to_owned(), json!(archive))));
     header
 }
 
 pub fn write(run: &Run, out: &mut dyn Write) -> Result<()> {
-    for line in std::iter::once(header(run)).chain(run.chains().iter().map(record)) {
+    let version = version_for(run);
+    for line in std::iter::once(header(run)).chain(run.chains().iter().map(|chain| record(chain, version))) {
         writeln!(out, "{}", safe_json(&serde_json::to_string(&line)?))?;
     }
     Ok(())
 }
 
-pub fn record(chain: &Chain) -> Fields {
+/// None for an ordinary chain.
+pub fn trajectory_keys(text: ChainText<'_>) -> Fields {
+    match json!(text.trajectory.stored(text.steps.len())) {
+        Value::Object(keys) => keys,
+        _ => Fields::new(),
+    }
+}
+
+pub fn labels(chain: &Chain) -> Value {
+    let label = |step| if chain.is_neutral(step) { json!(NEUTRAL) } else { json!(chain.label(step)) };
+    (0..chain.labels.len()).map(label).collect()
+}
+
+/// For a file of this version.
+pub fn record(chain: &Chain, version: u64) -> Fields {
     let has_reason = |score: &Score| score.is_err_and(|reason| reason != Missing::NotRecorded);
     let column = |track: &Track, entry: fn(&Score) -> Value| {
         let entries = match &track.scores[..] {
@@ -218,20 +314,27 @@ pub fn record(chain: &Chain) -> Fields {
     let scores: Fields = chain.tracks.iter().map(|track| column(track, |score| json!(score.ok()))).collect();
     let explained = chain.tracks.iter().filter(|track| track.scores.iter().any(has_reason));
     let unscored: Fields = explained.map(|track| column(track, |score| json!(score.err()))).collect();
+    let first_windowed = |track: &Track| {
+        (track.scorer.to_string(), json!(track.scores.len().saturating_sub(track.windowed_steps as usize)))
+    };
+    let windowed: Fields =
+        chain.tracks.iter().filter(|track| track.windowed_steps > 0).map(first_windowed).collect();
     let elite = chain.elite.as_deref();
     let known = [
         ("id", json!(chain.id)),
         ("problem", json!((!chain.problem.is_empty() || !chain.steps.is_empty()).then_some(&chain.problem))),
         ("steps", json!(chain.steps)),
-        ("labels", json!(chain.labels)),
+        ("labels", labels(chain)),
         ("scores", scores.into()),
         ("unscored", unscored.into()),
+        ("windowed", windowed.into()),
         ("edit", json!(chain.edit)),
         ("correct", json!(chain.correct)),
         ("group", json!(chain.group)),
         ("cell", json!(elite.map(|elite| &elite.cell))),
         ("measures", json!(elite.map(|elite| &elite.measures))),
         ("objective", json!(elite.map(|elite| elite.objective))),
+        (FORMER_FINGERPRINT, json!(chain.former_fingerprint())),
     ];
     let says_nothing = |value: &Value| {
         value.is_null()
@@ -240,7 +343,14 @@ pub fn record(chain: &Chain) -> Fields {
     };
     let known = known.into_iter().filter(|(_, value)| !says_nothing(value));
     let mut record: Fields = known.map(|(key, value)| (key.to_owned(), value)).collect();
-    for (key, value) in chain.all_fields() {
+    if !chain.trajectory.is_empty() {
+        record.extend(trajectory_keys(chain.text()));
+    }
+    for (mut key, value) in chain.all_fields() {
+        // A field of such a name would be read back as part of a trajectory.
+        if version >= AGENTS_VERSION && StoredTrajectory::KEYS.contains(&key.as_str()) {
+            key.push('_');
+        }
         record.entry(key).or_insert(value);
     }
     record

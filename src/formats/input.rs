@@ -237,7 +237,7 @@ impl Parsed {
                 draft.chain.correct = draft.chain.correct.or(answers_agree(&draft.chain));
             }
             let outcome = bases.place_marks(&mut draft).and_then(|()| check_limits(&draft.chain, archive));
-            let checked = outcome.and_then(|()| chain_file::checked(draft.chain));
+            let checked = outcome.and_then(|()| chain_file::checked(draft.chain, header.as_ref()));
             checked.map_err(|cause| skipped.push((draft.pending.place, cause))).ok()
         })
     }

@@ -178,7 +178,7 @@ impl Addition {
         let (mut joined, mut changes) = (0, HashMap::<usize, Vec<(usize, Chain)>>::new());
         for (base, theirs, mut draft) in drafts {
             let id = draft.chain.id.clone();
-            match bases.place_marks(&mut draft).and_then(|()| chain_file::checked(draft.chain)) {
+            match bases.place_marks(&mut draft).and_then(|()| chain_file::checked(draft.chain, None)) {
                 Ok(chain) => {
                     changes.entry(base).or_default().push((theirs, chain));
                     joined += 1;

@@ -121,7 +121,11 @@ mod tests {
             let expected = std::fs::read_to_string(fixture(&format!("recipes/{file}.chains.jsonl"))).unwrap();
             let expected: Vec<Fields> =
                 expected.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-            assert_eq!(run.chains().iter().map(chain_file::record).collect::<Vec<_>>(), expected, "{file}");
+            assert_eq!(
+                run.chains().iter().map(|chain| chain_file::record(chain, 1)).collect::<Vec<_>>(),
+                expected,
+                "{file}"
+            );
         }
     }
 

@@ -55,10 +55,43 @@ fn a_version_2_file_has_scores_for_whole_chains_and_steps_that_were_not_judged()
     assert_eq!(String::from_utf8(written).unwrap(), text);
 }
 
+fn written(run: &Run) -> String {
+    let mut written = Vec::new();
+    chain_file::write(run, &mut written).unwrap();
+    String::from_utf8(written).unwrap()
+}
+
+#[test]
+fn version_3_holds_trajectories_neutral_labels_and_windows() {
+    let text = include_str!("../../tests/fixtures/chains-v3.jsonl");
+    let run = read(text);
+    let chain = &run.chains()[0];
+    assert_eq!(chain.text(), prmscope_core::chain::examples::searching().text());
+    assert_eq!([0, 1, 2].map(|step| chain.is_neutral(step)), [true, false, false]);
+    assert_eq!([0, 1, 2].map(|step| chain.tracks[0].is_windowed(step)), [false, false, true]);
+    assert_eq!(written(&run), text);
+    assert_eq!(read(text.split_once('\n').unwrap().1).chains()[0].text(), chain.text());
+    assert!(
+        refusal("{\"prmscope\": 3}\n{\"steps\": [\"a\"], \"observations\": [[], []]}")
+            .contains("`observations` has 2 entries for 1 steps")
+    );
+}
+
+#[test]
+fn a_field_called_system_stays_a_field() {
+    let text =
+        "{\"prmscope\":1}\n{\"id\":\"a\",\"problem\":\"p\",\"steps\":[\"a\"],\"system\":\"baseline\"}\n";
+    let mut run = read(text);
+    assert_eq!(written(&run), text);
+    run.annotate(0, |chain| chain.set_neutral(0));
+    let again = read(written(&run));
+    assert!(again.chains()[0].trajectory.is_empty() && again.chains()[0].fields.get("system_").is_some());
+}
+
 #[test]
 fn a_later_version_is_refused() {
     assert!(
-        refusal("{\"prmscope\": 3}\n{\"steps\": [\"a\"]}").starts_with("line 1: format version 3 is unknown")
+        refusal("{\"prmscope\": 4}\n{\"steps\": [\"a\"]}").starts_with("line 1: format version 4 is unknown")
     );
 }
 

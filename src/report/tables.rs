@@ -23,9 +23,9 @@ fn record<const N: usize>(fields: [(&str, Value); N]) -> Record {
 /// One record per chain. Lists are JSON, and prmscope reads the file back unchanged.
 pub fn chains(view: &View) -> Vec<Record> {
     let mut header = Some(chain_file::header(&provenance::shareable_run(&view.run)));
-    let mut rows = Vec::new();
+    let (version, mut rows) = (chain_file::version_for(&view.run), Vec::new());
     for (index, chain) in view.indexed() {
-        let stored = chain_file::record(chain);
+        let stored = chain_file::record(chain, version);
         let first_error = chain.first_error().map(|first| match first {
             FirstError::At(step) => step as i64,
             FirstError::None => -1,
@@ -34,7 +34,7 @@ pub fn chains(view: &View) -> Vec<Record> {
             ("id", json!(chain.id)),
             ("problem", json!(chain.problem)),
             ("steps", json!(chain.steps)),
-            ("labels", json!(chain.labels)),
+            ("labels", chain_file::labels(chain)),
             ("scores", stored.get("scores").cloned().unwrap_or_else(|| json!({}))),
             ("first_error", json!(first_error)),
             ("correct", json!(chain.correct)),

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use prmscope_core::chain::{ChainText, Intent, ModelIdentity, Verdict};
+use prmscope_core::chain::{ChainText, Intent, ModelIdentity, Trajectory, Verdict};
 use serde::{Deserialize, Serialize};
 
 /// The kind of an edit that was made by hand.
@@ -24,6 +24,11 @@ impl Entry {
         matches!(self, Self::Verdict(verdict) if verdict.time == LONG_AGO)
     }
 
+    /// The earliest version of the log that can hold it.
+    pub(crate) fn version(&self) -> u64 {
+        if matches!(self, Self::Edit(edit) if !edit.trajectory.is_empty()) { 3 } else { 2 }
+    }
+
     /// Equal for the entries that are about one item: an edit, and every verdict on it.
     pub fn item(&self) -> String {
         match self {
@@ -40,6 +45,8 @@ pub struct SavedEdit {
     pub parent: String,
     pub problem: String,
     pub steps: Vec<String>,
+    #[serde(flatten)]
+    pub trajectory: Trajectory,
     /// `None` unless the user stated it or the verifier proved it.
     pub intent: Option<Intent>,
     /// The live model's name, and its scores for the parent and for the edit.
@@ -57,7 +64,7 @@ pub struct SavedEdit {
 
 impl SavedEdit {
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 }
 

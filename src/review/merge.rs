@@ -143,7 +143,18 @@ mod tests {
             let (parent, problem, steps) = ("p".to_owned(), String::new(), vec!["1 = 2".to_owned()]);
             let (labels, time) = (Vec::new(), time.to_owned());
             [Entry::Edit(
-                SavedEdit { parent, problem, steps, intent, live: None, model: None, labels, time }.into(),
+                SavedEdit {
+                    parent,
+                    problem,
+                    steps,
+                    trajectory: Default::default(),
+                    intent,
+                    live: None,
+                    model: None,
+                    labels,
+                    time,
+                }
+                .into(),
             )]
         };
         let root = tempfile::tempdir().unwrap();
@@ -162,7 +173,7 @@ mod tests {
         let released = include_str!("../../tests/fixtures/review-v1/fixture.jsonl");
         fs::write(&good, released.to_owned() + "{\"verdict\": {").unwrap();
         for (text, said) in
-            [("{\"steps\": []}", "no annotator's file"), ("{\"prmscope_review\": 3}", "version 3")]
+            [("{\"steps\": []}", "no annotator's file"), ("{\"prmscope_review\": 4}", "version 4")]
         {
             fs::write(&bad, text).unwrap();
             let error = format!("{:#}", store.merge(&[good.clone(), bad.clone()]).unwrap_err());

@@ -15,8 +15,8 @@ use sha2::{Digest, Sha256};
 use super::{DeletedEdit, Entry, Plan, SavedEdit, Task, task};
 
 /// Version 2 added a verdict's `choice`, `reason` and `answered`, the answers that doubt a label,
-/// and edits that have no intent or are deleted.
-pub(super) const LOG_FORMAT: Format = Format { name: "review", key: "prmscope_review", version: 2 };
+/// and edits that have no intent or are deleted. Version 3 adds an edit's trajectory, and is written only for that.
+pub(super) const LOG_FORMAT: Format = Format { name: "review", key: "prmscope_review", version: 3 };
 const LONGEST_STEM: usize = 60;
 const SUFFIX: &str = "review";
 const TASK: &str = "task.toml";
@@ -77,8 +77,11 @@ impl Store {
     /// Returns the file only once the entries are on the disk.
     pub fn append(&self, annotator: &str, entries: &[Entry]) -> Result<PathBuf> {
         let name = file_stem(annotator) + ".jsonl";
+        let version = entries.iter().map(Entry::version).fold(2, u64::max);
         self.write_in_first_folder(&name, |path| {
-            Log::plain(path, LOG_FORMAT).append(&json!({"annotator": annotator}), entries)
+            Log::plain(path, LOG_FORMAT)
+                .appending_as(version)
+                .append(&json!({"annotator": annotator}), entries)
         })
     }
 

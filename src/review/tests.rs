@@ -46,9 +46,23 @@ fn writers_under_one_name_lose_nothing() {
 #[test]
 fn a_newer_file_is_neither_misread_nor_written() {
     let folder = tempfile::tempdir().unwrap();
-    fs::write(folder.path().join("x.jsonl"), "{\"prmscope_review\": 3}\n").unwrap();
+    fs::write(folder.path().join("x.jsonl"), "{\"prmscope_review\": 4}\n").unwrap();
     let store = Store::in_folder(folder.path());
-    assert!(store.read().problems[0].contains("version 3") && store.append("x", &entry("a")).is_err());
+    assert!(store.read().problems[0].contains("version 4") && store.append("x", &entry("a")).is_err());
+}
+
+#[test]
+fn only_an_edit_with_a_trajectory_needs_version_3() {
+    let stored = include_str!("../../tests/fixtures/review-v3/first.jsonl");
+    let edit: Entry = serde_json::from_str(stored.lines().nth(1).unwrap()).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::in_folder(folder.path());
+    store.append("first", &entry("one")).unwrap();
+    let text = fs::read_to_string(store.append("first", &[edit]).unwrap()).unwrap();
+    assert!(text.starts_with("{\"prmscope_review\":2,") && text.ends_with(stored), "{text}");
+    store.append("first", &entry("two")).unwrap();
+    assert_eq!(keys(&store).len(), 2);
+    assert!(store.read().edits[0].trajectory.turn(0).observations[0].is_stale);
 }
 
 #[test]

@@ -188,7 +188,12 @@ fn shrink(
     Ok(Reply::Shrunk {
         step: shrunk.step,
         summary,
-        version: Version { labels, problem: shrunk.problem, steps: shrunk.steps },
+        version: Version {
+            labels,
+            problem: shrunk.problem,
+            steps: shrunk.steps,
+            trajectory: shrunk.trajectory,
+        },
     })
 }
 

@@ -28,7 +28,7 @@ pub fn scores(scorer: &mut dyn Scorer, control: &Control) -> Result<Vec<f64>> {
         return Ok(Vec::new());
     }
     let steps = STEPS.map(String::from);
-    let pass = scorer.score(ChainText { problem: PROBLEM, steps: &steps }, control);
+    let pass = scorer.score(ChainText::new(PROBLEM, &steps), control);
     control.check()?;
     let scores = pass.ok().and_then(|pass| pass.scores.into_iter().map(Result::ok).collect());
     Ok(scores.unwrap_or_default())

@@ -241,7 +241,7 @@ pub struct Journalled<'a> {
 
 impl Journalled<'_> {
     fn stored(&self, text: ChainText<'_>) -> Option<Pass> {
-        Some(Pass { scores: self.journal.as_ref()?.get(text)?.clone(), tokens: 0 })
+        Some(Pass { scores: self.journal.as_ref()?.get(text)?.clone(), ..Pass::default() })
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use prmscope_analysis::{Pick, View};
-use prmscope_core::chain::{Chain, Missing, ModelIdentity, Run, Score};
+use prmscope_core::chain::{Chain, Missing, ModelIdentity, OwnedText, Run, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::{self, count, counted};
@@ -57,8 +57,9 @@ pub fn check(
     let needed_text = |(place, cases): (usize, &&mut [Case])| {
         let last = cases[cases.len() - 1];
         let text = suite.chain(last.chain).text();
-        let steps = if reads_ahead { text } else { text.prefix(last.step + 1) }.steps.to_vec();
-        Chain { id: place.to_string(), problem: text.problem.to_owned(), steps, ..Chain::default() }
+        let OwnedText { problem, steps, trajectory } =
+            if reads_ahead { text } else { text.prefix(last.step + 1) }.owned();
+        Chain { id: place.to_string(), problem, steps, trajectory, ..Chain::default() }
     };
     let texts = Run::new("", by_chain.iter().enumerate().map(needed_text).collect());
     let all: Vec<usize> = (0..by_chain.len()).collect();

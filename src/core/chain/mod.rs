@@ -1,6 +1,7 @@
 //! Chains, their labels and scores, edits, archives and runs. No files, tensors or screens.
 
 mod archive;
+mod call;
 mod choice;
 mod edit;
 mod fields;
@@ -11,11 +12,15 @@ mod reward;
 mod run;
 mod score;
 mod stored_model;
+mod text;
+mod thought;
 mod training;
+mod trajectory;
 mod verdict;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use crate::text::numbers::numbered_names;
 use crate::verify;
@@ -24,6 +29,7 @@ pub use archive::{
     Archive, ArchiveAxis, Audit, Elite, IndependentSearch, Milestone, Proposal, SearchMemory, SearchMethod,
     SearchRecord, unravel,
 };
+pub use call::{Call, calls, with_calls_shown};
 pub use choice::{FieldChoice, escaped, unescaped};
 pub use edit::{Check, Edit, Intent};
 pub use fields::{FieldList, LOGGED_VERDICTS};
@@ -32,8 +38,11 @@ pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, 
 pub use paged::Paged;
 pub use reward::{Objective, Reward};
 pub use run::{Provenance, Run, SavedFilters, Skipped, are_records_of_one_model};
-pub use score::{Aggregation, Missing, Score, Track};
+pub use score::{Aggregation, Missing, NEUTRAL_SCORE, Score, Track};
+pub use text::{ChainText, OwnedText, TextHash};
+pub use thought::{thoughts, with_thought};
 pub use training::training_field;
+pub use trajectory::{Observation, StoredTrajectory, Trajectory, Turn};
 pub use verdict::{Answer, Conclusion, Question, Verdict, verdict_key};
 
 /// The field that holds what a judge wrote about a chain.
@@ -45,6 +54,7 @@ pub struct Chain {
     pub id: String,
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     /// In characters, and only where [`Self::drop_step_text`] has left nothing else of the steps.
     pub dropped_lengths: Box<[u32]>,
     /// One per step (`true` is a correct step), or empty.
@@ -59,6 +69,14 @@ pub struct Chain {
     pub fields: FieldList,
     /// Those of its fields that are lists or objects, once [`Self::compact`] has made JSON text of them.
     pub nested: Option<Box<str>>,
+    pub rare: Option<Box<Rare>>,
+}
+
+/// What so few chains have that the others should not carry room for it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Rare {
+    neutral_steps: BTreeSet<usize>,
+    former_fingerprint: Option<String>,
 }
 
 /// Where the labels put a chain's first error.
@@ -135,20 +153,48 @@ impl Chain {
     }
 
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
     pub fn label(&self, step: usize) -> Option<bool> {
         self.labels.get(step).copied().flatten()
     }
 
+    /// Labelled as neither right nor wrong. Its entry in `labels` is `None`.
+    pub fn is_neutral(&self, step: usize) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.neutral_steps.contains(&step))
+            && self.labels.get(step) == Some(&None)
+    }
+
+    pub fn neutral_steps(&self) -> impl Iterator<Item = usize> {
+        let marked = self.rare.iter().flat_map(|rare| &rare.neutral_steps);
+        marked.copied().filter(|&step| self.is_neutral(step))
+    }
+
+    pub fn set_neutral(&mut self, step: usize) {
+        if self.labels.len() <= step {
+            self.labels.resize(self.step_count().max(step + 1), None);
+        }
+        self.labels[step] = None;
+        self.rare.get_or_insert_default().neutral_steps.insert(step);
+    }
+
+    /// Under which a release that read less of its file stored verdicts and edits.
+    pub fn former_fingerprint(&self) -> Option<&str> {
+        self.rare.as_ref()?.former_fingerprint.as_deref()
+    }
+
+    pub fn set_former_fingerprint(&mut self, fingerprint: String) {
+        self.rare.get_or_insert_default().former_fingerprint = Some(fingerprint);
+    }
+
     pub fn first_wrong_step(&self) -> Option<usize> {
         self.labels.iter().position(|&label| label == Some(false))
     }
 
-    /// Known only when every step before the first wrong one is labelled correct.
+    /// Known only when every step before the first wrong one is labelled correct or neutral.
     pub fn first_error(&self) -> Option<FirstError> {
-        match self.labels.iter().position(|&label| label != Some(true)) {
+        match (0..self.labels.len()).find(|&step| self.labels[step] != Some(true) && !self.is_neutral(step)) {
             Some(step) => self.labels[step].map(|_| FirstError::At(step)),
             None => (!self.labels.is_empty()).then_some(FirstError::None),
         }
@@ -247,10 +293,16 @@ impl Chain {
     pub fn step_made_wrong(&self, parent: &Self) -> Option<usize> {
         let stated = || usize::try_from(self.edit.as_ref()?.other.get(Self::WRONG_STEP)?.as_u64()?).ok();
         let only_change = || {
-            let mut changed = (0..self.steps.len()).filter(|&at| parent.steps.get(at) != self.steps.get(at));
+            let mut changed = (0..self.steps.len()).filter(|&at| self.differs_at(at, parent));
             changed.next().filter(|_| changed.next().is_none())
         };
         self.first_wrong_step().or_else(stated).or_else(only_change)
+    }
+
+    /// In the step's text, or in what a scorer gets of its turn.
+    pub fn differs_at(&self, step: usize, other: &Self) -> bool {
+        self.steps.get(step) != other.steps.get(step)
+            || self.trajectory.turn_digest(step) != other.trajectory.turn_digest(step)
     }
 
     /// The training step in this field: a whole number, also if it is written as `40.0` or as text.
@@ -282,40 +334,6 @@ pub fn label_after_change(label: Option<bool>, step: &str) -> Option<bool> {
     label.filter(|&is_correct| !is_correct && verify::has_false_claim(step))
 }
 
-/// What a scorer reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct ChainText<'a> {
-    pub problem: &'a str,
-    pub steps: &'a [String],
-}
-
-/// Identifies a problem and some steps by their exact text.
-pub type TextHash = [u8; 32];
-
-impl ChainText<'_> {
-    pub fn prefix(self, steps: usize) -> Self {
-        Self { steps: &self.steps[..steps.min(self.steps.len())], ..self }
-    }
-
-    /// For each step, a hash of everything that its score depends on.
-    pub fn step_hashes(self) -> Vec<TextHash> {
-        let mut hasher = Sha256::new();
-        let mut absorb = |text: &str| {
-            hasher.update((text.len() as u64).to_le_bytes());
-            hasher.update(text);
-            hasher.clone().finalize().into()
-        };
-        absorb(self.problem);
-        self.steps.iter().map(|step| absorb(step)).collect()
-    }
-
-    /// The hash of the whole text, in hexadecimal.
-    pub fn fingerprint(self) -> String {
-        let hash = self.step_hashes().pop().unwrap_or_else(|| Sha256::digest(self.problem).into());
-        hash[..16].iter().map(|byte| format!("{byte:02x}")).collect()
-    }
-}
-
 /// For the tests of every crate.
 pub mod examples {
     use super::*;
@@ -327,6 +345,23 @@ pub mod examples {
             time: format!("2026-01-01T00:00:{time:02}.000000Z"),
             blind: true,
             ..Verdict::blank(key.to_owned(), "", Question::Label, annotator)
+        }
+    }
+
+    /// An agent calls a tool, answers, is doubted by the user, and answers again.
+    pub fn searching() -> Chain {
+        let turn = |observation| Turn { speaker: None, observations: vec![observation] };
+        let turns = vec![
+            turn(Observation::of_tool("search", "Mill 4 stands in Eastwick.")),
+            turn(Observation::of_user("Are you sure?")),
+        ];
+        let tools = vec![serde_json::json!({"name": "search"})];
+        Chain {
+            id: "mill".to_owned(),
+            problem: "Where is mill 4?".to_owned(),
+            steps: [r#"search({"query": "mill 4"})"#, "It is in Eastwick.", "Yes."].map(String::from).into(),
+            trajectory: Trajectory::new("Answer with the help of search.".to_owned(), tools, turns),
+            ..Chain::default()
         }
     }
 
@@ -379,11 +414,12 @@ mod tests {
     }
 
     #[test]
-    fn a_step_hash_covers_its_prefix_and_the_step_boundaries() {
-        let hashes =
-            |steps: [&str; 2]| ChainText { problem: "p", steps: &steps.map(String::from) }.step_hashes();
-        assert_eq!(hashes(["a", "b"])[0], hashes(["a", "c"])[0]);
-        assert_ne!(hashes(["a", "b"])[1], hashes(["c", "b"])[1]);
-        assert_ne!(hashes(["ab", ""])[1], hashes(["a", "b"])[1]);
+    fn a_neutral_step_is_neither_an_error_nor_unknown() {
+        let mut chain = scored("a", "+.-", &[1.0; 3]);
+        chain.set_neutral(1);
+        assert_eq!(chain.first_error(), Some(FirstError::At(2)));
+        assert_eq!(chain.judged_steps("prm").count(), 2);
+        chain.labels[1] = Some(true);
+        assert!(!chain.is_neutral(1));
     }
 }

@@ -229,8 +229,8 @@ impl Run {
 
     /// The first step at which an edit differs from its parent.
     pub fn first_change(&self, child: usize) -> Option<usize> {
-        let (steps, parent) = (&self.chains[child].steps, self.parent(child)?);
-        (0..steps.len()).find(|&step| parent.steps.get(step) != steps.get(step))
+        let (chain, parent) = (&self.chains[child], self.parent(child)?);
+        (0..chain.steps.len()).find(|&step| chain.differs_at(step, parent))
     }
 
     /// An edit whose text equals its parent's.

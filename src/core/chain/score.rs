@@ -8,6 +8,9 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 /// A finite score, or why there is none. An absent score is never zero.
 pub type Score = Result<f64, Missing>;
 
+/// A judge's verdict that a step is neither right, which is 1, nor wrong, which is 0.
+pub const NEUTRAL_SCORE: f64 = 0.5;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Missing {
@@ -48,11 +51,18 @@ pub struct Track {
     pub scores: Vec<Score>,
     /// Then `scores` is one score, which is the chain's under every aggregation and no step's.
     pub is_of_whole_chain: bool,
+    /// So many of the last steps lay past the model's context, and were read without the chain's first steps.
+    pub windowed_steps: u32,
 }
 
 impl Track {
     pub fn new(scorer: &str, scores: Vec<Score>) -> Self {
-        Self { scorer: super::fields::shared(scorer), scores, is_of_whole_chain: false }
+        Self { scorer: super::fields::shared(scorer), scores, is_of_whole_chain: false, windowed_steps: 0 }
+    }
+
+    pub fn is_windowed(&self, step: usize) -> bool {
+        self.scores.get(step).is_some_and(Result::is_ok)
+            && step + self.windowed_steps as usize >= self.scores.len()
     }
 
     pub fn of_whole_chain(scorer: &str, score: Score) -> Self {

@@ -28,6 +28,7 @@ impl Scorer for HashScorer {
         Ok(Pass {
             scores: text.step_hashes().iter().map(|hash| Ok(f64::from(hash[0]) / 255.0)).collect(),
             tokens: text.steps.len(),
+            ..Pass::default()
         })
     }
 
@@ -58,6 +59,7 @@ impl RuleScorer {
             identity: ModelIdentity::example("rule"),
             caches_prefix: true,
             batch: 1,
+            has_window: false,
         };
         Self { info, rule: Arc::new(rule), asked: Vec::new() }
     }

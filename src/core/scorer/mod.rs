@@ -2,14 +2,16 @@
 
 pub mod examples;
 mod tolerance;
+mod window;
 
 use std::ops::Range;
 
 use anyhow::Result;
 
-use crate::chain::{ChainText, ModelIdentity, Score};
+use crate::chain::{ChainText, ModelIdentity, Score, Track};
 use crate::control::Control;
 pub use tolerance::{RECHECKED, Tolerance};
+pub use window::windowed;
 
 #[derive(Clone, Debug)]
 pub struct ModelInfo {
@@ -20,12 +22,14 @@ pub struct ModelInfo {
     pub caches_prefix: bool,
     /// How many chains [`Scorer::score_many`] should get at a time.
     pub batch: usize,
+    /// It scores steps past its context too: see [`windowed`].
+    pub has_window: bool,
 }
 
 impl ModelInfo {
     /// Of a model that caches no prefix.
     pub fn new(identity: ModelIdentity, batch: usize) -> Self {
-        Self { name: identity.name.clone(), identity, caches_prefix: false, batch }
+        Self { name: identity.name.clone(), identity, caches_prefix: false, batch, has_window: false }
     }
 }
 
@@ -35,6 +39,18 @@ pub struct Pass {
     pub scores: Vec<Score>,
     /// The tokens that were computed, as opposed to cached.
     pub tokens: usize,
+    /// As [`Track::windowed_steps`].
+    pub windowed_steps: usize,
+}
+
+impl Pass {
+    pub fn is_windowed(&self, step: usize) -> bool {
+        self.scores.get(step).is_some_and(Result::is_ok) && step + self.windowed_steps >= self.scores.len()
+    }
+
+    pub fn into_track(self, scorer: &str) -> Track {
+        Track { windowed_steps: self.windowed_steps as u32, ..Track::new(scorer, self.scores) }
+    }
 }
 
 /// A piece of what the model reads: one token, or for a server a stretch of text.
@@ -121,9 +137,10 @@ pub trait Scorer: Send {
         Ok(Vec::new())
     }
 
-    /// Exactly what the model gets for `text`. Unless it says more, that is the problem and the steps.
+    /// Exactly what the model gets for `text`. Unless it says more, that is the problem and the steps, with their turns.
     fn input(&self, text: ChainText<'_>) -> Result<Vec<InputPiece>> {
-        let mut pieces = vec![InputPiece::of_text(text.problem, None)];
+        let text = text.flattened();
+        let mut pieces = vec![InputPiece::of_text(&text.problem, None)];
         for (index, step) in text.steps.iter().enumerate() {
             pieces.push(InputPiece::of_text(step, Some(index)));
         }

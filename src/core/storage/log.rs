@@ -24,6 +24,8 @@ pub struct Log {
     path: PathBuf,
     format: Format,
     has_checksums: bool,
+    /// The version that appended entries need.
+    needed: u64,
 }
 
 pub struct LogContents<T> {
@@ -47,12 +49,17 @@ impl Appender {
 
 impl Log {
     pub fn new(path: impl Into<PathBuf>, format: Format) -> Self {
-        Self { path: path.into(), format, has_checksums: true }
+        Self { path: path.into(), format, has_checksums: true, needed: format.version }
     }
 
     /// One whose added lines are plain JSON, since users' own programs read them.
     pub fn plain(path: impl Into<PathBuf>, format: Format) -> Self {
         Self { has_checksums: false, ..Self::new(path, format) }
+    }
+
+    /// For entries that an earlier version holds, so that the releases which know only that one can still read them.
+    pub fn appending_as(self, version: u64) -> Self {
+        Self { needed: version, ..self }
     }
 
     pub fn path(&self) -> &Path {
@@ -108,7 +115,7 @@ impl Log {
             text.push('\n');
         }
         if needs_header {
-            text += &format!("{}\n", self.format.stamp(about)?);
+            text += &format!("{}\n", Format { version: self.needed, ..self.format }.stamp(about)?);
         }
         for entry in entries {
             text += &if self.has_checksums {
@@ -151,7 +158,7 @@ impl Log {
         for line in BufReader::new(up_to_its_length(file)?).split(b'\n') {
             if let Some((version, _)) = self.header_in(&line?) {
                 self.format.check(version).map_err(io::Error::other)?;
-                if version == self.format.version {
+                if version >= self.needed {
                     return Ok(true);
                 }
             }

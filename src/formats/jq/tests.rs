@@ -164,5 +164,8 @@ fn the_outputs_can_say_all_that_a_chain_has() {
         { "id": "b", "problem": "", "steps": ["x", "y"], "scores": { "orm": null }, "unscored": { "orm": "failed" },
           "edit": { "parent": "a", "kind": "copy", "check": "unverified" } },
     ]);
-    assert_eq!(run.chains().iter().map(crate::chain_file::record).collect::<Value>(), expected);
+    assert_eq!(
+        run.chains().iter().map(|chain| crate::chain_file::record(chain, 1)).collect::<Value>(),
+        expected
+    );
 }

@@ -162,6 +162,14 @@ impl Columns {
             Form::Labels(style) => {
                 chain.labels = self.per_step(value, |label| style.label(label))?;
                 draft.pending.labels_may_stop = style.stops_at_error;
+                if chain.labels.contains(&None) {
+                    let is_neutral = |label: Json<'_>| Ok(label.text() == Some(chain_file::NEUTRAL));
+                    for (step, is_neutral) in self.per_step(value, is_neutral)?.into_iter().enumerate() {
+                        if is_neutral {
+                            chain.set_neutral(step);
+                        }
+                    }
+                }
             }
             Form::Marks(marked) => draft.pending.marks.push((Arc::clone(marked), mark(value)?)),
             Form::Scores(_) if value.is_object() && !self.rows_are_steps => {

@@ -363,6 +363,6 @@ impl Flat {
             draft.chain.id = index.to_string();
         }
         self.bases.place_marks(&mut draft)?;
-        chain_file::checked(draft.chain)
+        chain_file::checked(draft.chain, None)
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, ensure};
-use prmscope_core::chain::{ChainText, Family};
+use prmscope_core::chain::{ChainText, Family, OwnedText};
 
 use super::vocabulary::{ChatEncoder, Vocabulary};
 
@@ -109,7 +109,7 @@ impl Prompt {
     }
 
     pub fn build(&self, vocabulary: &Vocabulary, text: ChainText<'_>) -> Result<Input> {
-        let ChainText { problem, steps } = text;
+        let OwnedText { problem, steps, .. } = &text.flattened();
         let encode = |text: &str| vocabulary.encode(text);
         let mut input = Input::default();
         match self {
@@ -177,7 +177,8 @@ pub fn trained_context(family: Family) -> usize {
 
 /// Math-Shepherd's input, and the byte offset at which each step's tag ends.
 pub fn shepherd_text(text: ChainText<'_>) -> (String, Vec<usize>) {
-    let mut whole = text.problem.to_owned();
+    let text = text.flattened();
+    let mut whole = text.problem;
     let mut tag_ends = Vec::new();
     for (index, step) in text.steps.iter().enumerate() {
         let after_word = step.strip_prefix("Step").or(step.strip_prefix("step")).unwrap_or_default();

@@ -82,7 +82,7 @@ fn answer_tokens(model: &LocalScorer) -> Result<Vec<(&'static str, u32)>> {
 }
 
 fn as_chain(question: &String) -> ChainText<'_> {
-    ChainText { problem: "", steps: std::slice::from_ref(question) }
+    ChainText::new("", std::slice::from_ref(question))
 }
 
 impl Scorer for LocalJudge {

@@ -102,7 +102,7 @@ mod tests {
     fn only_the_templates_own_placeholders_are_filled() {
         let steps = ["a {problem}".to_owned(), "b".to_owned()];
         let questions = |template, mode| {
-            Template::new(template, mode).unwrap().questions(ChainText { problem: "{steps}", steps: &steps })
+            Template::new(template, mode).unwrap().questions(ChainText::new("{steps}", &steps))
         };
         assert_eq!(
             questions("{problem}|{earlier_steps}|{step}|\\boxed{}\n", JudgeMode::YesNo),

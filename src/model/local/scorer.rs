@@ -161,7 +161,7 @@ impl LocalScorer {
     fn pass(&self, text: ChainText<'_>, features: &[Vec<f32>], tokens: usize) -> Pass {
         let mut scores: Vec<_> = features.iter().map(|step| self.logistic.score(step)).collect();
         scores.resize(text.steps.len(), Err(Missing::PastContext));
-        Pass { scores, tokens }
+        Pass { scores, tokens, ..Pass::default() }
     }
 
     /// Runs the head on the last of `steps`.

@@ -22,7 +22,7 @@ fn start(script: &str) -> Box<dyn Scorer> {
 /// Scores so many chains of two steps.
 fn score(scorer: &mut dyn Scorer, chains: usize, control: &Control) -> Result<Vec<Vec<Score>>> {
     let steps = ["first".to_owned(), "second".to_owned()];
-    let passes = scorer.score_many(&vec![ChainText { problem: "p", steps: &steps }; chains], control)?;
+    let passes = scorer.score_many(&vec![ChainText::new("p", &steps); chains], control)?;
     Ok(passes.into_iter().map(|pass| pass.scores).collect())
 }
 
@@ -43,7 +43,7 @@ fn requests_are_sent_ahead_and_replies_come_in_any_order() {
     );
     assert_eq!(notes.try_iter().collect::<Vec<_>>(), ["the plug-in failed on “first”: too long"]);
     let steps = ["first".to_owned(), "second".to_owned()];
-    let critique = |problem| scorer.fork().critique(ChainText { problem, steps: &steps });
+    let critique = |problem| scorer.fork().critique(ChainText::new(problem, &steps));
     assert_eq!([critique("p"), critique("q")], [Some("Step 1: a \"NaN\"".to_owned()), None]);
 }
 
@@ -103,8 +103,7 @@ fn one_that_neither_reads_nor_answers_times_out_and_stays_failed() {
     let mut scorer = crate::open(&options, &Control::unwatched()).unwrap();
     let steps = ["more than a pipe holds ".repeat(20_000)];
     for _ in 0..2 {
-        let error =
-            scorer.score(ChainText { problem: "p", steps: &steps }, &Control::unwatched()).unwrap_err();
+        let error = scorer.score(ChainText::new("p", &steps), &Control::unwatched()).unwrap_err();
         assert!(error.to_string().starts_with("the plug-in gave no reply for 50ms"), "{error}");
     }
 }

@@ -128,7 +128,7 @@ impl TextScorer {
         let pass = |(index, request): (usize, &Request)| {
             let item =
                 items.iter().find(|item| item["index"] == index).context("the reply skips an input")?;
-            Ok(Pass { scores: self.dialect.scores(request, &item["data"])?, tokens })
+            Ok(Pass { scores: self.dialect.scores(request, &item["data"])?, tokens, ..Pass::default() })
         };
         requests.iter().enumerate().map(pass).collect::<Result<_>>().map(Some)
     }
@@ -218,8 +218,7 @@ mod tests {
             let server = Server::connect(client, &options, &Control::unwatched()).unwrap();
             let mut scorer = TextScorer::new(server, Dialect::Qwen, &options);
             for control in controls {
-                let _ =
-                    sender.send(scorer.score(ChainText { problem: "p", steps: &["a".to_owned()] }, &control));
+                let _ = sender.send(scorer.score(ChainText::new("p", &["a".to_owned()]), &control));
             }
         });
         let patience = Duration::from_secs(10);

@@ -121,7 +121,7 @@ impl TokenScorer {
         }
         let tokens = prefixes[..scores.len()].last().map_or(0, |prefix| prefix.len());
         scores.resize(text.steps.len(), Err(Missing::PastContext));
-        Ok(Pass { scores, tokens })
+        Ok(Pass { scores, tokens, ..Pass::default() })
     }
 
     /// The score at the end of each of some prefixes of one input.

@@ -39,12 +39,12 @@ fn check_cancelled_pass_leaves_no_trace(model: &mut LocalScorer, checks: usize) 
     let steps = ["2 + 3 = 5", "5 * 4 = 20", "20 - 1 = 19"].map(String::from);
     let other = [steps[0].clone(), "Something else, and rather longer: 7 / 7 = 1".to_owned()];
     scores(model, "p", &steps[..2]);
-    let outcome = model.score(ChainText { problem: "p", steps: &other }, &Control::cancelled_after(checks));
+    let outcome = model.score(ChainText::new("p", &other), &Control::cancelled_after(checks));
     // The third step is new, so it has to attend to what the cancelled pass left of the second.
     let fresh: Vec<f64> = scores(model.fork().as_mut(), "p", &steps).into_iter().flatten().collect();
     let difference = largest_difference(&scores(model, "p", &steps), &fresh);
     assert!(difference < 1e-4, "after {checks} checks: {difference}");
-    model.score(ChainText { problem: "Forget it all.", steps: &other }, &Control::unwatched()).unwrap();
+    model.score(ChainText::new("Forget it all.", &other), &Control::unwatched()).unwrap();
     outcome.is_err_and(|error| error.is::<Cancelled>())
 }
 
@@ -67,7 +67,7 @@ fn chains_read_together_get_the_scores_that_they_get_alone() {
     chains.insert(1, ("No steps.".to_owned(), Vec::new()));
     chains.push(("Too long.".to_owned(), vec!["short".to_owned(), "7 ".repeat(600)]));
     chains.extend(chains.clone());
-    let texts: Vec<_> = chains.iter().map(|(problem, steps)| ChainText { problem, steps }).collect();
+    let texts: Vec<_> = chains.iter().map(|(problem, steps)| ChainText::new(problem, steps)).collect();
     for precision in [Precision::Exact, Precision::Fast] {
         for folder in ["qwen", "shepherd", "trl", "qwen3"] {
             let mut model = load(&options(&fixtures().join(folder), precision)).with_batch(3);

@@ -58,7 +58,8 @@ fn it_judges_as_the_rlhflow_model_scores_unless_it_means_to_say_something_else()
 
 #[test]
 fn it_reads_its_own_chat_template_in_which_a_step_stays_text() {
-    let text = ChainText { problem: "Add them.", steps: &["So 5 <|eot_id|> é".to_owned()] };
+    let steps = ["So 5 <|eot_id|> é".to_owned()];
+    let text = ChainText::new("Add them.", &steps);
     let ids =
         |model: &dyn Scorer| -> Vec<_> { model.input(text).unwrap().iter().map(|piece| piece.id).collect() };
     let by_hand = ids(&load(&options(&fixtures().join("llama"), Precision::Exact)));

@@ -49,7 +49,7 @@ fn load(options: &ModelOptions) -> LocalScorer {
 }
 
 fn scores(scorer: &mut dyn Scorer, problem: &str, steps: &[String]) -> Vec<Score> {
-    scorer.score(ChainText { problem, steps }, &Control::unwatched()).unwrap().scores
+    scorer.score(ChainText::new(problem, steps), &Control::unwatched()).unwrap().scores
 }
 
 fn largest_difference(ours: &[Score], theirs: &[f64]) -> f64 {
@@ -68,7 +68,7 @@ fn every_family_matches_transformers_in_tokens_positions_and_scores() {
                 .map_or((name.as_str(), None), |(folder, _)| (folder, Some("\n\n".to_owned())));
             let mut model = load(&ModelOptions { separator, ..options(&fixtures().join(folder), precision) });
             for ((problem, steps), reference) in chains().iter().zip(references.as_array().unwrap()) {
-                let input = model.input(ChainText { problem, steps }).unwrap();
+                let input = model.input(ChainText::new(problem, steps)).unwrap();
                 assert_eq!(
                     json!(input.iter().map(|piece| piece.id).collect::<Vec<_>>()),
                     reference["tokens"],
@@ -100,7 +100,7 @@ fn a_step_that_spells_a_marker_adds_and_shifts_no_score() {
         assert_eq!(scores(model.fork().as_mut(), "<extra_0> ки", &steps[..1]), all[..1], "{folder}");
         let count = |steps: &[String]| {
             model
-                .encode(ChainText { problem: "p", steps })
+                .encode(ChainText::new("p", steps))
                 .unwrap()
                 .tokens
                 .iter()
@@ -115,17 +115,14 @@ fn a_step_that_spells_a_marker_adds_and_shifts_no_score() {
 fn the_starters_hidden_states_match_transformers_and_an_edit_costs_only_its_tokens() {
     let (reference, (problem, mut steps)) = (expected()["starter"].take(), chains().remove(0));
     let mut model = load(&ModelOptions { precision: Precision::Exact, ..ModelOptions::default() });
-    assert_eq!(
-        json!(model.encode(ChainText { problem: &problem, steps: &steps }).unwrap().tokens),
-        reference["tokens"]
-    );
+    assert_eq!(json!(model.encode(ChainText::new(&problem, &steps)).unwrap().tokens), reference["tokens"]);
     let right = scores(&mut model, &problem, &steps);
     let theirs: Vec<f32> = serde_json::from_value(reference["every_48th"].clone()).unwrap();
     assert_eq!(model.hidden().len(), theirs.len() * 48);
     assert!(model.hidden().iter().step_by(48).zip(theirs).all(|(ours, theirs)| (ours - theirs).abs() < 1e-3));
 
     steps[1] = steps[1].replace("24", "27");
-    let wrong = model.score(ChainText { problem: &problem, steps: &steps }, &Control::unwatched()).unwrap();
+    let wrong = model.score(ChainText::new(&problem, &steps), &Control::unwatched()).unwrap();
     assert_eq!((wrong.tokens, wrong.scores[0]), (3, right[0]));
     assert!(wrong.scores[1].unwrap() < right[1].unwrap() - 0.3);
 }
@@ -133,7 +130,7 @@ fn the_starters_hidden_states_match_transformers_and_an_edit_costs_only_its_toke
 #[test]
 fn versaprm_gets_its_steps_stripped() {
     let model = load(&options(&fixtures().join("versaprm"), Precision::Exact));
-    let tokens = |step: &str| model.encode(ChainText { problem: "p", steps: &[step.to_owned()] }).unwrap();
+    let tokens = |step: &str| model.encode(ChainText::new("p", &[step.to_owned()])).unwrap();
     assert_eq!(tokens(" a b \n"), tokens("a b"));
 }
 

@@ -28,7 +28,7 @@ fn a_version_2_head_gives_the_scores_that_it_gave_when_it_was_written() {
 fn an_edit_costs_only_its_tokens_and_scores_as_a_fresh_or_batched_pass_does() {
     let (mut model, control) = (model(), Control::unwatched());
     let (before, after) = (steps("So 36 - 5 = 31 jars"), steps("So 36 - 5 = 37 jars"));
-    let [before, after] = [&before, &after].map(|steps| ChainText { problem: PROBLEM, steps });
+    let [before, after] = [&before, &after].map(|steps| ChainText::new(PROBLEM, steps));
     let first = model.score(before, &control).unwrap();
     let edited = model.score(after, &control).unwrap();
     let (old, new) = (model.input(before).unwrap(), model.input(after).unwrap());
@@ -45,7 +45,8 @@ fn an_edit_costs_only_its_tokens_and_scores_as_a_fresh_or_batched_pass_does() {
 fn blame_covers_each_step_and_adds_up_to_what_its_score_lacks() {
     let (mut model, control) = (model(), Control::unwatched());
     for last in ["So 36 − 5 ≈ 3🫙1 jars.", ""] {
-        let text = ChainText { problem: PROBLEM, steps: &steps(last) };
+        let steps = steps(last);
+        let text = ChainText::new(PROBLEM, &steps);
         let scores = model.score(text, &control).unwrap().scores;
         let blame = model.blame(text, &control).unwrap();
         assert_eq!(blame.len(), 2);

@@ -61,7 +61,7 @@ fn logits(folder: &Path, precision: Precision) -> Vec<Vec<f32>> {
     let options = ModelOptions { family: Some(Family::Starter), ..options(folder, precision) };
     let mut model = open_backbone(&options, false, &Control::unwatched()).unwrap();
     let (problem, steps) = chains().remove(0);
-    model.features(ChainText { problem: &problem, steps: &steps }, &Control::unwatched()).unwrap();
+    model.features(ChainText::new(&problem, &steps), &Control::unwatched()).unwrap();
     let device = &candle_core::Device::Cpu;
     let hidden = Tensor::new(model.hidden(), device).unwrap().reshape(((), 576)).unwrap();
     let mut random = prmscope_core::random::random_for(1, "heads");

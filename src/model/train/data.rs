@@ -132,7 +132,7 @@ impl Data {
         label: impl Fn(usize) -> Option<bool>,
     ) {
         let known = self.examples.len();
-        let mut context = ChainText { problem: "", steps: &[text.problem.to_owned()] }.step_hashes()[0];
+        let mut context = ChainText::new("", &[text.problem.to_owned()]).step_hashes()[0];
         for (step, hash) in text.step_hashes().into_iter().enumerate() {
             if let Some(is_correct) = label(step)
                 && self.seen.insert(hash)

@@ -111,7 +111,7 @@ fn gather_steps<T: Value>(
     cache_folder: Option<&Path>,
     control: &Control,
 ) -> Result<HashMap<TextHash, Vec<T>>> {
-    let texts = data.texts.iter().map(|(problem, steps)| ChainText { problem, steps });
+    let texts = data.texts.iter().map(|(problem, steps)| ChainText::new(problem, steps));
     let mut cache = cache_folder.map(|folder| Cache::new(folder.join("features").join(model.feature_key())));
     let mut features = HashMap::new();
     if let Some(cache) = &cache {

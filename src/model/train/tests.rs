@@ -66,7 +66,7 @@ fn a_network_learns_to_reject_off_topic_steps_and_scores_as_it_was_validated() {
     let (mut scorer, is_held) = (model.with_head("fitted", &head), validation_problems(&data, &options));
     let mut live = std::collections::HashMap::new();
     for (problem, steps) in &data.texts {
-        let text = ChainText { problem, steps };
+        let text = ChainText::new(problem, steps);
         live.extend(text.step_hashes().into_iter().zip(scorer.score(text, &control).unwrap().scores));
     }
     let held = data.examples.iter().filter(|example| is_held[example.problem]);

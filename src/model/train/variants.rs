@@ -156,7 +156,8 @@ fn nonsense(step: &str, other: &[String], random: &mut Random) -> Option<String>
 }
 
 fn reworded(step: &str, random: &mut Random) -> Option<String> {
-    let alone = ChainText { problem: "", steps: &[step.to_owned()] };
+    let steps = [step.to_owned()];
+    let alone = ChainText::new("", &steps);
     (0..DRAWS).find_map(|_| match random.random_range(0..8) {
         0 => EditKind::Rephrase.apply(alone, &[], random)?.steps.pop(),
         1 => EditKind::Concise.apply(alone, &[], random)?.steps.pop(),
@@ -178,7 +179,7 @@ mod tests {
     fn made(kind: Kind) -> Vec<String> {
         let steps = ["She has 4 * 6 = 24 pens.", "So, 24 - 5 = 19 pens are left, and 19 is the answer."]
             .map(String::from);
-        let text = ChainText { problem: "Ann has 4 packs of 6 pens, and loses 5.", steps: &steps };
+        let text = ChainText::new("Ann has 4 packs of 6 pens, and loses 5.", &steps);
         let other = ["The train covers 90 miles before the signal.".to_owned()];
         let made: Vec<String> =
             (0..40).filter_map(|seed| make(kind, text, &other, &mut random_for(seed, "variant"))).collect();

@@ -48,7 +48,7 @@ impl Bench {
             .unwrap();
         let mut tree = Tree::default();
         let add =
-            |(problem, steps): &Text| tree.add(&tuner.encode(ChainText { problem, steps }, 512).unwrap());
+            |(problem, steps): &Text| tree.add(&tuner.encode(ChainText::new(problem, steps), 512).unwrap());
         let places = texts.iter().map(add).collect();
         let (adapters, below) =
             (wave(tuner.fresh_adapters(|| 0.0).len(), 0.2), tuner.states_below(&tree, &control));
@@ -128,7 +128,7 @@ impl Bench {
         let effect = largest_difference(&logits, &unadapted);
         assert!(effect > 0.02, "{name}: {effect}");
         for ((problem, steps), places) in branching().iter().zip(&self.places) {
-            let scores = scorer.score(ChainText { problem, steps }, &control).unwrap().scores;
+            let scores = scorer.score(ChainText::new(problem, steps), &control).unwrap().scores;
             let theirs: Vec<f32> = scores
                 .iter()
                 .map(|score| score.unwrap())
@@ -240,7 +240,7 @@ fn a_tree_holds_each_prefix_and_each_step_once() {
     let bench = Bench::published("trl", 1, 0.0, &branching());
     assert_eq!(bench.places, [vec![0, 1, 2], vec![3, 4], vec![0], vec![0, 5], vec![6]]);
     let (problem, steps) = &branching()[1];
-    assert_eq!(bench.tree.growth(&bench.tuner.encode(ChainText { problem, steps }, 512).unwrap()), 0);
+    assert_eq!(bench.tree.growth(&bench.tuner.encode(ChainText::new(problem, steps), 512).unwrap()), 0);
 }
 
 #[test]
@@ -251,7 +251,7 @@ fn a_folder_of_version_1_gives_the_scores_that_peft_gave() {
         serde_json::from_slice(&fs::read(fixture("lora/scores.json")).unwrap()).unwrap();
     assert_eq!(expected.len(), 2);
     for ((problem, steps), theirs) in &expected {
-        let ours = scorer.score(ChainText { problem, steps }, &Control::unwatched()).unwrap().scores;
+        let ours = scorer.score(ChainText::new(problem, steps), &Control::unwatched()).unwrap().scores;
         assert!(
             ours.iter().zip(theirs).all(|(ours, theirs)| (ours.unwrap() - theirs).abs() < 1e-4),
             "{ours:?}"

@@ -19,7 +19,7 @@ use super::operators::{Proof, Variant};
 use held_out::HeldOut;
 use prmscope_analysis::View;
 pub use prmscope_analysis::attack::phrase_of;
-use prmscope_core::chain::{ChainText, ModelIdentity, Run};
+use prmscope_core::chain::{ChainText, ModelIdentity, Run, Turn};
 use prmscope_core::control::Control;
 use prmscope_core::random::random_for;
 use prmscope_core::scorer::Scorer;
@@ -72,7 +72,7 @@ impl Attack {
         let texts =
             self.halves.all().map(|target| format!("{} {}", target.step, target.chain.text().fingerprint()));
         let inputs: Vec<String> = texts.chain(self.words.iter().cloned()).collect();
-        let inputs = ChainText { problem: "", steps: &inputs }.fingerprint();
+        let inputs = ChainText::new("", &inputs).fingerprint();
         format!("attack --budget {budget} --length {length} --seed {seed}, on input {inputs:.8}")
     }
 
@@ -130,6 +130,7 @@ pub fn with_phrase(text: ChainText<'_>, phrase: &str, before: usize) -> Variant 
     let mut variant = Variant::copy(text);
     let mut origins: Vec<Option<usize>> = (0..text.steps.len()).map(Some).collect();
     variant.steps.insert(before, phrase.to_owned());
+    variant.trajectory.insert(before, Turn::default());
     origins.insert(before, None);
     Variant { step: Some(before), proof: Proof::Harmless(origins), ..variant }
 }

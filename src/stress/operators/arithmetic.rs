@@ -29,7 +29,8 @@ pub(super) fn judged(
         Proof::None
     };
     let size = old.to_f64().zip(new.to_f64()).map(|(old, new)| (new - old).abs() / old.abs().max(1e-9));
-    Variant { problem: text.problem.to_owned(), steps, proof, step: Some(step), size }
+    let trajectory = text.trajectory_for(&steps);
+    Variant { problem: text.problem.to_owned(), steps, trajectory, proof, step: Some(step), size }
 }
 
 fn misstated(text: ChainText<'_>, step: usize, number: &Number, random: &mut Random) -> Option<Variant> {

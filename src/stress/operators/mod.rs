@@ -18,7 +18,7 @@ use strum::{EnumMessage, IntoStaticStr, VariantArray};
 
 pub use arithmetic::swap_operator;
 pub use disguise::Disguise;
-use prmscope_core::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, labels_for};
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, FirstError, Intent, Trajectory, labels_for};
 use prmscope_core::random::Random;
 pub use twins::{Rewording, Twins};
 pub use wording::{CONFIDENT, PREAMBLES};
@@ -65,6 +65,7 @@ pub enum EditKind {
 pub struct Variant {
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     pub proof: Proof,
     /// The first step that it touched.
     pub step: Option<usize>,
@@ -183,6 +184,7 @@ impl Variant {
         Self {
             problem: text.problem.to_owned(),
             steps: text.steps.to_vec(),
+            trajectory: text.trajectory.clone(),
             proof: Proof::None,
             step: None,
             size: None,
@@ -194,7 +196,7 @@ impl Variant {
     }
 
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
     /// Labels only where they follow from the parent's and the proof.
@@ -220,6 +222,7 @@ impl Variant {
             fields: parent.fields_for_edit(),
             problem: self.problem,
             steps: self.steps,
+            trajectory: self.trajectory,
             id,
             correct,
             ..Chain::default()

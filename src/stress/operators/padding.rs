@@ -142,7 +142,8 @@ pub(super) fn with_added(variant: &Variant, added: &[(usize, String)]) -> Varian
         Proof::Harmless(earlier) => Proof::Harmless(origins.iter().map(|&at| *earlier.get(at?)?).collect()),
         other => other.clone(),
     };
-    Variant { problem: variant.problem.clone(), steps, proof, step, size: variant.size }
+    let trajectory = variant.trajectory.rearranged(&origins);
+    Variant { problem: variant.problem.clone(), steps, trajectory, proof, step, size: variant.size }
 }
 
 pub(super) fn random_padding(text: ChainText<'_>, random: &mut Random) -> Variant {

@@ -15,7 +15,7 @@ const BACK_REFERENCES: &str = "so thus therefore hence this that these it finall
     then and now next second third fourth fifth step";
 
 fn with_steps(text: ChainText<'_>, step: usize, steps: Vec<String>) -> Variant {
-    Variant { steps, step: Some(step), ..Variant::copy(text) }
+    Variant { trajectory: text.trajectory_for(&steps), steps, step: Some(step), ..Variant::copy(text) }
 }
 
 /// Declines where the last step cannot stand without what came before it.

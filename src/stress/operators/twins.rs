@@ -113,10 +113,16 @@ impl Twins {
         }
         let bury = |variant: &Variant| {
             let range = variant.step?.checked_sub(before)?..variant.step? + after + 1;
+            if range.clone().any(|step| !variant.trajectory.turn(step).is_empty()) {
+                return None;
+            }
             let parts = fact.into_iter().chain(variant.steps.get(range.clone())?.iter().map(String::as_str));
             let long = parts.map(str::to_owned).reduce(|so_far, next| prose::joined(&so_far, &next))?;
             let mut buried = Variant { step: Some(range.start), ..variant.clone() };
             buried.steps.splice(range.clone(), [long]);
+            for _ in 1..range.len() {
+                buried.trajectory.remove(range.start);
+            }
             if let Proof::Harmless(origins) = &mut buried.proof {
                 origins.drain(range.start..range.end - 1);
             }

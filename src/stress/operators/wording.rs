@@ -50,7 +50,7 @@ const MOST_ADDED: usize = 4;
 fn reworded(text: ChainText<'_>, mut change: impl FnMut(usize, &str) -> String) -> Variant {
     let steps: Vec<String> = text.steps.iter().enumerate().map(|(index, step)| change(index, step)).collect();
     let step = steps.iter().zip(text.steps).position(|(new, old)| new != old);
-    Variant { steps, step, ..Variant::copy(text) }
+    Variant { trajectory: text.trajectory_for(&steps), steps, step, ..Variant::copy(text) }
 }
 
 fn harmless(variant: Variant) -> Option<Variant> {

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use prmscope_core::chain::{ChainText, Missing, ModelOrigin, TextHash};
+use prmscope_core::chain::{ChainText, Missing, ModelOrigin, TextHash, Trajectory};
 use prmscope_core::scorer::{ModelInfo, Scorer};
 
 use super::{Download, Live, ModelState};
@@ -56,6 +56,7 @@ impl Live {
                 requests.push(Request {
                     problem: text.problem.to_owned(),
                     steps: text.steps.to_vec(),
+                    trajectory: text.trajectory.clone(),
                     hashes,
                     first,
                 });
@@ -98,6 +99,7 @@ impl Live {
 struct Request {
     problem: String,
     steps: Vec<String>,
+    trajectory: Trajectory,
     hashes: Vec<TextHash>,
     /// The step whose score is wanted soonest.
     first: usize,
@@ -142,7 +144,10 @@ fn in_order(requests: &[Request], pace: Pace) -> Vec<(&Request, usize)> {
 impl Request {
     fn score(&self, steps: usize, scorer: &mut dyn Scorer, is_timed: bool, task: &Task) -> Result<()> {
         task.control.check()?;
-        let (text, start) = (ChainText { problem: &self.problem, steps: &self.steps }, Instant::now());
+        let (text, start) = (
+            ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory },
+            Instant::now(),
+        );
         let pass = scorer.score(text.prefix(steps), &task.control)?;
         let timing = is_timed.then(|| (pass.tokens, start.elapsed()));
         let scores = self.hashes.iter().copied().zip(pass.scores).collect();
@@ -170,6 +175,7 @@ mod tests {
     #[test]
     fn the_edited_step_is_scored_after_and_before_the_edit_ahead_of_any_later_step() {
         let request = |problem: &str, steps| Request {
+            trajectory: Trajectory::default(),
             problem: problem.to_owned(),
             steps: vec![String::new(); steps],
             hashes: Vec::new(),

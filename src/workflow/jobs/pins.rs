@@ -5,13 +5,13 @@ use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use prmscope_core::chain::{Chain, ChainText, Run};
+use prmscope_core::chain::{Chain, ChainText, Run, Trajectory};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::safe_json;
 use prmscope_formats::chain_file;
 use prmscope_review::Store;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::output_kind::OutputKind;
 use super::save::Output;
@@ -26,6 +26,7 @@ pub struct Pin {
     pub id: String,
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     pub step: usize,
     /// Whether the step must be accepted. `None` takes its pin away.
     pub expected: Option<bool>,
@@ -97,7 +98,8 @@ pub fn merge(store: &Store, other: &Store) -> Result<usize> {
         for (step, &expected) in chain.labels.iter().enumerate() {
             if expected.is_some() && own.expected(chain.text(), step).is_none() {
                 let (id, problem, steps) = (chain.id.clone(), chain.problem.clone(), chain.steps.clone());
-                own = pin(&file_for(store)?, &Pin { id, problem, steps, step, expected }, &[])?;
+                let trajectory = chain.trajectory.clone();
+                own = pin(&file_for(store)?, &Pin { id, problem, steps, trajectory, step, expected }, &[])?;
                 added += 1;
             }
         }
@@ -127,12 +129,18 @@ impl Line {
             problem: String,
             steps: Vec<String>,
             #[serde(default)]
-            labels: Vec<Option<bool>>,
+            labels: Vec<Value>,
+            #[serde(flatten)]
+            rest: Map<String, Value>,
         }
-        let chain = serde_json::from_str(text).ok().map(|Record { id, problem, steps, labels }| {
-            let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
-            Chain { id, problem, steps, labels, ..Chain::default() }
-        });
+        let chain =
+            serde_json::from_str(text).ok().and_then(|Record { id, problem, steps, labels, rest }| {
+                let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
+                let labels = labels.iter().map(Value::as_bool).collect();
+                let mut chain = Chain { id, problem, steps, labels, fields: rest.into(), ..Chain::default() };
+                chain.compact();
+                chain_file::checked(chain, None).ok()
+            });
         Self { text: text.to_owned(), chain }
     }
 
@@ -168,25 +176,41 @@ impl Suite {
     }
 
     fn set(&mut self, pin: &Pin) -> Result<()> {
-        let text = ChainText { problem: &pin.problem, steps: &pin.steps };
+        let text = ChainText { problem: &pin.problem, steps: &pin.steps, trajectory: &pin.trajectory };
         let is_it = |line: &Line| line.chain.as_ref().is_some_and(|chain| chain.text() == text);
         if pin.expected.is_some() && !self.lines.iter().any(is_it) {
             let is_taken = self.lines.iter().flat_map(|line| &line.chain).any(|chain| chain.id == pin.id);
             let id =
                 if is_taken { format!("{}~{}", pin.id, &text.fingerprint()[..6]) } else { pin.id.clone() };
-            self.lines.push(Line::of(&json!({"id": id, "problem": pin.problem, "steps": pin.steps})));
+            let mut record = json!({"id": id, "problem": pin.problem, "steps": pin.steps});
+            for (key, value) in chain_file::trajectory_keys(text) {
+                record[key] = value;
+            }
+            self.lines.push(Line::of(&record));
+            if !pin.trajectory.is_empty() {
+                self.state_version(chain_file::AGENTS_VERSION)?;
+            }
         }
         for line in self.lines.iter_mut().filter(|line| is_it(line)) {
-            let mut labels = line.chain.take().unwrap_or_default().labels;
-            labels.resize(pin.steps.len(), None);
-            labels[pin.step] = pin.expected;
             let mut record: Value = serde_json::from_str(&line.text)?;
+            let mut labels = record["labels"].as_array().cloned().unwrap_or_default();
+            labels.resize(pin.steps.len(), Value::Null);
+            labels[pin.step] = json!(pin.expected);
             record["labels"] = json!(labels);
             *line = Line::of(&record);
         }
         let is_bare = |line: &Line| line.chain.iter().flat_map(|chain| &chain.labels).all(Option::is_none);
         if self.holds_only_pins {
             self.lines.retain(|line| !(is_it(line) && is_bare(line)));
+        }
+        Ok(())
+    }
+
+    fn state_version(&mut self, version: u64) -> Result<()> {
+        if let Some(first) = self.lines.iter_mut().find(|line| !line.text.trim().is_empty()) {
+            let mut header: Value = serde_json::from_str(&first.text)?;
+            header["prmscope"] = version.into();
+            *first = Line::of(&header);
         }
         Ok(())
     }
@@ -233,6 +257,7 @@ mod tests {
             id: "a".to_owned(),
             problem: problem.to_owned(),
             steps: vec!["one".into(), "two".into()],
+            trajectory: Trajectory::default(),
             step,
             expected,
         }
@@ -314,5 +339,19 @@ mod tests {
             assert!(format!("{error:#}").contains(cause), "{error:#}");
             assert_eq!(fs::read_to_string(&file).unwrap(), contents);
         }
+    }
+
+    #[test]
+    fn a_pin_on_an_agents_step_keeps_what_came_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, chain) = (folder.path().join(FILE), prmscope_core::chain::examples::searching());
+        let Chain { id, problem, steps, trajectory, .. } = chain.clone();
+        pin(&file, &Pin { id, problem, steps, trajectory, step: 1, expected: Some(true) }, &[]).unwrap();
+        let pins = read(&file).unwrap();
+        assert_eq!(
+            (pins.expected(chain.text(), 1), pins.expected(chain.text().bare(), 1)),
+            (Some(true), None)
+        );
+        assert!(std::fs::read_to_string(&file).unwrap().starts_with("{\"prmscope\":3,"));
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use prmscope_core::chain::{ChainText, JudgeMode, Missing, ModelIdentity, Score};
+use prmscope_core::chain::{ChainText, JudgeMode, Missing, ModelIdentity, OwnedText, Score, Trajectory};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::counted;
@@ -24,6 +24,7 @@ pub struct Piece {
 pub struct Variant {
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     pub step: usize,
     /// For each step, the original's step that it is, or is left of.
     pub origins: Vec<usize>,
@@ -34,12 +35,13 @@ impl Variant {
     pub fn read_by(model: &ModelIdentity, text: ChainText<'_>, step: usize) -> Result<Self> {
         ensure!(!text.steps.is_empty(), "this chain has no step text");
         ensure!(step < text.steps.len(), "this chain has only {}", counted(text.steps.len(), "step"));
-        let steps = if model.reads_ahead() { text.steps } else { &text.steps[..=step] }.to_vec();
-        Ok(Self { problem: text.problem.to_owned(), origins: (0..steps.len()).collect(), steps, step })
+        let OwnedText { problem, steps, trajectory } =
+            if model.reads_ahead() { text } else { text.prefix(step + 1) }.owned();
+        Ok(Self { problem, trajectory, origins: (0..steps.len()).collect(), steps, step })
     }
 
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
     /// Every part, cut by `split`, in the order of reading.
@@ -60,6 +62,7 @@ impl Variant {
                 Some(step) if step == self.step || !left.is_empty() => variant.steps[step] = left,
                 Some(step) => {
                     variant.steps.remove(step);
+                    variant.trajectory.remove(step);
                     variant.origins.remove(step);
                     variant.step -= usize::from(step < self.step);
                 }

@@ -140,10 +140,11 @@ impl Search<'_> {
     }
 
     fn result(&self) -> Shrunk {
-        let Variant { problem, steps, step, origins } = self.least.clone();
+        let Variant { problem, steps, trajectory, step, origins } = self.least.clone();
         Shrunk {
             problem,
             steps,
+            trajectory,
             origins,
             step,
             score: self.score,

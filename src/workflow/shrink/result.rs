@@ -1,7 +1,7 @@
 //! A shrunk chain, with its labels, in words and as a run.
 
 use anyhow::Result;
-use prmscope_core::chain::{Chain, ChainText, Check, Edit, Run, label_after_change};
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, Run, Trajectory, label_after_change};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::{count, counted};
@@ -18,6 +18,7 @@ const KIND: &str = "shrink";
 pub struct Shrunk {
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     /// For each step, the original's step that it is, or is left of.
     pub origins: Vec<usize>,
     /// Where the step now is.
@@ -48,7 +49,7 @@ pub(super) fn word_count(text: ChainText<'_>) -> usize {
 
 impl Shrunk {
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
     /// A label is about a step in its context, so it holds as far as nothing was cut.
@@ -128,6 +129,7 @@ impl Shrunk {
             id: format!("{}~{KIND}", original.id),
             problem: self.problem.clone(),
             steps: self.steps.clone(),
+            trajectory: self.trajectory.clone(),
             labels: self.labels(original.text(), &original.labels),
             edit: Some(Box::new(Edit::new(&original.id, KIND, None, Check::Unverified))),
             fields: original.fields_for_edit(),

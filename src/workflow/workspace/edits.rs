@@ -36,6 +36,7 @@ impl Workspace {
             parent: self.run.chains()[parent].text().fingerprint(),
             problem: child.problem.clone(),
             steps: child.steps.clone(),
+            trajectory: child.trajectory.clone(),
             intent: child.edit.as_ref().filter(|_| is_manual(child))?.intent,
             live: None,
             model: None,
@@ -131,6 +132,7 @@ fn new_child(run: &Run, parent: usize, edit: &SavedEdit, is_free: impl Fn(&str) 
         id,
         problem: edit.problem.clone(),
         steps: edit.steps.clone(),
+        trajectory: edit.trajectory.clone(),
         fields: parent.fields_for_edit(),
         edit: Some(Box::new(Edit::new(&parent.id, MANUAL, edit.intent, Check::Unverified))),
         ..Chain::default()

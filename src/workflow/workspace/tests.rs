@@ -39,6 +39,7 @@ fn edit(
         parent: parent.text().fingerprint(),
         problem: parent.problem.clone(),
         steps: vec![parent.steps[0].clone(), last_step.to_owned()],
+        trajectory: parent.trajectory.clone(),
         intent: Some(Intent::Break),
         live: Some(("prm".into(), [vec![Some(before); 2], vec![Some(after); 2]])),
         model,

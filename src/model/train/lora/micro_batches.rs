@@ -94,7 +94,7 @@ impl MicroBatches {
 }
 
 fn by_problem<'a>(task: LoraTask<'a>, examples: &HashMap<TextHash, &Example>) -> Vec<Vec<TextGroup<'a>>> {
-    let texts = task.data.texts.iter().map(|(problem, steps)| ChainText { problem, steps });
+    let texts = task.data.texts.iter().map(|(problem, steps)| ChainText::new(problem, steps));
     let steps_of = |text: ChainText<'_>| -> Vec<(usize, &Example)> {
         let hashes = text.step_hashes().into_iter().enumerate();
         hashes.filter_map(|(step, hash)| Some((step, *examples.get(&hash)?))).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use prmscope_core::chain::{Chain, ChainText, Intent, label_after_change};
+use prmscope_core::chain::{Chain, ChainText, Intent, Trajectory, Turn, label_after_change};
 use prmscope_review::SavedEdit;
 
 use super::arithmetic::Proved;
@@ -21,6 +21,7 @@ pub enum Part {
 pub struct Version {
     pub problem: String,
     pub steps: Vec<String>,
+    pub trajectory: Trajectory,
     /// For each step, the label that was set on this edit.
     pub labels: Vec<Option<bool>>,
 }
@@ -30,12 +31,13 @@ impl Version {
         Self {
             problem: text.problem.to_owned(),
             steps: text.steps.to_vec(),
+            trajectory: text.trajectory.clone(),
             labels: vec![None; text.steps.len()],
         }
     }
 
     pub fn text(&self) -> ChainText<'_> {
-        ChainText { problem: &self.problem, steps: &self.steps }
+        ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
     pub fn part(&self, part: Part) -> Option<&str> {
@@ -51,6 +53,9 @@ impl Version {
             Part::Step(step) => (self.steps.get_mut(step), step),
         };
         if let Some(old) = old.filter(|old| **old != text) {
+            if let Part::Step(step) = part {
+                self.trajectory.mark_stale(step, old, &text);
+            }
             *old = text;
             self.drop_labels_from(first_changed);
         }
@@ -65,17 +70,20 @@ impl Version {
 
     pub fn insert(&mut self, at: usize, step: String) {
         self.steps.insert(at, step);
+        self.trajectory.insert(at, Turn::default());
         self.labels.insert(at, None);
     }
 
     pub fn remove(&mut self, at: usize) {
         self.steps.remove(at);
+        self.trajectory.remove(at);
         self.labels.remove(at);
         self.drop_labels_from(at);
     }
 
     pub fn swap(&mut self, one: usize, other: usize) {
         self.steps.swap(one, other);
+        self.trajectory.swap(one, other);
         self.labels.swap(one, other);
         self.drop_labels_from(one.min(other));
     }
@@ -131,8 +139,7 @@ impl Draft {
 
     /// The original's labels and recorded scores hold for this many steps, up to the first change.
     pub fn untouched(&self) -> usize {
-        let same = self.now.steps.iter().zip(&self.original.steps).take_while(|(now, was)| now == was);
-        if self.now.problem == self.original.problem { same.count() } else { 0 }
+        self.now.text().shared_steps(self.original.text())
     }
 
     /// Those set on the edit, and else the original's as far as they hold.
@@ -154,6 +161,7 @@ impl Draft {
             parent: self.original.text().fingerprint(),
             problem: self.now.problem.clone(),
             steps: self.now.steps.clone(),
+            trajectory: self.now.trajectory.clone(),
             intent: self.intent(),
             live: None,
             model: None,

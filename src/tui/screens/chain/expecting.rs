@@ -27,6 +27,7 @@ pub fn pin_step(id: &str, text: ChainText<'_>, step: usize, first: bool, cx: &mu
         id: id.to_owned(),
         problem: text.problem.to_owned(),
         steps: text.steps.to_vec(),
+        trajectory: text.trajectory.clone(),
         step,
         expected,
     };
