@@ -180,6 +180,7 @@ fn scored_chains_with_a_bin_are_no_archive() {
     for text in [
         r#"{"steps": ["a", "b"], "score": 0.5, "length_bin": 1, "level_bin": 2}"#,
         r#"{"response": "It is 4.", "reward": 1, "difficulty_bin": 2}"#,
+        r#"{"response": "It is 4.", "reward": 1, "grid": "[1, 0, 3, 4]"}"#,
         r#"{"0_0": {"steps": ["a"], "score": 0.5}, "0_1": {"steps": ["b"], "score": 0.25}}"#,
     ] {
         assert_eq!(of_bytes(text).unwrap().archive, None, "{text}");
@@ -317,4 +318,30 @@ fn neither_the_order_of_keys_nor_a_failed_candidate_changes_an_archive() {
     let run = of_bytes(r#"{"scores": {"('b',)": [NaN, 0.5], "('a',)": [0.25]}}"#).unwrap();
     assert_eq!(elites(&run), ["b 0.5", "a 0.25"]);
     assert_eq!(run.archive.unwrap().axes[0].labels, ["a", "b"]);
+}
+
+#[test]
+fn answers_with_a_score_and_two_bins_are_asked_about() {
+    let text = r#"{"response": "It is 4.", "score": 0.5, "length_bin": 1, "level_bin": 2}"#;
+    assert_eq!(offers(&of_bytes(text).unwrap()), ["objective=score", "objective=none"]);
+    assert_eq!(opened_as("run", text, "objective=score"), "2 × 3?: 1/2 0.5");
+    assert_eq!(read_as("run", text, &mapped("objective=none")).archive, None);
+}
+
+#[test]
+fn the_few_other_numbers_of_a_table_without_cells_are_its_measures() {
+    let run = of_bytes("fitness,height,speed\n1,0.5,2.5\n2,0.25,1.5\n").unwrap();
+    assert_eq!(run.chains()[1].elite.as_ref().unwrap().measures, [0.25, 1.5]);
+}
+
+#[test]
+fn fronts_show_a_second_objective_without_the_centroids_file() {
+    let row = |at: usize| {
+        let (cell, member) = (at / 4, (at % 4) as f64);
+        let (x, y) = ((cell * 7 % 10) as f64, (cell * 3 % 10) as f64);
+        format!("{member} {} {x} {y} {} {}\n", 9.0 - member - x / 8.0, x + member / 8.0, y - member / 8.0)
+    };
+    let run = of_bytes((0..40).map(row).collect::<String>()).unwrap();
+    assert_eq!((run.archive.as_ref().unwrap().centroids.len(), offers(&run).len()), (10, 0));
+    assert_eq!(run.chains()[5].elite.as_ref().unwrap().measures, [7.0, 3.0]);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use prmscope_core::chain::{Archive, ArchiveAxis, Chain, Elite, unravel};
 use prmscope_core::text::numbers::{compact, count, counted};
 use serde_json::Value;
@@ -42,6 +42,9 @@ pub fn place_elites(
     let measure_count = if is_even { first.measures.len() } else { 0 };
     let mut placing = Placing { elites, measure_count, roles, stated, options, remarks };
     let archive = match written {
+        Some(_) if !options.dims.is_empty() || !options.ranges.is_empty() => {
+            bail!("--dims and --ranges do not apply, since its cells are not numbers of bins")
+        }
         Some(cells) => placing.by_words(&cells),
         None if roles.cell.is_empty() => placing.by_measures()?,
         None => placing.by_bins()?,

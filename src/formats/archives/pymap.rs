@@ -86,7 +86,7 @@ fn infer_columns(rows: &[&Vec<f64>], width: usize) -> Option<Columns> {
         let moves =
             rows.windows(2).map(|pair| (pair[1][one] - pair[0][one], pair[1][other] - pair[0][other]));
         let moves: Vec<(f64, f64)> = moves.filter(|(of_centroid, _)| *of_centroid != 0.0).collect();
-        let together = moves.iter().filter(|(one, other)| one * other >= 0.0).count();
+        let together = moves.iter().filter(|(one, other)| one * other > 0.0).count();
         if moves.len() < FEWEST_MOVES { 0.0 } else { together as f64 / moves.len() as f64 }
     };
     let fit = |Columns { objectives, measures }: Columns| {

@@ -78,6 +78,13 @@ fn offer(role: Role, columns: &[&Column<'_>]) -> FieldChoice {
     FieldChoice::mapping([Mapping::new(role, &path).to_string()])
 }
 
+/// A puzzle has a `grid` too, and any table may have a `length_bin`.
+fn is_plainly_a_cell(cell: &[&Column<'_>]) -> bool {
+    let is_one_tuple =
+        matches!(cell, [only] if only.width() > Some(1) && only.path != "grid" && says(only.path, CELL));
+    is_one_tuple || cell.iter().any(|axis| says(axis.path, "cell niche centroid"))
+}
+
 /// How plainly a column is named as the objective, the plainest first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Naming {
@@ -130,8 +137,16 @@ pub fn find(rows: &[&Fields], is_called_archive: bool, map: &[Mapping]) -> Resul
     };
     let measures = table.mapped(Role::Measures)?.or(pyribs_measures);
     let mut measures = measures.unwrap_or_else(|| table.measures(objective, &cell));
-    if !is_mapped(map) && !table.is_archive(objective, &cell, &measures) {
-        return Ok(None);
+    if !is_mapped(map) {
+        if !table.is_archive(objective, &cell, &measures) {
+            return Ok(None);
+        }
+        if Naming::of(objective) >= Naming::Merit && !is_plainly_a_cell(&cell) && table.has_answers() {
+            let offers = vec![offer(Role::Objective, &[objective]), offer(Role::Objective, &[])];
+            let why =
+                format!("`{}` could be an archive's objective, or a score of each answer", objective.path);
+            roles.questions.push((why, offers));
+        }
     }
     if cell.is_empty() && mapped_cell.is_none() && !roles.is_pyribs {
         cell = table.unnamed_cell(objective, &measures, &mut roles);
@@ -148,6 +163,9 @@ pub fn find(rows: &[&Fields], is_called_archive: bool, map: &[Mapping]) -> Resul
         roles
             .questions
             .push(("several fields could be the archive's objective".to_owned(), offers.collect()));
+    }
+    if cell.is_empty() && measures.is_empty() && table.mapped(Role::Measures)?.is_none() {
+        measures = table.unnamed_measures(objective);
     }
     roles.objective = objective.path.to_owned();
     roles.cell_width = cell.iter().map(|column| column.width().unwrap_or(1)).sum();
@@ -300,6 +318,15 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The other numbers, if they are few enough to be axes. No figure depends on them.
+    fn unnamed_measures(&self, objective: &Column<'_>) -> Columns<'_, 'a> {
+        let is_free =
+            |column: &&Column<'_>| column.path != objective.path && Naming::of(column) == Naming::Other;
+        let mut found: Columns<'_, 'a> = self.columns.iter().filter(is_free).collect();
+        found.retain(|column| column.holds_numbers() && column.has_fractions());
+        if (2..=MOST_AXES as usize).contains(&found.len()) { found } else { Vec::new() }
+    }
+
     /// Whether its rows have something for each step, as those of most other files do.
     fn has_steps(&self) -> bool {
         self.columns.iter().any(|column| {
@@ -322,9 +349,7 @@ impl<'a> Table<'a> {
 
     /// The less the objective's name says, the more the cell's must.
     fn is_archive(&self, objective: &Column<'_>, cell: &[&Column<'_>], measures: &[&Column<'_>]) -> bool {
-        let is_one_tuple = matches!(cell, [only] if only.width() > Some(1) && says(only.path, CELL));
-        let is_plainly_a_cell =
-            is_one_tuple || cell.iter().any(|axis| says(axis.path, "cell niche centroid"));
+        let is_plainly_a_cell = is_plainly_a_cell(cell);
         let has_measures = measures.iter().filter_map(|column| column.width()).sum::<usize>() > 1;
         let is_placed = !cell.is_empty() || !measures.is_empty();
         let is_hinted = self.is_called_archive && !self.has_steps();
