@@ -25,12 +25,13 @@ use prmscope_tui::tab::command_line::Opening;
 use prmscope_tui::tab::{Tab, TabId, figures_of};
 use prmscope_tui::theme::{Depth, Palette, Theme};
 use prmscope_tui::tour::{self, Playing, Tour};
+use prmscope_workflow::against::{self, Baseline};
 use prmscope_workflow::jobs::folders;
 use prmscope_workflow::jobs::load::{self, ReadOptions, Stamp};
 use prmscope_workflow::jobs::origin::{self, Opened};
 use prmscope_workflow::workspace::Workspace;
 
-use super::compare::join_against;
+use super::console::read_run;
 use super::flags::{Cut, ModelFlags, ReadFlags, SCORES, Seed, ViewFlags, one_of};
 use super::picture::{Picture, pair};
 
@@ -141,8 +142,10 @@ fn or_samples(paths: &[PathBuf]) -> Vec<PathBuf> {
     if paths.is_empty() { load::sample_paths() } else { paths.to_vec() }
 }
 
-fn tab(id: TabId, FirstView { workspace, figures, settings }: FirstView) -> Tab {
-    Tab::new(id, workspace, figures, settings)
+fn tab(id: TabId, FirstView { workspace, figures, settings, baseline }: FirstView) -> Tab {
+    let mut tab = Tab::new(id, workspace, figures, settings);
+    tab.reading.baseline = baseline;
+    tab
 }
 
 /// Whatever the parser was given that the UI takes too, so that a flag is passed on as soon as it exists.
@@ -181,7 +184,7 @@ impl Args {
         if !self.picture.names_grid() && self.cell.is_none() {
             figures = figures.on_telling_axes();
         }
-        Ok(FirstView { workspace: workspace.clone(), figures, settings })
+        Ok(FirstView { workspace: workspace.clone(), figures, settings, baseline: None })
     }
 
     /// For a run that the flags do not fit: under all of them but those that name a part of a run.
@@ -191,15 +194,44 @@ impl Args {
         args.as_asked(workspace, None)
     }
 
-    fn opener(&self) -> Opener {
+    /// With the baseline's scores, and the name of the old scorer.
+    fn joined(&self, run: Run, baseline: &Baseline) -> Result<(Run, Option<String>)> {
+        let (run, old) = baseline.join(run)?;
+        // The UI can swap the two, and then `--scorer` names the track that came from the other run.
+        let is_swapped = self.flags.scorer.as_ref() == Some(&old);
+        let rival = if is_swapped { run.scorers().first().map(ToString::to_string) } else { Some(old) };
+        Ok((run, rival))
+    }
+
+    /// A run that is the baseline itself, or has none of its chains, opens alone.
+    fn opener(&self, baseline: Option<Baseline>) -> Opener {
         let args = Self { cell: None, ..self.clone() };
-        Arc::new(move |run| {
+        Arc::new(move |mut run| {
             let is_scorer =
-                |name: &&str| Grading::for_run(&run, Some(name), args.flags.cut.value, None).is_ok();
-            let rival = args.picture.against.as_deref().filter(is_scorer);
+                |name: &String| Grading::for_run(&run, Some(name), args.flags.cut.value, None).is_ok();
+            let mut rival = args.picture.against.clone().filter(is_scorer);
+            let mut baseline = baseline.clone().filter(|old| rival.is_none() && old.run.path != run.path);
+            if let Some(old) = &baseline {
+                match args.joined(run.clone(), old) {
+                    Ok(joined) => (run, rival) = joined,
+                    Err(error) => {
+                        run.notes.insert(0, format!("not compared with {}: {error:#}", old.run.name));
+                        baseline = None;
+                    }
+                }
+            }
             let workspace = Workspace::open(run);
-            args.as_asked(&workspace, rival).or_else(|_| args.without_names(&workspace))
+            let view =
+                args.as_asked(&workspace, rival.as_deref()).or_else(|_| args.without_names(&workspace))?;
+            Ok(FirstView { baseline, ..view })
         })
+    }
+
+    /// A tab has one review, which is that of its own file, so the baseline's verdicts stay out.
+    fn read_baseline(&self, path: &str, control: &Control) -> Result<Baseline> {
+        let old = read_run(path.as_ref(), &self.flags.read_options(), control)?;
+        let run = Workspace::open_for_figures(old).into_parts().0.into();
+        Ok(Baseline { path: path.to_owned(), run, scorer: self.flags.scorer.clone() })
     }
 
     fn check_chain(&self, run: &Run) -> Result<()> {
@@ -218,14 +250,14 @@ impl Args {
     }
 
     /// The flags apply to every run that they fit, and must fit one.
-    fn prepare(&self, control: &Control) -> Result<Prepared> {
+    fn prepare(&self, control: &Control) -> Result<(Prepared, Option<Baseline>)> {
         let (paths, mut stamps) = (or_samples(&self.paths), Vec::new());
         if self.follow {
             ensure!(paths.iter().all(|path| path.exists()), "--follow needs files or folders that exist");
             stamps = paths.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
         }
         let options = ReadOptions { is_growing: self.follow, ..self.flags.read_options() };
-        let (mut tabs, mut fits) = (Vec::new(), Vec::new());
+        let (mut tabs, mut fits, mut baseline) = (Vec::new(), Vec::new(), None);
         for opened in origin::open_all(&paths, &options, control)? {
             let (run, origin) = match opened {
                 Opened::Run(run, origin) => (*run, origin),
@@ -241,13 +273,16 @@ impl Args {
                     continue;
                 }
             };
-            // A tab has one review, which is that of its own file.
-            let (against, mut old_verdicts) = (self.picture.against.as_deref(), Default::default());
-            let (run, rival) = join_against(run, &mut old_verdicts, against, &self.flags, control)?;
-            let joined_with = self.picture.against.clone().filter(|name| Some(name) != rival.as_ref());
-            // The UI can swap the two, and then `--scorer` names the track that came from the other run.
-            let is_swapped = joined_with.is_some() && rival == self.flags.scorer;
-            let rival = if is_swapped { run.scorers().first().map(ToString::to_string) } else { rival };
+            let other_run =
+                self.picture.against.as_deref().filter(|name| against::names_other_run(&run, name));
+            if let (Some(path), None) = (other_run, &baseline) {
+                baseline = Some(self.read_baseline(path, control).context("--against")?);
+            }
+            let joined_with = baseline.clone().filter(|_| other_run.is_some());
+            let (run, rival) = match &joined_with {
+                Some(baseline) => self.joined(run, baseline).context("--against")?,
+                None => (run, self.picture.against.clone()),
+            };
             let (id, workspace) = (TabId(tabs.len()), Workspace::open(run));
             match self.check_chain(workspace.run()).and_then(|()| self.as_asked(&workspace, rival.as_deref()))
             {
@@ -261,10 +296,10 @@ impl Args {
                 }
             }
             tabs[id.0].reading.origin = origin;
-            tabs[id.0].reading.joined_with = joined_with;
+            tabs[id.0].reading.baseline = joined_with;
         }
         let current = fits.into_iter().reduce(Result::or).context("no run was given")??;
-        Ok(Prepared { tabs, stamps, current })
+        Ok((Prepared { tabs, stamps, current }, baseline))
     }
 }
 
@@ -336,13 +371,13 @@ fn app(
 
 pub async fn run(args: Args) -> Result<u8> {
     let own = args.clone();
-    let prepared = match super::interruptible(move |control| own.prepare(control)).await? {
+    let (prepared, baseline) = match super::interruptible(move |control| own.prepare(control)).await? {
         Ok(prepared) => prepared,
         Err(status) => return Ok(status),
     };
     let mut app =
         app(prepared, &args.looks, &args.flags.read_options(), args.model.options(args.picture.seed))?;
-    app.opener = args.opener();
+    (app.opener, app.follows) = (args.opener(baseline), args.follow);
     if let Some(data) = folders::data() {
         let reviewer = &mut app.shell.reviewer;
         if let Err(error) = reviewer.remember_in(SeenLog::of(&reviewer.name, &data)) {

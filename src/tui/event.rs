@@ -12,6 +12,7 @@ use prmscope_core::scorer::Blame;
 use prmscope_core::scorer::Scorer;
 use prmscope_report::Settings;
 use prmscope_report::page::Page;
+use prmscope_workflow::against::Baseline;
 use prmscope_workflow::jobs::load::{Refusal, Stamp};
 use prmscope_workflow::jobs::origin::Origin;
 use prmscope_workflow::jobs::pins::Pins;
@@ -66,6 +67,9 @@ pub enum Reply {
         /// `None` for a run that was made from the one in front, and takes over its settings.
         settings: Option<Box<Settings>>,
         origin: Option<Box<Origin>>,
+        baseline: Option<Baseline>,
+        /// Of its file before it was read, if that is to be followed.
+        stamp: Option<Stamp>,
         then: Option<Command>,
     },
     /// A folder of unlike results opens a tab for each.

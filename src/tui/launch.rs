@@ -8,6 +8,7 @@ use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_core::chain::{Aggregation, Run};
 use prmscope_core::text::shell_word;
 use prmscope_report::Settings;
+use prmscope_workflow::against::Baseline;
 use prmscope_workflow::workspace::Workspace;
 
 use super::tab::figures_of;
@@ -58,6 +59,8 @@ pub struct FirstView {
     pub workspace: Workspace,
     pub figures: Figures,
     pub settings: Settings,
+    /// The other run whose scores this one has taken in.
+    pub baseline: Option<Baseline>,
 }
 
 impl FirstView {
@@ -70,7 +73,7 @@ impl FirstView {
     ) -> Result<Self> {
         let grading = Grading::for_run(workspace.run(), None, cut, aggregation)?;
         let figures = figures_of(&workspace, ViewSpec::natural(workspace.run(), grading)).on_telling_axes();
-        Ok(Self { workspace, figures, settings: Settings { seed, ..Settings::default() } })
+        Ok(Self { workspace, figures, settings: Settings { seed, ..Settings::default() }, baseline: None })
     }
 }
 

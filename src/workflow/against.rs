@@ -1,6 +1,7 @@
 //! Joining an older run's scores to a run, to compare with.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use prmscope_analysis::{Grading, View, join};
@@ -9,6 +10,22 @@ use prmscope_core::chain::Run;
 /// Whether `name` is a path, URL or sample, as opposed to a scorer. A scorer of the run goes first.
 pub fn names_other_run(run: &Run, name: &str) -> bool {
     Grading::for_run(run, Some(name), 0.0, None).is_err() && (Path::new(name).exists() || name.contains(':'))
+}
+
+/// The run that `--against PATH` named. It is read once, and joined to every run that is opened or read again.
+#[derive(Clone)]
+pub struct Baseline {
+    /// As it was given.
+    pub path: String,
+    pub run: Arc<Run>,
+    /// The one that `--scorer` named.
+    pub scorer: Option<String>,
+}
+
+impl Baseline {
+    pub fn join(&self, new: Run) -> Result<(Run, String)> {
+        join(new, Run::clone(&self.run), self.scorer.as_deref())
+    }
 }
 
 /// The chains that both have, and the name of the track from `old`.

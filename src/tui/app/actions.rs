@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::App;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::dialog::{self, Dialog, Purpose, item};
-use crate::jobs::Effect;
+use crate::jobs::{Effect, Slot};
 use crate::keys::{AboutAction, Action, GlobalAction, Move, SelectionAction};
 use crate::places::PageId;
 use crate::screens::compare::{self, Compared};
@@ -188,6 +188,7 @@ impl App {
         );
         // The first cut may have decided this, and the cut has moved since.
         flags.switch("raw-scores", self.read_options.raw_scores && !self.tab().run().choice.logits);
+        flags.switch("follow", self.shell.jobs.is_running(Slot::Follow(self.current)));
         let words = self.tab().arguments(other, flags);
         let words = words.ok_or("No file holds this run yet, so no command opens it.")?;
         let command = format!("prmscope {}", words.join(" "));

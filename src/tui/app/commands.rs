@@ -1,6 +1,6 @@
 //! Carrying out commands: those for a tab go to it, and the rest concern several tabs or none.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use prmscope_analysis::filter::Filter;
 use prmscope_core::chain::Run;
 use prmscope_model::plugin_command;
 use prmscope_stress::attack;
+use prmscope_workflow::jobs::load::Stamp;
 use prmscope_workflow::jobs::origin::{self, Opened, Origin};
 use prmscope_workflow::workspace::Workspace;
 
@@ -144,9 +145,12 @@ impl App {
         if self.scratch.is_some() {
             options.choices_file = None;
         }
+        let follows = self.follows;
         self.shell.jobs.start(Slot::Open, move |task| {
+            let stamp = stamp_to_follow(&path, follows);
+            options.is_growing = stamp.is_some();
             let reply = |opened| match opened {
-                Opened::Run(run, origin) => opened_file(*run, origin, page, &opener),
+                Opened::Run(run, origin) => opened_file(*run, origin, stamp.clone(), page, &opener),
                 Opened::Refused(refusal, origin) => Ok(Reply::Refused((refusal, origin).into())),
             };
             let opened = origin::open_all(&[path], &options, &task.control)?;
@@ -155,7 +159,7 @@ impl App {
     }
 
     fn accept_fields(&mut self) {
-        let opener = Arc::clone(&self.opener);
+        let (opener, follows) = (Arc::clone(&self.opener), self.follows);
         let (tab, shell) = self.front();
         let Some(Screen::Fields(screen)) = tab.stack.pop_if(|it| matches!(it, Screen::Fields(_))) else {
             return;
@@ -166,18 +170,38 @@ impl App {
         }
         shell.jobs.start(Slot::Open, move |task| {
             let origin = screen.origin.choosing(&screen.choice);
-            opened_file(origin.accept(&screen.first_fields, &task.control)?, Some(origin), None, &opener)
+            let stamp = stamp_to_follow(&origin.path, follows);
+            opened_file(
+                origin.accept(&screen.first_fields, &task.control)?,
+                Some(origin),
+                stamp,
+                None,
+                &opener,
+            )
         });
     }
 }
 
-fn opened_file(run: Run, origin: Option<Origin>, page: Option<PageId>, opener: &Opener) -> Result<Reply> {
-    let FirstView { workspace, figures, settings } = opener(run)?;
+/// A URL or a sample cannot be followed.
+fn stamp_to_follow(path: &Path, follows: bool) -> Option<Stamp> {
+    (follows && path.exists()).then(|| Stamp::of(path))
+}
+
+fn opened_file(
+    run: Run,
+    origin: Option<Origin>,
+    stamp: Option<Stamp>,
+    page: Option<PageId>,
+    opener: &Opener,
+) -> Result<Reply> {
+    let FirstView { workspace, figures, settings, baseline } = opener(run)?;
     Ok(Reply::Opened {
         workspace: workspace.into(),
         figures: figures.into(),
         settings: Some(settings.into()),
         origin: origin.map(Box::new),
+        baseline,
+        stamp,
         then: page.map(|page| TabCommand::OpenPage(page).into()),
     })
 }
@@ -200,6 +224,8 @@ pub(super) fn opened(
         figures: figures.into(),
         settings: None,
         origin: origin.map(Box::new),
+        baseline: None,
+        stamp: None,
         then,
     }
 }

@@ -49,6 +49,8 @@ pub struct App {
     /// All that were given, but those that are only about this user and their terminal.
     pub flags: Flags,
     pub opener: Opener,
+    /// `--follow` was given, which holds for a file that is opened later too.
+    pub follows: bool,
     /// Input that waits: for an earlier key's answer to be worked out or, if it is a click, for a drawing.
     held: VecDeque<crossterm::event::Event>,
     /// Nothing has happened since the last drawing, so its targets are those of this state.
@@ -72,6 +74,7 @@ impl App {
             read_options: ReadOptions::default(),
             flags: Flags::default(),
             opener: opener_without_flags(),
+            follows: false,
             held: VecDeque::new(),
             is_drawn: false,
             news: None,
@@ -249,14 +252,17 @@ impl App {
                 let outcome = tab.in_chain(shell, |chain, cx| chain.take_shrunk(version, step, &summary, cx));
                 shell.explain(outcome);
             }
-            Reply::Opened { workspace, figures, settings, origin, then } => {
+            Reply::Opened { workspace, figures, settings, origin, baseline, stamp, then } => {
                 let id = TabId(self.tabs.len());
                 let settings = settings.map_or_else(|| self.tab().settings.clone(), |own| *own);
                 self.add_tab(Tab::new(id, *workspace, *figures, settings));
                 self.shell.commands.extend(then);
-                let is_touring = self.tour.is_some();
+                let (is_touring, options) = (self.tour.is_some(), self.read_options.clone());
                 let (tab, shell) = self.front();
-                tab.reading.origin = origin.map(|origin| *origin);
+                (tab.reading.origin, tab.reading.baseline) = (origin.map(|origin| *origin), baseline);
+                if let Some(stamp) = stamp {
+                    tab.follow(stamp, options, &mut shell.jobs);
+                }
                 if !is_touring {
                     if tab.reading.origin.is_some() {
                         tab.open_if_training();

@@ -167,8 +167,10 @@ impl Keymap {
     pub fn action(&self, key: Key, scopes: &[Scope]) -> Option<Action> {
         let actions = bindings(scopes).map(|binding| binding.action);
         let has_key = |&action: &Action| self.keys(action).contains(&key) && self.has_own_key(action);
+        // Reviewing and scoring can start from any screen. Only their default keys are kept to a few.
+        let applies = |action: &Action| action.scope() == Scope::Selection && scopes.contains(&Scope::Pages);
         let chosen = actions.clone().filter(|action| self.chosen.contains(action));
-        chosen.chain(actions).find(has_key)
+        chosen.chain(self.chosen.iter().copied().filter(applies)).chain(actions).find(has_key)
     }
 }
 

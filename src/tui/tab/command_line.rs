@@ -95,8 +95,8 @@ impl Tab {
     fn set_grading(&self, flags: &mut Flags) {
         let (spec, grading) = (&self.spec, &self.spec.grading);
         flags.set("scorer", (self.run().scorers().len() > 1).then_some(&grading.scorer));
-        match &self.reading.joined_with {
-            Some(path) => flags.set("against", [without_credentials(path)]),
+        match &self.reading.baseline {
+            Some(baseline) => flags.set("against", [without_credentials(&baseline.path)]),
             None => flags.set("against", grading.rival.as_ref().map(|rival| &rival.scorer)),
         }
         flags.switch("shared-cut", spec.shares_cut);

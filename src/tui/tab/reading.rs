@@ -1,6 +1,7 @@
 //! How a tab's file was read: its doubts, and reading it again with other fields.
 
 use prmscope_core::chain::Run;
+use prmscope_workflow::against::Baseline;
 use prmscope_workflow::jobs::load::{Refusal, Stamp};
 use prmscope_workflow::jobs::origin::Origin;
 
@@ -19,7 +20,7 @@ pub struct Reading {
     /// While there is one, the tab's run is empty.
     pub refusal: Option<Refusal>,
     /// The other run that `--against` named, whose scores this one has taken in.
-    pub joined_with: Option<String>,
+    pub baseline: Option<Baseline>,
     seen_doubts: Vec<String>,
 }
 
@@ -87,7 +88,7 @@ impl Tab {
         self.reading = Reading {
             origin: Some(origin),
             refusal: None,
-            joined_with: None,
+            baseline: None,
             seen_doubts: run.reading.doubts.clone(),
         };
         self.start_afresh_with(run, jobs);

@@ -2,10 +2,14 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
 use prmscope_report::page::Tone;
+use prmscope_workflow::against::Baseline;
 use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
+use prmscope_workflow::jobs::origin::Origin;
 use prmscope_workflow::workspace::{NewVersion, Reloaded, Workspace};
 
 use super::refresh::{has_first_scores, natural_spec};
@@ -40,6 +44,14 @@ impl Versions {
     }
 }
 
+fn read_again(origin: &Origin, baseline: Option<&Baseline>, control: &Control) -> Result<NewVersion> {
+    let run = origin.read_growing(control)?;
+    Ok(NewVersion::OfFile(match baseline {
+        Some(baseline) => baseline.join(run)?.0,
+        None => run,
+    }))
+}
+
 fn is_lost(screen: &Screen, reloaded: &Reloaded, workspace: &Workspace) -> bool {
     matches!(screen, Screen::Chain(screen) if !reloaded.keeps(workspace, screen.chain))
 }
@@ -54,12 +66,12 @@ impl Tab {
     pub(super) fn look_at_file(&self, seen: Stamp, jobs: &mut Jobs) {
         let Some(path) = self.workspace.source().map(ToOwned::to_owned) else { return };
         let (tab, options) = (self.id, self.versions.read_options.clone());
-        let origin = self.reading.origin.clone();
+        let (origin, baseline) = (self.reading.origin.clone(), self.reading.baseline.clone());
         jobs.start_after(Slot::Follow(tab), FOLLOW_INTERVAL, move |task| {
             let stamp = Stamp::of(&path);
             let read = || match origin {
                 // It brings along the inputs that were joined to this one.
-                Some(origin) => origin.read_growing(&task.control).map(NewVersion::OfFile),
+                Some(origin) => read_again(&origin, baseline.as_ref(), &task.control),
                 None => NewVersion::read(&path, &options, &task.control),
             };
             let version = (stamp != seen).then(|| read().map(Box::new));
@@ -70,9 +82,9 @@ impl Tab {
     /// Others may have added to its review, or changed the task or the plan.
     pub fn reload(&self, remark: String, jobs: &mut Jobs) -> Outcome {
         let origin = self.reading.origin.clone().ok_or("Only a file or a folder can be read again.")?;
-        let tab = self.id;
+        let (tab, baseline) = (self.id, self.reading.baseline.clone());
         jobs.start(Slot::Reread(tab), move |task| {
-            let version = NewVersion::OfFile(origin.read_growing(&task.control)?);
+            let version = read_again(&origin, baseline.as_ref(), &task.control)?;
             Ok(Reply::Tab(tab, TabReply::ReadAgain { version: version.into(), remark }))
         });
         Ok(())
