@@ -151,7 +151,7 @@ fn the_ui_tells_of_its_death_and_starts_it_again_when_asked() {
     ui.wait("the plug-in ended without answering").wait("MemoryError: no room");
     std::fs::remove_file(sandbox.path("limit")).unwrap();
     ui.escape_to("xxx")
-        .press("\x0c")
+        .press("oM")
         .wait("Live model")
         .press("another\r")
         .wait(MODEL)
@@ -182,7 +182,7 @@ fn no_tour_head_or_header_starts_a_command() {
         format!("{header}\n{}", json!({"id": "a", "steps": ["a"], "scores": {name: [0.25]}})),
     );
     let mut ui = Terminal::open(&sandbox, &["gift.jsonl", "--chain", "a", "--model", MODEL]);
-    ui.wait("0.01").press("\x0c").wait("Live model");
+    ui.wait("0.01").press("oM").wait("Live model");
     assert!(!sandbox.path("ran").exists());
 }
 

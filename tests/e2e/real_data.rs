@@ -51,7 +51,7 @@ fn the_two_public_scorers_are_compared_at_equal_false_alarms() {
     #[cfg(unix)]
     crate::terminal::Terminal::open(&sandbox, &[&file, "--count", "all"])
         .wait("66 of 130")
-        .press("s")
+        .press(":scorer\r")
         .wait("cut 0.053");
 }
 

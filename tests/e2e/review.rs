@@ -82,7 +82,7 @@ fn verdicts_merge_disagree_get_adjudicated_and_change_the_numbers() {
 
     Terminal::open(&sandbox, &["one/run.jsonl"])
         .wait("undisputed (-1)")
-        .press("R")
+        .press(":adjudicate\r")
         .wait("second: first error at step 1")
         .press("3")
         .wait("1 saved");
@@ -139,7 +139,7 @@ fn an_edit_in_progress_outlives_a_hang_up_but_not_a_decision_to_drop_it() {
         ui
     };
     assert_eq!(
-        typing(" dropped").escape_to("change 1 of 1").press("q").wait("1 unsaved edit").press("q").end(),
+        typing(" dropped").escape_to("change 1 of 1").press("q").wait("1 unsaved edit").press("y").end(),
         0
     );
     let mut ui = typing(" kept");
@@ -157,7 +157,7 @@ fn an_unsaved_archive_outlives_a_hang_up_and_says_how_it_was_made() {
         r#"{"problem": "p", "steps": ["2 + 3 = 5", "5 + 4 = 9"], "labels": [true, true]}"#,
     );
     let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--model", &model, "--seed", "7"]);
-    ui.wait("Chains").press("S").wait("Candidates").press("8").press(ENTER).wait("Scored 8 candidates");
+    ui.wait("[Grid]").press("4\tS").wait("Candidates").press("8").press(ENTER).wait("Scored 8 candidates");
     assert_eq!(ui.signal("HUP").end(), 129);
     assert_has(&ui.text(), "Unsaved results were kept in");
     let kept =

@@ -139,5 +139,5 @@ fn the_folder_opens_on_its_plot() {
     terminal.wait("they part after step 10").press(ENTER).wait("Wrong but rewarded, steps 11–20");
     assert_eq!(terminal.press("q").end(), 0);
     let mut terminal = Terminal::open(&sandbox, &["dump", "--view", "grid"]);
-    assert_eq!(terminal.wait("▸ Grid").press("q").end(), 0);
+    assert_eq!(terminal.wait("[Grid]").press("q").end(), 0);
 }

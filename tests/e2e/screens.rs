@@ -5,13 +5,13 @@ use crate::terminal::{BACKSPACE, DOWN, ENTER, LEFT, Terminal};
 
 const SIZES: [(u16, u16); 2] = [(80, 24), (160, 48)];
 
-/// The first line ends in a timing, and how it is shortened depends on that.
+/// The row of places may end in a timing, which is left out.
 fn snapshot(name: &str, (columns, rows): (u16, u16), screen: &str) {
-    let screen = if screen.lines().next().unwrap().ends_with(" ms") {
-        screen.split_once('\n').unwrap().1
-    } else {
-        screen
+    let without_timing = |row: &str| match row.split_once("  live model ") {
+        Some((places, _)) if row.ends_with(" ms") => format!("{}\n", places.trim_end()),
+        _ => format!("{row}\n"),
     };
+    let screen: String = screen.lines().map(without_timing).collect();
     insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {
         insta::assert_snapshot!(format!("{name}-{columns}x{rows}"), screen);
     });
@@ -26,16 +26,16 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
         snapshot("list", size, &ui.press(ENTER).settled("step  score"));
         snapshot("chain", size, &ui.press(ENTER).settled(" ms"));
         ui.escape_to("step  score")
-            .escape_to("▸ Grid")
-            .press("L/tiles-2\r")
-            .wait("/tiles-2")
+            .escape_to("[Grid]")
+            .press("\t/tiles-2\r")
+            .wait("filter tiles-2")
             .press(ENTER)
             .settled(" ms");
 
         ui.press("ge").press(LEFT).press(BACKSPACE).press("9");
         snapshot("editor", size, &ui.wait("= 39.").settled("▼"));
         snapshot("edit", size, &ui.escape_to("= 32 39").settled("▼"));
-        snapshot("tokens", size, &ui.press("t").settled("starter gets"));
+        snapshot("tokens", size, &ui.press(":tokens\r").settled("starter gets"));
         ui.escape_to("= 32 39")
             .press("u")
             .until("undo", |screen| !screen.contains("= 32 39"))
@@ -67,19 +67,25 @@ fn every_other_view() {
         ui.wait("Wrong steps accepted");
         for (name, keys, text) in [
             ("help", "?", "Choose the columns"),
-            ("metrics", "?M", "95% over problems"),
-            ("findings", "F", "strongest first"),
-            ("compare", "D\r", "best first"),
-            ("difference", "d", "minus starter at"),
-            ("palette", "s:cut", "Set the cut for 95%"),
+            ("menu", "? ", "List this cell's chains"),
+            ("options", " o", "Aggregation"),
+            ("metrics", "o\t\t", "[Metrics]"),
+            ("findings", "2", "[Findings]"),
+            ("no-edits", "4", "Switch to perturbations"),
+            ("queue", "6", "Start the queue"),
+            ("compare", "5", "(old)"),
+            ("worse", "\t", "got worse, and"),
+            ("difference", "D", "[Grid]"),
+            ("palette", ":scorer\r:cut", "Set the cut for 95%"),
             ("filter", "\x03/fault=slip stps>3", "no field `stps`"),
-            ("models", "\x03\x0c", "to download"),
-            ("review", "\x03r\r", "label right"),
-            ("perturbations", "H\t", "Mean gain of edits"),
-            ("edits", "E", "Edits that break"),
-            ("archive", "\t", "Highest gain"),
-            ("certificate", "Ce0.5\r", "η = 0.5"),
-            ("about", "i", "read as"),
+            ("models", "\x03oM", "to download"),
+            ("review", "\x03R\r", "label right"),
+            ("perturbations", ":grid\rrpert\r", "run perturbations"),
+            ("edits", "4", "[Edits]"),
+            ("archive", "1rarch\r", "run archive"),
+            ("search", "4\t", "[Search]"),
+            ("certificate", "\t\ti:search_gap\r0.5\r", "η = 0.5"),
+            ("about", "i:about\r", "read as"),
         ] {
             snapshot(name, size, &ui.press(keys).settled(text));
         }
@@ -100,14 +106,14 @@ fn steps_are_inserted_deleted_duplicated_and_moved_and_a_saved_edit_comes_back()
     let input = sandbox.read("run.jsonl");
     let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--chain", "a", "--model", &model]);
     ui.wait("three")
-        .press("+Jofour\rlines")
+        .press(":duplicate_step\rJ+four\rlines")
         .escape_to("change ")
         .press("gdp now")
         .escape_to("the problem changed");
     assert_has(&ui.settled("was 0.20"), "recorded for the original text");
     ui.press("\x13").wait("1 saved").press("q").end();
     Terminal::open(&sandbox, &["run.jsonl", "--model", &model])
-        .wait("2 chains")
+        .wait("chains 2")
         .press("w\rout.jsonl\r")
         .wait("Wrote");
     let child = &sandbox.records("out.jsonl")[1];
@@ -127,7 +133,7 @@ fn without_a_network_everything_but_scoring_works_and_the_message_says_what_to_d
         &[("HF_HUB_OFFLINE", "1"), ("HF_HOME", "none")],
         &["--chain", "tiles-2"],
     );
-    ui.settled("(not loaded)");
+    ui.settled("▸ tiles-2");
     ui.press("e").wait("HF_HUB_OFFLINE").press("x and so on").wait(". and so on");
 }
 
@@ -138,12 +144,12 @@ fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() 
     ui.wait("Wrong steps")
         .press("!\r")
         .wait(" as trl.")
-        .press("S999999\r")
+        .press(":search\r999999\r")
         .wait("Highest gain")
         .wait("scored here")
         .press("\x18")
-        .wait("shows the certificate");
-    ui.press("L/-kind~_ -kind=control\r").wait("/-kind").press(ENTER).settled(" ms");
+        .wait("shows what was found");
+    ui.press("\t/-kind~_ -kind=control\r").wait("filter -kind").press(ENTER).settled(" ms");
     ui.press(DOWN).press("e So 1 = 2.").escape_to("change 1 of").settled("→");
-    ui.press("2").wait("This edit ").wait("1 saved").press("q").wait("unsaved results");
+    ui.press("Vbroken\r").wait("This edit ").wait("1 saved").press("q").wait("unsaved results");
 }

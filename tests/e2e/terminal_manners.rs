@@ -38,7 +38,7 @@ fn rescues_everything(variables: &[(&str, &str)], end: impl FnOnce(Terminal) -> 
     let mut ui = Terminal::open_with(&sandbox, (100, 30), variables, &arguments);
     ui.wait("5 + 4").press("e or so").wait("or so").escape_to("change 1 of 1");
     ui.press("!").wait("Score with").press(ENTER).wait("Scored 1 chain");
-    ui.press("S").wait("Candidates").press("8").press(ENTER).wait("Scored 8 candidates");
+    ui.press(":search\r").wait("Candidates").press("8").press(ENTER).wait("Scored 8 candidates");
     let status = end(ui);
 
     assert_has(&sandbox.read("run.jsonl.review/tester.jsonl"), "or so");
@@ -59,7 +59,7 @@ fn closing_the_terminal_loses_no_edit_score_or_search() {
 #[cfg(debug_assertions)]
 fn a_panic_loses_no_edit_score_or_search() {
     let variables = [("PRMSCOPE_TEST_PANIC", "Theme"), ("RUST_BACKTRACE", "0")];
-    assert_eq!(rescues_everything(&variables, |mut ui| ui.press("T").end()), 101);
+    assert_eq!(rescues_everything(&variables, |mut ui| ui.press(":theme\r").end()), 101);
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_paste_is_text_in_the_editor_and_nothing_outside_it() {
         .wait("32. pasted")
         .press("\x07")
         .wait("line from outside");
-    assert_has(&ui.press("y").settled("clipboard"), "pasted from outside");
+    assert_has(&ui.press(":copy_step\r").settled("clipboard"), "pasted from outside");
     assert_has(&ui.output(), "\x1b]52;c;");
 }
 
@@ -125,13 +125,14 @@ fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
         .wait("7–8 steps × ")
         .press(click)
         .wait("step  score")
-        .press("a\x1b[<65;20;20M")
+        .press("oa\x1b[<65;20;20M")
         .settled("2 of");
-    let copied = ui.press("Y").settled("Copied: prmscope");
+    let copied = ui.press(":copy_command\r").settled("Copied: prmscope");
     let command = copied.split_once("Copied: prmscope ").unwrap().1.replace('\n', " ").replace('\'', "");
     let mut again =
         Terminal::open_with(&sandbox, (160, 48), &[], &command.split_whitespace().collect::<Vec<_>>());
-    let below_the_header = |screen: &str| screen.split_once('\n').unwrap().1.replace("Tab run", "");
+    let below_the_header =
+        |screen: &str| screen.split_once('\n').unwrap().1.split_inclusive('\n').take(44).collect::<String>();
     assert_eq!(
         below_the_header(&again.wait("step  score").press("j").settled("2 of")),
         below_the_header(&list)
@@ -152,7 +153,7 @@ fn the_copied_command_and_a_run_opened_later_keep_every_flag_that_still_holds() 
     let mut assert_copies = |ui: &mut Terminal, kept: &[&[&str]], dropped: &[&str]| {
         const COPY: &str = "\x1b]52;c;";
         copies += 1;
-        ui.press("Y").wait("Copied");
+        ui.press(":copy_command\r").wait("Copied");
         // The screen wraps the command wherever the checkout's path makes it, and the clipboard does not.
         let output = ui.output();
         let sent = output.split(COPY).nth(copies).unwrap().split('\x1b').next().unwrap();
@@ -160,11 +161,11 @@ fn the_copied_command_and_a_run_opened_later_keep_every_flag_that_still_holds() 
         let has = |flag: &&str| words.iter().any(|word| word == flag);
         assert!(kept.concat().iter().all(has) && !dropped.iter().any(has), "{words:?}");
     };
-    assert_copies(ui.wait("▸ Grid"), &[&general, &of_the_run, &of_the_model], &["--theme=dark"]);
+    assert_copies(ui.wait("[Grid]"), &[&general, &of_the_run, &of_the_model], &["--theme=dark"]);
     ui.press("\x0ftwo.jsonl\r")
         .until("the next run", |screen| screen.contains("2/2") && !screen.contains("Copied"));
     assert_copies(&mut ui, &[&general, &of_the_model], &of_the_run);
-    ui.press("\x0c")
+    ui.press("oM")
         .wait("Live model")
         .press("another\r")
         .wait("Model")
@@ -182,14 +183,14 @@ fn the_copied_command_of_a_comparison_with_another_file_opens_whichever_scorer_i
             format!(r#"{{"steps": ["a", "b"], "labels": [true, false], "scores": [0.9, {score}]}}"#),
         );
     }
-    for keys in ["Y", "sY"] {
+    for keys in [":copy_command\r", ":scorer\r:copy_command\r"] {
         let mut ui = Terminal::open(&sandbox, &["new.jsonl", "--against", "old.jsonl"]);
-        let output = ui.wait("▸ Grid").press(keys).wait("Copied").output();
+        let output = ui.wait("[Grid]").press(keys).wait("Copied").output();
         let sent = output.split("\x1b]52;c;").nth(1).unwrap().split('\x1b').next().unwrap();
         let words = shlex::split(&from_base64(sent)).unwrap();
         let arguments: Vec<&str> = words[1..].iter().map(String::as_str).collect();
         assert!(arguments.contains(&"--against=old.jsonl"), "{arguments:?}");
-        Terminal::open(&sandbox, &arguments).wait("▸ Grid");
+        Terminal::open(&sandbox, &arguments).wait("[Grid]");
     }
 }
 
@@ -222,7 +223,7 @@ fn text_from_a_file_is_never_obeyed() {
     let mut ui = Terminal::open(&sandbox, &["run.jsonl", "--model", &fixture("models/trl")]);
     let screen = ui.wait("Wrong steps").press("\r\r").settled("a‹ESC›[2Jb‹U+200B›");
     assert_has(&screen, "‹U+202E›数学 1/2");
-    ui.press("\\").wait(r"$\frac{1}{2}$");
+    ui.press(":raw\r").wait(r"$\frac{1}{2}$");
     for said in [
         ui.output(),
         sandbox.ok(&["report", "run.jsonl"]),
@@ -231,4 +232,28 @@ fn text_from_a_file_is_never_obeyed() {
     ] {
         assert!(!said.contains(['\u{202e}', '\u{9b}', '\u{200b}', '\x07']));
     }
+}
+
+#[test]
+fn a_run_that_is_opened_later_is_followed_and_compared_as_the_first_was() {
+    let sandbox = Sandbox::new();
+    let line = |id: &str, score: f64| {
+        format!(
+            r#"{{"id": "{id}", "steps": ["{id}", "b"], "labels": [true, false], "scores": [0.9, {score}]}}"#
+        ) + "\n"
+    };
+    sandbox.write("old.jsonl", line("a", 0.4) + &line("b", 0.4));
+    sandbox.write("new.jsonl", line("a", 0.6));
+    sandbox.write("later.jsonl", line("a", 0.7));
+    sandbox.write("other.jsonl", line("z", 0.7));
+    let arguments = ["new.jsonl", "--against", "old.jsonl", "--follow"];
+    let mut ui = Terminal::open_with(&sandbox, (160, 48), &[("HF_HUB_OFFLINE", "1")], &arguments);
+    ui.wait("[Grid]").press("\x0flater.jsonl\r").wait(" 2/2").wait("chains 1");
+    sandbox.write("later.jsonl", line("a", 0.7) + &line("b", 0.7));
+    ui.wait("chains 2").press("5").wait("(old)");
+    let command = ui.press(":copy_command\r").settled("Copied");
+    assert!(command.contains("--against=old.jsonl") && command.contains("--follow"), "{command}");
+    ui.press("\x0fother.jsonl\r").wait("not compared with old.jsonl");
+    ui.press("\x0fsample:archive\r").wait(" 4/4");
+    assert!(!ui.press(":copy_command\r").settled("Copied").contains("--follow"));
 }
