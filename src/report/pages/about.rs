@@ -72,7 +72,7 @@ pub(super) fn facts(view: &View) -> Page {
             .reduce(f64::max)
             .map(|best| format!(", best objective {best:.3}"))
             .unwrap_or_default();
-        fact("archive", format!("{grid}, {}{best}", counted(objectives().count(), "elite")));
+        fact("archive", format!("{grid}, {}{best}", counted(super::certificate::elite_count(view), "elite")));
     }
     for (key, value) in &provenance::header(&run.provenance) {
         flatten(key, value, &mut |name: &str, text: String| {

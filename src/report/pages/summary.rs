@@ -153,7 +153,7 @@ fn archive(view: &View, settings: &Settings, page: &mut Page) {
     } else if view.run.archive.is_some() {
         let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));
         if let Some(best) = objectives().reduce(f64::max) {
-            let elites = counted(objectives().count(), "elite");
+            let elites = counted(super::certificate::elite_count(view), "elite");
             page.text(
                 Tone::Plain,
                 format!("An archive of {elites}, whose best objective is {}.", compact(best)),

@@ -16,6 +16,7 @@ use crate::page::{Cell, Page, Table, Tone};
 use crate::{Settings, sentence};
 pub use result::ArchiveResult;
 use result::SearchResult;
+pub(super) use result::elite_count;
 
 pub fn certificate(view: &View, settings: &Settings) -> Option<Page> {
     let result = ArchiveResult::of(view, settings)?;

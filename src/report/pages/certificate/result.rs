@@ -127,12 +127,18 @@ fn as_share<S: Serializer>(rate: &Rate, serializer: S) -> Result<S::Ok, S::Error
     rate.value().serialize(serializer)
 }
 
+/// A cell has one elite, however many members the file lists. Without cells, each record is one.
+pub(crate) fn elite_count(view: &View) -> usize {
+    let cells = || view.iter().filter_map(|chain| Some(&chain.elite.as_ref()?.cell));
+    let filled: HashSet<_> = cells().filter(|cell| !cell.is_empty()).collect();
+    filled.len() + cells().filter(|cell| cell.is_empty()).count()
+}
+
 impl<'a> ArchiveResult<'a> {
     pub fn of(view: &'a View, settings: &Settings) -> Option<Self> {
         let archive = view.run.archive.as_ref()?;
         let elites = || view.iter().filter_map(|chain| chain.elite.as_deref());
-        let cells: HashSet<&[usize]> =
-            elites().map(|elite| &elite.cell[..]).filter(|cell| !cell.is_empty()).collect();
+
         let searched = SearchedCells::of(view);
         let on_stated_grid = searched.as_ref().filter(|_| !archive.inferred);
         let has_best = |searched: &&SearchedCells<'_>| !searched.best.is_empty();
@@ -140,7 +146,7 @@ impl<'a> ArchiveResult<'a> {
             searched.as_ref().filter(has_best).map(|it| it.farthest(FAR_CELLS)).unwrap_or_default();
         let margin = settings.margin(&view.run);
         Some(Self {
-            filled: cells.len() + elites().filter(|elite| elite.cell.is_empty()).count(),
+            filled: elite_count(view),
             max_objective: elites().map(|elite| elite.objective).reduce(f64::max),
             cells: on_stated_grid.map(|searched| searched.cells),
             search: searched
