@@ -240,9 +240,8 @@ fn keyed(name: &str, object: &Fields) -> Option<Vec<Fields>> {
 
     // The parts of a document are not alike, as the records of a collection are.
     let is_a_part = |(key, held): (&String, &Value)| {
-        says_only(key, ELITES)
-            || held.as_object().is_some_and(is_keyed_by_tuples)
-            || !held.is_object() && !held.is_null() && !(is_called_archive && held.is_array())
+        let is_an_entry = held.is_object() || held.is_null() || is_called_archive && held.is_array();
+        !is_an_entry || says_only(key, ELITES) || held.as_object().is_some_and(is_keyed_by_tuples)
     };
     if object.len() < 2 || object.iter().any(is_a_part) {
         return None;

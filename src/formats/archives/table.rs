@@ -104,8 +104,9 @@ impl Table {
         let mut row = flattened(fields);
         row.retain(|path, _| !self.stated.0.contains_key(path) && path != LISTED_AS_ELITES);
         if !is_pyribs && row.get(objective).is_none_or(columns::is_empty) {
-            row.shift_remove(objective);
-            return Ok(match self.chain_columns.chain(row, index) {
+            let mut rest = the_rest(row, &self.roles, &self.vector_fields);
+            rest.shift_remove(Role::Objective.name());
+            return Ok(match self.chain_columns.chain(rest, index) {
                 Ok(chain) => Converted { chains: vec![chain], warning: None },
                 Err(_) => Converted {
                     chains: Vec::new(),
