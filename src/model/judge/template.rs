@@ -17,19 +17,25 @@ const TAGGED: &str = "{tagged_response}";
 #[derive(Clone)]
 pub struct Template {
     pub text: String,
+    /// Takes its place where there are tools or turns. A user's own prompt serves every chain.
+    for_agents: Option<&'static str>,
     mode: JudgeMode,
 }
 
 impl Template {
     pub fn load(options: &JudgeOptions, mode: JudgeMode) -> Result<Self> {
         let Some(path) = &options.prompt else {
-            return Self::new(
-                match mode {
-                    JudgeMode::YesNo => include_str!("../../../assets/judge/yes-no.txt"),
-                    JudgeMode::Critic => include_str!("../../../assets/judge/critic.txt"),
-                },
-                mode,
-            );
+            let (ordinary, for_agents) = match mode {
+                JudgeMode::YesNo => (
+                    include_str!("../../../assets/judge/yes-no.txt"),
+                    include_str!("../../../assets/judge/agent-yes-no.txt"),
+                ),
+                JudgeMode::Critic => (
+                    include_str!("../../../assets/judge/critic.txt"),
+                    include_str!("../../../assets/judge/agent-critic.txt"),
+                ),
+            };
+            return Ok(Self { for_agents: Some(for_agents.trim_end()), ..Self::new(ordinary, mode)? });
         };
         let read = || Self::new(&fs::read_to_string(path)?, mode);
         read().with_context(|| format!("the prompt {}", path.display()))
@@ -46,7 +52,7 @@ impl Template {
                 ensure!(!has(STEP) && !has(EARLIER), "{STEP} and {EARLIER} are for --judge-mode yes-no");
             }
         }
-        Ok(Self { text: text.trim_end().replace("\r\n", "\n"), mode })
+        Ok(Self { text: text.trim_end().replace("\r\n", "\n"), for_agents: None, mode })
     }
 
     /// The number by which the judge knows the first step.
@@ -63,19 +69,24 @@ impl Template {
 
     /// In one pass, so that a placeholder in the chain's own text stays text.
     fn fill(&self, text: ChainText<'_>) -> String {
+        // By these steps alone, as a step's score may depend on nothing later.
+        let is_agents = !text.trajectory.tools().is_empty()
+            || (0..text.steps.len()).any(|step| !text.trajectory.turn(step).is_empty());
+        let text = text.flattened();
         let Some((last, earlier)) = text.steps.split_last() else { return String::new() };
-        let (mut filled, mut rest) = (String::new(), self.text.as_str());
+        let (mut filled, mut rest) =
+            (String::new(), self.for_agents.filter(|_| is_agents).unwrap_or(&self.text));
         while let Some(brace) = rest.find('{') {
             filled += &rest[..brace];
             rest = &rest[brace..];
             let name =
                 [PROBLEM, STEPS, STEP, EARLIER, TAGGED].into_iter().find(|name| rest.starts_with(name));
             filled += &match name {
-                Some(PROBLEM) => text.problem.to_owned(),
-                Some(STEPS) => numbered(text.steps),
+                Some(PROBLEM) => text.problem.clone(),
+                Some(STEPS) => numbered(&text.steps),
                 Some(STEP) => last.clone(),
                 Some(EARLIER) => numbered(earlier),
-                Some(TAGGED) => tagged(text.steps),
+                Some(TAGGED) => tagged(&text.steps),
                 _ => "{".to_owned(),
             };
             rest = &rest[name.map_or(1, str::len)..];
@@ -120,5 +131,17 @@ mod tests {
         for text in ["{problem}", "{steps} {tagged_response}", "{steps} {step}"] {
             assert!(Template::new(text, JudgeMode::Critic).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn an_agent_is_judged_by_its_own_prompt_with_all_that_it_saw_so_far() {
+        let chain = prmscope_core::chain::examples::searching();
+        let template = Template::load(&JudgeOptions::default(), JudgeMode::YesNo).unwrap();
+        let first = template.questions(chain.text()).remove(0);
+        for wanted in ["an agent's task", "Answer with the help of search.", "[tool search]\nMill 4 stands"] {
+            assert!(first.contains(wanted), "{wanted}");
+        }
+        assert!(!first.contains("Are you sure?"));
+        assert!(template.questions(chain.text().bare())[0].starts_with("Here are a problem"));
     }
 }

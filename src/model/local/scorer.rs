@@ -266,11 +266,18 @@ impl Scorer for LocalScorer {
         }
         let (features, _) = self.features(text, control)?;
         let mut blame = Vec::new();
-        for ((step, read), features) in text.steps.iter().zip(&self.steps).zip(&features) {
+        for (step, (read, features)) in self.steps.iter().zip(&features).enumerate() {
+            let (whole, own) = text.flattened_step(step);
             let doubt = self.logistic.score(features).map_or(0.0, |score| 1.0 - score);
-            let ends = self.model.vocabulary.encode_with_ends(step)?;
+            let ends = self.model.vocabulary.encode_with_ends(&whole)?;
             let shares = read.shares.iter().map(|&share| f64::from(share) * doubt);
-            blame.push(Blame::of_tokens(ends.iter().map(|(_, end)| *end), shares));
+            let mut tokens = Blame::of_tokens(ends.iter().map(|(_, end)| *end), shares);
+            // Only the step's own text is marked, and neither its speaker nor what came back.
+            tokens.retain(|token| own.start <= token.range.start && token.range.end <= own.end);
+            for token in &mut tokens {
+                token.range = token.range.start - own.start..token.range.end - own.start;
+            }
+            blame.push(tokens);
         }
         Ok(blame)
     }

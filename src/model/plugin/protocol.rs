@@ -3,17 +3,30 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
-use prmscope_core::chain::{ChainText, Missing, Score};
+use prmscope_core::chain::{ChainText, Missing, Score, StoredTrajectory};
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::one_line;
 use regex::{Captures, Regex};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 const NOT_FINITE: &str = "NaN";
 
 pub fn request(id: u64, text: ChainText<'_>) -> String {
-    json!({"id": id, "problem": text.problem, "steps": text.steps}).to_string() + "\n"
+    #[derive(Serialize)]
+    struct Request<'a> {
+        id: u64,
+        problem: &'a str,
+        steps: &'a [String],
+        #[serde(flatten)]
+        trajectory: StoredTrajectory,
+    }
+    let mut trajectory = text.owned().trajectory.stored(text.steps.len());
+    // Either would tell the plug-in what it is asked to find out.
+    for observation in trajectory.observations.iter_mut().flatten().flatten() {
+        (observation.is_stale, observation.label) = (false, None);
+    }
+    json!(Request { id, problem: text.problem, steps: text.steps, trajectory }).to_string() + "\n"
 }
 
 pub struct Reply {

@@ -139,3 +139,17 @@ fn a_command_that_cannot_be_started_says_why() {
     let error = crate::open_backbone(&named("exec:true"), false, &Control::unwatched()).err().unwrap();
     assert!(format!("{error:#}").contains("no head can be fitted"));
 }
+
+#[test]
+fn a_plug_in_gets_the_trajectory_of_the_steps_asked_about_and_no_marks() {
+    let mut chain = prmscope_core::chain::examples::searching();
+    chain.trajectory.mark_stale(0, "a", "b");
+    let request: serde_json::Value =
+        serde_json::from_str(&super::protocol::request(7, chain.text().prefix(1))).unwrap();
+    let expected = serde_json::json!({
+        "id": 7, "problem": chain.problem, "steps": [chain.steps[0]],
+        "system": "Answer with the help of search.", "tools": [{"name": "search"}],
+        "observations": [[{"role": "tool", "name": "search", "text": "Mill 4 stands in Eastwick."}]],
+    });
+    assert_eq!(request, expected);
+}

@@ -39,10 +39,12 @@ impl Dialect {
             let (text, tag_ends) = shepherd_text(chain);
             return Request { text, tag_ends };
         }
+        let chain = chain.flattened();
         let turn = |role, content| format!("<|im_start|>{role}\n{content}<|im_end|>\n");
-        let mut text = turn("system", QWEN_SYSTEM) + &turn("user", chain.problem) + "<|im_start|>assistant\n";
+        let mut text =
+            turn("system", QWEN_SYSTEM) + &turn("user", &chain.problem) + "<|im_start|>assistant\n";
         let mut tag_ends = Vec::new();
-        for step in chain.steps {
+        for step in &chain.steps {
             text.extend([step, QWEN_TAG]);
             tag_ends.push(text.len());
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use prmscope_core::chain::{Chain, ChainText, TextHash};
+use prmscope_core::chain::{Chain, ChainText, OwnedText, TextHash};
 use prmscope_core::random::random_for;
 use rand::Rng;
 
@@ -68,6 +68,15 @@ impl Data {
         let Some(last) = chain.labels.iter().rposition(Option::is_some) else { return };
         if chain.steps.is_empty() {
             return;
+        }
+        if !chain.trajectory.is_empty() {
+            // As the model will read it when it scores.
+            let OwnedText { problem: opening, steps, trajectory } = chain.text().flattened();
+            return self.add(
+                &Chain { problem: opening, steps, trajectory, ..chain.clone() },
+                problem,
+                augmentation,
+            );
         }
         let problem = *self.problem_indexes.entry(problem.to_owned()).or_insert_with(|| {
             self.problems.push(problem.to_owned());
