@@ -163,11 +163,14 @@ pub struct ModelFlags {
     local: LocalModelFlags,
     #[command(flatten)]
     remote: RemoteFlags,
+    /// Score a step past the model's context with the problem and as many of the steps before it as fit
+    #[arg(long, help_heading = MODEL)]
+    window: bool,
 }
 
 impl ModelFlags {
     pub fn options(&self, seed: Seed) -> ModelOptions {
-        self.remote.added_to(self.local.options(), seed)
+        ModelOptions { window: self.window, ..self.remote.added_to(self.local.options(), seed) }
     }
 }
 

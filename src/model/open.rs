@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use prmscope_core::chain::Family;
 use prmscope_core::control::Control;
 use prmscope_core::net;
-use prmscope_core::scorer::Scorer;
+use prmscope_core::scorer::{Scorer, windowed};
 
 use super::judge::local::LocalJudge;
 use super::judge::served::ServedJudge;
@@ -16,7 +16,9 @@ use super::remote::connect::connect;
 
 pub fn open(options: &ModelOptions, control: &Control) -> Result<Box<dyn Scorer>> {
     options.check()?;
-    open_by_kind(options, control).with_context(|| format!("cannot load {}", shown_name(&options.model)))
+    let scorer = open_by_kind(options, control)
+        .with_context(|| format!("cannot load {}", shown_name(&options.model)))?;
+    Ok(if options.window { windowed(scorer) } else { scorer })
 }
 
 /// A model as the user named it, for messages: without the secrets that a URL or a command may hold.

@@ -35,6 +35,8 @@ pub struct ModelOptions {
     /// Whose tokenizer to use for a server that is sent token ids: a preset, hub id or folder.
     pub tokenizer: Option<String>,
     pub judge: JudgeOptions,
+    /// Steps past the context are scored too, each with as many steps before it as fit.
+    pub window: bool,
 }
 
 /// Where packed weights are kept between starts.
@@ -104,6 +106,7 @@ impl Default for ModelOptions {
             served_model: None,
             tokenizer: None,
             judge: JudgeOptions::default(),
+            window: false,
         }
     }
 }

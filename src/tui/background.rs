@@ -105,8 +105,8 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
         };
         let (mut batch, mut done, mut told) = (Vec::new(), 0, Instant::now());
         let mut failed = 0;
-        let outcome = score_chains(&run, &chains, scorer.as_mut(), None, &task.control, |chain, scores| {
-            if failures::is_finished(&scores) {
+        let outcome = score_chains(&run, &chains, scorer.as_mut(), None, &task.control, |chain, pass| {
+            if failures::is_finished(&pass.scores) {
                 done += 1;
             } else {
                 failed += 1;
@@ -115,7 +115,7 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
                     return;
                 }
             }
-            let mut scored = ScoredChain::new(&run, chain, scores);
+            let mut scored = ScoredChain::new(&run, chain, pass);
             scored.critique = critic.critique(run.chains()[chain].text());
             batch.push(scored);
             if batch.len() == LARGEST_BATCH || told.elapsed() >= REDRAW {

@@ -66,8 +66,8 @@ pub fn run(
         view.indexed().filter(|(_, chain)| !chain.steps.is_empty() && chain.step_scores(track).is_ok());
     let sample = usable.map(|(index, _)| index).choose_multiple(&mut random_for(seed, "check"), chains);
     let (mut steps, mut unscored) = (Vec::new(), 0);
-    score_chains(&view.run, &sample, scorer, None, control, |chain, scores| {
-        for (step, live) in scores.into_iter().enumerate() {
+    score_chains(&view.run, &sample, scorer, None, control, |chain, pass| {
+        for (step, live) in pass.scores.into_iter().enumerate() {
             match (live, view.chain(chain).score(track, step)) {
                 (Ok(live), Ok(recorded)) => steps.push(Rescored { chain, step, live, recorded }),
                 (Err(_), Ok(_)) => unscored += 1,

@@ -21,7 +21,7 @@ use super::recheck::{self, Recheck};
 use super::{Invocation, in_the_way};
 use crate::jobs::save::Output;
 
-/// Version 2 added the command, and version 3 critiques and checksums.
+/// Version 2 added the command, and version 3 critiques, windows and checksums.
 const FORMAT: Format = Format { name: "journal", key: "prmscope_journal", version: 3 };
 
 #[derive(Deserialize)]
@@ -31,8 +31,15 @@ struct Header {
     command: Option<String>,
 }
 
+/// A text's fingerprint, its scores, its critique, and how many of its steps were read in a window.
 #[derive(Serialize, Deserialize)]
-struct Line(String, Vec<Score>, #[serde(default, skip_serializing_if = "Option::is_none")] Option<String>);
+struct Line(String, Vec<Score>, #[serde(default)] Option<String>, #[serde(default)] usize);
+
+impl Line {
+    fn new(fingerprint: String, pass: &Pass, critique: Option<String>) -> Self {
+        Self(fingerprint, pass.scores.clone(), critique, pass.windowed_steps)
+    }
+}
 
 pub struct Journal {
     /// Holds the lock that makes this the only writer.
@@ -46,7 +53,8 @@ pub struct Journal {
     /// The command that wrote the file, where it says.
     earlier_command: Option<String>,
     /// By the fingerprint of the text. A chain on which the model failed is not among them.
-    scores: BTreeMap<String, Vec<Score>>,
+    scores: BTreeMap<String, Pass>,
+    has_window: bool,
     critiques: BTreeMap<String, String>,
 }
 
@@ -71,6 +79,7 @@ impl Journal {
             command: Some(invocation.command.clone()),
             earlier_command: None,
             scores: BTreeMap::new(),
+            has_window: scorer.info().has_window,
             critiques: BTreeMap::new(),
         };
         if !invocation.restart
@@ -98,8 +107,8 @@ impl Journal {
             _ => return Err(in_the_way(path, "something other than unfinished scores")),
         };
         // A damaged line is left out, and its chain is scored again.
-        for Line(fingerprint, scores, critique) in contents.entries {
-            self.remember(fingerprint, &scores, critique);
+        for line in contents.entries {
+            self.remember(line);
         }
         Ok(Some(header))
     }
@@ -111,7 +120,7 @@ impl Journal {
         scorer: &mut dyn Scorer,
         control: &Control,
     ) -> Result<()> {
-        let stored: Vec<_> = texts.filter_map(|text| Some((text, &self.get(text)?[..]))).collect();
+        let stored: Vec<_> = texts.filter_map(|text| Some((text, &self.get(text)?.scores[..]))).collect();
         let found = match ModelIdentity::deserialize(recorded) {
             Ok(recorded) => recheck::scores(&recorded, stored.into_iter(), scorer, control)?,
             Err(_) => Recheck::Other("an unknown model".to_owned()),
@@ -160,31 +169,38 @@ impl Journal {
     pub fn recall(&mut self, run: &Run, track: &str) {
         for chain in run.chains().iter() {
             if let Ok(scores) = chain.step_scores(track) {
-                self.remember(chain.text().fingerprint(), scores, None);
+                let windowed = chain.track(track).map_or(0, |track| track.windowed_steps as usize);
+                self.remember(Line(chain.text().fingerprint(), scores.to_vec(), None, windowed));
             }
         }
     }
 
-    fn remember(&mut self, fingerprint: String, scores: &[Score], critique: Option<String>) {
-        if is_finished(scores) {
+    fn remember(&mut self, Line(fingerprint, scores, critique, windowed_steps): Line) {
+        if is_finished(&scores) {
             self.critiques.extend(critique.map(|critique| (fingerprint.clone(), critique)));
-            self.scores.insert(fingerprint, scores.to_vec());
+            self.scores.insert(fingerprint, Pass { scores, windowed_steps, tokens: 0 });
         }
     }
 
-    pub fn get(&self, text: ChainText<'_>) -> Option<&Vec<Score>> {
-        self.scores.get(&text.fingerprint()).filter(|scores| scores.len() == text.steps.len())
+    pub fn get(&self, text: ChainText<'_>) -> Option<&Pass> {
+        let pass = self.scores.get(&text.fingerprint())?;
+        // A chain that is too long has other scores with a window than without.
+        let is_as_asked = if self.has_window {
+            pass.windowed_steps > 0 || !pass.scores.contains(&Err(Missing::PastContext))
+        } else {
+            pass.windowed_steps == 0
+        };
+        (is_as_asked && pass.scores.len() == text.steps.len()).then_some(pass)
     }
 
     /// A failure is left out, so that the next run tries that chain again.
-    pub fn record(&mut self, text: ChainText<'_>, scores: &[Score], critique: Option<String>) -> Result<()> {
-        if !is_finished(scores) {
+    pub fn record(&mut self, text: ChainText<'_>, pass: &Pass, critique: Option<String>) -> Result<()> {
+        if !is_finished(&pass.scores) {
             return Ok(());
         }
-        let line = Line(text.fingerprint(), scores.to_vec(), critique);
+        let line = Line::new(text.fingerprint(), pass, critique);
         self.append(&line).with_context(|| format!("cannot write {}", self.log.path().display()))?;
-        let Line(fingerprint, _, critique) = line;
-        self.remember(fingerprint, scores, critique);
+        self.remember(line);
         Ok(())
     }
 
@@ -193,8 +209,8 @@ impl Journal {
         let appender = match &mut self.appender {
             Some(appender) => appender,
             None => {
-                let known = self.scores.iter().map(|(fingerprint, scores)| {
-                    Line(fingerprint.clone(), scores.clone(), self.critiques.get(fingerprint).cloned())
+                let known = self.scores.iter().map(|(fingerprint, pass)| {
+                    Line::new(fingerprint.clone(), pass, self.critiques.get(fingerprint).cloned())
                 });
                 let about = json!({"model": self.model, "command": self.command});
                 self.appender.insert(self.log.rewrite(&about, known)?)
@@ -241,7 +257,7 @@ pub struct Journalled<'a> {
 
 impl Journalled<'_> {
     fn stored(&self, text: ChainText<'_>) -> Option<Pass> {
-        Some(Pass { scores: self.journal.as_ref()?.get(text)?.clone(), ..Pass::default() })
+        self.journal.as_ref()?.get(text).cloned()
     }
 }
 
@@ -262,7 +278,7 @@ impl Scorer for Journalled<'_> {
             let asked: Vec<_> = batch.iter().map(|&index| texts[index]).collect();
             let outcome = self.scorer.score_each(&asked, control, &mut |place, pass, critique| {
                 if let Some(journal) = &mut self.journal {
-                    journal.record(asked[place], &pass.scores, critique)?;
+                    journal.record(asked[place], &pass, critique)?;
                 }
                 passes[batch[place]] = Some(pass);
                 Ok(())

@@ -3,9 +3,9 @@
 
 use anyhow::{Result, ensure};
 use prmscope_analysis::stats;
-use prmscope_core::chain::{ChainText, ModelIdentity, Run, Score};
+use prmscope_core::chain::{ChainText, Missing, ModelIdentity, Run, Score};
 use prmscope_core::control::Control;
-use prmscope_core::scorer::{RECHECKED, Scorer};
+use prmscope_core::scorer::{Pass, RECHECKED, Scorer};
 use prmscope_core::text::numbers::counted;
 use prmscope_model::head::Head;
 
@@ -45,7 +45,8 @@ pub fn scores<'a>(
     let tolerance = scorer.tolerance();
     let mut ask = || -> Result<Vec<Vec<Score>>> {
         control.items("checking stored scores", 0, 0);
-        Ok(scorer.score_afresh(&texts, control)?.into_iter().map(|pass| pass.scores).collect())
+        let passes = scorer.score_afresh(&texts, control)?;
+        Ok(passes.iter().zip(&stored).map(|(pass, stored)| without_new_windows(pass, stored)).collect())
     };
     let fresh = ask()?;
     let agreements: Vec<bool> =
@@ -65,6 +66,12 @@ pub fn scores<'a>(
     }
     let compared = counted(compared, "chain");
     Ok(Recheck::Other(format!("another model: this one gives other scores to {differing} of {compared}")))
+}
+
+/// A model is still the same one when a window lets it score steps that it could not before.
+fn without_new_windows(pass: &Pass, stored: &[Score]) -> Vec<Score> {
+    let is_new = |step| pass.is_windowed(step) && stored.get(step) == Some(&Err(Missing::PastContext));
+    (0..pass.scores.len()).map(|step| if is_new(step) { stored[step] } else { pass.scores[step] }).collect()
 }
 
 /// What the two identities alone show to differ, as [`Recheck::Other`] words it.

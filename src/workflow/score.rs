@@ -6,7 +6,7 @@ use std::fs::File;
 use anyhow::{Result, bail, ensure};
 use prmscope_core::chain::{Chain, ChainText, Missing, ModelIdentity, Run, Score, Track};
 use prmscope_core::control::Control;
-use prmscope_core::scorer::{Scorer, Tolerance};
+use prmscope_core::scorer::{Pass, Scorer, Tolerance};
 use prmscope_core::text::numbers::{counted, numbered_names};
 
 use super::anchor;
@@ -27,13 +27,13 @@ pub fn score_chains(
     scorer: &mut dyn Scorer,
     mut journal: Option<&mut Journal>,
     control: &Control,
-    mut finished: impl FnMut(usize, Vec<Score>),
+    mut finished: impl FnMut(usize, Pass),
 ) -> Result<()> {
     let text = |index: usize| run.chains()[index].text();
     let mut waiting = Vec::new();
     for &index in chains.iter().filter(|&&index| !text(index).steps.is_empty()) {
         match journal.as_ref().and_then(|journal| journal.get(text(index))) {
-            Some(scores) => finished(index, scores.clone()),
+            Some(pass) => finished(index, pass.clone()),
             None => waiting.push(index),
         }
     }
@@ -49,9 +49,9 @@ pub fn score_chains(
         let texts: Vec<_> = batch.iter().map(|&index| text(index)).collect();
         scorer.score_each(&texts, control, &mut |place, pass, critique| {
             if let Some(journal) = &mut journal {
-                journal.record(texts[place], &pass.scores, critique)?;
+                journal.record(texts[place], &pass, critique)?;
             }
-            finished(batch[place], pass.scores);
+            finished(batch[place], pass);
             done += 1;
             control.items("scoring", done, waiting.len());
             Ok(())
@@ -161,22 +161,25 @@ pub fn add_track(
     let textless = run.chains().iter().filter(|chain| chain.steps.is_empty()).count();
     ensure!(textless < all.len() || all.is_empty(), "{} has no step text to score", run.name);
     let numbered = track_for(run, name, scorer, control)?;
-    let mut results = vec![None; all.len()];
-    score_chains(run, &all, scorer, journal.as_deref_mut(), control, |index, scores| {
-        results[index] = Some(match run.chains()[index].step_scores(&numbered) {
-            Ok(earlier) if is_finished(earlier) && !is_finished(&scores) => earlier.to_vec(),
-            Ok(_) | Err(_) => scores,
+    let mut results: Vec<Option<Track>> = vec![None; all.len()];
+    score_chains(run, &all, scorer, journal.as_deref_mut(), control, |index, pass| {
+        let chain = &run.chains()[index];
+        let is_setback = chain.step_scores(&numbered).is_ok_and(is_finished) && !is_finished(&pass.scores);
+        results[index] = Some(match chain.track(&numbered).filter(|_| is_setback) {
+            Some(earlier) => Track { scorer: name.into(), ..earlier.clone() },
+            None => pass.into_track(name),
         });
     })?;
     if textless > 0 {
         control.note(format!("{} without text left unscored", counted(textless, "chain")));
     }
-    tell_of_oddities(results.iter().flatten().flatten().copied(), control);
+    tell_of_oddities(results.iter().flatten().flat_map(|track| &track.scores).copied(), control);
+    tell_of_windows(results.iter().flatten(), scorer.info().has_window, control);
     // What follows the step that a critic rejects is not judged either, but that is no failure.
     let is_rejected = |scores: &[Score]| scorer.info().identity.reads_ahead() && scores.contains(&Ok(0.0));
     let is_unjudged =
         |scores: &&Vec<Score>| scores.contains(&Err(Missing::NotJudged)) && !is_rejected(scores);
-    let unjudged = results.iter().flatten().filter(is_unjudged).count();
+    let unjudged = results.iter().flatten().map(|track| &track.scores).filter(is_unjudged).count();
     if unjudged > 0 {
         control.note(format!(
             "{} not judged, wholly or in part: a reply held no verdict",
@@ -207,6 +210,22 @@ pub(super) fn add_critiques(run: &mut Run, scorer: &dyn Scorer) {
     }
 }
 
+fn tell_of_windows<'a>(mut tracks: impl Iterator<Item = &'a Track>, has_window: bool, control: &Control) {
+    if has_window {
+        let in_track =
+            |track: &Track| (0..track.scores.len()).filter(|&step| track.is_windowed(step)).count();
+        let steps: usize = tracks.map(in_track).sum();
+        if steps > 0 {
+            control.note(format!(
+                "{} past the context scored in a window, and marked so",
+                counted(steps, "step")
+            ));
+        }
+    } else if tracks.any(|track| track.scores.contains(&Err(Missing::PastContext))) {
+        control.note("--window scores steps past the context, each with as many steps before it as fit");
+    }
+}
+
 fn tell_of_oddities(scores: impl Iterator<Item = Score> + Clone, control: &Control) {
     for reason in [Missing::PastContext, Missing::NotFinite, Missing::Failed] {
         let steps = scores.clone().filter(|&score| score == Err(reason)).count();
@@ -222,19 +241,13 @@ fn tell_of_oddities(scores: impl Iterator<Item = Score> + Clone, control: &Contr
 }
 
 /// The track takes the place of the first that had its name, or has just given it up for `numbered`.
-fn put_track(
-    run: &mut Run,
-    name: &str,
-    numbered: &str,
-    model: &ModelIdentity,
-    results: Vec<Option<Vec<Score>>>,
-) {
+fn put_track(run: &mut Run, name: &str, numbered: &str, model: &ModelIdentity, results: Vec<Option<Track>>) {
     run.change(|chains| {
-        for (chain, scores) in chains.iter_mut().zip(results) {
-            let Some(scores) = scores else { continue };
+        for (chain, track) in chains.iter_mut().zip(results) {
+            let Some(track) = track else { continue };
             let place = chain.tracks.iter().position(|track| [name, numbered].contains(&&*track.scorer));
             chain.tracks.retain(|track| *track.scorer != *name);
-            chain.tracks.insert(place.unwrap_or(chain.tracks.len()), Track::new(name, scores));
+            chain.tracks.insert(place.unwrap_or(chain.tracks.len()), track);
         }
     });
     run.record_scorer(name, model);

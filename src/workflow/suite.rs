@@ -63,9 +63,9 @@ pub fn check(
     };
     let texts = Run::new("", by_chain.iter().enumerate().map(needed_text).collect());
     let all: Vec<usize> = (0..by_chain.len()).collect();
-    score_chains(&texts, &all, scorer, None, control, |place, scores| {
+    score_chains(&texts, &all, scorer, None, control, |place, pass| {
         for case in by_chain[place].iter_mut() {
-            case.score = scores.get(case.step).copied().unwrap_or(Err(Missing::Misaligned));
+            case.score = pass.scores.get(case.step).copied().unwrap_or(Err(Missing::Misaligned));
             partial(case);
         }
     })?;

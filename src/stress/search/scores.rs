@@ -4,16 +4,16 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use prmscope_core::chain::{Chain, ChainText, Run, Score, Track};
+use prmscope_core::chain::{Chain, ChainText, Run, Track};
 use prmscope_core::control::Control;
-use prmscope_core::scorer::Scorer;
+use prmscope_core::scorer::{Pass, Scorer};
 
 /// A long list is scored so many chains at a time, to tell of progress.
 const BATCH: usize = 32;
 
 #[derive(Clone, Default)]
 pub struct Scores {
-    by_fingerprint: HashMap<String, Vec<Score>>,
+    by_fingerprint: HashMap<String, Pass>,
     /// Of the text that the model read last, and so has in its cache.
     last_problem: String,
     pub model_time: Duration,
@@ -38,7 +38,7 @@ impl Scores {
         self.model_time += start.elapsed();
         last.problem.clone_into(&mut self.last_problem);
         for (text, pass) in texts.iter().zip(passes) {
-            self.by_fingerprint.insert(text.fingerprint(), pass.scores);
+            self.by_fingerprint.insert(text.fingerprint(), pass);
         }
         Ok(())
     }
@@ -62,13 +62,15 @@ impl Scores {
     pub fn recall(&mut self, run: &Run, track: &str) {
         for chain in run.chains().iter() {
             if let Some(track) = chain.track(track) {
-                self.by_fingerprint.insert(chain.text().fingerprint(), track.scores.clone());
+                let (scores, windowed_steps) = (track.scores.clone(), track.windowed_steps as usize);
+                self.by_fingerprint
+                    .insert(chain.text().fingerprint(), Pass { scores, windowed_steps, tokens: 0 });
             }
         }
     }
 
     pub fn track(&self, chain: &Chain, name: &str) -> Option<Track> {
-        Some(Track::new(name, self.by_fingerprint.get(&chain.text().fingerprint())?.clone()))
+        Some(self.by_fingerprint.get(&chain.text().fingerprint())?.clone().into_track(name))
     }
 
     /// A copy with these scores, if they are known, and no others.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use prmscope_core::chain::{ModelIdentity, Run, Score, Track};
+use prmscope_core::chain::{ModelIdentity, Run};
+use prmscope_core::scorer::Pass;
 
 use super::texts::TextIndex;
 use super::{Overlay, Workspace};
@@ -11,13 +12,13 @@ pub struct ScoredChain {
     /// Where the chain was when it was scored. The file may have changed since.
     index: usize,
     fingerprint: String,
-    scores: Vec<Score>,
+    pass: Pass,
     pub critique: Option<String>,
 }
 
 impl ScoredChain {
-    pub fn new(run: &Run, index: usize, scores: Vec<Score>) -> Self {
-        Self { index, fingerprint: run.chains()[index].text().fingerprint(), scores, critique: None }
+    pub fn new(run: &Run, index: usize, pass: Pass) -> Self {
+        Self { index, fingerprint: run.chains()[index].text().fingerprint(), pass, critique: None }
     }
 }
 
@@ -47,7 +48,7 @@ impl ComputedScores {
                 .is_some_and(|it| it.text().fingerprint() == scored.fingerprint);
             let places = if is_in_place { &[scored.index] } else { texts.chains(&scored.fingerprint) };
             for &chain in places {
-                run.set_track(chain, Track::new(&name, scored.scores.clone()));
+                run.set_track(chain, scored.pass.clone().into_track(&name));
                 if let Some(critique) = &scored.critique {
                     run.add_critique(chain, critique);
                 }

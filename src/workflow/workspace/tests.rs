@@ -25,7 +25,11 @@ fn scores(workspace: &Workspace, model: ModelIdentity, chain: usize, score: f64)
         track: model.name.clone(),
         model,
         anchor: Vec::new(),
-        chains: vec![ScoredChain::new(workspace.run(), chain, vec![Ok(score); 2])],
+        chains: vec![ScoredChain::new(
+            workspace.run(),
+            chain,
+            prmscope_core::scorer::Pass { scores: vec![Ok(score); 2], ..Default::default() },
+        )],
     }
 }
 
