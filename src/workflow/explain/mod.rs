@@ -1,5 +1,6 @@
 //! What moved a step's score, by occlusion: each sentence is left out in turn, then each word of those that matter.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -13,7 +14,8 @@ use prmscope_report::cells::{change, decimal};
 use prmscope_report::page::{Page, Table, Tone};
 use serde::Serialize;
 
-use super::probe::{Piece, Probe, Variant, part_of, requests_from};
+pub use super::probe::Place;
+use super::probe::{Piece, Probe, Variant, requests_from};
 
 /// A sentence matters if it has this share of the largest effect. Scores near 0 or 1 move little, so no fixed size would do.
 const MATTERING_SHARE: f64 = 0.2;
@@ -38,9 +40,8 @@ impl Grain {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
-    /// 0 for the problem, else the step's number.
-    pub part: usize,
-    /// In bytes of that part.
+    pub place: Place,
+    /// In bytes of that place.
     pub range: Range<usize>,
     pub grain: Grain,
     /// The score with it minus the score without, or why the text without it has no score.
@@ -48,8 +49,11 @@ pub struct Span {
 }
 
 impl Span {
-    pub fn text<'a>(&self, chain: ChainText<'a>) -> &'a str {
-        &part_of(chain, self.part)[self.range.clone()]
+    pub fn text<'a>(&self, chain: ChainText<'a>) -> Cow<'a, str> {
+        match self.place.read(chain) {
+            Cow::Borrowed(whole) => whole[self.range.clone()].into(),
+            Cow::Owned(whole) => whole[self.range.clone()].to_owned().into(),
+        }
     }
 
     fn strength(&self) -> f64 {
@@ -86,14 +90,14 @@ pub fn run(
             Grain::Word => words_that_may_matter(&explanation, &original),
         };
         // From the end backwards, each variant starts as the one before it did, and only its rest is computed.
-        waiting.sort_by_key(|piece| std::cmp::Reverse((piece.part, piece.range.start)));
+        waiting.sort_by_key(|piece| std::cmp::Reverse((piece.place, piece.range.start)));
         let size = probe.batch();
         for (done, batch) in waiting.chunks(size).enumerate() {
             control.items(&format!("leaving out {}s", grain.name()), done * size, waiting.len());
             let variants: Vec<_> = batch.chunks(1).map(|piece| original.without(piece)).collect();
-            for (Piece { part, range }, score) in batch.iter().cloned().zip(probe.scores(&variants)?) {
+            for (Piece { place, range }, score) in batch.iter().cloned().zip(probe.scores(&variants)?) {
                 let effect = score.map(|score| explanation.score - score);
-                explanation.spans.push(Span { part, range, grain, effect });
+                explanation.spans.push(Span { place, range, grain, effect });
             }
             partial(&explanation);
         }
@@ -104,18 +108,18 @@ pub fn run(
 fn words_that_may_matter(sentences: &Explanation, original: &Variant) -> Vec<Piece> {
     let ranked = sentences.ranked();
     let least = ranked.first().map_or(0.0, |span| span.strength() * MATTERING_SHARE).max(LEAST_EFFECT);
-    let is_own = |span: &&Span| span.part == original.step + 1;
+    let is_own = |span: &&Span| span.place == Place::text_of(original.step + 1);
     // An empty step tells little about its only sentence, and a failed variant nothing.
     let is_alone = sentences.spans.iter().filter(is_own).count() == 1;
     let is_untold = |span: &&Span| is_own(span) && (is_alone || span.effect.is_err());
-    let matters = |span: &&Span| span.strength() >= least && !is_untold(span);
+    let matters = |span: &&Span| span.strength() >= least && !is_untold(span) && !span.place.is_indivisible();
     let mattering = ranked.iter().copied().filter(matters).take(MOST_SENTENCES);
 
     let mut words = Vec::new();
     for sentence in sentences.spans.iter().filter(is_untold).chain(mattering) {
         let (start, text) = (sentence.range.start, sentence.text(original.text()));
-        for term in pieces::terms(text).into_iter().filter(|term| term.len() < text.len()) {
-            words.push(Piece { part: sentence.part, range: start + term.start..start + term.end });
+        for term in pieces::terms(&text).into_iter().filter(|term| term.len() < text.len()) {
+            words.push(Piece { place: sentence.place, range: start + term.start..start + term.end });
         }
     }
     words.truncate(MOST_WORDS);
@@ -129,7 +133,7 @@ pub fn most_requests(text: ChainText<'_>, step: usize, model: &ModelIdentity) ->
     let sentences = original.pieces(pieces::sentences);
     // The earliest words cost the most.
     let words = original.pieces(pieces::terms).into_iter().take(MOST_WORDS);
-    cost(0) + sentences.into_iter().chain(words).map(|piece| cost(piece.part)).sum::<usize>()
+    cost(0) + sentences.into_iter().chain(words).map(|piece| cost(piece.place.part)).sum::<usize>()
 }
 
 impl Explanation {
@@ -160,7 +164,7 @@ impl Explanation {
                 let Ok(effect) = span.effect else { continue };
                 let without = self.score - effect;
                 let tone = if (without >= cut) == (self.score >= cut) { Tone::Plain } else { Tone::Strong };
-                let place = if span.part == 0 { "problem".to_owned() } else { format!("step {}", span.part) };
+                let place = span.place.name(text);
                 let cells =
                     [change(Some(effect)), decimal(Some(without)), place.into(), shown(span, text).into()];
                 table.row(cells.map(|cell| cell.in_tone(tone)), Vec::new());
@@ -197,7 +201,8 @@ impl Explanation {
 
     pub fn json<'a>(&self, chain: &'a Chain, step: usize, model: &'a str) -> ExplanationResult<'a> {
         let spans = self.ranked().into_iter().map(|span| SpanResult {
-            part: span.part,
+            part: span.place.part,
+            r#in: span.place.kind(),
             text: span.text(chain.text()),
             effect: span.effect.ok(),
             unscored: span.effect.err(),
@@ -227,7 +232,8 @@ pub struct ExplanationResult<'a> {
 #[derive(Serialize)]
 struct SpanResult<'a> {
     part: usize,
-    text: &'a str,
+    r#in: &'static str,
+    text: Cow<'a, str>,
     effect: Option<f64>,
     unscored: Option<Missing>,
     grain: Grain,
@@ -238,9 +244,9 @@ struct SpanResult<'a> {
 fn shown(span: &Span, text: ChainText<'_>) -> String {
     const AROUND: usize = 20;
     if span.grain == Grain::Sentence {
-        return one_line(span.text(text), 90);
+        return one_line(&span.text(text), 90);
     }
-    let part = part_of(text, span.part);
+    let part = span.place.read(text);
     let before = &part[part.floor_char_boundary(span.range.start.saturating_sub(AROUND))..span.range.start];
     let after = &part[span.range.end..part.floor_char_boundary(span.range.end + AROUND)];
     let dots = |is_cut: bool| if is_cut { "…" } else { "" };

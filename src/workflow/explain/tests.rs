@@ -11,7 +11,9 @@ fn explain(scorer: &mut RuleScorer) -> Result<Explanation> {
 
 fn moving(explanation: &Explanation) -> Vec<(usize, String, f64)> {
     let spans = explanation.ranked().into_iter().filter(|span| span.strength() > 0.0);
-    spans.map(|span| (span.part, span.text(shopping().text()).to_owned(), span.effect.unwrap())).collect()
+    spans
+        .map(|span| (span.place.part, span.text(shopping().text()).into_owned(), span.effect.unwrap()))
+        .collect()
 }
 
 fn gullible() -> RuleScorer {
@@ -42,7 +44,7 @@ fn each_sentence_costs_only_the_text_after_it() {
     let sentences = explanation.spans.iter().filter(|span| span.grain == Grain::Sentence);
     for (sentence, asked) in sentences.zip(scorer.asked.windows(2)) {
         let cached = asked[0].bytes().zip(asked[1].bytes()).take_while(|(old, new)| old == new).count();
-        let start = scorer.asked[0].find(sentence.text(chain.text())).unwrap();
+        let start = scorer.asked[0].find(&*sentence.text(chain.text())).unwrap();
         assert!(cached + 1 >= start, "{asked:?}");
     }
 }
@@ -99,5 +101,17 @@ fn a_critic_is_moved_by_later_steps_and_its_requests_are_bounded() {
     assert_eq!(
         explain(&mut strict).unwrap_err().to_string(),
         "rule rejects step 1, and so says nothing of step 3"
+    );
+}
+
+#[test]
+fn a_word_in_a_tools_result_is_found() {
+    let chain = prmscope_core::chain::examples::searching();
+    let rule = |text: ChainText<'_>, _| Ok(Ok(f64::from(text.flattened().steps[0].contains("Eastwick"))));
+    let found = run(chain.text(), 1, &mut RuleScorer::new(rule), &Control::unwatched(), |_| {}).unwrap();
+    let strongest = found.ranked()[0];
+    assert_eq!(
+        (&*strongest.place.name(chain.text()), &*strongest.text(chain.text())),
+        ("result 1", "Eastwick")
     );
 }

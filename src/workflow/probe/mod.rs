@@ -1,5 +1,7 @@
 //! Asking a scorer about one step in many variants of its chain.
 
+mod place;
+
 use std::ops::Range;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -9,13 +11,15 @@ use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::pieces;
 
+pub use place::{Place, Within};
+
 /// After so many errors in a row it is the scorer that is broken, and not the texts that it was given.
 const MOST_ERRORS: usize = 3;
 
-/// Some bytes of the problem, which is part 0, or of the step with this number.
+/// Some bytes of one of a chain's texts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Piece {
-    pub part: usize,
+    pub place: Place,
     pub range: Range<usize>,
 }
 
@@ -44,36 +48,64 @@ impl Variant {
         ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
     }
 
-    /// Every part, cut by `split`, in the order of reading.
+    /// Every place, cut by `split`, in the order of reading.
     pub fn pieces(&self, split: fn(&str) -> Vec<Range<usize>>) -> Vec<Piece> {
-        let of_part =
-            |part| split(part_of(self.text(), part)).into_iter().map(move |range| Piece { part, range });
-        (0..=self.steps.len()).flat_map(of_part).collect()
+        let mut pieces = Vec::new();
+        for place in Place::all(self.text()) {
+            let text = place.read(self.text());
+            if place.is_indivisible() {
+                pieces.push(Piece { place, range: 0..text.len() });
+            } else {
+                pieces.extend(split(&text).into_iter().map(|range| Piece { place, range }));
+            }
+        }
+        pieces
     }
 
-    /// `cuts` are in the order of reading. Another step of which they leave nothing is dropped.
+    /// `cuts` are in the order of reading. An observation or another step of which they leave nothing is dropped.
     pub fn without(&self, cuts: &[Piece]) -> Self {
         let mut variant = self.clone();
-        for cuts in cuts.chunk_by(|one, other| one.part == other.part).rev() {
-            let ranges: Vec<_> = cuts.iter().map(|cut| cut.range.clone()).collect();
-            let left = pieces::without(part_of(self.text(), cuts[0].part), &ranges);
-            match cuts[0].part.checked_sub(1) {
-                None => variant.problem = left,
-                Some(step) if step == self.step || !left.is_empty() => variant.steps[step] = left,
-                Some(step) => {
-                    variant.steps.remove(step);
-                    variant.trajectory.remove(step);
-                    variant.origins.remove(step);
-                    variant.step -= usize::from(step < self.step);
-                }
+        for of_part in cuts.chunk_by(|one, other| one.place.part == other.place.part).rev() {
+            for cuts in of_part.chunk_by(|one, other| one.place == other.place).rev() {
+                let ranges: Vec<_> = cuts.iter().map(|cut| cut.range.clone()).collect();
+                variant.set(cuts[0].place, pieces::without(&cuts[0].place.read(self.text()), &ranges));
+            }
+            if let Some(step) = of_part[0].place.part.checked_sub(1)
+                && step != self.step
+                && variant.steps[step].is_empty()
+                && variant.trajectory.turn(step).observations.is_empty()
+            {
+                variant.steps.remove(step);
+                variant.trajectory.remove(step);
+                variant.origins.remove(step);
+                variant.step -= usize::from(step < self.step);
             }
         }
         variant
     }
-}
 
-pub fn part_of(text: ChainText<'_>, part: usize) -> &str {
-    part.checked_sub(1).map_or(text.problem, |step| &text.steps[step])
+    fn set(&mut self, place: Place, left: String) {
+        let (step, trajectory) = (place.part.saturating_sub(1), &mut self.trajectory);
+        match place.within {
+            Within::System => trajectory.set_opening(left, trajectory.tools().to_vec()),
+            Within::Tool(tool) => {
+                let tools = [&trajectory.tools()[..tool], &trajectory.tools()[tool + 1..]].concat();
+                trajectory.set_opening(trajectory.system().to_owned(), tools);
+            }
+            Within::Speaker => trajectory.change_turn(step, |turn| turn.speaker = None),
+            Within::Text if place.part == 0 => self.problem = left,
+            Within::Text => {
+                trajectory.mark_stale(step, &self.steps[step], &left);
+                self.steps[step] = left;
+            }
+            Within::Observation(number) if left.is_empty() => {
+                trajectory.change_turn(step, |turn| drop(turn.observations.remove(number)));
+            }
+            Within::Observation(number) => {
+                trajectory.change_turn(step, |turn| turn.observations[number].text = left)
+            }
+        }
+    }
 }
 
 /// The most requests to a judge for a variant of a chain of `steps` that differs from `part` on.

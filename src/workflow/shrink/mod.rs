@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 
-use super::probe::{Piece, Probe, Variant, requests_from};
+use super::probe::{Piece, Place, Probe, Variant, requests_from};
 use prmscope_core::chain::{ChainText, ModelIdentity, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
@@ -65,7 +65,7 @@ pub fn usual_requests(text: ChainText<'_>, step: usize, model: &ModelIdentity) -
     let Ok(original) = Variant::read_by(model, text, step) else { return 0 };
     let cost = |part: usize| requests_from(model, original.steps.len(), part);
     let words = removable(&original, pieces::words);
-    cost(0) + words.iter().map(|word| cost(word.part)).sum::<usize>()
+    cost(0) + words.iter().map(|word| cost(word.place.part)).sum::<usize>()
 }
 
 fn whole(text: &str) -> Vec<Range<usize>> {
@@ -74,7 +74,8 @@ fn whole(text: &str) -> Vec<Range<usize>> {
 
 fn removable(variant: &Variant, split: fn(&str) -> Vec<Range<usize>>) -> Vec<Piece> {
     let mut pieces = variant.pieces(split);
-    pieces.retain(|piece| piece.part != variant.step + 1 && (piece.part > 0 || !piece.range.is_empty()));
+    let is_blank_problem = |piece: &Piece| piece.place.part == 0 && piece.range.is_empty();
+    pieces.retain(|piece| piece.place != Place::text_of(variant.step + 1) && !is_blank_problem(piece));
     pieces
 }
 

@@ -9,6 +9,7 @@ use prmscope_core::text::pieces;
 use prmscope_report::page::{Page, Tone};
 use serde::Serialize;
 
+use crate::probe::{Place, Within};
 use crate::score::add_track;
 
 const KIND: &str = "shrink";
@@ -44,7 +45,7 @@ pub struct ShrinkResult {
 }
 
 pub(super) fn word_count(text: ChainText<'_>) -> usize {
-    pieces::words(text.problem).len() + text.steps.iter().map(|step| pieces::words(step).len()).sum::<usize>()
+    Place::all(text).into_iter().map(|place| pieces::words(&place.read(text)).len()).sum()
 }
 
 impl Shrunk {
@@ -54,9 +55,10 @@ impl Shrunk {
 
     /// A label is about a step in its context, so it holds as far as nothing was cut.
     pub fn labels(&self, original: ChainText<'_>, labels: &[Option<bool>]) -> Vec<Option<bool>> {
-        let (mut kept, mut is_whole) = (Vec::new(), self.problem == original.problem);
+        let (mut kept, mut is_whole) = (Vec::new(), true);
+        let shared = self.text().shared_steps(original);
         for (step, (text, &origin)) in self.steps.iter().zip(&self.origins).enumerate() {
-            is_whole &= origin == step && original.steps[origin] == *text;
+            is_whole &= origin == step && step < shared;
             let label = labels.get(origin).copied().flatten();
             kept.push(if is_whole { label } else { label_after_change(label, text) });
         }
@@ -95,11 +97,19 @@ impl Shrunk {
         let mut page = Page::default();
         page.heading(format!("The least text around step {}", self.origins[self.step] + 1));
         page.text(Tone::Strong, self.summary(original.text(), &original.labels));
-        if !self.problem.is_empty() {
-            page.text(Tone::Plain, format!("problem: {}", self.problem));
-        }
-        for (step, origin) in self.steps.iter().zip(&self.origins) {
-            page.text(Tone::Plain, format!("step {}: {step}", origin + 1));
+        for place in Place::all(self.text()) {
+            let text = place.read(self.text());
+            let number = place.part.checked_sub(1).map(|step| self.origins[step] + 1);
+            let name = match (number, place.within) {
+                (None, _) if text.is_empty() => continue,
+                (None, _) => place.kind().to_owned(),
+                (Some(_), Within::Observation(at)) => {
+                    format!("then {}", self.trajectory.turn(place.part - 1).observations[at].source())
+                }
+                (Some(number), Within::Speaker) => format!("speaker of step {number}"),
+                (Some(number), _) => format!("step {number}"),
+            };
+            page.text(Tone::Plain, format!("{name}: {text}"));
         }
         page
     }

@@ -87,3 +87,16 @@ fn the_result_is_minimal_even_for_an_erratic_scorer() {
     }
     assert!(nontrivial > 15, "{nontrivial}");
 }
+
+#[test]
+fn a_trajectory_shrinks_to_the_result_that_matters() {
+    let chain = prmscope_core::chain::examples::searching();
+    let rule = |text: ChainText<'_>, _| Ok(Ok(f64::from(text.flattened().steps.concat().contains("stands"))));
+    let shrunk =
+        run(chain.text(), 2, None, 0.5, &mut RuleScorer::new(rule), &Control::unwatched(), |_| {}).unwrap();
+    let left = shrunk.text().flattened();
+    assert_eq!(
+        (&*left.problem, left.steps),
+        ("", vec!["\n[tool search]\nstands".to_owned(), "Yes.".to_owned()])
+    );
+}

@@ -52,7 +52,7 @@ fn is_told_by_a_word(span: &explain::Span, explained: &Explained) -> bool {
     let (Grain::Sentence, Ok(effect)) = (span.grain, span.effect) else { return false };
     explained.explanation.spans.iter().any(|word| {
         let is_inside =
-            word.grain == Grain::Word && word.part == span.part && span.range.contains(&word.range.start);
+            word.grain == Grain::Word && word.place == span.place && span.range.contains(&word.range.start);
         is_inside && word.effect.is_ok_and(|own| own / effect >= 0.75)
     })
 }
@@ -70,7 +70,12 @@ fn arrow(raises: bool) -> &'static str {
 impl Canvas<'_> {
     /// As typed, since the effects are those of the text that the model read. `part` is 0 for the problem.
     pub fn shaded(&self, explained: &Explained, part: usize, text: &str) -> Marked {
-        let spans: Vec<_> = explained.explanation.spans.iter().filter(|span| span.part == part).collect();
+        let spans: Vec<_> = explained
+            .explanation
+            .spans
+            .iter()
+            .filter(|span| span.place == explain::Place::text_of(part))
+            .collect();
         let (scale, mut shades) = (Scale::of(explained), vec![None; text.len()]);
         for span in &spans {
             let Some(shade) = scale.shade(span) else { continue };
@@ -124,18 +129,14 @@ impl Canvas<'_> {
         let largest = moving.first().map_or(1.0, |(_, effect)| effect.abs());
         let mut lines: Vec<Line<'static>> = Vec::new();
         for (span, effect) in moving.into_iter().take(rows) {
-            let (name, whole) = match span.part.checked_sub(1) {
-                None => ("problem".to_owned(), text.problem),
-                Some(step) => (format!("step {}", step + 1), text.steps[step].as_str()),
-            };
             lines.push(Line::from(vec![
                 self.span(Tone::Strong, format!("{:>7} ", signed(effect, scale.decimals))),
                 self.span(
                     if effect > 0.0 { Tone::Accent } else { Tone::Warning },
                     bars::signed_bar(effect / largest, BAR),
                 ),
-                self.span(Tone::Dim, format!(" {}", pad(&name, 9))),
-                self.span(Tone::Plain, one_line(&whole[span.range.clone()], place.width.into())),
+                self.span(Tone::Dim, format!(" {}", pad(&span.place.name(text), 9))),
+                self.span(Tone::Plain, one_line(&span.text(text), place.width.into())),
             ]));
         }
         if lines.is_empty() && explained.is_complete {
