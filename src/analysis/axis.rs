@@ -50,7 +50,15 @@ impl Axis {
             }
             descriptor.read(view, index, descriptor.varies_by_step().then_some(0))
         };
-        for reading in (0..run.chains().len()).into_par_iter().map(read).collect::<Vec<_>>() {
+        let mut readings: Vec<_> = (0..run.chains().len()).into_par_iter().map(read).collect();
+        if descriptor.values() == Values::Names {
+            let later_steps = |index| (1..view.chain(index).step_count()).map(move |step| (index, step));
+            let steps = (0..run.chains().len()).into_par_iter().flat_map_iter(later_steps);
+            readings.par_extend(steps.map(|(index, step)| descriptor.read(view, index, Some(step))));
+            // A chain without a wrong step has none of its own.
+            has_absent = true;
+        }
+        for reading in readings {
             match reading {
                 Some(DescriptorValue::Number(number)) => numbers.push(number),
                 Some(DescriptorValue::Category(name)) => *counts.entry(name).or_insert(0usize) += 1,
@@ -109,6 +117,11 @@ impl Axis {
                 view.verdicts.judged_chains().map(|index| view.verdicts.outcome(index)).collect();
             labels.retain(|label| label == "none" || given.contains(label.as_str()));
         }
+        if descriptor.is(&columns::STEP_LABEL)
+            && view.run.chains().iter().all(|chain| chain.neutral_steps().next().is_none())
+        {
+            labels.retain(|label| label != "neutral");
+        }
         let categories = labels.iter().cloned().zip(0..).collect();
         let may_be_absent = if descriptor.is(&columns::EQUATION) {
             view.run.chains().iter().any(|chain| chain.steps.is_empty())
@@ -151,6 +164,11 @@ impl Axis {
         // A bin of tags holds exactly those, and a filter finds any chain that has one.
         if self.descriptor.is(&columns::TAGS) {
             return None;
+        }
+        let has_joined_names = self.descriptor.values() == Values::Names
+            && self.labels.iter().any(|it| it.contains(columns::AND));
+        if has_joined_names && !label.contains(columns::AND) {
+            return Some(format!("{} -{key}:\"{}\"", filter::term(&key, label), columns::AND));
         }
         match self.descriptor.in_filter(DescriptorValue::Category(label.into())) {
             DescriptorValue::Category(word) => Some(filter::term(&key, &word)),
@@ -231,6 +249,7 @@ fn numeric_bins(run: &Run, descriptor: &Descriptor, mut numbers: Vec<f64>) -> (V
         | Values::Any
         | Values::Words(_)
         | Values::Truth(_)
+        | Values::Names
         | Values::RunningText => {
             if distinct.len() <= MAX_DISTINCT && !descriptor.varies_by_step() {
                 return distinct.iter().map(|&value| (value, value.to_string())).unzip();

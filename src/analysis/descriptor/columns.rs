@@ -1,9 +1,11 @@
 //! The table of what can be said of any chain or step. Filters, axes, findings and listings all read it, so a new
 //! column is one constant, named in [`ALL`], with the function that reads it.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 
-use prmscope_core::chain::{Aggregation, Chain, FirstError, Missing, Run};
+use prmscope_core::chain::{Aggregation, Chain, FirstError, Missing, Observation, Run, Turn};
 use prmscope_core::verify::{self, Truth};
 
 use super::DescriptorValue;
@@ -22,6 +24,10 @@ pub const ALL: &[&Column] = &[
     &PROBLEM,
     &TEXT,
     &STEP_TEXT,
+    &STEP_OBSERVATION,
+    &STEP_TOOL,
+    &STEP_SPEAKER,
+    &OBSERVATION_KIND,
     &CHAIN_LENGTH,
     &STEP_LENGTH,
     &STEP_POSITION,
@@ -101,6 +107,8 @@ pub enum Values {
     /// The first word on an axis is `true` in a filter, and the second `false`.
     Truth([&'static str; 2]),
     RunningText,
+    /// One name, or several joined by [`AND`]. A filter holds if any of them passes.
+    Names,
     Score,
     /// Counted from 1.
     StepNumber,
@@ -204,6 +212,50 @@ pub const STEP_TEXT: Column = Column {
     values: Values::RunningText,
     is_reserved: false,
     read: Reader::Run(|run, index, step| word(run.chains()[index].steps.get(step?)?)),
+};
+
+pub const STEP_OBSERVATION: Column = Column {
+    keys: &["step.observation"],
+    read: Reader::Run(|run, index, step| {
+        Some(DescriptorValue::Category(observed_text(agents_turn(&run.chains()[index], step)?.1)))
+    }),
+    ..STEP_TEXT
+};
+
+const STEP_TOOL: Column = Column {
+    keys: &["step.tool"],
+    title: Some("tool"),
+    source: Source::StepText,
+    values: Values::Names,
+    is_reserved: false,
+    read: Reader::Run(|run, index, step| {
+        let chain = &run.chains()[index];
+        let tools = BTreeSet::from_iter(chain.text().tools_called(agents_turn(chain, step)?.0));
+        if tools.is_empty() {
+            word("none")
+        } else {
+            Some(DescriptorValue::Category(Vec::from_iter(tools).join(AND).into()))
+        }
+    }),
+};
+
+const STEP_SPEAKER: Column = Column {
+    keys: &["step.speaker"],
+    title: Some("speaker"),
+    source: Source::Chain,
+    values: Values::Names,
+    is_reserved: false,
+    read: Reader::Run(|run, index, step| word(agents_turn(&run.chains()[index], step)?.1.speaker_name())),
+};
+
+/// Running text makes no axis, so this one stands for [`STEP_OBSERVATION`] there.
+pub const OBSERVATION_KIND: Column = Column {
+    keys: &["step.observed"],
+    title: Some("observation"),
+    source: Source::Chain,
+    values: Values::Words(&["result", "error", "empty", "reply", "nothing"]),
+    is_reserved: false,
+    read: Reader::Run(|run, index, step| word(observed_kind(agents_turn(&run.chains()[index], step)?.1))),
 };
 
 pub const CHAIN_LENGTH: Column = Column {
@@ -323,12 +375,14 @@ pub const STEP_LABEL: Column = Column {
     keys: &["step.label"],
     title: Some("step label"),
     source: Source::Label,
-    values: Values::Words(&["correct", "wrong", "unlabelled"]),
+    values: Values::Words(&["correct", "wrong", "neutral", "unlabelled"]),
     is_reserved: false,
     read: Reader::View(|view, index, step| {
-        match view.chain(index).label(step_meant(view.chain(index), step)?) {
+        let step = step_meant(view.chain(index), step)?;
+        match view.chain(index).label(step) {
             Some(true) => word("correct"),
             Some(false) => word("wrong"),
+            None if view.chain(index).is_neutral(step) => word("neutral"),
             None => word("unlabelled"),
         }
     }),
@@ -385,7 +439,12 @@ pub const SAVED: Column = Column {
     read: Reader::View(|_, _, _| None),
 };
 
-const DETECTIONS: [&str; 4] = ["early", "exact", "late", "never"];
+/// Between the tools of a step that calls several.
+pub const AND: &str = " + ";
+/// A result has failed if so many of its first characters speak of an error.
+const RESULT_OPENING: usize = 24;
+const DETECTIONS: [&str; 4] = ["early", "exact", LATE, "never"];
+pub(crate) const LATE: &str = "late";
 /// The gravest first.
 const EQUATIONS: [&str; 4] = ["false", "undecided", "true", "none"];
 
@@ -416,7 +475,41 @@ fn aggregate(view: &View, index: usize, how: Aggregation) -> Reading<'_> {
 
 fn problem_and_steps(view: &View, index: usize) -> Vec<&str> {
     let chain = view.chain(index);
-    std::iter::once(&chain.problem).chain(&chain.steps).map(String::as_str).collect()
+    let observed = chain.trajectory.turns().flat_map(|turn| &turn.observations).map(|it| &it.text);
+    std::iter::once(&chain.problem).chain(&chain.steps).chain(observed).map(String::as_str).collect()
+}
+
+/// The step that is meant, and its turn. `None` in a chain that is no agent's.
+fn agents_turn(chain: &Chain, step: Option<usize>) -> Option<(usize, &Turn)> {
+    if chain.trajectory.is_empty() {
+        return None;
+    }
+    step_meant(chain, step).map(|step| (step, chain.trajectory.turn(step)))
+}
+
+pub fn observed_text(turn: &Turn) -> Cow<'_, str> {
+    match &turn.observations[..] {
+        [only] => only.text.as_str().into(),
+        all => all.iter().map(|it| it.text.as_str()).collect::<Vec<_>>().join("\n").into(),
+    }
+}
+
+fn observed_kind(turn: &Turn) -> &'static str {
+    let has_failed = |result: &Observation| {
+        let opening = result.text.chars().take(RESULT_OPENING).collect::<String>().to_lowercase();
+        let says_none = ["null", "false", "none", "\"\""]
+            .iter()
+            .any(|none| opening.contains(&format!("\": {none}")) || opening.contains(&format!("\":{none}")));
+        ["error", "traceback", "exception"].iter().any(|word| opening.contains(word)) && !says_none
+    };
+    let is_empty = |result: &Observation| ["", "[]", "{}", "null", "None"].contains(&result.text.trim());
+    match turn.results().next() {
+        None if turn.observations.is_empty() => "nothing",
+        None => "reply",
+        Some(_) if turn.results().any(has_failed) => "error",
+        Some(_) if turn.results().all(is_empty) => "empty",
+        Some(_) => "result",
+    }
 }
 
 /// For a chain without a wrong step, that of its mean step.
@@ -430,7 +523,7 @@ fn step_length(run: &Run, index: usize, step: Option<usize>) -> Reading<'_> {
 }
 
 /// Where the first rejected step lies against the first wrong one. Unknown once a score is missing before it.
-fn first_rejection(chain: &Chain, grading: &Grading) -> Option<&'static str> {
+pub(crate) fn first_rejection(chain: &Chain, grading: &Grading) -> Option<&'static str> {
     let FirstError::At(wrong) = chain.first_error()? else { return None };
     for (step, score) in chain.step_scores(&grading.scorer).ok()?.iter().enumerate() {
         match *score {
@@ -438,7 +531,7 @@ fn first_rejection(chain: &Chain, grading: &Grading) -> Option<&'static str> {
                 return Some(match step.cmp(&wrong) {
                     Ordering::Less => "early",
                     Ordering::Equal => "exact",
-                    Ordering::Greater => "late",
+                    Ordering::Greater => LATE,
                 });
             }
             Ok(_) | Err(Missing::NotJudged) => {}
@@ -475,5 +568,38 @@ mod tests {
         );
         assert_eq!([[0.9, 0.9, f64::NAN], [0.9, 0.1, f64::NAN]].map(of), [None, Some("exact")]);
         assert_eq!(first_rejection(&scored("a", "++", &[0.1, 0.9]), &Grading::of("prm")), None);
+    }
+
+    #[test]
+    fn an_agents_steps_are_filtered_and_binned_by_tool_speaker_and_observation() {
+        use crate::axis::Axis;
+        use crate::descriptor::Descriptor;
+        let mut chain = prmscope_core::chain::examples::searching();
+        chain.steps[2] = "search({})\nbook({})".to_owned();
+        chain.trajectory.change_turn(2, |turn| {
+            (turn.speaker, turn.observations) =
+                (Some("Clerk".to_owned()), vec![Observation::of_tool("book", "Error: full")]);
+        });
+        let view = View::whole(Run::new("run", vec![chain]), Grading::of(""));
+        let chosen = |query: &str| {
+            let filter = crate::filter::Filter::parse(query, &view.run).unwrap();
+            (0..3).filter(|&step| filter.keeps(&view, 0, Some(step))).collect::<Vec<_>>()
+        };
+        assert_eq!(chosen("step.tool=search"), [0, 2]);
+        assert_eq!(chosen("step.speaker=clerk"), [2]);
+        assert_eq!(chosen("step.observation:sure"), [1]);
+        for (name, labels) in [
+            ("step.tool", ["search", "none", "book + search"]),
+            ("step.speaker", ["assistant", "assistant", "Clerk"]),
+            ("step.observation", ["result", "reply", "error"]),
+        ] {
+            let axis = Axis::new(&view, Descriptor::named(&view.run, name).unwrap());
+            let bins = [0, 1, 2].map(|step| axis.bin(&view, 0, Some(step)).unwrap());
+            assert_eq!(bins.map(|bin| &*axis.labels[bin]), labels);
+            for bin in bins {
+                let members: Vec<usize> = (0..3).filter(|&step| bins[step] == bin).collect();
+                assert_eq!(chosen(&axis.filter(&view.run, bin).unwrap()), members, "{name}");
+            }
+        }
     }
 }

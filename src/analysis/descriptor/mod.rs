@@ -143,6 +143,8 @@ impl Descriptor {
     /// An axis by its name or a key, in any letter case; or a filter, saved or written out.
     pub fn named(run: &Run, name: &str) -> anyhow::Result<Self> {
         let known = [Self::available(run), Self::derived(run)].concat();
+        let is_observation = name.eq_ignore_ascii_case(columns::STEP_OBSERVATION.keys[0]);
+        let name = if is_observation { columns::OBSERVATION_KIND.keys[0] } else { name };
         let is_called = |own: &str| own.eq_ignore_ascii_case(name);
         let is_it = |it: &&Self| is_called(&it.key(run)) || is_called(&it.name(run));
         let has_other_key =
@@ -321,7 +323,23 @@ impl Descriptor {
                 read(view, index).into_iter().any(|text| wanted(DescriptorValue::Category(text.into()))),
             );
         }
-        Some(wanted(self.in_filter(self.read(view, index, step)?)))
+        let value = self.in_filter(self.read(view, index, step)?);
+        Some(self.parts_of(&value).into_iter().any(&mut wanted) || wanted(value))
+    }
+
+    /// Each name in a value that joins several. None for any other value.
+    pub fn parts_of(&self, value: &DescriptorValue<'_>) -> Vec<DescriptorValue<'static>> {
+        match value {
+            DescriptorValue::Category(names)
+                if self.values() == Values::Names && names.contains(columns::AND) =>
+            {
+                names
+                    .split(columns::AND)
+                    .map(|name| DescriptorValue::Category(name.to_owned().into()))
+                    .collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }
 

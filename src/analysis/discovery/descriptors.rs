@@ -66,8 +66,17 @@ fn terms_of(field: Field, view: &View, rows: &[StepRow]) -> Vec<Term> {
             }
             _ => continue,
         };
-        let new = || Term { criterion: criterion(Requirement::Equals(value.to_string())), rows: Vec::new() };
-        values.entry(value.to_lowercase()).or_insert_with(new).rows.push(row);
+        let mut add = |value: &str| {
+            let new =
+                || Term { criterion: criterion(Requirement::Equals(value.to_owned())), rows: Vec::new() };
+            values.entry(value.to_lowercase()).or_insert_with(new).rows.push(row);
+        };
+        add(&value);
+        for part in reading.iter().flat_map(|reading| descriptor.parts_of(reading)) {
+            if let DescriptorValue::Category(name) = part {
+                add(&name);
+            }
+        }
     }
     let mut terms: Vec<Term> = values.into_values().collect();
 

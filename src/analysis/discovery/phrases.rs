@@ -1,5 +1,6 @@
-//! The words and phrases that recur in the steps, cut into tokens as the filter cuts them.
+//! The words and phrases that recur in the steps and in what came back, cut into tokens as the filter cuts them.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -12,7 +13,8 @@ use rayon::prelude::*;
 use super::evidence::LEAST_PROBLEMS;
 use super::table::{StepRow, Term};
 use crate::View;
-use crate::descriptor::{Descriptor, columns};
+use crate::descriptor::Descriptor;
+use crate::descriptor::columns::{self, Column};
 use crate::filter::{self, Criterion, Field, Requirement, tokens};
 
 const MOST_TOKENS: usize = 3;
@@ -73,19 +75,31 @@ pub fn mentions(text: &str) -> Vec<Mention> {
     found
 }
 
-/// Those with longer words come first, then those with more, as they tell a reader most.
 pub fn terms(view: &View, rows: &[StepRow]) -> Vec<Term> {
-    let field = Arc::new(Field::of(Descriptor::Column(&columns::STEP_TEXT), &view.run));
+    let own = |row: &StepRow| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str).into();
+    let observed = |row: &StepRow| columns::observed_text(view.chain(row.chain).trajectory.turn(row.step));
+    let mut terms = terms_in(&columns::STEP_TEXT, own, view, rows);
+    terms.extend(terms_in(&columns::STEP_OBSERVATION, observed, view, rows));
+    terms
+}
+
+/// Those with longer words come first, then those with more, as they tell a reader most.
+fn terms_in<'a>(
+    column: &'static Column,
+    text: impl Fn(&StepRow) -> Cow<'a, str> + Sync,
+    view: &View,
+    rows: &[StepRow],
+) -> Vec<Term> {
+    let field = Arc::new(Field::of(Descriptor::Column(column), &view.run));
     if !field.can_be_written(&Field::all(&view.run)) {
         return Vec::new();
     }
-    let text = |row: &StepRow| view.chain(row.chain).steps.get(row.step).map_or("", String::as_str);
     let mut numbers: HashMap<u64, u32> = HashMap::default();
     let mut tallies: Vec<Tally> = Vec::new();
     // `(phrase, row)`, each pair once.
     let mut holds: Vec<(u32, u32)> = Vec::new();
     for (batch, batch_rows) in rows.chunks(ROWS_PER_BATCH).enumerate() {
-        let found: Vec<Vec<Mention>> = batch_rows.par_iter().map(|row| mentions(text(row))).collect();
+        let found: Vec<Vec<Mention>> = batch_rows.par_iter().map(|row| mentions(&text(row))).collect();
         for (row, mentions) in ((batch * ROWS_PER_BATCH) as u32..).zip(found) {
             for Mention { hash, start, end } in mentions {
                 let number = *numbers.entry(hash).or_insert(tallies.len() as u32);

@@ -3,6 +3,7 @@
 use foldhash::HashSet;
 
 use super::{descriptors, phrases};
+use crate::descriptor::columns;
 use crate::filter::{Criterion, Requirement};
 use crate::{Pick, View, split};
 
@@ -120,8 +121,11 @@ impl StepTable {
         slice.0.iter().map(|terms| terms.iter().map(|&term| &self.term(term).criterion).collect()).collect()
     }
 
+    /// One in the steps' own text, which an edit can put in or take out.
     pub fn phrase(&self, slice: &Slice) -> Option<String> {
-        slice.0.iter().flatten().find_map(|&term| match &self.term(term).criterion.requirement {
+        let criteria = slice.0.iter().flatten().map(|&term| &self.term(term).criterion);
+        let mut of_text = criteria.filter(|criterion| criterion.field.descriptor.is(&columns::STEP_TEXT));
+        of_text.find_map(|criterion| match &criterion.requirement {
             Requirement::HasPhrase(phrase) => Some(phrase.clone()),
             Requirement::Equals(_) | Requirement::Above(_) | Requirement::AtMost(_) => None,
         })

@@ -32,6 +32,9 @@ fn term_in_words(Term { word, test }: &Term<'_>) -> String {
     let Some((comparison, value)) = test else { return format!("the text has “{}”", word.text) };
     let name = match word.text {
         "step.text" if *comparison == Comparison::Equal => return format!("a step has “{}”", value.text),
+        "step.observation" if *comparison == Comparison::Equal => {
+            return format!("what came back has “{}”", value.text);
+        }
         "steps" => "the number of steps".to_owned(),
         name => name.replace(['.', '_'], " "),
     };
