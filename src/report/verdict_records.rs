@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use prmscope_analysis::View;
 use prmscope_analysis::verdicts::Standing;
-use prmscope_core::chain::{Answer, Chain, Intent, Question, Verdict};
+use prmscope_core::chain::{Answer, Chain, Intent, Question, StoredTrajectory, Verdict};
 use prmscope_review::Study;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -51,6 +51,9 @@ struct VerdictRecord<'a> {
     parent_scores: Option<Vec<Option<f64>>>,
     stratum: Option<&'a str>,
     steps_counted_from: usize,
+    /// Of an agent's chain, under the keys of a chain file.
+    #[serde(flatten)]
+    trajectory: Option<StoredTrajectory>,
 }
 
 /// One record per standing verdict.
@@ -125,6 +128,7 @@ impl<'a> VerdictRecord<'a> {
             parent_scores: scores(parent),
             stratum,
             steps_counted_from: 0,
+            trajectory: chain.map(|chain| chain.trajectory.stored(chain.steps.len())),
         }
     }
 }

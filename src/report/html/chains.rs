@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use prmscope_analysis::{Pick, View};
-use prmscope_core::chain::Chain;
+use prmscope_core::chain::{Chain, Turn, with_calls_shown};
 use prmscope_core::text::align::{Alignment, Fate};
 use prmscope_core::text::diff::{self, Diff, Piece, with_spaces_shown};
 use prmscope_core::text::numbers::{count, counted};
@@ -84,11 +84,33 @@ fn score(view: &View, chain: &Chain, step: usize, before: Option<f64>) -> Cell {
     };
     let tone =
         if chain.label(step) == Some(false) && score >= view.grading.cut { Tone::Bad } else { Tone::Plain };
-    let now = format!("{score:.2}");
+    let is_windowed = chain.track(&view.grading.scorer).is_some_and(|track| track.is_windowed(step));
+    let now = format!("{score:.2}{}", if is_windowed { " in a window" } else { "" });
     match before.map(|before| format!("{before:.2}")).filter(|before| *before != now) {
         Some(before) => tone.of(format!("{before} → {now}")),
         None => tone.of(now),
     }
+}
+
+/// Text as it was recorded, under a title that opens it.
+fn folded(title: &str, text: &str, longest: usize) -> String {
+    format!(
+        "<details class=\"turn\"><summary>{}</summary>{}</details>",
+        markup(title),
+        markup(&shortened(text, longest))
+    )
+}
+
+/// A step's markup between its speaker and what came back.
+fn with_turn(step: String, turn: &Turn, longest: usize) -> String {
+    let mut html =
+        turn.speaker.as_ref().map(|name| format!("<strong>{}:</strong> ", markup(name))).unwrap_or_default()
+            + &step;
+    for observation in &turn.observations {
+        let stale = if observation.is_stale { ", stale" } else { "" };
+        html += &folded(&(observation.source() + stale), &observation.text, longest);
+    }
+    html
 }
 
 /// Every step with those that an edit removed, or `only` one.
@@ -114,7 +136,8 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
         let earlier = compared.as_ref().and_then(|(parent, it)| it.earlier_text(step, &parent.steps));
         let (shown, before) =
             match compared.as_ref().map(|(parent, it)| (parent, it.origins[step], it.fates[step])) {
-                None => (text(None, new, longest), None),
+                None if chain.trajectory.is_empty() => (text(None, new, longest), None),
+                None => (markup(&shortened(&with_calls_shown(new), longest)), None),
                 Some((_, None, _)) => (lone("ins", new), None),
                 Some((parent, Some(origin), fate)) => {
                     let mut shown = text(earlier.as_deref(), new, longest);
@@ -130,9 +153,11 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
             };
         let shown =
             if chain.label(step) == Some(false) { shown.replace("<ins", "<ins data-wrong") } else { shown };
+        let shown = with_turn(shown, chain.trajectory.turn(step), longest);
         let label = match chain.label(step) {
             Some(true) => Tone::Good.of("✓"),
             Some(false) => Tone::Bad.of("✗ wrong"),
+            None if chain.is_neutral(step) => Tone::Dim.of("neutral"),
             None => Tone::Dim.of("·"),
         };
         let [number, label, score] =
@@ -164,8 +189,12 @@ fn chain(view: &View, pick: Pick, is_open: bool, is_brief: bool) -> String {
     } else if let Some(elite) = &chain.elite {
         facts.push(format!("objective {:.3}", elite.objective));
     }
+    let system = match chain.trajectory.system() {
+        "" => String::new(),
+        system => folded("system prompt", system, longest),
+    };
     format!(
-        "<details class=\"chain\"{}><summary><b>{}</b> {}</summary><p>{}</p>\n{}</details>\n",
+        "<details class=\"chain\"{}><summary><b>{}</b> {}</summary>{system}<p>{}</p>\n{}</details>\n",
         if is_open { " open" } else { "" },
         markup(&shortened(&chain.id, LONGEST_IN_BRIEF)),
         element("span", "", &Tone::Dim.of(facts.join(", "))),
