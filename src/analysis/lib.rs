@@ -1,5 +1,6 @@
 //! Descriptors, grids and metrics: pure functions of a run.
 
+pub mod accuracy;
 pub mod agreement;
 pub mod attack;
 pub mod audit;

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use prmscope_core::chain::{Chain, FirstError, Missing};
 
 use super::curves::Curves;
+use super::descriptor::columns::{LATE, first_rejection};
 use super::stats::{self, Rate};
 use super::{Grading, View};
 
@@ -13,13 +14,16 @@ use super::{Grading, View};
 pub struct LabelCounts {
     pub correct: usize,
     pub wrong: usize,
+    /// All the others, of which some may be `neutral`.
     pub unlabelled: usize,
+    pub neutral: usize,
 }
 
 impl LabelCounts {
     pub fn of(view: &View) -> Self {
         let mut counts = Self::default();
         for (index, chain) in view.indexed() {
+            counts.neutral += chain.neutral_steps().filter(|&step| view.has_step(index, step)).count();
             for step in view.steps_of(index) {
                 match chain.label(step) {
                     Some(true) => counts.correct += 1,
@@ -61,6 +65,14 @@ impl StepMetrics {
         let hits = self.false_alarms.total - self.false_alarms.hits;
         Rate { hits, total: hits + self.overcredit.hits }
     }
+}
+
+/// The chain's first wrong step, if the scorer accepts it and the first step that it rejects is a later one.
+pub fn caught_later(view: &View, index: usize) -> Option<usize> {
+    let chain = view.chain(index);
+    let wrong = chain.first_wrong_step().filter(|&step| view.has_step(index, step))?;
+    let is_missed = chain.score(&view.grading.scorer, wrong).is_ok_and(|score| view.grading.accepts(score));
+    (is_missed && first_rejection(chain, &view.grading) == Some(LATE)).then_some(wrong)
 }
 
 /// The two accuracies whose harmonic mean is the ProcessBench F1.
@@ -159,7 +171,7 @@ mod tests {
         assert_eq!(metrics.overcredit, Rate { hits: 1, total: 1 });
         assert_eq!(metrics.false_alarms, Rate { hits: 1, total: 2 });
         assert_eq!(metrics.precision(), Rate { hits: 1, total: 2 });
-        assert_eq!(LabelCounts::of(&view), LabelCounts { correct: 3, wrong: 1, unlabelled: 1 });
+        assert_eq!(LabelCounts::of(&view), LabelCounts { correct: 3, wrong: 1, unlabelled: 1, neutral: 0 });
     }
 
     #[test]
@@ -172,5 +184,13 @@ mod tests {
         ];
         assert_eq!(FirstErrorMetrics::of(&chains, &Grading::of("prm")).f1(), Some(2.0 / 3.0));
         assert_eq!(FirstErrorMetrics::of(&chains[..2], &Grading::of("prm")).f1(), None);
+    }
+
+    #[test]
+    fn a_missed_error_is_caught_later_only_by_the_first_rejection() {
+        let scores = [[0.9, 0.9, 0.1], [0.9, 0.1, 0.1], [0.9; 3], [0.1, 0.9, 0.1]];
+        let view =
+            View::whole(Run::new("run", scores.map(|it| scored("a", "+-.", &it)).into()), Grading::of("prm"));
+        assert_eq!([0, 1, 2, 3].map(|index| caught_later(&view, index)), [Some(1), None, None, None]);
     }
 }

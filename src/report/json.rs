@@ -7,7 +7,7 @@ use prmscope_analysis::grid::{Cell, Grid};
 use prmscope_analysis::metric::Metric;
 use prmscope_analysis::rollouts::Training;
 use prmscope_analysis::stats::{Interval, Rate};
-use prmscope_analysis::steps::{FirstErrorMetrics, LabelCounts, StepMetrics};
+use prmscope_analysis::steps::{LabelCounts, StepMetrics};
 use prmscope_analysis::unscored::Unscored;
 use prmscope_analysis::{View, filter, grid_ranking, scorers};
 use serde::Serialize;
@@ -15,7 +15,8 @@ use serde_json::{Value, json};
 
 use super::Settings;
 use super::pages::{
-    ArchiveResult, AttackResult, BestOfN, Comparison, Confusion, KindResult, StepResults, TrainingResult,
+    ArchiveResult, AttackResult, BestOfN, ChainTallies, Comparison, Confusion, KindResult, StepResults,
+    TrainingResult,
 };
 use super::shapes::{Keyed, Sparse};
 
@@ -53,6 +54,9 @@ struct Labels {
     correct: usize,
     wrong: usize,
     unlabelled: usize,
+    /// Among the unlabelled.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    neutral: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -94,7 +98,7 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
 
 impl<'a> RunResults<'a> {
     fn of(view: &'a View, settings: &Settings) -> Self {
-        let LabelCounts { correct, wrong, unlabelled } = LabelCounts::of(view);
+        let LabelCounts { correct, wrong, unlabelled, neutral } = LabelCounts::of(view);
         let groups: HashSet<u32> = view.chains.iter().map(|&index| view.run.problem_number(index)).collect();
         let with_outcome = |is_right| view.iter().filter(|chain| chain.correct == Some(is_right)).count();
         Self {
@@ -107,7 +111,12 @@ impl<'a> RunResults<'a> {
                 right: with_outcome(true),
                 wrong: with_outcome(false),
             },
-            labels: (correct + wrong > 0).then_some(Labels { correct, wrong, unlabelled }),
+            labels: (correct + wrong > 0).then_some(Labels {
+                correct,
+                wrong,
+                unlabelled,
+                neutral: (neutral > 0).then_some(neutral),
+            }),
             archive: ArchiveResult::of(view, settings),
             comparison: Comparison::of(view, settings.seed),
         }
@@ -116,14 +125,14 @@ impl<'a> RunResults<'a> {
 
 impl ScorerResults {
     fn of(view: &View, settings: &Settings) -> Self {
-        // One pass for all four, as reaching a chain in memory takes longer than any of them.
-        let (mut scores, mut splits) = (Unsorted::default(), FirstErrorMetrics::default());
+        // One pass for them all, as reaching a chain in memory takes longer than any of them.
+        let (mut scores, mut tallies) = (Unsorted::default(), ChainTallies::new(view));
         let (mut entrants, mut unscored) = (Entrants::with_room_for(view), Unscored::default());
         for (index, chain) in view.indexed() {
             for (_, is_correct, score) in view.judged_steps(index) {
                 scores.add(score, is_correct);
             }
-            splits.add(chain, &view.grading);
+            tallies.add(view, index);
             entrants.add(view, index);
             unscored.add(chain, &view.grading.scorer, |step| view.has_step(index, step));
         }
@@ -132,7 +141,7 @@ impl ScorerResults {
             cut: settings.tuned_cuts.as_ref().map(|_| view.grading.cut),
             cut_from: settings.tuned_on(view).map(String::from),
             unscored: UnscoredCounts::from(&unscored),
-            steps: StepResults::new(view, settings, &scores.into(), &splits),
+            steps: StepResults::new(view, settings, &scores.into(), &tallies),
             edits: KindResult::all(view, settings),
             attack: AttackResult::of(view),
             best_of_n: BestOfN::new(view, &entrants),

@@ -1,5 +1,6 @@
 //! The one comparison of scorers: any number of them at equal false alarms, and what each later one made worse.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
@@ -8,6 +9,7 @@ use prmscope_core::text::numbers::{self, compact, counted};
 use rayon::prelude::*;
 
 use super::{Findings, SearchGoal, StepTables};
+use crate::accuracy::{self, Accuracy};
 use crate::compare::{self, CutRule, Regression, Rival};
 use crate::curves::Curves;
 use crate::paired_test::PairedTest;
@@ -28,6 +30,9 @@ pub struct Entry {
     pub interval: Option<Interval>,
     pub false_alarms: Rate,
     pub auroc: Option<f64>,
+    /// All the steps in view, through this scorer at the user's cut, on which `accuracy` is counted.
+    pub whole: View,
+    pub accuracy: Accuracy,
 }
 
 impl Entry {
@@ -78,6 +83,8 @@ pub struct Ranking {
     /// For every entry but the first, once they have been [sought](Ranking::find_changes).
     pub changes: Vec<Changes>,
     pub rule: CutRule,
+    /// They are all judges of agents, which have no cut to move, and `order` goes by their step accuracy.
+    pub is_by_accuracy: bool,
     /// As the user set it for the baseline.
     cut: f64,
     pub notes: Vec<String>,
@@ -107,11 +114,14 @@ impl Ranking {
     /// The rates alone, which are quick. The first of `scorers` is the baseline, read at the view's cut.
     pub fn standings(view: &View, scorers: &[Arc<str>], rule: CutRule) -> Result<Self> {
         ensure!(scorers.len() >= 2, "a ranking needs two scorers or more");
+        let wholes: Vec<View> = scorers.iter().map(|scorer| view.with_scorer(scorer)).collect();
+        let accuracies: Vec<Accuracy> = wholes.par_iter().map(Accuracy::of).collect();
+        let is_by_accuracy = accuracies.iter().all(|it| it.is_of_judge) && accuracy::suits(view);
         let (view, unshared) = shared_steps(view, scorers)?;
         let curves: Vec<Curves> = scorers.par_iter().map(|it| Curves::of(&view.with_scorer(it))).collect();
         ensure!(!curves[0].wrong.is_empty(), "no step that all have scored is labelled wrong");
         // Without correct steps there are no false alarms to match.
-        let rule = if curves[0].correct.is_empty() { CutRule::Shared } else { rule };
+        let rule = if curves[0].correct.is_empty() || is_by_accuracy { CutRule::Shared } else { rule };
         let (cut, cuts) = (view.grading.cut, rule.cuts(&curves, view.grading.cut));
 
         let entry = |index: usize| {
@@ -126,6 +136,8 @@ impl Ranking {
                 interval: None,
                 false_alarms: curves.false_alarms(own_cut),
                 auroc: curves.auroc(),
+                whole: wholes[index].clone(),
+                accuracy: accuracies[index],
             }
         };
         let entries: Vec<Entry> = (0..scorers.len()).map(entry).collect();
@@ -134,6 +146,11 @@ impl Ranking {
             let auroc = |index: usize| entries[index].auroc.unwrap_or(0.0);
             entries[a].overcredit.hits.cmp(&entries[b].overcredit.hits).then(auroc(b).total_cmp(&auroc(a)))
         });
+        if is_by_accuracy {
+            order.sort_by_key(|&index| {
+                Reverse((accuracies[index].steps.hits, accuracies[index].first_errors.hits))
+            });
+        }
         let rate = |index: usize| entries[index].overcredit.value().unwrap_or(0.0);
         let mut differences = Vec::new();
         for old in 0..entries.len() {
@@ -151,7 +168,7 @@ impl Ranking {
         } else if rule == CutRule::EqualFalseAlarms {
             notes.extend(caveats(&entries, &curves));
         }
-        Ok(Self { entries, order, differences, changes: Vec::new(), rule, cut, notes })
+        Ok(Self { entries, order, differences, changes: Vec::new(), rule, is_by_accuracy, cut, notes })
     }
 
     /// Gives each rate and difference its interval, from draws of whole problems in which the cuts are chosen anew.

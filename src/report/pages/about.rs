@@ -43,13 +43,15 @@ pub(super) fn facts(view: &View) -> Page {
     fact("chains", count(view.chains.len()) + &of_all);
     let labels = LabelCounts::of(view);
     if labels.correct + labels.wrong > 0 {
+        let neutral =
+            if labels.neutral > 0 { format!("{} neutral, ", count(labels.neutral)) } else { String::new() };
         fact(
             "steps",
             format!(
-                "{} correct, {} wrong, {} unlabelled",
+                "{} correct, {} wrong, {neutral}{} unlabelled",
                 count(labels.correct),
                 count(labels.wrong),
-                count(labels.unlabelled)
+                count(labels.unlabelled - labels.neutral)
             ),
         );
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use prmscope_analysis::accuracy::{Accuracy, suits};
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::bootstrap::{self, Intervals};
 use prmscope_analysis::compare::Matched;
@@ -18,6 +19,7 @@ use prmscope_core::chain::{Chain, FirstError, Missing};
 use prmscope_core::text::{bars, numbers};
 use serde::{Serialize, Serializer};
 
+use super::accuracy::{self, AccuracyResult};
 use crate::cells::{
     counts, decimal, failure_rate, failures, interval, share, share_with_counts, strong, whole,
 };
@@ -35,6 +37,9 @@ pub struct StepResults {
     steps: Option<StepMetrics>,
     intervals: Option<Intervals>,
     first_error: FirstErrorResult,
+    verdicts: Option<AccuracyResult>,
+    /// Of the wrong steps that are accepted.
+    caught_later: Option<usize>,
     prm_score: Option<PrmScoreResult>,
     /// By a PRMBench log's own verdicts.
     logged_prm_score: Option<PrmScoreResult>,
@@ -86,9 +91,37 @@ fn as_confusion<S: Serializer>(steps: &Option<StepMetrics>, serializer: S) -> Re
     steps.map(Confusion::from).serialize(serializer)
 }
 
+/// What is counted chain by chain, in one pass.
+pub struct ChainTallies<'a> {
+    splits: FirstErrorMetrics<'a>,
+    accuracy: Accuracy,
+    caught_later: Vec<Pick>,
+}
+
+impl<'a> ChainTallies<'a> {
+    pub fn new(view: &View) -> Self {
+        Self { splits: FirstErrorMetrics::default(), accuracy: Accuracy::new(view), caught_later: Vec::new() }
+    }
+
+    fn of(view: &'a View) -> Self {
+        let mut tallies = Self::new(view);
+        for &index in view.chains.iter() {
+            tallies.add(view, index);
+        }
+        tallies
+    }
+
+    pub fn add(&mut self, view: &'a View, chain: usize) {
+        self.splits.add(view.chain(chain), &view.grading);
+        self.accuracy.add(view, chain);
+        self.caught_later
+            .extend(steps::caught_later(view, chain).map(|step| Pick { chain, step: Some(step) }));
+    }
+}
+
 impl StepResults {
-    pub fn new(view: &View, settings: &Settings, curves: &Curves, splits: &FirstErrorMetrics) -> Self {
-        let steps = StepMetrics::at(curves, view.grading.cut);
+    pub fn new(view: &View, settings: &Settings, curves: &Curves, tallies: &ChainTallies) -> Self {
+        let (steps, splits) = (StepMetrics::at(curves, view.grading.cut), &tallies.splits);
         let by_split =
             splits.0.iter().filter_map(|(split, accuracy)| Some((split.as_ref()?, accuracy.f1()?)));
         Self {
@@ -100,6 +133,8 @@ impl StepResults {
                 held_out_f1: settings.tuned_on(view).and_then(|split| splits.held_out_f1(split)),
                 by_split: by_split.collect(),
             },
+            verdicts: steps.and(AccuracyResult::of(&tallies.accuracy)),
+            caught_later: steps.map(|_| tallies.caught_later.len()),
             prm_score: PrmScoreResult::of(&PrmScores::at_cut(view)),
             logged_prm_score: PrmScoreResult::of(&PrmScores::of_logged_verdicts(view)),
         }
@@ -143,8 +178,8 @@ pub(super) fn beside_own(view: &View, matched: &Matched) -> String {
 
 /// With a line on what each of `others` accepts at equal false alarms.
 pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> Option<Page> {
-    let (curves, splits) = (Curves::of(view), FirstErrorMetrics::of(view.iter(), &view.grading));
-    let results = StepResults::new(view, settings, &curves, &splits);
+    let (curves, tallies) = (Curves::of(view), ChainTallies::of(view));
+    let results = StepResults::new(view, settings, &curves, &tallies);
     let Some(figures) = results.steps else {
         // A log's verdicts count even where its scores fit no chain's steps.
         let mut page = Page::default();
@@ -166,7 +201,16 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     if let Some(caveat) = Verdicts::caveat(view) {
         page.text(Tone::Warning, caveat);
     }
-    page.table(headline(view, &figures, &results, &steps, &splits, &misjudged));
+    let mut table = headline(view, &figures, &results, &steps, &tallies, &misjudged);
+    let has_accuracy = suits(view);
+    if has_accuracy {
+        accuracy::add_rows(view, settings, tallies.accuracy, &mut table);
+    }
+    page.table(table);
+    if has_accuracy {
+        accuracy::tell_of_silence(tallies.accuracy, &mut page);
+    }
+    tell_of_windows(view, &mut page);
     let is_unjudged = |chain: &Chain| chain.score(&view.grading.scorer, 0) == Err(Missing::NotJudged);
     if results.first_error.f1.is_some() && view.iter().any(is_unjudged) {
         page.text(Tone::Dim, "F1 alone counts a chain that was not judged, as a failure.");
@@ -193,7 +237,7 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     let (calibration, reliability) = calibration(&curves, &steps);
     page.plots(vec![histograms(&curves, view.grading.cut)]);
     page.details(|page| page.plots(vec![precision_recall(&curves, view.grading.cut), reliability]));
-    by_split(view, settings, &splits, &misjudged, &mut page);
+    by_split(view, settings, &tallies.splits, &misjudged, &mut page);
     prm_score(view, &results, &mut page);
     page.heading("By a step's position in its chain");
     page.table(imbalance(view, settings, &steps));
@@ -225,6 +269,22 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
     Some(page)
 }
 
+fn tell_of_windows(view: &View, page: &mut Page) {
+    let mut steps = 0;
+    for (index, chain) in view.indexed() {
+        if let Some(track) = chain.track(&view.grading.scorer).filter(|track| track.windowed_steps > 0) {
+            steps += view.steps_of(index).filter(|&step| track.is_windowed(step)).count();
+        }
+    }
+    if steps > 0 {
+        let steps = numbers::counted(steps, "step");
+        page.text(
+            Tone::Warning,
+            format!("{steps} past the context had a window, without the chain's first steps."),
+        );
+    }
+}
+
 fn conclusion(view: &View, figures: &StepMetrics) -> String {
     let mut failures = Vec::new();
     if figures.overcredit.total > 0 {
@@ -252,7 +312,7 @@ fn headline(
     figures: &StepMetrics,
     results: &StepResults,
     steps: &Steps,
-    splits: &FirstErrorMetrics,
+    ChainTallies { splits, caught_later, .. }: &ChainTallies,
     misjudged: &[Pick],
 ) -> Table {
     let intervals = results.intervals.unwrap_or_default();
@@ -270,6 +330,13 @@ fn headline(
         table.row(
             [emphasis(name.into()), emphasis(share(rate.value())), counts(rate), interval(ends, share)],
             failures(opens),
+        );
+    }
+    if !caught_later.is_empty() {
+        let rate = Rate { hits: caught_later.len(), total: figures.overcredit.hits };
+        table.row(
+            ["Misses caught at a later step".into(), share(rate.value()), counts(rate)],
+            caught_later.clone(),
         );
     }
     let total = Tone::Dim.of(numbers::counted(figures.overcredit.total + figures.false_alarms.total, "step"));

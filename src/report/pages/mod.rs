@@ -1,6 +1,7 @@
 //! One function per page. Each returns `None` where the run has nothing for it.
 
 mod about;
+mod accuracy;
 mod agreement;
 mod attack;
 mod best_of_n;
@@ -29,7 +30,7 @@ pub use edits::{KindResult, edits};
 pub use estimate::{estimate, estimate_json};
 pub use findings::{FindingResult, finding_in_words, findings, findings_page};
 pub use grids::telling_grids;
-pub use metrics::{Confusion, StepResults, metrics};
+pub use metrics::{ChainTallies, Confusion, StepResults, metrics};
 pub use plan::{plan, plan_json};
 pub use ranking::{
     Comparison, LISTED_REGRESSIONS, RankingPart, ranking, ranking_json, ranking_listing, ranking_part,

@@ -13,6 +13,7 @@ use prmscope_core::text::numbers::{count, counted, percent, signed};
 use prmscope_core::text::preview;
 use serde::Serialize;
 
+use super::accuracy::{self, AccuracyResult};
 use super::findings::FindingResult;
 use crate::cells::{counts, cut, decimal, failures, interval, p_value, share, step_number, strong};
 use crate::page::{Cell, Page, Table, Tone};
@@ -95,8 +96,14 @@ pub fn ranking_part(ranking: &Ranking, part: RankingPart) -> (Page, Vec<Option<&
 }
 
 fn order<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
+    if ranking.is_by_accuracy {
+        builder.page.heading("Steps given their label, with neutral as a third value, best first");
+        builder.page.lead(Tone::Strong, accuracy::verdict(ranking));
+        builder.views.extend(ranking.order.iter().map(|&index| Some(&ranking.entries[index].whole)));
+        builder.page.table(accuracy::standings(ranking));
+    }
     standings(ranking, builder);
-    if ranking.entries.len() > 2 {
+    if ranking.entries.len() > 2 && !ranking.is_by_accuracy {
         neighbours(ranking, builder);
     }
 }
@@ -145,7 +152,7 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         CutRule::EqualFalseAlarms => "Wrong steps accepted at equal false alarms, best first",
         CutRule::Shared => "Wrong steps accepted at one shared cut, which flatters a strict scorer",
     });
-    if let Some(verdict) = verdict(ranking) {
+    if let Some(verdict) = verdict(ranking).filter(|_| !ranking.is_by_accuracy) {
         builder.page.lead(Tone::Strong, verdict);
     }
     let table = Table::new().text("").number("wrong accepted").in_csv("FPR").number("steps");
@@ -305,6 +312,7 @@ fn label(step: &Regression) -> &'static str {
 #[derive(Serialize)]
 pub struct RankingResult<'a> {
     ranking: Vec<Standing<'a>>,
+    ranked_by: &'static str,
     baseline: &'a str,
     chains: usize,
     wrong_steps: usize,
@@ -324,6 +332,8 @@ struct Standing<'a> {
     auroc: Option<f64>,
     fp: usize,
     r#fn: usize,
+    #[serde(flatten)]
+    accuracy: Option<AccuracyResult>,
     /// From the baseline.
     difference: Option<f64>,
     interval: Option<Interval>,
@@ -372,6 +382,7 @@ pub fn ranking_json<'a>(ranking: &'a Ranking, query: &str) -> RankingResult<'a> 
             auroc: entry.auroc,
             fp: entry.overcredit.hits,
             r#fn: entry.false_alarms.hits,
+            accuracy: AccuracyResult::of(&entry.accuracy),
             difference: difference.map(|difference| difference.value),
             interval: difference.and_then(|difference| difference.interval),
             p_value: difference.and_then(|difference| difference.p_value),
@@ -403,6 +414,7 @@ pub fn ranking_json<'a>(ranking: &'a Ranking, query: &str) -> RankingResult<'a> 
     });
     RankingResult {
         ranking: standings.collect(),
+        ranked_by: if ranking.is_by_accuracy { "step_accuracy" } else { "fpr" },
         baseline: baseline.name(),
         chains: baseline.view.chains.len(),
         wrong_steps: baseline.overcredit.total,
