@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod adapting;
+mod agent_scores;
 #[cfg(unix)]
 mod attacking;
 mod benchmarks;
