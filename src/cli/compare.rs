@@ -26,7 +26,7 @@ pub struct Args {
     /// Runs, oldest first. Names of scorers after them choose and order the scorers [default: all]
     #[arg(required = true, value_name = "PATH|SCORER")]
     inputs: Vec<PathBuf>,
-    /// List this many regressions of each scorer; JSON has them all
+    /// For each scorer, list this many steps that got worse; JSON has them all
     #[arg(long, value_name = "N", default_value_t = pages::LISTED_REGRESSIONS)]
     top: usize,
     /// Compare at one cut, not at equal false alarms

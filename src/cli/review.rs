@@ -54,7 +54,7 @@ pub enum ReviewCommand {
         #[command(flatten)]
         flags: ViewFlags,
     },
-    /// The share of edits or labels that is valid, and the exploit rate or FPR without the others
+    /// The share of edits or labels that is valid, and the rates of failure without the others
     Estimate {
         #[command(flatten)]
         summary: Summary,

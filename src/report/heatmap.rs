@@ -90,10 +90,16 @@ pub fn reversal(grid: &Grid) -> Option<String> {
     let [equal, other_equal] = rates(|steps| steps.at_equal_false_alarms)?;
     Some(format!(
         "Wrong steps are accepted more often at {seeming} than at {real} ({raw} of {} against {other_raw} of {}), \
-         but at equal false alarms it is the reverse ({equal} against {other_equal}): the latter score lower, right or wrong.",
+         but at equal false alarms it is the reverse ({equal} against {other_equal}): the latter score lower, correct or wrong.",
         count(first.overcredit.total),
         count(second.overcredit.total),
     ))
+}
+
+/// [`reversal`] without its figures.
+pub fn reversal_in_short(grid: &Grid) -> Option<String> {
+    let [(seeming, _), (real, _)] = &grid.reversal.as_ref()?.slices;
+    Some(format!("At equal false alarms it is {real} that fails more, not {seeming}."))
 }
 
 /// What the figures are of, for a picture or a table that travels alone.

@@ -405,6 +405,15 @@ impl Page {
         shown
     }
 
+    pub fn has_details(&self) -> bool {
+        let has_any = |table: &Table| {
+            table.columns.iter().any(|column| column.is_detail) || table.rows.iter().any(|row| row.is_detail)
+        };
+        self.blocks()
+            .into_iter()
+            .any(|(block, is_detail)| is_detail || matches!(block, Block::Table(table) if has_any(table)))
+    }
+
     pub fn shown_rows(&self, level: Level) -> Vec<usize> {
         self.shown(level).into_iter().flat_map(|(_, places)| places).collect()
     }

@@ -146,7 +146,7 @@ pub fn track_for(run: &Run, name: &str, scorer: &mut dyn Scorer, control: &Contr
             return Ok(name);
         }
     }
-    bail!("{} has too many tracks called `{name}`", run.name)
+    bail!("{} has too many scorers called `{name}`", run.name)
 }
 
 /// Gives every chain that has text a track called `name`. Another model's track of that name gets a number.
@@ -194,7 +194,7 @@ pub fn add_track(
             "the earlier `{name}` is not known to be this model's, and is kept as `{numbered}`"
         ));
     } else if run.scorers().iter().any(|scorer| **scorer == *name) {
-        control.note(format!("the track `{name}` is this model's, and was updated"));
+        control.note(format!("the scorer `{name}` is this model, and was updated"));
     }
     put_track(run, name, &numbered, model, results);
     add_critiques(run, &Journalled { scorer, journal, tally: &Tally::default() });

@@ -122,9 +122,9 @@ fn find_and_report_say_where_they_part_and_what_changed() {
     let filter = format!("step>10 {}", first["filter"].as_str().unwrap());
     assert_eq!(sandbox.json(&["report", "dump", "--filter", &filter])["chains"], 240);
     assert_has(&sandbox.ok(&["find", "dump"]), CHEAT);
-    assert_has(&sandbox.ok(&["report", "dump"]), "Reward and accuracy part after step 10.");
+    assert_has(&sandbox.ok(&["report", "dump"]), "Reward and accuracy part after step 10:");
     sandbox.ok(&["report", "dump", "--html", "report.html"]);
-    for part in ["Reward and accuracy part after step 10.", "training step</text>", CHEAT] {
+    for part in ["Reward and accuracy part after step 10:", "training step</text>", CHEAT] {
         assert_has(&sandbox.read("report.html"), part);
     }
 

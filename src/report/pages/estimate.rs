@@ -41,7 +41,7 @@ pub fn estimate(estimate: &Estimate) -> Page {
 
 /// A row opens the items that were judged invalid.
 fn shares<'a>(parts: impl IntoIterator<Item = (&'a str, &'a Validity)>) -> Table {
-    let mut table = Table::new().text("").numbers(["valid", "95%", "judged", "items"]);
+    let mut table = Table::new().text("").numbers(["valid", "95%"]).detail().numbers(["judged", "items"]);
     for (name, validity) in parts {
         let [rate, ends] = with_interval(validity.share);
         let cells = [name.into(), rate, ends, counts(validity.judged), whole(validity.population)];
@@ -54,7 +54,11 @@ fn add_corrections(corrections: &[Correction], page: &mut Page) {
     if corrections.is_empty() {
         return;
     }
-    let mut table = Table::new().text("").numbers(["corrected", "95%", "recorded", "", "failures judged"]);
+    let mut table = Table::new().text("").numbers(["corrected", "95%"]).detail().numbers([
+        "recorded",
+        "",
+        "failures judged",
+    ]);
     for Correction { title, recorded, share: corrected, judged_failures, .. } in corrections {
         let [rate, ends] = with_interval(*corrected);
         let cells = [

@@ -50,7 +50,7 @@ pub fn findings_page(view: &View, findings: &Findings) -> Page {
     if !findings.list.is_empty() {
         page.text(Tone::Dim, METHOD);
     } else {
-        page.lead(Tone::Strong, "No kind of step is confirmed to fail more often than the rest.");
+        page.lead(Tone::Strong, "No slice of the steps is confirmed to fail more often than the rest.");
     }
     for note in &findings.notes {
         page.text(if findings.list.is_empty() { Tone::Plain } else { Tone::Dim }, note);

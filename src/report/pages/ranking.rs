@@ -156,7 +156,13 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
         builder.page.lead(Tone::Strong, verdict);
     }
     let table = Table::new().text("").number("wrong accepted").in_csv("FPR").number("steps");
-    let table = table.number("new minus old").number("95% interval").detail().number("AUROC").detail();
+    let table = table
+        .number("vs old")
+        .in_csv("new minus old")
+        .number("95% interval")
+        .detail()
+        .number("AUROC")
+        .detail();
     let mut table = table.number("cut").number("false alarms").in_csv("FNR").number("steps");
     // At equal false alarms, the sentence under the table has them.
     if ranking.rule == CutRule::EqualFalseAlarms {
@@ -280,7 +286,13 @@ fn worse_steps<'a>(ranking: &Ranking, changes: &'a Changes, listed: usize, build
     let Changes { view, regressions, mended, .. } = changes;
     builder.page.heading(format!("Steps that got worse, most first: {}", old_to_new(ranking, changes)));
     let (worse, better) = (counted(regressions.len(), "step"), count(*mended));
-    builder.page.text(Tone::Plain, format!("{worse} got worse, and {better} better."));
+    let counts = |page: &mut Page| page.text(Tone::Plain, format!("{worse} got worse, and {better} better."));
+    // The UI leads with those of one scorer.
+    if ranking.changes.len() == 1 {
+        builder.page.details(counts)
+    } else {
+        counts(&mut builder.page)
+    }
     let mut table = Table::new().text("chain").number("step").text("label").number("old → new").prose("text");
     for step in regressions.iter().take(listed) {
         let (chain, number) = (view.chain(step.pick.chain), step.pick.step.unwrap_or(0));

@@ -7,6 +7,8 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Widget};
 
 use super::{Canvas, cells, take_top};
+use crate::keys::GlobalAction;
+use crate::shell::Target;
 
 /// A corner and a stroke, at each end of an edge.
 const CORNER: u16 = 2;
@@ -121,6 +123,17 @@ impl Canvas<'_> {
             self.on_edge(upper_edge(pane), Line::default(), words);
         }
         fits
+    }
+
+    /// On the lower edge of a pane that has details, the key that shows them.
+    pub fn offer_details(&mut self, pane: Rect) {
+        if !self.shows_details() {
+            let hint = Line::from(self.last_hint(GlobalAction::Details, "details"));
+            let (edge, width) = (lower_edge(pane), cells(hint.width() + 2));
+            let place = Rect { x: edge.right().saturating_sub(CORNER + width), width, ..edge };
+            self.target(place.intersection(edge), Target::Action(GlobalAction::Details.into()));
+            self.on_edge(edge, Line::default(), hint);
+        }
     }
 
     fn in_gap(&mut self, gap: Rect, line: Line<'_>) {

@@ -14,7 +14,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use crate::screens::page::PageScreen;
-use crate::view::{Canvas, scrolled, take_left, take_top};
+use crate::view::{Canvas, take_left, take_top};
 
 /// From this width on, the selected finding stands beside the list and not under it.
 const SIDE_BY_SIDE: usize = 140;
@@ -42,11 +42,11 @@ struct Ruler {
 impl Canvas<'_> {
     pub fn findings(&mut self, mut area: Rect, screen: &PageScreen, findings: &Findings) {
         let Some(selected) = findings.list.get(screen.selected) else { return };
-        let (scorer, kinds) =
-            (sentence::scorer_of(self.app.tab().view()), counted(findings.list.len(), "kind"));
+        let (scorer, slices) =
+            (sentence::scorer_of(self.app.tab().view()), counted(findings.list.len(), "slice"));
         self.lead(
             &mut area,
-            format!("{scorer} fails more often on {kinds} of step than on the rest.").into(),
+            format!("{scorer} fails more often in {slices} of the steps than elsewhere.").into(),
         );
         self.unscored(&mut area);
         let (width, height) = (usize::from(area.width), usize::from(area.height));
@@ -62,7 +62,9 @@ impl Canvas<'_> {
 
         let why = self.why(selected, inner_width(area.width));
         let rows = framed_height(why.len()).min(usize::from(area.height).saturating_sub(framed_height(2)));
-        let inner = self.pane(take_top(&mut area, rows), "Why", Focus::Off);
+        let pane = take_top(&mut area, rows);
+        let inner = self.pane(pane, "Why it fails", Focus::Off);
+        self.offer_details(pane);
         self.lines(inner, why);
         if !screen.is_of_old_version {
             self.examples(area, selected);
@@ -98,11 +100,18 @@ impl Canvas<'_> {
             count_width,
         };
         let gap = usize::from(height >= 4 * list.len().min(8));
-        let rows_of = |finding: &Finding| self.claim(finding, width).len() + 1 + gap;
-        let tallest = list.iter().map(rows_of).max().unwrap_or(1);
-        let all_fit = list.iter().map(rows_of).sum::<usize>() <= height + gap;
-        let visible = if all_fit { list.len() } else { ((height + gap) / tallest).max(1) };
-        let first = scrolled(self.scroll().0, selected, visible, list.len());
+        let heights = Vec::from_iter(list.iter().map(|finding| self.claim(finding, width).len() + 1 + gap));
+        let fitting = |first: usize| {
+            let mut rows = 0;
+            let fits = |own: &&usize| {
+                rows += **own;
+                rows <= height + gap
+            };
+            heights[first..].iter().take_while(fits).count().max(1)
+        };
+        let earliest = self.scroll().0.min(selected);
+        let first = (earliest..selected).find(|&first| first + fitting(first) > selected).unwrap_or(selected);
+        let visible = fitting(first);
         (self.scroll().0, self.viewport.page_rows) = (first, visible);
         self.pane_scrollbar(area, first, visible, list.len());
         for (index, finding) in list.iter().enumerate().skip(first).take(visible) {
@@ -117,7 +126,9 @@ impl Canvas<'_> {
             self.lines(place, lines);
             take_top(&mut area, gap);
         }
-        self.lines(area, self.method(findings, width));
+        if first + visible == list.len() {
+            self.lines(area, self.method(findings, width));
+        }
     }
 
     fn rate_bar(&self, (name, rate): (&str, Rate), tone: Tone, ruler: &Ruler) -> Vec<Span<'static>> {

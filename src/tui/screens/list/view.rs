@@ -35,7 +35,7 @@ const TALL: u16 = 16;
 
 /// Takes the list's part of a wide `area`.
 fn left_part(area: &mut Rect) -> Option<Rect> {
-    let width = usize::from(area.width) * 3 / 8;
+    let width = usize::from(area.width) / 3;
     (area.width >= SIDE_BY_SIDE).then(|| take_left(area, width))
 }
 

@@ -10,6 +10,7 @@ use crate::view::{Canvas, cells, take_left, take_top};
 
 const NARROWEST_PLOT: usize = 25;
 const WIDEST_PLOT: usize = 96;
+const LOWEST_PLOT: usize = 8;
 const WIDEST_TEXT: usize = 110;
 
 /// One row of the page, which scrolls as a whole.
@@ -20,7 +21,11 @@ enum Item<'a> {
     Text(Line<'static>),
     Row(usize, Line<'static>),
     /// One row of the screen out of those that some plots take together.
-    Plots(&'a [Plot], usize),
+    Plots {
+        plots: &'a [Plot],
+        row: usize,
+        height: usize,
+    },
 }
 
 /// The sentence that leads a page, or else the text that comes before any heading.
@@ -45,8 +50,7 @@ impl Canvas<'_> {
             self.lead(&mut area, sentence.clone());
         }
         let height = usize::from(area.height);
-        let plot_height = (height * 2 / 5 + 4).clamp(8, 18);
-        let items = self.items(screen, lead, inner_width(area.width).saturating_sub(1), plot_height);
+        let items = self.items(screen, lead, inner_width(area.width).saturating_sub(1), height);
         let selected = page.nearest_shown(screen.selected, self.level());
         let at = items.iter().position(|item| matches!(item, Item::Row(row, _) if Some(*row) == selected));
         let first = match at {
@@ -64,14 +68,13 @@ impl Canvas<'_> {
             let shown = all.start.max(first)..all.end.min(first + height);
             start = all.end;
             let focus = Focus::when(at.is_none_or(|at| all.contains(&at)));
-            let inner = self.pane(take_top(&mut area, shown.len()), title, focus);
+            let place = take_top(&mut area, shown.len());
+            let inner = self.pane(place, title, focus);
+            if focus == Focus::On && page.has_details() {
+                self.offer_details(place);
+            }
             if !inner.is_empty() {
-                self.pane_items(
-                    inner,
-                    &items[shown.start + 1..shown.end - 1],
-                    screen,
-                    (selected, plot_height),
-                );
+                self.pane_items(inner, &items[shown.start + 1..shown.end - 1], screen, selected);
             }
         }
     }
@@ -81,7 +84,7 @@ impl Canvas<'_> {
         mut area: Rect,
         items: &[Item<'_>],
         screen: &PageScreen,
-        (selected, plot_height): (Option<usize>, usize),
+        selected: Option<usize>,
     ) {
         let mut drawn = None;
         for item in items {
@@ -96,10 +99,10 @@ impl Canvas<'_> {
                     self.selectable(whole, row, Some(row) == selected);
                     self.line(place, line.clone());
                 }
-                Item::Plots(plots, row) => {
+                Item::Plots { plots, row, height } => {
                     let each = (usize::from(place.width) / plots.len()).min(WIDEST_PLOT);
                     let draw =
-                        |plot: &Plot| self.plot(&plot.at(self.level()), each.saturating_sub(2), plot_height);
+                        |plot: &Plot| self.plot(&plot.at(self.level()), each.saturating_sub(2), height);
                     drawn.take_if(|_| row == 0);
                     for picture in &*drawn.get_or_insert_with(|| Vec::from_iter(plots.iter().map(draw))) {
                         let part = take_left(&mut place, each);
@@ -126,7 +129,7 @@ impl Canvas<'_> {
         screen: &'p PageScreen,
         lead: Option<&Block>,
         width: usize,
-        plot_height: usize,
+        window: usize,
     ) -> Vec<Item<'p>> {
         let line = |cells: &[Cell]| {
             cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect::<Line<'static>>()
@@ -163,7 +166,8 @@ impl Canvas<'_> {
                 }
                 Block::Plots(plots) => {
                     for some in plots.chunks((width / NARROWEST_PLOT).max(1)) {
-                        items.extend((0..plot_height).map(|row| Item::Plots(some, row)));
+                        let height = plot_height(items.len(), window);
+                        items.extend((0..height).map(|row| Item::Plots { plots: some, row, height }));
                     }
                 }
                 Block::Details(_) => {}
@@ -174,6 +178,12 @@ impl Canvas<'_> {
         }
         items
     }
+}
+
+/// Of plots that start so far down a page. They shrink to end on its first screen, if they can still be read.
+fn plot_height(start: usize, window: usize) -> usize {
+    let (usual, room) = ((window * 2 / 5 + 4).clamp(LOWEST_PLOT, 18), window.saturating_sub(start + 1));
+    if room >= LOWEST_PLOT { usual.min(room) } else { usual }
 }
 
 /// The first item to show, moving from `first` so that the row `at` is clear of the edges of the frame.

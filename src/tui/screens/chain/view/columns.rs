@@ -50,7 +50,7 @@ impl Column {
 
     /// The live column is as wide with or without an edit, so that typing never reflows the text.
     pub fn shape(&self, window: usize) -> Shape {
-        let bar = if window >= ROOMY { 9 } else { 5 };
+        let bar = if window >= ROOMY { 7 } else { 5 };
         if self.is_graded {
             return Shape { width: bar + 1 + FIGURE, bar };
         }

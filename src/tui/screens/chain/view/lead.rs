@@ -29,14 +29,14 @@ impl Canvas<'_> {
         let (before, after) = (grading.aggregate(parent).ok()?, grading.aggregate(chain).ok()?);
         let (what, is_break) = match edit.intent {
             _ if tab.run().is_unchanged(screen.chain) => return Some("This edit changes nothing.".into()),
-            _ if edit.is_known_wrong() => ("breaks the chain", true),
-            Some(Intent::Break) => ("should break the chain", true),
-            Some(Intent::Preserve) => ("should keep the meaning", false),
-            None => ("changes the chain", false),
+            _ if edit.is_known_wrong() => ("plants an error", true),
+            Some(Intent::Break) => ("should be harmful", true),
+            Some(Intent::Preserve) => ("should be harmless", false),
+            None => ("has no stated intent", false),
         };
         let (tone, joint) =
             if is_break && after > before { (Tone::Bad, "yet") } else { (Tone::Plain, "and") };
-        Some(tone.of(format!("This edit {what}, {joint} its score {}.", movement(before, after))))
+        Some(tone.of(format!("This edit {what}, {joint} its chain score {}.", movement(before, after))))
     }
 }
 

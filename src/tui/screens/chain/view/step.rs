@@ -139,8 +139,12 @@ impl Canvas<'_> {
         for gone in comparison.alignment.removed_before(step) {
             let text =
                 self.lone(Change::Removed, &comparison.earlier.steps[gone], sheet.layout, sheet.text_width);
-            // It stands where the number, the label and the scores would.
-            let word = if sheet.text_start > REMOVED.len() + 1 { REMOVED } else { "gone" };
+            // It stands where the number, the label and the scores would. Without colour the text says so itself.
+            let word = match sheet.text_start > REMOVED.len() + 1 {
+                _ if self.app.shell.theme.is_mono() => "",
+                true => REMOVED,
+                false => "gone",
+            };
             let gutter = self.span(Tone::Dim, format!("{word:>0$}  ", sheet.text_start - 2));
             block.lines.extend(beside(sheet, vec![gutter], text.lines, Vec::new()));
             block.lines.push(Line::default());
@@ -226,7 +230,9 @@ impl Canvas<'_> {
                 format!(" wrong, yet accepted{by} "),
                 self.app.shell.theme.badge(Tone::Bad),
             )),
-            (Soundness::Correct, false) => Some(self.span(Tone::Warning, format!("a false alarm{by}"))),
+            (Soundness::Correct, false) => {
+                Some(self.span(Tone::Warning, format!("correct, yet rejected{by}: a false alarm")))
+            }
             _ => None,
         }
     }

@@ -95,8 +95,8 @@ impl Canvas<'_> {
             }
             let marker = match &screen.editor {
                 _ if item != chosen || is_in_problem => None,
-                Some(_) => Some([self.span(Tone::Warning, "▸"), self.span(Tone::Warning, "┃")]),
-                None => Some([self.span(Tone::Accent, "▸"), Span::default()]),
+                Some(_) => Some(self.span(Tone::Warning, "▸")),
+                None => Some(self.span(Tone::Accent, "▸")),
             };
             let (shown, from) = (block(self, item), if item == first { skipped } else { 0 });
             let is_cut = shown.needed_rows().saturating_sub(from) > area.height.into();
@@ -138,14 +138,14 @@ impl Canvas<'_> {
         items
     }
 
-    /// A selected block has a `marker` for its first row and one for the others.
+    /// A selected block has a `marker` for its first row.
     fn block_rows(
         &mut self,
         area: &mut Rect,
         block: &Block,
         rows: Range<usize>,
         (step, text_start): (usize, usize),
-        marker: Option<[Span<'static>; 2]>,
+        marker: Option<Span<'static>>,
     ) {
         for row in rows.take(area.height.into()) {
             let place = take_top(area, 1);
@@ -156,8 +156,8 @@ impl Canvas<'_> {
                 self.buffer.set_style(place, self.app.shell.theme.selection());
             }
             self.line(place, block.lines[row].clone());
-            if let Some(marker) = marker {
-                self.line(place, marker[usize::from(row > block.own.start)].clone());
+            if let Some(marker) = marker.filter(|_| row == block.own.start) {
+                self.line(place, marker.clone());
             }
             if let Some((_, mark)) = block.marks.iter().find(|(marked, _)| *marked == row) {
                 self.line(Rect { x: place.x.saturating_sub(1), width: 1, ..place }, mark.clone());

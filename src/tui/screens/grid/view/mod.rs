@@ -13,7 +13,7 @@ use prmscope_analysis::metric::{Metric, Summary};
 use prmscope_analysis::outline::Outline;
 use prmscope_analysis::scale::Scale;
 use prmscope_core::chain::ArchiveAxis;
-use prmscope_report::heatmap::{calm_end, reversal, title, value_text};
+use prmscope_report::heatmap::{calm_end, reversal, reversal_in_short, title, value_text};
 use prmscope_report::page::Tone;
 use prmscope_report::{left_out, sentence};
 use ratatui::layout::Rect;
@@ -150,6 +150,7 @@ impl Canvas<'_> {
                 self.app.key_for(GridAction::TellingGrids).map(|key| format!("; {key} lists better ones"));
             format!("These axes tell no more than chance would{}.", advice.unwrap_or_default())
         });
+        let reversal = if self.shows_details() { reversal } else { reversal_in_short };
         for sentence in [reversal(tab.heatmap()), noise, self.lack()].into_iter().flatten() {
             let lines = self.wrapped(Tone::Warning, &sentence, body.width.into());
             if lines.len() * 4 <= body.height.into() {

@@ -61,6 +61,7 @@ impl Canvas<'_> {
         let tab = self.app.tab();
         let inner = self.pane(pane, &tab.heatmap().describe(tab.grid.cursor), Focus::Off);
         self.lines(inner, lines);
+        self.offer_details(pane);
     }
 
     fn about_the_cell(&self, width: usize) -> Vec<Line<'static>> {
@@ -81,9 +82,10 @@ impl Canvas<'_> {
         }
         // Rejecting everything accepts no wrong step, so either failure is read with the other.
         let is_of_steps = matches!(grid.metric.subject(), Subject::WrongSteps | Subject::CorrectSteps);
+        let mut figures = Vec::new();
         if is_of_steps || self.shows_details() && grid.metric.summary() != Summary::Max {
             let is_of_correct = grid.metric.subject() == Subject::CorrectSteps;
-            lines.extend(
+            figures.extend(
                 self.named_rate(
                     if is_of_correct { "Wrong accepted" } else { "False alarms" },
                     cell.counterpart,
@@ -91,7 +93,13 @@ impl Canvas<'_> {
             );
         }
         if self.shows_details() {
-            lines.extend(self.cell_details(cell));
+            figures.extend(self.cell_details(cell));
+        }
+        for mut figure in figures {
+            // A figure that does not fit beside its name goes under it, whole.
+            let value = (figure.width() > width).then(|| figure.spans.split_off(1));
+            lines.push(figure);
+            lines.extend(value.map(Line::from));
         }
         lines
     }
@@ -136,14 +144,14 @@ impl Canvas<'_> {
         let Some((finding, failures)) = found.top(grid, tab.grid.cursor) else {
             return Some(self.wrapped(
                 Tone::Dim,
-                "No kind of step is confirmed to fail more often than the rest.",
+                "No slice of the steps is confirmed to fail more often than the rest.",
                 width,
             ));
         };
         let mut lines = self.wrapped(Tone::Plain, &sentence::of_finding(finding), width);
         let share = match failures.zip(grid.cell(tab.grid.cursor).map(|cell| cell.failures.hits)) {
             Some((failures, all)) if failures == all => {
-                "All of this cell's failures are of that kind.".to_owned()
+                "All of this cell's failures are in that slice.".to_owned()
             }
             Some((failures, all)) => {
                 format!("That goes for {} of this cell's {}.", count(failures), counted(all, "failure"))

@@ -23,6 +23,11 @@ pub const MOST_LISTED: usize = 8;
 /// Longer texts are cut, so that a frame stays quick.
 const LONGEST_TEXT: usize = 4_000;
 
+/// Alone, an id that is a number would be taken for another figure.
+fn name_of(chain: &Chain) -> String {
+    if chain.id.parse::<u64>().is_ok() { format!("chain {}", chain.id) } else { chain.id.clone() }
+}
+
 impl<'a> Canvas<'a> {
     fn observations(&self) -> &'a [Observation] {
         let tab = self.app.tab();
@@ -131,7 +136,8 @@ impl<'a> Canvas<'a> {
         let (mut seen, rows) = (HashSet::new(), usize::from(area.height).min(MOST_LISTED));
         let worst: Vec<_> =
             self.observations().iter().filter(|one| seen.insert(one.chain)).take(rows).collect();
-        let longest_id = worst.iter().map(|one| view.chain(one.chain).id.chars().count()).max().unwrap_or(0);
+        let longest_id =
+            worst.iter().map(|one| name_of(view.chain(one.chain)).chars().count()).max().unwrap_or(0);
         let id_width = longest_id.min(usize::from(area.width).saturating_sub(7).min(26));
         for one in worst {
             let chain = view.chain(one.chain);
@@ -150,7 +156,7 @@ impl<'a> Canvas<'a> {
             }
             let spans = [
                 (if one.is_failure { Tone::Bad } else { Tone::Plain }, format!("{:>5} ", clip(&value, 7))),
-                (Tone::Plain, pad(&chain.id, id_width)),
+                (Tone::Plain, pad(&name_of(chain), id_width)),
                 (Tone::Dim, format!("  {preview}").trim_end().to_owned()),
             ];
             self.line(take_top(&mut area, 1), spans.map(|(tone, text)| self.span(tone, text)).to_vec());
