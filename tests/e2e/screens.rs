@@ -34,13 +34,13 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
 
         ui.press("ge").press(LEFT).press(BACKSPACE).press("9");
         snapshot("editor", size, &ui.wait("= 39.").settled("▼"));
-        snapshot("edit", size, &ui.escape_to("= 32 39").settled("▼"));
+        snapshot("edit", size, &ui.escape_to("= 32 → 39").settled("▼"));
         snapshot("tokens", size, &ui.press(":tokens\r").settled("starter gets"));
-        ui.escape_to("= 32 39")
+        ui.escape_to("= 32 → 39")
             .press("u")
-            .until("undo", |screen| !screen.contains("= 32 39"))
+            .until("undo", |screen| !screen.contains("= 32 → 39"))
             .press("U")
-            .wait("= 32 39");
+            .wait("= 32 → 39");
         snapshot("quit", size, &ui.press("q").settled("1 unsaved edit"));
         ui.escape_to("Your edit, unsaved")
             .press("w")

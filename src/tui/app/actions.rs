@@ -13,7 +13,7 @@ use crate::places::PageId;
 use crate::screens::compare::{self, Compared};
 use crate::screens::help::HelpScreen;
 use crate::screens::page::{Making, PageKind};
-use crate::screens::{Life, Screen, certificate, edits};
+use crate::screens::{Life, Screen, certificate, edits, review};
 use crate::tab::TabId;
 use crate::tab::command_line::{Opening, flag_value};
 use crate::tab::grading::Aim;
@@ -137,9 +137,7 @@ impl App {
             GlobalAction::Test => tab.offer_suites(shell)?,
             GlobalAction::Adjudicate => {
                 let queue = tab.workspace.adjudication_queue(&shell.reviewer.name, tab.settings.seed);
-                shell.then(TabCommand::OpenQueue(queue.ok_or(
-                    "No disagreement is open. There is one when two annotators judge an item differently.",
-                )?));
+                shell.then(TabCommand::OpenQueue(queue.ok_or(review::NO_DISAGREEMENT)?));
             }
             GlobalAction::Stop => {
                 let slot = tab.stoppable().into_iter().find(|&it| shell.jobs.is_running(it));

@@ -10,6 +10,7 @@ use crate::keys::{
     self, AboutAction, Action, Binding, CertificateAction, CompareAction, EditsAction, GlobalAction,
     GridAction, MenuKind, Move, Scope, SelectionAction, WorkAction,
 };
+use crate::screens::review::NO_DISAGREEMENT;
 use crate::screens::{Screen, Wording, help};
 
 /// The options menu lists them on every screen.
@@ -38,6 +39,11 @@ impl App {
                 }
                 GlobalAction::NextPage | GlobalAction::PreviousPage => {
                     (tab.shown_page().turned(1) == tab.shown_page()).then_some("This place has one page.")
+                }
+                GlobalAction::Adjudicate => {
+                    let verdicts = tab.workspace.verdicts();
+                    (!verdicts.judged_chains().any(|chain| verdicts.is_contested(chain)))
+                        .then_some(NO_DISAGREEMENT)
                 }
                 GlobalAction::Reload => {
                     tab.reading.origin.is_none().then_some("Only a file can be read again.")
@@ -103,7 +109,7 @@ impl App {
             .filter(|binding| !matches!(binding.menu, Some((MenuKind::Options, _))))
             .map(|binding| self.menu_item(binding))
             .filter(|item| !item.label.is_empty());
-        let menu = Menu::new(self.tab().front().title(self.tab()), items.collect());
+        let menu = Menu::new(self.tab().front().selection(self.tab()), items.collect());
         self.shell.then(Dialog::Menu(menu));
     }
 

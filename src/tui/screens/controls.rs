@@ -38,6 +38,11 @@ pub trait Controls {
     /// For the trail in the header.
     fn title(&self, tab: &Tab) -> String;
 
+    /// What the menu's actions would be done to.
+    fn selection(&self, tab: &Tab) -> String {
+        self.title(tab)
+    }
+
     /// Its own, the narrowest first.
     fn scopes(&self) -> Vec<Scope>;
 

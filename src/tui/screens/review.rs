@@ -14,6 +14,7 @@ use crate::keys::{Action, GlobalAction, SelectionAction};
 use crate::places::PageId;
 
 const CONCEPTS: &[Concept] = &[VERDICT, AGREEMENT, BLIND, INTERVAL];
+pub const NO_DISAGREEMENT: &str = "No disagreement is open.";
 const ADJUDICATE: &str = "Settle them in a queue";
 const READ_AGAIN: &str = "Read the others' verdicts again";
 
@@ -135,7 +136,7 @@ fn disagreements(inputs: &PageInputs) -> Contents {
     rest.text(Tone::Plain, "");
     if table.rows.is_empty() {
         rest.text(Tone::Plain, "There is one when two annotators judge an item differently.");
-        return Offering::new(inputs, "No disagreement is open.")
+        return Offering::new(inputs, NO_DISAGREEMENT)
             .action("Merge others' verdicts", "from their files", PageId::Merge)
             .action(READ_AGAIN, "from a shared folder", GlobalAction::Reload)
             .action("Plan for a team", "with items that two people judge", PageId::Plan)

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use prmscope_analysis::rollouts;
+use prmscope_report::page::Tone;
 
 use super::Tab;
 use crate::jobs::Slot;
@@ -141,7 +142,11 @@ impl Tab {
         for (depth, mut screen) in (1..).zip(std::mem::take(&mut self.stack)) {
             let is_unfinished = shell.jobs.is_running(Slot::Screen(self.id, depth));
             let is_by_model = matches!(&screen, Screen::Page(page) if page.kind.is_by_model());
-            if screen.controls().life() != Life::Lasting || is_unfinished && is_by_model {
+            if is_unfinished && is_by_model {
+                shell.say(Tone::Warning, "The live model's test has stopped, as you left its page.");
+                break;
+            }
+            if screen.controls().life() != Life::Lasting {
                 break;
             }
             if is_unfinished {

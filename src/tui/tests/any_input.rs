@@ -35,7 +35,7 @@ fn any_text(random: &mut Random) -> String {
     (0..[0, 1, 5, 60][random.random_range(0..4)]).map(|_| *pieces.choose(random).unwrap()).collect()
 }
 
-fn click(column: u16, row: u16) -> Input {
+pub fn click(column: u16, row: u16) -> Input {
     let kind = MouseEventKind::Down(MouseButton::Left);
     Input::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })
 }

@@ -163,7 +163,7 @@ fn a_saved_filter_serves_every_run_until_it_is_forgotten() {
     ui.type_text("sure");
     ui.press("enter :next_run :saved_filters enter");
     ui.finish_all();
-    ui.assert_shows("chains 100 of 400  steps 100");
+    ui.assert_shows("chains 100 of 400  steps 100  filter saved=sure");
     ui.press("x");
     ui.type_text("sure");
     ui.press("enter");

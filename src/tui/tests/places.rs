@@ -171,3 +171,25 @@ fn disagreements_are_listed_and_settled_from_their_page() {
     go(&mut ui, "enter");
     ui.assert_shows("Adjudicate 1 of 1");
 }
+
+#[test]
+fn a_filter_that_does_not_fit_beside_the_other_values_gets_a_row_of_its_own() {
+    let mut ui = plain();
+    ui.press("/");
+    ui.type_text("step.label=wrong step.text=all step.score>0.1");
+    go(&mut ui, "enter");
+    let screen = ui.draw(80, 24);
+    let rows: Vec<&str> = screen.lines().map(str::trim).take(2).collect();
+    let filter = "filter step.label=wrong step.text=all step.score>0.1";
+    assert_eq!(rows, ["run run  scorer prm  cut 0.50  chains 20 of 40  steps 20", filter]);
+}
+
+#[test]
+fn a_click_on_a_place_or_a_tab_goes_there() {
+    let mut ui = plain();
+    for (row, text, page) in [(1, "Stress", PageId::Edits), (2, "Attack", PageId::Attack)] {
+        let column = ui.draw(80, 24).lines().nth(row).unwrap().find(text).unwrap();
+        ui.app.update(crate::event::Event::Input(super::any_input::click(column as u16, row as u16)));
+        assert_eq!(ui.app.tab().page(), page);
+    }
+}

@@ -8,6 +8,7 @@ use super::{Canvas, take_bottom, take_left};
 use crate::dialog::Dialog;
 use crate::keys::{self, Action, EditorAction, GlobalAction, Move};
 use crate::places::PageId;
+use crate::screens::Life;
 use crate::shell::Target;
 
 const GAP: usize = 2;
@@ -127,6 +128,10 @@ impl Canvas<'_> {
                 ));
             }
         }
+        if tab.front().life() == Life::Overlay {
+            hints.push((Move::Back.into(), "close", Need::High));
+            return hints;
+        }
         let is_at_root = tab.is_at_root();
         let clears_filter = is_at_root && tab.page() == PageId::Grid && !tab.spec.query.is_empty();
         let shared = [
@@ -143,7 +148,7 @@ impl Canvas<'_> {
                 if is_at_root { Need::Middle } else { Need::Low },
                 true,
             ),
-            (GlobalAction::NextPage.into(), "page", Need::Middle, is_at_root),
+            (GlobalAction::NextPage.into(), "page", Need::High, is_at_root),
             (GlobalAction::Runs.into(), "run", Need::Low, is_at_root && app.tabs.len() > 1),
             (GlobalAction::Filter.into(), "filter", Need::Low, is_at_root),
             (GlobalAction::Details.into(), "details", Need::Low, !tab.is_in_queue()),

@@ -1,4 +1,4 @@
-//! The three rows above every screen: what is in view, the places, and the pages of this place.
+//! The rows above every screen: what is in view, the places, and the pages of this place.
 
 use prmscope_analysis::verdicts::Counting;
 use prmscope_core::chain::Aggregation;
@@ -18,9 +18,10 @@ use crate::places::{PageId, Place};
 use crate::screens::{Life, Screen, is_small};
 use crate::shell::Target;
 
-/// Names are cut to each of these in turn until the row of values fits.
-const NAME_WIDTHS: [usize; 5] = [60, 32, 22, 14, 9];
+/// Names are cut to each of these in turn until the values fit on one row.
+const NAME_WIDTHS: [usize; 4] = [60, 32, 22, 16];
 const LONGEST_CRUMB: usize = 40;
+const SHORTEST_FOR_TWO_ROWS: u16 = 14;
 const GAP: usize = 2;
 
 /// A label, its value, and what a click on them does.
@@ -39,31 +40,34 @@ impl Value {
 
 impl Canvas<'_> {
     pub(super) fn header(&mut self, body: &mut Rect) {
-        let (tab, first_row) = (self.app.tab(), take_top(body, 1));
+        let tab = self.app.tab();
+        let queue = tab.chain_screen().and_then(|screen| Some((screen, screen.queue.as_ref()?)));
+        let has_values = !self.hides_facts() && !matches!(tab.screen(), Some(Screen::Fields(_)));
+        let first_row = if has_values { Rect::default() } else { take_top(body, 1) };
+        if has_values {
+            self.values(body);
+        }
         self.places(take_top(body, 1));
         self.pages(take_top(body, 1));
-        if let Some(Screen::Fields(screen)) = tab.screen() {
-            let name = if screen.is_of_own_tab { tab.run().name.clone() } else { screen.origin.name() };
-            self.line(first_row, vec![self.span(Tone::Dim, "file "), self.span(Tone::Plain, name)]);
-            return self.line(take_top(body, 1), self.span(Tone::Strong, screen.reason));
-        }
-        let queue = tab.chain_screen().and_then(|screen| Some((screen, screen.queue.as_ref()?)));
-        match queue {
-            Some((screen, queue)) if screen.hides_facts() => {
-                return self.queue_progress(first_row, screen, queue);
+        match (tab.screen(), queue) {
+            (Some(Screen::Fields(screen)), _) => {
+                let name = if screen.is_of_own_tab { tab.run().name.clone() } else { screen.origin.name() };
+                self.line(first_row, vec![self.span(Tone::Dim, "file "), self.span(Tone::Plain, name)]);
+                self.line(take_top(body, 1), self.span(Tone::Strong, screen.reason));
             }
-            Some((screen, queue)) => {
-                self.values(first_row);
-                self.queue_progress(take_top(body, 1), screen, queue);
+            (_, Some((screen, queue))) => {
+                let row = if has_values { take_top(body, 1) } else { first_row };
+                self.queue_progress(row, screen, queue);
             }
-            None if self.hides_facts() => {
+            _ if !has_values && tab.front().life() != Life::Overlay => {
                 let warning = "A chain that you see here is no longer blind in the queue.";
-                let is_only_text = tab.front().life() == Life::Overlay;
-                return self.line(first_row, self.span(Tone::Dim, if is_only_text { "" } else { warning }));
+                self.line(first_row, self.span(Tone::Dim, warning));
             }
-            None => self.values(first_row),
+            _ => {}
         }
-        self.doubt(body);
+        if has_values {
+            self.doubt(body);
+        }
     }
 
     /// It has a row of its own until the user has looked at how the file was read.
@@ -100,7 +104,7 @@ impl Canvas<'_> {
         }
     }
 
-    /// The most needed first. Those at their usual setting are left to the options menu.
+    /// The filter comes last, as it may be of any length. Those at their usual setting are left to the options menu.
     fn values_within(&self, name_width: usize) -> Vec<Value> {
         let (app, tab) = (self.app, self.app.tab());
         let (figures, grading) = (&tab.figures, &tab.view().grading);
@@ -118,14 +122,6 @@ impl Canvas<'_> {
         } else {
             add("scorer", short_name(&grading.scorer, name_width), Tone::Plain, GlobalAction::PickScorer);
             add("cut", numbers::cut(grading.cut), Tone::Plain, GlobalAction::SetCut);
-        }
-        if !figures.spec.query.is_empty() {
-            add(
-                "filter",
-                clip(&figures.spec.query, name_width).to_string(),
-                Tone::Accent,
-                GlobalAction::Filter,
-            );
         }
         let (shown, all) = (tab.view().chains.len(), tab.view().run.chains().len());
         let chains = if shown < all { format!("{} of {}", count(shown), count(all)) } else { count(all) };
@@ -152,35 +148,33 @@ impl Canvas<'_> {
                 GlobalAction::NextAggregation,
             );
         }
+        if !figures.spec.query.is_empty() {
+            add("filter", figures.spec.query.clone(), Tone::Accent, GlobalAction::Filter);
+        }
         values
     }
 
-    fn values(&mut self, mut row: Rect) {
-        let room = usize::from(row.width) + GAP;
+    /// Each value changes every figure, so what finds no room goes on a second row.
+    fn values(&mut self, body: &mut Rect) {
+        let room = usize::from(body.width) + GAP;
         let width = |values: &[Value]| values.iter().map(Value::width).sum::<usize>();
-        let mut values = Vec::new();
-        for name_width in NAME_WIDTHS {
-            values = self.values_within(name_width);
-            if width(&values) <= room {
-                break;
-            }
-        }
-        // The count of chains alone changes no figure.
-        if width(&values) > room {
-            values.retain(|value| value.label != "chains");
-        }
+        let mut candidates = NAME_WIDTHS.map(|name_width| self.values_within(name_width)).into_iter();
+        let shortest = candidates.next_back().unwrap_or_default();
+        let values = candidates.find(|values| width(values) <= room).unwrap_or(shortest);
+        let (mut row, mut has_spare_row) = (take_top(body, 1), body.height >= SHORTEST_FOR_TWO_ROWS);
         let name = self.span(Tone::Accent, "prmscope  ").patch_style(Style::new().bold());
         if width(&values) + name.width() <= room {
             self.line(take_left(&mut row, name.width()), name);
         }
         for value in values {
+            if value.width() - GAP > row.width.into() && std::mem::take(&mut has_spare_row) {
+                row = take_top(body, 1);
+            }
             let place = take_left(&mut row, value.width() - GAP);
             take_left(&mut row, GAP);
             self.button_at(place, value.action);
-            self.line(
-                place,
-                vec![self.span(Tone::Dim, format!("{} ", value.label)), self.span(value.tone, value.text)],
-            );
+            let label = self.span(Tone::Dim, format!("{} ", value.label));
+            self.line(place, vec![label, self.span(value.tone, value.text)]);
         }
     }
 

@@ -146,6 +146,13 @@ impl Controls for ChainScreen {
         }
     }
 
+    fn selection(&self, tab: &Tab) -> String {
+        match self.queue {
+            Some(_) => self.title(tab),
+            None => format!("{}, step {}", self.title(tab), self.step + 1),
+        }
+    }
+
     fn scopes(&self) -> Vec<Scope> {
         match (&self.editor, &self.queue) {
             (Some(_), _) => vec![Scope::Editor],

@@ -31,6 +31,11 @@ impl Controls for GridScreen {
         "Grid".to_owned()
     }
 
+    fn selection(&self, tab: &Tab) -> String {
+        let grid = tab.heatmap();
+        grid.cell(self.cursor).map_or_else(|| self.title(tab), |_| grid.describe(self.cursor))
+    }
+
     fn scopes(&self) -> Vec<Scope> {
         vec![Scope::Grid, Scope::Selection]
     }

@@ -3,19 +3,28 @@
 pub mod concepts;
 mod view;
 
-use prmscope_report::page::{Page, Table, Tone};
 use prmscope_review::Choice;
 use ratatui::layout::Rect;
 
 use super::{Context, Controls, Life, not_here};
 use crate::command::Outcome;
-use crate::keys::{ANSWERS, Action, Binding, Keymap, Scope};
+use crate::keys::{ANSWERS, Action, Binding, Keymap, Place, Scope};
 use crate::tab::Tab;
 use crate::view::Canvas;
 use concepts::Concept;
 
+/// An action's further keys are left to `prmscope keys` where they would widen the column beyond this.
+const WIDEST_KEYS: usize = 6;
+
+struct KeyRow {
+    keys: String,
+    does: String,
+}
+
 pub struct HelpScreen {
-    page: Page,
+    words: &'static [Concept],
+    own_keys: Vec<KeyRow>,
+    shared_keys: Vec<KeyRow>,
     scroll: usize,
 }
 
@@ -30,28 +39,31 @@ pub fn description(binding: &Binding, answers: &[Choice]) -> Option<String> {
 impl HelpScreen {
     /// Of the screen in front, which has these scopes. Actions without a key are left to the menus and to `:`.
     pub fn of(tab: &Tab, keys: &Keymap, scopes: &[Scope]) -> Self {
-        let (mut page, mut words) = (Page::default(), Table::new().text("word").text("meaning"));
-        for &(word, meaning) in tab.front().concepts(tab) {
-            words.row([Tone::Accent.of(word), meaning.into()], Vec::new());
-        }
-        let mut section = |title: &str, table: Table| {
-            if !table.rows.is_empty() {
-                page.heading(title);
-                page.table(table);
-            }
+        let row = |binding: &Binding| {
+            let working = keys.working(binding.action, scopes);
+            let all = Some(working.join(" ")).filter(|all| all.chars().count() <= WIDEST_KEYS);
+            let first = working.into_iter().next()?;
+            Some(KeyRow { keys: all.unwrap_or(first), does: description(binding, tab.answers())? })
         };
-        section("What the words mean", words);
-        for &scope in scopes {
-            let mut table = Table::new().number("").text("");
-            for binding in scope.bindings() {
-                let shown = keys.working(binding.action, scopes).join(" ");
-                if let Some(description) = description(binding, tab.answers()).filter(|_| !shown.is_empty()) {
-                    table.row([Tone::Accent.of(shown), description.into()], Vec::new());
-                }
-            }
-            section(scope.title(), table);
+        let rows = |scope: &Scope| scope.bindings().iter().filter_map(row);
+        let own = tab.front().scopes();
+        let mut shared_keys: Vec<KeyRow> = rows(&Scope::Places).collect();
+        if let [first, .., last] = &shared_keys[..]
+            && shared_keys.len() == Place::ALL.len()
+        {
+            shared_keys = vec![KeyRow {
+                keys: format!("{} … {}", first.keys, last.keys),
+                does: "Go to a place".to_owned(),
+            }];
         }
-        Self { page, scroll: 0 }
+        shared_keys
+            .extend(scopes.iter().filter(|it| !own.contains(it) && **it != Scope::Places).flat_map(rows));
+        Self {
+            words: tab.front().concepts(tab),
+            own_keys: own.iter().flat_map(rows).collect(),
+            shared_keys,
+            scroll: 0,
+        }
     }
 }
 

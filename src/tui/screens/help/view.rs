@@ -1,64 +1,66 @@
-//! The help: what the words on a screen mean, beside its keys.
+//! The help: what the words on a screen mean, beside its own keys and those that work everywhere.
 
-use prmscope_report::page::{Block, Table, Tone};
+use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
-use super::HelpScreen;
+use super::{HelpScreen, KeyRow};
 use crate::view::marked::Marked;
-use crate::view::{Canvas, take_left};
+use crate::view::pane::{Focus, inner_width};
+use crate::view::{Canvas, cells, take_left};
 
-/// In a narrower window the keys follow the words.
-const NARROWEST_FOR_TWO: usize = 70;
-const WIDEST_COLUMN: usize = 76;
-const GAP: usize = 3;
+/// As many panes as fit stand side by side. The last takes what is left of the parts.
+const NARROWEST_PANE: usize = 38;
+const NARROWEST_OF_THREE: usize = 46;
+const WIDEST_PANE: usize = 80;
 
 impl Canvas<'_> {
-    /// A table with titles explains words, and one without lists keys.
     pub fn help(&mut self, mut area: Rect, screen: &HelpScreen) {
-        let blocks = &screen.page.0;
-        let is_words = Table::has_titles;
-        let has_words = blocks.iter().any(|block| matches!(block, Block::Table(table) if is_words(table)));
-        let (width, height) = (usize::from(area.width), usize::from(area.height));
-        let is_split = has_words && width >= NARROWEST_FOR_TWO;
-        let each = if is_split { ((width - GAP) / 2).min(WIDEST_COLUMN) } else { width };
-        let mut columns = [Vec::new(), Vec::new()];
-        for section in blocks.chunks(2) {
-            let [Block::Heading(heading), Block::Table(table)] = section else { continue };
-            let lines = &mut columns[usize::from(is_split && !is_words(table))];
-            if !lines.is_empty() {
-                lines.push(Line::default());
-            }
-            lines.push(self.span(Tone::Strong, heading).into());
-            lines.extend(if is_words(table) {
-                self.explained_words(table, each)
-            } else {
-                self.named_rows(table, each)
-            });
+        let mut parts: Vec<(&str, Option<&[KeyRow]>)> = Vec::new();
+        if !screen.words.is_empty() {
+            parts.push(("What the words mean", None));
         }
+        if !screen.own_keys.is_empty() {
+            parts.push(("Keys of this screen", Some(&screen.own_keys)));
+        }
+        parts.push(("Keys that work everywhere", Some(&screen.shared_keys)));
+        let width = usize::from(area.width);
+        let fitting = if width >= 3 * NARROWEST_OF_THREE { 3 } else { (width / NARROWEST_PANE).clamp(1, 2) };
+        let panes = fitting.min(parts.len());
+        let each = (width / panes).min(WIDEST_PANE);
 
-        let total = columns[0].len().max(columns[1].len());
-        let first = screen.scroll.min(total.saturating_sub(height));
+        let mut columns: Vec<(&str, Vec<Line<'_>>)> = Vec::new();
+        for (title, keys) in parts {
+            let room = inner_width(cells(each));
+            let lines = keys.map_or_else(|| self.words(screen, room), |keys| self.key_rows(keys, room));
+            match columns.get_mut(panes - 1) {
+                Some((_, last)) => {
+                    last.extend([Line::default(), self.span(Tone::Strong, title).into()]);
+                    last.extend(lines);
+                }
+                None => columns.push((title, lines)),
+            }
+        }
+        let height = usize::from(area.height).saturating_sub(2);
+        let most_hidden =
+            columns.iter().map(|(_, lines)| lines.len().saturating_sub(height)).max().unwrap_or(0);
         (self.viewport.page_rows, self.viewport.overflow) =
-            (height / 2, total.saturating_sub(first + height));
-        self.scrollbar(area, first, height, total);
-        for lines in columns {
-            self.lines(take_left(&mut area, each), lines.into_iter().skip(first).take(height).collect());
-            take_left(&mut area, GAP);
+            (height / 2, most_hidden.saturating_sub(screen.scroll));
+        for (title, lines) in columns {
+            let inner = self.pane(take_left(&mut area, each), title, Focus::On);
+            let first = screen.scroll.min(lines.len().saturating_sub(height));
+            self.pane_scrollbar(inner, first, height, lines.len());
+            self.lines(inner, lines.into_iter().skip(first).take(height).collect());
         }
     }
 
-    fn explained_words(&self, table: &Table, width: usize) -> Vec<Line<'static>> {
-        if width >= 60 {
-            return self.named_rows(table, width);
-        }
-        let mut lines = Vec::new();
-        for row in &table.rows {
+    fn words(&self, screen: &HelpScreen, width: usize) -> Vec<Line<'static>> {
+        let (theme, mut lines) = (self.app.shell.theme, Vec::new());
+        for (word, meaning) in screen.words {
             let mut text = Marked::default();
-            for (cell, end) in row.cells.iter().zip([": ", ""]) {
-                text.push(&format!("{}{end}", cell.text), self.app.shell.theme.style(cell.tone));
-            }
+            text.push(&format!("{word}: "), theme.style(Tone::Accent));
+            text.push(meaning, theme.style(Tone::Plain));
             for (index, mut line) in self.styled_lines(&text, width - 1).into_iter().enumerate() {
                 line.spans.insert(0, Span::raw(if index == 0 { "" } else { " " }));
                 lines.push(line);
@@ -67,17 +69,14 @@ impl Canvas<'_> {
         lines
     }
 
-    /// The first cells in a column of their own, and the second wrapped beside them.
-    fn named_rows(&self, table: &Table, width: usize) -> Vec<Line<'static>> {
-        let widest =
-            table.rows.iter().filter_map(|row| row.cells.first()).map(|cell| cell.text.width()).max();
-        let margin = widest.unwrap_or(0).min(width / 2);
+    /// The keys in a column of their own, and what they do wrapped beside them.
+    fn key_rows(&self, rows: &[KeyRow], width: usize) -> Vec<Line<'static>> {
+        let margin = rows.iter().map(|row| row.keys.width()).max().unwrap_or(0).min(width / 2);
         let mut lines = Vec::new();
-        for row in &table.rows {
-            let [name, meaning] = &row.cells[..] else { continue };
-            let mut lead = self.span(name.tone, format!("{:>margin$}  ", name.text));
-            for mut line in self.wrapped(meaning.tone, &meaning.text, width - margin - 2) {
-                line.spans.insert(0, std::mem::replace(&mut lead, Span::raw(" ".repeat(margin + 2))));
+        for KeyRow { keys, does } in rows {
+            let mut lead = self.span(Tone::Accent, format!("{keys:>margin$} "));
+            for mut line in self.wrapped(Tone::Plain, does, width - margin - 1) {
+                line.spans.insert(0, std::mem::replace(&mut lead, Span::raw(" ".repeat(margin + 1))));
                 lines.push(line);
             }
         }
