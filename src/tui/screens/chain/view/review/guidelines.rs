@@ -3,13 +3,13 @@
 use prmscope_core::chain::Question;
 use prmscope_report::page::Tone;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_width::UnicodeWidthStr;
 
 use crate::keys::{ANSWERS, ReviewAction};
 use crate::screens::chain::ChainScreen;
-use crate::view::{Canvas, take_left, take_top};
+use crate::view::pane::{Focus, lower_edge};
+use crate::view::{Canvas, take_left};
 
 /// With less room left for the chain, they take its place.
 const NARROWEST_CHAIN: usize = 40;
@@ -22,35 +22,21 @@ impl Canvas<'_> {
         let for_chain = width.saturating_sub((width / 3).clamp(32, 60));
         let mut pane = *area;
         *area = take_left(&mut pane, if for_chain < NARROWEST_CHAIN { 0 } else { for_chain });
-        let mut title = take_top(&mut pane, 1);
-        self.rule(title);
-        if !area.is_empty() {
-            self.line(take_left(&mut title, 2), self.span(Tone::Dim, "─┬"));
-            let mut divider = take_left(&mut pane, 3);
-            // The first column is for the chain's scrollbar.
-            while divider.height > 0 {
-                self.line(take_top(&mut divider, 1), self.span(Tone::Dim, " │"));
-            }
-        }
-
-        let lines = self.guideline_lines(screen, pane.width.into());
-        let (height, total) = (usize::from(pane.height), lines.len());
+        let inner = self.pane(pane, "Guidelines", Focus::Off);
+        let lines = self.guideline_lines(screen, inner.width.into());
+        let (height, total) = (usize::from(inner.height), lines.len());
         self.viewport.guidelines_overflow = total.saturating_sub(height);
         let first = first.min(self.viewport.guidelines_overflow);
         let keys = [ReviewAction::GuidelinesUp, ReviewAction::GuidelinesDown].map(|it| self.app.key_for(it));
-        let hint = match keys {
+        let scrolling = match keys {
             [Some(up), Some(down)] if total > height => {
-                vec![self.span(Tone::Accent, format!(" {up} {down}")), self.span(Tone::Dim, " scroll ─")]
+                vec![self.span(Tone::Accent, format!("{up} {down}")), self.span(Tone::Dim, " scroll")]
             }
             _ => Vec::new(),
         };
-        self.both_ends(
-            title,
-            Line::from(self.span(Tone::Strong, " Guidelines ")).style(Style::reset()),
-            hint,
-        );
-        self.scrollbar(pane, first, height, total);
-        self.lines(pane, lines.into_iter().skip(first).collect());
+        self.on_edge(lower_edge(pane), scrolling, self.last_hint(ReviewAction::Guidelines, "closes"));
+        self.pane_scrollbar(inner, first, height, total);
+        self.lines(inner, lines.into_iter().skip(first).collect());
     }
 
     fn guideline_lines(&self, screen: &ChainScreen, width: usize) -> Vec<Line<'static>> {
