@@ -20,6 +20,8 @@ pub struct Preset {
     pub head: Option<&'static str>,
     /// What it is good for and what it costs.
     pub about: &'static str,
+    /// Its size and what it cannot see, in whole sentences, where we have measured that.
+    pub blind_spots: &'static str,
 }
 
 const fn preset(
@@ -40,6 +42,7 @@ const fn preset(
         licence,
         head: None,
         about: "",
+        blind_spots: "",
     }
 }
 
@@ -50,6 +53,8 @@ const SMALL: Preset = Preset {
     revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     head: Some(include_str!("../../assets/starter/starter-2.json")),
     about: "fast; misses many slips",
+    blind_spots: "The starter is a small 135M model that does no arithmetic. It cannot see a wrong number in words, \
+        a sum that is left unwritten, or most faulty logic.",
     ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
 };
 
@@ -60,6 +65,8 @@ pub const PRESETS: [Preset; 13] = [
         revision: "31b70e2e869a7173562077fd711b654946d38674",
         head: Some(include_str!("../../assets/starter/starter-large.json")),
         about: "catches most slips; 12 times slower",
+        blind_spots: "This starter is a 1.7B model that does no arithmetic. It often misses a wrong number in words, \
+            a sum that is left unwritten, and faulty logic.",
         ..preset("starter-large", "HuggingFaceTB/SmolLM2-1.7B-Instruct", Family::Starter, 3_400, "Apache-2.0")
     },
     Preset {

@@ -85,6 +85,8 @@ pub enum Leaving {
     AfterStopping,
     /// Not yet: this tab's results are to be written first.
     WriteResults(TabId),
+    /// Nor this: what was typed in Try is.
+    WriteProblem,
 }
 
 pub enum TabCommand {

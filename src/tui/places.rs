@@ -4,7 +4,7 @@ use crate::keys::{Action, Binding};
 use crate::screens::page::PageKind;
 use crate::screens::{
     attack, best_of_n, certificate, compare, edits, findings, list, merge, metrics, pinned, review, search,
-    training,
+    training, trial,
 };
 use crate::shell::Shell;
 use crate::tab::Tab;
@@ -82,7 +82,7 @@ places! {
         Findings "Findings" "findings" "findings" Figures(&findings::PAGE), "the slices in which the scorer fails"
     }
     Try "place_3" "3" {
-        Try "Try" "try" "try" Figures(&review::TRY), "a problem of your own, with live scores"
+        Try "Try" "try" "try" Screen(trial::open), "a problem of your own, with live scores"
     }
     Stress "place_4" "4" {
         Edits "Edits" "edits" "edits" Figures(&edits::PAGE), "what each kind does to the score"

@@ -13,6 +13,7 @@ use super::live::Live;
 use super::notes::Notes;
 use super::reviewer::Reviewer;
 use super::screens::chain::changes::ChangeDisplay;
+use super::screens::chain::draft::Draft;
 use super::theme::Theme;
 
 /// Something that a click can land on.
@@ -82,6 +83,8 @@ pub struct Shell {
     pub notes: Notes,
     pub live: Live,
     pub reviewer: Reviewer,
+    /// The problem and the steps in Try.
+    pub typed: Draft,
     pub keys: Keymap,
     pub theme: Theme,
     pub shows_raw: bool,
@@ -106,6 +109,7 @@ impl Shell {
             notes: Notes::default(),
             live: Live::default(),
             reviewer: Reviewer::default(),
+            typed: Draft::default(),
             shows_raw: false,
             shows_details: false,
             changes: ChangeDisplay::default(),

@@ -7,6 +7,7 @@ use super::App;
 use crate::command::{Command, TabCommand};
 use crate::dialog::{self, Dialog, Menu, Picker};
 use crate::keys::{Action, GlobalAction, Key, Move, Scope};
+use crate::screens::Text;
 use crate::shell::Target;
 
 /// The only input that is looked up on the screen.
@@ -24,7 +25,10 @@ impl App {
                     self.press(key.into());
                 }
             }
-            Event::Paste(text) => self.paste(&text),
+            Event::Paste(text) => {
+                self.pause_tour();
+                self.paste(&text);
+            }
             Event::Mouse(mouse) => self.mouse(mouse),
             Event::Key(_) | Event::FocusGained | Event::FocusLost | Event::Resize(..) => {}
         }
@@ -35,7 +39,10 @@ impl App {
         let keys = &self.shell.keys;
         let Some(dialog) = &self.shell.dialog else {
             let is_text = key.typed().is_some() && (self.is_typing() || self.reason_of(key).is_some());
-            return keys.action(key, &self.screen_scopes()).filter(|_| !is_text);
+            let begins_text = |action| key.typed().is_some() && self.tab().front().types_instead_of(action);
+            return keys
+                .action(key, &self.screen_scopes())
+                .filter(|&action| !is_text && !begins_text(action));
         };
         let global = keys.action(key, &[Scope::Global]).filter(|action| match action {
             Action::Global(GlobalAction::Menu | GlobalAction::Options) => matches!(dialog, Dialog::Menu(_)),
@@ -48,7 +55,7 @@ impl App {
         own.or(global).filter(|&action| !self.moves_in_prompt(action))
     }
 
-    fn reason_of(&self, key: Key) -> Option<&str> {
+    pub(super) fn reason_of(&self, key: Key) -> Option<&str> {
         self.tab().chain_screen()?.reason_of(key, &self.tab().workspace)
     }
 
@@ -76,11 +83,7 @@ impl App {
             }
             None => {
                 let (tab, shell) = self.front();
-                // A key that means nothing here is no mistake worth a message.
-                _ = tab.in_chain(shell, |chain, cx| {
-                    chain.type_key(key, cx);
-                    Ok(())
-                });
+                tab.take_text(Text::Key(key), shell);
             }
         }
     }
@@ -103,17 +106,13 @@ impl App {
         }
     }
 
-    /// Outside a text field a paste is dropped: it must never run as keys.
     fn paste(&mut self, text: &str) {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         if self.shell.dialog.is_some() {
             return self.tell_dialog(dialog::Input::Paste(&text.trim_end_matches('\n').replace('\n', " ")));
         }
         let (tab, shell) = self.front();
-        _ = tab.in_chain(shell, |chain, cx| {
-            chain.paste(&text, cx);
-            Ok(())
-        });
+        tab.take_text(Text::Pasted(text), shell);
     }
 
     fn mouse(&mut self, mouse: MouseEvent) {

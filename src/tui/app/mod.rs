@@ -29,9 +29,10 @@ use super::jobs::Slot;
 use super::keys::{GlobalAction, Scope};
 use super::launch::{Flags, Opener, opener_without_flags};
 use super::live::Wanted;
-use super::screens::Screen;
+use super::screens::chain::draft::Draft;
 use super::screens::fields::FieldsScreen;
 use super::screens::page::OtherRun;
+use super::screens::{Screen, Text};
 use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
@@ -101,7 +102,7 @@ impl App {
 
     pub fn is_typing(&self) -> bool {
         self.shell.dialog.as_ref().is_some_and(Dialog::takes_text)
-            || self.tab().chain_screen().is_some_and(|screen| screen.editor.is_some())
+            || self.tab().front().scopes().contains(&Scope::Editor)
     }
 
     /// Of the screen, whatever is open over it. The narrowest comes first.
@@ -147,8 +148,7 @@ impl App {
             Event::Input(input) => self.held.push_back(input),
             Event::EditedExternally(Ok(text)) => {
                 let (tab, shell) = self.front();
-                let outcome = tab.in_chain(shell, |chain, cx| chain.finish_external_edit(text, cx));
-                shell.explain(outcome);
+                tab.take_text(Text::Edited(text), shell);
             }
             Event::EditedExternally(Err(error)) => self.shell.error = Some(format!("{error:#}")),
             Event::Progress(ticket, progress) => self.shell.jobs.note_progress(ticket, progress),
@@ -211,7 +211,7 @@ impl App {
         let (tab, shell) = self.front();
         tab.refresh_screens(&others, shell);
         tab.note_chain_on_screen(shell);
-        let wanted = wanted(tab);
+        let wanted = wanted(tab, &shell.typed);
         shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);
         shell.live.keep_scored(wanted, &mut shell.jobs);
         self.keep_tour_going();
@@ -305,6 +305,7 @@ impl App {
     }
 
     fn fail(&mut self, slot: Slot, error: &anyhow::Error) {
+        let is_trying = matches!(self.tab().screen(), Some(Screen::Try(_)));
         let shell = &mut self.shell;
         let mut message = format!("{error:#}");
         if slot == Slot::Model {
@@ -330,6 +331,9 @@ impl App {
             shell.say(Tone::Plain, "Stopped.");
         } else if slot == Slot::Probe {
             shell.say(Tone::Warning, message);
+        } else if is_trying && matches!(slot, Slot::Model | Slot::Live) {
+            // A box would take the next key of the text, after every key.
+            shell.notes.add(message);
         } else {
             shell.error = Some(message);
         }
@@ -337,7 +341,10 @@ impl App {
 }
 
 /// The queue shows no live scores.
-fn wanted(tab: &Tab) -> Option<Wanted<'_>> {
+fn wanted<'a>(tab: &'a Tab, typed: &'a Draft) -> Option<Wanted<'a>> {
+    if let Some(Screen::Try(screen)) = tab.screen() {
+        return screen.wanted(typed);
+    }
     let (screen, (text, earlier)) = (tab.chain_screen()?, tab.texts()?);
     let typing_at = screen.editor.as_ref().map(|_| screen.step);
     (screen.queue.is_none() && !text.steps.is_empty()).then_some(Wanted { text, earlier, typing_at })

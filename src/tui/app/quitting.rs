@@ -7,11 +7,13 @@ use anyhow::Result;
 use prmscope_core::contain;
 use prmscope_core::text::numbers::counted;
 use prmscope_review::{Entry, Store};
+use prmscope_workflow::workspace::Workspace;
 
 use super::App;
-use crate::command::{Command, Leaving};
+use crate::command::{Command, Leaving, TabCommand};
 use crate::dialog::{Dialog, Item, item};
 use crate::jobs::{Effect, Slot};
+use crate::screens::trial;
 use crate::tab::Tab;
 use crate::tab::export::Export;
 
@@ -57,6 +59,9 @@ impl App {
                 );
             }
         }
+        if self.has_unsaved_problem() {
+            add("Your problem in Try is not saved.".to_owned(), 'w', "write it", Leaving::WriteProblem);
+        }
         for tab in self.tabs.iter().filter(|tab| tab.has_unsaved_results()) {
             let sentence = format!("{} has unsaved results.", tab.run().name);
             add(sentence, 'w', "write them", Leaving::WriteResults(tab.id));
@@ -67,6 +72,14 @@ impl App {
     /// A tour's verdicts, edits and pins are for show, and go with its scratch folder. Its scores are as real as any.
     fn has_real_review(&self) -> bool {
         self.tour.is_none()
+    }
+
+    fn has_unsaved_problem(&self) -> bool {
+        self.has_real_review() && trial::is_unsaved(&self.shell.typed, &self.tabs)
+    }
+
+    fn typed_workspace(&self) -> Workspace {
+        self.tab().workspace.derive(trial::typed_run(&self.shell.typed))
     }
 
     pub(super) fn leave(&mut self, leaving: Leaving) {
@@ -86,6 +99,9 @@ impl App {
                 }
                 self.ask_to_quit();
             }
+            Leaving::WriteProblem => {
+                self.shell.then(TabCommand::AskForPath(Export::typed(self.typed_workspace())))
+            }
             Leaving::WriteResults(tab) => {
                 self.current = tab;
                 let prompt = self.tab().path_prompt(Export::whole_run(self.tab().latest_workspace()));
@@ -102,7 +118,11 @@ impl App {
         // With no file read and no fields being chosen, there is nothing to look at.
         let is_reading = self.shell.jobs.slots().any(|slot| matches!(slot, Slot::Open | Slot::Reread(_)));
         let is_idle = !is_reading && self.tabs.iter().all(|tab| tab.stack.is_empty());
-        if is_idle && self.only_refusal().is_some() && self.shell.error.is_none() {
+        if is_idle
+            && self.only_refusal().is_some()
+            && self.shell.error.is_none()
+            && !self.has_unsaved_problem()
+        {
             self.quitting = Quitting::OnceSaved;
         }
         let jobs = &mut self.shell.jobs;
@@ -144,6 +164,9 @@ impl App {
         }
         if !self.has_real_review() {
             return told;
+        }
+        if self.has_unsaved_problem() {
+            keep("The problem in Try was", &|| self.typed_workspace().rescue(folder));
         }
         let reviewer = &self.shell.reviewer;
         for (store, entry) in &reviewer.outbox {

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use super::help::concepts::Concept;
 use super::{Context, Freshness};
 use crate::command::Outcome;
-use crate::keys::{Action, Scope};
+use crate::keys::{Action, Key, Scope};
 use crate::shell::Target;
 use crate::tab::Tab;
 use crate::view::Canvas;
@@ -34,6 +34,15 @@ pub struct Wording {
     pub label: &'static str,
 }
 
+/// What is meant for a screen's editor.
+pub enum Text {
+    /// One that is no action's here.
+    Key(Key),
+    Pasted(String),
+    /// It comes back from `$EDITOR`.
+    Edited(String),
+}
+
 pub trait Controls {
     /// For the trail in the header.
     fn title(&self, tab: &Tab) -> String;
@@ -53,6 +62,16 @@ pub trait Controls {
     fn update(&mut self, action: Action, cx: &mut Context<'_>) -> Outcome;
 
     fn draw(&self, canvas: &mut Canvas<'_>, area: Rect);
+
+    /// Whether a character that is this action's key is text instead, though no editor is open yet.
+    fn types_instead_of(&self, _action: Action) -> bool {
+        false
+    }
+
+    /// A screen with nothing to type in drops it: a paste must never run as keys.
+    fn take_text(&mut self, _text: Text, _cx: &mut Context<'_>) -> Outcome {
+        Ok(())
+    }
 
     fn life(&self) -> Life {
         Life::Lasting

@@ -24,6 +24,7 @@ pub mod review;
 pub mod search;
 pub mod tokens;
 pub mod training;
+pub mod trial;
 mod verdicts;
 
 use prmscope_analysis::figures::{Figures, ViewSpec};
@@ -43,13 +44,14 @@ use super::tab::pins::Pinboard;
 use chain::ChainScreen;
 use chain::draft::Drafts;
 use compare::Compared;
-pub use controls::{Controls, Life, Wording, not_here, select_row};
+pub use controls::{Controls, Life, Text, Wording, not_here, select_row};
 use fields::FieldsScreen;
 use help::HelpScreen;
 use list::ListScreen;
 use page::{OtherRun, PageScreen};
 use plan::PlanScreen;
 use tokens::TokensScreen;
+use trial::TryScreen;
 
 /// Up to this many chains, a pass over the run takes less than a frame and is made at once.
 const SMALL_RUN: usize = 8_000;
@@ -66,6 +68,7 @@ pub enum Screen {
     Tokens(TokensScreen),
     Fields(Box<FieldsScreen>),
     Plan(Box<PlanScreen>),
+    Try(Box<TryScreen>),
     Help(HelpScreen),
 }
 
@@ -78,6 +81,7 @@ impl Screen {
             Self::Tokens(screen) => screen,
             Self::Fields(screen) => &**screen,
             Self::Plan(screen) => &**screen,
+            Self::Try(screen) => &**screen,
             Self::Help(screen) => screen,
         }
     }
@@ -90,6 +94,7 @@ impl Screen {
             Self::Tokens(screen) => screen,
             Self::Fields(screen) => &mut **screen,
             Self::Plan(screen) => &mut **screen,
+            Self::Try(screen) => &mut **screen,
             Self::Help(screen) => screen,
         }
     }

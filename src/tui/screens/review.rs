@@ -32,7 +32,6 @@ pub static PROGRESS: PageKind = PageKind::new("Progress", Making::AtOnce(progres
 );
 pub static DISAGREEMENTS: PageKind = PageKind::new("Disagreements", Making::AtOnce(disagreements), CONCEPTS)
     .with_work(Action::Global(GlobalAction::Adjudicate), "settle them", ADJUDICATE);
-pub static TRY: PageKind = PageKind::new("Try", Making::AtOnce(|_| Contents::default()), &[]);
 
 fn queue(inputs: &PageInputs) -> Contents {
     let (workspace, name) = (&inputs.workspace, inputs.annotator.as_str());

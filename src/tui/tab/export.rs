@@ -48,6 +48,8 @@ enum Contents {
     },
     Page(Arc<Page>),
     WholeRun,
+    /// The run holds only what was typed in Try.
+    Typed,
     Corrected,
 }
 
@@ -56,12 +58,16 @@ impl Export {
         Box::new(Self { ending: "-saved.jsonl".to_owned(), workspace, contents: Contents::WholeRun })
     }
 
+    pub fn typed(workspace: Workspace) -> Box<Self> {
+        Box::new(Self { ending: "-try.jsonl".to_owned(), workspace, contents: Contents::Typed })
+    }
+
     fn kind(&self) -> OutputKind {
         match &self.contents {
             Contents::View { format, .. } => format.kind(),
             Contents::Page(_) => OutputKind::Table,
             Contents::WholeRun => OutputKind::of_run(self.workspace.run()),
-            Contents::Edits(_) | Contents::Corrected => OutputKind::Chains,
+            Contents::Edits(_) | Contents::Typed | Contents::Corrected => OutputKind::Chains,
         }
     }
 
@@ -73,7 +79,7 @@ impl Export {
                 export::write(*format, view, grid, settings, output)
             }
             Contents::Page(page) => export::write_page(page, output),
-            Contents::WholeRun => output.write_run(run),
+            Contents::WholeRun | Contents::Typed => output.write_run(run),
             Contents::Corrected => {
                 let whole = View::whole(run.clone(), Grading::of(""));
                 let verdicts = self.workspace.verdicts().clone();
@@ -246,7 +252,7 @@ impl Tab {
     }
 
     /// What the file holds is no longer unsaved.
-    pub(super) fn note_written(&mut self, export: &Export) {
+    pub(super) fn note_written(&mut self, export: &Export, shell: &mut Shell) {
         match &export.contents {
             Contents::Edits(written) => {
                 for (_, edit) in written {
@@ -261,6 +267,12 @@ impl Tab {
                 self.workspace.mark_written(export.workspace.revision());
             }
             Contents::WholeRun => self.workspace.mark_written(export.workspace.revision()),
+            Contents::Typed => {
+                shell
+                    .typed
+                    .kept
+                    .extend(export.workspace.run().chains().iter().map(|it| it.text().fingerprint()));
+            }
             Contents::View { .. } | Contents::Page(_) | Contents::Corrected => {}
         }
     }

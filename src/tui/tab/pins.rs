@@ -13,6 +13,7 @@ use crate::dialog::{Dialog, item};
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
 use crate::keys::ChainAction;
+use crate::screens::Screen;
 use crate::screens::pinned::Suite;
 use crate::shell::Shell;
 
@@ -62,7 +63,8 @@ impl Pinboard {
 impl Tab {
     /// Reads the suite once a chain is on screen, and writes pins to it in the order in which they were made.
     pub fn keep_pins(&mut self, jobs: &mut Jobs) {
-        let is_wanted = !self.pins.is_asked_for && self.chain_screen().is_some();
+        let is_wanted =
+            !self.pins.is_asked_for && matches!(self.screen(), Some(Screen::Chain(_) | Screen::Try(_)));
         if jobs.is_running(Slot::Pins(self.id)) || !is_wanted && self.pins.outbox.is_empty() {
             return;
         }

@@ -12,7 +12,7 @@ use crate::places::{PageId, Place};
 use crate::screens::chain::ChainScreen;
 use crate::screens::list::ListScreen;
 use crate::screens::page::{PageKind, PageScreen};
-use crate::screens::{Context, Controls, Freshness, Screen, about, is_small};
+use crate::screens::{Context, Controls, Freshness, Screen, Text, about, is_small};
 use crate::shell::{Shell, Target};
 
 impl Tab {
@@ -63,6 +63,13 @@ impl Tab {
         }
         let (grid, stack, mut cx) = self.split(shell);
         stack.last_mut().map_or(grid as &mut dyn Controls, Screen::controls_mut).update(action, &mut cx)
+    }
+
+    pub fn take_text(&mut self, text: Text, shell: &mut Shell) {
+        let (_, stack, mut cx) = self.split(shell);
+        let outcome =
+            stack.last_mut().map_or(Ok(()), |screen| screen.controls_mut().take_text(text, &mut cx));
+        shell.explain(outcome);
     }
 
     /// Returns whether it was selected already.
@@ -243,7 +250,7 @@ impl Tab {
             }
             TabReply::Reloaded(reloaded) => self.receive_reloaded(reloaded),
             TabReply::Written { path, export } => {
-                self.note_written(&export);
+                self.note_written(&export, shell);
                 shell.say(Tone::Good, format!("Wrote {}", path.display()));
             }
         }

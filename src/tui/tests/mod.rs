@@ -18,3 +18,4 @@ mod reading;
 mod reviewing;
 mod tours;
 mod training;
+mod trying;

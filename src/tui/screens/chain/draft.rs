@@ -104,6 +104,13 @@ pub struct Draft {
     pub kept: Vec<String>,
 }
 
+/// Of no chain, and empty.
+impl Default for Draft {
+    fn default() -> Self {
+        Self::new(&Chain::default())
+    }
+}
+
 impl Draft {
     pub fn new(original: &Chain) -> Self {
         let now = Version::of(original.text());

@@ -7,7 +7,7 @@ use super::ChainScreen;
 use crate::command::Outcome;
 use crate::keys::{Action, Scope, actions};
 use crate::screens::help::concepts::{self, Concept};
-use crate::screens::{Context, Controls, Life, Screen, Wording, not_here, select_row};
+use crate::screens::{Context, Controls, Life, Screen, Text, Wording, not_here, select_row};
 use crate::shell::Target;
 use crate::tab::Tab;
 use crate::view::Canvas;
@@ -180,6 +180,15 @@ impl Controls for ChainScreen {
             Action::Review(action) => self.act_in_queue(action, cx),
             other => not_here(other),
         }
+    }
+
+    fn take_text(&mut self, text: Text, cx: &mut Context<'_>) -> Outcome {
+        match text {
+            Text::Key(key) => self.type_key(key, cx),
+            Text::Pasted(text) => self.paste(&text, cx),
+            Text::Edited(text) => self.finish_external_edit(text, cx)?,
+        }
+        Ok(())
     }
 
     fn draw(&self, canvas: &mut Canvas<'_>, area: Rect) {

@@ -11,7 +11,7 @@ mod operators;
 mod probing;
 pub mod queue;
 mod saving;
-mod view;
+pub mod view;
 
 use prmscope_analysis::Pick;
 use prmscope_core::chain::Run;

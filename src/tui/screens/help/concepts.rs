@@ -129,6 +129,10 @@ pub const CONTROL: Concept =
     ("control", "The same edit without the error. It shows how much of a gain the error itself earned.");
 pub const PIN: Concept =
     ("pin", "A step kept as a test, with whether it must be accepted or rejected. Pins make a suite.");
+pub const VERIFIER: Concept = (
+    "verifier",
+    "Exact arithmetic, and no model. It calls an equation wrong only if no likely reading saves it, and checks nothing else.",
+);
 pub const TOKEN: Concept =
     ("token", "A piece of text as the model reads it. A step's score is read off at marked tokens.");
 pub const ROLE: Concept =

@@ -1,6 +1,6 @@
 //! One chain: the problem, what is known of the chain, the steps and their totals.
 
-mod blame;
+pub mod blame;
 mod changes;
 mod columns;
 mod explanation;

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use prmscope_core::chain::{ChainText, Score};
 use prmscope_core::text::align::Fate;
 use prmscope_core::text::diff::differ_only_in_spacing;
 use prmscope_core::text::numbers::counted;
@@ -226,10 +227,7 @@ impl Canvas<'_> {
         let by =
             if column.is_graded { String::new() } else { format!(" by {}", short_name(&column.name, 12)) };
         match (soundness, score >= column.cut?) {
-            (Soundness::Wrong, true) => Some(Span::styled(
-                format!(" wrong, yet accepted{by} "),
-                self.app.shell.theme.badge(Tone::Bad),
-            )),
+            (Soundness::Wrong, true) => Some(self.wrong_yet_accepted(&by)),
             (Soundness::Correct, false) => {
                 Some(self.span(Tone::Warning, format!("correct, yet rejected{by}: a false alarm")))
             }
@@ -237,24 +235,36 @@ impl Canvas<'_> {
         }
     }
 
-    /// What is expected of the step, and whether the live model meets that.
+    pub fn wrong_yet_accepted(&self, by: &str) -> Span<'static> {
+        Span::styled(format!(" wrong, yet accepted{by} "), self.app.shell.theme.badge(Tone::Bad))
+    }
+
     fn pin(&self, sheet: &Sheet<'_>, step: usize) -> Option<Line<'static>> {
-        let must_be_accepted = self.app.tab().pins.expected(sheet.text, step)?;
+        let words = self.pin_words(sheet.text, step, || *self.app.shell.live.of(sheet.text).get(step)?)?;
+        Some([vec![Span::raw(" ".repeat(sheet.text_start))], words].concat().into())
+    }
+
+    /// What is expected of the step if it is pinned, and whether its live score meets that.
+    pub fn pin_words(
+        &self,
+        text: ChainText<'_>,
+        step: usize,
+        live_score: impl FnOnce() -> Option<Score>,
+    ) -> Option<Vec<Span<'static>>> {
+        let must_be_accepted = self.app.tab().pins.expected(text, step)?;
         let expected = if must_be_accepted { "accepted" } else { "rejected" };
-        let mut spans = vec![
-            Span::raw(" ".repeat(sheet.text_start)),
-            self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold()),
-        ];
-        let live = &self.app.shell.live;
-        if let Some(Some(Ok(score))) = live.of(sheet.text).get(step) {
-            let passes = (*score >= live.cut(&self.app.tab().view().grading)) == must_be_accepted;
+        let mut spans =
+            vec![self.span(Tone::Accent, format!("* must be {expected}")).patch_style(Style::new().bold())];
+        if let Some(Ok(score)) = live_score() {
+            let passes =
+                (score >= self.app.shell.live.cut(&self.app.tab().view().grading)) == must_be_accepted;
             spans.push(if passes {
                 self.span(Tone::Good, ", and the live model passes")
             } else {
                 self.span(Tone::Bad, ", and the live model fails")
             });
         }
-        Some(spans.into())
+        Some(spans)
     }
 }
 
