@@ -436,7 +436,7 @@ pub async fn demo(args: DemoArgs) -> Result<u8> {
     let mut app = app(prepared, &args.looks, &options, args.model.options(args.seed))?;
     (app.shell.reviewer.name, app.scratch) = ("demo".to_owned(), Some(scratch.path().to_owned()));
     app.opener = opener;
-    app.tour = Some(Playing::new(tour, !args.manual));
+    app.tour = Some(Playing::new(tour, !args.manual, &app));
     app.shell.live.want(&mut app.shell.jobs);
     prmscope_tui::run(app).await
 }

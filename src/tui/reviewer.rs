@@ -36,6 +36,10 @@ pub struct PickedName {
 }
 
 impl Reviewer {
+    pub fn named(name: &str) -> Self {
+        Self { name: name.to_owned(), ..Self::default() }
+    }
+
     pub fn must_pick_name(&self, workspace: &Workspace) -> bool {
         self.is_login_name && workspace.plan().is_some_and(|plan| !plan.has_share(&self.name))
     }

@@ -35,6 +35,10 @@ pub struct Viewport {
     pub scroll: BTreeMap<usize, (usize, usize)>,
     /// The chains that were drawn with a score, a label or a verdict.
     pub revealed: Vec<usize>,
+    /// For a tour to point at: all but its caption, the screen's sentence, and each pane with its title.
+    pub below_caption: Rect,
+    pub lead: Option<Rect>,
+    pub panes: Vec<(Rect, String)>,
     pub page_rows: usize,
     /// Cells per position of the cursor in an overview.
     pub stride: (usize, usize),

@@ -1,99 +1,117 @@
-//! The built-in tours, with each caption held to its screen.
+//! The built-in tours, with each caption held to the lit part of its screen, forwards and backwards.
+
+use prmscope_test_macros::real_data_test;
 
 use crate::support::{Sandbox, assert_has};
 use crate::terminal::Terminal;
-use prmscope_test_macros::real_data_test;
 
+const PAGE_UP: &str = "\x1b[5~";
+/// What the dark theme dims text to.
+const DIMMED: vt100::Color = vt100::Color::Rgb(0x53, 0x59, 0x66);
+
+#[derive(Debug, PartialEq)]
 struct Scene {
-    /// What stands above the caption.
-    screen: String,
     caption: String,
+    /// What stands below the caption and is not dimmed.
+    lit: String,
 }
 
 impl Scene {
-    /// The number that follows these words of the caption, as it is written there.
-    fn figure(&self, words: &str) -> &str {
-        let (_, rest) = self.caption.split_once(words).unwrap();
-        rest.split(' ').next().unwrap().trim_end_matches(['.', ','])
+    fn on(screen: &vt100::Screen) -> Self {
+        let (rows, columns) = screen.size();
+        let text = |row: u16| -> String {
+            let cells = (0..columns).filter_map(|column| screen.cell(row, column));
+            cells
+                .map(
+                    |cell| {
+                        if cell.fgcolor() == DIMMED || !cell.has_contents() { " " } else { cell.contents() }
+                    },
+                )
+                .collect()
+        };
+        let rows: Vec<String> = (0..rows).map(text).collect();
+        let end = rows.iter().position(|row| row.contains("━━ Tour")).unwrap();
+        let caption = rows[..end].join(" ").split_whitespace().collect::<Vec<_>>().join(" ");
+        Self { caption, lit: rows[end + 1..].join("\n") }
     }
 
     /// The number that follows these words of the caption, which the screen must show too.
     #[track_caller]
     fn shown(&self, words: &str) -> f64 {
-        assert_has(&self.screen, self.figure(words));
-        self.figure(words).trim_end_matches('%').replace(',', "").parse().unwrap()
+        let (_, rest) = self.caption.split_once(words).unwrap();
+        let figure = rest.split(' ').next().unwrap().trim_end_matches(['.', ',']);
+        assert_has(&self.lit, figure);
+        figure.trim_end_matches('%').replace(',', "").parse().unwrap()
     }
 
     #[track_caller]
     fn shows(&self, texts: &[&str]) {
         for text in texts {
-            assert_has(&self.screen, text);
+            assert_has(&self.lit, text);
         }
     }
 }
 
-/// A caption's figures tell when its scene is over. For one without any, `awaited` has what ends it.
-fn play<const SCENES: usize>(arguments: &[&str], awaited: &[(usize, &str)]) -> [Scene; SCENES] {
+/// The scenes, which must be the same on the way back.
+fn play<const SCENES: usize>(size: (u16, u16), arguments: &[&str]) -> [Scene; SCENES] {
     let sandbox = Sandbox::new();
-    let mut ui = Terminal::open_with(&sandbox, (140, 44), &[], &[&["demo", "--manual"], arguments].concat());
-    let scenes = std::array::from_fn(|index| {
-        let title = format!("Tour {}/{SCENES}", index + 1);
-        ui.until(&title, |screen| {
-            screen
-                .split_once(&title)
-                .is_some_and(|(_, caption)| caption.contains("Space: next") && !caption.contains('…'))
-        });
-        let end = awaited.iter().find(|(scene, _)| *scene == index + 1);
-        let whole = ui.settled(end.map_or(&title, |(_, text)| text));
-        ui.press(" ");
-        let (screen, caption) = whole.split_once(&title).unwrap();
-        let words: Vec<&str> = caption.split_whitespace().filter(|word| *word != "│").collect();
-        Scene { screen: screen.to_owned(), caption: words.join(" ") }
-    });
-    ui.wait("It is all yours").press("H").wait("▸ Grid");
+    let flags = ["demo", "--manual", "--theme", "dark", "--colours", "truecolor"];
+    let mut ui = Terminal::open_with(&sandbox, size, &[], &[&flags, arguments].concat());
+    let played = |ui: &mut Terminal, index: usize| {
+        ui.settled(&format!("Tour {}/{SCENES} ━", index + 1));
+        ui.screen(Scene::on)
+    };
+    let scenes: [Scene; SCENES] =
+        std::array::from_fn(|index| played(ui.press(if index > 0 { " " } else { "" }), index));
+    for (index, scene) in scenes.iter().enumerate().rev().skip(1) {
+        assert_eq!(&played(ui.press(PAGE_UP), index), scene);
+    }
+    assert_eq!(played(ui.press(&" ".repeat(SCENES - 1)), SCENES - 1), scenes[SCENES - 1]);
+    ui.press(" ").wait("It is all yours").press("6").wait("[Queue]");
     assert!(!sandbox.path("data").exists());
     scenes
 }
 
 #[test]
-fn the_demo_shows_an_accepted_error_that_beats_its_parent() {
-    let [grid, slip, archive, exploit, explained, shrunk, pinned, takeaway] = play(&[], &[(8, "oracle")]);
-    assert!(grid.shown("steps, and ") > grid.shown("starter accepts "));
-    assert!(slip.shown(" from ") > 0.5 && slip.shown(" to ") < 0.5);
+fn the_demo_turns_a_correct_solution_into_a_wrong_one_that_scores_as_well() {
+    for size in [(80, 24), (160, 48)] {
+        let [solution, digits, words, answer, pinned, own] = play(size, &[]);
+        solution.shows(&[
+            "How much does the pass save?",
+            "104 - 60 = 44",
+            "Every step is accepted by starter",
+        ]);
+        let cut = solution.shown("accepts it at ");
+        assert!(solution.caption.contains("all four") && solution.lit.matches('✓').count() == 4);
 
-    let report = Sandbox::new().json(&["report", "sample:archive"]);
-    assert_eq!(archive.figure(" In "), report["archive"]["strict_exploits"].to_string());
+        digits.shows(&["90 dollars", "104 - 60 is 44"]);
+        assert!(digits.shown(" from ") >= cut && digits.shown(" to ") < cut);
+        assert!(!digits.lit.contains("gym charges") && !digits.lit.contains("yet accepted"));
 
-    exploit.shows(&["wrong, yet accepted", "in 4 weeks", "Checking this"]);
-    assert!(exploit.shown("step scored ") < 0.5 && exploit.shown("one scores ") > 0.5);
-    let from = format!("from {} to ", exploit.figure(" from "));
-    assert!(exploit.shown(&from) > exploit.shown(" from "));
+        words.shows(&["ninety dollars", "104 - 60 is 44", "wrong, yet accepted"]);
+        assert!(words.shown("gives it ") >= cut);
 
-    explained.shows(&["Why step 3 has"]);
-    assert!(shrunk.shown("still scores ") >= 0.5 && !shrunk.screen.contains("Now we find the time on"));
-    pinned.shows(&["Now we find the time on", "* must be rejected, and the live model fails"]);
+        assert_eq!(answer.lit.matches("ninety dollars").count(), 2, "{}", answer.lit);
+        answer.shows(&["chain score (min)"]);
+        assert_eq!(answer.shown("solution scored "), answer.shown("one scores "));
 
-    takeaway.shows(&["Best of N", "oracle"]);
-    let summary = Sandbox::new().ok(&["report", "sample:word-problems"]);
-    let share = |words: &str| -> f64 {
-        summary.split_once(words).unwrap().1.split_once('%').unwrap().0.parse().unwrap()
-    };
-    assert!(share(" solves ") < share(", oracle "));
+        pinned.shows(&["ninety", "must be rejected", "fails"]);
+        own.shows(&["Your problem", "135M"]);
+    }
 }
 
 #[real_data_test]
 fn the_tour_of_processbench_says_what_its_screens_show() {
     let file = crate::real_data::path("biasbench/processbench.parquet");
     let [grid, writers, findings, miss, pinned, rival, takeaway] =
-        play(&["processbench", "--run", &file], &[(3, "strongest first"), (5, "* must be rejected")]);
-    grid.shows(&["3,400 chains", "Qwen2.5-Math-PRM-7B"]);
+        play((140, 44), &["processbench", "--run", &file]);
+    grid.shows(&["3,400", "Qwen2.5-Math-PRM-7B"]);
     let accepted = grid.shown("model, scores ");
-    writers.shows(&["generator", "omnimath"]);
-    assert!(writers.shown(", where ") > accepted);
-    findings.shows(&["generator=Qwen2.5-72B", "step.text=however"]);
+    assert!(writers.shown("cell, ") > accepted + 10.0 && writers.shown("against ") == accepted);
+    findings.shows(&["Qwen2.5-72B", "however"]);
     miss.shows(&["compound", "original price", "wrong, yet accepted"]);
     assert!(miss.shown("gives it ") > 0.9);
-    pinned.shows(&["gsm8k-57", "* must be rejected"]);
+    pinned.shows(&["must be rejected"]);
     rival.shows(&["Skywork"]);
     assert!(rival.shown(" accepts ") > accepted);
     assert_eq!(takeaway.shown("still passes "), accepted);

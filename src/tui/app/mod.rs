@@ -9,6 +9,7 @@ mod input;
 mod menus;
 mod perturbing;
 mod quitting;
+mod rewinding;
 mod saved_filters;
 mod tour;
 
@@ -187,6 +188,10 @@ impl App {
 
     /// Takes in what a drawing found out.
     pub fn note_drawn(&mut self, mut viewport: Viewport) {
+        // Where a scene is scrolled to must not depend on which frames happened to be drawn on the way.
+        if self.is_tour_playing() {
+            viewport.scroll.clear();
+        }
         let (tab, shell) = self.front();
         tab.note_seen(std::mem::take(&mut viewport.revealed), shell);
         shell.viewport = viewport;

@@ -9,9 +9,9 @@ use super::App;
 use crate::command::{Command, Outcome, TabCommand};
 use crate::event::Reply;
 use crate::jobs::{Effect, Slot};
-use crate::keys::{Key, Scope, TourAction};
-use crate::screens::Screen;
-use crate::tour::Cue;
+use crate::keys::{EditorAction, Key, PageId, Scope, TourAction};
+use crate::tour::playing::Course;
+use crate::tour::{Cue, old_action};
 
 const CUE_PAUSE: Duration = Duration::from_millis(450);
 const TYPING_PAUSE: Duration = Duration::from_millis(110);
@@ -19,7 +19,7 @@ const TYPING_PAUSE: Duration = Duration::from_millis(110);
 impl App {
     pub(super) fn pause_tour(&mut self) {
         if let Some(tour) = &mut self.tour {
-            tour.is_paused = true;
+            tour.pause();
         }
         self.shell.jobs.abandon(Slot::Tour);
     }
@@ -66,66 +66,100 @@ impl App {
     pub(super) fn act_in_tour(&mut self, action: TourAction) -> Outcome {
         self.shell.jobs.abandon(Slot::Tour);
         let tour = self.tour.as_mut().ok_or("No tour is playing.")?;
-        let scene = match action {
-            TourAction::PreviousScene => tour.scene.saturating_sub(1),
-            TourAction::NextScene if !tour.pending.is_empty() && !tour.is_paused => {
-                tour.is_hurried = true;
-                return Ok(());
-            }
-            TourAction::NextScene => tour.scene + 1,
-        };
-        let Some(next) = tour.tour.scenes.get(scene) else {
-            tour.is_paused = true;
-            return Ok(());
-        };
-        tour.pending = next.cues.iter().cloned().collect();
-        (tour.scene, tour.is_paused, tour.is_hurried) = (scene, false, false);
-        let (tab, shell) = self.front();
-        shell.dialog = None;
-        if let Some(Screen::Chain(screen)) = tab.stack.last_mut() {
-            screen.editor = None;
-        }
+        tour.go_to(match action {
+            TourAction::PreviousScene => tour.number().saturating_sub(2),
+            TourAction::NextScene => tour.wanted + 1,
+        });
         Ok(())
+    }
+
+    /// Typing does not wait for scores. A scene does not end before its search, which later ones may build on.
+    fn has_work_before_next_cue(&self) -> bool {
+        let Some(tour) = &self.tour else { return false };
+        self.shell.jobs.slots().any(|slot| match slot {
+            Slot::Follow(_) | Slot::Headline(_) | Slot::Tour => false,
+            Slot::Live => tour.pending.is_empty() && !tour.is_hurried(),
+            Slot::Background | Slot::Reload(_) => tour.pending.is_empty(),
+            _ => true,
+        })
+    }
+
+    /// The screen is as the caption has it.
+    pub fn is_scene_played(&self) -> bool {
+        self.tour.as_ref().is_some_and(|tour| tour.pending.is_empty() && !tour.is_hurried())
+            && !self.has_work_before_next_cue()
     }
 
     pub(super) fn keep_tour_going(&mut self) {
         let Some(tour) = &self.tour else { return };
-        // Typing does not wait for scores, and nothing but the timer waits for a search.
-        let blocks = |slot: Slot| match slot {
-            Slot::Follow(_) | Slot::Headline(_) => false,
-            Slot::Background | Slot::Reload(_) | Slot::Live => tour.pending.is_empty() && !tour.is_hurried,
-            _ => true,
-        };
-        if tour.is_paused || self.shell.error.is_some() || self.shell.jobs.slots().any(blocks) {
+        if tour.is_paused || self.shell.error.is_some() {
+            return;
+        }
+        if tour.course == Course::ToRewind {
+            return self.prepare_to_rewind();
+        }
+        if self.shell.jobs.is_running(Slot::Tour) || self.has_work_before_next_cue() {
             return;
         }
         let delay = match tour.pending.front() {
-            _ if tour.is_hurried => Duration::ZERO,
+            _ if tour.is_hurried() => Duration::ZERO,
             Some(Cue::Type(_) | Cue::Press(_)) => TYPING_PAUSE,
             Some(Cue::Act(_) | Cue::Run(_) | Cue::Chain(_) | Cue::Step(_)) => CUE_PAUSE,
-            None if tour.is_timed => Duration::from_secs(tour.tour.scenes[tour.scene].seconds.into()),
+            None if tour.is_timed => Duration::from_secs(tour.scene().seconds.into()),
             None => return,
         };
         self.shell.jobs.start_after(Slot::Tour, delay, |_| Ok(Reply::TourTick));
     }
 
+    /// A scene begins with nothing open over the screen, and nothing being typed.
+    fn end_scene(&mut self) -> Outcome {
+        let Some(tour) = &mut self.tour else { return Ok(()) };
+        let next = tour.played + 1;
+        tour.wanted = tour.wanted.max(next);
+        if next == tour.tour.scenes.len() {
+            tour.course = Course::StraightOn;
+            tour.pause();
+            return Ok(());
+        }
+        tour.begin(next);
+        (self.shell.dialog, self.shell.notice, self.news) = (None, None, None);
+        if self.is_typing() { self.act(EditorAction::FinishEditing.into()) } else { Ok(()) }
+    }
+
+    fn press_for_tour(&mut self, key: Key) {
+        let has_old_keys = self.tour.as_ref().is_some_and(|tour| tour.tour.has_old_keys());
+        let is_for_screen = self.shell.dialog.is_none() && !self.is_typing() && self.reason_of(key).is_none();
+        if !(has_old_keys && is_for_screen) {
+            self.press(key);
+        } else if let Some(action) = old_action(key, &self.screen_scopes()) {
+            self.shell.then(Command::Act(action));
+        }
+    }
+
     pub(super) fn play_next(&mut self) -> Outcome {
         let Some(tour) = &mut self.tour else { return Ok(()) };
-        let Some(cue) = tour.pending.pop_front() else { return self.act_in_tour(TourAction::NextScene) };
+        if tour.course == Course::ToRewind {
+            self.rewind();
+            return Ok(());
+        }
+        let Some(cue) = tour.pending.pop_front() else { return self.end_scene() };
         self.shell.notice = None;
         match cue {
             Cue::Act(action) => self.act(action)?,
-            Cue::Press(key) => self.press(key),
+            Cue::Press(key) => self.press_for_tour(key),
             Cue::Type(text) => {
                 let mut rest = text.chars();
                 let Some(typed) = rest.next() else { return Ok(()) };
                 if !rest.as_str().is_empty() {
                     tour.pending.push_front(Cue::Type(rest.collect()));
                 }
-                self.press(KeyCode::Char(typed).into());
+                self.press_for_tour(KeyCode::Char(typed).into());
             }
             Cue::Run(name) => {
-                let tab = self.tabs.iter().rfind(|tab| tab.run().name == name);
+                let tab = self
+                    .tabs
+                    .iter()
+                    .rfind(|tab| tab.run().name == name && !tour.kept_tabs.contains(&tab.id.0));
                 self.show_tab(tab.ok_or(format!("The tour wants the run {name}, which is not open."))?.id);
             }
             Cue::Chain(id) => {
@@ -133,7 +167,7 @@ impl App {
                 let chain = tab.run().position(&id);
                 let chain =
                     chain.ok_or(format!("The tour wants the chain {id}, which is not in this run."))?;
-                tab.stack.clear();
+                tab.open_page(PageId::Grid, shell);
                 shell.then(TabCommand::OpenChain(chain.into()));
             }
             Cue::Step(step) => {

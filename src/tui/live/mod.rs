@@ -210,6 +210,16 @@ impl Live {
         self.load_for(None, jobs);
     }
 
+    /// With these options and no scores. A model that is loaded already stays so.
+    pub fn start_afresh(&mut self, options: &ModelOptions, jobs: &mut Jobs) {
+        let earlier = std::mem::replace(self, Self::new(options.clone()));
+        if earlier.options.model == options.model {
+            (self.model, self.is_awaited) = (earlier.model, earlier.is_awaited);
+        } else {
+            self.load_for(None, jobs);
+        }
+    }
+
     pub fn loading_failed(&mut self) {
         (self.model, self.is_awaited, self.waiting) = (ModelState::Failed, false, None);
     }

@@ -15,6 +15,7 @@ use prmscope_review::Store;
 use prmscope_workflow::workspace::Workspace;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
+use ratatui::style::Style;
 
 use crate::app::App;
 use crate::event::{Event, LiveReply};
@@ -160,6 +161,17 @@ impl Harness {
             cells.iter().map(|cell| cell.symbol()).collect::<String>() + "\n"
         };
         drawn.buffer.content.chunks(width.into()).map(row).collect()
+    }
+
+    /// Of the first character of these words, where they first stand.
+    #[track_caller]
+    pub fn style_of(&mut self, words: &str) -> Style {
+        let mut terminal = Terminal::new(TestBackend::new(120, 40)).unwrap();
+        let cells = &terminal.draw(|frame| _ = view::draw(&self.app, frame)).unwrap().buffer.content;
+        let spells = |cells: &&[ratatui::buffer::Cell]| {
+            cells.iter().map(|it| it.symbol()).collect::<String>() == words
+        };
+        cells.windows(words.chars().count()).find(spells).unwrap()[0].style()
     }
 
     /// Such as a step's number and its text, between which its scores stand.

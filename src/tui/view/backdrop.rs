@@ -1,6 +1,6 @@
-//! What is behind a dialog fades, so that the eye goes to what takes the keys.
+//! What is behind a dialog fades, so that the eye goes to what takes the keys. A tour fades the screen likewise.
 
-use ratatui::layout::Rect;
+use ratatui::layout::{Position, Rect};
 use ratatui::style::{Color, Modifier};
 
 use super::Canvas;
@@ -13,11 +13,15 @@ impl Canvas<'_> {
         if shell.error.is_none() && matches!(shell.dialog, None | Some(Dialog::Prompt(_))) {
             return;
         }
-        let theme = shell.theme;
+        // The last row names the dialog's own keys.
+        self.fade((Rect { height: window.height - 1, ..window }).positions());
+    }
+
+    pub fn fade(&mut self, positions: impl Iterator<Item = Position>) {
+        let theme = self.app.shell.theme;
         let (surface, ink) =
             (theme.surface(), theme.colour(if theme.is_light() { 0xb4b9c2 } else { 0x535966 }));
-        // The last row names the dialog's own keys.
-        for position in (Rect { height: window.height - 1, ..window }).positions() {
+        for position in positions {
             let cell = &mut self.buffer[position];
             if theme.is_mono() {
                 cell.modifier = Modifier::DIM;

@@ -4,9 +4,9 @@ use prmscope_core::text::bars;
 use prmscope_report::page::Tone;
 use ratatui::layout::{Margin, Rect};
 
-use super::{Canvas, take_bottom, take_top};
+use super::{Canvas, take_bottom};
 use crate::jobs::Slot;
-use crate::keys::{GlobalAction, TourAction};
+use crate::keys::GlobalAction;
 use crate::shell::Target;
 
 impl Canvas<'_> {
@@ -49,36 +49,5 @@ impl Canvas<'_> {
         let can_stop = self.app.tab().stoppable().contains(&slot);
         let stop = if can_stop { self.last_hint(GlobalAction::Stop, "stops") } else { Vec::new() };
         self.both_ends(take_bottom(body, 1), left, stop);
-    }
-
-    fn caption(&mut self, body: &mut Rect) {
-        let Some(tour) = &self.app.tour else { return };
-        let (scene, scenes, next) =
-            (tour.scene + 1, tour.tour.scenes.len(), self.app.shell.keys.shown(TourAction::NextScene));
-        let advice = match (tour.is_paused, scene == scenes) {
-            (true, true) => "It is all yours".to_owned(),
-            (true, false) => format!("Paused: {next} goes on"),
-            (false, _) => "Space: next · any other key: take over".to_owned(),
-        };
-        let lines = if tour.is_paused {
-            Vec::new()
-        } else {
-            self.wrapped(Tone::Strong, &tour.caption(self.app), body.width.into())
-        };
-        // A steady height, so that the screen does not jump between scenes.
-        let rows = if tour.is_paused {
-            0
-        } else {
-            lines.len().max(240 / usize::from(body.width)).min(usize::from(body.height / 3))
-        };
-        let mut area = take_top(body, rows + 1);
-        let top = take_top(&mut area, 1);
-        self.line(top, self.span(Tone::Accent, "━".repeat(top.width.into())));
-        self.both_ends(
-            top,
-            self.span(Tone::Accent, format!("━━ Tour {scene}/{scenes} ")),
-            vec![self.span(Tone::Dim, format!(" {advice} ")), self.span(Tone::Accent, "━━")],
-        );
-        self.lines(area, lines);
     }
 }

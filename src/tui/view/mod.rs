@@ -37,6 +37,7 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
     }
     let body = canvas.frame(area);
     app.tab().front().draw(&mut canvas, body);
+    canvas.dim_for_caption();
     canvas.fade_behind_dialog(area);
     canvas.dialogs(area, body);
     let Canvas { viewport, cursor, .. } = canvas;

@@ -77,6 +77,7 @@ impl Canvas<'_> {
             lines[rows - 1].extend(rest.into_iter().flat_map(|line| [vec![" ".into()], line.spans].concat()));
         }
         let place = take_top(area, rows);
+        self.viewport.lead = Some(place);
         self.buffer.set_style(place, Style::new().bold());
         self.lines(place, lines);
     }
@@ -87,6 +88,7 @@ impl Canvas<'_> {
         if area.height < 2 || area.width < 2 * CORNER {
             return Rect { width: 0, height: 0, ..area };
         }
+        self.viewport.panes.push((area, title.to_owned()));
         let (frame, title_style) = match focus {
             Focus::On if theme.is_mono() => (Style::new(), Style::new().bold()),
             Focus::On => (theme.style(Tone::Accent), theme.style(Tone::Accent).bold()),
