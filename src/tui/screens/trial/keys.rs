@@ -72,13 +72,14 @@ impl Controls for TryScreen {
         let (hint, label) = match action {
             Action::Moving(Move::Open) if self.is_empty => ("type", "Type a problem"),
             Action::Moving(Move::Open) => ("change", "Change this text"),
+            Action::Global(GlobalAction::Export) => ("", ""),
             Action::Editor(EditorAction::SaveTyping | EditorAction::ExternalTyping) => ("", ""),
             Action::Chain(action) => match action {
                 ChainAction::Pin => return None,
                 ChainAction::InsertStep => ("add a step", "Add a step below"),
                 ChainAction::DeleteStep => ("remove", "Remove this step"),
                 ChainAction::Discard => ("new problem", "Start a new problem"),
-                ChainAction::SaveEdit => ("", "Write it to a file…"),
+                ChainAction::SaveEdit => ("", "Write it all to a file…"),
                 ChainAction::Undo => ("", "Undo"),
                 _ => ("", ""),
             },

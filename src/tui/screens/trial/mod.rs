@@ -278,6 +278,8 @@ impl TryScreen {
         let is_rejected = matches!(score, Some(Ok(score)) if score < live.cut(&cx.figures.view.grading));
         let must_be_accepted = is_rejected && !Arithmetic::of(&version.steps[step]).fails();
         self.unpin = Some(pin_step(NAME, text, step, must_be_accepted, cx));
+        // Its words name keys that would be typed.
+        cx.shell.notice.take_if(|_| self.editor.is_some());
     }
 
     fn save(&self, cx: &mut Context<'_>) {
