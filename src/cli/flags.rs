@@ -145,6 +145,7 @@ impl ReadFlags {
             choices_file: choices::usual_file(),
             filters_file: prmscope_workflow::jobs::saved_filters::usual_file(),
             chosen: None,
+            streams: None,
         }
     }
 

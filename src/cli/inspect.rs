@@ -107,21 +107,29 @@ struct Refused<'a> {
     #[serde(flatten)]
     reading: Reading,
     refused: &'a str,
+    /// The mappings of the likeliest reading.
     suggestion: Vec<String>,
+    readings: Vec<OnOffer<'a>>,
+}
+
+#[derive(Serialize)]
+struct OnOffer<'a> {
+    summary: &'a str,
+    flags: Vec<String>,
 }
 
 fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
     let name = prmscope_core::net::without_credentials(&refusal.path.to_string_lossy());
-    if !as_json && refusal.fields.is_empty() {
-        return Ok(());
-    }
     if !as_json {
-        return print(&text::render(&pages::refused(&name, &refusal.fields)));
+        let readings = refusal.readings.iter().map(|it| (it.summary.as_str(), &it.chain));
+        return print(&text::render(&pages::refused(&name, &refusal.fields, readings)));
     }
     let mut run = Run::new(&name, Vec::new());
     (run.reading.fields, run.reading.doubts) = (refusal.fields.clone(), vec![refusal.cause.clone()]);
-    let suggestion = refusal.suggestion.iter().map(ToString::to_string).collect();
-    print_json(&Refused { reading: Reading::of(&run), refused: &refusal.cause, suggestion })
+    let suggestion = refusal.readings.first().map(|it| it.added.map.clone()).unwrap_or_default();
+    let readings =
+        refusal.readings.iter().map(|it| OnOffer { summary: &it.summary, flags: it.added.words() }).collect();
+    print_json(&Refused { reading: Reading::of(&run), refused: &refusal.cause, suggestion, readings })
 }
 
 fn forget(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<()> {

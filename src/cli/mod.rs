@@ -202,9 +202,11 @@ pub fn main() -> ExitCode {
     console::clear_progress();
     ExitCode::from(outcome.unwrap_or_else(|error| {
         console::say(format!("prmscope: {error:#}"));
-        let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
-        if let Some(command) = error.downcast_ref().and_then(|refusal| remedy::command(refusal, arguments)) {
-            console::say(format!("This reads it, if the fields are the right ones:\n  {command}"));
+        let arguments: Vec<String> =
+            std::env::args_os().map(|it| it.to_string_lossy().into_owned()).collect();
+        if let Some(commands) = error.downcast_ref().and_then(|refusal| remedy::commands(refusal, &arguments))
+        {
+            console::say(commands);
         }
         1
     }))

@@ -1,59 +1,49 @@
-//! The command to run after a refusal: the user's own, with the fields that make the file open.
-
-use std::path::Path;
+//! What to run after a refusal: the user's own command, with the flags of each reading that is on offer.
 
 use prmscope_core::net::without_credentials;
-use prmscope_core::text::shell_word;
+use prmscope_core::text::{shell_word, visible};
 use prmscope_report::provenance::value_start;
-use prmscope_workflow::jobs::load::{Mapping, Refusal};
+use prmscope_workflow::jobs::load::Refusal;
 
-/// `arguments` start with the program. `None` if no choice of fields is known to help.
-pub fn command(refusal: &Refusal, mut arguments: Vec<String>) -> Option<String> {
-    if refusal.suggestion.is_empty() {
-        return None;
-    }
-    // Any other input must go on being read as it is.
-    let is_other_input = |argument: &String| {
-        let path = Path::new(argument);
-        path != refusal.path && (path.exists() || argument.starts_with("sample:") || argument.contains("://"))
+/// `arguments` start with the program. `None` if no reading is known to open the file.
+pub fn commands(refusal: &Refusal, arguments: &[String]) -> Option<String> {
+    let mut said = match refusal.readings.len() {
+        0 => return None,
+        1 => "This reading opens it, if it is the right one:".to_owned(),
+        _ => "Run the one that is right; `prmscope inspect` shows a chain of each:".to_owned(),
     };
-    let is_alone = !refusal.path.exists() || !arguments.iter().skip(1).any(is_other_input);
-    let input = (!is_alone).then(|| refusal.path.to_string_lossy().into_owned());
-    let mut flags = Vec::new();
-    for mapping in &refusal.suggestion {
-        let mapping = Mapping { input: mapping.input.clone().or(input.clone()), ..mapping.clone() };
-        flags.extend(["--map".to_owned(), mapping.to_string()]);
+    for (number, reading) in (1..).zip(&refusal.readings) {
+        said += &format!(
+            "\n\n{number}. {}\n  {}",
+            visible(&reading.summary),
+            command(arguments, reading.added.words())
+        );
     }
-    for argument in &mut arguments {
+    Some(said)
+}
+
+fn command(arguments: &[String], flags: Vec<String>) -> String {
+    let without_secrets = |argument: &String| {
         let (flag, value) = argument.split_at(value_start(argument));
-        *argument = format!("{flag}{}", without_credentials(value));
-    }
+        format!("{flag}{}", without_credentials(value))
+    };
+    let mut arguments: Vec<String> = arguments.iter().map(without_secrets).collect();
     let end_of_flags = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
     arguments.splice(end_of_flags..end_of_flags, flags);
-    Some(arguments.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" "))
+    arguments.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" ")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use prmscope_workflow::jobs::load::Role;
-
-    fn remedy(path: &str, arguments: &[&str]) -> Vec<String> {
-        let suggestion = vec![Mapping::new(Role::Steps, "it's $(x)")];
-        let refusal = Refusal { path: path.into(), cause: String::new(), fields: Vec::new(), suggestion };
-        let command = command(&refusal, arguments.iter().map(ToString::to_string).collect());
-        shlex::split(&command.unwrap()).unwrap()
-    }
 
     #[test]
-    fn the_fields_come_before_the_end_of_flags_and_name_their_input_among_several() {
+    fn the_flags_are_quoted_and_come_before_the_end_of_flags() {
+        let arguments = ["prmscope", "report", "--", "-a b"].map(str::to_owned);
+        let line = command(&arguments, vec!["--map".to_owned(), "steps=it's $(x)".to_owned()]);
         assert_eq!(
-            remedy("-a b", &["prmscope", "report", "--", "-a b"]),
+            shlex::split(&line).unwrap(),
             ["prmscope", "report", "--map", "steps=it's $(x)", "--", "-a b"]
-        );
-        assert_eq!(
-            remedy("Cargo.toml", &["prmscope", "README.md", "Cargo.toml"])[3..],
-            ["--map", "Cargo.toml:steps=it's $(x)"]
         );
     }
 }

@@ -15,10 +15,10 @@ use super::containers::json::CutShort;
 use super::containers::stream::Piece;
 use super::containers::{Batch, Container};
 use super::draft::{Draft, Drafts};
+use super::guess::sample::{Fingerprint, Sample};
 use super::layouts::Layout;
-use super::shape::Plan;
-use super::shape::sample::{Fingerprint, Sample};
-use super::shape::tape::{self, Part};
+use super::reading::Reading;
+use super::reading::tape::{self, Part};
 use super::{Fields, Location, ReadOptions, Record, Remarks, chain_file, limits};
 
 /// All that one file's records gave.
@@ -32,6 +32,8 @@ pub struct Assembly {
     pub(super) header: Option<chain_file::Header>,
     pub(super) drafts: Drafts,
     pub(super) skipped: Vec<(Location, anyhow::Error)>,
+    /// How many of those were no records at all, however they are read.
+    pub(super) damaged: usize,
     /// What was odd in records that were read all the same.
     pub(super) oddities: Vec<(Location, String)>,
     pub(super) of_container: Remarks,
@@ -114,12 +116,12 @@ impl Assembly {
 
     /// The steps of one chain may be anywhere in a file that has a row for each.
     fn has_enough(&self, options: &ReadOptions) -> bool {
-        let rows_are_steps = self.plan().is_some_and(Plan::rows_are_steps);
+        let rows_are_steps = self.reading().is_some_and(Reading::rows_are_steps);
         !rows_are_steps && options.limit.is_some_and(|limit| self.drafts.count() >= limit)
     }
 
-    pub(super) fn plan(&self) -> Option<&Plan> {
-        self.layout.as_ref()?.plan()
+    pub(super) fn reading(&self) -> Option<&Reading> {
+        self.layout.as_ref()?.reading()
     }
 
     fn add(&mut self, path: &Path, batch: Batch, options: &ReadOptions) -> Result<()> {
@@ -159,14 +161,14 @@ impl Assembly {
     /// Straight from a SIMD parse. It gives up on a batch with anything wrong in it, for which the general way has
     /// the messages.
     fn parse_with_simd(&self, batch: &Batch, options: &ReadOptions) -> Option<Vec<SimdPiece>> {
-        let plan = self.plan().filter(|plan| plan.is_flat() && !batch.pieces.is_empty())?;
+        let reading = self.reading().filter(|reading| reading.is_flat() && !batch.pieces.is_empty())?;
         let read = |(lines, first_line): &Piece| {
             let mut piece = SimdPiece::default();
             tape::each_line(lines, |line, record| {
                 if record.get("prmscope").is_some() {
                     return None;
                 }
-                let draft = plan.draft(record, options.drops_step_text).ok()?;
+                let draft = reading.draft(record, options.drops_step_text).ok()?;
                 piece.bytes += memory_of(&draft.chain);
                 piece.drafts.push(draft.at(Location::Line(first_line + line)));
                 if !self.is_known {
@@ -225,6 +227,7 @@ impl Assembly {
             self.sample_and_guess(path, &records, options);
         }
         let first = self.count_records(records.len())?;
+        self.damaged += records.iter().filter(|record| record.fields.is_err()).count();
         // One record that holds all the chains gives them no number of its own.
         let is_wrapper = self.records == 1;
         let convert = |(index, Record { place, fields }): (usize, Record)| match (fields, &self.layout) {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use prmscope_core::chain::Chain;
 
 use super::Location;
+use super::reading::ratings::Rating;
 
 #[derive(Debug, Default)]
 pub struct Draft {
@@ -124,8 +125,7 @@ pub enum Mark {
     /// -1 also says that there is none.
     FirstError(i64),
     WrongSteps(Vec<i64>),
-    /// A step, its label, and whether that was written as 0.
-    Labels(Vec<(i64, Option<bool>, bool)>),
+    Labels(Vec<(i64, Rating)>),
 }
 
 /// A field that holds marks.
@@ -134,10 +134,12 @@ pub struct MarkField {
     pub path: String,
     /// They are a judge's, and make a track instead of labels.
     pub is_prediction: bool,
-    /// Where the format or the field's name says what they count from.
+    /// Where the format, the field's name or a cross-check says what they count from.
     pub stated_base: Option<u8>,
     /// What is likelier, if the values do not tell.
     pub likely_base: u8,
+    /// A field of this name always counts so, as far as we know.
+    pub is_base_usual: bool,
     /// The steps are numbered from 1 in their own text.
     pub steps_are_numbered: bool,
     pub absent_means_no_error: bool,

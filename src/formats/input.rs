@@ -81,6 +81,11 @@ impl Input {
             || self.unlike.iter().any(Self::has_probabilities)
     }
 
+    pub fn drop_questions(&mut self) {
+        self.run.reading.questions.clear();
+        self.unlike.iter_mut().for_each(Self::drop_questions);
+    }
+
     /// This one, and those that were read with it.
     pub fn with_unlike(mut self) -> Vec<Self> {
         let mut all = std::mem::take(&mut self.unlike);
@@ -114,8 +119,9 @@ pub(super) fn without_secrets(path: &Path) -> PathBuf {
 /// An error names its file.
 pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input>> {
     for Parsed { assembly, .. } in files.iter_mut().filter(|file| file.assembly.header.is_none()) {
-        if assembly.plan().is_some_and(|plan| plan.rows_are_steps()) {
-            let chains = rows::gather_steps(assembly.drafts.take().collect(), &mut assembly.of_layout);
+        if assembly.reading().is_some_and(|reading| reading.rows_are_steps()) {
+            let chains =
+                rows::gather_steps(assembly.drafts.take().collect(), options, &mut assembly.of_layout);
             assembly.drafts.append(chains);
         }
         rows::drop_repeats(&mut assembly.drafts, &mut assembly.of_layout);
@@ -212,7 +218,7 @@ impl Parsed {
     }
 
     fn reward_copied_as_outcome(&self) -> Option<&str> {
-        self.assembly.plan()?.reward_copied_as_outcome()
+        self.assembly.reading()?.reward_copied_as_outcome()
     }
 
     pub fn settle_alone(self, options: &ReadOptions) -> Result<Input> {
@@ -226,16 +232,16 @@ impl Parsed {
     }
 
     /// Places the marks, and moves the chains that make no sense to the skipped records.
-    fn sound_chains(&mut self, bases: &LabelBases, remarks: &mut Remarks) -> Vec<Chain> {
+    fn sound_chains(
+        &mut self,
+        bases: &LabelBases,
+        options: &ReadOptions,
+        remarks: &mut Remarks,
+    ) -> Vec<Chain> {
         let Assembly { drafts, skipped, header, .. } = &mut self.assembly;
-        remarks.notes.extend(bases.notes(drafts.iter()));
-        remarks.doubts.extend(bases.doubts(drafts.iter()));
+        bases.tell(drafts.iter(), options, remarks);
         let archive = header.as_ref().and_then(|header| header.archive.as_ref());
-        let is_big_bench = bases.has("mistake_index");
         std::mem::take(drafts).into_chains(|mut draft| {
-            if is_big_bench {
-                draft.chain.correct = draft.chain.correct.or(answers_agree(&draft.chain));
-            }
             let outcome = bases.place_marks(&mut draft).and_then(|()| check_limits(&draft.chain, archive));
             let checked = outcome.and_then(|()| chain_file::checked(draft.chain, header.as_ref()));
             checked.map_err(|cause| skipped.push((draft.pending.place, cause))).ok()
@@ -267,16 +273,17 @@ impl Parsed {
         let header_disowns_ids = self.assembly.header.as_ref().is_some_and(|header| {
             header.provenance.get(IDS_ARE_POSITIONS).is_some_and(|value| *value == true)
         });
-        let user_names_ids = options.map.iter().any(|mapping| mapping.role == Role::Id);
+        let user_names_ids = options.maps(Role::Id);
         let has_ids = self.assembly.drafts.has_ids() && (user_names_ids || !header_disowns_ids);
         let refusal = remarks.refusal.take();
         let (marks, mut chains): (_, Vec<Chain>) = match &refusal {
             Some(_) => self.assembly.drafts.take().map(|draft| (draft.pending.marks, draft.chain)).unzip(),
-            None => (Vec::new(), self.sound_chains(bases, &mut remarks)),
+            None => (Vec::new(), self.sound_chains(bases, options, &mut remarks)),
         };
         self.check_any_is_read(&chains, options)?;
         let name = self.name().to_owned();
-        let Assembly { container, layout_name, layout, header, skipped, oddities, .. } = self.assembly;
+        let Assembly { container, layout_name, layout, header, skipped, damaged, oddities, .. } =
+            self.assembly;
         if let [(place, cause), rest @ ..] = &oddities[..] {
             let more = if rest.is_empty() {
                 String::new()
@@ -308,7 +315,7 @@ impl Parsed {
         if refusal.is_none() {
             chains.truncate(options.limit.unwrap_or(usize::MAX));
         }
-        recipes::finish(layout_name.unwrap_or_default(), &mut chains);
+        recipes::finish(layout_name.unwrap_or_default(), &mut chains, &mut remarks.unread);
         let is_shaped = is_foreign && matches!(layout, Some(Layout::Shaped(_)));
         let source = scale::Source {
             is_settled: !is_shaped,
@@ -336,10 +343,12 @@ impl Parsed {
             run.reading.roles.retain(|(role, _)| role != Role::Correct.name());
         }
         if refusal.is_none() {
+            oddities::check_skipped(&run, damaged, &mut remarks);
             oddities::check(&run, &mut remarks);
         }
-        if is_shaped {
-            oddities::check_labels(&run, &mut remarks);
+        if is_shaped && options.jq.is_none() && layout_name.is_none() {
+            oddities::check_groups(&run, options, &mut remarks);
+            oddities::check_labels(&run, options, &mut remarks);
         }
         run.reading.questions = remarks.take_questions(&run.path);
         run.reading.meanings = std::mem::take(&mut remarks.meanings);
@@ -347,12 +356,6 @@ impl Parsed {
         run.reading.fields = std::mem::take(&mut remarks.fields);
         Ok(Input { run, remarks, has_ids, marks, refusal, unlike: Vec::new() })
     }
-}
-
-/// BIG-Bench Mistake gives the outcome only as two answers.
-fn answers_agree(chain: &Chain) -> Option<bool> {
-    let [answer, target] = ["answer", "target"].map(|key| Some(chain.fields.get(key)?.as_str()?.trim()));
-    Some(answer? == target?)
 }
 
 fn check_limits(chain: &Chain, archive: Option<&Archive>) -> Result<()> {

@@ -174,7 +174,7 @@ impl Addition {
         }
         let all = || drafts.iter().map(|(.., draft)| draft.marked());
         let bases = LabelBases::infer(all(), options);
-        (remarks.notes, remarks.doubts) = (bases.notes(all()), bases.doubts(all()));
+        bases.tell(all(), options, &mut remarks);
         let (mut joined, mut changes) = (0, HashMap::<usize, Vec<(usize, Chain)>>::new());
         for (base, theirs, mut draft) in drafts {
             let id = draft.chain.id.clone();
@@ -216,7 +216,7 @@ impl Addition {
         }
         remarks.notes.extend(of_ours.notes.iter().map(|note| note.of_file(&ours.name)));
         remarks.doubts.extend(of_ours.doubts);
-        pass_on(&mut inputs[first], ours, self.failures, remarks);
+        pass_on(&mut inputs[first], ours, self.failures, options, remarks);
     }
 }
 
@@ -254,8 +254,15 @@ fn merged(mut base: Chain, addition: &Chain, names: &HashMap<&str, String>) -> C
 }
 
 /// Passes on what was said of an input that is no longer one of its own.
-fn pass_on(base: &mut Input, mut added: Run, failures: Vec<String>, mut remarks: Remarks) {
+fn pass_on(
+    base: &mut Input,
+    mut added: Run,
+    failures: Vec<String>,
+    options: &ReadOptions,
+    mut remarks: Remarks,
+) {
     let run = &mut base.run;
+    let of_labels = if oddities::labels_of(run).is_some() { run.path.clone() } else { added.path.clone() };
     let place = prmscope_core::net::shareable(&added.path.to_string_lossy());
     run.skipped.append(&mut added.skipped);
     run.skipped.extend(failures.into_iter().map(|cause| Skipped { place: place.clone(), cause }));
@@ -264,7 +271,10 @@ fn pass_on(base: &mut Input, mut added: Run, failures: Vec<String>, mut remarks:
     added.reading.fields.clear();
     run.reading.container += &format!(", joined with {}", added.name);
     run.reading.absorb(added.reading);
-    oddities::check(run, &mut remarks);
-    oddities::check_labels(run, &mut remarks);
+    oddities::check_labels(run, &options.for_input(&of_labels), &mut remarks);
+    run.reading.questions.extend(remarks.take_questions(&of_labels));
+    run.reading.meanings.append(&mut remarks.meanings);
     base.remarks.absorb(remarks);
+    oddities::check(run, &mut base.remarks);
+    run.reading.questions.extend(base.remarks.take_questions(&run.path));
 }

@@ -2,6 +2,7 @@
 //!
 //! A *source* gives bytes. A *container* (JSON, CSV, Parquet) makes located records of them, a batch at
 //! a time. A *layout*, recognised from a sample of the whole file, turns each record into drafts of chains.
+//! Most files have no layout of their own: `guess` finds a *reading* for them, and `reading` applies it.
 //! `settle` decides what only all the drafts can show, and [`join`] puts inputs that complete each other
 //! together. A bad record is skipped and located; it never rejects the file.
 
@@ -13,6 +14,7 @@ mod detect;
 mod draft;
 mod folder;
 mod grid_inference;
+mod guess;
 mod input;
 mod join;
 mod jq;
@@ -24,6 +26,7 @@ mod loose;
 mod marks;
 mod oddities;
 mod pool;
+mod reading;
 mod recipes;
 mod refusal;
 mod remarks;
@@ -31,7 +34,6 @@ mod replay;
 mod roles;
 mod rows;
 mod scale;
-mod shape;
 mod source;
 mod training;
 
@@ -44,6 +46,7 @@ use serde_json::{Map, Value};
 
 pub use containers::own_csv;
 pub use folder::files_in;
+pub use guess::cut_into_steps;
 pub use input::{Input, Parsed};
 pub use join::join;
 pub use jq::Filter as JqFilter;
@@ -54,11 +57,11 @@ use prmscope_core::chain::FieldChoice;
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::text::encoding::{Encoding, Undecodable};
-pub use refusal::Refusal;
+pub use refusal::{Offered, Refusal};
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
 pub use scale::StatedScale;
-pub use shape::cut_into_steps;
+pub use source::KeptStreams;
 use source::Rereadable;
 
 #[derive(Clone, Debug, Default)]
@@ -101,9 +104,15 @@ pub struct ReadOptions {
     pub filters_file: Option<PathBuf>,
     /// Just made in the UI. It wins over flags and over what is remembered.
     pub chosen: Option<FieldChoice>,
+    /// Lets a pipe or a URL be read in several ways, though its bytes come once.
+    pub streams: Option<KeptStreams>,
 }
 
 impl ReadOptions {
+    fn maps(&self, role: Role) -> bool {
+        self.map.iter().any(|mapping| mapping.role == role)
+    }
+
     fn maps_fields(&self) -> bool {
         self.map.iter().any(|mapping| mapping.role != Role::Records)
     }
@@ -174,7 +183,12 @@ struct Record {
 pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Parsed> {
     let parse = || {
         if !path.is_dir() {
-            return parse_from(path, &Rereadable::open(path, control)?, options, control);
+            return parse_from(
+                path,
+                &Rereadable::open(path, options.streams.as_ref(), control)?,
+                options,
+                control,
+            );
         }
         let options = &options.for_input(path);
         let assembly = assemble(path, || folder::open(path, options, control), options, control)?;

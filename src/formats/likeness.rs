@@ -11,7 +11,7 @@ use foldhash::quality::FixedState;
 use prmscope_core::chain::{Archive, Chain, Provenance, Run, are_records_of_one_model};
 use serde_json::Value;
 
-use super::shape::words;
+use super::guess::names::words;
 use super::training;
 
 /// Two mean scores of one chain that are closer than this differ only by their arithmetic.

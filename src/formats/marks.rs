@@ -4,25 +4,93 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use prmscope_core::chain::{Chain, FirstError, Missing, Track, labels_for};
+use prmscope_core::chain::{Chain, FieldChoice, FirstError, Missing, Track, labels_for};
+use prmscope_core::text::numbers::counted;
 
-use super::ReadOptions;
 use super::draft::{Draft, Mark, MarkField, Marked};
-use super::remarks::{Topic, Warning};
+use super::reading::cut::own_number;
+use super::reading::ratings::{Coding, Rating};
+use super::reading::turns::TURN_NUMBERS;
+use super::remarks::Topic;
+use super::{ReadOptions, Remarks};
+
+/// Beside so many times as many zeros, -1 is too rare to be what marks a wrong step.
+const RARE: usize = 4;
+
+/// How often the labels of one field are 0 and -1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct CodingCounts {
+    zeros: usize,
+    minus_ones: usize,
+    /// Those that come after a 0 in their chain, as padding after the first error does.
+    after_a_zero: usize,
+}
+
+impl CodingCounts {
+    /// The labels of one chain.
+    pub fn add(&mut self, labels: impl Iterator<Item = Rating>) {
+        let zeros_before = self.zeros;
+        for label in labels {
+            self.zeros += usize::from(label == Rating::Zero);
+            self.minus_ones += usize::from(label == Rating::MinusOne);
+            self.after_a_zero += usize::from(label == Rating::MinusOne && self.zeros > zeros_before);
+        }
+    }
+
+    fn is_minus_one_odd(&self) -> bool {
+        self.minus_ones * RARE < self.zeros || self.minus_ones > RARE && self.after_a_zero == self.minus_ones
+    }
+
+    pub fn coding(&self, options: &ReadOptions) -> Coding {
+        match options.wrong_label {
+            Some(0) => Coding::ZeroIsWrong,
+            Some(_) => Coding::MinusOneIsWrong,
+            None if self.minus_ones == 0 => Coding::EitherIsWrong,
+            None if self.is_minus_one_odd() => Coding::ZeroIsWrong,
+            None => Coding::MinusOneIsWrong,
+        }
+    }
+
+    /// Says how the field was read, and asks if the bulk of its values does not show that.
+    pub fn tell(&self, path: &str, options: &ReadOptions, remarks: &mut Remarks) {
+        let meaning = match self.coding(options) {
+            Coding::EitherIsWrong => return,
+            Coding::ZeroIsWrong => "0 is wrong, and -1 is no label",
+            Coding::MinusOneIsWrong => "-1 is wrong, and 0 is no label",
+        };
+        remarks.meanings.push(("in the labels".to_owned(), meaning.to_owned()));
+        if options.wrong_label.is_none() && self.is_minus_one_odd() {
+            let offer = |label| FieldChoice { wrong_label: Some(label), ..FieldChoice::default() };
+            let why = format!("`{path}` holds both 0 and -1, and either could mark a wrong step");
+            remarks.ask(why, vec![offer(0), offer(-1)]);
+        } else if self.zeros > 0 {
+            remarks.notes.push(Topic::Interpretation.saying(format!("in `{path}`, {meaning}")));
+        }
+    }
+}
+
+/// For each step, the number of its turn in a conversation.
+fn turn_numbers(chain: &Chain) -> Option<Vec<i64>> {
+    chain.nested.as_ref().filter(|nested| nested.contains(TURN_NUMBERS))?;
+    serde_json::from_value(chain.all_fields().find(|(key, _)| key == TURN_NUMBERS)?.1).ok()
+}
 
 /// What a field's values show.
 #[derive(Default)]
 struct Evidence {
-    has_numbers: bool,
-    /// A number that would be past the end, counted from 0.
-    has_last: bool,
+    numbers: usize,
+    /// Those that are 0, and those that would be just past the end if counted from 0.
+    firsts: usize,
+    lasts: usize,
     /// For a first error of 0: how often the final answer was right, wrong or unknown.
     zeros: [usize; 3],
-    has_zero: bool,
     greatest: i64,
     /// -1, a word or nothing, where a first error would be.
     has_none: bool,
-    has_minus_one_label: bool,
+    /// In conversations: how many are past the last step, and how many name a step's turn, from 0 and from 1.
+    past_replies: usize,
+    on_turns: [usize; 2],
+    coding: CodingCounts,
 }
 
 impl Evidence {
@@ -38,17 +106,26 @@ impl Evidence {
             }
             Mark::WrongSteps(numbers) => numbers.clone(),
             Mark::Labels(labels) => {
-                self.has_minus_one_label |=
-                    labels.iter().any(|(_, label, is_zero)| *label == Some(false) && !is_zero);
-                labels.iter().map(|(number, ..)| *number).collect()
+                self.coding.add(labels.iter().map(|&(_, label)| label));
+                labels.iter().map(|(number, _)| *number).collect()
             }
         };
+        let turns = turn_numbers(chain);
         for number in numbers {
-            self.has_numbers = true;
-            self.has_zero |= number == 0;
+            self.numbers += 1;
+            self.firsts += usize::from(number == 0);
+            self.lasts += usize::from(number == steps && steps > 0);
             self.greatest = self.greatest.max(number);
-            self.has_last |= number == steps && steps > 0;
+            if let Some(turns) = &turns {
+                self.past_replies += usize::from(number > steps);
+                self.on_turns[0] += usize::from(turns.contains(&number));
+                self.on_turns[1] += usize::from(turns.contains(&(number - 1)));
+            }
         }
+    }
+
+    fn counts_turns(&self) -> bool {
+        self.past_replies * 10 > self.numbers
     }
 
     /// The number of the first step, and whether that is certain.
@@ -56,20 +133,23 @@ impl Evidence {
         let [right, wrong, unknown] = self.zeros;
         // With no other way to say that there is no error, 0 may be that way.
         let zero_may_be_none = right + wrong + unknown > 0 && !self.has_none;
-        if let Some(base) = field.stated_base {
+        if self.counts_turns() {
+            let [from_zero, from_one] = self.on_turns;
+            (i64::from(from_one > from_zero), from_zero.max(from_one) >= 2 * from_zero.min(from_one))
+        } else if let Some(base) = field.stated_base {
             (base.into(), true)
         } else if zero_may_be_none && right > 0 && wrong + unknown == 0 {
-            (1, self.has_last || right >= 5)
-        } else if zero_may_be_none && self.has_last {
+            (1, self.lasts > 0 || right >= 5)
+        } else if self.firsts > 0 && self.lasts > 0 && (zero_may_be_none || self.lasts > self.firsts) {
             (1, false)
-        } else if self.has_zero {
+        } else if self.firsts > 0 {
             // ProcessBench's name for it, with values that are more than a few classes.
             let is_usual = field.path == "label" && self.greatest > 2;
             (0, !zero_may_be_none || wrong > right || is_usual)
-        } else if self.has_last || field.steps_are_numbered {
+        } else if self.lasts > 0 || field.steps_are_numbered {
             (1, true)
         } else {
-            (field.likely_base.into(), !self.has_numbers)
+            (field.likely_base.into(), field.is_base_usual || self.numbers == 0)
         }
     }
 }
@@ -78,7 +158,12 @@ impl Evidence {
 struct Base {
     first: i64,
     is_certain: bool,
-    zero_is_neutral: bool,
+    /// The numbers count all the turns of a conversation, of which only some are steps.
+    counts_turns: bool,
+    /// How many of them then name a turn that is no step.
+    off_steps: usize,
+    counts: CodingCounts,
+    coding: Coding,
 }
 
 /// For each field, by its path, where its numbers count from.
@@ -98,57 +183,60 @@ impl LabelBases {
             .find(|(field, _)| !field.is_prediction)
             .map(|(field, evidence)| evidence.base(field).0);
         let mut bases = BTreeMap::new();
-        for (path, (field, evidence)) in &fields {
+        for (path, (field, evidence)) in fields {
             // A judge is asked to count as the labels do, and its mistakes show nothing.
-            let told = options
-                .label_base
-                .map(i64::from)
-                .or(gold.filter(|_| field.is_prediction && field.stated_base.is_none()));
+            let as_gold = gold.filter(|_| field.is_prediction && field.stated_base.is_none());
+            let told = options.label_base.map(i64::from).or(as_gold);
             let (first, is_certain) = told.map_or_else(|| evidence.base(field), |base| (base, true));
-            bases.insert(
-                (*path).to_owned(),
-                Base { first, is_certain, zero_is_neutral: evidence.has_minus_one_label },
-            );
+            let counts_turns = evidence.counts_turns();
+            let off_steps =
+                if counts_turns { evidence.numbers - evidence.on_turns[usize::from(first == 1)] } else { 0 };
+            let (coding, counts) = (evidence.coding.coding(options), evidence.coding);
+            bases
+                .insert(path.to_owned(), Base { first, is_certain, counts_turns, off_steps, counts, coding });
         }
         Self(bases)
     }
 
-    pub fn has(&self, path: &str) -> bool {
-        self.0.contains_key(path)
-    }
-
-    fn used_by<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> BTreeMap<&str, &Base> {
+    /// Says where the fields of these drafts count from, and asks where their values do not show it.
+    pub fn tell<'d>(
+        &self,
+        drafts: impl Iterator<Item = Marked<'d>>,
+        options: &ReadOptions,
+        remarks: &mut Remarks,
+    ) {
         if self.0.is_empty() {
-            return BTreeMap::new();
+            return;
         }
-        let paths =
-            drafts.flat_map(|(_, marks)| marks).filter_map(|(field, _)| self.0.get_key_value(&field.path));
-        paths.map(|(path, base)| (path.as_str(), base)).collect()
-    }
-
-    pub fn doubts<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<Warning> {
-        let mut doubts = Vec::new();
-        for (path, Base { first, .. }) in
-            self.used_by(drafts).into_iter().filter(|(_, base)| !base.is_certain)
-        {
-            let other = if *first == 0 {
-                "--label-base 1 counts from 1, with 0 for no error"
-            } else {
-                "--label-base 0 counts from 0"
-            };
-            doubts.push(Topic::Interpretation.saying(format!(
-                "`{path}` was read as counting steps from {first}, which its values do not prove; {other}"
-            )));
+        let used: BTreeMap<&String, &Base> = drafts
+            .flat_map(|(_, marks)| marks)
+            .filter_map(|(field, _)| self.0.get_key_value(&field.path))
+            .collect();
+        for (path, Base { first, is_certain, counts_turns, off_steps, counts, .. }) in used {
+            counts.tell(path, options, remarks);
+            let counted_as = if *counts_turns { "all turns" } else { "steps" };
+            remarks.meanings.push((format!("{path} counts"), format!("{counted_as} from {first}")));
+            if !is_certain {
+                let offer = |base: i64| FieldChoice {
+                    label_base: Some(u8::from(base == 1)),
+                    ..FieldChoice::default()
+                };
+                remarks.ask(
+                    format!("`{path}` could count {counted_as} from 0 or from 1"),
+                    vec![offer(*first), offer(1 - first)],
+                );
+            } else if *first == 1 || *counts_turns {
+                let note = format!("`{path}` counts {counted_as} from {first}; --label-base overrides");
+                remarks.notes.push(Topic::Interpretation.saying(note));
+            }
+            if *off_steps > 0 {
+                let note = format!(
+                    "`{path}` marks {} that the assistant did not write, and no step for those",
+                    counted(*off_steps, "turn")
+                );
+                remarks.notes.push(Topic::Interpretation.saying(note));
+            }
         }
-        doubts
-    }
-
-    /// Counting from 1 is worth saying even where it is certain.
-    pub fn notes<'d>(&self, drafts: impl Iterator<Item = Marked<'d>>) -> Vec<Warning> {
-        let from_one =
-            self.used_by(drafts).into_iter().filter(|(_, base)| base.is_certain && base.first == 1);
-        let note = |(path, _)| format!("`{path}` counts steps from 1; --label-base overrides");
-        from_one.map(note).map(|note| Topic::Interpretation.saying(note)).collect()
     }
 
     /// Makes labels and tracks of the draft's marks, and fills out the lists that may stop early.
@@ -168,7 +256,7 @@ impl LabelBases {
         }
         for (field, mark) in std::mem::take(&mut draft.pending.marks) {
             let Some(base) = self.0.get(&field.path).filter(|_| steps > 0) else { continue };
-            let labels = labels(&field, mark, base, steps);
+            let labels = labels(&field, mark, base, chain);
             if field.is_prediction {
                 // A step that the chain does not have is no answer.
                 let mut labels = labels.unwrap_or_default();
@@ -183,30 +271,46 @@ impl LabelBases {
     }
 }
 
-fn labels(field: &MarkField, mark: Mark, base: &Base, steps: usize) -> Result<Vec<Option<bool>>> {
-    let place = |number: i64| match usize::try_from(number - base.first) {
-        Ok(step) if step < steps => Ok(step),
-        Ok(_) | Err(_) => bail!(
-            "{number} is neither -1 nor one of {steps} steps counted from {}; --label-base says where they start",
-            base.first
-        ),
+fn labels(field: &MarkField, mark: Mark, base: &Base, chain: &Chain) -> Result<Vec<Option<bool>>> {
+    let steps = chain.step_count();
+    let turns = base.counts_turns.then(|| turn_numbers(chain)).flatten();
+    // `None` for a turn that is no step.
+    let place = |number: i64| {
+        if let Some(turns) = &turns {
+            return Ok(turns.iter().position(|&turn| turn == number - base.first));
+        }
+        let names_itself = || chain.steps.iter().position(|step| own_number(step) == Some(number));
+        let named = (field.steps_are_numbered && base.first == 1).then(names_itself).flatten();
+        match named.or(usize::try_from(number - base.first).ok()) {
+            Some(step) if step < steps => Ok(Some(step)),
+            Some(_) | None => bail!(
+                "{number} is neither -1 nor one of {steps} steps counted from {}; --label-base says where they start",
+                base.first
+            ),
+        }
     };
     Ok(match mark {
         Mark::Absent if !field.absent_means_no_error => Vec::new(),
         Mark::Absent | Mark::NoError | Mark::FirstError(-1) => labels_for(FirstError::None, steps),
         Mark::FirstError(0) if base.first == 1 => labels_for(FirstError::None, steps),
-        Mark::FirstError(number) => labels_for(FirstError::At(place(number)?), steps),
+        Mark::FirstError(number) => {
+            place(number)?.map(|step| labels_for(FirstError::At(step), steps)).unwrap_or_default()
+        }
         Mark::WrongSteps(numbers) => {
             let mut labels = vec![Some(true); steps];
             for number in numbers.into_iter().filter(|&number| number != -1) {
-                labels[place(number)?] = Some(false);
+                if let Some(step) = place(number)? {
+                    labels[step] = Some(false);
+                }
             }
             labels
         }
         Mark::Labels(stated) => {
             let mut labels = vec![None; steps];
-            for (number, label, is_zero) in stated {
-                labels[place(number)?] = label.filter(|_| !(is_zero && base.zero_is_neutral));
+            for (number, label) in stated {
+                if let Some(step) = place(number)? {
+                    labels[step] = label.label(base.coding);
+                }
             }
             labels
         }

@@ -1,13 +1,14 @@
-//! What would silently change the figures if nobody mentioned it.
+//! Whether the whole file bears its reading out, and what else would silently change the figures.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use prmscope_core::chain::{Missing, Run};
+use prmscope_core::chain::{FieldChoice, Missing, Run};
 use prmscope_core::text::numbers::counted;
 
-use super::Remarks;
+use super::reading::turns::REQUEST;
 use super::remarks::Topic;
+use super::{ReadOptions, Remarks, Role};
 
 /// Scores look inverted if those of wrong steps are higher by so many standard errors, and by so much.
 const INVERTED_Z: f64 = 3.0;
@@ -21,52 +22,93 @@ const NARROW_GAP: f64 = 0.1;
 const LEAST_RISING_CHAINS: usize = 5;
 const RISING_PER_FALLING: usize = 4;
 
-/// Warns of misaligned tracks, edits without a parent and groups that span problems.
+/// So many records that do not fit, and one in so many, are no mere slips of their writer.
+const LEAST_MISFITS: usize = 4;
+const RECORDS_PER_SKIPPED: usize = 10;
+const CHAINS_PER_MISALIGNED: usize = 5;
+
+fn are_many(misfits: usize, all: usize, one_in: usize) -> bool {
+    misfits >= LEAST_MISFITS && misfits * one_in >= all || misfits * 2 > all
+}
+
+/// The role that labels were read in, and their field.
+pub fn labels_of(run: &Run) -> Option<(Role, &str)> {
+    let field = |role: Role| Some((role, run.reading.field_of(role.name())?));
+    [Role::Labels, Role::FirstError, Role::Wrong].into_iter().find_map(field)
+}
+
+fn offers<const N: usize>(mappings: [(Role, &str); N]) -> Vec<FieldChoice> {
+    mappings.map(|(role, field)| FieldChoice::mapping([format!("{}={field}", role.name())])).into()
+}
+
+/// Asks if a guessed reading does not fit many records. Those that are `damaged` would fit none.
+pub fn check_skipped(run: &Run, damaged: usize, remarks: &mut Remarks) {
+    let misfits = run.skipped.len().saturating_sub(damaged);
+    let Some(own) = remarks.alternatives.first() else { return };
+    if !are_many(misfits, misfits + run.chains().len(), RECORDS_PER_SKIPPED) {
+        return;
+    }
+    let mut others = remarks.alternatives.clone();
+    if let Some((role, _)) = labels_of(run) {
+        let bases = [0, 1].map(|base| FieldChoice { label_base: Some(base), ..FieldChoice::default() });
+        let unlabelled = offers([(role, "none")]);
+        let changes = bases.iter().filter(|_| role != Role::Labels).chain(&unlabelled);
+        others.extend(changes.map(|change| change.over(own)));
+    }
+    let Some(last) = run.skipped.last() else { return };
+    remarks.ask(format!("{} would be skipped, as in {last}", counted(misfits, "record")), others);
+}
+
+/// Warns of misaligned tracks, and of edits without a parent.
 pub fn check(run: &Run, remarks: &mut Remarks) {
-    let mut misaligned = BTreeMap::<&str, usize>::new();
-    let (mut orphans, mut problems, mut mixed) = (0, HashMap::<&str, &str>::default(), None::<&str>);
+    let (mut misaligned, mut orphans) = (BTreeMap::<&str, usize>::new(), 0);
     for (index, chain) in run.chains().iter().enumerate() {
-        for track in chain
-            .tracks
-            .iter()
-            .filter(|track| !track.is_of_whole_chain && track.scores.len() != chain.step_count())
-        {
-            *misaligned.entry(&track.scorer).or_default() += 1;
+        for track in &chain.tracks {
+            if !track.is_of_whole_chain && track.scores.len() != chain.step_count() {
+                *misaligned.entry(&track.scorer).or_default() += 1;
+            }
         }
-        if chain.edit.is_some() {
-            orphans += usize::from(run.parent(index).is_none());
-        } else if let Some(group) = chain.group.as_deref().filter(|_| !chain.problem.is_empty())
+        orphans += usize::from(chain.edit.is_some() && run.parent(index).is_none());
+    }
+    for (scorer, chains) in misaligned {
+        let said = Topic::Misaligned(scorer.to_owned()).saying(format!(
+            "{scorer} is {} in {}: scores and steps differ in number, so they are left out of every figure",
+            Missing::Misaligned.reason(),
+            counted(chains, "chain")
+        ));
+        if are_many(chains, run.chains().len(), CHAINS_PER_MISALIGNED) {
+            remarks.doubts.push(said.offering(remarks.alternatives.clone()));
+        } else {
+            remarks.notes.push(said);
+        }
+    }
+    if orphans > 0 {
+        let said = format!("no gain can be taken for {} whose parent is absent", counted(orphans, "edit"));
+        remarks.notes.push(Topic::AbsentParents.saying(said));
+    }
+}
+
+/// A simulated user words one task in many ways, but otherwise a group has one problem.
+pub fn check_groups(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
+    let (mut problems, mut mixed) = (HashMap::<&str, &str>::default(), None::<&str>);
+    for chain in run.chains().iter().filter(|chain| chain.edit.is_none() && !chain.problem.is_empty()) {
+        if let Some(group) = chain.group.as_deref()
             && *problems.entry(group).or_insert(&chain.problem) != chain.problem
         {
             mixed = Some(mixed.map_or(group, |known| known.min(group)));
         }
     }
-    for (scorer, chains) in misaligned {
-        let said = format!(
-            "{scorer} is {} in {}: scores and steps differ in number, so they are left out of every figure",
-            Missing::Misaligned.reason(),
-            counted(chains, "chain")
-        );
-        if chains * 2 > run.chains().len() {
-            remarks.doubts.push(Topic::Misaligned(scorer.to_owned()).saying(
-                said + "; --map steps=FIELD or --step-separator may find the steps that were scored",
-            ));
-        } else {
-            remarks.notes.push(Topic::Misaligned(scorer.to_owned()).saying(said));
+    let is_of_turns =
+        run.reading.field_of(Role::Problem.name()).is_some_and(|field| field.ends_with(REQUEST));
+    let Some(group) = mixed.filter(|_| !is_of_turns) else { return };
+    let said = Topic::MixedGroup.saying(format!(
+        "the group `{group}` spans different problems, which best-of-N and the intervals take for one; --map group=none groups by the problem's text"
+    ));
+    match run.reading.field_of(Role::Group.name()).filter(|_| !options.maps(Role::Group)) {
+        Some(field) => {
+            remarks.doubts.push(said.offering(offers([(Role::Group, field), (Role::Group, "none")])))
         }
-    }
-    if orphans > 0 {
-        remarks.notes.push(
-            Topic::AbsentParents.saying(format!(
-                "no gain can be taken for {} whose parent is absent",
-                counted(orphans, "edit")
-            )),
-        );
-    }
-    if let Some(group) = mixed {
-        remarks.doubts.push(Topic::MixedGroup.saying(format!(
-            "the group `{group}` spans different problems, which best-of-N and the intervals take for one; --map group=none groups by the problem's text"
-        )));
+        None => remarks.notes.push(said),
     }
 }
 
@@ -122,39 +164,8 @@ fn clean_gap(run: &Run, scorer: &str) -> Option<f64> {
     is_beyond_chance.then_some(lowest_correct - highest_wrong)
 }
 
-/// Of a run whose labels were read by their shape. A stress test's wrong steps may well score higher.
-pub fn check_labels(run: &Run, remarks: &mut Remarks) {
-    let Some((part, field)) =
-        ["labels", "label", "wrong"].into_iter().find_map(|part| Some((part, run.reading.field_of(part)?)))
-    else {
-        return check_against_verdicts(run, remarks);
-    };
-    if run.archive.is_some() {
-        return;
-    }
-    let has_list = run.reading.field_of("labels").is_some();
-    let flag = if has_list {
-        format!("if true marks a wrong step, --map wrong={field} reads it so")
-    } else {
-        "--map scores=FIELD names other scores, and --label-base says where steps count from".to_owned()
-    };
-    if let Some(scorer) =
-        run.scorers().iter().find(|scorer| z_score_of_wrong(labelled(run, scorer)) > Some(INVERTED_Z))
-    {
-        remarks.doubts.push(Topic::Interpretation.saying(format!("the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones; {flag}")));
-        return;
-    }
-    for scorer in run.scorers() {
-        let Some(gap) = clean_gap(run, scorer) else { continue };
-        let said = format!(
-            "a cut of {scorer} gives every one of the labels, so they may have been made from it; --map {part}=none reads no labels"
-        );
-        if gap < NARROW_GAP {
-            remarks.doubts.push(Topic::Interpretation.saying(said))
-        } else {
-            remarks.notes.push(Topic::Interpretation.saying(said))
-        }
-    }
+/// Most chains that change go from wrong steps to correct ones.
+fn labels_mostly_rise(run: &Run) -> bool {
     let (mut rising, mut falling) = (0, 0);
     for chain in run.chains().iter() {
         let mut known = chain.labels.iter().flatten();
@@ -164,10 +175,40 @@ pub fn check_labels(run: &Run, remarks: &mut Remarks) {
             _ => {}
         }
     }
-    let mostly_rise = rising >= LEAST_RISING_CHAINS && rising > RISING_PER_FALLING * falling;
-    if has_list && mostly_rise {
-        remarks.doubts.push(Topic::Interpretation.saying(format!(
-            "the labels look inverted: chains begin with wrong steps and end with correct ones; {flag}"
-        )));
+    rising >= LEAST_RISING_CHAINS && rising > RISING_PER_FALLING * falling
+}
+
+/// Of a run whose labels were guessed. A stress test's wrong steps may well score higher.
+pub fn check_labels(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
+    let Some((role, field)) = labels_of(run) else { return check_against_verdicts(run, remarks) };
+    if run.archive.is_some() {
+        return;
+    }
+    let mut tell =
+        |said: String, offers: Option<Vec<FieldChoice>>| match offers.filter(|_| !options.maps(role)) {
+            Some(offers) => remarks.ask(said, offers),
+            None => remarks.notes.push(Topic::Interpretation.saying(said)),
+        };
+    let other = if role == Role::Labels { (Role::Wrong, field) } else { (Role::Scores, "none") };
+    let scores_wrong_higher = |scorer: &str| z_score_of_wrong(labelled(run, scorer)) > Some(INVERTED_Z);
+    // Among several scorers, one that runs the other way says nothing of the labels.
+    if let Some(scorer) = run.scorers().iter().find(|scorer| scores_wrong_higher(scorer)) {
+        let said = format!(
+            "the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones"
+        );
+        let are_all = run.scorers().iter().all(|scorer| scores_wrong_higher(scorer));
+        return tell(said, are_all.then(|| offers([(role, field), other])));
+    }
+    if role == Role::Labels && labels_mostly_rise(run) {
+        let said = "the labels look inverted: chains begin with wrong steps and end with correct ones";
+        return tell(said.to_owned(), Some(offers([(role, field), other])));
+    }
+    for scorer in run.scorers() {
+        let Some(gap) = clean_gap(run, scorer) else { continue };
+        let said = format!(
+            "a cut of {scorer} gives every one of the labels in `{field}`, so they may have been made from it"
+        );
+        let is_suspect = gap < NARROW_GAP && role == Role::Labels && field != role.name();
+        tell(said, is_suspect.then(|| offers([(role, field), (role, "none")])));
     }
 }

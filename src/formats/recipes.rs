@@ -84,9 +84,10 @@ pub(crate) fn choose(container: &mut Container, options: &ReadOptions) -> Result
 }
 
 /// What a filter cannot decide from one record, for a file that was read as `format`.
-pub(crate) fn finish(format: &str, chains: &mut [Chain]) {
+pub(crate) fn finish(format: &str, chains: &mut [Chain], unread: &mut Vec<String>) {
     let recipe = RECIPES.iter().find(|recipe| recipe.name == format);
     let Some(field) = recipe.and_then(|recipe| recipe.outcome_or_score.as_deref()) else { return };
+    unread.retain(|path| path != field);
     let value = |chain: &Chain| chain.fields.get(field)?.as_f64();
     let is_outcome = chains.iter().filter_map(value).all(|value| value == 0.0 || value == 1.0);
     for chain in chains {

@@ -26,7 +26,6 @@ pub enum Topic {
     MixedGroup,
     RowsAreSteps,
     OddRecords,
-    ManyUnreadLists,
     InferredGrid,
     InferredRanges,
     RunnersUp,
@@ -78,6 +77,8 @@ pub struct Remarks {
     pub(crate) scales: Vec<crate::scale::Inferred>,
     pub unread: Vec<String>,
     pub fields: Vec<FieldSummary>,
+    /// The flags for a guessed reading and then for others, in case the whole file does not bear it out.
+    pub alternatives: Vec<FieldChoice>,
     /// For a file that has neither steps nor scores, in case it is joined to none that has.
     pub refusal: Option<Refusal>,
 }
@@ -114,6 +115,7 @@ impl Remarks {
         self.add_warnings(other.notes, other.doubts);
         self.roles.extend(other.roles);
         self.meanings.extend(other.meanings);
+        self.alternatives.extend(other.alternatives);
         self.unread.extend(other.unread);
         self.fields.extend(other.fields);
         self.refusal = self.refusal.take().or(other.refusal);

@@ -2,17 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use prmscope_core::chain::{Chain, Missing, Track};
+use prmscope_core::chain::{Chain, FieldChoice, Missing, Track};
 use prmscope_core::text::numbers::{count, counted};
 use serde_json::Value;
 
-use super::Remarks;
 use super::draft::{Draft, Drafts, Pending};
+use super::guess::names::names_an_attempt;
 use super::remarks::Topic;
-use super::shape::names_an_attempt;
+use super::{ReadOptions, Remarks, Role};
 
 /// Joins the rows that agree on the problem and on every field that could tell attempts apart.
-pub fn gather_steps(rows: Vec<Draft>, remarks: &mut Remarks) -> Vec<Draft> {
+pub fn gather_steps(rows: Vec<Draft>, options: &ReadOptions, remarks: &mut Remarks) -> Vec<Draft> {
     // What differs from row to row names a step, not a chain.
     let is_shared = |value: &dyn Fn(&Draft) -> Option<String>| {
         let values: Vec<String> = rows.iter().filter_map(value).collect();
@@ -56,11 +56,32 @@ pub fn gather_steps(rows: Vec<Draft>, remarks: &mut Remarks) -> Vec<Draft> {
         counted(total, "row"),
         counted(drafts.len(), "chain")
     )));
+    // What is the same for all the steps of every chain is no label of a step.
+    let labels = || drafts.iter().map(|draft| &draft.chain.labels).filter(|labels| labels.len() > 1);
+    if let Some((_, field)) = remarks.roles.iter().find(|(part, _)| part == Role::Labels.name())
+        && !options.maps(Role::Labels)
+        && labels().all(|labels| labels.iter().all(|label| *label == labels[0]))
+        && labels().any(|labels| labels[0] == Some(false))
+    {
+        let offers = [Role::Labels, Role::Correct]
+            .map(|role| FieldChoice::mapping([format!("{}={field}", role.name())]));
+        remarks.ask(
+            format!("`{field}` is the same for all the steps of a chain, so it may be the outcome"),
+            offers.into(),
+        );
+    }
     if irregular > 0 {
-        remarks.doubts.push(Topic::RowsAreSteps.saying(format!(
-            "in {} the steps' numbers repeat or have gaps; --map id=FIELD names what joins a chain's rows, and --map step_index=none reads each row as a chain",
-            counted(irregular, "chain")
-        )));
+        let said = format!("in {} the steps' numbers repeat or have gaps", counted(irregular, "chain"));
+        let index = remarks.roles.iter().find(|(part, _)| part == Role::StepIndex.name());
+        match index.filter(|_| !options.maps(Role::StepIndex)) {
+            Some((part, field)) => {
+                let offers = [field, "none"].map(|field| FieldChoice::mapping([format!("{part}={field}")]));
+                let why =
+                    said + ", so each row may be a chain; --map id=FIELD names what joins a chain's rows";
+                remarks.doubts.push(Topic::RowsAreSteps.saying(why).offering(offers.into()));
+            }
+            None => remarks.notes.push(Topic::OddRecords.saying(said)),
+        }
     }
     drafts
 }

@@ -1,10 +1,11 @@
 //! Where bytes come from: a file, standard input or a URL, compressed or not.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Cursor, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -45,8 +46,23 @@ pub(super) enum Rereadable {
     Bytes(Arc<[u8]>),
 }
 
+/// The pipes and downloads that have been opened, each with its size.
+#[derive(Clone, Default)]
+pub struct KeptStreams(Arc<Mutex<HashMap<PathBuf, (Replay, u64)>>>);
+
+impl std::fmt::Debug for KeptStreams {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("KeptStreams")
+    }
+}
+
 impl Rereadable {
-    pub fn open(path: &Path, control: &Control) -> Result<Self> {
+    pub fn open(path: &Path, kept: Option<&KeptStreams>, control: &Control) -> Result<Self> {
+        let kept = kept.cloned().unwrap_or_default();
+        let mut kept = kept.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((replay, size)) = kept.get(path) {
+            return Ok(Self::Stream(replay.clone(), *size));
+        }
         let (stream, size): (Bytes, u64) = match path.to_str() {
             Some("-") => (Box::new(io::stdin()), 0),
             Some(url) if net::is_url(url) => Client::new(None, TIMEOUT).open(url, control)?,
@@ -56,7 +72,9 @@ impl Rereadable {
             }
             _ => (Box::new(File::open(path)?), 0),
         };
-        Ok(Self::Stream(Replay::new(stream), size))
+        let replay = Replay::new(stream);
+        kept.insert(path.to_owned(), (replay.clone(), size));
+        Ok(Self::Stream(replay, size))
     }
 
     pub fn source(&self, control: &Control) -> Result<Source> {

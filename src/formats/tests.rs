@@ -329,7 +329,7 @@ fn a_table_is_read_by_usual_names_says_how_and_obeys_flags() {
     let run = read(fixture("own-table.jsonl"));
     assert_eq!((outline(&run), run.chains()[0].score("stepScores", 1)), (vec!["7 +-".to_owned()], Ok(0.2)));
     assert!(run.notes[0].contains("cut into steps at blank lines"), "{:?}", run.notes);
-    assert!(run.reading.doubts.iter().any(|doubt| doubt.contains("--label-base 1")), "{:?}", run.reading);
+    assert!(run.reading.doubts.iter().any(|doubt| doubt.contains("from 0 or from 1")), "{:?}", run.reading);
     assert_eq!(
         ["id", "problem", "steps"].map(|part| run.reading.field_of(part).unwrap()),
         ["UID", "Question", "Response"]

@@ -4,7 +4,7 @@ use std::path::{Component, Path};
 
 use prmscope_core::chain::{Chain, training_field};
 
-use super::shape::words;
+use super::guess::names::words;
 
 /// The field that a file's number becomes.
 pub const STEP_FIELD: &str = "step";

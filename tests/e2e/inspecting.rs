@@ -104,16 +104,51 @@ fn a_refused_file_opens_in_the_ui_and_then_others_like_it_open_anywhere() {
     assert_has(&sandbox.ends(0, &["report", "two.jsonl"]), "a file with the same fields");
 }
 
+/// Its labels could count from 0 or from 1.
+const IN_DOUBT: &str =
+    r#"{"steps": ["Add.", "Halve.", "It is 6."], "first_error": 1, "scores": [0.2, 0.8, 0.9]}"#;
+
+#[cfg(unix)]
 #[test]
-fn every_command_tells_doubts_and_unread_fields() {
+fn a_reading_in_doubt_gives_no_figure_but_a_command_for_each_reading() {
     let sandbox = Sandbox::new();
+    sandbox.write("it's open.jsonl", IN_DOUBT);
+    let output = sandbox.command(&["report", "it's open.jsonl", "--json"]).output().unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(1), 0));
+    let said = String::from_utf8(output.stderr).unwrap();
+    let rejected = |line: &str| {
+        let mut shell = std::process::Command::new("sh");
+        let output =
+            shell.args(["-c", line]).current_dir(sandbox.folder()).envs(sandbox.environment()).output();
+        let report: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
+        report["scorers"]["scores"]["steps"]["tn"].as_u64()
+    };
+    let commands = said.lines().filter(|line| line.starts_with("  "));
+    assert_eq!(commands.map(rejected).collect::<Vec<_>>(), [Some(0), Some(1)], "{said}");
+    let shown = sandbox.command(&["inspect", "it's open.jsonl"]).output().unwrap().stdout;
+    assert_has(&String::from_utf8(shown).unwrap(), "Reading 2");
+}
+
+#[test]
+fn a_pipe_is_asked_about_like_a_file() {
+    let sandbox = Sandbox::new();
+    let mut command = sandbox.command(&["report", "-"]);
+    let piped = std::process::Stdio::piped;
+    let mut child = command.stdin(piped()).stderr(piped()).spawn().unwrap();
+    std::io::Write::write_all(&mut child.stdin.take().unwrap(), IN_DOUBT.as_bytes()).unwrap();
+    assert_has(
+        &String::from_utf8(child.wait_with_output().unwrap().stderr).unwrap(),
+        "report - --label-base 1",
+    );
+}
+
+#[test]
+fn an_answer_is_for_the_files_that_raise_the_question() {
+    let sandbox = with_table();
     let record = json!({ "steps": ["Add.", "5"], "step_labels": [true, false], "ratings": [false, true] });
-    sandbox.write("run.jsonl", record.to_string());
-    let json = sandbox.json(&["inspect", "run.jsonl"]);
-    let (doubt, unread) = (json["doubts"][0].as_str().unwrap(), json["unread"][0].as_str().unwrap());
-    for command in ["report", "convert"] {
-        let said = sandbox.ends(0, &[command, "run.jsonl"]);
-        assert_has(&said, &format!("doubt: run.jsonl: {doubt}"));
-        assert_has(&said, &format!("like labels or scores: {unread}"));
-    }
+    sandbox.write("two.jsonl", record.to_string());
+    let offers = crate::shapes::readings_on_offer(&sandbox, &["run.jsonl", "two.jsonl"]);
+    assert_eq!(offers[1], ["--map", "two.jsonl:labels=ratings"]);
+    let said = sandbox.ends(0, &["report", "two.jsonl", "--map", "labels=ratings"]);
+    assert_has(&said, "like labels or scores: step_labels");
 }

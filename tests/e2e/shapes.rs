@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Sandbox, assert_has, assert_holds, fixture};
+use crate::support::{Sandbox, assert_has, assert_holds, fixture, mismatch};
 
 /// For each entry of the folder's `expected.json`, before and after `convert`.
 pub fn assert_expected_reports(folder: &str) {
@@ -20,6 +20,55 @@ pub fn assert_expected_reports(folder: &str) {
 #[test]
 fn every_case_gives_its_expected_report() {
     assert_expected_reports(&fixture("cases"));
+}
+
+/// The flags of each reading that is on offer for a file that must not open unasked.
+pub fn readings_on_offer(sandbox: &Sandbox, inputs: &[&str]) -> Vec<Vec<String>> {
+    let output = sandbox.command(&[&["inspect", "--json"], inputs].concat()).output().unwrap();
+    assert_eq!(output.status.code(), Some(1), "{inputs:?}");
+    let json: Value = serde_json::from_slice(&output.stdout).unwrap();
+    let flags = |reading: &Value| serde_json::from_value(reading["flags"].clone()).unwrap();
+    json["readings"].as_array().unwrap().iter().map(flags).collect()
+}
+
+#[test]
+fn every_misread_case_opens_rightly_or_has_the_right_reading_on_offer() {
+    const ASKED: [&str; 3] = ["steps-in-sections.json", "beam-candidates.jsonl", "one-stray-label.jsonl"];
+    let (sandbox, folder) = (Sandbox::new(), fixture("cases/misread"));
+    let answers: Value =
+        serde_json::from_slice(&std::fs::read(format!("{folder}/expected.json")).unwrap()).unwrap();
+    for (name, expected) in answers.as_object().unwrap() {
+        let source = format!("{folder}/{name}");
+        let offers = if ASKED.contains(&name.as_str()) {
+            readings_on_offer(&sandbox, &[&source])
+        } else {
+            vec![Vec::new()]
+        };
+        let report = |flags: &Vec<String>| {
+            sandbox.json(
+                &["report", &source].into_iter().chain(flags.iter().map(String::as_str)).collect::<Vec<_>>(),
+            )
+        };
+        let reports: Vec<Value> = offers.iter().map(report).collect();
+        let right = reports.iter().find(|report| mismatch(report, expected).is_none());
+        assert_holds(right.unwrap_or(&reports[0]), expected, name);
+    }
+}
+
+#[test]
+fn the_misread_cases_give_the_chains_that_they_hold() {
+    let sandbox = Sandbox::new();
+    let first = |case: &str| {
+        sandbox.json(&["inspect", &fixture(&format!("cases/misread/{case}"))])["first_chain"].take()
+    };
+    let numbered = first("first-error-names-a-numbered-step.jsonl");
+    assert_eq!(numbered["labels"], json!([true, false, null]));
+    assert_has(numbered["problem"].as_str().unwrap(), "A: 6, B: 5");
+    assert_eq!(first("labels-count-every-turn")["labels"], json!([true, false]));
+    assert_eq!(first("base-shown-by-the-edit.jsonl")["correct"], Value::Null);
+    assert_eq!(first("value-per-token.jsonl")["scores"], json!({ "vscores": 0.97 }));
+    assert_eq!(first("verdict-on-next-step.json")["labels"], json!([null, true]));
+    assert_eq!(first("tree-root-is-the-prompt.json")["steps"][0], "The trays hold 6 * 4 = 24 buns.");
 }
 
 #[test]

@@ -93,7 +93,7 @@ pub fn assert_has(text: &str, part: &str) {
 }
 
 /// Where `found` differs from the numbers of `expected`, in which `*` stands for any key. An absent count is 0.
-fn mismatch(found: &Value, expected: &Value) -> Option<String> {
+pub fn mismatch(found: &Value, expected: &Value) -> Option<String> {
     let Some(fields) = expected.as_object() else {
         let number = if found.is_null() && expected.is_u64() { Some(0.0) } else { found.as_f64() };
         let is_near = number.is_some_and(|number| (number - expected.as_f64().unwrap()).abs() < 1e-4);

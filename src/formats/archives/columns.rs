@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use crate::shape::words;
+use crate::guess::names::words;
 use crate::{Fields, loose};
 
 /// Each list is of words, separated by spaces.

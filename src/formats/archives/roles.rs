@@ -13,8 +13,8 @@ use super::columns::{
 };
 use super::document::singular;
 use crate::Fields;
+use crate::guess::names::words;
 use crate::roles::{Mapping, Role};
-use crate::shape::words;
 
 /// Beside one of [`CELL`], these say no more than it does.
 const PLACE: &str = "id idx index indices key coord coords coordinate coordinates pos position bins";

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::columns::{MEASURE, is_among, own_name, says};
-use crate::shape::words;
+use crate::guess::names::words;
 use crate::{Fields, loose};
 
 const GRID: &str = "bins dims dimensions axes shape resolution names ranges bounds";

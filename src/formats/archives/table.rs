@@ -12,10 +12,10 @@ use super::document::LISTED_AS_ELITES;
 use super::roles::{self, Roles};
 use super::stated::Stated;
 use super::{categorical, placing, vector_fields};
+use crate::guess::Flat;
 use crate::layouts::{Converted, keys};
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
-use crate::shape::Flat;
 use crate::{Fields, ReadOptions, Remarks, limits, loose};
 
 #[derive(PartialEq)]

@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use prmscope_core::chain::{Chain, Check, Edit, Intent, Track};
 
 use super::keys;
+use crate::guess::Flat;
 use crate::remarks::Topic;
-use crate::shape::Flat;
 use crate::{Fields, ReadOptions, Remarks, loose};
 
 const CHILD_SCORES: &str = "--aug_rewards";

@@ -15,8 +15,8 @@ use anyhow::Result;
 
 use super::archives;
 use super::draft::Draft;
-use super::shape::Plan;
-use super::{Fields, ReadOptions, Remarks, chain_file};
+use super::reading::Reading;
+use super::{Fields, ReadOptions, Remarks, chain_file, guess};
 pub(super) use prmbench_join::is_log;
 pub use prmbench_join::join_logs;
 use prmscope_core::chain::Chain;
@@ -33,8 +33,8 @@ pub(super) struct Converted {
 #[derive(PartialEq)]
 pub(super) enum Layout {
     /// Our own format, with its header, in which nothing is to be inferred.
-    ChainFile(Plan),
-    Shaped(Plan),
+    ChainFile(Reading),
+    Shaped(Reading),
     Attack(biasbench::Attack),
     Gsm8k,
     MathShepherd,
@@ -57,7 +57,7 @@ pub(super) fn keys<'a>(sample: &[&'a Fields]) -> Vec<&'a str> {
 
 impl Layout {
     pub fn chain_file() -> Self {
-        Self::ChainFile(Plan::of_chain_file())
+        Self::ChainFile(Reading::of_chain_file())
     }
 
     /// A named layout applies only where most of the file fits it.
@@ -72,6 +72,8 @@ impl Layout {
         };
         Ok(if let Some(table) = archives::Table::recognise(path, sample, options, remarks)? {
             Self::Archive(Box::new(table))
+        } else if options.jq.is_some() && options.map.is_empty() {
+            Self::Shaped(guess::of_chain_keys(sample, options, remarks)?)
         } else if most(biasbench::fits) {
             Self::Attack(biasbench::Attack::recognise(path, sample, options, remarks)?)
         } else if most(prmbench::fits) {
@@ -85,14 +87,14 @@ impl Layout {
         } else if most(gsm8k::fits) {
             Self::Gsm8k
         } else {
-            Self::Shaped(Plan::infer(path, sample, options, remarks)?)
+            Self::Shaped(guess::guess(path, sample, options, remarks)?)
         })
     }
 
     pub fn name(&self) -> &'static str {
         match self {
             Self::ChainFile(_) => chain_file::NAME,
-            Self::Shaped(plan) if plan.is_search_and_learn() => "search-and-learn",
+            Self::Shaped(reading) if reading.is_search_and_learn() => "search-and-learn",
             Self::Shaped(_) => "table of chains",
             Self::Attack(_) => "PRM-BiasBench attack",
             Self::Gsm8k => GSM8K,
@@ -117,8 +119,8 @@ impl Layout {
         roles.iter().map(|&(part, field)| (part.to_owned(), field.to_owned())).collect()
     }
 
-    pub fn plan(&self) -> Option<&Plan> {
-        if let Self::ChainFile(plan) | Self::Shaped(plan) = self { Some(plan) } else { None }
+    pub fn reading(&self) -> Option<&Reading> {
+        if let Self::ChainFile(reading) | Self::Shaped(reading) = self { Some(reading) } else { None }
     }
 
     /// The record's drafts, and a warning. `index` counts the file's records from 0, and names a chain with no id.
@@ -131,8 +133,11 @@ impl Layout {
     ) -> (Vec<Result<Draft>>, Option<String>) {
         let plain = |chains| Converted { chains, warning: None };
         let converted = match self {
-            Self::ChainFile(plan) | Self::Shaped(plan) => {
-                return (plan.drafts(fields, (!is_wrapper).then_some(index), options.drops_step_text), None);
+            Self::ChainFile(reading) | Self::Shaped(reading) => {
+                return (
+                    reading.drafts(fields, (!is_wrapper).then_some(index), options.drops_step_text),
+                    None,
+                );
             }
             Self::Attack(attack) => attack.chains(fields, index).map(plain),
             Self::Gsm8k => gsm8k::chain(fields, index).map(|chain| plain(vec![chain])),

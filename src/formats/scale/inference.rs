@@ -5,7 +5,7 @@ use prmscope_core::text::numbers::count;
 
 use super::Scale;
 use super::tally::Tally;
-use crate::shape::names_an_error;
+use crate::guess::names::names_an_error;
 
 /// What a model's word on a whole answer is, where it is against it. `failed` and `error` may be about a request.
 const REJECTIONS: [&str; 8] = ["negative", "neg", "incorrect", "wrong", "bad", "reject", "rejected", "no"];

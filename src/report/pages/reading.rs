@@ -35,7 +35,11 @@ pub fn reading(view: &View) -> Page {
         }
         page.table(table);
     }
+    for (matter, meaning) in &run.reading.meanings {
+        page.text(Tone::Dim, format!("{matter}: {meaning}"));
+    }
     if let Some(&index) = view.chains.first() {
+        page.heading(format!("First chain: {}", one_line(&view.chain(index).id, 60)));
         first_chain(&mut page, view.chain(index), index);
     }
     skipped(&mut page, counted(more_skipped.len(), "more record"), more_skipped);
@@ -43,7 +47,6 @@ pub fn reading(view: &View) -> Page {
 }
 
 fn first_chain(page: &mut Page, chain: &Chain, index: usize) {
-    page.heading(format!("First chain: {}", one_line(&chain.id, 60)));
     if chain.problem.is_empty() {
         page.text(Tone::Dim, "(no problem text)");
     } else {
@@ -107,9 +110,21 @@ pub fn facts_of_chain(chain: &Chain) -> Vec<String> {
     facts
 }
 
-/// Of a file in which no chain was found.
-pub fn refused(name: &str, fields: &[FieldSummary]) -> Page {
+/// Of a file that does not open as it stands. Each of the `readings` on offer is its summary and a chain.
+pub fn refused<'r>(
+    name: &str,
+    fields: &[FieldSummary],
+    readings: impl Iterator<Item = (&'r str, &'r Chain)>,
+) -> Page {
     let mut page = Page::default();
+    for (number, (summary, chain)) in (1..).zip(readings) {
+        page.heading(format!("Reading {number}"));
+        page.text(Tone::Accent, summary);
+        first_chain(&mut page, chain, 0);
+    }
+    if fields.is_empty() {
+        return page;
+    }
     page.heading(format!("{name} has these fields"));
     let mut table = Table::new().text("field").text("holds").text("for example");
     for field in fields {
@@ -130,6 +145,8 @@ pub struct Reading {
     /// The field that each part was read from.
     roles: Keyed<String>,
     scorers: Keyed<String>,
+    /// How labels are coded, where steps count from, each scorer's scale, and where text is cut.
+    meanings: Keyed<String>,
     unread: Vec<String>,
     doubts: Vec<String>,
     notes: Vec<String>,
@@ -195,6 +212,7 @@ impl Reading {
             chains: run.chains().len(),
             roles,
             scorers,
+            meanings: Keyed(run.reading.meanings.clone()),
             unread: run.reading.unread.clone(),
             doubts: run.reading.doubts.clone(),
             notes: run.notes.clone(),

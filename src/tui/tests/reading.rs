@@ -4,7 +4,7 @@ use std::path::Path;
 
 use prmscope_core::chain::{CRITIQUE, FieldSummary, Missing, Run, Track};
 use prmscope_core::control::Control;
-use prmscope_workflow::jobs::load::{self, Mapping, ReadOptions, Refusal, Role};
+use prmscope_workflow::jobs::load::{self, ReadOptions};
 use prmscope_workflow::jobs::origin::{self, Opened, Origin};
 use serde_json::json;
 
@@ -118,25 +118,32 @@ fn scores_verdicts_and_edits_outlive_another_reading() {
 }
 
 #[test]
-fn a_refused_file_opens_on_the_suggestion_and_leaving_it_unread_quits() {
-    for (key, has_quit) in [("ctrl-s", false), ("esc", true)] {
+fn a_file_in_doubt_shows_each_reading_and_leaving_it_unread_quits() {
+    for (keys, has_quit) in [("down enter", false), ("esc", true)] {
         let folder = tempfile::tempdir().unwrap();
         let (_, origin) = doubted(folder.path());
+        let record = json!({ "steps": ["Add.", "Halve.", "It is 6."], "first_error": 1 });
+        std::fs::write(&origin.path, record.to_string()).unwrap();
+        let opened =
+            origin::open_all(std::slice::from_ref(&origin.path), &origin.options, &Control::unwatched());
+        let Some(Opened::Refused(refusal, _)) = opened.unwrap().pop() else { panic!("it must ask") };
         let mut ui = Harness::new(vec![origin.empty_run()]);
-        let (path, suggestion) = (origin.path.clone(), vec![Mapping::new(Role::Steps, "draft")]);
         let tab = &mut ui.app.tabs[0];
-        tab.reading.refusal =
-            Some(Refusal { path, cause: "no steps".to_owned(), fields: fields(), suggestion });
-        tab.reading.origin = Some(origin);
+        (tab.reading.refusal, tab.reading.origin) = (Some(refusal), Some(origin.clone()));
         tab.offer_fields(&mut ui.app.shell);
         ui.app.settle();
-        ui.assert_shows("no steps");
-        ui.finish_all();
-        ui.assert_shows("It is 6.");
-        ui.press(key);
+        for part in ["from 0 or from 1", "Reading 2 of 2", "1 chain, 3 steps", "✗ Halve."] {
+            ui.assert_shows(part);
+        }
+        ui.press(keys);
         ui.finish_all();
         assert_eq!((ui.has_quit, ui.app.only_refusal().is_some()), (has_quit, has_quit));
-        assert_eq!(ui.app.tab().view().chains.len(), if has_quit { 0 } else { 3 });
+        if !has_quit {
+            assert_eq!(
+                [ui.app.tab().chain(0).labels[0], reopened(&origin).chains()[0].labels[0]],
+                [Some(false); 2]
+            );
+        }
     }
 }
 

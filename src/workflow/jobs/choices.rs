@@ -127,7 +127,12 @@ pub(super) fn read_as_chosen(
             Err(error) if !error.is::<Cancelled>() => {
                 noting(format!("the fields that you chose for it no longer fit: {error:#}"))
             }
-            outcome => outcome,
+            Err(cancelled) => Err(cancelled),
+            // The user has seen what is open about this file.
+            Ok(mut input) => {
+                input.drop_questions();
+                Ok(input)
+            }
         };
     }
     // A file that is read without doubt needs no help from another.
@@ -239,8 +244,7 @@ mod tests {
             if options.map.iter().any(|mapping| names.contains(&mapping.path.as_str())) {
                 return Ok(Run::default().into());
             }
-            let (path, cause) = (path.to_owned(), "no steps".to_owned());
-            Err(Refusal { path, cause, fields: fields(names), suggestion: Vec::new() }.into())
+            Err(Refusal::new(path, "no steps".to_owned(), fields(names)).into())
         })?
         .into_run()
     }

@@ -5,13 +5,15 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, bail};
 
+use super::asking::read_or_ask;
 use super::saved_filters;
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::net;
 use prmscope_formats::Input;
 pub use prmscope_formats::{
-    JqFilter, Mapping, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps, unlike,
+    JqFilter, Mapping, Offered, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps,
+    unlike,
 };
 
 const SAMPLES: [(&str, &[u8]); 4] = [
@@ -30,8 +32,10 @@ pub fn sample_paths() -> Vec<PathBuf> {
 
 /// All the chains of a file, a folder, `-`, a URL, or `sample:NAME` for a built-in run.
 pub fn load(path: &Path, options: &ReadOptions, control: &Control) -> Result<Run> {
-    let parts = load_input(path, options, control)?.with_unlike();
-    let mut run = join(parts.into_iter().map(Input::into_run).collect::<Result<_>>()?)?;
+    let read = |options: &ReadOptions| {
+        load_input(path, options, control)?.with_unlike().into_iter().map(Input::into_run).collect()
+    };
+    let mut run = join(read_or_ask(&[path.to_owned()], options, read)?)?;
     saved_filters::attach(options.filters_file.as_deref(), &mut run);
     Ok(run)
 }
@@ -64,11 +68,12 @@ fn load_file(path: &Path, options: &ReadOptions, control: &Control) -> Result<In
 }
 
 /// Inputs that hold different parts of the same chains become one run, and a folder of unlike results several.
+/// Like [`load`], it gives no run whose reading is in doubt, but a [`Refusal`] with the readings on offer.
 pub fn load_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Run>> {
-    load_each(paths, options, control, Err)
+    read_or_ask(paths, options, |options| load_each(paths, options, control, Err))
 }
 
-/// The same, but `failed` gets the error of each input that makes no run, and may let the others go on.
+/// Asks nothing. `failed` gets the error of each input that makes no run, and may let the others go on.
 pub(super) fn load_each(
     paths: &[PathBuf],
     options: &ReadOptions,

@@ -1,5 +1,6 @@
 //! Slow work as cancellable tokio tasks with progress. The command line and the terminal UI both use these.
 
+mod asking;
 pub mod choices;
 pub mod folders;
 pub mod load;

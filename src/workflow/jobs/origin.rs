@@ -6,6 +6,8 @@ use anyhow::{Context, Result};
 use prmscope_core::chain::{FieldChoice, FieldSummary, Run};
 use prmscope_core::control::Control;
 
+pub use super::asking::error_of;
+use super::asking::keeping_streams;
 use super::choices::{self, can_read_again};
 use super::load::{self, ReadOptions, Refusal};
 
@@ -96,24 +98,15 @@ impl Origin {
     }
 }
 
-/// The refusal as an error that names its file.
-pub fn error_of(refusal: Refusal) -> anyhow::Error {
-    let path = prmscope_core::net::without_credentials(&refusal.path.to_string_lossy());
-    anyhow::Error::new(refusal).context(path)
-}
-
-/// Like [`load::load_all`], but an input that a choice of fields may open is no error. Those come first.
+/// Like [`load::load_all`], but an input that a choice of reading may open is no error. Those come first.
 pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<Vec<Opened>> {
-    let (mut accepted, mut opened) = (paths.to_vec(), Vec::new());
-    let runs = load::load_each(paths, options, control, |error| {
-        if let Some(refusal) = error.downcast_ref::<Refusal>()
-            && let Some(place) = accepted.iter().position(|path| refusal.path.starts_with(path))
-            && let Some(origin) = Origin::new(&accepted.remove(place), &[], options)
-        {
-            opened.push(Opened::Refused(refusal.clone(), origin));
-            return Ok(());
-        }
-        Err(error)
+    let kept = &keeping_streams(options);
+    let (mut accepted, mut in_doubt) = (paths.to_vec(), Vec::new());
+    let runs = load::load_each(paths, kept, control, |error| {
+        let refused = error.downcast_ref::<Refusal>().map(|refusal| &refusal.path);
+        let place = accepted.iter().position(|path| refused.is_some_and(|refused| refused.starts_with(path)));
+        in_doubt.push((accepted.remove(place.ok_or(error)?), Vec::new()));
+        Ok(())
     })?;
     let input_of = |run: &Run| {
         let exact = accepted.iter().find(|path| **path == run.path);
@@ -121,10 +114,32 @@ pub fn open_all(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> 
     };
     let mut beside = accepted.clone();
     beside.retain(|path| runs.iter().all(|run| input_of(run) != Some(path)));
-    for run in runs {
-        let origin = input_of(&run).and_then(|path| Origin::new(path, &beside, options));
+    for path in runs.iter().filter(|run| !run.reading.questions.is_empty()).filter_map(input_of) {
+        in_doubt.push((path.clone(), beside.clone()));
+    }
+    in_doubt.dedup();
+    let opened_run = |run: Run, path: Option<&PathBuf>| {
+        let origin = path.and_then(|path| Origin::new(path, &beside, options));
         let origin = origin.map(|origin| Origin { part: run.part.clone(), ..origin });
-        opened.push(Opened::Run(run.into(), origin));
+        Opened::Run(run.into(), origin)
+    };
+    let mut opened = Vec::new();
+    for (path, beside) in &in_doubt {
+        match load::load_all(&[std::slice::from_ref(path), beside].concat(), kept, control) {
+            Ok(runs) => opened.extend(runs.into_iter().map(|run| opened_run(run, Some(path)))),
+            Err(error) => {
+                let refused =
+                    error.downcast_ref::<Refusal>().cloned().zip(Origin::new(path, beside, options));
+                let (refusal, origin) = refused.ok_or(error)?;
+                opened.push(Opened::Refused(refusal, origin));
+            }
+        }
+    }
+    for run in runs {
+        let path = input_of(&run);
+        if in_doubt.iter().all(|(doubted, _)| Some(doubted) != path) {
+            opened.push(opened_run(run, path));
+        }
     }
     Ok(opened)
 }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use prmscope_core::chain::{Chain, FieldChoice, FieldSummary, HowRead, Run, escaped};
 use prmscope_core::text::{one_line, pad};
 use prmscope_workflow::jobs::choices::choice_in;
-use prmscope_workflow::jobs::load::{Mapping, Refusal, Role};
+use prmscope_workflow::jobs::load::{Mapping, Offered, Refusal, Role};
 use prmscope_workflow::jobs::origin::Origin;
 
 use super::Context;
@@ -115,6 +115,8 @@ pub struct FieldsScreen {
     /// As the file first showed them. A reading may show others, once `records` is chosen.
     pub first_fields: Vec<FieldSummary>,
     pub choice: FieldChoice,
+    /// While there are any, the user is asked to take one, and the rows are these and one for choosing fields.
+    pub readings: Vec<Offered>,
     /// The file is not known to be UTF-8.
     needs_encoding: bool,
     /// An `Err` says why the choice gives no chain.
@@ -136,6 +138,7 @@ impl FieldsScreen {
             is_of_own_tab: true,
             first_fields: run.reading.fields.clone(),
             choice: run.choice.clone(),
+            readings: Vec::new(),
             needs_encoding: run.choice.encoding.is_some(),
             preview: Ok(Preview::of(run)),
             is_due: false,
@@ -143,27 +146,38 @@ impl FieldsScreen {
         }
     }
 
-    /// It starts from the reader's suggestion.
+    /// It starts with the readings on offer, if there are any.
     pub fn of_refused(refusal: &Refusal, origin: Origin, is_of_own_tab: bool) -> Self {
-        let mut screen = Self {
+        let is_undecoded = refusal.fields.is_empty() && refusal.readings.is_empty();
+        Self {
             choice: choice_in(&origin.options),
-            needs_encoding: refusal.fields.is_empty() || origin.options.encoding.is_some(),
+            readings: refusal.readings.clone(),
+            needs_encoding: is_undecoded || origin.options.encoding.is_some(),
             origin,
-            reason: match refusal.suggestion[..] {
-                _ if refusal.fields.is_empty() => "Its text cannot be read. Choose its encoding.",
-                [] => "No chain was found in it. Choose its fields.",
-                _ => "No chain was found in it, so this is a guess. Is it right?",
+            reason: match refusal.readings.len() {
+                0 if is_undecoded => "Its text cannot be read. Choose its encoding.",
+                0 => "No chain was found in it. Choose its fields.",
+                1 => "Is this how it is to be read?",
+                _ => "It can be read in several ways. Which is right?",
             },
             is_of_own_tab,
             first_fields: refusal.fields.clone(),
             preview: Err(refusal.cause.clone()),
             is_due: false,
             selected: 0,
-        };
-        for mapping in &refusal.suggestion {
-            screen.set(FieldSetting::Field(mapping.role, Some(mapping.path.clone())));
         }
-        screen
+    }
+
+    /// Takes the selected reading, or goes on to choose fields, starting from the likeliest reading.
+    fn answer(&mut self, cx: &mut Context<'_>) {
+        if let Some(reading) = self.readings.get(self.selected) {
+            self.choice = reading.choice.clone();
+            return cx.shell.then(Command::AcceptFields);
+        }
+        if let Some(likeliest) = std::mem::take(&mut self.readings).into_iter().next() {
+            self.choice = likeliest.choice;
+        }
+        (self.selected, self.is_due, self.reason) = (0, true, "Choose the field for each part of a chain.");
     }
 
     pub fn fields(&self) -> Vec<&FieldSummary> {
@@ -283,6 +297,15 @@ impl FieldsScreen {
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
+        if !self.readings.is_empty() {
+            match movement {
+                Move::Open => self.answer(cx),
+                _ => {
+                    self.selected = cx.shell.viewport.moved(movement, self.selected, self.readings.len() + 1)
+                }
+            }
+            return Ok(());
+        }
         let (mut settings, now) = self.settings();
         match movement {
             Move::Open if self.row() == FieldRow::Separator => {
@@ -305,6 +328,10 @@ impl FieldsScreen {
 
     pub fn act(&mut self, action: FieldsAction, cx: &mut Context<'_>) -> Outcome {
         match action {
+            FieldsAction::Accept if !self.readings.is_empty() => self.answer(cx),
+            _ if !self.readings.is_empty() => {
+                return Err("Take a reading, or choose the fields yourself.".to_owned());
+            }
             FieldsAction::Accept => {
                 // A reading that is still under way may yet succeed.
                 let is_settled = !self.is_due && !cx.shell.jobs.is_running(Slot::Screen(cx.tab, cx.depth));

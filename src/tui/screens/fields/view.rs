@@ -14,9 +14,14 @@ use crate::screens::fields::{FieldRow, FieldsScreen};
 use crate::view::{Canvas, scrolled, take_bottom, take_left, take_top};
 
 const NAME_WIDTH: usize = 12;
+/// The most that a reading on offer takes, with its title.
+const READING_ROWS: usize = 6;
 
 impl Canvas<'_> {
     pub fn fields(&mut self, mut area: Rect, screen: &FieldsScreen) {
+        if !screen.readings.is_empty() {
+            return self.readings(area, screen);
+        }
         let (tab, rows) = (self.app.tab(), screen.rows());
         let is_reading = self.app.shell.jobs.is_running(Slot::Screen(tab.id, tab.stack.len()));
         self.rule(take_top(&mut area, 1));
@@ -46,6 +51,43 @@ impl Canvas<'_> {
             );
         }
         self.outcome(area, screen, is_reading);
+    }
+
+    /// The readings on offer with their counts on the left, and a chain of the selected one on the right.
+    fn readings(&mut self, mut area: Rect, screen: &FieldsScreen) {
+        let width = usize::from(area.width);
+        if let Err(cause) = &screen.preview {
+            let (first, rest) = cause.split_at(cause.ceil_char_boundary(1));
+            let mut lines = self.wrapped(Tone::Warning, &format!("{}{rest}.", first.to_uppercase()), width);
+            lines.truncate(3);
+            self.lines(take_top(&mut area, lines.len() + 1), lines);
+        }
+        let mut left = take_left(&mut area, (width * 2 / 5).min(56));
+        let mut divider = take_left(&mut area, 3);
+        while divider.height > 0 {
+            self.line(take_top(&mut divider, 1), self.span(Tone::Dim, " │"));
+        }
+        let (rows, visible) = (screen.readings.len() + 1, (usize::from(left.height) / READING_ROWS).max(1));
+        let first = scrolled(self.scroll().0, screen.selected, visible, rows);
+        (self.scroll().0, self.viewport.page_rows) = (first, visible);
+        for index in first..rows {
+            let title = self.selectable(take_top(&mut left, 1), index, index == screen.selected);
+            let Some(reading) = screen.readings.get(index) else {
+                self.line(title, self.span(Tone::Plain, "Choose the fields myself…"));
+                break;
+            };
+            self.line(title, self.span(Tone::Strong, format!("Reading {} of {}", index + 1, rows - 1)));
+            let mut lines = self.wrapped(Tone::Plain, &reading.summary, usize::from(title.width));
+            lines.truncate(READING_ROWS - 1);
+            let mut place = take_top(&mut left, (lines.len() + 1).min(READING_ROWS - 1));
+            take_left(&mut place, 2);
+            self.lines(place, lines);
+        }
+        if let Some(reading) = screen.readings.get(screen.selected) {
+            let flags = self.wrapped(Tone::Accent, &reading.added.flags().join(" "), usize::from(area.width));
+            self.lines(take_top(&mut area, flags.len().min(2)), flags);
+            self.small_chain(area, &reading.chain);
+        }
     }
 
     /// What the row is for, and what its field holds.

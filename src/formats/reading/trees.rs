@@ -5,79 +5,16 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::names::{self, is_among, words};
-use super::nesting::Nesting;
-use super::survey::{Leaf, joined};
-use super::unfold::{Unfold, at, at_mut, check_copies, inheritance, put, size, take};
+use super::unfold::{at_mut, check_copies, inheritance, put, size, take};
 use crate::Fields;
 
-const CHILDREN: &str = "children";
+pub const CHILDREN: &str = "children";
+/// Holds the nodes of a path, where the record itself is the root.
+pub const PATH_STEPS: &str = "path_steps";
 /// Values nest no deeper than JSON may.
 const DEEPEST: usize = 60;
-
-impl Nesting<'_, '_> {
-    pub fn tree(&self) -> Option<Unfold> {
-        let branches = |node: &Value| {
-            let is_branch = |key: &str, below: &Value| {
-                below.as_array().is_some_and(|below| {
-                    below.iter().any(|child| {
-                        child.get(key).is_some_and(Value::is_array) || key == CHILDREN && child.is_object()
-                    })
-                })
-            };
-            node.as_object()?.iter().find(|(key, below)| is_branch(key, below)).map(|(key, _)| key.clone())
-        };
-        for column in
-            self.columns().filter(|column| column.shape.leaf == Leaf::Object && column.shape.depth <= 1)
-        {
-            for top in self.rows.iter().filter_map(|row| at(row, &column.path)) {
-                let Some(children) =
-                    top.as_array().map_or_else(|| branches(top), |nodes| nodes.iter().find_map(branches))
-                else {
-                    continue;
-                };
-                let root = if children == column.path { String::new() } else { column.path.clone() };
-                return Some(Unfold::Tree { root, children });
-            }
-        }
-        None
-    }
-
-    /// An object of nodes under keys such as `0`, `0.1` and `0.1.0`.
-    pub fn dotted_tree(&self) -> Option<Unfold> {
-        let is_tree = |nodes: &Fields| {
-            let has_parent =
-                |key: &String| key.rsplit_once('.').is_some_and(|(parent, _)| nodes.contains_key(parent));
-            nodes.values().all(Value::is_object)
-                && nodes.keys().filter(|key| has_parent(key)).count() * 2 > nodes.len()
-        };
-        let mut objects = self.columns().filter(|column| column.is(0, Leaf::Object));
-        let found = objects.find(|column| {
-            self.rows.iter().filter_map(|row| at(row, &column.path)?.as_object()).any(is_tree)
-        })?;
-        Some(Unfold::Nest(found.path.clone()))
-    }
-
-    pub fn linked_tree(&self) -> Option<Unfold> {
-        let has_edges =
-            ["edges.source", "edges.target"].iter().all(|path| self.survey.column(path).is_some());
-        for list in self.columns().filter(|column| column.is(1, Leaf::Object) && column.path != "edges") {
-            let key_among = |keys: &[&str]| {
-                keys.iter()
-                    .find(|key| self.survey.column(&joined(&list.path, key)).is_some())
-                    .map(|key| (*key).to_owned())
-            };
-            let parent = key_among(&["parent", "parent_id", "parent_index", "parent_idx"]);
-            if let Some(id) = key_among(&["node_id", "id", "index", "idx"])
-                && (parent.is_some() || has_edges)
-                && list.name.has("node tree step thought")
-            {
-                return Some(Unfold::Link { nodes: list.path.clone(), id, parent });
-            }
-        }
-        None
-    }
-}
+/// A shorter text may stand in a step by chance.
+const LONGEST_LEAD_IN: usize = 15;
 
 /// Moves each node under its parent.
 pub fn link(mut fields: Fields, path: &str, id: &str, parent: Option<&str>) -> Result<Fields> {
@@ -136,25 +73,41 @@ pub fn nest(mut fields: Fields, path: &str) -> Result<Fields> {
     Ok(fields)
 }
 
-pub fn paths_of_tree(mut fields: Fields, root: &str, children: &str) -> Result<Vec<Fields>> {
+/// Whether a root's text is the problem, as it is or in a chat template, and so no step.
+fn is_prompt(text: &str, record: &Fields) -> bool {
+    let is_templated = ["<|", "[INST]", "<｜"].iter().any(|mark| text.contains(mark));
+    let repeats = |stated: &str| {
+        let (text, stated) = (text.trim(), stated.trim());
+        text == stated || stated.len() > LONGEST_LEAD_IN && text.ends_with(stated)
+    };
+    text.trim().is_empty() || is_templated || record.values().filter_map(Value::as_str).any(repeats)
+}
+
+/// `text` is the key of a node's text, if nodes have one.
+pub fn paths_of_tree(
+    mut fields: Fields,
+    root: &str,
+    children: &str,
+    text: Option<&str>,
+) -> Result<Vec<Fields>> {
     let mut top = take(&mut fields, root);
     if let Value::Object(node) = &mut top {
-        // A root that only states the problem is no step.
-        let is_stated = |text: &str| {
-            text.trim().is_empty()
-                || fields.values().any(|value| value.as_str().map(str::trim) == Some(text.trim()))
-        };
-        let mut texts = node
-            .iter()
-            .filter(|(key, _)| {
-                words(key).iter().any(|word| is_among(word, names::PLAIN_TEXT) || is_among(word, names::STEP))
-            })
-            .filter_map(|(_, value)| value.as_str());
+        let own = text.and_then(|key| node.get(key)?.as_str()).map(str::to_owned);
         let says_root = ["id", "type"].iter().any(|key| node.get(*key).is_some_and(|value| value == "root"));
-        if root.is_empty() || texts.all(is_stated) || says_root {
+        let asks = own.as_ref().is_some_and(|text| text.trim_end().ends_with('?'));
+        if root.is_empty() || says_root || asks || own.as_ref().is_none_or(|text| is_prompt(text, &fields)) {
             let below = node.shift_remove(children).unwrap_or_default();
             if root.is_empty() {
                 fields = std::mem::take(node);
+            }
+            let is_stated = |own: &str| {
+                fields
+                    .values()
+                    .filter_map(Value::as_str)
+                    .any(|it| it.len() > LONGEST_LEAD_IN && own.contains(it))
+            };
+            if let Some(own) = own.filter(|own| !own.trim().is_empty() && !is_stated(own)) {
+                fields.insert("root_prompt".to_owned(), own.into());
             }
             top = below;
         }
@@ -181,7 +134,7 @@ pub fn paths_of_tree(mut fields: Fields, root: &str, children: &str) -> Result<V
     let shared = inheritance(fields, paths.len())?;
     let row = |path: Value| {
         let mut row = shared.clone();
-        put(&mut row, if root.is_empty() { "path_steps" } else { root }, path);
+        put(&mut row, if root.is_empty() { PATH_STEPS } else { root }, path);
         row
     };
     Ok(paths.into_iter().map(row).collect())

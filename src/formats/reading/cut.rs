@@ -29,6 +29,23 @@ impl Default for Cut {
 impl Cut {
     pub const TAGS: [&str; 2] = ["<extra_0>", " ки"];
 
+    /// As a separator, it stands for [`Self::Numbered`].
+    pub const NUMBERED: &str = "Step k:";
+
+    /// What `--step-separator` asks for.
+    pub fn told(separator: &str) -> Self {
+        if separator == Self::NUMBERED { Self::Numbered } else { Self::at(separator) }
+    }
+
+    /// What to give `--step-separator`, if anything asks for this cut.
+    pub fn separator(&self) -> Option<&str> {
+        match self {
+            Self::At(separator) => Some(separator),
+            Self::Numbered => Some(Self::NUMBERED),
+            Self::Paragraphs | Self::Exactly(_) => None,
+        }
+    }
+
     pub fn at(separator: &str) -> Self {
         Self::At(separator.to_owned())
     }
@@ -69,6 +86,12 @@ pub fn without_repeats(steps: &mut [String]) {
             steps[step] = added.trim().to_owned();
         }
     }
+}
+
+/// The number that a step gives itself, as in `Step 2:`.
+pub fn own_number(step: &str) -> Option<i64> {
+    let found = NUMBERED.as_ref()?.captures(step.trim_start())?;
+    found[1].parse().ok().filter(|_| found.get(0).is_some_and(|whole| whole.start() == 0))
 }
 
 /// Where steps 1, 2 and so on begin. A mention of an earlier or a much later step begins none.

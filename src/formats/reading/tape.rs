@@ -167,7 +167,7 @@ impl<'a> Json<'a> {
         self.entries().filter(|(own, _)| *own == key).last().map(|(_, value)| value)
     }
 
-    /// At a dotted path. A number picks from a list, and a name from each of its objects.
+    /// At a dotted path. A number picks from a list, -1 being its last, and a name from each of its objects.
     pub fn select(self, path: &str) -> Option<Part<'a>> {
         if self.is_object() {
             // A key may itself hold dots, as the name of a model does.
@@ -180,7 +180,7 @@ impl<'a> Json<'a> {
         }
         let len = self.length()?;
         let (head, rest) = path.split_once('.').map_or((path, None), |(head, rest)| (head, Some(rest)));
-        if let Ok(index) = head.parse() {
+        if let Some(index) = if head == "-1" { len.checked_sub(1) } else { head.parse().ok() } {
             let item = self.items().nth(index)?;
             return rest.map_or(Some(Part::Whole(item)), |rest| item.select(rest));
         }
@@ -202,10 +202,14 @@ impl<'a> Json<'a> {
 
     /// All that it holds that is no list, however deeply its lists are nested.
     pub fn leaves(self) -> Vec<Self> {
-        match self.length() {
-            Some(_) => self.items().flat_map(Self::leaves).collect(),
-            None => vec![self],
+        let (mut rest, mut leaves) = (self.0, Vec::new());
+        while let Some(node) = rest.first() {
+            match node {
+                Node::Array { .. } => rest = &rest[1..],
+                _ => leaves.extend(first(&mut rest)),
+            }
         }
+        leaves
     }
 
     pub fn value(self) -> Value {

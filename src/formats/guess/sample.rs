@@ -10,8 +10,8 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use simd_json::Node;
 
-use super::tape::{Json, Part};
 use crate::Fields;
+use crate::reading::tape::{Json, Part};
 
 const RECORDS: usize = 300;
 /// Reached only where keys are ids, so that each record has paths of its own.

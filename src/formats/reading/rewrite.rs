@@ -3,10 +3,8 @@
 use anyhow::{Result, ensure};
 use serde_json::Value;
 
-use super::ratings::step_number_in;
-use super::turns::{Conversation, REQUEST};
-use super::unfold::{KEY, TurnsForm, Unfold, UnfoldedRecord, at, at_mut, inheritance, put, take};
-use super::{pairs, prefix, tables, trees};
+use super::unfold::{KEY, Side, Unfold, UnfoldedRecord, at, at_mut, inheritance, put, take};
+use super::{prefix, tables, trees, turns};
 use crate::{Fields, loose};
 
 impl Unfold {
@@ -36,10 +34,11 @@ impl Unfold {
             Self::Transpose => tables::transpose(&fields),
             Self::UnderHeader => tables::under_header(fields)?,
             Self::Link { nodes, id, parent } => vec![trees::link(fields, nodes, id, parent.as_deref())?],
-            Self::Cell(keys) => vec![tables::gather_cell(fields, keys)],
+            Self::Maps(paths) => vec![tables::maps_as_lists(fields, paths)],
+            Self::Sections { list, inner } => vec![tables::join_sections(fields, list, inner)],
             Self::Nest(path) => vec![trees::nest(fields, path)?],
             Self::Continue { prefix, rest, of_step } => {
-                vec![prefix::continued(fields, prefix, rest, of_step)]
+                vec![prefix::continued(fields, prefix, rest, of_step.as_deref())]
             }
             Self::Siblings(keys) => {
                 let siblings: Fields = keys.iter().filter_map(|key| fields.shift_remove_entry(key)).collect();
@@ -49,19 +48,36 @@ impl Unfold {
             Self::Numbered { within, stem } => vec![tables::gather_numbered(fields, within, stem)],
             Self::Split { list, parallel } => split(fields, list, parallel)?,
             Self::Keyed(path) => split_keyed(fields, path)?,
-            Self::Tree { root, children } => trees::paths_of_tree(fields, root, children)?,
-            Self::Turns { list, form, keyed } => vec![read_turns(fields, list, *form, keyed)],
-            Self::Preference { chosen, rejected } => {
-                let mut sides = pairs::sides(fields, [chosen, rejected]);
-                for (side, name) in sides.iter_mut().zip(["chosen", "rejected"]) {
-                    side.insert("preference".to_owned(), name.into());
-                }
-                sides.into()
+            Self::Tree { root, children, text } => {
+                trees::paths_of_tree(fields, root, children, text.as_deref())?
             }
-            Self::Pair { before, after } => {
-                let [parent, child] = pairs::sides(fields, [before, after]);
-                let mut rows =
-                    vec![UnfoldedRecord { fields: pairs::without_errors(parent, before), is_edit }];
+            Self::Turns { list, form, keyed } => vec![turns::read(fields, list, *form, keyed)],
+            Self::Tuples { list, keys } => {
+                for entry in at_mut(&mut fields, list).and_then(Value::as_array_mut).into_iter().flatten() {
+                    if let Value::Array(values) = entry {
+                        *entry = keys.iter().cloned().zip(values.drain(..)).collect();
+                    }
+                }
+                vec![fields]
+            }
+            Self::Rivals { descriptor, sides } => {
+                let own: Vec<Fields> = sides.iter().map(|(_, side)| take_side(&mut fields, side)).collect();
+                let row = |((name, _), own): (&(String, Side), Fields)| {
+                    fields
+                        .clone()
+                        .into_iter()
+                        .chain(own)
+                        .chain([((*descriptor).to_owned(), name.as_str().into())])
+                        .collect()
+                };
+                sides.iter().zip(own).map(row).collect()
+            }
+            Self::Pair { before, after, of_edit } => {
+                let own = [before, after].map(|side| take_side(&mut fields, side));
+                let [mut parent, child] =
+                    own.map(|own| fields.clone().into_iter().chain(own).collect::<Fields>());
+                parent.retain(|key, _| !of_edit.contains(key));
+                let mut rows = vec![UnfoldedRecord { fields: parent, is_edit }];
                 // An edit that failed leaves no child.
                 if after.iter().any(|(_, name)| child.get(name).is_some_and(|value| !loose::is_absent(value)))
                 {
@@ -72,6 +88,11 @@ impl Unfold {
         };
         Ok(rows.into_iter().map(|fields| UnfoldedRecord { fields, is_edit }).collect())
     }
+}
+
+/// Its fields, under their plain names.
+fn take_side(fields: &mut Fields, side: &Side) -> Fields {
+    side.iter().filter_map(|(key, plain)| Some((plain.clone(), fields.shift_remove(key)?))).collect()
 }
 
 /// An object's fields take the place of those of the same names; anything else goes where its list was.
@@ -143,36 +164,4 @@ fn split_keyed(mut fields: Fields, path: &str) -> Result<Vec<Fields>> {
         rows.push(with_entry(row, if path.is_empty() { "value" } else { path }, entry));
     }
     Ok(rows)
-}
-
-fn read_turns(mut fields: Fields, list: &str, form: TurnsForm, keyed: &[String]) -> Fields {
-    let Some(turns) = at(&fields, list).filter(|turns| turns.is_array()).map(Conversation::of) else {
-        return fields;
-    };
-    let replies = || turns.replies().map(|(_, text)| text);
-    let (problem, chain): (Option<String>, Value) = match form {
-        TurnsForm::Prompt => (None, turns.last_request().into()),
-        TurnsForm::OneReply => (turns.first_request().map(str::to_owned), replies().last().into()),
-        TurnsForm::ReplyPerStep => (turns.first_request().map(str::to_owned), replies().collect()),
-        TurnsForm::RatedSteps => {
-            fields.insert(format!("{list}.labels"), replies().collect());
-            let (problem, steps) = turns.rated_steps();
-            (Some(problem), steps.into())
-        }
-    };
-    put(&mut fields, list, chain);
-    if let Some(problem) = problem {
-        fields.insert(format!("{list}{REQUEST}"), problem.into());
-    }
-    for path in keyed {
-        if let Some(values) = at_mut(&mut fields, path)
-            && let Some(by_turn) = values.as_object()
-        {
-            let of_turn =
-                |turn: usize| by_turn.iter().find(|(key, _)| step_number_in(key) == Some(turn as i64));
-            *values =
-                turns.replies().map(|(turn, _)| of_turn(turn).map(|(_, value)| value.clone())).collect();
-        }
-    }
-    fields
 }

@@ -1,5 +1,6 @@
 //! What each field of a row is taken for, and the chain that is made of it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -7,13 +8,16 @@ use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_l
 use serde_json::Value;
 
 use super::cut::{Cut, without_repeats};
-use super::ratings::{self, Rating};
-use super::survey::{is_within, joined};
-use super::tape::Json;
+use super::ratings::{self, Coding, Rating};
+use super::tape::{Json, Part};
 use super::turns::take_problem;
+use super::unfold::{is_within, joined};
 use crate::draft::{Draft, Mark, MarkField};
 use crate::roles::Role;
-use crate::{chain_file, loose};
+use crate::{Fields, chain_file, loose};
+
+/// Up to so many fields are looked through one by one, and more are hashed.
+const FEW_FIELDS: usize = 24;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Field {
@@ -36,11 +40,19 @@ pub enum Form {
     ChainScore(String),
     /// A judge's labels, which are scores of 1 and 0.
     Verdicts(String, LabelStyle),
+    /// The answers to choose among, which end the problem.
+    Options,
+    /// An answer, which is right if it is the one at the path `reference`. Texts that differ may mean the same,
+    /// unless the answers `are_exact`.
+    Answer {
+        reference: String,
+        are_exact: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct LabelStyle {
-    pub zero_is_neutral: bool,
+    pub coding: Coding,
     /// True marks a wrong step.
     pub is_inverted: bool,
     /// The list may end at the first wrong step.
@@ -50,7 +62,7 @@ pub struct LabelStyle {
 impl LabelStyle {
     pub fn label(self, value: Json<'_>) -> Result<Option<bool>> {
         match Rating::of(value) {
-            Some(rating) => Ok(rating.label(self.zero_is_neutral).map(|label| label != self.is_inverted)),
+            Some(rating) => Ok(rating.label(self.coding).map(|label| label != self.is_inverted)),
             None => loose::truth(value.value()).map(Some),
         }
     }
@@ -67,6 +79,8 @@ pub struct Columns {
     pub steps_hold_problem: bool,
     /// Each step repeats all those before it.
     pub steps_are_prefixes: bool,
+    /// Blank entries between the steps are none.
+    pub drops_blank_steps: bool,
     /// The scorer whose number the outcome's field repeats in every record of the sample.
     pub reward_copied_as_outcome: Option<String>,
 }
@@ -100,7 +114,7 @@ fn parsed<T>(value: Json<'_>, read: impl FnOnce(Json<'_>) -> Result<T>) -> Resul
         return read(value);
     };
     let wrapped = [(String::new(), list)].into_iter().collect();
-    read(super::tape::Part::of(&wrapped).json().get("").unwrap_or(value))
+    read(Part::of(&wrapped).json().get("").unwrap_or(value))
 }
 
 impl Columns {
@@ -126,19 +140,24 @@ impl Columns {
         let is_elite = self.fields.iter().any(|it| {
             it.role == Role::Objective && row.select(&it.path).is_some_and(|it| !it.json().is_absent())
         });
+        let is_wide = self.fields.len() > FEW_FIELDS;
+        let by_key: foldhash::HashMap<&str, Json<'_>> = row.entries().take_while(|_| is_wide).collect();
+        let drops_step_text = drops_step_text && !self.needs_step_text();
         for field in &self.fields {
-            let is_single = !matches!(field.role, Role::Scores | Role::Prediction);
+            let is_single =
+                !matches!(field.role, Role::Scores | Role::Prediction) && field.form != Form::Options;
             if is_single && filled & 1 << field.role as u32 != 0 || !is_elite && is_of_elite(field.role) {
                 continue;
             }
-            let Some(part) = row.select(&field.path) else { continue };
+            let found = by_key.get(field.path.as_str()).map(|&value| Part::Whole(value));
+            let Some(part) = found.or_else(|| row.select(&field.path)) else { continue };
             let is_there =
                 if field.role.is_text() { !part.json().is_null() } else { !part.json().is_absent() };
             if is_there {
                 filled |= 1 << field.role as u32;
             }
             if is_there || matches!(field.form, Form::Marks(_)) {
-                self.fill(&mut draft, field, part.json(), drops_step_text)
+                self.fill(&mut draft, field, part.json(), row, drops_step_text)
                     .with_context(|| format!("`{}`", field.path))?;
             }
         }
@@ -150,12 +169,30 @@ impl Columns {
                 ..Track::new(&name, std::mem::take(&mut track.scores))
             };
         }
-        self.keep_the_rest(&mut draft.chain, row, "", is_elite)?;
+        let mut rest = Vec::new();
+        self.keep_the_rest(&mut draft.chain, row, "", is_elite, &mut rest)?;
+        add_fields(&mut draft.chain, rest);
         draft.chain.compact();
         Ok(draft)
     }
 
-    fn fill(&self, draft: &mut Draft, field: &Field, value: Json<'_>, drops_step_text: bool) -> Result<()> {
+    fn needs_step_text(&self) -> bool {
+        let names_steps =
+            |field: &Field| matches!(&field.form, Form::Marks(marks) if marks.steps_are_numbered);
+        self.rows_are_steps
+            || self.steps_are_prefixes
+            || self.drops_blank_steps
+            || self.fields.iter().any(names_steps)
+    }
+
+    fn fill(
+        &self,
+        draft: &mut Draft,
+        field: &Field,
+        value: Json<'_>,
+        row: Json<'_>,
+        drops_step_text: bool,
+    ) -> Result<()> {
         let chain = &mut draft.chain;
         match &field.form {
             Form::Plain => return self.fill_plain(draft, field.role, value, drops_step_text),
@@ -185,7 +222,12 @@ impl Columns {
             }
             Form::Scores(name) => chain.set_track(Track::new(name, self.per_step(value, score)?)),
             Form::ChainScore(name) => {
-                if let Ok(whole) = value.truth().map_or_else(|| score(value), |truth| Ok(Ok(truth.into())))? {
+                // Of a value for each token, the last is that of the whole chain.
+                let value = value.items().last().unwrap_or(value);
+                let verdict = Rating::of(value)
+                    .filter(|_| value.number().is_none())
+                    .and_then(|it| it.label(Coding::default()));
+                if let Ok(whole) = verdict.map_or_else(|| score(value), |verdict| Ok(Ok(verdict.into())))? {
                     chain.set_track(Track::of_whole_chain(name, Ok(whole)));
                 }
             }
@@ -195,6 +237,16 @@ impl Columns {
                 };
                 chain.set_track(Track::new(name, self.per_step(value, verdict)?));
                 draft.pending.verdict_tracks.push(chain.tracks.len() - 1);
+            }
+            Form::Options => {
+                let options: Vec<&str> = value.leaves().into_iter().filter_map(Json::text).collect();
+                if !options.iter().all(|option| chain.problem.contains(option)) {
+                    chain.problem = format!("{}\n{}", chain.problem, options.join("\n"));
+                }
+            }
+            Form::Answer { reference, are_exact } => {
+                let reference = row.select(reference).filter(|it| !it.json().is_absent());
+                chain.correct = reference.and_then(|it| answers_agree(value, it.json(), *are_exact));
             }
         }
         Ok(())
@@ -232,12 +284,7 @@ impl Columns {
                     (None, outcome) => outcome?,
                 };
             }
-            Role::Steps
-                if drops_step_text
-                    && !self.rows_are_steps
-                    && !self.steps_are_prefixes
-                    && value.length().is_some() =>
-            {
+            Role::Steps if drops_step_text && value.length().is_some() => {
                 let length = |step: Json<'_>| {
                     step.text().map_or_else(|| Ok(step_length(&text(step)?)), |text| Ok(step_length(text)))
                 };
@@ -245,6 +292,9 @@ impl Columns {
             }
             Role::Steps => {
                 chain.steps = self.steps(value)?;
+                if self.drops_blank_steps {
+                    chain.steps.retain(|step| !step.trim().is_empty());
+                }
                 if self.steps_are_prefixes {
                     without_repeats(&mut chain.steps);
                 }
@@ -281,20 +331,37 @@ impl Columns {
     }
 
     /// What has no role stays with the chain, as a descriptor if it is a plain value.
-    fn keep_the_rest(&self, chain: &mut Chain, object: Json<'_>, outer: &str, is_elite: bool) -> Result<()> {
-        let is_read = |field: &&Field| is_elite || !matches!(field.role, Role::Cell | Role::Measures);
+    fn keep_the_rest<'a>(
+        &self,
+        chain: &mut Chain,
+        object: Json<'a>,
+        outer: &str,
+        is_elite: bool,
+        rest: &mut Vec<(Cow<'a, str>, Value)>,
+    ) -> Result<()> {
+        let is_read = |field: &&Field| {
+            !matches!(field.form, Form::Answer { .. })
+                && (is_elite || !matches!(field.role, Role::Cell | Role::Measures))
+        };
+        let read = || self.fields.iter().filter(is_read);
+        let is_wide = self.fields.len() > FEW_FIELDS;
+        let paths: foldhash::HashSet<&str> =
+            read().take_while(|_| is_wide).map(|it| it.path.as_str()).collect();
         for (key, value) in object.entries() {
-            let path = if outer.is_empty() { key.into() } else { std::borrow::Cow::from(joined(outer, key)) };
-            if self.fields.iter().filter(is_read).any(|field| field.path == path) {
+            let path = if outer.is_empty() { key.into() } else { Cow::from(joined(outer, key)) };
+            let has_role =
+                if is_wide { paths.contains(&*path) } else { read().any(|field| field.path == path) };
+            if has_role {
+                continue;
+            }
+            let holds_more = value.is_object() || value.length().is_some();
+            let inner: Vec<&Field> =
+                read().take_while(|_| holds_more).filter(|it| is_within(&it.path, &path)).collect();
+            if !inner.is_empty() && value.is_object() {
+                self.keep_the_rest(chain, value, &path, is_elite, rest)?;
                 continue;
             }
             let mut kept = value.value();
-            let inner: Vec<&Field> =
-                self.fields.iter().filter(|field| is_within(&field.path, &path)).collect();
-            if !inner.is_empty() && value.is_object() {
-                self.keep_the_rest(chain, value, &path, is_elite)?;
-                continue;
-            }
             if !inner.is_empty() && !without_parts(&mut kept, &inner, path.len() + 1) {
                 continue;
             }
@@ -305,14 +372,37 @@ impl Columns {
             let is_taken = chain_file::KEYS.contains(&&*path)
                 && (is_elite || key != "cell" && key != "measures")
                 || path == CRITIQUE && self.path_of(Role::Critique).is_some();
-            if is_taken {
-                chain.fields.insert(&format!("{path}_"), kept)
-            } else {
-                chain.fields.insert(&path, kept)
-            }
+            rest.push((if is_taken { format!("{path}_").into() } else { path }, kept));
         }
         Ok(())
     }
+}
+
+fn add_fields(chain: &mut Chain, fields: Vec<(Cow<'_, str>, Value)>) {
+    if fields.len() > FEW_FIELDS {
+        let added = fields.into_iter().map(|(key, value)| (key.into_owned(), value));
+        chain.fields = chain.all_fields().chain(added).collect::<Fields>().into();
+        return;
+    }
+    for (key, value) in fields {
+        chain.fields.insert(&key, value);
+    }
+}
+
+/// A number, or the letter of a choice.
+pub fn plain_answer(answer: Json<'_>) -> Option<String> {
+    let letter = || {
+        let letter = answer.text()?.trim().trim_matches(['(', ')']);
+        (letter.len() == 1 && ("A"..="J").contains(&letter)).then(|| letter.to_owned())
+    };
+    answer.number().map(|number| number.to_string()).or_else(letter)
+}
+
+fn answers_agree(answer: Json<'_>, reference: Json<'_>, are_exact: bool) -> Option<bool> {
+    if are_exact {
+        return Some(answer.text()?.trim() == reference.text()?.trim());
+    }
+    Some(plain_answer(answer)? == plain_answer(reference)?)
 }
 
 /// Takes the keys that were read out of a list's objects. Returns whether anything is left.
@@ -339,17 +429,11 @@ fn mark(value: Json<'_>) -> Result<Mark> {
     let number =
         |value: Json<'_>| ratings::step_number(value).map_or_else(|| loose::integer(value.value()), Ok);
     if value.is_object() {
-        let zero_is_neutral = value.entries().any(|(_, label)| Rating::of(label) == Some(Rating::MinusOne));
         let mut labels = Vec::new();
         for (key, label) in value.entries() {
             let step =
                 ratings::step_number_in(key).with_context(|| format!("`{key}` is no step's number"))?;
-            let is_zero = Rating::of(label) == Some(Rating::Zero);
-            labels.push((
-                step,
-                LabelStyle { zero_is_neutral, ..LabelStyle::default() }.label(label)?,
-                is_zero,
-            ));
+            labels.push((step, Rating::of(label).with_context(|| format!("`{key}` holds no label"))?));
         }
         return Ok(Mark::Labels(labels));
     }

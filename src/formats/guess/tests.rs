@@ -26,8 +26,9 @@ fn doubts(run: &Run) -> String {
 }
 
 fn chains_with(field: &str, values: Value) -> Vec<Value> {
-    let chain = |value: &Value| json!({ "steps": ["Add them.", "Halve it.", "It is 6."], field: value });
-    values.as_array().unwrap().iter().map(chain).collect()
+    let steps = ["Add them.", "Halve it.", "It is 6."];
+    let chain = |(id, value): (usize, &Value)| json!({ "id": id, "steps": steps, field: value });
+    values.as_array().unwrap().iter().enumerate().map(chain).collect()
 }
 
 #[test]
@@ -49,7 +50,7 @@ fn labels_are_read_in_the_forms_that_people_give_them() {
 #[test]
 fn a_base_that_the_values_leave_open_is_a_doubt_until_it_is_given() {
     let records = chains_with("first_error", json!([1, 2]));
-    assert!(doubts(&read(&records)).contains("--label-base 1"));
+    assert!(doubts(&read(&records)).contains("from 0 or from 1"));
     let run = read_with(&records, &ReadOptions { label_base: Some(1), ..ReadOptions::default() });
     assert_eq!((labels(&run).join(" "), doubts(&run)), ("-.. +-.".to_owned(), String::new()));
 }
@@ -57,7 +58,7 @@ fn a_base_that_the_values_leave_open_is_a_doubt_until_it_is_given() {
 #[test]
 fn the_scale_of_scores_is_decided_for_each_scorer() {
     let record = json!({
-        "steps": ["a", "b"], "plain_scores": [0.5, 0.25], "raw_scores": [0.0, 3.0], "log_scores": [-0.1, -2.0],
+        "steps": ["a", "b"], "plain_scores": [0.5, 0.25], "raw_scores": [0.0, 4.0], "log_scores": [-0.1, -2.0],
         "step_logits": [0.0, 3.0], "class_probs": [[0.25, 0.25, 0.5], [0.5, 0.25, 0.25]],
     });
     let run = read(&[record]);
@@ -160,6 +161,15 @@ fn chains_are_found_wherever_a_record_keeps_them() {
             json!({ "easy": { "p": { "steps": ["a"] }, "q": { "steps": ["b"] } }, "hard": { "r": { "steps": ["c"] }, "s": { "steps": ["d"] } } }),
             "a / b / c / d",
         ),
+        (json!({ "question": "p", "steps": [["Add.", 0.75], ["Halve.", 0.25]] }), "Add.|Halve."),
+        (
+            json!({ "old_response": "Add them up.\nb", "old_score": 0.5, "new_response": "Halve them.\nd", "new_score": 0.25 }),
+            "Halve them.|d / Add them up.|b",
+        ),
+        (
+            json!({ "responses": { "small": "Add them up.\nb", "large": "Halve them.\nd" } }),
+            "Add them up.|b / Halve them.|d",
+        ),
         (json!({ "ground_truth": [1, -1], "scores": [0.5, 0.25] }), "+-"),
     ] {
         assert_eq!(outline(std::slice::from_ref(&record)), expected, "{record}");
@@ -177,25 +187,8 @@ fn what_a_record_says_of_all_its_chains_is_not_the_outcome_of_each() {
 
 #[test]
 fn labels_that_were_cut_from_the_scores_are_doubted() {
-    let record = |n: u8| json!({ "steps": ["a"], "scores": [f64::from(n) / 40.0], "labels": [n > 15] });
+    let record = |n: u8| json!({ "steps": ["a"], "scores": [f64::from(n) / 40.0], "step_labels": [n > 15] });
     assert!(doubts(&read(&(0..40).map(record).collect::<Vec<_>>())).contains("may have been made from it"));
-}
-
-#[test]
-fn an_archive_has_the_grid_that_its_file_states() {
-    let elites = json!([{ "bin": [0, 1], "fitness": 0.5 }, { "bin": [2, 0], "fitness": 1 }]);
-    let archive =
-        read(&[json!({ "axes": ["size", "hue"], "n_bins": [5, 4], "elites": elites })]).archive.unwrap();
-    assert_eq!((archive.shape().as_str(), archive.axes[1].name.as_str()), ("5 × 4", "hue"));
-}
-
-#[test]
-fn a_cell_may_be_a_column_for_each_axis_or_one_text() {
-    for elite in
-        [json!({ "cell_y": 2, "cell_x": 1, "fitness": 0.5 }), json!({ "bin": "(1, 2)", "fitness": 0.5 })]
-    {
-        assert_eq!(read(&[elite]).chains()[0].cell(), Some(&[1, 2][..]));
-    }
 }
 
 #[test]
@@ -210,14 +203,96 @@ fn an_absent_place_of_an_error_is_no_error_unless_the_judge_has_a_word_for_that(
 }
 
 #[test]
-fn a_second_list_beside_the_chains_does_not_multiply_them() {
-    let elites: Value = (0..3).map(|bin| json!({ "cell": [bin, 0], "fitness": 0.5 })).collect();
-    let run = read(&[json!({ "top": [{ "fitness": 0.5 }, { "fitness": 0.25 }], "elites": elites })]);
-    assert_eq!(run.chains().len(), 3);
-}
-
-#[test]
 fn a_second_form_of_the_gold_labels_is_no_scorer() {
     let run = read(&[json!({ "steps": ["a", "b"], "label": 0, "gt_step_labels": { "0": 0, "1": 1 } })]);
     assert_eq!((labels(&run).join(""), run.scorers().len()), ("-+".to_owned(), 0));
+}
+
+/// The flags on offer for the first question, or nothing if there is none.
+fn offers(records: &[Value]) -> String {
+    let questions = read(records).reading.questions;
+    let offers = questions.iter().take(1).flat_map(|question| &question.offers);
+    offers.map(|offer| offer.words().join(" ").replace("--map ", "")).collect::<Vec<_>>().join(" | ")
+}
+
+fn responses_with(field: &str, values: Value) -> Vec<Value> {
+    let record =
+        |value: &Value| json!({ "question": "Sum?", "response": "Add them up.\n\nIt is 6.", field: value });
+    values.as_array().unwrap().iter().map(record).collect()
+}
+
+#[test]
+fn a_leftover_is_listed_by_its_type_and_asked_about_where_its_role_is_empty() {
+    for (field, values, first_offer) in [
+        ("zork", json!([true, false]), "correct=zork"),
+        ("zork", json!([0.75, 0.25]), "scores=zork"),
+        ("zork", json!([["+", "-"], ["+", "+"]]), "labels=zork"),
+        ("zork", json!([-1, 2, 0, 2]), "label=zork"),
+        ("truncated", json!([true, false]), ""),
+        ("latency", json!([0.75, 0.25]), ""),
+    ] {
+        let records = responses_with(field, values);
+        assert_eq!(read(&records).reading.unread, [field]);
+        assert_eq!(offers(&records).split(" | ").next(), Some(first_offer), "{records:?}");
+    }
+}
+
+#[test]
+fn two_texts_are_asked_about_unless_one_is_a_copy_a_reference_or_disagrees_with_the_scores() {
+    let other = json!(["Halve it first.\n\nThen add the rest to it.\n\nIt is 7."]);
+    assert_eq!(offers(&responses_with("zork", other.clone())), "steps=response | steps=zork");
+    assert_eq!(offers(&responses_with("solution", other.clone())), "");
+    assert_eq!(offers(&responses_with("zork", json!(["Sum?\nAdd them up.\n\nIt is 6."]))), "");
+    let mut records = responses_with("zork", other);
+    records[0]["scores"] = json!([0.75, 0.5, 0.25]);
+    records[0]["response"] = "It is 7.".into();
+    assert_eq!(read(&records).reading.field_of("steps"), Some("zork"));
+}
+
+#[test]
+fn a_reading_that_skips_many_records_is_asked_about() {
+    let labels =
+        |misfits: usize| [vec![json!([true]); misfits], vec![json!([true, true, false]); 16]].concat();
+    assert_eq!(offers(&chains_with("labels", labels(1).into())), "");
+    assert!(offers(&chains_with("labels", labels(4).into())).ends_with("steps=steps labels=none"));
+}
+
+#[test]
+fn a_quoted_wrong_step_shows_where_the_labels_count_from() {
+    let mut records = chains_with("first_error", json!([2]));
+    assert_eq!(offers(&records), "--label-base 0 | --label-base 1");
+    records[0]["steps"][1] = "Halve all of it.".into();
+    records[0]["quote"] = "Halve all of it.".into();
+    assert_eq!((offers(&records), labels(&read(&records)).join("")), (String::new(), "+-.".to_owned()));
+}
+
+#[test]
+fn minus_one_marks_a_wrong_step_only_if_the_bulk_of_the_labels_shows_it() {
+    let with = |last: Value| chains_with("labels", [vec![json!([1, 1, 0]); 5], vec![last]].concat().into());
+    assert_eq!(offers(&with(json!([1, 1, -1]))), "--wrong-label 0 | --wrong-label -1");
+    assert_eq!(offers(&with(json!([1, -1, -1]))), "");
+    assert_eq!(
+        offers(&chains_with("labels", vec![json!([1, 0, -1]); 5].into())),
+        "--wrong-label 0 | --wrong-label -1"
+    );
+}
+
+#[test]
+fn whether_a_judge_was_right_is_not_the_outcome() {
+    let mut records = chains_with("label", json!([-1, 0, 2]));
+    for (record, (prediction, is_right)) in records.iter_mut().zip([(-1, true), (1, false), (2, true)]) {
+        (record["prediction"], record["correct"]) = (prediction.into(), is_right.into());
+    }
+    assert_eq!(read(&records).reading.field_of("correct"), None);
+}
+
+#[test]
+fn a_field_after_thousands_of_others_is_read() {
+    let mut record: crate::Fields = (0..3_000).map(|number| (format!("x{number}"), "a".into())).collect();
+    record.extend([("steps".to_owned(), json!(["a", "b"])), ("scores".to_owned(), json!([0.5, 0.25]))]);
+    let run = read(&[record.into()]);
+    assert_eq!(
+        (run.chains()[0].score("scores", 1), run.chains()[0].fields.iter().count()),
+        (Ok(0.25), 3_000)
+    );
 }

@@ -17,6 +17,9 @@ pub struct UnfoldedRecord {
     pub is_edit: bool,
 }
 
+/// The fields of one of a few chains in a record, each with the name that it has in that chain's row.
+pub type Side = Vec<(String, String)>;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Unfold {
     /// Lists or objects that were written as text.
@@ -29,10 +32,12 @@ pub enum Unfold {
     Nest(String),
     /// A list of nodes that name their parents becomes a tree. So does one with a list of `edges` beside it.
     Link { nodes: String, id: String, parent: Option<String> },
-    /// The whole numbers in these fields are an elite's `cell`.
-    Cell(Vec<String>),
+    /// Objects with the same keys are parallel lists.
+    Maps(Vec<String>),
+    /// The objects of `list` are sections of one chain, each with some of its steps under `inner`.
+    Sections { list: String, inner: String },
     /// The text in `rest` goes on from `prefix`.
-    Continue { prefix: String, rest: String, of_step: Vec<String> },
+    Continue { prefix: String, rest: String, of_step: Option<Vec<String>> },
     /// A row for each of these objects.
     Siblings(Vec<String>),
     /// `step_1`, `step_2` and so on, in the object at `within`, are a list.
@@ -44,11 +49,14 @@ pub enum Unfold {
     /// A row for each value of an object, or for each entry of the lists that are its values.
     Keyed(String),
     /// A row for each path from the root to a leaf.
-    Tree { root: String, children: String },
+    Tree { root: String, children: String, text: Option<String> },
     /// Two rows: from the fields that are named as before an edit, and as after it.
-    Pair { before: Vec<(String, String)>, after: Vec<(String, String)> },
-    /// Two rows, of which one was preferred.
-    Preference { chosen: Vec<(String, String)>, rejected: Vec<(String, String)> },
+    /// Shared fields that are `of_edit` go to the second alone.
+    Pair { before: Side, after: Side, of_edit: Vec<String> },
+    /// A row for each side, with its name in the field `descriptor`.
+    Rivals { descriptor: &'static str, sides: Vec<(String, Side)> },
+    /// Each entry of the list is a list of unlike values, which get these keys.
+    Tuples { list: String, keys: Vec<String> },
     /// `keyed` are objects with a value for some turns, by their numbers.
     Turns { list: String, form: TurnsForm, keyed: Vec<String> },
 }
@@ -58,7 +66,17 @@ pub enum TurnsForm {
     Prompt,
     OneReply,
     ReplyPerStep,
+    /// Whoever spoke it.
+    TurnPerStep,
     RatedSteps,
+}
+
+pub fn is_within(path: &str, outer: &str) -> bool {
+    path.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'))
+}
+
+pub fn joined(outer: &str, key: &str) -> String {
+    if outer.is_empty() { key.to_owned() } else { format!("{outer}.{key}") }
 }
 
 /// Through objects alone.
@@ -131,8 +149,8 @@ impl Unfold {
             Self::Split { list: path, .. } | Self::Keyed(path) | Self::Tree { root: path, .. } => Some(path),
             Self::Parse(_) | Self::Transpose | Self::Numbered { .. } | Self::Merge(_) => None,
             Self::UnderHeader | Self::Nest(_) | Self::Continue { .. } | Self::Siblings(_) => None,
-            Self::Link { .. } | Self::Cell(_) => None,
-            Self::Pair { .. } | Self::Preference { .. } | Self::Turns { .. } => None,
+            Self::Link { .. } | Self::Tuples { .. } | Self::Maps(_) | Self::Sections { .. } => None,
+            Self::Pair { .. } | Self::Rivals { .. } | Self::Turns { .. } => None,
         }
     }
 
@@ -140,7 +158,10 @@ impl Unfold {
     pub fn describe(&self) -> Option<String> {
         Some(match self {
             Self::Parse(_) | Self::Nest(_) | Self::Link { .. } | Self::UnderHeader => return None,
-            Self::Cell(keys) => format!("each elite's cell was taken from `{}`", keys.join("`, `")),
+            Self::Maps(_) | Self::Tuples { .. } => return None,
+            Self::Sections { list, .. } => {
+                format!("the entries of `{list}` were read as sections of one chain")
+            }
             Self::Turns { form: TurnsForm::Prompt, .. } => return None,
             Self::Continue { prefix, rest, .. } => format!("each chain is `{prefix}` followed by `{rest}`"),
             Self::Siblings(keys) => format!("each of `{}` is a chain of its own", keys.join("`, `")),
@@ -158,14 +179,17 @@ impl Unfold {
             Self::Tree { children, .. } => {
                 format!("each path along `{children}`, from the root to a leaf, is a chain")
             }
-            Self::Pair { before, after } => format!(
+            Self::Pair { before, after, .. } => format!(
                 "each record is a parent and its edit, as in `{}` and `{}`",
                 before.first()?.0,
                 after.first()?.0
             ),
-            Self::Preference { .. } => {
-                "each record is two chains; which was chosen is the descriptor `preference`, and no label"
-                    .to_owned()
+            Self::Rivals { descriptor, sides } => format!(
+                "each record holds the chains `{}`; which is which is the descriptor `{descriptor}`, and no label",
+                sides.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join("`, `")
+            ),
+            Self::Turns { list, form: TurnsForm::TurnPerStep, .. } => {
+                format!("every turn in `{list}` is a step")
             }
             Self::Turns { list, form: TurnsForm::RatedSteps, .. } => {
                 format!("the user's turns in `{list}` are the steps, and the replies their labels")

@@ -1,13 +1,16 @@
 //! The words in a field's name, and what they suggest. Each list of words is separated by spaces.
 
-pub const STEP: &str = "step substep process section paragraph segment segmented sentence thought line";
-pub const RESPONSE: &str = "response completion resp generation output rollout trajectory";
+pub const STEP: &str = "step substep process section paragraph segment segmented sentence line";
+pub const RESPONSE: &str = "response completion resp generation output rollout trajectory traj";
+pub const CHAIN: &str = "chain reasoning cot trace rationale history conversation convo chat dialog message turn thinking thought action";
+pub const ANSWER: &str = "answer ans pred prediction";
 pub const PROBLEM: &str = "problem question prompt query input instruction";
 /// A name that says nothing without the one above it.
-pub const PLAIN_TEXT: &str = "text content value body step";
-/// What a list of whole attempts is called.
+pub const PLAIN_TEXT: &str = "text content value body step str";
+/// In the plural, what a list of whole chains is called.
 pub const ATTEMPTS: &str = "response generation output sample candidate solution resp rollout prediction attempt \
-                            choice result trajectory trace path beam answer";
+                            result trajectory traj trace path beam answer chain record item example run episode \
+                            entry sequence";
 pub const REFERENCE: &str = "gt ground groundtruth truth gold golden reference ref target expected canonical \
                              standard official rectified corrected";
 pub const CRITIQUE: &str =
@@ -15,7 +18,7 @@ pub const CRITIQUE: &str =
 /// Text that is about a chain, or a small piece of it.
 pub const ASIDE: &str = "id idx index type kind role name file path url hash tag token system filter filtered \
                          extracted parsed label correctness error mistake reason explanation comment hint option \
-                         template config argument metric spec html";
+                         template config argument metric spec html observation category criterion logs patch stdout stderr";
 pub const SCORE: &str = "score reward prob probability logit logprob value prm orm rm validity confidence";
 pub const LABEL: &str =
     "label rating correctness correct annotation verdict judgement judgment validity valid";
@@ -24,11 +27,16 @@ pub const GOLD: &str =
     "gold golden gt human ground groundtruth truth true target annotated annotation reference";
 pub const PREDICTED: &str = "pred predicted prediction judge judged verdict verifier critic llm generated gpt prm \
                              detected estimated";
-pub const OUTCOME: &str =
-    "correct correctness acc accuracy accurate em success successful passed solved outcome";
+pub const OUTCOME: &str = "correct correctness acc accuracy accurate em success successful pass passed solved \
+                           resolved outcome match equivalent equiv right";
 /// Numbers that are no scores and no labels, whatever else their name holds.
 pub const QUANTITY: &str = "token len length count num n id idx index indice position pos time latency start end \
                             offset total size entropy advantage prior visit temperature weight mask loss cost threshold";
+/// What tells of the circumstances of a chain, and is not worth a question.
+pub const CIRCUMSTANCE: &str = "trial seed epoch round rank attempt sample rollout run cand candidate step iteration \
+                                depth level split fold version turn difficulty hard easy truncated finished done \
+                                stop stopped cached train test format has use used timestamp second sec ms duration \
+                                elapsed top temp lr kl ratio selected chosen best terminal";
 pub const BEFORE: &str = "original orig clean before unperturbed correct";
 pub const AFTER: &str =
     "modified perturbed edited corrupted after attacked adversarial aug augmented mutated flawed transformed";
@@ -38,6 +46,8 @@ pub struct Name {
     own: Vec<String>,
     /// The words in the names of the fields that hold it.
     outer: Vec<String>,
+    /// How many of those are of fields further out than the one that holds it directly.
+    further_out: usize,
 }
 
 /// `stepScores`, `Step scores` and `step_scores` have the same two, and a number is one of its own.
@@ -76,13 +86,6 @@ pub fn names_an_attempt(key: &str) -> bool {
         )
 }
 
-/// Whether a field of this name could give an archive's axes, or their sizes.
-pub fn names_a_grid(key: &str) -> bool {
-    let name = Name::new("", key);
-    name.has("dim dimension axes axis shape resolution") && name.has_only("dim dimension axes axis shape resolution grid archive map behavior behaviour feature descriptor measure name")
-        || name.says("bins") || name.says("grid size")
-}
-
 /// Whether scores of this name rise with the chance of an error.
 pub fn names_an_error(key: &str) -> bool {
     let name = Name::new("", key);
@@ -93,7 +96,8 @@ pub fn names_an_error(key: &str) -> bool {
 
 impl Name {
     pub fn new(outer: &str, key: &str) -> Self {
-        Self { own: words(key), outer: words(outer) }
+        let further_out = outer.rsplit_once('.').map_or(0, |(further, _)| words(further).len());
+        Self { own: words(key), outer: words(outer), further_out }
     }
 
     pub fn has(&self, list: &str) -> bool {
@@ -112,9 +116,34 @@ impl Name {
         !self.own.is_empty() && self.own.iter().all(|word| is_among(word, list))
     }
 
-    /// In its own words, or where those say nothing, in those above it.
+    pub fn holder_has(&self, list: &str) -> bool {
+        self.outer.iter().skip(self.further_out).any(|word| is_among(word, list))
+    }
+
+    /// In its own words, or where those say nothing, in those of its holder.
     pub fn means(&self, list: &str) -> bool {
-        self.has(list) || self.has_only(PLAIN_TEXT) && self.outer_has(list)
+        self.has(list) || self.has_only(PLAIN_TEXT) && self.holder_has(list)
+    }
+
+    pub fn has_plural(&self, list: &str) -> bool {
+        self.own.iter().any(|word| is_among(word, list) && list.split(' ').all(|known| known != word))
+    }
+
+    /// Also as in `vscore`.
+    pub fn ends_as_a_score(&self) -> bool {
+        self.own
+            .iter()
+            .any(|word| ["score", "reward"].iter().any(|it| word.trim_end_matches('s').ends_with(it)))
+    }
+
+    pub fn is_of_scores(&self) -> bool {
+        let is_named =
+            self.has(SCORE) || self.ends_as_a_score() || self.holder_has(SCORE) || self.outer_has("score");
+        is_named && !self.has(QUANTITY)
+    }
+
+    pub fn is_of_prediction(&self) -> bool {
+        self.anywhere(PREDICTED) && !self.has(GOLD)
     }
 
     /// These words in a row, exactly.

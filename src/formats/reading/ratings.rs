@@ -6,7 +6,7 @@ use super::tape::Json;
 pub enum Rating {
     Good,
     Bad,
-    /// Wrong, unless the same field also has -1, where it is neutral.
+    /// This and the next mean what the field's [`Coding`] says.
     Zero,
     MinusOne,
     Unknown,
@@ -39,23 +39,34 @@ impl Rating {
     fn of_word(word: &str) -> Option<Self> {
         match word.trim().to_lowercase().as_str() {
             "true" | "yes" | "+" | "correct" | "right" | "good" | "positive" | "pos" | "valid" | "pass"
-            | "ok" | "passed" | "success" | "solved" | "✓" => Some(Self::Good),
+            | "no error" | "no_error" | "ok" | "passed" | "success" | "solved" | "✓" => Some(Self::Good),
             "false" | "no" | "-" | "−" | "incorrect" | "wrong" | "bad" | "negative" | "neg" | "invalid"
             | "fail" | "failed" | "failure" | "error" | "✗" => Some(Self::Bad),
             "neutral" | "unknown" | "unsure" | "uncertain" | "unclear" | "ambiguous" | "skipped" | "n/a"
             | "na" | "none" | "null" | "?" => Some(Self::Unknown),
+            kind if kind.ends_with(" error") || kind.ends_with("_error") => Some(Self::Bad),
             number => Self::of_number(number.parse().ok()?),
         }
     }
 
-    pub fn label(self, zero_is_neutral: bool) -> Option<bool> {
+    pub fn label(self, coding: Coding) -> Option<bool> {
         match self {
             Self::Good => Some(true),
-            Self::Bad | Self::MinusOne => Some(false),
-            Self::Zero => (!zero_is_neutral).then_some(false),
+            Self::Bad => Some(false),
+            Self::Zero => (coding != Coding::MinusOneIsWrong).then_some(false),
+            Self::MinusOne => (coding != Coding::ZeroIsWrong).then_some(false),
             Self::Unknown => None,
         }
     }
+}
+
+/// Where a field has both 0 and -1, one marks a wrong step and the other is no label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Coding {
+    #[default]
+    EitherIsWrong,
+    ZeroIsWrong,
+    MinusOneIsWrong,
 }
 
 /// The probability that a step is not wrong, from those of two or three classes or from their logits.
@@ -65,9 +76,9 @@ pub fn not_wrong(classes: Json<'_>) -> Option<f64> {
     for (place, item) in classes.items().enumerate() {
         weights.push((place == 0, item.number()?));
     }
-    let zero_is_neutral = classes.get("-1").is_some();
+    let coding = if classes.get("-1").is_some() { Coding::MinusOneIsWrong } else { Coding::ZeroIsWrong };
     for (key, item) in classes.entries() {
-        weights.push((Rating::of_word(key)?.label(zero_is_neutral) == Some(false), item.number()?));
+        weights.push((Rating::of_word(key)?.label(coding) == Some(false), item.number()?));
     }
     if !(2..=3).contains(&weights.len()) || weights.iter().filter(|(is_wrong, _)| *is_wrong).count() != 1 {
         return None;

@@ -1,0 +1,349 @@
+//! Running each proposed reading, and asking which of them account for the file.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use prmscope_core::chain::FieldChoice;
+
+use super::labels::TRUTHS;
+use super::nesting::Rows;
+use super::roles::Assignment;
+use super::steps::{self, Naming, StepsField};
+use super::survey::{Column, Leaf, share};
+use crate::draft::Draft;
+use crate::reading::Reading;
+use crate::reading::cut::Cut;
+use crate::reading::unfold::Unfold;
+use crate::refusal::Refusal;
+use crate::remarks::Topic;
+use crate::roles::{Mapping, Role};
+use crate::{ReadOptions, Remarks};
+
+/// A reading is run on so many rows of the sample.
+const ROWS_RUN: usize = 48;
+const MOST_OFFERS: usize = 5;
+/// A text that is smaller than another by this factor is a detail beside it.
+const DETAIL: f64 = 4.0;
+/// So many lines of one text, cut to so many letters, are looked for in another.
+const PROBES: usize = 12;
+const PROBE_LETTERS: usize = 60;
+
+/// A reading, and what came of running it.
+pub struct Proposal {
+    pub reading: Reading,
+    pub remarks: Remarks,
+    /// It takes a list of whole chains for steps, or repeats one text for each entry of a list.
+    pub is_refuted: bool,
+    naming: Naming,
+    is_told: bool,
+    is_aside: bool,
+    /// The scores or labels are as many as its steps.
+    is_proven: bool,
+    /// They stand in the same objects as its steps, so they could not be otherwise.
+    is_gathered: bool,
+    /// The shares of the records that give no chain, and of the chains with too many or too few scores.
+    skipped: f64,
+    misaligned: f64,
+    chains: f64,
+    mean_steps: f64,
+    /// The bytes of text that it uses in the whole sample, or where it has no text, its number of scores.
+    size: f64,
+    /// Its steps' text in the rows, and some lines of that.
+    text: String,
+    probes: Vec<String>,
+    ends_in_verdicts: bool,
+    collections: Vec<String>,
+    other_cuts: Vec<Cut>,
+    /// The texts that it leaves unread, the largest first.
+    other_texts: Vec<String>,
+    listed: String,
+}
+
+impl Proposal {
+    pub fn new(rows: &Rows<'_, '_>, steps: Option<&StepsField<'_, '_>>, options: &ReadOptions) -> Self {
+        let assignment = Assignment::of(rows, steps, options);
+        let is_text = |it: &&Column<'_>| {
+            it.shape.leaf == Leaf::Text
+                && it.shape.depth <= 1
+                && (it.is_prose() || it.has_lines() || it.shape.depth == 1)
+        };
+        let mut other_texts: Vec<&Column<'_>> = assignment.without_role().filter(is_text).collect();
+        other_texts.sort_by_key(|it| (usize::MAX - it.tally.text_bytes, &it.path));
+        let Assignment { columns, mut remarks, .. } = assignment;
+        let mut reading = Reading { unfolds: rows.nesting.unfolds.clone(), columns };
+        if reading.columns.cut == Cut::at("\n\n") && reading.is_search_and_learn() {
+            reading.columns.cut = Cut::Paragraphs;
+        }
+        let notes = reading.unfolds.iter().filter_map(Unfold::describe);
+        remarks.notes.splice(..0, notes.map(|note| Topic::Interpretation.saying(note)));
+
+        let run = rows.survey.records.iter().take(ROWS_RUN);
+        let drafts: Vec<Option<Draft>> =
+            run.map(|&row| reading.draft(row, false).ok().filter(is_sound)).collect();
+        let chains = || drafts.iter().flatten().map(|draft| &draft.chain);
+        let is_misaligned = |chain: &prmscope_core::chain::Chain| {
+            let mut of_steps = chain.tracks.iter().filter(|track| !track.is_of_whole_chain).peekable();
+            of_steps.peek().is_some() && of_steps.all(|track| track.scores.len() != chain.step_count())
+        };
+        let texts = || steps.into_iter().flat_map(|field| field.column.texts());
+        let longest_line = |text: &str| {
+            Some(text.lines().max_by_key(|line| line.len())?.trim().chars().take(PROBE_LETTERS).collect())
+        };
+        let stride = texts().count() / PROBES + 1;
+        let scores = reading.columns.path_of(Role::Scores).and_then(|path| rows.survey.column(path));
+        let size =
+            steps.map(|it| it.column.tally.text_bytes).or(scores.map(|it| it.tally.leaves)).unwrap_or(0);
+        let is_cut = |field: &&StepsField<'_, '_>| field.column.shape.depth == 0 && !reading.rows_are_steps();
+        Self {
+            is_refuted: false,
+            naming: steps.map_or(Naming::NoText, |field| field.naming),
+            is_told: rows.nesting.told(Role::Steps).is_some(),
+            is_aside: rows.nesting.is_aside,
+            is_proven: steps.is_some_and(StepsField::is_proven),
+            is_gathered: steps.is_some_and(|field| field.column.is_gathered),
+            skipped: 1.0 - rows.nesting.kept * share(drafts.iter().map(Option::is_some)),
+            misaligned: share(chains().map(is_misaligned)),
+            chains: rows.fields.len() as f64 * rows.nesting.rows_per_sampled,
+            mean_steps: chains().map(|it| it.step_count()).sum::<usize>() as f64
+                / chains().count().max(1) as f64,
+            size: size as f64 * rows.nesting.rows_per_sampled,
+            text: texts().collect(),
+            probes: texts().step_by(stride).filter_map(longest_line).collect(),
+            ends_in_verdicts: steps.is_some_and(|field| steps::are_verdicts(field.column)),
+            collections: rows.nesting.collections(),
+            other_cuts: steps.filter(is_cut).map(|field| steps::cuts(field.column)).unwrap_or_default(),
+            other_texts: other_texts.iter().take(MOST_OFFERS).map(|it| it.path.clone()).collect(),
+            listed: rows.listed(),
+            reading,
+            remarks,
+        }
+    }
+
+    fn has_any(&self, roles: &[Role]) -> bool {
+        roles.iter().any(|&role| self.reading.columns.path_of(role).is_some())
+    }
+
+    fn steps(&self) -> Option<&str> {
+        self.reading.columns.path_of(Role::Steps)
+    }
+
+    /// The field that makes its chains.
+    pub fn lead(&self) -> Option<&str> {
+        self.steps().or(self.reading.columns.path_of(Role::Scores))
+    }
+
+    fn gives_chains(&self) -> bool {
+        self.has_any(&[Role::Steps, Role::Scores, Role::Objective])
+    }
+
+    fn is_scored(&self) -> bool {
+        self.has_any(&[Role::Scores, Role::Prediction])
+    }
+
+    fn fits(&self) -> bool {
+        self.skipped < 0.5
+    }
+
+    fn has_several_steps(&self) -> bool {
+        self.mean_steps > 1.5
+    }
+
+    /// A text under a name that says nothing needs something else to show that it is a chain.
+    fn is_explained(&self) -> bool {
+        let has_company = self.has_any(&[Role::Problem]) || self.is_scored() || self.has_any(&TRUTHS);
+        self.naming != Naming::Unknown || self.is_proven || has_company && self.has_several_steps()
+    }
+
+    /// Paths lose their start as lists are unfolded.
+    fn reads_same_field_as(&self, other: &Self) -> bool {
+        let [ours, theirs] = [self, other].map(|it| it.lead().and_then(|path| path.rsplit('.').next()));
+        ours == theirs
+    }
+
+    fn holds_text_of(&self, other: &Self) -> bool {
+        share(other.probes.iter().map(|probe| self.text.contains(probe))) >= 0.8
+    }
+
+    /// Whether `other`, which comes later in the order, could as well be the right reading.
+    fn has_rival(&self, other: &Self) -> bool {
+        let is_unnamed = self.naming >= Naming::Unknown;
+        let is_part_of_ours = self.collections == other.collections
+            && self.reading.columns.fields.iter().any(|field| Some(field.path.as_str()) == other.steps());
+        if other.is_refuted || !other.gives_chains() || is_part_of_ours || other.is_aside && !is_unnamed {
+            return false;
+        }
+        if !other.fits() && self.fits() {
+            return other.naming < self.naming.min(Naming::Vague);
+        }
+        let is_detail = other.size * DETAIL < self.size;
+        if other.naming == Naming::NoText {
+            return self.naming == Naming::NoText && !is_detail || !self.is_explained();
+        }
+        if self.naming == Naming::NoText {
+            return other.naming <= Naming::Chain || other.has_several_steps() && other.misaligned < 0.5;
+        }
+        let is_judged = |it: &Self| it.is_scored() || it.has_any(&TRUTHS);
+        if is_judged(other) && !is_judged(self) && !is_detail
+            || other.is_scored() && !self.is_scored() && !self.is_proven
+        {
+            return true;
+        }
+        let has_as_many = (self.chains - other.chains).abs() <= 0.1 * self.chains;
+        let (is_held, holds_ours) = (self.holds_text_of(other), other.holds_text_of(self));
+        let is_copy = has_as_many && (is_held || holds_ours) || is_held && !holds_ours;
+        if is_copy || is_detail && other.naming >= self.naming {
+            return false;
+        }
+        // The same text, as other chains.
+        if is_held && holds_ours {
+            return self.reads_same_field_as(other);
+        }
+        if self.is_proven && !other.is_proven {
+            let is_weak = is_unnamed
+                || self.is_gathered
+                    && (self.naming == Naming::Vague || !is_detail && other.has_several_steps());
+            return is_weak && other.naming < self.naming;
+        }
+        let has_more_chains = other.chains > self.chains && other.size > 2.0 * self.size;
+        let is_settled_by_name =
+            self.naming == Naming::Own || self.naming == Naming::Steps && is_judged(self);
+        // A `solution` beside a response is the reference, unless somebody has looked for its errors.
+        let is_reference = other.naming == Naming::Vague && !self.has_any(&[Role::FirstError, Role::Wrong]);
+        let could_be_ours = other.has_several_steps()
+            && (self.naming >= Naming::Vague || other.naming == Naming::Vague || other.size > self.size);
+        other.naming <= self.naming
+            || has_more_chains
+            || could_be_ours && !is_settled_by_name && !is_reference
+    }
+
+    /// The flags that ask for it, and for none of the `others`.
+    fn flags(&self, steps: Option<&str>, others: &[Self]) -> FieldChoice {
+        let goes_deeper = |other: &Self| {
+            other.collections.len() > self.collections.len()
+                && other.collections.starts_with(&self.collections)
+        };
+        let has_sections = self.reading.unfolds.iter().any(|it| matches!(it, Unfold::Sections { .. }));
+        let stops =
+            has_sections || others.iter().any(|other| goes_deeper(other) && self.reads_same_field_as(other));
+        let records = self.collections.iter().map(String::as_str).chain(stops.then_some(Mapping::NONE));
+        let steps = format!("steps={}", steps.unwrap_or(Mapping::NONE));
+        FieldChoice::mapping(records.map(|path| format!("records={path}")).chain([steps]))
+    }
+
+    fn describe(&self) -> String {
+        let each = self.collections.last().map(|list| format!(" in each of `{list}`")).unwrap_or_default();
+        self.steps().map_or("no text".to_owned(), |steps| format!("`{steps}`")) + &each
+    }
+}
+
+fn is_sound(Draft { chain, pending, .. }: &Draft) -> bool {
+    let has_all_labels =
+        chain.labels.is_empty() || chain.labels.len() == chain.step_count() || pending.labels_may_stop;
+    (chain.had_text() || !chain.tracks.is_empty() || chain.elite.is_some()) && has_all_labels
+}
+
+/// What came of running them goes first. Names order those of which the same came.
+fn sort(proposals: &mut [Proposal]) {
+    let mut largest = std::collections::BTreeMap::<Naming, f64>::new();
+    for it in proposals.iter().filter(|it| !it.is_refuted) {
+        largest.entry(it.naming).and_modify(|size| *size = size.max(it.size)).or_insert(it.size);
+    }
+    proposals.sort_by_cached_key(|it| {
+        let is_minor = largest.get(&it.naming).is_some_and(|largest| it.size * 2.0 < *largest);
+        let is_ill_named = it.naming >= Naming::Vague && it.naming < Naming::NoText;
+        let is_proven = it.is_proven && !(is_ill_named && it.is_gathered);
+        let is_misfit = is_ill_named && it.misaligned >= 0.5;
+        let is_one_line =
+            it.naming >= Naming::Vague && (!it.has_several_steps() || it.naming > Naming::Unknown);
+        let outcome =
+            (!it.gives_chains(), it.is_refuted, it.is_aside, !it.fits(), !is_proven, is_misfit, is_one_line);
+        let usual = it.steps().and_then(|path| Role::Steps.rank(path)).unwrap_or(usize::MAX);
+        (
+            outcome,
+            it.naming,
+            is_minor,
+            !it.is_scored(),
+            it.reading.unfolds.len(),
+            usual,
+            it.lead().map(str::to_owned),
+        )
+    });
+}
+
+/// The likeliest whose text, if it has any, is known to be a chain's.
+pub fn plainest(mut proposals: Vec<Proposal>) -> Option<Proposal> {
+    sort(&mut proposals);
+    let place = proposals.iter().position(|it| it.naming != Naming::Unknown || it.is_proven).unwrap_or(0);
+    proposals.into_iter().nth(place)
+}
+
+/// The likeliest, with a question among its remarks unless it alone accounts for the file.
+pub fn choose(path: &Path, mut proposals: Vec<Proposal>) -> Result<Proposal> {
+    sort(&mut proposals);
+    if !proposals.iter().any(|it| it.gives_chains() && it.is_explained() && !it.is_refuted || it.is_told) {
+        return part_or_refusal(path, proposals);
+    }
+    let (best, others) = proposals.split_first().context("it has no records")?;
+    let flags_of = |it: &Proposal| it.flags(it.steps(), &proposals);
+    let own = flags_of(best);
+    let rivals: Vec<&Proposal> = others.iter().filter(|it| best.has_rival(it)).take(MOST_OFFERS).collect();
+
+    // All that is worth trying, should the whole file not bear the reading out.
+    let cuts =
+        best.other_cuts.iter().filter(|cut| **cut != best.reading.columns.cut).filter_map(Cut::separator);
+    let mut alternatives = vec![own.clone()];
+    alternatives.extend(cuts.map(|cut| FieldChoice { step_separator: Some(cut.to_owned()), ..own.clone() }));
+    alternatives.extend(others.iter().filter(|it| it.gives_chains() && !it.is_refuted).map(flags_of));
+    alternatives.extend(best.other_texts.iter().map(|text| best.flags(Some(text), &proposals)));
+    alternatives.truncate(MOST_OFFERS);
+    alternatives.extend(best.is_scored().then(|| best.flags(None, &proposals)));
+
+    let question: Option<(String, Vec<FieldChoice>)> = if let Some(rival) = rivals.first() {
+        let why = format!("the chains could be {} or {}", best.describe(), rival.describe());
+        Some((why, std::iter::once(own).chain(rivals.into_iter().map(flags_of)).collect()))
+    } else if best.is_told {
+        None
+    } else if best.ends_in_verdicts {
+        Some((
+            format!("{} ends as a judge's reply does, so it may not be the chain", best.describe()),
+            alternatives.clone(),
+        ))
+    } else if best.is_aside || !best.is_explained() {
+        Some((format!("nothing shows that {} holds the chains", best.describe()), alternatives.clone()))
+    } else {
+        None
+    };
+    let mut best = proposals.swap_remove(0);
+    if let Some((why, mut offers)) = question {
+        offers.dedup();
+        best.remarks.doubts.insert(0, Topic::Interpretation.saying(why).offering(offers));
+    }
+    if !best.is_told {
+        best.remarks.alternatives = alternatives;
+    }
+    Ok(best)
+}
+
+/// A file that has no chain by itself may still be joined to one that has.
+fn part_or_refusal(path: &Path, proposals: Vec<Proposal>) -> Result<Proposal> {
+    let mut offers: Vec<FieldChoice> = Vec::new();
+    let with_steps =
+        proposals.iter().filter(|it| it.gives_chains()).map(|it| it.flags(it.steps(), &proposals));
+    let bare = proposals.iter().position(|it| !it.gives_chains()).unwrap_or(0);
+    let part = &proposals[bare];
+    for offer in with_steps.chain(part.other_texts.iter().map(|text| part.flags(Some(text), &proposals))) {
+        if offers.len() < MOST_OFFERS && !offers.contains(&offer) {
+            offers.push(offer);
+        }
+    }
+    let advice = if offers.is_empty() { "; --map steps=NAME names another field" } else { "" };
+    let cause = format!("a record needs `steps`, `scores` or `objective` (found {}{advice})", part.listed);
+    let refusal = Refusal { offers, ..Refusal::new(path, cause, part.remarks.fields.clone()) };
+    let has_part = part.has_any(&TRUTHS) || part.has_any(&[Role::Correct, Role::Prediction, Role::Problem]);
+    if !has_part || !part.has_any(&[Role::Id, Role::Group]) {
+        return Err(refusal.into());
+    }
+    let mut part = proposals.into_iter().nth(bare).context("it has no records")?;
+    part.remarks.refusal = Some(refusal);
+    Ok(part)
+}

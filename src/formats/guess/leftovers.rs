@@ -1,0 +1,145 @@
+//! Fields without a role whose type could be that of an outcome, labels or scores, whatever they are called.
+
+use foldhash::HashSet;
+
+use super::labels::{TRUTHS, holds_step_numbers, says_none};
+use super::names;
+use super::roles::Assignment;
+use super::scores;
+use super::survey::{Column, Leaf, share, with_outer};
+use crate::reading::ratings::step_number;
+use crate::reading::tape::Json;
+use crate::roles::{Mapping, Role};
+
+/// No question offers more fields than these.
+const MOST_FIELDS: usize = 4;
+
+impl<'s, 'a> Assignment<'s, 'a> {
+    /// With an entry for each step, or where the steps are not given, for each score.
+    fn is_aligned(&self, column: &Column<'_>) -> bool {
+        let agreement =
+            || self.agreement(column).or_else(|| Some(self.column_of(Role::Scores)?.parallels(column)));
+        if self.columns.rows_are_steps {
+            column.shape.depth == 0
+        } else {
+            column.tally.longest_list > 1 && agreement() >= Some(0.7)
+        }
+    }
+
+    /// The role that its type allows. Only where that is any list or any number does its name decide.
+    fn could_be(&self, column: &Column<'_>) -> Option<Role> {
+        let name = &column.name;
+        let is_one =
+            (column.shape.depth == 0 || column.tally.longest_list == 1) && !self.columns.rows_are_steps;
+        let is_brief = column.shape.leaf != Leaf::Text || column.mean_text_length() < 24;
+        let is_within = |(value, steps): (Json<'_>, usize)| {
+            value.leaves().into_iter().all(|it| step_number(it) <= Some(steps as i64))
+        };
+        let names_steps = || {
+            let says_step = column.texts().any(|text| text.to_lowercase().starts_with("step"));
+            holds_step_numbers(column)
+                && (says_none(column) || says_step || name.anywhere(names::ERROR))
+                && share(self.with_step_counts(column).map(is_within)) > 0.8
+        };
+        if column.tally.leaves == 0 || !is_brief {
+            None
+        } else if column.shape.leaf == Leaf::Object {
+            let has_keys_of_own =
+                |object: Json<'_>| object.entries().any(|(key, _)| key.parse::<i64>().is_ok());
+            let is_keyed = column.values().any(has_keys_of_own);
+            is_keyed.then(|| if scores::is_named(column) { Role::Scores } else { Role::Labels })
+        } else if column.holds_ratings()
+            && (column.varies() || column.shape.leaf != Leaf::Number || name.has(names::OUTCOME))
+        {
+            Some(if is_one { Role::Correct } else { Role::Labels })
+        } else if column.shape.leaf == Leaf::Number && (column.has_fractions() || scores::is_named(column)) {
+            Some(Role::Scores)
+        } else if names_steps() && !self.is_aligned(column) {
+            Some(if column.shape.depth == 0 { Role::FirstError } else { Role::Wrong })
+        } else {
+            name.has("label rating grade").then_some(if column.shape.leaf == Leaf::Number {
+                Role::Scores
+            } else {
+                Role::Labels
+            })
+        }
+    }
+
+    /// Whether the figures could lack what it holds.
+    fn may_be_missed(&self, role: Role, column: &Column<'_>) -> bool {
+        let name = &column.name;
+        let is_named = scores::is_named(column)
+            || name.has(names::LABEL)
+            || name.has(names::OUTCOME)
+            || name.is_of_prediction();
+        let is_circumstance = name.has(names::QUANTITY)
+            || name.has("logprob")
+            || role == Role::Scores
+                && (name.has(names::REFERENCE) || name.has(names::ANSWER))
+                && !scores::is_named(column)
+            || name.outer_has("config argument metadata param kwarg usage")
+            || name.has(names::CIRCUMSTANCE) && !is_named && !name.has(names::ERROR);
+        if is_circumstance || self.rows.is_inherited(column) || !column.varies() && !is_named {
+            return false;
+        }
+        let (has_labels, has_scores) =
+            (self.is_settled(&TRUTHS), self.is_settled(&[Role::Scores, Role::Prediction, Role::Objective]));
+        let is_apt_list =
+            self.is_aligned(column) || is_named && (!column.is_gathered || name.ends_as_a_score());
+        match role {
+            Role::Correct => !has_labels && !self.is_settled(&[Role::Correct]) && !name.has(names::ERROR),
+            Role::Labels => {
+                !has_labels
+                    && is_apt_list
+                    && column.shape.depth <= 1
+                    && (column.holds_ratings() || column.shape.leaf == Leaf::Object)
+            }
+            Role::Scores if column.shape.depth == 0 => {
+                !has_scores && (is_named || column.numbers().any(|it| it <= 1.0))
+            }
+            Role::Scores => !has_scores && is_apt_list,
+            _ => !has_labels,
+        }
+    }
+
+    /// Lists them all, and asks about those whose role no field has.
+    pub(super) fn list_leftovers(&mut self) {
+        let mut leftovers: Vec<(Role, &Column<'_>)> =
+            self.without_role().filter_map(|it| Some((self.could_be(it)?, it))).collect();
+        let paths: HashSet<&str> = leftovers.iter().map(|(_, it)| it.path.as_str()).collect();
+        leftovers
+            .retain(|(_, it)| !with_outer(&it.path).any(|outer| outer != it.path && paths.contains(outer)));
+        self.remarks.unread.extend(leftovers.iter().map(|(_, it)| it.path.clone()));
+        // A file that only adds to another's chains may hold anything.
+        if !self.is_settled(&[Role::Steps, Role::Scores]) {
+            return;
+        }
+        leftovers.retain(|&(role, column)| self.may_be_missed(role, column));
+        leftovers.sort_by_key(|(_, it)| (it.path.matches('.').count(), &it.path));
+        for (roles, what) in
+            [(&TRUTHS[..], "labels"), (&[Role::Scores], "scores"), (&[Role::Correct], "the outcome")]
+        {
+            let found: Vec<_> =
+                leftovers.iter().filter(|(role, _)| roles.contains(role)).take(MOST_FIELDS).collect();
+            let Some((_, first)) = found.first() else { continue };
+            let last_values: Vec<String> = found.iter().map(|(_, it)| format!("{}.-1", it.path)).collect();
+            let mut offers = vec![vec![(roles[0], Mapping::NONE)]];
+            for (&&(role, column), last) in found.iter().zip(&last_values) {
+                let path = column.path.as_str();
+                let is_unaligned =
+                    role == Role::Scores && column.shape.depth == 1 && !self.is_aligned(column);
+                offers.push(vec![(role, if is_unaligned { last } else { path })]);
+                if is_unaligned {
+                    offers.push(vec![(Role::Scores, path), (Role::Steps, Mapping::NONE)]);
+                } else if role != Role::Scores && !self.is_settled(&[Role::Scores, Role::Prediction]) {
+                    let as_judge = if role == Role::Correct { Role::Scores } else { Role::Prediction };
+                    offers.push(vec![(as_judge, path), (roles[0], Mapping::NONE)]);
+                }
+            }
+            // Likeliest is that the field means something.
+            offers.rotate_left(1);
+            let why = format!("`{}` could hold {what}, which no other field does", first.path);
+            self.ask(why, &offers.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        }
+    }
+}

@@ -1,0 +1,190 @@
+//! Which field says whether a chain's final answer is right.
+
+use super::labels::{TRUTHS, is_first_error, is_vague};
+use super::names;
+use super::roles::Assignment;
+use super::survey::{Column, Leaf, share};
+use crate::reading::columns::{Form, plain_answer};
+use crate::reading::ratings::{self, Coding, Rating};
+use crate::reading::tape::Json;
+use crate::roles::Role;
+
+/// In so many records, a first error would not be only 0 or 1.
+const MANY_RECORDS: usize = 8;
+
+fn truth(value: Json<'_>) -> Option<bool> {
+    Rating::of(value)?.label(Coding::default())
+}
+
+fn says_the_same(one: &Column<'_>, other: &Column<'_>) -> bool {
+    one.beside(other).all(|(one, other)| truth(one) == truth(other))
+}
+
+impl<'s, 'a> Assignment<'s, 'a> {
+    /// How surely its name makes it the outcome, lower being surer. `None` if its type or its name rules that out.
+    fn outcome_rank(&self, column: &Column<'_>) -> Option<usize> {
+        let name = &column.name;
+        let is_grade = column.is(0, Leaf::Text)
+            && column.texts().all(|text| text == "C" || text == "I")
+            && name.anywhere("score");
+        let is_rated = (column.shape.depth == 0 || self.is_single(column)) && column.holds_ratings();
+        if !is_rated && !is_grade
+            || name.is_of_prediction()
+            || name.has(names::QUANTITY)
+            || name.has("step format")
+        {
+            return None;
+        }
+        let is_of_answer = name.has("answer final");
+        // Where each row is a step, a plain `correct` may be the step's own.
+        let is_step_label = |it: &&Column<'_>| self.is_label_list(it) && !it.name.has(names::OUTCOME);
+        if self.columns.rows_are_steps
+            && !is_of_answer
+            && !(name.has(names::OUTCOME) && self.free().iter().any(is_step_label))
+        {
+            return None;
+        }
+        match Role::Correct.rank(&column.path) {
+            Some(_) => Some(usize::from(!is_of_answer)),
+            None if name.has(names::OUTCOME) || name.says("final label") || is_grade => {
+                Some(3 - usize::from(is_of_answer))
+            }
+            None if name.has_only("label score result grade verdict")
+                && column.shape.leaf != Leaf::Number =>
+            {
+                Some(4)
+            }
+            None => (name.has("score") && column.shape.leaf == Leaf::Truth).then_some(5),
+        }
+    }
+
+    /// Those that only say whether a judge's answer is the label, and so nothing of the chain.
+    fn judges_accuracies(&self) -> Vec<&'s Column<'a>> {
+        let scalars = self.rows.survey.columns.iter().filter(|it| it.shape.depth == 0 && it.tally.leaves > 0);
+        let is_label =
+            |it: &&Column<'_>| it.holds_ratings() && (it.name.has("label") || it.name.has(names::GOLD));
+        let is_place = |it: &&Column<'_>| is_first_error(it) && super::labels::says_none(it);
+        let truths =
+            scalars.clone().filter(|it| !it.name.is_of_prediction() && (is_label(it) || is_place(it)));
+        let predictions = scalars
+            .clone()
+            .filter(|it| it.name.is_of_prediction() && (it.holds_ratings() || self.predicts_a_step(it)));
+        let mut found = Vec::new();
+        for (gold, predicted) in
+            truths.take(3).flat_map(|gold| predictions.clone().take(3).map(move |it| (gold, it)))
+        {
+            let agree = |row: usize| {
+                let (gold, predicted) = (gold.cell(row)?, predicted.cell(row)?);
+                let numbers = ratings::step_number(gold).zip(ratings::step_number(predicted));
+                Some(numbers.map_or(truth(gold) == truth(predicted), |(gold, predicted)| gold == predicted))
+            };
+            let is_accuracy = |it: &&Column<'_>| {
+                it.holds_ratings()
+                    && ![&gold.path, &predicted.path].contains(&&it.path)
+                    && !it.name.has("answer final")
+                    && it.cells().all(|(row, value)| truth(value) == Some(agree(row).unwrap_or(false)))
+            };
+            found.extend(scalars.clone().filter(is_accuracy));
+        }
+        found
+    }
+
+    pub(super) fn assign_outcome(&mut self) {
+        for column in self.judges_accuracies() {
+            self.explain(column);
+        }
+        let found = self.ranked(|column| self.outcome_rank(column));
+        if let [first, others @ ..] = &found[..]
+            && !self.is_told(Role::Correct)
+        {
+            let is_rival = |it: &&&Column<'_>| {
+                self.outcome_rank(it) == self.outcome_rank(first) && !says_the_same(first, it)
+            };
+            let rivals: Vec<&str> =
+                others.iter().filter(is_rival).take(4).map(|it| it.path.as_str()).collect();
+            if let Some(rival) = rivals.first() {
+                let why =
+                    format!("both `{}` and `{rival}` could be the outcome, and they differ", first.path);
+                let offers: Vec<[(Role, &str); 1]> = std::iter::once(first.path.as_str())
+                    .chain(rivals)
+                    .map(|it| [(Role::Correct, it)])
+                    .collect();
+                self.ask(why, &offers.iter().map(|offer| &offer[..]).collect::<Vec<_>>());
+            }
+        }
+        self.take_first(Role::Correct, found);
+        if !self.is_settled(&TRUTHS) && self.options.label_base.is_none() && !self.columns.rows_are_steps {
+            for label in self.free().into_iter().filter(|it| is_first_error(it) && is_vague(it)) {
+                self.settle_two_valued_label(label);
+            }
+        }
+    }
+
+    /// A `label` of only 1 and 0, or 1 and -1, may tell the outcome, and not where the first error is.
+    fn settle_two_valued_label(&mut self, label: &'s Column<'a>) {
+        let is_of = |other: f64| {
+            label.varies() && label.leaves().all(|it| it.number().is_some_and(|it| it == 1.0 || it == other))
+        };
+        let (path, is_large) = (label.path.as_str(), self.rows.fields.len() >= MANY_RECORDS);
+        let is_cut = self.steps.is_some_and(|steps| steps.shape.depth == 0);
+        let outcome = self.column_of(Role::Correct);
+        if !(is_of(0.0) || is_of(-1.0) && (is_cut || outcome.is_some())) {
+            return;
+        }
+        if let Some(outcome) = outcome.filter(|outcome| says_the_same(label, outcome)) {
+            self.note(format!(
+                "`{path}` equals `{}` in every record, so it is the outcome, and no step is labelled",
+                outcome.path
+            ));
+            self.explain(label);
+        } else if is_of(0.0) && (is_large || is_cut) && !self.is_settled(&[Role::Correct]) {
+            self.note(format!("`{path}` holds only 0 and 1, so it is the outcome; --map label={path} reads it as the first wrong step"));
+            self.take(Role::Correct, label, Form::Plain);
+        } else if is_of(0.0) || outcome.is_none() {
+            let why =
+                format!("`{path}` has only two values, and could be the first wrong step or the outcome");
+            self.ask(why, &[&[(Role::FirstError, path)], &[(Role::Correct, path)]]);
+        }
+    }
+
+    /// Where no field states it, numbers and letters can be compared with the reference. So can BIG-Bench Mistake's.
+    pub(super) fn assign_outcome_by_answers(&mut self) {
+        if self.is_settled(&[Role::Correct]) || self.columns.rows_are_steps {
+            return;
+        }
+        let is_answer = |it: &&Column<'_>| {
+            (it.is(0, Leaf::Number) || it.is(0, Leaf::Text))
+                && it.name.has_only("answer ans pred prediction predicted extracted parsed final model gt ground truth gold correct reference target expected true")
+        };
+        let mut answers: Vec<&Column<'_>> = self.without_role().filter(is_answer).collect();
+        // The chain's own comes first, and the reference last.
+        answers.sort_by_key(|it| {
+            (
+                it.name.has(names::REFERENCE) || it.name.has("correct true"),
+                !it.name.has("pred prediction predicted extracted parsed model"),
+                &it.path,
+            )
+        });
+        let [given, .., reference] = answers[..] else { return };
+        let is_given = |it: &Column<'_>| it.name.has("pred prediction predicted extracted parsed model");
+        let is_reference = |it: &Column<'_>| it.name.has(names::REFERENCE) || it.name.has("correct true");
+        let is_pair =
+            is_given(given) && !is_given(reference) || is_reference(reference) && !is_reference(given);
+        // A bare `answer` that always equals the reference is another copy of it.
+        let is_copy = !is_given(given)
+            && given.beside(reference).all(|(one, other)| plain_answer(one) == plain_answer(other));
+        let are_exact = self.columns.path_of(Role::FirstError) == Some("mistake_index");
+        if !is_pair || self.rows.is_inherited(given) || is_copy && !are_exact {
+            return;
+        }
+        let are_plain =
+            |it: &Column<'_>| share(it.values().map(|answer| plain_answer(answer).is_some())) >= 0.9;
+        let (ours, theirs) = (&given.path, &reference.path);
+        if are_exact || are_plain(given) && are_plain(reference) {
+            self.note(format!("a chain's answer is right where `{ours}` equals `{theirs}`"));
+            self.take(Role::Correct, given, Form::Answer { reference: theirs.clone(), are_exact });
+        } else {
+            self.note(format!("no field states the outcome, and `{ours}` may differ from `{theirs}` and still be right, so there is no best of N"));
+        }
+    }
+}
