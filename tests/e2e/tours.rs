@@ -108,11 +108,13 @@ fn the_tour_of_processbench_says_what_its_screens_show() {
     grid.shows(&["3,400", "Qwen2.5-Math-PRM-7B"]);
     let accepted = grid.shown("model, scores ");
     assert!(writers.shown("cell, ") > accepted + 10.0 && writers.shown("against ") == accepted);
+    writers.shows(&["generator"]);
     findings.shows(&["Qwen2.5-72B", "however"]);
     miss.shows(&["compound", "original price", "wrong, yet accepted"]);
     assert!(miss.shown("gives it ") > 0.9);
     pinned.shows(&["must be rejected"]);
     rival.shows(&["Skywork"]);
+    assert!(rival.shown("moved to ") < 0.5);
     assert!(rival.shown(" accepts ") > accepted);
     assert_eq!(takeaway.shown("still passes "), accepted);
 }
