@@ -20,7 +20,7 @@ impl Scene {
     fn on(screen: &vt100::Screen) -> Self {
         let (rows, columns) = screen.size();
         let text = |row: u16| -> String {
-            let cells = (0..columns).filter_map(|column| screen.cell(row, column));
+            let cells = (0..columns.get()).filter_map(|column| screen.cell(row, column));
             cells
                 .map(
                     |cell| {
@@ -29,7 +29,7 @@ impl Scene {
                 )
                 .collect()
         };
-        let rows: Vec<String> = (0..rows).map(text).collect();
+        let rows: Vec<String> = (0..rows.get()).map(text).collect();
         let end = rows.iter().position(|row| row.contains("━━ Tour")).unwrap();
         let caption = rows[..end].join(" ").split_whitespace().collect::<Vec<_>>().join(" ");
         Self { caption, lit: rows[end + 1..].join("\n") }
