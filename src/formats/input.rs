@@ -280,7 +280,15 @@ impl Parsed {
             Some(_) => self.assembly.drafts.take().map(|draft| (draft.pending.marks, draft.chain)).unzip(),
             None => (Vec::new(), self.sound_chains(bases, options, &mut remarks)),
         };
-        self.check_any_is_read(&chains, options)?;
+        if let Err(error) = self.check_any_is_read(&chains, options) {
+            if options.strict || remarks.alternatives.is_empty() {
+                return Err(error);
+            }
+            let offers = oddities::readings_that_may_fit(&remarks.alternatives, &remarks.roles);
+            return Err(
+                Refusal { offers, ..Refusal::new(&self.path, format!("{error:#}"), remarks.fields) }.into()
+            );
+        }
         let name = self.name().to_owned();
         let Assembly { container, layout_name, layout, header, skipped, damaged, oddities, .. } =
             self.assembly;

@@ -34,7 +34,7 @@ fn are_many(misfits: usize, all: usize, one_in: usize) -> bool {
 /// The role that labels were read in, and their field.
 pub fn labels_of(run: &Run) -> Option<(Role, &str)> {
     let field = |role: Role| Some((role, run.reading.field_of(role.name())?));
-    [Role::Labels, Role::FirstError, Role::Wrong].into_iter().find_map(field)
+    Role::TRUTHS.into_iter().find_map(field)
 }
 
 fn offers<const N: usize>(mappings: [(Role, &str); N]) -> Vec<FieldChoice> {
@@ -44,19 +44,24 @@ fn offers<const N: usize>(mappings: [(Role, &str); N]) -> Vec<FieldChoice> {
 /// Asks if a guessed reading does not fit many records. Those that are `damaged` would fit none.
 pub fn check_skipped(run: &Run, damaged: usize, remarks: &mut Remarks) {
     let misfits = run.skipped.len().saturating_sub(damaged);
-    let Some(own) = remarks.alternatives.first() else { return };
-    if !are_many(misfits, misfits + run.chains().len(), RECORDS_PER_SKIPPED) {
-        return;
+    let are_many = are_many(misfits, misfits + run.chains().len(), RECORDS_PER_SKIPPED);
+    if let Some(last) = run.skipped.last().filter(|_| are_many && !remarks.alternatives.is_empty()) {
+        let offers = readings_that_may_fit(&remarks.alternatives, &run.reading.roles);
+        remarks.ask(format!("{} would be skipped, as in {last}", counted(misfits, "record")), offers);
     }
-    let mut others = remarks.alternatives.clone();
-    if let Some((role, _)) = labels_of(run) {
+}
+
+/// The alternatives to a guessed reading, and that reading with its labels counted otherwise or left out.
+pub fn readings_that_may_fit(alternatives: &[FieldChoice], roles: &[(String, String)]) -> Vec<FieldChoice> {
+    let mut all = alternatives.to_vec();
+    let has = |role: &Role| roles.iter().any(|(part, _)| part == role.name());
+    if let Some((own, role)) = alternatives.first().zip(Role::TRUTHS.into_iter().find(has)) {
         let bases = [0, 1].map(|base| FieldChoice { label_base: Some(base), ..FieldChoice::default() });
         let unlabelled = offers([(role, "none")]);
         let changes = bases.iter().filter(|_| role != Role::Labels).chain(&unlabelled);
-        others.extend(changes.map(|change| change.over(own)));
+        all.extend(changes.map(|change| change.over(own)));
     }
-    let Some(last) = run.skipped.last() else { return };
-    remarks.ask(format!("{} would be skipped, as in {last}", counted(misfits, "record")), others);
+    all
 }
 
 /// Warns of misaligned tracks, and of edits without a parent.

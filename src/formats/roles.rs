@@ -68,6 +68,9 @@ fn plain(name: &str) -> impl Iterator<Item = char> {
 }
 
 impl Role {
+    /// The forms that labels take.
+    pub const TRUTHS: [Self; 3] = [Self::Labels, Self::FirstError, Self::Wrong];
+
     pub fn all() -> impl Iterator<Item = Self> {
         NAMES.iter().map(|(role, _)| *role)
     }

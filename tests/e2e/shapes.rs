@@ -33,7 +33,7 @@ pub fn readings_on_offer(sandbox: &Sandbox, inputs: &[&str]) -> Vec<Vec<String>>
 
 #[test]
 fn every_misread_case_opens_rightly_or_has_the_right_reading_on_offer() {
-    const ASKED: [&str; 3] = ["steps-in-sections.json", "beam-candidates.jsonl", "one-stray-label.jsonl"];
+    const ASKED: [&str; 2] = ["steps-in-sections.json", "one-stray-label.jsonl"];
     let (sandbox, folder) = (Sandbox::new(), fixture("cases/misread"));
     let answers: Value =
         serde_json::from_slice(&std::fs::read(format!("{folder}/expected.json")).unwrap()).unwrap();

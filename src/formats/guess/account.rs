@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use prmscope_core::chain::FieldChoice;
 
-use super::labels::TRUTHS;
 use super::nesting::Rows;
 use super::roles::Assignment;
 use super::steps::{self, Naming, StepsField};
@@ -150,7 +149,7 @@ impl Proposal {
 
     /// A text under a name that says nothing needs something else to show that it is a chain.
     fn is_explained(&self) -> bool {
-        let has_company = self.has_any(&[Role::Problem]) || self.is_scored() || self.has_any(&TRUTHS);
+        let has_company = self.has_any(&[Role::Problem]) || self.is_scored() || self.has_any(&Role::TRUTHS);
         self.naming != Naming::Unknown || self.is_proven || has_company && self.has_several_steps()
     }
 
@@ -182,7 +181,7 @@ impl Proposal {
         if self.naming == Naming::NoText {
             return other.naming <= Naming::Chain || other.has_several_steps() && other.misaligned < 0.5;
         }
-        let is_judged = |it: &Self| it.is_scored() || it.has_any(&TRUTHS);
+        let is_judged = |it: &Self| it.is_scored() || it.has_any(&Role::TRUTHS);
         if is_judged(other) && !is_judged(self) && !is_detail
             || other.is_scored() && !self.is_scored() && !self.is_proven
         {
@@ -339,7 +338,8 @@ fn part_or_refusal(path: &Path, proposals: Vec<Proposal>) -> Result<Proposal> {
     let advice = if offers.is_empty() { "; --map steps=NAME names another field" } else { "" };
     let cause = format!("a record needs `steps`, `scores` or `objective` (found {}{advice})", part.listed);
     let refusal = Refusal { offers, ..Refusal::new(path, cause, part.remarks.fields.clone()) };
-    let has_part = part.has_any(&TRUTHS) || part.has_any(&[Role::Correct, Role::Prediction, Role::Problem]);
+    let has_part =
+        part.has_any(&Role::TRUTHS) || part.has_any(&[Role::Correct, Role::Prediction, Role::Problem]);
     if !has_part || !part.has_any(&[Role::Id, Role::Group]) {
         return Err(refusal.into());
     }

@@ -13,7 +13,6 @@ use crate::reading::ratings::{self, Coding, Rating};
 use crate::reading::tape::Json;
 use crate::roles::{Mapping, Role};
 
-pub const TRUTHS: [Role; 3] = [Role::Labels, Role::FirstError, Role::Wrong];
 const PLACE: &str =
     "step first earliest index idx indice number position location loc section line paragraph turn";
 
@@ -209,7 +208,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
         if let Some((role, column)) =
             verdicts.first().filter(|(_, it)| it.name.has("label") && !it.name.has("pred predicted"))
             && stated.is_empty()
-            && !self.is_settled(&TRUTHS)
+            && !self.is_settled(&Role::TRUTHS)
             && !self.is_settled(&[Role::Prediction, Role::Scores])
         {
             let why = format!("`{}` could be a judge's verdicts, or the truth", column.path);
@@ -235,7 +234,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 verdicts.push((role, list));
             }
         }
-        if !self.is_settled(&TRUTHS) {
+        if !self.is_settled(&Role::TRUTHS) {
             verdicts.extend(self.take_truth(stated));
         }
         if !self.is_told(Role::Prediction) && !self.is_told(Role::Scores) {

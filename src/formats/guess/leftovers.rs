@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::labels::{TRUTHS, holds_step_numbers, says_none};
+use super::labels::{holds_step_numbers, says_none};
 use super::names;
 use super::roles::Assignment;
 use super::scores;
@@ -82,11 +82,17 @@ impl<'s, 'a> Assignment<'s, 'a> {
         if is_circumstance || self.rows.is_inherited(column) || !column.varies() && !is_named {
             return false;
         }
-        let (has_labels, has_scores) =
-            (self.is_settled(&TRUTHS), self.is_settled(&[Role::Scores, Role::Prediction, Role::Objective]));
+        let (has_labels, has_scores) = (
+            self.is_settled(&Role::TRUTHS),
+            self.is_settled(&[Role::Scores, Role::Prediction, Role::Objective]),
+        );
         let is_apt_list =
             self.is_aligned(column) || is_named && (!column.is_gathered || name.ends_as_a_score());
         match role {
+            // Beside the truth, a second set of labels would be a judge's.
+            Role::Prediction => {
+                !has_scores && (column.shape.depth == 0 || self.is_aligned(column) && column.holds_ratings())
+            }
             Role::Correct => !has_labels && !self.is_settled(&[Role::Correct]) && !name.has(names::ERROR),
             Role::Labels => {
                 !has_labels
@@ -114,11 +120,19 @@ impl<'s, 'a> Assignment<'s, 'a> {
         if !self.is_settled(&[Role::Steps, Role::Scores]) {
             return;
         }
+        for (role, _) in leftovers.iter_mut().filter(|(role, _)| Role::TRUTHS.contains(role)) {
+            if Role::TRUTHS.iter().any(|&truth| self.columns.path_of(truth).is_some()) {
+                *role = Role::Prediction;
+            }
+        }
         leftovers.retain(|&(role, column)| self.may_be_missed(role, column));
         leftovers.sort_by_key(|(_, it)| (it.path.matches('.').count(), &it.path));
-        for (roles, what) in
-            [(&TRUTHS[..], "labels"), (&[Role::Scores], "scores"), (&[Role::Correct], "the outcome")]
-        {
+        for (roles, what) in [
+            (&Role::TRUTHS[..], "labels"),
+            (&[Role::Scores], "scores"),
+            (&[Role::Prediction], "a judge's verdicts"),
+            (&[Role::Correct], "the outcome"),
+        ] {
             let found: Vec<_> =
                 leftovers.iter().filter(|(role, _)| roles.contains(role)).take(MOST_FIELDS).collect();
             let Some((_, first)) = found.first() else { continue };
@@ -131,7 +145,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 offers.push(vec![(role, if is_unaligned { last } else { path })]);
                 if is_unaligned {
                     offers.push(vec![(Role::Scores, path), (Role::Steps, Mapping::NONE)]);
-                } else if role != Role::Scores && !self.is_settled(&[Role::Scores, Role::Prediction]) {
+                } else if !matches!(role, Role::Scores | Role::Prediction)
+                    && !self.is_settled(&[Role::Scores, Role::Prediction])
+                {
                     let as_judge = if role == Role::Correct { Role::Scores } else { Role::Prediction };
                     offers.push(vec![(as_judge, path), (roles[0], Mapping::NONE)]);
                 }

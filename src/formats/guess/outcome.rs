@@ -1,6 +1,6 @@
 //! Which field says whether a chain's final answer is right.
 
-use super::labels::{TRUTHS, is_first_error, is_vague};
+use super::labels::{is_first_error, is_vague};
 use super::names;
 use super::roles::Assignment;
 use super::survey::{Column, Leaf, share};
@@ -58,11 +58,13 @@ impl<'s, 'a> Assignment<'s, 'a> {
         }
     }
 
-    /// Those that only say whether a judge's answer is the label, and so nothing of the chain.
-    fn judges_accuracies(&self) -> Vec<&'s Column<'a>> {
+    /// Those that only say whether a judge's answer is the label, and so nothing of the chain. Each comes
+    /// with that label and that answer.
+    fn judges_accuracies(&self) -> Vec<[&'s Column<'a>; 3]> {
         let scalars = self.rows.survey.columns.iter().filter(|it| it.shape.depth == 0 && it.tally.leaves > 0);
-        let is_label =
-            |it: &&Column<'_>| it.holds_ratings() && (it.name.has("label") || it.name.has(names::GOLD));
+        let is_label = |it: &&Column<'_>| {
+            it.holds_ratings() && it.name.has_only("label answer target gold gt ground truth human true")
+        };
         let is_place = |it: &&Column<'_>| is_first_error(it) && super::labels::says_none(it);
         let truths =
             scalars.clone().filter(|it| !it.name.is_of_prediction() && (is_label(it) || is_place(it)));
@@ -84,14 +86,28 @@ impl<'s, 'a> Assignment<'s, 'a> {
                     && !it.name.has("answer final")
                     && it.cells().all(|(row, value)| truth(value) == Some(agree(row).unwrap_or(false)))
             };
-            found.extend(scalars.clone().filter(is_accuracy));
+            found.extend(scalars.clone().filter(is_accuracy).map(|accuracy| [accuracy, gold, predicted]));
         }
         found
     }
 
     pub(super) fn assign_outcome(&mut self) {
-        for column in self.judges_accuracies() {
-            self.explain(column);
+        for [accuracy, gold, predicted] in self.judges_accuracies() {
+            // The answers to a yes-or-no question look the same.
+            let may_be_answers = !is_first_error(gold) || !super::labels::says_none(gold);
+            if may_be_answers && self.outcome_rank(accuracy).is_some() && !self.is_told(Role::Correct) {
+                let why = format!(
+                    "`{}` could be a judge's word on the chain, or the chain's own answer",
+                    predicted.path
+                );
+                let as_judged = [(Role::Correct, gold.path.as_str()), (Role::Scores, &predicted.path)];
+                self.ask(why, &[&as_judged, &[(Role::Correct, &accuracy.path)]]);
+            }
+            if self.rows.nesting.told(Role::Correct) == Some(&accuracy.path) {
+                self.explain(gold);
+                self.explain(predicted);
+            }
+            self.explain(accuracy);
         }
         let found = self.ranked(|column| self.outcome_rank(column));
         if let [first, others @ ..] = &found[..]
@@ -113,7 +129,10 @@ impl<'s, 'a> Assignment<'s, 'a> {
             }
         }
         self.take_first(Role::Correct, found);
-        if !self.is_settled(&TRUTHS) && self.options.label_base.is_none() && !self.columns.rows_are_steps {
+        if !self.is_settled(&Role::TRUTHS)
+            && self.options.label_base.is_none()
+            && !self.columns.rows_are_steps
+        {
             for label in self.free().into_iter().filter(|it| is_first_error(it) && is_vague(it)) {
                 self.settle_two_valued_label(label);
             }
@@ -154,7 +173,8 @@ impl<'s, 'a> Assignment<'s, 'a> {
         }
         let is_answer = |it: &&Column<'_>| {
             (it.is(0, Leaf::Number) || it.is(0, Leaf::Text))
-                && it.name.has_only("answer ans pred prediction predicted extracted parsed final model gt ground truth gold correct reference target expected true")
+                && (it.name.has(names::ANSWER) || it.name.has(names::REFERENCE))
+&& it.name.has_only("answer ans pred prediction predicted extracted parsed final model gt ground truth gold correct reference target expected true")
         };
         let mut answers: Vec<&Column<'_>> = self.without_role().filter(is_answer).collect();
         // The chain's own comes first, and the reference last.

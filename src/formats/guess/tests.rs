@@ -296,3 +296,20 @@ fn a_field_after_thousands_of_others_is_read() {
         (Ok(0.25), 3_000)
     );
 }
+
+#[test]
+fn a_second_set_of_labels_is_offered_as_a_judges() {
+    let mut records = chains_with("labels", json!([[1, 1, 0]]));
+    records[0]["zork"] = json!([1, 0, 0]);
+    assert_eq!(offers(&records), "prediction=zork | prediction=none");
+}
+
+#[test]
+fn a_yes_or_no_could_be_a_judges_or_the_answer() {
+    let mut records = responses_with("label", json!(["yes", "no", "no"]));
+    for (record, (answer, is_right)) in records.iter_mut().zip([("yes", true), ("yes", false), ("no", true)])
+    {
+        (record["prediction"], record["correct"]) = (answer.into(), is_right.into());
+    }
+    assert_eq!(offers(&records), "correct=label scores=prediction | correct=correct");
+}

@@ -224,10 +224,11 @@ impl Columns {
             Form::ChainScore(name) => {
                 // Of a value for each token, the last is that of the whole chain.
                 let value = value.items().last().unwrap_or(value);
-                let verdict = Rating::of(value)
-                    .filter(|_| value.number().is_none())
-                    .and_then(|it| it.label(Coding::default()));
-                if let Ok(whole) = verdict.map_or_else(|| score(value), |verdict| Ok(Ok(verdict.into())))? {
+                let whole = match Rating::of(value).filter(|_| value.number().is_none()) {
+                    Some(verdict) => verdict.label(Coding::default()).map(f64::from),
+                    None => score(value)?.ok(),
+                };
+                if let Some(whole) = whole {
                     chain.set_track(Track::of_whole_chain(name, Ok(whole)));
                 }
             }

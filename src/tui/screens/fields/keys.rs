@@ -60,6 +60,10 @@ impl Controls for FieldsScreen {
 
     /// A stray key must not drop the question, and with it the choices so far.
     fn why_not(&self, action: Action, _: &Tab) -> Option<&'static str> {
+        let changes_fields = matches!(action, Action::Fields(own) if own != FieldsAction::Accept);
+        if changes_fields && !self.readings.is_empty() {
+            return Some("Take a reading, or choose the fields yourself.");
+        }
         let leaves = matches!(
             action,
             Action::Places(_)

@@ -329,9 +329,6 @@ impl FieldsScreen {
     pub fn act(&mut self, action: FieldsAction, cx: &mut Context<'_>) -> Outcome {
         match action {
             FieldsAction::Accept if !self.readings.is_empty() => self.answer(cx),
-            _ if !self.readings.is_empty() => {
-                return Err("Take a reading, or choose the fields yourself.".to_owned());
-            }
             FieldsAction::Accept => {
                 // A reading that is still under way may yet succeed.
                 let is_settled = !self.is_due && !cx.shell.jobs.is_running(Slot::Screen(cx.tab, cx.depth));
