@@ -20,7 +20,10 @@ pub fn holds_step_numbers(column: &Column<'_>) -> bool {
     let fits = |leaf: Json<'_>| {
         ratings::step_number(leaf).is_some_and(|step| step >= -1) || ratings::says_no_error(leaf)
     };
-    column.tally.leaves == 0 || !column.has_fractions() && share(column.leaves().map(fits)) >= 0.6
+    // `no` and `correct` are also what a yes-or-no field holds.
+    let has_numbers = || column.leaves().any(|leaf| ratings::step_number(leaf).is_some());
+    column.leaves().all(ratings::says_no_error)
+        || !column.has_fractions() && share(column.leaves().map(fits)) >= 0.6 && has_numbers()
 }
 
 /// Whether some value says that there is no error.
