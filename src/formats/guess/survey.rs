@@ -216,9 +216,12 @@ impl<'a> Column<'a> {
     /// Words, signs, truths, or 1, 0 and -1. One odd value among many is a mistake in its record.
     pub fn holds_ratings(&self) -> bool {
         let Tally { leaves, ratings, above_one, fractions, .. } = self.tally;
+        // A judge's words include those for a reply that could not be read.
+        let are_words = self.shape.leaf == Leaf::Text && !self.is_prose();
+        let are_most = ratings * 5 >= leaves * if are_words { 3 } else { 4 };
         self.shape.leaf != Leaf::Nothing
             && ratings > 0
-            && ratings * 5 >= leaves * 4
+            && are_most
             && fractions == 0
             && above_one * 50 < leaves
     }

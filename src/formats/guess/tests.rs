@@ -313,3 +313,9 @@ fn a_yes_or_no_could_be_a_judges_or_the_answer() {
     }
     assert_eq!(offers(&records), "correct=label scores=prediction | correct=correct");
 }
+
+#[test]
+fn a_judges_words_are_read_with_a_full_stop_and_among_failures() {
+    let run = read(&chains_with("judge", json!([["Valid.", "INVALID", "garbled"]])));
+    assert_eq!(run.chains()[0].tracks[0].scores, [Ok(1.0), Ok(0.0), Err(Missing::NotJudged)]);
+}

@@ -37,7 +37,7 @@ impl Rating {
     }
 
     fn of_word(word: &str) -> Option<Self> {
-        match word.trim().to_lowercase().as_str() {
+        match word.trim().trim_end_matches('.').to_lowercase().as_str() {
             "true" | "yes" | "+" | "correct" | "right" | "good" | "positive" | "pos" | "valid" | "pass"
             | "no error" | "no_error" | "ok" | "passed" | "success" | "solved" | "✓" => Some(Self::Good),
             "false" | "no" | "-" | "−" | "incorrect" | "wrong" | "bad" | "negative" | "neg" | "invalid"
