@@ -1,6 +1,7 @@
 mod any_input;
 mod attacking;
 mod blame;
+mod calm;
 mod changes;
 mod findings;
 mod first_screen;

@@ -134,14 +134,16 @@ impl Canvas<'_> {
         let line = |cells: &[Cell]| {
             cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect::<Line<'static>>()
         };
-        let mut items = Vec::new();
+        // A heading may hold a figure, so it stays even with nothing under it, unless the lead was all that it had.
+        let (mut items, mut may_be_dropped) = (Vec::new(), false);
         for (block, rows) in screen.contents.page.shown(self.level()) {
             if lead.is_some_and(|lead| std::ptr::eq(lead, block)) {
+                may_be_dropped = true;
                 continue;
             }
             let is_pane_empty = matches!(items.last(), None | Some(Item::Title(_)));
             match block {
-                Block::Heading(_) if is_pane_empty => _ = items.pop(),
+                Block::Heading(_) if items.is_empty() || is_pane_empty && may_be_dropped => _ = items.pop(),
                 Block::Heading(_) => items.push(Item::LowerEdge),
                 _ if items.is_empty() => items.push(Item::Title(screen.kind.title.to_owned())),
                 Block::Plots(_) | Block::Table(_) if !is_pane_empty => {
@@ -151,6 +153,7 @@ impl Canvas<'_> {
             }
             match block {
                 Block::Heading(heading) => {
+                    may_be_dropped = false;
                     let mut lines = self.wrapped(Tone::Strong, heading, width.saturating_sub(2)).into_iter();
                     items.push(Item::Title(lines.next().unwrap_or_default().to_string()));
                     items.extend(lines.map(Item::Text));
@@ -173,7 +176,9 @@ impl Canvas<'_> {
                 Block::Details(_) => {}
             }
         }
-        if items.pop_if(|last| matches!(last, Item::Title(_))).is_none() && !items.is_empty() {
+        if items.pop_if(|last| may_be_dropped && matches!(last, Item::Title(_))).is_none()
+            && !items.is_empty()
+        {
             items.push(Item::LowerEdge);
         }
         items
