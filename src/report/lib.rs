@@ -18,6 +18,7 @@ pub mod svg;
 pub mod tables;
 pub mod text;
 pub mod ticks;
+pub mod turns;
 mod typeset;
 pub mod verdict_records;
 

@@ -1,16 +1,18 @@
 //! Chains in the HTML report, within a budget of bytes.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use prmscope_analysis::{Pick, View};
-use prmscope_core::chain::{Chain, Turn, with_calls_shown};
+use prmscope_core::chain::{Chain, Turn, thoughts};
 use prmscope_core::text::align::{Alignment, Fate};
-use prmscope_core::text::diff::{self, Diff, Piece, with_spaces_shown};
+use prmscope_core::text::diff::{Diff, Piece, with_spaces_shown};
 use prmscope_core::text::numbers::{count, counted};
-use prmscope_core::text::{latex, markdown, markup};
+use prmscope_core::text::{markdown, markup};
 
 use super::element;
 use crate::page::{Cell, Tone};
+use crate::turns;
 
 const MOST_CHAINS: usize = 20;
 /// Of a problem or a step, in characters: usually, and where the chain does not fit otherwise.
@@ -48,8 +50,8 @@ pub fn shortened(text: &str, characters: usize) -> String {
 /// `new` as markup, with what changed since `old`.
 fn text(old: Option<&str>, new: &str, longest: usize) -> String {
     let new = shortened(new, longest);
-    let Some(old) = old else { return with_bold(&latex::readable(&new)) };
-    let pieces = match diff::readable_words(&shortened(old, longest), &new) {
+    let Some(old) = old else { return with_bold(&turns::readable(&new)) };
+    let pieces = match turns::changes(&shortened(old, longest), &new) {
         Diff::Rewritten { old, new } => return whole("del", &old) + &whole("ins", &new),
         Diff::Words(pieces) => pieces,
     };
@@ -62,6 +64,19 @@ fn text(old: Option<&str>, new: &str, longest: usize) -> String {
         Piece::Changed { old, new } => stretch("del", old) + &stretch("ins", new),
     };
     pieces.iter().map(piece).collect()
+}
+
+fn with_thought_apart(step: &str, thought: Range<usize>, longest: usize) -> String {
+    if thought.is_empty() {
+        return text(None, step, longest);
+    }
+    let parts = [
+        &step[..thought.start],
+        turns::without_tags(&step[thought.clone()]),
+        step[thought.end..].trim_start(),
+    ];
+    let [before, thought, answer] = parts.map(|part| text(None, part, longest));
+    format!("{before}<div class=\"thought\">{thought}</div>{answer}")
 }
 
 fn with_bold(text: &str) -> String {
@@ -97,7 +112,7 @@ fn folded(title: &str, text: &str, longest: usize) -> String {
     format!(
         "<details class=\"turn\"><summary>{}</summary>{}</details>",
         markup(title),
-        markup(&shortened(text, longest))
+        markup(&shortened(&turns::laid_out(text), longest))
     )
 }
 
@@ -118,8 +133,8 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
     let chain = view.chain(index);
     let parent = view.run.parent(index).filter(|parent| !parent.steps.is_empty() && !chain.steps.is_empty());
     let compared = parent.map(|parent| (parent, Alignment::of(&parent.steps, &chain.steps)));
-    let lone = |tag: &str, text: &str| whole(tag, &latex::readable(&shortened(text, longest)));
-    let mut html = String::new();
+    let lone = |tag: &str, text: &str| whole(tag, &turns::readable(&shortened(text, longest)));
+    let (mut html, thoughts) = (String::new(), thoughts(&chain.steps));
     for step in (0..=chain.step_count()).filter(|&step| only.is_none_or(|only| step == only)) {
         if let Some((parent, alignment)) = compared.as_ref().filter(|_| only.is_none()) {
             for gone in alignment.removed_before(step) {
@@ -134,23 +149,24 @@ fn steps(view: &View, index: usize, picked: Option<usize>, only: Option<usize>, 
         }
         let new = chain.steps.get(step).map_or("", String::as_str);
         let earlier = compared.as_ref().and_then(|(parent, it)| it.earlier_text(step, &parent.steps));
-        let (shown, before) =
-            match compared.as_ref().map(|(parent, it)| (parent, it.origins[step], it.fates[step])) {
-                None if chain.trajectory.is_empty() => (text(None, new, longest), None),
-                None => (markup(&shortened(&with_calls_shown(new), longest)), None),
-                Some((_, None, _)) => (lone("ins", new), None),
-                Some((parent, Some(origin), fate)) => {
-                    let mut shown = text(earlier.as_deref(), new, longest);
-                    if fate == Fate::Moved {
-                        shown += &element(
-                            "span",
-                            "",
-                            &Tone::Accent.of(format!(" (moved here from step {})", origin + 1)),
-                        );
-                    }
-                    (shown, parent.score(&view.grading.scorer, origin).ok())
+        let (shown, before) = match compared
+            .as_ref()
+            .map(|(parent, it)| (parent, it.origins[step], it.fates[step]))
+        {
+            None => (with_thought_apart(new, thoughts.get(step).cloned().unwrap_or_default(), longest), None),
+            Some((_, None, _)) => (lone("ins", new), None),
+            Some((parent, Some(origin), fate)) => {
+                let mut shown = text(earlier.as_deref(), new, longest);
+                if fate == Fate::Moved {
+                    shown += &element(
+                        "span",
+                        "",
+                        &Tone::Accent.of(format!(" (moved here from step {})", origin + 1)),
+                    );
                 }
-            };
+                (shown, parent.score(&view.grading.scorer, origin).ok())
+            }
+        };
         let shown =
             if chain.label(step) == Some(false) { shown.replace("<ins", "<ins data-wrong") } else { shown };
         let shown = with_turn(shown, chain.trajectory.turn(step), longest);
