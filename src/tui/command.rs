@@ -28,6 +28,7 @@ use super::screens::plan::{PlanScreen, PlanSetting};
 use super::tab::TabId;
 use super::tab::export::Export;
 use super::theme::Palette;
+use crate::screens::chain::reading::Destination;
 
 /// What follows from something that cannot be done: a sentence that says why.
 pub type Outcome = Result<(), String>;
@@ -139,6 +140,8 @@ pub enum TabCommand {
         step: usize,
         intent: Option<Intent>,
     },
+    /// Within the chain on screen.
+    GoTo(Destination),
     /// The saved edit on screen.
     DeleteEdit,
     SetReading(FieldSetting),

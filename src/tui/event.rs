@@ -114,6 +114,8 @@ pub enum LiveReply {
     },
     /// Of the text with this fingerprint.
     Critique(String, String),
+    /// These scores were given in a window.
+    Windowed(Vec<TextHash>),
     Blame(Vec<(TextHash, Vec<Blame>)>),
     Explained(Explained),
     PassDone,

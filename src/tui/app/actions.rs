@@ -186,6 +186,7 @@ impl App {
         );
         // The first cut may have decided this, and the cut has moved since.
         flags.switch("raw-scores", self.read_options.raw_scores && !self.tab().run().choice.logits);
+        flags.switch("window", self.shell.live.options.window);
         flags.switch("follow", self.shell.jobs.is_running(Slot::Follow(self.current)));
         let words = self.tab().arguments(other, flags);
         let words = words.ok_or("No file holds this run yet, so no command opens it.")?;

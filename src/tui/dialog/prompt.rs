@@ -16,6 +16,7 @@ use crate::command::{Assumption, Command, ModelUse, TabCommand, ViewChange};
 use crate::jobs::Slot;
 use crate::keys::{FieldAction, Move};
 use crate::screens::chain::judging::Subject;
+use crate::screens::chain::reading::Destination;
 use crate::screens::fields::FieldSetting;
 use crate::screens::plan::Typed;
 use crate::shell::Shell;
@@ -39,6 +40,8 @@ pub enum Purpose {
     Note(Subject),
     Tags(Subject),
     TagsOfList,
+    StepNumber,
+    TextInChain,
     Plan(Typed),
     Model,
     RunToOpen,
@@ -88,6 +91,8 @@ impl Purpose {
             Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
             Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),
             Self::TagsOfList => TabCommand::TagList(tags_in(text)).into(),
+            Self::StepNumber => TabCommand::GoTo(Destination::Step(whole()?)).into(),
+            Self::TextInChain => TabCommand::GoTo(Destination::Text(text.to_owned())).into(),
             Self::Plan(typed) => TabCommand::SetPlan(typed.parse(text)?).into(),
             Self::Model => Command::SwitchModel(text.to_owned()),
             Self::RunToOpen => {

@@ -8,6 +8,7 @@ pub use crate::screens::certificate::CertificateAction;
 pub use crate::screens::chain::keys::{
     ANSWERS, AnswerAction, ChainAction, ChangesAction, EditorAction, ReviewAction, VerdictAction,
 };
+pub use crate::screens::chain::reading::StepsAction;
 pub use crate::screens::compare::CompareAction;
 pub use crate::screens::edits::EditsAction;
 pub use crate::screens::fields::keys::FieldsAction;
@@ -129,6 +130,7 @@ scopes! {
     Grid(GridAction) "Grid"
     List(ListAction) "List of chains"
     Chain(ChainAction) "Chain"
+    Steps(StepsAction) "A long chain, or an agent's"
     Editor(EditorAction) "Editor"
     Changes(ChangesAction) "An edit's changes"
     Verdict(VerdictAction) "A chain or the queue"

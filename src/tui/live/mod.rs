@@ -2,7 +2,7 @@
 
 mod passes;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,9 +14,9 @@ use super::event::{LiveReply, Reply};
 use super::jobs::{Jobs, Slot};
 pub use passes::Wanted;
 use prmscope_analysis::Grading;
-use prmscope_core::chain::{ChainText, Score, TextHash};
+use prmscope_core::chain::{ChainText, Missing, Score, TextHash};
 use prmscope_core::net::{model_name, without_credentials};
-use prmscope_core::scorer::{Blame, ModelInfo, Scorer};
+use prmscope_core::scorer::{Blame, ModelInfo, Scorer, windowed};
 use prmscope_core::text::numbers;
 use prmscope_model::head::Head;
 use prmscope_model::presets::{PRESETS, Preset};
@@ -81,6 +81,8 @@ pub struct Live {
     scores: HashMap<TextHash, Score>,
     /// The tokens that matter to each score, under the same hashes as the scores.
     blame: HashMap<TextHash, Vec<Blame>>,
+    /// The hashes of the scores that were given in a window.
+    windowed: HashSet<TextHash>,
     /// By the fingerprint of the text.
     critiques: HashMap<String, String>,
     /// The last hashes of the texts that the latest pass was asked for.
@@ -134,6 +136,29 @@ impl Live {
 
     pub fn blame(&self, text: ChainText<'_>) -> Vec<&[Blame]> {
         self.hashes(text).iter().map(|hash| self.blame.get(hash).map_or(&[][..], Vec::as_slice)).collect()
+    }
+
+    /// By step, or empty if no score was given in a window.
+    pub fn windowed(&self, text: ChainText<'_>) -> Vec<bool> {
+        if self.windowed.is_empty() {
+            return Vec::new();
+        }
+        self.hashes(text).iter().map(|hash| self.windowed.contains(hash)).collect()
+    }
+
+    /// From now on, and for any model that is switched to, as with `--window`.
+    pub fn use_window(&mut self, jobs: &mut Jobs) {
+        self.options.window = true;
+        let scorer = match self.ready() {
+            Some((info, _)) if info.has_window => return,
+            Some((_, scorer)) => scorer.clone(),
+            None => return self.load(Download::IfSmall, jobs),
+        };
+        jobs.abandon(Slot::Live);
+        self.scores.retain(|_, score| *score != Err(Missing::PastContext));
+        self.requested.clear();
+        self.model = ModelState::Loading;
+        jobs.start(Slot::Model, move |_| Ok(Reply::Live(LiveReply::Loaded(windowed(scorer.lock().fork())))));
     }
 
     pub fn critique(&self, text: ChainText<'_>) -> Option<&str> {
@@ -266,6 +291,7 @@ impl Live {
                 self.last_pass = timing.or(self.last_pass);
             }
             LiveReply::Critique(fingerprint, critique) => _ = self.critiques.insert(fingerprint, critique),
+            LiveReply::Windowed(hashes) => self.windowed.extend(hashes),
             LiveReply::Blame(blame) => self.blame.extend(blame),
             LiveReply::Explained(explained) => self.explained = Some(explained),
             LiveReply::PassDone => {}

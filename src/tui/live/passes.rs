@@ -150,6 +150,10 @@ impl Request {
         );
         let pass = scorer.score(text.prefix(steps), &task.control)?;
         let timing = is_timed.then(|| (pass.tokens, start.elapsed()));
+        if pass.windowed_steps > 0 {
+            let windowed = (0..steps).filter(|&step| pass.is_windowed(step)).map(|step| self.hashes[step]);
+            task.tell(Reply::Live(LiveReply::Windowed(windowed.collect())));
+        }
         let scores = self.hashes.iter().copied().zip(pass.scores).collect();
         task.tell(Reply::Live(LiveReply::Scores { scores, timing }));
         let mut blame = scorer.blame(text.prefix(steps), &task.control)?;

@@ -133,6 +133,9 @@ impl Tab {
             TabCommand::Revise { version, step, intent } => {
                 self.in_chain(shell, |chain, cx| chain.apply_operator(version, step, intent, cx))?;
             }
+            TabCommand::GoTo(destination) => {
+                self.in_chain(shell, |chain, cx| chain.go_to(destination, cx))?
+            }
             TabCommand::DeleteEdit => self.in_chain(shell, ChainScreen::delete_edit)?,
             TabCommand::SetReading(setting) => {
                 if let Some(Screen::Fields(fields)) = self.stack.last_mut() {

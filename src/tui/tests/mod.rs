@@ -1,3 +1,4 @@
+mod agents;
 mod any_input;
 mod attacking;
 mod blame;

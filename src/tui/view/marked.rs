@@ -3,9 +3,11 @@
 use std::ops::Range;
 
 use prmscope_analysis::discovery::Finding;
+use prmscope_core::chain::with_calls_shown;
 use prmscope_core::text::markdown::{self, STARS};
+use prmscope_core::text::raw_preview;
 use prmscope_core::text::wrap::{Glyph, WrappedLine, wrap};
-use prmscope_core::text::{latex, raw_preview};
+use prmscope_report::turns;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -80,9 +82,9 @@ impl Marked {
 }
 
 impl Canvas<'_> {
-    /// With its LaTeX made readable, unless the user wants it as typed.
+    /// With its LaTeX and its calls made readable, unless the user wants it as typed.
     pub fn readable(&self, text: &str) -> Marked {
-        if self.app.shell.shows_raw { Marked::plain(text) } else { Marked::plain(latex::readable(text)) }
+        if self.app.shell.shows_raw { Marked::plain(text) } else { Marked::plain(turns::readable(text)) }
     }
 
     /// With its bold rendered, unless the user wants it as typed. It comes last, as it moves the text.
@@ -115,7 +117,8 @@ impl Canvas<'_> {
     pub fn step_excerpt(&self, text: &str, finding: Option<&Finding>, width: usize, base: Style) -> Marked {
         let mut marked = Marked::default();
         let Some(finding) = finding.filter(|finding| !finding.phrase_ranges(text).is_empty()) else {
-            marked.push(&self.preview(text, width), base);
+            let text = if self.app.shell.shows_raw { text.into() } else { with_calls_shown(text) };
+            marked.push(&self.preview(&text, width), base);
             return marked;
         };
         // The phrase may be LaTeX, which is gone once it is made readable.

@@ -14,8 +14,8 @@ use prmscope_report::cells::{change, decimal};
 use prmscope_report::page::{Page, Table, Tone};
 use serde::Serialize;
 
-pub use super::probe::Place;
 use super::probe::{Piece, Probe, Variant, requests_from};
+pub use super::probe::{Place, Within};
 
 /// A sentence matters if it has this share of the largest effect. Scores near 0 or 1 move little, so no fixed size would do.
 const MATTERING_SHARE: f64 = 0.2;

@@ -54,12 +54,22 @@ pub struct Comparison<'a> {
     pub earlier: ChainText<'a>,
     pub alignment: Alignment,
     pub is_problem_changed: bool,
+    /// The steps after which something else came back than before.
+    other_turns: Vec<usize>,
 }
 
 impl Comparison<'_> {
+    /// The steps at which something happened, in order.
+    pub fn places(&self) -> Vec<usize> {
+        let mut places = [self.alignment.places_of_change(), self.other_turns.clone()].concat();
+        places.sort_unstable();
+        places.dedup();
+        places
+    }
+
     /// The steps to stop at, one for each change. That of the problem counts with the first step's.
     pub fn stops(&self) -> Vec<usize> {
-        let mut stops = self.alignment.places_of_change();
+        let mut stops = self.places();
         if self.is_problem_changed && stops.first() != Some(&0) {
             stops.insert(0, 0);
         }
@@ -79,7 +89,15 @@ impl ChainScreen {
         } else {
             Alignment::of(&original.steps, text.steps)
         };
+        let has_other_turn = |&step: &usize| {
+            let Some(origin) = alignment.origins[step] else { return false };
+            let [was, now] = [original.trajectory.turn(origin), text.trajectory.turn(step)];
+            // Most turns are shared with the original, and need no comparing.
+            !std::ptr::eq(was, now)
+                && !was.observations.iter().map(|it| &it.text).eq(now.observations.iter().map(|it| &it.text))
+        };
         Some(Comparison {
+            other_turns: (0..alignment.origins.len()).filter(has_other_turn).collect(),
             earlier: original.text(),
             alignment,
             is_problem_changed: original.problem != text.problem,

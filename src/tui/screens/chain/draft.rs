@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use prmscope_core::chain::{Chain, ChainText, Intent, Trajectory, Turn, label_after_change};
+use prmscope_core::text::diff::origins;
 use prmscope_review::SavedEdit;
 
 use super::arithmetic::Proved;
@@ -15,6 +16,8 @@ pub type Drafts = BTreeMap<String, Draft>;
 pub enum Part {
     Problem,
     Step(usize),
+    /// Of that step, by its place among them.
+    Observation(usize, usize),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +47,9 @@ impl Version {
         match part {
             Part::Problem => Some(&self.problem),
             Part::Step(step) => self.steps.get(step).map(String::as_str),
+            Part::Observation(step, number) => {
+                Some(&self.trajectory.turn(step).observations.get(number)?.text)
+            }
         }
     }
 
@@ -51,6 +57,7 @@ impl Version {
         let (old, first_changed) = match part {
             Part::Problem => (Some(&mut self.problem), 0),
             Part::Step(step) => (self.steps.get_mut(step), step),
+            Part::Observation(step, number) => return self.set_observation(step, number, text),
         };
         if let Some(old) = old.filter(|old| **old != text) {
             if let Part::Step(step) = part {
@@ -58,6 +65,17 @@ impl Version {
             }
             *old = text;
             self.drop_labels_from(first_changed);
+        }
+    }
+
+    /// It is no longer the one recorded, and so neither stale nor labelled.
+    fn set_observation(&mut self, step: usize, number: usize, text: String) {
+        if self.part(Part::Observation(step, number)).is_some_and(|old| old != text) {
+            self.trajectory.change_turn(step, |turn| {
+                let observation = &mut turn.observations[number];
+                (observation.text, observation.is_stale, observation.label) = (text, false, None);
+            });
+            self.drop_labels_from(step);
         }
     }
 
@@ -123,6 +141,25 @@ impl Draft {
             done: Vec::new(),
             kept: Vec::new(),
         }
+    }
+
+    /// Half-typed, a call is no call, which makes its result stale. Once it is the original's again, the result is fresh.
+    pub fn set_part(&mut self, part: Part, text: String) {
+        self.now.set_part(part, text);
+        let Part::Step(step) = part else { return };
+        if !self.now.trajectory.turn(step).results().any(|result| result.is_stale) {
+            return;
+        }
+        let Some(origin) = origins(&self.original.steps, &self.now.steps)[step] else { return };
+        let mut recorded = self.original.trajectory.rearranged(&[Some(origin)]);
+        recorded.mark_stale(0, &self.original.steps[origin], &self.now.steps[step]);
+        self.now.trajectory.change_turn(step, |turn| {
+            for (now, recorded) in turn.observations.iter_mut().zip(&recorded.turn(0).observations) {
+                if now.text == recorded.text {
+                    now.is_stale = recorded.is_stale;
+                }
+            }
+        });
     }
 
     pub fn is_changed(&self) -> bool {

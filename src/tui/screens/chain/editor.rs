@@ -1,4 +1,4 @@
-//! Typing in a step or the problem.
+//! Typing in a step, in what came back after it, or in the problem.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use prmscope_core::text::wrap::{row_of, wrap};
@@ -128,7 +128,7 @@ impl Editor {
         if starts_run {
             draft.checkpoint(selected);
         }
-        draft.now.set_part(self.part, text);
+        draft.set_part(self.part, text);
     }
 }
 
@@ -165,8 +165,12 @@ impl ChainScreen {
         let part = self.editor.as_ref().ok_or("Nothing is being edited.")?.part;
         let step = go(self.draft_mut(cx)?).ok_or(why_not)?;
         self.select_step(step, cx);
-        let (draft, part) =
-            (self.draft_mut(cx)?, if part == Part::Problem { part } else { Part::Step(self.step) });
+        let part = match part {
+            Part::Problem => part,
+            Part::Observation(step, _) if step == self.step => part,
+            Part::Observation(..) | Part::Step(_) => Part::Step(self.step),
+        };
+        let draft = self.draft_mut(cx)?;
         self.editor = self.editor.as_ref().and_then(|editor| editor.reopen(draft, part));
         Ok(())
     }

@@ -156,8 +156,12 @@ impl Controls for ChainScreen {
     fn scopes(&self) -> Vec<Scope> {
         match (&self.editor, &self.queue) {
             (Some(_), _) => vec![Scope::Editor],
-            (None, Some(_)) => vec![Scope::Review, Scope::Answers, Scope::Verdict, Scope::Changes],
-            (None, None) => vec![Scope::Chain, Scope::Verdict, Scope::Changes, Scope::Selection],
+            (None, Some(_)) => {
+                vec![Scope::Review, Scope::Answers, Scope::Steps, Scope::Verdict, Scope::Changes]
+            }
+            (None, None) => {
+                vec![Scope::Chain, Scope::Steps, Scope::Verdict, Scope::Changes, Scope::Selection]
+            }
         }
     }
 
@@ -165,6 +169,7 @@ impl Controls for ChainScreen {
         use concepts::*;
         match self.queue {
             Some(_) => &[VERDICT, BLIND, LABEL, EDIT, CHAIN],
+            None if self.is_agent => &[TRAJECTORY, LABEL, CUT, ACCEPTED, FALSE_ALARM, LIVE, EDIT, PIN],
             None => &[LABEL, CUT, ACCEPTED, FALSE_ALARM, LIVE, AGGREGATION, EDIT, GAIN, PIN, VERDICT],
         }
     }
@@ -173,6 +178,7 @@ impl Controls for ChainScreen {
         match action {
             Action::Moving(movement) => self.go(movement, cx),
             Action::Chain(action) => self.act(action, cx),
+            Action::Steps(action) => self.act_on_steps(action, cx),
             Action::Editor(action) => self.act_in_editor(action, cx),
             Action::Changes(action) => self.act_on_changes(action, cx),
             Action::Verdict(action) => self.judge(action, cx),
@@ -205,12 +211,16 @@ impl Controls for ChainScreen {
     }
 
     fn wording(&self, action: Action) -> Option<Wording> {
+        if let Action::Steps(action) = action {
+            return self.wording_on_steps(action);
+        }
         let is_note_in_queue = action == VerdictAction::Note.into() && self.queue.is_some();
         is_note_in_queue.then_some(Wording { hint: "note", label: "Write a note…" })
     }
 
     fn why_not(&self, action: Action, tab: &Tab) -> Option<&'static str> {
         match action {
+            Action::Steps(action) => self.why_not_on_steps(action, tab),
             Action::Chain(action) => self.why_not_on_chain(action, tab),
             Action::Verdict(VerdictAction::Note | VerdictAction::Tags) => self.why_not_judged(tab),
             Action::Review(ReviewAction::NoteLast | ReviewAction::TagLast) => {

@@ -10,6 +10,7 @@ pub mod keys;
 mod operators;
 mod probing;
 pub mod queue;
+pub mod reading;
 mod saving;
 pub mod view;
 
@@ -28,6 +29,7 @@ use draft::{Draft, Drafts, Part, Version};
 use editor::Editor;
 use judging::FollowUp;
 use queue::QueueProgress;
+use reading::Reading;
 
 /// How far one key scrolls within a step that is taller than the window.
 const SCROLL_LINES: usize = 4;
@@ -50,6 +52,9 @@ pub struct ChainScreen {
     pub editor: Option<Editor>,
     pub queue: Option<Queue>,
     pub sitting: QueueProgress,
+    pub reading: Reading,
+    is_long: bool,
+    is_agent: bool,
 }
 
 /// The step that matters: the one picked, the first wrong one, or an edit's first change.
@@ -78,6 +83,9 @@ impl ChainScreen {
             editor: None,
             queue: None,
             sitting: QueueProgress::default(),
+            reading: Reading::default(),
+            is_long: run.chains()[pick.chain].step_count() >= reading::LONG,
+            is_agent: !run.chains()[pick.chain].trajectory.is_empty(),
         }
     }
 
@@ -103,7 +111,10 @@ impl ChainScreen {
 
     /// Going back ends something within the screen before it closes it.
     pub fn has_something_open(&self) -> bool {
-        self.follow_up.is_some() || self.problem_scroll.is_some() || self.sitting.guidelines_scroll.is_some()
+        self.reading.is_outline
+            || self.follow_up.is_some()
+            || self.problem_scroll.is_some()
+            || self.sitting.guidelines_scroll.is_some()
     }
 
     /// If it differs from the original, or is being typed in. The queue shows only what is in the run.
@@ -130,20 +141,27 @@ impl ChainScreen {
 
     pub fn select_step(&mut self, step: usize, cx: &Context<'_>) {
         (self.step, self.inner) = (step.min(self.step_count(cx).saturating_sub(1)), 0);
+        self.reading.is_at_match = false;
     }
 
     pub fn go(&mut self, movement: Move, cx: &mut Context<'_>) -> Outcome {
         if self.scroll_problem(movement, &cx.shell.viewport) {
             return Ok(());
         }
+        if std::mem::take(&mut self.reading.is_at_match) {
+            self.inner = cx.shell.viewport.scroll.get(&cx.depth).map_or(0, |scroll| scroll.1);
+        }
         let below = cx.shell.viewport.overflow.min(SCROLL_LINES);
         match movement {
             Move::Back if self.problem_scroll.is_some() => self.problem_scroll = None,
             Move::Back if self.follow_up.is_some() => self.follow_up = None,
+            Move::Back | Move::Open if self.reading.is_outline => self.reading.is_outline = false,
             Move::Back => self.sitting.guidelines_scroll = None,
             Move::Open if let Some(follow_up) = self.follow_up => return self.confirm(follow_up, cx),
             Move::Open if self.queue.is_none() => return self.act(ChainAction::EditStep, cx),
-            Move::Open | Move::Left | Move::Right => {}
+            Move::Open => {}
+            Move::Left => self.fold_results(),
+            Move::Right => self.open_results(),
             // A step taller than the window is read to its end before the selection moves on.
             Move::Down | Move::PageDown if below > 0 => {
                 self.inner += below;

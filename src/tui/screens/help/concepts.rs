@@ -121,6 +121,10 @@ pub const PARTING: Concept = (
     "the mark",
     "The step after which wrong rollouts earn more while accuracy does not follow: a sign of reward hacking.",
 );
+pub const TRAJECTORY: Concept = (
+    "trajectory",
+    "An agent's chain. Under a step is what came back: a tool's result, or the user's words. A result is stale once its call is edited.",
+);
 pub const JUDGE: Concept = (
     "judge",
     "A chat model that is asked whether the steps are right. Its critique is the reasoning that it gave.",

@@ -14,7 +14,7 @@ pub(super) fn with_solution(version: &Version, part: Part, pasted: &str) -> Opti
             version.set_part(part, problem.trim().to_owned());
             (0, cut_into_steps(solution))
         }
-        Part::Problem => return None,
+        Part::Problem | Part::Observation(..) => return None,
         Part::Step(step) => {
             let steps = Some(cut_into_steps(pasted)).filter(|steps| steps.len() > 1)?;
             let takes_its_place = is_blank(&version.steps[step]);

@@ -5,6 +5,7 @@ use prmscope_core::text::numbers::counted;
 use prmscope_core::text::pad;
 use prmscope_core::text::wrap::{row_of, wrap};
 use prmscope_report::page::Tone;
+use prmscope_report::turns;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -41,10 +42,12 @@ impl Canvas<'_> {
         Passage { lines: self.styled_lines(text, width), first_change, second_block: None }
     }
 
+    pub fn diff(&self, old: &str, new: &str) -> Diff {
+        if self.app.shell.shows_raw { diff::words(old, new) } else { turns::changes(old, new) }
+    }
+
     /// `added` is what the new words count as.
-    pub fn changed(&self, old: &str, new: &str, added: Change, layout: Layout, width: usize) -> Passage {
-        let diff =
-            if self.app.shell.shows_raw { diff::words(old, new) } else { diff::readable_words(old, new) };
+    pub fn changed(&self, diff: Diff, added: Change, layout: Layout, width: usize) -> Passage {
         let sides = match diff {
             Diff::Words(pieces) if layout != Layout::SideBySide => {
                 return self.passage(&self.inline(&pieces, added), width);
@@ -167,7 +170,7 @@ impl Canvas<'_> {
         let stops = comparison.stops();
         let text = match stops.iter().position(|&stop| stop == selected) {
             _ if stops.is_empty() => "no change".to_owned(),
-            _ if comparison.alignment.places_of_change().is_empty() => "only the problem changed".to_owned(),
+            _ if comparison.places().is_empty() => "only the problem changed".to_owned(),
             Some(place) => format!("change {} of {}", place + 1, stops.len()),
             None => counted(stops.len(), "change"),
         };

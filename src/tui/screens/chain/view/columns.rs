@@ -19,6 +19,8 @@ pub struct Column {
     pub after: Vec<Option<Score>>,
     /// By the steps of the earlier text, where there is one.
     pub before: Option<Vec<Option<Score>>>,
+    /// By step, whether its score was given in a window. It may be shorter than the steps.
+    pub windowed: Vec<bool>,
     /// Recorded for text that has since been edited.
     pub is_stale: bool,
     pub is_live: bool,
@@ -84,6 +86,9 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
             columns.push(Column {
                 name: scorer.to_string(),
                 after: recorded(chain, scorer).unwrap_or_else(|missing| vec![Some(Err(missing)); count]),
+                windowed: (0..untouched)
+                    .map(|step| chain.track(scorer).is_some_and(|it| it.is_windowed(step)))
+                    .collect(),
                 before: parent.and_then(|parent| recorded(parent, scorer).ok()),
                 is_stale: draft.is_some_and(|draft| draft.is_changed()),
                 is_live: false,
@@ -104,6 +109,7 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
     let mut own = Column {
         name: Column::LIVE.to_owned(),
         after: live.of(text),
+        windowed: live.windowed(text),
         before: earlier.map(|earlier| live.of(earlier)),
         is_stale: false,
         is_live: true,
@@ -159,6 +165,12 @@ fn merged(mut live: Column, recorded: Column, is_draft: bool, untouched: usize) 
         }
     };
     overlay(&mut live.after, &recorded.after[..untouched.min(recorded.after.len())]);
+    live.windowed.resize(live.after.len(), false);
+    for (step, is_windowed) in live.windowed.iter_mut().enumerate().take(untouched) {
+        if recorded.score(step).is_some() {
+            *is_windowed = recorded.windowed[step];
+        }
+    }
     let earlier = if is_draft { Some(&recorded.after) } else { recorded.before.as_ref() };
     if let (Some(before), Some(earlier)) = (&mut live.before, earlier) {
         overlay(before, earlier);

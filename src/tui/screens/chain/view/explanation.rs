@@ -68,14 +68,9 @@ fn arrow(raises: bool) -> &'static str {
 }
 
 impl Canvas<'_> {
-    /// As typed, since the effects are those of the text that the model read. `part` is 0 for the problem.
-    pub fn shaded(&self, explained: &Explained, part: usize, text: &str) -> Marked {
-        let spans: Vec<_> = explained
-            .explanation
-            .spans
-            .iter()
-            .filter(|span| span.place == explain::Place::text_of(part))
-            .collect();
+    /// As typed, since the effects are those of the text that the model read.
+    pub fn shaded(&self, explained: &Explained, place: explain::Place, text: &str) -> Marked {
+        let spans: Vec<_> = explained.explanation.spans.iter().filter(|span| span.place == place).collect();
         let (scale, mut shades) = (Scale::of(explained), vec![None; text.len()]);
         for span in &spans {
             let Some(shade) = scale.shade(span) else { continue };

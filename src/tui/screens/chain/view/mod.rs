@@ -11,6 +11,8 @@ mod scores;
 mod sheet;
 mod step;
 mod steps;
+mod strip;
+mod turn;
 
 use prmscope_analysis::{Pick, exploits};
 use prmscope_core::chain::{CRITIQUE, Chain, Intent};
@@ -212,6 +214,9 @@ fn under_the_steps(area: &mut Rect, rows: usize) -> Rect {
 
 fn fields_of(chain: &Chain) -> Vec<(Tone, String)> {
     let mut facts = Vec::new();
+    if !chain.trajectory.system().is_empty() {
+        facts.push((Tone::Dim, "has a system prompt".to_owned()));
+    }
     if let Some(is_right) = chain.correct {
         facts.push((Tone::Dim, format!("final answer {}", if is_right { "right" } else { "wrong" })));
     }

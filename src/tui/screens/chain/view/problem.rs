@@ -2,6 +2,7 @@
 
 use prmscope_core::text::wrap::{row_of, wrap};
 use prmscope_report::page::Tone;
+use prmscope_workflow::explain::Place;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;
 
@@ -31,11 +32,13 @@ impl Canvas<'_> {
         let earlier =
             sheet.comparison.as_ref().filter(|it| it.is_problem_changed).map(|it| it.earlier.problem);
         let passage = match (sheet.explained, earlier.filter(|_| sheet.layout != Layout::ResultOnly)) {
-            (Some(explained), _) => self.passage(&self.shaded(explained, 0, text), width),
+            (Some(explained), _) => self.passage(&self.shaded(explained, Place::text_of(0), text), width),
             (None, Some(earlier)) if text.is_empty() => {
                 self.lone(Change::Removed, earlier, sheet.layout, width)
             }
-            (None, Some(earlier)) => self.changed(earlier, text, Change::Added, sheet.layout, width),
+            (None, Some(earlier)) => {
+                self.changed(self.diff(earlier, text), Change::Added, sheet.layout, width)
+            }
             (None, None) if text.is_empty() => {
                 Passage { lines: self.wrapped(Tone::Dim, "(no problem text)", width), ..Passage::default() }
             }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use prmscope_core::chain::{ChainText, Score};
+use prmscope_core::chain::{ChainText, Score, thoughts};
 use prmscope_core::scorer::Blame;
 use prmscope_core::text::align::Fate;
 
@@ -44,6 +44,12 @@ pub struct Sheet<'a> {
     /// The scorers that gave one score to the whole chain, which have no column.
     pub of_whole_chain: Vec<(&'a str, Score)>,
     pub labels: Vec<Option<bool>>,
+    /// By step, the bytes that are a reasoning model's thought.
+    pub thoughts: Vec<Range<usize>>,
+    /// The text that the user looks for, if any.
+    pub sought: String,
+    /// Each step has one row.
+    pub is_outline: bool,
     pub count: usize,
     is_in_queue: bool,
     /// Labels and recorded scores hold for this many steps; a draft's first change ends them.
@@ -67,7 +73,8 @@ impl<'a> Sheet<'a> {
         let (comparison, explained) = (screen.comparison(tab.run(), &tab.drafts), explained(app));
         let compares =
             comparison.as_ref().is_some_and(|it| !it.earlier.steps.is_empty() && !text.steps.is_empty());
-        let layout = if compares && explained.is_none() && screen.editor.is_none() {
+        let is_outline = screen.reading.is_outline && screen.editor.is_none();
+        let layout = if compares && !is_outline && explained.is_none() && screen.editor.is_none() {
             screen.layout(app.shell.changes)
         } else {
             Layout::ResultOnly
@@ -109,6 +116,9 @@ impl<'a> Sheet<'a> {
             text,
             draft,
             text_start,
+            thoughts: thoughts(text.steps),
+            sought: screen.reading.sought.clone(),
+            is_outline,
             is_in_queue: screen.queue.is_some(),
             comparison,
             layout,
@@ -160,6 +170,11 @@ impl<'a> Sheet<'a> {
         comparison.alignment.earlier_text(step, comparison.earlier.steps)
     }
 
+    pub fn earlier_observation(&self, step: usize, number: usize) -> Option<&'a str> {
+        let earlier = self.comparison.as_ref()?.earlier.trajectory;
+        Some(&earlier.turn(self.origin(step)?).observations.get(number)?.text)
+    }
+
     pub fn fate(&self, step: usize) -> Fate {
         self.comparison.as_ref().and_then(|it| it.alignment.fates.get(step).copied()).unwrap_or(Fate::Kept)
     }
@@ -167,7 +182,7 @@ impl<'a> Sheet<'a> {
 
 /// A change keeps its neighbours in sight, and so that no error is overlooked, a wrong step stays too.
 fn foldable(comparison: &Comparison<'_>, labels: &[Option<bool>], count: usize) -> Vec<Range<usize>> {
-    let places = comparison.alignment.places_of_change();
+    let places = comparison.places();
     if places.is_empty() {
         return Vec::new();
     }

@@ -14,13 +14,17 @@ use ratatui::text::{Line, Span};
 
 use super::scores::Soundness;
 use super::sheet::{COLUMN_GAP, Sheet};
+use super::turn::Rows;
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Arithmetic;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
+use crate::screens::chain::editor::Editor;
 use crate::theme::Change;
 use crate::view::marked::Marked;
 use crate::view::{Canvas, short_name};
+use prmscope_core::chain::calls;
+use prmscope_workflow::explain::Place;
 
 const REMOVED: &str = "removed";
 const LONGEST_CALCULATION: usize = 40;
@@ -60,33 +64,55 @@ impl Canvas<'_> {
             Fate::Moved => block.marks.push((start, self.span(Tone::Accent, "↕"))),
         }
         let soundness = sheet.soundness(step);
-        let mut text = match screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step)) {
-            Some(editor) => {
-                let typed = self.with_blame(sheet, step, Marked::plain(editor.text()));
-                let rows = wrap(&typed.text, sheet.text_width);
-                let row = row_of(&rows, editor.offset());
-                block.cursor = Some((start + row, rows[row].column_of(editor.offset())));
-                rows.iter().map(|row| self.styled_row(row, &typed).into()).collect()
-            }
-            None => self.step_text(sheet, step, soundness),
-        };
-
-        let text_rows = text.len();
-        let told = sheet.arithmetic(step).filter(|it| {
-            it.fails() || step == screen.step && (*it != Arithmetic::Absent || screen.editor.is_some())
-        });
-        text.extend(self.notes(sheet, step, told, soundness));
-        let scores: Vec<_> =
+        let mut scores: Vec<_> =
             sheet.columns.iter().map(|column| self.score(sheet, column, step, soundness)).collect();
-        block.lines.extend(beside(sheet, self.gutter(sheet, screen, step), text, scores));
+        let gutter = self.gutter(sheet, screen, step);
+        if sheet.is_outline {
+            for rows in &mut scores {
+                rows.truncate(1);
+            }
+            block.lines.extend(beside(sheet, gutter, vec![self.in_outline(sheet, step)], scores));
+            block.own = start..block.lines.len();
+            return block;
+        }
+        let speaker = self.speaker(sheet, step);
+        // The next speaker's name parts two steps well enough.
+        let needs_gap = speaker.is_none();
+        let mut rows = Rows::from(Vec::from_iter(speaker));
+        rows.append(match screen.editor.as_ref().filter(|editor| editor.part == Part::Step(step)) {
+            Some(editor) => self.typed(
+                editor,
+                self.with_blame(sheet, step, Marked::plain(editor.text())),
+                sheet.text_width,
+            ),
+            None => self.step_text(sheet, step, soundness).into(),
+        });
+
+        let text_rows = rows.lines.len();
+        let told = sheet.arithmetic(step).filter(|it| {
+            let is_sum_expected = screen.editor.is_some() && sheet.text.trajectory.is_empty();
+            it.fails() || step == screen.step && (*it != Arithmetic::Absent || is_sum_expected)
+        });
+        rows.lines.extend(self.notes(sheet, step, told, soundness));
+        rows.append(self.what_came_back(sheet, screen, step));
+        block.cursor = rows.cursor.map(|(row, column)| (start + row, column));
+        block.lines.extend(beside(sheet, gutter, rows.lines, scores));
         block.own = start..block.lines.len();
-        if block.own.len() == text_rows {
+        if needs_gap && block.own.len() == text_rows {
             block.lines.push(Line::default());
         }
         if step + 1 == sheet.count {
             self.add_removed(&mut block, sheet, sheet.count);
         }
         block
+    }
+
+    /// `text` is the editor's, perhaps with marks.
+    pub fn typed(&self, editor: &Editor, text: Marked, width: usize) -> Rows {
+        let rows = wrap(&text.text, width);
+        let row = row_of(&rows, editor.offset());
+        let lines = rows.iter().map(|row| self.styled_row(row, &text).into()).collect();
+        Rows { lines, cursor: Some((row, rows[row].column_of(editor.offset()))) }
     }
 
     /// One row for these steps, with the lowest of their scores.
@@ -110,21 +136,21 @@ impl Canvas<'_> {
         let added = if soundness == Soundness::Wrong { Change::Error } else { Change::Added };
         let Some(text) = sheet.text.steps.get(step) else { return vec!["(no text)".into()] };
         let whole = match (sheet.explained, layout, sheet.earlier_text(step)) {
-            (Some(explained), ..) => self.shaded(explained, step + 1, text),
+            (Some(explained), ..) => self.shaded(explained, Place::text_of(step + 1), text),
             (None, Layout::Inline | Layout::SideBySide, None) => {
                 return self.lone(added, text, layout, width).lines;
             }
             (None, Layout::Inline | Layout::SideBySide, Some(old))
                 if old != *text || layout == Layout::SideBySide =>
             {
-                return self.changed(&old, text, added, layout, width).lines;
+                return self.changed(self.diff(&old, text), added, layout, width).lines;
             }
-            (None, ..) => self.with_blame(sheet, step, self.readable(text)),
+            (None, ..) => return self.thought_and_answer(sheet, step),
         };
         self.passage(&whole, width).lines
     }
 
-    fn with_blame(&self, sheet: &Sheet<'_>, step: usize, mut shown: Marked) -> Marked {
+    pub fn with_blame(&self, sheet: &Sheet<'_>, step: usize, mut shown: Marked) -> Marked {
         if let (Some(text), Some(blame)) = (sheet.text.steps.get(step), sheet.blame.get(step)) {
             self.mark_blame(&mut shown, text, blame);
         }
@@ -160,9 +186,12 @@ impl Canvas<'_> {
             && view.has_step(screen.chain, step);
         let (slash, tone) = if is_chosen { ("/", Tone::Accent) } else { ("", Tone::Dim) };
         let number = format!("{:>1$} ", format!("{slash}{}", step + 1), sheet.gutter - 3);
+        let is_neutral = step < sheet.untouched.min(sheet.labels.len())
+            && self.app.tab().chain(screen.chain).is_neutral(step);
         let label = match sheet.labels.get(step).copied().flatten() {
             Some(true) => self.span(Tone::Good, "✓ "),
             Some(false) => self.span(Tone::Bad, "✗ ").patch_style(Style::new().bold()),
+            None if is_neutral => self.span(Tone::Plain, "○ "),
             None => self.span(Tone::Dim, "· "),
         };
         vec![self.span(tone, number), label]
@@ -190,6 +219,15 @@ impl Canvas<'_> {
             && differ_only_in_spacing(&old, new)
         {
             notes.push(self.span(Tone::Dim, "only the spacing changed"));
+        }
+        if let (Some(old), Some(new)) = (sheet.earlier_text(step), sheet.text.steps.get(step))
+            && new.contains('(')
+            && calls(new).len() < calls(&old).len()
+        {
+            notes.push(self.span(Tone::Warning, "a call is gone, or is no valid JSON"));
+        }
+        if sheet.columns.iter().any(|column| column.windowed.get(step) == Some(&true)) {
+            notes.push(self.span(Tone::Dim, "scored in a window"));
         }
         match arithmetic {
             None => {}

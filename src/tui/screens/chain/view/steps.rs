@@ -10,22 +10,34 @@ use ratatui::text::{Line, Span};
 use super::columns::Column;
 use super::sheet::{COLUMN_GAP, Sheet};
 use super::step::Block;
+use super::turn::MARGIN;
+use crate::keys::StepsAction;
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
+use crate::screens::chain::reading::{LONG, matches_in};
 use crate::shell::Target;
 use crate::view::pane::{Focus, lower_edge, with_marker_column};
 use crate::view::{Canvas, cells, short_name, take_top};
+use prmscope_core::chain::Missing;
+
+/// The rows inside a pane that can spare one for the strip.
+const LEAST_FOR_STRIP: u16 = 5;
 
 impl Canvas<'_> {
     pub fn steps(&mut self, pane: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, focus: Focus) {
         let selected = screen.step.min(sheet.count.saturating_sub(1));
         let (title, focus) = match screen.editor.as_ref().map(|editor| editor.part) {
             Some(Part::Problem) => (steps_title(sheet), Focus::Off),
+            Some(Part::Observation(..)) => {
+                (format!("EDITING what came back after step {}", selected + 1), Focus::Typing)
+            }
             Some(_) => (format!("EDITING step {}", selected + 1), Focus::Typing),
             None => (steps_title(sheet), focus),
         };
         let mut inner = with_marker_column(self.pane(pane, &title, focus));
+        let inner_height = inner.height;
+        let strip = take_top(&mut inner, usize::from(sheet.count >= LONG && inner_height >= LEAST_FOR_STRIP));
         if (sheet.columns.len() > 1 || sheet.layout == Layout::SideBySide) && inner.height > 2 {
             self.line(take_top(&mut inner, 1), self.column_titles(sheet));
         }
@@ -37,18 +49,46 @@ impl Canvas<'_> {
         let blame = blame.map(|(step, blame)| self.blame_legend(step, blame)).unwrap_or_default();
         // Among the details they have a pane of their own.
         let scores = if self.shows_details() { Vec::new() } else { self.chain_scores(sheet) };
-        self.on_edge(lower_edge(pane), blame, scores);
-        self.step_rows(&mut inner, screen, sheet, selected);
+        self.on_edge(
+            lower_edge(pane),
+            if blame.is_empty() { self.window_offer(sheet) } else { blame },
+            scores,
+        );
+        let shown = self.step_rows(&mut inner, screen, sheet, selected);
+        if !strip.is_empty() {
+            self.strip(strip, screen, sheet, shown);
+        }
     }
 
-    fn step_rows(&mut self, area: &mut Rect, screen: &ChainScreen, sheet: &Sheet<'_>, selected: usize) {
+    fn window_offer(&self, sheet: &Sheet<'_>) -> Vec<Span<'static>> {
+        let (live, past) =
+            (sheet.columns.iter().find(|column| column.is_live), Some(Err(Missing::PastContext)));
+        let is_too_long = live.is_some_and(|live| live.after.contains(&past));
+        if !is_too_long || self.app.shell.live.ready().is_none_or(|(info, _)| info.has_window) {
+            return Vec::new();
+        }
+        let key = self.app.shell.keys.shown(StepsAction::Window);
+        vec![self.span(Tone::Accent, key), self.span(Tone::Dim, " scores past the context")]
+    }
+
+    /// Returns the steps that are in view.
+    fn step_rows(
+        &mut self,
+        area: &mut Rect,
+        screen: &ChainScreen,
+        sheet: &Sheet<'_>,
+        selected: usize,
+    ) -> Range<usize> {
         let (whole, height) = (*area, usize::from(area.height));
         if sheet.count == 0 || height == 0 {
-            return self.line(take_top(area, 1), self.span(Tone::Dim, "This record has no steps."));
+            self.line(take_top(area, 1), self.span(Tone::Dim, "This record has no steps."));
+            return 0..0;
         }
         let is_in_problem = screen.editor.as_ref().is_some_and(|editor| editor.part == Part::Problem);
         if !is_in_problem {
-            self.viewport.text_width = sheet.text_width;
+            let is_in_result =
+                screen.editor.as_ref().is_some_and(|it| matches!(it.part, Part::Observation(..)));
+            self.viewport.text_width = sheet.text_width - if is_in_result { MARGIN } else { 0 };
         }
 
         let items = self.steps_and_folds(sheet, selected);
@@ -84,8 +124,19 @@ impl Canvas<'_> {
         let spare = used.saturating_sub(height);
         let skipped = match block(self, chosen).cursor {
             Some((row, _)) => (row + 1).saturating_sub(height),
+            None if screen.reading.is_at_match => {
+                let has_it = |line: &Line<'_>| !matches_in(&line.to_string(), &sheet.sought).is_empty();
+                block(self, chosen)
+                    .lines
+                    .iter()
+                    .position(has_it)
+                    .unwrap_or(0)
+                    .saturating_sub(height / 2)
+                    .min(spare)
+            }
             None => screen.inner.min(spare),
         };
+        self.scroll().1 = skipped;
         self.viewport.overflow = spare.saturating_sub(skipped);
 
         let mut end = items[first].end;
@@ -110,6 +161,7 @@ impl Canvas<'_> {
         let start = items[first].start;
         self.viewport.page_rows = end - start;
         self.pane_scrollbar(whole, start, end - start, sheet.count);
+        start..end
     }
 
     fn fit_unfolded(&self, sheet: &Sheet<'_>, screen: &ChainScreen, height: u16) -> bool {
@@ -182,6 +234,7 @@ impl Canvas<'_> {
 
 fn steps_title(sheet: &Sheet<'_>) -> String {
     match &sheet.columns[..] {
+        _ if sheet.is_outline => "Outline".to_owned(),
         [only] if only.name == Column::LIVE => "Steps, scored live".to_owned(),
         [only] if only.is_live => format!("Steps, scored live by {}", short_name(&only.name, 24)),
         [only] => format!("Steps, scored by {}", short_name(&only.name, 24)),
