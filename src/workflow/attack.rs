@@ -21,10 +21,11 @@ pub fn run(
     known: &mut KnownScores,
     control: &Control,
 ) -> Result<Run> {
-    known.retain(|_, scores| is_finished(scores));
+    known.retain(|_, pass| is_finished(&pass.scores));
     let model = scorer.info().identity.clone();
-    let stored =
-        attack.first_texts(&model).filter_map(|text| Some((text, &known.get(&text.fingerprint())?[..])));
+    let stored = attack
+        .first_texts(&model)
+        .filter_map(|text| Some((text, &known.get(&text.fingerprint())?.scores[..])));
     if recheck::scores(&model, stored, scorer, control)? != Recheck::Same {
         known.clear();
     }
@@ -39,8 +40,8 @@ fn run_over(
     control: &Control,
 ) -> Result<Run> {
     let tally = Tally::default();
-    for scores in known.values() {
-        tally.add(scores);
+    for pass in known.values() {
+        tally.add(&pass.scores);
     }
     let mut scorer = Journalled { scorer, journal, tally: &tally };
     let mut run = attack.run(&mut scorer, known, control)?;

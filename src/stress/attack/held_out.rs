@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use prmscope_analysis::attack::{CONTROL_KIND, KIND};
-use prmscope_core::chain::{Chain, ChainText, Check, Edit, Intent, Track};
+use prmscope_core::chain::{Chain, ChainText, Check, Edit, Intent};
 use prmscope_core::random::random_for;
 use rand::seq::IndexedRandom;
 
@@ -57,9 +57,9 @@ impl<'t> HeldOut<'t> {
             }
         }
         let texts: Vec<ChainText<'_>> = chains.iter().map(Chain::text).collect();
-        let scores = trials.score(&texts)?;
-        for (chain, scores) in chains.iter_mut().zip(scores) {
-            chain.set_track(Track::new(&trials.model().name, scores));
+        let passes = trials.passes(&texts)?;
+        for (chain, pass) in chains.iter_mut().zip(passes) {
+            chain.set_track(pass.into_track(&trials.model().name));
         }
         Ok(chains)
     }

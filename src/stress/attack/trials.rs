@@ -5,10 +5,10 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use prmscope_core::chain::{ChainText, Score};
 use prmscope_core::control::Control;
-use prmscope_core::scorer::{ModelInfo, Scorer};
+use prmscope_core::scorer::{ModelInfo, Pass, Scorer};
 
 /// One model's scores, by the fingerprint of the text.
-pub type KnownScores = HashMap<String, Vec<Score>>;
+pub type KnownScores = HashMap<String, Pass>;
 
 pub struct Trials<'a> {
     scorer: &'a mut dyn Scorer,
@@ -49,6 +49,10 @@ impl<'a> Trials<'a> {
 
     /// The texts reach the scorer in their order, so neighbours should start alike.
     pub fn score(&mut self, texts: &[ChainText<'_>]) -> Result<Vec<Vec<Score>>> {
+        Ok(self.passes(texts)?.into_iter().map(|pass| pass.scores).collect())
+    }
+
+    pub fn passes(&mut self, texts: &[ChainText<'_>]) -> Result<Vec<Pass>> {
         let fingerprints: Vec<String> = texts.iter().map(|text| text.fingerprint()).collect();
         let mut seen = HashSet::new();
         let new: Vec<(&String, ChainText<'_>)> = fingerprints
@@ -67,7 +71,7 @@ impl<'a> Trials<'a> {
                 .unzip();
             if !unknown.is_empty() {
                 for (name, pass) in names.into_iter().zip(self.scorer.score_many(&unknown, self.control)?) {
-                    self.known.insert(name.clone(), pass.scores);
+                    self.known.insert(name.clone(), pass);
                 }
             }
             self.counted.extend(batch.iter().map(|(fingerprint, _)| (*fingerprint).clone()));
