@@ -168,7 +168,7 @@ impl Axis {
         let has_joined_names = self.descriptor.values() == Values::Names
             && self.labels.iter().any(|it| it.contains(columns::AND));
         if has_joined_names && !label.contains(columns::AND) {
-            return Some(format!("{} -{key}:\"{}\"", filter::term(&key, label), columns::AND));
+            return Some(format!("{} -{key}~\"{}\"", filter::term(&key, label), columns::AND));
         }
         match self.descriptor.in_filter(DescriptorValue::Category(label.into())) {
             DescriptorValue::Category(word) => Some(filter::term(&key, &word)),

@@ -587,7 +587,7 @@ mod tests {
         };
         assert_eq!(chosen("step.tool=search"), [0, 2]);
         assert_eq!(chosen("step.speaker=clerk"), [2]);
-        assert_eq!(chosen("step.observation:sure"), [1]);
+        assert_eq!(chosen("step.observation=sure"), [1]);
         for (name, labels) in [
             ("step.tool", ["search", "none", "book + search"]),
             ("step.speaker", ["assistant", "assistant", "Clerk"]),

@@ -172,8 +172,8 @@ impl Compiler<'_> {
         if !vocabulary.is_empty() && (is_ordering || !values.iter().all(is_known)) {
             return Err(format!("this field is one of {}", vocabulary.join(", ")));
         }
-        let holds_numbers =
-            field.descriptor.values() == Values::Score || field.is_of_step && vocabulary.is_empty();
+        let holds_words = !vocabulary.is_empty() || field.descriptor.values() == Values::Names;
+        let holds_numbers = field.descriptor.values() == Values::Score || field.is_of_step && !holds_words;
         let is_one_number = matches!(values[..], [(_, Some(_))]);
         let are_all_numbers = values.iter().all(|(_, number)| number.is_some());
         if is_ordering && !is_one_number || holds_numbers && !are_all_numbers {

@@ -181,7 +181,7 @@ fn mistakes_are_named() {
         ("step.text~/a", "this pattern needs a closing /"),
         ("step.text>3", "text is tested by"),
         ("step.length=long", "a number is needed"),
-        ("step.label=bad", "this field is one of correct, wrong, unlabelled"),
+        ("step.label=bad", "this field is one of correct, wrong, neutral, unlabelled"),
         ("step.score.x>1", "there is no field `step.score.x`; the scorers are prm, Other PRM"),
         ("saved=lo", "no filter is saved as `lo`; you have either, loop, low"),
         ("saved=loop", "in `loop`: `loop` uses itself"),

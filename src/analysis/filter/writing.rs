@@ -93,8 +93,12 @@ pub fn completions(query: &str, view: &View) -> (usize, Vec<String>) {
                     values.extend(field.descriptor.vocabulary().iter().map(ToString::to_string));
                 }
                 Some(field) => {
-                    for &index in &sample {
-                        field.any_value(view, index, None, |value| {
+                    let steps =
+                        |index: usize| if field.is_of_step { view.chain(index).step_count() } else { 1 };
+                    for (index, step) in
+                        sample.iter().flat_map(|&index| (0..steps(index)).map(move |step| (index, step)))
+                    {
+                        field.any_value(view, index, Some(step), |value| {
                             if let DescriptorValue::Category(value) = value
                                 && value.len() <= LONGEST_COMPLETION
                             {
