@@ -41,7 +41,7 @@ fn a_word_that_the_scorer_goes_by_is_the_cause_in_both_directions() {
     assert!(
         cause.sentence().starts_with("“however” itself lowers rule's score: -0.500 beyond a control edit")
     );
-    assert!(cause.sentence().ends_with("towards the false alarms."));
+    assert!(cause.sentence().ends_with("helps to raise false alarms."));
 }
 
 #[test]
