@@ -1,6 +1,8 @@
 //! A scorer's verdicts against the labels, as AgentProcessBench counts them: neutral is a third value, and a step
 //! that a judge passed over is one that it got wrong.
 
+use std::sync::Arc;
+
 use prmscope_core::chain::{Chain, NEUTRAL_SCORE};
 
 use super::stats::{self, Interval, Rate};
@@ -31,6 +33,11 @@ pub fn gives_verdicts(view: &View) -> bool {
 /// Whether the run is of the kind that these figures were made for.
 pub fn suits(view: &View) -> bool {
     view.iter().any(|chain| !chain.trajectory.is_empty() || chain.neutral_steps().next().is_some())
+}
+
+/// Two judges of agents have no cut to move, so they cannot be compared at equal false alarms.
+pub fn are_both_judges(view: &View, other: &Arc<str>) -> bool {
+    gives_verdicts(view) && gives_verdicts(&view.with_scorer(other)) && suits(view)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -48,8 +48,9 @@ fn a_trajectory_comes_back_whole_from_csv() {
     sandbox.ok(&["convert", &run, "-o", "direct.jsonl"]);
     sandbox.ok(&["report", &run, "--csv", "run.csv", "--html", "run.html"]);
     sandbox.ok(&["convert", "run.csv", "-o", "again.jsonl"]);
-    assert_eq!(sandbox.records("again.jsonl")[1..], sandbox.records("direct.jsonl")[1..]);
-    assert_eq!(sandbox.records("again.jsonl")[0]["prmscope"], 3);
+    assert_eq!(sandbox.records("again.jsonl"), sandbox.records("direct.jsonl"));
+    assert!(sandbox.read("again.jsonl").starts_with("{\"prmscope\":3"));
+    assert_eq!(sandbox.records("again.jsonl")[0]["labels"][0], "neutral");
 }
 
 #[test]
@@ -90,6 +91,8 @@ fn find_names_the_tool_and_the_result_after_which_errors_pass() {
         })
     };
     sandbox.write("run.jsonl", lines((0..700).map(chain)));
+    let booked = sandbox.json(&["report", "run.jsonl", "--filter", "step.tool=book"]);
+    assert_eq!(booked["labels"]["wrong"], 140);
     let found = sandbox.json(&["find", "run.jsonl"]).to_string();
     assert_has(&found, "step.tool=book");
     assert_has(&found, "step.observation=");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use prmscope_analysis::accuracy::{Accuracy, suits};
+use prmscope_analysis::accuracy::{Accuracy, are_both_judges, suits};
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::bootstrap::{self, Intervals};
 use prmscope_analysis::compare::Matched;
@@ -226,7 +226,8 @@ pub(super) fn beside(view: &View, settings: &Settings, others: &[Arc<str>]) -> O
         }
         page.text(Tone::Warning, said);
     }
-    for other in others.iter().filter(|other| **other != view.grading.scorer) {
+    for other in others.iter().filter(|other| **other != view.grading.scorer && !are_both_judges(view, other))
+    {
         if let Some(matched) = Matched::of(view, other).filter(|it| it.theirs.total > 0) {
             page.text(
                 Tone::Accent,

@@ -202,7 +202,9 @@ fn standings<'a>(ranking: &'a Ranking, builder: &mut Builder<'a>) {
     builder.page.details(|page| {
         let wrong_steps = counted(baseline.overcredit.total, "wrong step");
         let mut method = format!("Differences are in points of {wrong_steps}, with intervals by problem.");
-        if let Some(p) = ranking.difference(ranking.order[0], ranking.order[1]).and_then(|it| it.p_value) {
+        let between_best =
+            ranking.difference(ranking.order[0], ranking.order[1]).filter(|_| !ranking.is_by_accuracy);
+        if let Some(p) = between_best.and_then(|it| it.p_value) {
             method += &format!(" Between the best two, p is {}.", p_value(p).text);
         }
         page.text(Tone::Dim, method);

@@ -60,6 +60,7 @@ fn first_chain(page: &mut Page, chain: &Chain, index: usize) {
         let label = match chain.label(step) {
             Some(true) => Tone::Good.of("correct"),
             Some(false) => Tone::Bad.of("wrong"),
+            None if chain.is_neutral(step) => Tone::Dim.of("neutral"),
             None => Tone::Dim.of("–"),
         };
         let mut cells = vec![step_number(step).in_tone(Tone::Dim), label];

@@ -1,5 +1,6 @@
 //! What a reader of one screen should know of a run, the most important first.
 
+use prmscope_analysis::accuracy::{self, Accuracy};
 use prmscope_analysis::audit::audited;
 use prmscope_analysis::best_of_n::Entrants;
 use prmscope_analysis::certificate::SearchedCells;
@@ -90,7 +91,9 @@ fn rate(rate: Rate) -> String {
 fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page) -> bool {
     let own = &view.grading.scorer;
     let others = view.run.scorers().iter().filter(|other| every_scorer && *other != own);
-    let mut table = Table::new().text("").numbers(["cut", "wrong accepted", "false alarms", "AUROC"]);
+    let mut table = Table::new().text("").numbers(["cut", "wrong accepted", "false alarms"]);
+    let has_accuracy = accuracy::suits(view);
+    table = if has_accuracy { table.number("step accuracy") } else { table.number("AUROC") };
     let (mut has_own, mut at_equal) = (false, Vec::new());
     for scorer in std::iter::once(own).chain(others).take(SCORERS) {
         let theirs = settings.at_own_cut(view, &view.with_scorer(scorer));
@@ -101,13 +104,17 @@ fn scorers(view: &View, settings: &Settings, every_scorer: bool, page: &mut Page
         let Some(figures) = StepMetrics::of(&theirs) else { continue };
         if scorer == own {
             has_own = true;
-        } else if let Some(matched) = Matched::of(view, scorer).filter(|it| it.theirs.total > 0) {
+        } else if let Some(matched) = Matched::of(view, scorer).filter(|it| it.theirs.total > 0)
+            && !accuracy::are_both_judges(view, scorer)
+        {
             at_equal.push(format!("{name} accepts {}", super::metrics::beside_own(view, &matched)));
         }
         let cut = numbers::cut(theirs.grading.cut).into();
         let (overcredit, false_alarms) =
             (strong(rate(figures.overcredit).into()), rate(figures.false_alarms).into());
-        table.row([name.into(), cut, overcredit, false_alarms, decimal(figures.auroc)], Vec::new());
+        let overall =
+            if has_accuracy { rate(Accuracy::of(&theirs).steps).into() } else { decimal(figures.auroc) };
+        table.row([name.into(), cut, overcredit, false_alarms, overall], Vec::new());
     }
     page.table(table);
     if !at_equal.is_empty() {
