@@ -26,7 +26,7 @@ pub struct Args {
 
 #[derive(clap::Args, Debug)]
 pub struct Scoring {
-    /// The name of the new track [default: the model's]
+    /// The scorer's name in the output [default: the model's]
     #[arg(long)]
     name: Option<String>,
     #[command(flatten)]
@@ -48,7 +48,7 @@ impl Scoring {
         self.restart.invocation(self.allowance.share)
     }
 
-    /// Returns the name of the new track.
+    /// Returns the scorer's name in the output.
     pub fn run(&self, run: &mut Run, output: &Output, control: &Control) -> Result<String> {
         let (name, invocation) = (self.name.as_deref(), self.invocation());
         let mut scorer = prmscope_model::open(&self.model_options(), control)?;
@@ -66,6 +66,9 @@ pub fn run(args: &Args, control: &Control) -> Result<()> {
         .flags
         .view(load::pool(read_runs(&args.files.paths, &args.flags.read_options(), control)?)?)?
         .into_run();
-    args.scoring.run(&mut run, &output, control)?;
+    let scorer = args.scoring.run(&mut run, &output, control)?;
+    if let Some(symptom) = prmscope_formats::broken_scores(&run, &scorer, args.flags.cut.value) {
+        say(format!("doubt: {symptom}"));
+    }
     Ok(())
 }

@@ -60,7 +60,7 @@ use prmscope_core::text::encoding::{Encoding, Undecodable};
 pub use refusal::{Offered, Refusal};
 use remarks::Remarks;
 pub use roles::{Mapping, Role};
-pub use scale::StatedScale;
+pub use scale::{StatedScale, broken_scores};
 pub use source::KeptStreams;
 use source::Rereadable;
 

@@ -112,6 +112,29 @@ fn the_cases_of_known_producers_and_odd_scores_open_with_no_flags() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn scores_from_a_second_softmax_are_said_to_look_broken_wherever_they_are_met() {
+    const TWICE: &str = r#"
+import json, sys
+for line in sys.stdin:
+    request = json.loads(line)
+    scores = [0.27 if len(step) % 2 else 0.73 for step in request["steps"]]
+    print(json.dumps({"id": request["id"], "scores": scores}), flush=True)
+"#;
+    const SAID: &str = "twice looks broken";
+    let sandbox = Sandbox::with_run(12);
+    sandbox.write("twice.py", TWICE);
+    assert_has(
+        &sandbox.ends(0, &["score", "run.jsonl", "--model", "exec:python3 twice.py", "-o", "scored.jsonl"]),
+        SAID,
+    );
+    assert_has(&sandbox.ends(0, &["report", "scored.jsonl", "--html", "report.html"]), SAID);
+    assert_has(&sandbox.read("report.html"), SAID);
+    assert_has(&sandbox.json(&["inspect", "scored.jsonl"])["doubts"].to_string(), SAID);
+    crate::terminal::Terminal::open(&sandbox, &["scored.jsonl", "--view", "about"]).wait(SAID);
+}
+
 #[real_data_test]
 fn each_file_of_the_strangers_is_read_by_a_filter_alone() {
     let expected: Value =

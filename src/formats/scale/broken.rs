@@ -24,7 +24,7 @@ pub struct Scores<'a> {
 
 impl Scores<'_> {
     /// The gravest, as a sentence.
-    pub fn symptom(&self, chains: &[Chain]) -> Option<String> {
+    pub fn symptom<'c>(&self, chains: impl Iterator<Item = &'c Chain> + Clone) -> Option<String> {
         self.zeros().or_else(|| self.squeezed()).or_else(|| self.on_one_side(chains))
     }
 
@@ -56,7 +56,7 @@ impl Scores<'_> {
             })
     }
 
-    fn on_one_side(&self, chains: &[Chain]) -> Option<String> {
+    fn on_one_side<'c>(&self, chains: impl Iterator<Item = &'c Chain> + Clone) -> Option<String> {
         let Self { scorer, tally, .. } = self;
         let accepts = tally.accepted > 0;
         let is_one_sided = tally.count >= ENOUGH_SCORES && (!accepts || tally.accepted == tally.count);
@@ -75,9 +75,9 @@ impl Scores<'_> {
 }
 
 /// Whether a sound scorer could give this one verdict: to steps that all deserve it, or to those that a search kept for it.
-fn is_as_expected(chains: &[Chain], accepts: bool) -> bool {
+fn is_as_expected<'c>(mut chains: impl Iterator<Item = &'c Chain> + Clone, accepts: bool) -> bool {
     let mut truths =
-        chains.iter().flat_map(|chain| chain.labels.iter().chain([&chain.correct])).flatten().peekable();
+        chains.clone().flat_map(|chain| chain.labels.iter().chain([&chain.correct])).flatten().peekable();
     truths.peek().is_some() && truths.all(|&truth| truth == accepts)
-        || chains.iter().any(|chain| chain.elite.is_some())
+        || chains.any(|chain| chain.elite.is_some())
 }

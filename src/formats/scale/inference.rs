@@ -23,7 +23,7 @@ pub enum Certainty {
 }
 
 pub fn left_as_it_is(scorer: &str, tally: &Tally) -> String {
-    let range = if tally.far == 0 { format!(", {},", tally.range()) } else { ",".to_owned() };
+    let range = if tally.stand_ins == 0 { format!(", {},", tally.range()) } else { ",".to_owned() };
     format!(
         "{scorer} has scores outside 0 to 1{range} which were left as they are; --logits makes probabilities of logits, or else set --cut on that scale"
     )

@@ -12,7 +12,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use prmscope_core::chain::{Chain, FieldChoice, Missing, OpenQuestion, Score};
+use prmscope_core::chain::{Chain, FieldChoice, Missing, OpenQuestion, Run, Score};
 use prmscope_core::text::numbers::{compact, counted};
 
 use crate::remarks::Topic;
@@ -152,17 +152,17 @@ pub(crate) fn settle(chains: &mut [Chain], source: Source, options: &ReadOptions
             None if !source.is_settled && !source.is_training => {
                 (inferred_scale(scorer, tally, chains, tallies.len() == 1, remarks), true)
             }
-            None if tally.outside() + tally.far == 0 => (Scale::Probability, false),
+            None if tally.outside() + tally.stand_ins == 0 => (Scale::Probability, false),
             None => {
                 remarks
                     .notes
                     .push(Topic::Scale(scorer.to_string()).saying(inference::left_as_it_is(scorer, tally)));
-                (Scale::Raw, !source.is_settled && tally.is_few(tally.far))
+                (Scale::Raw, !source.is_settled && tally.is_few(tally.stand_ins))
             }
         };
         remarks.meanings.push((format!("scale of {scorer}"), scale.meaning().to_owned()));
         let stays = scale == Scale::Raw || scale == Scale::Probability && tally.outside() == 0;
-        let has_failures = tally.far > 0 || tally.has_failed_requests();
+        let has_failures = tally.stand_ins > 0 || tally.has_failed_requests();
         if may_fail && (has_failures || !stays) {
             convert(chains, scorer, scale, tally, remarks);
             is_changed = true;
@@ -171,9 +171,18 @@ pub(crate) fn settle(chains: &mut [Chain], source: Source, options: &ReadOptions
     }
     let tallies = if is_changed { tally::by_scorer(chains, cut) } else { tallies };
     for ((scorer, tally), (scale, were_probabilities)) in tallies.iter().zip(with_scales) {
-        let found = broken::Scores { scorer, tally, scale, were_probabilities, source, cut }.symptom(chains);
+        let found =
+            broken::Scores { scorer, tally, scale, were_probabilities, source, cut }.symptom(chains.iter());
         remarks.doubts.extend(found.map(|symptom| Topic::BrokenScores(scorer.to_string()).saying(symptom)));
     }
+}
+
+/// How the scores that a model has just given look broken, if they do.
+pub fn broken_scores(run: &Run, scorer: &str, cut: f64) -> Option<String> {
+    let tally = tally::of_tracks(run.chains().iter().filter_map(|chain| chain.track(scorer)), cut);
+    let source = Source { is_settled: true, is_training: false };
+    broken::Scores { scorer, tally: &tally, scale: Scale::Raw, were_probabilities: true, source, cut }
+        .symptom(run.chains().iter())
 }
 
 fn stated_scale(scorer: &str, tally: &Tally, all_fit: bool, options: &ReadOptions) -> Option<Scale> {
@@ -235,13 +244,13 @@ fn convert(chains: &mut [Chain], scorer: &str, scale: Scale, tally: &Tally, rema
     }
     if let Some(example) = example {
         remarks.notes.push(Topic::BadScores(scorer.to_owned()).saying(format!(
-            "{scorer} has {} unlike the rest, such as {example}, which count as unscored; --raw-scores keeps them",
+            "{scorer} has {}, left unscored, as with {example}; --raw-scores keeps every value",
             counted(bad_values, "bad value")
         )));
     }
     if failed_chains > 0 {
         remarks.notes.push(Topic::FailedRequests(scorer.to_owned()).saying(format!(
-            "{scorer} is exactly 0 at every step of {}, as after a failed request, so those count as unscored; --raw-scores keeps the zeros",
+            "{scorer} has {} left unscored for being exactly 0 at every step, as after a failed request; --raw-scores keeps the zeros",
             counted(failed_chains, "chain")
         )));
     }

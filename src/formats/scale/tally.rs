@@ -19,8 +19,8 @@ const MOST_ROLLOUTS: f64 = 64.0;
 
 #[derive(Clone, Copy)]
 pub struct Tally {
-    /// Round numbers that are far out, such as -100 and 9999. They are in none of the other counts.
-    pub far: usize,
+    /// What a script writes where scoring failed, such as -100 and 9999. They are in none of the other counts.
+    pub stand_ins: usize,
     pub count: usize,
     pub least: f64,
     pub greatest: f64,
@@ -42,7 +42,7 @@ pub struct Tally {
 
 impl Tally {
     const EMPTY: Self = Self {
-        far: 0,
+        stand_ins: 0,
         count: 0,
         least: f64::MAX,
         greatest: f64::MIN,
@@ -59,32 +59,21 @@ impl Tally {
         zeros_in_zero_chains: 0,
     };
 
-    fn add(&mut self, track: &Track, cut: f64) {
-        for &value in track.scores.iter().flatten() {
-            if is_far(value) {
-                self.far += 1;
-                continue;
-            }
-            self.count += 1;
-            (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
-            self.negatives += usize::from(value < -ROUNDING);
-            self.minus_ones += usize::from(value == -1.0);
-            self.near_zero += usize::from((NEAR_ZERO..=0.0).contains(&value));
-            self.zeros += usize::from(value == 0.0);
-            self.positives += usize::from(value > ROUNDING);
-            self.fractions += usize::from(0.0 < value && value < 1.0);
-            self.above_one += usize::from(value > 1.0 + ROUNDING);
-            self.accepted += usize::from(value >= cut);
-            self.is_fine = self.is_fine || (value * MOST_ROLLOUTS).fract() != 0.0;
-        }
-        if is_all_zeros(track) {
-            self.zero_chains += usize::from(track.scores.len() > 1);
-            self.zeros_in_zero_chains += track.scores.len();
-        }
+    fn add(&mut self, value: f64, cut: f64) {
+        self.count += 1;
+        (self.least, self.greatest) = (self.least.min(value), self.greatest.max(value));
+        self.negatives += usize::from(value < -ROUNDING);
+        self.minus_ones += usize::from(value == -1.0);
+        self.near_zero += usize::from((NEAR_ZERO..=0.0).contains(&value));
+        self.zeros += usize::from(value == 0.0);
+        self.positives += usize::from(value > ROUNDING);
+        self.fractions += usize::from(0.0 < value && value < 1.0);
+        self.above_one += usize::from(value > 1.0 + ROUNDING);
+        self.accepted += usize::from(value >= cut);
+        self.is_fine = self.is_fine || (value * MOST_ROLLOUTS).fract() != 0.0;
     }
 
     fn absorb(&mut self, other: &Self) {
-        self.far += other.far;
         self.count += other.count;
         (self.least, self.greatest) = (self.least.min(other.least), self.greatest.max(other.greatest));
         self.negatives += other.negatives;
@@ -113,9 +102,8 @@ impl Tally {
         self.is_few(self.outside())
     }
 
-    /// Whether it is what a script writes where scoring failed, on whatever scale.
     pub fn is_stand_in(&self, value: f64) -> bool {
-        is_far(value) && (self.count == 0 || value.abs() >= STAND_IN_FACTOR * self.greatest.max(-self.least))
+        self.stand_ins > 0 && is_far(value)
     }
 
     /// Whether whole chains are 0, by a scorer that is hardly ever exactly 0 elsewhere.
@@ -131,12 +119,66 @@ impl Tally {
     }
 }
 
+/// A scorer's values, with the round numbers that are far out kept apart until all the others are known.
+#[derive(Clone, Copy)]
+struct Parts {
+    near: Tally,
+    far: Tally,
+    least_far_size: f64,
+}
+
+impl Parts {
+    const EMPTY: Self = Self { near: Tally::EMPTY, far: Tally::EMPTY, least_far_size: f64::MAX };
+
+    fn add(&mut self, track: &Track, cut: f64) {
+        for &value in track.scores.iter().flatten() {
+            if is_far(value) {
+                self.far.add(value, cut);
+                self.least_far_size = self.least_far_size.min(value.abs());
+            } else {
+                self.near.add(value, cut);
+            }
+        }
+        if is_all_zeros(track) {
+            self.near.zero_chains += usize::from(track.scores.len() > 1);
+            self.near.zeros_in_zero_chains += track.scores.len();
+        }
+    }
+
+    fn absorb(&mut self, other: &Self) {
+        self.near.absorb(&other.near);
+        self.far.absorb(&other.far);
+        self.least_far_size = self.least_far_size.min(other.least_far_size);
+    }
+
+    fn together(self) -> Tally {
+        let Self { mut near, far, least_far_size } = self;
+        let stand_apart =
+            near.count == 0 || least_far_size >= STAND_IN_FACTOR * near.greatest.max(-near.least);
+        let are_the_bulk = far.count > near.count && far.least < far.greatest;
+        if stand_apart && !are_the_bulk {
+            near.stand_ins = far.count;
+        } else {
+            near.absorb(&far);
+        }
+        near
+    }
+}
+
 fn is_far(value: f64) -> bool {
     (value <= -99.0 || value >= 999.0) && value.fract() == 0.0
 }
 
 pub fn is_all_zeros(track: &Track) -> bool {
     !track.is_of_whole_chain && !track.scores.is_empty() && track.scores.iter().all(|score| *score == Ok(0.0))
+}
+
+pub fn of_tracks<'a>(tracks: impl Iterator<Item = &'a Track>, cut: f64) -> Tally {
+    let mut parts = Parts::EMPTY;
+    for track in tracks {
+        parts.add(track, cut);
+    }
+    parts.together()
 }
 
 /// In the order in which the scorers first appear.
@@ -150,26 +192,26 @@ pub fn by_scorer(chains: &[Chain], cut: f64) -> Vec<(Arc<str>, Tally)> {
         tallies.in_order
     };
     let mut all = Tallies::default();
-    for (scorer, tally) in
+    for (scorer, parts) in
         chains.par_chunks(CHAINS_PER_PART).map(of_part).collect::<Vec<_>>().iter().flatten()
     {
-        all.of(scorer).absorb(tally);
+        all.of(scorer).absorb(parts);
     }
-    all.in_order
+    all.in_order.into_iter().map(|(scorer, parts)| (scorer, parts.together())).collect()
 }
 
 #[derive(Default)]
 struct Tallies {
-    in_order: Vec<(Arc<str>, Tally)>,
+    in_order: Vec<(Arc<str>, Parts)>,
     places: foldhash::HashMap<Arc<str>, usize>,
 }
 
 impl Tallies {
-    fn of(&mut self, scorer: &Arc<str>) -> &mut Tally {
+    fn of(&mut self, scorer: &Arc<str>) -> &mut Parts {
         let place = self.places.get(scorer).copied().unwrap_or(self.in_order.len());
         if place == self.in_order.len() {
             self.places.insert(Arc::clone(scorer), place);
-            self.in_order.push((Arc::clone(scorer), Tally::EMPTY));
+            self.in_order.push((Arc::clone(scorer), Parts::EMPTY));
         }
         &mut self.in_order[place].1
     }

@@ -1,6 +1,5 @@
 use std::path::{Path, PathBuf};
 
-use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
 use prmscope_core::testing::fixture;
 use serde_json::{Value, json};
@@ -63,6 +62,16 @@ fn one_value_changes_no_other_score_on_any_scale() {
             assert!(run.notes.concat().contains("1 bad value") && offers(&run).is_empty(), "{:?}", run.notes);
         }
     }
+}
+
+#[test]
+fn large_round_numbers_are_scores_where_they_are_the_bulk() {
+    let ratings = [vec![1200.0, 1850.0], vec![1500.0, 3.0]];
+    assert_eq!(scores(&read(&ratings)), [1200.0, 1850.0, 1500.0, 3.0].map(Ok));
+    assert_eq!(
+        scores(&read(&[vec![-999.0, -999.0, 0.5]])),
+        [Err(Missing::Failed), Err(Missing::Failed), Ok(0.5)]
+    );
 }
 
 #[test]
