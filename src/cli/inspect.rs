@@ -135,10 +135,7 @@ fn show_refused(refusal: &Refusal, as_json: bool) -> Result<()> {
 fn forget(paths: &[PathBuf], options: &ReadOptions, control: &Control) -> Result<()> {
     let file = options.choices_file.as_ref().context("there is no data folder; set XDG_DATA_HOME")?;
     for path in paths.iter().filter(|path| choices::can_read_again(path)) {
-        let fields = match load::load(path, &ReadOptions::default(), control) {
-            Ok(run) => run.reading.fields,
-            Err(error) => fields_in(&error).to_vec(),
-        };
+        let fields = choices::own_fields(path, control);
         let forgotten = counted(choices::forget(file, path, &fields)?, "choice");
         say(visible(&format!("{}: forgot {forgotten}", path.display())));
     }

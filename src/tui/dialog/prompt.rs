@@ -8,6 +8,7 @@ use prmscope_analysis::View;
 use prmscope_analysis::filter::{self, Filter};
 use prmscope_core::chain::unescaped;
 use prmscope_stress::attack::LEAST_BUDGET;
+use prmscope_workflow::jobs::load::JqFilter;
 use ratatui_textarea::{CursorMove, TextArea};
 
 use super::Input;
@@ -37,6 +38,7 @@ pub enum Purpose {
     SearchBudget(TabId),
     AttackBudget(TabId),
     Separator,
+    Jq,
     Note(Subject),
     Tags(Subject),
     TagsOfList,
@@ -87,6 +89,10 @@ impl Purpose {
             Self::Separator => {
                 TabCommand::SetReading(FieldSetting::Separator((!text.is_empty()).then(|| unescaped(text))))
                     .into()
+            }
+            Self::Jq => {
+                let filter = (!text.is_empty()).then(|| JqFilter::new(text)).transpose()?;
+                TabCommand::SetReading(FieldSetting::Jq(filter.map(|filter| filter.text().to_owned()))).into()
             }
             Self::Note(subject) => TabCommand::SetNote(*subject, text.to_owned()).into(),
             Self::Tags(subject) => TabCommand::SetTags(*subject, tags_in(text)).into(),

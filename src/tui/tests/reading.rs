@@ -148,6 +148,47 @@ fn a_file_in_doubt_shows_each_reading_and_leaving_it_unread_quits() {
 }
 
 #[test]
+fn a_jq_filter_is_typed_tried_copied_and_kept_for_like_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let [path, like] = ["one.jsonl", "like.jsonl"].map(|name| folder.path().join(name));
+    std::fs::write(&path, r#"{"zip": "a|b"}"#).unwrap();
+    std::fs::write(&like, r#"{"zip": "c|d"}"#).unwrap();
+    let options =
+        ReadOptions { choices_file: Some(folder.path().join("choices.json")), ..ReadOptions::default() };
+    let opened = origin::open_all(&[path], &options, &Control::unwatched());
+    let Some(Opened::Refused(mut refusal, origin)) = opened.unwrap().pop() else { panic!("it has no steps") };
+    refusal.readings.clear();
+    let mut ui = Harness::new(vec![origin.empty_run()]);
+    let tab = &mut ui.app.tabs[0];
+    (tab.reading.refusal, tab.reading.origin) = (Some(refusal), Some(origin));
+    tab.offer_fields(&mut ui.app.shell);
+    ui.app.settle();
+    ui.press(&["down"; 10].join(" "));
+    ui.assert_shows("for any other shape");
+
+    ui.press("enter");
+    ui.type_text("until(false; .");
+    ui.press("enter");
+    ui.assert_shows("expected closing parenthesis");
+    ui.type_text(")");
+    ui.press("enter");
+    ui.finish_all();
+    ui.assert_shows("has not ended");
+
+    ui.press("d enter");
+    ui.type_text(r#"{steps: (.zip / "|")}"#);
+    ui.press("enter");
+    ui.finish_all();
+    ui.press("ctrl-s");
+    ui.finish_all();
+    assert_eq!(ui.app.tab().chain(0).steps, ["a", "b"]);
+    ui.press(":copy_command");
+    let is_copied = |effect: &Effect| matches!(effect, Effect::Copy(it) if it.ends_with(r#"--jq='{steps: (.zip / "|")}'"#));
+    assert!(ui.app.shell.jobs.effects.iter().any(is_copied));
+    assert_eq!(load::load(&like, &options, &Control::unwatched()).unwrap().chains()[0].steps, ["c", "d"]);
+}
+
+#[test]
 fn a_folder_of_unlike_results_opens_a_tab_for_each_and_each_is_read_again_as_itself() {
     let folder = tempfile::tempdir().unwrap();
     for (name, score) in [("new.jsonl", 0.25), ("old.jsonl", 0.75)] {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use prmscope_core::chain::{FieldChoice, FieldSummary};
-use prmscope_core::control::Cancelled;
+use prmscope_core::control::{Cancelled, Control};
 use prmscope_core::storage::{Format, VersionedFile};
 use prmscope_core::text::encoding::encoding_named;
 use prmscope_core::text::shell_word;
@@ -204,6 +204,14 @@ pub fn forget(file: &Path, path: &Path, fields: &[FieldSummary]) -> Result<usize
     Ok(count)
 }
 
+/// Those that the file shows when it is read with no flags.
+pub fn own_fields(path: &Path, control: &Control) -> Vec<FieldSummary> {
+    match super::load::load(path, &ReadOptions::default(), control) {
+        Ok(run) => run.reading.fields,
+        Err(error) => error.downcast::<Refusal>().map(|refusal| refusal.fields).unwrap_or_default(),
+    }
+}
+
 fn key_of(path: &Path) -> String {
     std::fs::canonicalize(path).as_deref().unwrap_or(path).to_string_lossy().into_owned()
 }
@@ -230,7 +238,6 @@ fn change(file: &Path, change: impl FnOnce(&mut Vec<Kept>)) -> Result<()> {
 mod tests {
     use super::*;
     use prmscope_core::chain::Run;
-    use prmscope_core::control::Control;
 
     fn fields(names: &[&str]) -> Vec<FieldSummary> {
         let field =

@@ -71,6 +71,9 @@ impl Origin {
     /// Reads all of it, and keeps the choice for the next time. `fields` are those that it was made among.
     pub fn accept(&self, fields: &[FieldSummary], control: &Control) -> Result<Run> {
         let mut run = self.read(&self.options, control)?;
+        // Like files are known by their own fields, and not by those that a filter makes.
+        let unfiltered = run.choice.jq.is_some().then(|| choices::own_fields(&self.path, control));
+        let fields = unfiltered.as_deref().unwrap_or(fields);
         control.check()?;
         if let (Some(file), Some(choice)) = (&self.options.choices_file, &self.options.chosen)
             && let Err(error) =

@@ -28,11 +28,12 @@ pub enum FieldRow {
     LabelBase,
     Logits,
     Separator,
+    Jq,
     Encoding,
 }
 
 /// With what each is for. The most needed come first.
-const ROWS: [(FieldRow, &str); 21] = [
+const ROWS: [(FieldRow, &str); 22] = [
     (FieldRow::Encoding, "How the file's bytes stand for letters"),
     (FieldRow::Part(Role::Steps), "The steps: a list, or one text to cut"),
     (FieldRow::Part(Role::Problem), "The question that the steps answer"),
@@ -44,6 +45,7 @@ const ROWS: [(FieldRow, &str); 21] = [
     (FieldRow::LabelBase, "The number that labels give to the first step"),
     (FieldRow::Logits, "Whether scores are logits, to turn into probabilities"),
     (FieldRow::Separator, "Where steps that come as one text are cut"),
+    (FieldRow::Jq, "A jq filter that makes chains of each record, for any other shape"),
     (FieldRow::Part(Role::Id), "What names a chain, and joins it across files"),
     (FieldRow::Part(Role::Group), "What the candidates for one problem share"),
     (FieldRow::Part(Role::Prediction), "A judge's first wrong step"),
@@ -75,6 +77,7 @@ impl FieldRow {
             Self::LabelBase => "label base",
             Self::Logits => "logits",
             Self::Separator => "separator",
+            Self::Jq => "jq filter",
             Self::Encoding => "encoding",
         }
     }
@@ -88,6 +91,7 @@ pub enum FieldSetting {
     LabelBase(Option<u8>),
     Logits(bool),
     Separator(Option<String>),
+    Jq(Option<String>),
     Encoding(Option<String>),
 }
 
@@ -194,7 +198,7 @@ impl FieldsScreen {
         let applies = |row: FieldRow| match row {
             FieldRow::Part(_) => !self.first_fields.is_empty(),
             FieldRow::Encoding => self.needs_encoding,
-            FieldRow::LabelBase | FieldRow::Logits | FieldRow::Separator => true,
+            FieldRow::LabelBase | FieldRow::Logits | FieldRow::Separator | FieldRow::Jq => true,
         };
         ROWS.into_iter().filter(|(row, _)| applies(*row)).collect()
     }
@@ -234,6 +238,8 @@ impl FieldsScreen {
             FieldSetting::LabelBase(base) => self.choice.label_base = base,
             FieldSetting::Logits(logits) => self.choice.logits = logits,
             FieldSetting::Separator(separator) => self.choice.step_separator = separator,
+            // The fields that were chosen are those of other records.
+            FieldSetting::Jq(filter) => (self.choice.jq, self.choice.map) = (filter, Vec::new()),
             FieldSetting::Encoding(encoding) => self.choice.encoding = encoding,
         }
         self.is_due = true;
@@ -272,6 +278,7 @@ impl FieldsScreen {
                     .extend(SEPARATORS.map(|it| (escaped(it), FieldSetting::Separator(Some(it.to_owned())))));
                 (settings, FieldSetting::Separator(self.choice.step_separator.clone()))
             }
+            FieldRow::Jq => (vec![named("none", FieldSetting::Jq(None))], FieldSetting::Jq(None)),
             FieldRow::Encoding => {
                 let mut settings = vec![named("utf-8", FieldSetting::Encoding(None))];
                 settings
@@ -316,6 +323,18 @@ impl FieldsScreen {
                     Purpose::Separator,
                 ));
             }
+            // There is nothing to step through, and a stray arrow must not drop what was typed.
+            Move::Open | Move::Left | Move::Right if self.row() == FieldRow::Jq => {
+                let now = self.choice.jq.as_deref().unwrap_or_default();
+                if now.contains('\n') {
+                    return Err("This filter has several lines. Change it in its file.".to_owned());
+                }
+                cx.shell.then(Dialog::prompt(
+                    "A jq filter, as in {problem: .q, steps: .lines}",
+                    now,
+                    Purpose::Jq,
+                ));
+            }
             Move::Open => cx.shell.then(self.picker(self.rows()[self.selected].1, settings, now)),
             Move::Left => self.set(settings.swap_remove((now + settings.len() - 1) % settings.len()).1),
             Move::Right => self.set(settings.swap_remove((now + 1) % settings.len()).1),
@@ -339,9 +358,11 @@ impl FieldsScreen {
             }
             FieldsAction::NoField => match self.row() {
                 FieldRow::Part(role) => self.set(FieldSetting::Field(role, Some(Mapping::NONE.to_owned()))),
-                FieldRow::LabelBase | FieldRow::Logits | FieldRow::Separator | FieldRow::Encoding => {
-                    self.set(self.settings().0.swap_remove(0).1)
-                }
+                FieldRow::LabelBase
+                | FieldRow::Logits
+                | FieldRow::Separator
+                | FieldRow::Jq
+                | FieldRow::Encoding => self.set(self.settings().0.swap_remove(0).1),
             },
             FieldsAction::AddScorer => {
                 let further =

@@ -106,6 +106,7 @@ impl Canvas<'_> {
                 self.span(Tone::Dim, format!("  {}  ", field.shape)),
                 self.span(Tone::Plain, one_line(&field.example, area.width.into())),
             ],
+            None if row == FieldRow::Jq => vec![self.span(tone, &value)],
             None => vec![self.span(Tone::Dim, "← and → try each in turn.")],
         };
         self.line(area, line);
@@ -234,6 +235,10 @@ fn value_of(screen: &FieldsScreen, row: FieldRow) -> (Tone, String) {
                 .encoding
                 .clone()
                 .map_or((Tone::Dim, "utf-8".to_owned()), |name| (Tone::Accent, name));
+        }
+        FieldRow::Jq => {
+            let shown = |filter: &str| (Tone::Accent, one_line(filter, filter.len()));
+            return choice.jq.as_deref().map_or((Tone::Dim, "none".to_owned()), shown);
         }
         FieldRow::Separator => choice.step_separator.as_deref().map(|it| format!("\"{}\"", escaped(it))),
     };
