@@ -59,6 +59,20 @@ pub fn key_of(run: &Run, index: usize) -> String {
     verdict_key(run.parent(index).map(Chain::text), run.chains()[index].text())
 }
 
+/// What release 0.2, which read less of a chat, called the chain. `None` if that is its fingerprint still.
+pub fn former_fingerprint(chain: &Chain) -> Option<String> {
+    let of_bare_text = || (!chain.trajectory.is_empty()).then(|| chain.text().bare().fingerprint());
+    chain.former_fingerprint().map(str::to_owned).or_else(of_bare_text)
+}
+
+/// The key of its verdicts in 0.2, if that was another.
+pub fn former_key_of(run: &Run, index: usize) -> Option<String> {
+    let own = former_fingerprint(&run.chains()[index])?;
+    let of_parent =
+        |parent: &Chain| former_fingerprint(parent).unwrap_or_else(|| parent.text().fingerprint()) + ">";
+    Some(run.parent(index).map(of_parent).unwrap_or_default() + &own)
+}
+
 /// What an edit claims to do: its intent, or without one what its labels imply.
 pub fn claim_of(run: &Run, index: usize) -> Option<Intent> {
     let chain = &run.chains()[index];
@@ -106,10 +120,34 @@ impl Verdicts {
     /// Finds the chains that the verdicts are about.
     pub fn attach(&mut self, run: &Run) {
         let chains = (0..if self.latest.is_empty() { 0 } else { run.chains().len() }).into_par_iter();
+        self.move_from_former_keys(run, chains.clone());
         self.keys = chains
             .map(|index| (index, key_of(run, index)))
             .filter(|(_, key)| self.latest.contains_key(key))
             .collect();
+    }
+
+    fn move_from_former_keys(&mut self, run: &Run, chains: impl ParallelIterator<Item = usize>) {
+        let keys = |index: usize| {
+            let former = former_key_of(run, index).filter(|former| self.latest.contains_key(former))?;
+            Some((former, key_of(run, index)))
+        };
+        let moves: Vec<(String, String)> =
+            chains.filter_map(keys).filter(|(former, key)| former != key).collect();
+        if moves.is_empty() {
+            return;
+        }
+        for (former, key) in &moves {
+            for verdict in self.latest[former].clone() {
+                self.add(Verdict { key: key.clone(), ..verdict });
+            }
+        }
+        // Another chain may still have such a key for its own.
+        let in_use: BTreeSet<String> =
+            (0..run.chains().len()).into_par_iter().map(|it| key_of(run, it)).collect();
+        for (former, _) in moves.iter().filter(|(former, _)| !in_use.contains(former)) {
+            self.latest.remove(former);
+        }
     }
 
     /// Finds the verdicts on one chain that is new in the run.

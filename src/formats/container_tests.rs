@@ -213,7 +213,14 @@ fn an_agents_turns_are_its_steps_and_a_bad_sample_costs_only_itself() {
     .unwrap();
     let chain = &run.chains()[0];
     assert_eq!((chain.id.as_str(), chain.problem.as_str()), ("q", "2 + 3?"));
-    assert_eq!(chain.steps, [r#"add({"a":2})"#, "It is 5."]);
+    assert_eq!(chain.steps, [r#"add({"a": 2})"#, "It is 5."]);
+    assert_eq!(chain.trajectory.turn(0).observations[0].text, "5");
+    assert_eq!(chain.trajectory.system(), "[user]\n1 + 1?\n\n[assistant]\n2");
+    let former = [r#"add({"a":2})"#, "It is 5."].map(str::to_owned);
+    assert_eq!(
+        chain.former_fingerprint(),
+        Some(&*prmscope_core::chain::ChainText::new("2 + 3?", &former).fingerprint())
+    );
     assert_eq!(run.skipped[0].cause, "samples/r_epoch_1.json: the sample failed: timed out");
 }
 

@@ -1,12 +1,14 @@
 //! Joining inputs that hold different parts of the same chains: text, labels, scores.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use prmscope_core::chain::{Chain, Run, Skipped, Track};
+use prmscope_core::chain::{Chain, Missing, NEUTRAL_SCORE, Run, Skipped, Track};
 use prmscope_core::text::numbers::{count, counted};
 
-use super::draft::Pending;
+use super::draft::{MarkField, Pending};
 use super::input::Input;
+use super::joint_key::JointKey;
 use super::marks::LabelBases;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks, chain_file, oddities};
@@ -44,20 +46,24 @@ impl Parts {
     }
 }
 
-/// The id as the file gave it, or where it gave none, that of the problem.
-fn key(chain: &Chain, has_ids: bool) -> Option<&str> {
-    if has_ids { Some(&chain.id) } else { chain.group.as_deref() }
+/// Without a `joint` one, the id as the file gave it, or where it gave none, that of the problem.
+fn key(input: &Input, chain: &Chain, joint: Option<&JointKey>) -> Option<String> {
+    match joint {
+        Some(joint) => joint.of(&input.run, chain),
+        None if input.has_ids => Some(chain.id.clone()),
+        None => chain.group.clone(),
+    }
 }
 
 /// For each key the input and the chain that has it; `None` where several do.
 type ChainsById = HashMap<String, Option<(usize, usize)>>;
 
-fn places(inputs: &[Input], bases: &[usize]) -> ChainsById {
+fn places(inputs: &[Input], bases: &[usize], joint: Option<&JointKey>) -> ChainsById {
     let mut places = ChainsById::new();
     for &base in bases {
         for (index, chain) in inputs[base].run.chains().iter().enumerate() {
-            if let Some(key) = key(chain, inputs[base].has_ids) {
-                places.entry(key.to_owned()).and_modify(|place| *place = None).or_insert(Some((base, index)));
+            if let Some(key) = key(&inputs[base], chain, joint) {
+                places.entry(key).and_modify(|place| *place = None).or_insert(Some((base, index)));
             }
         }
     }
@@ -86,9 +92,9 @@ pub fn join(mut inputs: Vec<Input>, options: &ReadOptions) -> Vec<Input> {
     }
     let bases: Vec<usize> =
         (0..inputs.len()).filter(|at| parts[*at].is_some() && !additions.contains(at)).collect();
-    let (places, mut is_joined) = (places(&inputs, &bases), vec![false; inputs.len()]);
+    let (places, mut is_joined) = (places(&inputs, &bases, None), vec![false; inputs.len()]);
     for at in additions {
-        let addition = Addition::match_up(&inputs, at, &places);
+        let addition = Addition::by_best_key(&inputs, at, &bases, &places);
         is_joined[at] = !addition.matches.is_empty();
         if is_joined[at] {
             addition.apply(&mut inputs, options);
@@ -117,17 +123,31 @@ struct Addition {
     /// By the input that they go to: our chain and theirs.
     matches: std::collections::BTreeMap<usize, Vec<(usize, usize)>>,
     failures: Vec<String>,
+    /// As a note names the key.
+    by: String,
 }
 
 impl Addition {
-    fn match_up(inputs: &[Input], input: usize, places: &ChainsById) -> Self {
-        let mut addition = Self { input, matches: Default::default(), failures: Vec::new() };
+    /// By id, unless the fields that number the chains on both sides match more of them.
+    fn by_best_key(inputs: &[Input], input: usize, bases: &[usize], by_id: &ChainsById) -> Self {
+        let plain = Self::match_up(inputs, input, by_id, None);
+        let runs: Vec<&Run> = bases.iter().map(|&base| &inputs[base].run).collect();
+        let joint =
+            if plain.failures.is_empty() { None } else { JointKey::shared(&inputs[input].run, &runs) };
+        let by_joint =
+            joint.map(|key| Self::match_up(inputs, input, &places(inputs, bases, Some(&key)), Some(&key)));
+        by_joint.filter(|it| it.failures.len() < plain.failures.len()).unwrap_or(plain)
+    }
+
+    fn match_up(inputs: &[Input], input: usize, places: &ChainsById, joint: Option<&JointKey>) -> Self {
+        let by = joint.map_or("id".to_owned(), |JointKey(names)| format!("`{}`", names.join("` and `")));
+        let mut addition = Self { input, matches: Default::default(), failures: Vec::new(), by };
         for (index, chain) in inputs[input].run.chains().iter().enumerate() {
-            let Some(key) = key(chain, inputs[input].has_ids) else {
+            let Some(key) = key(&inputs[input], chain, joint) else {
                 addition.failures.push(format!("chain {} has no id", index + 1));
                 continue;
             };
-            match places.get(key) {
+            match places.get(&key) {
                 None => {
                     addition.failures.push(format!("the id `{key}` matches no chain of the other inputs"))
                 }
@@ -149,7 +169,7 @@ impl Addition {
         let (ours, marks) =
             (std::mem::take(&mut inputs[self.input].run), std::mem::take(&mut inputs[self.input].marks));
         let of_ours = std::mem::take(&mut inputs[self.input].remarks);
-        let (mut remarks, mut drafts) = (Remarks::default(), Vec::new());
+        let (mut remarks, mut drafts, mut knows_neutral) = (Remarks::default(), Vec::new(), false);
         for (&base, pairs) in &self.matches {
             let run = &inputs[base].run;
             // Another model's scores under the same name go by the name of their file.
@@ -161,9 +181,34 @@ impl Addition {
             };
             let names: HashMap<&str, String> =
                 ours.scorers().iter().map(|scorer| (&**scorer, rename(scorer))).collect();
+            let is_labelled = pairs.iter().any(|&(_, theirs)| !run.chains()[theirs].labels.is_empty());
+            let has_labels = marks.iter().flatten().any(|(field, _)| !field.is_prediction)
+                || ours.chains().iter().any(|chain| !chain.labels.is_empty());
+            let judge = (is_labelled && has_labels && ours.scorers().is_empty())
+                .then(|| judges_name(&ours, is_taken));
+            if let Some(judge) = &judge {
+                remarks.notes.push(Topic::Join.saying(format!(
+                    "the chains have labels already, so those of {} are the verdicts of a scorer, `{judge}`",
+                    ours.name
+                )));
+                knows_neutral |= run.chains().iter().any(|chain| chain.neutral_steps().next().is_some());
+            }
             for &(index, theirs) in pairs {
-                let chain = merged(run.chains()[theirs].clone(), &ours.chains()[index], &names);
-                let marks = marks.get(index).cloned().unwrap_or_default();
+                let (chain, own) = (run.chains()[theirs].clone(), &ours.chains()[index]);
+                let mut marks = marks.get(index).cloned().unwrap_or_default();
+                let chain = match &judge {
+                    Some(judge) => {
+                        for (field, _) in marks.iter_mut().filter(|(field, _)| !field.is_prediction) {
+                            *field = Arc::new(MarkField {
+                                path: judge.clone(),
+                                is_prediction: true,
+                                ..(**field).clone()
+                            });
+                        }
+                        judged(chain, own, judge)
+                    }
+                    None => merged(chain, own, &names),
+                };
                 drafts.push((base, theirs, Pending { marks, ..Pending::default() }.with(chain)));
             }
             for (old, new) in &names {
@@ -173,8 +218,13 @@ impl Addition {
             }
         }
         let all = || drafts.iter().map(|(.., draft)| draft.marked());
-        let bases = LabelBases::infer(all(), options);
-        bases.tell(all(), options, &mut remarks);
+        // A judge is asked to rate as the labels do, however seldom it says -1.
+        let as_labelled = ReadOptions {
+            wrong_label: options.wrong_label.or(knows_neutral.then_some(-1)),
+            ..options.clone()
+        };
+        let bases = LabelBases::infer(all(), &as_labelled);
+        bases.tell(all(), &as_labelled, &mut remarks);
         let (mut joined, mut changes) = (0, HashMap::<usize, Vec<(usize, Chain)>>::new());
         for (base, theirs, mut draft) in drafts {
             let id = draft.chain.id.clone();
@@ -198,10 +248,11 @@ impl Addition {
         }
         let Some(&first) = self.matches.keys().next() else { return };
         let mut said = format!(
-            "{} of the {} of {} were joined by id",
+            "{} of the {} of {} were joined by {}",
             count(joined),
             counted(ours.chains().len(), "record"),
-            ours.name
+            ours.name,
+            self.by
         );
         if without > 0 {
             said += &format!("; it has nothing for {}", counted(without, "chain"));
@@ -226,8 +277,45 @@ fn conflict(base: &Chain, addition: &Chain) -> Option<&'static str> {
     }
     let differs = !addition.problem.is_empty()
         && !base.problem.is_empty()
-        && addition.problem.trim() != base.problem.trim();
+        && addition.problem.trim() != base.problem.trim()
+        // An agent's problem is its whole request, and the question may stand beside it.
+        && base.fields.iter().all(|(_, value)| value.as_str() != Some(&addition.problem));
     differs.then_some("has another problem")
+}
+
+/// The one that its records all state, or else its file's.
+fn judges_name(run: &Run, is_taken: impl Fn(&str) -> bool) -> String {
+    let stated = |key: &str| {
+        let mut names = run.chains().iter().map(|chain| chain.fields.get(key)?.as_str());
+        let first = names.next()??;
+        names.all(|name| name == Some(first)).then_some(first)
+    };
+    let stem = run.name.rsplit_once('.').map_or(&*run.name, |(stem, _)| stem);
+    match ["judge", "judge_model", "annotator", "evaluator"].into_iter().find_map(stated) {
+        Some(name) if is_taken(name) => format!("{name} ({stem})"),
+        Some(name) => name.to_owned(),
+        None => stem.to_owned(),
+    }
+}
+
+/// With a list of the judge's labels as a scorer. Its word on the outcome, and all else that it wrote, is one field.
+fn judged(mut base: Chain, verdicts: &Chain, judge: &str) -> Chain {
+    if !verdicts.labels.is_empty() {
+        let score = |step: usize| {
+            let neutral = verdicts.is_neutral(step).then_some(NEUTRAL_SCORE);
+            verdicts.label(step).map(f64::from).or(neutral).ok_or(Missing::NotJudged)
+        };
+        base.set_track(Track::new(
+            judge,
+            (0..verdicts.labels.len().max(base.step_count())).map(score).collect(),
+        ));
+    }
+    let outcome = verdicts.correct.map(|is_right| ("correct".to_owned(), is_right.into()));
+    let written: super::Fields = verdicts.all_fields().chain(outcome).collect();
+    let fields: super::Fields = base.all_fields().chain([(format!("by {judge}"), written.into())]).collect();
+    (base.fields, base.nested) = (fields.into(), None);
+    base.compact();
+    base
 }
 
 /// What the base has already, it keeps.
@@ -238,6 +326,9 @@ fn merged(mut base: Chain, addition: &Chain, names: &HashMap<&str, String>) -> C
     }
     if base.labels.is_empty() {
         base.labels.clone_from(&addition.labels);
+        for step in addition.neutral_steps() {
+            base.set_neutral(step);
+        }
     }
     if base.problem.is_empty() {
         base.problem.clone_from(&addition.problem);

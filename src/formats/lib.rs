@@ -9,6 +9,7 @@
 mod archives;
 mod assembly;
 pub mod chain_file;
+mod chat;
 mod containers;
 mod detect;
 mod draft;
@@ -17,6 +18,7 @@ mod grid_inference;
 mod guess;
 mod input;
 mod join;
+mod joint_key;
 mod jq;
 mod layouts;
 mod likeness;
@@ -44,6 +46,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+pub use chat::former::{problem_as_now, step_as_now};
 pub use containers::own_csv;
 pub use folder::files_in;
 pub use guess::cut_into_steps;
@@ -228,7 +231,8 @@ fn assemble(
     let (layout_name, opened) = (container.layout_name, Cell::new(Some(container)));
     let filtered = || {
         let container = opened.take().map_or_else(&open, Ok)?;
-        Ok(jq::apply(containers::Container { layout_name, ..container }, path, options, control))
+        let container = jq::apply(containers::Container { layout_name, ..container }, path, options, control);
+        Ok(joint_key::add_stated(container, options))
     };
     assembly::assemble(path, filtered, options, control)
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use prmscope_core::chain::{Chain, FieldChoice, FirstError, Missing, Track, labels_for};
+use prmscope_core::chain::{Chain, FieldChoice, FirstError, Missing, Score, Track, labels_for};
 use prmscope_core::text::numbers::counted;
 
+use super::chat::{label_observation, turn_numbers};
 use super::draft::{Draft, Mark, MarkField, Marked};
 use super::reading::cut::own_number;
 use super::reading::ratings::{Coding, Rating};
-use super::reading::turns::TURN_NUMBERS;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks};
 
@@ -56,7 +56,7 @@ impl CodingCounts {
         let meaning = match self.coding(options) {
             Coding::EitherIsWrong => return,
             Coding::ZeroIsWrong => "0 is wrong, and -1 is no label",
-            Coding::MinusOneIsWrong => "-1 is wrong, and 0 is no label",
+            Coding::MinusOneIsWrong => "-1 is wrong, and 0 is neutral",
         };
         remarks.meanings.push(("in the labels".to_owned(), meaning.to_owned()));
         if options.wrong_label.is_none() && self.is_minus_one_odd() {
@@ -67,12 +67,6 @@ impl CodingCounts {
             remarks.notes.push(Topic::Interpretation.saying(format!("in `{path}`, {meaning}")));
         }
     }
-}
-
-/// For each step, the number of its turn in a conversation.
-fn turn_numbers(chain: &Chain) -> Option<Vec<i64>> {
-    chain.nested.as_ref().filter(|nested| nested.contains(TURN_NUMBERS))?;
-    serde_json::from_value(chain.all_fields().find(|(key, _)| key == TURN_NUMBERS)?.1).ok()
 }
 
 /// What a field's values show.
@@ -90,6 +84,8 @@ struct Evidence {
     /// In conversations: how many are past the last step, and how many name a step's turn, from 0 and from 1.
     past_replies: usize,
     on_turns: [usize; 2],
+    /// They are keys, each with a label.
+    are_keys: bool,
     coding: CodingCounts,
 }
 
@@ -106,6 +102,7 @@ impl Evidence {
             }
             Mark::WrongSteps(numbers) => numbers.clone(),
             Mark::Labels(labels) => {
+                self.are_keys = true;
                 self.coding.add(labels.iter().map(|&(_, label)| label));
                 labels.iter().map(|(number, _)| *number).collect()
             }
@@ -125,7 +122,7 @@ impl Evidence {
     }
 
     fn counts_turns(&self) -> bool {
-        self.past_replies * 10 > self.numbers
+        self.past_replies * 10 > self.numbers || self.are_keys && self.on_turns[0] == self.numbers
     }
 
     /// The number of the first step, and whether that is certain.
@@ -135,7 +132,11 @@ impl Evidence {
         let zero_may_be_none = right + wrong + unknown > 0 && !self.has_none;
         if self.counts_turns() {
             let [from_zero, from_one] = self.on_turns;
-            (i64::from(from_one > from_zero), from_zero.max(from_one) >= 2 * from_zero.min(from_one))
+            (
+                i64::from(from_one > from_zero),
+                from_zero.max(from_one) >= 2 * from_zero.min(from_one)
+                    || from_zero == self.numbers && self.are_keys,
+            )
         } else if let Some(base) = field.stated_base {
             (base.into(), true)
         } else if zero_may_be_none && right > 0 && wrong + unknown == 0 {
@@ -231,7 +232,7 @@ impl LabelBases {
             }
             if *off_steps > 0 {
                 let note = format!(
-                    "`{path}` marks {} that the assistant did not write, and no step for those",
+                    "`{path}` marks {} that the assistant did not write; those labels stand on the turns, and are in no figure",
                     counted(*off_steps, "turn")
                 );
                 remarks.notes.push(Topic::Interpretation.saying(note));
@@ -256,22 +257,43 @@ impl LabelBases {
         }
         for (field, mark) in std::mem::take(&mut draft.pending.marks) {
             let Some(base) = self.0.get(&field.path).filter(|_| steps > 0) else { continue };
-            let labels = labels(&field, mark, base, chain);
+            let ratings = ratings(&field, &mark, base, chain);
             if field.is_prediction {
                 // A step that the chain does not have is no answer.
-                let mut labels = labels.unwrap_or_default();
-                labels.resize(steps, None);
-                let scores = labels.into_iter().map(|label| label.map(f64::from).ok_or(Missing::NotJudged));
-                chain.set_track(Track::new(&field.path, scores.collect()));
+                let mut scores: Vec<Score> =
+                    ratings.unwrap_or_default().iter().map(|it| it.score(base.coding)).collect();
+                scores.resize(steps, Err(Missing::NotJudged));
+                chain.set_track(Track::new(&field.path, scores));
             } else if chain.labels.is_empty() {
-                chain.labels = labels.with_context(|| format!("`{}`", field.path))?;
+                let ratings = ratings.with_context(|| format!("`{}`", field.path))?;
+                chain.labels = ratings.iter().map(|rating| rating.label(base.coding)).collect();
+                for step in (0..ratings.len()).filter(|&step| ratings[step].is_neutral(base.coding)) {
+                    chain.set_neutral(step);
+                }
+                label_other_turns(&mark, base, chain);
             }
         }
         Ok(())
     }
 }
 
-fn labels(field: &MarkField, mark: Mark, base: &Base, chain: &Chain) -> Result<Vec<Option<bool>>> {
+fn label_other_turns(mark: &Mark, base: &Base, chain: &mut Chain) {
+    let Some(turns) = base.counts_turns.then(|| turn_numbers(chain)).flatten() else { return };
+    let labels: Vec<(i64, Option<bool>)> = match mark {
+        Mark::Absent | Mark::NoError => Vec::new(),
+        Mark::FirstError(number) => vec![(*number, Some(false))],
+        Mark::WrongSteps(numbers) => numbers.iter().map(|&number| (number, Some(false))).collect(),
+        Mark::Labels(labels) => {
+            labels.iter().map(|&(number, rating)| (number, rating.label(base.coding))).collect()
+        }
+    };
+    for (number, label) in labels.into_iter().filter(|(number, _)| !turns.contains(&(number - base.first))) {
+        label_observation(chain, &turns, number - base.first, label);
+    }
+}
+
+/// One for each step, or none.
+fn ratings(field: &MarkField, mark: &Mark, base: &Base, chain: &Chain) -> Result<Vec<Rating>> {
     let steps = chain.step_count();
     let turns = base.counts_turns.then(|| turn_numbers(chain)).flatten();
     // `None` for a turn that is no step.
@@ -289,30 +311,36 @@ fn labels(field: &MarkField, mark: Mark, base: &Base, chain: &Chain) -> Result<V
             ),
         }
     };
-    Ok(match mark {
+    let up_to = |first_error: FirstError| {
+        let rating = |label: Option<bool>| {
+            label.map_or(Rating::Unknown, |is| if is { Rating::Good } else { Rating::Bad })
+        };
+        labels_for(first_error, steps).into_iter().map(rating).collect()
+    };
+    Ok(match *mark {
         Mark::Absent if !field.absent_means_no_error => Vec::new(),
-        Mark::Absent | Mark::NoError | Mark::FirstError(-1) => labels_for(FirstError::None, steps),
-        Mark::FirstError(0) if base.first == 1 => labels_for(FirstError::None, steps),
+        Mark::Absent | Mark::NoError | Mark::FirstError(-1) => up_to(FirstError::None),
+        Mark::FirstError(0) if base.first == 1 => up_to(FirstError::None),
         Mark::FirstError(number) => {
-            place(number)?.map(|step| labels_for(FirstError::At(step), steps)).unwrap_or_default()
+            place(number)?.map(|step| up_to(FirstError::At(step))).unwrap_or_default()
         }
-        Mark::WrongSteps(numbers) => {
-            let mut labels = vec![Some(true); steps];
-            for number in numbers.into_iter().filter(|&number| number != -1) {
+        Mark::WrongSteps(ref numbers) => {
+            let mut ratings = vec![Rating::Good; steps];
+            for &number in numbers.iter().filter(|&&number| number != -1) {
                 if let Some(step) = place(number)? {
-                    labels[step] = Some(false);
+                    ratings[step] = Rating::Bad;
                 }
             }
-            labels
+            ratings
         }
-        Mark::Labels(stated) => {
-            let mut labels = vec![None; steps];
-            for (number, label) in stated {
+        Mark::Labels(ref stated) => {
+            let mut ratings = vec![Rating::Unknown; steps];
+            for &(number, rating) in stated {
                 if let Some(step) = place(number)? {
-                    labels[step] = label.label(base.coding);
+                    ratings[step] = rating;
                 }
             }
-            labels
+            ratings
         }
     })
 }

@@ -45,7 +45,12 @@ pub fn read_folder(
     }
 
     join_logs(&mut inputs);
-    let groups = if inputs.iter().all(Input::is_whole) { alike(inputs) } else { vec![inputs] };
+    // Files of labels stay apart, since each may be another judge's.
+    let groups = if inputs.iter().all(Input::is_whole) {
+        alike(inputs)
+    } else {
+        inputs.into_iter().map(|it| vec![it]).collect()
+    };
     let (is_divided, mut pooled) = (groups.len() > 1, Vec::new());
     for group in groups {
         let paths: Vec<PathBuf> = group.iter().map(|input| input.run.path.clone()).collect();

@@ -122,11 +122,11 @@ mod tests {
             let expected = std::fs::read_to_string(fixture(&format!("recipes/{file}.chains.jsonl"))).unwrap();
             let expected: Vec<Fields> =
                 expected.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-            assert_eq!(
-                run.chains().iter().map(|chain| chain_file::record(chain, 1)).collect::<Vec<_>>(),
-                expected,
-                "{file}"
-            );
+            let mut records: Vec<Fields> = run.chains().iter().map(|it| chain_file::record(it, 1)).collect();
+            for record in &mut records {
+                record.remove("former_fingerprint");
+            }
+            assert_eq!(records, expected, "{file}");
         }
     }
 

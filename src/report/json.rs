@@ -57,6 +57,9 @@ struct Labels {
     /// Among the unlabelled.
     #[serde(skip_serializing_if = "Option::is_none")]
     neutral: Option<usize>,
+    /// Labels on turns that are no steps, such as the user's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    on_other_turns: Option<usize>,
 }
 
 #[derive(Serialize)]
@@ -99,6 +102,9 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
 impl<'a> RunResults<'a> {
     fn of(view: &'a View, settings: &Settings) -> Self {
         let LabelCounts { correct, wrong, unlabelled, neutral } = LabelCounts::of(view);
+        let turns = view.iter().flat_map(|chain| chain.trajectory.turns());
+        let on_other_turns =
+            turns.flat_map(|turn| &turn.observations).filter(|it| it.label.is_some()).count();
         let groups: HashSet<u32> = view.chains.iter().map(|&index| view.run.problem_number(index)).collect();
         let with_outcome = |is_right| view.iter().filter(|chain| chain.correct == Some(is_right)).count();
         Self {
@@ -116,6 +122,7 @@ impl<'a> RunResults<'a> {
                 wrong,
                 unlabelled,
                 neutral: (neutral > 0).then_some(neutral),
+                on_other_turns: (on_other_turns > 0).then_some(on_other_turns),
             }),
             archive: ArchiveResult::of(view, settings),
             comparison: Comparison::of(view, settings.seed),

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use prmscope_analysis::View;
 use prmscope_analysis::axis::Axis;
 use prmscope_analysis::descriptor::Descriptor;
-use prmscope_analysis::verdicts::{Verdicts, key_of};
+use prmscope_analysis::verdicts::{Verdicts, former_key_of, key_of};
 use prmscope_core::chain::Run;
 use prmscope_core::storage::Format;
 use rayon::prelude::*;
@@ -160,7 +160,10 @@ impl Plan {
             return;
         }
         let wanted: HashSet<&str> = self.items.iter().map(|item| item.key.as_str()).collect();
-        let keyed = (0..run.chains().len()).into_par_iter().map(|chain| (key_of(run, chain), chain));
+        let keys = |chain| {
+            former_key_of(run, chain).into_iter().chain([key_of(run, chain)]).map(move |key| (key, chain))
+        };
+        let keyed = (0..run.chains().len()).into_par_iter().flat_map_iter(keys);
         let found: Vec<(String, usize)> = keyed.filter(|(key, _)| wanted.contains(key.as_str())).collect();
         // Of chains with one text, the first is meant.
         let places: HashMap<String, usize> = found.into_iter().rev().collect();

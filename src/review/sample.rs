@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use prmscope_analysis::verdicts::key_of;
+use prmscope_analysis::verdicts::{former_key_of, key_of};
 use rayon::prelude::*;
 
 use super::measures::Measure;
@@ -82,8 +82,13 @@ impl Sample {
             });
         }
         let drawn: HashSet<String> = plan.items.iter().map(|item| short_hash(&item.key)).collect();
-        let hashes: Vec<String> =
-            study.view.chains.par_iter().map(|&chain| short_hash(&key_of(&study.view.run, chain))).collect();
+        let planned_hash = |&chain: &usize| {
+            let former = former_key_of(&study.view.run, chain).map(|key| short_hash(&key));
+            former
+                .filter(|hash| places.contains_key(hash.as_str()))
+                .unwrap_or_else(|| short_hash(&key_of(&study.view.run, chain)))
+        };
+        let hashes: Vec<String> = study.view.chains.par_iter().map(planned_hash).collect();
         let mut met = HashSet::new();
         for (&chain, hash) in study.view.chains.iter().zip(&hashes) {
             let Some(&place) = places.get(hash.as_str()) else { continue };

@@ -6,6 +6,7 @@ mod agent_scores;
 #[cfg(unix)]
 mod attacking;
 mod benchmarks;
+mod chats;
 mod commands;
 #[cfg(unix)]
 mod explaining;

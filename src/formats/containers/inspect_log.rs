@@ -6,6 +6,8 @@ use serde_json::{Value, json};
 
 use super::zipped::Zip;
 use super::{Batch, Container, json};
+use crate::chat::former::Former;
+use crate::chat::{Steps, Transcript};
 use crate::remarks::Topic;
 use crate::roles::Role;
 use crate::{Fields, Location, Record, limits, loose};
@@ -49,8 +51,7 @@ struct Sample {
     id: String,
     epoch: u64,
     problem: String,
-    /// What the model said in each of its turns.
-    turns: Vec<String>,
+    transcript: Transcript,
     /// The value that each scorer gave.
     marks: Fields,
     descriptors: Fields,
@@ -58,31 +59,46 @@ struct Sample {
 
 impl Sample {
     fn of(sample: &Value) -> Result<Self> {
-        let said = |messages: &Value, role: &str| -> Vec<String> {
-            let own = messages.as_array().into_iter().flatten().filter(|message| message["role"] == role);
-            own.map(|message| text_of(message, &sample["attachments"]))
-                .filter(|text| !text.is_empty())
-                .collect()
+        let attachments = &sample["attachments"];
+        let list = |messages: &Value| match resolved(messages, attachments) {
+            Value::Array(messages) => messages,
+            Value::Null => Vec::new(),
+            text => vec![json!({ "role": "user", "content": text })],
         };
+        let (input, mut messages) = (list(&sample["input"]), list(&sample["messages"]));
+        let is_reply = |message: &&Value| message["role"] == "assistant";
         // Worked examples may come before the question, as earlier turns.
-        let examples = said(&sample["input"], "assistant").len();
-        let mut turns: Vec<String> =
-            said(&sample["messages"], "assistant").into_iter().skip(examples).collect();
-        if turns.is_empty() {
-            turns = said(&json!([sample["output"]["choices"][0]["message"]]), "assistant");
+        let examples = input.iter().filter(is_reply).count();
+        if messages.iter().filter(is_reply).count() <= examples {
+            if messages.is_empty() {
+                messages.clone_from(&input);
+            }
+            messages
+                .extend(sample["output"]["choices"][0].get("message").map(|it| resolved(it, attachments)));
         }
-        if turns.is_empty() {
+        let own_replies = messages.iter().enumerate().filter(|(_, message)| is_reply(message));
+        let given = own_replies.map(|(place, _)| place).nth(examples).unwrap_or(messages.len());
+        let mut events = sample["events"].as_array().into_iter().flatten();
+        let tools = events
+            .find(|event| event["event"] == "model")
+            .map(|event| resolved(&event["tools"], attachments));
+        let transcript = Transcript::of(&messages, &json!({ "tools": tools }), Steps::RepliesAfter(given));
+        if transcript.steps.iter().all(|(_, text)| text.is_empty()) {
             match sample["error"]["message"].as_str() {
                 Some(cause) => bail!("the sample failed: {}", prmscope_core::text::clip(cause, 200)),
                 None => bail!("the model gave no answer"),
             }
         }
-        let problem = match sample["input"].as_str() {
-            Some(text) => resolved(text, &sample["attachments"]).to_owned(),
-            None => said(&sample["input"], "user").pop().unwrap_or_default(),
-        };
+        let problem = Former::of_inspect(&input).requests.pop().unwrap_or_default();
+        let transcript = transcript.formerly(problem.clone(), Former::of_inspect(&messages[given..]).replies);
         let mut descriptors = Fields::new();
         descriptors.insert("target".to_owned(), sample["target"].clone());
+        // A solver may have put the problem into a template.
+        if let Some(request) = transcript.problem.as_deref().filter(|request| *request != problem)
+            && transcript.steps.len() == 1
+        {
+            descriptors.insert("request".to_owned(), request.into());
+        }
         if let Some(model) = sample["output"].get("model") {
             descriptors.insert("model".to_owned(), model.clone());
         }
@@ -103,30 +119,22 @@ impl Sample {
             }
         }
         let id = loose::text(sample["id"].clone()).context("`id`")?;
-        Ok(Self { id, epoch: sample["epoch"].as_u64().unwrap_or(1), problem, turns, marks, descriptors })
+        Ok(Self { id, epoch: sample["epoch"].as_u64().unwrap_or(1), problem, transcript, marks, descriptors })
     }
 }
 
 /// Long texts may be stored once, apart from the messages.
-fn resolved<'a>(text: &'a str, attachments: &'a Value) -> &'a str {
-    text.strip_prefix("attachment://").and_then(|key| attachments[key].as_str()).unwrap_or(text)
-}
-
-/// Its reasoning, its text and its calls of tools, as paragraphs.
-fn text_of(message: &Value, attachments: &Value) -> String {
-    let content = &message["content"];
-    let mut paragraphs = Vec::new();
-    for part in content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice) {
-        let reasoning = if part["redacted"] == true { &part["summary"] } else { &part["reasoning"] };
-        if let Some(text) = [part, &part["text"], reasoning].into_iter().find_map(Value::as_str) {
-            paragraphs.push(resolved(text, attachments).to_owned());
+fn resolved(value: &Value, attachments: &Value) -> Value {
+    match value {
+        Value::String(text) => {
+            text.strip_prefix("attachment://").and_then(|key| attachments.get(key)).unwrap_or(value).clone()
         }
+        Value::Array(items) => items.iter().map(|item| resolved(item, attachments)).collect(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, inner)| (key.clone(), resolved(inner, attachments))).collect()
+        }
+        other => other.clone(),
     }
-    for call in message["tool_calls"].as_array().into_iter().flatten() {
-        paragraphs.push(format!("{}({})", call["function"].as_str().unwrap_or("tool"), call["arguments"]));
-    }
-    paragraphs.retain(|text| !text.trim().is_empty());
-    paragraphs.join("\n\n")
 }
 
 /// Inspect's marks for correct, incorrect and no answer. A partly correct answer is neither.
@@ -161,7 +169,7 @@ fn graders(samples: &[&Sample]) -> Vec<String> {
 fn records(samples: Vec<Result<Sample>>) -> Batch {
     let good: Vec<&Sample> = samples.iter().flatten().collect();
     let has_epochs = good.iter().any(|sample| sample.epoch > 1);
-    let has_turns = good.iter().any(|sample| sample.turns.len() > 1);
+    let has_turns = good.iter().any(|sample| sample.transcript.steps.len() > 1);
     let graders = graders(&good);
     let mut batch = Batch::default();
     match &graders[..] {
@@ -178,10 +186,10 @@ fn records(samples: Vec<Result<Sample>>) -> Batch {
         let id = if has_epochs { format!("{}_epoch_{}", sample.id, sample.epoch) } else { sample.id.clone() };
         let mut record =
             json!({"id": id, "group": sample.id, "epoch": sample.epoch, "problem": sample.problem});
-        match has_turns {
-            true => record["steps"] = sample.turns.into(),
-            false => record["response"] = sample.turns.concat().into(),
-        }
+        let key = if has_turns { "steps" } else { "response" };
+        record[key] = sample.transcript.steps_field(!has_turns);
+        let (beside, rest) = sample.transcript.rest_field(key);
+        record[beside] = rest;
         if let Some(mark) = graders.first().and_then(|name| sample.marks.shift_remove(name)) {
             record["correct"] = outcome(&mark).into();
         }

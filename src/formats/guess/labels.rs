@@ -52,7 +52,7 @@ pub fn is_vague(column: &Column<'_>) -> bool {
     !column.name.anywhere(names::ERROR)
 }
 
-fn is_keyed_by_step(column: &Column<'_>) -> bool {
+pub fn is_keyed_by_step(column: &Column<'_>) -> bool {
     let entries = || column.values().flat_map(Json::entries);
     column.is(0, Leaf::Object)
         && entries().next().is_some()

@@ -9,6 +9,7 @@ use super::names::{self, Name};
 use super::sample::Sample;
 use super::steps::{self, Naming, StepsField};
 use super::survey::{Column, Leaf, Survey, share, with_outer};
+use crate::chat;
 use crate::reading::tape::Part;
 use crate::reading::trees::PATH_STEPS;
 use crate::reading::unfold::{KEY, Unfold, UnfoldedRecord, at, is_within};
@@ -113,7 +114,11 @@ impl<'o> Search<'o> {
         {
             return vec![unfold];
         }
-        let families = rows.families();
+        let mut families = rows.families();
+        // Replies with results between them are one chain, and no rival attempts.
+        families.retain(|family| {
+            !rows.fields.iter().any(|fields| chat::has_observations(fields, &family.list.path))
+        });
         let is_told_so = |family: &&Family<'_, '_>| {
             family
                 .members

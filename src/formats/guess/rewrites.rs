@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::labels::is_first_error;
+use super::labels::{is_first_error, is_keyed_by_step};
 use super::names::{self, Name, is_among, words};
 use super::nesting::Rows;
 use super::steps::{self, Naming, StepsField};
@@ -408,8 +408,11 @@ impl<'s, 'a> Rows<'s, 'a> {
                 .entries()
                 .all(|(key, _)| talk.replies().any(|(turn, _)| step_number_in(key) == Some(turn as i64)))
         };
+        let by_turn: Vec<&Column<'_>> = self.objects().filter(|it| mostly_in(it, &names_replies)).collect();
+        // Labels stay as they are, since one may fall on a turn that is no step.
+        let is_labels = |it: &Column<'_>| it.name.has(names::LABEL) && is_keyed_by_step(it);
         let keyed: Vec<String> =
-            self.objects().filter(|it| mostly_in(it, &names_replies)).map(|it| it.path.clone()).collect();
+            by_turn.iter().filter(|it| !is_labels(it)).map(|it| it.path.clone()).collect();
         let is_as_many = |value: Json<'_>, talk: &Conversation| {
             value.length().or(value.integer().map(|count| count as usize)) == Some(talk.replies().count())
         };
@@ -426,9 +429,13 @@ impl<'s, 'a> Rows<'s, 'a> {
             || list.name.has(names::PROBLEM) && mostly(&Conversation::ends_with_request)
         {
             TurnsForm::Prompt
-        } else if keyed.is_empty() && talks.iter().all(|(_, talk)| talk.replies().count() <= 1) {
+        } else if by_turn.is_empty() && talks.iter().all(|(_, talk)| talk.replies().count() <= 1) {
             TurnsForm::OneReply
-        } else if keyed.is_empty() && !self.columns().any(counts_replies) && self.columns().any(counts_all) {
+        } else if by_turn.is_empty()
+            && !self.objects().any(is_labels)
+            && !self.columns().any(counts_replies)
+            && self.columns().any(counts_all)
+        {
             TurnsForm::TurnPerStep
         } else {
             TurnsForm::ReplyPerStep

@@ -7,10 +7,11 @@ use super::names;
 use super::nesting::Rows;
 use super::steps::{self, Naming, StepsField, step_count};
 use super::survey::{Column, Leaf, share, with_outer};
+use crate::chat::TURN_NUMBERS;
 use crate::reading::columns::{Columns, Field, Form};
 use crate::reading::cut::{Cut, numbered_starts};
 use crate::reading::tape::Json;
-use crate::reading::turns::{REQUEST, TURN_NUMBERS};
+use crate::reading::turns::REQUEST;
 use crate::reading::unfold::KEY;
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
@@ -52,6 +53,8 @@ impl<'s, 'a> Assignment<'s, 'a> {
             it.assign_steps(steps);
         }
         it.assign_problem();
+        it.columns.may_decode_chats = true;
+        it.columns.is_problem_stated = it.is_told(Role::Problem);
         it.assign_identity();
         it.assign_elite();
         it.assign_told_judgements();

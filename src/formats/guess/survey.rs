@@ -7,6 +7,7 @@ use prmscope_core::chain::FieldSummary;
 use prmscope_core::text::clip;
 
 use super::names::Name;
+use crate::chat::REST;
 use crate::reading::ratings::{self, Rating};
 use crate::reading::tape::{Json, Part};
 use crate::reading::turns;
@@ -295,6 +296,9 @@ impl<'a> Survey<'a> {
         }
         // A number would pick from a list.
         for (key, inner) in value.entries().filter(|(key, _)| depth == 0 || key.parse::<i64>().is_err()) {
+            if key.ends_with(REST) {
+                continue;
+            }
             let inner_path = joined(path, key);
             let place = match self.places.get(&inner_path) {
                 Some(&place) => place,

@@ -12,8 +12,11 @@ use jaq_core::{Bind, Ctx, Cv, Native, RunPtr, ValXs};
 use jaq_json::{Error, Map, Num, Val, ValR};
 use jaq_std::ValT;
 use regex::{Captures, Regex, RegexBuilder};
+use serde_json::{Value, json};
 
+use super::values;
 use super::watch::{Watch, Watched};
+use crate::chat::{Steps, Transcript};
 
 /// `!at(PLACE; f)` is `f`, with its values and errors shown to the watch. No filter can spell these names.
 pub const AT: &str = "!at";
@@ -24,7 +27,8 @@ pub const OBJECT: &str = "!object";
 const MOST_BITS: u64 = 1_024;
 
 pub fn all() -> Vec<Fun<Watched>> {
-    let ours: [(&'static str, usize, RunPtr<Watched>); 13] = [
+    let ours: [(&'static str, usize, RunPtr<Watched>); 14] = [
+        ("chat", 0, |cv| bome(chat(&cv.1, cv.0.data()))),
         (TIMES, 2, |cv| bome(times(cv))),
         ("matches", 2, |cv| bome(search(cv, Wanted::Matches))),
         ("split_", 2, |cv| bome(search(cv, Wanted::Gaps))),
@@ -105,6 +109,26 @@ fn times((mut context, _): Cv<'_, Watched>) -> ValR {
     let product = (left * right)?;
     let is_huge = matches!(&product, Val::Num(Num::BigInt(whole)) if whole.bits() > MOST_BITS);
     if is_huge { calculate(&product, |number| number) } else { Ok(product) }
+}
+
+/// A chain from a list of messages, or from an object with `messages` and perhaps `prompt`, `system` and `tools`.
+/// Each reply is a step, but the only reply to a `prompt` is a text to cut.
+fn chat(input: &Val, watch: &Watch<'_>) -> ValR {
+    let mut chat = match values::from_jaq(input, watch) {
+        Value::Object(chat) => Value::Object(chat),
+        messages => json!({ "messages": messages }),
+    };
+    let Value::Array(own) = chat["messages"].take() else {
+        return Err(Error::typ(input.clone(), "chat messages"));
+    };
+    let mut messages = match chat["prompt"].take() {
+        Value::Array(given) => given,
+        Value::Null => Vec::new(),
+        text => vec![json!({ "role": "user", "content": text })],
+    };
+    let given = messages.len();
+    messages.extend(own);
+    Ok(values::to_jaq(Transcript::of(&messages, &chat, Steps::RepliesAfter(given)).record(given > 0).into()))
 }
 
 fn number(value: &Val) -> Result<f64, Error> {

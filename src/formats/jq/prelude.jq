@@ -21,19 +21,6 @@ def text_of:
   elif . == null then ""
   else tostring end;
 
-# A chain from chat messages. The assistant's are its steps, and what came after each is that step's observations.
-def chat:
-  def call: .function // . | "\(.name)(\(.arguments // {} | tostring))";
-  def said: [(.content | text_of | select(. != "")), (.tool_calls[]? | call)] | join("\n");
-  def add_text($text): if . == null then $text else . + "\n\n" + $text end;
-  reduce .[] as $message ({steps: [], observations: []};
-    ($message | said) as $text
-    | if $message.role == "assistant" then .steps += [$text] | .observations += [[]]
-      elif .steps != [] then .observations[-1] += [$message | {role, name, $text} | map_values(values)]
-      elif $message.role | IN("system", "developer") then .system |= add_text($text)
-      else .problem |= add_text($text) end)
-  | if all(.observations[]; . == []) then del(.observations) end;
-
 # The record's numbers, texts and flags, to keep beside a chain. Those with a name that the chain file uses get a `_`.
 def plain_fields:
   { id: 1, problem: 1, steps: 1, labels: 1, scores: 1, unscored: 1, edit: 1, correct: 1, group: 1,

@@ -4,17 +4,17 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
+use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, NEUTRAL_SCORE, Score, Track, step_length};
 use serde_json::Value;
 
 use super::cut::{Cut, without_repeats};
 use super::ratings::{self, Coding, Rating};
 use super::tape::{Json, Part};
-use super::turns::take_problem;
+use super::turns::{REQUEST, take_problem};
 use super::unfold::{is_within, joined};
 use crate::draft::{Draft, Mark, MarkField};
 use crate::roles::Role;
-use crate::{Fields, chain_file, loose};
+use crate::{Fields, chain_file, chat, loose};
 
 /// Up to so many fields are looked through one by one, and more are hashed.
 const FEW_FIELDS: usize = 24;
@@ -60,6 +60,10 @@ pub struct LabelStyle {
 }
 
 impl LabelStyle {
+    fn is_neutral(self, value: Json<'_>) -> bool {
+        Rating::of(value).is_some_and(|rating| rating.is_neutral(self.coding))
+    }
+
     pub fn label(self, value: Json<'_>) -> Result<Option<bool>> {
         match Rating::of(value) {
             Some(rating) => Ok(rating.label(self.coding).map(|label| label != self.is_inverted)),
@@ -83,6 +87,10 @@ pub struct Columns {
     pub drops_blank_steps: bool,
     /// The scorer whose number the outcome's field repeats in every record of the sample.
     pub reward_copied_as_outcome: Option<String>,
+    /// A problem that is a whole chat in one text is taken apart. In our own files it stays as it is.
+    pub may_decode_chats: bool,
+    /// The user named its field, so no request in a chat takes its place.
+    pub is_problem_stated: bool,
 }
 
 fn list<'a, T>(value: Json<'a>, mut read: impl FnMut(Json<'a>) -> Result<T>) -> Result<Vec<T>> {
@@ -172,8 +180,37 @@ impl Columns {
         let mut rest = Vec::new();
         self.keep_the_rest(&mut draft.chain, row, "", is_elite, &mut rest)?;
         add_fields(&mut draft.chain, rest);
+        self.complete_chat(&mut draft.chain, row)?;
         draft.chain.compact();
         Ok(draft)
+    }
+
+    fn complete_chat(&self, chain: &mut Chain, row: Json<'_>) -> Result<()> {
+        if !chat::may_be_decoded(&chain.problem) && !row.entries().any(|(key, _)| key.ends_with(chat::REST)) {
+            return Ok(());
+        }
+        let rest_of = |role: Role| {
+            let path = self.path_of(role)?;
+            let (_, rest) = row.entries().find(|(key, _)| key.strip_suffix(chat::REST) == Some(path))?;
+            Some(rest.value())
+        };
+        let steps = self.path_of(Role::Steps).and_then(|path| row.select(path));
+        let (rest_of_steps, rest_of_problem) = (rest_of(Role::Steps), rest_of(Role::Problem));
+        // A filter's `chat` gives the problem under the chain file's key.
+        let is_of_chat =
+            |path: &str| path.ends_with(REQUEST) || self.is_problem_stated && path == Role::Problem.name();
+        let other_problem =
+            self.path_of(Role::Problem).filter(|path| !is_of_chat(path) && rest_of_problem.is_none());
+        let row = chat::Row {
+            whole_text: steps.as_ref().and_then(|steps| steps.json().text()).filter(|_| !self.rows_are_steps),
+            cut: &self.cut,
+            other_problem: other_problem
+                .map(|path| chat::OtherProblem { path, is_stated: self.is_problem_stated }),
+            may_decode: self.may_decode_chats && !self.rows_are_steps,
+            rest_of_steps,
+            rest_of_problem,
+        };
+        chat::complete(chain, row)
     }
 
     fn needs_step_text(&self) -> bool {
@@ -200,7 +237,7 @@ impl Columns {
                 chain.labels = self.per_step(value, |label| style.label(label))?;
                 draft.pending.labels_may_stop = style.stops_at_error;
                 if chain.labels.contains(&None) {
-                    let is_neutral = |label: Json<'_>| Ok(label.text() == Some(chain_file::NEUTRAL));
+                    let is_neutral = |label: Json<'_>| Ok(style.is_neutral(label));
                     for (step, is_neutral) in self.per_step(value, is_neutral)?.into_iter().enumerate() {
                         if is_neutral {
                             chain.set_neutral(step);
@@ -234,7 +271,8 @@ impl Columns {
             }
             Form::Verdicts(name, style) => {
                 let verdict = |label: Json<'_>| {
-                    Ok(style.label(label).ok().flatten().map(f64::from).ok_or(Missing::NotJudged))
+                    let neutral = style.is_neutral(label).then_some(NEUTRAL_SCORE);
+                    Ok(style.label(label).ok().flatten().map(f64::from).or(neutral).ok_or(Missing::NotJudged))
                 };
                 chain.set_track(Track::new(name, self.per_step(value, verdict)?));
                 draft.pending.verdict_tracks.push(chain.tracks.len() - 1);
@@ -352,7 +390,7 @@ impl Columns {
             let path = if outer.is_empty() { key.into() } else { Cow::from(joined(outer, key)) };
             let has_role =
                 if is_wide { paths.contains(&*path) } else { read().any(|field| field.path == path) };
-            if has_role {
+            if has_role || key.ends_with(chat::REST) {
                 continue;
             }
             let holds_more = value.is_object() || value.length().is_some();

@@ -1,5 +1,7 @@
 //! Labels and class probabilities, as people write them.
 
+use prmscope_core::chain::{Missing, NEUTRAL_SCORE, Score};
+
 use super::tape::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -9,6 +11,7 @@ pub enum Rating {
     /// This and the next mean what the field's [`Coding`] says.
     Zero,
     MinusOne,
+    Neutral,
     Unknown,
 }
 
@@ -42,8 +45,9 @@ impl Rating {
             | "no error" | "no_error" | "ok" | "passed" | "success" | "solved" | "✓" => Some(Self::Good),
             "false" | "no" | "-" | "−" | "incorrect" | "wrong" | "bad" | "negative" | "neg" | "invalid"
             | "fail" | "failed" | "failure" | "error" | "✗" => Some(Self::Bad),
-            "neutral" | "unknown" | "unsure" | "uncertain" | "unclear" | "ambiguous" | "skipped" | "n/a"
-            | "na" | "none" | "null" | "?" => Some(Self::Unknown),
+            "neutral" => Some(Self::Neutral),
+            "unknown" | "unsure" | "uncertain" | "unclear" | "ambiguous" | "skipped" | "n/a" | "na"
+            | "none" | "null" | "?" => Some(Self::Unknown),
             kind if kind.ends_with(" error") || kind.ends_with("_error") => Some(Self::Bad),
             number => Self::of_number(number.parse().ok()?),
         }
@@ -55,8 +59,19 @@ impl Rating {
             Self::Bad => Some(false),
             Self::Zero => (coding != Coding::MinusOneIsWrong).then_some(false),
             Self::MinusOne => (coding != Coding::ZeroIsWrong).then_some(false),
-            Self::Unknown => None,
+            Self::Neutral | Self::Unknown => None,
         }
+    }
+
+    /// Judged, and found neither right nor wrong.
+    pub fn is_neutral(self, coding: Coding) -> bool {
+        self == Self::Neutral || self == Self::Zero && coding == Coding::MinusOneIsWrong
+    }
+
+    /// As a judge's verdict.
+    pub fn score(self, coding: Coding) -> Score {
+        let neutral = self.is_neutral(coding).then_some(NEUTRAL_SCORE);
+        self.label(coding).map(f64::from).or(neutral).ok_or(Missing::NotJudged)
     }
 }
 

@@ -5,6 +5,7 @@
 
 mod deleting;
 mod edits;
+mod former;
 mod judging;
 mod queue;
 mod reload;
@@ -206,10 +207,19 @@ impl Workspace {
         self.first_saved_edit = run.chains().len();
         let deletions = deleting::Deletions::of(&review, &self.overlays);
         let mut orphans = HashSet::new();
-        let mut placer = edits::Placer::default();
+        let (mut placer, mut former) = (edits::Placer::default(), former::FormerNames::default());
         let mut restore = |edit: &SavedEdit, run: &mut Run, texts: &mut TextIndex| {
-            if !deletions.take_back(edit) && placer.restore(edit, run, texts).is_none() {
+            if deletions.take_back(edit) || placer.restore(edit, run, texts).is_some() {
+                return;
+            }
+            let Some(restated) = former.restated(edit, run) else {
                 orphans.insert(key(edit));
+                return;
+            };
+            if !deletions.take_back(&restated)
+                && let Some(child) = placer.restore(&restated, run, texts)
+            {
+                former.add(edit, child, run);
             }
         };
         for edit in review.edits.iter().filter(|edit| !saved_here.contains(&entry_key(edit))) {

@@ -1,0 +1,253 @@
+//! The messages of every API as one list of turns: OpenAI's chat and Responses, Anthropic's blocks, Inspect, ShareGPT.
+
+use std::collections::HashMap;
+
+use prmscope_core::chain::{Call, Observation, with_thought};
+use serde_json::Value;
+
+pub const ROLE_KEYS: [&str; 3] = ["role", "from", "speaker"];
+pub const TEXT_KEYS: [&str; 5] = ["content", "value", "text", "prompt", "message"];
+const THOUGHT_KEYS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"];
+const ASSISTANTS: [&str; 7] = ["assistant", "gpt", "model", "ai", "bot", "function_call", ""];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Party {
+    System,
+    User,
+    Agent,
+    /// Or whatever else answers the agent's actions.
+    Tool,
+}
+
+/// What one party said. A message that holds several results is a turn for each.
+#[derive(Clone, Debug)]
+pub struct Said {
+    /// Of its message in the list.
+    pub place: usize,
+    pub party: Party,
+    /// Of the tool, or of a speaker who is not just the user or the assistant.
+    pub name: Option<String>,
+    pub text: String,
+}
+
+impl Said {
+    pub fn role(&self) -> &'static str {
+        match self.party {
+            Party::System => "system",
+            Party::User => Observation::USER,
+            Party::Agent => "assistant",
+            Party::Tool => Observation::TOOL,
+        }
+    }
+}
+
+/// An item of the Responses API that has no role.
+pub fn is_item(kind: &str) -> bool {
+    kind == "reasoning" || kind.ends_with("_call") || kind.ends_with("_call_output")
+}
+
+pub fn read(messages: &[Value]) -> Vec<Said> {
+    let mut reader = Reader::default();
+    for (place, message) in messages.iter().enumerate() {
+        let role = ROLE_KEYS.iter().find_map(|key| message[key].as_str());
+        match message["type"].as_str() {
+            Some(kind) if role.is_none() && is_item(kind) => reader.item(place, kind, message),
+            _ => reader.message(place, role.unwrap_or_default(), message),
+        }
+    }
+    reader.end_reply();
+    reader.turns
+}
+
+/// An agent's turn, whose parts may come as several items.
+#[derive(Default)]
+struct Reply {
+    place: usize,
+    name: Option<String>,
+    thoughts: Vec<String>,
+    texts: Vec<String>,
+    calls: Vec<String>,
+}
+
+#[derive(Default)]
+struct Reader<'m> {
+    turns: Vec<Said>,
+    reply: Option<Reply>,
+    /// A result often names only the id of its call.
+    tools_by_call: HashMap<&'m str, &'m str>,
+}
+
+impl<'m> Reader<'m> {
+    fn item(&mut self, place: usize, kind: &str, item: &'m Value) {
+        if kind == "reasoning" {
+            if !self.is_only_thinking() {
+                self.end_reply();
+            }
+            let own = text_of(&item["content"]);
+            let thought = if own.is_empty() { text_of(&item["summary"]) } else { own };
+            self.reply(place).thoughts.push(thought);
+        } else if kind.ends_with("_output") {
+            self.result(place, item, &item["output"]);
+        } else {
+            self.call(place, item);
+        }
+    }
+
+    fn message(&mut self, place: usize, role: &str, message: &'m Value) {
+        let content = TEXT_KEYS.iter().find_map(|key| message.get(key)).unwrap_or(&Value::Null);
+        let lowered = role.to_lowercase();
+        let party = match lowered.as_str() {
+            "system" | "developer" => Party::System,
+            "user" | "human" => Party::User,
+            "tool" | "function" | "observation" | "environment" | "env" | "ipython" => {
+                return self.result(place, message, content);
+            }
+            _ => Party::Agent,
+        };
+        let is_named_by_role = party == Party::Agent && !ASSISTANTS.contains(&lowered.as_str());
+        let name = message["name"].as_str().or(is_named_by_role.then_some(role));
+        let name = name.filter(|name| !name.is_empty()).map(str::to_owned);
+        if party != Party::Agent {
+            let (results, others): (Vec<&Value>, Vec<&Value>) =
+                parts(content).iter().partition(|part| is_result(part));
+            for result in &results {
+                self.result(place, result, &result["content"]);
+            }
+            if results.is_empty() || !others.is_empty() {
+                self.end_reply();
+                self.turns.push(Said {
+                    place,
+                    party,
+                    name,
+                    text: paragraphs(others.into_iter().map(text_of)),
+                });
+            }
+            return;
+        }
+        // Of the Responses API's items, a message goes on from the reasoning before it.
+        if !(self.is_only_thinking() && message["type"] == "message") {
+            self.end_reply();
+        }
+        self.reply(place).name = name;
+        self.agents_message(place, message, content);
+    }
+
+    fn agents_message(&mut self, place: usize, message: &'m Value, content: &'m Value) {
+        let thought = THOUGHT_KEYS.iter().find_map(|key| message[key].as_str());
+        self.reply(place).thoughts.extend(thought.map(str::to_owned));
+        for part in parts(content).iter().chain([&message["refusal"]]) {
+            match part["type"].as_str().unwrap_or_default() {
+                "thinking" | "reasoning" | "redacted_thinking" => {
+                    self.reply(place).thoughts.push(thought_of(part))
+                }
+                kind if kind.ends_with("tool_use") || kind == "tool_call" => self.call(place, part),
+                // Anthropic's server runs some tools within a message, which then is several turns.
+                _ if is_result(part) => self.result(place, part, &part["content"]),
+                _ if part.is_null() => {}
+                _ => self.reply(place).texts.push(text_of(part)),
+            }
+        }
+        for call in parts(&message["tool_calls"]).iter().chain([&message["function_call"]]) {
+            if call.is_object() {
+                self.call(place, call);
+            }
+        }
+    }
+
+    fn call(&mut self, place: usize, call: &'m Value) {
+        let function = if call["function"].is_object() { &call["function"] } else { call };
+        let name = [&function["name"], &call["function"], &call["type"]].into_iter().find_map(Value::as_str);
+        let name = name.unwrap_or("tool");
+        for id in ["id", "call_id"].iter().filter_map(|key| call[key].as_str()) {
+            self.tools_by_call.insert(id, name);
+        }
+        let arguments = ["arguments", "input", "args", "action"].iter().find_map(|key| function.get(key));
+        self.reply(place).calls.push(written_call(name, arguments.unwrap_or(&Value::Null)));
+    }
+
+    fn result(&mut self, place: usize, result: &'m Value, content: &Value) {
+        self.end_reply();
+        let id = ["tool_call_id", "call_id", "tool_use_id", "id"].iter().find_map(|key| result[key].as_str());
+        let stated = ["name", "function"].iter().find_map(|key| result[key].as_str());
+        let name = stated.or_else(|| self.tools_by_call.get(id?).copied()).map(str::to_owned);
+        let error = result["error"]["message"].as_str().unwrap_or_default().to_owned();
+        self.turns.push(Said {
+            place,
+            party: Party::Tool,
+            name,
+            text: paragraphs([text_of(content), error]),
+        });
+    }
+
+    fn is_only_thinking(&self) -> bool {
+        self.reply.as_ref().is_some_and(|reply| reply.texts.is_empty() && reply.calls.is_empty())
+    }
+
+    fn reply(&mut self, place: usize) -> &mut Reply {
+        self.reply.get_or_insert_with(|| Reply { place, ..Reply::default() })
+    }
+
+    fn end_reply(&mut self) {
+        let Some(Reply { place, name, thoughts, texts, calls }) = self.reply.take() else { return };
+        let lines: Vec<String> =
+            [paragraphs(texts)].into_iter().filter(|text| !text.is_empty()).chain(calls).collect();
+        let text = with_thought(&paragraphs(thoughts), &lines.join("\n"));
+        self.turns.push(Said { place, party: Party::Agent, name, text });
+    }
+}
+
+/// As it stands in a step. Arguments that are no JSON object stay as the model wrote them.
+pub fn written_call(name: &str, arguments: &Value) -> String {
+    let parsed = match arguments {
+        Value::Null => Some(serde_json::Map::new()),
+        Value::Object(arguments) => Some(arguments.clone()),
+        Value::String(text) if text.trim().is_empty() => Some(serde_json::Map::new()),
+        Value::String(text) => serde_json::from_str(text).ok(),
+        _ => None,
+    };
+    match parsed {
+        Some(arguments) => Call::new(name, arguments).written(),
+        None => format!("{name}({})", text_of(arguments)),
+    }
+}
+
+fn parts(content: &Value) -> &[Value] {
+    content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice)
+}
+
+fn is_result(part: &Value) -> bool {
+    part["type"].as_str().is_some_and(|kind| kind.ends_with("tool_result"))
+}
+
+fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
+    texts.into_iter().filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+/// A redacted thought is a cipher, of which at most a summary can be read.
+fn thought_of(part: &Value) -> String {
+    let keys: &[&str] =
+        if part["redacted"] == true { &["summary"] } else { &["thinking", "reasoning", "text"] };
+    keys.iter().find_map(|key| part[key].as_str()).unwrap_or_default().to_owned()
+}
+
+/// A picture or a sound is named, and any other value that is no text stands as JSON.
+pub fn text_of(content: &Value) -> String {
+    const MEDIA: [&str; 5] = ["image", "audio", "video", "file", "document"];
+    match content {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        Value::Array(parts) if parts.iter().all(|part| part.is_string() || part.is_object()) => {
+            paragraphs(parts.iter().map(text_of))
+        }
+        Value::Object(_) => {
+            let kind = content["type"].as_str().unwrap_or_default();
+            let text = ["text", "refusal"].iter().find_map(|key| content[key].as_str());
+            match (text, MEDIA.iter().find(|medium| kind.contains(*medium))) {
+                (Some(text), _) => text.to_owned(),
+                (None, Some(medium)) => format!("[{medium}]"),
+                (None, None) => content.to_string(),
+            }
+        }
+        other => other.to_string(),
+    }
+}

@@ -1,0 +1,176 @@
+use std::path::Path;
+
+use prmscope_core::chain::Run;
+use prmscope_core::control::Control;
+use serde_json::json;
+
+use super::*;
+use crate::{JqFilter, ReadOptions, chain_file};
+
+const SYSTEM: &str = "Answer with the help of search.";
+const QUESTION: &str = "Where is mill 4?";
+const FOUND: &str = "Mill 4 stands in Eastwick.";
+
+fn read_with(record: &Value, options: &ReadOptions) -> Run {
+    let run =
+        crate::read_bytes(Path::new("run.json"), record.to_string().into(), options, &Control::unwatched());
+    let run = run.unwrap();
+    assert_eq!((run.skipped.len(), &run.reading.questions[..]), (0, &[][..]), "{:?}", run.skipped);
+    run
+}
+
+fn read(record: &Value) -> Chain {
+    read_with(record, &ReadOptions::default()).chains()[0].clone()
+}
+
+fn form(chain: &Chain) -> Value {
+    let mut keys = chain_file::trajectory_keys(chain.text());
+    keys.extend([("problem".to_owned(), json!(chain.problem)), ("steps".to_owned(), json!(chain.steps))]);
+    keys.into()
+}
+
+fn tools() -> Value {
+    json!([{ "name": "search", "description": "Looks a thing up in the register of mills." }])
+}
+
+fn openai_messages() -> Value {
+    let call = json!({ "id": "c1", "type": "function", "function": { "name": "search", "arguments": "{\"query\":\"mill 4\"}" } });
+    json!([
+        { "role": "system", "content": SYSTEM },
+        { "role": "user", "content": QUESTION },
+        { "role": "assistant", "reasoning_content": "I must look.", "content": "One moment.", "tool_calls": [call] },
+        { "role": "tool", "tool_call_id": "c1", "content": FOUND },
+        { "role": "assistant", "content": "It is in Eastwick." },
+        { "role": "user", "content": [{ "type": "text", "text": "Thanks." }] },
+    ])
+}
+
+fn expected_form() -> Value {
+    json!({
+        "system": SYSTEM, "tools": tools(), "problem": QUESTION,
+        "steps": ["<think>\nI must look.\n</think>\nOne moment.\nsearch({\"query\": \"mill 4\"})", "It is in Eastwick."],
+        "observations": [[{ "role": "tool", "name": "search", "text": FOUND }], [{ "role": "user", "text": "Thanks." }]],
+    })
+}
+
+#[test]
+fn every_api_gives_the_same_trajectory() {
+    let said = |role: &str, text: &str| json!({ "type": "message", "role": role, "content": [{ "type": "output_text", "text": text }] });
+    let items = json!([
+        { "type": "reasoning", "summary": [{ "type": "summary_text", "text": "I must look." }] },
+        said("assistant", "One moment."),
+        { "type": "function_call", "call_id": "c1", "name": "search", "arguments": "{\"query\": \"mill 4\"}" },
+        { "type": "function_call_output", "call_id": "c1", "output": FOUND },
+        said("assistant", "It is in Eastwick."),
+        said("user", "Thanks."),
+    ]);
+    let blocks = json!([
+        { "role": "user", "content": QUESTION },
+        { "role": "assistant", "content": [
+            { "type": "thinking", "thinking": "I must look.", "signature": "x" },
+            { "type": "text", "text": "One moment." },
+            { "type": "tool_use", "id": "c1", "name": "search", "input": { "query": "mill 4" } }] },
+        { "role": "user", "content": [{ "type": "tool_result", "tool_use_id": "c1", "content": [{ "type": "text", "text": FOUND }] }] },
+        { "role": "assistant", "content": [{ "type": "text", "text": "It is in Eastwick." }] },
+        { "role": "user", "content": "Thanks." },
+    ]);
+    let inspect = json!([
+        { "role": "system", "content": SYSTEM },
+        { "role": "user", "content": QUESTION },
+        { "role": "assistant", "content": [{ "type": "reasoning", "reasoning": "I must look." }, { "type": "text", "text": "One moment." }],
+          "tool_calls": [{ "id": "c1", "function": "search", "arguments": { "query": "mill 4" } }] },
+        { "role": "tool", "function": "search", "content": "attachment://found" },
+        { "role": "assistant", "content": "It is in Eastwick." },
+        { "role": "user", "content": "Thanks." },
+    ]);
+    let sample = json!({
+        "id": 1, "input": QUESTION, "messages": inspect, "attachments": { "found": FOUND },
+        "events": [{ "event": "model", "tools": tools() }],
+    });
+    for record in [
+        json!({ "messages": openai_messages(), "tools": tools() }),
+        json!({ "system": [{ "type": "text", "text": SYSTEM }], "messages": blocks, "tools": tools().to_string() }),
+        json!({ "instructions": SYSTEM, "input": [said("user", QUESTION)], "output": items, "tools": tools() }),
+        json!({ "responses_create_params": { "instructions": SYSTEM, "input": QUESTION, "tools": tools() }, "response": { "output": items } }),
+        json!({ "eval": { "task_id": "t" }, "samples": [sample] }),
+    ] {
+        assert_eq!(form(&read(&record)), expected_form(), "{record}");
+    }
+    let jq = JqFilter::new("{messages: .log, tools: .kit} | chat").ok();
+    let run = read_with(
+        &json!({ "log": openai_messages(), "kit": tools() }),
+        &ReadOptions { jq, ..ReadOptions::default() },
+    );
+    assert_eq!(form(&run.chains()[0]), expected_form());
+}
+
+#[test]
+fn a_decoded_chat_is_taken_apart_and_remembers_its_former_text() {
+    let input = format!("system\n{SYSTEM}\nuser\n{QUESTION}\nassistant\n");
+    let output = format!(
+        "<think>\nI must look.\n</think>\nOne moment.\n<tool_call>\n{{\"name\": \"search\", \"arguments\": {{\"query\": \"mill 4\"}}}}\n</tool_call>user\n<tool_response>\n{FOUND}\n</tool_response>\nassistant\nIt is in Eastwick.\nuser\nThanks."
+    );
+    let chain = read(&json!({ "input": input, "output": output, "score": 0.5, "step": 1 }));
+    let mut expected = expected_form();
+    expected.as_object_mut().unwrap().remove("tools");
+    assert_eq!(form(&chain), expected);
+
+    let plain =
+        read(&json!({ "input": input, "output": "Look.\n\nuser\nIn Eastwick.", "score": 0.5, "step": 1 }));
+    assert_eq!((plain.trajectory.system(), &*plain.problem, plain.steps.len()), (SYSTEM, QUESTION, 2));
+    assert_eq!(plain.former_fingerprint(), Some(&*ChainText::new(&input, &plain.steps).fingerprint()));
+}
+
+#[test]
+fn a_role_within_a_result_is_the_tools_text() {
+    let messages =
+        decoded::rollout("f\nuser\n<tool_response>\na\nassistant\nb\n</tool_response>\nassistant\ng")
+            .unwrap();
+    assert_eq!(
+        messages.iter().map(|it| it["content"].clone()).collect::<Value>(),
+        json!(["f", "a\nassistant\nb", "g"])
+    );
+}
+
+#[test]
+fn one_reply_is_cut_and_keeps_its_system_prompt() {
+    let chat = json!([
+        { "role": "system", "content": SYSTEM },
+        { "role": "user", "content": [{ "type": "image_url", "image_url": { "url": "data:…" } }, { "type": "text", "text": QUESTION }] },
+        { "role": "assistant", "content": "Look.\n\nIn Eastwick." },
+    ]);
+    let chain = read(&json!({ "messages": chat }));
+    assert_eq!((chain.trajectory.system(), chain.steps.len()), (SYSTEM, 2));
+    assert_eq!(chain.problem, format!("[image]\n\n{QUESTION}"));
+}
+
+#[test]
+fn the_whole_request_is_an_agents_problem_unless_the_user_names_another() {
+    let record = json!({ "question": "Mill 4?", "messages": openai_messages() });
+    let chain = read(&record);
+    assert_eq!((&*chain.problem, chain.fields.get("question")), (QUESTION, Some(&json!("Mill 4?"))));
+    let named = ReadOptions { map: vec!["problem=question".parse().unwrap()], ..ReadOptions::default() };
+    assert_eq!(read_with(&record, &named).chains()[0].problem, "Mill 4?");
+}
+
+#[test]
+fn several_agents_are_named() {
+    let turn = |name: &str, text: &str| json!({ "role": "assistant", "name": name, "content": text });
+    let chat = json!([{ "role": "user", "content": QUESTION }, turn("Planner", "Search for it."), turn("Searcher", FOUND)]);
+    assert_eq!(form(&read(&json!({ "messages": chat })))["speakers"], json!(["Planner", "Searcher"]));
+}
+
+#[test]
+fn a_label_may_be_neutral_or_fall_on_a_turn_that_is_no_step() {
+    let record = json!({ "messages": openai_messages(), "step_labels": { "2": 0, "4": -1, "5": -1 } });
+    let run = read_with(&record, &ReadOptions::default());
+    let chain = &run.chains()[0];
+    assert_eq!(chain_file::labels(chain), json!(["neutral", false]));
+    assert_eq!(chain.trajectory.turn(1).observations[0].label, Some(false));
+    assert!(run.notes.concat().contains("marks 1 turn that the assistant did not write"), "{:?}", run.notes);
+}
+
+#[test]
+fn a_call_with_broken_arguments_stays_as_it_was_written() {
+    assert_eq!(messages::written_call("search", &json!("{\"query\": mill")), "search({\"query\": mill)");
+}
