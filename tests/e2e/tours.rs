@@ -55,7 +55,7 @@ impl Scene {
 /// The scenes, which must be the same on the way back.
 fn play<const SCENES: usize>(size: (u16, u16), arguments: &[&str]) -> [Scene; SCENES] {
     let sandbox = Sandbox::new();
-    let flags = ["demo", "--manual", "--theme", "dark", "--colours", "truecolor"];
+    let flags = ["demo", "--manual"];
     let mut ui = Terminal::open_with(&sandbox, size, &[], &[&flags, arguments].concat());
     let played = |ui: &mut Terminal, index: usize| {
         ui.settled(&format!("Tour {}/{SCENES} ━", index + 1));
