@@ -109,8 +109,8 @@ fn steps_are_inserted_deleted_duplicated_and_moved_and_a_saved_edit_comes_back()
         .press(":duplicate_step\rJ+four\rlines")
         .escape_to("change ")
         .press("gdp now")
-        .escape_to("the problem changed");
-    assert_has(&ui.settled("was 0.20"), "recorded for the original text");
+        .escape_to("The problem changed");
+    assert_has(&ui.settled("was 0.20"), "was 0.30");
     ui.press("\x13").wait("1 saved").press("q").end();
     Terminal::open(&sandbox, &["run.jsonl", "--model", &model])
         .wait("chains 2")
@@ -146,7 +146,7 @@ fn a_cell_is_scored_and_a_search_fills_an_archive_that_takes_a_hand_made_flip() 
         .wait(" as trl.")
         .press(":search\r999999\r")
         .wait("Highest gain")
-        .wait("scored here")
+        .wait("Worst chain")
         .press("\x18")
         .wait("shows what was found");
     ui.press("\t/-kind~_ -kind=control\r").wait("filter -kind").press(ENTER).settled(" ms");

@@ -118,9 +118,9 @@ fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
     let sandbox = Sandbox::new();
     let mut ui =
         Terminal::open_with(&sandbox, (160, 48), &[], &["--filter", "style!=terse", "--cell", "0,0"]);
-    let click = "\x1b[<0;55;13M\x1b[<0;55;13m";
+    let row = ui.settled("Wrong steps").lines().position(|line| line.starts_with(" │    7–8")).unwrap() + 1;
+    let click = &format!("\x1b[<0;38;{row}M\x1b[<0;38;{row}m");
     let list = ui
-        .wait("Wrong steps")
         .press(click)
         .wait("7–8 steps × ")
         .press(click)

@@ -31,8 +31,7 @@ impl<'a> Offering<'a> {
         if view.query.is_empty() {
             return offering;
         }
-        let detail = format!("`{}` may be hiding what this page needs", view.query);
-        offering.command("Clear the filter", detail, || ViewChange::Query(String::new()).into())
+        offering.command("Clear the filter", "it may hide what this page needs", || ViewChange::Query(String::new()).into())
     }
 
     /// `None` if the run has scores, or no text to give any to.
