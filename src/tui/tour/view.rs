@@ -7,6 +7,7 @@ use ratatui::widgets::{Clear, Widget};
 
 use super::playing::Course;
 use super::{Playing, Subject, figures};
+use crate::app::App;
 use crate::jobs::Slot;
 use crate::keys::TourAction;
 use crate::shell::Target;
@@ -18,17 +19,17 @@ const WIDEST_CAPTION: usize = 120;
 
 impl Canvas<'_> {
     /// It takes its rows off the top of `body`.
-    pub fn caption(&mut self, body: &mut Rect) {
-        let Some(tour) = &self.app.tour else { return };
+    pub fn caption(&mut self, app: &App, body: &mut Rect) {
+        let Some(tour) = &app.tour else { return };
         let (scene, scenes) = (tour.number(), tour.tour.scenes.len());
         let advice = match (tour.is_paused, scene == scenes) {
             (true, true) => "It is all yours".to_owned(),
-            (true, false) => format!("Paused: {} goes on", self.app.shell.keys.shown(TourAction::NextScene)),
+            (true, false) => format!("Paused: {} goes on", app.shell.keys.shown(TourAction::NextScene)),
             (false, _) => "Space: next · PgUp: back · other keys: take over".to_owned(),
         };
-        let more = if tour.is_paused || self.app.is_scene_played() { "" } else { " …" };
+        let more = if tour.is_paused || app.is_scene_played() { "" } else { " …" };
         if !tour.is_paused {
-            let (lines, rows) = self.caption_lines(tour, usize::from(body.width).min(WIDEST_CAPTION));
+            let (lines, rows) = self.caption_lines(app, tour, usize::from(body.width).min(WIDEST_CAPTION));
             self.lines(take_top(body, rows.min((body.height / CAPTION_PARTS).into())), lines);
         }
         let rule = take_top(body, 1);
@@ -42,10 +43,10 @@ impl Canvas<'_> {
     }
 
     /// With the rows to keep for them, which are those of the longest caption, so that the screen does not jump.
-    fn caption_lines(&self, tour: &Playing, width: usize) -> (Vec<Line<'static>>, usize) {
+    fn caption_lines(&self, app: &App, tour: &Playing, width: usize) -> (Vec<Line<'static>>, usize) {
         let is_played =
-            !tour.is_hurried() && tour.pending.is_empty() && !self.app.shell.jobs.is_running(Slot::Probe);
-        let caption = figures::filled(&tour.scene().caption, is_played.then_some(self.app));
+            !tour.is_hurried() && tour.pending.is_empty() && !app.shell.jobs.is_running(Slot::Probe);
+        let caption = figures::filled(&tour.scene().caption, is_played.then_some(app));
         let lines = self.wrapped(Tone::Strong, &caption, width);
         let usual_rows = |caption: &str| {
             self.wrapped(Tone::Strong, &figures::filled(caption, None).replace('…', "0.00"), width).len()
@@ -56,21 +57,21 @@ impl Canvas<'_> {
     }
 
     /// Once the screen is drawn.
-    pub fn dim_for_caption(&mut self) {
-        let Some(tour) = self.app.tour.as_ref().filter(|tour| !tour.is_paused) else { return };
+    pub fn dim_for_caption(&mut self, app: &App) {
+        let Some(tour) = app.tour.as_ref().filter(|tour| !tour.is_paused) else { return };
         let screen = self.viewport.below_caption;
         if tour.course != Course::StraightOn {
             self.cursor = None;
             return Clear.render(screen, self.buffer);
         }
         let lit: Vec<Rect> =
-            tour.scene().subjects.iter().flat_map(|subject| self.places_of(subject)).collect();
+            tour.scene().subjects.iter().flat_map(|subject| self.places_of(app, subject)).collect();
         if !lit.is_empty() {
             self.fade(screen.positions().filter(|&it| !lit.iter().any(|area| area.contains(it))));
         }
     }
 
-    fn places_of(&self, subject: &Subject) -> Vec<Rect> {
+    fn places_of(&self, app: &App, subject: &Subject) -> Vec<Rect> {
         let targets = |wanted: Target| {
             self.viewport
                 .targets
@@ -81,17 +82,15 @@ impl Canvas<'_> {
         };
         match subject {
             Subject::Sentence => self.viewport.lead.into_iter().collect(),
-            Subject::Cell => {
-                targets(Target::Cell(self.app.tab().grid.cursor.0, self.app.tab().grid.cursor.1))
-            }
+            Subject::Cell => targets(Target::Cell(app.tab().grid.cursor.0, app.tab().grid.cursor.1)),
             Subject::Step(step) => targets(Target::Row(*step)),
             Subject::Pane(start) => {
-                let start = figures::filled(start, Some(self.app));
+                let start = figures::filled(start, Some(app));
                 let panes = self.viewport.panes.iter().filter(|(_, title)| title.starts_with(start.as_str()));
                 panes.map(|(area, _)| *area).collect()
             }
             Subject::Text(words) => {
-                let mut places = self.places_of_words(&figures::filled(words, Some(self.app)));
+                let mut places = self.places_of_words(&figures::filled(words, Some(app)));
                 for start in Vec::from_iter(places.iter().map(|place| place.as_position())) {
                     let mut rows =
                         self.viewport.targets.iter().filter(|(_, target)| matches!(target, Target::Row(_)));

@@ -9,7 +9,7 @@ use crate::dialog::Dialog;
 impl Canvas<'_> {
     /// Behind a prompt the screen stays as it is, since it shows what the text being typed does.
     pub fn fade_behind_dialog(&mut self, window: Rect) {
-        let shell = &self.app.shell;
+        let shell = self.app.shell;
         if shell.error.is_none() && matches!(shell.dialog, None | Some(Dialog::Prompt(_))) {
             return;
         }

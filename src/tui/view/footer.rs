@@ -42,7 +42,7 @@ impl Canvas<'_> {
     }
 
     pub(super) fn footer(&mut self, body: &mut Rect) {
-        let (shell, mut row) = (&self.app.shell, take_bottom(body, 1));
+        let (shell, mut row) = (self.app.shell, take_bottom(body, 1));
         let ending = self.ending(row);
         row.width = row.width.saturating_sub(ending + GAP as u16);
         if let Some(Dialog::Prompt(prompt)) = &shell.dialog {
@@ -71,7 +71,7 @@ impl Canvas<'_> {
     /// Draws `? help  q quit` at the end of the row, and returns its width. While those keys would be typed, it says
     /// what must come before them.
     fn ending(&mut self, mut row: Rect) -> u16 {
-        let (app, keys) = (self.app, &self.app.shell.keys);
+        let (app, keys) = (self.app.whole, &self.app.shell.keys);
         let both = [(GlobalAction::Help, "help"), (GlobalAction::Quit, "quit")];
         let are_typed = both.iter().any(|&(action, _)| app.key_for(action) != Some(keys.shown(action)));
         let mut parts: Vec<(Option<Action>, Line<'_>)> = Vec::new();
@@ -116,7 +116,7 @@ impl Canvas<'_> {
     }
 
     fn hints_of_screen(&self) -> Vec<(Action, &'static str, Need)> {
-        let (app, tab) = (self.app, self.app.tab());
+        let (app, tab) = (self.app.whole, self.app.tab());
         let (scopes, mut hints) = (tab.front().scopes(), Vec::new());
         for binding in [Action::from(Move::Open).binding()].into_iter().chain(keys::bindings(&scopes)) {
             let label = app.wording(binding).hint;

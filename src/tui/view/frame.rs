@@ -13,7 +13,7 @@ impl Canvas<'_> {
     /// Returns the area that is left for the screen.
     pub fn frame(&mut self, area: Rect) -> Rect {
         let mut body = area.inner(Margin::new(1, 0));
-        self.caption(&mut body);
+        self.caption(self.app.whole, &mut body);
         self.header(&mut body);
         self.footer(&mut body);
         self.progress(&mut body);
@@ -35,7 +35,7 @@ impl Canvas<'_> {
     }
 
     fn progress(&mut self, body: &mut Rect) {
-        let shell = &self.app.shell;
+        let shell = self.app.shell;
         let is_shown = |(slot, _): &(Slot, _)| *slot != Slot::Model || shell.live.is_awaited;
         let Some((slot, progress)) = shell.jobs.progress().find(is_shown) else { return };
         let mut left = vec![self.span(Tone::Plain, format!("{progress} "))];

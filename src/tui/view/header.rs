@@ -99,14 +99,14 @@ impl Canvas<'_> {
 
     /// While text is typed a click stays with it.
     fn button_at(&mut self, area: Rect, action: impl Into<Action>) {
-        if !self.app.is_typing() {
+        if !self.app.whole.is_typing() {
             self.target(area, Target::Action(action.into()));
         }
     }
 
     /// The filter comes last, as it may be of any length. Those at their usual setting are left to the options menu.
     fn values_within(&self, name_width: usize) -> Vec<Value> {
-        let (app, tab) = (self.app, self.app.tab());
+        let (app, tab) = (self.app.whole, self.app.tab());
         let (figures, grading) = (&tab.figures, &tab.view().grading);
         let mut values = Vec::new();
         let mut add = |label, text, tone, action| values.push(Value { label, text, tone, action });
@@ -181,12 +181,12 @@ impl Canvas<'_> {
     /// A place's digit is shown only while it leads there, which in the queue it does not.
     fn places(&mut self, mut row: Rect) {
         let (theme, current) = (self.app.shell.theme, self.app.tab().shown_page().place());
-        let scopes = self.app.screen_scopes();
+        let scopes = self.app.whole.screen_scopes();
         let full_width: usize = Place::ALL.iter().map(|place| place.title().len() + 4).sum();
         let has_room_for_titles = full_width <= usize::from(row.width);
         for &place in Place::ALL {
             let key = self.app.shell.keys.working(place.into(), &scopes).into_iter().next();
-            let key = key.filter(|_| self.app.why_not(place.into()).is_none());
+            let key = key.filter(|_| self.app.whole.why_not(place.into()).is_none());
             let title = if has_room_for_titles || place == current { place.title() } else { "" };
             let key = key.unwrap_or_else(|| {
                 if title.is_empty() { place.title()[..1].to_owned() } else { " ".to_owned() }
@@ -210,7 +210,7 @@ impl Canvas<'_> {
 
     /// Of the annotator in a queue, and else of the live model: the fullest first.
     fn statuses(&self) -> Vec<Line<'static>> {
-        let (shell, tab) = (&self.app.shell, self.app.tab());
+        let (shell, tab) = (self.app.shell, self.app.tab());
         let labelled = |label: &str, name: &str, state: &Span<'static>| {
             Line::from(vec![self.span(Tone::Dim, label), self.span(Tone::Plain, name), state.clone()])
         };

@@ -22,7 +22,9 @@ use ratatui::layout::{Position, Rect};
 use ratatui::text::{Line, Span};
 
 use super::app::App;
-use super::shell::{Target, Viewport};
+use super::keys::Action;
+use super::shell::{Shell, Target, Viewport};
+use super::tab::Tab;
 
 /// Below this there is no room to show anything truthfully.
 const SMALLEST: (u16, u16) = (36, 10);
@@ -30,14 +32,19 @@ const SMALLEST: (u16, u16) = (36, 10);
 pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
     let area = frame.area();
     let viewport = Viewport { scroll: app.shell.viewport.scroll.clone(), ..Viewport::default() };
-    let mut canvas = Canvas { app, buffer: frame.buffer_mut(), viewport, cursor: None };
+    let mut canvas = Canvas {
+        app: AppView { shell: &app.shell, whole: app },
+        buffer: frame.buffer_mut(),
+        viewport,
+        cursor: None,
+    };
     if area.width < SMALLEST.0 || area.height < SMALLEST.1 {
         canvas.lines(area, canvas.wrapped(Tone::Dim, "The window is too small.", area.width.into()));
         return canvas.viewport;
     }
     let body = canvas.frame(area);
     app.tab().front().draw(&mut canvas, body);
-    canvas.dim_for_caption();
+    canvas.dim_for_caption(app);
     canvas.fade_behind_dialog(area);
     canvas.dialogs(area, body);
     let Canvas { viewport, cursor, .. } = canvas;
@@ -47,8 +54,27 @@ pub fn draw(app: &App, frame: &mut Frame<'_>) -> Viewport {
     viewport
 }
 
+/// As much of the app as a screen's drawing may see: its own tab and the shell, but no other run and no tour.
+#[derive(Clone, Copy)]
+pub struct AppView<'a> {
+    pub shell: &'a Shell,
+    /// For the frame, which is drawn in this module.
+    whole: &'a App,
+}
+
+impl<'a> AppView<'a> {
+    pub fn tab(self) -> &'a Tab {
+        self.whole.tab()
+    }
+
+    /// See [`App::key_for`].
+    pub fn key_for(self, action: impl Into<Action>) -> Option<String> {
+        self.whole.key_for(action)
+    }
+}
+
 pub struct Canvas<'a> {
-    pub app: &'a App,
+    pub app: AppView<'a>,
     pub buffer: &'a mut Buffer,
     pub viewport: Viewport,
     pub cursor: Option<Position>,

@@ -31,7 +31,9 @@ impl<'a> Offering<'a> {
         if view.query.is_empty() {
             return offering;
         }
-        offering.command("Clear the filter", "it may hide what this page needs", || ViewChange::Query(String::new()).into())
+        offering.command("Clear the filter", "it may hide what this page needs", || {
+            ViewChange::Query(String::new()).into()
+        })
     }
 
     /// `None` if the run has scores, or no text to give any to.

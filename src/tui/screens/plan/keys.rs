@@ -58,11 +58,11 @@ impl Controls for PlanScreen {
 
     fn refresh(&mut self, cx: &mut Context<'_>) {
         if cx.take_if_due(&mut self.freshness) {
-            Self::refresh(self, cx.figures, cx.cursor, cx.tab, cx.depth, &mut cx.shell.jobs);
+            self.draw_preview(cx);
         }
     }
 
     fn follow(&mut self, moved: &[Option<usize>]) {
-        Self::follow(self, moved);
+        self.move_pools(moved);
     }
 }

@@ -22,9 +22,7 @@ use super::{Context, Freshness};
 use crate::command::TabCommand;
 use crate::dialog::{Dialog, Purpose, item};
 use crate::event::{Reply, TabReply};
-use crate::jobs::{Jobs, Slot};
 use crate::keys::{Move, PlanAction};
-use crate::tab::TabId;
 
 /// Lets a held key pass over values without a draw for each.
 const PAUSE: Duration = Duration::from_millis(30);
@@ -261,16 +259,10 @@ impl PlanScreen {
         }
     }
 
-    pub fn refresh(
-        &self,
-        figures: &Figures,
-        cursor: (usize, usize),
-        tab: TabId,
-        depth: usize,
-        jobs: &mut Jobs,
-    ) {
-        let (draw, verdicts) = (self.drawing(figures, cursor), Arc::clone(&figures.view.verdicts));
-        jobs.start_after(Slot::Screen(tab, depth), PAUSE, move |_| {
+    fn draw_preview(&self, cx: &mut Context<'_>) {
+        let (draw, verdicts) = (self.drawing(cx.figures, cx.cursor), Arc::clone(&cx.figures.view.verdicts));
+        let (tab, depth, slot) = (cx.tab, cx.depth, cx.slot());
+        cx.shell.jobs.start_after(slot, PAUSE, move |_| {
             let preview =
                 draw().map(|plan| pages::plan(&plan, &verdicts)).map_err(|error| format!("{error:#}"));
             Ok(Reply::Tab(tab, TabReply::PlanPreview { depth, preview }))
@@ -278,7 +270,7 @@ impl PlanScreen {
     }
 
     /// `moved` has each chain's place in the new version of the run.
-    pub fn follow(&mut self, moved: &[Option<usize>]) {
+    fn move_pools(&mut self, moved: &[Option<usize>]) {
         for pool in &mut self.pools {
             if let Pool::Listed(source) = pool {
                 source.follow(moved);

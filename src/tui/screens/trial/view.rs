@@ -72,7 +72,7 @@ impl Canvas<'_> {
     }
 
     fn trial_lead(&self, screen: &TryScreen, steps: &[Judged]) -> Cell {
-        let (shell, cut) = (&self.app.shell, self.live_cut());
+        let (shell, cut) = (self.app.shell, self.live_cut());
         let name = short_name(&shell.live.name(), 24);
         if steps.is_empty() {
             return Tone::Plain.of(match screen.row {
@@ -289,7 +289,7 @@ impl Canvas<'_> {
     fn pin_hint(&self, screen: &TryScreen, step: usize) -> Option<Vec<Span<'static>>> {
         let key = *self.app.shell.keys.keys(ChainAction::Pin).first()?;
         let is_pinned_by_it = match screen.editor {
-            Some(_) => screen.row == step + 2 && screen.pins_above(key, &self.app.shell),
+            Some(_) => screen.row == step + 2 && screen.pins_above(key, self.app.shell),
             None => screen.row == step + 1,
         };
         (is_pinned_by_it && self.app.shell.dialog.is_none())

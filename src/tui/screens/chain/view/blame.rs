@@ -9,8 +9,8 @@ use prmscope_report::page::Tone;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
-use crate::app::App;
 use crate::theme::Shade;
+use crate::view::AppView;
 use crate::view::Canvas;
 use crate::view::marked::Marked;
 
@@ -20,7 +20,7 @@ const IN_LEGEND: usize = 3;
 const WIDEST_IN_LEGEND: usize = 20;
 
 /// For each step, its blamed stretches in order. A step that is accepted has none.
-pub fn blamed(app: &App, text: ChainText<'_>) -> Vec<Vec<Blame>> {
+pub fn blamed(app: AppView<'_>, text: ChainText<'_>) -> Vec<Vec<Blame>> {
     let live = &app.shell.live;
     let cut = live.cut(&app.tab().view().grading);
     let mut steps = Vec::new();

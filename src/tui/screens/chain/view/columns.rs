@@ -2,9 +2,9 @@
 
 use prmscope_core::chain::{Chain, Score};
 
-use crate::app::App;
 use crate::live::ModelState;
 use crate::screens::chain::ChainScreen;
+use crate::view::AppView;
 use crate::view::short_name;
 
 /// From this width the bars are longer, and every scorer has its column unasked.
@@ -68,7 +68,7 @@ impl Column {
 }
 
 /// The graded scorer first, then the other recorded ones, then the live model. `untouched` steps are as they were recorded.
-pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) -> Vec<Column> {
+pub fn columns(app: AppView<'_>, screen: &ChainScreen, count: usize, untouched: usize) -> Vec<Column> {
     let tab = app.tab();
     if screen.is_blind() {
         return Vec::new();
@@ -136,7 +136,7 @@ pub fn columns(app: &App, screen: &ChainScreen, count: usize, untouched: usize) 
 }
 
 /// Until the model is loaded it has no scores, and its name must do.
-fn is_of_live_model(app: &App, recorded: &Column, live: &Column, untouched: usize) -> bool {
+fn is_of_live_model(app: AppView<'_>, recorded: &Column, live: &Column, untouched: usize) -> bool {
     let Some((info, _)) = app.shell.live.ready() else { return recorded.name == app.shell.live.name() };
     let agrees = |step: usize| match (recorded.score(step), live.score(step)) {
         (Some(one), Some(other)) => (one - other).abs() < AGREEMENT,

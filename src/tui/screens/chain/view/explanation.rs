@@ -8,10 +8,10 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use crate::app::App;
 use crate::jobs::Slot;
 use crate::live::Explained;
 use crate::theme::Shade;
+use crate::view::AppView;
 use crate::view::Canvas;
 use crate::view::marked::Marked;
 use crate::view::pane::{Focus, lower_edge};
@@ -58,7 +58,7 @@ fn is_told_by_a_word(span: &explain::Span, explained: &Explained) -> bool {
 }
 
 /// Of the chain on screen, unless it is being typed in or judged in the queue.
-pub fn explained(app: &App) -> Option<&Explained> {
+pub fn explained(app: AppView<'_>) -> Option<&Explained> {
     app.tab().chain_screen().filter(|screen| screen.editor.is_none() && screen.queue.is_none())?;
     app.shell.live.explained(app.tab().texts()?.0)
 }

@@ -10,12 +10,12 @@ use super::blame::blamed;
 use super::columns::{Column, ROOMY, columns};
 use super::explanation::explained;
 use super::scores::Soundness;
-use crate::app::App;
 use crate::live::Explained;
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::arithmetic::Arithmetic;
 use crate::screens::chain::changes::{Comparison, Layout};
 use crate::screens::chain::draft::Draft;
+use crate::view::AppView;
 
 /// The least and the most room for the text.
 const ONE_TEXT: (usize, usize) = (30, 100);
@@ -64,7 +64,7 @@ pub struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
-    pub fn new(app: &'a App, screen: &ChainScreen, width: usize) -> Self {
+    pub fn new(app: AppView<'a>, screen: &ChainScreen, width: usize) -> Self {
         let tab = app.tab();
         let (chain, draft) = (tab.chain(screen.chain), screen.draft(&tab.drafts));
         let text = draft.map_or(chain.text(), |draft| draft.now.text());
