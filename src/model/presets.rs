@@ -53,8 +53,8 @@ const SMALL: Preset = Preset {
     revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
     head: Some(include_str!("../../assets/starter/starter-2.json")),
     about: "fast; misses many slips",
-    blind_spots: "The starter is a small 135M model that does no arithmetic. It cannot see a wrong number in words, \
-        a sum that is left unwritten, or most faulty logic.",
+    blind_spots: "The starter is a small 135M model that does no arithmetic. It often cannot see a wrong number in words, \
+        an unwritten sum or faulty logic.",
     ..preset(STARTER, "HuggingFaceTB/SmolLM2-135M-Instruct", Family::Starter, 270, "Apache-2.0")
 };
 
