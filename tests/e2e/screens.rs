@@ -24,13 +24,13 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
         let mut ui = Terminal::open_with(&sandbox, size, &[], &[]);
         snapshot("grid", size, &ui.settled("Wrong steps accepted"));
         snapshot("list", size, &ui.press(ENTER).settled("step  score"));
-        snapshot("chain", size, &ui.press(ENTER).settled(" ms"));
+        snapshot("chain", size, &ui.press(ENTER).settled("scored live by starter"));
         ui.escape_to("step  score")
             .escape_to("[Grid]")
             .press("\t/tiles-2\r")
             .wait("filter tiles-2")
             .press(ENTER)
-            .settled(" ms");
+            .settled("scored live by starter");
 
         ui.press("ge").press(LEFT).press(BACKSPACE).press("9");
         snapshot("editor", size, &ui.wait("= 39.").settled("▼"));
