@@ -1,39 +1,32 @@
-"""Remake the README's animation from the real UI: python scripts/animation.py target/release/prmscope
+"""Remake the manual's pictures and the README's animation from the real UI.
 
-Needs pyte, pillow and the DejaVu Sans Mono font. It names no chain and waits for no wording, so that it outlives
-changes to the sample runs, the starter and the screens.
+    python scripts/pictures.py target/release/prmscope processbench.parquet
+
+It follows the keys of each page, and shoots the screen wherever the page shows a picture. The animation is the whole
+walk of the first page, with the pictures' descriptions as captions. Needs pyte, pillow and the DejaVu Sans Mono font.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import os
 import re
-import subprocess
+import shlex
+import shutil
 import tempfile
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
-from screen_picture import picture
-from terminal import Terminal
+from screen_picture import captioned, picture
+from walk import MOVE, Walk
 
-COLUMNS, ROWS = 104, 26
-RUN = "sample:word-problems"
-DOWN, LEFT, BACKSPACE, ENTER = "\x1b[B", "\x1b[D", "\x7f", "\r"
-# The step that gets the slip, counted from 0, and the last digit of its result.
-STEP = 1
-RESULT = re.compile(r"= \d*(\d)(\D*)$")
-
-
-@dataclass
-class Slip:
-    chain: str
-    digit: str
-    characters_after: int
-    score: float
+ROOT = Path(__file__).resolve().parent.parent
+DOCS = ROOT / "docs"
+# The command that opens the UI is the last line of its block.
+LAUNCH = re.compile(r"^prmscope(.*)\n```\n", re.M)
+PICTURE = re.compile(r"!\[(?P<caption>[^]]*)\]\((?P<path>[^)]*)\)")
+KEY_SECONDS, PICTURE_SECONDS = 0.4, 4
 
 
 class Film:
@@ -41,9 +34,8 @@ class Film:
         self.frames: list[Any] = []
         self.milliseconds: list[int] = []
 
-    def shoot(self, terminal: Terminal, seconds: float, caption: str, pattern: str = "") -> None:
-        terminal.settle(pattern)
-        self.frames.append(picture(terminal.screen, caption))
+    def add(self, frame: Any, seconds: float) -> None:
+        self.frames.append(frame)
         self.milliseconds.append(round(seconds * 1000))
 
     def save(self, path: Path) -> None:
@@ -57,65 +49,39 @@ class Film:
         first.save(path, save_all=True, append_images=rest, duration=self.milliseconds, loop=0, optimize=True)
 
 
-def chains_from(command: list[str], given: str = "") -> list[dict[str, Any]]:
-    output = subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
-    return [record for record in map(json.loads, output.splitlines()) if "prmscope" not in record]
-
-
-def choose_slip(binary: str, run: str) -> Slip:
-    """One changed digit in a short, correct and accepted chain, which the live model is known to reject."""
-    for chain in chains_from([binary, "convert", run, "--filter", "steps>2 steps<6 min>=0.5"]):
-        step = chain["steps"][STEP]
-        result = RESULT.search(step)
-        if not result or not all(chain["labels"]) or "\\" in "".join(chain["steps"]):
-            continue
-        digit = str((int(result[1]) + 3) % 10)
-        steps = [*chain["steps"][:STEP], step[: result.start(1)] + digit + result[2]]
-        (scored,) = chains_from([binary, "score", "-"], json.dumps({"problem": chain["problem"], "steps": steps}))
-        (scores,) = scored["scores"].values()
-        if scores[STEP] < 0.25:
-            return Slip(chain["id"], digit, len(result[2]), scores[STEP])
-    raise SystemExit(f"the live model rejects no slip in step {STEP + 1} of a chain of {run}")
-
-
-def browse(film: Film, binary: str, run: str) -> None:
-    terminal = Terminal([binary, run], COLUMNS, ROWS)
-    film.shoot(terminal, 4, "Each cell is one kind of chain: how often does the PRM accept a wrong step there?", r"\d%")
-    terminal.press(ENTER)
-    film.shoot(terminal, 2.5, "Enter lists the chains behind a cell, worst first.")
-    terminal.press(ENTER)
-    film.shoot(terminal, 4, "Enter opens one, at its wrong step.")
-    terminal.close()
-
-
-def edit(film: Film, binary: str, run: str, slip: Slip) -> None:
-    terminal = Terminal([binary, run, "--chain", slip.chain], COLUMNS, ROWS)
-    terminal.settle(r"\d\.\d\d")
-    terminal.press(DOWN * STEP)
-    film.shoot(terminal, 2.5, "In another chain, this step is correct.")
-    terminal.press("e" + LEFT * slip.characters_after)
-    film.shoot(terminal, 1.5, "e edits it.")
-    terminal.press(BACKSPACE)
-    film.shoot(terminal, 0.6, "e edits it. Change one digit...")
-    terminal.press(slip.digit)
-    film.shoot(terminal, 5, "e edits it. Change one digit, and the score follows as you type.", f"{slip.score:.2f}")
-    terminal.close()
+def shoot(page: Path, binary: str) -> Film:
+    """Saves the pictures of the page's walk, and returns its film."""
+    text, film = page.read_text(), Film()
+    pictures = list(PICTURE.finditer(text))
+    launch = list(LAUNCH.finditer(text[: pictures[0].start()]))[-1]
+    walk, position = Walk([binary, *shlex.split(launch[1], comments=True)]), launch.end()
+    try:
+        for place in pictures:
+            for move in MOVE.findall(text[position : place.start()]):
+                for _ in walk.strokes(move):
+                    film.add(captioned(picture(walk.terminal.screen), place["caption"]), KEY_SECONDS)
+            walk.terminal.settle()
+            still, position = picture(walk.terminal.screen), place.end()
+            still.quantize(128, dither=Image.Dither.NONE).save(page.parent / place["path"], optimize=True)
+            film.add(captioned(still, place["caption"]), PICTURE_SECONDS)
+    finally:
+        walk.close()
+    return film
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("binary")
-    parser.add_argument("--run", default=RUN)
-    parser.add_argument("--output", type=Path, default=Path(__file__).resolve().parent.parent / "assets/animation.gif")
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("public", type=Path, help="the file that the tutorial downloads")
     arguments = parser.parse_args()
-    film = Film()
+    binary = str(arguments.binary.resolve())
     with tempfile.TemporaryDirectory() as folder:
         os.environ |= {"XDG_DATA_HOME": folder, "XDG_CONFIG_HOME": folder}
-        slip = choose_slip(arguments.binary, arguments.run)
-        browse(film, arguments.binary, arguments.run)
-        edit(film, arguments.binary, arguments.run, slip)
-    film.save(arguments.output)
-    print(f"{arguments.output}: {len(film.frames)} frames, {arguments.output.stat().st_size // 1000} kB")
+        shutil.copy(arguments.public, Path(folder) / "processbench.parquet")
+        os.chdir(folder)
+        shoot(DOCS / "getting-started.md", binary).save(ROOT / "assets/animation.gif")
+        shoot(DOCS / "tutorial.md", binary)
+        os.chdir(ROOT)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A pyte screen as a Pillow image, with a caption under it."""
+"""A pyte screen as a Pillow image."""
 
 from __future__ import annotations
 
@@ -37,8 +37,8 @@ def draw_character(draw: Any, x: int, y: int, cell: Any) -> None:
             draw.line((x, y + depth, x + WIDTH - 1, y + depth), ink)
 
 
-def picture(screen: Any, caption: str) -> Any:
-    image = Image.new("RGB", (screen.columns * WIDTH, (screen.lines + 2) * HEIGHT), CAPTION_PAPER)
+def picture(screen: Any) -> Any:
+    image = Image.new("RGB", (screen.columns * WIDTH, screen.lines * HEIGHT))
     draw = ImageDraw.Draw(image)
     cells = [
         (column * WIDTH, row * HEIGHT, screen.buffer[row][column])
@@ -52,5 +52,11 @@ def picture(screen: Any, caption: str) -> Any:
     if not screen.cursor.hidden:
         x, y = screen.cursor.x * WIDTH, screen.cursor.y * HEIGHT
         draw.rectangle((x, y, x + 1, y + HEIGHT - 1), INK)
-    draw.text((image.width // 2, (screen.lines + 1) * HEIGHT), caption, "white", FONTS[1], anchor="mm")
+    return image
+
+
+def captioned(still: Any, caption: str) -> Any:
+    image = Image.new("RGB", (still.width, still.height + 2 * HEIGHT), CAPTION_PAPER)
+    image.paste(still)
+    ImageDraw.Draw(image).text((image.width // 2, still.height + HEIGHT), caption, "white", FONTS[1], anchor="mm")
     return image

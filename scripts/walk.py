@@ -21,6 +21,7 @@ NAMED_KEYS = {
     "→": "\x1b[C",
     "←": "\x1b[D",
 }
+FRAMES = str.maketrans("│┃▐", "   ")
 # Long enough for an unoptimised build to explain a step.
 PATIENCE_SECONDS = 300
 
@@ -36,7 +37,7 @@ class Walk:
 
     def text(self) -> str:
         """The screen as one line, without the frames that would part a wrapped sentence."""
-        return " ".join(" ".join(self.terminal.screen.display).replace("│", " ").split())
+        return " ".join(" ".join(self.terminal.screen.display).translate(FRAMES).split())
 
     def expect(self, quotation: str) -> None:
         pattern = ".*".join(re.escape(part) for part in " ".join(quotation.split()).split("…"))
