@@ -1,4 +1,4 @@
-//! What is refused, so that no input can exhaust memory. Each is far above real use; `docs/formats.md` states them.
+//! What is refused, so that no input can exhaust memory. Each is far above real use; `docs/your-data.md` states them.
 
 use anyhow::{Result, ensure};
 use prmscope_core::text::numbers;
