@@ -93,6 +93,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
             || name.has_only("gold gt ground truth step human") && name.has(names::GOLD)
             || name.has(names::ERROR) && !name.has("step number index")
             || name.is_of_prediction() && !name.has(names::SCORE)
+            || name.has("gold gt human") && name.has("score")
             || are_signs();
         if self.columns.rows_are_steps {
             return is_named && !name.has("final answer");

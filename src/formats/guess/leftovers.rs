@@ -91,7 +91,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
         match role {
             // Beside the truth, a second set of labels would be a judge's.
             Role::Prediction => {
-                !has_scores && (column.shape.depth == 0 || self.is_aligned(column) && column.holds_ratings())
+                !has_scores
+                    && (column.shape.depth == 0 && holds_step_numbers(column)
+                        || self.is_aligned(column) && column.holds_ratings())
             }
             Role::Correct => !has_labels && !self.is_settled(&[Role::Correct]) && !name.has(names::ERROR),
             Role::Labels => {

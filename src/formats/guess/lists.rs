@@ -110,11 +110,14 @@ impl<'s, 'a> Rows<'s, 'a> {
         let is_called_steps = list.name.has(names::STEP);
         let is_called_chains = list.name.has_plural(names::ATTEMPTS) || list.name.says("data");
         let is_of_agent = family.has(|it| it.shape.depth == 1 && it.name.has_only("action observation obs"));
-        let is_a_path = self.nesting.unfolds.iter().any(|it| matches!(it, Unfold::Tree { .. }));
+        let is_one_chain = self.nesting.unfolds.iter().any(|unfold| match unfold {
+            Unfold::Turns { list, .. } => family.has(|it| it.path == *list),
+            other => matches!(other, Unfold::Tree { .. }),
+        });
         let are_objects_of_steps = list.is(1, Leaf::Object)
             && (is_called_steps || is_of_agent)
             && family.has(|it| it.shape.depth == 1 && it.is_gathered && it.is_prose());
-        if is_a_path || are_objects_of_steps || list.holds_turns() || list.holds_classes() {
+        if is_one_chain || are_objects_of_steps || list.holds_turns() || list.holds_classes() {
             return Entries::Steps;
         }
         if !has_problem_outside && family.has(|it| it.shape.depth == 1 && is_problem(it)) {
@@ -185,6 +188,9 @@ impl<'s, 'a> Rows<'s, 'a> {
             (false, false, _) if is_fixed && has_outcomes && !text.is_prose() => Entries::Chains,
             (false, false, _) if is_fixed && has_outcomes => Entries::Either,
             (false, false, _) if is_fixed && is_lone && list.shape.leaf == Leaf::Object => Entries::Either,
+            (false, false, _) if is_fixed && text.has_lines() && Naming::of(text) == Naming::Unknown => {
+                Entries::Either
+            }
             (false, false, _) => Entries::Steps,
         }
     }

@@ -36,7 +36,7 @@ pub const QUANTITY: &str = "token len length count num n id idx index indice pos
 pub const CIRCUMSTANCE: &str = "trial seed epoch round rank attempt sample rollout run cand candidate step iteration \
                                 depth level split fold version turn difficulty hard easy truncated finished done \
                                 stop stopped cached train test format has use used timestamp second sec ms duration \
-                                elapsed top temp lr kl ratio selected chosen best terminal";
+                                elapsed top temp lr kl f bleu rouge recall precision ratio selected chosen best terminal";
 pub const BEFORE: &str = "original orig clean before unperturbed correct";
 pub const AFTER: &str =
     "modified perturbed edited corrupted after attacked adversarial aug augmented mutated flawed transformed";

@@ -423,19 +423,24 @@ impl<'s, 'a> Rows<'s, 'a> {
         let counts_all =
             |it: &Column<'_>| is_first_error(it) || steps::is_per_step(it) && it.parallels(list) > 0.9;
 
+        let are_all_counted = by_turn.is_empty()
+            && !self.objects().any(is_labels)
+            && !self.columns().any(counts_replies)
+            && self.columns().any(counts_all);
+        // Among several agents, a turn's role says little of who spoke.
+        let has_speakers = self.survey.column(&joined(&list.path, "name")).is_some();
+
         let form = if mostly(&Conversation::is_rated) {
             TurnsForm::RatedSteps
+        } else if are_all_counted && has_speakers {
+            TurnsForm::TurnPerStep
         } else if mostly(&|talk| talk.replies().next().is_none())
             || list.name.has(names::PROBLEM) && mostly(&Conversation::ends_with_request)
         {
             TurnsForm::Prompt
         } else if by_turn.is_empty() && talks.iter().all(|(_, talk)| talk.replies().count() <= 1) {
             TurnsForm::OneReply
-        } else if by_turn.is_empty()
-            && !self.objects().any(is_labels)
-            && !self.columns().any(counts_replies)
-            && self.columns().any(counts_all)
-        {
+        } else if are_all_counted {
             TurnsForm::TurnPerStep
         } else {
             TurnsForm::ReplyPerStep

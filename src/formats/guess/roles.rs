@@ -11,7 +11,7 @@ use crate::chat::TURN_NUMBERS;
 use crate::reading::columns::{Columns, Field, Form};
 use crate::reading::cut::{Cut, numbered_starts};
 use crate::reading::tape::Json;
-use crate::reading::turns::REQUEST;
+use crate::reading::turns::{REQUEST, is_turn};
 use crate::reading::unfold::KEY;
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
@@ -174,6 +174,15 @@ impl<'s, 'a> Assignment<'s, 'a> {
             self.ranked(|it| Role::Steps.rank(&it.path).filter(|_| Naming::of(it) <= Naming::Brief));
         self.take_first(Role::Steps, std::iter::once(column).chain(stand_ins).collect());
         self.columns.cut = cut.clone();
+        let records = &self.rows.survey.records;
+        if records.len() > 1
+            && column.shape.depth == 0
+            && !self.is_told(Role::Steps)
+            && records.iter().all(|&it| is_turn(it))
+        {
+            let why = "its records are the turns of a conversation, and no chains; as one record's `messages`, they would be read as one";
+            self.ask(why.to_owned(), &[&[(Role::Steps, &column.path)]]);
+        }
         if self.columns.rows_are_steps {
             return;
         }

@@ -52,6 +52,8 @@ impl Naming {
             Self::Problem
         } else if name.means(names::CHAIN) {
             Self::Chain
+        } else if name.holder_has("system prompt") {
+            Self::Aside
         } else if is_vague {
             Self::Vague
         } else {

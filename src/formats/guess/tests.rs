@@ -319,3 +319,23 @@ fn a_judges_words_are_read_with_a_full_stop_and_among_failures() {
     let run = read(&chains_with("judge", json!([["Valid.", "INVALID", "garbled"]])));
     assert_eq!(run.chains()[0].tracks[0].scores, [Ok(1.0), Ok(0.0), Err(Missing::NotJudged)]);
 }
+
+#[test]
+fn turns_are_the_steps_of_one_chain_whatever_their_list_is_called() {
+    let turn =
+        |role: &str, name: &str| json!({ "role": role, "name": name, "content": "Add them up.\nThen rest." });
+    let turns = [turn("assistant", "a"), turn("user", "b"), turn("user", "c")];
+    let run = read(&[json!({ "history": turns, "mistake_step": "2", "labels": "Slip" })]);
+    assert_eq!((labels(&run).join(""), run.reading.questions.len()), ("++-".to_owned(), 0));
+    assert_eq!(offers(&turns), "steps=content");
+
+    let turns = [turn("user", "u"), turn("assistant", "a"), turn("user", "u"), turn("assistant", "a")];
+    let records: Vec<Value> =
+        (0..4).map(|id| json!({ "id": id, "traj": turns, "f1": f64::from(id) / 8.0 })).collect();
+    assert_eq!((read(&records).chains().len(), offers(&records)), (4, String::new()));
+}
+
+#[test]
+fn gold_scores_of_one_and_zero_are_labels() {
+    assert_eq!(labels(&read(&chains_with("gold_step_score", json!([["1", "1", "0"]])))), ["++-"]);
+}
