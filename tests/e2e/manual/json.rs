@@ -27,7 +27,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     ("similar", &["run.jsonl --chain swimming-1"]),
     ("test", &["run.jsonl --filter step.label=correct --model 'exec:python3 lenient.py'"]),
     ("attack", &["run.jsonl --budget 200 --model 'exec:python3 lenient.py' -o attack.jsonl"]),
-    ("review plan", &["reviewed.jsonl --sample 2 --annotators first,second"]),
+    ("review plan", &["reviewed.jsonl --sample 2 --annotators first,second --include-proved"]),
     ("review merge", &["reviewed.jsonl second.jsonl"]),
     ("review status", &["reviewed.jsonl"]),
     ("review estimate", &["reviewed.jsonl"]),
