@@ -126,7 +126,9 @@ pub fn settle(mut files: Vec<Parsed>, options: &ReadOptions) -> Vec<Result<Input
         }
         rows::drop_repeats(&mut assembly.drafts, &mut assembly.of_layout);
     }
-    let bases = LabelBases::infer(files.iter().flat_map(|file| file.assembly.drafts.iter()), options);
+    // The labels of a file without steps are placed when it is joined.
+    let with_steps = files.iter().filter(|file| file.assembly.of_layout.refusal.is_none());
+    let bases = LabelBases::infer(with_steps.flat_map(|file| file.assembly.drafts.iter()), options);
     let pools = like_files(&files);
     for members in &pools {
         drop_copied_outcomes(&mut files, members);

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use prmscope_core::chain::{Chain, Missing, NEUTRAL_SCORE, Run, Skipped, Track};
+use prmscope_core::chain::{Chain, FieldChoice, HowRead, Missing, NEUTRAL_SCORE, Run, Skipped, Track};
 use prmscope_core::text::numbers::{count, counted};
 
 use super::draft::{MarkField, Pending};
@@ -11,7 +11,7 @@ use super::input::Input;
 use super::joint_key::JointKey;
 use super::marks::LabelBases;
 use super::remarks::Topic;
-use super::{ReadOptions, Remarks, chain_file, oddities};
+use super::{ReadOptions, Remarks, Role, chain_file, oddities};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Parts {
@@ -140,7 +140,7 @@ impl Addition {
     }
 
     fn match_up(inputs: &[Input], input: usize, places: &ChainsById, joint: Option<&JointKey>) -> Self {
-        let by = joint.map_or("id".to_owned(), |JointKey(names)| format!("`{}`", names.join("` and `")));
+        let by = joint.map_or("id".to_owned(), |key| format!("`{}`", key.fields.join("` and `")));
         let mut addition = Self { input, matches: Default::default(), failures: Vec::new(), by };
         for (index, chain) in inputs[input].run.chains().iter().enumerate() {
             let Some(key) = key(&inputs[input], chain, joint) else {
@@ -166,10 +166,11 @@ impl Addition {
     }
 
     fn apply(mut self, inputs: &mut [Input], options: &ReadOptions) {
-        let (ours, marks) =
+        let (mut ours, marks) =
             (std::mem::take(&mut inputs[self.input].run), std::mem::take(&mut inputs[self.input].marks));
-        let of_ours = std::mem::take(&mut inputs[self.input].remarks);
+        let mut of_ours = std::mem::take(&mut inputs[self.input].remarks);
         let (mut remarks, mut drafts, mut knows_neutral) = (Remarks::default(), Vec::new(), false);
+        let mut judges = Vec::new();
         for (&base, pairs) in &self.matches {
             let run = &inputs[base].run;
             // Another model's scores under the same name go by the name of their file.
@@ -187,10 +188,7 @@ impl Addition {
             let judge = (is_labelled && has_labels && ours.scorers().is_empty())
                 .then(|| judges_name(&ours, is_taken));
             if let Some(judge) = &judge {
-                remarks.notes.push(Topic::Join.saying(format!(
-                    "the chains have labels already, so those of {} are the verdicts of a scorer, `{judge}`",
-                    ours.name
-                )));
+                judges.push(judge.clone());
                 knows_neutral |= run.chains().iter().any(|chain| chain.neutral_steps().next().is_some());
             }
             for &(index, theirs) in pairs {
@@ -257,6 +255,14 @@ impl Addition {
         if without > 0 {
             said += &format!("; it has nothing for {}", counted(without, "chain"));
         }
+        if let Some(judge) = judges.first() {
+            said += &format!(
+                "; the chains have labels already, so these are the verdicts of the scorer `{judge}`"
+            );
+            // There may be twenty such files, each read as the labels are.
+            (remarks.notes, remarks.meanings, of_ours) = Default::default();
+            leave_only_verdicts(&mut ours.reading);
+        }
         if self.failures.is_empty() {
             remarks.notes.push(Topic::Join.saying(said));
         } else {
@@ -296,6 +302,14 @@ fn judges_name(run: &Run, is_taken: impl Fn(&str) -> bool) -> String {
         Some(name) => name.to_owned(),
         None => stem.to_owned(),
     }
+}
+
+/// No other field of a judge's file has a role, so it does not matter which is its outcome.
+fn leave_only_verdicts(reading: &mut HowRead) {
+    let outcome = format!("{}=", Role::Correct.name());
+    let names_outcome = |offer: &FieldChoice| offer.map.iter().any(|mapping| mapping.contains(&outcome));
+    reading.questions.retain(|question| !question.offers.iter().all(names_outcome));
+    (reading.roles, reading.unread) = Default::default();
 }
 
 /// With a list of the judge's labels as a scorer. Its word on the outcome, and all else that it wrote, is one field.

@@ -41,29 +41,32 @@ pub fn add_stated(container: Container, options: &ReadOptions) -> Container {
     Container { batches: Box::new(batches), ..container }
 }
 
-/// The names of some fields.
-pub struct JointKey(pub Vec<String>);
+pub struct JointKey {
+    pub fields: Vec<String>,
+    /// The one that was read as the group, under whatever name the other side has it.
+    group: Option<String>,
+}
 
 impl JointKey {
     /// All the numbering fields that both sides have, if together they tell the chains of the `bases` apart.
     pub fn shared(addition: &Run, bases: &[&Run]) -> Option<Self> {
         let first = addition.chains().iter().next()?;
-        let roles = [Role::Group, Role::Id].map(|role| addition.reading.field_of(role.name()));
-        let names = roles.into_iter().flatten().chain(first.fields.iter().map(|(name, _)| name));
+        let [group, id] = [Role::Group, Role::Id].map(|role| addition.reading.field_of(role.name()));
+        let mut key = Self { fields: Vec::new(), group: group.map(str::to_owned) };
         let is_in = |run: &Run, name: &str| {
-            run.chains().iter().next().is_some_and(|it| value(run, it, name).is_some())
+            run.chains().iter().next().is_some_and(|chain| key.value(run, chain, name).is_some())
         };
+        let names = group.into_iter().chain(id).chain(first.fields.iter().map(|(name, _)| name));
         let shared: Vec<&str> =
             names.filter(|name| is_in(addition, name) && bases.iter().all(|run| is_in(run, name))).collect();
-        let mut key = Self(Vec::new());
         for kind in [&NUMBERING[..], &SCOPE] {
-            let is_of_kind = |name: &&&str| words(name).iter().any(|word| kind.contains(&word.as_str()));
-            for &name in shared.iter().filter(is_of_kind) {
-                if !key.0.iter().any(|known| known == name) {
-                    key.0.push(name.to_owned());
+            for &name in &shared {
+                let is_of_kind = words(name).iter().any(|word| kind.contains(&word.as_str()));
+                if is_of_kind && !key.fields.iter().any(|known| known == name) {
+                    key.fields.push(name.to_owned());
                 }
             }
-            if key.0.len() > 1 && key.tells_apart(bases) {
+            if key.fields.len() > 1 && key.tells_apart(bases) {
                 return Some(key);
             }
         }
@@ -78,20 +81,22 @@ impl JointKey {
     }
 
     pub fn of(&self, run: &Run, chain: &Chain) -> Option<String> {
-        let values: Option<Vec<String>> = self.0.iter().map(|name| value(run, chain, name)).collect();
+        let values: Option<Vec<String>> =
+            self.fields.iter().map(|name| self.value(run, chain, name)).collect();
         Some(values?.join(BETWEEN_VALUES))
     }
-}
 
-/// The field may have been read as the chain's group or its id.
-fn value(run: &Run, chain: &Chain, name: &str) -> Option<String> {
-    if run.reading.field_of(Role::Group.name()) == Some(name) {
-        return chain.group.clone();
+    /// The field may have been read as the chain's id or its group.
+    fn value(&self, run: &Run, chain: &Chain, name: &str) -> Option<String> {
+        if let Some(value) = chain.fields.get(name) {
+            return plain(value);
+        }
+        let is_read_as = |role: Role| run.reading.field_of(role.name()) == Some(name);
+        if is_read_as(Role::Id) && !run.reading.ids_are_positions {
+            // A repeated id was numbered in reading.
+            let stem = chain.id.rsplit_once('#').filter(|(_, number)| number.parse::<usize>().is_ok());
+            return Some(stem.map_or(&*chain.id, |(stem, _)| stem).to_owned());
+        }
+        chain.group.clone().filter(|_| is_read_as(Role::Group) || self.group.as_deref() == Some(name))
     }
-    if run.reading.field_of(Role::Id.name()) == Some(name) {
-        // A repeated id was numbered in reading.
-        let stem = chain.id.rsplit_once('#').filter(|(_, number)| number.parse::<usize>().is_ok());
-        return Some(stem.map_or(&*chain.id, |(stem, _)| stem).to_owned());
-    }
-    plain(chain.fields.get(name)?)
 }

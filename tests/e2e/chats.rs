@@ -27,7 +27,9 @@ fn a_judges_file_is_joined_by_two_fields_and_becomes_a_scorer() {
             inputs[0],
         );
     }
-    assert_has(&sandbox.ends(0, &["report", &folder]), "joined by `query_index` and `sample_index`");
+    let said = sandbox.ends(0, &["report", &folder]);
+    assert_has(&said, "joined by `query_index` and `sample_index`");
+    assert!(!said.contains("did not write"), "{said}");
     sandbox.ok(&["convert", &folder, "-o", "converted.jsonl"]);
     assert_holds(&sandbox.json(&["report", "converted.jsonl"]), &verdicts_of_the_judge(), "converted");
 
@@ -39,7 +41,10 @@ fn a_judges_file_is_joined_by_two_fields_and_becomes_a_scorer() {
 fn a_folder_of_judges_is_ranked_and_a_judge_that_never_rejects_still_knows_neutral() {
     let sandbox = Sandbox::new();
     let judge = std::fs::read_to_string(judged("judge.jsonl")).unwrap();
-    sandbox.write("judges/strict-1.5.jsonl", &judge);
+    sandbox.write(
+        "judges/strict-1.5.jsonl",
+        judge.replace(r#""final_label""#, r#""final_label_touched": true, "final_label""#),
+    );
     sandbox.write("judges/lenient-1.5.jsonl", judge.replace("judge-a", "judge-b").replace("-1", "1"));
     let ranking = sandbox.json(&["compare", &judged("runs.jsonl"), "judges"])["ranking"].take();
     assert_eq!([&ranking[0]["name"], &ranking[1]["name"]], ["judge-a", "judge-b"]);
