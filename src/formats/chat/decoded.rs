@@ -28,12 +28,12 @@ pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
 }
 
 /// The messages of a rollout that got results from tools. `None` for one that is a single reply.
-pub fn rollout(text: &str) -> Option<Vec<Value>> {
+pub fn rollout(begun: &str, text: &str) -> Option<Vec<Value>> {
     if !text.contains(RESULT.0) && !text.contains("</tool_call>") {
         return None;
     }
     // The token that ends a turn leaves nothing, so a role may follow a tag on its line.
-    let mut text = format!("assistant\n{text}");
+    let mut text = format!("assistant\n{begun}{text}");
     for (tag, role) in [("</tool_call>", "user"), ("</tool_call>", "tool"), (RESULT.1, "assistant")] {
         text = text.replace(&format!("{tag}{role}\n"), &format!("{tag}\n{role}\n"));
     }

@@ -245,7 +245,9 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
         }
     }
     chain.trajectory = trajectory;
-    remember(chain, former);
+    if !chain.steps.is_empty() && chain.text().bare().fingerprint() != former {
+        chain.set_former_fingerprint(former);
+    }
     Ok(())
 }
 
@@ -265,8 +267,7 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>) {
     let given = messages.len();
     // Scores and labels of steps are of the text as it was cut.
     let may_recut = chain.labels.is_empty() && chain.tracks.iter().all(|track| track.is_of_whole_chain);
-    let replies =
-        whole_text.filter(|_| may_recut).and_then(|text| decoded::rollout(&format!("{begun}{text}")));
+    let replies = whole_text.filter(|_| may_recut).and_then(|text| decoded::rollout(begun, text));
     messages.extend(replies.into_iter().flatten());
     let Transcript { problem, steps, rest } =
         Transcript::of(&messages, &Value::Null, Steps::RepliesAfter(given));
@@ -274,14 +275,7 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>) {
         chain.steps = steps.into_iter().map(|(_, text)| text).collect();
     }
     (chain.problem, chain.trajectory) = (problem.unwrap_or_default(), rest.trajectory);
-    remember(chain, former);
-}
-
-/// Unless the problem and the steps still give it.
-fn remember(chain: &mut Chain, former: String) {
-    if !chain.steps.is_empty() && chain.text().bare().fingerprint() != former {
-        chain.set_former_fingerprint(former);
-    }
+    chain.set_former_fingerprint(former);
 }
 
 /// For each step, the number of its message in its chat.

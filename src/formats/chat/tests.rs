@@ -124,7 +124,7 @@ fn a_decoded_chat_is_taken_apart_and_remembers_its_former_text() {
 #[test]
 fn a_role_within_a_result_is_the_tools_text() {
     let messages =
-        decoded::rollout("f\nuser\n<tool_response>\na\nassistant\nb\n</tool_response>\nassistant\ng")
+        decoded::rollout("", "f\nuser\n<tool_response>\na\nassistant\nb\n</tool_response>\nassistant\ng")
             .unwrap();
     assert_eq!(
         messages.iter().map(|it| it["content"].clone()).collect::<Value>(),
