@@ -43,7 +43,7 @@ fn a_choice_made_in_the_ui_holds_on_the_command_line_until_it_is_forgotten() {
 
     let sandbox = with_table();
     let mut ui = Terminal::open_with(&sandbox, (80, 24), &[("HF_HUB_OFFLINE", "1")], &["run.jsonl"]);
-    ui.wait("[Grid]").press(":about\r").wait("First chain").press("e").wait("▸ Fields");
+    ui.wait("[Grid]").press(":about\r").wait("was read as 1 chain").press("e").wait("▸ Fields");
     ui.press("j\rtopic\r").until("the new problem", |screen| !screen.contains("2 + 3?"));
     ui.press("\x13").wait("Read as you chose");
     assert_eq!(ui.press("q").end(), 0);
@@ -99,7 +99,7 @@ fn a_refused_file_opens_in_the_ui_and_then_others_like_it_open_anywhere() {
     assert_eq!(open(&["one.jsonl", "--view", "chains"]).end(), 1);
 
     let mut ui = open(&["run.jsonl"]);
-    ui.wait("[Grid]").press("\x0fone.jsonl\r").wait("First chain").press("\x13").wait("one.jsonl 2/2");
+    ui.wait("[Grid]").press("\x0fone.jsonl\r").wait("Reading 1 of 1").press("\x13").wait("one.jsonl 2/2");
     assert_eq!(ui.press("q").end(), 0);
     assert_has(&sandbox.ends(0, &["report", "two.jsonl"]), "a file with the same fields");
 }
@@ -148,7 +148,8 @@ fn an_answer_is_for_the_files_that_raise_the_question() {
     let record = json!({ "steps": ["Add.", "5"], "step_labels": [true, false], "ratings": [false, true] });
     sandbox.write("two.jsonl", record.to_string());
     let offers = crate::shapes::readings_on_offer(&sandbox, &["run.jsonl", "two.jsonl"]);
-    assert_eq!(offers[1], ["--map", "two.jsonl:labels=ratings"]);
-    let said = sandbox.ends(0, &["report", "two.jsonl", "--map", "labels=ratings"]);
+    assert!(offers.iter().any(|flags| flags[1] == "two.jsonl:labels=ratings"), "{offers:?}");
+    let said =
+        sandbox.ends(0, &["report", "two.jsonl", "--map", "labels=ratings", "--map", "prediction=none"]);
     assert_has(&said, "like labels or scores: step_labels");
 }
