@@ -260,3 +260,16 @@ fn a_score_of_the_whole_chain_is_shown_once_and_silence_is_no_rejection() {
     ui.assert_shows("whole chain 0.37");
     ui.assert_shows(" judged");
 }
+
+#[test]
+fn a_cell_is_chosen_one_axis_at_a_time() {
+    use crate::screens::fields::{FieldSetting, FieldsScreen};
+
+    let folder = tempfile::tempdir().unwrap();
+    let (run, origin) = doubted(folder.path());
+    let mut screen = FieldsScreen::of_run(&run, origin);
+    for axis in ["depth", "style", "style"] {
+        screen.set(FieldSetting::FurtherAxis(load::Role::Cell, axis.to_owned()));
+    }
+    assert_eq!(screen.choice.map, ["cell=depth,style"]);
+}

@@ -15,7 +15,7 @@ actions! {
     Fields: FieldsAction {
         Accept "accept_fields" "ctrl-s" "Save this reading, and read the file so".menu("Read the file this way").hint("accept")
         NoField "no_field" "d delete" "Read this part from no field".menu("Remove this field").hint("none")
-        AddScorer "add_scorer" "+" "Read one more field as a scorer".menu("Add a scorer…")
+        AddScorer "add_scorer" "+" "Read one more field as a scorer, or as an axis of a cell".menu("Add a field…")
         Reset "reset_fields" "X" "Discard your choices".menu("Discard your choices").hint("reset")
     }
 }

@@ -54,7 +54,7 @@ const ROWS: [(FieldRow, &str); 22] = [
     (FieldRow::Part(Role::Records), "A list or an object with a chain in each entry"),
     (FieldRow::Part(Role::StepIndex), "The step's number, where each row is one step"),
     (FieldRow::Part(Role::Objective), "An elite's objective"),
-    (FieldRow::Part(Role::Cell), "An elite's cell"),
+    (FieldRow::Part(Role::Cell), "An elite's cell: one field, or one for each axis"),
     (FieldRow::Part(Role::Measures), "An elite's measures"),
 ];
 const SEPARATORS: [&str; 4] = ["\n\n", "\n", "ки", "<extra_0>"];
@@ -88,6 +88,8 @@ impl FieldRow {
 pub enum FieldSetting {
     Field(Role, Option<String>),
     FurtherScorer(String),
+    /// One more field of an elite's cell or measures.
+    FurtherAxis(Role, String),
     LabelBase(Option<u8>),
     Logits(bool),
     Separator(Option<String>),
@@ -235,6 +237,14 @@ impl FieldsScreen {
                 paths.push(path);
                 self.set_fields(Role::Scores, &paths);
             }
+            FieldSetting::FurtherAxis(role, path) => {
+                let mut now = self.chosen_fields(role).into_iter().chain(self.read_fields(role));
+                let now = now.next().unwrap_or_default();
+                let mut axes: Vec<&str> = now.split(',').collect();
+                axes.retain(|axis| !["", Mapping::NONE, &path].contains(axis));
+                axes.push(&path);
+                self.set_fields(role, &[axes.join(",")]);
+            }
             FieldSetting::LabelBase(base) => self.choice.label_base = base,
             FieldSetting::Logits(logits) => self.choice.logits = logits,
             FieldSetting::Separator(separator) => self.choice.step_separator = separator,
@@ -365,6 +375,17 @@ impl FieldsScreen {
                 | FieldRow::Encoding => self.set(self.settings().0.swap_remove(0).1),
             },
             FieldsAction::AddScorer => {
+                if let FieldRow::Part(role @ (Role::Cell | Role::Measures)) = self.row() {
+                    let further = |it: &&FieldSummary| {
+                        (it.path.clone(), FieldSetting::FurtherAxis(role, it.path.clone()))
+                    };
+                    cx.shell.then(self.picker(
+                        "One more axis",
+                        self.fields().iter().map(further).collect(),
+                        0,
+                    ));
+                    return Ok(());
+                }
                 let further =
                     |it: &&FieldSummary| (it.path.clone(), FieldSetting::FurtherScorer(it.path.clone()));
                 cx.shell.then(self.picker("One more scorer", self.fields().iter().map(further).collect(), 0));
