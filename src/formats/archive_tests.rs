@@ -345,3 +345,14 @@ fn fronts_show_a_second_objective_without_the_centroids_file() {
     assert_eq!((run.archive.as_ref().unwrap().centroids.len(), offers(&run).len()), (10, 0));
     assert_eq!(run.chains()[5].elite.as_ref().unwrap().measures, [7.0, 3.0]);
 }
+
+#[test]
+fn the_first_number_is_not_kept_from_the_cell_for_being_a_possible_objective() {
+    let row = |at: usize| format!("{},{},{}\n", at % 5, ["a", "b", "c", "d", "e"][at / 5], 100 + at);
+    let text = format!("level,kind,cost\n{}", (0..25).map(row).collect::<String>());
+    let run = read_as("elites.csv", &text, &mapped(""));
+    assert_eq!(
+        (axis_names(&run), run.chains()[1].elite.as_ref().unwrap().objective),
+        (vec!["level", "kind"], 101.0)
+    );
+}

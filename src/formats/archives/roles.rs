@@ -383,9 +383,13 @@ impl<'a> Table<'a> {
 
     /// Columns that could be bins, as each holds a few whole numbers or words, or a tuple of those.
     fn discrete(&self, objective: &Column<'_>) -> Vec<(&Column<'a>, Grouping)> {
+        // An objective that is only the first of several numbers may as well be a bin.
+        let is_unsettled = Naming::of(objective) == Naming::Other
+            && self.map.iter().all(|mapping| mapping.role != Role::Objective)
+            && self.objectives(&[]).len() > 1;
         let mut found = Vec::new();
         for column in &self.columns {
-            let is_free = column.path != objective.path && !says(column.path, BOOKKEEPING);
+            let is_free = (is_unsettled || column.path != objective.path) && !says(column.path, BOOKKEEPING);
             let is_free = is_free && Role::of(column.name()).is_none_or(|role| role == Role::Measures);
             if !is_free || column.filled() < objective.filled() || column.values().any(is_fraction) {
                 continue;
