@@ -252,10 +252,11 @@ fn summary(run: &Run) -> String {
     for (number, what) in [(misaligned, "misaligned"), (run.skipped.len(), "skipped")] {
         parts.extend((number > 0).then(|| format!("{} {what}", count(number))));
     }
-    parts.extend(
-        run.archive
-            .as_ref()
-            .map(|archive| format!("an archive of {}", counted(archive.cell_count(), "cell"))),
-    );
+    parts.extend(run.archive.as_ref().map(|archive| {
+        match archive.axes.is_empty() && archive.centroids.is_empty() {
+            true => "an archive with no grid".to_owned(),
+            false => format!("an archive of {}", counted(archive.cell_count(), "cell")),
+        }
+    }));
     parts.join(", ")
 }
