@@ -67,8 +67,9 @@ fn what_0_2_stored_on_a_chat_finds_its_chains_before_and_after_convert() {
         assert_holds(&sandbox.json(&["review", "status", run]), &expected, run);
         assert!(!sandbox.ends(0, &["review", "status", run]).contains("not in"), "{run}");
 
-        sandbox.ok(&["review", "export", run, "--corrected", "--restart", "-o", "corrected.jsonl"]);
-        let chains = sandbox.records("corrected.jsonl");
+        let corrected = format!("corrected-{run}");
+        sandbox.ok(&["review", "export", run, "--corrected", "-o", &corrected]);
+        let chains = sandbox.records(&corrected);
         let edit = chains.iter().find(|chain| chain["edit"]["parent"] == "0").unwrap();
         assert_eq!(edit["steps"][0], chains[0]["steps"][0]);
         assert_eq!(edit["steps"][1], "search({\"query\": \"mill 0 town\"})\nr Norton.");
