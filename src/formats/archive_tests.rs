@@ -349,10 +349,20 @@ fn fronts_show_a_second_objective_without_the_centroids_file() {
 #[test]
 fn the_first_number_is_not_kept_from_the_cell_for_being_a_possible_objective() {
     let row = |at: usize| format!("{},{},{}\n", at % 5, ["a", "b", "c", "d", "e"][at / 5], 100 + at);
-    let text = format!("level,kind,cost\n{}", (0..25).map(row).collect::<String>());
+    let text = format!("level,kind,length\n{}", (0..25).map(row).collect::<String>());
     let run = read_as("elites.csv", &text, &mapped(""));
     assert_eq!(
         (axis_names(&run), run.chains()[1].elite.as_ref().unwrap().objective),
         (vec!["level", "kind"], 101.0)
     );
+}
+
+#[test]
+fn a_loss_and_a_table_with_only_rows_and_columns_are_asked_about() {
+    let losses = "cell_x,cell_y,loss\n0,1,0.5\n1,0,0.25\n";
+    assert_eq!(offers(&read_as("run", losses, &mapped(""))), ["objective=-loss", "objective=loss"]);
+    assert_eq!(opened_as("run", losses, "objective=-loss"), "2 × 2?: 0/1 -0.5, 1/0 -0.25");
+    let scores = "row,col,score,prompt\n0,1,0.5,Add up.\n1,0,0.25,Take away.\n";
+    assert_eq!(offers(&read_as("run", scores, &mapped(""))), ["objective=score", "objective=none"]);
+    assert_eq!(opened_as("run", scores, "objective=score"), "2 × 2?: 0/1 0.5, 1/0 0.25");
 }

@@ -23,6 +23,10 @@ const OF_ANOTHER: &str = "parent parents prev previous old source qd std thresho
 const OF_A_CELL: &str = "count size visits hits width rank age updates";
 /// These tell rows apart in any log.
 const BOOKKEEPING: &str = "generation gen iteration iter epoch step seed run trial id individual rank eval";
+/// A search usually keeps the least of these.
+const LOSS: &str = "loss error err cost mse rmse mae regret penalty";
+/// As in `--map objective=-loss`.
+pub const NEGATED: char = '-';
 const AXIS_NAMES: [&[&str]; 4] = [&["i", "j", "k"], &["x", "y", "z"], &["row", "col"], &["row", "column"]];
 /// The last two are from older versions.
 const PYRIBS_MEASURES: [&str; 3] = ["measures", "measure", "behavior"];
@@ -36,6 +40,8 @@ const MOST_OFFERS: usize = 5;
 #[derive(Debug, Default, PartialEq)]
 pub struct Roles {
     pub objective: String,
+    /// Less of the field is better, so the objective is minus it.
+    pub is_negated: bool,
     pub cell: Vec<String>,
     /// How many numbers or words the cell's fields hold together.
     pub cell_width: usize,
@@ -47,7 +53,9 @@ pub struct Roles {
 
 /// A test that spares most files the rest.
 pub fn may_be_an_archive(records: &[&Fields], is_called_one: bool, map: &[Mapping]) -> bool {
-    is_called_one || is_mapped(map) || keys_within(records).into_iter().any(is_telling)
+    let keys = keys_within(records);
+    let has_axes = AXIS_NAMES.iter().any(|names| names.iter().take(2).all(|name| keys.contains(name)));
+    is_called_one || is_mapped(map) || has_axes || keys.into_iter().any(is_telling)
 }
 
 pub fn is_telling(key: &str) -> bool {
@@ -76,6 +84,36 @@ fn paths(columns: &[&Column<'_>]) -> Vec<String> {
 fn offer(role: Role, columns: &[&Column<'_>]) -> FieldChoice {
     let path = if columns.is_empty() { Mapping::NONE.to_owned() } else { paths(columns).join(",") };
     FieldChoice::mapping([Mapping::new(role, &path).to_string()])
+}
+
+fn is_a_loss(column: &Column<'_>) -> bool {
+    Naming::of(column) == Naming::Other && says(column.name(), LOSS)
+}
+
+fn objective_question(
+    objectives: &[&Column<'_>],
+    may_be_no_archive: bool,
+) -> Option<(String, Vec<FieldChoice>)> {
+    let mut offers = Vec::new();
+    for &column in objectives {
+        if is_a_loss(column) {
+            let negated = Mapping::new(Role::Objective, &format!("{NEGATED}{}", column.path));
+            offers.push(FieldChoice::mapping([negated.to_string()]));
+        }
+        offers.push(offer(Role::Objective, &[column]));
+    }
+    let first = objectives.first()?.path;
+    let why = if may_be_no_archive {
+        offers.push(offer(Role::Objective, &[]));
+        format!("it does not say whether it is an archive, with `{first}` for its objective")
+    } else if objectives.len() > 1 {
+        "several fields could be the archive's objective".to_owned()
+    } else {
+        format!(
+            "it does not say whether less of `{first}` is better, as the objective `{NEGATED}{first}` has it"
+        )
+    };
+    (offers.len() > 1).then_some((why, offers))
 }
 
 /// A puzzle has a `grid` too, and any table may have a `length_bin`.
@@ -137,16 +175,18 @@ pub fn find(rows: &[&Fields], is_called_archive: bool, map: &[Mapping]) -> Resul
     };
     let measures = table.mapped(Role::Measures)?.or(pyribs_measures);
     let mut measures = measures.unwrap_or_else(|| table.measures(objective, &cell));
+    let mut may_be_no_archive = false;
     if !is_mapped(map) {
-        if !table.is_archive(objective, &cell, &measures) {
+        let is_archive = table.is_archive(objective, &cell, &measures);
+        // `row` and `col` may as well number anything else.
+        let has_only_axes =
+            !is_archive && table.axes_by_name().is_some() && !table.has_steps() && !table.has_answers();
+        if !is_archive && !has_only_axes {
             return Ok(None);
         }
-        if Naming::of(objective) >= Naming::Merit && !is_plainly_a_cell(&cell) && table.has_answers() {
-            let offers = vec![offer(Role::Objective, &[objective]), offer(Role::Objective, &[])];
-            let why =
-                format!("`{}` could be an archive's objective, or a score of each answer", objective.path);
-            roles.questions.push((why, offers));
-        }
+        let may_score_answers =
+            Naming::of(objective) >= Naming::Merit && !is_plainly_a_cell(&cell) && table.has_answers();
+        may_be_no_archive = has_only_axes || may_score_answers;
     }
     if cell.is_empty() && mapped_cell.is_none() && !roles.is_pyribs {
         cell = table.unnamed_cell(objective, &measures, &mut roles);
@@ -158,11 +198,14 @@ pub fn find(rows: &[&Fields], is_called_archive: bool, map: &[Mapping]) -> Resul
         objectives = table.objectives(&[&cell[..], &measures].concat());
     }
     let Some(objective) = objectives.first() else { return Ok(None) };
-    if objectives.len() > 1 {
-        let offers = objectives.iter().take(MOST_OFFERS).map(|&column| offer(Role::Objective, &[column]));
-        roles
-            .questions
-            .push(("several fields could be the archive's objective".to_owned(), offers.collect()));
+    match map.iter().rfind(|mapping| mapping.role == Role::Objective) {
+        Some(mapping) => {
+            roles.is_negated = mapping.path.starts_with(NEGATED) && mapping.path != objective.path
+        }
+        None => {
+            roles.is_negated = is_a_loss(objective);
+            roles.questions.extend(objective_question(&objectives, may_be_no_archive));
+        }
     }
     if cell.is_empty() && measures.is_empty() && table.mapped(Role::Measures)?.is_none() {
         measures = table.unnamed_measures(objective);
@@ -200,7 +243,9 @@ impl<'a> Table<'a> {
             return Ok(Some(vec![column]));
         }
         let mut found = Vec::new();
-        for path in mapping.path.split(',').map(str::trim) {
+        let paths =
+            mapping.path.strip_prefix(NEGATED).filter(|_| role == Role::Objective).unwrap_or(&mapping.path);
+        for path in paths.split(',').map(str::trim) {
             found.extend(self.at(path).filter(|_| !path.is_empty()).with_context(|| {
                 let known: Vec<&str> = self.columns.iter().map(|column| column.path).take(12).collect();
                 format!("--map {mapping}: no record has the field `{path}`; they have {}", known.join(", "))

@@ -150,6 +150,7 @@ impl Table {
         for (path, value) in kept {
             chain.fields.insert(path, value);
         }
+        let objective = if self.roles.is_negated { 0.0 - objective } else { objective };
         chain.elite = Some(Box::new(Elite { objective, cell: Vec::new(), measures }));
         placing::hold_cell(&mut chain, parts);
         Ok(Converted { chains: vec![chain], warning: None })
@@ -201,7 +202,8 @@ fn tell(roles: &mut Roles, columns: &[Column<'_>], remarks: &mut Remarks) {
         [(Role::Objective, objective), (Role::Cell, &roles.cell), (Role::Measures, &roles.measures)]
     {
         if !paths.is_empty() {
-            remarks.roles.push((role.name().to_owned(), paths.join(",")));
+            let sign = (role == Role::Objective && roles.is_negated).then_some(roles::NEGATED);
+            remarks.roles.push((role.name().to_owned(), String::from_iter(sign) + &paths.join(",")));
         }
         for column in columns.iter().filter(|column| paths.iter().any(|path| path == column.path)) {
             let shape = if column.holds_numbers() { "number" } else { role.name() };
