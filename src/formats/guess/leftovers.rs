@@ -79,7 +79,10 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 && !scores::is_named(column)
             || name.outer_has("config argument metadata param kwarg usage")
             || name.has(names::CIRCUMSTANCE) && !is_named && !name.has(names::ERROR);
-        if is_circumstance || self.rows.is_inherited(column) || !column.varies() && !is_named {
+        // One value for all of a record's chains is not that of each, but a list of scores may have one for each.
+        let is_of_record =
+            self.rows.is_inherited(column) && !(column.tally.longest_list > 1 && name.ends_as_a_score());
+        if is_circumstance || is_of_record || !column.varies() && !is_named {
             return false;
         }
         let (has_labels, has_scores) = (

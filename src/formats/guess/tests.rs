@@ -339,3 +339,11 @@ fn turns_are_the_steps_of_one_chain_whatever_their_list_is_called() {
 fn gold_scores_of_one_and_zero_are_labels() {
     assert_eq!(labels(&read(&chains_with("gold_step_score", json!([["1", "1", "0"]])))), ["++-"]);
 }
+
+#[test]
+fn scores_beside_a_records_chains_are_not_dropped_in_silence() {
+    let record = json!({
+        "response_a": "Add them up.\nb", "response_b": "Halve them.\nd", "judgments": [{ "scores": [0.5, 0.25] }, { "scores": [0.25, 0.5] }],
+    });
+    assert!(offers(&[record]).ends_with("scores=none"));
+}
