@@ -28,6 +28,8 @@ fn command(arguments: &[String], flags: Vec<String>) -> String {
         format!("{flag}{}", without_credentials(value))
     };
     let mut arguments: Vec<String> = arguments.iter().map(without_secrets).collect();
+    // That has been done.
+    arguments.retain(|argument| argument != "--forget");
     let end_of_flags = arguments.iter().position(|argument| argument == "--").unwrap_or(arguments.len());
     arguments.splice(end_of_flags..end_of_flags, flags);
     arguments.iter().map(|argument| shell_word(argument)).collect::<Vec<_>>().join(" ")

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use foldhash::HashMap;
-use prmscope_core::chain::{FieldChoice, Missing, Run};
+use prmscope_core::chain::{Aggregation, FieldChoice, Missing, Run};
 use prmscope_core::text::numbers::counted;
 
+use super::guess::names::Name;
 use super::reading::turns::REQUEST;
 use super::remarks::Topic;
 use super::{ReadOptions, Remarks, Role};
@@ -122,6 +123,29 @@ fn labelled(run: &Run, scorer: &str) -> impl Iterator<Item = (bool, f64)> {
     steps.map(|(_, is_correct, score)| (is_correct, score))
 }
 
+fn on_scale(scorer: &str, scale: &str) -> FieldChoice {
+    FieldChoice { scales: vec![format!("{scorer}={scale}")], ..FieldChoice::default() }
+}
+
+/// A reward may well favour wrong answers, but a field that is not called a score may be the chance of an error.
+fn check_against_outcomes(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
+    for scorer in
+        run.scorers().iter().filter(|it| options.scales.is_empty() && !Name::new("", it).is_of_scores())
+    {
+        let judged = run
+            .chains()
+            .iter()
+            .filter_map(|it| Some((it.correct?, it.aggregate(scorer, Aggregation::Mean).ok()?)));
+        if z_score_of_wrong(judged) > Some(INVERTED_Z) {
+            let offers = ["probability", "error-probability"].map(|scale| on_scale(scorer, scale));
+            remarks.ask(
+                format!("{scorer} looks inverted: it is higher where the answer is wrong"),
+                offers.into(),
+            );
+        }
+    }
+}
+
 /// Where there are no labels, a judge's verdicts can show which way the scores beside them run.
 fn check_against_verdicts(run: &Run, remarks: &mut Remarks) {
     let Some(judge) = run.reading.field_of("prediction") else { return };
@@ -185,7 +209,10 @@ fn labels_mostly_rise(run: &Run) -> bool {
 
 /// Of a run whose labels were guessed. A stress test's wrong steps may well score higher.
 pub fn check_labels(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
-    let Some((role, field)) = labels_of(run) else { return check_against_verdicts(run, remarks) };
+    let Some((role, field)) = labels_of(run) else {
+        check_against_outcomes(run, options, remarks);
+        return check_against_verdicts(run, remarks);
+    };
     if run.archive.is_some() {
         return;
     }
@@ -202,7 +229,9 @@ pub fn check_labels(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
             "the labels look inverted, or else {scorer} does: it scores wrong steps higher than correct ones"
         );
         let are_all = run.scorers().iter().all(|scorer| scores_wrong_higher(scorer));
-        return tell(said, are_all.then(|| offers([(role, field), other])));
+        let mut all = offers([(role, field), other]);
+        all.insert(2, on_scale(scorer, "error-probability"));
+        return tell(said, are_all.then_some(all));
     }
     if role == Role::Labels && labels_mostly_rise(run) {
         let said = "the labels look inverted: chains begin with wrong steps and end with correct ones";

@@ -148,6 +148,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 let is_unaligned =
                     role == Role::Scores && column.shape.depth == 1 && !self.is_aligned(column);
                 offers.push(vec![(role, if is_unaligned { last } else { path })]);
+                if role == Role::Labels && column.holds_ratings() {
+                    offers.push(vec![(Role::Wrong, path)]);
+                }
                 if is_unaligned {
                     offers.push(vec![(Role::Scores, path), (Role::Steps, Mapping::NONE)]);
                 } else if !matches!(role, Role::Scores | Role::Prediction)

@@ -31,12 +31,13 @@ pub const OUTCOME: &str = "correct correctness acc accuracy accurate em success 
                            resolved outcome match equivalent equiv right";
 /// Numbers that are no scores and no labels, whatever else their name holds.
 pub const QUANTITY: &str = "token len length count num n id idx index indice position pos time latency start end \
-                            offset total size entropy advantage prior visit temperature weight mask loss cost threshold";
+                            offset total size entropy advantage prior visit temperature weight mask loss cost threshold \
+                            seconds sec ms duration elapsed";
 /// What tells of the circumstances of a chain, and is not worth a question.
 pub const CIRCUMSTANCE: &str = "trial seed epoch round rank attempt sample rollout run cand candidate step iteration \
                                 depth level split fold version turn difficulty hard easy truncated finished done \
-                                stop stopped cached train test format has use used timestamp second sec ms duration \
-                                elapsed top temp lr kl f bleu rouge recall precision ratio selected chosen best terminal";
+                                stop stopped cached train test format has use used timestamp \
+                                top temp lr kl f bleu rouge recall precision ratio selected chosen best terminal";
 pub const BEFORE: &str = "original orig clean before unperturbed correct";
 pub const AFTER: &str =
     "modified perturbed edited corrupted after attacked adversarial aug augmented mutated flawed transformed";

@@ -245,7 +245,17 @@ impl<'s, 'a> Assignment<'s, 'a> {
     /// Finds out whether each row is one step.
     fn assign_step_index(&mut self) {
         let steps = self.steps;
-        let is_one_step = steps.is_some_and(|it| it.name.says("step") || it.name.has_only("text content"));
+        // Without text, rows that share an id are the steps of that chain.
+        let repeats = |id: &Column<'_>| {
+            let distinct: HashSet<String> = id.values().map(|id| id.value().to_string()).collect();
+            distinct.len() < id.values().count()
+        };
+        let is_one_step = match steps {
+            Some(steps) => steps.name.says("step") || steps.name.has_only("text content"),
+            None => {
+                self.rows.survey.columns.iter().any(|it| Role::Id.rank(&it.path).is_some() && repeats(it))
+            }
+        };
         let is_text = steps.is_none_or(|steps| steps.shape.depth == 0)
             && steps::lengths(self.rows.survey).iter().all(|it| it.shape.depth == 0);
         let index = self.ranked(|column| {

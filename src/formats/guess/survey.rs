@@ -224,7 +224,7 @@ impl<'a> Column<'a> {
             && ratings > 0
             && are_most
             && fractions == 0
-            && above_one * 50 < leaves
+            && (above_one * 50 < leaves || above_one == 1 && leaves >= 20)
     }
 
     pub fn has_fractions(&self) -> bool {

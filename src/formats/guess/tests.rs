@@ -347,3 +347,25 @@ fn scores_beside_a_records_chains_are_not_dropped_in_silence() {
     });
     assert!(offers(&[record]).ends_with("scores=none"));
 }
+
+#[test]
+fn rows_without_text_that_share_an_id_are_its_steps() {
+    let row = |step: usize| json!({ "id": "a", "step": step, "label": step < 2, "score": 0.5 });
+    assert_eq!(labels(&read(&(0..3).map(row).collect::<Vec<_>>())), ["++-"]);
+}
+
+#[test]
+fn timings_are_no_scores() {
+    let run = read(&chains_with("step_seconds", json!([[0.5, 0.25, 0.75]])));
+    assert_eq!((run.scorers().len(), run.reading.questions.len()), (0, 0));
+}
+
+#[test]
+fn an_unnamed_scorer_that_runs_against_the_outcome_is_asked_about() {
+    let record = |id: usize| {
+        let risk = if id < 4 { 0.25 } else { 0.75 };
+        json!({ "id": id, "steps": ["a", "b"], "risk": [risk, risk], "correct": id < 4 })
+    };
+    let records: Vec<Value> = (0..8).map(record).collect();
+    assert_eq!(offers(&records), "--scale risk=probability | --scale risk=error-probability");
+}
