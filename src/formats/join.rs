@@ -297,9 +297,11 @@ fn judges_name(run: &Run, is_taken: impl Fn(&str) -> bool) -> String {
         names.all(|name| name == Some(first)).then_some(first)
     };
     let stem = run.name.rsplit_once('.').map_or(&*run.name, |(stem, _)| stem);
-    match ["judge", "judge_model", "annotator", "evaluator"].into_iter().find_map(stated) {
-        Some(name) if is_taken(name) => format!("{name} ({stem})"),
-        Some(name) => name.to_owned(),
+    // One model may have judged in several ways, which its files tell apart, as in `runs__model-thinking`.
+    let with_variant = |name: &str| stem.find(name).map_or(name, |start| &stem[start..]).to_owned();
+    match ["judge", "judge_model", "annotator", "evaluator"].into_iter().find_map(stated).map(with_variant) {
+        Some(name) if is_taken(&name) => format!("{name} ({stem})"),
+        Some(name) => name,
         None => stem.to_owned(),
     }
 }
