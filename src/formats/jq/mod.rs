@@ -8,6 +8,7 @@ mod compile;
 mod values;
 mod watch;
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -24,7 +25,8 @@ use serde_json::Value;
 
 use crate::containers::json::NotAnObject;
 use crate::containers::{Batch, Container};
-use crate::{Fields, ReadOptions, Record, loose};
+use crate::remarks::Topic;
+use crate::{Fields, ReadOptions, Record, chain_file, loose};
 use watch::{Watch, Watched};
 
 /// What a filter knows besides its record: the name of the file, and the record's number in it from 0.
@@ -144,6 +146,8 @@ pub(crate) fn apply(
         control: control.clone(),
         records: 0,
         needs_output: !options.is_growing,
+        // A recipe names all that its producer may write.
+        parts: container.layout_name.is_none().then(BTreeMap::new),
     };
     Container { batches: Box::new(batches), ..container }
 }
@@ -157,6 +161,8 @@ struct Filtered {
     records: usize,
     /// There has been none so far, and a file that gives none is an error.
     needs_output: bool,
+    /// The parts of a chain that the outputs name, and whether each has had a value. A mistyped field gives null.
+    parts: Option<BTreeMap<String, bool>>,
 }
 
 impl Iterator for Filtered {
@@ -166,7 +172,17 @@ impl Iterator for Filtered {
         let Some(batch) = self.batches.next() else {
             let gave_nothing = std::mem::take(&mut self.needs_output) && self.records > 0;
             let (name, records) = (&self.filter.name, counted(self.records, "record"));
-            return gave_nothing.then(|| Err(anyhow!("{name} gives no output for the file's {records}")));
+            if gave_nothing {
+                return Some(Err(anyhow!("{name} gives no output for the file's {records}")));
+            }
+            let mut doubts = Vec::new();
+            for (part, _) in self.parts.take()?.into_iter().filter(|(_, has_value)| !has_value) {
+                let said = format!(
+                    "{name} gives null for `{part}` in every output, as it would for a mistyped field"
+                );
+                doubts.push(Topic::Interpretation.saying(said));
+            }
+            return (!doubts.is_empty()).then(|| Ok(Batch { doubts, ..Batch::default() }));
         };
         Some(batch.and_then(|batch| self.filtered(batch.parsed()?)))
     }
@@ -187,7 +203,22 @@ impl Filtered {
             watch::threads()?.install(|| numbered.into_par_iter().map(restate).collect::<Result<_>>())?;
         batch.records.extend(outputs.into_iter().flatten());
         self.needs_output &= batch.records.iter().all(|record| record.fields.as_ref().is_ok_and(is_header));
+        if let Some(parts) = &mut self.parts {
+            for output in batch.records.iter().filter_map(|record| record.fields.as_ref().ok()) {
+                note_parts(output, parts);
+            }
+        }
         Ok(batch)
+    }
+}
+
+fn note_parts(output: &Fields, parts: &mut BTreeMap<String, bool>) {
+    let mut note = |part: String, value: &Value| *parts.entry(part).or_default() |= !value.is_null();
+    for (key, value) in output.iter().filter(|(key, _)| chain_file::KEYS.contains(&key.as_str())) {
+        note(key.clone(), value);
+    }
+    for (scorer, scores) in output.get("scores").and_then(Value::as_object).into_iter().flatten() {
+        note(format!("scores.{scorer}"), scores);
     }
 }
 

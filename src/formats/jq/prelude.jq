@@ -6,9 +6,9 @@ def IN(source; values): any(source | IN(values); .);
 def INDEX(source; key): reduce source as $row ({}; .[$row | key | tostring] = $row);
 def INDEX(key): INDEX(.[]; key);
 
-# The labels of so many steps, from the number of the first wrong one. It counts from 0, and -1 or null is none.
+# The labels of a list or a number of steps, from the number of the first wrong one. It counts from 0, and -1 or null is none.
 def labels_for($first_error; $steps):
-  [ range($steps)
+  [ range($steps | if isarray then length elif isnumber then . else error("labels_for needs the steps or their number") end)
     | if $first_error == null or $first_error < 0 or . < $first_error then true
       elif . == $first_error then false
       else null end ];

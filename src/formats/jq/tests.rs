@@ -43,6 +43,7 @@ fn the_language_is_that_of_jq() {
         ("[(0 | exp), (1 | log), pow(2; 3), nan]", json!([1.0, 0.0, 8.0, "NaN"])),
         ("[(2 | IN(1, 2)), ([{id: 7}] | INDEX(.id) | keys)]", json!([true, ["7"]])),
         ("[labels_for(1, -1; 3)]", json!([[true, false, null], [true, true, true]])),
+        ("labels_for(0; .a)", json!([false, null])),
         ("def down: if . > 0 then . - 1 | down end; 50000 | down", json!(0)),
         (r#"try error("no") catch ."#, json!("no")),
     ] {
@@ -80,6 +81,13 @@ fn a_failure_names_the_file_the_record_the_place_and_the_cause() {
 
     let long = said(outputs(".a.b", json!({ "a": "é".repeat(9_000) })));
     assert!(long.len() < 300 && long.ends_with(r#"with "b""#), "{long}");
+}
+
+#[test]
+fn a_part_that_is_null_in_every_output_is_doubted() {
+    let text = "{\"a\": [\"x\"], \"p\": [0.5]}\n{\"a\": [\"y\"]}";
+    let doubts = read(text, "{steps: .a, scores: {sound: .p, typo: .q}}").unwrap().reading.doubts;
+    assert!(matches!(&doubts[..], [only] if only.contains("null for `scores.typo`")), "{doubts:?}");
 }
 
 #[test]
