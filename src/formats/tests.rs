@@ -455,3 +455,11 @@ fn no_damage_makes_a_reader_panic_and_what_is_read_survives_convert() {
         assert_eq!(report(read(written)), report(run), "{}", String::from_utf8_lossy(&bytes));
     }
 }
+
+#[test]
+fn a_judge_among_an_objects_scorers_is_read_once() {
+    let run = read(
+        r#"{"steps": ["a", "b"], "labels": [true, false], "scores": {"judge": [1, 0], "prm": [0.9, 0.6]}}"#,
+    );
+    assert_eq!(run.scorers(), ["judge".into(), "prm".into()]);
+}

@@ -8,6 +8,7 @@ use super::survey::{Column, Leaf, share, with_outer};
 use crate::reading::columns::{Form, LabelStyle};
 use crate::reading::ratings::{self, Coding};
 use crate::reading::tape::Json;
+use crate::reading::unfold::is_within;
 use crate::roles::Role;
 
 pub fn is_usual(column: &Column<'_>) -> bool {
@@ -166,6 +167,10 @@ impl<'s, 'a> Assignment<'s, 'a> {
             if self.scores_tokens(column) {
                 self.note(format!("`{path}` has a value for each token, and its last is the chain's score"));
             }
+            // An object of scorers gives each its track, also one whose name and values are a judge's.
+            self.columns
+                .fields
+                .retain(|field| field.role != Role::Prediction || !is_within(&field.path, path));
             self.take(Role::Scores, column, self.score_form(column, name.as_deref()));
         }
     }
