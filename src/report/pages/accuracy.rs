@@ -14,8 +14,9 @@ use crate::page::{Cell, Page, Table, Tone};
 pub struct AccuracyResult {
     step_accuracy: Option<f64>,
     first_error_accuracy: Option<f64>,
-    steps: usize,
-    chains: usize,
+    /// A gate finds a figure by its last name, so these cannot be `steps` and `chains`.
+    steps_counted: usize,
+    chains_counted: usize,
     unjudged: usize,
 }
 
@@ -25,8 +26,8 @@ impl AccuracyResult {
         (accuracy.steps.total > 0).then_some(Self {
             step_accuracy: accuracy.steps.value(),
             first_error_accuracy: accuracy.first_errors.value(),
-            steps: accuracy.steps.total,
-            chains: accuracy.first_errors.total,
+            steps_counted: accuracy.steps.total,
+            chains_counted: accuracy.first_errors.total,
             unjudged: accuracy.unjudged,
         })
     }
