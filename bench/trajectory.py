@@ -1,6 +1,8 @@
 """The time from a key to its first frame, in a generated trajectory of 300 turns and 2 MB.
 
-PYTHONPATH=scripts python bench/trajectory.py target/release/prmscope [--turns 300]
+    PYTHONPATH=scripts python bench/trajectory.py target/release/prmscope [--turns 300]
+
+Beside the time on the clock is that which the UI's thread spent on a processor, which a busy machine changes less.
 """
 
 from __future__ import annotations
@@ -67,19 +69,23 @@ def main() -> None:
         run.write_text(json.dumps(trajectory(arguments.turns)) + "\n")
         os.environ.update(XDG_DATA_HOME=f"{folder}/data", XDG_CONFIG_HOME=f"{folder}/config")
         print(f"{arguments.turns} turns, {run.stat().st_size / 1e6:.1f} MB, at 160x48; the target is {TARGET_MS} ms")
-        print("| Keys | Presses | Median, ms | Slowest, ms |\n|---|--:|--:|--:|")
+        print("| Keys | Presses | Clock: median, slowest (ms) | Processor: median, slowest (ms) |\n|---|--:|--:|--:|")
         terminal = Terminal([arguments.binary, str(run), "--chain", "long", "--model", arguments.model], 160, 48)
         try:
             terminal.settle("track")
 
-            def press(key: str) -> float:
+            def busy() -> float:
+                return int(Path(f"/proc/{terminal.pid}/schedstat").read_text().split()[0]) / 1e6
+
+            def press(key: str) -> tuple[float, float]:
                 terminal.frames(0.01, patience=0.05)
-                sent = terminal.press(key)
-                return (terminal.frames(0.01, patience=30)[0] - sent) * 1e3
+                before, sent = busy(), terminal.press(key)
+                return (terminal.frames(0.01, patience=30)[0] - sent) * 1e3, busy() - before
 
             for name, way, timed, end in tasks(arguments.turns):
                 times = [press(key) for key in [*way, *timed, *end]][len(way) : len(way) + len(timed)]
-                print(f"| {name} | {len(times)} | {statistics.median(times):.1f} | {max(times):.1f} |", flush=True)
+                clock, processor = (f"{statistics.median(own):.1f}, {max(own):.1f}" for own in zip(*times, strict=True))
+                print(f"| {name} | {len(times)} | {clock} | {processor} |", flush=True)
         finally:
             terminal.close()
 
