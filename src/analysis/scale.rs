@@ -5,6 +5,8 @@ use super::metric::Summary;
 
 /// The least that a fitted scale reaches from zero, so that next to nothing does not look alarming.
 const LEAST_REACH: f64 = 0.05;
+/// Likewise for a difference of two rates, which is noisier.
+const LEAST_DIFFERENCE: f64 = 0.2;
 const CHANCE_AUROC: f64 = 0.5;
 /// The highest AUROC that a fitted scale may show as alarming.
 const FAIR_AUROC: f64 = 0.8;
@@ -51,7 +53,7 @@ impl Scale {
         let cells = || grid.filled().map(|(_, cell)| cell);
         let has_solid = cells().any(|cell| !grid.is_thin(cell));
         let (least, most) = range(cells().filter(|cell| !has_solid || !grid.is_thin(cell)));
-        let (least_of_all, most_of_all) = range(cells());
+        let (least_of_all, _) = range(cells());
         let reach = |value: f64| rounded_up(value, 20.0).max(LEAST_REACH);
         let (calm, alarming) = match grid.metric.summary() {
             Summary::Rate | Summary::RateAtEqualCut => (0.0, reach(most)),
@@ -60,7 +62,7 @@ impl Scale {
             // Errors that are caught lose far more than exploits gain, and would make those look pale.
             Summary::MeanChange => (-reach(-least), reach(most)),
             Summary::PairedDifference => {
-                let furthest = most_of_all.max(-least_of_all).max(LEAST_REACH);
+                let furthest = most.max(-least).max(LEAST_DIFFERENCE);
                 (-furthest, furthest)
             }
             Summary::Max if grid.is_of_gains => (0.0, most.max(LEAST_REACH)),

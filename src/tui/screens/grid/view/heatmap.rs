@@ -30,6 +30,8 @@ const ROOMY_TILE: u16 = 11;
 /// A value, a count and a gutter.
 const USUAL_CELL_ROWS: usize = 3;
 const MOST_CELL_ROWS: usize = 7;
+/// From this width the name of the columns has room for more beside it than what is out of sight.
+const ROOMY_HEADING: usize = 50;
 /// The name of the columns, and their labels.
 const HEADER_ROWS: usize = 2;
 /// Beside a bar's label: its figures, and the shortest and the longest bar.
@@ -143,20 +145,29 @@ impl Canvas<'_> {
         self.row_label(take_left(&mut heading, fit.labels), first_words, false);
         self.row_label(take_left(&mut header, fit.labels), last_word, false);
         let name = format!(" {}{}", grid.x.name, if grid.x.is_ordered { " →" } else { "" });
-        self.both_ends(heading, self.span(Tone::Dim, name), note);
+        // That cells are out of sight matters more than the name of an axis.
+        let room = usize::from(heading.width).saturating_sub(note.width() + 1);
+        self.line(take_left(&mut heading, room), self.span(Tone::Dim, name));
+        take_left(&mut heading, 1);
+        self.line(heading, note);
         header
     }
 
     /// What lies beyond the edges, or else what has no place at all.
-    fn note_on_the_rest(&self, picture: &Picture<'_>, beyond: [(&str, usize); 4]) -> Span<'static> {
+    fn note_on_the_rest(
+        &self,
+        picture: &Picture<'_>,
+        beyond: [(&str, usize); 4],
+        is_roomy: bool,
+    ) -> Span<'static> {
         let beyond = beyond.iter().filter(|(_, count)| *count > 0);
         let more: String = beyond.map(|(arrow, count)| format!("{arrow}{count} ")).collect();
-        let all =
-            self.app.key_for(GridAction::Zoom).map(|key| format!(", {key} shows all")).unwrap_or_default();
+        let zoom = self.app.key_for(GridAction::Zoom).filter(|_| is_roomy);
+        let all = zoom.map(|key| format!(", {key} shows all")).unwrap_or_default();
         match picture.outline.left_out(picture.grid) {
             _ if !more.is_empty() => self.span(Tone::Accent, format!("{more}more{all}")),
-            1 if self.shows_details() => self.span(Tone::Dim, "1 empty row or column is hidden"),
-            empty @ 2.. if self.shows_details() => {
+            1 if self.shows_details() && is_roomy => self.span(Tone::Dim, "1 empty row or column is hidden"),
+            empty @ 2.. if self.shows_details() && is_roomy => {
                 self.span(Tone::Dim, format!("{empty} empty rows or columns are hidden"))
             }
             _ => Span::default(),
@@ -178,7 +189,9 @@ impl Canvas<'_> {
             ("↑", first_row),
             ("↓", rows.len() - first_row - fit.visible.1),
         ];
-        let mut header = self.axis_names(&mut area, grid, fit, self.note_on_the_rest(picture, beyond));
+        let note =
+            self.note_on_the_rest(picture, beyond, usize::from(area.width) >= fit.labels + ROOMY_HEADING);
+        let mut header = self.axis_names(&mut area, grid, fit, note);
         let mut labels = take_left(&mut area, fit.labels);
         self.viewport.page_rows = fit.visible.1;
 

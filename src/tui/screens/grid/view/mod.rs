@@ -192,7 +192,7 @@ impl Canvas<'_> {
         self.span(Tone::Dim, notes.join(", "))
     }
 
-    /// It explains only the marks that are in the picture, as far as there is room.
+    /// It explains only the marks that are in the picture, in fewer words where room is short.
     fn legend(&mut self, edge: Rect, picture: &Picture<'_>) {
         let Picture { grid, outline, scale, .. } = picture;
         let swatch = |step: usize| {
@@ -206,15 +206,16 @@ impl Canvas<'_> {
         line.extend((0..LEGEND_STEPS).map(swatch));
         line.push_span(self.span(Tone::Dim, format!(" {}", value_text(grid.metric, scale.alarming))));
         let marks = [
-            (grid.metric.summary() == Summary::PairedDifference, "* a clear difference".to_owned()),
-            (grid.filled().any(|(_, cell)| grid.is_thin(cell)), "( ) too few to trust".to_owned()),
-            (grid.filled().count() < outline.size(), "· empty".to_owned()),
+            (grid.filled().any(|(_, cell)| grid.is_thin(cell)), ["( ) too few to trust", "( ) too few"]),
+            (grid.metric.summary() == Summary::PairedDifference, ["* a clear difference", "* clear"]),
+            (grid.filled().count() < outline.size(), ["· empty"; 2]),
         ];
-        for (_, mark) in marks.into_iter().filter(|(is_drawn, _)| *is_drawn) {
-            if line.width() + mark.len() + 4 <= inner_width(edge.width) {
-                line.push_span(self.span(Tone::Dim, format!("  {mark}")));
-            }
-        }
+        let [long, short] = [0, 1].map(|form| {
+            let drawn = marks.iter().filter(|(is_drawn, _)| *is_drawn);
+            self.span(Tone::Dim, String::from_iter(drawn.flat_map(|(_, forms)| ["  ", forms[form]])))
+        });
+        let fits = line.width() + long.width() + 2 <= inner_width(edge.width);
+        line.push_span(if fits { long } else { short });
         self.on_edge(edge, line, Line::default());
     }
 }
