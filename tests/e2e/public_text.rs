@@ -5,9 +5,10 @@ use prmscope_core::control::Control;
 use prmscope_core::random::random_for;
 use prmscope_core::testing;
 use prmscope_core::text::align::Alignment;
-use prmscope_core::text::diff::{Diff, readable_words};
+use prmscope_core::text::diff::Diff;
 use prmscope_core::text::latex::readable;
 use prmscope_core::verify::{Claim, Truth, all_claims};
+use prmscope_report::turns;
 use prmscope_test_macros::real_data_test;
 use prmscope_workflow::jobs::load::{ReadOptions, load};
 use rand::Rng;
@@ -70,7 +71,7 @@ fn the_swapped_questions_of_a_public_benchmark_are_shown_as_blocks() {
     let (mut swapped, mut as_blocks) = (0, 0);
     for (index, child) in run.chains().iter().enumerate().step_by(5) {
         if let Some(parent) = run.parent(index).filter(|parent| parent.problem != child.problem) {
-            let diff = readable_words(&parent.problem, &child.problem);
+            let diff = turns::changes(&parent.problem, &child.problem);
             swapped += 1;
             as_blocks += usize::from(matches!(diff, Diff::Rewritten { .. }));
             assert!(Alignment::of(&parent.steps, &child.steps).places_of_change().is_empty());

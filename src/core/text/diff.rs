@@ -5,7 +5,6 @@ use std::time::Duration;
 use similar::{DiffTag, TextDiff};
 
 use super::align::Alignment;
-use super::latex;
 
 /// Texts this short are read at a glance however they differ.
 const SHORT: usize = 24;
@@ -97,12 +96,6 @@ pub fn differ_only_in_spacing(old: &str, new: &str) -> bool {
 
 fn ink(text: &str) -> usize {
     text.chars().filter(|c| !c.is_whitespace()).count()
-}
-
-/// With LaTeX made readable, unless that would hide the change.
-pub fn readable_words(old: &str, new: &str) -> Diff {
-    let (shown_old, shown_new) = (latex::readable(old), latex::readable(new));
-    if shown_old == shown_new && old != new { words(old, new) } else { words(&shown_old, &shown_new) }
 }
 
 /// A changed stretch as it is shown: one of nothing but spaces and line breaks gets signs for them.
