@@ -36,7 +36,7 @@ pub fn of_grid(view: &View, grid: &Grid, finding: Option<&Finding>) -> Option<St
     let (shown, share, all) =
         (value_text(metric, value), share_of(whole.failures, noun), counted(whole.count(), noun));
     let worst = |outcome: Outcome| match finding.filter(|finding| finding.outcome == outcome) {
-        Some(finding) => format!(", more where {}", filter::in_words(&finding.filter)),
+        Some(finding) => format!(", and a larger share where {}", filter::in_words(&finding.filter)),
         None => String::new(),
     };
     Some(match metric {

@@ -50,7 +50,7 @@ fn a_better_checkpoint_is_ranked_first_with_the_slice_that_got_worse() {
     let text = sandbox.ok(&["compare", "old.jsonl", "one/new.jsonl", "--tables", "t.md"]);
     assert_has(&sandbox.read("t.md"), "41% → 86%");
     assert_has(&text, "new is clearly ahead of old, but new is worse than old in 1 slice.");
-    assert_has(&text, "step.text=divisible  41% → 86%");
+    assert_has(&text, "step.text=divisible  wrong accepted  41% → 86%");
     assert_has(&text, "45 steps got worse");
 
     let json = sandbox.json(&["compare", "old.jsonl", "two/new.jsonl", "one/new.jsonl"]);

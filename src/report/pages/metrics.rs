@@ -336,7 +336,7 @@ fn headline(
     if !caught_later.is_empty() {
         let rate = Rate { hits: caught_later.len(), total: figures.overcredit.hits };
         table.row(
-            ["Misses caught at a later step".into(), share(rate.value()), counts(rate)],
+            ["Wrong accepted, caught later".into(), share(rate.value()), counts(rate)],
             caught_later.clone(),
         );
     }

@@ -103,7 +103,7 @@ fn the_top_finding_follows_from_a_job_and_never_describes_another_cut() {
     ui.deliver(late);
     ui.assert_shows("Looking for findings");
     ui.finish(HEADLINE);
-    ui.assert_shows("more where writer is sly.");
+    ui.assert_shows("a larger share where writer is sly.");
     ui.assert_shows("All of this cell's failures are in that slice.");
     ui.press("up");
     assert!(!ui.draw(120, 40).contains("this cell's failures"));

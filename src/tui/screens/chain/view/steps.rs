@@ -11,7 +11,7 @@ use super::columns::Column;
 use super::sheet::{COLUMN_GAP, Sheet};
 use super::step::Block;
 use super::turn::MARGIN;
-use crate::keys::StepsAction;
+use crate::keys::{Move, StepsAction};
 use crate::screens::chain::ChainScreen;
 use crate::screens::chain::changes::Layout;
 use crate::screens::chain::draft::Part;
@@ -47,16 +47,23 @@ impl Canvas<'_> {
         }
         let blame = sheet.text.steps.get(selected).zip(sheet.blame.get(selected));
         let blame = blame.map(|(step, blame)| self.blame_legend(step, blame)).unwrap_or_default();
+        let remarks = [blame, self.window_offer(sheet), self.results_offer(screen, sheet, selected)];
+        let remark = remarks.into_iter().find(|remark| !remark.is_empty());
         // Among the details they have a pane of their own.
         let scores = if self.shows_details() { Vec::new() } else { self.chain_scores(sheet) };
-        self.on_edge(
-            lower_edge(pane),
-            if blame.is_empty() { self.window_offer(sheet) } else { blame },
-            scores,
-        );
+        self.on_edge(lower_edge(pane), remark.unwrap_or_default(), scores);
         let shown = self.step_rows(&mut inner, screen, sheet, selected);
         if !strip.is_empty() {
             self.strip(strip, screen, sheet, shown);
+        }
+    }
+
+    fn results_offer(&self, screen: &ChainScreen, sheet: &Sheet<'_>, step: usize) -> Vec<Span<'static>> {
+        let has_results = sheet.text.trajectory.turn(step).results().next().is_some();
+        match screen.reading.opened.contains(&step) {
+            _ if !has_results || self.app.tab().chain_screen().is_none() => Vec::new(),
+            true => self.last_hint(Move::Left, "folds the result"),
+            false => self.last_hint(Move::Right, "opens the result"),
         }
     }
 
