@@ -63,10 +63,10 @@ fn a_panic_loses_no_edit_score_or_search() {
 }
 
 #[test]
-fn ctrl_z_hands_the_terminal_back_and_takes_it_again() {
+fn suspending_hands_the_terminal_back_and_takes_it_again() {
     let sandbox = Sandbox::new();
     let mut ui = Terminal::open(&sandbox, &[]);
-    ui.wait("Wrong steps").press("\x1a");
+    ui.wait("Wrong steps").press("\x1a").wait("nothing to undo").press(":suspend\r");
     while !ui.output().contains("\x1b[?1049l") {
         std::thread::yield_now();
     }

@@ -167,6 +167,8 @@ impl App {
                     if shell.has_mouse { "The mouse clicks and scrolls." } else { "The mouse selects text." };
                 shell.say(Tone::Plain, text);
             }
+            // A screen that has an undo takes the key first.
+            GlobalAction::NothingToUndo => return Err("There is nothing to undo here.".to_owned()),
             GlobalAction::Suspend => shell.jobs.effects.push(Effect::Suspend),
             GlobalAction::Quit if tab.front().life() == Life::Overlay => tab.act(Move::Back.into(), shell)?,
             GlobalAction::Quit => self.ask_to_quit(),

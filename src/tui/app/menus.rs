@@ -139,7 +139,10 @@ impl App {
     pub(super) fn offer_commands(&mut self) {
         let scopes = self.screen_scopes();
         let is_offered = |binding: &&Binding| {
-            !matches!(binding.action, Action::Moving(_) | Action::Global(GlobalAction::Palette))
+            !matches!(
+                binding.action,
+                Action::Moving(_) | Action::Global(GlobalAction::Palette | GlobalAction::NothingToUndo)
+            )
         };
         let items =
             keys::bindings(&scopes).filter(is_offered).filter_map(|it| self.command_item(it, &scopes));

@@ -22,7 +22,7 @@ actions! {
         LowerCut "lower_cut" "[" "Lower the cut"
         RaiseCut "raise_cut" "]" "Raise the cut"
         Stop "stop" "ctrl-x" "Stop the work in the background"
-        Suspend "suspend" "ctrl-z" "Suspend, on a screen that has no undo"
+        NothingToUndo "no_undo" "ctrl-z" "Undo, on a screen that has changes"
         Help "help" "?" "Explain this screen's words, and show its keys"
         Quit "quit" "q ctrl-c" "Quit, or first close what lies over the screen"
         PickPage "views" "" "Choose a page"
@@ -47,6 +47,7 @@ actions! {
         ToggleRaw "raw" "" "Show LaTeX as typed, or readable"
         PickTheme "theme" "" "Choose a theme"
         ToggleMouse "mouse" "" "Release or capture the mouse, to select text"
+        Suspend "suspend" "" "Suspend, and return to the shell"
     }
 }
 

@@ -221,7 +221,7 @@ mod tests {
             "N previous_chain previous_item",
             "X discard reset_fields",
             "ctrl-s save save_plan accept_fields",
-            "ctrl-z suspend undo_in_list undo undo_verdict",
+            "ctrl-z no_undo undo_in_list undo undo_verdict",
             "d delete_step no_field",
             "delete delete_step no_field",
             "e edit choose_fields",

@@ -3,6 +3,8 @@
 use prmscope_core::chain::Run;
 
 use super::harness::{Harness, chains};
+use crate::command::Command;
+use crate::places::PageId;
 
 fn after(keys: &str) -> Harness {
     let mut ui = Harness::new(vec![Run::new("run", chains(0..10))]);
@@ -82,11 +84,19 @@ fn the_footer_ends_alike_whatever_is_open_and_never_names_a_key_that_would_be_ty
 }
 
 #[test]
-fn ctrl_z_undoes_wherever_there_is_an_undo_and_suspends_only_elsewhere() {
+fn ctrl_z_means_undo_everywhere_and_only_a_command_suspends() {
     let mut ui = after("enter enter e ! space ! ctrl-z esc ctrl-z ctrl-z ctrl-z esc ctrl-z R ctrl-z");
     ui.finish_all();
     assert_eq!((ui.outings, ui.app.tab().unsaved_drafts().count()), (0, 0));
-    ui.press(":grid ctrl-z");
+    for page in PageId::ALL {
+        ui.app.shell.then(Command::Act((*page).into()));
+        ui.press("ctrl-z ctrl-z");
+        ui.finish_all();
+    }
+    assert_eq!(ui.outings, 0);
+    let mut ui = after("ctrl-z");
+    ui.assert_shows("There is nothing to undo here.");
+    ui.press(":suspend");
     ui.finish_all();
     assert_eq!(ui.outings, 1);
 }
