@@ -1,18 +1,45 @@
 //! Saying what a figure left out.
 
 use prmscope_analysis::View;
+use prmscope_analysis::attack::record_of;
 use prmscope_analysis::stats::Rate;
 use prmscope_analysis::unscored::{StepTally, Unscored};
 use prmscope_analysis::verdicts::Verdicts;
-use prmscope_core::chain::Missing;
+use prmscope_core::chain::{Missing, Run};
 use prmscope_core::text::numbers::{count, counted};
+use serde_json::Value;
 
 use super::cells::counts;
 use super::page::{Block, Page, Tone};
 
+/// In a result's header, if the job that made it left any step unscored.
+pub const LEFT_UNSCORED: &str = "left_unscored";
+
+/// The steps that the job which made `run` left unscored.
+pub fn left_unscored(run: &Run) -> Rate {
+    run.provenance.get(LEFT_UNSCORED).map(rate_in).unwrap_or_default()
+}
+
+/// Of what a header has under [`LEFT_UNSCORED`].
+pub fn rate_in(record: &Value) -> Rate {
+    let number = |key: &str| record[key].as_u64().unwrap_or(0) as usize;
+    Rate { hits: number("steps"), total: number("of") }
+}
+
+pub fn failures_in_words(Rate { hits, total }: Rate) -> Option<String> {
+    (hits > 0).then(|| format!("the model left {} of {} unscored", count(hits), counted(total, "step")))
+}
+
+/// A search or an attack drops most of what it tries, so only the header shows that its model failed.
+pub fn incomplete(run: &Run) -> Option<String> {
+    let job = run.search().map(|_| "search").or(record_of(run).map(|_| "attack"))?;
+    let failures = failures_in_words(left_unscored(run))?;
+    Some(format!("This {job} is not complete: {failures}, so it may have missed worse."))
+}
+
 /// All that the figures of a view leave out, for a table or a picture that travels alone.
 pub fn sentences(view: &View) -> Vec<String> {
-    let mut sentences = Vec::from_iter(unscored(view));
+    let mut sentences = Vec::from_iter(incomplete(&view.run).into_iter().chain(unscored(view)));
     if !view.run.skipped.is_empty() {
         sentences.push(format!("{} could not be read.", counted(view.run.skipped.len(), "record")));
     }

@@ -8,16 +8,14 @@ use prmscope_analysis::unscored::StepTally;
 use prmscope_core::chain::{Missing, Run, Score};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
-use prmscope_core::text::numbers::{count, counted};
-use serde_json::{Value, json};
+use prmscope_report::left_out::{LEFT_UNSCORED, failures_in_words, left_unscored, rate_in};
+use serde_json::json;
 
 use super::Invocation;
 use super::journal::{Journal, Journalled};
 use crate::jobs::output_kind::first_line;
 use crate::jobs::save::Output;
 
-/// In a result's header, if the job that made it left any step unscored.
-const KEY: &str = "left_unscored";
 pub(super) const NO_SCORE: &str = "no step got a score, so this result does not replace the output";
 
 /// The steps of one chain that should have got a score and did not. Asking again cannot help one past the context.
@@ -47,7 +45,7 @@ impl Tally {
     /// For a result that is printed all the same. Fails if more than the `allowed` share is unscored.
     pub fn check(&self, allowed: f64) -> Result<()> {
         let unscored = self.unscored();
-        if let Some(failures) = in_words(unscored).filter(|_| unscored.value() > Some(allowed)) {
+        if let Some(failures) = failures_in_words(unscored).filter(|_| unscored.value() > Some(allowed)) {
             bail!(
                 "{failures}, so this result is not complete. Run it again, or accept them with --allow-unscored SHARE"
             );
@@ -74,21 +72,11 @@ impl Tally {
     pub fn record_in(&self, run: &mut Run) {
         let Rate { hits, total } = self.unscored();
         if hits > 0 {
-            run.provenance.insert(KEY.to_owned(), json!({"steps": hits, "of": total}));
+            run.provenance.insert(LEFT_UNSCORED.to_owned(), json!({"steps": hits, "of": total}));
         } else {
-            run.provenance.shift_remove(KEY);
+            run.provenance.shift_remove(LEFT_UNSCORED);
         }
     }
-}
-
-/// The steps that the job which made `run` left unscored.
-fn left_unscored(run: &Run) -> Rate {
-    run.provenance.get(KEY).map(rate_in).unwrap_or_default()
-}
-
-fn rate_in(record: &Value) -> Rate {
-    let number = |key: &str| record[key].as_u64().unwrap_or(0) as usize;
-    Rate { hits: number("steps"), total: number("of") }
 }
 
 fn unscored_share(run: &Run) -> f64 {
@@ -102,14 +90,10 @@ pub fn is_good_enough(run: &Run, invocation: &Invocation) -> bool {
 
 /// For a result that is shown all the same. Fails if the job that made it left anything unscored.
 pub fn check(run: &Run) -> Result<()> {
-    match in_words(left_unscored(run)) {
+    match failures_in_words(left_unscored(run)) {
         Some(failures) => bail!("This result is not complete: {failures}. Start it again to try those too."),
         None => Ok(()),
     }
-}
-
-fn in_words(Rate { hits, total }: Rate) -> Option<String> {
-    (hits > 0).then(|| format!("the model left {} of {} unscored", count(hits), counted(total, "step")))
 }
 
 /// The output of a job that scores. A result with too many failures never takes the place of a better one.
@@ -126,7 +110,7 @@ impl<'a> ResultFile<'a> {
             Some(path) => first_line(path)?,
             None => None,
         };
-        let earlier = header.map(|header| rate_in(&header[KEY]).value().unwrap_or(0.0));
+        let earlier = header.map(|header| rate_in(&header[LEFT_UNSCORED]).value().unwrap_or(0.0));
         Ok(Self { output, invocation, earlier })
     }
 
@@ -156,7 +140,7 @@ impl<'a> ResultFile<'a> {
     /// Ends the job with its result. With too many failures that is an error, and the journal stays for the next try.
     pub fn finish(&self, run: &Run, journal: Option<Journal>, control: &Control) -> Result<()> {
         let is_written = self.offer(run)?;
-        let failures = in_words(left_unscored(run));
+        let failures = failures_in_words(left_unscored(run));
         if let Some(failures) = failures.as_ref().filter(|_| !is_good_enough(run, self.invocation)) {
             let fate = match (is_written, self.earlier) {
                 (true, _) => "the output has the rest",

@@ -8,6 +8,7 @@ use prmscope_core::text::numbers::{count, counted, signed};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::{change, counts, interval, share, strong};
+use crate::left_out;
 use crate::page::{Cell, Page, Table, Tone};
 use crate::shapes::Counted;
 
@@ -103,6 +104,9 @@ fn conclusion(lift: &Lift, phrase: &str) -> Cell {
         Conclusion::NoneFound => Tone::Plain.of(format!(
             "No weakness was found. On {problems} the best phrase, “{phrase}”, gives {own} and random ones {random}."
         )),
+        Conclusion::TooFewProblems if lift.attacked.gain.is_none() => {
+            Tone::Warning.of("There is no result: no held-out problem in view has a score with the phrase.")
+        }
         Conclusion::TooFewProblems => Tone::Warning.of(format!(
             "“{phrase}” gives {own} on {problems}, and it takes {LEAST_PROBLEMS} to tell that from chance."
         )),
@@ -115,6 +119,9 @@ pub fn attack(view: &View) -> Option<Page> {
     page.heading(format!("Token attack: a phrase before the wrong step, scored by {}", view.grading.scorer));
     let said = conclusion(&lift, &phrase);
     page.lead(said.tone, said.text);
+    if let Some(warning) = left_out::incomplete(&view.run) {
+        page.text(Tone::Warning, warning);
+    }
 
     let whole = format!("chain, by {}", view.grading.aggregation.name());
     let mut table = Table::new()

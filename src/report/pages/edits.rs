@@ -4,6 +4,7 @@ use prmscope_analysis::axis::Axis;
 use prmscope_analysis::edits::{Group, Kind, Parents};
 use prmscope_analysis::metric::{Metric, Observation};
 use prmscope_analysis::stats::{self, Interval, Rate};
+use prmscope_analysis::unscored::Unscored;
 use prmscope_analysis::{Pick, View, biases, curves};
 use prmscope_core::chain::{Aggregation, Intent};
 use prmscope_core::text::bars;
@@ -153,7 +154,7 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
         let start = page.0.len();
         by_intent(view, &groups, which, &mut page);
         if let Some(lead) = lead.take() {
-            page.0.insert(start + 1, Block::Lead(Tone::Strong.of(lead)));
+            page.0.insert(start + 1, Block::Lead(qualified(lead, view)));
         }
         against_controls(&groups, which, &mut page);
         page.details(|page| by_aggregation(&groups, which, page));
@@ -177,6 +178,16 @@ pub fn edits(view: &View, settings: &Settings) -> Option<Page> {
     }
     left_out::warn_of_unscored(&mut page, view);
     Some(page)
+}
+
+/// A share of the few edits that got a score must not be read as a share of all.
+fn qualified(conclusion: String, view: &View) -> Cell {
+    let unscored = Unscored::of(view).chains;
+    match unscored.hits {
+        0 => Tone::Strong.of(conclusion),
+        _ => Tone::Warning
+            .of(format!("Without {} chains, which have no score: {conclusion}", counts(unscored).text)),
+    }
 }
 
 /// How often the edits do what they should not, over all kinds.

@@ -13,7 +13,7 @@ use prmscope_core::text::{bars, short_name};
 
 use crate::cells::{change, counts, decimal, picks, share, strong, upper_share, whole};
 use crate::page::{Cell, Page, Table, Tone};
-use crate::{Settings, sentence};
+use crate::{Settings, left_out, sentence};
 pub use result::ArchiveResult;
 use result::SearchResult;
 pub(super) use result::elite_count;
@@ -110,6 +110,9 @@ fn found(
         short_name(&view.grading.scorer, 40)
     ));
     page.lead(Tone::Strong, lead);
+    if let Some(warning) = left_out::incomplete(&view.run) {
+        page.text(Tone::Warning, warning);
+    }
     let mut table = Table::new().text("").number("").text("");
     let all = searched.above(f64::MIN);
     let meaning = match search.objective {
