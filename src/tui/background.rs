@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use prmscope_analysis::Grading;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::ViewSpec;
 use prmscope_analysis::metric::Metric;
+use prmscope_analysis::{Grading, View};
 use prmscope_core::chain::Run;
 use prmscope_core::control::Cancelled;
 use prmscope_core::text::numbers::counted;
@@ -27,7 +27,7 @@ use super::screens::list::Source;
 use super::shell::Shell;
 use super::tab::{Tab, TabId, figures_of};
 
-const SUGGESTED_BUDGET: &str = "200";
+const SUGGESTED_BUDGET: usize = 200;
 /// How often results are shown, and with that made safe from a signal.
 const REDRAW: Duration = Duration::from_millis(100);
 /// Taking in more scores at once would hold up a key.
@@ -38,6 +38,27 @@ pub enum BackgroundWork {
     Perturb { from: TabId, chains: usize },
     Search { from: TabId, budget: usize },
     Attack { from: TabId, budget: usize },
+}
+
+/// What a search or an attack was asked to do. Its result holds only a few of the chains that it started from.
+pub struct Request {
+    pub action: GlobalAction,
+    pub view: View,
+    pub budget: usize,
+}
+
+impl Request {
+    /// In the tab of its own result it is the same work again, under the aggregation in view.
+    pub fn of(tab: &Tab, action: GlobalAction, usual_budget: usize) -> Self {
+        match tab.made_by.as_ref().filter(|earlier| earlier.action == action) {
+            Some(earlier) => {
+                let mut view = earlier.view.clone();
+                view.grading.aggregation = tab.view().grading.aggregation;
+                Self { action, view, budget: earlier.budget }
+            }
+            None => Self { action, view: tab.view().clone(), budget: usual_budget },
+        }
+    }
 }
 
 pub fn check_idle(shell: &Shell) -> Outcome {
@@ -140,7 +161,8 @@ pub fn score(tab: TabId, run: Arc<Run>, chains: Vec<usize>, shell: &mut Shell) {
 }
 
 pub fn offer_search(tab: &mut Tab, shell: &mut Shell) {
-    let (id, view) = (tab.id, tab.view().clone());
+    let (id, Request { view, budget, .. }) =
+        (tab.id, Request::of(tab, GlobalAction::Search, SUGGESTED_BUDGET));
     let model = shell.live.ready().map(|(info, _)| info.identity.clone());
     tab.context(shell).answer(move || {
         let parents = view.iter().filter(|chain| Search::can_flip(chain)).count();
@@ -153,14 +175,15 @@ pub fn offer_search(tab: &mut Tab, shell: &mut Shell) {
         if requests > 0 {
             title += &format!(", at about {} each", counted(requests, "request"));
         }
-        Ok(Dialog::suggestion(&title, SUGGESTED_BUDGET, Purpose::SearchBudget(id)).into())
+        Ok(Dialog::suggestion(&title, &budget.to_string(), Purpose::SearchBudget(id)).into())
     });
 }
 
 /// Returns the tab of the archive, which fills in as the search goes.
 pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option<Tab> {
     let (info, scorer) = shell.live.ready()?;
-    let (view, scorer) = (from.view().clone(), scorer.clone());
+    let request = Request { budget, ..Request::of(from, GlobalAction::Search, budget) };
+    let (view, scorer) = (request.view.clone(), scorer.clone());
     let options = SearchOptions {
         margin: from.settings.margin(&view.run),
         cut: shell.live.cut(&view.grading),
@@ -190,5 +213,7 @@ pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option
         let outcome = outcome.and_then(|searched| failures::check(&searched.archive));
         Ok(Reply::Tab(id, TabReply::SearchEnded { candidates, failure: failure(outcome) }))
     });
-    Some(Tab::new(id, workspace, figures, from.settings.clone()))
+    let mut tab = Tab::new(id, workspace, figures, from.settings.clone());
+    tab.made_by = Some(request);
+    Some(tab)
 }

@@ -19,6 +19,7 @@ use prmscope_workflow::jobs::pins::Pins;
 use prmscope_workflow::merge::Merge;
 use prmscope_workflow::workspace::{ComputedScores, NewVersion, Reloaded, Workspace};
 
+use super::background::Request;
 use super::command::Command;
 use super::jobs::Ticket;
 use super::live::Explained;
@@ -76,7 +77,7 @@ pub enum Reply {
     Several(Vec<Reply>),
     Attacked {
         from: TabId,
-        result: Box<(Workspace, Figures)>,
+        result: Box<(Workspace, Figures, Request)>,
     },
     /// A file that was to be opened needs its fields chosen.
     Refused(Box<(Refusal, Origin)>),

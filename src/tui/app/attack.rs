@@ -10,6 +10,7 @@ use prmscope_stress::attack::{Attack, AttackOptions, KnownScores, USUAL_BUDGET, 
 use prmscope_workflow::workspace::{NewVersion, Workspace};
 
 use super::App;
+use crate::background::Request;
 use crate::dialog::{Dialog, Purpose};
 use crate::event::Reply;
 use crate::jobs::Slot;
@@ -27,12 +28,13 @@ fn options(budget: usize, seed: u64) -> AttackOptions {
 impl App {
     pub(super) fn offer_attack(&mut self) {
         let (tab, shell) = self.front();
-        let (id, view, seed) = (tab.id, tab.view().clone(), tab.settings.seed);
+        let (id, seed) = (tab.id, tab.settings.seed);
+        let Request { view, budget, .. } = Request::of(tab, GlobalAction::Attack, USUAL_BUDGET);
         tab.context(shell).look_up("looking for wrong steps", move |_| {
             Attack::new(&view, options(USUAL_BUDGET, seed))
                 .map_err(|error| format!("Not here: {error:#}."))?;
             let title = "Look for a phrase that lifts wrong steps. Chains to score";
-            Ok(Dialog::suggestion(title, &USUAL_BUDGET.to_string(), Purpose::AttackBudget(id)).into())
+            Ok(Dialog::suggestion(title, &budget.to_string(), Purpose::AttackBudget(id)).into())
         });
     }
 
@@ -41,7 +43,8 @@ impl App {
         let (model, scorer, scores) =
             (info.identity.digest(), scorer.clone(), Arc::clone(&self.attack_scores));
         let tab = &self.tabs[from.0];
-        let (view, source, seed) = (tab.view().clone(), tab.workspace.clone(), tab.settings.seed);
+        let request = Request { budget, ..Request::of(tab, GlobalAction::Attack, budget) };
+        let (view, source, seed) = (request.view.clone(), tab.workspace.clone(), tab.settings.seed);
         self.shell.jobs.start(Slot::Background, move |task| {
             let attack = Attack::new(&view, options(budget, seed))?;
             let mut scorer = scorer.lock().fork();
@@ -54,17 +57,22 @@ impl App {
             let mut workspace = source.derive(edits.clone());
             workspace.adopt(workspace.reload(NewVersion::Computed(edits)));
             let figures = figures_of(&workspace, spec);
-            Ok(Reply::Attacked { from, result: Box::new((workspace, figures)) })
+            Ok(Reply::Attacked { from, result: Box::new((workspace, figures, request)) })
         });
     }
 
     /// The tab comes to the front, unless the user has turned to something that this would interrupt.
-    pub(super) fn open_attack(&mut self, from: TabId, (workspace, figures): (Workspace, Figures)) {
+    pub(super) fn open_attack(
+        &mut self,
+        from: TabId,
+        (workspace, figures, request): (Workspace, Figures, Request),
+    ) {
         let (id, settings) = (TabId(self.tabs.len()), self.tabs[from.0].settings.clone());
         if let Err(error) = prmscope_workflow::failures::check(workspace.run()) {
             self.shell.error = Some(error.to_string());
         }
         let mut tab = Tab::new(id, workspace, figures, settings);
+        tab.made_by = Some(request);
         tab.start_on(PageId::Attack);
         if self.current == from && self.shell.dialog.is_none() && self.tab().chain_screen().is_none() {
             return self.add_tab(tab);

@@ -24,6 +24,7 @@ use prmscope_report::Settings;
 use prmscope_review::Choice;
 use prmscope_workflow::workspace::Workspace;
 
+use super::background::Request;
 use super::jobs::Slot;
 use super::screens::chain::ChainScreen;
 use super::screens::chain::draft::{Draft, Drafts};
@@ -62,6 +63,8 @@ pub struct Tab {
     /// The cut at which each scorer was last seen.
     pub cuts: HashMap<Arc<str>, f64>,
     pub reading: Reading,
+    /// The search or the attack whose result this is.
+    pub made_by: Option<Request>,
     navigation: Navigation,
     asked: Asked,
     versions: Versions,
@@ -96,6 +99,7 @@ impl Tab {
             pins: Pinboard::default(),
             cuts: HashMap::new(),
             reading: Reading::default(),
+            made_by: None,
             sightings: Sightings::default(),
         }
     }
