@@ -214,7 +214,13 @@ impl Tab {
             );
             menu.table("Every table of the report", "", "tables", of(ExportFormat::Tables, view));
             let all = counted(run.chains().len(), "chain");
-            menu.file("The whole run as a chain file", &all, "-saved.jsonl", Contents::WholeRun);
+            let whole = if run.archive.is_some() { "archive" } else { "run" };
+            menu.file(
+                &format!("The whole {whole} as a chain file"),
+                &all,
+                "-saved.jsonl",
+                Contents::WholeRun,
+            );
             if !workspace.verdicts().is_empty() {
                 menu.file(
                     "The run with labels corrected by verdicts",
