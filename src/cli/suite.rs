@@ -119,7 +119,8 @@ pub fn test(args: &TestArgs, control: &Control) -> Result<()> {
     }
     ensure!(!outcome.cases.is_empty(), "no case was checked");
     let cases = counted(outcome.cases.len(), "case");
-    ensure!(outcome.passes(args.allowance.share), "{} of {cases} failed", outcome.failed());
+    let how = if outcome.unscored() > 0 { "failed or had no score" } else { "failed" };
+    ensure!(outcome.passes(args.allowance.share), "{} of {cases} {how}", outcome.failed());
     let skipped = view.run.skipped.len();
     ensure!(skipped == 0, "{} could not be read, so not every case was checked", counted(skipped, "record"));
     ensure!(

@@ -8,7 +8,7 @@ use prmscope_core::chain::{Chain, Missing, ModelIdentity, OwnedText, Run, Score}
 use prmscope_core::control::Control;
 use prmscope_core::scorer::Scorer;
 use prmscope_core::text::numbers::{self, count, counted};
-use prmscope_core::text::one_line;
+use prmscope_core::text::{markdown, one_line};
 use prmscope_report::cells::{decimal, step_number};
 use prmscope_report::page::{Page, Table, Tone};
 use serde::Serialize;
@@ -121,8 +121,8 @@ pub fn recorded_page(view: &View, suite: &Run) -> Option<Page> {
     let outcome = Outcome { model, cut: view.grading.cut, cases };
     let mut page = Page::default();
     page.heading("Pinned cases");
-    page.lead(Tone::Plain, outcome.summary());
-    page.table(outcome.table(suite, "not scored", place_of));
+    page.lead(Tone::Plain, outcome.summary_of_recorded());
+    page.table(outcome.table(suite, place_of));
     Some(page)
 }
 
@@ -146,7 +146,7 @@ impl Outcome {
         self.cases.len() - self.passed()
     }
 
-    fn unscored(&self) -> usize {
+    pub fn unscored(&self) -> usize {
         self.cases.iter().filter(|case| case.score.is_err()).count()
     }
 
@@ -176,6 +176,20 @@ impl Outcome {
         summary + "."
     }
 
+    /// A case that the run has no score for, such as one typed in Try, was never put to its scorer.
+    fn summary_of_recorded(&self) -> String {
+        let (mut scored, mut sentences) = (self.clone(), Vec::new());
+        scored.cases.retain(|case| case.score.is_ok());
+        if !scored.cases.is_empty() || self.cases.is_empty() {
+            sentences.push(scored.summary());
+        }
+        if self.unscored() > 0 {
+            let cases = counted(self.unscored(), "case");
+            sentences.push(format!("This run holds no score for {cases}; test a model to get one."));
+        }
+        sentences.join(" ")
+    }
+
     pub fn page(&self, suite: &View) -> Page {
         self.page_in(suite, &suite.run)
     }
@@ -185,15 +199,22 @@ impl Outcome {
         let places = places_in(run, &suite.run);
         let mut page = Page::default();
         page.heading(format!("Cases of {}", suite.run.name));
-        page.lead(if self.passes(0.0) { Tone::Good } else { Tone::Bad }, self.summary());
-        page.table(self.table(&suite.run, "FAILED", |case| places[case.chain]));
+        let tone = if self.passes(0.0) {
+            Tone::Good
+        } else if self.failed() == self.unscored() {
+            Tone::Warning
+        } else {
+            Tone::Bad
+        };
+        page.lead(tone, self.summary());
+        page.table(self.table(&suite.run, |case| places[case.chain]));
         page
     }
 
-    /// Failures first. `unscored` is the result of a case with no score, and `opens` gives the chain that a case's row leads to.
-    fn table(&self, suite: &Run, unscored: &str, opens: impl Fn(&Case) -> Option<usize>) -> Table {
+    /// Failures first, then the cases with no score. `opens` gives the chain that a case's row leads to.
+    fn table(&self, suite: &Run, opens: impl Fn(&Case) -> Option<usize>) -> Table {
         let mut cases = self.cases.clone();
-        cases.sort_by_key(|case| case.passes(self.cut));
+        cases.sort_by_key(|case| (case.passes(self.cut), case.score.is_err()));
         let mut table = Table::new()
             .text("chain")
             .number("step")
@@ -206,10 +227,12 @@ impl Outcome {
             let (result, score) = match case.score {
                 Ok(score) if case.passes(self.cut) => (Tone::Good.of("passed"), decimal(Some(score))),
                 Ok(score) => (Tone::Bad.of("FAILED"), decimal(Some(score))),
-                Err(missing) => (Tone::Warning.of(unscored), Tone::Dim.of(missing.reason())),
+                Err(missing) => (Tone::Warning.of("not scored"), Tone::Dim.of(missing.reason())),
             };
-            let text =
-                chain.steps.get(case.step).map_or_else(|| "(no text)".to_owned(), |text| one_line(text, 160));
+            let text = match chain.steps.get(case.step) {
+                Some(text) => one_line(&markdown::pieces(text).concat(), 160),
+                None => "(no text)".to_owned(),
+            };
             let cells = [
                 chain.id.as_str().into(),
                 step_number(case.step),
