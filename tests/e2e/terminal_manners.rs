@@ -128,7 +128,9 @@ fn a_click_selects_and_a_second_opens_and_the_copied_command_leads_back() {
         .press("oa\x1b[<65;20;20M")
         .settled("2 of");
     let copied = ui.press(":copy_command\r").settled("Copied: prmscope");
-    let command = copied.split_once("Copied: prmscope ").unwrap().1.replace('\n', " ").replace('\'', "");
+    let above_the_footer = copied.trim_end().rsplit_once('\n').unwrap().0;
+    let command =
+        above_the_footer.split_once("Copied: prmscope ").unwrap().1.replace('\n', " ").replace('\'', "");
     let mut again =
         Terminal::open_with(&sandbox, (160, 48), &[], &command.split_whitespace().collect::<Vec<_>>());
     let below_the_header =
