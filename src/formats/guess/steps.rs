@@ -37,6 +37,7 @@ impl Naming {
         let is_aside = name.anywhere(names::REFERENCE)
             || name.anywhere(names::CRITIQUE)
             || name.has(names::ASIDE)
+            || name.holder_has("system") && name.holder_has("prompt")
             || name.outer_has("config argument metadata kwarg");
         let is_vague =
             name.means("solution text content sample candidate attempt gen") || name.has(names::ANSWER);
@@ -52,8 +53,6 @@ impl Naming {
             Self::Problem
         } else if name.means(names::CHAIN) {
             Self::Chain
-        } else if name.holder_has("system prompt") {
-            Self::Aside
         } else if is_vague {
             Self::Vague
         } else {
