@@ -173,7 +173,7 @@ fn a_jq_filter_is_typed_tried_copied_and_kept_for_like_files() {
     ui.type_text(")");
     ui.press("enter");
     ui.finish_all();
-    ui.assert_shows("has not ended");
+    ui.assert_shows("the jq filter was stopped at its column 7");
 
     ui.press("d enter");
     ui.type_text(r#"{steps: (.zip / "|")}"#);

@@ -325,10 +325,10 @@ mod tests {
     fn remembered_logits_are_lent_to_a_like_file_unless_it_has_probabilities() {
         let (_folder, [file, one, other], options) = setting();
         let choice = FieldChoice { logits: true, label_base: Some(1), ..FieldChoice::default() };
-        keep(&file, &one, &fields(&["label", "scores", "steps"]), &choice).unwrap();
+        keep(&file, &one, &fields(&["first_error", "scores", "steps"]), &choice).unwrap();
         let first_score = |scores: &str| {
-            // The label leaves open where steps count from, so the file needs the choice.
-            let record = format!(r#"{{"steps": ["a", "b", "c"], "label": 1, "scores": {scores}}}"#);
+            // The number leaves open where steps count from, so the file needs the choice.
+            let record = format!(r#"{{"steps": ["a", "b", "c"], "first_error": 1, "scores": {scores}}}"#);
             std::fs::write(&other, record).unwrap();
             let run = read_file(&other, &options);
             assert_eq!(run.choice.label_base, Some(1));
