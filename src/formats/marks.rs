@@ -43,20 +43,20 @@ impl CodingCounts {
 
     pub fn coding(&self, options: &ReadOptions) -> Coding {
         match options.wrong_label {
-            Some(0) => Coding::ZeroIsWrong,
-            Some(_) => Coding::MinusOneIsWrong,
-            None if self.minus_ones == 0 => Coding::EitherIsWrong,
-            None if self.is_minus_one_odd() => Coding::ZeroIsWrong,
-            None => Coding::MinusOneIsWrong,
+            Some(0) => Coding::Zero,
+            Some(_) => Coding::MinusOne,
+            None if self.minus_ones == 0 => Coding::Either,
+            None if self.is_minus_one_odd() => Coding::Zero,
+            None => Coding::MinusOne,
         }
     }
 
     /// Says how the field was read, and asks if the bulk of its values does not show that.
     pub fn tell(&self, path: &str, options: &ReadOptions, remarks: &mut Remarks) {
         let meaning = match self.coding(options) {
-            Coding::EitherIsWrong => return,
-            Coding::ZeroIsWrong => "0 is wrong, and -1 is no label",
-            Coding::MinusOneIsWrong => "-1 is wrong, and 0 is neutral",
+            Coding::Either => return,
+            Coding::Zero => "0 is wrong, and -1 is no label",
+            Coding::MinusOne => "-1 is wrong, and 0 is neutral",
         };
         remarks.meanings.push(("in the labels".to_owned(), meaning.to_owned()));
         if options.wrong_label.is_none() && self.is_minus_one_odd() {

@@ -189,7 +189,7 @@ impl Proposal {
         }
         let has_as_many = (self.chains - other.chains).abs() <= 0.1 * self.chains;
         let (is_held, holds_ours) = (self.holds_text_of(other), other.holds_text_of(self));
-        let is_copy = has_as_many && (is_held || holds_ours) || is_held && !holds_ours;
+        let is_copy = if holds_ours { has_as_many } else { is_held };
         if is_copy || is_detail && other.naming >= self.naming {
             return false;
         }

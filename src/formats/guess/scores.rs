@@ -54,8 +54,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
             && (column.shape.leaf != Leaf::Number || has_minus_one())
         {
             // A score of -1 is never left out, however seldom it comes.
-            let coding =
-                if style.coding == Coding::ZeroIsWrong { Coding::EitherIsWrong } else { style.coding };
+            let coding = if style.coding == Coding::Zero { Coding::Either } else { style.coding };
             Form::Verdicts(name, LabelStyle { coding, ..style })
         } else {
             Form::Scores(name)

@@ -57,15 +57,15 @@ impl Rating {
         match self {
             Self::Good => Some(true),
             Self::Bad => Some(false),
-            Self::Zero => (coding != Coding::MinusOneIsWrong).then_some(false),
-            Self::MinusOne => (coding != Coding::ZeroIsWrong).then_some(false),
+            Self::Zero => (coding != Coding::MinusOne).then_some(false),
+            Self::MinusOne => (coding != Coding::Zero).then_some(false),
             Self::Neutral | Self::Unknown => None,
         }
     }
 
     /// Judged, and found neither right nor wrong.
     pub fn is_neutral(self, coding: Coding) -> bool {
-        self == Self::Neutral || self == Self::Zero && coding == Coding::MinusOneIsWrong
+        self == Self::Neutral || self == Self::Zero && coding == Coding::MinusOne
     }
 
     /// As a judge's verdict.
@@ -75,13 +75,13 @@ impl Rating {
     }
 }
 
-/// Where a field has both 0 and -1, one marks a wrong step and the other is no label.
+/// Which value marks a wrong step. Where a field has both 0 and -1, the other is no label.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Coding {
     #[default]
-    EitherIsWrong,
-    ZeroIsWrong,
-    MinusOneIsWrong,
+    Either,
+    Zero,
+    MinusOne,
 }
 
 /// The probability that a step is not wrong, from those of two or three classes or from their logits.
@@ -91,7 +91,7 @@ pub fn not_wrong(classes: Json<'_>) -> Option<f64> {
     for (place, item) in classes.items().enumerate() {
         weights.push((place == 0, item.number()?));
     }
-    let coding = if classes.get("-1").is_some() { Coding::MinusOneIsWrong } else { Coding::ZeroIsWrong };
+    let coding = if classes.get("-1").is_some() { Coding::MinusOne } else { Coding::Zero };
     for (key, item) in classes.entries() {
         weights.push((Rating::of_word(key)?.label(coding) == Some(false), item.number()?));
     }
