@@ -93,6 +93,21 @@ fn switches_verdicts_and_pins_of_later_scenes_are_undone_on_the_way_back() {
 }
 
 #[test]
+fn going_back_does_not_wait_for_a_page_that_it_only_passes() {
+    let scene_of = |cue| format!("[[scene]]\ncaption = 'a'\ndo = ['{cue}']\n");
+    let tour = ["findings", "chain:c0", "grid"].map(scene_of).concat();
+    let mut ui = playing(vec![Run::new("run", chains(0..4))], &tour);
+    ui.press("space space");
+    scene(&mut ui);
+    ui.press("pageup");
+    ui.assert_shows("Playing the earlier scenes again");
+    while ui.waiting().contains(&Slot::Tour) {
+        ui.finish(Slot::Tour);
+    }
+    ui.assert_shows("There are 0 + 2");
+}
+
+#[test]
 fn the_keys_of_a_stored_tour_mean_what_they_meant() {
     for (keys, expected) in [
         (&["key:M"][..], "[Metrics]"),

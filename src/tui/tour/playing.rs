@@ -11,6 +11,7 @@ use prmscope_workflow::workspace::Workspace;
 
 use super::{Cue, Scene, Tour};
 use crate::app::App;
+use crate::keys::Action;
 use crate::tab::TabId;
 
 /// The UI before the first cue.
@@ -84,6 +85,12 @@ impl Playing {
     /// The presenter waits for a later scene, so the cues run without pauses.
     pub fn is_hurried(&self) -> bool {
         self.course == Course::ToRewind || self.played < self.wanted
+    }
+
+    /// Nobody will see the page in front, and no cue needs it, so its contents need not be worked out.
+    pub fn is_about_to_leave_page(&self) -> bool {
+        let next = self.pending.front().or_else(|| self.tour.scenes.get(self.played + 1)?.cues.first());
+        self.is_hurried() && matches!(next, Some(Cue::Run(_) | Cue::Chain(_) | Cue::Act(Action::Pages(_))))
     }
 
     pub fn go_to(&mut self, scene: usize) {

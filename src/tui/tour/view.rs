@@ -62,7 +62,8 @@ impl Canvas<'_> {
         let screen = self.viewport.below_caption;
         if tour.course != Course::StraightOn {
             self.cursor = None;
-            return Clear.render(screen, self.buffer);
+            Clear.render(screen, self.buffer);
+            return self.line(screen, self.span(Tone::Dim, " Playing the earlier scenes again…"));
         }
         let lit: Vec<Rect> =
             tour.scene().subjects.iter().flat_map(|subject| self.places_of(app, subject)).collect();
