@@ -76,6 +76,12 @@ impl Canvas<'_> {
         let name = short_name(&shell.live.name(), 24);
         if steps.is_empty() {
             return Tone::Plain.of(match screen.row {
+                0 if screen.editor.is_none() => {
+                    format!(
+                        "Press {} and type a problem, or paste one with its solution.",
+                        shell.keys.shown(Move::Open)
+                    )
+                }
                 0 => "Type a problem and press Enter, or paste one with its solution.".to_owned(),
                 _ => format!("Now type a step, and {name} scores it as you go. Or paste a solution."),
             });
@@ -147,9 +153,6 @@ impl Canvas<'_> {
                 self.place_cursor(inner, row - first, column);
                 self.hint_of("Enter", "goes on to the steps")
             }
-            None if screen.is_empty && screen.editor.is_none() => {
-                self.hint_of(&self.app.shell.keys.shown(Move::Open), "first, if it begins with a digit")
-            }
             None if hidden > 0 => vec![self.span(Tone::Dim, counted(hidden, "more line"))],
             None => Vec::new(),
         };
@@ -183,6 +186,9 @@ impl Canvas<'_> {
     fn typed_steps(&mut self, pane: Rect, screen: &TryScreen, steps: &[Judged]) {
         let mut inner =
             with_marker_column(self.pane(pane, "Your steps", Self::focus_of(screen, screen.row > 0)));
+        // The live model's cut need not be the header's.
+        let cut = format!("accepted at {} or more", numbers::cut(self.live_cut()));
+        self.beside_title(pane, " Your steps ", self.span(Tone::Dim, cut));
         let room = usize::from(inner.width).saturating_sub(NUMBER_WIDTH + SCORE_WIDTH + 2);
         let verdict_width = if room >= VERDICT_WIDTH + NARROWEST_TEXT { VERDICT_WIDTH } else { 0 };
         let (start, width) =
