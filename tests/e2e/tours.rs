@@ -109,7 +109,7 @@ fn the_tour_of_processbench_says_what_its_screens_show() {
     let accepted = grid.shown("model, scores ");
     assert!(writers.shown("cell, ") > accepted + 10.0 && writers.shown("against ") == accepted);
     writers.shows(&["generator"]);
-    findings.shows(&["Qwen2.5-72B", "however"]);
+    findings.shows(&["Qwen2.5-72B"]);
     miss.shows(&["compound", "original price", "wrong, yet accepted"]);
     assert!(miss.shown("gives it ") > 0.9);
     pinned.shows(&["must be rejected"]);

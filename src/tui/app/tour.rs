@@ -78,6 +78,7 @@ impl App {
         let Some(tour) = &self.tour else { return false };
         self.shell.jobs.slots().any(|slot| match slot {
             Slot::Follow(_) | Slot::Headline(_) | Slot::Tour => false,
+            Slot::Model => !matches!(tour.pending.front(), Some(Cue::Run(_) | Cue::Chain(_) | Cue::Step(_))),
             Slot::Screen(..) => !tour.is_about_to_leave_page(),
             Slot::Live => tour.pending.is_empty() && !tour.is_hurried(),
             Slot::Background | Slot::Reload(_) => tour.pending.is_empty(),
