@@ -130,7 +130,7 @@ pub enum TabReply {
     },
     Page {
         depth: usize,
-        contents: Contents,
+        contents: Box<Contents>,
     },
     Preview {
         depth: usize,

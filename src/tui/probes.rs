@@ -241,7 +241,7 @@ impl Sheet {
         let mut page = Page::default();
         page.text(tone, format!("{}{state}", self.heading));
         page.0.extend(self.latest.0.iter().cloned());
-        Reply::Tab(self.tab, TabReply::Page { depth: self.depth, contents: page.into() })
+        Reply::Tab(self.tab, TabReply::Page { depth: self.depth, contents: Box::new(page.into()) })
     }
 
     fn show(&mut self, so_far: Page, task: &Task) {

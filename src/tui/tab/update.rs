@@ -191,7 +191,7 @@ impl Tab {
             }
             TabReply::Page { depth, contents } => {
                 if let Some(Screen::Page(screen)) = self.stack.get_mut(depth - 1) {
-                    screen.set_contents(contents);
+                    screen.set_contents(*contents);
                 }
             }
             TabReply::Preview { depth, preview } => {

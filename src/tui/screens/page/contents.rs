@@ -133,7 +133,7 @@ impl PageScreen {
             return;
         }
         let (tab, depth, slot) = (cx.tab, cx.depth, cx.slot());
-        let reply = move |contents| Reply::Tab(tab, TabReply::Page { depth, contents });
+        let reply = move |contents| Reply::Tab(tab, TabReply::Page { depth, contents: Box::new(contents) });
         cx.shell.jobs.start_after(slot, PAUSE, move |task| {
             inputs.settings.intervals = slow.is_none();
             let first = quick.map(|quick| reply(quick(&inputs)));
