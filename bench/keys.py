@@ -2,8 +2,8 @@
 
     PYTHONPATH=scripts python bench/keys.py target/release/prmscope FOLDER [--screen NAME] [--action NAME]
 
-FOLDER keeps the run (about 250 MB) for the next time. The keys come from the UI's own table, so a new one is timed
-too. The certificate is that of the sample archive, with the large run open beside it.
+FOLDER keeps the run (about 250 MB) for the next time. The keys come from the UI's own tables, so a new one is timed
+too. The search and the certificate are those of the sample archive, with the large run open beside it.
 """
 
 from __future__ import annotations
@@ -25,6 +25,7 @@ from terminal import Terminal
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET_MS = 16
+PLACES = 6
 WORDS = "then so the total of each tax rate cost gives both sides apples left over after per hour we find".split()
 
 NAMED_KEYS = {
@@ -42,14 +43,13 @@ NAMED_KEYS = {
     "pageup": "\x1b[5~",
     "pagedown": "\x1b[6~",
     "backspace": "\x7f",
-    "f5": "\x1b[15~",
-    "f9": "\x1b[20~",
 }
 
 # These end the program or hand the terminal to another.
-UNTIMED = {"quit", "suspend", "external_editor", "external_typing"}
+UNTIMED = {"quit", "suspend", "no_undo", "external_editor", "external_typing"}
 
-# What gives an action something to do, finishes it, or takes it back. `KEY` is the action's own key.
+# What gives an action something to do, finishes it, or takes it back. `KEY` is what runs the action: its key,
+# `o` and its key, or `:NAME`, which stands for typing that and Enter.
 SCRIPTS = {
     "x_axis": "KEY g e n enter KEY s t e p enter",
     "y_axis": "KEY s p l enter KEY s t e p enter",
@@ -65,12 +65,12 @@ SCRIPTS = {
     "move_step_up": "down KEY X",
     "move_step_down": "KEY X",
     "operator": "KEY enter X",
-    "undo": "+ KEY",
-    "redo": "+ u KEY X",
-    "discard": "+ KEY",
-    "intent": "+ KEY X",
-    "changes": "+ KEY KEY X",
-    "label": "+ KEY X",
+    "undo": ":duplicate_step KEY",
+    "redo": ":duplicate_step u KEY X",
+    "discard": ":duplicate_step KEY",
+    "intent": ":duplicate_step KEY X",
+    "changes": ":duplicate_step KEY KEY X",
+    "label": ":duplicate_step KEY X",
     "explain": "KEY KEY",
     "shrink": "KEY X",
     "pin": "KEY KEY KEY",
@@ -99,10 +99,21 @@ SCRIPTS = {
     "equal_false_alarms": "KEY KEY",
     "compare": "KEY enter",
     "review": "KEY enter",
+    "start": "KEY enter ctrl-x",
+    "verdict": "KEY enter u",
+    "go_to_step": "KEY 2 enter",
+    "find_in_chain": "KEY t a x enter",
+    "outline": "KEY KEY",
+    "edit_result": "KEY 7 esc X",
+    "note_last": "1 KEY o k enter",
+    "tag_last": "1 KEY o k enter",
+    "withdraw": "1 N KEY",
+    "details": "KEY KEY",
+    "pick_scorer": "KEY down enter",
     "filter": "KEY g e n tab tab enter KEY ctrl-u t a x enter KEY ctrl-u enter KEY ctrl-c",
     "commands": "KEY c u t down",
-    "next_run": "KEY backtab",
-    "previous_run": "KEY tab",
+    "next_run": "KEY :previous_run",
+    "previous_run": "KEY :next_run",
     "scorer": "KEY KEY",
     "aggregation": "KEY KEY KEY KEY",
     "cut": "KEY ctrl-u . 5 enter",
@@ -123,22 +134,34 @@ class Screen:
     scopes: str
 
 
-EVERYWHERE = "Moving Views Global"
+EVERYWHERE = "Moving Places Global"
+CHAIN = "Steps Changes Verdict"
 SCREENS = {
-    "grid": Screen("", "▸ Grid", f"Grid {EVERYWHERE}"),
-    "list": Screen("L", "o order", f"List {EVERYWHERE}"),
-    "chain": Screen("L enter", "e edit", f"Chain Changes Verdict {EVERYWHERE}"),
-    "editor": Screen("L enter e", "Esc done", "Editor"),
-    "tokens": Screen("L enter t", "▸ Tokens", EVERYWHERE),
-    "review": Screen("r enter", "Space skip", f"Review Changes Verdict {EVERYWHERE}"),
-    "metrics": Screen("M", "▸ Metrics", EVERYWHERE),
-    "findings": Screen("F", "▸ Findings", f"Findings {EVERYWHERE}"),
-    "edits": Screen("E", "▸ Edits", f"Edits {EVERYWHERE}"),
-    "compare": Screen("D enter", "▸ Compare", f"Compare {EVERYWHERE}"),
-    "best-of-n": Screen("B", "▸ Best of N", EVERYWHERE),
-    "agreement": Screen("A", "▸ Agreement", EVERYWHERE),
-    "about": Screen("i", "▸ About", EVERYWHERE),
-    "certificate": Screen("tab C", "▸ Certificate", f"Certificate {EVERYWHERE}"),
+    "grid": Screen("", "[Grid]", f"Grid Selection {EVERYWHERE}"),
+    "chains": Screen(":chains", "O order", f"List Selection {EVERYWHERE}"),
+    "chain": Screen(":chains enter", "e edit", f"Chain {CHAIN} Selection {EVERYWHERE}"),
+    "editor": Screen(":chains enter e", "Esc done", "Editor"),
+    "tokens": Screen(":chains enter :tokens", "▸ Tokens", "Moving"),
+    "metrics": Screen(":metrics", "[Metrics]", EVERYWHERE),
+    "best-of-n": Screen(":best_of_n", "[Best of N]", EVERYWHERE),
+    "training": Screen(":training", "[Training]", EVERYWHERE),
+    "findings": Screen(":findings", "[Findings]", f"Findings {EVERYWHERE}"),
+    "try": Screen(":try", "[Try]", EVERYWHERE),
+    "edits": Screen(":edits", "[Edits]", f"Edits Work {EVERYWHERE}"),
+    "search": Screen(":next_run :exploits", "[Search]", f"Work {EVERYWHERE}"),
+    "attack": Screen(":phrase", "[Attack]", f"Work {EVERYWHERE}"),
+    "certificate": Screen(":next_run :certificate", "[Certificate]", f"Certificate Work {EVERYWHERE}"),
+    "ranking": Screen(":standings", "[Ranking]", f"Compare Work {EVERYWHERE}"),
+    "got-worse": Screen(":worse", "[Got worse]", f"Compare Work {EVERYWHERE}"),
+    "pinned-tests": Screen(":tests", "[Pinned tests]", f"Work {EVERYWHERE}"),
+    "queue": Screen(":queue", "[Queue]", f"Work {EVERYWHERE}"),
+    # The digits are answers here, and not places.
+    "review": Screen(":queue S", "n skip", f"Review Answers {CHAIN} Moving Global"),
+    "progress": Screen(":agreement", "[Progress]", f"Work {EVERYWHERE}"),
+    "disagreements": Screen(":disagreements", "[Disagreements]", f"Work {EVERYWHERE}"),
+    "plan": Screen(":plan", "[Plan]", f"Plan {EVERYWHERE}"),
+    "merge": Screen(":merge", "[Merge]", f"Work {EVERYWHERE}"),
+    "about": Screen(":about", "▸ About", "About Moving"),
 }
 
 
@@ -176,11 +199,28 @@ def write_run(path: Path, size: int) -> None:
 
 
 def bindings() -> dict[str, dict[str, str]]:
-    """For each scope, the first key of each action."""
-    table = (ROOT / "src/tui/keys/table.rs").read_text().split("\nactions! {")[1]
-    scopes = re.findall(r"^    (\w+): \w+ \{\n(.*?)^    \}", table, re.MULTILINE | re.DOTALL)
-    row = re.compile(r'^ +\w+ "(\w+)" "([^" ]+)', re.MULTILINE)
-    return {scope: {name: key.replace("\\\\", "\\") for name, key in row.findall(rows)} for scope, rows in scopes}
+    """For each scope, the keys that run each action."""
+    source = "\n".join(path.read_text() for path in sorted((ROOT / "src/tui").rglob("*.rs")))
+    scopes = re.findall(r"^actions! \{\n    (\w+): \w+ \{\n(.*?)^    \}", source, re.MULTILINE | re.DOTALL)
+    # A row goes on, in the lines that start with a dot or a quotation mark.
+    row = re.compile(r'^ +\w+ "(\w+)" "([^" ]*)(.*(?:\n +[."].*)*)', re.MULTILINE)
+    table = {"Places": {f"place_{number}": str(number) for number in range(1, PLACES + 1)}}
+    for scope, rows in scopes:
+        table[scope] = {name: keys_of(name, key, rest) for name, key, rest in row.findall(rows)}
+    return table
+
+
+def keys_of(action: str, key: str, declaration: str) -> str:
+    if not key:
+        return f":{action}"
+    key = key.replace("\\\\", "\\")
+    is_behind_menu = ".option(" in declaration and ".direct()" not in declaration
+    return f"o {key}" if is_behind_menu else key
+
+
+def strokes(keys: str) -> list[str]:
+    """One for each press, with every `:NAME` spelt out."""
+    return [stroke for key in keys.split() for stroke in ([*key, "enter"] if re.match(r":\w", key) else [key])]
 
 
 def encoded(key: str) -> str:
@@ -197,7 +237,7 @@ class Driver:
         self.run = run
         shutil.rmtree(f"{run}.review", ignore_errors=True)
         self.terminal = Terminal(command, 160, 48)
-        self.terminal.wait("▸ Grid")
+        self.terminal.wait("[Grid]")
         self.settle()
 
     def ticks(self) -> int:
@@ -213,7 +253,7 @@ class Driver:
                 break
 
     def press(self, purpose: str, keys: str) -> None:
-        for key in keys.split():
+        for key in strokes(keys):
             self.terminal.frames(0.001, patience=0)
             sent = self.terminal.press(encoded(key))
             if not select.select([self.terminal.descriptor], [], [], 30)[0]:
@@ -226,19 +266,19 @@ class Driver:
 
     def reach(self, screen: Screen) -> None:
         purpose = "(on the way)"
-        self.press(purpose, "esc H")
-        self.wait_until(lambda: self.shows("▸ Grid"))
+        # A question can lie over a screen that itself lies over a page.
+        self.press(purpose, "esc esc esc :grid")
+        self.expect("[Grid]", ":grid")
         if self.run.name not in self.terminal.screen.display[0]:
-            self.press(purpose, "tab H")
+            self.press(purpose, ":next_run :grid")
         for key in screen.way.split():
-            # Enter answers a question that some views ask only the first time, or opens a row once there is one.
-            if key != "enter" or not self.shows(screen.sign):
-                self.press(purpose, key)
-                self.wait_until(lambda: not self.shows("Working it out"))
-        if not self.wait_until(lambda: self.shows(screen.sign)):
-            raise SystemExit(
-                "\n".join([f"`{screen.way}` did not lead to {screen.sign}:", *self.terminal.screen.display])
-            )
+            self.press(purpose, key)
+            self.wait_until(lambda: not self.shows("Working it out"))
+        self.expect(screen.sign, screen.way)
+
+    def expect(self, sign: str, way: str) -> None:
+        if not self.wait_until(lambda: self.shows(sign)):
+            raise SystemExit("\n".join([f"`{way}` did not lead to {sign}:", *self.terminal.screen.display]))
 
     def wait_until(self, is_ready: Callable[[], bool]) -> bool:
         deadline = time.perf_counter() + 20
@@ -284,7 +324,7 @@ def main() -> None:
             milliseconds, key = max(times)
             worst.append((milliseconds, f"{name}, {purpose}, {key}"))
             mark = "  SLOW" if milliseconds > TARGET_MS else ""
-            print(f"{name:12} {purpose:22} {key:10} {milliseconds:7.1f} ms{mark}", flush=True)
+            print(f"{name:13} {purpose:22} {key:10} {milliseconds:7.1f} ms{mark}", flush=True)
     slow = sum(milliseconds > TARGET_MS for milliseconds, _ in worst)
     print(f"{slow} of {len(worst)} took over {TARGET_MS} ms; the worst was {max(worst)[1]}: {max(worst)[0]:.1f} ms")
 
