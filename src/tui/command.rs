@@ -109,12 +109,15 @@ pub enum TabCommand {
     Probe(ProbeKind),
     /// The user's share, or else all that is in view.
     StartReview,
+    /// For someone who has not come by the page Queue, and so has not passed its guidelines.
+    StartReviewAtOnce,
     /// One of the plan's.
     PickName(String),
     /// An annotator's file, or a review folder.
     Merge(PathBuf),
     OfferQueues,
     OpenQueue(Queue),
+    OpenQueueWithGuidelines(Queue),
     /// What is left of the user's share of the plan.
     OpenShare,
     /// Writes the default task into the review folder, unless there is one, and says where it is.

@@ -75,7 +75,7 @@ impl App {
             Opening::Compare if tab.spec.grading.rival.is_some() => vec![page(PageId::Ranking)],
             Opening::Compare => vec![page(PageId::Ranking), act(GlobalAction::Compare)],
             Opening::Cell => vec![Command::Act(Move::Open.into())],
-            Opening::Review => vec![page(PageId::Queue), TabCommand::StartReview.into()],
+            Opening::Review => vec![page(PageId::Queue), TabCommand::StartReviewAtOnce.into()],
             Opening::About => vec![act(GlobalAction::About)],
         });
         self.chain_to_open = chain;

@@ -43,20 +43,20 @@ impl Tab {
     pub fn offer_review(&mut self, shell: &mut Shell) -> Outcome {
         self.check_setup()?;
         match (self.listed(), self.screen()) {
-            (Some(list), _) => self.review(list, shell),
+            (Some(list), _) => self.review(list, TabCommand::OpenQueue, shell),
             (None, Some(Screen::Chain(screen))) if screen.queue.is_none() => {
                 let queue = self.workspace.review_queue(&[screen.chain], &shell.reviewer.name, 0);
                 shell.then(TabCommand::OpenQueue(queue.ok_or(NOTHING_PENDING)?));
             }
             (None, Some(Screen::Chain(_)) | None) => self.offer_queues(shell),
-            (None, Some(_)) => self.start_review(shell)?,
+            (None, Some(_)) => self.start_review(TabCommand::OpenQueue, shell)?,
         }
         Ok(())
     }
 
     /// The annotator's share if they have one, and else all that is in view. The plan's names come first, if they
     /// have not said who they are.
-    pub fn start_review(&mut self, shell: &mut Shell) -> Outcome {
+    pub fn start_review(&mut self, open: fn(Queue) -> TabCommand, shell: &mut Shell) -> Outcome {
         self.check_setup()?;
         if shell.reviewer.must_pick_name(&self.workspace) {
             self.open_page(PageId::Queue, shell);
@@ -65,8 +65,16 @@ impl Tab {
         if self.has_share(shell) {
             return self.open_share(shell);
         }
-        self.review(Pool::Everything, shell);
+        self.review(Pool::Everything, open, shell);
         Ok(())
+    }
+
+    /// Whoever has yet to give an answer finds the guidelines open.
+    pub(super) fn start_review_at_once(&mut self, shell: &mut Shell) -> Outcome {
+        let has_answered = (self.workspace.verdicts().by_text().flatten())
+            .any(|verdict| verdict.annotator == shell.reviewer.name && verdict.answer.is_some());
+        let open = if has_answered { TabCommand::OpenQueue } else { TabCommand::OpenQueueWithGuidelines };
+        self.start_review(open, shell)
     }
 
     pub(super) fn pick_name(&mut self, name: String, shell: &mut Shell) {
@@ -75,12 +83,12 @@ impl Tab {
             .answer_from_disk(move || look_up().map(Command::ReviewAs).map_err(|error| format!("{error:#}")));
     }
 
-    fn review(&mut self, pool: Pool, shell: &mut Shell) {
+    fn review(&mut self, pool: Pool, open: fn(Queue) -> TabCommand, shell: &mut Shell) {
         let (workspace, figures, cursor) = (self.workspace.clone(), self.figures.clone(), self.grid.cursor);
         let (annotator, seed) = (shell.reviewer.name.clone(), self.settings.seed);
         self.context(shell).answer(move || {
             let queue = workspace.review_queue(&pool.chains(&figures.uncounted(), cursor), &annotator, seed);
-            Ok(TabCommand::OpenQueue(queue.ok_or(NOTHING_PENDING)?).into())
+            Ok(open(queue.ok_or(NOTHING_PENDING)?).into())
         });
     }
 
@@ -128,14 +136,19 @@ impl Tab {
     }
 
     /// One that is no share of the plan.
-    pub(super) fn open_queue(&mut self, queue: Queue, shell: &mut Shell) -> Outcome {
+    pub(super) fn open_queue(
+        &mut self,
+        queue: Queue,
+        guidelines_scroll: Option<usize>,
+        shell: &mut Shell,
+    ) -> Outcome {
         if let Some(plan) = self.workspace.plan().filter(|_| !queue.adjudicates && !self.has_share(shell)) {
             let (name, others) = (&shell.reviewer.name, plan.annotators.join(", "));
             let text =
                 format!("The plan has no share for {name}. The page Queue offers its names: {others}.");
             shell.say(Tone::Warning, text);
         }
-        self.show_queue(queue, QueueProgress::default(), shell)
+        self.show_queue(queue, QueueProgress { guidelines_scroll, ..QueueProgress::default() }, shell)
     }
 
     fn show_queue(&mut self, queue: Queue, sitting: QueueProgress, shell: &mut Shell) -> Outcome {

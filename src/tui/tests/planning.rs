@@ -217,3 +217,15 @@ fn the_merge_page_takes_in_another_copy_with_its_pins_once() {
     ui.press("esc");
     ui.assert_shows("This review has 2 verdicts.");
 }
+
+#[test]
+fn without_a_plan_a_new_annotator_sees_the_guidelines_too() {
+    let mut ui = Harness::new(run(3));
+    for (name, is_new) in [("one", true), ("one", false), ("two", true)] {
+        ui = reopened(ui, run(3), name);
+        open_review(&mut ui);
+        ui.assert_shows("Review 1 of");
+        assert_eq!(ui.draw(120, 40).contains("Guidelines"), is_new, "{name}");
+        ui.press("1");
+    }
+}
