@@ -10,6 +10,8 @@ pub struct Notes {
     /// The latest is last.
     all: Vec<String>,
     unseen: usize,
+    /// Those that tell of a failure on the text in Try.
+    failures: Vec<String>,
 }
 
 impl Notes {
@@ -24,6 +26,23 @@ impl Notes {
             self.all.remove(0);
         }
         self.unseen = (self.unseen + 1).min(KEPT);
+    }
+
+    /// It is shown until it is read, or until [`Self::put_failures_away`].
+    pub fn add_failure(&mut self, note: String) {
+        if !self.failures.contains(&note) {
+            self.failures.push(note.clone());
+        }
+        self.add(note);
+    }
+
+    /// They count as seen, and can still be read.
+    pub fn put_failures_away(&mut self) {
+        let failures = std::mem::take(&mut self.failures);
+        let unseen = self.all.split_off(self.all.len() - self.unseen);
+        let (past, others): (Vec<_>, Vec<_>) = unseen.into_iter().partition(|note| failures.contains(note));
+        self.unseen = others.len();
+        self.all.extend(past.into_iter().chain(others));
     }
 
     pub fn unseen(&self) -> &[String] {

@@ -16,6 +16,7 @@ mod tour;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use prmscope_core::chain::Missing;
 use prmscope_core::control::Cancelled;
 use prmscope_core::text::numbers::counted;
 use prmscope_report::page::{Cell, Tone};
@@ -33,11 +34,14 @@ use super::live::Wanted;
 use super::screens::chain::draft::Draft;
 use super::screens::fields::FieldsScreen;
 use super::screens::page::OtherRun;
-use super::screens::{Screen, Text};
+use super::screens::{Screen, Text, trial};
 use super::shell::{Shell, Viewport};
 use super::tab::{Tab, TabId};
 use super::tour::Playing;
 use quitting::Quitting;
+
+/// How the note begins with which a plug-in's error on one text is told.
+const PLUG_IN_FAILURE: &str = "the plug-in failed on ";
 
 pub struct App {
     /// There is always at least one.
@@ -153,7 +157,7 @@ impl App {
             }
             Event::EditedExternally(Err(error)) => self.shell.error = Some(format!("{error:#}")),
             Event::Progress(ticket, progress) => self.shell.jobs.note_progress(ticket, progress),
-            Event::Note(note) => self.shell.notes.add(note),
+            Event::Note(note) => self.take_note(note),
             Event::Partial(ticket, reply) => {
                 if self.shell.jobs.is_current(ticket) {
                     self.receive(reply);
@@ -219,7 +223,31 @@ impl App {
         let wanted = wanted(tab, &shell.typed);
         shell.live.keep_probe_to(wanted.as_ref(), &mut shell.jobs);
         shell.live.keep_scored(wanted, &mut shell.jobs);
+        if self.is_trying() && self.is_typed_text_scored() {
+            self.shell.notes.put_failures_away();
+        }
         self.keep_tour_going();
+    }
+
+    fn is_trying(&self) -> bool {
+        matches!(self.tab().screen(), Some(Screen::Try(_)))
+    }
+
+    /// The model works, and owes no step in Try a score.
+    fn is_typed_text_scored(&self) -> bool {
+        let live = &self.shell.live;
+        let scores = live.of(trial::typed_text(&self.shell.typed));
+        let is_owed = scores.iter().any(|score| matches!(score, None | Some(Err(Missing::Failed))));
+        live.ready().is_some() && !is_owed && (scores.is_empty() || !live.has_failed)
+    }
+
+    fn take_note(&mut self, note: String) {
+        let is_of_typed_text = self.is_trying() && !self.shell.jobs.is_running(Slot::Background);
+        if is_of_typed_text && note.starts_with(PLUG_IN_FAILURE) {
+            self.shell.notes.add_failure(note);
+        } else {
+            self.shell.notes.add(note);
+        }
     }
 
     fn receive(&mut self, reply: Reply) {
@@ -310,7 +338,7 @@ impl App {
     }
 
     fn fail(&mut self, slot: Slot, error: &anyhow::Error) {
-        let is_trying = matches!(self.tab().screen(), Some(Screen::Try(_)));
+        let is_trying = self.is_trying();
         let shell = &mut self.shell;
         let mut message = format!("{error:#}");
         if slot == Slot::Model {
@@ -338,7 +366,7 @@ impl App {
             shell.say(Tone::Warning, message);
         } else if is_trying && matches!(slot, Slot::Model | Slot::Live) {
             // A box would take the next key of the text, after every key.
-            shell.notes.add(message);
+            shell.notes.add_failure(message);
         } else {
             shell.error = Some(message);
         }

@@ -287,7 +287,12 @@ impl Live {
                 return Some(Dialog::question(text, vec![('y', download)]).into());
             }
             LiveReply::Scores { scores, timing } => {
-                self.scores.extend(scores);
+                for (hash, score) in scores {
+                    // A failure on a longer text takes no score from the steps that it begins with.
+                    if score != Err(Missing::Failed) || !matches!(self.scores.get(&hash), Some(Ok(_))) {
+                        self.scores.insert(hash, score);
+                    }
+                }
                 self.last_pass = timing.or(self.last_pass);
             }
             LiveReply::Critique(fingerprint, critique) => _ = self.critiques.insert(fingerprint, critique),

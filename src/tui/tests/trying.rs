@@ -2,14 +2,14 @@
 
 use anyhow::{Result, ensure};
 use crossterm::event::Event as Input;
-use prmscope_core::chain::{ChainText, Run};
+use prmscope_core::chain::{ChainText, Missing, Run};
 use prmscope_core::control::Control;
 use prmscope_core::scorer::examples::HashScorer;
 use prmscope_core::scorer::{ModelInfo, Pass, Scorer};
 use prmscope_workflow::jobs::pins;
 
 use super::harness::{Harness, chains};
-use crate::event::Event;
+use crate::event::{Event, LiveReply};
 use crate::jobs::Slot;
 use crate::live::Live;
 
@@ -171,4 +171,26 @@ fn what_was_typed_outlasts_other_places_and_runs_and_is_asked_about_and_rescued(
     ui.press("q");
     ui.finish_all();
     assert!(ui.has_quit && std::fs::read_to_string(path).unwrap().contains("Mine"));
+}
+
+#[test]
+fn a_failure_is_shown_on_one_line_until_all_is_scored_or_cleared() {
+    for keys in ["backspace", "esc X"] {
+        let mut ui = typed("P\n1 + 1 = 3 oops");
+        ui.deliver([Event::Note("the plug-in failed on it:\ntoo long".to_owned())]);
+        ui.assert_shows("the plug-in failed on it: too long");
+        ui.deliver([Event::Note("a doubt".to_owned())]);
+        ui.press(keys);
+        ui.finish_all();
+        assert_eq!(ui.app.shell.notes.unseen(), ["a doubt"], "{keys}");
+    }
+}
+
+#[test]
+fn a_failed_pass_takes_no_score_away() {
+    let mut ui = typed("P\n1 + 1 = 2");
+    let shell = &mut ui.app.shell;
+    let scores = vec![(shell.typed.now.text().step_hashes()[0], Err(Missing::Failed))];
+    shell.live.receive(LiveReply::Scores { scores, timing: None }, &mut shell.jobs);
+    assert_row(&mut ui, &["0.90", "1 + 1 = 2"]);
 }

@@ -31,6 +31,7 @@ impl Canvas<'_> {
         } else {
             format!("reads all {}", earlier.len() + 1)
         };
+        let latest = latest.lines().collect::<Vec<_>>().join(" ");
         self.both_ends(row, self.span(Tone::Warning, latest), self.last_hint(GlobalAction::Notes, &more));
     }
 
