@@ -63,19 +63,29 @@ fn share_done(study: &Study, annotator: &str) -> Option<Rate> {
     Some(Rate::of(share.map(|item| !items::is_pending(&study.view.verdicts, item, Some(annotator)))))
 }
 
+/// An item of a plan is finished only once all to whom it was dealt have answered.
+fn how_far(study: &Study, judged: &[usize], pending: &[usize]) -> String {
+    let to_go = count(pending.len());
+    let Some(plan) = &study.plan else {
+        return format!("The review has judged {}, with {to_go} to go.", counted(judged.len(), "item"));
+    };
+    let mut planned: Vec<usize> = plan.annotators.iter().flat_map(|name| plan.share(name)).collect();
+    planned.retain(|&item| study.is_in_view(item));
+    planned.sort_unstable();
+    planned.dedup();
+    format!(
+        "The review has finished {} of {}, with {to_go} to go.",
+        count(planned.len().saturating_sub(pending.len())),
+        counted(planned.len(), "planned item")
+    )
+}
+
 fn progress(study: &Study) -> Page {
     let (mut page, items) = (Page::default(), study.items());
     page.heading(format!("Review of {}", study.view.run.name));
     let states = states(study, &items);
     let [(_, judged), .., (_, pending)] = &states;
-    page.lead(
-        Tone::Strong,
-        format!(
-            "The review has judged {}, with {} to go.",
-            counted(judged.len(), "item"),
-            count(pending.len())
-        ),
-    );
+    page.lead(Tone::Strong, how_far(study, judged, pending));
     if let Some(plan) = &study.plan {
         describe(plan, &mut page);
     }

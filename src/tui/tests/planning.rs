@@ -229,3 +229,18 @@ fn without_a_plan_a_new_annotator_sees_the_guidelines_too() {
         ui.press("1");
     }
 }
+
+#[test]
+fn an_item_that_waits_for_a_second_annotator_is_counted_once() {
+    let mut ui = reopened(planned(), run(60), "one");
+    let plan = ui.app.tab().workspace.plan().unwrap();
+    let (share, others) = (plan.share("one"), [plan.share("two"), plan.share("three")].concat());
+    let finished = share.iter().filter(|item| !others.contains(item)).count();
+    assert!(finished < share.len());
+    open_review(&mut ui);
+    ui.type_text(&"1".repeat(share.len()));
+    ui.finish_all();
+    ui.press(":agreement");
+    ui.finish_all();
+    ui.assert_shows(&format!("finished {finished} of 20 planned items, with {} to go.", 20 - finished));
+}
