@@ -194,3 +194,10 @@ fn a_failed_pass_takes_no_score_away() {
     shell.live.receive(LiveReply::Scores { scores, timing: None }, &mut shell.jobs);
     assert_row(&mut ui, &["0.90", "1 + 1 = 2"]);
 }
+
+#[test]
+fn the_letter_of_undo_brings_a_cleared_problem_back_and_else_begins_one() {
+    let mut ui = typed("up\na");
+    ui.press("esc X u");
+    assert_eq!(text(&ui), "up | a");
+}

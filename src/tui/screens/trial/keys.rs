@@ -43,7 +43,9 @@ impl Controls for TryScreen {
     /// On the empty page a letter begins the problem, while the keys that lead away go on doing so.
     fn types_instead_of(&self, action: Action) -> bool {
         use GlobalAction::{Help, Menu, Palette, Quit};
-        self.is_empty && !matches!(action, Action::Places(_) | Action::Global(Help | Menu | Palette | Quit))
+        let leads_away = matches!(action, Action::Places(_) | Action::Global(Help | Menu | Palette | Quit));
+        let brings_back = self.is_just_cleared && action == Action::Chain(ChainAction::Undo);
+        self.is_empty && !leads_away && !brings_back
     }
 
     fn take_text(&mut self, text: Text, cx: &mut Context<'_>) -> Outcome {

@@ -67,6 +67,8 @@ pub struct TryScreen {
     editor: Option<Editor>,
     /// Nothing is typed yet.
     is_empty: bool,
+    /// The text was discarded, and no other has been begun.
+    is_just_cleared: bool,
     /// What takes the last pin back, until something else is done that can be undone.
     unpin: Option<Pin>,
 }
@@ -116,6 +118,7 @@ impl TryScreen {
 
     fn open_editor(&mut self, cx: &mut Context<'_>) {
         (self.editor, self.unpin) = (Editor::open(&cx.shell.typed, part_in(self.row)), None);
+        self.is_just_cleared = false;
         cx.shell.live.want(&mut cx.shell.jobs);
     }
 
@@ -160,10 +163,9 @@ impl TryScreen {
             }
             ChainAction::Discard => {
                 self.revise(Draft::default().now, 0, cx);
-                let undo = cx.shell.keys.keys(ChainAction::Undo).iter().find(|key| key.typed().is_none());
-                if let Some(undo) = undo.copied() {
-                    cx.shell.say(Tone::Plain, format!("{undo} brings it back."));
-                }
+                self.is_just_cleared = true;
+                let undo = cx.shell.keys.shown(ChainAction::Undo);
+                cx.shell.say(Tone::Plain, format!("{undo} brings it back."));
             }
             ChainAction::Undo => match self.unpin.take() {
                 Some(pin) => cx.pins.set(pin),
@@ -204,6 +206,7 @@ impl TryScreen {
     ) -> Outcome {
         let draft = &mut cx.shell.typed;
         self.row = go(draft).ok_or(why_not)?.min(draft.now.steps.len());
+        self.is_just_cleared = false;
         match &self.editor {
             Some(editor) => self.editor = editor.reopen(draft, part_in(self.row)),
             None => self.stop_typing(self.row, draft),
