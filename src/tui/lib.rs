@@ -14,6 +14,7 @@ pub mod live;
 pub mod notes;
 pub mod places;
 mod probes;
+mod rescued;
 pub mod reviewer;
 mod screens;
 pub mod shell;
@@ -69,10 +70,19 @@ fn new_display() -> io::Result<Display> {
 pub async fn run(mut app: App) -> Result<u8> {
     // Never dropped: ratatui would then write to the terminal, and panic if that has been closed.
     let mut display = ManuallyDrop::new(new_display()?);
+    let data = folders::data();
+    if let Some(data) = data.as_deref().filter(|_| app.tour.is_none()) {
+        for note in rescued::take_word(data) {
+            app.shell.notes.add(note);
+        }
+    }
     let status = unless_it_panics(until_ended(&mut app, &mut display)).await.unwrap_or(Ok(PANICKED));
     // A signal, a panic or a lost terminal leaves nobody to ask about unsaved work, so it is kept.
     if !matches!(status, Ok(0)) {
-        for outcome in app.rescue(folders::data().map(|data| data.join("recovered")).as_deref()) {
+        for outcome in app.rescue(data.as_ref().map(|data| data.join("recovered")).as_deref()) {
+            if let Some(data) = &data {
+                _ = rescued::leave_word(data, &visible(&outcome));
+            }
             _ = writeln!(io::stderr(), "{}", visible(&outcome));
         }
     }

@@ -5,6 +5,7 @@ use prmscope_core::chain::Run;
 use super::harness::{Harness, chains};
 use crate::event::{LiveReply, Reply};
 use crate::jobs::Slot;
+use crate::rescued;
 
 #[test]
 fn a_note_stays_until_it_is_read_even_if_its_job_was_overtaken() {
@@ -25,4 +26,16 @@ fn a_note_stays_until_it_is_read_even_if_its_job_was_overtaken() {
     ui.assert_shows("the separator is in doubt");
     ui.press("esc");
     assert!(!ui.draw(120, 40).contains("waiting 20s"));
+}
+
+#[test]
+fn the_next_start_is_told_once_where_rescued_work_is() {
+    let folder = tempfile::tempdir().unwrap();
+    let data = folder.path().join("data");
+    for outcome in ["One was kept in a", "Two was kept in b"] {
+        rescued::leave_word(&data, outcome).unwrap();
+    }
+    let told = ["From last time: One was kept in a", "From last time: Two was kept in b"];
+    assert_eq!(rescued::take_word(&data), told);
+    assert!(rescued::take_word(&data).is_empty());
 }
