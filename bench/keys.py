@@ -9,6 +9,7 @@ too. The search and the certificate are those of the sample archive, with the la
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import random
@@ -104,12 +105,15 @@ SCRIPTS = {
     "go_to_step": "KEY 2 enter",
     "find_in_chain": "KEY t a x enter",
     "outline": "KEY KEY",
-    "edit_result": "KEY 7 esc X",
+    "window": "KEY KEY",
+    "attack": "KEY ctrl-x",
+    "perturb": "KEY enter ctrl-x",
+    "search": "KEY enter ctrl-x",
     "note_last": "1 KEY o k enter",
     "tag_last": "1 KEY o k enter",
     "withdraw": "1 N KEY",
     "details": "KEY KEY",
-    "pick_scorer": "KEY down enter",
+    "pick_scorer": "KEY down up enter",
     "filter": "KEY g e n tab tab enter KEY ctrl-u t a x enter KEY ctrl-u enter KEY ctrl-c",
     "commands": "KEY c u t down",
     "next_run": "KEY :previous_run",
@@ -243,14 +247,23 @@ class Driver:
     def ticks(self) -> int:
         return sum(int(field) for field in Path(f"/proc/{self.terminal.pid}/stat").read_text().split()[13:15])
 
+    def is_runnable(self) -> bool:
+        """A busy machine keeps a thread waiting, and an Esc that is read with the next key would become Alt."""
+        for thread in Path(f"/proc/{self.terminal.pid}/task").iterdir():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+                if (thread / "stat").read_text().rpartition(") ")[2].startswith("R"):
+                    return True
+        return False
+
     def settle(self) -> None:
         """Waits for the work that a key started, but not for long: keys must be quick beside a job too."""
         deadline = time.perf_counter() + 1
         while time.perf_counter() < deadline:
             before = self.ticks()
             self.terminal.frames(0.002, patience=0.025)
-            if self.ticks() == before:
+            if self.ticks() == before and not self.is_runnable():
                 break
+        self.terminal.frames(0.002, patience=0)
 
     def press(self, purpose: str, keys: str) -> None:
         for key in strokes(keys):
