@@ -34,7 +34,8 @@ STEPS = [
 EDITED = 4
 # How many keys are timed together, and the seconds between them.
 TYPING = {"one key": (1, 0.0), "8 keys, 120 ms apart": (8, 0.12), "8 keys, 30 ms apart": (8, 0.03)}
-SCORE_AT_END = re.compile(r"\d\.\d\d\s*(?:[▲▼] \S+)?\s*$")
+# The edited step's row, as far as the score that stands before its text.
+SCORED_ROW = re.compile(rf"▸ +{EDITED} \W+\d\.\d\d ")
 
 
 class Typist:
@@ -56,8 +57,7 @@ class Typist:
 
     def shows_score_of(self, ending: str) -> bool:
         """A score is only ever shown for the text beside it."""
-        rows = [row for row in self.terminal.screen.display[2:] if "▸" in row[:2]]
-        return any(ending in row and SCORE_AT_END.search(row.split(ending)[-1]) for row in rows)
+        return any(ending in row and SCORED_ROW.search(row) for row in self.terminal.screen.display)
 
     def listen(self, seconds: float) -> list[tuple[float, bytes]]:
         """Only collects, as drawing the screen here would take the processor from the model."""

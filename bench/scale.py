@@ -35,7 +35,8 @@ def write_files(binary: str, source: str, folder: Path, sizes: list[int]) -> Non
             file.write('{"prmscope": 1}\n')
             for number, line in zip(range(size), itertools.cycle(lines)):
                 file.write(line.replace('"id":"', f'"id":"{number}-', 1))
-    cells = ({"cell": [x, y], "objective": (x * y % 97) / 97} for x in range(200) for y in range(200))
+    # No objective is 0, which could be the mark of an empty cell.
+    cells = ({"cell": [x, y], "objective": (x * y % 97 + 1) / 97} for x in range(200) for y in range(200))
     (folder / "archive.jsonl").write_text("".join(json.dumps(cell) + "\n" for cell in cells))
     steps = list(itertools.islice((step for chain in chains for step in chain["steps"]), 1000))
     (folder / "long.jsonl").write_text(json.dumps({"id": "long", "steps": steps, "scores": [0.5] * 1000}))
@@ -63,11 +64,14 @@ def rest(terminal: Terminal) -> None:
             raise TimeoutError("the search for findings never ended")
 
 
-def keys(terminal: Terminal, name: str, sequence: str) -> None:
-    """The time to the first answer on screen, and to the last."""
+def keys(terminal: Terminal, name: str, sequence: str, menu: str = "") -> None:
+    """The time to the first answer on screen, and to the last. `menu` is pressed before each key, and not timed."""
     first, last = [], []
     for key in sequence:
         rest(terminal)
+        if menu:
+            terminal.press(menu)
+            terminal.frames(0.4)
         sent = terminal.press(key)
         times = terminal.frames(0.4)
         first.append((times[0] - sent) * 1e3)
@@ -94,7 +98,7 @@ def time_ui(binary: str, source: str, folder: Path, size: int) -> None:
     terminal.wait("Wrong steps accepted")
     keys(terminal, "moving on the grid", "jkljkh")
     keys(terminal, "moving the cut", "]][[")
-    keys(terminal, "swapping the axes", "tt")
+    keys(terminal, "swapping the axes", "TT", menu="o")
     for name in ("generator", "split", "step pos", "step len"):
         rest(terminal)
         terminal.press("x" + name)
@@ -107,7 +111,7 @@ def time_ui(binary: str, source: str, folder: Path, size: int) -> None:
     time.sleep(3)
     print(f"idle for 3 s: {ticks(terminal.pid) - before} clock ticks")
     terminal.close()
-    for name, flags, text in [("archive", [], "Best objective"), ("long", ["--chain", "long"], "product")]:
+    for name, flags, text in [("archive", [], "Best objective"), ("long", ["--chain", "long"], "step 1 of 1,000")]:
         terminal = Terminal([binary, str(folder / f"{name}.jsonl"), *flags, "--model", "none"], 160, 48)
         terminal.wait(text)
         keys(terminal, f"moving in {name}.jsonl", "GkkgjjG")
