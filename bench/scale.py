@@ -111,7 +111,7 @@ def time_ui(binary: str, source: str, folder: Path, size: int) -> None:
     time.sleep(3)
     print(f"idle for 3 s: {ticks(terminal.pid) - before} clock ticks")
     terminal.close()
-    for name, flags, text in [("archive", [], "Best objective"), ("long", ["--chain", "long"], "step 1 of 1,000")]:
+    for name, flags, text in [("archive", [], "Best objective"), ("long", ["--chain", "long"], " 1 of 1,000")]:
         terminal = Terminal([binary, str(folder / f"{name}.jsonl"), *flags, "--model", "none"], 160, 48)
         terminal.wait(text)
         keys(terminal, f"moving in {name}.jsonl", "GkkgjjG")
