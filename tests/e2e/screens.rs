@@ -22,15 +22,17 @@ fn from_the_grid_to_a_live_edit_and_a_saved_chain_file() {
     for size in SIZES {
         let sandbox = Sandbox::new();
         let mut ui = Terminal::open_with(&sandbox, size, &[], &[]);
+        // A wide window shows every scorer, so there only the time of the pass tells that it has ended.
+        let scored = if size == SIZES[0] { "scored live by starter" } else { " ms" };
         snapshot("grid", size, &ui.settled("Wrong steps accepted"));
         snapshot("list", size, &ui.press(ENTER).settled("step  score"));
-        snapshot("chain", size, &ui.press(ENTER).settled("scored live by starter"));
+        snapshot("chain", size, &ui.press(ENTER).settled(scored));
         ui.escape_to("step  score")
             .escape_to("[Grid]")
             .press("\t/tiles-2\r")
             .wait("filter tiles-2")
             .press(ENTER)
-            .settled("scored live by starter");
+            .settled(scored);
 
         ui.press("ge").press(LEFT).press(BACKSPACE).press("9");
         snapshot("editor", size, &ui.wait("= 39.").settled("▼"));
@@ -74,7 +76,7 @@ fn every_other_view() {
             ("no-edits", "4", "Switch to perturbations"),
             ("queue", "6", "Start the queue"),
             ("compare", "5", "(old)"),
-            ("worse", "\t", "got worse, and"),
+            ("worse", "\t", "steps got worse and"),
             ("difference", "D", "[Grid]"),
             ("palette", ":scorer\r:cut", "Set the cut for 95%"),
             ("filter", "\x03/fault=slip stps>3", "no field `stps`"),
