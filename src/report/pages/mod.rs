@@ -58,7 +58,8 @@ pub fn all(view: &View, settings: &Settings, every_scorer: bool) -> Page {
             let heading = Block::Heading(view.grading.scorer.to_string());
             Some(Page(vec![heading, Block::Text(Tone::Warning.of(left_out::unscored(view)?))]))
         });
-        [metrics, edits(view, settings), best_of_n]
+        // An attack that got no score has no edits to show, and must still say so.
+        [metrics, edits(view, settings).or_else(|| attack(view)), best_of_n]
     };
     let of_scorers = || {
         if every_scorer {

@@ -81,7 +81,7 @@ fn a_failed_attack_gives_no_figure_and_starts_again_as_it_was() {
 
 #[test]
 fn the_lead_of_the_edits_begins_with_what_has_no_score() {
-    let (mut ui, _) = failing_after(20, chains(0..10));
+    let (mut ui, _) = failing_after(150, chains(0..10));
     work(&mut ui, ":perturb", "");
     ui.assert_shows("chains, which have no score: rule");
 }
