@@ -166,8 +166,8 @@ impl Canvas<'_> {
         let all = zoom.map(|key| format!(", {key} shows all")).unwrap_or_default();
         match picture.outline.left_out(picture.grid) {
             _ if !more.is_empty() => self.span(Tone::Accent, format!("{more}more{all}")),
-            1 if self.shows_details() && is_roomy => self.span(Tone::Dim, "1 empty row or column is hidden"),
-            empty @ 2.. if self.shows_details() && is_roomy => {
+            1 if self.shows_details() => self.span(Tone::Dim, "1 empty row or column is hidden"),
+            empty @ 2.. if self.shows_details() => {
                 self.span(Tone::Dim, format!("{empty} empty rows or columns are hidden"))
             }
             _ => Span::default(),
