@@ -89,8 +89,9 @@ impl Playing {
 
     /// Nobody will see the page in front, and no cue needs it, so its contents need not be worked out.
     pub fn is_about_to_leave_page(&self) -> bool {
-        let next = self.pending.front().or_else(|| self.tour.scenes.get(self.played + 1)?.cues.first());
-        self.is_hurried() && matches!(next, Some(Cue::Run(_) | Cue::Chain(_) | Cue::Act(Action::Pages(_))))
+        let next_scene = self.tour.scenes.get(self.played + 1).filter(|_| self.is_hurried());
+        let next = self.pending.front().or_else(|| next_scene?.cues.first());
+        matches!(next, Some(Cue::Run(_) | Cue::Chain(_) | Cue::Act(Action::Pages(_))))
     }
 
     pub fn go_to(&mut self, scene: usize) {
