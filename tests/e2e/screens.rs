@@ -135,7 +135,7 @@ fn without_a_network_everything_but_scoring_works_and_the_message_says_what_to_d
         &[("HF_HUB_OFFLINE", "1"), ("HF_HOME", "none")],
         &["--chain", "tiles-2"],
     );
-    ui.settled("▸ tiles-2");
+    assert_has(&ui.settled("▸ tiles-2"), "Steps, scored by starter");
     ui.press("e").wait("HF_HUB_OFFLINE").press("x and so on").wait(". and so on");
 }
 

@@ -28,12 +28,12 @@ impl Canvas<'_> {
     pub fn steps(&mut self, pane: Rect, screen: &ChainScreen, sheet: &Sheet<'_>, focus: Focus) {
         let selected = screen.step.min(sheet.count.saturating_sub(1));
         let (title, focus) = match screen.editor.as_ref().map(|editor| editor.part) {
-            Some(Part::Problem) => (steps_title(sheet), Focus::Off),
+            Some(Part::Problem) => (steps_title(sheet, self.app.shell.live.ready().is_some()), Focus::Off),
             Some(Part::Observation(..)) => {
                 (format!("EDITING what came back after step {}", selected + 1), Focus::Typing)
             }
             Some(_) => (format!("EDITING step {}", selected + 1), Focus::Typing),
-            None => (steps_title(sheet), focus),
+            None => (steps_title(sheet, self.app.shell.live.ready().is_some()), focus),
         };
         let mut inner = with_marker_column(self.pane(pane, &title, focus));
         let inner_height = inner.height;
@@ -239,11 +239,14 @@ impl Canvas<'_> {
     }
 }
 
-fn steps_title(sheet: &Sheet<'_>) -> String {
+/// Until the model is loaded, its column shows the recorded scores of its name.
+fn steps_title(sheet: &Sheet<'_>, is_model_loaded: bool) -> String {
     match &sheet.columns[..] {
         _ if sheet.is_outline => "Outline".to_owned(),
         [only] if only.name == Column::LIVE => "Steps, scored live".to_owned(),
-        [only] if only.is_live => format!("Steps, scored live by {}", short_name(&only.name, 24)),
+        [only] if only.is_live && is_model_loaded => {
+            format!("Steps, scored live by {}", short_name(&only.name, 24))
+        }
         [only] => format!("Steps, scored by {}", short_name(&only.name, 24)),
         _ => "Steps".to_owned(),
     }
