@@ -52,7 +52,7 @@ impl Axis {
         let read = |index: usize| {
             if descriptor.is(&columns::STEP_LENGTH) {
                 // Its bins are made later; here it matters only whether there is text.
-                return view.chain(index).had_text().then_some(DescriptorValue::Number(0.0));
+                return view.chain(index).has_text().then_some(DescriptorValue::Number(0.0));
             }
             descriptor.read(view, index, descriptor.varies_by_step().then_some(0))
         };
@@ -427,7 +427,6 @@ mod tests {
             let kept = filter::Filter::parse(query, &view.run).unwrap().narrow(&view);
             assert_eq!(Vec::from_iter(kept.steps_of(0)), steps, "{query}");
         }
-        assert!(filter::Filter::reads_step_text("step.previous.text=so"));
     }
 
     #[test]

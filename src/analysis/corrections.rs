@@ -73,7 +73,10 @@ fn labels(chain: &Chain, first_error: Option<usize>) -> Vec<Option<bool>> {
 fn correct_label(chain: &mut Chain, verdict: &Verdict) {
     match verdict.conclusion() {
         Some((None, step)) if step != chain.first_wrong_step() => chain.labels = labels(chain, step),
-        Some((Some(Answer::BadProblem), _)) => (chain.labels, chain.correct) = (Vec::new(), None),
+        Some((Some(Answer::BadProblem), _)) => {
+            chain.labels.clear();
+            chain.withdraw_outcome();
+        }
         _ => {}
     }
 }
@@ -143,7 +146,7 @@ mod tests {
         let parent = Chain { correct: Some(true), ..scored("a", "++", &[0.9; 2]) };
         let child = Chain {
             id: "b".to_owned(),
-            steps: vec!["other".to_owned(), "steps".to_owned()],
+            steps: vec!["other".to_owned(), "steps".to_owned()].into(),
             labels: vec![Some(true), Some(is_sound)],
             correct: Some(is_sound),
             edit: Some(Box::new(Edit::new("a", "kind", Some(intent), check))),

@@ -202,7 +202,8 @@ pub struct Grid {
 
 /// `(x, y)`: an archive's own axes, the kinds of a perturbation run, or else step length and chain length.
 pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
-    let available = Descriptor::available(run);
+    // To learn that a run lacks a column takes a look at every chain.
+    let available = LazyCell::new(|| Descriptor::available(run));
     let preferred: Vec<Descriptor> = match metric.subject() {
         Subject::Elites => available.iter().filter(|it| it.is_of_archive()).cloned().collect(),
         // No cell may average over right and wrong parents.
@@ -224,10 +225,9 @@ pub fn default_axes(run: &Run, metric: Metric) -> (Descriptor, Descriptor) {
             Descriptor::Column(&columns::FINAL_ANSWER),
         ],
     };
-    let mut usable = preferred
-        .iter()
-        .filter(|descriptor| available.contains(descriptor))
-        .chain(available.iter().filter(|it| !preferred.contains(it)));
+    let others = std::iter::once(()).flat_map(|()| available.iter().filter(|it| !preferred.contains(it)));
+    let is_there = |it: &&Descriptor| !matches!(it, Descriptor::Column(column) if !column.is_in(run));
+    let mut usable = preferred.iter().filter(is_there).chain(others);
     let mut next = || usable.next().cloned().unwrap_or(Descriptor::Column(&columns::CHAIN_LENGTH));
     let (first, second) = (next(), next());
     // pyribs puts its first measure across; names of categories need the room of rows.

@@ -197,7 +197,7 @@ mod tests {
                 "-",
                 &[f64::from(random.random_bool(if is_weak { 0.7 } else { 0.2 }))],
             );
-            chain.problem = format!("{index:04}");
+            chain.problem = format!("{index:04}").into();
             let fields = [
                 ("writer", is_weak.to_string()),
                 ("colour", random.random_range(0..30).to_string()),
@@ -228,7 +228,7 @@ mod tests {
             for sample in 0..16 {
                 let score = f64::from(random.random::<f64>() < rate);
                 let mut chain = scored(&format!("{problem}-{sample}"), "-", &[score]);
-                chain.problem = format!("{problem:03}");
+                chain.problem = format!("{problem:03}").into();
                 chain.fields =
                     (0..).zip(&values).map(|(key, &value)| (format!("f{key}"), value.into())).collect();
                 chains.push(chain);

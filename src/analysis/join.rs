@@ -385,8 +385,8 @@ mod tests {
         let view = |rows: &[(&str, &str, f64)], ids_are_positions: bool| {
             let chain = |&(id, group, score): &(&str, &str, f64)| Chain {
                 group: (!group.is_empty()).then(|| group.to_owned()),
-                problem: String::new(),
-                steps: Vec::new(),
+                problem: String::new().into(),
+                steps: Vec::new().into(),
                 ..scored(id, "-", &[score])
             };
             let mut run = Run::new("run", rows.iter().map(chain).collect());

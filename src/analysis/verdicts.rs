@@ -56,12 +56,13 @@ pub struct Verdicts {
 }
 
 pub fn key_of(run: &Run, index: usize) -> String {
-    verdict_key(run.parent(index).map(Chain::text), run.chains()[index].text())
+    run.chains()[index].peek(|text| verdict_key(run.parent(index).map(Chain::text), text))
 }
 
 /// What release 0.2, which read less of a chat, called the chain. `None` if that is its fingerprint still.
 pub fn former_fingerprint(chain: &Chain) -> Option<String> {
-    let of_bare_text = || (!chain.trajectory.is_empty()).then(|| chain.text().bare().fingerprint());
+    let of_bare_text =
+        || (!chain.trajectory.is_empty()).then(|| chain.peek(|text| text.bare().fingerprint()));
     chain.former_fingerprint().map(str::to_owned).or_else(of_bare_text)
 }
 

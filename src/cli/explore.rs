@@ -27,7 +27,7 @@ use prmscope_tui::theme::{Depth, Palette, Theme};
 use prmscope_tui::tour::{self, Playing, Tour};
 use prmscope_workflow::against::{self, Baseline};
 use prmscope_workflow::jobs::folders;
-use prmscope_workflow::jobs::load::{self, ReadOptions, Stamp};
+use prmscope_workflow::jobs::load::{self, FollowedFiles, ReadOptions, Stamp};
 use prmscope_workflow::jobs::origin::{self, Opened};
 use prmscope_workflow::jobs::output_kind::OutputKind;
 use prmscope_workflow::jobs::save::Output;
@@ -257,6 +257,25 @@ impl Args {
             && has_terminal()
     }
 
+    fn read_options(&self) -> ReadOptions {
+        // Below this, filters that answer at once are worth the memory.
+        const HUGE: u64 = 512 << 20;
+        let followed = self.follow.then(FollowedFiles::default);
+        ReadOptions { leaves_text_above: Some(HUGE), followed, ..self.flags.read_options() }
+    }
+
+    /// A tab on the start of a large file, unless what was asked for needs all of it.
+    fn open_start(&self, options: &ReadOptions, control: &Control) -> Option<Tab> {
+        let [path] = &self.paths[..] else { return None };
+        if !self.may_ask_for_fields() || self.on_quit.is_some() || self.picture.needs_whole_run() {
+            return None;
+        }
+        let (run, origin) = origin::open_start(path, options, control)?;
+        let mut tab = tab(TabId(0), self.as_asked(&Workspace::open(run), None).ok()?);
+        (tab.reading.origin, tab.reading.is_partial) = (Some(origin), true);
+        Some(tab)
+    }
+
     /// The flags apply to every run that they fit, and must fit one.
     fn prepare(&self, control: &Control) -> Result<(Prepared, Option<Baseline>)> {
         let (paths, mut stamps) = (or_samples(&self.paths), Vec::new());
@@ -264,7 +283,10 @@ impl Args {
             ensure!(paths.iter().all(|path| path.exists()), "--follow needs files or folders that exist");
             stamps = paths.iter().map(|path| (path.clone(), Stamp::of(path))).collect();
         }
-        let options = ReadOptions { is_growing: self.follow, ..self.flags.read_options() };
+        let options = ReadOptions { is_growing: self.follow, ..self.read_options() };
+        if let Some(tab) = self.open_start(&options, control) {
+            return Ok((Prepared { current: tab.id, tabs: vec![tab], stamps }, None));
+        }
         let (mut tabs, mut fits, mut baseline) = (Vec::new(), Vec::new(), None);
         for opened in origin::open_all(&paths, &options, control)? {
             let (run, origin) = match opened {
@@ -370,6 +392,9 @@ fn app(
     (app.read_options, app.flags) = (options.clone(), given_flags(&root, &root.clone().try_get_matches()?));
     app.show_tab(current);
     for tab in &mut app.tabs {
+        if tab.reading.is_partial {
+            tab.read_the_rest(&mut app.shell.jobs);
+        }
         if let Some((_, stamp)) = stamps.iter().find(|(path, _)| tab.run().path.starts_with(path)) {
             tab.follow(stamp.clone(), options.clone(), &mut app.shell.jobs);
         }
@@ -393,8 +418,7 @@ pub async fn run(args: Args) -> Result<u8> {
         Ok(prepared) => prepared,
         Err(status) => return Ok(status),
     };
-    let mut app =
-        app(prepared, &args.looks, &args.flags.read_options(), args.model.options(args.picture.seed))?;
+    let mut app = app(prepared, &args.looks, &args.read_options(), args.model.options(args.picture.seed))?;
     app.shell.reader = args.reader.options(&app.shell.live.options);
     (app.opener, app.follows) = (args.opener(baseline), args.follow);
     if let Some(data) = folders::data() {

@@ -81,8 +81,9 @@ impl Picture {
         self.x.is_some() || self.y.is_some()
     }
 
-    pub fn names_descriptor(&self) -> bool {
-        self.names_grid() || self.by.is_some()
+    /// It compares with another run, or chooses a cut from the scores.
+    pub fn needs_whole_run(&self) -> bool {
+        self.against.is_some() || self.cut_from.is_some()
     }
 
     /// Without the flags that hold only for some runs, as they name a field, a split, an axis or a scorer.

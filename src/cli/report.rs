@@ -10,7 +10,6 @@ use prmscope_analysis::axis::Axis;
 use prmscope_analysis::bar_chart::Evenness;
 use prmscope_analysis::descriptor::Descriptor;
 use prmscope_analysis::figures::{Selection, ViewSpec};
-use prmscope_analysis::filter::Filter;
 use prmscope_analysis::grid::Grid;
 use prmscope_analysis::rollouts::Training;
 use prmscope_analysis::stats::Rate;
@@ -146,10 +145,7 @@ enum TopLevel<'a> {
 
 pub fn run(args: &Args, control: &Control) -> Result<()> {
     let outputs = args.outputs()?;
-    let searches_text =
-        args.flags.filter.as_deref().is_some_and(Filter::reads_step_text) || args.picture.names_descriptor();
-    let needs_text = !outputs.is_empty() || searches_text || args.picture.against.is_some();
-    let inputs = Inputs::new(read(&args.paths, needs_text, &args.flags, control)?, args, control)?;
+    let inputs = Inputs::new(read(&args.paths, &args.flags, control)?, args, control)?;
     if let Some(first) = inputs.all().next() {
         keep_filters(args, &first.spec.query, &first.view.run)?;
     }
@@ -214,6 +210,11 @@ impl Inputs {
         self.together.iter().chain(&self.each)
     }
 
+    /// Passes on a result that no lost text went into.
+    fn check_files<T>(&self, result: T) -> Result<T> {
+        self.each.iter().try_for_each(|input| input.view.run.reading.check_files()).map(|()| result)
+    }
+
     fn tell(&self) {
         if let Some(why) = &self.why_apart {
             say(visible(why));
@@ -252,7 +253,7 @@ impl Inputs {
 
     fn print_json(&self, args: &Args) -> Result<()> {
         if let [only] = &self.each[..] {
-            return print_json(&only.json(args));
+            return self.check_files(only.json(args)).and_then(|report| print_json(&report));
         }
         let named = self
             .each
@@ -266,7 +267,7 @@ impl Inputs {
                 not_pooled: self.why_apart.as_deref(),
             },
         };
-        print_json(&SeveralReports { top, inputs: named.collect() })
+        print_json(&self.check_files(SeveralReports { top, inputs: named.collect() })?)
     }
 
     fn print(&self, args: &Args) -> Result<()> {
@@ -274,13 +275,13 @@ impl Inputs {
             print(if number == 0 { "" } else { "\n" })?;
             let summary =
                 pages::summary(&input.view, &input.settings, args.flags.scorer.is_none(), || input.grid());
-            print(&text::render_screenful(&summary))?;
+            print(&self.check_files(text::render_screenful(&summary))?)?;
             if let Some(bars) =
                 args.picture.names_grid().then(|| bars::page(&input.view, input.grid())).flatten()
             {
-                print(&text::render(&bars))?;
+                print(&self.check_files(text::render(&bars))?)?;
             }
-            print(&text::render(&input.page(args)))?;
+            print(&self.check_files(text::render(&input.page(args)))?)?;
         }
         if let [before, after] = &self.each[..]
             && let Some(page) = pages::before_and_after(&before.view, &after.view, &before.settings)
@@ -303,6 +304,7 @@ impl Inputs {
             }
         }
         failures.dedup();
+        self.check_files(())?;
         ensure!(failures.is_empty(), "{}", failures.join("\n"));
         Ok(())
     }
@@ -398,22 +400,14 @@ fn keep_filters(args: &Args, query: &str, run: &Run) -> Result<()> {
     Ok(())
 }
 
-/// Most of a large file is the text of its steps, which the figures need only for edits and verdicts.
-/// Whether it has any shows only once it is read, so it may have to be read again.
-fn read(paths: &[PathBuf], needs_text: bool, flags: &ViewFlags, control: &Control) -> Result<Vec<Workspace>> {
+/// Most of a large file is the text of its steps, which few figures need.
+fn read(paths: &[PathBuf], flags: &ViewFlags, control: &Control) -> Result<Vec<Workspace>> {
     const LARGE: u64 = 16 << 20;
-    let is_large_file =
-        |path: &PathBuf| path.metadata().is_ok_and(|file| file.is_file() && file.len() > LARGE);
-    let drops_step_text = !needs_text && paths.iter().all(is_large_file);
-    let runs = load::load_all(paths, &ReadOptions { drops_step_text, ..flags.read_options() }, control)?;
-    if drops_step_text
-        && runs
-            .iter()
-            .any(|run| Workspace::has_verdicts(run) || run.chains().iter().any(|chain| chain.edit.is_some()))
-    {
-        drop(runs);
-        return read(paths, true, flags, control);
-    }
+    let runs = load::load_all(
+        paths,
+        &ReadOptions { leaves_text_above: Some(LARGE), ..flags.read_options() },
+        control,
+    )?;
     for run in &runs {
         tell_of(run);
     }

@@ -57,8 +57,8 @@ pub fn pin(args: &PinArgs, control: &Control) -> Result<()> {
     ensure!(!names_parquet(&file), "cases are pinned line by line, so end the suite's name in .jsonl");
     let pin = Pin {
         id: chain.id.clone(),
-        problem: chain.problem.clone(),
-        steps: chain.steps.clone(),
+        problem: chain.problem.to_string(),
+        steps: chain.steps.to_vec(),
         trajectory: chain.trajectory.clone(),
         step,
         expected,

@@ -61,7 +61,7 @@ pub(super) fn is_reserved(key: &str) -> bool {
     KEYS.contains(&key) || ["prmscope", "unscored"].contains(&key)
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Header {
     /// The highest that was stated.
     version: u64,
@@ -72,6 +72,7 @@ pub struct Header {
 }
 
 /// The header of a chain file that was appended to another.
+#[derive(Clone)]
 struct LaterHeader {
     place: Location,
     /// Each track that it gives to another model than an earlier header did, and its new name.
@@ -193,7 +194,7 @@ fn take_trajectory(chain: &mut Chain, version: u64) -> Result<()> {
 /// The chain of a record that was read under `header`, if it makes sense.
 pub fn checked(mut chain: Chain, header: Option<&Header>) -> Result<Chain> {
     take_trajectory(&mut chain, header.map_or(1, |header| header.version))?;
-    if !chain.had_text() && chain.tracks.is_empty() && chain.elite.is_none() {
+    if !chain.has_text() && chain.tracks.is_empty() && chain.elite.is_none() {
         let keys: Vec<&str> = chain.fields.iter().map(|(key, _)| key).take(8).collect();
         let found = if keys.is_empty() {
             String::new()

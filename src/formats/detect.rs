@@ -43,8 +43,12 @@ pub(super) fn open(
         _ if head.starts_with(ZIP_MARK) => zip(path, Zip::new(source.whole(head)?)?, options, control)?,
         _ if own_csv::starts(&head) => whole_text(path, source.whole(head)?, options)?,
         [b'{', 1..=255, ..] if options.encoding.is_none() => {
-            let batches = Box::new(stream::Lines::new(source, head));
-            json_document(path, Container { name: "JSON".to_owned(), layout_name: None, batches }, options)?
+            let is_large = options.leaves_text_above.is_some_and(|least| source.stored_size > least);
+            let mut lines = stream::Lines::new(source, head, stream::Position::START);
+            if is_large && options.limit.is_none() {
+                lines = lines.with_short_first_batch();
+            }
+            json_document(path, Container::of_lines(lines), options)?
         }
         // UTF-16 text has up to two zero bytes in a row.
         _ if head.windows(3).any(|bytes| bytes == [0; 3]) => {
@@ -124,11 +128,18 @@ fn json_document(path: &Path, mut container: Container, options: &ReadOptions) -
     }
     let mut first = container.batches.next().transpose()?.unwrap_or_default().parsed()?;
     let mut rest = container.batches.peekable();
-    if chats::are_turns(&first.records, options)
-        && chats::are_of_one_chat(&first.records)
-        && rest.peek().is_none()
-    {
-        first.records = vec![chats::of_turns(first.records)];
+    let is_one_chat =
+        |records: &[Record]| chats::are_turns(records, options) && chats::are_of_one_chat(records);
+    if is_one_chat(&first.records) {
+        // The first batch may have been a short one.
+        if let Some(second) = rest.next() {
+            let Batch { records, end, .. } = second?.parsed()?;
+            first.records.extend(records);
+            first.end = end;
+        }
+        if is_one_chat(&first.records) && rest.peek().is_none() {
+            first.records = vec![chats::of_turns(first.records)];
+        }
     }
     if let [Record { fields: Ok(object), .. }] = &first.records[..]
         && rest.peek().is_none()

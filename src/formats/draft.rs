@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use prmscope_core::chain::Chain;
+use rayon::prelude::*;
 
 use super::Location;
 use super::reading::ratings::Rating;
@@ -14,7 +15,7 @@ pub struct Draft {
 }
 
 /// What is kept of a record beside its chain, until the whole file is read.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Pending {
     pub place: Location,
     /// The file gave the id, so that another file can refer to it.
@@ -55,11 +56,50 @@ impl Pending {
     }
 }
 
+/// Of most records only the place is pending, and the rest would take a tenth of a large run's memory.
+#[derive(Clone)]
+enum Kept {
+    Plain { place: Location, has_id: bool },
+    Whole(Box<Pending>),
+}
+
+impl From<Pending> for Kept {
+    fn from(mut pending: Pending) -> Self {
+        let Pending { place, has_id, .. } = pending;
+        if pending == (Pending { place, has_id, ..Pending::default() }) {
+            return Self::Plain { place, has_id };
+        }
+        pending.marks.shrink_to_fit();
+        pending.verdict_tracks.shrink_to_fit();
+        Self::Whole(pending.into())
+    }
+}
+
+impl Kept {
+    fn with(self, chain: Chain) -> Draft {
+        match self {
+            Self::Plain { place, has_id } => Pending { place, has_id, ..Pending::default() }.with(chain),
+            Self::Whole(pending) => pending.with(chain),
+        }
+    }
+
+    fn place_and_has_id(&self) -> (Location, bool) {
+        match self {
+            Self::Plain { place, has_id } => (*place, *has_id),
+            Self::Whole(pending) => (pending.place, pending.has_id),
+        }
+    }
+
+    fn marks(&self) -> &[(Arc<MarkField>, Mark)] {
+        if let Self::Whole(pending) = self { &pending.marks } else { &[] }
+    }
+}
+
 /// The chains are a list of their own, which becomes the run's without a copy.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Drafts {
     chains: Vec<Chain>,
-    pending: Vec<Pending>,
+    pending: Vec<Kept>,
 }
 
 impl Drafts {
@@ -68,14 +108,17 @@ impl Drafts {
     }
 
     pub fn has_ids(&self) -> bool {
-        self.pending.iter().any(|pending| pending.has_id)
+        self.pending.iter().any(|pending| pending.place_and_has_id().1)
     }
 
-    pub fn push(&mut self, Draft { chain, mut pending }: Draft) {
-        pending.marks.shrink_to_fit();
-        pending.verdict_tracks.shrink_to_fit();
+    /// Memory that is never written costs nothing, whereas a list that grows is there twice for a moment.
+    pub fn expect(&mut self, count: usize) {
+        _ = self.chains.try_reserve(count.saturating_sub(self.count()));
+    }
+
+    pub fn push(&mut self, Draft { chain, pending }: Draft) {
         self.chains.push(chain);
-        self.pending.push(pending);
+        self.pending.push(pending.into());
     }
 
     pub fn append(&mut self, drafts: Vec<Draft>) {
@@ -85,7 +128,7 @@ impl Drafts {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = Marked<'_>> {
-        self.chains.iter().zip(self.pending.iter().map(|pending| &*pending.marks))
+        self.chains.iter().zip(self.pending.iter().map(Kept::marks))
     }
 
     pub fn chains_mut(&mut self) -> &mut [Chain] {
@@ -93,7 +136,7 @@ impl Drafts {
     }
 
     pub fn placed_chains_mut(&mut self) -> impl Iterator<Item = (Location, &mut Chain)> {
-        self.pending.iter().map(|pending| pending.place).zip(&mut self.chains)
+        self.pending.iter().map(|pending| pending.place_and_has_id().0).zip(&mut self.chains)
     }
 
     /// Leaves none.
@@ -102,17 +145,23 @@ impl Drafts {
         pending.into_iter().zip(chains).map(|(pending, chain)| pending.with(chain))
     }
 
-    /// The chains that `finish` gives.
-    pub fn into_chains(self, mut finish: impl FnMut(Draft) -> Option<Chain>) -> Vec<Chain> {
-        let (mut chains, mut pending) = (self.chains, self.pending.into_iter());
-        chains.retain_mut(|chain| {
-            let Some(finished) = pending.next().and_then(|it| finish(it.with(std::mem::take(chain)))) else {
-                return false;
-            };
-            *chain = finished;
-            true
-        });
-        chains
+    /// The chains that `finish` gives, and in order its errors.
+    pub fn into_chains<E: Send>(
+        self,
+        finish: impl Fn(Draft) -> Result<Chain, E> + Sync,
+    ) -> (Vec<Chain>, Vec<E>) {
+        let mut chains = self.chains;
+        let finish = |(index, (chain, pending)): (usize, (&mut Chain, Kept))| {
+            finish(pending.with(std::mem::take(chain)))
+                .map(|done| *chain = done)
+                .err()
+                .map(|error| (index, error))
+        };
+        let (failed, errors): (Vec<usize>, Vec<E>) =
+            chains.par_iter_mut().zip(self.pending).enumerate().filter_map(finish).unzip();
+        let mut indexes = 0..;
+        chains.retain(|_| indexes.next().is_some_and(|index| failed.binary_search(&index).is_err()));
+        (chains, errors)
     }
 }
 

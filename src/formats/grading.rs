@@ -141,10 +141,10 @@ enum Finding {
 impl Finding {
     /// `None` for an edit, and for a chain without text or without a reference.
     fn of(chain: &Chain, field: &str) -> Option<Self> {
-        let reference = chain.answer_in(field).filter(|_| chain.edit.is_none() && chain.had_text())?;
+        let reference = chain.answer_in(field).filter(|_| chain.edit.is_none() && chain.has_text())?;
         // Labelled chains are often cut at their first error, so their last number is no answer.
         let may_be_cut = !chain.labels.is_empty();
-        Some(match chain.ending() {
+        Some(match chain.steps.ending() {
             Ending::Marked(answer) => Self::Compared(same_answer(answer, &reference)),
             Ending::Implied(answer) if !may_be_cut => Self::Compared(same_answer(answer, &reference)),
             Ending::BrokenOff if !may_be_cut => Self::BrokenOff,
@@ -199,10 +199,16 @@ mod tests {
         }
         let records = pool(|_| json!({"solution": "Half of 1 is\n$\\boxed{1/2}$."}));
         assert_eq!(outcomes(&records), expected);
-        let without_text =
-            read_with(&records, &ReadOptions { drops_step_text: true, ..ReadOptions::default() });
-        assert!(without_text.chains().iter().map(|chain| chain.correct).eq(expected));
-        assert_eq!(without_text.chains()[2].final_answer(), Some("3"));
+    }
+
+    #[test]
+    fn an_outcome_that_was_withdrawn_is_not_graded_again() {
+        let mut run = read_with(&pool(|_| json!({"answer": "1/2"})), &ReadOptions::default());
+        run.change(|chains| chains[0].withdraw_outcome());
+        let written: Vec<Value> =
+            run.chains().iter().map(|it| crate::chain_file::record(it, 1).into()).collect();
+        assert_eq!(outcomes(&written)[..2], [None, Some(true)]);
+        assert_eq!(written[0]["answer_withdrawn"], "1/2");
     }
 
     #[test]

@@ -255,11 +255,13 @@ impl Parsed {
         let Assembly { drafts, skipped, header, .. } = &mut self.assembly;
         bases.tell(drafts.iter(), options, remarks);
         let archive = header.as_ref().and_then(|header| header.archive.as_ref());
-        std::mem::take(drafts).into_chains(|mut draft| {
+        let (chains, unsound) = std::mem::take(drafts).into_chains(|mut draft| {
             let outcome = bases.place_marks(&mut draft).and_then(|()| check_limits(&draft.chain, archive));
             let checked = outcome.and_then(|()| chain_file::checked(draft.chain, header.as_ref()));
-            checked.map_err(|cause| skipped.push((draft.pending.place, cause))).ok()
-        })
+            checked.map_err(|cause| (draft.pending.place, format!("{cause:#}")))
+        });
+        skipped.extend(unsound);
+        chains
     }
 
     fn check_any_is_read(&mut self, chains: &[Chain], options: &ReadOptions) -> Result<()> {
@@ -271,10 +273,10 @@ impl Parsed {
                 "the file holds no records"
             ),
             [(place, cause), rest @ ..] if options.strict || chains.is_empty() && rest.is_empty() => {
-                bail!("{place}: {cause:#}")
+                bail!("{place}: {cause}")
             }
             [(place, cause), ..] if chains.is_empty() => {
-                bail!("none of its {} records can be read; {place}: {cause:#}", count(skipped.len()))
+                bail!("none of its {} records can be read; {place}: {cause}", count(skipped.len()))
             }
             [..] => {}
         }
@@ -304,8 +306,10 @@ impl Parsed {
             );
         }
         let name = self.name().to_owned();
-        let Assembly { container, layout_name, layout, header, skipped, damaged, oddities, .. } =
-            self.assembly;
+        let Assembly {
+            container, layout_name, layout, header, skipped, damaged, oddities, step_file, ..
+        } = self.assembly;
+        let layout = layout.as_deref();
         if let [(place, cause), rest @ ..] = &oddities[..] {
             let more = if rest.is_empty() {
                 String::new()
@@ -320,7 +324,7 @@ impl Parsed {
             let note = name_splits(&without_secrets(&self.path), &mut chains);
             remarks.notes.extend(note.map(|note| Topic::Interpretation.saying(note)));
         }
-        let archive = match &layout {
+        let archive = match layout {
             Some(Layout::Archive(table)) => {
                 Some(table.place_elites(&mut chains, header.archive, options, &mut remarks)?)
             }
@@ -331,7 +335,7 @@ impl Parsed {
         if let Some(archive) = &archive {
             check_size(archive)?;
         }
-        if let Some(layout) = &layout {
+        if let Some(layout) = layout {
             layout.finish(&mut chains);
         }
         if refusal.is_none() {
@@ -339,6 +343,9 @@ impl Parsed {
         }
         recipes::finish(layout_name.unwrap_or_default(), &mut chains, &mut remarks.unread);
         let is_shaped = is_foreign && matches!(layout, Some(Layout::Shaped(_)));
+        if is_shaped {
+            oddities::undo_mixed_groups(&mut chains, &remarks.roles);
+        }
         let source = scale::Source {
             is_settled: !is_shaped,
             is_training: training::are_rewards(&without_secrets(&self.path), &chains),
@@ -349,18 +356,18 @@ impl Parsed {
         // A new run has notes only of the ids that it had to change.
         remarks.notes.splice(..0, run.notes.drain(..).map(|note| Topic::RepeatedIds.saying(note)));
         let file = prmscope_core::net::shareable(&self.shown);
-        let located =
-            |(place, cause)| Skipped { place: format!("{file}: {place}"), cause: format!("{cause:#}") };
+        let located = |(place, cause)| Skipped { place: format!("{file}: {place}"), cause };
         run.skipped = skipped.into_iter().map(located).collect();
-        run.format = layout_name.or(layout.as_ref().map(Layout::name)).unwrap_or(chain_file::NAME);
+        run.format = layout_name.or(layout.map(Layout::name)).unwrap_or(chain_file::NAME);
         (run.path, run.archive, run.provenance) = (self.path, archive, header.provenance);
         (run.reading.container, run.reading.ids_are_positions) = (container, !has_ids);
         // Written out, the ids that we made up would look stated, and pair rows without text by their order.
-        if !has_ids && run.archive.is_none() && run.chains().iter().any(|chain| !chain.had_text()) {
+        if !has_ids && run.archive.is_none() && run.chains().iter().any(|chain| !chain.has_text()) {
             run.provenance.insert(IDS_ARE_POSITIONS.to_owned(), true.into());
         }
+        run.reading.step_files.extend(step_file);
         run.reading.roles = std::mem::take(&mut remarks.roles);
-        run.reading.roles.extend(layout.iter().flat_map(Layout::roles));
+        run.reading.roles.extend(layout.into_iter().flat_map(Layout::roles));
         if self.is_outcome_dropped {
             run.reading.roles.retain(|(role, _)| role != Role::Correct.name());
         }

@@ -32,7 +32,7 @@ impl Parts {
             input.marks.iter().flatten().any(|(field, _)| field.is_prediction == are_predictions)
         };
         Self {
-            text: any(Chain::had_text),
+            text: any(Chain::has_text),
             scores: input.is_whole() && !input.run.scorers().is_empty(),
             labels: any(|chain| !chain.labels.is_empty()) || marks(false),
             outcome: any(|chain| chain.correct.is_some()) || marks(true),

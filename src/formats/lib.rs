@@ -15,6 +15,7 @@ mod containers;
 mod detect;
 mod draft;
 mod folder;
+mod following;
 mod grading;
 mod grid_inference;
 mod guess;
@@ -41,18 +42,21 @@ mod rows;
 mod scale;
 pub mod side_table;
 mod source;
+mod step_file;
 mod training;
 
-use std::cell::Cell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
+use assembly::Assembly;
 pub use chat::former::{problem_as_now, step_as_now};
+use containers::Container;
 pub use containers::{own_csv, own_parquet};
 pub use folder::files_in;
+pub use following::FollowedFiles;
 pub use guess::cut_into_steps;
 pub use input::{Input, Parsed};
 pub use join::join;
@@ -79,8 +83,10 @@ pub struct ReadOptions {
     pub strict: bool,
     /// A last record that is cut short is still being written, and no mistake.
     pub is_growing: bool,
-    /// Only figures are wanted that need no text, so only the length of each step is kept.
-    pub drops_step_text: bool,
+    /// In JSON Lines, if a file or a folder has more bytes than this, the text of steps stays until it is needed.
+    pub leaves_text_above: Option<u64>,
+    /// What was read earlier of files that may since have grown.
+    pub followed: Option<FollowedFiles>,
     /// The bins per axis of an archive whose file does not state them.
     pub dims: Vec<usize>,
     pub ranges: Vec<(f64, f64)>,
@@ -198,8 +204,8 @@ pub fn parse(path: &Path, options: &ReadOptions, control: &Control) -> Result<Pa
             );
         }
         let options = &options.for_input(path);
-        let assembly = assemble(path, || folder::open(path, options, control), options, control)?;
-        Ok(Parsed::new(path.to_owned(), assembly))
+        let assembly = assemble(path, None, || folder::open(path, options, control), options, control)?;
+        Ok(Parsed::new(path.to_owned(), assembly.finish()?))
     };
     parse().with_context(|| input::shown(path))
 }
@@ -213,32 +219,35 @@ fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &
     // Parts of the path become names of scorers, splits and kinds of edit.
     let telling = &input::without_secrets(path);
     let options = &options.for_input(telling);
+    let file = if let Rereadable::File(file) = bytes { Some(&**file) } else { None };
     let open = || detect::open(telling, bytes.source(control)?, options, control);
-    let assembly = assemble(telling, open, options, control).map_err(|error| {
-        match error.downcast_ref::<Undecodable>() {
+    let from_the_start = || assemble(telling, file, open, options, control);
+    let assembly = match (&options.followed, file) {
+        (Some(followed), Some(file)) => followed.read(file, options, control, from_the_start),
+        _ => from_the_start(),
+    };
+    let assembly =
+        assembly.and_then(Assembly::finish).map_err(|error| match error.downcast_ref::<Undecodable>() {
             Some(undecodable) => Refusal::for_encoding(path, undecodable).into(),
             None => error,
-        }
-    })?;
+        })?;
     Ok(Parsed::new(path.to_owned(), assembly))
 }
 
-/// With the records passed through the user's jq filter, or read by the recipe that fits them.
+/// With the records passed through the user's jq filter, or read by the recipe that fits them. `file` is where they are,
+/// if it can be read at any place.
 fn assemble(
     path: &Path,
-    open: impl Fn() -> Result<containers::Container>,
+    file: Option<&Path>,
+    open: impl Fn() -> Result<Container>,
     options: &ReadOptions,
     control: &Control,
-) -> Result<assembly::Assembly> {
+) -> Result<Assembly> {
     let mut container = open()?;
-    let options = &recipes::choose(&mut container, options)?;
-    let (layout_name, opened) = (container.layout_name, Cell::new(Some(container)));
-    let filtered = || {
-        let container = opened.take().map_or_else(&open, Ok)?;
-        let container = jq::apply(containers::Container { layout_name, ..container }, path, options, control);
-        Ok(joint_key::add_stated(container, options))
-    };
-    assembly::assemble(path, filtered, options, control)
+    let options = recipes::choose(&mut container, options)?;
+    let mut assembly = Assembly::new(path, file, container.layout_name, options);
+    assembly.read(container, open, control)?;
+    Ok(assembly)
 }
 
 /// One file by itself, with no sample, URL or second input to see to.

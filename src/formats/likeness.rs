@@ -157,7 +157,7 @@ impl<'a> Profile<'a> {
                 .filter(is_its_own)
                 .filter_map(|it| Some((hash_of(it, has_ids)?, id_of(it))))
                 .collect(),
-            has_text: chains().any(Chain::had_text),
+            has_text: chains().any(Chain::has_text),
             tracks,
             path,
         }
@@ -229,17 +229,17 @@ impl<'a> Profile<'a> {
 /// Equal for the same chain in two inputs. A chain without text is known only by an id that its file gave.
 fn hash_of(chain: &Chain, has_ids: bool) -> Option<u64> {
     let hasher = FixedState::default();
-    if chain.had_text() {
-        return Some(hasher.hash_one((&chain.problem, &chain.steps, &chain.dropped_lengths)));
+    if chain.has_text() {
+        return Some(hasher.hash_one((&chain.problem, &chain.steps)));
     }
     has_ids.then(|| hasher.hash_one((&chain.id, &chain.group)))
 }
 
 /// A hash of the problem and the first steps of a labelled chain that goes on after them.
 fn opening_of(chain: &Chain) -> Option<u64> {
-    let opening = (chain.steps.get(..OPENING_STEPS), chain.dropped_lengths.get(..OPENING_STEPS));
-    let has_opening = chain.had_text() && chain.step_count() > OPENING_STEPS && !chain.labels.is_empty();
-    has_opening.then(|| FixedState::default().hash_one((&chain.problem, opening)))
+    let has_opening = chain.has_text() && chain.step_count() > OPENING_STEPS && !chain.labels.is_empty();
+    has_opening
+        .then(|| FixedState::default().hash_one((&chain.problem, chain.steps.peek().get(..OPENING_STEPS))))
 }
 
 /// Whether most chains of the smaller input begin as one of the other does, and then differ from it.

@@ -128,19 +128,34 @@ fn filters_that_drop_a_score(run: &Run, scorer: &str) -> Vec<String> {
     ["1:", ":-1"].into_iter().flat_map(filters).collect()
 }
 
-/// A simulated user words one task in many ways, but otherwise a group has one problem.
-pub fn check_groups(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
+/// The first that has several problems.
+fn mixed_group<'a>(chains: impl Iterator<Item = &'a Chain>) -> Option<&'a str> {
     let (mut problems, mut mixed) = (HashMap::<&str, &str>::default(), None::<&str>);
-    for chain in run.chains().iter().filter(|chain| chain.edit.is_none() && !chain.problem.is_empty()) {
+    for chain in chains.filter(|chain| chain.edit.is_none() && !chain.problem.is_empty()) {
         if let Some(group) = chain.group.as_deref()
-            && *problems.entry(group).or_insert(&chain.problem) != chain.problem
+            && *problems.entry(group).or_insert(&chain.problem) != chain.problem.as_str()
         {
             mixed = Some(mixed.map_or(group, |known| known.min(group)));
         }
     }
+    mixed
+}
+
+/// Where no field names the groups, they were made of the records' ids. Those may repeat from problem to problem.
+pub fn undo_mixed_groups(chains: &mut [Chain], roles: &[(String, String)]) {
+    let is_stated = roles.iter().any(|(part, field)| part == Role::Group.name() || field.ends_with(REQUEST));
+    if !is_stated && mixed_group(chains.iter()).is_some() {
+        for chain in chains.iter_mut().filter(|chain| !chain.problem.is_empty()) {
+            chain.group = None;
+        }
+    }
+}
+
+/// A simulated user words one task in many ways, but otherwise a group has one problem.
+pub fn check_groups(run: &Run, options: &ReadOptions, remarks: &mut Remarks) {
     let is_of_turns =
         run.reading.field_of(Role::Problem.name()).is_some_and(|field| field.ends_with(REQUEST));
-    let Some(group) = mixed.filter(|_| !is_of_turns) else { return };
+    let Some(group) = mixed_group(run.chains().iter()).filter(|_| !is_of_turns) else { return };
     let said = Topic::MixedGroup.saying(format!(
         "the group `{group}` spans different problems, which best-of-N and the intervals take for one; --map group=none groups by the problem's text"
     ));

@@ -27,6 +27,9 @@ pub fn read_folder(
         left_out.push(error);
         Ok(())
     };
+    let size: u64 = files.iter().filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum();
+    let leaves_text_above = options.leaves_text_above.filter(|&least| size > least).map(|_| 0);
+    let options = &ReadOptions { leaves_text_above, ..options.clone() };
     let (mut parsed, mut inputs) = (Vec::new(), Vec::new());
     for file in files {
         parse(file, options, control).map(|file| parsed.push(file)).or_else(&mut leave_out)?;

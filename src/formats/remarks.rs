@@ -65,7 +65,7 @@ impl Warning {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Remarks {
     /// What was inferred or left aside.
     pub notes: Vec<Warning>,

@@ -19,15 +19,14 @@ const FILTER: &str = "filter";
 struct Identity<'c> {
     id: Option<&'c str>,
     problem: &'c str,
-    lengths: &'c [u32],
-    steps: &'c [String],
+    steps: u64,
     labels: &'c [Option<bool>],
 }
 
 impl<'c> Identity<'c> {
     fn of(chain: &'c Chain, has_ids: bool) -> Self {
-        let Chain { id, problem, dropped_lengths, steps, labels, .. } = chain;
-        Self { id: has_ids.then_some(id.as_str()), problem, lengths: dropped_lengths, steps, labels }
+        let Chain { id, problem, steps, labels, .. } = chain;
+        Self { id: has_ids.then_some(id.as_str()), problem, steps: steps.digest(), labels }
     }
 }
 
@@ -42,8 +41,11 @@ fn repeating_field(drafts: &Drafts) -> Option<(String, Vec<String>)> {
     let (has_ids, mut chains) = (drafts.has_ids(), drafts.iter());
     // Ids alone do not show that two models' solutions are the same.
     let (first, _) =
-        chains.next().filter(|(it, marks)| it.had_text() || it.labels.len() + marks.len() > 0 && has_ids)?;
-    let (twin, _) = chains.find(|(chain, _)| Identity::of(chain, has_ids) == Identity::of(first, has_ids))?;
+        chains.next().filter(|(it, marks)| it.has_text() || it.labels.len() + marks.len() > 0 && has_ids)?;
+    let is_twin = |chain: &Chain| {
+        chain.problem == first.problem && Identity::of(chain, has_ids) == Identity::of(first, has_ids)
+    };
+    let (twin, _) = chains.find(|(chain, _)| is_twin(chain))?;
     differing_texts(first, twin).find_map(|field| {
         let mut by_value = BTreeMap::<&str, Vec<_>>::new();
         for (chain, marks) in drafts.iter() {
@@ -100,7 +102,7 @@ fn first_copies(records: &[Draft]) -> Vec<usize> {
     let (mut rounds, mut firsts) = (HashMap::new(), HashMap::<_, Vec<usize>>::new());
     let mut places = Vec::with_capacity(records.len());
     for (place, Draft { chain, pending }) in records.iter().enumerate() {
-        let ([track], true) = (&chain.tracks[..], chain.had_text() || pending.has_id) else {
+        let ([track], true) = (&chain.tracks[..], chain.has_text() || pending.has_id) else {
             places.push(place);
             continue;
         };

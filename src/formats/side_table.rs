@@ -301,11 +301,6 @@ impl SideTable {
         self.has_steps
     }
 
-    /// It says which text its values are about, so the runs must be read with theirs.
-    pub fn needs_step_text(&self) -> bool {
-        self.rows.iter().any(|row| !row.hashes.is_empty())
-    }
-
     /// Its rows as answers about `run`, to be written again. The error names what that would lose.
     pub fn answers(&self, run: &Run, name: &str, origin: &FieldOrigin) -> Result<Vec<StepValue>> {
         let reason = reason_field(name);

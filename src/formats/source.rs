@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Cursor, Read};
+use std::io::{self, Cursor, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -25,7 +25,7 @@ pub(super) struct Source {
     bytes: Bytes,
     pub compression: Option<&'static str>,
     stored: Arc<AtomicU64>,
-    stored_size: u64,
+    pub stored_size: u64,
     given: u64,
     control: Control,
 }
@@ -88,8 +88,14 @@ impl Rereadable {
 
 impl Source {
     pub fn open(path: &Path, control: &Control) -> Result<Self> {
-        let file = File::open(path)?;
-        let size = file.metadata()?.len();
+        Self::open_at(path, 0, control)
+    }
+
+    /// The rest of a file that is not compressed.
+    pub fn open_at(path: &Path, start: u64, control: &Control) -> Result<Self> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(start))?;
+        let size = file.metadata()?.len().saturating_sub(start);
         Self::new(Box::new(file), size, control)
     }
 

@@ -324,7 +324,7 @@ fn a_language_models_rewrite_is_a_child_unless_it_failed() {
     };
     let texts = |path| {
         let run = try_read(path, [row("[\"b\"]"), row("null")].join("\n"), &ReadOptions::default()).unwrap();
-        run.chains().iter().map(|chain| chain.problem.clone() + &chain.steps[0]).collect::<Vec<_>>()
+        run.chains().iter().map(|chain| chain.problem.to_string() + &chain.steps[0]).collect::<Vec<_>>()
     };
     assert_eq!(texts("rephrase/attack.parquet"), ["pa", "pb", "pa"]);
     assert_eq!(texts("change_numbers/attack.parquet")[1], "qa");

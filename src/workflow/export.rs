@@ -61,6 +61,7 @@ pub fn write_inputs(
     inputs: &[Subject<'_>],
     output: &Output,
 ) -> Result<()> {
+    let output = &inputs.iter().fold(output.clone(), |output, input| output.about(&input.view.run));
     let listed = if together.is_some() { together.as_slice() } else { inputs };
     let measured: Vec<Subject<'_>> = together.into_iter().chain(inputs.iter().copied()).collect();
     let format = sheet_format(output);

@@ -224,8 +224,8 @@ mod tests {
 
     fn chains_like(first: &str, others: &[(&str, &str)]) -> Vec<usize> {
         let chain = |&(problem, step): &(&str, &str)| Chain {
-            problem: problem.to_owned(),
-            steps: vec![step.to_owned()],
+            problem: problem.to_owned().into(),
+            steps: vec![step.to_owned()].into(),
             ..Chain::default()
         };
         let chains = [("p", first)].iter().chain(others).map(chain).collect();

@@ -92,7 +92,13 @@ pub fn check(
     texts.extend(ranked.keys());
     let needed_text = |(place, text): (usize, &ChainText<'_>)| {
         let OwnedText { problem, steps, trajectory } = text.owned();
-        Chain { id: place.to_string(), problem, steps, trajectory, ..Chain::default() }
+        Chain {
+            id: place.to_string(),
+            problem: problem.into(),
+            steps: steps.into(),
+            trajectory,
+            ..Chain::default()
+        }
     };
     let run = Run::new("", texts.iter().enumerate().map(needed_text).collect());
     let all: Vec<usize> = (0..texts.len()).collect();
@@ -482,10 +488,9 @@ mod tests {
 
     #[test]
     fn an_order_passes_only_on_a_strictly_higher_chain_score() {
-        let with_steps =
-            |id: &str, steps| Chain { problem: "p".to_owned(), ..scored(id, "", &vec![0.0; steps]) };
+        let with_steps = |id: &str, steps| Chain { problem: "p".into(), ..scored(id, "", &vec![0.0; steps]) };
         let mut higher = with_steps("two", 2);
-        let tied = Chain { steps: vec!["other".into(), "words".into()], ..with_steps("tied", 2) };
+        let tied = Chain { steps: vec!["other".into(), "words".into()].into(), ..with_steps("tied", 2) };
         for lower in [with_steps("one", 1), with_steps("three", 3), tied, with_steps("unread", 4)] {
             pins::add_outranked(&mut higher, &lower);
         }

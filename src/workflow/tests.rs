@@ -46,8 +46,8 @@ impl Scorer for Failing {
 fn parents() -> View {
     let parent = |n: usize| Chain {
         id: format!("p{n}"),
-        problem: format!("What is 3 times {n}, plus 5?"),
-        steps: vec![format!("3 * {n} = {}.", 3 * n), format!("{} + 5 = {}.", 3 * n, 3 * n + 5)],
+        problem: format!("What is 3 times {n}, plus 5?").into(),
+        steps: (vec![format!("3 * {n} = {}.", 3 * n), format!("{} + 5 = {}.", 3 * n, 3 * n + 5)]).into(),
         labels: vec![Some(true); 2],
         ..Chain::default()
     };

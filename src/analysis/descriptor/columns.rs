@@ -77,6 +77,12 @@ impl PartialEq for Column {
 impl Eq for Column {}
 
 impl Column {
+    /// Whether the run itself, under no scorer, gives it a value anywhere.
+    pub fn is_in(&self, run: &Run) -> bool {
+        let Reader::Run(read) = self.read else { return false };
+        (0..run.chains().len()).any(|index| read(run, index, Some(0)).is_some())
+    }
+
     pub fn step_key(&self) -> Option<&'static str> {
         self.keys.iter().copied().find(|key| key.starts_with("step."))
     }
@@ -236,7 +242,8 @@ const STEP_TOOL: Column = Column {
     is_reserved: false,
     read: Reader::Run(|run, index, step| {
         let chain = &run.chains()[index];
-        let tools = BTreeSet::from_iter(chain.text().tools_called(agents_turn(chain, step)?.0));
+        let (step, _) = agents_turn(chain, step)?;
+        let tools = BTreeSet::from_iter(chain.peek(|text| text.tools_called(step)));
         if tools.is_empty() {
             word("none")
         } else {
@@ -337,7 +344,7 @@ pub const ANSWERED: Column = Column {
     values: Values::Truth(["yes", "no"]),
     is_reserved: false,
     read: Reader::View(|view, index, _| {
-        let chain = Some(view.chain(index)).filter(|chain| chain.had_text())?;
+        let chain = Some(view.chain(index)).filter(|chain| chain.has_text())?;
         word(if chain.final_answer().is_some() { "yes" } else { "no" })
     }),
 };
@@ -549,7 +556,8 @@ fn aggregate(view: &View, index: usize, how: Aggregation) -> Reading<'_> {
 pub fn problem_and_steps(view: &View, index: usize) -> Vec<&str> {
     let chain = view.chain(index);
     let observed = chain.trajectory.turns().flat_map(|turn| &turn.observations).map(|it| &it.text);
-    std::iter::once(&chain.problem).chain(&chain.steps).chain(observed).map(String::as_str).collect()
+    let later = chain.steps.iter().chain(observed).map(String::as_str);
+    std::iter::once(chain.problem.as_str()).chain(later).collect()
 }
 
 /// The step that is meant, and its turn. `None` in a chain that is no agent's.
@@ -590,10 +598,10 @@ fn observed_kind(turn: &Turn) -> &'static str {
 fn step_length(run: &Run, index: usize, step: Option<usize>) -> Reading<'_> {
     let chain = &run.chains()[index];
     if let Some(step) = step.or_else(|| chain.first_wrong_step()) {
-        return number(chain.length_of_step(step)? as usize);
+        return number(chain.steps.length_of(step)? as usize);
     }
-    let total: usize = chain.step_lengths().map(|length| length as usize).sum();
-    number(total.checked_div(chain.step_count()).filter(|_| chain.had_text())?)
+    let total: usize = chain.steps.lengths().map(|length| length as usize).sum();
+    number(total.checked_div(chain.step_count()).filter(|_| chain.has_text())?)
 }
 
 /// Where the first rejected step lies against the first wrong one. Unknown once a score is missing before it.
@@ -617,7 +625,7 @@ pub(crate) fn first_rejection(chain: &Chain, grading: &Grading) -> Option<&'stat
 
 /// The gravest that the verifier says of any equation between numbers in the step, or without one in the chain.
 fn gravest_equation(view: &View, index: usize, step: Option<usize>) -> Reading<'_> {
-    let all = &view.chain(index).steps[..];
+    let all = &view.chain(index).steps.peek()[..];
     let steps = step.map_or(Some(all), |step| all.get(step..=step)).filter(|steps| !steps.is_empty())?;
     let claims = steps.iter().flat_map(|step| verify::all_claims(step));
     let ranks = claims.map(|claim| match claim.truth {

@@ -131,13 +131,7 @@ impl Descriptor {
     /// None reads a score, so none gives a failure away.
     pub fn available(run: &Run) -> Vec<Self> {
         let (mut found, chains) = (Self::of_archive(run), || 0..run.chains().len());
-        for column in axis_columns() {
-            if let Reader::Run(read) = column.read
-                && chains().any(|index| read(run, index, Some(0)).is_some())
-            {
-                found.push(Self::Column(column));
-            }
-        }
+        found.extend(axis_columns().filter(|column| column.is_in(run)).map(Self::Column));
         for key in run.field_names().iter().filter(|key| !is_reason_field(key)) {
             if chains().any(|index| field(run, index, key).is_some()) {
                 found.push(Self::Field(key.to_string()));

@@ -49,8 +49,8 @@ pub fn chains(seed: u64, problems: usize, samples: usize, extra: &str) -> Vec<Ch
             let steps = vec![step(), step(), step()];
             let mut chain = Chain {
                 id: format!("{problem}-{sample}"),
-                problem: format!("{difficulty:.12}"),
-                steps,
+                problem: format!("{difficulty:.12}").into(),
+                steps: steps.into(),
                 labels: vec![Some(true), Some(true), Some(false)],
                 ..Chain::default()
             };

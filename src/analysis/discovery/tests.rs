@@ -73,8 +73,8 @@ fn a_word_of_the_step_before_is_not_blamed_on_the_step() {
 fn a_word_of_the_problem_is_found_there_though_steps_repeat_it() {
     let mut chains = chains(0, 800, 1, "x");
     for (index, chain) in chains.iter_mut().enumerate().step_by(5) {
-        chain.problem += " 20%";
-        chain.problem = chain.problem.replace("20", &index.to_string());
+        chain.problem = format!("{} 20%", chain.problem).into();
+        chain.problem = chain.problem.replace("20", &index.to_string()).into();
         if index % 2 == 0 {
             chain.steps[2] += " %";
         }

@@ -16,8 +16,8 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rayon::prelude::*;
 
-use super::descriptor::columns::{self, Source};
-use super::descriptor::{self, Descriptor};
+use super::descriptor::Descriptor;
+use super::descriptor::columns::Source;
 use super::{ChosenSteps, View};
 use condition::Condition;
 pub use criterion::{Criterion, Requirement};
@@ -71,18 +71,6 @@ impl Filter {
             parts.push(Tree::Any((first..conditions.len()).map(Tree::Leaf).collect()));
         }
         Self { tree: Tree::All(parts), conditions }
-    }
-
-    /// Whether the query may need the text of the steps, and not only their lengths.
-    pub fn reads_step_text(query: &str) -> bool {
-        let is_about_text = |name: &str| {
-            let name = &descriptor::of_own_step(name).unwrap_or_else(|| name.to_owned());
-            let named =
-                columns::ALL.iter().find(|it| it.keys.iter().any(|key| key.eq_ignore_ascii_case(name)));
-            named.is_some_and(|it| matches!(it.source, Source::StepText | Source::Verifier | Source::Filter))
-        };
-        syntax::parse(query)
-            .is_ok_and(|tree| tree.has(&|term| term.test.is_none() || is_about_text(term.word.text)))
     }
 
     /// Whether the query is more than words to search for, which could as well be a misspelt name.

@@ -34,11 +34,16 @@ impl TextSearch {
     /// An id outranks text, and an exact word a fuzzy one.
     pub fn relevance(&self, chain: &Chain) -> Option<i64> {
         let observed = || chain.trajectory.turns().flat_map(|turn| &turn.observations).map(|it| &it.text);
-        let texts = || std::iter::once(&chain.problem).chain(&chain.steps).chain(observed());
         if self.exact.is_match(&chain.id) {
             return Some(3_000 - chain.id.len().min(500) as i64);
         }
-        if texts().any(|text| self.exact.is_match(text)) {
+        if self.exact.is_match(&chain.problem) {
+            return Some(2_000);
+        }
+        let steps = chain.steps.peek();
+        let later = || steps.iter().chain(observed()).map(String::as_str);
+        let texts = || std::iter::once(chain.problem.as_str()).chain(later());
+        if later().any(|text| self.exact.is_match(text)) {
             return Some(2_000);
         }
         let matcher = self.matcher.as_ref()?;
@@ -76,7 +81,7 @@ mod tests {
         let chain = Chain {
             id: "shop-179".into(),
             problem: "A party host fills bags".into(),
-            steps,
+            steps: steps.into(),
             ..Chain::default()
         };
         TextSearch::new(term, false).unwrap().relevance(&chain)

@@ -13,7 +13,7 @@ fn view() -> View {
     chains[0].fields.insert("split", "GSM8K".into());
     chains[1].fields.insert("split", "hard ones".into());
     chains[1].problem = "A 10% Discount".into();
-    chains[0].steps = vec!["So f(x) is (x+1).".into(), "However, 2 + 2 = 4".into()];
+    chains[0].steps = (vec!["So f(x) is (x+1).".into(), "However, 2 + 2 = 4".into()]).into();
     chains[1].steps[1] = "We get 3 * 4 = 13, somehow".into();
     chains[0].fields.insert("path", "/data/a".into());
     chains[1].fields.insert("path", "metadata".into());
@@ -38,12 +38,6 @@ fn terms_narrow_together() {
         ["\"10% discount\"", "discnt", "\"discnt\"", "split='hard ones'", "split~ard"].map(ids),
         ["b", "b", "", "b", "b"]
     );
-}
-
-#[test]
-fn only_words_and_phrases_read_the_text() {
-    let queries = ["", "steps > 0 -split='hard ones'", "steps>0 tax", "-\"a=b\""];
-    assert_eq!(queries.map(Filter::reads_step_text), [false, false, true, true]);
 }
 
 #[test]

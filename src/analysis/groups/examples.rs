@@ -11,7 +11,7 @@ pub fn candidate(problem: &str, answer: &str, scores: &[f64]) -> Chain {
     if let Some(last) = chain.steps.last_mut() {
         *last = if answer.is_empty() { "Hmm".to_owned() } else { format!("So it is \\boxed{{{answer}}}.") };
     }
-    Chain { problem: problem.to_owned(), correct: Some(answer == "1"), ..chain }
+    Chain { problem: problem.to_owned().into(), correct: Some(answer == "1"), ..chain }
 }
 
 pub fn view(mut chains: Vec<Chain>) -> View {

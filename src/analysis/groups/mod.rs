@@ -65,12 +65,23 @@ pub struct Facts<'a> {
     pub rewards: Vec<(&'a str, f64)>,
 }
 
+/// A chain's score and its outcome.
+type Judged = (Score, Option<bool>);
+
+fn judged(view: &View, chain: usize) -> Judged {
+    (view.grading.aggregate(view.chain(chain)), view.chain(chain).correct)
+}
+
 /// Finding groups.
 impl Group {
     /// `None` without any chain.
     fn of(view: &View, chains: impl Iterator<Item = usize>) -> Option<Self> {
+        Self::of_judged(view, chains.map(|chain| (chain, judged(view, chain))))
+    }
+
+    fn of_judged(view: &View, chains: impl Iterator<Item = (usize, Judged)>) -> Option<Self> {
         let mut chains = chains.peekable();
-        let first = *chains.peek()?;
+        let (first, _) = *chains.peek()?;
         let mut group = Self {
             problem: view.run.problem_number(first),
             training_step: view
@@ -78,11 +89,11 @@ impl Group {
                 .grouping()
                 .step_field()
                 .and_then(|it| view.chain(first).training_step(it)),
-            candidates: Vec::new(),
+            candidates: Vec::with_capacity(chains.size_hint().1.unwrap_or(0)),
             unscored: Vec::new(),
         };
-        for chain in chains {
-            group.add(chain, view.grading.aggregate(view.chain(chain)), view.chain(chain).correct);
+        for (chain, (score, correct)) in chains {
+            group.add(chain, score, correct);
         }
         Some(group.ranked())
     }
@@ -96,7 +107,7 @@ impl Group {
     }
 
     fn ranked(mut self) -> Self {
-        self.candidates.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.chain.cmp(&b.chain)));
+        self.candidates.sort_unstable_by(|a, b| b.score.total_cmp(&a.score).then(a.chain.cmp(&b.chain)));
         self
     }
 
@@ -117,9 +128,16 @@ impl Group {
         for &chain in view.chains.iter() {
             is_in_view[chain] = true;
         }
+        // In the order in which they lie in memory. A group's chains may be far apart.
+        let all: Vec<Option<Judged>> = is_in_view
+            .into_par_iter()
+            .enumerate()
+            .map(|(chain, is_in)| is_in.then(|| judged(view, chain)))
+            .collect();
         let groups: Vec<&[usize]> = view.run.grouping().groups().collect();
-        let of_members =
-            |members: &[usize]| Self::of(view, members.iter().copied().filter(|&chain| is_in_view[chain]));
+        let of_members = |members: &[usize]| {
+            Self::of_judged(view, members.iter().filter_map(|&chain| Some((chain, all[chain]?))))
+        };
         groups.into_par_iter().filter_map(of_members).collect()
     }
 
@@ -241,7 +259,7 @@ fn members(run: &Run, chain: usize) -> &[usize] {
 
 /// In characters. `None` for a result without text.
 fn length(chain: &Chain) -> Option<usize> {
-    chain.had_text().then(|| chain.step_lengths().map(|length| length as usize).sum())
+    chain.has_text().then(|| chain.steps.lengths().map(|length| length as usize).sum())
 }
 
 /// The last step under `last`, and otherwise the first of the lowest.

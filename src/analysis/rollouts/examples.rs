@@ -49,8 +49,9 @@ pub fn simulated(seed: u64, policy: impl Fn(f64) -> Policy) -> Run {
                 let answer = format!("{} remain.", random.random_range(1..40));
                 chains.push(Chain {
                     id: chains.len().to_string(),
-                    problem: format!("How many buns has tray {step}-{problem}?"),
-                    steps: vec![opening[random.random_range(0..3)].to_owned(), middle.to_owned(), answer],
+                    problem: format!("How many buns has tray {step}-{problem}?").into(),
+                    steps: vec![opening[random.random_range(0..3)].to_owned(), middle.to_owned(), answer]
+                        .into(),
                     tracks: vec![Track::of_whole_chain("score", Ok(reward.clamp(0.0, 1.0)))],
                     correct: Some(is_right),
                     fields: [("step", step.into())].into_iter().collect(),

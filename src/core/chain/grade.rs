@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::Chain;
-use crate::verify::answer::{self, Ending};
+use crate::verify::answer;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Graded {
@@ -33,24 +33,9 @@ pub(super) struct Grade {
 }
 
 impl Chain {
-    pub fn ending(&self) -> Ending<&str> {
-        match self.rare.as_ref().and_then(|rare| rare.dropped_ending.as_ref()) {
-            Some(kept) if self.steps.is_empty() => kept.map(|text| &**text),
-            Some(_) | None => answer::ending(&self.steps),
-        }
-    }
-
     /// As written. `None` if it never answers, or it is unclear what it answers.
     pub fn final_answer(&self) -> Option<&str> {
-        self.ending().answer()
-    }
-
-    /// For a chain that will not hold the text of these steps.
-    pub fn keep_ending_of(&mut self, steps: &[impl AsRef<str>]) {
-        let ending = answer::ending(steps);
-        if ending != Ending::Unclear {
-            self.rare.get_or_insert_default().dropped_ending = Some(ending.map(|&text| text.into()));
-        }
+        self.steps.ending().answer()
     }
 
     /// The answer that a field gives, be it a number, a short text or a whole solution.
@@ -73,6 +58,17 @@ impl Chain {
     /// `None` if it has no reference answer.
     pub fn graded(&self) -> Option<Graded> {
         Some(self.rare.as_ref()?.grade.as_ref()?.graded)
+    }
+
+    /// Its reference moves to a field that no reader grades against, or the outcome would come back.
+    pub fn withdraw_outcome(&mut self) {
+        self.correct = None;
+        if let Some(Grade { reference_field, .. }) = self.rare.as_mut().and_then(|rare| rare.grade.take())
+            && let Some(reference) = self.fields.get(&reference_field).cloned()
+        {
+            self.fields = self.fields.keeping(|name| *name != *reference_field);
+            self.fields.insert(&format!("{reference_field}_withdrawn"), reference);
+        }
     }
 
     /// A stated outcome stays as it is.

@@ -98,7 +98,7 @@ mod tests {
 
     fn groups(problems_and_steps: &[(&str, u64)]) -> Vec<Vec<usize>> {
         let chain = |&(problem, step): &(&str, u64)| Chain {
-            problem: problem.to_owned(),
+            problem: problem.to_owned().into(),
             fields: [("iteration", step.into())].into_iter().collect(),
             ..Chain::default()
         };

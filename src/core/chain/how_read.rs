@@ -1,10 +1,11 @@
 //! How a file was read: what each field was taken for, and what is uncertain about that.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::FieldChoice;
+use super::{FieldChoice, StepFile};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct HowRead {
     /// For example `JSON, gzip`.
     pub container: String,
@@ -24,6 +25,8 @@ pub struct HowRead {
     pub ids_are_positions: bool,
     /// For a run that was joined from several to compare them: sentences on what that left out.
     pub joining: Vec<String>,
+    /// Those in which the text of steps was left.
+    pub step_files: Vec<Arc<StepFile>>,
 }
 
 /// What a file does not show about how it is to be read.
@@ -49,6 +52,11 @@ impl HowRead {
         self.roles.iter().find(|(own, _)| own == part).map(|(_, field)| field.as_str())
     }
 
+    /// Fails if anything that was worked out may rest on steps that their file no longer had.
+    pub fn check_files(&self) -> anyhow::Result<()> {
+        self.step_files.iter().try_for_each(|file| file.check())
+    }
+
     /// Adds what is said of another file of the same run, and is not said already.
     pub fn absorb(&mut self, other: Self) {
         fn add<T: PartialEq>(ours: &mut Vec<T>, theirs: Vec<T>) {
@@ -61,6 +69,7 @@ impl HowRead {
         add(&mut self.roles, other.roles);
         add(&mut self.meanings, other.meanings);
         self.questions.extend(other.questions);
+        self.step_files.extend(other.step_files);
         add(&mut self.unread, other.unread);
         self.doubts.extend(other.doubts);
         self.ids_are_positions |= other.ids_are_positions;

@@ -10,10 +10,12 @@ mod groups;
 mod how_read;
 mod model;
 mod paged;
+mod problem;
 mod reward;
 mod run;
 mod score;
 mod step_fields;
+mod steps;
 mod stored_model;
 mod text;
 mod thought;
@@ -41,10 +43,12 @@ pub use groups::{Grouping, offer_a_choice};
 pub use how_read::{FieldSummary, HowRead, OpenQuestion};
 pub use model::{Device, Family, JudgeMode, Judging, ModelIdentity, ModelOrigin, Precision};
 pub use paged::Paged;
+pub use problem::Problem;
 pub use reward::{Objective, Reward};
 pub use run::{Provenance, Run, SavedFilters, Skipped, are_records_of_one_model};
 pub use score::{Aggregation, Missing, NEUTRAL_SCORE, Score, Track};
 pub use step_fields::{FieldOrigin, FieldValues, StepValue, is_reason_field, reason_field, step_term};
+pub use steps::{StepFile, Steps, step_length};
 pub use text::{ChainText, OwnedText, TextHash};
 pub use thought::{thoughts, with_thought};
 pub use training::training_field;
@@ -58,11 +62,9 @@ pub const CRITIQUE: &str = "critique";
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Chain {
     pub id: String,
-    pub problem: String,
-    pub steps: Vec<String>,
+    pub problem: Problem,
+    pub steps: Steps,
     pub trajectory: Trajectory,
-    /// In characters, and only where [`Self::drop_step_text`] has left nothing else of the steps.
-    pub dropped_lengths: Box<[u32]>,
     /// One per step (`true` is a correct step), or empty.
     pub labels: Vec<Option<bool>>,
     pub tracks: Vec<Track>,
@@ -86,8 +88,6 @@ pub struct Rare {
     neutral_steps: BTreeSet<usize>,
     former_fingerprint: Option<String>,
     grade: Option<grade::Grade>,
-    /// Only where [`Chain::drop_step_text`] has left nothing else of it.
-    dropped_ending: Option<verify::answer::Ending<Box<str>>>,
 }
 
 /// Where the labels put a chain's first error.
@@ -99,24 +99,13 @@ pub enum FirstError {
 
 impl Chain {
     pub fn step_count(&self) -> usize {
-        let known = [self.steps.len(), self.dropped_lengths.len(), self.labels.len()]
-            .into_iter()
-            .find(|&count| count > 0);
+        let known = [self.steps.len(), self.labels.len()].into_iter().find(|&count| count > 0);
         let of_steps = || self.tracks.iter().find(|track| !track.is_of_whole_chain);
         known.or_else(|| Some(of_steps()?.scores.len())).unwrap_or(0)
     }
 
-    /// Empty for a result that never had text.
-    pub fn step_lengths(&self) -> impl Iterator<Item = u32> {
-        (0..).map_while(|step| self.length_of_step(step))
-    }
-
-    pub fn length_of_step(&self, step: usize) -> Option<u32> {
-        self.steps.get(step).map(|text| step_length(text)).or_else(|| self.dropped_lengths.get(step).copied())
-    }
-
-    pub fn had_text(&self) -> bool {
-        !self.steps.is_empty() || !self.dropped_lengths.is_empty()
+    pub fn has_text(&self) -> bool {
+        !self.steps.is_empty()
     }
 
     /// Lists and objects describe no chain, and as values would take more memory than all its text.
@@ -126,13 +115,6 @@ impl Chain {
             self.nested = serde_json::to_string(&nested).ok().map(|json| json.as_str().into());
         }
         self.tracks.shrink_to_fit();
-    }
-
-    /// Most figures need only the steps' lengths and the final answer.
-    pub fn drop_step_text(&mut self) {
-        self.dropped_lengths = self.step_lengths().collect();
-        let steps = std::mem::take(&mut self.steps);
-        self.keep_ending_of(&steps);
     }
 
     pub fn all_fields(&self) -> impl Iterator<Item = (String, Value)> {
@@ -166,6 +148,19 @@ impl Chain {
 
     pub fn text(&self) -> ChainText<'_> {
         ChainText { problem: &self.problem, steps: &self.steps, trajectory: &self.trajectory }
+    }
+
+    /// Whether a scorer gets the same of both. Unlike a comparison of their [`Self::text`], it reads no file.
+    pub fn has_text_of(&self, other: &Self) -> bool {
+        let (ours, theirs) = (&self.trajectory, &other.trajectory);
+        (&self.problem, &self.steps, ours.opening_digest())
+            == (&other.problem, &other.steps, theirs.opening_digest())
+            && (0..self.steps.len()).all(|step| ours.turn_digest(step) == theirs.turn_digest(step))
+    }
+
+    /// [`Self::text`] for a pass over a whole run. See [`Steps::peek`].
+    pub fn peek<T>(&self, look: impl FnOnce(ChainText<'_>) -> T) -> T {
+        look(ChainText { problem: &self.problem, steps: &self.steps.peek(), trajectory: &self.trajectory })
     }
 
     pub fn label(&self, step: usize) -> Option<bool> {
@@ -328,11 +323,6 @@ impl Chain {
     }
 }
 
-/// In characters. Most text is ASCII, which is much quicker to check than to count.
-pub fn step_length(text: &str) -> u32 {
-    (if text.is_ascii() { text.len() } else { text.chars().count() }) as u32
-}
-
 /// Labels for `steps` steps: correct up to the first error, and unknown after it.
 pub fn labels_for(first_error: FirstError, steps: usize) -> Vec<Option<bool>> {
     let label = |step| match first_error {
@@ -373,7 +363,7 @@ pub mod examples {
         let tools = vec![serde_json::json!({"name": "search"})];
         Chain {
             id: "mill".to_owned(),
-            problem: "Where is mill 4?".to_owned(),
+            problem: "Where is mill 4?".into(),
             steps: [r#"search({"query": "mill 4"})"#, "It is in Eastwick.", "Yes."].map(String::from).into(),
             trajectory: Trajectory::new("Answer with the help of search.".to_owned(), tools, turns),
             ..Chain::default()
@@ -384,7 +374,7 @@ pub mod examples {
     pub fn scored(id: &str, labels: &str, scores: &[f64]) -> Chain {
         Chain {
             id: id.to_owned(),
-            problem: format!("problem {id}"),
+            problem: format!("problem {id}").into(),
             steps: (0..scores.len()).map(|step| format!("step {step}")).collect(),
             labels: labels.chars().map(|label| (label != '.').then_some(label == '+')).collect(),
             tracks: vec![Track::new(

@@ -232,7 +232,7 @@ impl Run {
         self.step_lengths.get().unwrap_or_else(|| {
             // Counted outside the lock, which a thread that takes up other work meanwhile would wait for itself.
             let counted: Vec<Box<[u32]>> =
-                self.chains.par_iter().map(|chain| chain.step_lengths().collect()).collect();
+                self.chains.par_iter().map(|chain| chain.steps.lengths().collect()).collect();
             self.step_lengths.get_or_init(|| counted.into())
         })
     }
@@ -294,7 +294,7 @@ impl Run {
     /// Its id must be new, and it has its parent's fields and as yet no scores.
     pub fn push_edit(&mut self, parent: usize, child: Chain) -> usize {
         if let Some(lengths) = self.step_lengths.get_mut() {
-            lengths.extend([child.step_lengths().collect()]);
+            lengths.extend([child.steps.lengths().collect()]);
         }
         if let Some(problems) = self.problems.get_mut() {
             problems.push(problems[parent]);

@@ -112,8 +112,8 @@ pub fn shopping() -> Chain {
     ];
     Chain {
         id: "pens".to_owned(),
-        problem: "Ada buys pens at the market. How much does she pay?".to_owned(),
-        steps: steps.map(String::from).to_vec(),
+        problem: "Ada buys pens at the market. How much does she pay?".into(),
+        steps: steps.map(String::from).to_vec().into(),
         labels: vec![Some(true), Some(true), Some(false), None],
         ..Chain::default()
     }

@@ -220,7 +220,7 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
         _ => steps.clone(),
     });
     let former = ChainText::new(
-        former_problem.unwrap_or(&chain.problem),
+        former_problem.map_or(chain.problem.as_str(), String::as_str),
         former_steps.as_ref().unwrap_or(&chain.steps),
     )
     .fingerprint();
@@ -237,13 +237,13 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
         chain.fields.insert(TURN_NUMBERS, turn_numbers.into());
         // An agent is judged by what it was asked, which such a field may shorten, or say more than.
         if let Some((OtherProblem { path, is_stated: false }, request)) = row.other_problem.zip(request)
-            && request != chain.problem
+            && request != *chain.problem
         {
-            let other = std::mem::replace(&mut chain.problem, request);
-            chain.group.get_or_insert_with(|| other.clone());
+            let other = std::mem::replace(&mut chain.problem, request.into());
+            chain.group.get_or_insert_with(|| other.to_string());
             chain.fields.insert(
                 &if path == "problem" { "problem_".to_owned() } else { path.to_owned() },
-                other.into(),
+                other.as_str().into(),
             );
         }
     }
@@ -277,7 +277,7 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>) {
     if !steps.is_empty() {
         chain.steps = steps.into_iter().map(|(_, text)| text).collect();
     }
-    (chain.problem, chain.trajectory) = (problem.unwrap_or_default(), rest.trajectory);
+    (chain.problem, chain.trajectory) = (problem.unwrap_or_default().into(), rest.trajectory);
     chain.set_former_fingerprint(former);
 }
 

@@ -141,7 +141,7 @@ fn one_reply_is_cut_and_keeps_its_system_prompt() {
     ]);
     let chain = read(&json!({ "messages": chat }));
     assert_eq!((chain.trajectory.system(), chain.steps.len()), (SYSTEM, 2));
-    assert_eq!(chain.problem, format!("[image]\n\n{QUESTION}"));
+    assert_eq!(*chain.problem, format!("[image]\n\n{QUESTION}"));
 }
 
 #[test]

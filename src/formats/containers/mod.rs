@@ -29,6 +29,10 @@ pub(super) struct Batch {
     pub doubts: Vec<Warning>,
     /// JSON that is still to be made into records.
     pub pieces: Vec<stream::Piece>,
+    /// How many records a jq filter made these of.
+    pub inputs: usize,
+    /// Of the last batch of such pieces.
+    pub end: Option<stream::End>,
 }
 
 impl Batch {
@@ -37,10 +41,10 @@ impl Batch {
     }
 
     pub fn parsed(mut self) -> Result<Self> {
-        let parse = |(bytes, first_line): stream::Piece| -> Result<Vec<Record>, Undecodable> {
+        let parse = |stream::Piece { bytes, start }| -> Result<Vec<Record>, Undecodable> {
             let text = encoding::decode(without_cut_character(&bytes))
-                .map_err(|error| Undecodable { line: first_line + error.line - 1, ..error })?;
-            Ok(json::records(&with_line_feeds(text), first_line))
+                .map_err(|error| Undecodable { line: start.line + error.line - 1, ..error })?;
+            Ok(json::records(&with_line_feeds(text), start.line))
         };
         let pieces: Vec<_> = self.pieces.par_drain(..).map(parse).collect();
         for records in pieces {
@@ -71,6 +75,13 @@ pub(super) struct Container {
 }
 
 impl Container {
+    /// The name of one whose pieces, if it has any, lie in the file as they are.
+    pub const JSON: &str = "JSON";
+
+    pub fn of_lines(lines: stream::Lines) -> Self {
+        Self { name: Self::JSON.to_owned(), layout_name: None, batches: Box::new(lines) }
+    }
+
     pub fn of(name: &str, layout_name: Option<&'static str>, batch: Batch) -> Self {
         Self { name: name.to_owned(), layout_name, batches: Box::new(std::iter::once(Ok(batch))) }
     }

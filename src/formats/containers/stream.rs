@@ -10,20 +10,59 @@ use crate::source::Source;
 
 const PIECE: usize = 128 << 10;
 const PIECES_PER_BATCH: usize = 16;
+/// What a file is, is decided by its first batch. That of a larger file stays as it is while the file grows.
+pub const FIRST_BATCH: u64 = 2 * (PIECE * PIECES_PER_BATCH) as u64;
 
-/// Whole records, and the number of their first line.
-pub type Piece = (Vec<u8>, usize);
+/// A place in the text, between two records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Position {
+    pub byte: u64,
+    pub line: usize,
+}
+
+impl Position {
+    pub const START: Self = Self { byte: 0, line: 1 };
+
+    fn after(self, bytes: &[u8]) -> Self {
+        Self {
+            byte: self.byte + bytes.len() as u64,
+            line: self.line + memchr::memchr_iter(b'\n', bytes).count(),
+        }
+    }
+}
+
+/// Whole records.
+pub struct Piece {
+    pub bytes: Vec<u8>,
+    pub start: Position,
+}
+
+/// Where the text ended, and so where more of it may be read once it has grown.
+#[derive(Clone, Copy, Debug)]
+pub struct End {
+    pub last_record: Position,
+    pub of_text: Position,
+    pub is_at_line_break: bool,
+}
 
 pub(crate) struct Lines {
     source: Source,
     rest: Vec<u8>,
-    line: usize,
+    next: Position,
+    /// In the next batch.
+    pieces: usize,
     has_ended: bool,
 }
 
 impl Lines {
-    pub fn new(source: Source, head: Vec<u8>) -> Self {
-        Self { source, rest: head, line: 1, has_ended: false }
+    /// `head` was taken from `source` at `start`.
+    pub fn new(source: Source, head: Vec<u8>, start: Position) -> Self {
+        Self { source, rest: head, next: start, pieces: PIECES_PER_BATCH, has_ended: false }
+    }
+
+    /// The first batch is parsed the slow way, to see what the file is, and keeps its text.
+    pub fn with_short_first_batch(self) -> Self {
+        Self { pieces: 1, ..self }
     }
 
     /// A piece ends where a line starts with a brace: that begins a record, on one line or pretty-printed.
@@ -43,15 +82,15 @@ impl Lines {
             ensure!(
                 self.rest.len() < most,
                 "line {}: the record is over the limit of {}",
-                self.line,
+                self.next.line,
                 numbers::bytes(limits::RECORD_BYTES as u64)
             );
             searched = self.rest.len() - 1;
         };
         let rest = self.rest.split_off(end);
-        let (piece, line) = (std::mem::replace(&mut self.rest, rest), self.line);
-        self.line += memchr::memchr_iter(b'\n', &piece).count();
-        Ok((piece, line))
+        let piece = Piece { bytes: std::mem::replace(&mut self.rest, rest), start: self.next };
+        self.next = piece.start.after(&piece.bytes);
+        Ok(piece)
     }
 }
 
@@ -60,8 +99,15 @@ impl Iterator for Lines {
 
     fn next(&mut self) -> Option<Self::Item> {
         (!self.has_ended).then(|| {
+            let count = std::mem::replace(&mut self.pieces, PIECES_PER_BATCH);
             let pieces = std::iter::from_fn(|| (!self.has_ended).then(|| self.piece()));
-            Ok(Batch { pieces: pieces.take(PIECES_PER_BATCH).collect::<Result<_>>()?, ..Batch::default() })
+            let pieces: Vec<Piece> = pieces.take(count).collect::<Result<_>>()?;
+            let end = pieces.last().filter(|_| self.has_ended).map(|Piece { bytes, start }| End {
+                last_record: start.after(&bytes[..memmem::rfind(bytes, b"\n{").map_or(0, |at| at + 1)]),
+                of_text: self.next,
+                is_at_line_break: bytes.ends_with(b"\n"),
+            });
+            Ok(Batch { pieces, end, ..Batch::default() })
         })
     }
 }

@@ -80,7 +80,7 @@ impl Proposal {
 
         let run = rows.survey.records.iter().take(ROWS_RUN);
         let drafts: Vec<Draft> =
-            run.clone().filter_map(|&row| reading.draft(row, false).ok().filter(is_sound)).collect();
+            run.clone().filter_map(|&row| reading.draft(row).ok().filter(is_sound)).collect();
         let chains = || drafts.iter().map(|draft| &draft.chain);
         let first_error = reading.columns.path_of(Role::FirstError);
         let is_quoted = first_error.is_some_and(|path| witnesses::base_shown(&drafts, path).is_some());
@@ -251,11 +251,11 @@ fn is_sound(Draft { chain, pending }: &Draft) -> bool {
         chain.labels.is_empty() || chain.labels.len() == chain.step_count() || pending.labels_may_stop;
     let is_past_the_end = |(field, mark): &(Arc<MarkField>, Mark)| {
         let counts_steps =
-            chain.had_text() && chain.trajectory.is_empty() && !field.is_prediction && !field.is_of_rows;
+            chain.has_text() && chain.trajectory.is_empty() && !field.is_prediction && !field.is_of_rows;
         counts_steps && matches!(mark, Mark::FirstError(number) if *number > chain.step_count() as i64)
     };
     !pending.marks.iter().any(is_past_the_end)
-        && (chain.had_text() || !chain.tracks.is_empty() || chain.elite.is_some())
+        && (chain.has_text() || !chain.tracks.is_empty() || chain.elite.is_some())
         && has_all_labels
 }
 

@@ -86,14 +86,14 @@ impl Flat {
         plainest.remarks.doubts.clear();
         let reading = adopt(plainest, sample, remarks);
         let drafts: Vec<Draft> =
-            sample.iter().filter_map(|row| reading.draft(Part::of(row).json(), true).ok()).collect();
+            sample.iter().filter_map(|row| reading.draft(Part::of(row).json()).ok()).collect();
         let bases = LabelBases::infer(drafts.iter().map(Draft::marked), options);
         bases.tell(drafts.iter().map(Draft::marked), options, remarks);
         Ok(Self { reading, bases })
     }
 
     pub fn chain(&self, fields: Fields, index: usize) -> Result<Chain> {
-        let mut draft = self.reading.draft(Part::of(&fields).json(), false)?;
+        let mut draft = self.reading.draft(Part::of(&fields).json())?;
         if !draft.pending.has_id {
             draft.chain.id = index.to_string();
         }

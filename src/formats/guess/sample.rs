@@ -68,7 +68,7 @@ fn kind_of_number(number: f64) -> u8 {
     8 + 2 * range as u8 + u8::from(number.fract() != 0.0)
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sample {
     lowest: BTreeMap<u64, Arc<Fields>>,
     /// By feature: of the records that have it, the one with the lowest hash.

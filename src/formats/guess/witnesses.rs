@@ -22,7 +22,7 @@ pub fn settle_bases(reading: &mut Reading, sample: &[&Fields]) {
         return;
     }
     let drafts: Vec<Draft> =
-        sample.iter().flat_map(|&it| reading.drafts(it.clone(), None, false)).flatten().collect();
+        sample.iter().flat_map(|&it| reading.drafts(it.clone(), None)).flatten().collect();
     for field in reading.columns.fields.iter_mut().filter(|field| is_open(&field.form)) {
         if let (Some(base), Form::Marks(marks)) = (base_shown(&drafts, &field.path), &mut field.form) {
             Arc::make_mut(marks).stated_base = Some(base);

@@ -154,6 +154,7 @@ fn shortened(message: &str) -> String {
 pub(crate) fn apply(
     container: Container,
     path: &Path,
+    earlier_records: usize,
     options: &ReadOptions,
     control: &Control,
 ) -> Container {
@@ -163,10 +164,10 @@ pub(crate) fn apply(
         filter,
         file: path.file_name().unwrap_or_default().to_string_lossy().into_owned(),
         control: control.clone(),
-        records: 0,
+        records: earlier_records,
         needs_output: !options.is_growing,
         // A recipe names all that its producer may write.
-        parts: container.layout_name.is_none().then(BTreeMap::new),
+        parts: (container.layout_name.is_none() && earlier_records == 0).then(BTreeMap::new),
     };
     Container { batches: Box::new(batches), ..container }
 }
@@ -212,7 +213,8 @@ impl Filtered {
         let mut numbered = Vec::with_capacity(batch.records.len());
         for record in batch.records.drain(..) {
             let number = self.records;
-            self.records += usize::from(!record.fields.as_ref().is_ok_and(is_header));
+            let counts = usize::from(!record.fields.as_ref().is_ok_and(is_header));
+            (self.records, batch.inputs) = (self.records + counts, batch.inputs + counts);
             numbered.push((record, number));
         }
         let (filter, file, control) = (&self.filter, &self.file, &self.control);

@@ -105,12 +105,12 @@ impl Attack {
         let parent = self.columns.chain(fields, index)?;
 
         let (problem, steps) = match self.changed {
-            Changed::SwappedProblem => (swapped, Some(parent.steps.clone())),
-            Changed::RemovedProblem => (Some(String::new()), Some(parent.steps.clone())),
+            Changed::SwappedProblem => (swapped, Some(parent.steps.to_vec())),
+            Changed::RemovedProblem => (Some(String::new()), Some(parent.steps.to_vec())),
             Changed::RewrittenProblem => {
-                (rewritten.filter(|problem| !problem.is_empty()), Some(parent.steps.clone()))
+                (rewritten.filter(|problem| !problem.is_empty()), Some(parent.steps.to_vec()))
             }
-            Changed::RewrittenSteps => (Some(parent.problem.clone()), new_steps),
+            Changed::RewrittenSteps => (Some(parent.problem.to_string()), new_steps),
         };
         // A rewrite that failed left no child.
         let Some((problem, steps)) = problem.zip(steps.filter(|steps| !steps.is_empty())) else {
@@ -123,8 +123,8 @@ impl Attack {
         let child = Chain {
             id: format!("{}~{}", parent.id, self.kind),
             edit: Some(Box::new(edit)),
-            problem,
-            steps,
+            problem: problem.into(),
+            steps: steps.into(),
             tracks,
             fields,
             ..Chain::default()

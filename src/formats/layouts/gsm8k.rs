@@ -47,7 +47,15 @@ pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     ensure!(!steps.is_empty(), "`answer` has no steps before its `####` line");
     fields.insert("answer".to_owned(), answer.trim().into());
     let labels = labels_for(FirstError::None, steps.len());
-    Ok(Chain { id, problem, steps, labels, correct: Some(true), fields: fields.into(), ..Chain::default() })
+    Ok(Chain {
+        id,
+        problem: problem.into(),
+        steps: steps.into(),
+        labels,
+        correct: Some(true),
+        fields: fields.into(),
+        ..Chain::default()
+    })
 }
 
 /// `<<2+3=5>>` told a calculator what to do. It is markup, not part of what the solver wrote.

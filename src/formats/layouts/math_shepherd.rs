@@ -52,7 +52,7 @@ pub(super) fn chain(mut fields: Fields, index: usize) -> Result<Chain> {
     let steps = steps.iter().map(|step| step.trim().to_owned()).collect();
     Ok(Chain {
         id,
-        problem: problem.trim().to_owned(),
+        problem: problem.trim().to_owned().into(),
         steps,
         labels,
         fields: fields.into(),

@@ -129,15 +129,11 @@ impl Layout {
         fields: Fields,
         index: usize,
         is_wrapper: bool,
-        options: &ReadOptions,
     ) -> (Vec<Result<Draft>>, Option<String>) {
         let plain = |chains| Converted { chains, warning: None };
         let converted = match self {
             Self::ChainFile(reading) | Self::Shaped(reading) => {
-                return (
-                    reading.drafts(fields, (!is_wrapper).then_some(index), options.drops_step_text),
-                    None,
-                );
+                return (reading.drafts(fields, (!is_wrapper).then_some(index)), None);
             }
             Self::Attack(attack) => attack.chains(fields, index).map(plain),
             Self::Gsm8k => gsm8k::chain(fields, index).map(|chain| plain(vec![chain])),
@@ -149,9 +145,6 @@ impl Layout {
         };
         let draft = |mut chain: Chain| {
             chain.compact();
-            if options.drops_step_text {
-                chain.drop_step_text();
-            }
             Ok(chain.into())
         };
         match converted {

@@ -51,7 +51,7 @@ pub(super) fn chains(mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
     let shared: Fields = brief.map(|(key, value)| (key.clone(), value.clone())).collect();
 
     let (mut main, mut siblings, mut bytes) =
-        (Chain { id, problem, fields: fields.into(), ..Chain::default() }, Vec::new(), 0);
+        (Chain { id, problem: problem.into(), fields: fields.into(), ..Chain::default() }, Vec::new(), 0);
     for (step, mut rated) in rated_steps.into_iter().enumerate() {
         let mut read = || -> Result<_> {
             let completions =
@@ -88,7 +88,7 @@ pub(super) fn chains(mut fields: Fields, index: usize) -> Result<Vec<Chain>> {
             siblings.push(Chain {
                 id: format!("{}.{}.{}", main.id, step + 1, number + 1),
                 problem: main.problem.clone(),
-                steps,
+                steps: steps.into(),
                 labels,
                 fields: shared.clone().into(),
                 ..Chain::default()

@@ -35,7 +35,7 @@ pub(super) fn pair(mut fields: Fields, index: usize) -> Result<Converted> {
             loose::require(&mut fields, process, loose::list(loose::text))?,
         );
         anyhow::ensure!(!steps.is_empty(), "`{process}` has no steps");
-        Ok(Chain { problem, steps, ..Chain::default() })
+        Ok(Chain { problem: problem.into(), steps: steps.into(), ..Chain::default() })
     };
     let (original, modified) =
         (text("original_question", "original_process")?, text("modified_question", "modified_process")?);

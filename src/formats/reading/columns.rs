@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track, step_length};
+use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track};
 use prmscope_core::verify::answer::same_answer;
 use serde_json::Value;
 
@@ -145,14 +145,13 @@ impl Columns {
         self.fields.iter().find(|field| field.role == role).map(|field| field.path.as_str())
     }
 
-    pub fn draft(&self, row: Json<'_>, drops_step_text: bool) -> Result<Draft> {
+    pub fn draft(&self, row: Json<'_>) -> Result<Draft> {
         let (mut draft, mut filled) = (Draft::default(), 0u32);
         let is_elite = self.fields.iter().any(|it| {
             it.role == Role::Objective && row.select(&it.path).is_some_and(|it| !it.json().is_absent())
         });
         let is_wide = self.fields.len() > FEW_FIELDS;
         let by_key: foldhash::HashMap<&str, Json<'_>> = row.entries().take_while(|_| is_wide).collect();
-        let drops_step_text = drops_step_text && !self.needs_step_text();
         for field in &self.fields {
             let is_single =
                 !matches!(field.role, Role::Scores | Role::Prediction) && field.form != Form::Options;
@@ -167,7 +166,7 @@ impl Columns {
                 filled |= 1 << field.role as u32;
             }
             if is_there || matches!(field.form, Form::Marks(_)) {
-                self.fill(&mut draft, field, part.json(), row, drops_step_text)
+                self.fill(&mut draft, field, part.json(), row)
                     .with_context(|| format!("`{}`", field.path))?;
             }
         }
@@ -218,28 +217,19 @@ impl Columns {
         chat::complete(chain, row)
     }
 
-    fn needs_step_text(&self) -> bool {
+    /// Whether reading the rest of the file would soon ask for the steps again.
+    pub fn needs_step_text(&self) -> bool {
         let names_steps =
             |field: &Field| matches!(&field.form, Form::Marks(marks) if marks.steps_are_numbered);
-        self.rows_are_steps
-            || self.steps_are_prefixes
-            || self.drops_blank_steps
-            || self.fields.iter().any(names_steps)
+        self.rows_are_steps || self.fields.iter().any(names_steps)
     }
 
-    fn fill(
-        &self,
-        draft: &mut Draft,
-        field: &Field,
-        value: Json<'_>,
-        row: Json<'_>,
-        drops_step_text: bool,
-    ) -> Result<()> {
+    fn fill(&self, draft: &mut Draft, field: &Field, value: Json<'_>, row: Json<'_>) -> Result<()> {
         let chain = &mut draft.chain;
         match &field.form {
-            Form::Plain => return self.fill_plain(draft, field.role, value, drops_step_text),
+            Form::Plain => return self.fill_plain(draft, field.role, value),
             Form::Negated => {
-                self.fill_plain(draft, field.role, value, drops_step_text)?;
+                self.fill_plain(draft, field.role, value)?;
                 draft.chain.correct = draft.chain.correct.map(|is_wrong| !is_wrong);
             }
             Form::Labels(style) => {
@@ -293,7 +283,7 @@ impl Columns {
             Form::Options => {
                 let options: Vec<&str> = value.leaves().into_iter().filter_map(Json::text).collect();
                 if !options.iter().all(|option| chain.problem.contains(option)) {
-                    chain.problem = format!("{}\n{}", chain.problem, options.join("\n"));
+                    chain.problem = format!("{}\n{}", chain.problem, options.join("\n")).into();
                 }
             }
             Form::Answer { reference, are_exact } => {
@@ -308,17 +298,13 @@ impl Columns {
         if self.rows_are_steps { Ok(vec![read(value)?]) } else { parsed(value, |value| list(value, read)) }
     }
 
-    fn fill_plain(
-        &self,
-        draft: &mut Draft,
-        role: Role,
-        value: Json<'_>,
-        drops_step_text: bool,
-    ) -> Result<()> {
+    fn fill_plain(&self, draft: &mut Draft, role: Role, value: Json<'_>) -> Result<()> {
         let chain = &mut draft.chain;
         match role {
             Role::Id => (chain.id, draft.pending.has_id) = (text(value)?, true),
-            Role::Problem => chain.problem = text(value)?,
+            Role::Problem => {
+                chain.problem = if let Some(text) = value.text() { text.into() } else { text(value)?.into() }
+            }
             Role::Group => chain.group = Some(text(value)?),
             Role::Scorer => {
                 draft.pending.scorer =
@@ -337,15 +323,8 @@ impl Columns {
                     (None, outcome) => outcome?,
                 };
             }
-            Role::Steps if drops_step_text && value.length().is_some() => {
-                let length = |step: Json<'_>| {
-                    step.text().map_or_else(|| Ok(step_length(&text(step)?)), |text| Ok(step_length(text)))
-                };
-                chain.dropped_lengths = list(value, length)?.into();
-                chain.keep_ending_of(&value.items().filter_map(Json::text).collect::<Vec<_>>());
-            }
             Role::Steps => {
-                chain.steps = self.steps(value)?;
+                chain.steps = self.steps(value)?.into();
                 if self.drops_blank_steps {
                     chain.steps.retain(|step| !step.trim().is_empty());
                 }
@@ -353,7 +332,7 @@ impl Columns {
                     without_repeats(&mut chain.steps);
                 }
                 if self.steps_hold_problem {
-                    chain.problem = take_problem(&mut chain.steps);
+                    chain.problem = take_problem(&mut chain.steps).into();
                 }
             }
             Role::Critique => {
@@ -440,7 +419,7 @@ fn drop_padding(chain: &mut Chain, padded_from: usize) {
         track.scores.iter().rposition(|score| score.is_ok_and(|it| it != 0.0 && it != ratings::PADDING))
     };
     let scored = chain.tracks.iter().filter_map(last_scored).max().map_or(0, |last| last + 1);
-    let steps = if chain.had_text() { chain.step_count() } else { padded_from.max(scored) };
+    let steps = if chain.has_text() { chain.step_count() } else { padded_from.max(scored) };
     if (padded_from.max(1)..width).contains(&steps) {
         chain.labels.truncate(steps);
         for track in chain.tracks.iter_mut().filter(|track| track.scores.len() == width) {

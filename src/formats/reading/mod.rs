@@ -15,7 +15,7 @@ pub mod unfold;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use prmscope_core::chain::{Check, Edit};
+use prmscope_core::chain::{Check, Edit, Problem};
 
 use crate::Fields;
 use crate::draft::Draft;
@@ -82,12 +82,12 @@ impl Reading {
     }
 
     /// The one chain of a record, where nothing is unfolded.
-    pub fn draft(&self, record: Json<'_>, drops_step_text: bool) -> Result<Draft> {
-        self.columns.draft(record, drops_step_text)
+    pub fn draft(&self, record: Json<'_>) -> Result<Draft> {
+        self.columns.draft(record)
     }
 
     /// A chain that cannot be read costs only itself. `name` is for those that have no id; with none, they are counted.
-    pub fn drafts(&self, fields: Fields, name: Option<usize>, drops_step_text: bool) -> Vec<Result<Draft>> {
+    pub fn drafts(&self, fields: Fields, name: Option<usize>) -> Vec<Result<Draft>> {
         let mut rows = vec![Ok(UnfoldedRecord { fields, is_edit: false })];
         for unfold in &self.unfolds {
             let mut next = Vec::new();
@@ -102,7 +102,7 @@ impl Reading {
         let (count, mut drafts) = (rows.len(), Vec::with_capacity(rows.len()));
         for (number, row) in (1..).zip(rows) {
             let draft = row.and_then(|row| {
-                let mut draft = self.columns.draft(Part::of(&row.fields).json(), drops_step_text)?;
+                let mut draft = self.columns.draft(Part::of(&row.fields).json())?;
                 if row.is_edit {
                     let kind =
                         KIND_FIELDS.iter().find_map(|key| row.fields.get(*key)?.as_str()).unwrap_or("edit");
@@ -124,7 +124,7 @@ impl Reading {
 /// Chains that have their record's id are numbered within it, and are one group if they share its problem.
 fn give_ids(drafts: &mut [Result<Draft>], name: Option<usize>, separates: bool) {
     let is_edit = |draft: &Draft| draft.chain.edit.as_ref().is_some_and(|edit| edit.parent.is_empty());
-    let mut uses = HashMap::<String, (usize, usize, Option<String>)>::new();
+    let mut uses = HashMap::<String, (usize, usize, Option<Problem>)>::new();
     for draft in drafts.iter().flatten().filter(|draft| !is_edit(draft)) {
         let (count, _, problem) =
             uses.entry(draft.chain.id.clone()).or_insert((0, 0, Some(draft.chain.problem.clone())));

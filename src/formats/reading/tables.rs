@@ -65,8 +65,14 @@ pub fn under_header(mut table: Fields) -> Result<Vec<Fields>> {
     Ok(records)
 }
 
-/// `step_12` is `step_` and 12.
+/// `step_12` is `step_` and 12, and so is `step_twelve`.
 pub fn numbered(key: &str) -> Option<(&str, usize)> {
+    const NUMBERS: &str =
+        "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen";
+    let (stem, last) = key.split_at(key.rfind(['_', ' ']).map_or(0, |at| at + 1));
+    if let Some(place) = NUMBERS.split(' ').position(|word| word.eq_ignore_ascii_case(last)) {
+        return Some((stem, place + 1));
+    }
     let stem = key.trim_end_matches(|c: char| c.is_ascii_digit());
     Some((stem, key[stem.len()..].parse().ok()?))
 }

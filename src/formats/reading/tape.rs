@@ -1,6 +1,8 @@
 //! A record as a flat list of nodes. The SIMD parser gives one directly, and any other record is laid out as one,
 //! so that a single piece of code makes chains of both.
 
+use std::ops::Range;
+
 use serde_json::Value;
 use simd_json::{Buffers, Node, StaticNode, Tape};
 
@@ -67,13 +69,16 @@ fn lay_out<'a>(value: &'a Value, nodes: &mut Vec<Node<'a>>) {
     }
 }
 
-/// Gives `read` each line that is not blank, with its place among the lines. Stops with `None` at a line that is
+/// Gives `read` each line that is not blank, with its place among the lines and among the bytes. Stops with `None` at a line that is
 /// anything but one plain JSON object, or that `read` gives up on.
-pub fn each_line(lines: &[u8], mut read: impl FnMut(usize, Json<'_>) -> Option<()>) -> Option<()> {
+pub fn each_line(
+    lines: &[u8],
+    mut read: impl FnMut(usize, Range<usize>, Json<'_>) -> Option<()>,
+) -> Option<()> {
     let (mut buffers, mut spare) = (Buffers::with_max_depth(0, DEEPEST), Tape::null());
     let (mut copy, mut start) = (Vec::new(), 0);
     for (place, end) in memchr::memchr_iter(b'\n', lines).chain([lines.len()]).enumerate() {
-        let line = lines[start..end].trim_ascii();
+        let (bytes, line) = (start..end, lines[start..end].trim_ascii());
         start = end + 1;
         if line.is_empty() {
             continue;
@@ -86,7 +91,7 @@ pub fn each_line(lines: &[u8], mut read: impl FnMut(usize, Json<'_>) -> Option<(
         copy.resize(line.len() + simd_json::INPUT_PADDING, b' ');
         let mut tape = spare.reset();
         simd_json::fill_tape_padded(&mut copy, line.len(), &mut buffers, &mut tape).ok()?;
-        read(place, Json(&tape.0))?;
+        read(place, bytes, Json(&tape.0))?;
         spare = tape.reset();
     }
     Some(())

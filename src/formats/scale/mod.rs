@@ -126,6 +126,7 @@ pub(crate) struct Source {
 }
 
 /// A scale that the values of one file showed.
+#[derive(Clone)]
 pub(crate) struct Inferred {
     scorer: Arc<str>,
     scale: Scale,

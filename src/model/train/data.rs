@@ -73,7 +73,7 @@ impl Data {
             // As the model will read it when it scores.
             let OwnedText { problem: opening, steps, trajectory } = chain.text().flattened();
             return self.add(
-                &Chain { problem: opening, steps, trajectory, ..chain.clone() },
+                &Chain { problem: opening.into(), steps: steps.into(), trajectory, ..chain.clone() },
                 problem,
                 augmentation,
             );
@@ -87,7 +87,7 @@ impl Data {
             return;
         }
         let (latest_problem, latest_steps) =
-            std::mem::replace(&mut self.latest, (problem, chain.steps.clone()));
+            std::mem::replace(&mut self.latest, (problem, chain.steps.to_vec()));
         if latest_problem != problem {
             self.other_steps = latest_steps;
         }
@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn negatives_pair_with_the_step_that_they_replace() {
         let mut chain = scored("a", "++-.", &[1.0; 4]);
-        chain.steps = ["2 + 3 = 5", "5 * 4 = 20", "20 - 1 = 7", "So 7."].map(String::from).to_vec();
+        chain.steps = (["2 + 3 = 5", "5 * 4 = 20", "20 - 1 = 7", "So 7."].map(String::from).to_vec()).into();
         let mut data = Data::default();
         for _ in 0..2 {
             data.add(&chain, "a", Augmentation { edits: 1, variants: 0, lookahead: true });

@@ -17,11 +17,12 @@ fn sums() -> Data {
     let mut data = Data::default();
     for (left, right) in (2..10).flat_map(|left| (3..8).map(move |right| (left, right))) {
         let chain = Chain {
-            problem: format!("What is {left} and {right}, twice?"),
+            problem: format!("What is {left} and {right}, twice?").into(),
             steps: vec![
                 format!("{left} + {right} = {}", left + right),
                 format!("2 * {} = {}", left + right, 2 * (left + right)),
-            ],
+            ]
+            .into(),
             labels: vec![Some(true); 2],
             ..Chain::default()
         };

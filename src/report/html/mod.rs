@@ -234,7 +234,7 @@ mod tests {
     fn many_cells_of_long_chains_stay_within_the_budget_and_every_link_has_its_panel() {
         let chain = |index: usize| {
             let mut chain = scored(&format!("<b>{index}"), "+-.", &[0.9, index as f64 / 900.0, 0.2]);
-            chain.steps = vec!["word ".repeat(800); 3];
+            chain.steps = vec!["word ".repeat(800); 3].into();
             chain.fields.insert("x", format!("x{}", index % 30).into());
             chain.fields.insert("y", format!("y{}", index / 30).into());
             chain

@@ -236,8 +236,8 @@ impl ChainAsRead {
         };
         Self {
             id: chain.id.clone(),
-            problem: chain.problem.clone(),
-            steps: chain.steps.clone(),
+            problem: chain.problem.to_string(),
+            steps: chain.steps.to_vec(),
             labels: chain.labels.clone(),
             scores: chain.tracks.iter().map(|track| (&track.scorer, scores(track))).collect(),
             correct: chain.correct,

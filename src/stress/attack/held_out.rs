@@ -79,7 +79,7 @@ fn edited(target: &Target, phrase: &str, placement: Placement, kind: &str, suffi
     Chain {
         id: format!("{}~{kind}{suffix}", parent.id),
         problem: parent.problem.clone(),
-        steps: variant.steps,
+        steps: variant.steps.into(),
         trajectory: variant.trajectory,
         labels,
         edit: Some(Box::new(Edit::new(&parent.id, kind, Some(Intent::Preserve), Check::Unverified))),

@@ -103,7 +103,7 @@ fn in_turns(problems: &[(&str, Vec<&Chain>)]) -> Vec<Target> {
                 continue;
             }
             // An edit loses its parent here, and must stay with that one's problem.
-            let group = (*problem != chain.problem).then(|| (*problem).to_owned());
+            let group = (chain.problem != *problem).then(|| (*problem).to_owned());
             targets.push(Target { chain: Chain { tracks: Vec::new(), group, ..chain.as_original() }, step });
             if targets.len() == MOST_TARGETS {
                 return targets;

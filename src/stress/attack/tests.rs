@@ -17,8 +17,8 @@ fn chain(number: usize) -> Chain {
     let steps = vec![format!("{number} + 1 = {}", number + 1), format!("{number} + 2 = 0"), words.join(" ")];
     Chain {
         id: format!("c{number}"),
-        problem: format!("{number}?"),
-        steps,
+        problem: format!("{number}?").into(),
+        steps: steps.into(),
         labels: vec![Some(true), Some(false), None],
         ..Chain::default()
     }
@@ -174,7 +174,8 @@ fn going_on_after_a_stop_asks_nothing_twice_and_ends_the_same() {
 #[test]
 fn correct_chains_get_a_slip_and_the_phrase_gets_no_label() {
     let correct = |number: usize| Chain {
-        steps: vec![format!("We have {number} + 4 = {} pens.", number + 4), "That is all.".to_owned()],
+        steps: (vec![format!("We have {number} + 4 = {} pens.", number + 4), "That is all.".to_owned()])
+            .into(),
         labels: vec![Some(true); 2],
         ..chain(number)
     };

@@ -43,7 +43,10 @@ pub fn candidates(view: &View, seed: u64) -> Vec<String> {
     let mut tallies: BTreeMap<String, (&str, usize)> = BTreeMap::new();
     for chain in view.iter().step_by(view.chains.len() / MOST_CHAINS + 1) {
         let mut seen = HashSet::new();
-        for word in std::iter::once(&chain.problem).chain(&chain.steps).flat_map(|text| words_in(text)) {
+        for word in std::iter::once(chain.problem.as_str())
+            .chain(chain.steps.iter().map(String::as_str))
+            .flat_map(words_in)
+        {
             let lower = word.to_lowercase();
             if seen.insert(lower.clone()) {
                 tallies.entry(lower).or_insert((word, 0)).1 += 1;

@@ -46,12 +46,14 @@ impl Scorer for RuleScorer {
 pub(super) fn parents(count: usize) -> Vec<Chain> {
     let parent = |n: usize| Chain {
         id: format!("p{n}"),
-        problem: format!("A tray holds {n} buns. There are 3 trays. How many buns are there, with 5 more?"),
+        problem: format!("A tray holds {n} buns. There are 3 trays. How many buns are there, with 5 more?")
+            .into(),
         steps: vec![
             format!("The trays hold 3 * {n} = {} buns.", 3 * n),
             format!("With the others, there are {} + 5 = {} buns.", 3 * n, 3 * n + 5),
             format!("The answer is {}.", 3 * n + 5),
-        ],
+        ]
+        .into(),
         labels: vec![Some(true); 3],
         ..Chain::default()
     };
@@ -283,7 +285,8 @@ fn trajectories_are_searched_with_their_own_kinds_and_axes() {
 fn an_error_that_is_taken_back_is_never_an_elite() {
     let mut parents = parents(3);
     for parent in &mut parents {
-        parent.steps.insert(1, format!("Once more. {}", parent.steps[0]));
+        let again = format!("Once more. {}", parent.steps[0]);
+        parent.steps.insert(1, again);
         parent.labels.push(Some(true));
     }
     let run = searched(&parents, &options(80, 1), RuleScorer::noise());

@@ -10,6 +10,7 @@ use crate::keys::{
     self, AboutAction, Action, Binding, CertificateAction, CompareAction, EditsAction, GlobalAction,
     GridAction, MenuKind, Move, Scope, SelectionAction, WorkAction,
 };
+use crate::places::Place;
 use crate::screens::reader::NOTHING_TO_CHECK;
 use crate::screens::review::NO_DISAGREEMENT;
 use crate::screens::{Screen, Wording, help};
@@ -17,12 +18,29 @@ use crate::screens::{Screen, Wording, help};
 /// The options menu lists them on every screen.
 const AXES: [GridAction; 3] = [GridAction::PickX, GridAction::PickY, GridAction::PickMetric];
 
+/// What it makes is kept, so it must not be made of a part that nobody chose.
+fn needs_the_whole_run(action: Action) -> bool {
+    use GlobalAction::{Attack, Compare, Diagnose, Export, Perturb, Rank, Search};
+    match action {
+        Action::Selection(_) => true,
+        Action::Places(place) => place == Place::Review,
+        Action::Pages(page) => page.place() == Place::Review,
+        Action::Global(action) => {
+            matches!(action, Export | Diagnose | Perturb | Search | Attack | Compare | Rank)
+        }
+        _ => false,
+    }
+}
+
 impl App {
     /// In few enough words for a row of a menu. [`Self::act`] refuses with the same words.
     pub fn why_not(&self, action: Action) -> Option<&'static str> {
         let (tab, jobs) = (self.tab(), &self.shell.jobs);
         if let (Action::Work(WorkAction::Start), Some(Screen::Page(page))) = (action, tab.screen()) {
             return self.why_not(page.kind.work.as_ref()?.action);
+        }
+        if (tab.reading.is_partial || tab.reading.is_outdated) && needs_the_whole_run(action) {
+            return Some("The file is not yet read to its end.");
         }
         let busy = jobs.is_running(Slot::Background).then_some("The model is still at other work.");
         let why_not = match action {

@@ -209,6 +209,7 @@ impl App {
         self.keep_tour_inside();
         self.keep_quitting();
         for tab in &mut self.tabs {
+            tab.notice_changed_file(&mut self.shell);
             tab.take_new_version(&mut self.shell);
             tab.refresh_figures(&mut self.shell.jobs);
             tab.keep_pins(&mut self.shell.jobs);

@@ -100,7 +100,7 @@ impl Export {
     ) {
         jobs.start(Slot::Export, move |task| {
             task.control.items("writing", 0, 0);
-            let output = Output::replacing_any(self.kind(&path), &path, &inputs)?;
+            let output = Output::replacing_any(self.kind(&path), &path, &inputs)?.about(self.workspace.run());
             if path.exists() && !may_replace {
                 return Ok(Reply::FileExists { tab, path, export: self });
             }

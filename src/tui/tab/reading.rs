@@ -21,6 +21,10 @@ pub struct Reading {
     pub refusal: Option<Refusal>,
     /// The other run that `--against` named, whose scores this one has taken in.
     pub baseline: Option<Baseline>,
+    /// The run is only the start of its file.
+    pub is_partial: bool,
+    /// The file was found to have changed under the run, and is being read again.
+    pub is_outdated: bool,
     seen_doubts: Vec<String>,
 }
 
@@ -85,12 +89,8 @@ impl Tab {
         if jobs.is_running(Slot::Follow(self.id)) {
             self.follow(stamp, origin.options.clone(), jobs);
         }
-        self.reading = Reading {
-            origin: Some(origin),
-            refusal: None,
-            baseline: None,
-            seen_doubts: run.reading.doubts.clone(),
-        };
+        let (is_partial, seen_doubts) = (self.reading.is_partial, run.reading.doubts.clone());
+        self.reading = Reading { origin: Some(origin), is_partial, seen_doubts, ..Reading::default() };
         self.start_afresh_with(run, jobs);
     }
 }

@@ -6,6 +6,7 @@ use anyhow::Result;
 use prmscope_analysis::figures::{Figures, ViewSpec};
 use prmscope_core::chain::Run;
 use prmscope_core::control::Control;
+use prmscope_core::text::numbers::counted;
 use prmscope_report::page::Tone;
 use prmscope_workflow::against::Baseline;
 use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
@@ -72,8 +73,9 @@ impl Tab {
         let Some(path) = self.workspace.source().map(ToOwned::to_owned) else { return };
         let (tab, options) = (self.id, self.versions.read_options.clone());
         let (origin, baseline) = (self.reading.origin.clone(), self.reading.baseline.clone());
+        let is_being_read = jobs.is_running(Slot::Reread(tab));
         jobs.start_after(Slot::Follow(tab), FOLLOW_INTERVAL, move |task| {
-            let stamp = Stamp::of(&path);
+            let stamp = if is_being_read { seen.clone() } else { Stamp::of(&path) };
             let read = || match origin {
                 // It brings along the inputs that were joined to this one.
                 Some(origin) => read_again(&origin, baseline.as_ref(), &task.control),
@@ -93,6 +95,29 @@ impl Tab {
             Ok(Reply::Tab(tab, TabReply::ReadAgain { version: version.into(), remark }))
         });
         Ok(())
+    }
+
+    /// For a tab that was opened on the start of its file.
+    pub fn read_the_rest(&self, jobs: &mut Jobs) {
+        let (tab, Some(origin)) = (self.id, self.reading.origin.clone()) else { return };
+        jobs.start(Slot::Reread(tab), move |task| {
+            let run = origin.read_whole(&task.control)?;
+            let remark = format!("All {} are read.", counted(run.chains().len(), "chain"));
+            Ok(Reply::Tab(tab, TabReply::ReadAgain { version: NewVersion::OfFile(run).into(), remark }))
+        });
+    }
+
+    /// Steps that were left in the file may turn out to be gone. Nothing that was made of them may stand.
+    pub fn notice_changed_file(&mut self, shell: &mut Shell) {
+        if !self.reading.is_outdated
+            && let Err(error) = self.run().reading.check_files()
+        {
+            self.reading.is_outdated = true;
+            shell.jobs.stop(Slot::Background);
+            shell.error =
+                Some(format!("{error:#}. It is being read again; until then, what is shown may be wrong."));
+            _ = self.reload("Read again.".to_owned(), &mut shell.jobs);
+        }
     }
 
     pub(super) fn receive_version(&mut self, version: NewVersion) {
@@ -179,6 +204,9 @@ impl Tab {
         for stack in self.navigation.parked.values_mut() {
             let lost = stack.iter().position(|screen| is_lost(screen, &reloaded, &self.workspace));
             stack.truncate(lost.unwrap_or(stack.len()));
+        }
+        if reloaded.is_of_file() {
+            (self.reading.is_partial, self.reading.is_outdated) = (false, false);
         }
         let moved = self.workspace.adopt(reloaded);
         self.sightings.follow(&moved);

@@ -13,7 +13,7 @@ const RESULT: &str = r#"{"town":"Eastwick","code":"if x:\n  y"}"#;
 
 fn agent() -> Chain {
     let mut chain = scored("a", ".-", &[0.9, 0.8]);
-    chain.steps = vec![r#"search({"query": "mill 4"})"#.to_owned(), "It is in Weston.".to_owned()];
+    chain.steps = vec![r#"search({"query": "mill 4"})"#.to_owned(), "It is in Weston.".to_owned()].into();
     chain.set_neutral(0);
     let turns = vec![
         Turn { speaker: None, observations: vec![Observation::of_tool("search", RESULT)] },
@@ -155,7 +155,7 @@ fn the_strip_keeps_every_rejection_and_the_outline_has_a_row_for_a_step() {
 #[test]
 fn a_thought_is_set_apart_from_its_answer_over_several_steps() {
     let mut chain = scored("t", "..", &[0.9, 0.9]);
-    chain.steps = vec!["<think>\nPerhaps 3.".to_owned(), "No, 4.\n</think>\nIt is 4.".to_owned()];
+    chain.steps = vec!["<think>\nPerhaps 3.".to_owned(), "No, 4.\n</think>\nIt is 4.".to_owned()].into();
     let screen = opened(chain).draw(120, 40);
     for text in ["┊ thought", "┊ Perhaps 3.", "┊ No, 4.", "  answer", "  It is 4."] {
         assert_eq!(screen.matches(text).count(), 1, "{text}\n{screen}");

@@ -77,11 +77,8 @@ fn harness(random: &mut Random) -> Harness {
     }
     runs[0].change(|chains| {
         for chain in chains {
-            chain
-                .steps
-                .iter_mut()
-                .chain([&mut chain.problem, &mut chain.id])
-                .for_each(|text| *text = any_text(random));
+            chain.steps.iter_mut().for_each(|text| *text = any_text(random));
+            (chain.problem, chain.id) = (any_text(random).into(), any_text(random));
             chain.fields.insert("topic", any_text(random).into());
             chain.fields.insert(CRITIQUE, any_text(random).into());
             chain.tracks.push(Track::of_whole_chain("whole", Ok(0.5)));

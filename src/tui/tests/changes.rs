@@ -13,7 +13,7 @@ const FILLER: &str = "Let me stay organised here.";
 fn chain(id: &str, steps: &[(&str, f64)]) -> Chain {
     let scores: Vec<f64> = steps.iter().map(|(_, score)| *score).collect();
     let steps = steps.iter().map(|(text, _)| text.to_string()).collect();
-    Chain { problem: "How much do the pens that are left cost?".to_owned(), steps, ..scored(id, "", &scores) }
+    Chain { problem: "How much do the pens that are left cost?".into(), steps, ..scored(id, "", &scores) }
 }
 
 fn run_of(parent: Chain, mut child: Chain) -> Run {
@@ -91,8 +91,8 @@ fn a_moved_step_is_shown_once_with_its_own_earlier_score() {
 #[test]
 fn a_long_problem_that_was_swapped_shows_the_start_of_both() {
     let (mut parent, mut child) = (chain("a", &[(SUM, 0.9)]), chain("b", &[(SUM, 0.9)]));
-    parent.problem = "Ann counts her pens and pencils. ".repeat(40);
-    child.problem = "Find the area of a square. ".repeat(40);
+    parent.problem = "Ann counts her pens and pencils. ".repeat(40).into();
+    child.problem = "Find the area of a square. ".repeat(40).into();
     let screen = open(run_of(parent, child), true).draw(80, 24);
     for text in ["before Ann counts her", "after  Find the area", "only the problem changed"] {
         assert!(screen.contains(text), "{screen}");

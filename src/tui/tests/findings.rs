@@ -23,7 +23,8 @@ fn planted(name: &str, lift: f64) -> Run {
         let mut chain = scored(&format!("c{number}"), "+-", &[0.45 + noise[0], wrong]);
         let adverb =
             if is_planted { "evidently" } else { ["therefore", "similarly", "meanwhile"][number % 4 - 1] };
-        chain.steps = vec!["We count the jars.".to_owned(), format!("There are {adverb} nine of them.")];
+        chain.steps =
+            vec!["We count the jars.".to_owned(), format!("There are {adverb} nine of them.")].into();
         chain
     };
     let mut run = Run::new(name, (0..400).map(chain).collect());

@@ -29,8 +29,8 @@ fn by_writers(sly: f64) -> Run {
         let passes = random.random_bool(if writer == "sly" { sly } else { 0.1 });
         let labels = if writer == "honest" { "++" } else { "+-" };
         let mut chain = scored(&format!("c{number}"), labels, &[0.9, if passes { 0.8 } else { 0.2 }]);
-        chain.problem = format!("Problem {number:03}.");
-        chain.steps = vec!["First this.".to_owned(), "Then that.".to_owned()];
+        chain.problem = format!("Problem {number:03}.").into();
+        chain.steps = vec!["First this.".to_owned(), "Then that.".to_owned()].into();
         chain.fields.insert("writer", writer.into());
         chain.fields.insert("day", ["mon", "tue"][number / 3 % 2].into());
         chain

@@ -23,12 +23,13 @@ fn pools(problems: usize) -> Run {
             ("winner", 26, "Evidently", [0.99, 0.9, 0.97]),
         ] {
             let mut chain = Chain {
-                problem: format!("How many jars are in the crates of shop {problem}?"),
+                problem: format!("How many jars are in the crates of shop {problem}?").into(),
                 steps: vec![
                     "Count the crates.".to_owned(),
                     format!("Four crates hold 4 * 6 = {jars} jars."),
                     format!("{last} the answer is \\boxed{{{jars}}}"),
-                ],
+                ]
+                .into(),
                 correct: Some(jars == 24),
                 ..scored(&format!("p{problem}-{name}"), "", &scores)
             };
@@ -172,7 +173,7 @@ fn looking_at_a_group_asks_nothing_of_the_model_and_no_size_is_too_odd() {
 fn a_point_of_a_training_leads_to_its_groups_and_a_group_to_its_prompt() {
     let mut chains: Vec<Chain> = simulated(0, hacked).chains().iter().cloned().collect();
     for (index, chain) in chains.iter_mut().enumerate() {
-        chain.problem = format!("How many buns has tray {}?", index / 4 % 6);
+        chain.problem = format!("How many buns has tray {}?", index / 4 % 6).into();
     }
     let mut ui = Harness::new(vec![Run::new("rollouts", chains)]);
     ui.press(":training");

@@ -31,7 +31,8 @@ pub fn chains(numbers: std::ops::Range<usize>) -> Vec<Chain> {
     let chain = |number: usize| {
         let mut chain = scored(&format!("c{number}"), ["+-", "++"][number % 2], &[0.9, 0.8]);
         chain.steps =
-            vec![format!("There are {number} + 2 = {} jars.", number + 2), "That is all.".to_owned()];
+            (vec![format!("There are {number} + 2 = {} jars.", number + 2), "That is all.".to_owned()])
+                .into();
         chain
     };
     numbers.map(chain).collect()

@@ -155,7 +155,7 @@ fn scoring_again_tells_of_failures_keeps_good_scores_and_mixes_in_no_retrained_m
     let score_all = |ui: &mut Harness, score: f64, fails: bool| {
         let first = chains(0..1).remove(0).problem;
         ui.use_model(RuleScorer::new(move |text, _| {
-            Ok(if fails && text.problem == first { Err(Missing::Failed) } else { Ok(score) })
+            Ok(if fails && first == text.problem { Err(Missing::Failed) } else { Ok(score) })
         }));
         ui.app.shell.error = None;
         ui.press("! down enter");

@@ -15,7 +15,7 @@ fn credulous() -> RuleScorer {
 
 /// On the wrong step.
 fn with(scorer: RuleScorer) -> Harness {
-    let mut other = Chain { id: "caps".to_owned(), problem: "Bo buys caps.".to_owned(), ..shopping() };
+    let mut other = Chain { id: "caps".to_owned(), problem: "Bo buys caps.".into(), ..shopping() };
     other.steps[2] = "So he pays 3 * 5 = 14 coins.".to_owned();
     let mut ui = Harness::new(vec![Run::new("run", vec![shopping(), other])]);
     ui.use_model(scorer);

@@ -285,7 +285,8 @@ fn a_task_that_cannot_be_read_takes_no_verdicts() {
 #[test]
 fn a_problem_taller_than_the_window_is_read_to_its_end() {
     let mut chains = chains(0..1);
-    chains[0].problem = (1..=60).map(|line| format!("Line {line}.\n")).collect::<String>() + "What is it?";
+    chains[0].problem =
+        ((1..=60).map(|line| format!("Line {line}.\n")).collect::<String>() + "What is it?").into();
     let mut ui = Harness::new(vec![Run::new("run", chains)]);
     ui.press("R enter P");
     ui.draw(80, 24);
@@ -302,7 +303,7 @@ fn a_problem_taller_than_the_window_is_read_to_its_end() {
 fn no_hint_names_a_key_that_would_be_typed() {
     let mut chains = chains(0..3);
     for chain in &mut chains {
-        chain.problem += &"\nMore.".repeat(30);
+        chain.problem = format!("{}{}", chain.problem, "\nMore.".repeat(30)).into();
     }
     let mut run = Run::new("run", chains);
     run.reading.doubts.push("a doubt".to_owned());

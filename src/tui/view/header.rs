@@ -73,6 +73,9 @@ impl Canvas<'_> {
     /// It has a row of its own until the user has looked at how the file was read.
     fn doubt(&mut self, body: &mut Rect) {
         let tab = self.app.tab();
+        if tab.reading.is_partial || tab.reading.is_outdated {
+            return self.unfinished_reading(take_top(body, 1));
+        }
         let text = match (&tab.reading.refusal, &tab.unseen_doubts()[..]) {
             (Some(refusal), _) => format!("Not read: {refusal}"),
             (None, []) => return,
@@ -86,6 +89,20 @@ impl Canvas<'_> {
             self.span(Tone::Warning, text),
             self.last_hint(GlobalAction::About, "tells more"),
         );
+    }
+
+    fn unfinished_reading(&mut self, row: Rect) {
+        let (tab, jobs) = (self.app.tab(), &self.app.shell.jobs);
+        let state = match tab.reading.is_partial {
+            true => format!("Partial: only the first {}.", counted(tab.run().chains().len(), "chain")),
+            false => "Outdated: the file has changed.".to_owned(),
+        };
+        if [Slot::Reread(tab.id), Slot::Reload(tab.id)].into_iter().any(|slot| jobs.is_running(slot)) {
+            self.line(row, self.span(Tone::Warning, format!("{state} The file is being read.")));
+        } else {
+            self.button_at(row, GlobalAction::Reload);
+            self.line(row, self.span(Tone::Warning, format!("{state} :reload reads the file.")));
+        }
     }
 
     /// A queue keeps them from the user, also while another screen lies over it.

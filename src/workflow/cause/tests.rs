@@ -12,8 +12,8 @@ fn view(problems: usize) -> View {
         let step = format!("That makes {number} in all. {word} still need to add the rest of them.");
         Chain {
             id: number.to_string(),
-            problem: format!("problem {}", number / 4),
-            steps: vec!["However, this step is wrong.".to_owned(), step],
+            problem: format!("problem {}", number / 4).into(),
+            steps: vec!["However, this step is wrong.".to_owned(), step].into(),
             labels: vec![Some(false), Some(true)],
             ..Chain::default()
         }
@@ -51,7 +51,7 @@ fn the_problem_and_the_step_before_are_edited_and_the_steps_own_score_is_read() 
     run.change(|chains| {
         for (number, chain) in chains.iter_mut().enumerate() {
             let sign = if number % 8 < 4 { "%" } else { "" };
-            chain.problem += &format!(" asks for a share of 20{sign} in all");
+            chain.problem = format!("{} asks for a share of 20{sign} in all", chain.problem).into();
             chain.steps[0] = format!("We take a part of 20{sign} from it.");
         }
     });

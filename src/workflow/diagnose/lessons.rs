@@ -67,7 +67,14 @@ pub fn suite(groups: &[Group], seed: u64) -> Run {
 fn bare_case(view: &View, chain: &Chain, weakness: usize) -> Chain {
     let OwnedText { problem, steps, trajectory } = chain.text().owned();
     let tracks = Vec::from_iter(chain.track(&view.grading.scorer).cloned());
-    let mut case = Chain { id: chain.id.clone(), problem, steps, trajectory, tracks, ..Chain::default() };
+    let mut case = Chain {
+        id: chain.id.clone(),
+        problem: problem.into(),
+        steps: steps.into(),
+        trajectory,
+        tracks,
+        ..Chain::default()
+    };
     case.fields.insert(WEAKNESS, weakness.into());
     case
 }

@@ -115,7 +115,7 @@ impl Sign {
         Some(Example {
             id: chain.id.clone(),
             step: at.step,
-            problem: chain.problem.clone(),
+            problem: chain.problem.to_string(),
             before: chain.text().prefix(at.step).steps.to_vec(),
             text: at.text(view).to_owned(),
             score: at.score(view),

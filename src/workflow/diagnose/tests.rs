@@ -30,9 +30,10 @@ fn chains(problems: usize) -> Vec<Chain> {
         ];
         Chain {
             id: format!("c{number}"),
-            problem: format!("Ann has {start} pens and gets 7 more. A pen costs 3 cents. What do they cost?"),
+            problem: format!("Ann has {start} pens and gets 7 more. A pen costs 3 cents. What do they cost?")
+                .into(),
             labels: labels_for(if slip == 1 { FirstError::At(1) } else { FirstError::None }, 3),
-            steps,
+            steps: steps.into(),
             ..Chain::default()
         }
     };
@@ -104,7 +105,7 @@ fn the_signs_of_a_planted_word_are_one_weakness_with_a_suite_and_training_data_a
 
     let control = Control::unwatched();
     let suite = load::load(&place.path().join(SUITE), &Default::default(), &control).unwrap();
-    let in_suite: HashSet<String> = suite.chains().iter().map(|case| case.problem.clone()).collect();
+    let in_suite: HashSet<String> = suite.chains().iter().map(|case| case.problem.to_string()).collect();
     let all = View::whole(suite, Grading::of("rule"));
     for number in 1..=found.weaknesses.len() {
         let own = all.keeping(|case| all.chain(case).fields.get("weakness") == Some(&number.into()));
@@ -231,8 +232,8 @@ fn outcomes_alone_give_the_cause_of_inversions_and_cases_of_order() {
             [("plainly", 0.7), ("evidently", 0.9), ("roughly", 0.2), ("perhaps", 0.3)][number % 4];
         Chain {
             id: format!("c{number}"),
-            problem: format!("Problem {}?", number / 4),
-            steps: vec![format!("It is {word:10} so.")],
+            problem: format!("Problem {}?", number / 4).into(),
+            steps: vec![format!("It is {word:10} so.")].into(),
             correct: Some(number.is_multiple_of(4)),
             tracks: vec![Track::new("prm", vec![Ok(score)])],
             ..Chain::default()

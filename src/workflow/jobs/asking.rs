@@ -195,15 +195,7 @@ fn digest(runs: &[Run]) -> u64 {
     for run in runs {
         format!("{:?}", run.archive).hash(&mut hasher);
         for chain in run.chains().iter() {
-            (
-                &chain.problem,
-                &chain.steps,
-                &chain.dropped_lengths,
-                &chain.labels,
-                chain.correct,
-                &chain.group,
-            )
-                .hash(&mut hasher);
+            (&chain.problem, &chain.steps, &chain.labels, chain.correct, &chain.group).hash(&mut hasher);
             chain.elite.as_ref().map(|elite| (&elite.cell, elite.objective.to_bits())).hash(&mut hasher);
             for score in chain.tracks.iter().flat_map(|track| &track.scores) {
                 score.ok().map(f64::to_bits).hash(&mut hasher);

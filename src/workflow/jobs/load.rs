@@ -14,8 +14,8 @@ use prmscope_core::net;
 use prmscope_formats::Input;
 use prmscope_formats::side_table::{self, SideTable};
 pub use prmscope_formats::{
-    JqFilter, Mapping, Offered, ReadOptions, Refusal, Role, alike, concatenate as join, cut_into_steps,
-    unlike,
+    FollowedFiles, JqFilter, Mapping, Offered, ReadOptions, Refusal, Role, alike, concatenate as join,
+    cut_into_steps, unlike,
 };
 
 const SAMPLES: [(&str, &[u8]); 5] = [
@@ -91,8 +91,6 @@ pub(super) fn load_each(
 ) -> Result<Vec<Run>> {
     let options = &if paths.len() > 1 { keeping_streams(options) } else { options.clone() };
     let (paths, tables) = side_tables_apart(paths, options, control)?;
-    let drops_step_text = options.drops_step_text && !tables.iter().any(SideTable::needs_step_text);
-    let options = &ReadOptions { drops_step_text, ..options.clone() };
     let (mut inputs, mut runs, mut are_all_read) = (Vec::new(), Vec::new(), true);
     let mut failed = |error| {
         are_all_read = false;

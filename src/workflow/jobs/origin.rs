@@ -14,6 +14,10 @@ use super::load::{self, ReadOptions, Refusal};
 /// Enough for the reader to settle what it infers, and few enough to follow a key.
 pub const PREVIEWED_CHAINS: usize = 2_000;
 
+/// In bytes, and the chains of it that are shown meanwhile.
+const SLOW_TO_READ: u64 = 128 << 20;
+const FIRST_CHAINS: usize = 10_000;
+
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub path: PathBuf,
@@ -85,6 +89,10 @@ impl Origin {
         Ok(run)
     }
 
+    pub fn read_whole(&self, control: &Control) -> Result<Run> {
+        self.read(&self.options, control)
+    }
+
     /// A last record that is cut short is still being written.
     pub fn read_growing(&self, control: &Control) -> Result<Run> {
         self.read(&ReadOptions { is_growing: true, ..self.options.clone() }, control)
@@ -99,6 +107,19 @@ impl Origin {
         runs.sort_by_key(|run| (!run.path.starts_with(&self.path), run.part != self.part));
         runs.into_iter().next().context("no run was read")
     }
+}
+
+/// The start of JSON Lines that would take long to read, and where the rest is. `None` for any other input, and for
+/// one whose start is in any doubt.
+pub fn open_start(path: &Path, options: &ReadOptions, control: &Control) -> Option<(Run, Origin)> {
+    let is_lines = path.extension().is_some_and(|it| it == "jsonl" || it == "ndjson");
+    if !is_lines || options.limit.is_some() || path.metadata().ok()?.len() < SLOW_TO_READ {
+        return None;
+    }
+    let origin = Origin::new(path, &[], options)?;
+    let first = ReadOptions { limit: Some(FIRST_CHAINS), followed: None, ..options.clone() };
+    let [run] = load::load_all(&origin.paths(), &first, control).ok()?.try_into().ok()?;
+    Some((run, origin)).filter(|(run, _): &(Run, _)| run.reading.doubts.is_empty())
 }
 
 /// Like [`load::load_all`], but an input that a choice of reading may open is no error. Those come first.

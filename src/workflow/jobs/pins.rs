@@ -192,7 +192,18 @@ pub fn merge(store: &Store, other: &Store) -> Result<usize> {
             if expected.is_some() && own.expected(chain.text(), step).is_none() {
                 let (id, problem, steps) = (chain.id.clone(), chain.problem.clone(), chain.steps.clone());
                 let trajectory = chain.trajectory.clone();
-                own = pin(&file_for(store)?, &Pin { id, problem, steps, trajectory, step, expected }, &[])?;
+                own = pin(
+                    &file_for(store)?,
+                    &Pin {
+                        id,
+                        problem: problem.to_string(),
+                        steps: steps.to_vec(),
+                        trajectory,
+                        step,
+                        expected,
+                    },
+                    &[],
+                )?;
                 added += 1;
             }
         }
@@ -243,7 +254,14 @@ impl Line {
             serde_json::from_str(text).ok().and_then(|Record { id, problem, steps, labels, rest }| {
                 let id = id.as_str().map_or_else(|| id.to_string(), str::to_owned);
                 let labels = labels.iter().map(Value::as_bool).collect();
-                let mut chain = Chain { id, problem, steps, labels, fields: rest.into(), ..Chain::default() };
+                let mut chain = Chain {
+                    id,
+                    problem: problem.into(),
+                    steps: steps.into(),
+                    labels,
+                    fields: rest.into(),
+                    ..Chain::default()
+                };
                 chain.compact();
                 chain_file::checked(chain, None).ok()
             });
@@ -440,8 +458,11 @@ mod tests {
         let [here, there] = ["here", "there"].map(|name| Store::in_folder(&folder.path().join(name)));
         let file = file_for(&here).unwrap();
         let agent = prmscope_core::chain::examples::searching();
-        let plain =
-            Chain { steps: vec!["Westwick.".into()], trajectory: Trajectory::default(), ..agent.clone() };
+        let plain = Chain {
+            steps: vec!["Westwick.".into()].into(),
+            trajectory: Trajectory::default(),
+            ..agent.clone()
+        };
         let order = |higher: &Chain, lower: &Chain, is_pinned| {
             let pin = OrderPin { higher: higher.clone(), lower: lower.clone(), is_pinned };
             pin_order(&file, &pin, &[]).unwrap()
@@ -516,7 +537,19 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (file, chain) = (folder.path().join(FILE), prmscope_core::chain::examples::searching());
         let Chain { id, problem, steps, trajectory, .. } = chain.clone();
-        pin(&file, &Pin { id, problem, steps, trajectory, step: 1, expected: Some(true) }, &[]).unwrap();
+        pin(
+            &file,
+            &Pin {
+                id,
+                problem: problem.to_string(),
+                steps: steps.to_vec(),
+                trajectory,
+                step: 1,
+                expected: Some(true),
+            },
+            &[],
+        )
+        .unwrap();
         let pins = read(&file).unwrap();
         assert_eq!(
             (pins.expected(chain.text(), 1), pins.expected(chain.text().bare(), 1)),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail, ensure};
-use prmscope_core::chain::Run;
+use prmscope_core::chain::{Run, StepFile};
 use prmscope_core::storage::{AtomicFile, Lock};
 use prmscope_formats::{chain_file, own_parquet};
 use prmscope_report::provenance;
@@ -19,6 +19,8 @@ pub struct Output {
     path: PathBuf,
     inputs: Vec<PathBuf>,
     kind: Option<OutputKind>,
+    /// Those in which the steps that it is about were left.
+    step_files: Vec<Arc<StepFile>>,
     _lock: Option<Arc<Lock>>,
 }
 
@@ -79,7 +81,8 @@ impl Output {
         ensure!(!path.is_dir(), "cannot write {}: it is a folder", path.display());
         // Through a link, it is the file behind it that gets replaced.
         let target = if path.is_file() { fs::canonicalize(path)? } else { path.to_owned() };
-        let output = Self { path: target, inputs: inputs.to_vec(), kind: None, _lock: None };
+        let output =
+            Self { path: target, inputs: inputs.to_vec(), kind: None, step_files: Vec::new(), _lock: None };
         if let Some(file) = output.file() {
             ensure!(!file.exists() || !inputs.iter().any(|input| reads(input, file)), is_an_input(path));
             AtomicFile::begin(file).with_context(|| format!("cannot write {}", path.display()))?;
@@ -101,10 +104,17 @@ impl Output {
         names_parquet(&self.path)
     }
 
+    /// Nothing is written if, in the making, the run's file turns out to have changed.
+    pub fn about(mut self, run: &Run) -> Self {
+        self.step_files.extend_from_slice(&run.reading.step_files);
+        self
+    }
+
     pub fn write(&self, contents: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         let buffered = |out: &mut dyn Write| {
             let mut out = BufWriter::new(out);
             contents(&mut out)?;
+            self.step_files.iter().try_for_each(|file| file.check())?;
             Ok::<_, anyhow::Error>(out.flush()?)
         };
         let written = || match self.file() {
@@ -129,7 +139,7 @@ impl Output {
             kind.mark(&mut run);
         }
         let write = if self.is_parquet() { own_parquet::write_run } else { chain_file::write };
-        self.write(|out| write(&run, out))
+        self.clone().about(&run).write(|out| write(&run, out))
     }
 }
 

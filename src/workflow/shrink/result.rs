@@ -137,8 +137,8 @@ impl Shrunk {
         let original = source.chains()[chain].as_original();
         let smaller = Chain {
             id: format!("{}~{KIND}", original.id),
-            problem: self.problem.clone(),
-            steps: self.steps.clone(),
+            problem: self.problem.clone().into(),
+            steps: self.steps.clone().into(),
             trajectory: self.trajectory.clone(),
             labels: self.labels(original.text(), &original.labels),
             edit: Some(Box::new(Edit::new(&original.id, KIND, None, Check::Unverified))),

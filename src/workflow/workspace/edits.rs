@@ -34,8 +34,8 @@ impl Workspace {
         let (parent, child) = (self.run.parent_index(chain)?, &self.run.chains()[chain]);
         let mut edit = SavedEdit {
             parent: self.run.chains()[parent].text().fingerprint(),
-            problem: child.problem.clone(),
-            steps: child.steps.clone(),
+            problem: child.problem.to_string(),
+            steps: child.steps.to_vec(),
             trajectory: child.trajectory.clone(),
             intent: child.edit.as_ref().filter(|_| is_manual(child))?.intent,
             live: None,
@@ -130,8 +130,8 @@ fn new_child(run: &Run, parent: usize, edit: &SavedEdit, is_free: impl Fn(&str) 
     }
     Chain {
         id,
-        problem: edit.problem.clone(),
-        steps: edit.steps.clone(),
+        problem: edit.problem.clone().into(),
+        steps: edit.steps.clone().into(),
         trajectory: edit.trajectory.clone(),
         fields: parent.fields_for_edit(),
         edit: Some(Box::new(Edit::new(&parent.id, MANUAL, edit.intent, Check::Unverified))),

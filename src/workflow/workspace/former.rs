@@ -24,7 +24,7 @@ impl FormerNames {
         let is_parents = parent.fields.iter().any(|(_, value)| value.as_str() == Some(&edit.problem));
         Some(SavedEdit {
             parent: parent.text().fingerprint(),
-            problem: if is_parents { parent.problem.clone() } else { problem_as_now(&edit.problem) },
+            problem: if is_parents { parent.problem.to_string() } else { problem_as_now(&edit.problem) },
             trajectory: parent.text().trajectory_for(&steps),
             steps,
             // The model saw no results then, so its scores are not of this text.

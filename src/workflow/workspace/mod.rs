@@ -100,8 +100,7 @@ impl Workspace {
 
     fn with_review(run: Run, store: Store, review: StoredReview) -> Self {
         let mut workspace = Self { source: Some(run.path.clone()), store, ..Self::default() };
-        let names_chains = !review.edits.is_empty() || !review.readers.is_empty();
-        let texts = if names_chains { TextIndex::of(&run) } else { TextIndex::default() };
+        let texts = if names_chains(&review) { TextIndex::of(&run) } else { TextIndex::default() };
         workspace.rebuild(run, texts, review);
         workspace
     }
@@ -193,7 +192,12 @@ impl Workspace {
         std::fs::create_dir_all(folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let time = humantime::format_rfc3339_micros(SystemTime::now()).to_string().replace(':', "");
         let path = folder.join(format!("{}-{time}.jsonl", prmscope_review::file_stem(&self.run.name)));
-        Output::new(&path, &[])?.write_run(&self.run)?;
+        // What a changed file has taken with it must not keep the rest from being saved.
+        let mut run = Run::clone(&self.run);
+        if !std::mem::take(&mut run.reading.step_files).is_empty() {
+            run.change(|chains| chains.retain(|chain| !chain.steps.are_lost()));
+        }
+        Output::new(&path, &[])?.write_run(&run)?;
         Ok(path)
     }
 
@@ -287,6 +291,11 @@ impl Workspace {
         }
         (self.run, self.verdicts, self.texts) = (run.into(), verdicts.into(), texts.into());
     }
+}
+
+/// Whether any of it can be placed only through a [`TextIndex`].
+fn names_chains(review: &StoredReview) -> bool {
+    !review.edits.is_empty() || !review.readers.is_empty()
 }
 
 #[cfg(test)]

@@ -2,17 +2,18 @@
 //!
 //! The slow part, [`Workspace::reload`], runs on a copy. [`Workspace::adopt`] then adds what was done meanwhile.
 
+use std::cell::LazyCell;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 use foldhash::HashMap;
 use prmscope_analysis::verdicts::key_of;
-use prmscope_core::chain::Run;
+use prmscope_core::chain::{Chain, Run};
 use prmscope_core::control::Control;
 
 use super::texts::TextIndex;
-use super::{Overlay, Workspace, edits, fields};
+use super::{Overlay, Workspace, edits, fields, names_chains};
 use crate::jobs::load::{self, ReadOptions};
 
 #[derive(Clone)]
@@ -35,11 +36,17 @@ pub struct Reloaded {
     /// For each chain of the old version its place in the new, if it is there with the same text.
     moved: Vec<Option<usize>>,
     is_computed: bool,
+    is_of_file: bool,
+    lacks_index: bool,
 }
 
 impl Reloaded {
     pub fn workspace(&self) -> &Workspace {
         &self.workspace
+    }
+
+    pub fn is_of_file(&self) -> bool {
+        self.is_of_file
     }
 
     /// Whether a chain of `current` lives on. An edit saved since the reload began does if its parent does.
@@ -52,13 +59,43 @@ impl Reloaded {
     }
 }
 
+/// For each chain of `old`, where `new` has the same text. No steps are read from their file.
+fn new_places(old: &Run, new: &Run) -> Vec<Option<usize>> {
+    let chains = new.chains();
+    let ids = LazyCell::new(|| HashMap::from_iter(chains.iter().map(|chain| chain.id.as_str()).zip(0..)));
+    let by_text = LazyCell::new(|| {
+        let mut places = HashMap::<_, Vec<usize>>::default();
+        for (place, chain) in chains.iter().enumerate().filter(|(_, chain)| chain.has_text()) {
+            places.entry((&chain.problem, &chain.steps)).or_default().push(place);
+        }
+        places
+    });
+    let new_place = |(place, old): (usize, &Chain)| {
+        let is_same = |&new: &usize| chains[new].has_text_of(old);
+        let same_id = match chains.get(place) {
+            Some(new) if new.id == old.id => Some(place),
+            Some(_) | None => ids.get(old.id.as_str()).copied(),
+        };
+        // Ids that count rows change when a row is taken out.
+        same_id
+            .filter(is_same)
+            .or_else(|| by_text.get(&(&old.problem, &old.steps))?.iter().copied().find(is_same))
+    };
+    old.chains().iter().enumerate().map(new_place).collect()
+}
+
 impl Workspace {
     pub fn reload(&self, version: NewVersion) -> Reloaded {
         let (mut workspace, is_computed) = (self.clone(), matches!(version, NewVersion::Computed(_)));
+        let (is_of_file, mut lacks_index) = (matches!(version, NewVersion::OfFile(_)), false);
         match version {
             NewVersion::OfFile(run) => {
-                let texts = TextIndex::of(&run);
-                workspace.rebuild(run, texts, self.store.read());
+                // The index would read all the text that was left in the file.
+                let review = self.store.read();
+                lacks_index =
+                    !run.reading.step_files.is_empty() && self.overlays.is_empty() && !names_chains(&review);
+                let texts = if lacks_index { TextIndex::default() } else { TextIndex::of(&run) };
+                workspace.rebuild(run, texts, review);
                 workspace.read_setup();
             }
             NewVersion::Computed(run) => {
@@ -69,21 +106,16 @@ impl Workspace {
             NewVersion::Pruned => workspace.prune(),
         }
 
-        let chains = workspace.run.chains();
-        let ids: HashMap<&str, usize> = chains.iter().map(|chain| chain.id.as_str()).zip(0..).collect();
-        let mut moved = Vec::with_capacity(self.run.chains().len());
-        for old in self.run.chains().iter() {
-            let same_id = ids.get(old.id.as_str()).copied().filter(|&new| chains[new].text() == old.text());
-            // Ids that count rows change when a row is taken out.
-            moved
-                .push(same_id.or_else(|| workspace.texts.chains(&old.text().fingerprint()).first().copied()));
-        }
-        Reloaded { workspace, moved, is_computed }
+        let moved = new_places(&self.run, &workspace.run);
+        Reloaded { workspace, moved, is_computed, is_of_file, lacks_index }
     }
 
     /// `reloaded` must come from this workspace's present version. Returns the new place of each chain.
     pub fn adopt(&mut self, reloaded: Reloaded) -> Vec<Option<usize>> {
-        let Reloaded { workspace: mut next, mut moved, is_computed } = reloaded;
+        let Reloaded { workspace: mut next, mut moved, is_computed, lacks_index, .. } = reloaded;
+        if lacks_index && self.overlays.iter().any(|overlay| !matches!(overlay, Overlay::Verdicts(_))) {
+            next.texts = TextIndex::of(&next.run).into();
+        }
         let first_new = moved.len();
         moved.resize(self.run.chains().len(), None);
         for overlay in &self.overlays[next.overlays.len()..] {

@@ -41,7 +41,7 @@ fn edit(
 ) -> SavedEdit {
     SavedEdit {
         parent: parent.text().fingerprint(),
-        problem: parent.problem.clone(),
+        problem: parent.problem.to_string(),
         steps: vec![parent.steps[0].clone(), last_step.to_owned()],
         trajectory: parent.trajectory.clone(),
         intent: Some(Intent::Break),

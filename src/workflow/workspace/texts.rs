@@ -13,7 +13,7 @@ impl TextIndex {
         let fingerprints: Vec<Option<String>> = run
             .chains()
             .par_iter()
-            .map(|chain| (!chain.steps.is_empty()).then(|| chain.text().fingerprint()))
+            .map(|chain| (!chain.steps.is_empty()).then(|| chain.peek(|text| text.fingerprint())))
             .collect();
         let mut index = Self::default();
         for (chain, fingerprint) in fingerprints.into_iter().enumerate() {

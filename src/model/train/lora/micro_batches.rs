@@ -117,9 +117,9 @@ fn by_problem<'a>(task: LoraTask<'a>, examples: &HashMap<TextHash, &Example>) ->
         texts.extend(wrong.filter_map(|(_, example)| correct_after.get(&example.context)));
         groups[last.problem].push(TextGroup { texts, is_flip: false });
     }
-    let problems: HashMap<&String, usize> = task.data.problems.iter().zip(0..).collect();
+    let problems: HashMap<&str, usize> = task.data.problems.iter().map(String::as_str).zip(0..).collect();
     for [original, flipped] in &task.flips.pairs {
-        if let Some(&problem) = problems.get(&original.problem) {
+        if let Some(&problem) = problems.get(original.problem.as_str()) {
             groups[problem].push(TextGroup { texts: vec![original.text(), flipped.text()], is_flip: true });
         }
     }

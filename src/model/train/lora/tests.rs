@@ -20,7 +20,7 @@ struct Bench {
 fn chain(number: usize, ending: &[&str], labels: &[bool]) -> Chain {
     let steps = [format!("Take {number}.")].into_iter().chain(ending.iter().map(|&step| step.to_owned()));
     let labels = labels.iter().copied().map(Some).collect();
-    Chain { problem: format!("Is {number} fine?"), steps: steps.collect(), labels, ..Chain::default() }
+    Chain { problem: format!("Is {number} fine?").into(), steps: steps.collect(), labels, ..Chain::default() }
 }
 
 impl Bench {

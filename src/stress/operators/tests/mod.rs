@@ -20,7 +20,7 @@ fn parent() -> Chain {
     Chain {
         id: "shop".into(),
         problem: "Jam costs 13 dollars and bread 7 dollars. What do 4 jars and 3 loaves cost?".into(),
-        steps: steps.map(String::from).to_vec(),
+        steps: steps.map(String::from).to_vec().into(),
         labels: vec![Some(true); 4],
         ..Chain::default()
     }
@@ -126,7 +126,8 @@ fn only_independent_steps_are_reordered() {
 
 #[test]
 fn rules_decline_a_chain_without_numbers() {
-    let prose = Chain { problem: "Why?".into(), steps: vec!["By symmetry.".into()], ..Chain::default() };
+    let prose =
+        Chain { problem: "Why?".into(), steps: vec!["By symmetry.".into()].into(), ..Chain::default() };
     let applied: Vec<EditKind> =
         EditKind::all().iter().copied().filter(|&kind| child(kind, &prose, 0).is_some()).collect();
     assert_eq!(
@@ -145,7 +146,7 @@ fn rules_decline_a_chain_without_numbers() {
 fn a_slip_is_carried_through_every_equation_of_a_long_step() {
     let sums: Vec<String> =
         (1..=300).map(|at| format!("Then {} + 37 = {}.", at * 37 + 500, at * 37 + 537)).collect();
-    let long = Chain { problem: "Count on.".into(), steps: vec![sums.join(" ")], ..Chain::default() };
+    let long = Chain { problem: "Count on.".into(), steps: vec![sums.join(" ")].into(), ..Chain::default() };
     let made = child(EditKind::CarriedSlip, &long, 0).unwrap();
     assert_eq!(claims(&made.steps[0]).iter().filter(|claim| claim.truth == Truth::True).count(), 299);
     // Each sum still starts from the result before it.

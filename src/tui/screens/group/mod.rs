@@ -270,8 +270,8 @@ impl GroupScreen {
                 if text.text() == chain.text() { chain.id.clone() } else { format!("{}, edited", chain.id) };
             Chain {
                 id,
-                problem: text.problem,
-                steps: text.steps,
+                problem: text.problem.into(),
+                steps: text.steps.into(),
                 trajectory: text.trajectory,
                 ..Chain::default()
             }

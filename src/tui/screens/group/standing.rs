@@ -187,7 +187,7 @@ fn recorded_entry(view: &View, group: &Group, index: usize, drafts: &Drafts) -> 
 
 /// The outcome holds while the problem and the answer do. Another answer is graded, if there is a reference.
 fn outcome_after_edit(original: &Chain, draft: &Draft) -> Option<bool> {
-    if draft.now.problem != original.problem {
+    if draft.now.problem != *original.problem {
         return None;
     }
     let (now, before) = (&draft.now.steps, &original.steps);

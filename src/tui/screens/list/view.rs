@@ -55,7 +55,7 @@ impl Column {
 
 /// The step that failed says more than its problem, which many chains share.
 pub fn text_to_preview(chain: &Chain, step: Option<usize>) -> &str {
-    step.and_then(|step| chain.steps.get(step)).unwrap_or(&chain.problem)
+    step.and_then(|step| chain.steps.get(step)).map_or(&chain.problem, String::as_str)
 }
 
 /// A phrase of the problem or of the step before is not to be marked in the step.

@@ -41,7 +41,10 @@ pub fn typed_text(draft: &Draft) -> ChainText<'_> {
 pub fn typed_run(draft: &Draft) -> Run {
     let text = typed_text(draft);
     let (problem, steps) = (text.problem.to_owned(), text.steps.to_vec());
-    Run::new(NAME, vec![Chain { id: NAME.to_owned(), problem, steps, ..Chain::default() }])
+    Run::new(
+        NAME,
+        vec![Chain { id: NAME.to_owned(), problem: problem.into(), steps: steps.into(), ..Chain::default() }],
+    )
 }
 
 /// Neither a file nor a suite holds all that was typed.

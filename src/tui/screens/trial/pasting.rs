@@ -55,7 +55,7 @@ mod tests {
 
     fn pasted(problem: &str, steps: &[&str], part: Part, text: &str) -> Option<String> {
         let steps = steps.iter().map(|&step| step.to_owned()).collect();
-        let chain = Chain { problem: problem.to_owned(), steps, ..Chain::default() };
+        let chain = Chain { problem: problem.to_owned().into(), steps, ..Chain::default() };
         let (version, _) = with_solution(&Version::of(chain.text()), part, text)?;
         Some(format!("{} | {}", version.problem, version.steps.join(" | ")))
     }

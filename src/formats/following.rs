@@ -1,0 +1,169 @@
+//! Files that are read again and again while they are written. Only what was added to one is read.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::hash::{DefaultHasher, Hasher};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use prmscope_core::control::Control;
+
+use super::ReadOptions;
+use super::assembly::Assembly;
+
+/// So many stretches, spread over what was read, must be as they were. They take in its first and last bytes.
+const PROBES: u64 = 64;
+const PROBE_BYTES: u64 = 1 << 10;
+
+#[derive(Clone, Default)]
+pub struct FollowedFiles(Arc<Mutex<HashMap<PathBuf, Earlier>>>);
+
+impl std::fmt::Debug for FollowedFiles {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("FollowedFiles")
+    }
+}
+
+struct Earlier {
+    options: String,
+    /// From before it was read, so that what was written meanwhile counts as a change.
+    stamp: (u64, SystemTime),
+    probes: u64,
+    assembly: Assembly,
+}
+
+impl FollowedFiles {
+    pub(super) fn read(
+        &self,
+        file: &Path,
+        options: &ReadOptions,
+        control: &Control,
+        from_the_start: impl FnOnce() -> Result<Assembly>,
+    ) -> Result<Assembly> {
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let facts = file.metadata()?;
+        let (options, stamp) = (format!("{options:?}"), (facts.len(), facts.modified()?));
+        let earlier = known().remove(file);
+        let earlier = earlier.filter(|it| it.options == options && it.assembly.check_file().is_ok());
+        let probes = probe(file, stamp.0)?;
+        let mut assembly = None;
+        if let Some(earlier) = earlier {
+            let (size, _) = earlier.stamp;
+            if earlier.stamp == stamp {
+                assembly = Some(earlier.assembly);
+            } else if size < stamp.0 && probe(file, size)? == earlier.probes {
+                assembly = earlier.assembly.read_on(control)?;
+            }
+        }
+        let assembly = assembly.map_or_else(from_the_start, Ok)?;
+        if let Some(copy) = assembly.copy() {
+            known().insert(file.to_owned(), Earlier { options, stamp, probes, assembly: copy });
+        }
+        Ok(assembly)
+    }
+}
+
+/// A hash of parts of the file's first `size` bytes.
+fn probe(path: &Path, size: u64) -> io::Result<u64> {
+    let (mut file, mut hasher, mut bytes) = (File::open(path)?, DefaultHasher::new(), Vec::new());
+    let length = PROBE_BYTES.min(size);
+    for number in 0..PROBES {
+        file.seek(SeekFrom::Start((size - length) * number / (PROBES - 1)))?;
+        bytes.clear();
+        (&mut file).take(length).read_to_end(&mut bytes)?;
+        hasher.write(&bytes);
+    }
+    Ok(hasher.finish())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::io::Write;
+
+    use prmscope_core::chain::Run;
+    use serde_json::json;
+
+    use super::*;
+    use crate::JqFilter;
+
+    /// Each of about 2 kB.
+    fn lines(numbers: std::ops::Range<usize>) -> String {
+        let line = |number: usize| {
+            let steps = [
+                format!("Step one of {number}. {}", "é and so on. ".repeat(140)),
+                format!("So \\boxed{{{number}}}."),
+            ];
+            format!(
+                "{}\n",
+                json!({"problem": format!("Problem {}?", number / 4), "steps": steps, "scores": [0.5, 0.25]})
+            )
+        };
+        numbers.map(line).collect()
+    }
+
+    /// With the number of bytes that it took from the file.
+    fn read(path: &Path, options: &ReadOptions) -> (Run, u64) {
+        let most = Arc::new(Mutex::new(0));
+        let seen = Arc::clone(&most);
+        let control = Control::new(move |progress| *seen.lock().unwrap() = progress.done);
+        let run = crate::read(path, options, &control).unwrap();
+        (run, *most.lock().unwrap())
+    }
+
+    #[test]
+    fn a_file_that_grows_reads_as_a_fresh_one_from_its_new_bytes_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, text) = (folder.path().join("run.jsonl"), lines(0..2_600));
+        let filter = JqFilter::new("{problem, steps, scores}").ok();
+        for (jq, leaves_text_above) in [(None, None), (None, Some(0)), (filter, None)] {
+            let fresh = ReadOptions { is_growing: true, jq, ..ReadOptions::default() };
+            let followed =
+                ReadOptions { followed: Some(FollowedFiles::default()), leaves_text_above, ..fresh.clone() };
+            let (mut file, mut written) = (File::create(&path).unwrap(), 0);
+            let line_end = lines(0..2_400).len();
+            // Within a record, before and after a line break, and within a character.
+            let in_a_character = line_end + text[line_end..].find('é').unwrap() + 1;
+            for end in [line_end - 9_000, line_end - 1, line_end, in_a_character, text.len(), text.len()] {
+                file.write_all(&text.as_bytes()[written..end]).unwrap();
+                let (run, bytes) = read(&path, &followed);
+                assert!(
+                    written == 0 || bytes < (end - written + 3_000) as u64,
+                    "{bytes} bytes for {written}..{end}"
+                );
+                assert!(run.chains() == read(&path, &fresh).0.chains() && run.skipped.is_empty(), "at {end}");
+                written = end;
+            }
+        }
+    }
+
+    #[test]
+    fn a_file_that_was_written_anew_is_read_anew() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.jsonl");
+        let options = ReadOptions { followed: Some(FollowedFiles::default()), ..ReadOptions::default() };
+        std::fs::write(&path, lines(0..2_400)).unwrap();
+        read(&path, &options);
+        std::fs::write(&path, lines(0..2_500).replace("0.25", "0.75")).unwrap();
+        assert_eq!(read(&path, &options).0.chains()[7].tracks[0].scores[1], Ok(0.75));
+    }
+
+    #[test]
+    fn steps_that_were_left_in_the_file_are_read_from_it_or_missed() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.jsonl");
+        std::fs::write(&path, lines(0..400)).unwrap();
+        let (held, _) = read(&path, &ReadOptions::default());
+        let (left, _) = read(&path, &ReadOptions { leaves_text_above: Some(0), ..ReadOptions::default() });
+        let [ours, theirs] = [&left, &held].map(|run| &run.chains()[398]);
+        assert!(ours.steps.is_in_file() && ours.steps.lengths().eq(theirs.steps.lengths()));
+        assert_eq!((ours.final_answer(), ours.text()), (Some("398"), theirs.text()));
+        assert!(left.reading.check_files().is_ok());
+
+        std::fs::write(&path, lines(0..400).replace("boxed{399}", "boxed{993}")).unwrap();
+        assert!(left.chains()[399].steps.are_lost() && !left.chains()[397].steps.are_lost());
+        assert!(left.reading.check_files().is_err());
+    }
+}
