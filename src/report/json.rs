@@ -28,8 +28,6 @@ struct Report<'a> {
     run: Sparse<RunResults<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     training: Option<TrainingResult>,
-    #[serde(skip_serializing_if = "Keyed::is_empty")]
-    scorers: Keyed<Sparse<ScorerResults>>,
 }
 
 #[derive(Serialize)]
@@ -113,14 +111,19 @@ pub fn report(view: &View, settings: &Settings, only_chosen: bool) -> Value {
     view.run.number_problems();
     let of_scorer = |own: &View| {
         let results = ScorerResults::of(&settings.at_own_cut(view, own), settings);
-        (own.grading.scorer.to_string(), Sparse(results))
+        (own.grading.scorer.to_string(), Sparse(results).value())
     };
     let (scorers, run) = rayon::join(
         || if only_chosen { vec![of_scorer(view)] } else { scorers::map(view, of_scorer) },
         || RunResults::of(view, settings),
     );
     let training = Training::of(view).map(|training| TrainingResult::of(&training));
-    json!(Report { run: Sparse(run), training, scorers: Keyed(scorers) })
+    let mut report = json!(Report { run: Sparse(run), training });
+    // Moved in and not copied, as they list every lost group.
+    if !scorers.is_empty() {
+        report["scorers"] = Value::Object(scorers.into_iter().collect());
+    }
+    report
 }
 
 impl<'a> RunResults<'a> {

@@ -2,9 +2,8 @@
 
 use prmscope_analysis::stats::Rate;
 use prmscope_core::chain::Aggregation;
-use serde::ser::Error;
 use serde::{Deserialize, Serialize, Serializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// An object whose keys come from the data, in the order given.
 #[derive(Clone, Debug)]
@@ -44,11 +43,17 @@ impl<T: Serialize> Serialize for Keyed<T> {
 /// Written without what does not apply: nulls, and objects that are left empty. Lists are written as they are.
 pub struct Sparse<T>(pub T);
 
+impl<T: Serialize> Sparse<T> {
+    pub fn value(&self) -> Value {
+        let mut value = json!(self.0);
+        prune(&mut value);
+        value
+    }
+}
+
 impl<T: Serialize> Serialize for Sparse<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut value = serde_json::to_value(&self.0).map_err(S::Error::custom)?;
-        prune(&mut value);
-        value.serialize(serializer)
+        self.value().serialize(serializer)
     }
 }
 

@@ -71,11 +71,19 @@ impl Group {
         } else {
             LossKind::Other
         };
-        let wins_back = |how: &Aggregation| {
-            let again = Self::of(&view.with_aggregation(*how), self.chains());
-            again.and_then(|group| group.margin()).is_some_and(|margin| margin < 0.0)
-        };
-        let won_back_by = Aggregation::ALL.into_iter().filter(wins_back).collect();
+        // Under each aggregation, the best scores of a wrong candidate and of a right one.
+        let mut best = Aggregation::ALL.map(|how| (how, [None::<f64>; 2]));
+        for chain in self.chains().map(|chain| view.chain(chain)) {
+            let Some(is_right) = chain.correct else { continue };
+            for (how, best) in &mut best {
+                if let Ok(score) = chain.aggregate(&view.grading.scorer, *how) {
+                    let best = &mut best[usize::from(is_right)];
+                    *best = Some(best.map_or(score, |best| best.max(score)));
+                }
+            }
+        }
+        let wins_back = |(how, [wrong, right]): (_, [Option<f64>; 2])| (right? > wrong?).then_some(how);
+        let won_back_by = best.into_iter().filter_map(wins_back).collect();
         Some(Loss { winner, best_right, margin, kind, won_back_by })
     }
 }

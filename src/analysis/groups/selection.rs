@@ -6,6 +6,9 @@ use super::{Answers, Candidate, Group, Loss};
 use crate::View;
 use crate::stats::{self, ClusteredRate, Interval, Rate};
 
+/// A chance that no figure could show.
+const NEGLIGIBLE: f64 = 1e-18;
+
 /// A way to pick among all of a group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Picker {
@@ -246,6 +249,9 @@ impl Group {
             solved +=
                 (reached - passed) * tie.iter().filter(|it| it.is_right()).count() as f64 / tie.len() as f64;
             (left, reached) = (left - tie.len(), passed);
+            if reached < NEGLIGIBLE {
+                break;
+            }
         }
         solved
     }

@@ -511,7 +511,7 @@ impl LossResult {
         };
         Self {
             group: view.problem(loss.winner.chain).to_owned(),
-            problem: view.chain(loss.winner.chain).problem.clone(),
+            problem: view.chain(loss.winner.chain).problem.to_string(),
             training_step: group.training_step,
             margin: loss.margin,
             kind: loss.kind.name(),

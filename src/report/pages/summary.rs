@@ -72,8 +72,7 @@ pub fn summary<'a>(
     if let Some(said) = super::selection::selection_conclusion(view) {
         page.text(Tone::Plain, said);
     }
-    let is_text_dropped = view.iter().next().is_some_and(|chain| chain.had_text() && chain.steps.is_empty());
-    if has_step_figures && (is_text_dropped || view.chains.len() > MOST_CHAINS_TO_SEARCH) {
+    if has_step_figures && view.chains.len() > MOST_CHAINS_TO_SEARCH {
         page.text(Tone::Dim, "`prmscope find` looks for the slices in which it fails.");
     } else if has_step_figures {
         if let Some(sentence) = heatmap::reversal(grid()) {
