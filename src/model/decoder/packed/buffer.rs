@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
 /// More than are ever in use on one thread.
-const SPARES: usize = 8;
+const SPARES: usize = 10;
 const ALIGNMENT: usize = 64;
 
 thread_local! {

@@ -7,13 +7,13 @@
 use std::array::from_fn;
 
 use anyhow::Result;
-use bytemuck::{cast_slice, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use candle_core::Tensor;
 use memmap2::Mmap;
 use rayon::prelude::*;
 
 use super::rounding::{self, Side};
-use super::simd::{self, BLOCK, BYTE_OFFSET, Bits, BlockStep, LANES, Line};
+use super::simd::{self, BLOCK, Bits, BlockScales, BlockStep, LANES, Line};
 use super::store::Store;
 use crate::checkpoint::tensors::{floats, merged};
 use crate::decoder::engine::{LinearSpec, Part};
@@ -50,10 +50,16 @@ impl Shape {
         self.steps() * self.bits.per_word()
     }
 
-    /// The bytes of the weights, the finishes and the scales of the inputs, which are stored in that order.
-    fn sizes(self) -> [usize; 3] {
+    /// The steps that have scales of their own.
+    pub fn scaled_steps(self) -> usize {
+        if self.bits == Bits::Eight { self.steps() } else { 0 }
+    }
+
+    /// The bytes of the weights, their scales, the finishes and the scales of the inputs, which are stored in that order.
+    fn sizes(self) -> [usize; 4] {
         [
             self.blocks() * self.steps() * size_of::<BlockStep>(),
+            self.blocks() * self.scaled_steps() * size_of::<BlockScales>(),
             self.blocks() * size_of::<Finish>(),
             self.lines() * size_of::<Line>(),
         ]
@@ -80,20 +86,27 @@ impl Matrix {
         Ok(Self { shape, norm_epsilon: spec.norm.as_ref().map(|norm| norm.epsilon), bytes })
     }
 
+    fn part<T: Pod>(&self, index: usize) -> &[T] {
+        let sizes = self.shape.sizes();
+        cast_slice(&self.bytes[sizes[..index].iter().sum()..][..sizes[index]])
+    }
+
     /// Block after block.
     pub fn weights(&self) -> &[BlockStep] {
-        cast_slice(&self.bytes[..self.shape.sizes()[0]])
+        self.part(0)
+    }
+
+    pub fn scales_of(&self, block: usize) -> &[BlockScales] {
+        &self.part(1)[block * self.shape.scaled_steps()..][..self.shape.scaled_steps()]
     }
 
     pub fn finishes(&self) -> &[Finish] {
-        let [weights, finishes, _] = self.shape.sizes();
-        cast_slice(&self.bytes[weights..][..finishes])
+        self.part(2)
     }
 
     /// They include the weights of the norm.
     pub fn input_scales(&self) -> &[f32] {
-        let [weights, finishes, scales] = self.shape.sizes();
-        cast_slice(&self.bytes[weights + finishes..][..scales])
+        self.part(3)
     }
 }
 
@@ -167,6 +180,7 @@ impl Source {
         block: usize,
         evening: &[f32],
         weights: &mut [BlockStep],
+        scales: &mut [BlockScales],
         finish: &mut Finish,
     ) -> Result<()> {
         let Shape { bits, .. } = self.shape;
@@ -181,12 +195,10 @@ impl Source {
                     for (weight, factor) in lines.as_flattened_mut().iter_mut().zip(evening) {
                         *weight *= factor;
                     }
-                    steps[column] = rounding::round(bits, Side::Weights, &mut lines, words.iter_mut());
-                    if bits == Bits::Eight {
-                        let sum: i32 =
-                            cast_slice::<_, i8>(words).iter().map(|&weight| i32::from(weight)).sum();
-                        starts[column] = bytemuck::cast(sum.wrapping_mul(-BYTE_OFFSET));
-                    }
+                    let keep_scale = |step: usize, _: &_, scale| scales[step][column] = scale;
+                    steps[column] =
+                        rounding::round(bits, Side::Weights, &lines, words.iter_mut(), keep_scale);
+                    starts[column] = bytemuck::cast(simd::surplus(bits, words.iter()).wrapping_neg());
                 },
             );
         }
@@ -200,7 +212,8 @@ impl Source {
 fn pack(spec: &LinearSpec<'_>, shape: Shape, bytes: &mut [u8]) -> Result<()> {
     let source = Source::read(spec, shape)?;
     let (weights, rest) = bytes.split_at_mut(shape.sizes()[0]);
-    let (finishes, input_scales) = rest.split_at_mut(shape.sizes()[1]);
+    let (scales, rest) = rest.split_at_mut(shape.sizes()[1]);
+    let (finishes, input_scales) = rest.split_at_mut(shape.sizes()[2]);
     let sizes = source.column_sizes()?;
     let input_scales: &mut [f32] = cast_slice_mut(input_scales);
     input_scales.copy_from_slice(&sizes);
@@ -211,9 +224,13 @@ fn pack(spec: &LinearSpec<'_>, shape: Shape, bytes: &mut [u8]) -> Result<()> {
     }
     let evening: Vec<f32> =
         sizes.iter().map(|size| if size.is_normal() { size.recip() } else { 0.0 }).collect();
-    let blocks =
-        cast_slice_mut(weights).par_chunks_mut(shape.steps()).zip(cast_slice_mut::<_, Finish>(finishes));
-    blocks
-        .enumerate()
-        .try_for_each(|(block, (weights, finish))| source.pack_block(block, &evening, weights, finish))
+    let mut scales: Vec<&mut [BlockScales]> = cast_slice_mut(scales).chunks_mut(shape.steps()).collect();
+    scales.resize_with(shape.blocks(), Default::default);
+    let blocks = cast_slice_mut(weights)
+        .par_chunks_mut(shape.steps())
+        .zip(scales)
+        .zip(cast_slice_mut::<_, Finish>(finishes));
+    blocks.enumerate().try_for_each(|(block, ((weights, scales), finish))| {
+        source.pack_block(block, &evening, weights, scales, finish)
+    })
 }

@@ -6,7 +6,7 @@ use super::buffer::Buffer;
 use super::matrix::Matrix;
 use super::rounding::{self, Side};
 use super::rows::{self, Rows};
-use super::simd::{self, BLOCK, LANES, Line, Product, ROWS, Sums, TileStep, Word};
+use super::simd::{self, BLOCK, Bits, LANES, Line, Product, ROWS, Sums, TileScales, TileStep, Word};
 use super::team;
 
 /// The steps of a block that every tile passes over before the next: few enough to stay in the nearest cache.
@@ -15,41 +15,66 @@ const STRETCH: usize = 4;
 /// Activations in tiles of [`ROWS`] rows, the last of which is padded.
 struct Rounded {
     tiles: Buffer<TileStep>,
-    /// What undoes the rounding of each row, and normalises it.
-    factors: Vec<f32>,
+    /// For each step of each tile. Only 8 bits need them.
+    scales: Buffer<TileScales>,
+    rows: Vec<RowFinish>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct RowFinish {
+    /// What undoes the row's rounding, and normalises it.
+    factor: f32,
+    surplus: i32,
 }
 
 impl Rounded {
     fn new(input: &Rows, matrix: &Matrix) -> Self {
         let steps = matrix.shape.steps();
-        let mut tiles = Buffer::new(input.count().div_ceil(ROWS) * steps);
-        let mut factors = vec![0.0; input.count()];
+        let all_steps = input.count().div_ceil(ROWS) * steps;
+        let (mut tiles, mut scales) = (Buffer::new(all_steps), Buffer::new(all_steps));
+        let mut rows = vec![RowFinish::default(); input.count()];
+        let outputs = tiles.chunks_mut(steps).zip(scales.chunks_mut(steps)).zip(rows.chunks_mut(ROWS));
         team::share(
-            input.data.chunks(ROWS * input.width).zip(tiles.chunks_mut(steps)).zip(factors.chunks_mut(ROWS)),
+            input.data.chunks(ROWS * input.width).zip(outputs),
             #[inline(always)]
-            |((rows, tile), factors)| round_tile(rows, matrix, tile, factors),
+            |(rows, ((tile, scales), finishes))| round_tile(rows, matrix, tile, scales, finishes),
         );
-        Self { tiles, factors }
+        Self { tiles, scales, rows }
     }
 }
 
 #[inline(always)]
-fn round_tile(rows: &[f32], matrix: &Matrix, tile: &mut [TileStep], factors: &mut [f32]) {
+fn round_tile(
+    rows: &[f32],
+    matrix: &Matrix,
+    tile: &mut [TileStep],
+    scales: &mut [TileScales],
+    finishes: &mut [RowFinish],
+) {
     let (bits, inputs) = (matrix.shape.bits, matrix.shape.inputs);
     let lines: &mut [Line] = &mut Buffer::new(matrix.shape.lines());
-    for (index, (row, factor)) in rows.chunks(inputs).zip(factors).enumerate() {
+    // What a buffer last held could be subnormal, which is slow to multiply even in padding.
+    scales[..matrix.shape.scaled_steps()].fill(TileScales::default());
+    for (index, (row, finish)) in rows.chunks(inputs).zip(finishes).enumerate() {
         let (values, padding) = lines.as_flattened_mut().split_at_mut(inputs);
         values.copy_from_slice(row);
         padding.fill(0.0);
-        *factor = 1.0;
+        let mut factor = 1.0;
         if let Some(epsilon) = matrix.norm_epsilon {
-            *factor = (simd::sum(lines, |value| value * value) / inputs as f32 + epsilon).sqrt().recip();
+            factor = (simd::sum(lines, |value| value * value) / inputs as f32 + epsilon).sqrt().recip();
         }
         for (value, scale) in lines.as_flattened_mut().iter_mut().zip(matrix.input_scales()) {
             *value *= scale;
         }
-        let words = tile.iter_mut().map(|step| &mut step[index]);
-        *factor *= rounding::round(bits, Side::Activations, lines, words);
+        factor *= rounding::round(
+            bits,
+            Side::Activations,
+            lines,
+            tile.iter_mut().map(|step| &mut step[index]),
+            #[inline(always)]
+            |step, words, scale| scales[step][index] = [cast(scale), rounding::undoing_offset(words)],
+        );
+        *finish = RowFinish { factor, surplus: simd::surplus(bits, tile.iter().map(|step| &step[index])) };
     }
 }
 
@@ -94,7 +119,8 @@ impl Job<'_, '_> {
         let [factors, biases, starts] = &matrix.finishes()[self.block];
         let sums: &mut [Sums] = &mut Buffer::new(self.outputs.len().div_ceil(ROWS));
         sums.as_flattened_mut().fill(cast(*starts));
-        let tiles = &rounded.tiles[self.first_row / ROWS * steps..];
+        let first_step = self.first_row / ROWS * steps;
+        let tiles = rounded.tiles[first_step..].chunks(steps).zip(rounded.scales[first_step..].chunks(steps));
         let stretch = steps.div_ceil(steps.div_ceil(STRETCH));
         for first in (0..steps).step_by(stretch) {
             let length = stretch.min(steps - first);
@@ -102,17 +128,23 @@ impl Job<'_, '_> {
             // While these weights are used, each tile fetches its share of the next.
             let next: &[[Word; LANES]] = cast_slice(&later[..stretch.min(later.len())]);
             let mut shares = next.chunks(next.len().div_ceil(sums.len()).max(1));
-            for (tile, sums) in tiles.chunks(steps).zip(sums.iter_mut()) {
+            let of_block = matrix.scales_of(self.block).get(first..).unwrap_or_default();
+            for ((tile, of_tile), sums) in tiles.clone().zip(sums.iter_mut()) {
                 let (tile, ahead) = (&tile[first..][..length], shares.next().unwrap_or_default());
-                simd::multiply(shape.bits, Product { tile, block, sums, ahead });
+                let scales = (&of_tile[first..], of_block);
+                simd::multiply(shape.bits, Product { tile, block, scales, sums, ahead });
             }
         }
-        let rows = sums.as_flattened().iter().zip(&rounded.factors[self.first_row..]);
-        for (outputs, (sums, row_factor)) in self.outputs.iter_mut().zip(rows) {
-            let mut results = [0.0; BLOCK];
+        let rows = sums.as_flattened().iter().zip(&rounded.rows[self.first_row..]);
+        for (outputs, (sums, row)) in self.outputs.iter_mut().zip(rows) {
+            let mut results: [f32; BLOCK] = cast(*sums);
+            if shape.bits == Bits::Sixteen {
+                for column in 0..BLOCK {
+                    results[column] = sums[column].wrapping_sub(row.surplus) as f32;
+                }
+            }
             for column in 0..BLOCK {
-                results[column] =
-                    (sums[column] as f32 * factors[column]).mul_add(*row_factor, biases[column]);
+                results[column] = (results[column] * factors[column]).mul_add(row.factor, biases[column]);
             }
             if shape.is_gated {
                 let (gates, ups) = results.split_at_mut(BLOCK / 2);

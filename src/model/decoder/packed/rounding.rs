@@ -1,21 +1,33 @@
-//! Rounding a row of weights or of activations to integers with one scale.
+//! Rounding a row of weights or of activations to integers.
 //!
-//! At 16 bits the row is scaled to the Euclidean length [`LENGTH`]. By Cauchy-Schwarz no dot product can then
-//! overflow 32 bits, and a typical entry keeps about ten bits, two more than bf16 has.
+//! At 16 bits the row has one scale, which brings it to the Euclidean length [`LENGTH`]. By Cauchy-Schwarz no dot
+//! product can then overflow 32 bits, and a typical entry keeps about ten bits, two more than bf16 has.
 //!
-//! At 8 bits a few large entries would leave nothing of the others. So weights and activations are first turned
-//! by the same Hadamard matrix, which keeps their dot products and spreads each entry over its neighbours.
+//! At 8 bits each step of 64 entries has a scale. A few large entries would still leave nothing of the others, so
+//! both sides are first turned by the same Hadamard matrix, which keeps their dot products and evens the step out.
 
 use std::hint::black_box;
 
-use bytemuck::{Pod, cast_slice_mut};
+use bytemuck::{Pod, cast_slice, cast_slice_mut};
 
-use super::buffer::Buffer;
 use super::simd::{self, BYTE_OFFSET, Bits, LANES, Line, ROUNDER, Word};
 
 /// Under the square root of 2³¹ by more than rounding can add to a row of a million entries.
 const LENGTH: f32 = 45_000.0;
-const MOST_PASSES: u32 = 4;
+/// At 16 bits. A kernel may add a weight to an activation, and the sum must fit too.
+const LARGEST_WEIGHT: f32 = 8_191.0;
+const LARGEST_ACTIVATION: f32 = i16::MAX as f32 - LARGEST_WEIGHT;
+
+/// For each bit of a lane's number, -1 in the lanes that have it and 1 in the others.
+static SIGNS: [Line; 4] = {
+    let (mut signs, mut entry) = ([[1.0; LANES]; 4], 0);
+    while entry < 4 * LANES {
+        let (bit, lane) = (entry / LANES, entry % LANES);
+        signs[bit][lane] -= 2.0 * (lane >> bit & 1) as f32;
+        entry += 1;
+    }
+    signs
+};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Side {
@@ -23,58 +35,64 @@ pub enum Side {
     Activations,
 }
 
-/// Rounds `lines`, which it spoils, into lines of words. Returns the factor that undoes the scaling.
+/// Rounds `lines` into lines of words, and returns the factor that undoes the scaling of the whole row. At 8 bits,
+/// `keep_scale` gets the number of each step, its words and its own factor.
 #[inline(always)]
 pub fn round<'a>(
     bits: Bits,
     side: Side,
-    lines: &mut [Line],
-    words: impl Iterator<Item = &'a mut [Word; LANES]>,
-) -> f32 {
-    let length = simd::sum(lines, |value| value * value).sqrt();
-    let step = match bits {
-        Bits::Sixteen => (simd::largest(lines, f32::abs) / f32::from(i16::MAX)).max(length / LENGTH),
-        Bits::Eight => {
-            turn(lines);
-            largest_byte(side, lines) / f32::from(i8::MAX)
-        }
-    };
-    let step = step.max(f32::MIN_POSITIVE);
-    let inverse = step.recip();
-    let rounder =
-        ROUNDER + if (bits, side) == (Bits::Eight, Side::Activations) { BYTE_OFFSET as f32 } else { 0.0 };
-    let rounded = |value: f32| value.mul_add(inverse, rounder).to_bits();
-    match bits {
-        Bits::Sixteen => narrow(lines, words, |value| rounded(value) as i16),
-        Bits::Eight => narrow(lines, words, |value| rounded(value) as u8),
-    }
-    // Turning both sides multiplies their products by the number of entries that are turned together.
-    let gain = if (bits, side) == (Bits::Eight, Side::Weights) { 4u32.pow(passes(lines)) } else { 1 };
-    // Integers cannot hold a NaN, so the factor carries it on.
-    if length.is_finite() { step / gain as f32 } else { f32::NAN }
-}
-
-#[inline(always)]
-fn narrow<'a, T: Pod>(
     lines: &[Line],
     words: impl Iterator<Item = &'a mut [Word; LANES]>,
-    rounded: impl Fn(f32) -> T,
-) {
-    for (words, values) in words.zip(lines.chunks_exact(size_of::<Word>() / size_of::<T>())) {
-        for (out, &value) in cast_slice_mut(words).iter_mut().zip(values.as_flattened()) {
-            *out = rounded(value);
+    mut keep_scale: impl FnMut(usize, &[Word; LANES], f32),
+) -> f32 {
+    let length = simd::sum(lines, |value| value * value).sqrt();
+    let factor = if bits == Bits::Sixteen {
+        let most = if side == Side::Weights { LARGEST_WEIGHT } else { LARGEST_ACTIVATION };
+        let unit = (simd::largest(lines, f32::abs) / most).max(length / LENGTH).max(f32::MIN_POSITIVE);
+        let inverse = unit.recip();
+        for (words, values) in words.zip(lines.as_chunks::<2>().0) {
+            narrow(values, words, |value| value.mul_add(inverse, ROUNDER).to_bits() as i16);
         }
-        // Or the compiler would vectorise the outer loop, and gather its entries one by one.
-        black_box(());
-    }
+        unit
+    } else {
+        let rounder = ROUNDER + if side == Side::Weights { BYTE_OFFSET as f32 } else { 0.0 };
+        let bounds_pairs = side == Side::Activations && simd::adds_pairs_narrowly();
+        for (step, (words, values)) in words.zip(lines.as_chunks().0).enumerate() {
+            let turned = turn(values);
+            let unit = (largest_byte(&turned, bounds_pairs) / f32::from(i8::MAX)).max(f32::MIN_POSITIVE);
+            let inverse = unit.recip();
+            narrow(&turned, words, |value| value.mul_add(inverse, rounder).to_bits() as u8);
+            keep_scale(step, words, unit);
+        }
+        // Turning both sides multiplies their products by the number of entries that are turned together.
+        if side == Side::Weights { ((4 * LANES) as f32).recip() } else { 1.0 }
+    };
+    // Integers cannot hold a NaN, so the factor carries it on.
+    if length.is_finite() { factor } else { f32::NAN }
 }
 
-/// Of the entries, and for weights of the sums of two neighbours too: AVX2 adds their products in 16 bits.
+/// Where a sum starts for this step of 8-bit activations, so that the weights' offset comes to nothing.
 #[inline(always)]
-fn largest_byte(side: Side, lines: &[Line]) -> f32 {
-    let mut largest = simd::largest(lines, f32::abs).to_bits();
-    if side == Side::Weights {
-        // Sizes are ordered as their bits are, and the largest integer is a loop that vectorises.
+pub fn undoing_offset(words: &[Word; LANES]) -> i32 {
+    -BYTE_OFFSET * cast_slice::<_, i8>(words).iter().map(|&byte| i32::from(byte)).sum::<i32>()
+}
+
+#[inline(always)]
+fn narrow<T: Pod>(values: &[Line], words: &mut [Word; LANES], rounded: impl Fn(f32) -> T) {
+    for (out, &value) in cast_slice_mut(words).iter_mut().zip(values.as_flattened()) {
+        *out = rounded(value);
+    }
+    // Or the compiler would vectorise the caller's loop, and gather its entries one by one.
+    black_box(());
+}
+
+/// Of the entries, and perhaps of the sums of two neighbours too.
+#[inline(always)]
+fn largest_byte(lines: &[Line; 4], bounds_pairs: bool) -> f32 {
+    // Sizes are ordered as their bits are, and the largest integer is a loop that vectorises.
+    let mut largest =
+        lines.as_flattened().iter().fold(0, |largest, value| value.abs().to_bits().max(largest));
+    if bounds_pairs {
         for [left, right] in lines.as_flattened().as_chunks().0 {
             largest = largest.max((left + right).abs().to_bits());
         }
@@ -82,30 +100,29 @@ fn largest_byte(side: Side, lines: &[Line]) -> f32 {
     f32::from_bits(largest)
 }
 
-/// A pass spreads each entry over four. More passes than fit the row would gather them again.
+/// The fast Walsh-Hadamard transform: across the four lines, and then within each.
 #[inline(always)]
-fn passes(lines: &[Line]) -> u32 {
-    MOST_PASSES.min(lines.as_flattened().len().ilog(4))
-}
-
-/// The fast Walsh-Hadamard transform, in the form whose passes are all alike.
-#[inline(always)]
-fn turn(lines: &mut [Line]) {
-    let (passes, mut spare) = (passes(lines), Buffer::<Line>::new(lines.len()));
-    let (mut from, mut to) = (lines.as_flattened_mut(), spare.as_flattened_mut());
-    for _ in 0..passes {
-        let quads = from.as_chunks::<4>().0;
-        let (first, rest) = to.split_at_mut(quads.len());
-        let (second, rest) = rest.split_at_mut(quads.len());
-        let (third, fourth) = rest.split_at_mut(quads.len());
-        let outputs = first.iter_mut().zip(second).zip(third.iter_mut().zip(fourth));
-        for (&[a, b, c, d], ((first, second), (third, fourth))) in quads.iter().zip(outputs) {
-            (*first, *second) = ((a + b) + (c + d), (a - b) + (c - d));
-            (*third, *fourth) = ((a + b) - (c + d), (a - b) - (c - d));
+fn turn([a, b, c, d]: &[Line; 4]) -> [Line; 4] {
+    #[inline(always)]
+    fn butterflies<const BIT: usize>(line: Line, signs: &[Line; 4]) -> Line {
+        let mut combined = [0.0; LANES];
+        for lane in 0..LANES {
+            combined[lane] = line[lane].mul_add(signs[BIT][lane], line[lane ^ (1 << BIT)]);
         }
-        std::mem::swap(&mut from, &mut to);
+        combined
     }
-    if passes % 2 == 1 {
-        to.copy_from_slice(from);
+    let mut turned = [[0.0; LANES]; 4];
+    for lane in 0..LANES {
+        let (a, b, c, d) = (a[lane], b[lane], c[lane], d[lane]);
+        (turned[0][lane], turned[1][lane]) = ((a + b) + (c + d), (a - b) + (c - d));
+        (turned[2][lane], turned[3][lane]) = ((a + b) - (c + d), (a - b) - (c - d));
     }
+    // If the compiler saw the signs, it would add and subtract lane by lane.
+    let signs = black_box(&SIGNS);
+    for line in &mut turned {
+        let half = butterflies::<1>(butterflies::<0>(*line, signs), signs);
+        *line = butterflies::<3>(butterflies::<2>(half, signs), signs);
+        black_box(());
+    }
+    turned
 }

@@ -11,7 +11,7 @@ use memmap2::{Mmap, MmapMut, MmapOptions};
 use prmscope_core::storage::{Cache, checksum};
 
 /// Goes up with any change in how weights are packed. It is part of the cache's name.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 #[derive(Default)]
 pub struct Store(Option<Cache>);
@@ -19,7 +19,7 @@ pub struct Store(Option<Cache>);
 impl Store {
     /// For the model known by `key`, of `size` bytes. Older models make room for it within `limit` bytes.
     pub fn open(root: &Path, limit: u64, key: &str, size: u64) -> Self {
-        let name = format!("{key}-{}-v{VERSION}", std::env::consts::ARCH);
+        let name = format!("{key}-{}-v{VERSION}", super::simd::layout_name());
         Self(Cache::within_budget(root, &name, size, limit).ok())
     }
 

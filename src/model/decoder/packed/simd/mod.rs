@@ -16,7 +16,8 @@ use std::sync::LazyLock;
 
 pub use lanes::{Line, ROUNDER, exp, largest, sum};
 pub use tiles::{
-    BLOCK, BYTE_OFFSET, Bits, BlockStep, LANES, Mixed, Product, ROWS, STRIP, Strip, Sums, TileStep, Word,
+    BLOCK, BYTE_OFFSET, Bits, BlockScales, BlockStep, LANES, Mixed, Product, ROWS, STRIP, Strip, Sums,
+    TileScales, TileStep, Word,
 };
 
 /// Only [`levels`] makes one, so this processor has its features. That is what makes every call below safe.
@@ -28,7 +29,9 @@ enum Level {
     #[cfg(target_arch = "x86_64")]
     AvxVnni,
     #[cfg(target_arch = "x86_64")]
-    Avx512,
+    Avx512 {
+        crosses: bool,
+    },
     #[cfg(target_arch = "aarch64")]
     Neon,
     #[cfg(target_arch = "aarch64")]
@@ -51,7 +54,8 @@ fn levels() -> Vec<Level> {
             && is_x86_feature_detected!("avx512vl")
             && is_x86_feature_detected!("avx512vnni")
         {
-            levels.push(Level::Avx512);
+            let crosses = x86::has_idle_adders();
+            levels.extend([Level::Avx512 { crosses: !crosses }, Level::Avx512 { crosses }]);
         }
     }
     #[cfg(target_arch = "aarch64")]
@@ -67,6 +71,20 @@ fn levels() -> Vec<Level> {
 static BEST: LazyLock<Level> = LazyLock::new(|| levels().pop().unwrap_or(Level::Portable));
 
 impl Level {
+    fn crosses(self) -> bool {
+        #[cfg(target_arch = "x86_64")]
+        if let Self::Avx512 { crosses } = self {
+            return crosses;
+        }
+        false
+    }
+
+    #[inline(always)]
+    fn surplus<'a>(self, bits: Bits, lines: impl Iterator<Item = &'a [Word; LANES]>) -> i32 {
+        let has_any = bits == Bits::Sixteen && self.crosses();
+        if has_any { lines.map(tiles::surplus).fold(0, i32::wrapping_add) } else { 0 }
+    }
+
     #[inline(always)]
     fn multiply(self, bits: Bits, product: Product<'_>) {
         match self {
@@ -76,7 +94,7 @@ impl Level {
             #[cfg(target_arch = "x86_64")]
             Self::AvxVnni => unsafe { x86::multiply_avx_vnni(bits, product) },
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => unsafe { x86::multiply_avx512(bits, product) },
+            Self::Avx512 { crosses } => unsafe { x86::multiply_avx512(bits, crosses, product) },
             #[cfg(target_arch = "aarch64")]
             Self::Neon => unsafe { neon::multiply(bits, product) },
             #[cfg(target_arch = "aarch64")]
@@ -91,7 +109,7 @@ impl Level {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 | Self::AvxVnni => unsafe { x86::mix_avx2(rows, strips) },
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => unsafe { x86::mix_avx512(rows, strips) },
+            Self::Avx512 { .. } => unsafe { x86::mix_avx512(rows, strips) },
             #[cfg(target_arch = "aarch64")]
             Self::Neon | Self::Dotprod => unsafe { neon::mix(rows, strips) },
         }
@@ -110,7 +128,7 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
         #[cfg(target_arch = "x86_64")]
         Level::Avx2 | Level::AvxVnni => unsafe { x86::run_avx2(work) },
         #[cfg(target_arch = "x86_64")]
-        Level::Avx512 => unsafe { x86::run_avx512(work) },
+        Level::Avx512 { .. } => unsafe { x86::run_avx512(work) },
         _ => work(),
     }
 }
@@ -118,6 +136,27 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
 #[inline(always)]
 pub fn multiply(bits: Bits, product: Product<'_>) {
     BEST.multiply(bits, product);
+}
+
+/// What [`multiply`] adds, beyond the product, to every sum that a row of activations or of weights goes into.
+#[inline(always)]
+pub fn surplus<'a>(bits: Bits, lines: impl Iterator<Item = &'a [Word; LANES]>) -> i32 {
+    BEST.surplus(bits, lines)
+}
+
+/// Whether [`multiply`] adds the products of two neighbouring bytes in 16 bits, as plain AVX2 must.
+#[inline(always)]
+pub fn adds_pairs_narrowly() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    if *BEST == Level::Avx2 {
+        return true;
+    }
+    false
+}
+
+/// Weights that were packed under one name are right for every processor that has that name.
+pub fn layout_name() -> String {
+    format!("{}{}", std::env::consts::ARCH, if BEST.crosses() { "-crossed" } else { "" })
 }
 
 /// For each row, the sum of the strips weighted by its first entries.
@@ -128,11 +167,12 @@ pub fn mix(rows: [&[f32]; ROWS], strips: &[Strip]) -> Mixed {
 
 #[cfg(test)]
 mod tests {
+    use bytemuck::{cast, cast_slice, cast_slice_mut};
     use rand::{Rng, SeedableRng};
 
     use super::*;
 
-    /// Any two that add up to no more than 128, which is what rounding promises, and often just that.
+    /// Any two that add up to no more than 128, which is what rounding promises AVX2, and often just that.
     fn byte_pair(random: &mut impl Rng) -> [i8; 2] {
         let first: i8 = random.random_range(-127..=127);
         let room = (128 - i32::from(first).abs()).min(127) as i8;
@@ -145,16 +185,29 @@ mod tests {
         println!("kernels: {:?}", levels());
         let mut random = rand_chacha::ChaCha8Rng::seed_from_u64(2);
         for (bits, steps) in [(Bits::Sixteen, 1), (Bits::Sixteen, 5), (Bits::Eight, 1), (Bits::Eight, 5)] {
-            let tile: Vec<TileStep> = (0..steps).map(|_| random.random()).collect();
+            let mut tile: Vec<TileStep> = (0..steps).map(|_| random.random()).collect();
             let mut block: Vec<BlockStep> = (0..steps).map(|_| random.random()).collect();
+            let mut start: Sums = random.random();
             if bits == Bits::Eight {
-                bytemuck::cast_slice_mut(&mut block).fill_with(|| byte_pair(&mut random));
+                cast_slice_mut(&mut tile).fill_with(|| byte_pair(&mut random));
+                cast_slice_mut(&mut start).fill_with(|| random.random::<f32>());
+            } else {
+                cast_slice_mut(&mut tile).fill_with(|| random.random_range(-24_576..=24_576i16));
+                cast_slice_mut(&mut block).fill_with(|| random.random_range(-8_191..=8_191i16));
             }
-            let start: Sums = random.random();
+            let mut of_row = || [cast(random.random::<f32>()), random.random_range(-9_000..9_000)];
+            let of_tile: Vec<TileScales> = (0..steps).map(|_| std::array::from_fn(|_| of_row())).collect();
+            let of_block: Vec<BlockScales> = (0..steps).map(|_| random.random()).collect();
             let product = |level: Level| {
-                let mut sums = start;
-                let ahead = bytemuck::cast_slice(&block);
-                level.multiply(bits, Product { tile: &tile, block: &block, sums: &mut sums, ahead });
+                let (mut sums, scales, ahead) = (start, (&of_tile[..], &of_block[..]), cast_slice(&block));
+                level.multiply(bits, Product { tile: &tile, block: &block, scales, sums: &mut sums, ahead });
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    let of_row = level.surplus(bits, tile.iter().map(|step| &step[row]));
+                    for (column, sum) in sums.iter_mut().enumerate() {
+                        let lines: Vec<_> = block.iter().map(|step| step.map(|word| word[column])).collect();
+                        *sum = sum.wrapping_sub(of_row).wrapping_sub(level.surplus(bits, lines.iter()));
+                    }
+                }
                 sums
             };
             let values: [[f32; 25]; ROWS] = random.random();

@@ -28,7 +28,14 @@ fn multiply_pairs(product: Product<'_>) {
             }
             [low, high]
         };
-    tiles::multiply::<_, _, 1>(product, |word| vdupq_n_s32(word), add_product, |_| {});
+    tiles::multiply_pairs::<_, _, 1>(product, |word| vdupq_n_s32(word), add_product, |_| {});
+}
+
+#[target_feature(enable = "neon")]
+#[inline]
+fn add_scaled(totals: int32x4_t, sums: int32x4_t, of_weights: int32x4_t, of_row: f32) -> int32x4_t {
+    let scaled = vmulq_f32(vcvtq_f32_s32(sums), vreinterpretq_f32_s32(of_weights));
+    vreinterpretq_s32_f32(vfmaq_n_f32(vreinterpretq_f32_s32(totals), scaled, of_row))
 }
 
 #[target_feature(enable = "neon")]
@@ -37,12 +44,13 @@ pub fn multiply(bits: Bits, product: Product<'_>) {
     if bits == Bits::Sixteen {
         return multiply_pairs(product);
     }
-    let add_product = |sums, word: int8x16_t, weights| {
-        let weights = vreinterpretq_s8_s32(weights);
+    let add_product = |sums, word, weights| {
+        let (word, weights) = (vreinterpretq_s8_s32(word), vreinterpretq_s8_s32(weights));
         let (low, high) = (vmull_s8(vget_low_s8(word), vget_low_s8(weights)), vmull_high_s8(word, weights));
         vpadalq_s16(sums, vpaddq_s16(low, high))
     };
-    tiles::multiply::<_, _, 2>(product, |word| vreinterpretq_s8_s32(vdupq_n_s32(word)), add_product, |_| {});
+    let add_scaled = |totals, sums, of_weights, of_row| add_scaled(totals, sums, of_weights, of_row);
+    tiles::multiply_bytes::<_, 2>(product, |word| vdupq_n_s32(word), add_product, add_scaled, |_| {});
 }
 
 #[target_feature(enable = "neon,dotprod")]
@@ -64,7 +72,8 @@ pub fn multiply_dotprod(bits: Bits, product: Product<'_>) {
         }
         sums
     };
-    tiles::multiply::<_, _, 4>(product, |word| vdupq_n_s32(word), add_product, |_| {});
+    let add_scaled = |totals, sums, of_weights, of_row| add_scaled(totals, sums, of_weights, of_row);
+    tiles::multiply_bytes::<_, 4>(product, |word| vdupq_n_s32(word), add_product, add_scaled, |_| {});
 }
 
 #[target_feature(enable = "neon")]

@@ -1,6 +1,6 @@
 //! The kernels in plain Rust, for other processors and as the reference.
 
-use bytemuck::cast_slice;
+use bytemuck::{cast, cast_slice};
 
 use super::tiles::{BYTE_OFFSET, Bits, Mixed, Product, ROWS, STRIP, Strip, Word};
 
@@ -12,19 +12,25 @@ fn dot(bits: Bits, inputs: Word, weights: Word) -> i32 {
         }
         return sum;
     }
-    for (&input, &weight) in cast_slice::<_, u8>(&inputs).iter().zip(cast_slice::<_, i8>(&weights)) {
-        let input = if BYTE_OFFSET == 0 { i32::from(input as i8) } else { i32::from(input) };
-        sum += input * i32::from(weight);
+    for (&input, &weight) in cast_slice::<_, i8>(&inputs).iter().zip(cast_slice::<_, u8>(&weights)) {
+        let weight = if BYTE_OFFSET == 0 { i32::from(weight as i8) } else { i32::from(weight) };
+        sum += i32::from(input) * weight;
     }
     sum
 }
 
-pub fn multiply(bits: Bits, Product { tile, block, sums, .. }: Product<'_>) {
-    for (rows, weights) in tile.iter().zip(block) {
-        for (words, sums) in rows.iter().zip(sums.iter_mut()) {
-            for (&word, weights) in words.iter().zip(weights) {
-                for (sum, &weights) in sums.iter_mut().zip(weights) {
-                    *sum = sum.wrapping_add(dot(bits, word, weights));
+pub fn multiply(bits: Bits, Product { tile, block, scales: (of_tile, of_block), sums, .. }: Product<'_>) {
+    for (step, (rows, weights)) in tile.iter().zip(block).enumerate() {
+        for (row, (words, sums)) in rows.iter().zip(sums.iter_mut()).enumerate() {
+            for (column, sum) in sums.iter_mut().enumerate() {
+                let products =
+                    words.iter().zip(weights).map(|(&word, weights)| dot(bits, word, weights[column]));
+                if bits == Bits::Sixteen {
+                    *sum = products.fold(*sum, i32::wrapping_add);
+                } else {
+                    let [of_row, start] = of_tile[step][row];
+                    let scaled = products.fold(start, i32::wrapping_add) as f32 * of_block[step][column];
+                    *sum = cast(scaled.mul_add(cast(of_row), cast(*sum)));
                 }
             }
         }
