@@ -200,9 +200,8 @@ fn bench(edited: usize, options: &ModelOptions, control: &Control) -> Result<()>
     for (index, line) in std::io::stdin().lines().enumerate() {
         let tokens: Vec<u32> = serde_json::from_str(&line?)
             .with_context(|| format!("standard input: line {}: expected a list of token ids", index + 1))?;
-        let [cold, edit] = prmscope_model::time_passes(&mut model, &tokens, edited, control)?
-            .map(|time| time.as_secs_f64() * 1e3);
-        print(&format!("{}\n", json!({"cold_ms": cold, "edit_ms": edit})))?;
+        let timed = prmscope_model::time_passes(&mut model, &tokens, edited, control)?;
+        print(&format!("{}\n", json!(timed)))?;
     }
     Ok(())
 }

@@ -204,6 +204,11 @@ impl Table {
     }
 }
 
+pub fn select_rows(matrix: &Tensor, indexes: &[usize]) -> Result<Tensor> {
+    let indexes = Tensor::from_iter(indexes.iter().map(|&index| index as u32), matrix.device())?;
+    Ok(matrix.contiguous()?.index_select(&indexes, 0)?)
+}
+
 pub fn floats(tensor: &Tensor) -> Result<Vec<f32>> {
     Ok(tensor.flatten_all()?.to_dtype(DType::F32)?.to_vec1()?)
 }

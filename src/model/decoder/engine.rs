@@ -101,12 +101,6 @@ pub struct Attention {
     pub norms: Option<[Norm; 2]>,
 }
 
-/// Neighbouring rows that continue one sequence.
-pub struct Segment<'a, Cache> {
-    pub at: &'a Positions,
-    pub cache: &'a mut Cache,
-}
-
 /// The arithmetic of a decoder.
 pub trait Engine: Send + Sync + 'static {
     /// One row of f32 activations per token.
@@ -118,13 +112,16 @@ pub trait Engine: Send + Sync + 'static {
     fn linear(&self, spec: LinearSpec<'_>) -> Result<Self::Linear>;
     fn rows(&self, embedded: Tensor) -> Result<Self::Rows>;
     fn floats(&self, rows: &Self::Rows) -> Result<Vec<f32>>;
+    fn select(&self, rows: &Self::Rows, indexes: &[usize]) -> Result<Self::Rows>;
     fn project(&self, rows: &Self::Rows, linear: &Self::Linear) -> Result<Self::Rows>;
     fn add_projected(&self, sum: &mut Self::Rows, rows: &Self::Rows, linear: &Self::Linear) -> Result<()>;
-    /// Each row holds a token's queries, keys and values side by side.
+    /// Each row holds a token's queries, keys and values side by side. The rows are those of several `spans`, each of
+    /// which finds `cache` as the one before left it, and replaces what it holds from the span's start on.
     fn attend(
         &self,
         rows: &Self::Rows,
         attention: &Attention,
-        segments: &mut [Segment<'_, Self::Cache>],
+        spans: &[Positions],
+        cache: &mut Self::Cache,
     ) -> Result<Self::Rows>;
 }

@@ -9,7 +9,7 @@ use prmscope_core::control::Control;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
-use super::engine::{Attention, Engine, LinearSpec, Norm, Positions, Segment};
+use super::engine::{Attention, Engine, LinearSpec, Norm, Positions};
 use super::prediction::Prediction;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::{Checkpoint, EMBEDDING, Table, floats};
@@ -21,14 +21,6 @@ pub trait Decoder: Send + Sync {
 
     fn start_with(&self, output_layers: &[usize]) -> Box<dyn Sequence>;
 
-    /// The states of several whole inputs, one after another. They share each product, unpadded.
-    fn read_many_with(
-        &self,
-        inputs: &[&[u32]],
-        output_layers: &[usize],
-        control: &Control,
-    ) -> Result<Vec<f32>>;
-
     /// For each of some final states, those of the tokens that the config has as predicted.
     fn logits(&self, hidden: &[f32]) -> Result<Vec<f32>>;
 
@@ -36,11 +28,21 @@ pub trait Decoder: Send + Sync {
     fn predict(&self, hidden: &[f32]) -> Result<Vec<Prediction>>;
 }
 
+/// Tokens that replace all that a sequence holds from position `start` on.
+#[derive(Clone, Copy)]
+pub struct Span<'a> {
+    pub start: usize,
+    pub tokens: &'a [u32],
+}
+
 /// The keys and values of the tokens read so far.
 pub trait Sequence: Send {
-    /// Replaces everything from position `start` on with `tokens`, and returns their states.
-    /// After an error the positions before `start` are still good.
-    fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>>;
+    /// Returns the states of all the spans' tokens. It is as if each were written in turn, but they share one pass over
+    /// the weights. After an error, the positions before the lowest start are still good.
+    ///
+    /// Nothing attends to the highest output layer. So if only the tokens at the ascending indexes `wanted` are to be
+    /// read, the others do not go through it, and their last state is NaN.
+    fn write(&mut self, spans: &[Span<'_>], wanted: Option<&[usize]>, control: &Control) -> Result<Vec<f32>>;
 }
 
 pub fn load_norm(checkpoint: &Checkpoint, config: &Config, name: &str, size: usize) -> Result<Norm> {
@@ -97,14 +99,19 @@ impl<E: Engine> Layer<E> {
         [&self.qkv, &self.output, &self.gate_up, &self.down]
     }
 
-    pub fn apply(
+    /// The first half of the layer, which is all that later tokens need of earlier ones.
+    pub fn attend(
         &self,
         engine: &E,
-        rows: &mut E::Rows,
-        segments: &mut [Segment<'_, E::Cache>],
-    ) -> Result<()> {
-        let attended = engine.attend(&engine.project(rows, &self.qkv)?, &self.attention, segments)?;
-        engine.add_projected(rows, &attended, &self.output)?;
+        rows: &E::Rows,
+        spans: &[Positions],
+        cache: &mut E::Cache,
+    ) -> Result<E::Rows> {
+        engine.attend(&engine.project(rows, &self.qkv)?, &self.attention, spans, cache)
+    }
+
+    pub fn finish(&self, engine: &E, rows: &mut E::Rows, attended: &E::Rows) -> Result<()> {
+        engine.add_projected(rows, attended, &self.output)?;
         let gated = engine.project(rows, &self.gate_up)?;
         engine.add_projected(rows, &gated, &self.down)
     }
@@ -121,60 +128,6 @@ struct Weights<E: Engine> {
     layers: Vec<Layer<E>>,
     norm: Norm,
     logits: Option<E::Linear>,
-}
-
-impl<E: Engine> Weights<E> {
-    /// The states of `tokens` at `output_layers`, which `apply` takes through the layer of a given number.
-    fn pass(
-        &self,
-        tokens: &[u32],
-        output_layers: &[usize],
-        control: &Control,
-        mut apply: impl FnMut(usize, &mut E::Rows) -> Result<()> + Send,
-    ) -> Result<Vec<f32>> {
-        let (width, depth) = (self.config.hidden, output_layers.last().copied().unwrap_or(0));
-        ensure!(
-            output_layers.is_sorted() && depth <= self.layers.len(),
-            "the model has no layers {output_layers:?}"
-        );
-        let embedded = self.embedding.rows(tokens)?;
-        let mut rows = self.pool.install(|| self.engine.rows(embedded))?;
-        let mut states = vec![0.0; tokens.len() * output_layers.len() * width];
-        let mut copy_out = |layers: usize, rows: &E::Rows| -> Result<()> {
-            for slot in (0..output_layers.len()).filter(|&slot| output_layers[slot] == layers) {
-                let places = states.chunks_mut(width).skip(slot).step_by(output_layers.len());
-                for (place, row) in places.zip(self.engine.floats(rows)?.chunks(width)) {
-                    place.copy_from_slice(row);
-                    if layers == self.layers.len() {
-                        self.norm.apply(place);
-                    }
-                }
-            }
-            Ok(())
-        };
-        if output_layers.contains(&0) {
-            self.pool.install(|| copy_out(0, &rows))?;
-        }
-        let (mut next, mut outcome) = (0, Ok(()));
-        self.passes.fetch_add(1, Ordering::Relaxed);
-        while next < depth && outcome.is_ok() {
-            // Waking the pool takes time, so a pass leaves it only to take turns with another.
-            outcome = self.pool.install(|| {
-                loop {
-                    control.check()?;
-                    apply(next, &mut rows)?;
-                    next += 1;
-                    copy_out(next, &rows)?;
-                    if next == depth || self.passes.load(Ordering::Relaxed) > 1 {
-                        return anyhow::Ok(());
-                    }
-                }
-            });
-        }
-        self.passes.fetch_sub(1, Ordering::Relaxed);
-        outcome?;
-        Ok(states)
-    }
 }
 
 impl<E: Engine> Decoder for Arc<Weights<E>> {
@@ -199,22 +152,6 @@ impl<E: Engine> Decoder for Arc<Weights<E>> {
             caches: self.layers.iter().map(|_| E::Cache::default()).collect(),
         })
     }
-
-    fn read_many_with(
-        &self,
-        inputs: &[&[u32]],
-        output_layers: &[usize],
-        control: &Control,
-    ) -> Result<Vec<f32>> {
-        let positions: Vec<Positions> =
-            inputs.iter().map(|tokens| Positions::new(0, tokens.len(), &self.config.frequencies)).collect();
-        self.pass(&inputs.concat(), output_layers, control, |layer, rows| {
-            let mut caches: Vec<E::Cache> = inputs.iter().map(|_| E::Cache::default()).collect();
-            let mut segments: Vec<_> =
-                positions.iter().zip(&mut caches).map(|(at, cache)| Segment { at, cache }).collect();
-            self.layers[layer].apply(&self.engine, rows, &mut segments)
-        })
-    }
 }
 
 struct Cached<E: Engine> {
@@ -224,16 +161,71 @@ struct Cached<E: Engine> {
 }
 
 impl<E: Engine> Sequence for Cached<E> {
-    fn write(&mut self, start: usize, tokens: &[u32], control: &Control) -> Result<Vec<f32>> {
+    fn write(&mut self, spans: &[Span<'_>], wanted: Option<&[usize]>, control: &Control) -> Result<Vec<f32>> {
         let Self { weights, output_layers, caches } = self;
-        let at = &Positions::new(start, tokens.len(), &weights.config.frequencies);
-        weights.pass(tokens, output_layers, control, |layer, rows| {
-            weights.layers[layer].apply(
-                &weights.engine,
-                rows,
-                &mut [Segment { at, cache: &mut caches[layer] }],
-            )
-        })
+        let Weights { engine, config, pool, passes, embedding, layers, norm, .. } = &**weights;
+        let (width, depth) = (config.hidden, output_layers.last().copied().unwrap_or(0));
+        ensure!(
+            output_layers.is_sorted() && depth <= layers.len(),
+            "the model has no layers {output_layers:?}"
+        );
+        let tokens: Vec<u32> = spans.iter().flat_map(|span| span.tokens).copied().collect();
+        let positions: Vec<Positions> = spans
+            .iter()
+            .map(|span| Positions::new(span.start, span.tokens.len(), &config.frequencies))
+            .collect();
+        let all: Vec<usize> = (0..tokens.len()).collect();
+
+        let mut states = vec![f32::NAN; tokens.len() * output_layers.len() * width];
+        let mut copy_out = |done: usize, rows: &E::Rows, indexes: &[usize]| -> Result<()> {
+            for slot in (0..output_layers.len()).filter(|&slot| output_layers[slot] == done) {
+                for (index, row) in indexes.iter().zip(engine.floats(rows)?.chunks(width)) {
+                    let place = &mut states[(index * output_layers.len() + slot) * width..][..width];
+                    place.copy_from_slice(row);
+                    if done == layers.len() {
+                        norm.apply(place);
+                    }
+                }
+            }
+            Ok(())
+        };
+        let embedded = embedding.rows(&tokens)?;
+        let mut rows = pool.install(|| {
+            let rows = engine.rows(embedded)?;
+            copy_out(0, &rows, &all).map(|()| rows)
+        })?;
+        let mut apply = |index: usize| -> Result<()> {
+            let mut attended = layers[index].attend(engine, &rows, &positions, &mut caches[index])?;
+            let wanted = wanted.filter(|_| index + 1 == depth);
+            match wanted {
+                Some([]) => return Ok(()),
+                Some(wanted) => {
+                    (rows, attended) = (engine.select(&rows, wanted)?, engine.select(&attended, wanted)?)
+                }
+                None => {}
+            }
+            layers[index].finish(engine, &mut rows, &attended)?;
+            copy_out(index + 1, &rows, wanted.unwrap_or(&all))
+        };
+
+        let (mut next, mut outcome) = (0, Ok(()));
+        passes.fetch_add(1, Ordering::Relaxed);
+        while next < depth && outcome.is_ok() {
+            // Waking the pool takes time, so a pass leaves it only to take turns with another.
+            outcome = pool.install(|| {
+                loop {
+                    control.check()?;
+                    apply(next)?;
+                    next += 1;
+                    if next == depth || passes.load(Ordering::Relaxed) > 1 {
+                        return anyhow::Ok(());
+                    }
+                }
+            });
+        }
+        passes.fetch_sub(1, Ordering::Relaxed);
+        outcome?;
+        Ok(states)
     }
 }
 

@@ -12,7 +12,7 @@ mod prediction;
 #[cfg(test)]
 mod tests;
 
-pub use layers::{Decoder, Layer, Sequence, load_norm};
+pub use layers::{Decoder, Layer, Sequence, Span, load_norm};
 pub use load::{device, load};
 pub use packed::ROWS;
 pub use prediction::Prediction;

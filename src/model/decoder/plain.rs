@@ -3,8 +3,8 @@
 use anyhow::Result;
 use candle_core::{DType, Device, Tensor};
 
-use super::engine::{Attention, Engine, LinearSpec, Norm, Part, Positions, Segment};
-use crate::checkpoint::tensors::LowRank;
+use super::engine::{Attention, Engine, LinearSpec, Norm, Part, Positions};
+use crate::checkpoint::tensors::{LowRank, select_rows};
 
 pub struct Plain {
     pub device: Device,
@@ -39,11 +39,12 @@ impl Plain {
         Ok((is_hidden.to_dtype(DType::F32)? * f64::from(f32::MIN))?)
     }
 
-    fn attend_segment(
+    fn attend_span(
         &self,
         rows: &Tensor,
         attention: &Attention,
-        Segment { at, cache }: &mut Segment<'_, Cache>,
+        at: &Positions,
+        cache: &mut Cache,
     ) -> Result<Tensor> {
         let (heads, start, count) = (attention.heads, at.start, at.count);
         let by_head = rows.reshape((count, (), heads.size))?.transpose(0, 1)?;
@@ -65,7 +66,7 @@ impl Plain {
             keys = Tensor::cat(&[&old_keys.narrow(1, 0, start)?, &keys], 1)?.contiguous()?;
             values = Tensor::cat(&[&old_values.narrow(1, 0, start)?, &values], 1)?.contiguous()?;
         }
-        **cache = Some((keys.clone(), values.clone()));
+        *cache = Some((keys.clone(), values.clone()));
 
         // The query heads that share keys are stacked, so the keys need no copies.
         let (stacked, total) = (queries.reshape((heads.key_value, (), heads.size))?, start + count);
@@ -108,6 +109,10 @@ impl Engine for Plain {
         Ok(rows.flatten_all()?.to_vec1()?)
     }
 
+    fn select(&self, rows: &Tensor, indexes: &[usize]) -> Result<Tensor> {
+        select_rows(rows, indexes)
+    }
+
     fn project(&self, rows: &Tensor, linear: &Linear) -> Result<Tensor> {
         let mut input = rows.clone();
         if let Some((weights, epsilon)) = &linear.norm {
@@ -140,16 +145,13 @@ impl Engine for Plain {
         &self,
         rows: &Tensor,
         attention: &Attention,
-        segments: &mut [Segment<'_, Cache>],
+        spans: &[Positions],
+        cache: &mut Cache,
     ) -> Result<Tensor> {
         let (mut first, mut attended) = (0, Vec::new());
-        for segment in segments {
-            attended.push(self.attend_segment(
-                &rows.narrow(0, first, segment.at.count)?,
-                attention,
-                segment,
-            )?);
-            first += segment.at.count;
+        for at in spans {
+            attended.push(self.attend_span(&rows.narrow(0, first, at.count)?, attention, at, cache)?);
+            first += at.count;
         }
         Ok(Tensor::cat(&attended, 0)?)
     }

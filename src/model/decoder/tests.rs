@@ -3,7 +3,7 @@
 use candle_core::{DType, Device};
 use prmscope_core::control::Control;
 
-use super::layers::load_with;
+use super::layers::{Span, load_with};
 use super::plain::Plain;
 use crate::checkpoint::config::Config;
 use crate::checkpoint::tensors::Checkpoint;
@@ -27,10 +27,8 @@ fn products_in_the_stored_type_are_close_to_f32() {
             (Control::unwatched(), rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap());
         let decoder =
             load_with(Plain { device: Device::Cpu, keeps_type }, &checkpoint, &config, pool, &control);
-        decoder
-            .unwrap()
-            .read_many_with(&[&[5, 6, 7, 8, 9], &[10, 11]], &[config.windows.len()], &control)
-            .unwrap()
+        let spans = [Span { start: 0, tokens: &[5, 6, 7, 8, 9] }, Span { start: 0, tokens: &[10, 11] }];
+        decoder.unwrap().start_with(&[config.windows.len()]).write(&spans, None, &control).unwrap()
     });
     let largest = wide.iter().zip(&narrow).map(|(wide, narrow)| (wide - narrow).abs()).fold(0.0, f32::max);
     assert!(largest > 0.0 && largest < 0.05, "{largest}");
@@ -44,7 +42,8 @@ fn each_output_layer_is_the_same_alone_and_beside_others() {
     let (control, pool) = (Control::unwatched(), rayon::ThreadPoolBuilder::new().build().unwrap());
     let engine = Plain { device: Device::Cpu, keeps_type: false };
     let decoder = load_with(engine, &checkpoint, &config, pool, &control).unwrap();
-    let read = |output_layers: &[usize]| decoder.start_with(output_layers).write(0, &[5, 6, 7], &control);
+    let spans = [Span { start: 0, tokens: &[5, 6, 7] }];
+    let read = |output_layers: &[usize]| decoder.start_with(output_layers).write(&spans, None, &control);
     let together = read(&[0, 1, 2]).unwrap();
     for layers in 0..3 {
         let own: Vec<&[f32]> = together.chunks(config.hidden).skip(layers).step_by(3).collect();

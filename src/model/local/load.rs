@@ -6,6 +6,7 @@ use prmscope_core::control::Control;
 use prmscope_core::scorer::ModelInfo;
 
 use super::family;
+use super::passes::CHUNK;
 use super::scorer::{LocalModel, LocalScorer};
 use super::target::{Target, resolve};
 use crate::checkpoint::files::Files;
@@ -20,8 +21,9 @@ use crate::readout::features::Features;
 use crate::readout::logistic::Logistic;
 use crate::readout::tokens::PREDICTED_TOKENS;
 
-/// Chains at a time. A CPU gains more from the prefixes that chains share, and takes them singly.
-const GPU_BATCH: usize = 32;
+/// The chains that are asked for at a time, and the tokens in a pass. Eight short edits fill a CPU's pass.
+const ON_A_CPU: (usize, usize) = (8, CHUNK);
+const ON_A_GPU: (usize, usize) = (32, 1024);
 
 pub fn open_local(options: &ModelOptions, control: &Control) -> Result<LocalScorer> {
     let target = resolve(options)?;
@@ -140,11 +142,11 @@ fn load(target: Target, options: &ModelOptions, control: &Control) -> Result<Loc
     };
     let weights = (&identity.origin, &identity.weights, &identity.config, identity.precision);
     let key = fingerprint::of_parts(&[format!("{weights:?}")]);
-    let batch = if device.is_cpu() { 1 } else { GPU_BATCH };
+    let (batch, pass_tokens) = if device.is_cpu() { ON_A_CPU } else { ON_A_GPU };
     let decoder = decoder::load(checkpoint, &config, &key, device, options, control)?;
     let info = ModelInfo { caches_prefix: true, ..ModelInfo::new(identity, batch) };
     Ok(LocalScorer::new(
-        LocalModel { backbone, config, vocabulary, prompt, decoder, features }.into(),
+        LocalModel { backbone, config, vocabulary, prompt, decoder, features, pass_tokens }.into(),
         info,
         network,
         logistic,

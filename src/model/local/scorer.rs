@@ -6,12 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use prmscope_core::chain::{ChainText, Missing, ModelIdentity};
 use prmscope_core::control::Control;
-use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, Pass, Scorer};
+use prmscope_core::scorer::{Blame, InputPiece, ModelInfo, OnPass, Pass, Scorer};
 use sha2::{Digest, Sha256};
 
+use super::passes::{self, Part, Request};
 use super::token_states::TokenStates;
 use crate::checkpoint::config::Config;
-use crate::decoder::{Decoder, ROWS, Sequence};
+use crate::decoder::{Decoder, Sequence, Span};
 use crate::input::prompt::{Input, Prompt};
 use crate::input::vocabulary::Vocabulary;
 use crate::readout::features::Features;
@@ -21,12 +22,6 @@ use crate::readout::network::Network;
 use crate::readout::states::States;
 use crate::readout::tokens::TokenReader;
 
-/// Longer inputs go through the decoder in parts, which bounds working memory.
-pub const CHUNK: usize = 192;
-/// The most tokens of the chains that are read together, and of one of them, whose attention takes its square.
-const BATCH_TOKENS: usize = 4096;
-const LONGEST_IN_BATCH: usize = 1024;
-
 pub(crate) struct LocalModel {
     pub backbone: Backbone,
     pub config: Config,
@@ -34,6 +29,8 @@ pub(crate) struct LocalModel {
     pub prompt: Prompt,
     pub decoder: Box<dyn Decoder>,
     pub features: Features,
+    /// The most tokens that go through the decoder together.
+    pub pass_tokens: usize,
 }
 
 impl LocalModel {
@@ -41,6 +38,16 @@ impl LocalModel {
     pub fn output_layers(&self) -> Vec<usize> {
         let middle = self.features.token_reader().map_or(&[][..], |reader| &reader.layers);
         [middle, &[self.decoder.depth()]].concat()
+    }
+
+    fn request<'a>(&self, Input { tokens, steps }: &'a Input) -> Request<'a> {
+        let mut wanted: Vec<usize> = match self.features.token_reader() {
+            Some(_) => (0..tokens.len()).collect(),
+            None => steps.iter().flat_map(|step| self.features.positions(tokens, step.clone())).collect(),
+        };
+        wanted.sort_unstable();
+        wanted.dedup();
+        Request { tokens, wanted }
     }
 
     fn no_token_states(&self) -> TokenStates {
@@ -128,25 +135,68 @@ impl LocalScorer {
         self.model.prompt.build(&self.model.vocabulary, text)
     }
 
-    /// Makes `tokens` a prefix of the cache, and returns how many had to be computed.
-    /// If cancelled, the cache keeps the chunks that were finished.
-    pub fn read(&mut self, tokens: &[u32], control: &Control) -> Result<usize> {
-        let shared =
-            self.token_states.tokens.iter().zip(tokens).take_while(|(cached, new)| cached == new).count();
-        let fresh = &tokens[shared..];
-        if fresh.is_empty() {
-            return Ok(0);
+    /// Makes each request in turn a prefix of the cache. `done` then gets its number, and how many of its tokens had to
+    /// be computed. If cancelled, the cache keeps the passes that were finished.
+    pub(super) fn read(
+        &mut self,
+        requests: &[Request<'_>],
+        control: &Control,
+        mut done: impl FnMut(&mut Self, usize, usize) -> Result<()>,
+    ) -> Result<()> {
+        let (width, mut computed) = (self.model.output_layers().len() * self.model.config.hidden, 0);
+        for parts in passes::plan(self.token_states.held(), requests, self.model.pass_tokens) {
+            let (mut spans, mut wanted, mut rows) = (Vec::new(), Vec::new(), 0);
+            for Part { request, positions, .. } in parts.iter().filter(|part| !part.positions.is_empty()) {
+                let request = &requests[*request];
+                let own = request.wanted.iter().filter(|at| positions.contains(at));
+                wanted.extend(own.map(|at| rows + at - positions.start));
+                spans.push(Span { start: positions.start, tokens: &request.tokens[positions.clone()] });
+                rows += positions.len();
+            }
+            let mut read_pass = || {
+                let wanted = (wanted.len() < rows).then_some(&wanted[..]);
+                let states =
+                    if rows > 0 { self.sequence.write(&spans, wanted, control)? } else { Vec::new() };
+                let mut rest = &states[..];
+                for Part { request, positions, is_last } in &parts {
+                    if !positions.is_empty() {
+                        let (own, later) = rest.split_at(positions.len() * width);
+                        self.forget_from(positions.start);
+                        let tokens = &requests[*request].tokens[positions.clone()];
+                        self.token_states.extend(tokens, own, self.model.decoder.as_ref())?;
+                        (rest, computed) = (later, computed + positions.len());
+                    }
+                    if *is_last {
+                        done(self, *request, std::mem::take(&mut computed))?;
+                    }
+                }
+                anyhow::Ok(())
+            };
+            if let Err(error) = read_pass() {
+                self.forget_from(spans.iter().map(|span| span.start).min().unwrap_or(usize::MAX));
+                return Err(error);
+            }
         }
-        self.forget_from(shared);
-        for chunk in fresh.chunks(fresh.len().div_ceil(fresh.len().div_ceil(CHUNK)).next_multiple_of(ROWS)) {
-            let states = self.sequence.write(self.token_states.tokens.len(), chunk, control)?;
-            self.token_states.extend(chunk, &states, self.model.decoder.as_ref())?;
-        }
-        Ok(fresh.len())
+        Ok(())
+    }
+
+    /// Makes `input` a prefix of the cache, and returns how many of its tokens had to be computed.
+    fn read_alone(&mut self, input: &Input, control: &Control) -> Result<usize> {
+        let mut all = 0;
+        self.read(&[self.model.request(input)], control, |_, _, computed| {
+            all = computed;
+            Ok(())
+        })?;
+        Ok(all)
+    }
+
+    /// The final state of a token that was wanted.
+    pub(super) fn state_at(&self, position: usize) -> Vec<f32> {
+        self.token_states.states().at(position).to_vec()
     }
 
     pub(super) fn forget_from(&mut self, position: usize) {
-        self.token_states.truncate(position);
+        self.token_states.truncate(position.min(self.token_states.tokens.len()));
         self.steps.retain(|step| step.tokens.end <= position);
     }
 
@@ -174,55 +224,39 @@ impl LocalScorer {
         Ok(ReadStep { tokens: steps.last().cloned().unwrap_or_default(), features, shares })
     }
 
-    /// Reads the inputs in one pass, which neither uses nor changes the cache.
-    fn score_together(&self, batch: &[(ChainText<'_>, Input)], control: &Control) -> Result<Vec<Pass>> {
-        let inputs: Vec<&[u32]> = batch.iter().map(|(_, input)| input.tokens.as_slice()).collect();
-        let output_layers = self.model.output_layers();
-        let states = self.model.decoder.read_many_with(&inputs, &output_layers, control)?;
-        let (mut rest, mut passes) = (&states[..], Vec::new());
-        for (text, Input { tokens, steps }) in batch {
-            let (own, later) = rest.split_at(tokens.len() * output_layers.len() * self.model.config.hidden);
-            let mut token_states = self.model.no_token_states();
-            token_states.extend(tokens, own, self.model.decoder.as_ref())?;
-            let features = (1..=steps.len())
-                .map(|count| Ok(self.read_step(token_states.states(), &steps[..count])?.features));
-            passes.push(self.pass(*text, &features.collect::<Result<Vec<_>>>()?, tokens.len()));
-            rest = later;
-        }
-        Ok(passes)
-    }
-
-    /// What the logistic layer reads of each step that fits the context, and the number of tokens computed for them.
-    pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
-        let input = self.within_context(text)?;
-        let computed = self.read(&input.tokens, control)?;
+    /// Of each step of an input that is a prefix of the cache.
+    fn step_features(&mut self, input: &Input) -> Result<Vec<Vec<f32>>> {
         for (index, step) in input.steps.iter().enumerate() {
             if self.steps.get(index).is_none_or(|cached| cached.tokens != *step) {
                 self.steps.truncate(index);
                 self.steps.push(self.read_step(self.token_states.states(), &input.steps[..=index])?);
             }
         }
-        Ok((self.steps[..input.steps.len()].iter().map(|step| step.features.clone()).collect(), computed))
+        Ok(self.steps[..input.steps.len()].iter().map(|step| step.features.clone()).collect())
+    }
+
+    /// What the logistic layer reads of each step that fits the context, and the number of tokens computed for them.
+    pub fn features(&mut self, text: ChainText<'_>, control: &Control) -> Result<(Vec<Vec<f32>>, usize)> {
+        let input = self.within_context(text)?;
+        let computed = self.read_alone(&input, control)?;
+        Ok((self.step_features(&input)?, computed))
     }
 
     /// What the backbone gives a head, before any network, for each step from `first` on that fits the context.
     pub fn inputs(&mut self, text: ChainText<'_>, first: usize, control: &Control) -> Result<Vec<Vec<f32>>> {
-        let Input { tokens, steps } = self.within_context(text)?;
-        self.read(&tokens, control)?;
-        (first..steps.len())
-            .map(|step| self.model.features.of(self.token_states.states(), &steps[..=step]))
+        let input = self.within_context(text)?;
+        self.read_alone(&input, control)?;
+        (first..input.steps.len())
+            .map(|step| self.model.features.of(self.token_states.states(), &input.steps[..=step]))
             .collect()
     }
 
+    /// The final state of every cached token, wanted or not.
     #[cfg(test)]
-    pub fn with_batch(mut self, batch: usize) -> Self {
-        self.info.batch = batch;
-        self
-    }
-
-    #[cfg(test)]
-    pub fn hidden(&self) -> &[f32] {
-        self.token_states.states().hidden
+    pub fn hidden(&self) -> Vec<f32> {
+        let (decoder, tokens) = (&self.model.decoder, &self.token_states.tokens);
+        let mut sequence = decoder.start_with(&[decoder.depth()]);
+        sequence.write(&[Span { start: 0, tokens }], None, &Control::unwatched()).unwrap()
     }
 }
 
@@ -237,27 +271,22 @@ impl Scorer for LocalScorer {
     }
 
     fn score_many(&mut self, texts: &[ChainText<'_>], control: &Control) -> Result<Vec<Pass>> {
-        if self.info.batch == 1 {
-            return texts.iter().map(|&text| self.score(text, control)).collect();
-        }
         let mut passes = Vec::new();
-        while passes.len() < texts.len() {
-            let (mut batch, mut tokens) = (Vec::new(), 0);
-            for &text in texts[passes.len()..].iter().take(self.info.batch) {
-                let input = self.within_context(text)?;
-                tokens += input.tokens.len();
-                if tokens > BATCH_TOKENS || !(1..=LONGEST_IN_BATCH).contains(&input.tokens.len()) {
-                    break;
-                }
-                batch.push((text, input));
-            }
-            if batch.len() > 1 {
-                passes.extend(self.score_together(&batch, control)?);
-            } else {
-                passes.push(self.score(texts[passes.len()], control)?);
-            }
-        }
+        self.score_each(texts, control, &mut |_, pass, _| {
+            passes.push(pass);
+            Ok(())
+        })?;
         Ok(passes)
+    }
+
+    fn score_each(&mut self, texts: &[ChainText<'_>], control: &Control, on_pass: OnPass<'_>) -> Result<()> {
+        let inputs: Vec<Input> =
+            texts.iter().map(|&text| self.within_context(text)).collect::<Result<_>>()?;
+        let requests: Vec<_> = inputs.iter().map(|input| self.model.request(input)).collect();
+        self.read(&requests, control, |scorer, index, computed| {
+            let features = scorer.step_features(&inputs[index])?;
+            on_pass(index, scorer.pass(texts[index], &features, computed), None)
+        })
     }
 
     fn blame(&mut self, text: ChainText<'_>, control: &Control) -> Result<Vec<Vec<Blame>>> {

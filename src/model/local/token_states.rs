@@ -42,6 +42,15 @@ impl TokenStates {
         Ok(())
     }
 
+    /// Each token, with whether its final state was wanted when it was read.
+    pub fn held(&self) -> Vec<(u32, bool)> {
+        self.tokens
+            .iter()
+            .copied()
+            .zip(self.hidden.chunks(self.width).map(|state| !state[0].is_nan()))
+            .collect()
+    }
+
     pub fn truncate(&mut self, tokens: usize) {
         self.tokens.truncate(tokens);
         self.hidden.truncate(tokens * self.width);

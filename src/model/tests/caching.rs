@@ -66,15 +66,21 @@ fn chains_read_together_get_the_scores_that_they_get_alone() {
     let mut chains = chains();
     chains.insert(1, ("No steps.".to_owned(), Vec::new()));
     chains.push(("Too long.".to_owned(), vec!["short".to_owned(), "7 ".repeat(600)]));
+    let (problem, steps) = chains[2].clone();
+    for step in (0..steps.len()).rev() {
+        let mut edited = steps.clone();
+        edited[step] += " 7";
+        chains.extend([(problem.clone(), edited), (problem.clone(), steps[..step].to_vec())]);
+    }
     chains.extend(chains.clone());
     let texts: Vec<_> = chains.iter().map(|(problem, steps)| ChainText::new(problem, steps)).collect();
-    for precision in [Precision::Exact, Precision::Fast] {
+    for precision in [Precision::Exact, Precision::Fast, Precision::Int8] {
         for folder in ["qwen", "shepherd", "trl", "qwen3"] {
-            let mut model = load(&options(&fixtures().join(folder), precision)).with_batch(3);
+            let mut model = load(&options(&fixtures().join(folder), precision));
             let together = model.score_many(&texts, &Control::unwatched()).unwrap();
             assert_eq!(together.len(), texts.len());
             for (text, together) in texts.iter().zip(together) {
-                let alone = scores(&mut model, text.problem, text.steps);
+                let alone = scores(model.fork().as_mut(), text.problem, text.steps);
                 assert_eq!(alone.len(), together.scores.len());
                 for (alone, together) in alone.into_iter().zip(together.scores) {
                     assert_eq!(alone.err(), together.err());

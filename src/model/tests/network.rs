@@ -37,7 +37,7 @@ fn an_edit_costs_only_its_tokens_and_scores_as_a_fresh_or_batched_pass_does() {
     assert_ne!(edited.scores[1], first.scores[1]);
     let cached: Vec<f64> = edited.scores.iter().map(|score| score.unwrap()).collect();
     assert!(largest_difference(&model.fork().score(after, &control).unwrap().scores, &cached) < 1e-4);
-    let together = model.with_batch(2).score_many(&[before, after], &control).unwrap();
+    let together = model.fork().score_many(&[before, after], &control).unwrap();
     assert!(largest_difference(&together[1].scores, &cached) < 1e-4);
 }
 

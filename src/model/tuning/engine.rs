@@ -7,8 +7,8 @@ use candle_core::{DType, Device, Tensor};
 
 use super::ops::{frozen_product, normalise, rotate, softmax};
 use super::tree::Tree;
-use crate::checkpoint::tensors::{LowRank, floats, merged};
-use crate::decoder::engine::{Attention, Engine, LinearSpec, Norm, Part, Segment, rotations};
+use crate::checkpoint::tensors::{LowRank, floats, merged, select_rows};
+use crate::decoder::engine::{Attention, Engine, LinearSpec, Norm, Part, Positions, rotations};
 
 pub struct Matrix {
     /// Without `.weight`.
@@ -103,6 +103,10 @@ impl Engine for Differentiable {
         floats(&Tensor::cat(rows, 1)?)
     }
 
+    fn select(&self, rows: &Vec<Tensor>, indexes: &[usize]) -> Result<Vec<Tensor>> {
+        rows.iter().map(|part| select_rows(part, indexes)).collect()
+    }
+
     fn project(&self, rows: &Vec<Tensor>, linear: &Linear) -> Result<Vec<Tensor>> {
         let input = match &linear.norm {
             Some(norm) => self.norm(&rows[0], norm)?,
@@ -125,7 +129,8 @@ impl Engine for Differentiable {
         &self,
         rows: &Vec<Tensor>,
         attention: &Attention,
-        _: &mut [Segment<'_, ()>],
+        _: &[Positions],
+        (): &mut (),
     ) -> Result<Vec<Tensor>> {
         let TreePositions { cos, sin, masks } =
             self.positions.as_ref().context("there is no tree to read")?;

@@ -86,7 +86,8 @@ impl TopLayers {
         for layer in &self.layers {
             control.check()?;
             states.push(rows[0].clone());
-            layer.apply(&engine, &mut rows, &mut [])?;
+            let attended = layer.attend(&engine, &rows, &[], &mut ())?;
+            layer.finish(&engine, &mut rows, &attended)?;
         }
         states.push(engine.norm(&rows[0], &self.norm)?);
         Ok(states)

@@ -19,8 +19,10 @@ use crate::checkpoint::files::Files;
 use crate::checkpoint::model::Model;
 use crate::checkpoint::tensors::{LowRank, floats};
 use crate::decoder;
+use crate::decoder::Span;
 use crate::input::prompt::Input;
-use crate::local::scorer::{CHUNK, LocalModel, LocalScorer};
+use crate::local::passes::CHUNK;
+use crate::local::scorer::{LocalModel, LocalScorer};
 use crate::options::ModelOptions;
 use crate::readout::head::Head;
 
@@ -118,7 +120,8 @@ impl Tuner {
             let shared = path.nodes.iter().zip(read).take_while(|(new, old)| new == old).count();
             for start in (shared..path.nodes.len()).step_by(CHUNK) {
                 let end = path.nodes.len().min(start + CHUNK);
-                let rows = sequence.write(start, &path.input.tokens[start..end], control)?;
+                let span = Span { start, tokens: &path.input.tokens[start..end] };
+                let rows = sequence.write(&[span], None, control)?;
                 for (&node, row) in path.nodes[start..end].iter().zip(rows.chunks(width)) {
                     states[node as usize * width..][..width].copy_from_slice(row);
                 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::simd::{self, LANES, Line, ROWS, STRIP, Strip};
 use super::{rows, team};
-use crate::decoder::engine::{Attention, Positions, Segment};
+use crate::decoder::engine::{Attention, Positions};
 
 #[derive(Default)]
 pub struct KeysAndValues(Vec<HeadCache>);
@@ -35,7 +35,7 @@ impl HeadCache {
     }
 }
 
-/// The queries, keys and values of one segment.
+/// The queries, keys and values of one span.
 struct Projected<'a> {
     data: &'a [f32],
     at: &'a Positions,
@@ -112,15 +112,16 @@ impl Projected<'_> {
     }
 }
 
-/// `data` has the queries, keys and values of the segment's rows, and `attended` gets their results.
+/// `data` has the queries, keys and values of the span's rows, and `attended` gets their results.
 pub fn attend(
     data: &[f32],
     attention: &Attention,
-    segment: &mut Segment<'_, KeysAndValues>,
+    at: &Positions,
+    cache: &mut KeysAndValues,
     attended: &mut [f32],
 ) {
-    let (heads, count, caches) = (attention.heads, segment.at.count, &mut segment.cache.0);
-    let projected = Projected { data, at: segment.at, attention };
+    let (heads, count, caches) = (attention.heads, at.count, &mut cache.0);
+    let projected = Projected { data, at, attention };
     caches.resize_with(heads.key_value, HeadCache::default);
     team::share(
         caches.iter_mut().enumerate(),

@@ -20,7 +20,7 @@ use self::matrix::Matrix;
 use self::rows::Rows;
 pub use self::simd::{Bits, Line, ROWS, exp, is_worthwhile, largest, sum, vectorised};
 pub use self::store::Store;
-use super::engine::{Attention, Engine, LinearSpec, Segment};
+use super::engine::{Attention, Engine, LinearSpec, Positions};
 use crate::checkpoint::tensors::floats;
 
 pub struct Packed {
@@ -47,6 +47,14 @@ impl Engine for Packed {
         Ok(rows.data.to_vec())
     }
 
+    fn select(&self, rows: &Rows, indexes: &[usize]) -> Result<Rows> {
+        let mut selected = Rows::unwritten(indexes.len(), rows.width);
+        for (row, &index) in selected.data.chunks_mut(rows.width).zip(indexes) {
+            row.copy_from_slice(&rows.data[index * rows.width..][..rows.width]);
+        }
+        Ok(selected)
+    }
+
     fn project(&self, rows: &Rows, matrix: &Matrix) -> Result<Rows> {
         let mut projected = Rows::unwritten(rows.count(), matrix.shape.outputs);
         product::multiply(rows, matrix, &mut projected, |output, result| *output = result);
@@ -62,14 +70,15 @@ impl Engine for Packed {
         &self,
         rows: &Rows,
         attention: &Attention,
-        segments: &mut [Segment<'_, KeysAndValues>],
+        spans: &[Positions],
+        cache: &mut KeysAndValues,
     ) -> Result<Rows> {
         let width = attention.heads.query * attention.heads.size;
         let (mut attended, mut first) = (Rows::unwritten(rows.count(), width), 0);
-        for segment in segments {
-            let outputs = &mut attended.data[first * width..][..segment.at.count * width];
-            attention::attend(&rows.data[first * rows.width..], attention, segment, outputs);
-            first += segment.at.count;
+        for at in spans {
+            let outputs = &mut attended.data[first * width..][..at.count * width];
+            attention::attend(&rows.data[first * rows.width..], attention, at, cache, outputs);
+            first += at.count;
         }
         Ok(attended)
     }
