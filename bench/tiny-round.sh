@@ -28,7 +28,7 @@ bench growth --scale 0.1 --rounds 1
 bench inversions "$data/pools" --trials 1 --noise 1
 bench keys "$work/keys" --chains 400 --action down
 bench losses "$work/solutions.jsonl" --seeds 2 --variants 1 --precision int8
-bench model --rounds 1 --sides fast,int8,PyTorch --work "$work/model"
+bench model --rounds 1 --sides fast,int8,bf16,dynamic,OpenVINO --work "$work/model"
 bench precision --chains 1
 bench reader "$public" --runs 1 --steps 100
 bench rollouts --seeds 1
