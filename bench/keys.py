@@ -3,7 +3,8 @@
     PYTHONPATH=scripts python bench/keys.py target/release/prmscope FOLDER [--screen NAME] [--action NAME]
 
 FOLDER keeps the run (about 250 MB) for the next time. The keys come from the UI's own tables, so a new one is timed
-too. The search and the certificate are those of the sample archive, with the large run open beside it.
+too, and a page that it does not visit is an error. The search and the certificate are those of the sample archive, with
+the large run open beside it. It does not wait long for the work that a key starts, so most keys come beside a job.
 """
 
 from __future__ import annotations
@@ -27,6 +28,8 @@ from terminal import Terminal
 ROOT = Path(__file__).resolve().parent.parent
 TARGET_MS = 16
 PLACES = 6
+# Seconds that a key's work is given before the next key.
+PATIENCE = 0.08
 WORDS = "then so the total of each tax rate cost gives both sides apples left over after per hour we find".split()
 
 NAMED_KEYS = {
@@ -138,39 +141,46 @@ class Screen:
     scopes: str
 
 
-EVERYWHERE = "Moving Places Global"
+# Every screen gets the global keys that change what it shows. The grid, a chain and the metrics get them all.
+SHARED = "filter scorer aggregation raise_cut lower_cut details menu options help export next_page".split()
+EVERYWHERE = "Moving Places Shared"
 CHAIN = "Steps Changes Verdict"
 SCREENS = {
-    "grid": Screen("", "[Grid]", f"Grid Selection {EVERYWHERE}"),
+    "grid": Screen("", "[Grid]", f"Grid Selection {EVERYWHERE} Global"),
     "chains": Screen(":chains", "O order", f"List Selection {EVERYWHERE}"),
-    "chain": Screen(":chains enter", "e edit", f"Chain {CHAIN} Selection {EVERYWHERE}"),
+    "chain": Screen(":chains enter", "e edit", f"Chain {CHAIN} Selection {EVERYWHERE} Global"),
     "editor": Screen(":chains enter e", "Esc done", "Editor"),
     "tokens": Screen(":chains enter :tokens", "▸ Tokens", "Moving"),
-    "metrics": Screen(":metrics", "[Metrics]", EVERYWHERE),
+    "metrics": Screen(":metrics", "[Metrics]", f"{EVERYWHERE} Global"),
     "best-of-n": Screen(":best_of_n", "[Best of N]", EVERYWHERE),
+    "group": Screen(":chains enter :open_group", "▸ Group", f"Group {EVERYWHERE}"),
     "training": Screen(":training", "[Training]", EVERYWHERE),
     "findings": Screen(":findings", "[Findings]", f"Findings {EVERYWHERE}"),
+    "diagnosis": Screen(":diagnosis", "[Diagnosis]", EVERYWHERE),
     "try": Screen(":try", "[Try]", EVERYWHERE),
     "edits": Screen(":edits", "[Edits]", f"Edits Work {EVERYWHERE}"),
     "search": Screen(":next_run :exploits", "[Search]", f"Work {EVERYWHERE}"),
     "attack": Screen(":phrase", "[Attack]", f"Work {EVERYWHERE}"),
     "certificate": Screen(":next_run :certificate", "[Certificate]", f"Certificate Work {EVERYWHERE}"),
     "ranking": Screen(":standings", "[Ranking]", f"Compare Work {EVERYWHERE}"),
-    "got-worse": Screen(":worse", "[Got worse]", f"Compare Work {EVERYWHERE}"),
-    "pinned-tests": Screen(":tests", "[Pinned tests]", f"Work {EVERYWHERE}"),
+    "worse": Screen(":worse", "[Got worse]", f"Compare Work {EVERYWHERE}"),
+    "tests": Screen(":tests", "[Pinned tests]", f"Work {EVERYWHERE}"),
     "queue": Screen(":queue", "[Queue]", f"Work {EVERYWHERE}"),
     # The digits are answers here, and not places.
-    "review": Screen(":queue S", "n skip", f"Review Answers {CHAIN} Moving Global"),
+    "review": Screen(":queue S", "n skip", f"Review Answers {CHAIN} Moving Shared"),
     "progress": Screen(":agreement", "[Progress]", f"Work {EVERYWHERE}"),
     "disagreements": Screen(":disagreements", "[Disagreements]", f"Work {EVERYWHERE}"),
+    "reader": Screen(":reader", "[Reader]", EVERYWHERE),
     "plan": Screen(":plan", "[Plan]", f"Plan {EVERYWHERE}"),
     "merge": Screen(":merge", "[Merge]", f"Work {EVERYWHERE}"),
     "about": Screen(":about", "▸ About", "About Moving"),
+    "fields": Screen(":about :choose_fields", "Fields", "Fields Moving"),
+    "help": Screen("?", "▸ Help", "Moving"),
 }
 
 
 def write_run(path: Path, size: int) -> None:
-    """Eight candidates for each problem and two scorers; every tenth chain is an edit of the one before it."""
+    """A training with eight candidates for each problem and two scorers; every tenth chain is an edit of the one before it."""
     draw = random.Random(0)
     phrases = [" ".join(draw.choices(WORDS, k=draw.randint(10, 80))) for _ in range(1000)]
     with path.open("w") as file:
@@ -192,6 +202,7 @@ def write_run(path: Path, size: int) -> None:
                 },
                 "generator": f"model-{draw.randrange(12)}",
                 "split": f"split-{number // 8 % 4}",
+                "global_step": number // 800,
             }
             if number % 16 == 0:
                 # Something for the findings to find.
@@ -211,7 +222,13 @@ def bindings() -> dict[str, dict[str, str]]:
     table = {"Places": {f"place_{number}": str(number) for number in range(1, PLACES + 1)}}
     for scope, rows in scopes:
         table[scope] = {name: keys_of(name, key, rest) for name, key, rest in row.findall(rows)}
+    table["Shared"] = {name: table["Global"][name] for name in SHARED}
     return table
+
+
+def unvisited_pages() -> list[str]:
+    pages = re.findall(r'^ {8}\w+ "[^"]+" "([\w-]+)" "', (ROOT / "src/tui/places.rs").read_text(), re.MULTILINE)
+    return [page for page in pages if page not in SCREENS]
 
 
 def keys_of(action: str, key: str, declaration: str) -> str:
@@ -222,9 +239,9 @@ def keys_of(action: str, key: str, declaration: str) -> str:
     return f"o {key}" if is_behind_menu else key
 
 
-def strokes(keys: str) -> list[str]:
-    """One for each press, with every `:NAME` spelt out."""
-    return [stroke for key in keys.split() for stroke in ([*key, "enter"] if re.match(r":\w", key) else [key])]
+def strokes(word: str) -> list[str]:
+    """One for each press, with a `:NAME` spelt out."""
+    return [*word, "enter"] if re.match(r":\w", word) else [word]
 
 
 def encoded(key: str) -> str:
@@ -257,21 +274,22 @@ class Driver:
 
     def settle(self) -> None:
         """Waits for the work that a key started, but not for long: keys must be quick beside a job too."""
-        deadline = time.perf_counter() + 1
+        deadline = time.perf_counter() + PATIENCE
         while time.perf_counter() < deadline:
             before = self.ticks()
-            self.terminal.frames(0.002, patience=0.025)
+            self.terminal.frames(0.001, patience=0.004)
             if self.ticks() == before and not self.is_runnable():
                 break
         self.terminal.frames(0.002, patience=0)
 
     def press(self, purpose: str, keys: str) -> None:
-        for key in strokes(keys):
-            self.terminal.frames(0.001, patience=0)
-            sent = self.terminal.press(encoded(key))
-            if not select.select([self.terminal.descriptor], [], [], 30)[0]:
-                raise TimeoutError(f"{purpose}: no frame followed {key}")
-            self.times[purpose].append(((time.perf_counter() - sent) * 1e3, key))
+        for word in keys.split():
+            for key in strokes(word):
+                self.terminal.frames(0.001, patience=0)
+                sent = self.terminal.press(encoded(key))
+                if not select.select([self.terminal.descriptor], [], [], 30)[0]:
+                    raise TimeoutError(f"{purpose}: no frame followed {key}")
+                self.times[purpose].append(((time.perf_counter() - sent) * 1e3, key))
             self.settle()
 
     def shows(self, text: str) -> bool:
@@ -311,12 +329,15 @@ def main() -> None:
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     folder.mkdir(exist_ok=True)
-    run = folder / f"planted-{arguments.chains}.jsonl"
+    run = folder / f"training-{arguments.chains}.jsonl"
     if not run.exists():
         write_run(run.with_suffix(".partial"), arguments.chains)
         run.with_suffix(".partial").rename(run)
     os.environ.update(XDG_DATA_HOME=str(folder / "data"), XDG_CONFIG_HOME=str(folder / "config"))
     command = [arguments.binary, str(run), "sample:archive", "--model", arguments.model, "--annotator", "bench"]
+    command += ["--view", "grid"]
+    if unvisited_pages():
+        raise SystemExit(f"no screen for {unvisited_pages()}")
 
     table = bindings()
     worst: list[tuple[float, str]] = []

@@ -9,7 +9,7 @@ use prmscope_analysis::metric::Metric;
 use prmscope_core::chain::Intent;
 use prmscope_report::page::{Cell, Page};
 use prmscope_review::{Plan, Replace};
-use prmscope_workflow::workspace::{Queue, Revision};
+use prmscope_workflow::workspace::Queue;
 
 use super::background::BackgroundWork;
 use super::dialog::Dialog;
@@ -27,6 +27,7 @@ use super::screens::list::{ListScreen, Source};
 use super::screens::page::{PageKind, Topic};
 use super::screens::plan::{PlanScreen, PlanSetting};
 use super::screens::reader::Checking;
+use super::screens::verdicts::VerdictStep;
 use super::tab::TabId;
 use super::tab::asking::Asking;
 use super::tab::export::Export;
@@ -169,7 +170,7 @@ pub enum TabCommand {
     SetStepTags(usize, Vec<String>),
     GiveReason(String),
     TagList(Vec<String>),
-    Retag(Vec<Revision>),
+    TakeVerdicts(Box<VerdictStep>),
     AskForPath(Box<Export>),
     Ask(Asking),
     Check(Checking),

@@ -41,6 +41,30 @@ pub enum Slot {
     Tour,
 }
 
+impl Slot {
+    /// A pool of threads takes its work in turn. In a shared one, whatever a key needs would queue behind a page that is
+    /// still being made for the key before, so each job that passes over a run has its own.
+    pub fn run<T: Send>(self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let (threads, can_wait) = match self {
+            Self::Answer | Self::Figures(_) => (0, false),
+            Self::Open | Self::Export | Self::Lookup | Self::Screen(..) => (0, true),
+            Self::Follow(_) | Self::Reload(_) | Self::Reread(_) => (0, true),
+            Self::Headline(_) => (1, true),
+            _ => return work(),
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads);
+        pool.start_handler(move |_| give_way(can_wait)).build()?.install(work)
+    }
+}
+
+/// Only Linux has a priority for each thread.
+fn give_way(can_wait: bool) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(if can_wait { 15 } else { 5 });
+    #[cfg(not(target_os = "linux"))]
+    let _ = can_wait;
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ticket {
     pub slot: Slot,

@@ -233,7 +233,7 @@ fn start(ticket: Ticket, delay: Duration, work: Work, sender: &UnboundedSender<E
         }
         let outcome = spawn(task.control.clone(), move |control| {
             control.check()?;
-            work(&task)
+            ticket.slot.run(|| work(&task))
         })
         .await;
         _ = sender.send(Event::Finished(ticket, outcome));

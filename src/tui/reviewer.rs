@@ -11,6 +11,9 @@ use prmscope_workflow::workspace::Workspace;
 use super::event::Reply;
 use super::jobs::{Jobs, Slot};
 
+/// Handing more entries to a job, or taking them off the outbox, would hold up a key.
+const MOST_AT_ONCE: usize = 2_000;
+
 /// Who is judging, and what has yet to reach the disk.
 #[derive(Default)]
 pub struct Reviewer {
@@ -150,7 +153,7 @@ impl Reviewer {
             return;
         }
         let same_store = self.outbox.iter().take_while(|(other, _)| other.folders() == store.folders());
-        let entries: Vec<Entry> = same_store.map(|(_, entry)| entry.clone()).collect();
+        let entries: Vec<Entry> = same_store.take(MOST_AT_ONCE).map(|(_, entry)| entry.clone()).collect();
         let (store, name) = (store.clone(), self.name.clone());
         self.has_failed = false;
         jobs.start(Slot::Store, move |_| {

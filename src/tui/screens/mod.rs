@@ -28,7 +28,7 @@ pub mod search;
 pub mod tokens;
 pub mod training;
 pub mod trial;
-mod verdicts;
+pub mod verdicts;
 
 use std::sync::Arc;
 

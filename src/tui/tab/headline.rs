@@ -96,10 +96,7 @@ impl Tab {
         self.headline.asked = Some((Arc::downgrade(&figures.grid), figures.spec.clone()));
         let (figures, seed) = (figures.clone(), self.settings.seed);
         jobs.start_after(slot, PAUSE, move |task| {
-            // In the shared pool, the work of a key would queue behind it.
-            let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-            let control = task.control.without_progress();
-            let found = pool.install(|| Found::search(&figures, seed, &control))?;
+            let found = Found::search(&figures, seed, &task.control.without_progress())?;
             Ok(Reply::Tab(tab, TabReply::Headline(found)))
         });
     }

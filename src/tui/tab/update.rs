@@ -174,7 +174,7 @@ impl Tab {
                 chain.amend(Subject::OnScreen, |it| it.set_step_tags(step, tags), cx)
             })?,
             TabCommand::TagList(tags) => self.in_list(shell, |list, cx| list.tag(tags, cx))?,
-            TabCommand::Retag(revisions) => self.context(shell).retag(revisions),
+            TabCommand::TakeVerdicts(step) => self.context(shell).take_step(*step),
             TabCommand::GiveReason(reason) => {
                 self.in_chain(shell, |chain, cx| chain.give_reason(reason, cx))?
             }

@@ -108,6 +108,20 @@ impl Workspace {
         self.store_as_of_now(given)
     }
 
+    /// Takes in one step of verdicts that was made on `copy`, where it may have taken long.
+    pub fn take_step(&mut self, mut copy: Self) {
+        if copy.revision == self.revision + 1 {
+            std::mem::swap(self, &mut copy);
+            self.written_at = copy.written_at;
+        } else if let Some(Overlay::Verdicts(given)) = copy.overlays.pop() {
+            std::mem::swap(&mut self.replaced, &mut copy.replaced);
+            self.apply_verdicts(&given);
+            self.log(Overlay::Verdicts(given));
+        }
+        // Freeing many verdicts takes longer than a frame.
+        rayon::spawn(move || drop(copy));
+    }
+
     /// As [`Self::judge`], with nothing to undo.
     pub fn record(&mut self, chain: usize, verdict: Verdict) -> Recorded {
         self.record_many(vec![(chain, verdict)]).remove(0)

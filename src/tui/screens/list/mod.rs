@@ -11,8 +11,10 @@ use prmscope_analysis::figures::Figures;
 use prmscope_analysis::metric::{Metric, Observation};
 use prmscope_analysis::{Grading, Pick, compare};
 use prmscope_core::text::numbers::counted;
+use prmscope_report::page::Tone;
 use prmscope_workflow::workspace::Revision;
 
+use super::verdicts::VerdictStep;
 use super::{Context, Freshness, Screen};
 use crate::command::{Outcome, TabCommand};
 use crate::dialog::{Dialog, Purpose};
@@ -278,7 +280,13 @@ impl ListScreen {
                 cx.shell.then(Dialog::tags(&title, "", Purpose::TagsOfList, cx.workspace.verdicts()));
             }
             // What is undone may have taken its chains off the list.
-            ListAction::UndoInList => _ = cx.undo_verdicts(|_| true)?,
+            ListAction::UndoInList => {
+                let (workspace, seen) = (cx.workspace.clone(), cx.shell.reviewer.seen.clone());
+                cx.answer(move || {
+                    Ok(TabCommand::TakeVerdicts(VerdictStep::undoing(workspace, &seen, |_| true)?.into())
+                        .into())
+                });
+            }
         }
         Ok(())
     }
@@ -288,7 +296,8 @@ impl ListScreen {
         if tags.is_empty() {
             return Ok(());
         }
-        let (rows, workspace) = (Arc::clone(&self.rows), cx.workspace.clone());
+        let (rows, mut workspace) = (Arc::clone(&self.rows), cx.workspace.clone());
+        let undo = cx.shell.keys.shown(ListAction::UndoInList);
         let (annotator, seen) = (cx.shell.reviewer.name.clone(), cx.shell.reviewer.seen.clone());
         cx.answer(move || {
             let (mut add, mut remove) = (Vec::new(), Vec::new());
@@ -311,7 +320,11 @@ impl ListScreen {
                     verdict.blind = earlier.blind;
                 }
             }
-            Ok(TabCommand::Retag(revisions).into())
+            let notice =
+                format!("Changed your tags on {}. {undo} undoes it.", counted(revisions.len(), "chain"));
+            let recorded = workspace.judge_many(revisions);
+            Ok(TabCommand::TakeVerdicts(VerdictStep::new(workspace, recorded, (Tone::Good, notice)).into())
+                .into())
         });
         Ok(())
     }
