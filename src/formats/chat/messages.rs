@@ -7,7 +7,7 @@ use serde_json::Value;
 
 pub const ROLE_KEYS: [&str; 3] = ["role", "from", "speaker"];
 pub const TEXT_KEYS: [&str; 5] = ["content", "value", "text", "prompt", "message"];
-const THOUGHT_KEYS: [&str; 3] = ["reasoning_content", "reasoning", "thinking"];
+const THOUGHT_KEYS: [&str; 4] = ["reasoning_content", "reasoning", "thinking", "thought"];
 const ASSISTANTS: [&str; 7] = ["assistant", "gpt", "model", "ai", "bot", "function_call", ""];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,7 +14,7 @@ use super::witnesses;
 use crate::draft::{Draft, Mark, MarkField};
 use crate::reading::Reading;
 use crate::reading::cut::Cut;
-use crate::reading::unfold::Unfold;
+use crate::reading::unfold::{Unfold, is_within};
 use crate::refusal::Refusal;
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
@@ -45,6 +45,8 @@ pub struct Proposal {
     /// The shares of the records that give no chain, and of the chains with too many or too few scores.
     skipped: f64,
     misaligned: f64,
+    /// Most of its chains have one.
+    has_problem: bool,
     chains: f64,
     mean_steps: f64,
     /// The bytes of text that it uses in the whole sample, or where it has no text, its number of scores.
@@ -57,6 +59,8 @@ pub struct Proposal {
     other_cuts: Vec<Cut>,
     /// The texts that it leaves unread, the largest first.
     other_texts: Vec<String>,
+    /// A list of objects with the name of a chain, of which it reads nothing.
+    passed_over: Option<String>,
     listed: String,
 }
 
@@ -97,15 +101,24 @@ impl Proposal {
         let size =
             steps.map(|it| it.column.tally.text_bytes).or(scores.map(|it| it.tally.leaves)).unwrap_or(0);
         let is_cut = |field: &&StepsField<'_, '_>| field.column.shape.depth == 0 && !reading.rows_are_steps();
+        let is_passed_over = |list: &&Column<'_>| {
+            list.is(1, Leaf::Object)
+                && list.tally.longest_list > 1
+                && !rows.is_unchanged(list)
+                && matches!(Naming::of_name(&list.name), Naming::Steps | Naming::Chain)
+                && !reading.columns.fields.iter().any(|field| is_within(&field.path, &list.path))
+        };
         Self {
+            passed_over: rows.columns().find(is_passed_over).map(|list| list.path.clone()),
             is_refuted: false,
             naming: steps.map_or(Naming::NoText, |field| field.naming),
             is_told: rows.nesting.told(Role::Steps).is_some(),
-            is_aside: rows.nesting.is_aside,
+            is_aside: rows.nesting.is_aside(),
             is_proven: is_quoted || steps.is_some_and(StepsField::is_proven),
             is_gathered: steps.is_some_and(|field| field.column.is_gathered),
             skipped: 1.0 - rows.nesting.kept * drafts.len() as f64 / run.len().max(1) as f64,
             misaligned: share(chains().map(is_misaligned)),
+            has_problem: share(chains().map(|chain| !chain.problem.is_empty())) >= 0.5,
             chains: rows.fields.len() as f64 * rows.nesting.rows_per_sampled,
             mean_steps: chains().map(|it| it.step_count()).sum::<usize>() as f64
                 / chains().count().max(1) as f64,
@@ -151,10 +164,22 @@ impl Proposal {
         self.mean_steps > 1.5
     }
 
-    /// A text under a name that says nothing needs something else to show that it is a chain.
+    /// A text under a name that says little needs something else to show that it is a chain.
     fn is_explained(&self) -> bool {
-        let has_company = self.has_any(&[Role::Problem]) || self.is_scored() || self.has_any(&Role::TRUTHS);
-        self.naming != Naming::Unknown || self.is_proven || has_company && self.has_several_steps()
+        let has_company = self.has_problem || self.is_scored() || self.has_any(&Role::TRUTHS);
+        match self.naming {
+            _ if self.is_proven => true,
+            Naming::Unknown => has_company && self.has_several_steps(),
+            Naming::Vague | Naming::Brief => has_company || self.has_any(&[Role::Correct, Role::Objective]),
+            _ => true,
+        }
+    }
+
+    /// Turns that name their speakers leave no doubt of what they are.
+    fn is_conversation(&self) -> bool {
+        let is_of_steps =
+            |it: &Unfold| matches!(it, Unfold::Turns { list, .. } if Some(list.as_str()) == self.steps());
+        self.has_several_steps() && self.reading.unfolds.iter().any(is_of_steps)
     }
 
     /// Paths lose their start as lists are unfolded.
@@ -179,6 +204,13 @@ impl Proposal {
             return other.naming < self.naming.min(Naming::Vague);
         }
         let is_detail = other.size * DETAIL < self.size;
+        if self.is_conversation()
+            && other.naming != Naming::NoText
+            && other.size < self.size
+            && !other.is_proven
+        {
+            return other.is_conversation() && !self.holds_text_of(other);
+        }
         if other.naming == Naming::NoText {
             let has_the_scores = is_unnamed && other.is_scored() && !self.is_scored();
             return self.naming == Naming::NoText && !is_detail || !self.is_explained() || has_the_scores;
@@ -297,7 +329,8 @@ pub fn plainest(mut proposals: Vec<Proposal>) -> Option<Proposal> {
 /// The likeliest, with a question among its remarks unless it alone accounts for the file.
 pub fn choose(path: &Path, mut proposals: Vec<Proposal>) -> Result<Proposal> {
     sort(&mut proposals);
-    if !proposals.iter().any(|it| it.gives_chains() && it.is_explained() && !it.is_refuted || it.is_told) {
+    let could_be_chains = |it: &Proposal| it.naming != Naming::Unknown || it.is_explained();
+    if !proposals.iter().any(|it| it.gives_chains() && could_be_chains(it) && !it.is_refuted || it.is_told) {
         return part_or_refusal(path, proposals);
     }
     let (best, others) = proposals.split_first().context("it has no records")?;
@@ -333,6 +366,12 @@ pub fn choose(path: &Path, mut proposals: Vec<Proposal>) -> Result<Proposal> {
             format!("{} ends as a judge's reply does, so it may not be the chain", best.describe()),
             alternatives.clone(),
         ))
+    } else if let Some(list) = &best.passed_over
+        && best.naming >= Naming::Vague
+        && !best.is_proven
+        && !best.is_scored()
+    {
+        Some((format!("the chains could be {} or `{list}`", best.describe()), alternatives.clone()))
     } else if best.is_aside || !best.is_explained() {
         Some((format!("nothing shows that {} holds the chains", best.describe()), alternatives.clone()))
     } else {

@@ -115,7 +115,8 @@ impl<'s, 'a> Assignment<'s, 'a> {
                 // Mostly whole numbers that go far beyond 1 are answers or counts.
                 let may_be_a_score = |number: f64| number.fract() != 0.0 || number.abs() <= 1.0;
                 let are_most = share(column.numbers().map(may_be_a_score)) > 0.5;
-                !has_scores && (is_named || are_most && column.numbers().any(|it| it <= 1.0))
+                let is_an_answer = !are_most && (name.has(names::ANSWER) || name.has("extracted parsed"));
+                !has_scores && (is_named && !is_an_answer || are_most && column.numbers().any(|it| it <= 1.0))
             }
             Role::Scores => !has_scores && is_apt_list,
             _ => !has_labels,

@@ -111,7 +111,8 @@ impl<'s, 'a> Rows<'s, 'a> {
             });
         let is_called_steps = list.name.has(names::STEP);
         let is_called_chains = list.name.has_plural(names::ATTEMPTS) || list.name.says("data");
-        let is_of_agent = family.has(|it| it.shape.depth == 1 && it.name.has_only("action observation obs"));
+        let is_of_agent =
+            family.has(|it| it.shape.depth == 1 && it.name.has_only("action observation obs tool"));
         let is_one_chain = self.nesting.unfolds.iter().any(|unfold| match unfold {
             Unfold::Turns { list, .. } => family.has(|it| it.path == *list),
             other => matches!(other, Unfold::Tree { .. }),
@@ -123,6 +124,22 @@ impl<'s, 'a> Rows<'s, 'a> {
             return Entries::Steps;
         }
         if !has_problem_outside && family.has(|it| it.shape.depth == 1 && is_problem(it)) {
+            return Entries::Chains;
+        }
+
+        let lengths: BTreeSet<usize> = list.values().filter_map(Json::length).collect();
+        let is_called_whole = is_called_chains
+            || list.name.has(names::RESPONSE)
+            || text.is_some_and(|text| text.name.has(names::RESPONSE));
+        let is_one_each = lengths.last() == Some(&1) && !family.has(|it| it.name.has("label"));
+        // Chains differ in their number of steps, but a problem has a set number of responses.
+        let is_fixed =
+            lengths.len() == 1 && (self.survey.records.len() >= 3 || is_lone && !has_problem_outside);
+        let are_whole_texts = text.is_some_and(|text| {
+            let is_set = is_fixed && !is_lone && is_called_whole && !text.name.has(names::STEP);
+            text.shape.depth == 1 && (is_set && text.is_prose() || is_one_each && text.has_lines())
+        });
+        if are_whole_texts && !is_called_steps {
             return Entries::Chains;
         }
 
@@ -168,20 +185,14 @@ impl<'s, 'a> Rows<'s, 'a> {
             return Entries::Steps;
         }
 
-        let lengths: BTreeSet<usize> = list.values().filter_map(Json::length).collect();
-        let is_called_whole =
-            is_called_chains || list.name.has(names::RESPONSE) || text.name.has(names::RESPONSE);
         let is_verdict =
             |it: &Column<'_>| it.holds_ratings() || it.name.is_of_scores() || it.name.has(names::LABEL);
         let has_answers = family.has(|it| {
             it.shape.depth == 1 && it.name.has(names::ANSWER) && it.mean_text_length() < 60 && !is_verdict(it)
         });
-        let is_one_each = lengths.last() == Some(&1) && !family.has(|it| it.name.has("label"));
-        if has_answers || is_one_each && (is_called_whole || text.has_lines()) {
+        if has_answers || is_one_each && is_called_whole {
             return Entries::Chains;
         }
-        let is_fixed =
-            lengths.len() == 1 && (self.survey.records.len() >= 3 || is_lone && !has_problem_outside);
         let has_paragraphs = share(text.texts().map(|text| text.trim().contains("\n\n"))) >= 0.6;
         let look_whole = has_paragraphs || is_called_whole && text.has_lines();
         match (is_called_chains, look_whole, is_fixed || has_outcomes) {

@@ -91,7 +91,10 @@ pub fn is_among(word: &str, list: &str) -> bool {
 
 /// Whether any word of the name is in the list, exactly.
 pub fn says(name: &str, list: &str) -> bool {
-    words(name).iter().any(|word| is_listed(list, word))
+    /// A key with more is a text, such as the problem under which a record is kept.
+    const MOST_WORDS: usize = 12;
+    let words = words(name);
+    words.len() <= MOST_WORDS && words.iter().any(|word| is_listed(list, word))
 }
 
 pub fn says_only(name: &str, list: &str) -> bool {

@@ -45,8 +45,6 @@ pub struct Nesting {
     pub rows_per_sampled: f64,
     /// The share of the records that gave rows.
     pub kept: f64,
-    /// A collection on the way is called a reference, a judge's or the like.
-    pub is_aside: bool,
 }
 
 /// The sample under one nesting.
@@ -240,6 +238,13 @@ impl Nesting {
         self.map.iter().any(|mapping| mapping.role != Role::Records && mapping.path == path)
     }
 
+    /// The chains' own collection is called a setting or the like, or one on the way a reference or a judge's.
+    pub fn is_aside(&self) -> bool {
+        let names: Vec<Name> = self.collections().iter().map(|list| Name::new("", list)).collect();
+        names.iter().any(|name| name.has(names::REFERENCE) || name.has(names::CRITIQUE))
+            || names.last().is_some_and(|name| Naming::of_name(name) == Naming::Aside)
+    }
+
     /// As `--map records=` names them.
     pub fn collections(&self) -> Vec<String> {
         let paths = self.unfolds.iter().filter_map(Unfold::collection);
@@ -276,7 +281,6 @@ impl Nesting {
             if let Some(place) = next.wanted.iter().position(|path| path == as_told) {
                 next.wanted.remove(place);
             }
-            next.is_aside |= Naming::of_name(&Name::new("", list)) == Naming::Aside;
             // The objects of a list lend their fields to the row, so a path through the list loses its start.
             let paths = next.map.iter_mut().map(|mapping| &mut mapping.path).chain(&mut next.wanted);
             for path in paths.filter(|path| is_within(path, list) && !matches!(unfold, Unfold::Tree { .. })) {

@@ -132,7 +132,9 @@ impl<'s, 'a> Assignment<'s, 'a> {
             && !self.is_told(Role::Correct)
         {
             let is_rival = |it: &&&Column<'_>| {
-                self.outcome_rank(it) == self.outcome_rank(first) && !says_the_same(first, it)
+                // One that lies deeper is about some part of the chain.
+                let is_deeper = it.path.matches('.').count() > first.path.matches('.').count();
+                self.outcome_rank(it) == self.outcome_rank(first) && !is_deeper && !says_the_same(first, it)
             };
             let rivals: Vec<&str> =
                 others.iter().filter(is_rival).take(4).map(|it| it.path.as_str()).collect();

@@ -14,7 +14,7 @@ use crate::reading::ratings::{Rating, step_number_in};
 use crate::reading::tables::numbered;
 use crate::reading::tape::{Json, Part};
 use crate::reading::trees::CHILDREN;
-use crate::reading::turns::Conversation;
+use crate::reading::turns::{self, Conversation};
 use crate::reading::unfold::{Side, TurnsForm, Unfold, UnfoldedRecord, at, is_within, joined};
 use crate::roles::{Mapping, Role};
 use crate::training::TURN_FIELDS;
@@ -78,6 +78,7 @@ impl<'s, 'a> Rows<'s, 'a> {
             Self::siblings,
             Self::turn_counter,
             Self::turns,
+            Self::calls,
             Self::numbered,
             Self::maps,
             Self::merged,
@@ -95,12 +96,19 @@ impl<'s, 'a> Rows<'s, 'a> {
             starts.iter().any(|start| text.trim_start().starts_with(start))
                 && loose::parse_literal(text).is_some()
         };
+        // Objects that have little in common are what a model wrote, and no fields.
+        let are_alike = |column: &Column<'_>| {
+            let parsed = column.values().filter_map(Json::text).take(50).filter_map(loose::parse_literal);
+            let keys: Vec<BTreeSet<String>> =
+                parsed.filter_map(|value| Some(value.as_object()?.keys().cloned().collect())).collect();
+            keys.first().is_none_or(|first| share(keys.iter().map(|own| own == first)) > 0.9)
+        };
         let is_written_out = |column: &&Column<'_>| {
             let is_an_answer = || column.name.has("answer pred gt") && !column.name.has("label step score");
             share(column.values().filter_map(Json::text).take(50).map(is_literal)) >= 0.5
                 && !Role::of(&column.path).is_some_and(Role::is_text)
                 && !is_an_answer()
-                && (Naming::of_name(&column.name) <= Naming::Chain
+                && (Naming::of_name(&column.name) <= Naming::Chain && are_alike(column)
                     || column.name.is_of_scores()
                     || column.name.has(names::LABEL)
                     || column.texts().any(|text| text.starts_with('[')))
@@ -500,6 +508,23 @@ impl<'s, 'a> Rows<'s, 'a> {
             TurnsForm::ReplyPerStep
         };
         Some(Unfold::Turns { list: list.path.clone(), form, keyed })
+    }
+
+    /// An agent's log that has an object for each call, and no speakers.
+    fn calls(&self) -> Option<Unfold> {
+        let holds_calls = |list: &&Column<'_>| {
+            list.is(1, Leaf::Object)
+                && Naming::of_name(&list.name) <= Naming::Chain
+                && share(list.values().flat_map(Json::items).map(turns::is_call)) > 0.5
+        };
+        let list = self.columns().find(holds_calls)?;
+        let is_result = |key: &&str| {
+            let name = Name::new("", key);
+            name.has("result observation output") && !name.has(names::QUANTITY)
+        };
+        let result =
+            list.values().flat_map(Json::items).flat_map(Json::entries).map(|(key, _)| key).find(is_result);
+        Some(Unfold::Calls { list: list.path.clone(), result: result.map(str::to_owned) })
     }
 
     /// The steps so far in one field, and what follows them in another.

@@ -40,7 +40,7 @@ impl Naming {
             || name.has(names::ASIDE)
             || name.has_only("test case assertion")
             || name.holder_has("system") && name.holder_has("prompt")
-            || name.outer_has("config argument metadata kwarg");
+            || name.outer_has("config setting arg argument metadata kwarg");
         let is_vague =
             name.means("solution text content sample candidate attempt gen") || name.has(names::ANSWER);
         if is_aside || quotes_a_step {

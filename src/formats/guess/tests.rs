@@ -658,3 +658,55 @@ fn a_text_that_its_name_sets_aside_is_on_offer_where_no_other_is_plainly_the_cha
     let record = |score: f64| json!({ "mood": "Rather gloomy", "new_review": "The soup was hot and the bread was fresh.", "score": score });
     assert!(offers(&[0.5, 0.25].map(record)).ends_with("steps=new_review"));
 }
+
+#[test]
+fn a_log_of_calls_is_a_trajectory() {
+    let call = |city: &str, reward: f64| json!({ "tool_name": "weather", "args": { "city": city }, "observation": "Rain.", "reward": reward });
+    let record = json!({ "task": "Where is it dry?", "steps": [call("Oslo", 0.5), call("Rome", 0.25)], "final_answer": "It rains in both of them." });
+    let run = read(&[record]);
+    let chain = &run.chains()[0];
+    assert_eq!((chain.step_count(), chain.tracks[0].scores[1], doubts(&run)), (2, Ok(0.25), String::new()));
+    assert!(chain.steps[1].contains("weather") && chain.steps[1].contains("Rome"), "{}", chain.steps[1]);
+    assert!(!chain.trajectory.is_empty());
+}
+
+#[test]
+fn a_last_line_is_not_taken_for_the_chain_while_a_list_of_steps_is_unread() {
+    let step = |kind: &str| json!({ "kind": kind, "seconds": 2 });
+    let record = json!({ "question": "Sum?", "steps": [step("add"), step("halve")], "final_answer": "All in all it comes to six apples.", "correct": true });
+    assert!(doubts(&read(&[record])).contains("or `steps`"));
+}
+
+#[test]
+fn the_words_of_a_problem_that_is_a_key_make_no_archive() {
+    let attempts = json!({ "responses": [{ "content": "First add.\n\nThen halve.", "correctness": true }, { "content": "Guess it.\n\nIt is 7.", "correctness": false }], "answer": 6.5 });
+    let key = |at: usize| {
+        format!(
+            "What is the measure of the angle in cell {at} of the grid, if the objective is to make all of them equal?"
+        )
+    };
+    let run = read(&[(0..4).map(|at| (key(at), attempts.clone())).collect()]);
+    assert_eq!((run.chains().len(), run.chains()[0].elite.is_some()), (8, false));
+}
+
+#[test]
+fn an_action_that_is_an_object_stays_in_its_step() {
+    let step = |action: Value| json!({ "thought": "Look at the pods first.", "action": action, "observation": "Two are down." });
+    let steps = [
+        step(json!({ "tool_name": "pods", "tool_args": { "space": "web" } })),
+        step(json!({ "restart": "cart" })),
+    ];
+    let run = read(&[json!({ "steps": steps, "reward": 1 })]);
+    let steps = &run.chains()[0].steps;
+    assert!(["pods first", "pods(", "web"].iter().all(|part| steps[0].contains(part)), "{}", steps[0]);
+    assert!(steps[1].contains("cart"), "{}", steps[1]);
+}
+
+#[test]
+fn a_setting_is_not_the_problem() {
+    let result =
+        |sum: usize| json!({ "output": format!("Add them up.\nIt is {sum}."), "true_false": sum > 1 });
+    let results: Value = (0..4).map(|sum| (format!("{sum}7"), result(sum))).collect();
+    let run = read(&[json!({ "args": { "prompt_format": "TQ-SA" }, "results": results })]);
+    assert_eq!((run.chains().len(), run.chains()[0].problem.is_empty()), (4, true));
+}

@@ -59,6 +59,7 @@ impl Unfold {
                 trees::paths_of_tree(fields, root, children, text.as_deref())?
             }
             Self::Turns { list, form, keyed } => vec![turns::read(fields, list, *form, keyed)],
+            Self::Calls { list, result } => vec![turns::of_calls(fields, list, result.as_deref())],
             Self::Exchange { given, added, chat } => {
                 vec![turns::join_exchange(fields, given, added.as_deref(), chat)]
             }

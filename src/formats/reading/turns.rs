@@ -13,6 +13,18 @@ use crate::{Fields, loose};
 /// After the path of some turns, it names the field that gets the user's.
 pub const REQUEST: &str = ".user_prompt";
 
+const ACTION: &str = "action";
+const TOOL_KEYS: [&str; 3] = ["tool", "tool_name", ACTION];
+const ARGUMENT_KEYS: [&str; 6] =
+    ["args", "arguments", "tool_args", "tool_input", "action_input", "parameters"];
+
+/// It names a tool and its arguments, or has an object for its action.
+pub fn is_call(entry: Json<'_>) -> bool {
+    let names_tool = TOOL_KEYS.iter().any(|key| entry.get(key).is_some_and(|name| name.text().is_some()));
+    names_tool && ARGUMENT_KEYS.iter().any(|key| entry.get(key).is_some())
+        || entry.get(ACTION).is_some_and(Json::is_object)
+}
+
 pub fn is_turn(turn: Json<'_>) -> bool {
     let has_any = |keys: &[&str]| keys.iter().any(|key| turn.get(key).is_some());
     let kind = turn.get("type").and_then(Json::text);
@@ -114,6 +126,36 @@ pub fn join_exchange(mut fields: Fields, given: &str, added: Option<&str>, chat:
         }
     }
     put(&mut fields, chat, turns.into());
+    fields
+}
+
+/// Spells each entry of `list` as the agent's turn, followed by the tool's if it has a result.
+pub fn of_calls(mut fields: Fields, list: &str, result: Option<&str>) -> Fields {
+    let Some(Value::Array(entries)) = at_mut(&mut fields, list) else { return fields };
+    for entry in std::mem::take(entries) {
+        let Value::Object(mut turn) = entry else {
+            entries.push(json!({ "role": "assistant", "content": entry }));
+            continue;
+        };
+        let take = |from: &mut Fields, keys: &[&str]| keys.iter().find_map(|key| from.shift_remove(*key));
+        let (name, arguments) = match turn.get_mut(ACTION).and_then(Value::as_object_mut) {
+            Some(action) => (
+                take(action, &TOOL_KEYS).or(Some(ACTION.into())),
+                take(action, &ARGUMENT_KEYS).or_else(|| Some(std::mem::take(action).into())),
+            ),
+            None => (take(&mut turn, &TOOL_KEYS), take(&mut turn, &ARGUMENT_KEYS)),
+        };
+        if name.as_ref().is_some_and(Value::is_string) {
+            turn.insert("tool_calls".to_owned(), json!([{ "name": name, "arguments": arguments }]));
+        }
+        let answer = result.and_then(|key| turn.shift_remove(key)).filter(|answer| !answer.is_null());
+        turn.insert("role".to_owned(), "assistant".into());
+        entries.push(turn.into());
+        if let Some(answer) = answer {
+            let text = answer.as_str().map_or_else(|| answer.to_string(), str::to_owned);
+            entries.push(json!({ "role": "tool", "name": name, "content": text }));
+        }
+    }
     fields
 }
 

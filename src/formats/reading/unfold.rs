@@ -61,6 +61,8 @@ pub enum Unfold {
     Tuples { list: String, keys: Vec<String> },
     /// A field with the name of a training step counts the turns of `chat`, and gets this `name`.
     TurnCounter { counter: String, chat: String, name: &'static str },
+    /// Each entry of `list` is a call, with what came of it under the key `result`, and becomes turns.
+    Calls { list: String, result: Option<String> },
     /// `keyed` are objects with a value for some turns, by their numbers.
     Turns { list: String, form: TurnsForm, keyed: Vec<String> },
 }
@@ -151,7 +153,7 @@ impl Unfold {
     pub fn collection(&self) -> Option<&str> {
         match self {
             Self::Split { list: path, .. } | Self::Keyed(path) | Self::Tree { root: path, .. } => Some(path),
-            Self::Exchange { .. } => None,
+            Self::Exchange { .. } | Self::Calls { .. } => None,
             Self::Parse(_) | Self::Transpose | Self::Numbered { .. } | Self::Merge(_) => None,
             Self::UnderHeader | Self::Nest(_) | Self::Continue { .. } | Self::Siblings(_) => None,
             Self::Link { .. } | Self::Tuples { .. } | Self::Maps(_) | Self::Sections { .. } => None,
@@ -168,6 +170,7 @@ impl Unfold {
             Self::Exchange { given, added: Some(added), chat } => {
                 format!("`{given}` and `{added}` were read as one chat, `{chat}`")
             }
+            Self::Calls { list, .. } => format!("each entry of `{list}` was read as a call of a tool"),
             Self::Sections { list, .. } => {
                 format!("the entries of `{list}` were read as sections of one chain")
             }

@@ -9,11 +9,12 @@ use prmscope_core::chain::{Chain, FieldChoice, OpenQuestion, Run};
 use prmscope_core::control::Cancelled;
 use prmscope_core::net::without_credentials;
 use prmscope_core::text::numbers::{count, counted};
-use prmscope_formats::{Offered, ReadOptions, Refusal};
+use prmscope_formats::{Mapping, Offered, ReadOptions, Refusal, Role};
 
 use super::choices::{as_flags, choice_in};
 
 const MOST_READINGS: usize = 10;
+const MOST_UNLABELLED: usize = 2;
 /// Each try reads the inputs whole, and one answer may raise the next question.
 const MOST_TRIES: usize = 28;
 
@@ -140,8 +141,12 @@ fn try_offers(
     );
     let (mut readings, mut digests, mut has_failed) = (Vec::<(Offered, Meanings)>::new(), Vec::new(), false);
     // Those that leave out many records come last.
-    let mut lossy = Vec::new();
+    let (mut lossy, mut unlabelled) = (Vec::new(), Vec::new());
     for _ in 0..MOST_TRIES {
+        // Once it is certain that there is a question, the labels that were guessed may be in doubt too.
+        if waiting.is_empty() && (readings.len() + lossy.len() > 1 || has_failed) {
+            waiting.extend(unlabelled.drain(..).take(MOST_UNLABELLED));
+        }
         let Some(((behind, places), mut added)) = waiting.pop_first() else { break };
         added.map.retain(|mapping| !given.map.contains(mapping));
         let Some(flags) = together(&given, &added).and_then(|all| as_flags(&all, options).ok()) else {
@@ -164,6 +169,12 @@ fn try_offers(
         // That every answer leaves records out is no reason to take one.
         has_failed |= runs.iter().any(|run| !run.skipped.is_empty() || !run.reading.doubts.is_empty());
         let is_lossy = runs.iter().any(|run| run.skipped.len() > run.chains().len() / 10);
+        let is_read = |role: &Role| runs.iter().any(|run| run.reading.field_of(role.name()).is_some());
+        if let Some(role) = Role::TRUTHS.into_iter().find(is_read).filter(|_| !added.map.is_empty()) {
+            let without = Mapping::offer([(role, Mapping::NONE)]);
+            let plain = FieldChoice { label_base: None, ..added.clone() };
+            unlabelled.extend(together(&plain, &without).map(|both| ((behind, places), both)));
+        }
         match offered(&runs, &question.file, added) {
             Some(reading) if !digests.contains(&digest) && is_lossy => lossy.push(reading),
             Some(reading) if !digests.contains(&digest) => readings.push(reading),
