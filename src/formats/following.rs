@@ -31,11 +31,18 @@ struct Earlier {
     options: String,
     /// From before it was read, so that what was written meanwhile counts as a change.
     stamp: (u64, SystemTime),
+    /// Most editors save by putting a new file in the old one's place.
+    created: Option<SystemTime>,
     probes: u64,
     assembly: Assembly,
 }
 
 impl FollowedFiles {
+    /// So that each is read from its start, once.
+    pub fn forget(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub(super) fn read(
         &self,
         file: &Path,
@@ -46,7 +53,8 @@ impl FollowedFiles {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let facts = file.metadata()?;
         let (options, stamp) = (format!("{options:?}"), (facts.len(), facts.modified()?));
-        let earlier = known().remove(file);
+        let created = facts.created().ok();
+        let earlier = known().remove(file).filter(|it| it.created == created);
         let earlier = earlier.filter(|it| it.options == options && it.assembly.check_file().is_ok());
         let probes = probe(file, stamp.0)?;
         let mut assembly = None;
@@ -60,7 +68,7 @@ impl FollowedFiles {
         }
         let assembly = assembly.map_or_else(from_the_start, Ok)?;
         if let Some(copy) = assembly.copy() {
-            known().insert(file.to_owned(), Earlier { options, stamp, probes, assembly: copy });
+            known().insert(file.to_owned(), Earlier { options, stamp, created, probes, assembly: copy });
         }
         Ok(assembly)
     }
@@ -148,6 +156,26 @@ mod tests {
         read(&path, &options);
         std::fs::write(&path, lines(0..2_500).replace("0.25", "0.75")).unwrap();
         assert_eq!(read(&path, &options).0.chains()[7].tracks[0].scores[1], Ok(0.75));
+    }
+
+    #[test]
+    fn one_mended_line_is_seen_if_an_editor_saved_it_or_the_file_is_forgotten() {
+        let folder = tempfile::tempdir().unwrap();
+        let [path, saved] = ["run.jsonl", "saved"].map(|name| folder.path().join(name));
+        let followed = FollowedFiles::default();
+        let options = ReadOptions { followed: Some(followed.clone()), ..ReadOptions::default() };
+        let with = |score: &str, end| lines(0..7) + &lines(7..8).replace("0.25", score) + &lines(8..end);
+        let score = || read(&path, &options).0.chains()[7].tracks[0].scores[1];
+        std::fs::write(&path, with("0.25", 2_400)).unwrap();
+        assert_eq!(score(), Ok(0.25));
+
+        std::fs::write(&path, with("0.35", 2_410)).unwrap();
+        followed.forget();
+        assert_eq!(score(), Ok(0.35));
+
+        std::fs::write(&saved, with("0.45", 2_420)).unwrap();
+        std::fs::rename(saved, &path).unwrap();
+        assert!(score() == Ok(0.45) || path.metadata().unwrap().created().is_err());
     }
 
     #[test]

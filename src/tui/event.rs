@@ -167,6 +167,8 @@ pub enum TabReply {
         version: Box<NewVersion>,
         remark: String,
     },
+    /// The rest of a file has put its reading in doubt.
+    Refused(Box<Refusal>),
     Merged(Merge),
     Asking(AskingReply),
     /// `version` is there if the file has changed.

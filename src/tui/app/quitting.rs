@@ -121,7 +121,7 @@ impl App {
         if is_idle
             && self.only_refusal().is_some()
             && self.shell.error.is_none()
-            && !self.has_unsaved_problem()
+            && self.work_at_stake().is_empty()
         {
             self.quitting = Quitting::OnceSaved;
         }

@@ -85,6 +85,15 @@ impl Tab {
         });
     }
 
+    /// The figures of the file's start go, as they may rest on the wrong reading.
+    pub(super) fn receive_refusal(&mut self, refusal: Refusal, shell: &mut Shell) {
+        let Some(empty) = self.reading.origin.as_ref().map(Origin::empty_run) else { return };
+        self.close_all_screens();
+        (self.reading.refusal, shell.dialog) = (Some(refusal), None);
+        self.start_afresh_with(empty, &mut shell.jobs);
+        self.offer_fields(shell);
+    }
+
     pub(super) fn receive_reread(&mut self, Reread { run, origin, stamp }: Reread, jobs: &mut Jobs) {
         if jobs.is_running(Slot::Follow(self.id)) {
             self.follow(stamp, origin.options.clone(), jobs);

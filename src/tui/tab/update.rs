@@ -272,6 +272,7 @@ impl Tab {
                 self.receive_version(*version);
                 shell.say(Tone::Good, remark);
             }
+            TabReply::Refused(refusal) => self.receive_refusal(*refusal, shell),
             TabReply::Asking(reply) => self.take_answers(reply, shell),
             TabReply::Merged(merged) => self.take_merged(&merged, shell),
             TabReply::Followed { stamp, version } => {

@@ -9,7 +9,7 @@ use prmscope_core::control::Control;
 use prmscope_core::text::numbers::counted;
 use prmscope_report::page::Tone;
 use prmscope_workflow::against::Baseline;
-use prmscope_workflow::jobs::load::{ReadOptions, Stamp};
+use prmscope_workflow::jobs::load::{ReadOptions, Refusal, Stamp};
 use prmscope_workflow::jobs::origin::Origin;
 use prmscope_workflow::workspace::{NewVersion, Reloaded, Workspace};
 
@@ -91,6 +91,9 @@ impl Tab {
         let origin = self.reading.origin.clone().ok_or("Only a file or a folder can be read again.")?;
         let (tab, baseline) = (self.id, self.reading.baseline.clone());
         jobs.start(Slot::Reread(tab), move |task| {
+            if let Some(followed) = &origin.options.followed {
+                followed.forget();
+            }
             let version = read_again(&origin, baseline.as_ref(), &task.control)?;
             Ok(Reply::Tab(tab, TabReply::ReadAgain { version: version.into(), remark }))
         });
@@ -101,7 +104,12 @@ impl Tab {
     pub fn read_the_rest(&self, jobs: &mut Jobs) {
         let (tab, Some(origin)) = (self.id, self.reading.origin.clone()) else { return };
         jobs.start(Slot::Reread(tab), move |task| {
-            let run = origin.read_whole(&task.control)?;
+            let run = match origin.read_whole(&task.control) {
+                Ok(run) => run,
+                Err(error) => {
+                    return Ok(Reply::Tab(tab, TabReply::Refused(error.downcast::<Refusal>()?.into())));
+                }
+            };
             let remark = format!("All {} are read.", counted(run.chains().len(), "chain"));
             Ok(Reply::Tab(tab, TabReply::ReadAgain { version: NewVersion::OfFile(run).into(), remark }))
         });

@@ -6,11 +6,12 @@ use prmscope_core::chain::{CRITIQUE, FieldSummary, Missing, Run, Track};
 use prmscope_core::control::Control;
 use prmscope_workflow::jobs::load::{self, ReadOptions};
 use prmscope_workflow::jobs::origin::{self, Opened, Origin};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::harness::{Harness, chains};
 use crate::command::Command;
 use crate::jobs::{Effect, Slot};
+use crate::keys::GlobalAction;
 use crate::tab::TabId;
 
 const PREVIEW: Slot = Slot::Screen(TabId(0), 1);
@@ -115,6 +116,75 @@ fn scores_verdicts_and_edits_outlive_another_reading() {
     assert!(tab.chain(1).track("hash").is_some() && tab.has_unsaved_results());
     assert_eq!(tab.workspace.verdicts().by_text().count(), 1);
     assert!(tab.drafts.values().any(|draft| draft.is_unsaved()));
+}
+
+/// A tab on the first two of `records`, while the rest is being read.
+fn opened_on_start(folder: &Path, records: &[Value]) -> Harness {
+    let (_, origin) = doubted(folder);
+    std::fs::write(&origin.path, String::from_iter(records.iter().map(|it| format!("{it}\n")))).unwrap();
+    let options = ReadOptions { limit: Some(2), ..ReadOptions::default() };
+    let mut ui = opened(load::load(&origin.path, &options, &Control::unwatched()).unwrap(), &origin);
+    ui.app.tabs[0].reading.is_partial = true;
+    ui.app.tabs[0].read_the_rest(&mut ui.app.shell.jobs);
+    ui
+}
+
+fn rollout(number: usize, scores: &[f64]) -> Value {
+    let steps = [format!("Add {number}."), "It is 5.".to_owned()];
+    json!({"problem": format!("Sum {number}?"), "steps": steps, "labels": [true, false], "scores": scores})
+}
+
+#[test]
+fn the_start_of_a_file_is_marked_as_partial_and_what_is_done_on_it_stays() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut ui = opened_on_start(folder.path(), &Vec::from_iter((0..9).map(|it| rollout(it, &[0.9, 0.8]))));
+    ui.assert_shows("Partial: only the first 2 chains. The file is being read.");
+    assert_eq!(ui.app.why_not(GlobalAction::Export.into()), Some("The file is not yet read to its end."));
+    ui.press(":chains enter V enter e x");
+    ui.finish_all();
+    assert!(!ui.draw(120, 40).contains("Partial"));
+    assert_eq!(ui.app.why_not(GlobalAction::Export.into()), None);
+    let tab = ui.app.tab();
+    assert_eq!((tab.run().chains().len(), tab.workspace.verdicts().by_text().count()), (9, 1));
+    assert_eq!(tab.draft().unwrap().now.steps[1], "It is 5.x");
+}
+
+#[test]
+fn a_doubt_that_only_the_rest_of_a_file_raises_takes_the_figures_of_its_start_away() {
+    let folder = tempfile::tempdir().unwrap();
+    let scores = |number: usize| &[0.9, 0.8, 0.7][..if number < 2 { 2 } else { 3 }];
+    let mut ui = opened_on_start(folder.path(), &Vec::from_iter((0..9).map(|it| rollout(it, scores(it)))));
+    ui.press(":chains enter e x");
+    ui.finish_all();
+    ui.assert_shows("Reading 1 of");
+    assert!(ui.app.tab().run().chains().is_empty());
+    ui.press("esc");
+    ui.finish_all();
+    ui.assert_shows("Not read");
+    ui.press("q");
+    ui.assert_shows("You have 1 unsaved edit.");
+}
+
+#[test]
+fn a_file_that_is_rewritten_under_its_steps_is_read_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_, mut origin) = doubted(folder.path());
+    let long =
+        |number: usize| format!("{}\n", rollout(number, &[0.9, 0.8])).replace("Add", &"Add".repeat(500));
+    let text = String::from_iter((0..200).map(long));
+    std::fs::write(&origin.path, &text).unwrap();
+    origin.options.leaves_text_above = Some(0);
+    let mut ui = opened(reopened(&origin), &origin);
+    std::fs::write(&origin.path, text.replace("It is 5.", "It is 7.")).unwrap();
+    ui.press(":chains end down");
+    ui.draw(120, 40);
+    ui.app.settle();
+    ui.assert_shows("run.jsonl was rewritten or removed");
+    ui.press("esc");
+    ui.assert_shows("Outdated: the file has changed.");
+    ui.finish_all();
+    ui.assert_shows("It is 7.");
+    assert!(!ui.draw(120, 40).contains("Outdated"));
 }
 
 #[test]
