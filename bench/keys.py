@@ -259,6 +259,7 @@ class Driver:
         shutil.rmtree(f"{run}.review", ignore_errors=True)
         self.terminal = Terminal(command, 160, 48)
         self.terminal.wait("[Grid]")
+        self.terminal.wait_for_whole_run()
         self.settle()
 
     def ticks(self) -> int:

@@ -85,17 +85,22 @@ def ticks(pid: int) -> int:
     return sum(int(field) for field in Path(f"/proc/{pid}/stat").read_text().split()[13:15])
 
 
-def first_screen(command: list[str]) -> float:
-    terminal = Terminal(command, 160, 48)
-    shown = terminal.wait("Wrong steps accepted")
-    terminal.close()
-    return (shown - terminal.started) * 1e3
+def first_screen(binary: str, path: str | Path, rounds: int) -> None:
+    times = []
+    for _ in range(rounds):
+        terminal = Terminal([binary, str(path)], 160, 48)
+        ends = terminal.wait("Wrong steps accepted"), terminal.wait_for_whole_run()
+        times.append([end - terminal.started for end in ends])
+        terminal.close()
+    first, whole = (statistics.median(column) for column in zip(*times, strict=True))
+    print(f"{Path(path).name} is on screen in {first:.2f} s, and whole in {whole:.2f} s")
 
 
 def time_ui(binary: str, source: str, folder: Path, size: int) -> None:
-    print(f"Parquet file on screen in {statistics.median(first_screen([binary, source]) for _ in range(7)):.0f} ms")
+    first_screen(binary, source, 7)
     terminal = Terminal([binary, str(folder / f"{size}.jsonl")], 160, 48)
     terminal.wait("Wrong steps accepted")
+    terminal.wait_for_whole_run()
     keys(terminal, "moving on the grid", "jkljkh")
     keys(terminal, "moving the cut", "]][[")
     keys(terminal, "swapping the axes", "TT", menu="o")
@@ -138,6 +143,7 @@ def main() -> None:
                 f"{size} chains, {path.stat().st_size / 1e6:.0f} MB, {flags}:",
                 f"report {ours:.2f} s, DuckDB {theirs:.2f} s, memory {memory:.2f}x",
             )
+        first_screen(binary, path, 3 if size == sizes[0] else 1)
     time_ui(binary, source, folder, sizes[0])
 
 

@@ -45,6 +45,13 @@ class Terminal:
             if any(text in row for row in self.screen.display):
                 return times[-1]
 
+    def wait_for_whole_run(self) -> float:
+        """A large file opens on its first chains. Returns when the rest had arrived."""
+        while any("Partial:" in row for row in self.screen.display):
+            if not self.frames(0.03):
+                raise TimeoutError("the rest of the file never came")
+        return time.perf_counter()
+
     def settle(self, pattern: str = "", patience: float = 600) -> None:
         """Reads until a row matches the regular expression, and the screen has stood still for a second."""
         deadline = time.monotonic() + patience
