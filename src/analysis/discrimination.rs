@@ -1,5 +1,6 @@
 //! Bias or blindness: whether a scorer only sits higher or lower on some steps, or cannot tell them apart.
 
+use std::cmp::Ordering;
 use std::sync::Arc;
 
 use foldhash::HashMap;
@@ -15,6 +16,12 @@ pub struct JudgedStep {
     pub is_correct: bool,
 }
 
+impl JudgedStep {
+    pub fn by_score(&self, other: &Self) -> Ordering {
+        self.score.total_cmp(&other.score)
+    }
+}
+
 /// The labelled and scored steps of a cell, or of any other slice.
 #[derive(Clone, Debug, Default)]
 pub struct StepFigures {
@@ -26,12 +33,13 @@ pub struct StepFigures {
     /// Wrong steps accepted at that cut.
     pub at_equal_false_alarms: Option<Rate>,
     cut: f64,
-    ascending: Arc<[JudgedStep]>,
+    ascending: Arc<Vec<JudgedStep>>,
 }
 
 impl StepFigures {
     pub fn of(mut steps: Vec<JudgedStep>, cut: f64, run_false_alarms: Option<f64>) -> Self {
-        steps.sort_unstable_by(|a, b| a.score.total_cmp(&b.score));
+        // The stable sort is the one that finds stretches which are in order already.
+        steps.sort_by(JudgedStep::by_score);
         let curves = curves(&steps);
         let equal_cut = run_false_alarms.and_then(|target| curves.cut_for_false_alarms(target));
         Self {

@@ -132,7 +132,17 @@ impl Figures {
                 .unwrap_or_else(|| Axis::new(&view, descriptor.clone()))
         };
         let (x, y) = rayon::join(|| axis(&spec.x), || axis(&spec.y));
-        let (grid, unscored) = rayon::join(|| Grid::new(&view, spec.metric, x, y), || Unscored::of(&view));
+        let has_same_steps = |earlier: &&Self| {
+            let before = &earlier.view;
+            before.query.is_empty()
+                && view.query.is_empty()
+                && (&before.grading.scorer, &before.chains) == (&view.grading.scorer, &view.chains)
+        };
+        let unscored = || match earlier.filter(has_same_steps) {
+            Some(earlier) => earlier.unscored.clone(),
+            None => Unscored::of(&view),
+        };
+        let (grid, unscored) = rayon::join(|| Grid::new(&view, spec.metric, x, y), unscored);
         Self {
             predictiveness: grid.predictiveness(&view),
             grid: Arc::new(grid),

@@ -48,8 +48,9 @@ struct Tally {
 
 type Tallies = BTreeMap<(usize, usize), Tally>;
 
-fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> Tallies {
-    let mut tallies = Tallies::new();
+/// With the false alarms on these chains, whether they are in a cell or not.
+fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> (Tallies, Rate) {
+    let (mut tallies, mut false_alarms) = (Tallies::new(), Rate::default());
     for &index in chains {
         let of_chain = [x, y].map(|axis| LazyCell::new(|| axis.bin(view, index, None)));
         let varies = [x, y].map(|axis| axis.descriptor.varies_by_step());
@@ -65,19 +66,28 @@ fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> T
             }
         });
         for (step, is_correct, score) in view.judged_steps(index) {
+            if is_correct {
+                false_alarms.add(!view.grading.accepts(score));
+            }
             if let Some(place) = place(Some(step)) {
                 let problem = view.run.problem_number(index);
                 tallies.entry(place).or_default().steps.push(JudgedStep { score, problem, is_correct });
             }
         }
     }
-    tallies
+    (tallies, false_alarms)
 }
 
 impl Tally {
     fn absorb(&mut self, part: &Self) {
         self.observations.extend(&part.observations);
         self.steps.extend(&part.steps);
+    }
+
+    /// Whatever is then made of several cells only has to merge them.
+    fn sort(&mut self, metric: Metric) {
+        metric.sort(&mut self.observations);
+        self.steps.sort_unstable_by(JudgedStep::by_score);
     }
 }
 
@@ -131,11 +141,15 @@ fn cut_shown(view: &View, metric: Metric) -> f64 {
     compared.map_or(view.grading.cut, |rival| rival.new_cut)
 }
 
-fn run_false_alarms(view: &View) -> Option<f64> {
+/// `None` where the view is the whole run, and so has them itself.
+fn unfiltered_false_alarms(view: &View) -> Option<Rate> {
+    if view.steps.is_none() && view.chains.len() == view.run.chains().len() {
+        return None;
+    }
     let all = view.unfiltered();
     let steps = all.chains.iter().flat_map(|&index| all.judged_steps(index));
     let correct = steps.filter(|(_, is_correct, _)| *is_correct);
-    Rate::of(correct.map(|(.., score)| !view.grading.accepts(score))).value()
+    Some(Rate::of(correct.map(|(.., score)| !view.grading.accepts(score))))
 }
 
 /// `bin_of` gives a cell's bin on `axis`.
@@ -252,18 +266,19 @@ fn has_several_kinds(run: &Run) -> bool {
 impl Grid {
     pub fn new(view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
         let run = &view.run;
-        let parts = || -> Vec<Tallies> {
+        let parts = || -> Vec<(Tallies, Rate)> {
             view.chains
                 .par_chunks(CHAINS_PER_PART)
                 .map(|chains| tally(view, chains, metric, &x, &y))
                 .collect()
         };
-        let (parts, run_false_alarms) = rayon::join(parts, || run_false_alarms(view));
-        let (mut tallies, mut whole) = (Tallies::new(), Tally::default());
-        for (place, part) in parts.into_iter().flatten() {
-            whole.absorb(&part);
+        let (parts, unfiltered) = rayon::join(parts, || unfiltered_false_alarms(view));
+        let run_false_alarms = unfiltered.unwrap_or_else(|| parts.iter().map(|part| part.1).sum()).value();
+        let mut tallies = Tallies::new();
+        for (place, part) in parts.into_iter().flat_map(|(tallies, _)| tallies) {
             tallies.entry(place).or_default().absorb(&part);
         }
+        tallies.par_iter_mut().for_each(|(_, tally)| tally.sort(metric));
         let figures = |steps| StepFigures::of(steps, view.grading.cut, run_false_alarms);
         // Bins that are made from the scores would reverse by construction.
         let along = |axis: &Axis, bin_of| {
@@ -274,12 +289,17 @@ impl Grid {
                 None
             }
         };
-        let reversal = along(&x, |place| place.0).or_else(|| along(&y, |place| place.1));
         let cell = |tally| Cell::of(tally, view, metric, run_false_alarms);
-        let (mut cells, mut whole): (Cells, Cell) = rayon::join(
-            || tallies.into_par_iter().map(|(place, tally)| (place, cell(tally))).collect(),
-            || cell(whole),
-        );
+        let whole = || {
+            let mut whole = Tally::default();
+            for tally in tallies.values() {
+                whole.absorb(tally);
+            }
+            cell(whole)
+        };
+        let reversal = || along(&x, |place| place.0).or_else(|| along(&y, |place| place.1));
+        let (mut whole, reversal) = rayon::join(whole, reversal);
+        let mut cells: Cells = tallies.into_par_iter().map(|(place, tally)| (place, cell(tally))).collect();
 
         if let Some((archive, search)) =
             run.archive.as_ref().zip(run.search()).filter(|_| metric.subject() == Subject::Elites)

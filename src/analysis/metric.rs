@@ -295,7 +295,7 @@ impl Metric {
 
     pub fn sort(self, observations: &mut [Observation]) {
         let badness = self.definition().badness;
-        observations.sort_unstable_by(|a, b| {
+        observations.sort_by(|a, b| {
             badness(b).total_cmp(&badness(a)).then((a.chain, a.step).cmp(&(b.chain, b.step)))
         });
     }
