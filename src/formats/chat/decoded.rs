@@ -13,8 +13,10 @@ static CALL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?s)\s*<tool_call>(.*?)</tool_call>").ok());
 const RESULT: (&str, &str) = ("<tool_response>", "</tool_response>");
 
-pub fn may_be_decoded(prompt: &str) -> bool {
-    prompt.starts_with("system\n") || prompt.starts_with("user\n")
+/// Its first line is the role that opens a chat.
+pub fn may_be_decoded(text: &str) -> bool {
+    let opens = |role| text.strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with('\n'));
+    opens("system") || opens("user")
 }
 
 /// The messages of a prompt, and the start of the reply that its template wrote. `None` for any other text.
@@ -25,6 +27,13 @@ pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
     let mut turns = split(text, |_| true);
     let (_, begun) = turns.pop_if(|(role, begun)| *role == "assistant" && begun.len() < 32)?;
     Some((turns.into_iter().flat_map(messages).collect(), begun))
+}
+
+/// The prompt and the reply of a text that was decoded as one.
+pub fn echoed(text: &str) -> Option<(&str, &str)> {
+    const REPLY: &str = "\nassistant\n";
+    let start = Some(text).filter(|text| may_be_decoded(text))?.find(REPLY)?;
+    Some(text.split_at(start + REPLY.len()))
 }
 
 /// The messages of a rollout that got results from tools. `None` for one that is a single reply.

@@ -206,7 +206,7 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
     let (of_steps, of_problem) = (read(row.rest_of_steps)?, read(row.rest_of_problem)?);
     if of_steps.is_none() && of_problem.is_none() {
         if row.may_decode {
-            decode(chain, row.whole_text);
+            decode(chain, row.whole_text, row.cut);
         }
         return Ok(());
     }
@@ -264,20 +264,27 @@ fn over_cut_reply(trajectory: &Trajectory, steps: usize) -> Trajectory {
     Trajectory::new(trajectory.system().to_owned(), trajectory.tools().to_vec(), turns)
 }
 
-fn decode(chain: &mut Chain, whole_text: Option<&str>) {
-    let Some((mut messages, begun)) = decoded::prompt(&chain.problem) else { return };
-    let former = chain.text().fingerprint();
-    let given = messages.len();
+fn decode(chain: &mut Chain, whole_text: Option<&str>, cut: &Cut) {
     // Scores and labels of steps are of the text as it was cut.
     let may_recut = chain.labels.is_empty() && chain.tracks.iter().all(|track| track.is_of_whole_chain);
-    let replies = whole_text.filter(|_| may_recut).and_then(|text| decoded::rollout(begun, text));
-    messages.extend(replies.into_iter().flatten());
+    let whole_text = whole_text.filter(|_| may_recut);
+    let (echo, reply) = whole_text.and_then(decoded::echoed).unzip();
+    let Some((mut messages, begun)) = decoded::prompt(echo.unwrap_or(&chain.problem)) else { return };
+    let former = chain.text().fingerprint();
+    let given = messages.len();
+    messages
+        .extend(reply.or(whole_text).and_then(|text| decoded::rollout(begun, text)).into_iter().flatten());
     let Transcript { problem, steps, rest } =
         Transcript::of(&messages, &Value::Null, Steps::RepliesAfter(given));
     if !steps.is_empty() {
         chain.steps = steps.into_iter().map(|(_, text)| text).collect();
+    } else if let Some(reply) = reply {
+        chain.steps = cut.apply(reply).into();
     }
-    (chain.problem, chain.trajectory) = (problem.unwrap_or_default().into(), rest.trajectory);
+    if chain.problem.is_empty() || decoded::may_be_decoded(&chain.problem) {
+        chain.problem = problem.unwrap_or_default().into();
+    }
+    chain.trajectory = rest.trajectory;
     chain.set_former_fingerprint(former);
 }
 

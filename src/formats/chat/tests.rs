@@ -122,6 +122,19 @@ fn a_decoded_chat_is_taken_apart_and_remembers_its_former_text() {
 }
 
 #[test]
+fn a_prompt_that_was_decoded_with_its_reply_is_no_step() {
+    let echo = format!("system\n{SYSTEM}\nuser\n{QUESTION}\nThink first.\nassistant\n");
+    for reply in ["Look.\n\nIn Eastwick.", "Look.\nIn Eastwick."] {
+        let chain = read(&json!({ "problem": QUESTION, "response": format!("{echo}{reply}") }));
+        assert_eq!((chain.trajectory.system(), &*chain.problem), (SYSTEM, QUESTION));
+        assert_eq!(chain.steps, ["Look.", "In Eastwick."]);
+        assert!(chain.former_fingerprint().is_some());
+    }
+    let alone = read(&json!({ "response": format!("{echo}Look.") }));
+    assert_eq!((&*alone.problem, alone.steps.len()), (&*format!("{QUESTION}\nThink first."), 1));
+}
+
+#[test]
 fn a_role_within_a_result_is_the_tools_text() {
     let messages =
         decoded::rollout("", "f\nuser\n<tool_response>\na\nassistant\nb\n</tool_response>\nassistant\ng")

@@ -190,7 +190,9 @@ impl Columns {
     }
 
     fn complete_chat(&self, chain: &mut Chain, row: Json<'_>) -> Result<()> {
-        if !chat::may_be_decoded(&chain.problem) && !row.entries().any(|(key, _)| key.ends_with(chat::REST)) {
+        let is_decoded = chat::may_be_decoded(&chain.problem)
+            || chain.steps.first().is_some_and(|step| chat::may_be_decoded(step));
+        if !is_decoded && !row.entries().any(|(key, _)| key.ends_with(chat::REST)) {
             return Ok(());
         }
         let rest_of = |role: Role| {
