@@ -216,14 +216,17 @@ impl<'s, 'a> Assignment<'s, 'a> {
         });
         let (mut verdicts, mut stated): (Vec<_>, Vec<_>) =
             sources.into_iter().partition(|(_, it)| it.name.is_of_prediction());
-        if let Some((role, column)) =
-            verdicts.first().filter(|(_, it)| it.name.has("label") && !it.name.has("pred predicted"))
+        let may_be_truth = |it: &Column<'_>| it.name.has("label") && !it.name.has("pred predicted");
+        if let Some((_, column)) = verdicts.first().filter(|(_, it)| may_be_truth(it))
             && stated.is_empty()
             && !self.is_settled(&Role::TRUTHS)
             && !self.is_settled(&[Role::Prediction, Role::Scores])
         {
             let why = format!("`{}` could be a judge's verdicts, or the truth", column.path);
-            self.ask(why, &[&[(Role::Prediction, &column.path)], &[(*role, &column.path)]]);
+            let truths = verdicts.iter().filter(|(_, it)| may_be_truth(it));
+            let mut offers = vec![[(Role::Prediction, column.path.as_str())]];
+            offers.extend(truths.map(|(role, it)| [(*role, it.path.as_str())]));
+            self.ask(why, &Vec::from_iter(offers.iter().map(|offer| &offer[..])));
         }
         let first_error =
             stated.iter().find(|(role, _)| *role == Role::FirstError).map(|&(_, column)| column);

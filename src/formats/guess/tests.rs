@@ -305,6 +305,13 @@ fn a_second_set_of_labels_is_offered_as_a_judges() {
 }
 
 #[test]
+fn each_set_of_labels_that_could_be_a_judges_is_offered_as_the_truth() {
+    let mut records = chains_with("prm_big_label", json!([[1, 1, 0]]));
+    records[0]["prm_hard_label"] = json!([1, 0, 0]);
+    assert_eq!(offers(&records), "prediction=prm_big_label | labels=prm_big_label | labels=prm_hard_label");
+}
+
+#[test]
 fn a_yes_or_no_could_be_a_judges_or_the_answer() {
     let mut records = responses_with("label", json!(["yes", "no", "no"]));
     for (record, (answer, is_right)) in records.iter_mut().zip([("yes", true), ("yes", false), ("no", true)])
