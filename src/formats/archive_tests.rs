@@ -230,6 +230,40 @@ fn the_centroids_file_shows_how_many_objectives_come_first() {
 }
 
 #[test]
+fn rows_without_centroids_take_the_nearest_if_no_two_share_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let point = |cell: usize| ((cell % 8) as f64 / 8.0, (cell / 8) as f64 / 8.0);
+    let centroids = (0..64).map(point).map(|(x, y)| format!("{x} {y}\n"));
+    std::fs::write(folder.path().join("centr-64"), String::from_iter(centroids)).unwrap();
+    let opened = |cells: &[usize]| {
+        let row = |(at, &cell): (usize, &usize)| {
+            format!("{at} {} {} {}\n", point(cell).0 + 0.01, point(cell).1 - 0.02, at % 2)
+        };
+        let path = folder.path().join("archive_5.dat");
+        std::fs::write(&path, String::from_iter(cells.iter().enumerate().map(row))).unwrap();
+        open(&path)
+    };
+    let cells = Vec::from_iter((0..40).map(|at| at * 29 % 64));
+    let run = opened(&cells);
+    assert_eq!((run.archive.as_ref().unwrap().centroids.len(), offers(&run).len()), (64, 0));
+    assert_eq!(elites(&run)[..3], ["0 0", "29 1", "58 2"]);
+    assert!(!offers(&opened(&cells[..10])).is_empty(), "ten rows may miss each other by chance");
+    assert!(!offers(&opened(&[&cells[..], &[29]].concat())).is_empty());
+}
+
+#[test]
+fn a_table_that_is_laid_out_as_the_grid_gives_each_its_row_and_column() {
+    let members = ",0,1,2\n0,[],\"[{'name': 'a', 'fitness': (0.5,)}]\",[]\n\
+                   1,\"[{'name': 'b', 'fitness': (0.25,)}]\",[],[]\n";
+    for (name, text) in [("run.solutions.csv", members), ("fitness.csv", ",0,1,2\n0,,0.5,\n1,0.25,,\n")] {
+        let run = read_as(name, text, &mapped(""));
+        assert_eq!((elites(&run).join(", ").as_str(), offers(&run).len()), ("0/1 0.5, 1/0 0.25", 0));
+        assert_eq!(run.archive.unwrap().cell_count(), 6);
+    }
+    assert!(of_bytes(",0,1,2\n0,0.9,0.5,\n1,0.25,,\n").is_err(), "they may as well be the scores of steps");
+}
+
+#[test]
 fn parallel_maps_keyed_by_words_give_each_cells_members() {
     let path = testing::fixture("cases/archive-with-text-keys.json");
     let run = open(&path);

@@ -118,6 +118,9 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
     if archives::pymap::looks_like(text) {
         return archives::pymap::read(path, text, options);
     }
+    if let Some(archive) = archives::matrix::read(path, text, options) {
+        return Ok(archive);
+    }
     Ok(Container::of("CSV", None, Batch::new(delimited::records(text, options, &mut notes)?, notes)))
 }
 

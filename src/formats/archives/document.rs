@@ -35,13 +35,16 @@ struct Collection {
 
 /// `None` if `document` is no archive.
 pub fn read(file: &Path, document: &Fields, options: &ReadOptions) -> Option<Container> {
-    let is_called_archive = table::is_called_archive(file);
-    if !is_called_archive && !roles::is_mapped(&options.map) && !has_telling_key(document, 2 * DEEPEST) {
-        return None;
-    }
+    let may_be_one = table::is_called_archive(file)
+        || roles::is_mapped(&options.map)
+        || has_telling_key(document, 2 * DEEPEST);
+    if may_be_one { search(file, document, options) } else { None }
+}
+
+pub fn search(file: &Path, document: &Fields, options: &ReadOptions) -> Option<Container> {
     let records = options.map.iter().find(|mapping| mapping.role == Role::Records);
     let mut search = Search {
-        is_called_archive,
+        is_called_archive: table::is_called_archive(file),
         map: &options.map,
         wanted: records.map(|mapping| mapping.path.as_str()),
         found: Vec::new(),

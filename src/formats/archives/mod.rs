@@ -1,12 +1,14 @@
 //! Other tools' archives.
 //!
-//! Most are a [`Table`] with a record for each elite, or a JSON `document` that unfolds into one. `roles` finds the
-//! objective, the cell and the measures among its `columns`, and `placing` works out the grid, of which the file may
-//! have `stated` some. The files of OpenEvolve, pymap_elites and QDax are restated as the records of a chain file.
+//! Most are a [`Table`] with a record for each elite, or a JSON `document` or a `matrix` that unfolds into one.
+//! `roles` finds the objective, the cell and the measures among its `columns`, and `placing` works out the grid, of
+//! which the file may have `stated` some. The files of OpenEvolve, pymap_elites and QDax are restated as the records
+//! of a chain file.
 
 mod categorical;
 mod columns;
 pub(super) mod document;
+pub(super) mod matrix;
 mod npy;
 pub(super) mod openevolve;
 mod placing;

@@ -16,6 +16,8 @@ use crate::{Fields, Location, ReadOptions, Record, limits, loose};
 const FOLLOWS: f64 = 0.7;
 /// Fewer moves than this agree by chance too often.
 const FEWEST_MOVES: usize = 6;
+/// That no two rows share a cell proves something only where chance would give so many pairs that do.
+const PAIRS_BY_CHANCE: usize = 7;
 const CONTAINER: &str = "columns of numbers";
 const MOST_OBJECTIVES: usize = 6;
 const MOST_MEASURES: usize = 12;
@@ -48,29 +50,68 @@ fn key(point: &[f64]) -> Vec<i64> {
     point.iter().map(|value| (value * 1e7).round() as i64).collect()
 }
 
-/// The `centroids_K_D.dat` beside the archive that holds its first rows' centroids, and where the rows have those.
-fn centroids_beside(path: &Path, rows: &[&Vec<f64>]) -> Option<(Vec<Vec<f64>>, Columns)> {
-    let files = std::fs::read_dir(std::path::absolute(path).ok().filter(|path| path.is_file())?.parent()?)
-        .ok()?
-        .flatten();
-    let candidates = files.filter(|file| {
-        file.file_name().to_string_lossy().starts_with("centroids_")
+type Points = Vec<Vec<f64>>;
+
+/// The files beside the archive that may list its centroids, such as `centroids_K_D.dat`.
+fn points_beside(path: &Path) -> Vec<Points> {
+    let folder = std::path::absolute(path).ok().filter(|path| path.is_file());
+    let files = folder.and_then(|path| std::fs::read_dir(path.parent()?).ok());
+    let candidates = files.into_iter().flatten().flatten().filter(|file| {
+        file.file_name().to_string_lossy().to_lowercase().contains("centr")
+            && Some(&*file.file_name()) != path.file_name()
             && file.metadata().is_ok_and(|facts| facts.len() < limits::RECORD_BYTES as u64)
     });
     let read = |file: std::fs::DirEntry| {
         let text = prmscope_core::text::encoding::decode(&std::fs::read(file.path()).ok()?).ok()?;
-        text.lines().filter(|line| !line.trim().is_empty()).map(numbers).collect::<Result<Vec<_>>>().ok()
+        text.lines().filter(|line| !line.trim().is_empty()).map(numbers).collect::<Result<Points>>().ok()
     };
+    let are_even = |points: &Points| points.windows(2).all(|pair| pair[0].len() == pair[1].len());
+    candidates.filter_map(read).filter(are_even).collect()
+}
+
+/// Where the first rows have these points, if they are their centroids.
+fn columns_of(points: &Points, rows: &[&Vec<f64>]) -> Option<Columns> {
     let rows = &rows[..rows.len().min(100)];
-    candidates.filter_map(read).find_map(|points| {
-        let (measures, keys) =
-            (points.first()?.len(), points.iter().map(|point| key(point)).collect::<HashSet<_>>());
-        let found =
-            |columns: Columns| rows.iter().filter(|row| keys.contains(&key(columns.centroid(row)))).count();
-        let all = (1..=MOST_OBJECTIVES).rev().map(|objectives| Columns { objectives, measures });
-        let best = all.max_by_key(|&columns| found(columns))?;
-        (found(best) * 2 > rows.len()).then_some((points, best))
-    })
+    let (measures, keys) = (points.first()?.len(), HashSet::<_>::from_iter(points.iter().map(|it| key(it))));
+    let found =
+        |columns: Columns| rows.iter().filter(|row| keys.contains(&key(columns.centroid(row)))).count();
+    let all = (1..=MOST_OBJECTIVES).rev().map(|objectives| Columns { objectives, measures });
+    all.max_by_key(|&columns| found(columns)).filter(|&best| found(best) * 2 > rows.len())
+}
+
+/// Some writers leave the centroid out. It is then the point nearest to the descriptor, and no two rows share it.
+fn left_out_centroids<'p>(points: &'p Points, rows: &[&Vec<f64>]) -> Option<Vec<&'p Vec<f64>>> {
+    if rows.len().pow(2) / 2 < PAIRS_BY_CHANCE * points.len() {
+        return None;
+    }
+    let (mut centroids, mut taken) = (Vec::new(), HashSet::new());
+    for row in rows {
+        let descriptor = row.get(1..=points.first()?.len())?;
+        let distance = |point: &Vec<f64>| point.iter().zip(descriptor).map(|(a, b)| (a - b).powi(2)).sum();
+        let (cell, _) = points.iter().map(distance).enumerate().min_by(|a, b| f64::total_cmp(&a.1, &b.1))?;
+        if !taken.insert(cell) {
+            return None;
+        }
+        centroids.push(&points[cell]);
+    }
+    Some(centroids)
+}
+
+/// The centroids beside the archive, and where its rows have them, once any that were left out are put in.
+fn centroids_beside(path: &Path, lines: &mut [Line]) -> Option<(Points, Columns)> {
+    let (files, rows) = (points_beside(path), readable(lines));
+    if let Some(found) = files.iter().find_map(|it| columns_of(it, &rows).map(|at| (it.clone(), at))) {
+        return Some(found);
+    }
+    // Rows that show centroids of their own were made with another file.
+    if files.is_empty() || infer_columns(&rows, rows.first()?.len()).is_some() {
+        return None;
+    }
+    let (points, centroids) = files.iter().find_map(|it| Some((it, left_out_centroids(it, &rows)?)))?;
+    for (row, centroid) in lines.iter_mut().filter_map(|(_, row)| row.as_mut().ok()).zip(centroids) {
+        row.splice(1..1, centroid.iter().copied());
+    }
+    Some((points.clone(), Columns { objectives: 1, measures: points.first()?.len() }))
 }
 
 /// Whether some centroid has several rows, as it does where each cell holds a Pareto front.
@@ -102,6 +143,10 @@ fn infer_columns(rows: &[&Vec<f64>], width: usize) -> Option<Columns> {
 
 type Line = (usize, Result<Vec<f64>>);
 
+fn readable(lines: &[Line]) -> Vec<&Vec<f64>> {
+    lines.iter().filter_map(|(_, row)| row.as_ref().ok()).collect()
+}
+
 pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container> {
     let lines = (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty());
     let mut lines: Vec<Line> = lines.map(|(number, line)| (number, numbers(line))).collect();
@@ -116,9 +161,8 @@ pub fn read(path: &Path, text: &str, options: &ReadOptions) -> Result<Container>
         return Ok(numbered_columns(lines));
     }
 
-    let rows: Vec<&Vec<f64>> = lines.iter().filter_map(|(_, row)| row.as_ref().ok()).collect();
-    let (mut centroids, proved) =
-        centroids_beside(path, &rows).map_or((Vec::new(), None), |(all, it)| (all, Some(it)));
+    let (centroids, proved) = centroids_beside(path, &mut lines).unzip();
+    let (mut centroids, rows) = (centroids.unwrap_or_default(), readable(&lines));
     let objectives = proved.map_or(1, |columns| columns.objectives);
     let stated = options.measures.map(|measures| Columns { objectives, measures }).or(proved);
     let mut batch = Batch::default();
