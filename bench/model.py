@@ -124,31 +124,33 @@ class WithCache(torch.nn.Module):
 
 
 def openvino(folder: Path) -> Timer:
-    """At its default precision, with a graph of fixed shapes for each of the two passes."""
+    """At its default precision, with one graph for any number of new and cached tokens."""
     no_module: Any = None
     sys.modules["openvino_telemetry"] = no_module  # Without it, OpenVINO reports nothing.
     import openvino
 
     model = WithCache(decoder(folder, torch.bfloat16))
-    ids = torch.zeros((1, TOKENS), dtype=torch.long)
-    config = model.model.config
+    config, any_length = model.model.config, torch.export.Dim.DYNAMIC
     shape = (1, config.num_key_value_heads, TOKENS - EDITED, config.head_dim)
     cached = [torch.zeros(shape, dtype=torch.bfloat16) for _ in range(2 * config.num_hidden_layers)]
+    example = (torch.zeros((1, EDITED), dtype=torch.long), *cached)
+    lengths = {"ids": {1: any_length}, "cached": tuple({2: any_length} for _ in cached)}
+    converted = openvino.convert_model(torch.export.export(model, example, dynamic_shapes=lengths))
+    converted.reshape({0: [1, -1]} | {1 + at: [*shape[:2], -1, shape[3]] for at in range(len(cached))})
+    compiled = openvino.compile_model(converted, "CPU")
+    whole, edited = compiled.create_infer_request(), compiled.create_infer_request()
+    print(f"OpenVINO {openvino.__version__} in {compiled.get_property('INFERENCE_PRECISION_HINT')}")
 
-    def request_for(*inputs: torch.Tensor) -> Any:
-        converted = openvino.convert_model(torch.export.export(model, inputs))
-        return openvino.compile_model(converted, "CPU").create_infer_request()
-
-    whole, edited = request_for(ids), request_for(ids[:, -EDITED:], *cached)
-    print(f"OpenVINO {openvino.__version__} in {whole.get_compiled_model().get_property('INFERENCE_PRECISION_HINT')}")
+    def timed(request: Any, tokens: list[int], known: int) -> float:
+        request.set_input_tensor(0, openvino.Tensor(torch.tensor([tokens[known:]]).numpy()))
+        for index in range(1, 1 + len(cached)):
+            request.get_input_tensor(index).shape = [*shape[:2], known, shape[3]]
+            if known:
+                request.get_input_tensor(index).data[:] = whole.get_output_tensor(index).data[:, :, :known]
+        return milliseconds(lambda: (request.start_async(), request.wait()))
 
     def timer(tokens: list[int]) -> Timed:
-        whole.get_input_tensor(0).data[:] = tokens
-        cold = milliseconds(lambda: (whole.start_async(), whole.wait()))
-        edited.get_input_tensor(0).data[:] = tokens[-EDITED:]
-        for index in range(1, 1 + len(cached)):
-            edited.get_input_tensor(index).data[:] = whole.get_output_tensor(index).data[:, :, :-EDITED]
-        edit = milliseconds(lambda: (edited.start_async(), edited.wait()))
+        cold, edit = timed(whole, tokens, 0), timed(edited, tokens, TOKENS - EDITED)
         return Timed(cold, edit, torch.tensor(whole.get_output_tensor(0).data[0, STEP_ENDS]))
 
     return timer
