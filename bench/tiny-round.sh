@@ -31,6 +31,7 @@ bench losses "$work/solutions.jsonl" --seeds 2 --variants 1 --precision int8
 bench model --rounds 1 --sides fast,int8,bf16,dynamic,OpenVINO --work "$work/model"
 bench precision --chains 1
 bench reader "$public" --runs 1 --steps 100
+bench replicas --chains 24 --servers 2
 bench rollouts --seeds 1
 bench scale "$public" "$work/scale" --chains 1000
 bench search --budget 20 --seeds 0 1
