@@ -170,7 +170,7 @@ fn a_file_that_is_rewritten_under_its_steps_is_read_again() {
     let folder = tempfile::tempdir().unwrap();
     let (_, mut origin) = doubted(folder.path());
     let long =
-        |number: usize| format!("{}\n", rollout(number, &[0.9, 0.8])).replace("Add", &"Add".repeat(500));
+        |number: usize| format!("{}\n", rollout(number, &[0.9, 0.3])).replace("Add", &"Add".repeat(500));
     let text = String::from_iter((0..200).map(long));
     std::fs::write(&origin.path, &text).unwrap();
     origin.options.leaves_text_above = Some(0);
