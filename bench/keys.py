@@ -148,7 +148,7 @@ CHAIN = "Steps Changes Verdict"
 SCREENS = {
     "grid": Screen("", "[Grid]", f"Grid Selection {EVERYWHERE} Global"),
     "chains": Screen(":chains", "O order", f"List Selection {EVERYWHERE}"),
-    "chain": Screen(":chains enter", "e edit", f"Chain {CHAIN} Selection {EVERYWHERE} Global"),
+    "chain": Screen(":chains enter", "Training  ▸ ", f"Chain {CHAIN} Selection {EVERYWHERE} Global"),
     "editor": Screen(":chains enter e", "Esc done", "Editor"),
     "tokens": Screen(":chains enter :tokens", "▸ Tokens", "Moving"),
     "metrics": Screen(":metrics", "[Metrics]", f"{EVERYWHERE} Global"),
@@ -301,7 +301,7 @@ class Driver:
         # A question can lie over a screen that itself lies over a page.
         self.press(purpose, "esc esc esc :grid")
         self.expect("[Grid]", ":grid")
-        if self.run.name not in self.terminal.screen.display[0]:
+        while f"run {self.run.name}" not in self.terminal.screen.display[0]:
             self.press(purpose, ":next_run :grid")
         for key in screen.way.split():
             self.press(purpose, key)

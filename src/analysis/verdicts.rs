@@ -47,12 +47,34 @@ pub const OUTCOMES: [&str; 9] = [
     "none",
 ];
 
+/// The most that any verdict on a text holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Content {
+    Blank,
+    NotesOrTags,
+    Answer,
+}
+
+impl Content {
+    fn of(verdict: &Verdict) -> Self {
+        match verdict.answer {
+            Some(_) => Self::Answer,
+            None if verdict.is_blank() => Self::Blank,
+            None => Self::NotesOrTags,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Verdicts {
-    /// By key: each annotator's latest verdict, and apart from it their latest adjudication.
-    latest: BTreeMap<String, Vec<Verdict>>,
-    /// The keys of the chains that have verdicts.
-    keys: BTreeMap<usize, String>,
+    /// By key, the number of each text that has verdicts.
+    texts: BTreeMap<String, usize>,
+    /// For each chain that has verdicts, the number of its text.
+    chains: BTreeMap<usize, usize>,
+    /// By text: each annotator's latest verdict, and apart from it their latest adjudication. Never empty.
+    latest: Vec<Vec<Verdict>>,
+    /// By text. It spares a pass over a run whose every chain is tagged a look at each verdict.
+    contents: Vec<Content>,
 }
 
 pub fn key_of(run: &Run, index: usize) -> String {
@@ -84,7 +106,12 @@ pub fn claim_of(run: &Run, index: usize) -> Option<Intent> {
 impl Verdicts {
     /// Order does not matter, nor does meeting a verdict twice.
     pub fn add(&mut self, verdict: Verdict) {
-        let known = self.latest.entry(verdict.key.clone()).or_default();
+        let text = *self.texts.entry(verdict.key.clone()).or_insert(self.latest.len());
+        if text == self.latest.len() {
+            self.latest.push(Vec::new());
+            self.contents.push(Content::Blank);
+        }
+        let known = &mut self.latest[text];
         match known
             .iter_mut()
             .find(|old| (&old.annotator, old.adjudication) == (&verdict.annotator, verdict.adjudication))
@@ -93,6 +120,7 @@ impl Verdicts {
             Some(_) => {}
             None => known.push(verdict),
         }
+        self.contents[text] = known.iter().map(Content::of).fold(Content::Blank, Content::max);
     }
 
     /// Adds verdicts on chains of `run`, and on any others with the same text, in one pass over the run.
@@ -100,37 +128,35 @@ impl Verdicts {
         let texts = |index: usize| (run.chains()[index].text(), run.parent(index).map(Chain::text));
         // Most chains differ in these, which can be told without reading their text.
         let lengths = |chain: &Chain| (chain.problem.len(), chain.steps.len());
-        let new = || given.iter().filter(|(index, _)| !self.keys.contains_key(index));
-        let likely: foldhash::HashSet<_> = new().map(|(index, _)| lengths(&run.chains()[*index])).collect();
-        let keys: BTreeMap<_, &String> =
-            new().map(|(index, verdict)| (texts(*index), &verdict.key)).collect();
-        if !keys.is_empty() {
-            for (index, chain) in run.chains().iter().enumerate() {
-                if likely.contains(&lengths(chain))
-                    && let Some(&key) = keys.get(&texts(index))
-                {
-                    self.keys.insert(index, key.clone());
-                }
-            }
-        }
         for (_, verdict) in given {
             self.add(verdict.clone());
+        }
+        let new = || given.iter().filter(|(index, _)| !self.chains.contains_key(index));
+        let likely: foldhash::HashSet<_> = new().map(|(index, _)| lengths(&run.chains()[*index])).collect();
+        let numbers: BTreeMap<_, usize> =
+            new().map(|(index, verdict)| (texts(*index), self.texts[&verdict.key])).collect();
+        if !numbers.is_empty() {
+            for (index, chain) in run.chains().iter().enumerate() {
+                if likely.contains(&lengths(chain))
+                    && let Some(&text) = numbers.get(&texts(index))
+                {
+                    self.chains.insert(index, text);
+                }
+            }
         }
     }
 
     /// Finds the chains that the verdicts are about.
     pub fn attach(&mut self, run: &Run) {
-        let chains = (0..if self.latest.is_empty() { 0 } else { run.chains().len() }).into_par_iter();
+        let chains = (0..if self.texts.is_empty() { 0 } else { run.chains().len() }).into_par_iter();
         self.move_from_former_keys(run, chains.clone());
-        self.keys = chains
-            .map(|index| (index, key_of(run, index)))
-            .filter(|(_, key)| self.latest.contains_key(key))
-            .collect();
+        self.chains =
+            chains.filter_map(|index| Some((index, *self.texts.get(&key_of(run, index))?))).collect();
     }
 
     fn move_from_former_keys(&mut self, run: &Run, chains: impl ParallelIterator<Item = usize>) {
         let keys = |index: usize| {
-            let former = former_key_of(run, index).filter(|former| self.latest.contains_key(former))?;
+            let former = former_key_of(run, index).filter(|former| self.texts.contains_key(former))?;
             Some((former, key_of(run, index)))
         };
         let moves: Vec<(String, String)> =
@@ -139,7 +165,7 @@ impl Verdicts {
             return;
         }
         for (former, key) in &moves {
-            for verdict in self.latest[former].clone() {
+            for verdict in self.latest[self.texts[former]].clone() {
                 self.add(Verdict { key: key.clone(), ..verdict });
             }
         }
@@ -147,63 +173,75 @@ impl Verdicts {
         let in_use: BTreeSet<String> =
             (0..run.chains().len()).into_par_iter().map(|it| key_of(run, it)).collect();
         for (former, _) in moves.iter().filter(|(former, _)| !in_use.contains(former)) {
-            self.latest.remove(former);
+            self.texts.remove(former);
         }
     }
 
     /// Finds the verdicts on one chain that is new in the run.
     pub fn attach_chain(&mut self, run: &Run, index: usize) {
-        let key = key_of(run, index);
-        if self.latest.contains_key(&key) {
-            self.keys.insert(index, key);
+        if let Some(&text) = self.texts.get(&key_of(run, index)) {
+            self.chains.insert(index, text);
         }
     }
 
     /// Takes in the other's verdicts. They are about no chain until [`Self::attach`] is called.
     pub fn merge(&mut self, other: &Self) {
-        for verdict in other.latest.values().flatten() {
+        for verdict in other.by_text().flatten() {
             self.add(verdict.clone());
         }
     }
 
     /// Forgets the verdicts on absent chains for which `keep` is false.
     pub fn retain_absent(&mut self, keep: impl Fn(&str) -> bool) {
-        let present: std::collections::HashSet<&String> = self.keys.values().collect();
-        self.latest.retain(|key, _| present.contains(key) || keep(key));
+        let present = self.present();
+        self.texts.retain(|key, text| present.contains(text) || keep(key));
+    }
+
+    /// The texts that some chain of the run has.
+    fn present(&self) -> foldhash::HashSet<usize> {
+        self.chains.values().copied().collect()
+    }
+
+    fn texts_with(&self, least: Content) -> impl Iterator<Item = usize> {
+        self.texts.values().copied().filter(move |&text| self.contents[text] >= least)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.latest.values().flatten().all(Verdict::is_blank)
+        self.texts_with(Content::NotesOrTags).next().is_none()
     }
 
     /// How many texts have a verdict but no chain in the run.
     pub fn absent(&self) -> usize {
-        let present = self.chains_by_key();
-        let absent = self.latest.iter().filter(|(key, _)| !present.contains_key(key.as_str()));
-        absent.filter(|(_, on_text)| !on_text.iter().all(Verdict::is_blank)).count()
+        let present = self.present();
+        self.texts_with(Content::NotesOrTags).filter(|text| !present.contains(text)).count()
     }
 
     /// Verdicts grouped by the text judged, present in the run or not.
     pub fn by_text(&self) -> impl Iterator<Item = &[Verdict]> {
-        self.latest.values().map(Vec::as_slice)
+        self.texts.values().map(|&text| &self.latest[text][..])
     }
 
     /// Those with an answer, a note or a tag.
     pub fn judged_chains(&self) -> impl Iterator<Item = usize> {
-        self.keys.keys().copied().filter(|&index| !self.on(index).iter().all(Verdict::is_blank))
+        self.chains.iter().filter(|&(_, &text)| self.contents[text] > Content::Blank).map(|(&index, _)| index)
+    }
+
+    /// Whether anybody has answered on the chain.
+    pub fn has_answer(&self, index: usize) -> bool {
+        self.chains.get(&index).is_some_and(|&text| self.contents[text] == Content::Answer)
     }
 
     /// Each chain that has a verdict, even a blank one, with the key of its text.
     pub fn keys(&self) -> impl Iterator<Item = (usize, &str)> {
-        self.keys.iter().map(|(index, key)| (*index, key.as_str()))
+        self.chains.iter().map(|(&index, &text)| (index, self.latest[text][0].key.as_str()))
     }
 
     pub fn chains_by_key(&self) -> BTreeMap<&str, usize> {
-        self.keys.iter().rev().map(|(index, key)| (key.as_str(), *index)).collect()
+        self.chains.iter().rev().map(|(&index, &text)| (self.latest[text][0].key.as_str(), index)).collect()
     }
 
     pub fn on(&self, index: usize) -> &[Verdict] {
-        self.keys.get(&index).and_then(|key| self.latest.get(key)).map_or(&[], Vec::as_slice)
+        self.chains.get(&index).map_or(&[], |&text| &self.latest[text])
     }
 
     pub fn by(&self, index: usize, annotator: &str, adjudication: bool) -> Option<&Verdict> {
@@ -227,7 +265,8 @@ impl Verdicts {
         const LATEST: usize = 50;
         const BREAK: Duration = Duration::from_secs(10 * 60);
         const FEWEST_GAPS: usize = 3;
-        let theirs = self.latest.values().flatten().filter(|verdict| verdict.annotator == annotator);
+        let answered = self.texts_with(Content::Answer).flat_map(|text| &self.latest[text]);
+        let theirs = answered.filter(|verdict| verdict.annotator == annotator);
         let mut times: Vec<&str> = theirs.filter_map(Verdict::answer_time).collect();
         times.sort_unstable();
         let latest = &times[times.len().saturating_sub(LATEST)..];
@@ -249,6 +288,9 @@ impl Verdicts {
 
     /// The latest adjudication alone, or else every answer.
     fn deciding(&self, index: usize) -> Vec<&Verdict> {
+        if !self.has_answer(index) {
+            return Vec::new();
+        }
         let answered = self.on(index).iter().filter(|verdict| verdict.answer.is_some());
         answered
             .clone()
@@ -331,7 +373,7 @@ impl Verdicts {
         match counting {
             Counting::All => view.clone(),
             Counting::Undisputed => view.keeping(|index| {
-                let may_be_disputed = view.chain(index).edit.is_some() || self.keys.contains_key(&index);
+                let may_be_disputed = view.chain(index).edit.is_some() || self.has_answer(index);
                 !may_be_disputed || self.standing(&view.run, index) != Standing::Disputed
             }),
             Counting::Confirmed => {

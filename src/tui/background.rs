@@ -33,6 +33,8 @@ const SUGGESTED_BUDGET: usize = 200;
 const REDRAW: Duration = Duration::from_millis(100);
 /// Taking in more scores at once would hold up a key.
 const LARGEST_BATCH: usize = 256;
+/// For the rows of a search's empty grid. The search itself looks at all, and its first results bring any others.
+const PARENTS_LOOKED_AT: usize = 500;
 
 pub enum BackgroundWork {
     Score { tab: TabId, run: Arc<Run>, chains: Vec<usize> },
@@ -198,7 +200,8 @@ pub fn search(from: &Tab, budget: usize, id: TabId, shell: &mut Shell) -> Option
         ..SearchPlan::new(&format!("search of {}", view.run.name), options)
     };
     let mut empty = Run::new(&plan.name, Vec::new());
-    empty.archive = Some(plan.options.archive(view.iter()));
+    let parents = view.iter().filter(|chain| plan.options.is_parent(chain));
+    empty.archive = Some(plan.options.archive(parents.take(PARENTS_LOOKED_AT)));
     let grading = Grading { scorer: info.name.as_str().into(), rival: None, ..view.grading.clone() };
     let (x, y) = (Descriptor::Cell(1), Descriptor::Cell(0));
     let spec = ViewSpec { metric: Metric::Objective, x, y, ..ViewSpec::natural(&empty, grading) };

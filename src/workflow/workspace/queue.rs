@@ -87,7 +87,11 @@ impl Workspace {
                 .step_answer(question, (chain, steps[place]), annotator)
                 .is_some_and(|it| it.answer.is_some()),
             None => {
-                self.verdicts.by(chain, annotator, queue.adjudicates).is_some_and(|it| it.answer.is_some())
+                self.verdicts.has_answer(chain)
+                    && self
+                        .verdicts
+                        .by(chain, annotator, queue.adjudicates)
+                        .is_some_and(|it| it.answer.is_some())
             }
         }
     }
