@@ -197,15 +197,29 @@ impl Table {
 
     /// [`Self::layout`] of the rows and columns that are shown at this level.
     pub fn layout_at(&self, level: Level, room: usize) -> (Option<Vec<Cell>>, Vec<Vec<Cell>>) {
-        let rows = || self.rows.iter().filter(|row| level.shows(row.is_detail));
+        let fitted = self.fitted(level, room);
+        (fitted.header(), self.rows_at(level).map(|row| fitted.line(&row.cells)).collect())
+    }
+
+    pub fn rows_at(&self, level: Level) -> impl Iterator<Item = &TableRow> {
+        self.rows.iter().filter(move |row| level.shows(row.is_detail))
+    }
+
+    /// For a screen, which needs only the lines that are in sight.
+    pub fn fitted(&self, level: Level, room: usize) -> FittedTable<'_> {
         let mut columns: Vec<(usize, usize)> = Vec::new();
         let mut left = room + Self::GAP;
         let shown =
             Vec::from_iter((0..self.columns.len()).filter(|&it| level.shows(self.columns[it].is_detail)));
         for &index in &shown {
             let Column { title, kind, .. } = &self.columns[index];
-            let texts = rows().filter_map(|row| row.cells.get(index)).map(|cell| cell.text.as_str());
-            let wanted = texts.chain([title.as_str()]).map(|text| visible(text).width()).max().unwrap_or(0);
+            let mut wanted = visible(title).width();
+            for cell in self.rows_at(level).filter_map(|row| row.cells.get(index)) {
+                if wanted > left {
+                    break;
+                }
+                wanted = wanted.max(visible(&cell.text).width());
+            }
             let wanted = if index == 0 { wanted.min(Self::WIDEST_FIRST.max(room / 3)) } else { wanted };
             let width = wanted.min(left.saturating_sub(Self::GAP));
             let is_last_text = shown.last() == Some(&index) && *kind != ColumnKind::Number;
@@ -216,19 +230,33 @@ impl Table {
             columns.push((index, width));
             left = left.saturating_sub(width + Self::GAP);
         }
-        let line = |cells: &[Cell]| -> Vec<Cell> {
-            let mut line = Vec::new();
-            for &(index, width) in &columns {
-                let Some(cell) = cells.get(index) else { break };
-                let is_right = self.columns[index].kind == ColumnKind::Number;
-                let text = if is_right { clip(&cell.text, width) } else { pad(&cell.text, width) };
-                let gap = if line.is_empty() { 0 } else { Self::GAP };
-                line.push(cell.tone.of(" ".repeat(gap + width.saturating_sub(text.width())) + &text));
-            }
-            line
-        };
         let has_titles = shown.iter().any(|&index| !self.columns[index].title.is_empty());
-        (has_titles.then(|| line(&self.header())), rows().map(|row| line(&row.cells)).collect())
+        FittedTable { table: self, columns, has_titles }
+    }
+}
+
+pub struct FittedTable<'a> {
+    table: &'a Table,
+    /// Those that fit, each with its width.
+    columns: Vec<(usize, usize)>,
+    has_titles: bool,
+}
+
+impl FittedTable<'_> {
+    pub fn header(&self) -> Option<Vec<Cell>> {
+        self.has_titles.then(|| self.line(&self.table.header()))
+    }
+
+    pub fn line(&self, cells: &[Cell]) -> Vec<Cell> {
+        let mut line = Vec::new();
+        for &(index, width) in &self.columns {
+            let Some(cell) = cells.get(index) else { break };
+            let is_right = self.table.columns[index].kind == ColumnKind::Number;
+            let text = if is_right { clip(&cell.text, width) } else { pad(&cell.text, width) };
+            let gap = if line.is_empty() { 0 } else { Table::GAP };
+            line.push(cell.tone.of(" ".repeat(gap + width.saturating_sub(text.width())) + &text));
+        }
+        line
     }
 }
 

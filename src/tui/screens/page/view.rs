@@ -1,6 +1,8 @@
 //! A page of figures: its sentence, and a pane for each heading. Each row of a table can be selected.
 
-use prmscope_report::page::{Block, Cell, Page, Plot, Tone};
+use std::rc::Rc;
+
+use prmscope_report::page::{Block, Cell, FittedTable, Page, Plot, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -19,7 +21,8 @@ enum Item<'a> {
     Title(String),
     LowerEdge,
     Text(Line<'static>),
-    Row(usize, Line<'static>),
+    /// A table may have thousands, so each is laid out only if it is in sight.
+    Row(usize, &'a [Cell], Rc<FittedTable<'a>>),
     /// One row of the screen out of those that some plots take together.
     Plots {
         plots: &'a [Plot],
@@ -52,7 +55,7 @@ impl Canvas<'_> {
         let height = usize::from(area.height);
         let items = self.items(screen, lead, inner_width(area.width).saturating_sub(1), height);
         let selected = page.nearest_shown(screen.selected, self.level());
-        let at = items.iter().position(|item| matches!(item, Item::Row(row, _) if Some(*row) == selected));
+        let at = items.iter().position(|item| matches!(item, Item::Row(row, ..) if Some(*row) == selected));
         // A page that opens on a list below its first screen shows as much of that list as it can.
         let is_unscrolled = !self.viewport.scroll.contains_key(&self.app.tab().stack.len());
         if is_unscrolled && screen.contents.first_selected.is_some() && at.is_some_and(|at| at + 2 > height) {
@@ -99,10 +102,10 @@ impl Canvas<'_> {
             match *item {
                 Item::Title(_) | Item::LowerEdge => {}
                 Item::Text(ref line) => self.line(place, line.clone()),
-                Item::Row(row, ref line) => {
+                Item::Row(row, cells, ref fitted) => {
                     self.viewport.revealed.extend(self.chain_named_in(screen, row));
                     self.selectable(whole, row, Some(row) == selected);
-                    self.line(place, line.clone());
+                    self.line(place, self.line_of(&fitted.line(cells)));
                 }
                 Item::Plots { plots, row, height } => {
                     let each = (usize::from(place.width) / plots.len()).min(WIDEST_PLOT);
@@ -128,6 +131,10 @@ impl Canvas<'_> {
         row.cells.iter().any(|cell| cell.text.contains(id)).then_some(pick.chain)
     }
 
+    fn line_of(&self, cells: &[Cell]) -> Line<'static> {
+        cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect()
+    }
+
     /// Of all but the `lead`, which is on the screen already.
     fn items<'p>(
         &self,
@@ -136,9 +143,6 @@ impl Canvas<'_> {
         width: usize,
         window: usize,
     ) -> Vec<Item<'p>> {
-        let line = |cells: &[Cell]| {
-            cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect::<Line<'static>>()
-        };
         // A heading may hold a figure, so it stays even with nothing under it, unless the lead was all that it had.
         let (mut items, mut may_be_dropped) = (Vec::new(), false);
         for (block, rows) in screen.contents.page.shown(self.level()) {
@@ -168,9 +172,11 @@ impl Canvas<'_> {
                     items.extend(lines.into_iter().map(Item::Text));
                 }
                 Block::Table(table) => {
-                    let (header, body) = table.layout_at(self.level(), width);
-                    items.extend(header.map(|header| Item::Text(line(&header))));
-                    items.extend(body.iter().zip(rows).map(|(cells, row)| Item::Row(row, line(cells))));
+                    let fitted = Rc::new(table.fitted(self.level(), width));
+                    items.extend(fitted.header().map(|header| Item::Text(self.line_of(&header))));
+                    for (shown, row) in table.rows_at(self.level()).zip(rows) {
+                        items.push(Item::Row(row, &shown.cells, Rc::clone(&fitted)));
+                    }
                 }
                 Block::Plots(plots) => {
                     for some in plots.chunks((width / NARROWEST_PLOT).max(1)) {
