@@ -1,7 +1,7 @@
 """Time prmscope and its peers in turns, on the same checkpoint and the same tokens.
 
-    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model 1.7b --sides fast,bf16,OpenVINO
-    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model 1.7b --sides int8,dynamic
+    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model 1.7b --sides fast,OpenVINO
+    PYTHONPATH=scripts python bench/model.py target/release/prmscope --model 1.7b --sides fast,f32,int8,dynamic
 
 The tokens are the samples' text, read as steps of 48. A side's error is how far it moves the steps' scores from those of
 PyTorch in f32, under random heads whose logits have a spread of 3. It also gives prmscope's peak memory, the time of a
@@ -107,7 +107,7 @@ def pytorch(folder: Path, kind: str) -> Timer:
     return timer
 
 
-class WithCache(torch.nn.Module):
+class WithCache(torch.nn.Module):  # type: ignore[misc]
     """A decoder whose keys and values are plain tensors, as `torch.export` needs. It returns those that are new."""
 
     def __init__(self, model: Any) -> None:
