@@ -1,4 +1,4 @@
-//! Files that are read again and again while they are written. Only what was added to one is read.
+//! Files that are written while they are read. One may grow, and of a followed one only what was added is read.
 
 use std::collections::HashMap;
 use std::fs::File;
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::SystemTime;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use prmscope_core::control::Control;
 
 use super::ReadOptions;
@@ -74,12 +74,23 @@ impl FollowedFiles {
     }
 }
 
+/// What was read of a file that was rewritten meanwhile is neither the old one nor the new.
+pub(super) fn unless_rewritten<T>(file: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
+    let size = file.metadata()?.len();
+    let (before, outcome) = (probe(file, size)?, read());
+    ensure!(
+        probe(file, size).is_ok_and(|after| after == before),
+        "it was rewritten or removed while it was being read"
+    );
+    outcome
+}
+
 /// A hash of parts of the file's first `size` bytes.
 fn probe(path: &Path, size: u64) -> io::Result<u64> {
     let (mut file, mut hasher, mut bytes) = (File::open(path)?, DefaultHasher::new(), Vec::new());
-    let length = PROBE_BYTES.min(size);
-    for number in 0..PROBES {
-        file.seek(SeekFrom::Start((size - length) * number / (PROBES - 1)))?;
+    let (length, probes) = (PROBE_BYTES.min(size), PROBES.min(size / PROBE_BYTES + 2));
+    for number in 0..probes {
+        file.seek(SeekFrom::Start((size - length) * number / (probes - 1)))?;
         bytes.clear();
         (&mut file).take(length).read_to_end(&mut bytes)?;
         hasher.write(&bytes);
@@ -176,6 +187,21 @@ mod tests {
         std::fs::write(&saved, with("0.45", 2_420)).unwrap();
         std::fs::rename(saved, &path).unwrap();
         assert!(score() == Ok(0.45) || path.metadata().unwrap().created().is_err());
+    }
+
+    #[test]
+    fn a_file_may_grow_while_it_is_read_but_not_shrink_or_change() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("run.jsonl");
+        for (new, is_read) in [(lines(0..401), true), (lines(0..399), false), (lines(1..402), false)] {
+            std::fs::write(&path, lines(0..400)).unwrap();
+            let written = path.clone();
+            let once = std::sync::Once::new();
+            let control = Control::new(move |_| once.call_once(|| std::fs::write(&written, &new).unwrap()));
+            let error = crate::read(&path, &ReadOptions::default(), &control).err();
+            let expected = format!("{}: it was rewritten or removed while it was being read", path.display());
+            assert_eq!(error.map(|error| format!("{error:#}")), (!is_read).then_some(expected));
+        }
     }
 
     #[test]

@@ -223,8 +223,11 @@ fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &
     let open = || detect::open(telling, bytes.source(control)?, options, control);
     let from_the_start = || assemble(telling, file, open, options, control);
     let assembly = match (&options.followed, file) {
-        (Some(followed), Some(file)) => followed.read(file, options, control, from_the_start),
-        _ => from_the_start(),
+        (Some(followed), Some(file)) => {
+            following::unless_rewritten(file, || followed.read(file, options, control, from_the_start))
+        }
+        (None, Some(file)) => following::unless_rewritten(file, from_the_start),
+        (_, None) => from_the_start(),
     };
     let assembly =
         assembly.and_then(Assembly::finish).map_err(|error| match error.downcast_ref::<Undecodable>() {
