@@ -5,28 +5,34 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::document;
-use crate::containers::Container;
+use crate::containers::{Container, header_row};
 use crate::{Fields, ReadOptions, loose};
 
 /// `None` for any other text. The file's name stands for the key that a JSON grid would have.
 pub fn read(file: &Path, text: &str, options: &ReadOptions) -> Option<Container> {
-    if !text.starts_with(",0,1") {
-        return None;
-    }
-    let mut reader = csv::Reader::from_reader(text.as_bytes());
-    if !reader.headers().ok()?.iter().skip(1).enumerate().all(|(bin, name)| name.parse() == Ok(bin)) {
-        return None;
-    }
-    let mut rows = Vec::new();
-    for row in reader.records() {
-        let row = row.ok().filter(|row| row.get(0).is_some_and(|name| name.parse() == Ok(rows.len())))?;
-        rows.push(row.iter().skip(1).map(held).collect::<Option<Value>>()?);
-    }
+    let rows = header_row::DELIMITERS.into_iter().find_map(|delimiter| numbered_rows(text, delimiter))?;
     let name = file.file_stem()?.to_string_lossy().replace('.', "_");
     let archive = document::search(file, &Fields::from_iter([(name, rows.into())]), options)?;
     Some(Container { name: "CSV".to_owned(), ..archive })
 }
 
-fn held(cell: &str) -> Option<Value> {
-    if cell.trim().is_empty() { Some(Value::Null) } else { loose::parse_literal(cell) }
+fn numbered_rows(text: &str, delimiter: u8) -> Option<Vec<Value>> {
+    let is_numbered = |(bin, name): (usize, &str)| name.trim().parse() == Ok(bin as f64);
+    let is_header = |row: &csv::StringRecord| {
+        row.len() > 2 && row[0].trim().is_empty() && row.iter().skip(1).enumerate().all(is_numbered)
+    };
+    let mut lines = header_row::rows(text, delimiter).filter(|row| !row.as_slice().trim().is_empty());
+    let width = lines.by_ref().take(header_row::TITLE_ROWS).find(is_header)?.len();
+    let mut rows = Vec::new();
+    for row in lines {
+        if row.len() != width || !is_numbered((rows.len(), &row[0])) {
+            return None;
+        }
+        rows.push(row.iter().skip(1).map(held).collect());
+    }
+    Some(rows)
+}
+
+fn held(cell: &str) -> Value {
+    loose::parse_literal(cell).unwrap_or_else(|| cell.trim().into())
 }

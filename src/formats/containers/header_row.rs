@@ -8,10 +8,10 @@ use crate::roles::Role;
 use crate::{ReadOptions, loose};
 
 /// The header is looked for this far down; anything above it is a title.
-const TITLE_ROWS: usize = 20;
+pub const TITLE_ROWS: usize = 20;
 /// A table's width is judged from this many rows.
 const SAMPLE_ROWS: usize = 100;
-const DELIMITERS: [u8; 4] = *b",;\t|";
+pub const DELIMITERS: [u8; 4] = *b",;\t|";
 const LONGEST_NAME: usize = 120;
 const MOST_WORDS_IN_NAME: usize = 6;
 
@@ -22,7 +22,7 @@ pub(super) struct HeaderRow {
     pub position: usize,
 }
 
-pub(super) fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+pub fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
     let mut builder = ReaderBuilder::new();
     builder.delimiter(delimiter).has_headers(false).flexible(true);
     // Reading valid UTF-8 from memory, with rows of any length, cannot fail.

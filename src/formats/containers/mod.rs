@@ -4,7 +4,7 @@ pub(super) mod arrow;
 mod arrow_values;
 pub(super) mod chats;
 pub(super) mod delimited;
-mod header_row;
+pub(super) mod header_row;
 pub(super) mod inspect_log;
 pub(super) mod json;
 pub mod own_csv;
