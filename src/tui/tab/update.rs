@@ -276,12 +276,8 @@ impl Tab {
             TabReply::Asking(reply) => self.take_answers(reply, shell),
             TabReply::Merged(merged) => self.take_merged(&merged, shell),
             TabReply::Followed { stamp, version } => {
-                match version {
-                    Some(Ok(version)) => self.receive_version(*version),
-                    Some(Err(error)) => {
-                        shell.say(Tone::Warning, format!("Still showing the last good reading: {error:#}"))
-                    }
-                    None => {}
+                if let Some(version) = version {
+                    self.receive_followed(version, shell);
                 }
                 self.look_at_file(stamp, &mut shell.jobs);
             }

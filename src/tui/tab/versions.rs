@@ -19,6 +19,7 @@ use crate::command::Outcome;
 use crate::dialog::Dialog;
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
+use crate::keys::GlobalAction;
 use crate::screens::Screen;
 use crate::shell::Shell;
 
@@ -36,6 +37,8 @@ pub(super) struct Versions {
     spec_at_reload: Option<ViewSpec>,
     has_had_chains: bool,
     is_hold_explained: bool,
+    /// The followed file could not be read when it last changed.
+    has_failed: bool,
     read_options: ReadOptions,
 }
 
@@ -126,6 +129,26 @@ impl Tab {
                 Some(format!("{error:#}. It is being read again; until then, what is shown may be wrong."));
             _ = self.reload("Read again.".to_owned(), &mut shell.jobs);
         }
+    }
+
+    pub(super) fn receive_followed(&mut self, version: Result<Box<NewVersion>>, shell: &mut Shell) {
+        let had_failed = std::mem::replace(&mut self.versions.has_failed, version.is_err());
+        let version = match version {
+            Ok(version) => *version,
+            Err(error) => {
+                return shell.say(Tone::Warning, format!("Still showing the last good reading: {error:#}"));
+            }
+        };
+        if let NewVersion::OfFile(run) = &version
+            && run.skipped.len() > self.run().skipped.len()
+        {
+            let (skipped, key) =
+                (counted(run.skipped.len(), "record"), shell.keys.shown(GlobalAction::About));
+            shell.say(Tone::Warning, format!("{skipped} skipped ({key} tells more)"));
+        } else if had_failed {
+            shell.say(Tone::Good, "Read again.");
+        }
+        self.receive_version(version);
     }
 
     pub(super) fn receive_version(&mut self, version: NewVersion) {

@@ -168,3 +168,20 @@ fn scoring_again_tells_of_failures_keeps_good_scores_and_mixes_in_no_retrained_m
     let chain = &ui.app.tab().run().chains()[0];
     assert_eq!([chain.score("rule", 0), chain.score("rule (2)", 0)], [Ok(0.25), Ok(0.75)]);
 }
+
+#[test]
+fn a_followed_file_tells_of_new_bad_lines_and_of_its_return() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("run.jsonl");
+    let mut ui = following(&path);
+    let text = std::fs::read_to_string(&path).unwrap();
+    std::fs::remove_file(&path).unwrap();
+    notice_change(&mut ui);
+    ui.assert_shows("Still showing the last good reading");
+    std::fs::write(&path, &text).unwrap();
+    notice_change(&mut ui);
+    ui.assert_shows("Read again.");
+    std::fs::write(&path, format!("{text}garbage\n{{\"steps\": [\"So.\"]}}\n")).unwrap();
+    notice_change(&mut ui);
+    ui.assert_shows("1 record skipped");
+}
