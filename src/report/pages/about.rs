@@ -64,7 +64,9 @@ pub(super) fn facts(view: &View) -> Page {
         },
     );
     if let Some(archive) = &run.archive {
-        let grid = if archive.axes.is_empty() {
+        let grid = if !archive.centroids.is_empty() {
+            counted(archive.centroids.len(), "centroid")
+        } else if archive.axes.is_empty() {
             "no grid".to_owned()
         } else {
             format!("{} grid{}", archive.shape(), if archive.inferred { " (inferred)" } else { "" })
