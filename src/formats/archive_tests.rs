@@ -256,9 +256,13 @@ fn a_table_that_is_laid_out_as_the_grid_gives_each_its_row_and_column() {
     let members = ",0,1,2\n0,[],\"[{'name': 'a', 'fitness': (0.5,)}]\",[]\n\
                    1,\"[{'name': 'b', 'fitness': (0.25,)}]\",[],[]\n";
     let numbers = [",0,1,2\n0,,0.5,\n1,0.25,,\n", "Run 3\n;0;1;2\n0;nan;0.5;-inf\n;;;\n1;0.25;n/a;\n"];
-    for (name, text) in
-        [("run.solutions.csv", members), ("fitness.csv", numbers[0]), ("fitness.csv", numbers[1])]
-    {
+    let with_tabs = numbers[0].replace(',', "\t");
+    for (name, text) in [
+        ("run.solutions.csv", members),
+        ("fitness.csv", numbers[0]),
+        ("fitness.csv", numbers[1]),
+        ("fitness.tsv", &with_tabs),
+    ] {
         let run = read_as(name, text, &mapped(""));
         assert_eq!((elites(&run).join(", ").as_str(), offers(&run).len()), ("0/1 0.5, 1/0 0.25", 0));
         assert_eq!(run.archive.unwrap().cell_count(), 6);

@@ -115,11 +115,11 @@ fn whole_text(path: &Path, bytes: Vec<u8>, options: &ReadOptions) -> Result<Cont
         let whole = Record { place: Location::Line(1), fields: Err(json::NotAnObject(text.into()).into()) };
         return Ok(Container::of("text", None, Batch::new(vec![whole], notes)));
     }
-    if archives::pymap::looks_like(text) {
-        return archives::pymap::read(path, text, options);
-    }
     if let Some(archive) = archives::matrix::read(path, text, options) {
         return Ok(archive);
+    }
+    if archives::pymap::looks_like(text) {
+        return archives::pymap::read(path, text, options);
     }
     Ok(Container::of("CSV", None, Batch::new(delimited::records(text, options, &mut notes)?, notes)))
 }
