@@ -3,7 +3,7 @@
 use prmscope_analysis::View;
 use prmscope_analysis::steps::LabelCounts;
 use prmscope_core::chain::{Run, Skipped};
-use prmscope_core::text::numbers::{count, counted};
+use prmscope_core::text::numbers::{compact, count, counted};
 use serde_json::Value;
 
 use crate::page::{Block, Page, Table, Tone};
@@ -74,7 +74,7 @@ pub(super) fn facts(view: &View) -> Page {
         let objectives = || view.iter().filter_map(|chain| Some(chain.elite.as_ref()?.objective));
         let best = objectives()
             .reduce(f64::max)
-            .map(|best| format!(", best objective {best:.3}"))
+            .map(|best| format!(", best objective {}", compact(best)))
             .unwrap_or_default();
         fact("archive", format!("{grid}, {}{best}", counted(super::certificate::elite_count(view), "elite")));
     }
