@@ -1,7 +1,7 @@
 //! Files that are written while they are read. One may grow, and of a followed one only what was added is read.
 
 use std::collections::HashMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::hash::{DefaultHasher, Hasher};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -27,6 +27,12 @@ impl std::fmt::Debug for FollowedFiles {
     }
 }
 
+/// A file just before it is read.
+pub(super) struct Snapshot {
+    facts: Metadata,
+    probes: u64,
+}
+
 struct Earlier {
     options: String,
     /// From before it was read, so that what was written meanwhile counts as a change.
@@ -46,17 +52,16 @@ impl FollowedFiles {
     pub(super) fn read(
         &self,
         file: &Path,
+        Snapshot { facts, probes }: &Snapshot,
         options: &ReadOptions,
         control: &Control,
         from_the_start: impl FnOnce() -> Result<Assembly>,
     ) -> Result<Assembly> {
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let facts = file.metadata()?;
         let (options, stamp) = (format!("{options:?}"), (facts.len(), facts.modified()?));
         let created = facts.created().ok();
         let earlier = known().remove(file).filter(|it| it.created == created);
         let earlier = earlier.filter(|it| it.options == options && it.assembly.check_file().is_ok());
-        let probes = probe(file, stamp.0)?;
         let mut assembly = None;
         if let Some(earlier) = earlier {
             let (size, _) = earlier.stamp;
@@ -68,18 +73,22 @@ impl FollowedFiles {
         }
         let assembly = assembly.map_or_else(from_the_start, Ok)?;
         if let Some(copy) = assembly.copy() {
-            known().insert(file.to_owned(), Earlier { options, stamp, created, probes, assembly: copy });
+            known().insert(
+                file.to_owned(),
+                Earlier { options, stamp, created, probes: *probes, assembly: copy },
+            );
         }
         Ok(assembly)
     }
 }
 
 /// What was read of a file that was rewritten meanwhile is neither the old one nor the new.
-pub(super) fn unless_rewritten<T>(file: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
-    let size = file.metadata()?.len();
-    let (before, outcome) = (probe(file, size)?, read());
+pub(super) fn unless_rewritten<T>(file: &Path, read: impl FnOnce(&Snapshot) -> Result<T>) -> Result<T> {
+    let facts = file.metadata()?;
+    let before = Snapshot { probes: probe(file, facts.len())?, facts };
+    let outcome = read(&before);
     ensure!(
-        probe(file, size).is_ok_and(|after| after == before),
+        probe(file, before.facts.len()).is_ok_and(|after| after == before.probes),
         "it was rewritten or removed while it was being read"
     );
     outcome

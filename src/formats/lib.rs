@@ -222,12 +222,12 @@ fn parse_from(path: &Path, bytes: &Rereadable, options: &ReadOptions, control: &
     let file = if let Rereadable::File(file) = bytes { Some(&**file) } else { None };
     let open = || detect::open(telling, bytes.source(control)?, options, control);
     let from_the_start = || assemble(telling, file, open, options, control);
-    let assembly = match (&options.followed, file) {
-        (Some(followed), Some(file)) => {
-            following::unless_rewritten(file, || followed.read(file, options, control, from_the_start))
-        }
-        (None, Some(file)) => following::unless_rewritten(file, from_the_start),
-        (_, None) => from_the_start(),
+    let assembly = match file {
+        Some(file) => following::unless_rewritten(file, |before| match &options.followed {
+            Some(followed) => followed.read(file, before, options, control, from_the_start),
+            None => from_the_start(),
+        }),
+        None => from_the_start(),
     };
     let assembly =
         assembly.and_then(Assembly::finish).map_err(|error| match error.downcast_ref::<Undecodable>() {
