@@ -9,7 +9,7 @@ use ratatui::layout::Rect;
 use super::command::{Command, Outcome};
 use super::dialog::Dialog;
 use super::jobs::Jobs;
-use super::keys::{Action, Keymap, Move};
+use super::keys::{Action, GlobalAction, Keymap, Move};
 use super::live::Live;
 use super::notes::Notes;
 use super::reviewer::Reviewer;
@@ -135,6 +135,12 @@ impl Shell {
 
     pub fn say(&mut self, tone: Tone, text: impl Into<String>) {
         self.notice = Some(tone.of(text));
+    }
+
+    /// Of something that was odd in a file.
+    pub fn warn_of_reading(&mut self, oddity: &str) {
+        let key = self.keys.shown(GlobalAction::About);
+        self.say(Tone::Warning, format!("{oddity} ({key} tells more)"));
     }
 
     pub fn explain(&mut self, outcome: Outcome) {

@@ -29,7 +29,7 @@ use super::command::Command;
 use super::dialog::{Dialog, item};
 use super::event::{Event, LiveReply, Reply};
 use super::jobs::Slot;
-use super::keys::{GlobalAction, Scope};
+use super::keys::Scope;
 use super::launch::{Flags, Opener, opener_without_flags};
 use super::live::{Live, Wanted};
 use super::screens::chain::draft::Draft;
@@ -134,8 +134,7 @@ impl App {
             skipped => Some(format!("{} skipped", counted(skipped, "record"))),
         };
         if let Some(first) = first {
-            let key = self.shell.keys.shown(GlobalAction::About);
-            self.shell.say(Tone::Warning, format!("{first} ({key} tells more)"));
+            self.shell.warn_of_reading(&first);
         }
     }
 

@@ -19,7 +19,6 @@ use crate::command::Outcome;
 use crate::dialog::Dialog;
 use crate::event::{Reply, TabReply};
 use crate::jobs::{Jobs, Slot};
-use crate::keys::GlobalAction;
 use crate::screens::Screen;
 use crate::shell::Shell;
 
@@ -142,9 +141,7 @@ impl Tab {
         if let NewVersion::OfFile(run) = &version
             && run.skipped.len() > self.run().skipped.len()
         {
-            let (skipped, key) =
-                (counted(run.skipped.len(), "record"), shell.keys.shown(GlobalAction::About));
-            shell.say(Tone::Warning, format!("{skipped} skipped ({key} tells more)"));
+            shell.warn_of_reading(&format!("{} skipped", counted(run.skipped.len(), "record")));
         } else if had_failed {
             shell.say(Tone::Good, "Read again.");
         }
