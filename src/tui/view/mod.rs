@@ -15,7 +15,7 @@ mod stroke;
 pub use prmscope_core::text::short_name;
 use prmscope_core::text::wrap::wrap;
 use prmscope_core::text::{preview, raw_preview};
-use prmscope_report::page::Tone;
+use prmscope_report::page::{Cell, Tone};
 use ratatui::Frame;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -111,6 +111,10 @@ pub fn scrolled(first: usize, selected: usize, visible: usize, total: usize) -> 
 impl Canvas<'_> {
     pub fn span(&self, tone: Tone, text: impl AsRef<str>) -> Span<'static> {
         self.app.shell.theme.span(tone, text)
+    }
+
+    pub fn line_of(&self, cells: &[Cell]) -> Line<'static> {
+        cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect()
     }
 
     /// On the first row of `area`, ending in an ellipsis if it does not fit.

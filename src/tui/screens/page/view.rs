@@ -131,10 +131,6 @@ impl Canvas<'_> {
         row.cells.iter().any(|cell| cell.text.contains(id)).then_some(pick.chain)
     }
 
-    fn line_of(&self, cells: &[Cell]) -> Line<'static> {
-        cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect()
-    }
-
     /// Of all but the `lead`, which is on the screen already.
     fn items<'p>(
         &self,

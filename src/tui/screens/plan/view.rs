@@ -2,7 +2,7 @@
 
 use prmscope_core::text::numbers::counted;
 use prmscope_core::text::pad;
-use prmscope_report::page::{Block, Cell, Page, Tone};
+use prmscope_report::page::{Block, Page, Tone};
 use ratatui::layout::Rect;
 use ratatui::text::Line;
 
@@ -51,7 +51,6 @@ impl Canvas<'_> {
 
     /// A page's words and tables, without its title and with nothing to select.
     fn page_lines(&self, page: &Page, width: usize) -> Vec<Line<'static>> {
-        let line = |cells: &Vec<Cell>| cells.iter().map(|cell| self.span(cell.tone, &cell.text)).collect();
         let mut lines: Vec<Line<'static>> = Vec::new();
         let mut is_after_text = false;
         for block in page.0.iter().skip_while(|block| matches!(block, Block::Heading(_))) {
@@ -64,7 +63,7 @@ impl Canvas<'_> {
                 Block::Text(text) => lines.extend(self.wrapped(text.tone, &text.text, width)),
                 Block::Table(table) => {
                     let (header, rows) = table.layout(width);
-                    lines.extend(header.iter().chain(&rows).map(line));
+                    lines.extend(header.iter().chain(&rows).map(|cells| self.line_of(cells)));
                 }
                 _ => {}
             }

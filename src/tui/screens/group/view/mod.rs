@@ -166,11 +166,8 @@ impl Canvas<'_> {
         let mut area = with_marker_column(self.pane(pane, title, Focus::when(screen.steps.is_none())));
         let table = self.candidate_table(screen, places, pane.width >= WIDE);
         let (header, rows) = table.layout_at(self.level(), usize::from(area.width).saturating_sub(2));
-        let theme = self.app.shell.theme;
-        let line =
-            |cells: &[Cell]| cells.iter().map(|it| theme.span(it.tone, &it.text)).collect::<Line<'static>>();
         let header = header.unwrap_or_default();
-        self.line(take_top(&mut area, 1), line(&[vec!["  ".into()], header.clone()].concat()));
+        self.line(take_top(&mut area, 1), self.line_of(&[vec!["  ".into()], header.clone()].concat()));
 
         let visible = usize::from(area.height);
         let at =
@@ -180,7 +177,7 @@ impl Canvas<'_> {
         self.pane_scrollbar(area, first, visible, listed.len());
         for (number, &place) in listed.iter().enumerate().skip(first).take(visible) {
             let rest = self.selectable(take_top(&mut area, 1), place, number == at);
-            self.line(rest, line(&rows[place]));
+            self.line(rest, self.line_of(&rows[place]));
         }
 
         let has_column = |name: &str| header.iter().any(|cell| cell.text.trim() == name);
