@@ -157,22 +157,24 @@ impl Verdicts {
     fn move_from_former_keys(&mut self, run: &Run, chains: impl ParallelIterator<Item = usize>) {
         let keys = |index: usize| {
             let former = former_key_of(run, index).filter(|former| self.texts.contains_key(former))?;
-            Some((former, key_of(run, index)))
+            Some((former, key_of(run, index), index))
         };
-        let moves: Vec<(String, String)> =
-            chains.filter_map(keys).filter(|(former, key)| former != key).collect();
+        let moves: Vec<(String, String, usize)> =
+            chains.filter_map(keys).filter(|(former, key, _)| former != key).collect();
         if moves.is_empty() {
             return;
         }
-        for (former, key) in &moves {
+        for (former, key, index) in &moves {
+            let steps = run.chains()[*index].former_steps();
             for verdict in self.latest[self.texts[former]].clone() {
-                self.add(Verdict { key: key.clone(), ..verdict });
+                let first_error = verdict.first_error.map(|step| steps.get(step).copied().unwrap_or(step));
+                self.add(Verdict { key: key.clone(), first_error, ..verdict });
             }
         }
         // Another chain may still have such a key for its own.
         let in_use: BTreeSet<String> =
             (0..run.chains().len()).into_par_iter().map(|it| key_of(run, it)).collect();
-        for (former, _) in moves.iter().filter(|(former, _)| !in_use.contains(former)) {
+        for (former, ..) in moves.iter().filter(|(former, ..)| !in_use.contains(former)) {
             self.texts.remove(former);
         }
     }

@@ -53,6 +53,7 @@ const OBSERVATIONS: &str = "observations";
 /// For each field its value at every step, or null.
 const STEP_FIELDS: &str = "step_fields";
 const FORMER_FINGERPRINT: &str = "former_fingerprint";
+const FORMER_STEPS: &str = "former_steps";
 /// Names the track of a record whose `scores` is a bare list.
 pub(super) const UNNAMED_SCORER: &str = "scores";
 
@@ -270,6 +271,7 @@ pub(super) fn read_own_key(chain: &mut Chain, key: &str, value: &mut Value) -> R
         FORMER_FINGERPRINT if let Some(former) = value.as_str() => {
             chain.set_former_fingerprint(former.to_owned())
         }
+        FORMER_STEPS if let Ok(steps) = Vec::deserialize(&*value) => chain.set_former_steps(steps),
         _ => return Ok(false),
     }
     Ok(true)
@@ -362,6 +364,7 @@ pub fn record(chain: &Chain, version: u64) -> Fields {
         ("measures", json!(elite.map(|elite| &elite.measures))),
         ("objective", json!(elite.map(|elite| elite.objective))),
         (FORMER_FINGERPRINT, json!(chain.former_fingerprint())),
+        (FORMER_STEPS, json!(chain.former_steps())),
     ];
     let says_nothing = |value: &Value| {
         value.is_null()

@@ -178,7 +178,7 @@ mod tests {
                 expected.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
             let mut records: Vec<Fields> = run.chains().iter().map(|it| chain_file::record(it, 1)).collect();
             for record in &mut records {
-                record.remove("former_fingerprint");
+                record.retain(|key, _| !key.starts_with("former_"));
             }
             assert_eq!(records, expected, "{file}");
         }

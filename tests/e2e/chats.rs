@@ -1,5 +1,6 @@
 //! Agents' files as their makers write them: labels and judges in other files, and what 0.2 stored on them.
 
+use prmscope_core::chain::ChainText;
 use prmscope_test_macros::real_data_test;
 use serde_json::{Value, json};
 
@@ -74,6 +75,40 @@ fn what_0_2_stored_on_a_chat_finds_its_chains_before_and_after_convert() {
         assert_eq!(edit["steps"][0], chains[0]["steps"][0]);
         assert_eq!(edit["steps"][1], "search({\"query\": \"mill 0 town\"})\nr Norton.");
         assert_eq!(edit["observations"], chains[0]["observations"]);
+    }
+}
+
+#[test]
+fn a_verdict_of_0_2_stays_on_its_step_where_results_were_counted_as_steps() {
+    let sandbox = Sandbox::new();
+    let said = [
+        ("user", "Where is mill 4?"),
+        ("assistant", "I will look."),
+        ("tool-call", "search mill 4"),
+        ("tool-response", "Mill 4 stands in Eastwick."),
+        ("assistant", "It is in Norton."),
+        ("tool-response", "Noted."),
+        ("assistant", "That is all."),
+    ];
+    let messages = said.map(|(role, text)| json!({ "role": role, "content": text }));
+    sandbox.write("run.jsonl", json!({ "messages": messages }).to_string());
+    sandbox.ok(&["convert", "run.jsonl", "-o", "converted.jsonl"]);
+    let former: Vec<String> = said[1..].iter().map(|(_, text)| text.to_string()).collect();
+    let verdict = json!({
+        "key": ChainText::new(said[0].1, &former).fingerprint(), "id": "0", "question": "label",
+        "answer": "other_step", "first_error": 3, "annotator": "ann", "time": "2026-01-01T00:00:00.000000Z",
+    });
+    let log = format!(
+        "{}\n{}\n",
+        json!({ "prmscope_review": 2, "annotator": "ann" }),
+        json!({ "verdict": verdict })
+    );
+    for run in ["run.jsonl", "converted.jsonl"] {
+        sandbox.write(&format!("{run}.review/ann.jsonl"), &log);
+        let corrected = format!("corrected-{run}");
+        sandbox.ok(&["review", "export", run, "--corrected", "-o", &corrected]);
+        let chain = &sandbox.records(&corrected)[0];
+        assert_eq!((&chain["steps"][1], &chain["labels"][1]), (&json!("It is in Norton."), &json!(false)));
     }
 }
 

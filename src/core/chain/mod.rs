@@ -87,6 +87,7 @@ pub struct Rare {
     step_fields: BTreeMap<usize, FieldList>,
     neutral_steps: BTreeSet<usize>,
     former_fingerprint: Option<String>,
+    former_steps: Vec<usize>,
     grade: Option<grade::Grade>,
 }
 
@@ -199,6 +200,17 @@ impl Chain {
 
     pub fn set_former_fingerprint(&mut self, fingerprint: String) {
         self.rare.get_or_insert_default().former_fingerprint = Some(fingerprint);
+    }
+
+    /// For each step that such a release read, the step that it is part of now. Empty if none has moved.
+    pub fn former_steps(&self) -> &[usize] {
+        self.rare.as_ref().map_or(&[], |rare| &rare.former_steps)
+    }
+
+    pub fn set_former_steps(&mut self, steps: Vec<usize>) {
+        if steps.iter().enumerate().any(|(former, &now)| former != now) {
+            self.rare.get_or_insert_default().former_steps = steps;
+        }
     }
 
     pub fn first_wrong_step(&self) -> Option<usize> {

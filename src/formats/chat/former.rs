@@ -9,13 +9,14 @@ use super::messages::{self, Party, ROLE_KEYS};
 #[derive(Default)]
 pub struct Former {
     pub requests: Vec<String>,
-    pub replies: Vec<String>,
+    /// Each with the place of its message.
+    pub replies: Vec<(usize, String)>,
 }
 
 impl Former {
     pub fn of_messages(messages: &[Value]) -> Self {
         let mut former = Self::default();
-        for message in messages {
+        for (place, message) in messages.iter().enumerate() {
             let role = ROLE_KEYS.iter().find_map(|key| message[key].as_str()).unwrap_or_default();
             let content = ["content", "value", "text", "prompt"].iter().find_map(|key| message.get(key));
             let mut text = content.map(text_of).unwrap_or_default();
@@ -25,20 +26,33 @@ impl Former {
             match role.to_lowercase().as_str() {
                 "user" | "human" => former.requests.push(text),
                 "system" | "developer" | "tool" | "function" | "observation" | "environment" => {}
-                _ => former.replies.push(text),
+                _ => former.replies.push((place, text)),
             }
         }
         former
     }
 
-    /// Of the messages of an Inspect log.
-    pub fn of_inspect(messages: &[Value]) -> Self {
-        let said = |role: &str| {
-            let own = messages.iter().filter(|message| message["role"] == role);
-            own.map(text_of_inspect).filter(|text| !text.is_empty()).collect()
+    /// Of the messages of an Inspect log, but for so many at the start.
+    pub fn of_inspect(messages: &[Value], given: usize) -> Self {
+        let said = |role: &'static str| {
+            let own = messages.iter().enumerate().skip(given).filter(move |(_, it)| it["role"] == role);
+            own.map(|(place, it)| (place, text_of_inspect(it))).filter(|(_, text)| !text.is_empty())
         };
-        Self { requests: said("user"), replies: said("assistant") }
+        Self { requests: said("user").map(|(_, text)| text).collect(), replies: said("assistant").collect() }
     }
+}
+
+/// For each piece of a text that was cut otherwise, the step in which it begins. One that is in none, such as a
+/// tool's result, goes with the step before it.
+pub fn steps_of_pieces(pieces: &[String], steps: &[String]) -> Vec<usize> {
+    let mut step = 0;
+    let place = |piece: &String| {
+        let mut lines = piece.lines().map(str::trim).filter(|line| !line.is_empty());
+        step =
+            lines.find_map(|line| (step..steps.len()).find(|&it| steps[it].contains(line))).unwrap_or(step);
+        step
+    };
+    pieces.iter().map(place).collect()
 }
 
 fn text_of(content: &Value) -> String {

@@ -49,7 +49,8 @@ struct Rest {
     request: Option<String>,
     turn_numbers: Vec<u64>,
     former_problem: Option<String>,
-    former_steps: Vec<String>,
+    /// Each with the step that it is part of now.
+    former_steps: Vec<(usize, String)>,
 }
 
 impl Transcript {
@@ -104,14 +105,14 @@ impl Transcript {
             },
             // Of a mere prompt, 0.2 read the last request.
             former_problem: if texts.is_empty() { requests.last() } else { requests.first() }.cloned(),
-            former_steps: if steps == Steps::EveryTurn { Vec::new() } else { replies },
+            former_steps: if steps == Steps::EveryTurn { Vec::new() } else { among(&texts, replies) },
         };
         Self { problem: request.or(first_request), steps: texts, rest }
     }
 
     /// Where 0.2 read this chat in a way of its own.
-    pub fn formerly(mut self, problem: String, replies: Vec<String>) -> Self {
-        (self.rest.former_problem, self.rest.former_steps) = (Some(problem), replies);
+    pub fn formerly(mut self, problem: String, replies: Vec<(usize, String)>) -> Self {
+        (self.rest.former_problem, self.rest.former_steps) = (Some(problem), among(&self.steps, replies));
         self
     }
 
@@ -158,6 +159,14 @@ impl Transcript {
             .chain([self.rest_field("steps")])
             .collect()
     }
+}
+
+/// For the place of its message, each of the `replies` gets the number of the last step that begins by then.
+fn among(steps: &[(usize, String)], mut replies: Vec<(usize, String)>) -> Vec<(usize, String)> {
+    for (place, _) in &mut replies {
+        *place = steps.partition_point(|(own, _)| own <= place).saturating_sub(1);
+    }
+    replies
 }
 
 /// The system prompt and the request. Earlier exchanges, such as worked examples, join the system prompt.
@@ -233,10 +242,15 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
         _ => None,
     };
     let former_steps = of_steps.as_ref().map(|rest| &rest.former_steps).filter(|steps| !steps.is_empty());
-    let former_steps = former_steps.map(|steps| match (row.whole_text, steps.last()) {
-        (Some(_), Some(reply)) => row.cut.apply(reply),
-        _ => steps.clone(),
-    });
+    let (places, former_steps) = former_steps
+        .map(|steps| match (row.whole_text, steps.last()) {
+            (Some(_), Some((_, reply))) => {
+                let pieces = row.cut.apply(reply);
+                (former::steps_of_pieces(&pieces, &chain.steps), pieces)
+            }
+            _ => steps.iter().cloned().unzip(),
+        })
+        .unzip();
     let former = ChainText::new(
         former_problem.map_or(chain.problem.as_str(), String::as_str),
         former_steps.as_ref().unwrap_or(&chain.steps),
@@ -268,6 +282,7 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
     chain.trajectory = trajectory;
     if !chain.steps.is_empty() && chain.text().bare().fingerprint() != former {
         chain.set_former_fingerprint(former);
+        chain.set_former_steps(places.unwrap_or_default());
     }
     Ok(())
 }
@@ -294,10 +309,14 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>, cut: &Cut) {
         .extend(reply.or(whole_text).and_then(|text| decoded::rollout(begun, text)).into_iter().flatten());
     let Transcript { problem, steps, rest } =
         Transcript::of(&messages, &Value::Null, Steps::RepliesAfter(given));
-    if !steps.is_empty() {
-        chain.steps = steps.into_iter().map(|(_, text)| text).collect();
-    } else if let Some(reply) = reply {
-        chain.steps = cut.apply(reply).into();
+    let recut = if steps.is_empty() {
+        reply.map(|reply| cut.apply(reply))
+    } else {
+        Some(steps.into_iter().map(|(_, text)| text).collect())
+    };
+    if let Some(steps) = recut {
+        chain.set_former_steps(former::steps_of_pieces(&chain.steps, &steps));
+        chain.steps = steps.into();
     }
     if chain.problem.is_empty() || decoded::may_be_decoded(&chain.problem) {
         chain.problem = problem.unwrap_or_default().into();

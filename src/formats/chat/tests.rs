@@ -114,6 +114,8 @@ fn a_decoded_chat_is_taken_apart_and_remembers_its_former_text() {
     let mut expected = expected_form();
     expected.as_object_mut().unwrap().remove("tools");
     assert_eq!(form(&chain), expected);
+    let pieces = ["Hm.", "I must look.", "user\nFound.", "assistant\nIt is in Eastwick."].map(str::to_owned);
+    assert_eq!(former::steps_of_pieces(&pieces, &chain.steps), [0, 0, 0, 1]);
 
     let plain =
         read(&json!({ "input": input, "output": "Look.\n\nuser\nIn Eastwick.", "score": 0.5, "step": 1 }));

@@ -89,8 +89,8 @@ impl Sample {
                 None => bail!("the model gave no answer"),
             }
         }
-        let problem = Former::of_inspect(&input).requests.pop().unwrap_or_default();
-        let transcript = transcript.formerly(problem.clone(), Former::of_inspect(&messages[given..]).replies);
+        let problem = Former::of_inspect(&input, 0).requests.pop().unwrap_or_default();
+        let transcript = transcript.formerly(problem.clone(), Former::of_inspect(&messages, given).replies);
         let mut descriptors = Fields::new();
         descriptors.insert("target".to_owned(), sample["target"].clone());
         // A solver may have put the problem into a template.
