@@ -157,6 +157,20 @@ fn each_answer_on_a_full_grid_whose_lowest_objective_may_mark_empty_cells_opens_
 }
 
 #[test]
+fn naming_the_objective_does_not_make_elites_of_empty_cells() {
+    let table = "x_bin,y_bin,fitness\n0,0,0\n0,1,3\n1,0,2\n1,1,0\n";
+    for objective in ["objective=fitness", "objective=-fitness"] {
+        let asked = read_as("run", table, &mapped(objective));
+        assert!(asked.reading.doubts[0].contains("2 have the objective 0"), "{objective}");
+    }
+    let flagged = "x_bin,y_bin,fitness,valid\n0,0,0,False\n0,1,3,True\n1,0,0,True\n1,1,0,False\n";
+    assert_eq!(opened_as("run", flagged, "objective=fitness"), "2 × 2?: 0/1 3, 1/0 0");
+    // These were evaluated, so the flag says something else of them.
+    let evaluated = "x_bin,y_bin,fitness,valid\n0,0,1,False\n0,1,3,True\n1,1,2,False\n";
+    assert_eq!(opened(evaluated), "2 × 2?: 0/0 1, 0/1 3, 1/1 2");
+}
+
+#[test]
 fn a_cell_without_a_name_is_proved_by_the_rows_or_asked_about() {
     let row = |at: usize| format!("{},{},{},{}.5\n", at % 5, ["a", "b", "c", "d", "e"][at / 5], at % 2, at);
     let text = format!("depth,style,parity,win_rate\n{}", (0..25).map(row).collect::<String>());

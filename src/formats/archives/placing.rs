@@ -294,10 +294,13 @@ impl Placing<'_> {
                 format!("its {members} records share {filled}, and a cell's elite is its highest member");
             self.note(Topic::RunnersUp, said);
         }
-        let Some(lowest) = self.elites.iter().map(|elite| elite.objective).reduce(f64::min) else { return };
-        let at_lowest = self.elites.iter().filter(|elite| elite.objective == lowest).count();
+        let sign = if self.roles.is_negated { -1.0 } else { 1.0 };
+        let written = self.elites.iter().map(|elite| sign * elite.objective + 0.0);
+        let Some(lowest) = written.clone().reduce(f64::min) else { return };
+        let at_lowest = written.filter(|&objective| objective == lowest).count();
         let lists_every_cell = members == filled && filled == archive.cell_count();
-        let is_open = !self.roles.is_pyribs && !self.options.maps(Role::Objective);
+        // Whoever gives a filter has chosen the records.
+        let is_open = !self.roles.is_pyribs && self.options.jq.is_none();
         if is_open && lists_every_cell && lowest <= 0.0 && (2..members).contains(&at_lowest) {
             let why = format!(
                 "every cell is listed, and {} have the objective {}, which may be how it marks an empty cell",
@@ -312,11 +315,18 @@ impl Placing<'_> {
                     .extend([first.to_uppercase() + rest, field.to_uppercase()].map(|it| jq::path_to(&it)));
             }
             let filter = format!("select(({}) | tonumber != {lowest})", spellings.join(" // "));
-            let objective = |path: &str| Mapping::offer([(Role::Objective, path)]);
-            let without_them = |path: &str| FieldChoice { jq: Some(filter.clone()), ..objective(path) };
-            // A mark is no objective, so that it is the lowest does not show that more is better.
+            let offer = |path: &str, filter: &str| FieldChoice {
+                jq: Some(filter.to_owned()),
+                ..Mapping::offer([(Role::Objective, path)])
+            };
             let negated = format!("{}{field}", Mapping::NEGATED);
-            self.remarks.ask(why, vec![objective(field), without_them(field), without_them(&negated)]);
+            let taken = if self.roles.is_negated { &negated } else { field };
+            let mut offers = vec![offer(taken, "."), offer(taken, &filter)];
+            // A mark is no objective, so that it is the lowest does not show that more is better.
+            if !self.options.maps(Role::Objective) && !self.roles.is_negated {
+                offers.push(offer(&negated, &filter));
+            }
+            self.remarks.ask(why, offers);
         }
     }
 }

@@ -13,7 +13,7 @@ use super::roles::{self, Roles};
 use super::stated::Stated;
 use super::{categorical, placing, vector_fields};
 use crate::guess::Flat;
-use crate::guess::names::{ELITES, says};
+use crate::guess::names::{ELITES, says, says_only};
 use crate::layouts::{Converted, keys};
 use crate::remarks::Topic;
 use crate::roles::{Mapping, Role};
@@ -26,6 +26,8 @@ pub struct Table {
     /// pyribs' measures are words.
     is_categorical: bool,
     vector_fields: Vec<String>,
+    /// The field that is false in the rows of empty cells.
+    occupancy: Option<String>,
     chain_columns: Flat,
 }
 
@@ -92,7 +94,8 @@ impl Table {
         options.map.retain(|mapping| !roles::is_of_archives(mapping) && mapping.role != Role::Records);
         let chain_columns = Flat::recognise(&rest.iter().collect::<Vec<_>>(), &options, remarks)?;
         tell(&mut roles, &columns, remarks);
-        Ok(Some(Self { roles, stated, is_categorical, vector_fields, chain_columns }))
+        let occupancy = occupancy(&rows, &columns, &roles.objective);
+        Ok(Some(Self { roles, stated, is_categorical, vector_fields, occupancy, chain_columns }))
     }
 
     pub fn name(&self) -> &'static str {
@@ -104,6 +107,10 @@ impl Table {
         let Roles { objective, is_pyribs, .. } = &self.roles;
         let mut row = flattened(fields);
         row.retain(|path, _| !self.stated.0.contains_key(path) && path != LISTED_AS_ELITES);
+        if let Some(flag) = self.occupancy.as_ref().filter(|flag| is_false(&row, flag)) {
+            let warning = Some(format!("its `{flag}` is false, so it was taken for an empty cell"));
+            return Ok(Converted { chains: Vec::new(), warning });
+        }
         if !is_pyribs && row.get(objective).is_none_or(columns::is_empty) {
             let mut rest = the_rest(row, &self.roles, &self.vector_fields);
             rest.shift_remove(Role::Objective.name());
@@ -173,6 +180,22 @@ impl Table {
         }
         placing::place_elites(chains, &self.roles, &self.stated, options, remarks)
     }
+}
+
+fn is_false(row: &Fields, path: &str) -> bool {
+    row.get(path).is_some_and(|value| {
+        value == false || value.as_str().is_some_and(|it| it.eq_ignore_ascii_case("false"))
+    })
+}
+
+/// A flag such as `valid`, if the rows in which it is false have one objective, as placeholders do.
+fn occupancy(rows: &[Fields], columns: &[Column<'_>], objective: &str) -> Option<String> {
+    let flag = columns.iter().find(|column| says_only(column.name(), "valid occupied filled is"))?.path;
+    let objectives: Vec<_> =
+        rows.iter().filter(|row| is_false(row, flag)).map(|row| row.get(objective)).collect();
+    let is_placeholder =
+        |it: &Option<&Value>| *it == objectives[0] && it.and_then(columns::number) <= Some(0.0);
+    (objectives.len() < rows.len() && objectives.iter().all(is_placeholder)).then(|| flag.to_owned())
 }
 
 fn word(value: Value) -> Result<String> {
