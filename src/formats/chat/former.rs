@@ -1,5 +1,6 @@
 //! What release 0.2 read of a chat. Its verdicts and edits are stored under a hash of that text.
 
+use prmscope_core::chain::Chain;
 use serde_json::Value;
 
 use super::decoded;
@@ -40,6 +41,12 @@ impl Former {
         };
         Self { requests: said("user").map(|(_, text)| text).collect(), replies: said("assistant").collect() }
     }
+}
+
+/// Gives the chain other steps of the same text.
+pub fn recut(chain: &mut Chain, steps: Vec<String>) {
+    chain.set_former_steps(steps_of_pieces(&chain.steps, &steps));
+    chain.steps = steps.into();
 }
 
 /// For each piece of a text that was cut otherwise, the step in which it begins. One that is in none, such as a

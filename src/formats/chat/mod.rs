@@ -309,14 +309,10 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>, cut: &Cut) {
         .extend(reply.or(whole_text).and_then(|text| decoded::rollout(begun, text)).into_iter().flatten());
     let Transcript { problem, steps, rest } =
         Transcript::of(&messages, &Value::Null, Steps::RepliesAfter(given));
-    let recut = if steps.is_empty() {
-        reply.map(|reply| cut.apply(reply))
-    } else {
-        Some(steps.into_iter().map(|(_, text)| text).collect())
-    };
-    if let Some(steps) = recut {
-        chain.set_former_steps(former::steps_of_pieces(&chain.steps, &steps));
-        chain.steps = steps.into();
+    if !steps.is_empty() {
+        former::recut(chain, steps.into_iter().map(|(_, text)| text).collect());
+    } else if let Some(reply) = reply {
+        former::recut(chain, cut.apply(reply));
     }
     if chain.problem.is_empty() || decoded::may_be_decoded(&chain.problem) {
         chain.problem = problem.unwrap_or_default().into();

@@ -299,3 +299,36 @@ fn a_reply_that_is_json_stays_text() {
         json!([{ "role": "user", "content": QUESTION }, { "role": "assistant", "content": reply }]);
     assert_eq!(read(&json!({ "messages": messages })).steps, [reply]);
 }
+
+#[test]
+fn a_problem_that_every_text_repeats_is_no_step_unless_it_is_scored() {
+    let record =
+        |own: &str| json!({ "question": QUESTION, "solution": format!("{own}Look.\n\nIn Eastwick.") });
+    let mut echoing = record(&format!("{QUESTION}\n\n"));
+    let chain = read(&echoing);
+    assert_eq!(
+        (&chain.steps[..], chain.former_steps()),
+        (&["Look.", "In Eastwick."].map(str::to_owned)[..], &[0, 0, 1][..])
+    );
+    // There the model wrote it.
+    assert_eq!(read(&json!([echoing, record(""), record("So. ")])).steps.len(), 3);
+    echoing["step_scores"] = json!([0.9, 0.8, 0.1]);
+    assert_eq!(read(&echoing).steps.len(), 3);
+}
+
+#[test]
+fn the_assent_that_a_harness_puts_after_its_rules_is_no_step_unless_it_is_judged() {
+    let said = [SYSTEM, "OK. I will.", QUESTION, "search mill 4", FOUND, "OK, it is in Eastwick."];
+    let turn = |(place, text)| json!({ "from": if place % 2 == 0 { "human" } else { "gpt" }, "value": text });
+    let record = json!({ "conversations": said.iter().enumerate().map(turn).collect::<Vec<_>>() });
+    let chain = read(&record);
+    assert_eq!((&*chain.problem, chain.steps.len(), chain.former_steps()), (QUESTION, 2, &[0, 0, 1][..]));
+    assert!(chain.trajectory.system().contains(SYSTEM));
+
+    let (mut in_list, mut in_turns) = (record.clone(), record);
+    in_list["step_scores"] = json!([0.9, 0.8, 0.1]);
+    for place in [1, 3, 5] {
+        in_turns["conversations"][place]["score"] = json!(0.1 * place as f64);
+    }
+    assert_eq!([in_list, in_turns].map(|record| read(&record).tracks[0].scores.len()), [3, 3]);
+}

@@ -164,6 +164,11 @@ impl Name {
             .any(|word| ["score", "reward"].iter().any(|it| word.trim_end_matches('s').ends_with(it)))
     }
 
+    /// As a score or a label that somebody has added to a chat.
+    pub fn is_of_judgement(&self) -> bool {
+        self.ends_as_a_score() || self.has("label rating")
+    }
+
     pub fn is_of_scores(&self) -> bool {
         let is_among_scores = self.holder_has(SCORE) || self.outer_has("score");
         let is_named =

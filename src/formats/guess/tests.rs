@@ -854,7 +854,7 @@ fn labels_on_other_pieces_than_the_steps_are_asked_about() {
 }
 
 #[test]
-fn passages_a_trainings_log_and_an_echoed_prompt_are_asked_about() {
+fn passages_and_a_trainings_log_are_asked_about_and_an_echoed_prompt_is_no_step() {
     let passage = |score: f64| json!({ "text": "The town lies on the river.", "hybrid_score": score });
     let retrieved = |_| json!({ "query": "Where is it?", "answer": "By the river, in the south.", "evidence": [passage(0.75), passage(0.25)] });
     let logged = |at: usize| json!({ "loss": 0.5, "chosen_reward": 0.25 * at as f64, "preference_accuracy": at.min(1) });
@@ -863,9 +863,13 @@ fn passages_a_trainings_log_and_an_echoed_prompt_are_asked_about() {
             (format!("What is {at} and {at}?"), "We add them up.\nThat is all there is to it.");
         json!({ "prompt": prompt, "solution": solution, "full_cot": format!("{prompt}\n{solution}") })
     };
-    for record in [&retrieved as &dyn Fn(usize) -> Value, &logged, &echoed] {
+    for record in [&retrieved as &dyn Fn(usize) -> Value, &logged] {
         assert!(!read(&[0, 1, 2].map(record)).reading.questions.is_empty(), "{}", record(0));
     }
+    assert_eq!(
+        read(&[0, 1, 2].map(echoed)).chains()[0].steps,
+        ["We add them up.", "That is all there is to it."]
+    );
 }
 
 #[test]

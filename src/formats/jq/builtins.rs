@@ -133,8 +133,7 @@ fn chat(input: &Val, watch: &Watch<'_>) -> ValR {
     let mut record = transcript.record(given > 0);
     let is_list = record.get("steps").is_some_and(Value::is_array);
     for (key, mut values) in transcript.measures(&messages) {
-        let name = Name::new("", key);
-        if name.ends_as_a_score() || name.has("label rating") {
+        if Name::new("", key).is_of_judgement() {
             let value = if is_list { values.into() } else { values.pop().unwrap_or_default() };
             record.insert(format!("turn_{key}"), value);
         }

@@ -1,5 +1,7 @@
 //! Chat turns within a record: the user's is the problem, and the assistant's are the chain.
 
+use prmscope_core::chain::calls;
+use prmscope_core::verify::is_listed;
 use serde_json::{Value, json};
 
 use super::cut::numbered_starts;
@@ -8,6 +10,7 @@ use super::tape::Json;
 use super::unfold::{TurnsForm, at, at_mut, joined, put, take};
 use crate::chat::messages::{self, ENVELOPES, Party, ROLE_KEYS, Said, TEXT_KEYS};
 use crate::chat::{Steps, Transcript};
+use crate::guess::names::Name;
 use crate::{Fields, loose};
 
 /// After the path of some turns, it names the field that gets the user's.
@@ -82,7 +85,7 @@ pub fn read(mut fields: Fields, list: &str, form: TurnsForm, keyed: &[String]) -
     let steps = match form {
         TurnsForm::Prompt => Steps::RepliesAfter(turns.len()),
         TurnsForm::TurnPerStep => Steps::EveryTurn,
-        _ => Steps::RepliesAfter(0),
+        _ => Steps::RepliesAfter(scripted_opening(&turns, &fields)),
     };
     let transcript = Transcript::of(&turns, &take_settings(&mut fields, list), steps);
     let places: Vec<usize> = transcript.steps.iter().map(|&(place, _)| place).collect();
@@ -108,6 +111,33 @@ pub fn read(mut fields: Fields, list: &str, form: TurnsForm, keyed: &[String]) -
         }
     }
     fields
+}
+
+/// How many messages there are up to an "OK" that the harness put after its rules, before it gave the task.
+/// One that somebody has scored or labelled is a step.
+fn scripted_opening(turns: &[Value], fields: &Fields) -> usize {
+    const LONGEST: usize = 100;
+    let is_assent = |text: &str| {
+        let first_word = text.trim_start().split(|letter: char| !letter.is_alphabetic()).next();
+        text.len() <= LONGEST
+            && first_word.is_some_and(|word| is_listed("ok okay understood", &word.to_lowercase()))
+            && calls(text).is_empty()
+    };
+    let opening = messages::read(&turns[..turns.len().min(4)]);
+    let spoken: Vec<&Said> = opening.iter().filter(|said| said.party != Party::System).collect();
+    let [rules, assent, task, ..] = spoken[..] else { return 0 };
+    if [rules.party, assent.party, task.party] != [Party::User, Party::Agent, Party::User]
+        || !is_assent(&assent.text)
+    {
+        return 0;
+    }
+    let replies = messages::read(turns).iter().filter(|said| said.party == Party::Agent).count();
+    let mut own = turns[assent.place].as_object().into_iter().flatten();
+    let is_judged = own.any(|(key, value)| Name::new("", key).is_of_judgement() && !value.is_null())
+        || fields.iter().any(|(key, list)| {
+            Name::new("", key).is_of_judgement() && list.as_array().is_some_and(|it| it.len() == replies)
+        });
+    if replies > 1 && !is_judged { assent.place + 1 } else { 0 }
 }
 
 /// Puts the turns that a model was given, and those that it added, into one list at `chat`.
