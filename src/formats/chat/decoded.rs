@@ -12,17 +12,23 @@ const ROLES: [&str; 4] = ["system", "user", "assistant", "tool"];
 static CALL: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?s)\s*<tool_call>(.*?)</tool_call>").ok());
 const RESULT: (&str, &str) = ("<tool_response>", "</tool_response>");
+/// Llama 2's and Mistral's marks are plain text, so decoding leaves them.
+const INSTRUCTION: (&str, &str) = ("[INST]", "[/INST]");
 
 /// Its first line is the role that opens a chat.
 pub fn may_be_decoded(text: &str) -> bool {
     let opens = |role| text.strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with('\n'));
-    opens("system") || opens("user")
+    opens("system") || opens("user") || text.starts_with(INSTRUCTION.0)
 }
 
 /// The messages of a prompt, and the start of the reply that its template wrote. `None` for any other text.
 pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
     if !may_be_decoded(text) {
         return None;
+    }
+    if let Some(rest) = text.strip_prefix(INSTRUCTION.0) {
+        let request = rest.trim_end().strip_suffix(INSTRUCTION.1).filter(|it| !it.contains(INSTRUCTION.1))?;
+        return Some((vec![json!({ "role": "user", "content": request.trim() })], ""));
     }
     let mut turns = split(text, |_| true);
     let (_, begun) = turns.pop_if(|(role, begun)| *role == "assistant" && begun.len() < 32)?;
@@ -31,9 +37,9 @@ pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
 
 /// The prompt and the reply of a text that was decoded as one.
 pub fn echoed(text: &str) -> Option<(&str, &str)> {
-    const REPLY: &str = "\nassistant\n";
-    let start = Some(text).filter(|text| may_be_decoded(text))?.find(REPLY)?;
-    Some(text.split_at(start + REPLY.len()))
+    let reply = if text.starts_with(INSTRUCTION.0) { INSTRUCTION.1 } else { "\nassistant\n" };
+    let start = Some(text).filter(|text| may_be_decoded(text))?.find(reply)?;
+    Some(text.split_at(start + reply.len()))
 }
 
 /// The messages of a rollout that got results from tools. `None` for one that is a single reply.

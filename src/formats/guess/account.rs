@@ -72,7 +72,7 @@ pub struct Proposal {
     merit: Option<String>,
     /// The fields that could give a row's place in a chain.
     counters: Vec<String>,
-    /// A list of objects of which it reads nothing, though it has the name of a chain or most of the text.
+    /// A list of which it reads nothing, though it has the name of a chain or most of the text.
     passed_over: Option<String>,
     listed: String,
 }
@@ -141,6 +141,15 @@ impl Proposal {
                         && scores.is_none()
                         && matches!(Naming::of_name(&list.name), Naming::Steps | Naming::Chain))
         };
+        let text: String = texts().collect();
+        let are_other_steps = |list: &&Column<'_>| {
+            steps.is_some_and(|field| field.naming >= Naming::Vague)
+                && list.is(1, Leaf::Text)
+                && list.is_prose()
+                && Naming::of(list) == Naming::Steps
+                && reading.columns.fields.iter().all(|field| field.path != list.path)
+                && share(list.texts().take(PROBES).map(|step| text.contains(step.trim()))) < 0.5
+        };
         let is_start_of_another = |chain: &Chain| {
             let goes_on = |other: &Chain| {
                 other.steps.len() > chain.steps.len() && other.steps.starts_with(&chain.steps)
@@ -148,7 +157,10 @@ impl Proposal {
             chain.has_text() && chains().any(|other| other.problem == chain.problem && goes_on(other))
         };
         Self {
-            passed_over: rows.columns().find(is_passed_over).map(|list| list.path.clone()),
+            passed_over: rows
+                .columns()
+                .find(|it| is_passed_over(it) || are_other_steps(it))
+                .map(|list| list.path.clone()),
             longer_text,
             counts_steps_twice: share(chains().map(is_start_of_another)) > 0.5,
             repeats_problem: share(chains().map(repeats_problem)) > 0.5,
@@ -173,7 +185,7 @@ impl Proposal {
             mean_steps: chains().map(|it| it.step_count()).sum::<usize>() as f64
                 / chains().count().max(1) as f64,
             size: size as f64 * rows.nesting.rows_per_sampled,
-            text: texts().collect(),
+            text,
             probes: texts().step_by(stride).filter_map(longest_line).collect(),
             ends_in_verdicts: steps.is_some_and(|field| steps::are_verdicts(field.column)),
             collections: rows.nesting.collections(),

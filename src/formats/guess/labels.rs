@@ -74,10 +74,14 @@ impl<'s, 'a> Assignment<'s, 'a> {
             labels.length().is_some_and(|length| length < steps) && last == Some(false)
         };
         let stopped = self.with_step_counts(column).filter(stops).count();
+        let is_short =
+            |(labels, steps): &(Json<'_>, usize)| labels.length().is_some_and(|it| (1..*steps).contains(&it));
+        // Labels of something else, such as sections, end in a wrong one only by chance.
+        let are_most = stopped * 2 > self.with_step_counts(column).filter(is_short).count();
         LabelStyle {
             coding: Self::coding_counts(column).coding(self.options),
             is_inverted: column.name.has(names::ERROR) && !column.name.has("label"),
-            stops_at_error: stopped >= 2 && stopped * 10 >= column.values().count(),
+            stops_at_error: are_most && stopped >= 2 && stopped * 10 >= column.values().count(),
         }
     }
 

@@ -15,6 +15,8 @@ use crate::reading::unfold::{Unfold, is_within};
 const MOST_FAMILIES: usize = 5;
 /// A shorter first line may be a heading or a fence that every step has.
 const SHORTEST_START: usize = 16;
+/// Texts that share so many bytes begin alike, wherever their first lines end.
+const LONG_START: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Entries {
@@ -201,7 +203,7 @@ impl<'s, 'a> Rows<'s, 'a> {
             (false, false, _) if is_fixed && has_outcomes && !text.is_prose() => Entries::Chains,
             (false, false, _) if is_fixed && has_outcomes => Entries::Either,
             (false, false, _) if is_fixed && is_lone && list.shape.leaf == Leaf::Object => Entries::Either,
-            (false, false, _) if is_fixed && text.has_lines() && Naming::of(text) == Naming::Unknown => {
+            (false, false, _) if is_fixed && text.has_lines() && Naming::of(text) >= Naming::Vague => {
                 Entries::Either
             }
             (false, false, _) => Entries::Steps,
@@ -214,8 +216,9 @@ fn start_alike(lists: &Column<'_>) -> bool {
     let neighbours = lists.values().flat_map(|list| list.items().zip(list.items().skip(1)));
     let part = |(one, next): (Json<'_>, Json<'_>)| {
         let (one, next) = (one.text()?.trim(), next.text()?.trim());
-        let (start, _) = one.split_once('\n')?;
-        Some(start.len() > SHORTEST_START && next.starts_with(start) && !next.starts_with(one))
+        let line = one.split_once('\n')?.0.as_bytes();
+        let start = &line[..line.len().min(LONG_START)];
+        Some(start.len() > SHORTEST_START && next.as_bytes().starts_with(start) && !next.starts_with(one))
     };
     lists.has_lines() && share(neighbours.filter_map(part)) > 0.5
 }

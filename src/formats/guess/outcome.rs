@@ -50,8 +50,14 @@ impl<'s, 'a> Assignment<'s, 'a> {
             && column.texts().all(|text| text == "C" || text == "I")
             && name.anywhere("score");
         let is_rated = (column.shape.depth == 0 || self.is_single(column)) && self.rates_chains(column);
+        // `llm_correct` is of `llm_response`, and no judge's word.
+        let is_of_writer = self.steps.is_some_and(|steps| {
+            ["llm", "gpt"]
+                .iter()
+                .any(|word| steps.name.has(word) && name.has_only(&format!("{word} is {}", names::OUTCOME)))
+        });
         if !is_rated && !is_grade
-            || name.is_of_prediction()
+            || name.is_of_prediction() && !is_of_writer
             || name.has(names::QUANTITY)
             || name.has("step format")
             || name.outer_has(names::SETTINGS)

@@ -96,11 +96,20 @@ impl<'s, 'a> Rows<'s, 'a> {
                 && loose::parse_literal(text).is_some()
         };
         // Objects that have little in common are what a model wrote, and no fields.
-        let are_alike = |column: &Column<'_>| {
+        let common_keys = |column: &Column<'_>| {
             let parsed = column.values().filter_map(Json::text).take(50).filter_map(loose::parse_literal);
             let keys: Vec<BTreeSet<String>> =
                 parsed.filter_map(|value| Some(value.as_object()?.keys().cloned().collect())).collect();
-            keys.first().is_none_or(|first| share(keys.iter().map(|own| own == first)) > 0.9)
+            let first = keys.first().cloned().unwrap_or_default();
+            (keys.is_empty() || share(keys.iter().map(|own| *own == first)) > 0.9).then_some(first)
+        };
+        let holds_chain = |column: &Column<'_>| {
+            let names_chain = |name: &Name| Naming::of_name(name) <= Naming::Chain;
+            common_keys(column).is_some_and(|keys| {
+                names_chain(&column.name)
+                    || Naming::of_name(&column.name) == Naming::Unknown
+                        && keys.iter().any(|key| names_chain(&Name::new("", key)))
+            })
         };
         let is_written_out = |column: &&Column<'_>| {
             let is_an_answer = || column.name.has("answer pred gt") && !column.name.has("label step score");
@@ -112,7 +121,7 @@ impl<'s, 'a> Rows<'s, 'a> {
                     .unfolds
                     .iter()
                     .any(|it| matches!(it, Unfold::Turns { list, .. } if *list == column.path))
-                && (Naming::of_name(&column.name) <= Naming::Chain && are_alike(column)
+                && (holds_chain(column)
                     || column.name.is_of_scores()
                     || column.name.has(names::LABEL)
                     || column.texts().any(|text| text.starts_with('[')))

@@ -33,6 +33,16 @@ fn holds_scorers(column: &Column<'_>) -> bool {
         && !entries().flat_map(Json::items).any(|it| it.truth().is_some())
 }
 
+/// Whether `most` is whole numbers above 1, which `given` reaches in some records and never passes.
+fn are_marks_for(most: &Column<'_>, given: &Column<'_>) -> bool {
+    let number = |value: Json<'_>| value.leaves().first()?.number();
+    let pairs = || most.beside(given).filter_map(|(most, given)| number(most).zip(number(given)));
+    !most.has_fractions()
+        && pairs().all(|(most, given)| most > 1.0 && given <= most)
+        && pairs().any(|(most, given)| given == most)
+        && pairs().filter(|(most, given)| given < most).count() >= 10
+}
+
 fn scorer_name(column: &Column<'_>) -> String {
     column.path.strip_prefix("scores.").unwrap_or(&column.path).to_owned()
 }
@@ -206,6 +216,16 @@ impl<'s, 'a> Assignment<'s, 'a> {
         let mut found = self.free();
         found.retain(|column| self.scores_chain(column));
         found.sort_by_key(|column| column.path.matches('.').count());
+        if let [one, other] = found[..]
+            && !has_scorer
+            && let Some((most, given)) =
+                [(one, other), (other, one)].into_iter().find(|&(a, b)| are_marks_for(a, b))
+        {
+            let why =
+                format!("`{}` is never below `{}`, so it may be the marks available", most.path, given.path);
+            let (most, given) = ((Role::Scores, most.path.as_str()), (Role::Scores, given.path.as_str()));
+            self.ask(why, &[&[given], &[most, given]]);
+        }
         for column in found {
             let path = &column.path;
             let is_rated = column.holds_ratings() && column.shape.depth == 0;

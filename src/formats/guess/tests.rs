@@ -928,3 +928,58 @@ fn the_times_and_ids_of_events_are_not_offered_as_steps() {
     ]);
     assert!(offered.contains("remark") && !offered.contains("stamp"), "{offered}");
 }
+
+#[test]
+fn the_marks_that_a_question_is_worth_are_asked_about() {
+    let marked = |given: fn(usize) -> usize| {
+        let record = |at| json!({ "question": "Why?", "response": "It is so.", "score": 10 + at % 2, "teacher_score": given(at) });
+        doubts(&read(&(0..24).map(record).collect::<Vec<_>>()))
+    };
+    assert!(marked(|at| at % 11).contains("`score` is never below `teacher_score`"));
+    assert!(!marked(|at| at % 13).contains("never below"));
+}
+
+#[test]
+fn a_record_that_is_quoted_in_a_judges_log_holds_the_chain() {
+    let quoted =
+        json!({ "problem": "What is 2 + 3?", "model_generation": "We add them.\n\nIt is 5." }).to_string();
+    let run = read(&[json!({ "original_json": quoted, "gen": "## Final answer\n5\n\n## Judgement\nTRUE" })]);
+    assert_eq!((&*run.chains()[0].problem, &*run.chains()[0].steps[1]), ("What is 2 + 3?", "It is 5."));
+}
+
+#[test]
+fn texts_that_each_open_with_the_same_instruction_are_chains() {
+    let problem = "A baker fills 4 trays with 6 buns each, and sells them all. How many buns does she sell?";
+    let reply = |own: &str| format!("[INST] {problem} [/INST] {own}\n\nThat makes 24.");
+    let run = read(&[json!({ "prediction": [reply("Multiply."), reply("Add them up.")] })]);
+    let seen: Vec<_> = run.chains().iter().map(|it| (&*it.problem, &*it.steps[0], it.steps.len())).collect();
+    assert_eq!(seen, [(problem, "Multiply.", 2), (problem, "Add them up.", 2)]);
+}
+
+#[test]
+fn labels_of_sections_are_not_those_of_steps_that_stop_at_an_error() {
+    let step = |sign: &str| json!({ "Step": "We go on with the plan as before.", "Step_score": sign });
+    let section = |sign: &str| json!({ "Part_score": sign, "Steps": [step("+"), step(sign)] });
+    let note = |at: usize| json!({ "question": "Why?", "Parts": [section("+"), section(if at.is_multiple_of(3) { "-" } else { "+" })] });
+    let run = read(&(0..12).map(note).collect::<Vec<_>>());
+    assert_eq!((&labels(&run)[..2], run.skipped.len()), (&["+++-", "++++"].map(str::to_owned)[..], 0));
+}
+
+#[test]
+fn an_outcome_that_is_named_after_the_writer_is_no_verdict() {
+    let record = |is_right: bool| json!({ "query": "Why?", "llm_response": "It is so.\nThat is why.", "llm_correct": is_right });
+    let run = read(&[true, false].map(record));
+    assert_eq!((run.chains()[1].correct, doubts(&run)), (Some(false), String::new()));
+}
+
+#[test]
+fn steps_that_a_reading_of_vague_texts_leaves_out_are_asked_about() {
+    let text = |own: &str| json!({ "text": format!("We {own} the two numbers.\n\nIt is 5."), "value": 0.75 });
+    let steps = json!({ "1": "We start from the larger number.", "2": "Then we count on from there." });
+    let record = json!({ "question": "What is 2 + 3?", "trace": {
+        "0": { "ost_step": steps, "direct_answer": text("add") },
+        "1": { "ost_step": {}, "subanswer": text("sum") },
+        "2": { "ost_step": {}, "subanswer": text("join") },
+    } });
+    assert!(doubts(&read(&[record.clone(), record])).contains("or `ost_step`"));
+}
