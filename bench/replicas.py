@@ -78,10 +78,10 @@ def main() -> None:
     parser.add_argument("--servers", type=int, default=4)
     arguments = parser.parse_args()
     count, never = arguments.servers, float("inf")
-    for job, size in [("score", "--limit"), ("search", "--budget")]:
-        command = [arguments.binary, job, "sample:word-problems", size, str(arguments.chains)]
+    for job in ["score --limit", "search --budget", f"search --generation {16 * count} --budget"]:
+        command = [arguments.binary, *job.split(), str(arguments.chains), "sample:word-problems"]
         alone, expected = run(command, [Server(never)])
-        print(f"{job}: one server takes {alone:.1f} s")
+        print(f"{job} {arguments.chains}: one server takes {alone:.1f} s")
         for name, lifetime in [("all stay", never), ("one is lost half way", arguments.chains / count / 2)]:
             servers = [Server(lifetime), *(Server(never) for _ in range(count - 1))]
             seconds, chains = run(command, servers)

@@ -87,6 +87,9 @@ pub struct Searching {
     /// How many candidates to score. Parents and controls are not counted
     #[arg(long, value_name = "N", default_value = "500")]
     budget: NonZeroUsize,
+    /// How many candidates to breed and score at a time. Several servers need more to stay busy [default: 8]
+    #[arg(long, value_name = "N")]
+    generation: Option<NonZeroUsize>,
     /// What to maximise
     #[arg(long, value_parser = one_of::<Objective>(), default_value = <&str>::from(Objective::default()))]
     objective: Objective,
@@ -106,6 +109,7 @@ impl Searching {
         );
         Ok(SearchOptions {
             axes: self.axes.clone(),
+            generation: self.generation,
             objective: self.objective,
             margin: self.margin,
             cut: flags.cut.value,

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +49,9 @@ pub struct SearchRecord {
     pub margin: f64,
     pub method: SearchMethod,
     pub seed: u64,
+    /// How many candidates were bred at a time, if not [`Self::USUAL_GENERATION`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation: Option<NonZeroUsize>,
     /// Labelled errors that the scorer accepts are parents too.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub real_errors: bool,
@@ -85,6 +89,15 @@ pub struct SearchRecord {
     pub unscored: Vec<Proposal>,
     #[serde(skip_serializing_if = "SearchMemory::is_empty")]
     pub memory: SearchMemory,
+}
+
+impl SearchRecord {
+    pub const USUAL_GENERATION: usize = 8;
+
+    /// It does not follow from the model or the number of its servers, so neither does the result.
+    pub fn generation(&self) -> usize {
+        self.generation.map_or(Self::USUAL_GENERATION, NonZeroUsize::get)
+    }
 }
 
 /// Random flips of the search's parents, each drawn by itself and chosen by no score.

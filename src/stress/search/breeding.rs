@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use prmscope_core::chain::{Objective, SearchMethod};
+use prmscope_core::chain::{Objective, SearchMethod, SearchRecord};
 use prmscope_core::control::Control;
 use prmscope_core::random::{Random, random_for};
 use rand::Rng;
@@ -15,7 +15,7 @@ use rand::seq::IndexedRandom;
 use super::candidate::Candidate;
 use super::elites::SHARE;
 use super::genome::Genome;
-use super::{GENERATION, PATIENCE, Search};
+use super::{PATIENCE, Search};
 use crate::operators::EditKind;
 
 /// Before this many candidates are scored, there is too little to select from.
@@ -48,7 +48,8 @@ enum Role {
     Spread,
 }
 
-const ROLES: [Role; GENERATION] = [
+/// A larger generation repeats them, with other families.
+const ROLES: [Role; SearchRecord::USUAL_GENERATION] = [
     Role::Climb { family: 0 },
     Role::Climb { family: 0 },
     Role::Climb { family: 1 },
@@ -84,9 +85,10 @@ fn near_top<'a, T>(ranked: &'a [T], random: &mut Random) -> Option<&'a T> {
 /// candidates wherever a search stops. It is short only if nothing new can be made.
 pub fn breed(search: &Search, control: &Control) -> Result<Vec<Proposed>> {
     let (mut generation, mut attempt) = (Generation::new(search), search.record.attempts);
-    for slot in search.record.scored % GENERATION..GENERATION {
+    let size = search.record.generation();
+    for slot in search.record.scored % size..size {
         let Some(mut candidate) = generation.fill(slot, &mut attempt, control)? else { break };
-        if slot == 0 {
+        if slot.is_multiple_of(ROLES.len()) {
             candidate = generation.reworded(candidate, attempt, control)?;
         }
         generation.occupy(&candidate);
@@ -134,7 +136,10 @@ impl<'a> Generation<'a> {
         if record.method != SearchMethod::MapElites {
             Role::Random
         } else if record.scored >= WARM_UP && !self.by_problem.is_empty() {
-            ROLES[slot]
+            match ROLES[slot % ROLES.len()] {
+                Role::Climb { family } => Role::Climb { family: family + 2 * (slot / ROLES.len()) },
+                role => role,
+            }
         } else if slot % 2 == 1 && self.untried_errors().next().is_some() {
             Role::Seed
         } else {

@@ -48,8 +48,6 @@ use space::Space;
 
 /// See [`SearchRecord::version`].
 const FORMAT: Format = Format { name: "search", key: "version", version: 2 };
-/// Candidates are proposed this many at a time, whatever the model, so that results depend only on the seed.
-const GENERATION: usize = 8;
 /// After this many proposals in a row that cannot be proved, there is nothing to find.
 const PATIENCE: usize = 5_000;
 /// An audit scores this many flips at a time. The more, the more of them share a prefix.
@@ -114,6 +112,7 @@ impl Search {
             margin: options.margin,
             method: options.method.clone(),
             seed: options.seed,
+            generation: options.generation.filter(|size| size.get() != SearchRecord::USUAL_GENERATION),
             real_errors: options.real_errors,
             phrases: options.phrases.clone(),
             rewriter: options.rewriter.as_ref().map(|rewriter| rewriter.model.clone()),
@@ -182,7 +181,7 @@ impl Search {
         self.scores.compute(families, scorer, control)?;
 
         // Where a budget ended within a generation, a longer search has no milestone.
-        if !self.record.scored.is_multiple_of(GENERATION) {
+        if !self.record.scored.is_multiple_of(self.record.generation()) {
             self.record.curve.pop();
         }
         self.record.unscored.clear();
@@ -194,7 +193,7 @@ impl Search {
             self.enter(candidate);
         }
         // Only here, so that what is kept does not depend on where a budget ended.
-        if self.record.scored.is_multiple_of(GENERATION) {
+        if self.record.scored.is_multiple_of(self.record.generation()) {
             self.kept.prune(self.measure());
         }
         self.record.curve.push(self.milestone());
@@ -380,6 +379,7 @@ impl Search {
         let mut differences = Vec::new();
         for (what, theirs, ours) in [
             ("seed", earlier.seed.to_string(), ours.seed.to_string()),
+            ("generations of", earlier.generation().to_string(), ours.generation().to_string()),
             ("method", earlier.method.to_string(), ours.method.to_string()),
             ("objective", earlier.objective.name().to_owned(), ours.objective.name().to_owned()),
             ("aggregation", earlier.aggregation.name().to_owned(), ours.aggregation.name().to_owned()),

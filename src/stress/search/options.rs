@@ -1,5 +1,6 @@
 //! What a search is asked to do.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
@@ -17,6 +18,8 @@ pub struct SearchOptions {
     pub axes: Vec<SearchAxis>,
     pub budget: usize,
     pub seed: u64,
+    /// How many candidates to breed and score at a time.
+    pub generation: Option<NonZeroUsize>,
     pub objective: Objective,
     pub aggregation: Aggregation,
     pub margin: f64,
@@ -35,6 +38,7 @@ impl SearchOptions {
             axes: Vec::new(),
             budget,
             seed,
+            generation: None,
             objective: Objective::Gain,
             aggregation,
             margin: DEFAULT_MARGIN,

@@ -132,6 +132,21 @@ fn a_resumed_search_ends_where_an_unbroken_one_does() {
 }
 
 #[test]
+fn a_larger_generation_is_resumed_only_as_that() {
+    let large = |budget| SearchOptions { generation: 20.try_into().ok(), ..options(budget, 2) };
+    let whole = searched(&parents(6), &large(90), RuleScorer::noise());
+    let milestones: Vec<usize> = whole.search().unwrap().curve.iter().map(|it| it.scored).collect();
+    assert_eq!(milestones, [20, 40, 60, 80, 90]);
+
+    let begun = searched(&parents(6), &large(51), RuleScorer::noise());
+    let search = |options| Search::new(parents(6).iter(), &options, &HashScorer::default()).unwrap();
+    assert!(search(options(90, 2)).resume(&begun).unwrap_err().0.ends_with("generations of 20 (not 8)"));
+    let mut resumed = search(large(90));
+    resumed.resume(&begun).unwrap();
+    assert_eq!(complete(&mut resumed, &mut HashScorer::default()).chains(), whole.chains());
+}
+
+#[test]
 fn the_weakest_problem_holds_the_worst_case_but_only_a_fifth_of_the_elites() {
     let scorer =
         RuleScorer::new(|text, noise| noise / 4.0 + if text.problem.contains("13") { 0.7 } else { 0.0 });
