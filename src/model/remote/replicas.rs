@@ -163,9 +163,10 @@ impl Scorer for Replicas {
         if !self.are_compared {
             self.compare(first, control)?;
         }
-        // A search asks for only a few chains at a time, which must still reach every server.
-        let size = (texts.len() / self.replicas.len()).clamp(1, self.replicas[0].scorer.info().batch.max(1));
-        let shares = (0..texts.len()).step_by(size).map(|start| start..texts.len().min(start + size));
+        // A search asks for only a few chains at a time, and waits for the server that got most.
+        let in_a_turn = self.replicas.len() * self.replicas[0].scorer.info().batch.max(1);
+        let count = (texts.len().div_ceil(in_a_turn) * self.replicas.len()).min(texts.len());
+        let shares = (0..count).map(|share| share * texts.len() / count..(share + 1) * texts.len() / count);
         let mut waiting = Mutex::new(shares.collect::<VecDeque<_>>());
         while !waiting.get_mut().unwrap_or_else(PoisonError::into_inner).is_empty() {
             self.round(texts, &waiting, control, on_pass)?;
