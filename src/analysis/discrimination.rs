@@ -45,6 +45,11 @@ impl StepFigures {
         Self { auroc, ..Self::of_parts(vec![Arc::new(Part { steps, curves })], cut, run_false_alarms) }
     }
 
+    /// The same steps at another cut.
+    pub fn at(&self, cut: f64, run_false_alarms: Option<f64>) -> Self {
+        Self { auroc: self.auroc.clone(), ..Self::of_parts(self.parts.clone(), cut, run_false_alarms) }
+    }
+
     pub fn together<'a>(
         all: impl Iterator<Item = &'a Self>,
         cut: f64,
@@ -78,7 +83,7 @@ impl StepFigures {
         self.curves().map(|curves| curves.overcredit(cut)).sum()
     }
 
-    fn false_alarms_at(&self, cut: f64) -> Rate {
+    pub fn false_alarms_at(&self, cut: f64) -> Rate {
         self.curves().map(|curves| curves.false_alarms(cut)).sum()
     }
 

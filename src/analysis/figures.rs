@@ -138,11 +138,13 @@ impl Figures {
                 && view.query.is_empty()
                 && (&before.grading.scorer, &before.chains) == (&view.grading.scorer, &view.chains)
         };
-        let unscored = || match earlier.filter(has_same_steps) {
+        let earlier = earlier.filter(has_same_steps);
+        let unscored = || match earlier {
             Some(earlier) => earlier.unscored.clone(),
             None => Unscored::of(&view),
         };
-        let (grid, unscored) = rayon::join(|| Grid::new(&view, spec.metric, x, y), unscored);
+        let (grid, unscored) =
+            rayon::join(|| Grid::after(earlier.map(|it| &*it.grid), &view, spec.metric, x, y), unscored);
         Self {
             predictiveness: grid.predictiveness(&view),
             grid: Arc::new(grid),

@@ -50,7 +50,13 @@ struct Tally {
 type Tallies = HashMap<(usize, usize), Tally>;
 
 /// With the false alarms on these chains, whether they are in a cell or not.
-fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> (Tallies, Rate) {
+fn tally(
+    view: &View,
+    chains: &[usize],
+    metric: Metric,
+    [x, y]: [&Axis; 2],
+    wants_steps: bool,
+) -> (Tallies, Rate) {
     let (mut tallies, mut false_alarms) = (Tallies::default(), Rate::default());
     let varies = [x, y].map(|axis| axis.descriptor.varies_by_step());
     for &index in chains {
@@ -66,6 +72,9 @@ fn tally(view: &View, chains: &[usize], metric: Metric, x: &Axis, y: &Axis) -> (
                 tallies.entry(place).or_default().observations.push(seen);
             }
         });
+        if !wants_steps {
+            continue;
+        }
         let problem = view.run.problem_number(index);
         for (step, is_correct, score) in view.judged_steps(index) {
             if is_correct {
@@ -204,6 +213,8 @@ pub struct Grid {
     pub y: Axis,
     /// By `(x, y)`. Cells with nothing in them are absent, so a large sparse archive stays cheap.
     cells: Cells,
+    /// Every correct step in view is in a cell, so that the cells give the view's false alarms at any cut.
+    places_every_step: bool,
     /// One for each cell that has a value, in their order. Each frame passes over them several times.
     pub spots: Vec<Spot>,
     /// Everything in view, as one cell.
@@ -271,32 +282,42 @@ fn has_several_kinds(run: &Run) -> bool {
 
 impl Grid {
     pub fn new(view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
+        Self::after(None, view, metric, x, y)
+    }
+
+    /// `earlier` saves sorting the steps again. It must be of the same steps, with the same scores.
+    pub fn after(earlier: Option<&Self>, view: &View, metric: Metric, x: Axis, y: Axis) -> Self {
         let run = &view.run;
+        let known = earlier.and_then(|earlier| earlier.steps_by_place(&x, &y));
         let parts = || -> Vec<(Tallies, Rate)> {
             view.chains
                 .par_chunks(CHAINS_PER_PART)
-                .map(|chains| tally(view, chains, metric, &x, &y))
+                .map(|chains| tally(view, chains, metric, [&x, &y], known.is_none()))
                 .collect()
         };
         let (parts, unfiltered) = rayon::join(parts, || unfiltered_false_alarms(view));
-        let run_false_alarms = unfiltered.unwrap_or_else(|| parts.iter().map(|part| part.1).sum()).value();
-        let mut by_place: BTreeMap<(usize, usize), Vec<Tally>> = BTreeMap::new();
+        let false_alarms: Rate = match &known {
+            Some(known) => known.values().map(|steps| steps.false_alarms_at(view.grading.cut)).sum(),
+            None => parts.iter().map(|part| part.1).sum(),
+        };
+        let run_false_alarms = unfiltered.unwrap_or(false_alarms).value();
+        let mut by_place: BTreeMap<(usize, usize), Vec<Tally>> =
+            known.iter().flatten().map(|(&place, _)| (place, Vec::new())).collect();
         for (place, tally) in parts.into_iter().flat_map(|(tallies, _)| tallies) {
             by_place.entry(place).or_default().push(tally);
         }
         let cut = cut_shown(view, metric);
-        let cell = |tallies: Vec<Tally>| {
+        let cell = |place, tallies: Vec<Tally>| {
             let (observations, steps): (Vec<_>, Vec<_>) =
                 tallies.into_iter().map(|tally| (tally.observations, tally.steps)).unzip();
-            Cell::of(
-                observations.concat(),
-                StepFigures::of(steps.concat(), cut, run_false_alarms),
-                view,
-                metric,
-            )
+            let steps = match known.as_ref().and_then(|known| known.get(&place)) {
+                Some(known) => known.at(cut, run_false_alarms),
+                None => StepFigures::of(steps.concat(), cut, run_false_alarms),
+            };
+            Cell::of(observations.concat(), steps, view, metric)
         };
         let mut cells: Cells =
-            by_place.into_par_iter().map(|(place, tallies)| (place, cell(tallies))).collect();
+            by_place.into_par_iter().map(|(place, tallies)| (place, cell(place, tallies))).collect();
 
         let together = |cells: Vec<&Cell>| {
             StepFigures::together(cells.into_iter().map(|cell| &cell.steps), cut, run_false_alarms)
@@ -338,6 +359,7 @@ impl Grid {
             y,
             spots: cells.iter().filter_map(spot).collect(),
             cells,
+            places_every_step: whole.steps.false_alarms.total == false_alarms.total,
             whole,
             is_of_gains,
             run_false_alarms,
@@ -346,6 +368,19 @@ impl Grid {
             evenness: None,
         };
         Self { evenness: BarChart::of(&grid).and_then(|chart| chart.evenness(view)), ..grid }
+    }
+
+    /// The steps of each cell on these axes, if they are its own in either order.
+    fn steps_by_place(&self, x: &Axis, y: &Axis) -> Option<BTreeMap<(usize, usize), &StepFigures>> {
+        let is_same = |ours: &Axis, theirs: &Axis| {
+            ours.descriptor == theirs.descriptor && !ours.descriptor.follows_grading()
+        };
+        let is_upright = is_same(&self.x, x) && is_same(&self.y, y);
+        let fits = self.places_every_step && (is_upright || is_same(&self.x, y) && is_same(&self.y, x));
+        let with_steps = self.cells().filter(|(_, cell)| !cell.steps.is_empty());
+        fits.then(|| {
+            with_steps.map(|((x, y), cell)| (if is_upright { (x, y) } else { (y, x) }, &cell.steps)).collect()
+        })
     }
 
     pub fn cell(&self, place: (usize, usize)) -> Option<&Cell> {
@@ -438,6 +473,25 @@ mod tests {
         assert_eq!((first.value, first.counterpart), (Some(0.0), Rate { hits: 1, total: 2 }));
         assert_eq!(grid.whole.failures, Rate { hits: 2, total: 3 });
         assert!(grid.cell((2, 0)).is_none());
+    }
+
+    #[test]
+    fn a_grid_that_takes_its_steps_from_an_earlier_one_equals_a_fresh_one() {
+        let (mut view, earlier) = two_scorers(|place, old| old + 0.1 * place as f64);
+        view.grading.cut = 0.85;
+        for metric in [Metric::FprAtEqualFnr, Metric::Auroc, Metric::MeanScore] {
+            for [x, y] in [[&earlier.x, &earlier.y], [&earlier.y, &earlier.x]] {
+                assert!(earlier.steps_by_place(x, y).is_some());
+                let figures = |earlier| {
+                    let grid = Grid::after(earlier, &view, metric, x.clone(), y.clone());
+                    let cells = grid.cells().chain([((9, 9), &grid.whole)]);
+                    let cells =
+                        cells.map(|(place, it)| (place, it.value, it.interval, it.counterpart, it.count()));
+                    (grid.run_false_alarms, Vec::from_iter(cells))
+                };
+                assert_eq!(figures(Some(&earlier)), figures(None));
+            }
+        }
     }
 
     /// 60 problems of one wrong step each, at one of two places. `new` gives the new scorer's score from the old.
