@@ -165,6 +165,14 @@ fn naming_the_objective_does_not_make_elites_of_empty_cells() {
     }
     let flagged = "x_bin,y_bin,fitness,valid\n0,0,0,False\n0,1,3,True\n1,0,0,True\n1,1,0,False\n";
     assert_eq!(opened_as("run", flagged, "objective=fitness"), "2 × 2?: 0/1 3, 1/0 0");
+    let at_the_edge = "x_bin,y_bin,fitness,valid\n0,0,3,True\n0,1,0,False\n1,0,0,False\n1,1,0,False\n";
+    assert_eq!(opened(at_the_edge), "2 × 2?: 0/0 3");
+    for (mark, real) in [("9999", 2), ("3.40282e38", 2), ("0", -2)] {
+        let table = format!("x_bin,y_bin,fitness\n0,0,{real}\n0,1,{real}.5\n1,0,{mark}\n1,1,{mark}\n");
+        let filter = read_as("run", &table, &mapped("")).reading.questions[0].offers[1].jq.clone().unwrap();
+        let run = read_as("run", &table, &ReadOptions { jq: JqFilter::new(&filter).ok(), ..mapped("") });
+        assert_eq!((run.chains().len(), run.archive.unwrap().cell_count()), (2, 4), "{mark}");
+    }
     // These were evaluated, so the flag says something else of them.
     let evaluated = "x_bin,y_bin,fitness,valid\n0,0,1,False\n0,1,3,True\n1,1,2,False\n";
     assert_eq!(opened(evaluated), "2 × 2?: 0/0 1, 0/1 3, 1/1 2");

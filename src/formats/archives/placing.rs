@@ -28,8 +28,21 @@ pub fn hold_cell(chain: &mut Chain, parts: Vec<Value>) {
     }
 }
 
+/// A stand-in for a cell that is listed without an elite, if its parts are so many bins.
+pub fn empty_cell(parts: impl Iterator<Item = Value>, width: usize) -> Option<Chain> {
+    let cell: Vec<usize> = parts.map(|part| bin(&part)).collect::<Option<_>>()?;
+    let elite = Box::new(Elite { objective: f64::NAN, cell, measures: Vec::new() });
+    (width > 0 && elite.cell.len() == width).then(|| Chain { elite: Some(elite), ..Chain::default() })
+}
+
+pub fn take_empty_cells(chains: &mut Vec<Chain>) -> Vec<Vec<usize>> {
+    let is_empty = |chain: &mut Chain| chain.elite.as_ref().is_some_and(|elite| elite.objective.is_nan());
+    chains.extract_if(.., is_empty).filter_map(|chain| Some(chain.elite?.cell)).collect()
+}
+
 pub fn place_elites(
     chains: &mut [Chain],
+    empty_cells: &[Vec<usize>],
     roles: &Roles,
     stated: &Stated,
     options: &ReadOptions,
@@ -40,7 +53,7 @@ pub fn place_elites(
     let Some(first) = elites.first() else { return Ok(Archive::default()) };
     let is_even = elites.iter().all(|elite| elite.measures.len() == first.measures.len());
     let measure_count = if is_even { first.measures.len() } else { 0 };
-    let mut placing = Placing { elites, measure_count, roles, stated, options, remarks };
+    let mut placing = Placing { elites, empty_cells, measure_count, roles, stated, options, remarks };
     let archive = match written {
         Some(_) if !options.dims.is_empty() || !options.ranges.is_empty() => {
             bail!("--dims and --ranges do not apply, since its cells are not numbers of bins")
@@ -68,6 +81,7 @@ fn take_waiting_cells(chains: &mut [Chain]) -> Option<Vec<Vec<Value>>> {
 
 struct Placing<'a> {
     elites: Vec<&'a mut Elite>,
+    empty_cells: &'a [Vec<usize>],
     /// 0 unless every elite has as many.
     measure_count: usize,
     roles: &'a Roles,
@@ -136,6 +150,10 @@ impl Placing<'_> {
         Ok(Archive { axes: names.into_iter().enumerate().map(axis).collect(), ..Archive::default() })
     }
 
+    fn listed_cells(&self) -> impl Iterator<Item = &Vec<usize>> {
+        self.elites.iter().map(|elite| &elite.cell).chain(self.empty_cells)
+    }
+
     fn sorted(&self, axis: usize) -> Sorted {
         Sorted::new(self.elites.iter().map(|elite| elite.measures[axis]))
     }
@@ -202,7 +220,7 @@ impl Placing<'_> {
             self.check_flags(self.measure_count)?;
         }
         let flat: Vec<usize> = self.elites.iter().map(|elite| elite.cell[0]).collect();
-        let largest = flat.iter().copied().max().unwrap_or(0);
+        let largest = self.listed_cells().map(|cell| cell[0]).max().unwrap_or(0);
         let sorted: Vec<Sorted> = (0..self.measure_count).map(|axis| self.sorted(axis)).collect();
         let fits = |dims: &[usize]| {
             let rises = |(axis, sorted): (usize, &Sorted)| {
@@ -229,9 +247,9 @@ impl Placing<'_> {
     fn smallest_or_stated(&mut self) -> Result<(Vec<usize>, bool)> {
         let axis_count = self.roles.cell_width;
         self.check_flags(axis_count)?;
-        let last = |axis: usize| self.elites.iter().map(|elite| elite.cell[axis]).max().unwrap_or(0);
+        let last = |axis: usize| self.listed_cells().map(|cell| cell[axis]).max().unwrap_or(0);
         let last: Vec<usize> = (0..axis_count).map(last).collect();
-        let may_count_from_one = self.elites.iter().all(|elite| !elite.cell.contains(&0));
+        let may_count_from_one = self.listed_cells().all(|cell| !cell.contains(&0));
         let holds = |dims: &[usize], first: usize| {
             dims.len() == axis_count && dims.iter().zip(&last).all(|(bins, last)| *last < bins + first)
         };
@@ -294,18 +312,19 @@ impl Placing<'_> {
                 format!("its {members} records share {filled}, and a cell's elite is its highest member");
             self.note(Topic::RunnersUp, said);
         }
-        let sign = if self.roles.is_negated { -1.0 } else { 1.0 };
-        let written = self.elites.iter().map(|elite| sign * elite.objective + 0.0);
-        let Some(lowest) = written.clone().reduce(f64::min) else { return };
-        let at_lowest = written.filter(|&objective| objective == lowest).count();
         let lists_every_cell = members == filled && filled == archive.cell_count();
         // Whoever gives a filter has chosen the records.
         let is_open = !self.roles.is_pyribs && self.options.jq.is_none();
-        if is_open && lists_every_cell && lowest <= 0.0 && (2..members).contains(&at_lowest) {
+        let sign = if self.roles.is_negated { -1.0 } else { 1.0 };
+        let written = || self.elites.iter().map(|elite| sign * elite.objective + 0.0).collect();
+        if is_open
+            && lists_every_cell
+            && let Some((mark, marked)) = likely_mark(written())
+        {
             let why = format!(
                 "every cell is listed, and {} have the objective {}, which may be how it marks an empty cell",
-                count(at_lowest),
-                compact(lowest)
+                count(marked),
+                compact(mark)
             );
             let field = &self.roles.objective;
             // A filter sees a table's header as it is written, and a role's usual name may have lost its capitals.
@@ -314,7 +333,8 @@ impl Placing<'_> {
                 spellings
                     .extend([first.to_uppercase() + rest, field.to_uppercase()].map(|it| jq::path_to(&it)));
             }
-            let filter = format!("select(({}) | tonumber != {lowest})", spellings.join(" // "));
+            let filter =
+                format!("({}) |= if tonumber == {mark:?} then null else . end", spellings.join(" // "));
             let offer = |path: &str, filter: &str| FieldChoice {
                 jq: Some(filter.to_owned()),
                 ..Mapping::offer([(Role::Objective, path)])
@@ -322,13 +342,24 @@ impl Placing<'_> {
             let negated = format!("{}{field}", Mapping::NEGATED);
             let taken = if self.roles.is_negated { &negated } else { field };
             let mut offers = vec![offer(taken, "."), offer(taken, &filter)];
-            // A mark is no objective, so that it is the lowest does not show that more is better.
+            // A mark is no objective, so where it lies does not show that more is better.
             if !self.options.maps(Role::Objective) && !self.roles.is_negated {
                 offers.push(offer(&negated, &filter));
             }
             self.remarks.ask(why, offers);
         }
     }
+}
+
+/// A value at either end that several objectives share, and how many do: a lowest of 0 or less, or a highest that is 0
+/// or lies far above the rest.
+fn likely_mark(mut objectives: Vec<f64>) -> Option<(f64, usize)> {
+    objectives.sort_by(f64::total_cmp);
+    let tied: Vec<(f64, usize)> = objectives.chunk_by(|a, b| a == b).map(|run| (run[0], run.len())).collect();
+    let (&[lowest, _, ..], &[.., (next, _), highest]) = (&tied[..], &tied[..]) else { return None };
+    let is_far_above = highest.0 >= 999.0 && highest.0 > 10.0 * next.abs();
+    let marks = [(highest, is_far_above), (lowest, lowest.0 <= 0.0), (highest, highest.0 == 0.0)];
+    marks.into_iter().find(|&((_, count), is_odd)| is_odd && count > 1).map(|(mark, _)| mark)
 }
 
 fn given<T: Clone>(flag: &[T]) -> Option<Vec<T>> {

@@ -95,6 +95,7 @@ impl Table {
         let chain_columns = Flat::recognise(&rest.iter().collect::<Vec<_>>(), &options, remarks)?;
         tell(&mut roles, &columns, remarks);
         let occupancy = occupancy(&rows, &columns, &roles.objective);
+        remarks.unread.retain(|path| Some(path) != occupancy.as_ref());
         Ok(Some(Self { roles, stated, is_categorical, vector_fields, occupancy, chain_columns }))
     }
 
@@ -108,19 +109,14 @@ impl Table {
         let mut row = flattened(fields);
         row.retain(|path, _| !self.stated.0.contains_key(path) && path != LISTED_AS_ELITES);
         if let Some(flag) = self.occupancy.as_ref().filter(|flag| is_false(&row, flag)) {
-            let warning = Some(format!("its `{flag}` is false, so it was taken for an empty cell"));
-            return Ok(Converted { chains: Vec::new(), warning });
+            return Ok(self.empty_cell(&row, &format!("its `{flag}` is false")));
         }
         if !is_pyribs && row.get(objective).is_none_or(columns::is_empty) {
+            let empty = self.empty_cell(&row, &format!("it has no `{objective}`"));
             let mut rest = the_rest(row, &self.roles, &self.vector_fields);
             rest.shift_remove(Role::Objective.name());
-            return Ok(match self.chain_columns.chain(rest, index) {
-                Ok(chain) => Converted { chains: vec![chain], warning: None },
-                Err(_) => Converted {
-                    chains: Vec::new(),
-                    warning: Some(format!("it has no `{objective}`, so it was taken for an empty cell")),
-                },
-            });
+            let chain = self.chain_columns.chain(rest, index);
+            return Ok(chain.map_or(empty, |chain| Converted { chains: vec![chain], warning: None }));
         }
         let field = |path: &String| {
             let value = row.get(path).filter(|value| !value.is_null());
@@ -164,21 +160,31 @@ impl Table {
         Ok(Converted { chains: vec![chain], warning: None })
     }
 
+    /// It shows how far the grid reaches, so it stays among the chains until they are placed.
+    fn empty_cell(&self, row: &Fields, why: &str) -> Converted {
+        let parts = self.roles.cell.iter().filter_map(|path| columns::parts(row.get(path)?)).flatten();
+        Converted {
+            chains: Vec::from_iter(placing::empty_cell(parts, self.roles.cell_width)),
+            warning: Some(format!("{why}, so it was taken for an empty cell")),
+        }
+    }
+
     /// Works out the grid, unless a header has given it, and gives each elite its cell in it.
     pub fn place_elites(
         &self,
-        chains: &mut [Chain],
+        chains: &mut Vec<Chain>,
         of_header: Option<Archive>,
         options: &ReadOptions,
         remarks: &mut Remarks,
     ) -> Result<Archive> {
+        let empty_cells = placing::take_empty_cells(chains);
         if self.is_categorical {
             return categorical::place_elites(chains, &self.roles.measures, options, &mut remarks.notes);
         }
         if let Some(archive) = of_header.filter(|_| self.roles.cell == [Role::Cell.name()]) {
             return Ok(archive);
         }
-        placing::place_elites(chains, &self.roles, &self.stated, options, remarks)
+        placing::place_elites(chains, &empty_cells, &self.roles, &self.stated, options, remarks)
     }
 }
 
