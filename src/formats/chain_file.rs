@@ -202,6 +202,7 @@ pub fn checked(mut chain: Chain, header: Option<&Header>) -> Result<Chain> {
         } else {
             format!(" (found {}; --map steps=NAME names another field)", keys.join(", "))
         };
+        ensure!(chain.problem.is_empty(), "it has a problem, but no steps and no scores");
         bail!("a record needs `steps`, `scores` or `objective`{found}");
     }
     let (labels, steps) = (chain.labels.len(), chain.step_count());

@@ -101,6 +101,8 @@ pub(crate) fn added_judgements(outputs: &[&Fields]) -> Vec<Mapping> {
         } else if name.has("label rating") && !name.is_of_prediction() && !name.is_negative() && are_ratings()
         {
             labels.push(Mapping::new(Role::Labels, key));
+        } else if name.has("error") && Role::FirstError.rank(key).is_some() {
+            labels.push(Mapping::new(Role::FirstError, key));
         }
     }
     // Of several, only the user knows which is the truth.
@@ -227,6 +229,12 @@ mod tests {
                 assert_eq!(chain.labels, [Some(false); 2], "{file}: {added}");
             }
         }
+    }
+
+    #[test]
+    fn a_first_error_that_was_added_to_a_record_is_read() {
+        let run = read_altered("rstar", r#""rollout_id""#, r#""first_error": 0"#, &[]);
+        assert_eq!(run.chains()[0].first_wrong_step(), Some(0));
     }
 
     #[test]
