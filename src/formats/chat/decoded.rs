@@ -15,10 +15,14 @@ const RESULT: (&str, &str) = ("<tool_response>", "</tool_response>");
 /// Llama 2's and Mistral's marks are plain text, so decoding leaves them.
 const INSTRUCTION: (&str, &str) = ("[INST]", "[/INST]");
 
+fn instruction(text: &str) -> Option<&str> {
+    text.trim_start_matches("<s>").trim_start_matches(' ').strip_prefix(INSTRUCTION.0)
+}
+
 /// Its first line is the role that opens a chat.
 pub fn may_be_decoded(text: &str) -> bool {
     let opens = |role| text.strip_prefix(role).is_some_and(|rest| rest.is_empty() || rest.starts_with('\n'));
-    opens("system") || opens("user") || text.starts_with(INSTRUCTION.0)
+    opens("system") || opens("user") || instruction(text).is_some()
 }
 
 /// The messages of a prompt, and the start of the reply that its template wrote. `None` for any other text.
@@ -26,7 +30,7 @@ pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
     if !may_be_decoded(text) {
         return None;
     }
-    if let Some(rest) = text.strip_prefix(INSTRUCTION.0) {
+    if let Some(rest) = instruction(text) {
         let request = rest.trim_end().strip_suffix(INSTRUCTION.1).filter(|it| !it.contains(INSTRUCTION.1))?;
         return Some((vec![json!({ "role": "user", "content": request.trim() })], ""));
     }
@@ -37,7 +41,7 @@ pub fn prompt(text: &str) -> Option<(Vec<Value>, &str)> {
 
 /// The prompt and the reply of a text that was decoded as one.
 pub fn echoed(text: &str) -> Option<(&str, &str)> {
-    let reply = if text.starts_with(INSTRUCTION.0) { INSTRUCTION.1 } else { "\nassistant\n" };
+    let reply = if instruction(text).is_some() { INSTRUCTION.1 } else { "\nassistant\n" };
     let start = Some(text).filter(|text| may_be_decoded(text))?.find(reply)?;
     Some(text.split_at(start + reply.len()))
 }

@@ -44,7 +44,7 @@ impl Former {
 }
 
 /// Gives the chain other steps of the same text.
-pub fn recut(chain: &mut Chain, steps: Vec<String>) {
+pub(super) fn recut(chain: &mut Chain, steps: Vec<String>) {
     chain.set_former_steps(steps_of_pieces(&chain.steps, &steps));
     chain.steps = steps.into();
 }

@@ -186,6 +186,12 @@ fn opening(turns: &[Said], stated_system: String) -> (String, Option<String>) {
     (system.join("\n\n"), (!request.is_empty()).then(|| request.join("\n\n")))
 }
 
+/// The field that goes beside a text at `path` which was `whole`, so that what 0.2 stored on that is found.
+pub fn rest_of_shortened(path: &str, whole: &str) -> (String, Value) {
+    let rest = Rest { former_steps: vec![(0, whole.to_owned())], ..Rest::default() };
+    Transcript { problem: None, steps: Vec::new(), rest }.rest_field(path)
+}
+
 /// Whether the steps at `path` came from a chat in which anything came back.
 pub fn has_observations(fields: &Fields, path: &str) -> bool {
     let rest = fields.get(&format!("{path}{REST}"));

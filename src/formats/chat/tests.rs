@@ -314,13 +314,25 @@ fn a_problem_that_every_text_repeats_is_no_step_unless_it_is_scored() {
     assert_eq!(read(&json!([echoing, record(""), record("So. ")])).steps.len(), 3);
     echoing["step_scores"] = json!([0.9, 0.8, 0.1]);
     assert_eq!(read(&echoing).steps.len(), 3);
+    echoing["step_scores"] = json!([0.8, 0.1]);
+    assert_eq!(read(&echoing).steps, chain.steps);
 }
 
 #[test]
 fn the_assent_that_a_harness_puts_after_its_rules_is_no_step_unless_it_is_judged() {
-    let said = [SYSTEM, "OK. I will.", QUESTION, "search mill 4", FOUND, "OK, it is in Eastwick."];
-    let turn = |(place, text)| json!({ "from": if place % 2 == 0 { "human" } else { "gpt" }, "value": text });
-    let record = json!({ "conversations": said.iter().enumerate().map(turn).collect::<Vec<_>>() });
+    let rules = SYSTEM.repeat(8);
+    let chat = |rules: &str, first: &str| {
+        let said = [rules, first, QUESTION, "search mill 4", FOUND, "OK, it is in Eastwick."];
+        let turn =
+            |(place, text)| json!({ "from": if place % 2 == 0 { "human" } else { "gpt" }, "value": text });
+        json!({ "conversations": said.iter().enumerate().map(turn).collect::<Vec<_>>() })
+    };
+    for real in
+        [chat(&rules, "OK, the answer is 12."), chat(&rules, "OK. Action: go north"), chat("Wait.", "OK.")]
+    {
+        assert_eq!(read(&real).steps.len(), 3, "{real}");
+    }
+    let record = chat(&rules, "Ok.");
     let chain = read(&record);
     assert_eq!((&*chain.problem, chain.steps.len(), chain.former_steps()), (QUESTION, 2, &[0, 0, 1][..]));
     assert!(chain.trajectory.system().contains(SYSTEM));
@@ -331,4 +343,15 @@ fn the_assent_that_a_harness_puts_after_its_rules_is_no_step_unless_it_is_judged
         in_turns["conversations"][place]["score"] = json!(0.1 * place as f64);
     }
     assert_eq!([in_list, in_turns].map(|record| read(&record).tracks[0].scores.len()), [3, 3]);
+}
+
+#[test]
+fn a_first_error_that_falls_on_the_users_turns_as_often_as_not_counts_the_replies() {
+    let chat = |first_error: i64| {
+        let turn = |place| json!({ "role": if place % 2 == 0 { "user" } else { "assistant" }, "content": format!("Say {place}.") });
+        json!({ "messages": (0..8).map(turn).collect::<Vec<_>>(), "first_error": first_error })
+    };
+    let run = read_with(&[0, 1, 2, 3, -1].map(chat).into_iter().collect(), &ReadOptions::default());
+    let third = &run.chains()[2];
+    assert_eq!((third.steps.len(), &*third.steps[third.first_wrong_step().unwrap()]), (4, "Say 5."));
 }

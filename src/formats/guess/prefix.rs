@@ -6,7 +6,7 @@ use super::nesting::Rows;
 use super::steps::{self, Naming, StepsField};
 use super::survey::{Column, Leaf, share};
 use crate::reading::cut::{Cut, own_number};
-use crate::reading::prefix::NextStep;
+use crate::reading::prefix::{NextStep, after_echo};
 use crate::reading::unfold::Unfold;
 use crate::roles::{Mapping, Role};
 
@@ -62,6 +62,20 @@ impl<'s, 'a> Rows<'s, 'a> {
             rest: rest.path.clone(),
             next_step: is_one_step.then(|| self.next_step(prefix)),
         })
+    }
+
+    /// Scores or labels that are as many as the pieces of the whole text count the problem as a step.
+    pub fn echo(&self) -> Option<Unfold> {
+        let texts = || self.columns().filter(|it| it.is(0, Leaf::Text) && it.is_prose());
+        let problem = texts().find(|it| Naming::of(it) == Naming::Problem)?;
+        let echoes = |text: &&Column<'_>| {
+            let pairs = text.beside(problem).filter_map(|(text, problem)| text.text().zip(problem.text()));
+            share(pairs.map(|(text, problem)| after_echo(text, problem).is_some())) > 0.9
+        };
+        let text = texts().filter(|it| Naming::of(it) <= Naming::Unknown).find(echoes)?;
+        let (lengths, separator) = (steps::lengths(self.survey), self.nesting.separator.as_deref());
+        (!StepsField::new(text, Naming::Steps, &lengths, separator).is_proven())
+            .then(|| Unfold::Echo { text: text.path.clone(), problem: problem.path.clone() })
     }
 
     /// As `responses` and `next_response`.

@@ -10,7 +10,7 @@ use super::names::{self, Name, is_among, words};
 use super::nesting::Rows;
 use super::steps::{self, Naming};
 use super::survey::{Column, Leaf, share};
-use crate::reading::ratings::{Rating, step_number_in};
+use crate::reading::ratings::{Rating, step_number, step_number_in};
 use crate::reading::tables::numbered;
 use crate::reading::tape::{Json, Part};
 use crate::reading::trees::CHILDREN;
@@ -42,7 +42,7 @@ impl<'s, 'a> Rows<'s, 'a> {
     fn spares_told_steps(&self, unfold: &Unfold) -> bool {
         let steps = self.nesting.told(Role::Steps).and_then(|path| self.survey.column(path));
         let steps = steps.filter(|it| it.shape.leaf != Leaf::Object && it.shape.depth <= 1);
-        let is_respelt = matches!(unfold, Unfold::Parse(_) | Unfold::Link { .. });
+        let is_respelt = matches!(unfold, Unfold::Parse(_) | Unfold::Link { .. } | Unfold::Echo { .. });
         let Some((steps, (row, value))) =
             steps.filter(|_| !is_respelt).and_then(|it| Some((it, it.cells().next()?)))
         else {
@@ -82,6 +82,7 @@ impl<'s, 'a> Rows<'s, 'a> {
             Self::maps,
             Self::merged,
             Self::continued,
+            Self::echo,
         ])
     }
 
@@ -494,21 +495,33 @@ impl<'s, 'a> Rows<'s, 'a> {
         let keyed: Vec<String> =
             by_turn.iter().filter(|it| !is_labels(it)).map(|it| it.path.clone()).collect();
         let is_as_many = |value: Json<'_>, talk: &Conversation| {
-            value.length().or(value.integer().map(|count| count as usize)) == Some(talk.replies().count())
+            let count = value.length().or(value.integer().map(|count| count as usize));
+            let replies = talk.replies().count();
+            count == Some(replies) || talk.assent().is_some() && count == Some(replies - 1)
         };
         let counts_replies = |it: &Column<'_>| {
             (steps::counts_steps(it) || steps::is_per_step(it)) && mostly_in(it, &is_as_many)
         };
+        // Among several agents, a turn's role says little of who spoke.
+        let has_speakers = self.survey.column(&joined(&list.path, "name")).is_some();
+        // Numbers that count only the replies would fall on the user's turns too.
+        let falls_on_replies = |errors: &Column<'_>| {
+            let numbers =
+                talks.iter().filter_map(|(row, talk)| Some((step_number(errors.cell(*row)?)?, talk)));
+            let numbers = numbers.filter(|&(number, _)| number >= 0);
+            let is_reply = |turn: i64, talk: &Conversation| talk.replies().any(|(own, _)| own as i64 == turn);
+            (0..=1).any(|base| share(numbers.clone().map(|(it, talk)| !is_reply(it - base, talk))) < 0.2)
+        };
         // An error's number, or a list as long as the turns, counts every turn as a step.
-        let counts_all =
-            |it: &Column<'_>| is_first_error(it) || steps::is_per_step(it) && it.parallels(list) > 0.9;
+        let counts_all = |it: &Column<'_>| {
+            is_first_error(it) && (has_speakers || falls_on_replies(it))
+                || steps::is_per_step(it) && it.parallels(list) > 0.9
+        };
 
         let are_all_counted = by_turn.is_empty()
             && !self.objects().any(is_labels)
             && !self.columns().any(counts_replies)
             && self.columns().any(counts_all);
-        // Among several agents, a turn's role says little of who spoke.
-        let has_speakers = self.survey.column(&joined(&list.path, "name")).is_some();
 
         let form = if mostly(&Conversation::is_rated) {
             TurnsForm::RatedSteps

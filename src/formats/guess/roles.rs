@@ -10,7 +10,7 @@ use super::steps::{self, Naming, StepsField, step_count};
 use super::survey::{Column, Leaf, share, with_outer};
 use crate::chat::TURN_NUMBERS;
 use crate::reading::columns::{Columns, Field, Form};
-use crate::reading::cut::{Cut, after_echo, numbered_starts};
+use crate::reading::cut::{Cut, numbered_starts};
 use crate::reading::ratings::has_one_for_each;
 use crate::reading::tape::Json;
 use crate::reading::turns::{REQUEST, is_turn};
@@ -322,13 +322,7 @@ impl<'s, 'a> Assignment<'s, 'a> {
             Role::Problem.rank(&column.path).or(rank).filter(|_| fits)
         });
         self.take_first(Role::Problem, problem);
-        if let Some(path) = self.columns.path_of(Role::Problem) {
-            if let Some((steps, problem)) = self.steps.zip(self.rows.survey.column(path)) {
-                let texts =
-                    steps.beside(problem).filter_map(|(steps, problem)| steps.text().zip(problem.text()));
-                self.columns.steps_echo_problem = !self.columns.rows_are_steps
-                    && share(texts.map(|(steps, problem)| after_echo(steps, problem).is_some())) > 0.9;
-            }
+        if self.columns.path_of(Role::Problem).is_some() {
             let is_options =
                 |it: &Column<'_>| it.name.has_only("option choice") && it.shape.leaf == Leaf::Text;
             let options = self.ranked(|it| (is_options(it) && !self.is_told(Role::Problem)).then_some(0));

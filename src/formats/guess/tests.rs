@@ -950,7 +950,7 @@ fn a_record_that_is_quoted_in_a_judges_log_holds_the_chain() {
 #[test]
 fn texts_that_each_open_with_the_same_instruction_are_chains() {
     let problem = "A baker fills 4 trays with 6 buns each, and sells them all. How many buns does she sell?";
-    let reply = |own: &str| format!("[INST] {problem} [/INST] {own}\n\nThat makes 24.");
+    let reply = |own: &str| format!("<s>[INST] {problem} [/INST] {own}\n\nThat makes 24.");
     let run = read(&[json!({ "prediction": [reply("Multiply."), reply("Add them up.")] })]);
     let seen: Vec<_> = run.chains().iter().map(|it| (&*it.problem, &*it.steps[0], it.steps.len())).collect();
     assert_eq!(seen, [(problem, "Multiply.", 2), (problem, "Add them up.", 2)]);

@@ -8,7 +8,7 @@ use prmscope_core::chain::{CRITIQUE, Chain, Elite, Missing, Score, Track};
 use prmscope_core::verify::answer::same_answer;
 use serde_json::Value;
 
-use super::cut::{Cut, after_echo, without_repeats};
+use super::cut::{Cut, without_repeats};
 use super::ratings::{self, Coding, Rating};
 use super::tape::{Json, Part};
 use super::turns::{REQUEST, take_problem};
@@ -83,8 +83,6 @@ pub struct Columns {
     pub rows_are_steps: bool,
     /// The text that is cut into steps begins with the problem.
     pub steps_hold_problem: bool,
-    /// That text repeats the problem, which has a field of its own, before its first step.
-    pub steps_echo_problem: bool,
     /// Each step repeats all those before it.
     pub steps_are_prefixes: bool,
     /// Blank entries between the steps are none.
@@ -187,24 +185,8 @@ impl Columns {
         self.keep_the_rest(&mut draft.chain, row, "", is_elite, &mut rest)?;
         add_fields(&mut draft.chain, rest);
         self.complete_chat(&mut draft.chain, row)?;
-        self.drop_echo(&mut draft.chain, row);
         draft.chain.compact();
         Ok(draft)
-    }
-
-    fn drop_echo(&self, chain: &mut Chain, row: Json<'_>) {
-        // Scores and labels of steps are of the text as it was cut.
-        let is_of_steps = |field: &Field| {
-            matches!(field.form, Form::Labels(_) | Form::Marks(_) | Form::Scores(_) | Form::Verdicts(..))
-        };
-        if self.steps_echo_problem
-            && !self.fields.iter().any(is_of_steps)
-            && let Some(text) = self.path_of(Role::Steps).and_then(|path| row.select(path))
-            && let Some(own) = text.json().text().and_then(|text| after_echo(text, &chain.problem))
-        {
-            chain.set_former_fingerprint(chain.text().fingerprint());
-            chat::former::recut(chain, self.cut.apply(own));
-        }
     }
 
     fn complete_chat(&self, chain: &mut Chain, row: Json<'_>) -> Result<()> {

@@ -101,12 +101,6 @@ pub fn without_repeats(steps: &mut [String]) {
     }
 }
 
-/// The rest of a text whose first lines are the problem, if there is any.
-pub fn after_echo<'t>(text: &'t str, problem: &str) -> Option<&'t str> {
-    let rest = text.trim().strip_prefix(problem.trim())?.trim_start_matches(' ');
-    rest.starts_with(['\r', '\n']).then_some(rest)
-}
-
 /// The number that a step gives itself, as in `Step 2:`.
 pub fn own_number(step: &str) -> Option<i64> {
     let found = NUMBERED.as_ref()?.captures(step.trim_start())?;

@@ -3,7 +3,8 @@
 use serde_json::Value;
 
 use super::cut::Cut;
-use crate::Fields;
+use super::unfold::{at, put};
+use crate::{Fields, chat};
 
 /// What follows the prefix is one more step.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -43,5 +44,23 @@ pub fn continued(mut fields: Fields, prefix: &str, rest: &str, next: Option<&Nex
     steps.push(text.into());
     fields.shift_remove(rest);
     fields.insert(if fields.contains_key("steps") { "all_steps" } else { "steps" }.to_owned(), steps.into());
+    fields
+}
+
+/// The rest of a text whose first lines are the problem, if there is any.
+pub fn after_echo<'t>(text: &'t str, problem: &str) -> Option<&'t str> {
+    let rest = text.trim().strip_prefix(problem.trim())?.trim_start_matches(' ');
+    rest.starts_with(['\r', '\n']).then(|| rest.trim_start())
+}
+
+pub fn without_echo(mut fields: Fields, path: &str, problem: &str) -> Fields {
+    let text_at = |path: &str| at(&fields, path).and_then(Value::as_str);
+    if let Some(whole) = text_at(path)
+        && let Some(own) = text_at(problem).and_then(|problem| after_echo(whole, problem))
+    {
+        let (own, rest) = (own.into(), chat::rest_of_shortened(path, whole));
+        put(&mut fields, path, own);
+        fields.extend([rest]);
+    }
     fields
 }

@@ -47,6 +47,7 @@ impl Unfold {
             Self::Continue { prefix, rest, next_step } => {
                 vec![prefix::continued(fields, prefix, rest, next_step.as_ref())]
             }
+            Self::Echo { text, problem } => vec![prefix::without_echo(fields, text, problem)],
             Self::Siblings(keys) => {
                 let siblings: Fields = keys.iter().filter_map(|key| fields.shift_remove_entry(key)).collect();
                 fields.insert(KEY.to_owned(), siblings.into());

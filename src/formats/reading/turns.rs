@@ -1,7 +1,5 @@
 //! Chat turns within a record: the user's is the problem, and the assistant's are the chain.
 
-use prmscope_core::chain::calls;
-use prmscope_core::verify::is_listed;
 use serde_json::{Value, json};
 
 use super::cut::numbered_starts;
@@ -16,6 +14,9 @@ use crate::{Fields, loose};
 /// After the path of some turns, it names the field that gets the user's.
 pub const REQUEST: &str = ".user_prompt";
 
+/// As AgentBench, AgentGym and their kin script them.
+const ASSENTS: [&str; 2] = ["OK", "OK. I'll follow your instructions and try my best to solve the task"];
+const SHORTEST_RULES: usize = 200;
 const ACTION: &str = "action";
 const TOOL_KEYS: [&str; 3] = ["tool", "tool_name", ACTION];
 const ARGUMENT_KEYS: [&str; 6] =
@@ -51,6 +52,18 @@ impl Conversation {
     /// With the number of each among all the turns.
     pub fn replies(&self) -> impl Iterator<Item = (usize, &str)> {
         self.said_by(Party::Agent)
+    }
+
+    /// The place of an "OK" between a harness's long rules and its task. It must say nothing else.
+    pub fn assent(&self) -> Option<usize> {
+        let mut spoken = self.0.iter().filter(|said| said.party != Party::System);
+        let (rules, assent, task) = (spoken.next()?, spoken.next()?, spoken.next()?);
+        ([rules.party, assent.party, task.party] == [Party::User, Party::Agent, Party::User]
+            && rules.text.len() >= SHORTEST_RULES
+            && ASSENTS
+                .iter()
+                .any(|known| known.eq_ignore_ascii_case(assent.text.trim().trim_end_matches('.'))))
+        .then_some(assent.place)
     }
 
     pub fn ends_with_request(&self) -> bool {
@@ -113,31 +126,17 @@ pub fn read(mut fields: Fields, list: &str, form: TurnsForm, keyed: &[String]) -
     fields
 }
 
-/// How many messages there are up to an "OK" that the harness put after its rules, before it gave the task.
-/// One that somebody has scored or labelled is a step.
+/// How many messages there are up to the assent that a harness put after its rules. One that somebody has scored or
+/// labelled is a step.
 fn scripted_opening(turns: &[Value], fields: &Fields) -> usize {
-    const LONGEST: usize = 100;
-    let is_assent = |text: &str| {
-        let first_word = text.trim_start().split(|letter: char| !letter.is_alphabetic()).next();
-        text.len() <= LONGEST
-            && first_word.is_some_and(|word| is_listed("ok okay understood", &word.to_lowercase()))
-            && calls(text).is_empty()
-    };
-    let opening = messages::read(&turns[..turns.len().min(4)]);
-    let spoken: Vec<&Said> = opening.iter().filter(|said| said.party != Party::System).collect();
-    let [rules, assent, task, ..] = spoken[..] else { return 0 };
-    if [rules.party, assent.party, task.party] != [Party::User, Party::Agent, Party::User]
-        || !is_assent(&assent.text)
-    {
-        return 0;
-    }
-    let replies = messages::read(turns).iter().filter(|said| said.party == Party::Agent).count();
-    let mut own = turns[assent.place].as_object().into_iter().flatten();
+    let Some(assent) = Conversation(messages::read(&turns[..turns.len().min(4)])).assent() else { return 0 };
+    let replies = Conversation(messages::read(turns)).replies().count();
+    let mut own = turns[assent].as_object().into_iter().flatten();
     let is_judged = own.any(|(key, value)| Name::new("", key).is_of_judgement() && !value.is_null())
         || fields.iter().any(|(key, list)| {
             Name::new("", key).is_of_judgement() && list.as_array().is_some_and(|it| it.len() == replies)
         });
-    if replies > 1 && !is_judged { assent.place + 1 } else { 0 }
+    if is_judged { 0 } else { assent + 1 }
 }
 
 /// Puts the turns that a model was given, and those that it added, into one list at `chat`.

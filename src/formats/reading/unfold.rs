@@ -41,6 +41,8 @@ pub enum Unfold {
     Sections { list: String, inner: String },
     /// The text in `rest` goes on from `prefix`.
     Continue { prefix: String, rest: String, next_step: Option<NextStep> },
+    /// The `text` repeats the `problem` before its first step.
+    Echo { text: String, problem: String },
     /// A row for each of these objects.
     Siblings(Vec<String>),
     /// `step_1`, `step_2` and so on, in the object at `within`, are a list.
@@ -154,7 +156,7 @@ impl Unfold {
     pub fn collection(&self) -> Option<&str> {
         match self {
             Self::Split { list: path, .. } | Self::Keyed(path) | Self::Tree { root: path, .. } => Some(path),
-            Self::Exchange { .. } | Self::Calls { .. } => None,
+            Self::Exchange { .. } | Self::Calls { .. } | Self::Echo { .. } => None,
             Self::Parse(_) | Self::Transpose | Self::Numbered { .. } | Self::Merge(_) => None,
             Self::UnderHeader | Self::Nest(_) | Self::Continue { .. } | Self::Siblings(_) => None,
             Self::Link { .. } | Self::Tuples { .. } | Self::Maps(_) | Self::Sections { .. } => None,
@@ -177,6 +179,7 @@ impl Unfold {
             }
             Self::Turns { form: TurnsForm::Prompt, .. } => return None,
             Self::Continue { prefix, rest, .. } => format!("each chain is `{prefix}` followed by `{rest}`"),
+            Self::Echo { text, problem } => format!("`{text}` begins with `{problem}`, which is no step"),
             Self::Siblings(keys) => format!("each of `{}` is a chain of its own", keys.join("`, `")),
             Self::TurnCounter { counter, chat, name } => {
                 format!(
