@@ -1,6 +1,5 @@
 //! What release 0.2 read of a chat. Its verdicts and edits are stored under a hash of that text.
 
-use prmscope_core::chain::Chain;
 use serde_json::Value;
 
 use super::decoded;
@@ -43,23 +42,20 @@ impl Former {
     }
 }
 
-/// Gives the chain other steps of the same text.
-pub(super) fn recut(chain: &mut Chain, steps: Vec<String>) {
-    chain.set_former_steps(steps_of_pieces(&chain.steps, &steps));
-    chain.steps = steps.into();
+/// For each of so many `pieces` of a text, which of its `steps` that is, now that only its start is read otherwise.
+pub(super) fn aligned_at_end(pieces: usize, steps: usize) -> Vec<usize> {
+    (0..pieces).map(|piece| (piece + steps).saturating_sub(pieces)).collect()
 }
 
-/// For each piece of a text that was cut otherwise, the step in which it begins. One that is in none, such as a
-/// tool's result, goes with the step before it.
-pub fn steps_of_pieces(pieces: &[String], steps: &[String]) -> Vec<usize> {
-    let mut step = 0;
-    let place = |piece: &String| {
-        let mut lines = piece.lines().map(str::trim).filter(|line| !line.is_empty());
-        step =
-            lines.find_map(|line| (step..steps.len()).find(|&it| steps[it].contains(line))).unwrap_or(step);
-        step
-    };
-    pieces.iter().map(place).collect()
+/// For each piece of a decoded rollout, in which of its `replies` it begins, or in the results of which.
+pub(super) fn replies_of_pieces(pieces: &[String], replies: usize) -> Vec<usize> {
+    let opens_reply = |line: &&str| *line == "assistant" || line.ends_with(">assistant");
+    let (mut reply, mut places) = (replies.saturating_sub(1), vec![0; pieces.len()]);
+    for (place, piece) in places.iter_mut().zip(pieces).rev() {
+        *place = reply.saturating_sub(piece.lines().skip(1).filter(opens_reply).count());
+        reply = reply.saturating_sub(piece.lines().filter(opens_reply).count());
+    }
+    places
 }
 
 fn text_of(content: &Value) -> String {

@@ -252,7 +252,7 @@ pub fn complete(chain: &mut Chain, row: Row<'_>) -> Result<()> {
         .map(|steps| match (row.whole_text, steps.last()) {
             (Some(_), Some((_, reply))) => {
                 let pieces = row.cut.apply(reply);
-                (former::steps_of_pieces(&pieces, &chain.steps), pieces)
+                (former::aligned_at_end(pieces.len(), chain.steps.len()), pieces)
             }
             _ => steps.iter().cloned().unzip(),
         })
@@ -316,9 +316,12 @@ fn decode(chain: &mut Chain, whole_text: Option<&str>, cut: &Cut) {
     let Transcript { problem, steps, rest } =
         Transcript::of(&messages, &Value::Null, Steps::RepliesAfter(given));
     if !steps.is_empty() {
-        former::recut(chain, steps.into_iter().map(|(_, text)| text).collect());
+        chain.set_former_steps(former::replies_of_pieces(&chain.steps, steps.len()));
+        chain.steps = steps.into_iter().map(|(_, text)| text).collect();
     } else if let Some(reply) = reply {
-        former::recut(chain, cut.apply(reply));
+        let steps = cut.apply(reply);
+        chain.set_former_steps(former::aligned_at_end(chain.steps.len(), steps.len()));
+        chain.steps = steps.into();
     }
     if chain.problem.is_empty() || decoded::may_be_decoded(&chain.problem) {
         chain.problem = problem.unwrap_or_default().into();

@@ -115,7 +115,7 @@ fn a_decoded_chat_is_taken_apart_and_remembers_its_former_text() {
     expected.as_object_mut().unwrap().remove("tools");
     assert_eq!(form(&chain), expected);
     let pieces = ["Hm.", "I must look.", "user\nFound.", "assistant\nIt is in Eastwick."].map(str::to_owned);
-    assert_eq!(former::steps_of_pieces(&pieces, &chain.steps), [0, 0, 0, 1]);
+    assert_eq!(former::replies_of_pieces(&pieces, chain.steps.len()), [0, 0, 0, 1]);
 
     let plain =
         read(&json!({ "input": input, "output": "Look.\n\nuser\nIn Eastwick.", "score": 0.5, "step": 1 }));
