@@ -107,6 +107,8 @@ impl Searching {
             (1..self.axes.len()).all(|at| !self.axes[..at].contains(&self.axes[at])),
             "--axes names an axis twice"
         );
+        // A generation is bred whole before any of it is scored.
+        ensure!(self.generation.is_none_or(|size| size.get() <= 4_096), "--generation is at most 4,096");
         Ok(SearchOptions {
             axes: self.axes.clone(),
             generation: self.generation,
