@@ -489,3 +489,24 @@ fn a_file_that_may_be_an_archive_or_a_part_of_one_is_refused_with_the_way_to_ope
     let offers = &poems.downcast_ref::<Refusal>().unwrap().offers;
     assert!(offers.iter().any(|offer| offer.map == ["objective=quality"]), "{offers:?}");
 }
+
+#[test]
+fn a_late_row_that_is_not_valid_but_has_an_objective_stays_an_elite() {
+    const CELLS: usize = 40_000;
+    for first in ["1,True", "0,False"] {
+        let row = |at: usize| {
+            let rest = match at {
+                0 => first,
+                _ if at == CELLS - 2 => "7,False",
+                _ => "1,True",
+            };
+            json!({ "x_bin": at / 200, "y_bin": at % 200, "fitness": rest[..1].parse::<u8>().unwrap(), "valid": rest.ends_with("True") })
+                .to_string()
+        };
+        let run = read_as("run", &(0..CELLS).map(row).collect::<Vec<_>>().join("\n"), &mapped(""));
+        assert!(
+            run.chains().iter().any(|it| it.elite.as_ref().is_some_and(|it| it.objective == 7.0)),
+            "{first}"
+        );
+    }
+}

@@ -26,8 +26,8 @@ pub struct Table {
     /// pyribs' measures are words.
     is_categorical: bool,
     vector_fields: Vec<String>,
-    /// The field that is false in the rows of empty cells.
-    occupancy: Option<String>,
+    /// The field that is false in the rows of empty cells, and the objective that they have.
+    occupancy: Option<(String, Option<Value>)>,
     chain_columns: Flat,
 }
 
@@ -95,7 +95,7 @@ impl Table {
         let chain_columns = Flat::recognise(&rest.iter().collect::<Vec<_>>(), &options, remarks)?;
         tell(&mut roles, &columns, remarks);
         let occupancy = occupancy(&rows, &columns, &roles.objective);
-        remarks.unread.retain(|path| Some(path) != occupancy.as_ref());
+        remarks.unread.retain(|path| occupancy.as_ref().is_none_or(|(flag, _)| flag != path));
         Ok(Some(Self { roles, stated, is_categorical, vector_fields, occupancy, chain_columns }))
     }
 
@@ -108,7 +108,10 @@ impl Table {
         let Roles { objective, is_pyribs, .. } = &self.roles;
         let mut row = flattened(fields);
         row.retain(|path, _| !self.stated.0.contains_key(path) && path != LISTED_AS_ELITES);
-        if let Some(flag) = self.occupancy.as_ref().filter(|flag| is_false(&row, flag)) {
+        if let Some((flag, mark)) = &self.occupancy
+            && is_false(&row, flag)
+            && row.get(objective) == mark.as_ref()
+        {
             return Ok(self.empty_cell(&row, &format!("its `{flag}` is false")));
         }
         if !is_pyribs && row.get(objective).is_none_or(columns::is_empty) {
@@ -195,13 +198,14 @@ fn is_false(row: &Fields, path: &str) -> bool {
 }
 
 /// A flag such as `valid`, if the rows in which it is false have one objective, as placeholders do.
-fn occupancy(rows: &[Fields], columns: &[Column<'_>], objective: &str) -> Option<String> {
+fn occupancy(rows: &[Fields], columns: &[Column<'_>], objective: &str) -> Option<(String, Option<Value>)> {
     let flag = columns.iter().find(|column| says_only(column.name(), "valid occupied filled is"))?.path;
     let objectives: Vec<_> =
         rows.iter().filter(|row| is_false(row, flag)).map(|row| row.get(objective)).collect();
-    let is_placeholder =
-        |it: &Option<&Value>| *it == objectives[0] && it.and_then(columns::number) <= Some(0.0);
-    (objectives.len() < rows.len() && objectives.iter().all(is_placeholder)).then(|| flag.to_owned())
+    let mark = *objectives.first()?;
+    let are_placeholders =
+        mark.and_then(columns::number) <= Some(0.0) && objectives.iter().all(|it| *it == mark);
+    (are_placeholders && objectives.len() < rows.len()).then(|| (flag.to_owned(), mark.cloned()))
 }
 
 fn word(value: Value) -> Result<String> {
