@@ -91,7 +91,7 @@ fn has(record: &Fields, path: &str) -> bool {
 /// The scores and labels of steps that somebody has added to a producer's records, and its filter has passed on.
 pub(crate) fn added_judgements(outputs: &[&Fields]) -> Vec<Mapping> {
     let laid_out: Vec<Part<'_>> = outputs.iter().map(|output| Part::of(output)).collect();
-    let (mut scores, mut labels) = (Vec::new(), Vec::new());
+    let (mut scores, mut labels, mut first_errors) = (Vec::new(), Vec::new(), Vec::new());
     for key in layouts::keys(outputs).into_iter().filter(|key| !chain_file::is_reserved(key)) {
         let name = Name::new("", key);
         let entries = || laid_out.iter().filter_map(|it| it.json().get(key)).flat_map(Json::items);
@@ -102,8 +102,11 @@ pub(crate) fn added_judgements(outputs: &[&Fields]) -> Vec<Mapping> {
         {
             labels.push(Mapping::new(Role::Labels, key));
         } else if name.has("error") && Role::FirstError.rank(key).is_some() {
-            labels.push(Mapping::new(Role::FirstError, key));
+            first_errors.push(Mapping::new(Role::FirstError, key));
         }
+    }
+    if labels.is_empty() {
+        labels = first_errors;
     }
     // Of several, only the user knows which is the truth.
     if labels.len() == 1 {
@@ -235,6 +238,9 @@ mod tests {
     fn a_first_error_that_was_added_to_a_record_is_read() {
         let run = read_altered("rstar", r#""rollout_id""#, r#""first_error": 0"#, &[]);
         assert_eq!(run.chains()[0].first_wrong_step(), Some(0));
+        let both = r#""first_error": 0, "step_labels": [false, true]"#;
+        let run = read_altered("atif", r#""session_id""#, both, &[]);
+        assert_eq!(run.chains()[0].labels, [Some(false), Some(true)]);
     }
 
     #[test]
