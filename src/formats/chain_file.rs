@@ -196,13 +196,13 @@ fn take_trajectory(chain: &mut Chain, version: u64) -> Result<()> {
 pub fn checked(mut chain: Chain, header: Option<&Header>) -> Result<Chain> {
     take_trajectory(&mut chain, header.map_or(1, |header| header.version))?;
     if !chain.has_text() && chain.tracks.is_empty() && chain.elite.is_none() && !chain.is_blank_failure() {
+        ensure!(chain.problem.is_empty(), "it has a problem, but no steps and no scores");
         let keys: Vec<&str> = chain.fields.iter().map(|(key, _)| key).take(8).collect();
         let found = if keys.is_empty() {
             String::new()
         } else {
             format!(" (found {}; --map steps=NAME names another field)", keys.join(", "))
         };
-        ensure!(chain.problem.is_empty(), "it has a problem, but no steps and no scores");
         bail!("a record needs `steps`, `scores` or `objective`{found}");
     }
     let (labels, steps) = (chain.labels.len(), chain.step_count());

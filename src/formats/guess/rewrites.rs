@@ -104,13 +104,11 @@ impl<'s, 'a> Rows<'s, 'a> {
             let first = keys.first().cloned().unwrap_or_default();
             (keys.is_empty() || share(keys.iter().map(|own| *own == first)) > 0.9).then_some(first)
         };
-        let holds_chain = |column: &Column<'_>| {
-            let names_chain = |name: &Name| Naming::of_name(name) <= Naming::Chain;
-            common_keys(column).is_some_and(|keys| {
-                names_chain(&column.name)
-                    || Naming::of_name(&column.name) == Naming::Unknown
-                        && keys.iter().any(|key| names_chain(&Name::new("", key)))
-            })
+        let holds_chain = |column: &Column<'_>| match Naming::of_name(&column.name) {
+            Naming::Unknown => common_keys(column).is_some_and(|keys| {
+                keys.iter().any(|key| Naming::of_name(&Name::new("", key)) <= Naming::Chain)
+            }),
+            naming => naming <= Naming::Chain && common_keys(column).is_some(),
         };
         let is_written_out = |column: &&Column<'_>| {
             let is_an_answer = || column.name.has("answer pred gt") && !column.name.has("label step score");
