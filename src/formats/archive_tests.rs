@@ -510,3 +510,10 @@ fn a_late_row_that_is_not_valid_but_has_an_objective_stays_an_elite() {
         );
     }
 }
+
+#[test]
+fn an_archive_of_empty_cells_alone_is_refused() {
+    let table = "x_bin,y_bin,fitness\n0,0,-inf\n0,1,-inf\n";
+    let read = read_bytes(Path::new("elites.csv"), table.into(), &mapped(""), &Control::unwatched());
+    assert!(format!("{:#}", read.err().unwrap()).contains("the file holds no records"));
+}

@@ -267,15 +267,16 @@ impl Parsed {
     fn check_any_is_read(&mut self, chains: &[Chain], options: &ReadOptions) -> Result<()> {
         let Assembly { skipped, header, .. } = &mut self.assembly;
         skipped.sort_by_key(|(place, _)| place.number());
+        let has_none = chains.iter().all(crate::archives::is_empty_cell);
         match skipped.as_slice() {
             [] => ensure!(
-                !chains.is_empty() || header.is_some() || options.limit == Some(0) || options.is_growing,
+                !has_none || header.is_some() || options.limit == Some(0) || options.is_growing,
                 "the file holds no records"
             ),
-            [(place, cause), rest @ ..] if options.strict || chains.is_empty() && rest.is_empty() => {
+            [(place, cause), rest @ ..] if options.strict || has_none && rest.is_empty() => {
                 bail!("{place}: {cause}")
             }
-            [(place, cause), ..] if chains.is_empty() => {
+            [(place, cause), ..] if has_none => {
                 bail!("none of its {} records can be read; {place}: {cause}", count(skipped.len()))
             }
             [..] => {}

@@ -19,6 +19,7 @@ mod stated;
 mod table;
 mod vector_fields;
 
+pub use placing::is_empty_cell;
 use prmscope_core::chain::Archive;
 use serde_json::json;
 

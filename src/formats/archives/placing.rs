@@ -35,9 +35,12 @@ pub fn empty_cell(parts: impl Iterator<Item = Value>, width: usize) -> Option<Ch
     (width > 0 && elite.cell.len() == width).then(|| Chain { elite: Some(elite), ..Chain::default() })
 }
 
+pub fn is_empty_cell(chain: &Chain) -> bool {
+    chain.elite.as_ref().is_some_and(|elite| elite.objective.is_nan())
+}
+
 pub fn take_empty_cells(chains: &mut Vec<Chain>) -> Vec<Vec<usize>> {
-    let is_empty = |chain: &mut Chain| chain.elite.as_ref().is_some_and(|elite| elite.objective.is_nan());
-    chains.extract_if(.., is_empty).filter_map(|chain| Some(chain.elite?.cell)).collect()
+    chains.extract_if(.., |chain| is_empty_cell(chain)).filter_map(|chain| Some(chain.elite?.cell)).collect()
 }
 
 pub fn place_elites(
